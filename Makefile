@@ -1,0 +1,106 @@
+# `make` builds build/gtape. `make setup` first installs what that needs; README.md lists the other targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libopenblas-pthread-dev libyaml-dev \
+            libjansson-dev libminizip-dev zlib1g-dev check
+LINT_PACKAGES := clang-format clang-tidy mandoc
+
+# Ops share function types, so most leave a parameter unused; tables leave most fields zero.
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-unused-parameter \
+            -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+# Tensors of integers wrap, as TensorFlow's do. Nothing is contracted into an FMA unless a kernel asks for it.
+LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -fwrapv -fno-math-errno -ffp-contract=off
+INCLUDES = -Ilib -I. -isystem $(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I openblas))
+COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LIBS := -lprotobuf-c -lyaml -ljansson -lminizip -lz -lm -ldl -pthread
+
+# kernels/cpu/vector is compiled once for each instruction set; the program picks one when it starts.
+ISAS := baseline
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+ISAS += avx2 avx512
+LIBS += -lmvec
+endif
+ISA_FLAGS_avx2 := -mavx2 -mfma
+ISA_FLAGS_avx512 := -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mprefer-vector-width=512
+VECTOR_FLAGS := -O3 -fno-trapping-math -fno-strict-aliasing
+
+PROTO_HEADERS := $(patsubst %.proto,$(BUILD)/%.pb-c.h,$(wildcard proto/*.proto))
+VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
+LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/cpu/*.c)) $(PROTO_HEADERS:.h=.o) \
+           $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(isa).o))
+COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
+TESTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/*/*.c))
+OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc')
+
+.PHONY: all setup setup-lint demo test lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY: $(PROTO_HEADERS:.h=.c)
+
+all: $(BUILD)/gtape
+
+$(BUILD)/gtape: $(COMMAND) $(LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/unit-tests: $(TESTS) $(LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+
+# In `make -j setup test`, nothing is built until the packages are there.
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: proto/%.proto | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	protoc-c --c_out=$(BUILD) $<
+
+$(BUILD)/proto/%.o: $(BUILD)/proto/%.c | $(PROTO_HEADERS)
+	$(CC) -I$(BUILD) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/%.o: %.c $(PROTO_HEADERS)
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+define vector_rule
+$(BUILD)/%.$(1).o: %.c | $(PROTO_HEADERS)
+	@mkdir -p $$(@D)
+	$$(COMPILE) $(VECTOR_FLAGS) $(ISA_FLAGS_$(1)) -DISA=$(1) -c -o $$@ $$<
+endef
+$(foreach isa,$(ISAS),$(eval $(call vector_rule,$(isa))))
+
+define install_missing
+@missing=$$(for package in $(1); do \
+    dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || echo $$package; done); \
+if [ -n "$$missing" ]; then \
+    sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+    $$sudo apt-get update && \
+    $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $$missing; \
+fi
+endef
+
+setup:
+	$(call install_missing,$(PACKAGES))
+
+setup-lint:
+	$(call install_missing,$(LINT_PACKAGES))
+
+demo: $(BUILD)/gtape
+	$< grad testdata/spirals.pb --of 'probabilities[:,0]' --wrt points,output/bias --feed 'points=[[0.1,0.4],[-0.6,0.2]]' --with-outputs
+
+test: $(BUILD)/gtape $(BUILD)/unit-tests
+	$(BUILD)/unit-tests
+	tests/cli/run $(BUILD)/gtape
+
+lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
+	clang-format --dry-run -Werror $(OWN_CODE)
+	mandoc -T lint -W warning man/*
+
+$(BUILD)/%.tidy: % .clang-tidy $(filter-out %.c,$(OWN_CODE)) $(PROTO_HEADERS)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) $(WARNINGS) \
+	    $(if $(filter $(VECTOR_SOURCES),$<),-DISA=$(lastword $(ISAS)) $(ISA_FLAGS_$(lastword $(ISAS))))
+	@touch $@
+
+format:
+	clang-format -i $(OWN_CODE)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(LIBRARY) $(COMMAND) $(TESTS))

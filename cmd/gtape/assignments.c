@@ -1,0 +1,52 @@
+#include "cmd/gtape/assignments.h"
+
+#include "io/file.h"
+
+static void assign(Arena *arena, Assignments *all, Recipient recipient, const Tensor *value) {
+    const Assignment assignment = {recipient, value_fitted(arena, value, &recipient)};
+    for (int i = 0; i < all->count; i++) {
+        if (all->items[i].recipient.position == recipient.position) {
+            all->items[i] = assignment;
+            return;
+        }
+    }
+    PUSH(arena, all, assignment);
+}
+
+/* NAME=FILE takes the file's only array, or the one of that name. */
+static const Tensor *pick(Arena *arena, const NamedTensors *read, const char *name, const char *spelling) {
+    for (int i = 0; i < read->count; i++) {
+        if (read->count == 1 || same(read->items[i].name, name)) {
+            return read->items[i].tensor;
+        }
+    }
+    fail(arena, "%s holds %d arrays, and none is named '%s'", spelling, read->count, name);
+}
+
+static void read_argument(Arena *arena, Assignments *all, const char *argument, const Addressee *to) {
+    const char *equals = file_exists(argument) ? NULL : strchr(argument, '=');
+    const char *name = equals ? substring(arena, argument, equals - argument) : to->sole;
+    const char *spelling = equals ? equals + 1 : argument;
+    if (!*spelling) {
+        fail(arena, "%s %s: the value is missing", to->option, argument);
+    }
+    const Recipient recipient = name ? to->resolve(to, name) : (Recipient){0};
+    const NamedTensors read = values_read(arena, spelling, name ? &recipient : NULL);
+    if (!equals && (read.count != 1 || read.items[0].name)) {
+        for (int i = 0; i < read.count; i++) {
+            assign(arena, all, to->resolve(to, read.items[i].name), read.items[i].tensor);
+        }
+    } else if (name) {
+        assign(arena, all, recipient, pick(arena, &read, name, spelling));
+    } else {
+        fail(arena, "%s %s: say which tensor it is for, as NAME=%s", to->option, argument, argument);
+    }
+}
+
+Assignments read_assignments(Arena *arena, const Strings *arguments, const Addressee *addressee) {
+    Assignments all = {0};
+    for (int i = 0; i < arguments->count; i++) {
+        read_argument(arena, &all, arguments->items[i], addressee);
+    }
+    return all;
+}

@@ -1,0 +1,27 @@
+/* Values for tensors, as --feed, --grad-ys, --jvp and --hvp write them: NAME=VALUE, a file keyed by name, or one
+ * value where only one tensor could be meant. */
+#ifndef GTAPE_CMD_ASSIGNMENTS_H
+#define GTAPE_CMD_ASSIGNMENTS_H
+
+#include "base/text.h"
+#include "io/values.h"
+
+typedef struct Addressee {
+    const char *option;
+    const char *sole; /* the name that a bare value goes to; NULL if there is none */
+    /* Fails on a name that the option cannot take. Equal tensors have equal positions. */
+    Recipient (*resolve)(const struct Addressee *addressee, const char *name);
+    void *context;
+} Addressee;
+
+typedef struct Assignment {
+    Recipient recipient;
+    const Tensor *value; /* in the recipient's type */
+} Assignment;
+
+typedef VECTOR(Assignment) Assignments;
+
+/* A later value for a tensor replaces an earlier one. */
+Assignments read_assignments(Arena *arena, const Strings *arguments, const Addressee *addressee);
+
+#endif

@@ -1,0 +1,10 @@
+/* The YAML configuration. */
+#ifndef GTAPE_CMD_CONFIG_H
+#define GTAPE_CMD_CONFIG_H
+
+#include "cmd/gtape/options.h"
+
+/* Reads --config, else $GTAPE_CONFIG, else ./gtape.yaml, and puts the settings that result into the context. */
+void configure(Arena *arena, Options *options);
+
+#endif

@@ -1,0 +1,128 @@
+#include "cmd/gtape/commands.h"
+#include "cmd/gtape/config.h"
+#include "kernels/cpu/cpu.h"
+#include "ops/catalog.h"
+
+#include <ctype.h>
+#include <signal.h>
+#include <stdio.h>
+
+#define VERSION "0.1"
+
+enum { EXIT_FINE = 0, EXIT_NO_ANSWER = 2 };
+
+typedef struct Command {
+    const char *name;
+    const char *operands;
+    const char *summary;
+    CommandSet set;
+    void (*run)(const Invocation *call);
+} Command;
+
+static const Command commands[] = {
+    {"grad", "MODEL", "gradients, or the backward graph", FOR_GRAD, command_grad},
+    {"run", "MODEL", "forward values", FOR_RUN, command_run},
+    {"info", "MODEL", "inputs, outputs, and ops that gtape lacks", FOR_INFO, command_info},
+    {"ops", "", "the ops that gtape has, and which are differentiable", FOR_OPS, command_ops},
+};
+
+typedef struct Arguments {
+    Arena *arena;
+    int count;
+    char **words;
+} Arguments;
+
+void note(const char *format, ...) {
+    char line[MAX_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    for (char *c = line; *c; c++) {
+        *c = iscntrl((uint8_t)*c) ? '?' : *c; /* names come from files, and must not steer a terminal */
+    }
+    fprintf(stderr, "gtape: %s\n", line);
+}
+
+static void print_warning(const char *message) {
+    note("warning: %s", message);
+}
+
+static void print_overview(Sink *sink) {
+    sink_puts(sink, "gtape differentiates and runs TensorFlow graphs.\n\n");
+    for (int i = 0; i < LENGTH(commands); i++) {
+        sink_print(sink, "  gtape %-4s %-6s %s\n", commands[i].name, commands[i].operands, commands[i].summary);
+    }
+    sink_puts(sink, "\n  gtape grad model.pb --wrt x --feed x=x.npy    computes a gradient\n"
+                    "  gtape grad model.pb --wrt x > backward.pb     writes the graph that computes it\n\n"
+                    "`gtape COMMAND --help` lists a command's options, and `man gtape` explains them.\n");
+}
+
+static const Command *find_command(Arena *arena, const char *name) {
+    Strings names = {0};
+    for (int i = 0; i < LENGTH(commands); i++) {
+        if (same(commands[i].name, name)) {
+            return &commands[i];
+        }
+        PUSH(arena, &names, commands[i].name);
+    }
+    const char *near = suggestion(arena, name, &names);
+    fail(arena, "there is no command '%s'%s", name, *near ? near : "; see gtape --help");
+}
+
+static void check_operands(Arena *arena, const Command *command, const Options *options) {
+    const int needed = *command->operands != '\0';
+    if (options->operands.count < needed) {
+        fail(arena, "gtape %s needs a %s; see gtape %s --help", command->name, command->operands, command->name);
+    }
+    if (options->operands.count > needed + options->nodes) {
+        fail(arena, "'%s' is one argument too many; see gtape %s --help",
+             options->operands.items[options->operands.count - 1], command->name);
+    }
+}
+
+static Sink *run_command(Arena *arena, const Command *command, int count, char *const *words) {
+    Options options = options_parse(arena, command->set, count, words);
+    Sink *sink = sink_open(arena, options.output && !options.help ? options.output : "-");
+    if (options.help) {
+        sink_print(sink, "gtape %s %s [options]: %s\n\n", command->name, command->operands, command->summary);
+        options_print_help(sink, command->set);
+        return sink;
+    }
+    check_operands(arena, command, &options);
+    if (command->set != FOR_OPS) {
+        configure(arena, &options);
+    }
+    command->run(&(Invocation){arena, &options, catalog_new(arena, cpu_plain_device(arena)), sink});
+    return sink;
+}
+
+static void dispatch(void *argument) {
+    const Arguments *a = argument;
+    if (a->count == 0) {
+        fail(a->arena, "a command is missing; see gtape --help");
+    }
+    Sink *sink = NULL;
+    if (choice_number("--help|-h|help", a->words[0])) {
+        print_overview(sink = sink_open(a->arena, "-"));
+    } else if (same(a->words[0], "--version")) {
+        sink_puts(sink = sink_open(a->arena, "-"), "gtape " VERSION "\n");
+    } else {
+        sink = run_command(a->arena, find_command(a->arena, a->words[0]), a->count - 1, a->words + 1);
+    }
+    sink_commit(sink);
+}
+
+int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* a file that is too large is a failed write like any other */
+    cpu_prepare_environment();
+    Context context = context_default();
+    context.on_warning = print_warning;
+    Arguments arguments = {arena_root(&context), argc - 1, argv + 1};
+    const bool succeeded = arguments.arena && attempt(&context, dispatch, &arguments);
+    if (!succeeded) {
+        note("%s", arguments.arena ? context.message : "out of memory");
+    }
+    arena_free(arguments.arena);
+    return succeeded ? EXIT_FINE : EXIT_NO_ANSWER;
+}

@@ -1,0 +1,220 @@
+#include "cmd/gtape/options.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef enum { FLAG, STRING, LIST, CHOICE, INTEGER, BYTE_SIZE } OptionKind;
+
+typedef struct Option {
+    const char *name;
+    const char *argument; /* for a choice, its words */
+    OptionKind kind;
+    size_t field;
+    CommandSet commands;
+    const char *help;
+    const char *key; /* in the configuration */
+    int64_t lowest, highest;
+} Option;
+
+#define AT(field) offsetof(Options, field)
+#define COMPUTING (FOR_GRAD | FOR_RUN)
+
+static const Option table[] = {
+    {"--of", "NAMES", LIST, AT(of), COMPUTING, "the outputs, each with an optional index: 'logits[:,3]'"},
+    {"--wrt", "NAMES", LIST, AT(wrt), FOR_GRAD,
+     "what to differentiate by: names, globs, !exclusions, @inputs, @weights"},
+    {"--feed", "[NAME=]VALUE", LIST, AT(feeds), COMPUTING,
+     "sets a tensor: a literal, a .npy, .npz or .json file, -, ones, random"},
+    {"--grad-ys", "[NAME=]VALUE", LIST, AT(grad_ys), FOR_GRAD, "upstream gradients, by output (default: ones)"},
+    {"--jvp", "[NAME=]VALUE", LIST, AT(jvp), FOR_GRAD, "tangents, by --wrt: gives the outputs' change along them"},
+    {"--hvp", "[NAME=]VALUE", LIST, AT(hvp), FOR_GRAD, "tangents, by --wrt: gives the gradients' change along them"},
+    {"--order", "N", INTEGER, AT(order), FOR_GRAD, "takes the gradient of the summed gradient, N times in all", NULL, 1,
+     MAX_ORDER},
+    {"--stop-gradients", "NAMES", LIST, AT(stop_gradients), FOR_GRAD, "tensors to hold constant"},
+    {"--unconnected", "error|zero|none", CHOICE, AT(unconnected), FOR_GRAD,
+     "for a --wrt that the outputs do not depend on"},
+    {"--ieee", NULL, FLAG, AT(ieee), COMPUTING, "lets zero times infinity be NaN in the backward pass"},
+    {"--with-outputs", NULL, FLAG, AT(with_outputs), FOR_GRAD, "adds the outputs' values, as outputs/NAME"},
+    {"--emit", "values|graph", CHOICE, AT(emit), FOR_GRAD, "computes the gradients, or writes the graph that does"},
+    {"--name", "SCOPE", STRING, AT(name), FOR_GRAD, "the scope of an emitted graph's gradients (default: gradients)"},
+    {"--nodes", NULL, FLAG, AT(nodes), FOR_INFO, "lists the tensors, or those that a glob after MODEL matches"},
+    {"-o", "FILE", STRING, AT(output), COMPUTING | FOR_INFO, "writes here, and replaces FILE only on success"},
+    {"--format", FORMAT_WORDS, CHOICE, AT(format), COMPUTING | FOR_INFO,
+     "default: by FILE's extension, else text, or pb for a graph"},
+    {"--repeat", "N", INTEGER, AT(repeat), COMPUTING, "computes N times, and prints timings", NULL, 1, INT64_MAX},
+    {"--profile", NULL, FLAG, AT(profile), COMPUTING, "prints time and memory by node"},
+    {"--config", "FILE", STRING, AT(config), COMPUTING | FOR_INFO, "default: $GTAPE_CONFIG, else ./gtape.yaml"},
+    {"--device", "cpu|auto", CHOICE, AT(device), COMPUTING, "where to compute", "device"},
+    {"--threads", "N", INTEGER, AT(threads), COMPUTING, "default: the cores that this process may use", "threads", 1,
+     MAX_THREADS},
+    {"--memory-limit", "SIZE", BYTE_SIZE, AT(memory_limit), COMPUTING,
+     "such as 8GiB (default: what the machine or cgroup allows)", "memory_limit"},
+    {"--precision", "float64", CHOICE, AT(precision), COMPUTING, "computes a narrower graph in float64", "precision"},
+    {"--seed", "N", INTEGER, AT(seed), COMPUTING, "for random feeds (default: 0)", "seed", INT64_MIN, INT64_MAX},
+    {"--help", NULL, FLAG, AT(help), COMPUTING | FOR_INFO | FOR_OPS, "prints this"},
+};
+
+_Static_assert(LENGTH(table) <= 64, "Options.given has a bit for each option");
+_Static_assert(sizeof(Format) == sizeof(int), "a choice is stored as an int");
+
+int choice_number(const char *choices, const char *word) {
+    for (int number = 1; *choices; number++) {
+        const size_t length = strcspn(choices, "|");
+        if (length == strlen(word) && strncasecmp(choices, word, length) == 0) {
+            return number;
+        }
+        choices += length + (choices[length] == '|');
+    }
+    return 0;
+}
+
+/* Commas inside brackets separate nothing, and neither do those in the name of a file that exists. */
+static void append_list(Arena *arena, Strings *list, const char *text, const char *label) {
+    const bool is_file = file_exists(text) || (strchr(text, '=') && file_exists(strchr(text, '=') + 1));
+    int depth = 0;
+    for (const char *start = text, *c = text;; c++) {
+        depth += (*c == '[' || *c == '{') - (*c == ']' || *c == '}');
+        if (*c && (*c != ',' || depth > 0 || is_file)) {
+            continue;
+        }
+        start += strspn(start, " ");
+        if (c == start) {
+            fail(arena, "%s: '%s' has an empty item", label, text);
+        }
+        PUSH(arena, list, substring(arena, start, c - start));
+        start = c + 1;
+        if (!*c) {
+            return;
+        }
+    }
+}
+
+static int64_t parse_byte_size(Arena *arena, const char *text, const char *label) {
+    char *unit = NULL;
+    const double number = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    const int power = choice_number("K|M|G|T|P", substring(arena, unit, *unit != '\0'));
+    const char *suffix = unit + (power > 0);
+    const double bytes = number * pow(strcasecmp(suffix, "B") == 0 ? 1000 : 1024, power);
+    if (!isdigit((uint8_t)*text) || (*suffix && !choice_number(power ? "B|iB|i" : "B", suffix)) ||
+        !(bytes >= 1 && bytes < 0x1p62)) {
+        fail(arena, "%s: '%s' is not a size such as 512MiB or 8GB", label, text);
+    }
+    return (int64_t)bytes;
+}
+
+static int parse_choice(Arena *arena, const Option *option, const char *text, const char *label) {
+    const int number = choice_number(option->argument, text);
+    if (!number && option->field == AT(device) && starts_with(text, "cuda")) {
+        fail(arena, "%s: '%s' is not available: this gtape has no CUDA back end; use cpu or auto", label, text);
+    }
+    if (!number) {
+        fail(arena, "%s: '%s' is not one of %s", label, text, option->argument);
+    }
+    return number;
+}
+
+static void set_option(Arena *arena, Options *options, const Option *option, const char *text, const char *label) {
+    void *field = (char *)options + option->field;
+    int64_t *number = field;
+    switch (option->kind) {
+    case FLAG:
+        *(bool *)field = true;
+        break;
+    case STRING:
+        *(const char **)field = text;
+        break;
+    case LIST:
+        append_list(arena, field, text, label);
+        break;
+    case CHOICE:
+        *(int *)field = parse_choice(arena, option, text, label);
+        break;
+    case BYTE_SIZE:
+        *number = parse_byte_size(arena, text, label);
+        break;
+    case INTEGER:
+        if (!parse_integer(text, number)) {
+            fail(arena, "%s: '%s' is not a whole number", label, text);
+        }
+        if (*number < option->lowest || *number > option->highest) {
+            fail(arena, "%s: %s is not between %" PRId64 " and %" PRId64, label, text, option->lowest, option->highest);
+        }
+        break;
+    }
+}
+
+static const Option *find_option(Arena *arena, CommandSet command, const char *name) {
+    Strings names = {0};
+    for (const Option *option = table; option < table + LENGTH(table); option++) {
+        if (same(option->name, same(name, "-h") ? "--help" : name)) {
+            if (!(option->commands & command)) {
+                fail(arena, "this command does not take %s; see its --help", name);
+            }
+            return option;
+        }
+        PUSH(arena, &names, option->name);
+    }
+    const char *near = suggestion(arena, name, &names);
+    fail(arena, "there is no option %s%s", name, *near ? near : "; see --help");
+}
+
+Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments) {
+    Options options = {0};
+    bool takes_options = true;
+    for (int i = 0; i < count; i++) {
+        const char *argument = arguments[i];
+        if (takes_options && same(argument, "--")) {
+            takes_options = false;
+        } else if (!takes_options || argument[0] != '-' || !argument[1]) {
+            PUSH(arena, &options.operands, argument);
+        } else {
+            const char *equals = strchr(argument, '=');
+            const Option *option = find_option(arena, command, substring(arena, argument, strcspn(argument, "=")));
+            if (option->kind == FLAG ? equals != NULL : !equals && i + 1 == count) {
+                fail(arena, "%s takes %s", option->name, option->argument ? option->argument : "no value");
+            }
+            set_option(arena, &options, option,
+                       equals                 ? equals + 1
+                       : option->kind == FLAG ? ""
+                                              : arguments[++i],
+                       option->name);
+            options.given |= UINT64_C(1) << (option - table);
+        }
+    }
+    return options;
+}
+
+void options_configure(Arena *arena, Options *options, const char *key, const char *value, const char *place) {
+    Strings keys = {0};
+    for (const Option *option = table; option < table + LENGTH(table); option++) {
+        if (option->key && same(option->key, key)) {
+            if (!value) {
+                fail(arena, "%s: %s takes one value: %s", place, key, option->argument);
+            }
+            if (!(options->given >> (option - table) & 1)) {
+                set_option(arena, options, option, value, formatted(arena, "%s: %s", place, key));
+            }
+            return;
+        }
+        if (option->key) {
+            PUSH(arena, &keys, option->key);
+        }
+    }
+    const char *near = suggestion(arena, key, &keys);
+    fail(arena, "%s: there is no key '%s'%s", place, key,
+         *near ? near : formatted(arena, "; the keys are %s", joined(arena, &keys, keys.count)));
+}
+
+void options_print_help(Sink *sink, CommandSet command) {
+    enum { COLUMN = 30 };
+    for (const Option *option = table; option < table + LENGTH(table); option++) {
+        if (option->commands & command) {
+            const int room = COLUMN - (int)strlen(option->name);
+            sink_print(sink, "  %s %-*s %s\n", option->name, room, option->argument ? option->argument : "",
+                       option->help);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+/* The command line and the configuration. One table drives parsing, --help and the YAML keys. */
+#ifndef GTAPE_CMD_OPTIONS_H
+#define GTAPE_CMD_OPTIONS_H
+
+#include "io/file.h"
+
+typedef enum { FOR_GRAD = 1 << 0, FOR_RUN = 1 << 1, FOR_INFO = 1 << 2, FOR_OPS = 1 << 3 } CommandSet;
+
+/* The choices stand in the order of their words in the table; 0 is the default. */
+typedef enum { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON, FORMAT_NPY, FORMAT_NPZ, FORMAT_PB } Format;
+typedef enum { EMIT_UNSET, EMIT_VALUES, EMIT_GRAPH } Emit;
+typedef enum { UNCONNECTED_UNSET, UNCONNECTED_ERROR, UNCONNECTED_ZERO, UNCONNECTED_NONE } Unconnected;
+typedef enum { DEVICE_UNSET, DEVICE_CPU, DEVICE_AUTO } DeviceChoice;
+typedef enum { PRECISION_STORED, PRECISION_FLOAT64 } Precision;
+
+#define FORMAT_WORDS "text|json|npy|npz|pb"
+
+typedef struct Options {
+    Strings operands; /* what is no option */
+    Strings of, wrt, stop_gradients, feeds, grad_ys, jvp, hvp;
+    const char *output, *config, *name;
+    Format format;
+    Emit emit;
+    Unconnected unconnected;
+    DeviceChoice device;
+    Precision precision;
+    int64_t order, repeat, threads, memory_limit, seed;
+    bool with_outputs, ieee, profile, nodes, help;
+    uint64_t given; /* a bit for each row of the table that the command line set */
+} Options;
+
+Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments);
+
+/* Sets a key of the configuration, unless a flag has set it. `place` says where the key stands. */
+void options_configure(Arena *arena, Options *options, const char *key, const char *value, const char *place);
+
+void options_print_help(Sink *sink, CommandSet command);
+
+/* Which of the words between the bars `word` is, from 1; 0 if none. */
+int choice_number(const char *choices, const char *word);
+
+#endif

@@ -1,0 +1,16 @@
+/* OpenBLAS, opened at its first use because that takes milliseconds, and held to the calling thread. */
+#ifndef GTAPE_KERNELS_CPU_BLAS_H
+#define GTAPE_KERNELS_CPU_BLAS_H
+
+#include "kernels/cpu/kernels.h"
+
+typedef struct Blas Blas;
+
+/* Whether a product of this size should go to OpenBLAS. If so, `cpu->blas` is open. */
+bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth);
+
+/* Returns false, having done nothing, for operands that OpenBLAS cannot take. */
+bool blas_multiply(const Blas *blas, DType type, int64_t rows, int64_t columns, int64_t depth, const Tile *a,
+                   const Tile *b, const Tile *c);
+
+#endif

@@ -1,0 +1,76 @@
+#include "kernels/cpu/kernels.h"
+
+Isa cpu_widest_isa(void) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq")) {
+        return ISA_AVX512;
+    }
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        return ISA_AVX2;
+    }
+#endif
+    return ISA_BASELINE;
+}
+
+static void run_requirement(const Launch *launch, char *workspace) {
+    if (!*view_data(launch->step->inputs[0])) {
+        fail(launch->device->arena, "%s", launch->step->complaint);
+    }
+}
+
+static void prepare_requirement(Arena *arena, Launch *launch) {
+    launch->run = run_requirement;
+}
+
+#define LOOPS_OF(isa) .loops = &map_loops_##isa, .floats = &floats_##isa, .doubles = &doubles_##isa
+
+static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
+    static const Cpu variants[] = {
+        [ISA_BASELINE] = {LOOPS_OF(baseline)},
+#if defined(__x86_64__)
+        [ISA_AVX2] = {LOOPS_OF(avx2)},
+        [ISA_AVX512] = {LOOPS_OF(avx512)},
+#endif
+    };
+    Cpu *cpu = CLONE(arena, Cpu, &variants[isa]);
+    cpu->device = (Device){arena,
+                           {[STEP_MAP] = prepare_map,
+                            [STEP_PRODUCT] = prepare_product,
+                            [STEP_CONVOLUTION] = prepare_convolution,
+                            [STEP_POOLING] = prepare_pooling,
+                            [STEP_GATHER] = prepare_gather,
+                            [STEP_SCATTER] = prepare_scatter,
+                            [STEP_SCAN] = prepare_scan,
+                            [STEP_REQUIRE] = prepare_requirement},
+                           system_allocate,
+                           system_release};
+    cpu->isa = isa;
+    cpu->threads = threads;
+    cpu->pool = pool_new(arena, threads);
+    return cpu;
+}
+
+Device *cpu_device(Arena *arena, Isa isa) {
+    return &new_cpu(arena, isa, arena_context(arena)->settings.threads)->device;
+}
+
+Device *cpu_plain_device(Arena *arena) {
+    Device *device = &new_cpu(arena, ISA_BASELINE, 1)->device;
+    device->kernels[STEP_MAP] = prepare_plain_map;
+    device->kernels[STEP_PRODUCT] = prepare_plain_product;
+    device->kernels[STEP_CONVOLUTION] = prepare_plain_convolution;
+    device->kernels[STEP_POOLING] = prepare_plain_pooling;
+    return device;
+}
+
+Loop loop_for(const Cpu *cpu, const Map *map, int instruction) {
+    const Instruction *in = &map->code[instruction];
+    const DType type = map->code[in->operands[most(scalar_arity(in->scalar) - 1, 0)]].type;
+    const Loop loop =
+        in->scalar == SCALAR_CAST ? cpu->loops->casts[type][in->type] : cpu->loops->scalars[in->scalar][type];
+    if (!loop) {
+        fail(cpu->device.arena, "gtape cannot compute this in %s", type_name(type));
+    }
+    return loop;
+}

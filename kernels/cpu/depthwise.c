@@ -1,0 +1,65 @@
+/* Convolutions with one filter for each channel, as direct loops over the channels. */
+#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/sweep.h"
+
+#include <string.h>
+
+typedef struct DepthwisePlan {
+    VECTOR(Sweep) sweeps;
+    int parts;
+    int64_t filter_bytes; /* each part sums a filter's gradient of its own, at the start of its workspace */
+    int64_t part_bytes;
+} DepthwisePlan;
+
+static void run_part(const void *job, int64_t part, int thread) {
+    const Run *run = job;
+    const Step *step = run->launch->step;
+    const DepthwisePlan *plan = run->launch->state;
+    const RealKernels *kernels = real_kernels(cpu_of(run->launch), view_type(*step->outputs));
+    char *own = memset(run->workspace + part * plan->part_bytes, 0, plan->filter_bytes);
+    const bool to_filter = step->convolution->mode == CONVOLVE_TO_FILTER;
+    const RunOperands operands = {to_filter ? kernels->depthwise_filter : kernels->depthwise,
+                                  step->convolution->filters, view_data(step->inputs[0]),
+                                  to_filter ? own : view_data(step->inputs[1]),
+                                  view_data(to_filter ? step->inputs[1] : *step->outputs)};
+    for (int i = 0; i < plan->sweeps.count; i++) {
+        const Sweep *sweep = &plan->sweeps.items[i];
+        const int64_t rows = sweep_rows(sweep);
+        sweep_runs(sweep, share_start(rows, plan->parts, part), share_start(rows, plan->parts, part + 1), &operands,
+                   own + plan->filter_bytes);
+    }
+}
+
+static void run_depthwise(const Launch *launch, char *workspace) {
+    const DepthwisePlan *plan = launch->state;
+    const Buffer *y = launch->step->outputs->buffer;
+    pool_run(cpu_of(launch)->pool, plan->parts, run_part, &(Run){launch, workspace});
+    if (plan->filter_bytes) {
+        memcpy(y->data, workspace, buffer_bytes(y));
+        for (int part = 1; part < plan->parts; part++) {
+            cpu_of(launch)->loops->scalars[SCALAR_ADD][y->type](y->count, y->data, y->data,
+                                                                workspace + part * plan->part_bytes, NULL);
+        }
+    }
+}
+
+void prepare_depthwise(Arena *arena, Launch *launch) {
+    const Convolution *c = launch->step->convolution;
+    const bool is_backward = c->mode == CONVOLVE_TO_INPUT;
+    DepthwisePlan *plan = NEW(arena, DepthwisePlan);
+    int64_t scratch_bytes = 0;
+    for (int64_t phase = 0; phase < (is_backward ? sweep_phase_count(&c->window) : 1); phase++) {
+        const Sweep sweep = is_backward ? sweep_backward(&c->window, c->filters, phase) : sweep_forward(&c->window);
+        PUSH(arena, &plan->sweeps, sweep);
+        scratch_bytes = most(scratch_bytes, sweep_scratch_bytes(&sweep));
+    }
+    plan->parts =
+        threads_for(cpu_of(launch), (double)view_count(launch->step->inputs[0]) * (double)window_taps(&c->window));
+    if (c->mode == CONVOLVE_TO_FILTER) {
+        plan->filter_bytes = round_up(buffer_bytes(launch->step->outputs->buffer), CACHE_LINE);
+    }
+    plan->part_bytes = plan->filter_bytes + round_up(scratch_bytes, CACHE_LINE);
+    launch->workspace_bytes = plan->parts * plan->part_bytes;
+    launch->state = plan;
+    launch->run = run_depthwise;
+}

@@ -1,0 +1,69 @@
+/* What the CPU's kernels share. */
+#ifndef GTAPE_KERNELS_CPU_KERNELS_H
+#define GTAPE_KERNELS_CPU_KERNELS_H
+
+#include "base/pool.h"
+#include "base/system.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/vector.h"
+
+typedef struct Cpu {
+    Device device;
+    Isa isa;
+    const MapLoops *loops;
+    const RealKernels *floats;
+    const RealKernels *doubles;
+    Pool *pool;
+    int threads;
+    const struct Blas *blas; /* NULL until a product wants it */
+} Cpu;
+
+static inline Cpu *cpu_of(const Launch *launch) {
+    return (Cpu *)launch->device;
+}
+
+static inline const RealKernels *real_kernels(const Cpu *cpu, DType type) {
+    return type == TYPE_FLOAT32 ? cpu->floats : cpu->doubles;
+}
+
+/* How many threads are worth waking for `work`, counted in simple operations on one element. */
+static inline int threads_for(const Cpu *cpu, double work) {
+    const double worth_a_thread = 1 << 16;
+    return work >= worth_a_thread * cpu->threads ? cpu->threads : (int)most((int64_t)(work / worth_a_thread), 1);
+}
+
+/* Sets `bytes` of a launch's workspace aside, and returns their offset. */
+static inline int64_t claim_workspace(int64_t *used, int64_t bytes) {
+    *used += round_up(bytes, CACHE_LINE);
+    return *used - round_up(bytes, CACHE_LINE);
+}
+
+/* A launch with the workspace of one run: the job that most kernels hand to the pool. */
+typedef struct Run {
+    const Launch *launch;
+    char *workspace;
+} Run;
+
+void prepare_map(Arena *arena, Launch *launch);
+void prepare_product(Arena *arena, Launch *launch);
+void prepare_convolution(Arena *arena, Launch *launch);
+void prepare_depthwise(Arena *arena, Launch *launch);
+void prepare_pooling(Arena *arena, Launch *launch);
+void prepare_gather(Arena *arena, Launch *launch);
+void prepare_scatter(Arena *arena, Launch *launch);
+void prepare_scan(Arena *arena, Launch *launch);
+
+void prepare_plain_map(Arena *arena, Launch *launch);
+void prepare_plain_product(Arena *arena, Launch *launch);
+void prepare_plain_convolution(Arena *arena, Launch *launch);
+void prepare_plain_pooling(Arena *arena, Launch *launch);
+
+/* The loop that runs a map's instruction. Fails if there is none for its type. */
+Loop loop_for(const Cpu *cpu, const Map *map, int instruction);
+
+/* Sums and products of float32 are kept in float64. */
+static inline DType accumulator_type(Reduction reduction, DType type) {
+    return type == TYPE_FLOAT32 && (reduction == REDUCE_SUM || reduction == REDUCE_PRODUCT) ? TYPE_FLOAT64 : type;
+}
+
+#endif

@@ -1,0 +1,9 @@
+#include "kernels/cpu/vector/isa.h"
+
+typedef f64 Real;
+typedef f64_vector Reals;
+typedef f64_mask Mask;
+#define MULTIPLY_ADD(a, b, c) FUSED(pd, a, b, c)
+#define KERNELS FOR_ISA(doubles)
+
+#include "kernels/cpu/vector/reals.inc"

@@ -1,0 +1,59 @@
+/* What differs between instruction sets. The Makefile names the one being compiled in ISA. */
+#ifndef GTAPE_KERNELS_CPU_VECTOR_ISA_H
+#define GTAPE_KERNELS_CPU_VECTOR_ISA_H
+
+#include "kernels/cpu/vector.h"
+
+#include <string.h>
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define VECTOR_BYTES 64
+#define PANEL_VECTORS 4 /* of 32 registers, 24 hold a strip's sums */
+#define FUSED(suffix, a, b, c) _mm512_fmadd_##suffix(a, b, c)
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+#define PANEL_VECTORS 2 /* of 16 registers, 12 do */
+#define FUSED(suffix, a, b, c) _mm256_fmadd_##suffix(a, b, c)
+#else
+#define VECTOR_BYTES 16
+#define PANEL_VECTORS 2
+#define FUSED(suffix, a, b, c) ((a) * (b) + (c))
+#endif
+
+#define PASTE(a, b) a##_##b
+#define JOINED(a, b) PASTE(a, b)
+#define FOR_ISA(name) JOINED(name, ISA)
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Iterations are independent, even where an output is also an input. */
+#if defined(__clang__)
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#define KEPT_AS_LOOP
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#define UNROLLED _Pragma("GCC unroll 16")
+#define KEPT_AS_LOOP _Pragma("GCC unroll 1") /* GCC does not vectorize a short loop that it has unrolled */
+#endif
+
+/* Tensors in mapped files have no alignment. */
+typedef float f32 __attribute__((aligned(1)));
+typedef double f64 __attribute__((aligned(1)));
+typedef int8_t i8;
+typedef int16_t i16 __attribute__((aligned(1)));
+typedef int32_t i32 __attribute__((aligned(1)));
+typedef int64_t i64 __attribute__((aligned(1)));
+typedef uint8_t u8;
+typedef uint16_t u16 __attribute__((aligned(1)));
+typedef uint32_t u32 __attribute__((aligned(1)));
+typedef uint64_t u64 __attribute__((aligned(1)));
+
+typedef float f32_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+typedef double f64_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+typedef int32_t f32_mask __attribute__((vector_size(VECTOR_BYTES)));
+typedef int64_t f64_mask __attribute__((vector_size(VECTOR_BYTES)));
+
+#endif

@@ -1,0 +1,236 @@
+/* The MapLoops: a loop for each scalar instruction and type, written plainly for the compiler to vectorize. */
+#include "kernels/cpu/vector/isa.h"
+#include "kernels/scalar.h"
+#include "tensor/half.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses, misc-redundant-expression): arguments are types, and a != a finds NaN */
+
+#define LOOP(name, Out, operands, expression)                                                  \
+    static void name(int64_t count, void *y, const void *x0, const void *x1, const void *x2) { \
+        INDEPENDENT for (int64_t i = 0; i < count; i++) {                                      \
+            operands;                                                                          \
+            ((Out *)y)[i] = (Out)(expression);                                                 \
+        }                                                                                      \
+    }
+#define OPERAND(T, name, array) const T name = ((const T *)array)[i]
+#define UNARY(name, In, Out, expression) LOOP(name, Out, OPERAND(In, a, x0), expression)
+#define BINARY(name, In, Out, expression) LOOP(name, Out, OPERAND(In, a, x0); OPERAND(In, b, x1), expression)
+
+#define LIBM_f32(name) name##f
+#define LIBM_f64(name) name
+
+#define VALUE_LOOPS(T)                   \
+    BINARY(equal_##T, T, u8, a == b)     \
+    BINARY(not_equal_##T, T, u8, a != b) \
+    LOOP(select_##T, T, OPERAND(u8, a, x0); OPERAND(T, b, x1); OPERAND(T, c, x2), a ? b : c)
+
+#define NUMBER_LOOPS(T)                      \
+    VALUE_LOOPS(T)                           \
+    UNARY(neg_##T, T, T, -a)                 \
+    UNARY(sign_##T, T, T, SIGN(a))           \
+    BINARY(add_##T, T, T, a + b)             \
+    BINARY(sub_##T, T, T, a - b)             \
+    BINARY(mul_##T, T, T, a *b)              \
+    BINARY(maximum_##T, T, T, MAXIMUM(a, b)) \
+    BINARY(minimum_##T, T, T, MINIMUM(a, b)) \
+    BINARY(less_##T, T, u8, a < b)           \
+    BINARY(less_equal_##T, T, u8, a <= b)
+
+#define FLOAT_LOOPS(T)                                        \
+    NUMBER_LOOPS(T)                                           \
+    UNARY(abs_##T, T, T, LIBM_##T(fabs)(a))                   \
+    UNARY(floor_##T, T, T, LIBM_##T(floor)(a))                \
+    UNARY(ceil_##T, T, T, LIBM_##T(ceil)(a))                  \
+    UNARY(round_##T, T, T, LIBM_##T(rint)(a))                 \
+    UNARY(sqrt_##T, T, T, LIBM_##T(sqrt)(a))                  \
+    UNARY(rsqrt_##T, T, T, 1 / LIBM_##T(sqrt)(a))             \
+    UNARY(is_nan_##T, T, u8, a != a)                          \
+    UNARY(is_inf_##T, T, u8, LIBM_##T(fabs)(a) == INFINITY)   \
+    UNARY(is_finite_##T, T, u8, LIBM_##T(fabs)(a) < INFINITY) \
+    BINARY(div_##T, T, T, a / b)                              \
+    BINARY(mul_or_zero_##T, T, T, MUL_OR_ZERO(a, b))          \
+    BINARY(div_or_zero_##T, T, T, DIV_OR_ZERO(a, b))          \
+    BINARY(floor_div_##T, T, T, LIBM_##T(floor)(a / b))       \
+    BINARY(floor_mod_##T, T, T, FLOORED(LIBM_##T(fmod)(a, b), b))
+
+#define INTEGER_LOOPS(T)                                                                      \
+    NUMBER_LOOPS(T)                                                                           \
+    UNARY(abs_##T, T, T, a < 0 ? -a : a)                                                      \
+    UNARY(round_##T, T, T, a)                                                                 \
+    BINARY(div_##T, T, T, SAFE_QUOTIENT(a, b))                                                \
+    BINARY(floor_div_##T, T, T, SAFE_QUOTIENT(a, b) - IS_OFF_BY_ONE(SAFE_REMAINDER(a, b), b)) \
+    BINARY(floor_mod_##T, T, T, FLOORED(SAFE_REMAINDER(a, b), b))                             \
+    BINARY(pow_##T, T, T, integer_power(a, b))
+
+/* The unsigned type shares the signed ones' expressions. */
+#pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wsign-compare"
+
+FLOAT_LOOPS(f32)
+FLOAT_LOOPS(f64)
+INTEGER_LOOPS(i32)
+INTEGER_LOOPS(i64)
+INTEGER_LOOPS(u64)
+VALUE_LOOPS(u8)
+UNARY(not_u8, u8, u8, !a)
+BINARY(and_u8, u8, u8, a &b)
+BINARY(or_u8, u8, u8, a | b)
+
+#include "kernels/cpu/vector/functions.inc"
+#include "kernels/cpu/vector/reducers.inc"
+
+/* A float outside an integer type's range becomes its lowest value, as on x86. */
+#define TRUNCATED(a, low, end) ((a) >= (low) && (a) < (end) ? (a) : (low))
+#define AS_IS(a, low, end) (a)
+
+#define CASTS_FROM(T, integral)                               \
+    UNARY(T##_to_f32, T, f32, a)                              \
+    UNARY(T##_to_f64, T, f64, a)                              \
+    UNARY(T##_to_i32, T, i32, integral(a, -0x1p31F, 0x1p31F)) \
+    UNARY(T##_to_i64, T, i64, integral(a, -0x1p63F, 0x1p63F)) \
+    UNARY(T##_to_u64, T, u64, integral(a, 0, 0x1p64F))        \
+    UNARY(T##_to_bool, T, u8, a != 0)
+
+CASTS_FROM(f32, TRUNCATED)
+CASTS_FROM(f64, TRUNCATED)
+CASTS_FROM(i32, AS_IS)
+CASTS_FROM(i64, AS_IS)
+CASTS_FROM(u64, AS_IS)
+CASTS_FROM(u8, AS_IS)
+UNARY(widen_float16, u16, f32, from_float16(a))
+UNARY(widen_bfloat16, u16, f32, from_bfloat16(a))
+UNARY(widen_i8, i8, i32, a) // NOLINT(bugprone-signed-char-misuse): it is a number
+UNARY(widen_i16, i16, i32, a)
+UNARY(widen_u16, u16, i32, a)
+UNARY(widen_u32, u32, i64, a)
+UNARY(narrow_float16, f32, u16, to_float16(a))
+UNARY(narrow_bfloat16, f32, u16, to_bfloat16(a))
+UNARY(narrow_8, i32, u8, a)
+UNARY(narrow_16, i32, u16, a)
+UNARY(narrow_32, i64, u32, a)
+
+typedef struct Pair {
+    u64 parts[2];
+} Pair;
+
+#define COPY_TILE(T)                                                          \
+    static void copy_##T(Tile to, Tile from, int64_t rows, int64_t columns) { \
+        for (int64_t row = 0; row < rows; row++) {                            \
+            T *y = (T *)to.data + row * to.row_stride;                        \
+            const T *x = (const T *)from.data + row * from.row_stride;        \
+            if (to.column_stride == 1 && from.column_stride == 1) {           \
+                INDEPENDENT for (int64_t i = 0; i < columns; i++) {           \
+                    y[i] = x[i];                                              \
+                }                                                             \
+            } else if (to.column_stride == 1 && from.column_stride == 0) {    \
+                const T value = *x;                                           \
+                for (int64_t i = 0; i < columns; i++) {                       \
+                    y[i] = value;                                             \
+                }                                                             \
+            } else {                                                          \
+                for (int64_t i = 0; i < columns; i++) {                       \
+                    y[i * to.column_stride] = x[i * from.column_stride];      \
+                }                                                             \
+            }                                                                 \
+        }                                                                     \
+    }
+
+COPY_TILE(u8)
+COPY_TILE(u16)
+COPY_TILE(u32)
+COPY_TILE(u64)
+COPY_TILE(Pair)
+
+static void copy(const Tile *to, const Tile *from, int64_t rows, int64_t columns, int size) {
+    (size == 4   ? copy_u32
+     : size == 8 ? copy_u64
+     : size == 1 ? copy_u8
+     : size == 2 ? copy_u16
+                 : copy_Pair)(*to, *from, rows, columns);
+}
+
+#define FOR_FLOATS(name) [TYPE_FLOAT32] = name##_f32, [TYPE_FLOAT64] = name##_f64
+#define FOR_NUMBERS(name) \
+    FOR_FLOATS(name), [TYPE_INT32] = name##_i32, [TYPE_INT64] = name##_i64, [TYPE_UINT64] = name##_u64
+#define FOR_ALL(name) FOR_NUMBERS(name), [TYPE_BOOL] = name##_u8
+#define CASTS(T) FOR_NUMBERS(T##_to), [TYPE_BOOL] = T##_to_bool
+#define REDUCER_OF(name, T) \
+    { start_##name##_##T, take_##name##_##T }
+#define REDUCERS_OF(name)                                                           \
+    [TYPE_FLOAT32] = REDUCER_OF(name, f32), [TYPE_FLOAT64] = REDUCER_OF(name, f64), \
+    [TYPE_INT32] = REDUCER_OF(name, i32), [TYPE_INT64] = REDUCER_OF(name, i64), [TYPE_UINT64] = REDUCER_OF(name, u64)
+
+/* NOLINTEND(bugprone-macro-parentheses, misc-redundant-expression) */
+
+const MapLoops
+    FOR_ISA(map_loops) =
+        {
+            .scalars =
+                {
+                    [SCALAR_NEG] = {FOR_NUMBERS(neg)},
+                    [SCALAR_ABS] = {FOR_NUMBERS(abs)},
+                    [SCALAR_SIGN] = {FOR_NUMBERS(sign)},
+                    [SCALAR_FLOOR] = {FOR_FLOATS(floor)},
+                    [SCALAR_CEIL] = {FOR_FLOATS(ceil)},
+                    [SCALAR_ROUND] = {FOR_NUMBERS(round)},
+                    [SCALAR_NOT] = {[TYPE_BOOL] = not_u8},
+                    [SCALAR_IS_NAN] = {FOR_FLOATS(is_nan)},
+                    [SCALAR_IS_INF] = {FOR_FLOATS(is_inf)},
+                    [SCALAR_IS_FINITE] = {FOR_FLOATS(is_finite)},
+                    [SCALAR_SQRT] = {FOR_FLOATS(sqrt)},
+                    [SCALAR_RSQRT] = {FOR_FLOATS(rsqrt)},
+                    [SCALAR_EXP] = {FOR_FLOATS(exp)},
+                    [SCALAR_EXPM1] = {FOR_FLOATS(expm1)},
+                    [SCALAR_LOG] = {FOR_FLOATS(log)},
+                    [SCALAR_LOG1P] = {FOR_FLOATS(log1p)},
+                    [SCALAR_SIN] = {FOR_FLOATS(sin)},
+                    [SCALAR_COS] = {FOR_FLOATS(cos)},
+                    [SCALAR_TANH] = {FOR_FLOATS(tanh)},
+                    [SCALAR_SIGMOID] = {FOR_FLOATS(sigmoid)},
+                    [SCALAR_ERF] = {FOR_FLOATS(erf)},
+                    [SCALAR_ERFC] = {FOR_FLOATS(erfc)},
+                    [SCALAR_ADD] = {FOR_NUMBERS(add)},
+                    [SCALAR_SUB] = {FOR_NUMBERS(sub)},
+                    [SCALAR_MUL] = {FOR_NUMBERS(mul)},
+                    [SCALAR_MUL_OR_ZERO] = {FOR_FLOATS(mul_or_zero)},
+                    [SCALAR_MAXIMUM] = {FOR_NUMBERS(maximum)},
+                    [SCALAR_MINIMUM] = {FOR_NUMBERS(minimum)},
+                    [SCALAR_AND] = {[TYPE_BOOL] = and_u8},
+                    [SCALAR_OR] = {[TYPE_BOOL] = or_u8},
+                    [SCALAR_EQUAL] = {FOR_ALL(equal)},
+                    [SCALAR_NOT_EQUAL] = {FOR_ALL(not_equal)},
+                    [SCALAR_LESS] = {FOR_NUMBERS(less)},
+                    [SCALAR_LESS_EQUAL] = {FOR_NUMBERS(less_equal)},
+                    [SCALAR_DIV] = {FOR_NUMBERS(div)},
+                    [SCALAR_DIV_OR_ZERO] = {FOR_FLOATS(div_or_zero)},
+                    [SCALAR_FLOOR_DIV] = {FOR_NUMBERS(floor_div)},
+                    [SCALAR_FLOOR_MOD] = {FOR_NUMBERS(floor_mod)},
+                    [SCALAR_POW] = {FOR_NUMBERS(pow)},
+                    [SCALAR_SELECT] = {FOR_ALL(select)},
+                },
+            .casts =
+                {
+                    [TYPE_FLOAT32] = {CASTS(f32), [TYPE_FLOAT16] = narrow_float16, [TYPE_BFLOAT16] = narrow_bfloat16},
+                    [TYPE_FLOAT64] = {CASTS(f64)},
+                    [TYPE_INT32] = {CASTS(i32), [TYPE_INT8] = narrow_8, [TYPE_UINT8] = narrow_8,
+                                    [TYPE_INT16] = narrow_16, [TYPE_UINT16] = narrow_16},
+                    [TYPE_INT64] = {CASTS(i64), [TYPE_UINT32] = narrow_32},
+                    [TYPE_UINT64] = {CASTS(u64)},
+                    [TYPE_BOOL] = {CASTS(u8)},
+                    [TYPE_FLOAT16] = {[TYPE_FLOAT32] = widen_float16},
+                    [TYPE_BFLOAT16] = {[TYPE_FLOAT32] = widen_bfloat16},
+                    [TYPE_INT8] = {[TYPE_INT32] = widen_i8},
+                    [TYPE_UINT8] = {[TYPE_INT32] = u8_to_i32},
+                    [TYPE_INT16] = {[TYPE_INT32] = widen_i16},
+                    [TYPE_UINT16] = {[TYPE_INT32] = widen_u16},
+                    [TYPE_UINT32] = {[TYPE_INT64] = widen_u32},
+                },
+            .reducers =
+                {
+                    [REDUCE_SUM] = {REDUCERS_OF(sum)},
+                    [REDUCE_PRODUCT] = {REDUCERS_OF(product)},
+                    [REDUCE_MAX] = {REDUCERS_OF(max), [TYPE_BOOL] = REDUCER_OF(max, u8)},
+                    [REDUCE_MIN] = {REDUCERS_OF(min), [TYPE_BOOL] = REDUCER_OF(min, u8)},
+                },
+            .copy = copy,
+};

@@ -1,0 +1,68 @@
+/* Reducers. A long row is taken in several vectors at once, so that no sum waits for the one before. */
+
+#define SUM(a, b) ((a) + (b))
+#define PRODUCT(a, b) ((a) * (b))
+
+#define REDUCER(name, T, Total, combine, identity)                                                     \
+    static void start_##name##_##T(void *accumulators, int64_t count) {                                \
+        for (int64_t i = 0; i < count; i++) {                                                          \
+            ((Total *)accumulators)[i] = (identity);                                                   \
+        }                                                                                              \
+    }                                                                                                  \
+    INLINE Total name##_row_##T(Total total, const T *x, int64_t count) {                              \
+        enum { WIDTH = (size_t)2 * VECTOR_BYTES / sizeof(T) };                                         \
+        int64_t done = 0;                                                                              \
+        if (count >= WIDTH) {                                                                          \
+            Total lanes[WIDTH];                                                                        \
+            for (int i = 0; i < WIDTH; i++) {                                                          \
+                lanes[i] = x[i];                                                                       \
+            }                                                                                          \
+            for (done = WIDTH; done + WIDTH <= count; done += WIDTH) {                                 \
+                KEPT_AS_LOOP for (int i = 0; i < WIDTH; i++) {                                         \
+                    lanes[i] = combine(lanes[i], x[done + i]);                                         \
+                }                                                                                      \
+            }                                                                                          \
+            UNROLLED for (int half = WIDTH / 2; half > 0; half /= 2) {                                 \
+                KEPT_AS_LOOP for (int i = 0; i < half; i++) {                                          \
+                    lanes[i] = combine(lanes[i], lanes[half + i]);                                     \
+                }                                                                                      \
+            }                                                                                          \
+            total = combine(total, lanes[0]);                                                          \
+        }                                                                                              \
+        for (; done < count; done++) {                                                                 \
+            total = combine(total, x[done]);                                                           \
+        }                                                                                              \
+        return total;                                                                                  \
+    }                                                                                                  \
+    static void take_##name##_##T(const Tile *to, const void *values, int64_t rows, int64_t columns) { \
+        const int64_t step = to->column_stride;                                                        \
+        if (step == 0 && to->row_stride == 0) {                                                        \
+            columns *= rows;                                                                           \
+            rows = 1;                                                                                  \
+        }                                                                                              \
+        for (int64_t row = 0; row < rows; row++) {                                                     \
+            Total *totals = (Total *)to->data + row * to->row_stride;                                  \
+            const T *x = (const T *)values + row * columns;                                            \
+            if (step == 0) {                                                                           \
+                *totals = name##_row_##T(*totals, x, columns);                                         \
+                continue;                                                                              \
+            }                                                                                          \
+            INDEPENDENT for (int64_t i = 0; i < columns; i++) {                                        \
+                totals[i * step] = combine(totals[i * step], x[i]);                                    \
+            }                                                                                          \
+        }                                                                                              \
+    }
+
+#define REDUCERS(T, Total, lowest, highest) \
+    REDUCER(sum, T, Total, SUM, 0)          \
+    REDUCER(product, T, Total, PRODUCT, 1)  \
+    REDUCER(max, T, T, MAXIMUM, lowest)     \
+    REDUCER(min, T, T, MINIMUM, highest)
+
+REDUCERS(f32, f64, -INFINITY, INFINITY)
+REDUCERS(f64, f64, -INFINITY, INFINITY)
+REDUCERS(i32, i32, INT32_MIN, INT32_MAX)
+REDUCERS(i64, i64, INT64_MIN, INT64_MAX)
+REDUCERS(u64, u64, 0, UINT64_MAX)
+REDUCER(max, u8, u8, MAXIMUM, 0)
+REDUCER(min, u8, u8, MINIMUM, 1)

@@ -1,0 +1,133 @@
+/* Depthwise convolution and pooling over a run of pixels, a vector of channels at a time. */
+
+enum { PIXELS_AT_ONCE = 4 };
+
+/* Runs the statement for each vector of channels, from `channel`, with `lanes` a constant for the whole ones. */
+#define FOR_CHANNELS(channels, statement)                         \
+    do {                                                          \
+        int64_t channel = 0;                                      \
+        for (; channel + LANES <= (channels); channel += LANES) { \
+            const int64_t lanes = LANES;                          \
+            statement;                                            \
+        }                                                         \
+        if (channel < (channels)) {                               \
+            const int64_t lanes = (channels)-channel;             \
+            statement;                                            \
+        }                                                         \
+    } while (0)
+
+INLINE void weigh_pixels(const WindowRun *run, const Real *x, const Real *w, Real *y, int64_t lanes, const int pixels) {
+    Reals sums[PIXELS_AT_ONCE] = {0};
+    for (int64_t tap = 0; tap < run->taps; tap++) {
+        const Reals weight = load_lanes(w + run->weights[tap], lanes);
+        UNROLLED for (int i = 0; i < pixels; i++) {
+            sums[i] = MULTIPLY_ADD(load_lanes(x + run->sources[tap] + i * run->source_step, lanes), weight, sums[i]);
+        }
+    }
+    UNROLLED for (int i = 0; i < pixels; i++) {
+        store_lanes(y + i * run->target_step, sums[i], lanes);
+    }
+}
+
+static void depthwise(const WindowRun *shared, int64_t channels, void *x, void *other, void *y) {
+    const WindowRun run = *shared;
+    for (int64_t pixel = 0; pixel < run.pixels;) {
+        const Real *from = (Real *)x + pixel * run.source_step;
+        Real *to = (Real *)y + run.target + pixel * run.target_step;
+        if (pixel + PIXELS_AT_ONCE <= run.pixels) {
+            FOR_CHANNELS(channels, weigh_pixels(&run, from + channel, (Real *)other + channel, to + channel, lanes,
+                                                PIXELS_AT_ONCE));
+            pixel += PIXELS_AT_ONCE;
+        } else {
+            FOR_CHANNELS(channels, weigh_pixels(&run, from + channel, (Real *)other + channel, to + channel, lanes, 1));
+            pixel++;
+        }
+    }
+}
+
+INLINE void correlate_pixels(const WindowRun *run, const Real *x, Real *dw, const Real *dy, int64_t lanes,
+                             const int pixels) {
+    Reals upstream[PIXELS_AT_ONCE];
+    UNROLLED for (int i = 0; i < pixels; i++) {
+        upstream[i] = load_lanes(dy + i * run->target_step, lanes);
+    }
+    for (int64_t tap = 0; tap < run->taps; tap++) {
+        Reals sum = {0};
+        UNROLLED for (int i = 0; i < pixels; i++) {
+            sum = MULTIPLY_ADD(load_lanes(x + run->sources[tap] + i * run->source_step, lanes), upstream[i], sum);
+        }
+        store_lanes(dw + run->weights[tap], sum + load_lanes(dw + run->weights[tap], lanes), lanes);
+    }
+}
+
+static void depthwise_filter(const WindowRun *shared, int64_t channels, void *x, void *other, void *y) {
+    const WindowRun run = *shared;
+    for (int64_t pixel = 0; pixel < run.pixels;) {
+        const Real *from = (Real *)x + pixel * run.source_step;
+        const Real *dy = (Real *)y + run.target + pixel * run.target_step;
+        if (pixel + PIXELS_AT_ONCE <= run.pixels) {
+            FOR_CHANNELS(channels, correlate_pixels(&run, from + channel, (Real *)other + channel, dy + channel, lanes,
+                                                    PIXELS_AT_ONCE));
+            pixel += PIXELS_AT_ONCE;
+        } else {
+            FOR_CHANNELS(channels,
+                         correlate_pixels(&run, from + channel, (Real *)other + channel, dy + channel, lanes, 1));
+            pixel++;
+        }
+    }
+}
+
+INLINE Reals choose(Mask mask, Reals a, Reals b) {
+    return (Reals)(((Mask)a & mask) | ((Mask)b & ~mask));
+}
+
+/* The lanes in which `x` is a new maximum. The first NaN is one, and stays. */
+INLINE Mask beats(Reals x, Reals best) {
+    return (Mask)(~(x <= best) & (best == best)); // NOLINT(misc-redundant-expression): false for NaN
+}
+
+/* One vector of channels of one pixel. */
+INLINE void pool_lanes(const PoolingMode mode, const WindowRun *run, const Real *x, Real *other, Real *y,
+                       int64_t lanes) {
+    const int64_t *sources = run->sources;
+    const Reals count = splat((Real)run->taps);
+    Reals result = mode == POOL_MEAN_SPREAD ? load_lanes(y, lanes) / count : (Reals){0};
+    Reals best = {0};
+    Mask winner = {0};
+    for (int tap = 0; tap < run->taps; tap++) {
+        if (mode == POOL_MEAN) {
+            result += load_lanes(other + sources[tap], lanes);
+        } else if (mode == POOL_MEAN_SPREAD) {
+            store_lanes(other + sources[tap], load_lanes(other + sources[tap], lanes) + result, lanes);
+        } else {
+            const Reals value = load_lanes(x + sources[tap], lanes);
+            const Mask wins = tap ? beats(value, best) : ~(Mask){0};
+            best = choose(wins, value, best);
+            winner = (wins & tap) | (~wins & winner);
+            result = mode == POOL_MAX_PICK ? choose(wins, load_lanes(other + sources[tap], lanes), result) : result;
+        }
+    }
+    for (int tap = 0; mode == POOL_MAX_SPREAD && tap < run->taps; tap++) {
+        const Reals share = choose((Mask)(winner == tap), load_lanes(y, lanes), (Reals){0});
+        store_lanes(other + sources[tap], load_lanes(other + sources[tap], lanes) + share, lanes);
+    }
+    if (mode == POOL_MEAN || mode == POOL_MAX_PICK) {
+        store_lanes(y, mode == POOL_MEAN ? result / count : result, lanes);
+    }
+}
+
+#define POOLING_KERNEL(name, mode)                                                                         \
+    static void name(const WindowRun *shared, int64_t channels, void *x, void *other, void *y) {           \
+        const WindowRun run = *shared;                                                                     \
+        for (int64_t pixel = 0; pixel < run.pixels; pixel++) {                                             \
+            const int64_t source = pixel * run.source_step;                                                \
+            Real *pooled = (Real *)y + run.target + pixel * run.target_step;                               \
+            FOR_CHANNELS(channels, pool_lanes(mode, &run, (Real *)x + source + channel,                    \
+                                              (Real *)other + source + channel, pooled + channel, lanes)); \
+        }                                                                                                  \
+    }
+
+POOLING_KERNEL(pool_mean, POOL_MEAN)
+POOLING_KERNEL(spread_mean, POOL_MEAN_SPREAD)
+POOLING_KERNEL(pick_max, POOL_MAX_PICK)
+POOLING_KERNEL(spread_max, POOL_MAX_SPREAD)

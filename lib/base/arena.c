@@ -1,0 +1,156 @@
+#include "base/arena.h"
+
+#include "base/system.h"
+
+#include <limits.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = alignof(max_align_t), FIRST_CHUNK = 2 << 10, LARGEST_CHUNK = 2 << 20 };
+
+typedef struct Chunk {
+    struct Chunk *next;
+    size_t size;
+    max_align_t bytes[];
+} Chunk;
+
+typedef struct Cleanup {
+    struct Cleanup *next;
+    void (*release)(void *resource);
+    void *resource;
+} Cleanup;
+
+struct Arena {
+    Context *context;
+    Arena *first_child;
+    Arena *next_sibling;
+    Arena **link; /* the pointer by which the parent reaches this arena */
+    Cleanup *cleanups;
+    Chunk *chunks;
+    char *unused;
+    size_t room;
+    size_t next_chunk_size;
+};
+
+Arena *arena_root(Context *context) {
+    Arena *arena = malloc(sizeof *arena);
+    if (arena) {
+        *arena = (Arena){.context = context, .next_chunk_size = FIRST_CHUNK};
+    }
+    return arena;
+}
+
+Arena *arena_child(Arena *parent) {
+    Arena *child = arena_root(parent->context);
+    if (!child) {
+        fail(parent, "out of memory");
+    }
+    child->next_sibling = parent->first_child;
+    if (child->next_sibling) {
+        child->next_sibling->link = &child->next_sibling;
+    }
+    child->link = &parent->first_child;
+    parent->first_child = child;
+    return child;
+}
+
+static void release_tree(Arena *arena) {
+    for (Arena *child = arena->first_child, *next = NULL; child; child = next) {
+        next = child->next_sibling;
+        release_tree(child);
+    }
+    for (const Cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->next) {
+        cleanup->release(cleanup->resource);
+    }
+    for (Chunk *chunk = arena->chunks, *next = NULL; chunk; chunk = next) {
+        next = chunk->next;
+        system_release(chunk, chunk->size);
+    }
+    free(arena);
+}
+
+void arena_free(Arena *arena) {
+    if (!arena) {
+        return;
+    }
+    if (arena->link) {
+        *arena->link = arena->next_sibling;
+    }
+    if (arena->next_sibling) {
+        arena->next_sibling->link = arena->link;
+    }
+    release_tree(arena);
+}
+
+Context *arena_context(const Arena *arena) {
+    return arena->context;
+}
+
+static void *add_chunk(Arena *arena, size_t size) {
+    Chunk *chunk = system_allocate(size);
+    if (!chunk) {
+        return NULL;
+    }
+    *chunk = (Chunk){arena->chunks, size};
+    arena->chunks = chunk;
+    return chunk->bytes;
+}
+
+static void *take(Arena *arena, size_t size) {
+    size = (size_t)round_up(most((int64_t)size, 1), ALIGNMENT);
+    if (size > arena->room) {
+        if (size > arena->next_chunk_size / 2) {
+            return add_chunk(arena, sizeof(Chunk) + size);
+        }
+        char *fresh = add_chunk(arena, arena->next_chunk_size);
+        if (!fresh) {
+            return NULL;
+        }
+        arena->unused = fresh;
+        arena->room = arena->next_chunk_size - sizeof(Chunk);
+        arena->next_chunk_size = (size_t)least(2 * (int64_t)arena->next_chunk_size, LARGEST_CHUNK);
+    }
+    void *memory = arena->unused;
+    arena->unused += size;
+    arena->room -= size;
+    return memory;
+}
+
+void *arena_array(Arena *arena, size_t count, size_t size) {
+    size_t bytes = 0;
+    const bool absurd = __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4;
+    void *memory = absurd ? NULL : take(arena, bytes);
+    if (!memory) {
+        fail(arena, "out of memory");
+    }
+    return memory;
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t size) {
+    void *copy = arena_array(arena, size, 1);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+void arena_defer(Arena *arena, void (*release)(void *resource), void *resource) {
+    Cleanup *cleanup = take(arena, sizeof *cleanup);
+    if (!cleanup) {
+        release(resource);
+        fail(arena, "out of memory");
+    }
+    *cleanup = (Cleanup){arena->cleanups, release, resource};
+    arena->cleanups = cleanup;
+}
+
+void *arena_grow(Arena *arena, const void *items, int *capacity, size_t size) {
+    if (*capacity > INT_MAX / 2) {
+        fail(arena, "out of memory");
+    }
+    const int larger = *capacity ? 2 * *capacity : 2;
+    void *moved = arena_array(arena, larger, size);
+    if (items) {
+        memcpy(moved, items, *capacity * size);
+    }
+    *capacity = larger;
+    return moved;
+}

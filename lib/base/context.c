@@ -1,0 +1,67 @@
+#include "base/context.h"
+
+#include "base/arena.h"
+#include "base/system.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+Context context_default(void) {
+    return (Context){.settings = {.threads = system_cores(), .memory_limit = system_memory()}};
+}
+
+bool attempt(Context *context, void (*work)(void *argument), void *argument) {
+    jmp_buf trap;
+    jmp_buf *const outer_trap = context->trap;
+    const Origin *const outer_origin = context->origin;
+    volatile bool finished = false;
+    context->trap = &trap;
+    if (setjmp(trap) == 0) {
+        work(argument);
+        finished = true;
+    }
+    context->trap = outer_trap;
+    context->origin = outer_origin;
+    return finished;
+}
+
+static void compose(char message[MAX_MESSAGE], const Origin *origin, const char *format, va_list arguments) {
+    int used = 0;
+    if (origin) {
+        used = snprintf(message, MAX_MESSAGE,
+                        "%snode '%.500s' (%.100s): ", origin->pass == PASS_BACKWARD ? "the gradient of " : "",
+                        origin->name, origin->type);
+    }
+    vsnprintf(message + used, MAX_MESSAGE - used, format, arguments);
+}
+
+void fail(const Arena *arena, const char *format, ...) {
+    Context *context = arena_context(arena);
+    char message[MAX_MESSAGE]; /* an argument may be the previous message */
+    va_list arguments;
+    va_start(arguments, format);
+    compose(message, context->origin, format, arguments);
+    va_end(arguments);
+    memcpy(context->message, message, strlen(message) + 1);
+    longjmp(*context->trap, 1);
+}
+
+void warn(const Arena *arena, const char *format, ...) {
+    const Context *context = arena_context(arena);
+    char message[MAX_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    compose(message, context->origin, format, arguments);
+    va_end(arguments);
+    if (context->on_warning) {
+        context->on_warning(message);
+    }
+}
+
+const Origin *blame(const Arena *arena, const Origin *origin) {
+    Context *context = arena_context(arena);
+    const Origin *previous = context->origin;
+    context->origin = origin;
+    return previous;
+}

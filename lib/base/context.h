@@ -1,0 +1,52 @@
+/* Settings, failures and warnings.
+ *
+ * `fail` does not return: it abandons the innermost `attempt`, which returns false and leaves the message in the
+ * context. Nothing leaks, because every resource belongs to an arena that outlives the attempt. */
+#ifndef GTAPE_BASE_CONTEXT_H
+#define GTAPE_BASE_CONTEXT_H
+
+#include "base/limits.h"
+#include "base/macros.h"
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct Arena Arena;
+
+typedef enum { PASS_FORWARD, PASS_BACKWARD } Pass;
+
+/* The user's node that a piece of work is done for. */
+typedef struct Origin {
+    const char *name;
+    const char *type;
+    Pass pass;
+} Origin;
+
+typedef struct Settings {
+    int threads;
+    int64_t memory_limit; /* bytes */
+    uint64_t seed;
+} Settings;
+
+/* One thread uses a context at a time. */
+typedef struct Context {
+    Settings settings;
+    void (*on_warning)(const char *message); /* may be NULL */
+    const Origin *origin;                    /* named in messages; may be NULL */
+    jmp_buf *trap;
+    char message[MAX_MESSAGE];
+} Context;
+
+/* A context with all the cores and memory that this process may use. */
+Context context_default(void);
+
+bool attempt(Context *context, void (*work)(void *argument), void *argument);
+
+_Noreturn void fail(const Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+void warn(const Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+
+/* Makes messages name `origin`, and returns the one that they named before. */
+const Origin *blame(const Arena *arena, const Origin *origin);
+
+#endif

@@ -1,0 +1,28 @@
+/* Every limit on what gtape accepts, with its reason. gtape(1) lists them too. */
+#ifndef GTAPE_BASE_LIMITS_H
+#define GTAPE_BASE_LIMITS_H
+
+#include <stdint.h>
+
+enum {
+    /* TensorFlow's kernels stop at 8 axes, and expansions such as Tile's double the rank. */
+    MAX_RANK = 16,
+    /* Protobuf's own bound on nested messages. Readers recurse once for each level. */
+    MAX_NESTING = 100,
+    /* A Split or an Unpack costs memory for each output before any data is seen. */
+    MAX_OUTPUTS = 1 << 20,
+    /* Each order multiplies the size of the graph. */
+    MAX_ORDER = 16,
+    /* Above any machine's core count; a typo should not start a million threads. */
+    MAX_THREADS = 1024,
+    /* Room for a message that lists candidates. Longer ones are cut. */
+    MAX_MESSAGE = 2048,
+};
+
+/* Keeps the size of any tensor in bytes, and sums of a few such sizes, inside an int64_t. */
+#define MAX_ELEMENTS (INT64_C(1) << 56)
+
+/* Protobuf's bound on a serialized message. TensorFlow reads nothing larger. */
+#define MAX_MESSAGE_BYTES ((size_t)INT32_MAX)
+
+#endif

@@ -1,0 +1,148 @@
+#include "base/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+/* Steps follow each other within microseconds, and a sleeper takes tens of them to wake. */
+enum { SPINS_BEFORE_YIELDING = 256, SPINS_BEFORE_SLEEPING = 2048 };
+
+typedef struct Worker {
+    Pool *pool;
+    pthread_t thread;
+    int number;
+} Worker;
+
+struct Pool {
+    Worker *workers;
+    int size;
+    int started;
+    Task task;
+    const void *job;
+    int64_t count;
+    /* Whoever lowers `unclaimed` owns a task, and only then reads the three fields above. */
+    atomic_int_fast64_t unclaimed;
+    atomic_int_fast64_t unfinished;
+    atomic_int sleepers;
+    atomic_bool closing;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+};
+
+static void relax(int64_t spins) {
+    if (spins > SPINS_BEFORE_YIELDING) {
+        sched_yield();
+        return;
+    }
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+}
+
+static void take_tasks(Pool *pool, int thread) {
+    int_fast64_t left = pool->unclaimed;
+    while (left > 0) {
+        if (atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1)) {
+            pool->task(pool->job, pool->count - left, thread);
+            pool->unfinished--;
+            left = pool->unclaimed;
+        }
+    }
+}
+
+static bool is_idle(const Pool *pool) {
+    return pool->unclaimed == 0 && !pool->closing;
+}
+
+static void await_work(Pool *pool) {
+    for (int spins = 0; spins < SPINS_BEFORE_SLEEPING; spins++) {
+        if (!is_idle(pool)) {
+            return;
+        }
+        relax(spins);
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->sleepers++;
+    while (is_idle(pool)) {
+        pthread_cond_wait(&pool->wake, &pool->lock);
+    }
+    pool->sleepers--;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void *work(void *argument) {
+    const Worker *worker = argument;
+    while (!worker->pool->closing) {
+        take_tasks(worker->pool, worker->number);
+        await_work(worker->pool);
+    }
+    return NULL;
+}
+
+static void wake_sleepers(Pool *pool) {
+    if (pool->sleepers > 0) {
+        pthread_mutex_lock(&pool->lock);
+        pthread_cond_broadcast(&pool->wake);
+        pthread_mutex_unlock(&pool->lock);
+    }
+}
+
+/* If the system refuses a thread, the others do its share. Signals stay with the caller's threads. */
+static void start_workers(Pool *pool) {
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    while (pool->started + 1 < pool->size) {
+        Worker *worker = &pool->workers[pool->started];
+        *worker = (Worker){.pool = pool, .number = pool->started + 1};
+        if (pthread_create(&worker->thread, NULL, work, worker) == 0) {
+            pool->started++;
+        } else {
+            pool->size = pool->started + 1;
+        }
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+static void close_pool(void *resource) {
+    Pool *pool = resource;
+    pool->closing = true;
+    wake_sleepers(pool);
+    for (int i = 0; i < pool->started; i++) {
+        pthread_join(pool->workers[i].thread, NULL);
+    }
+}
+
+Pool *pool_new(Arena *arena, int threads) {
+    Pool *pool = NEW(arena, Pool);
+    *pool = (Pool){.workers = NEW_ARRAY(arena, Worker, threads),
+                   .size = threads,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .wake = PTHREAD_COND_INITIALIZER};
+    arena_defer(arena, close_pool, pool);
+    return pool;
+}
+
+void pool_run(Pool *pool, int64_t count, Task task, const void *job) {
+    if (count <= 1 || pool->size == 1) {
+        for (int64_t i = 0; i < count; i++) {
+            task(job, i, 0);
+        }
+        return;
+    }
+    if (pool->started == 0) {
+        start_workers(pool);
+    }
+    pool->task = task;
+    pool->job = job;
+    pool->count = count;
+    pool->unfinished = count;
+    pool->unclaimed = count;
+    wake_sleepers(pool);
+    take_tasks(pool, 0);
+    for (int64_t spins = 0; pool->unfinished > 0; spins++) {
+        relax(spins);
+    }
+}

@@ -1,0 +1,21 @@
+/* What the operating system gives this process: cores, memory and time. */
+#ifndef GTAPE_BASE_SYSTEM_H
+#define GTAPE_BASE_SYSTEM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { CACHE_LINE = 64 };
+
+/* Both follow the affinity mask and the cgroup. */
+int system_cores(void);
+int64_t system_memory(void);
+
+/* Zeroed memory, in huge pages when it is large; NULL when there is none. */
+void *system_allocate(size_t size);
+void system_release(void *memory, size_t size);
+
+/* Seconds on a clock that never goes back. */
+double system_seconds(void);
+
+#endif

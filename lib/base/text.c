@@ -1,0 +1,163 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Makes room for `size` more bytes and a terminator, and returns where they go. */
+static char *extend(Text *text, size_t size) {
+    if (text->size + size >= text->capacity) {
+        const size_t capacity = 2 * text->size + size + 1;
+        char *larger = arena_array(text->arena, capacity, 1);
+        text->data = text->size ? memcpy(larger, text->data, text->size) : larger;
+        text->capacity = capacity;
+    }
+    text->size += size;
+    text->data[text->size] = '\0';
+    return text->data + text->size - size;
+}
+
+void text_append(Text *text, const void *data, size_t size) {
+    if (size) {
+        memcpy(extend(text, size), data, size);
+    }
+}
+
+void text_print_list(Text *text, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    const size_t size = (size_t)most(vsnprintf(NULL, 0, format, again), 0);
+    va_end(again);
+    vsnprintf(extend(text, size), size + 1, format, arguments);
+}
+
+void text_print(Text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_print_list(text, format, arguments);
+    va_end(arguments);
+}
+
+const char *text_string(const Text *text) {
+    return text->data ? text->data : "";
+}
+
+char *formatted(Arena *arena, const char *format, ...) {
+    Text text = {.arena = arena};
+    va_list arguments;
+    va_start(arguments, format);
+    text_print_list(&text, format, arguments);
+    va_end(arguments);
+    return text.data;
+}
+
+char *substring(Arena *arena, const char *start, size_t length) {
+    char *copy = arena_array(arena, length + 1, 1);
+    return length ? memcpy(copy, start, length) : copy;
+}
+
+const char *joined(Arena *arena, const Strings *strings, int shown) {
+    Text text = {.arena = arena};
+    for (int i = 0; i < least(strings->count, shown); i++) {
+        text_print(&text, "%s%s", i ? ", " : "", strings->items[i]);
+    }
+    if (strings->count > shown) {
+        text_print(&text, " and %d more", strings->count - shown);
+    }
+    return text_string(&text);
+}
+
+const char *printable(Arena *arena, const char *text) {
+    Text safe = {.arena = arena};
+    for (; *text; text++) {
+        if (iscntrl((uint8_t)*text)) {
+            text_print(&safe, "\\x%02x", (uint8_t)*text);
+        } else {
+            text_append(&safe, text, 1);
+        }
+    }
+    return text_string(&safe);
+}
+
+const char *byte_size_text(Arena *arena, double bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    int unit = 0;
+    for (; bytes >= 1024 && unit + 1 < LENGTH(units); unit++) {
+        bytes /= 1024;
+    }
+    return formatted(arena, "%.*f %s", unit > 0, bytes, units[unit]);
+}
+
+/* Edit distance without regard to case. `row` has room for strlen(b) + 1 numbers. */
+static int64_t edit_distance(const char *a, const char *b, int64_t *row) {
+    const int64_t length = (int64_t)strlen(b);
+    for (int64_t j = 0; j <= length; j++) {
+        row[j] = j;
+    }
+    for (; *a; a++) {
+        int64_t diagonal = row[0]++;
+        for (int64_t j = 1; j <= length; j++) {
+            const int64_t replaced = diagonal + (tolower((uint8_t)*a) != tolower((uint8_t)b[j - 1]));
+            diagonal = row[j];
+            row[j] = least(replaced, least(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+const char *suggestion(Arena *arena, const char *typo, const Strings *candidates) {
+    enum { MOST_SUGGESTED = 3, MOST_EDITS = 4 };
+    const int64_t length = (int64_t)strlen(typo);
+    int64_t *row = NEW_ARRAY(arena, int64_t, length + 1);
+    int64_t best = clamp((length + 1) / 3, 1, MOST_EDITS);
+    Strings nearest = {0};
+    for (int i = 0; i < candidates->count; i++) {
+        const char *candidate = candidates->items[i];
+        if (llabs((int64_t)strlen(candidate) - length) > best) {
+            continue;
+        }
+        const int64_t distance = edit_distance(candidate, typo, row);
+        if (distance < best) {
+            best = distance;
+            nearest.count = 0;
+        }
+        if (distance == best && nearest.count < MOST_SUGGESTED) {
+            PUSH(arena, &nearest, candidate);
+        }
+    }
+    Text text = {.arena = arena};
+    for (int i = 0; i < nearest.count; i++) {
+        text_print(&text, "%s '%s'%s", i ? " or" : "; did you mean", nearest.items[i],
+                   i + 1 == nearest.count ? "?" : "");
+    }
+    return text_string(&text);
+}
+
+bool parse_integer(const char *text, int64_t *value) {
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return end != text && !*end && !errno && !isspace((uint8_t)*text);
+}
+
+bool glob_matches(const char *pattern, const char *text) {
+    const char *after_star = NULL;
+    const char *star_end = NULL; /* how far into the text the latest star reaches */
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_end = text;
+        } else if (*pattern == '?' || *pattern == *text) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++star_end;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}

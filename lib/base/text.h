@@ -1,0 +1,63 @@
+/* Strings and byte buffers that live in an arena. */
+#ifndef GTAPE_BASE_TEXT_H
+#define GTAPE_BASE_TEXT_H
+
+#include "base/arena.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+typedef struct Bytes {
+    const uint8_t *data;
+    size_t size;
+} Bytes;
+
+typedef VECTOR(const char *) Strings;
+
+/* A growing buffer. Start it as `{.arena = arena}`. */
+typedef struct Text {
+    Arena *arena;
+    char *data;
+    size_t size;
+    size_t capacity;
+} Text;
+
+void text_append(Text *text, const void *data, size_t size);
+void text_print(Text *text, const char *format, ...) PRINTF_LIKE(2);
+void text_print_list(Text *text, const char *format, va_list arguments);
+const char *text_string(const Text *text);
+
+char *formatted(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *substring(Arena *arena, const char *start, size_t length);
+
+/* "a, b, c", ending in "and N more" past `shown` items. */
+const char *joined(Arena *arena, const Strings *strings, int shown);
+
+/* The text with each control character as \xNN, so that a name from a file cannot steer a terminal. */
+const char *printable(Arena *arena, const char *text);
+
+/* A size such as "1.5 GiB". */
+const char *byte_size_text(Arena *arena, double bytes);
+
+/* "; did you mean 'a' or 'b'?" for the candidates that are close to `typo`, or "". */
+const char *suggestion(Arena *arena, const char *typo, const Strings *candidates);
+
+/* Reads the whole of `text` as a decimal integer. */
+bool parse_integer(const char *text, int64_t *value);
+
+/* `*` matches any run of characters, and `?` any one. */
+bool glob_matches(const char *pattern, const char *text);
+
+static inline bool same(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+static inline bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool bytes_start_with(Bytes bytes, const char *prefix) {
+    return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
+}
+
+#endif

@@ -1,0 +1,78 @@
+#include "graph/attr.h"
+
+#include "base/text.h"
+
+Attr ints_attr(Arena *arena, const char *name, const Ints *ints) {
+    AttrItem *items = NEW_ARRAY(arena, AttrItem, ints->count);
+    for (int i = 0; i < ints->count; i++) {
+        items[i].integer = ints->at[i];
+    }
+    return (Attr){name, ATTR_INT, true, ints->count, items};
+}
+
+void ints_append(Arena *arena, Ints *ints, int64_t value) {
+    if (ints->count == LENGTH(ints->at)) {
+        fail(arena, "a list of axes or sizes is too long for the limit of %d axes", MAX_RANK);
+    }
+    ints->at[ints->count++] = value;
+}
+
+const Attr *attrs_find(Attrs attrs, const char *name) {
+    for (int i = 0; i < attrs.count; i++) {
+        if (same(attrs.items[i].name, name)) {
+            return &attrs.items[i];
+        }
+    }
+    return NULL;
+}
+
+Attrs attrs_copy(Arena *arena, Attrs attrs) {
+    if (attrs.count == 0) {
+        return NO_ATTRS;
+    }
+    Attr *copies = CLONE_ARRAY(arena, Attr, attrs.items, attrs.count);
+    for (int i = 0; i < attrs.count; i++) {
+        copies[i].items = CLONE_ARRAY(arena, AttrItem, copies[i].items, copies[i].count);
+    }
+    return (Attrs){copies, attrs.count};
+}
+
+Attrs attrs_changed(Arena *arena, Attrs attrs, Attrs changes) {
+    VECTOR(Attr) all = {0};
+    for (int i = 0; i < attrs.count; i++) {
+        if (!attrs_find(changes, attrs.items[i].name)) {
+            PUSH(arena, &all, attrs.items[i]);
+        }
+    }
+    for (int i = 0; i < changes.count; i++) {
+        PUSH(arena, &all, changes.items[i]);
+    }
+    return attrs_copy(arena, (Attrs){all.items, all.count});
+}
+
+static bool items_equal(AttrKind kind, AttrItem a, AttrItem b) {
+    switch (kind) {
+    case ATTR_FLOAT:
+        return (float)a.real == (float)b.real; /* as stored */
+    case ATTR_STRING:
+        return same(a.string, b.string);
+    case ATTR_SHAPE:
+        return shape_equal(a.shape, b.shape);
+    case ATTR_TENSOR:
+        return a.tensor == b.tensor;
+    default:
+        return a.integer == b.integer;
+    }
+}
+
+bool attr_equal(const Attr *a, const Attr *b) {
+    if (a->is_list != b->is_list || a->count != b->count || (a->count > 0 && a->kind != b->kind)) {
+        return false;
+    }
+    for (int i = 0; i < a->count; i++) {
+        if (!items_equal(a->kind, a->items[i], b->items[i])) {
+            return false;
+        }
+    }
+    return true;
+}

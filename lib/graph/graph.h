@@ -1,0 +1,93 @@
+/* A dataflow graph. Nodes are checked as they are built, and stand in an order in which they can run.
+ *
+ * A composite op stays in the graph as a region: a node that follows the nodes of its expansion, and whose outputs
+ * stand for values inside it. The tape and the writer can take it whole; the planner looks through it. */
+#ifndef GTAPE_GRAPH_GRAPH_H
+#define GTAPE_GRAPH_GRAPH_H
+
+#include "base/table.h"
+#include "graph/signature.h"
+
+/* A `Value` points to one of these. */
+struct Output {
+    Node *node;
+    const Shape *shape;
+    const Tensor *known; /* its value, where that follows from the graph alone */
+    Value inner;         /* for a region's output, the value that it stands for */
+    DType type;
+    int id;
+    bool is_watched; /* never folded into a plan, even if it is known */
+};
+
+struct Node {
+    const Op *op;
+    const char *name; /* NULL unless a user gave one */
+    const Origin *origin;
+    const char *custom_gradient; /* the name under which the model registered another rule, or NULL */
+    Attrs attrs;
+    Value *x;
+    Value *y;
+    int x_count;
+    int y_count;
+    int id;
+    bool is_region;
+};
+
+typedef VECTOR(Value) Values;
+typedef VECTOR(Node *) Nodes;
+
+/* The ops that graphs are built from, and the device that folds their constants. */
+typedef struct Catalog {
+    Table by_name;
+    VECTOR(const Op *) ops;
+    Device *folder;
+} Catalog;
+
+/* Which nodes get `known` outputs when all their inputs are known. */
+typedef enum {
+    FOLD_INDICES, /* small ones that touch no floats, since any float may come to be watched or fed */
+    FOLD_SMALL,
+    FOLD_ALL,
+} Folding;
+
+struct Graph {
+    Arena *arena;
+    const Catalog *catalog;
+    Nodes nodes;
+    int value_count;
+    Folding folding;
+    bool is_ieee; /* turns the zero rule off */
+};
+
+Graph *graph_new(Arena *arena, const Catalog *catalog);
+
+/* Adds a node, or fails if it is unsound. It takes the context's origin. */
+Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count);
+Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int x_count);
+
+#define VALUES(...) (Value[]){__VA_ARGS__}, (int)(sizeof((Value[]){__VA_ARGS__}) / sizeof(Value))
+
+/* The first output of a new node. */
+#define APPLY_WITH(g, op, attrs, ...) (graph_add_named(g, op, attrs, VALUES(__VA_ARGS__))->y[0])
+#define APPLY(g, op, ...) APPLY_WITH(g, op, NO_ATTRS, __VA_ARGS__)
+
+/* The graph borrows the tensor. */
+Value graph_constant(Graph *g, const Tensor *tensor);
+Value graph_input(Graph *g, DType type, const Shape *shape);
+
+/* The output of a core node that a value stands for. */
+Value value_resolved(Value value);
+
+/* The core node that makes a value, if its op has this name; else NULL. */
+const Node *value_made_by(Value value, const char *op);
+
+static inline int rank_of(Value value) {
+    return value->shape->rank;
+}
+
+/* Which output of its node a value is. */
+static inline int value_index(Value value) {
+    return value->id - value->node->y[0]->id;
+}
+
+#endif

@@ -1,0 +1,61 @@
+/* The record that defines an op. lib/ops fills in one for each. */
+#ifndef GTAPE_GRAPH_OP_H
+#define GTAPE_GRAPH_OP_H
+
+#include "step/lowering.h"
+
+typedef struct Graph Graph;
+typedef struct Node Node;
+typedef struct Output *Value;
+
+/* One node on the walk back. A rule reads `x`, `y` and `dy`, and sets each `dx` that is not zero. */
+typedef struct Backward {
+    const Node *node;
+    const Value *x;
+    const Value *y;
+    const Value *dy; /* NULL where an output has no gradient, but never all of them */
+    Value *dx;
+} Backward;
+
+typedef enum {
+    OP_CONSTANT = 1 << 0, /* no gradient passes through it */
+    OP_CHECKS = 1 << 1,   /* runs even if nothing reads it, since it can fail */
+    OP_IS_INPUT = 1 << 2, /* its value comes from outside the graph */
+    OP_INTERNAL = 1 << 3, /* not TensorFlow's: no model may use it */
+} OpFlags;
+
+/* A core op has `infer`, and `lower` or `evaluate`. A composite op has `expand`. An op with both is core in the forms
+ * for which `expand` sets no output. */
+typedef struct Op {
+    const char *name;
+
+    /* The inputs, as "T #Tidx!". A word is a type, or the attribute that holds one. Marks: `#` int32 or int64; `*` any
+     * number of them (the attribute N); `!` planning needs the value; `?` each may have its own type. */
+    const char *takes;
+    /* The outputs, as "z", "z:bool", "y:DstT" or "output*num_split". Without a type, that of `types`. */
+    const char *gives;
+    /* The attributes, as "padding keep_dims=false Tidx=int32 dilations=[1,1,1,1] data_format='NHWC'". Those that
+     * `takes` names need be listed only for their defaults. */
+    const char *attrs;
+    /* What the first type attribute without a `#` may be. */
+    TypeSet types;
+    OpFlags flags;
+
+    void (*expand)(Graph *g, const Node *n, Value *y);
+    /* Checks the inputs as far as they are known, and sets the outputs' shapes. */
+    void (*infer)(Graph *g, const Node *n, Shape *y);
+    /* An output that follows from shapes and constants, or NULL if they are not known yet. */
+    const Tensor *(*evaluate)(Graph *g, const Node *n, int output);
+    void (*lower)(Lowering *l, const Node *n, const View *x, View *y);
+    /* Linear in `dy`. A composite op without a rule is differentiated through its expansion. */
+    void (*gradient)(Graph *g, const Backward *op);
+    /* For the tuned plan: something cheaper with the same value, or NULL. All shapes are known. */
+    Value (*simplify)(Graph *g, const Node *n);
+    /* For emitted graphs: the same value in ops that TensorFlow's CPU runs, or NULL if it runs this node. */
+    Value (*respell)(Graph *g, const Node *n);
+
+    /* Tells apart the ops that share the functions above. */
+    int variant;
+} Op;
+
+#endif

@@ -1,0 +1,347 @@
+#include "graph/signature.h"
+
+#include "base/text.h"
+#include "graph/graph.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_NAME = 32 };
+
+/* One word of a signature: a name with marks around it, and whatever follows a `:` or `=`. */
+typedef struct Word {
+    char name[LONGEST_NAME];
+    char count[LONGEST_NAME]; /* the attribute named after `*` */
+    const char *rest;         /* NULL if nothing follows */
+    bool is_index;
+    bool is_list;
+    bool is_mixed;
+    bool is_needed;
+} Word;
+
+static const char *read_name(const char *text, char name[LONGEST_NAME]) {
+    int length = 0;
+    for (; *text > ' ' && !strchr("*!?:=", *text); text++) {
+        name[length++] = *text;
+    }
+    name[length] = '\0';
+    return text;
+}
+
+static bool skip_mark(const char **text, char mark) {
+    const bool found = **text == mark;
+    *text += found;
+    return found;
+}
+
+static bool next_word(const char **text, Word *word) {
+    if (!*text || !**text) {
+        return false;
+    }
+    word->is_index = skip_mark(text, '#');
+    *text = read_name(*text, word->name);
+    word->is_list = skip_mark(text, '*');
+    *text = read_name(*text, word->count);
+    word->is_mixed = skip_mark(text, '?');
+    word->is_needed = skip_mark(text, '!');
+    word->rest = skip_mark(text, ':') || skip_mark(text, '=') ? *text : NULL;
+    *text += strcspn(*text, " ");
+    skip_mark(text, ' ');
+    return true;
+}
+
+static bool find_word(const char *text, const char *name, Word *word) {
+    while (next_word(&text, word)) {
+        if (same(word->name, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* TYPE_NONE for the name of an attribute. */
+static DType type_named(const char *name) {
+    for (DType type = TYPE_FLOAT32; name[0] > 'Z' && type < TYPE_COUNT; type++) {
+        if (same(name, type_name(type))) {
+            return type;
+        }
+    }
+    return TYPE_NONE;
+}
+
+/* The inputs that one word of `takes` stands for. */
+typedef struct Parameter {
+    Word word;
+    const char *unread;
+    int list_length;
+    int first;
+    int count;
+} Parameter;
+
+static Parameter before_parameters(const Node *n) {
+    const char *takes = n->op->takes;
+    Parameter p = {.unread = takes};
+    if (takes && strchr(takes, '*')) {
+        int singles = 0;
+        int lists = 0;
+        while (next_word(&takes, &p.word)) {
+            singles += !p.word.is_list;
+            lists += p.word.is_list;
+        }
+        p.list_length = (int)most((n->x_count - singles) / most(lists, 1), !strchr(n->op->takes, '?'));
+    }
+    return p;
+}
+
+static bool next_parameter(Parameter *p) {
+    p->first += p->count;
+    const bool found = next_word(&p->unread, &p->word);
+    p->count = !found ? 0 : p->word.is_list ? p->list_length : 1;
+    return found;
+}
+
+/* The type that the inputs give to a type attribute, or with a NULL name to the one that `types` governs. */
+static DType bound_type(const Node *n, const char *name) {
+    for (Parameter p = before_parameters(n); next_parameter(&p);) {
+        if (!p.word.is_mixed && (name ? same(p.word.name, name) : !p.word.is_index && !type_named(p.word.name))) {
+            return n->x[p.first]->type;
+        }
+    }
+    return TYPE_NONE;
+}
+
+static void check_parameter(Arena *arena, const Node *n, const Parameter *p) {
+    const DType fixed = type_named(p->word.name);
+    const DType wanted = fixed ? fixed : bound_type(n, p->word.name);
+    for (int i = p->first; i < p->first + p->count; i++) {
+        const DType type = n->x[i]->type;
+        if (p->word.is_index && !type_in(type, INDICES)) {
+            fail(arena, "input %d is %s, and must be int32 or int64", i, type_name(type));
+        }
+        if (type != wanted && !p->word.is_mixed) {
+            fail(arena, "input %d is %s, and must be %s%s", i, type_name(type), type_name(wanted),
+                 fixed ? "" : " like the one before it");
+        }
+    }
+}
+
+void signature_check_inputs(Arena *arena, const Node *n) {
+    Parameter all = before_parameters(n);
+    while (next_parameter(&all)) {
+    }
+    if (all.first != n->x_count) {
+        fail(arena, "%s takes %d input%s, and has %d", n->op->name, all.first, all.first == 1 ? "" : "s", n->x_count);
+    }
+    for (Parameter p = before_parameters(n); next_parameter(&p);) {
+        check_parameter(arena, n, &p);
+    }
+    const DType type = bound_type(n, NULL);
+    if (type && !type_in(type, n->op->types)) {
+        fail(arena, "gtape has no %s for %s", n->op->name, type_name(type));
+    }
+}
+
+static Parameter parameter_at(const Node *n, int input) {
+    Parameter p = before_parameters(n);
+    while (next_parameter(&p) && input >= p.first + p.count) {
+    }
+    return p;
+}
+
+bool signature_needs_value(const Node *n, int input) {
+    return strchr(n->op->takes, '!') && parameter_at(n, input).word.is_needed;
+}
+
+static int word_outputs(Arena *arena, const Node *n, const Word *word) {
+    const int64_t count = !word->is_list   ? 1
+                          : word->count[0] ? attr_int(arena, n, word->count)
+                                           : before_parameters(n).list_length;
+    if (count < 0 || count > MAX_OUTPUTS) {
+        fail(arena, "the number of outputs must be between 0 and the limit of %d", MAX_OUTPUTS);
+    }
+    return (int)count;
+}
+
+int signature_output_count(Arena *arena, const Node *n) {
+    const char *gives = n->op->gives;
+    int count = 0;
+    for (Word word; next_word(&gives, &word);) {
+        count += word_outputs(arena, n, &word);
+    }
+    return count;
+}
+
+DType signature_output_type(Arena *arena, const Node *n, int output) {
+    const char *gives = n->op->gives;
+    Word word = {0};
+    while (output >= 0 && next_word(&gives, &word)) {
+        output -= word_outputs(arena, n, &word);
+    }
+    if (!word.rest) {
+        return bound_type(n, NULL);
+    }
+    read_name(word.rest, word.name);
+    const DType type = type_named(word.name) ? type_named(word.name) : bound_type(n, word.name);
+    return type ? type : attr_type(arena, n, word.name);
+}
+
+static Attr parse_default(Arena *arena, const char *name, const char *text) {
+    char *value = substring(arena, text, strcspn(text, " "));
+    if (*value == '[') {
+        Ints ints = {0};
+        while (value[1] && value[1] != ']') {
+            ints_append(arena, &ints, strtoll(value + 1, &value, 10));
+        }
+        return ints_attr(arena, name, &ints);
+    }
+    AttrItem *item = NEW(arena, AttrItem);
+    Attr attr = {name, ATTR_INT, false, 1, item};
+    if (*value == '\'') {
+        attr.kind = ATTR_STRING;
+        item->string = substring(arena, value + 1, strlen(value) - 2);
+    } else if (same(value, "true") || same(value, "false")) {
+        attr.kind = ATTR_BOOL;
+        item->integer = same(value, "true");
+    } else if (same(value, "unknown")) {
+        attr.kind = ATTR_SHAPE;
+        item->shape = CLONE(arena, Shape, &UNKNOWN_SHAPE);
+    } else if (type_named(value)) {
+        attr.kind = ATTR_TYPE;
+        item->integer = type_named(value);
+    } else if (!parse_integer(value, &item->integer)) {
+        attr.kind = ATTR_FLOAT;
+        item->real = strtof(value, NULL);
+    }
+    return attr;
+}
+
+static bool find_default(Arena *arena, const Op *op, const char *name, Attr *attr) {
+    Word word;
+    const bool found = find_word(op->attrs, name, &word) && word.rest;
+    if (found) {
+        *attr = parse_default(arena, name, word.rest);
+    }
+    return found;
+}
+
+DType signature_input_type(Arena *arena, const Node *n, int input) {
+    const Parameter p = parameter_at(n, input);
+    const Attr *given = attrs_find(n->attrs, p.word.name);
+    Attr attr = given ? *given : (Attr){0};
+    if (p.count == 0 || (!given && !find_default(arena, n->op, p.word.name, &attr))) {
+        return p.count ? type_named(p.word.name) : TYPE_NONE;
+    }
+    const int item = p.word.is_mixed ? input - p.first : 0;
+    return attr.kind == ATTR_TYPE && item < attr.count ? (DType)attr.items[item].integer : TYPE_NONE;
+}
+
+bool op_has_attr(const Op *op, const char *name) {
+    Word word;
+    return find_word(op->attrs, name, &word);
+}
+
+/* The type attributes, and N, as the inputs have them. */
+static Attrs implied_attrs(Arena *arena, const Node *n) {
+    Attrs implied = NO_ATTRS;
+    for (Parameter p = before_parameters(n); next_parameter(&p);) {
+        if (!type_named(p.word.name)) {
+            const int count = p.word.is_mixed ? p.count : 1;
+            AttrItem *types = NEW_ARRAY(arena, AttrItem, count);
+            for (int i = 0; i < count; i++) {
+                types[i].integer = n->x[p.first + i]->type;
+            }
+            const Attr attr = {formatted(arena, "%s", p.word.name), ATTR_TYPE, p.word.is_mixed, count, types};
+            implied = attrs_changed(arena, implied, (Attrs){&attr, 1});
+        }
+        if (p.word.is_list && !p.word.is_mixed) {
+            implied = attrs_changed(arena, implied, ATTRS(INT_ATTR("N", p.count)));
+        }
+    }
+    return implied;
+}
+
+Attrs signature_own_attrs(Arena *arena, const Node *n) {
+    const Attrs implied = implied_attrs(arena, n);
+    VECTOR(Attr) own = {0};
+    for (int i = 0; i < n->attrs.count; i++) {
+        const Attr *attr = &n->attrs.items[i];
+        const Attr *actual = attrs_find(implied, attr->name);
+        if (!actual && !op_has_attr(n->op, attr->name)) {
+            fail(arena, "gtape does not know the attribute '%s'", attr->name);
+        }
+        if (!actual) {
+            PUSH(arena, &own, *attr);
+        } else if (!attr_equal(attr, actual)) {
+            const bool are_types = attr->kind == ATTR_TYPE && attr->count == 1 && actual->count == 1;
+            fail(arena, "the attribute '%s' does not fit the inputs%s", attr->name,
+                 are_types ? formatted(arena, ": it says %s, and they are %s", type_name(attr->items->integer),
+                                       type_name(actual->items->integer))
+                           : "");
+        }
+    }
+    return (Attrs){own.items, own.count};
+}
+
+Attrs signature_stored_attrs(Arena *arena, const Node *n) {
+    const Attrs all = attrs_changed(arena, n->attrs, implied_attrs(arena, n));
+    VECTOR(Attr) stored = {0};
+    for (int i = 0; i < all.count; i++) {
+        Attr usual;
+        if (!find_default(arena, n->op, all.items[i].name, &usual) || !attr_equal(&all.items[i], &usual)) {
+            PUSH(arena, &stored, all.items[i]);
+        }
+    }
+    return (Attrs){stored.items, stored.count};
+}
+
+static Attr require_attr(Arena *arena, const Node *n, const char *name, AttrKind kind, bool is_list) {
+    static const char *const kinds[] = {"integer", "float", "boolean", "type", "string", "shape", "tensor"};
+    const Attr *given = attrs_find(n->attrs, name);
+    Attr attr;
+    if (given) {
+        attr = *given;
+    } else if (!find_default(arena, n->op, name, &attr)) {
+        fail(arena, "the attribute '%s' is missing", name);
+    }
+    if (attr.is_list != is_list || (attr.count > 0 && attr.kind != kind)) {
+        fail(arena, "the attribute '%s' must be %s %s%s", name, is_list ? "a list of" : "one", kinds[kind],
+             is_list ? "s" : "");
+    }
+    return attr;
+}
+
+int64_t attr_int(Arena *arena, const Node *n, const char *name) {
+    return require_attr(arena, n, name, ATTR_INT, false).items->integer;
+}
+
+double attr_float(Arena *arena, const Node *n, const char *name) {
+    return require_attr(arena, n, name, ATTR_FLOAT, false).items->real;
+}
+
+bool attr_bool(Arena *arena, const Node *n, const char *name) {
+    return require_attr(arena, n, name, ATTR_BOOL, false).items->integer;
+}
+
+DType attr_type(Arena *arena, const Node *n, const char *name) {
+    return (DType)require_attr(arena, n, name, ATTR_TYPE, false).items->integer;
+}
+
+const char *attr_string(Arena *arena, const Node *n, const char *name) {
+    return require_attr(arena, n, name, ATTR_STRING, false).items->string;
+}
+
+const Shape *attr_shape(Arena *arena, const Node *n, const char *name) {
+    return require_attr(arena, n, name, ATTR_SHAPE, false).items->shape;
+}
+
+const Tensor *attr_tensor(Arena *arena, const Node *n, const char *name) {
+    return require_attr(arena, n, name, ATTR_TENSOR, false).items->tensor;
+}
+
+Ints attr_ints(Arena *arena, const Node *n, const char *name) {
+    const Attr attr = require_attr(arena, n, name, ATTR_INT, true);
+    Ints ints = {0};
+    for (int i = 0; i < attr.count; i++) {
+        ints_append(arena, &ints, attr.items[i].integer);
+    }
+    return ints;
+}

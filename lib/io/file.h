@@ -1,0 +1,29 @@
+/* Whole files in, and files out that are replaced only once they are complete. "-" is standard input or output. */
+#ifndef GTAPE_IO_FILE_H
+#define GTAPE_IO_FILE_H
+
+#include "base/text.h"
+
+/* Maps the file where it can. The bytes last as long as the arena. */
+Bytes file_read(Arena *arena, const char *path);
+
+bool file_exists(const char *path);
+
+/* "standard input" for "-". */
+const char *file_display_name(const char *path);
+
+/* Without regard to case. `extension` has no dot. */
+bool has_extension(const char *path, const char *extension);
+
+typedef struct Sink Sink;
+
+/* Unless the sink is committed, freeing the arena leaves the file as it was. */
+Sink *sink_open(Arena *arena, const char *path);
+void sink_write(Sink *sink, const void *data, size_t size);
+void sink_puts(Sink *sink, const char *text);
+void sink_print(Sink *sink, const char *format, ...) PRINTF_LIKE(2);
+void sink_commit(Sink *sink);
+
+bool sink_is_terminal(const Sink *sink);
+
+#endif

@@ -1,0 +1,16 @@
+/* Tensors as nested JSON lists. A number that is not finite is "nan", "inf" or "-inf", and a complex number is
+ * {"re": ..., "im": ...}. */
+#ifndef GTAPE_IO_JSON_H
+#define GTAPE_IO_JSON_H
+
+#include "io/file.h"
+#include "tensor/tensor.h"
+
+/* Reads one value, whose name is then NULL, or an object of them. Each gets the first of bool, int64, uint64, float64
+ * and complex128 that holds it. Numbers may also be spelled as C and Python spell them: .5, +1, NaN, True. */
+NamedTensors json_read(Arena *arena, Bytes text, const char *source);
+
+void json_write(Sink *sink, const NamedTensors *tensors);
+void json_write_string(Sink *sink, const char *text);
+
+#endif

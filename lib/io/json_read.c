@@ -1,0 +1,131 @@
+#include "io/json.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct Reader {
+    Arena *arena;
+    const char *source;
+    Shape shape;
+    VECTOR(Number) numbers;
+    DType type;
+} Reader;
+
+static bool is_word_character(uint8_t c) {
+    return isalnum(c) || c == '.' || c == '+' || c == '-';
+}
+
+/* jansson knows neither NaN nor integers past int64, so every bare word reaches it as a string. */
+static Text with_words_quoted(Arena *arena, Bytes text) {
+    Text quoted = {.arena = arena};
+    for (size_t at = bytes_start_with(text, "\xEF\xBB\xBF") ? 3 : 0, end = 0; at < text.size; at = end) {
+        const bool is_word = is_word_character(text.data[at]);
+        end = at + 1;
+        while (is_word && end < text.size && is_word_character(text.data[end])) {
+            end++;
+        }
+        for (bool in_string = text.data[at] == '"'; in_string && end < text.size; end++) {
+            in_string = text.data[end] != '"';
+            end += text.data[end] == '\\' && end + 1 < text.size;
+        }
+        text_append(&quoted, "\"", is_word);
+        text_append(&quoted, text.data + at, end - at);
+        text_append(&quoted, "\"", is_word);
+    }
+    return quoted;
+}
+
+static void widen_type(Reader *r, DType type) {
+    static const int order[TYPE_COUNT] = {
+        [TYPE_BOOL] = 1, [TYPE_INT64] = 2, [TYPE_UINT64] = 3, [TYPE_FLOAT64] = 4, [TYPE_COMPLEX128] = 5};
+    r->type = order[type] > order[r->type] ? type : r->type;
+}
+
+static long double read_real(Reader *r, const json_t *json) {
+    const char *word = json_is_string(json) ? json_string_value(json) : "";
+    if (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0) {
+        widen_type(r, TYPE_BOOL);
+        return tolower(*word) == 't';
+    }
+    char *end = NULL;
+    const double real = strtod(word, &end);
+    if (end == word || *end) {
+        fail(r->arena, "%s: %s is not a number", r->source,
+             json_is_string(json) ? formatted(r->arena, "'%s'", word) : "an element");
+    }
+    const char *digits = word + strspn(word, "+-");
+    const long double whole = strtold(word, NULL);
+    const bool is_integer =
+        !digits[strspn(digits, "0123456789")] && whole >= -0x1p63L && whole < 0x1p64L && !(whole == 0 && signbit(real));
+    widen_type(r, !is_integer ? TYPE_FLOAT64 : whole < 0x1p63L ? TYPE_INT64 : TYPE_UINT64);
+    return is_integer ? whole : real;
+}
+
+static bool is_complex(const json_t *json) {
+    return json_object_size(json) == 2 && json_is_string(json_object_get(json, "re")) &&
+           json_is_string(json_object_get(json, "im"));
+}
+
+static void read_elements(Reader *r, const json_t *json, int axis) {
+    const bool is_list = axis < r->shape.rank;
+    if (json_is_array(json) != is_list || (is_list && (int64_t)json_array_size(json) != r->shape.dims[axis])) {
+        fail(r->arena, "%s is ragged: its first lists have the shape %s, and a later one differs", r->source,
+             shape_text(r->arena, &r->shape));
+    }
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        read_elements(r, json_array_get(json, i), axis + 1);
+    }
+    if (is_complex(json)) {
+        PUSH(r->arena, &r->numbers,
+             (Number){read_real(r, json_object_get(json, "re")), (double)read_real(r, json_object_get(json, "im"))});
+        widen_type(r, TYPE_COMPLEX128);
+    } else if (!is_list) {
+        PUSH(r->arena, &r->numbers, (Number){read_real(r, json), 0});
+    }
+}
+
+static const Tensor *read_tensor(Arena *arena, const json_t *json, const char *source) {
+    Reader r = {.arena = arena_child(arena), .source = source};
+    for (const json_t *first = json; json_is_array(first); first = json_array_get(first, 0)) {
+        shape_append(arena, &r.shape, (int64_t)json_array_size(first));
+    }
+    read_elements(&r, json, 0);
+    for (int i = 0; i < r.numbers.count && r.type == TYPE_UINT64; i++) {
+        widen_type(&r, r.numbers.items[i].real < 0 ? TYPE_FLOAT64 : TYPE_UINT64);
+    }
+    Tensor *tensor = tensor_new(arena, r.type ? r.type : TYPE_FLOAT64, &r.shape);
+    for (int i = 0; i < r.numbers.count; i++) {
+        tensor_set(tensor, i, r.numbers.items[i]);
+    }
+    arena_free(r.arena);
+    return tensor;
+}
+
+static void release_json(void *json) {
+    json_decref(json);
+}
+
+NamedTensors json_read(Arena *arena, Bytes text, const char *source) {
+    Arena *scratch = arena_child(arena);
+    const Text quoted = with_words_quoted(scratch, text);
+    json_error_t error;
+    json_t *json = json_loadb(text_string(&quoted), quoted.size, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
+    if (!json) {
+        fail(arena, "%s, line %d: %s", source, error.line, error.text);
+    }
+    arena_defer(scratch, release_json, json);
+    NamedTensors tensors = {0};
+    if (!json_is_object(json) || is_complex(json)) {
+        PUSH(arena, &tensors, (NamedTensor){NULL, read_tensor(arena, json, source)});
+    } else {
+        for (void *entry = json_object_iter(json); entry; entry = json_object_iter_next(json, entry)) {
+            const char *key = formatted(arena, "%s", json_object_iter_key(entry));
+            const char *label = formatted(scratch, "'%s' in %s", key, source);
+            PUSH(arena, &tensors, (NamedTensor){key, read_tensor(arena, json_object_iter_value(entry), label)});
+        }
+    }
+    arena_free(scratch);
+    return tensors;
+}

@@ -1,0 +1,66 @@
+#include "io/json.h"
+#include "io/number.h"
+
+#include <math.h>
+
+void json_write_string(Sink *sink, const char *text) {
+    sink_puts(sink, "\"");
+    for (const char *c = text; *c; c++) {
+        if (*c == '"' || *c == '\\') {
+            sink_print(sink, "\\%c", *c);
+        } else if ((uint8_t)*c < ' ') {
+            sink_print(sink, "\\u%04x", *c);
+        } else {
+            sink_write(sink, c, 1);
+        }
+    }
+    sink_puts(sink, "\"");
+}
+
+/* Floats always look like floats, so that readers keep their type and the sign of zero. */
+static void write_real(Sink *sink, long double value, DType type) {
+    const NumberText number = number_text(value, type);
+    if (!isfinite(value)) {
+        json_write_string(sink, number.text);
+        return;
+    }
+    sink_puts(sink, number.text);
+    sink_puts(sink, type_in(type, TRAINABLE) && !strpbrk(number.text, ".e") ? ".0" : "");
+}
+
+static void write_element(Sink *sink, const Tensor *tensor, int64_t index) {
+    const Number number = tensor_get(tensor, index);
+    if (!type_in(tensor->type, COMPLEXES)) {
+        write_real(sink, number.real, tensor->type);
+        return;
+    }
+    sink_puts(sink, "{\"re\": ");
+    write_real(sink, number.real, tensor->type);
+    sink_puts(sink, ", \"im\": ");
+    write_real(sink, number.imaginary, tensor->type);
+    sink_puts(sink, "}");
+}
+
+static void write_lists(Sink *sink, const Tensor *tensor, int axis, int64_t index) {
+    if (axis == tensor->shape.rank) {
+        write_element(sink, tensor, index);
+        return;
+    }
+    sink_puts(sink, "[");
+    for (int64_t i = 0; i < tensor->shape.dims[axis]; i++) {
+        sink_puts(sink, i ? ", " : "");
+        write_lists(sink, tensor, axis + 1, index * tensor->shape.dims[axis] + i);
+    }
+    sink_puts(sink, "]");
+}
+
+void json_write(Sink *sink, const NamedTensors *tensors) {
+    sink_puts(sink, "{");
+    for (int i = 0; i < tensors->count; i++) {
+        sink_puts(sink, i ? ",\n " : "");
+        json_write_string(sink, tensors->items[i].name);
+        sink_puts(sink, ": ");
+        write_lists(sink, tensors->items[i].tensor, 0, 0);
+    }
+    sink_puts(sink, "}\n");
+}

@@ -1,0 +1,30 @@
+#include "io/number.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool reads_back(const char *text, long double value, DType type) {
+    double stored[2];
+    Tensor tensor = {.type = type, .data = stored};
+    tensor_set(&tensor, 0, (Number){strtod(text, NULL), 0});
+    return tensor_get(&tensor, 0).real == value;
+}
+
+NumberText number_text(long double value, DType type) {
+    NumberText number;
+    type = type_real_part(type);
+    if (type == TYPE_BOOL || isnan(value)) {
+        snprintf(number.text, sizeof number.text, "%s", type != TYPE_BOOL ? "nan" : value != 0 ? "true" : "false");
+    } else if (!type_in(type, FLOATS) || (value == floorl(value) && fabsl(value) < 1e7)) {
+        snprintf(number.text, sizeof number.text, "%.0Lf", value);
+    } else {
+        /* Every decimal of this many digits survives the type, and %g drops the zeros at its end. */
+        int digits = type == TYPE_FLOAT64 ? DBL_DIG : type == TYPE_FLOAT32 ? FLT_DIG : 2;
+        do {
+            snprintf(number.text, sizeof number.text, "%.*g", digits, (double)value);
+        } while (!reads_back(number.text, value, type) && ++digits <= DBL_DECIMAL_DIG);
+    }
+    return number;
+}

@@ -1,0 +1,14 @@
+/* Numbers as text. */
+#ifndef GTAPE_IO_NUMBER_H
+#define GTAPE_IO_NUMBER_H
+
+#include "tensor/tensor.h"
+
+typedef struct NumberText {
+    char text[48];
+} NumberText;
+
+/* The fewest digits that read back as the same number of this type: "0.1", "27", "true", "nan", "-inf". */
+NumberText number_text(long double value, DType type);
+
+#endif

@@ -1,0 +1,138 @@
+#include "io/values.h"
+
+#include "io/json.h"
+#include "io/npy.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+static bool starts_with_word(const char *spelling, const char *word) {
+    return starts_with(spelling, word) && strchr(":", spelling[strlen(word)]);
+}
+
+/* SplitMix64's mixing. */
+static uint64_t scrambled(uint64_t bits) {
+    bits += UINT64_C(0x9E3779B97F4A7C15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
+    return bits ^ bits >> 31;
+}
+
+typedef struct Recipe {
+    Shape shape;
+    double low;
+    double high;
+} Recipe;
+
+static bool parse_sizes(Arena *arena, char *text, Shape *shape) {
+    *shape = SCALAR_SHAPE;
+    for (char *size = NULL; (size = strsep(&text, "x"));) {
+        int64_t number = 0;
+        if (!parse_integer(size, &number) || number < 0) {
+            return false;
+        }
+        shape_append(arena, shape, number);
+    }
+    return true;
+}
+
+static bool parse_real(const char *text, double *real) {
+    char *end = NULL;
+    *real = strtod(text, &end);
+    return end != text && !*end && isfinite(*real);
+}
+
+static Recipe parse_recipe(Arena *arena, const char *spelling, const Recipient *recipient) {
+    char *rest = formatted(arena, "%s", spelling);
+    const char *kind = strsep(&rest, ":");
+    Recipe recipe = {recipient->shape, same(kind, "ones"), !same(kind, "zeros")};
+    for (int axis = 0; axis < recipe.shape.rank; axis++) {
+        recipe.shape.dims[axis] = recipe.shape.dims[axis] == UNKNOWN ? 1 : recipe.shape.dims[axis];
+    }
+    for (char *part = NULL; (part = strsep(&rest, ":"));) {
+        char *dots = same(kind, "random") ? strstr(part, "..") : NULL;
+        if (dots) {
+            *dots = '\0';
+        }
+        if (dots ? !parse_real(part, &recipe.low) || !parse_real(dots + 2, &recipe.high) || recipe.low > recipe.high
+                 : !parse_sizes(arena, part, &recipe.shape)) {
+            fail(arena, "'%s' is not of the form ones:2x3 or random:2x3:-1..1", spelling);
+        }
+    }
+    if (recipe.shape.rank == UNKNOWN) {
+        fail(arena, "the shape of '%s' is not known; give one, as in %s:2x3", recipient->name, kind);
+    }
+    return recipe;
+}
+
+/* Floats are uniform in [low, high), and integers in [low, high]. */
+static const Tensor *generate(Arena *arena, const char *spelling, const Recipient *recipient) {
+    const Recipe recipe = parse_recipe(arena, spelling, recipient);
+    Tensor *tensor =
+        tensor_new(arena, type_in(recipient->type, PLAIN_DATA) ? recipient->type : TYPE_FLOAT32, &recipe.shape);
+    const bool is_integral = !type_in(tensor->type, TRAINABLE);
+    const uint64_t stream = scrambled(scrambled(arena_context(arena)->settings.seed) + recipient->position);
+    for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
+        const double fraction = (double)(scrambled(stream + scrambled(i)) >> 11) * 0x1p-53;
+        const double offset = fraction * (recipe.high - recipe.low + is_integral);
+        if (!tensor_set(tensor, i, (Number){recipe.low + (is_integral ? floor(offset) : offset), 0})) {
+            fail(arena, "'%s' is %s, which cannot hold the range of '%s'", recipient->name, type_name(tensor->type),
+                 spelling);
+        }
+    }
+    return tensor;
+}
+
+static bool is_literal(const char *spelling) {
+    char *end = NULL;
+    strtod(spelling, &end);
+    return (end != spelling && !*end) || *spelling == '[' || *spelling == '{' || strcasecmp(spelling, "true") == 0 ||
+           strcasecmp(spelling, "false") == 0;
+}
+
+static NamedTensors only(Arena *arena, const Tensor *tensor) {
+    return (NamedTensors){CLONE(arena, NamedTensor, (&(NamedTensor){NULL, tensor})), 1, 1};
+}
+
+static NamedTensors read_file(Arena *arena, const char *path) {
+    static const char *const unread_kinds[] = {"csv", "tsv", "txt", "png", "jpg", "jpeg"};
+    const char *name = file_display_name(path);
+    const Bytes bytes = file_read(arena, path);
+    if (is_npz(bytes)) {
+        return npz_read(arena, bytes, name);
+    }
+    if (is_npy(bytes) || has_extension(path, "npy") || has_extension(path, "npz")) {
+        return only(arena, npy_read(arena, bytes, name));
+    }
+    for (int i = 0; i < LENGTH(unread_kinds); i++) {
+        if (has_extension(path, unread_kinds[i])) {
+            fail(arena, "%s: gtape does not read .%s files; use .npy, .npz or .json", name, unread_kinds[i]);
+        }
+    }
+    if (bytes.size == 0) {
+        fail(arena, "%s is empty", name);
+    }
+    return json_read(arena, bytes, name);
+}
+
+NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient) {
+    if (starts_with_word(spelling, "zeros") || starts_with_word(spelling, "ones") ||
+        starts_with_word(spelling, "random")) {
+        return only(arena, recipient ? generate(arena, spelling, recipient) : NULL);
+    }
+    if (is_literal(spelling)) {
+        const char *source = recipient ? formatted(arena, "the value for '%s'", recipient->name) : "the value";
+        return json_read(arena, (Bytes){(const uint8_t *)spelling, strlen(spelling)}, source);
+    }
+    return read_file(arena, spelling);
+}
+
+const Tensor *value_fitted(Arena *arena, const Tensor *tensor, const Recipient *recipient) {
+    if (!shape_compatible(&tensor->shape, &recipient->shape)) {
+        fail(arena, "'%s' has the shape %s, and the value for it has %s", recipient->name,
+             shape_text(arena, &recipient->shape), shape_text(arena, &tensor->shape));
+    }
+    const char *what = formatted(arena, "the value for '%s'", recipient->name);
+    return tensor_converted(arena, tensor, recipient->type ? recipient->type : tensor->type, what);
+}

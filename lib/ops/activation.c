@@ -1,0 +1,102 @@
+/* Activation functions. At a kink they take TensorFlow's side. */
+#include "ops/families.h"
+
+static void expand_relu(Graph *g, const Node *n, Value *y) {
+    *y = APPLY(g, "Maximum", n->x[0], scalar_like(g, n->x[0], 0));
+}
+
+/* The rules read the output where they can: the next layer keeps it anyway. */
+static void relu_gradient(Graph *g, const Backward *op) {
+    op->dx[0] = where_or_zero(g, compared(g, "Greater", op->y[0], 0), op->dy[0]);
+}
+
+static void expand_relu6(Graph *g, const Node *n, Value *y) {
+    *y = APPLY(g, "Minimum", APPLY(g, "Relu", n->x[0]), scalar_like(g, n->x[0], 6));
+}
+
+static void relu6_gradient(Graph *g, const Backward *op) {
+    Value is_between = APPLY(g, "LogicalAnd", compared(g, "Greater", op->y[0], 0), compared(g, "Less", op->y[0], 6));
+    op->dx[0] = where_or_zero(g, is_between, op->dy[0]);
+}
+
+static void expand_leaky_relu(Graph *g, const Node *n, Value *y) {
+    Value x = n->x[0];
+    *y = where(g, compared(g, "Greater", x, 0), x, scaled(g, x, attr_float(g->arena, n, "alpha")));
+}
+
+/* x where `is_linear`, else alpha * (exp(x) - 1). The exponential never sees a value that could overflow it. */
+static Value exponential_unit(Graph *g, Value x, Value is_linear, double alpha) {
+    Value curved = APPLY(g, "Expm1", where(g, is_linear, scalar_like(g, x, 0), x));
+    return where(g, is_linear, x, scaled(g, curved, alpha));
+}
+
+static void expand_elu(Graph *g, const Node *n, Value *y) {
+    *y = exponential_unit(g, n->x[0], compared(g, "GreaterEqual", n->x[0], 0), 1);
+}
+
+static void expand_selu(Graph *g, const Node *n, Value *y) {
+    const double alpha = 1.6732632423543772848170429916717;
+    const double scale = 1.0507009873554804934193349852946;
+    *y = scaled(g, exponential_unit(g, n->x[0], compared(g, "GreaterEqual", n->x[0], 0), alpha), scale);
+}
+
+static void expand_softplus(Graph *g, const Node *n, Value *y) {
+    Value x = n->x[0];
+    *y = add(g, APPLY(g, "Relu", x), APPLY(g, "Log1p", APPLY(g, "Exp", neg(g, APPLY(g, "Abs", x)))));
+}
+
+static void softplus_gradient(Graph *g, const Backward *op) {
+    op->dx[0] = mul_or_zero(g, op->dy[0], APPLY(g, "Sigmoid", op->x[0]));
+}
+
+static void expand_softsign(Graph *g, const Node *n, Value *y) {
+    *y = divide(g, n->x[0], plus(g, APPLY(g, "Abs", n->x[0]), 1));
+}
+
+static void softsign_gradient(Graph *g, const Backward *op) {
+    op->dx[0] = div_or_zero(g, op->dy[0], square(g, plus(g, APPLY(g, "Abs", op->x[0]), 1)));
+}
+
+static Value along_rows(Graph *g, const char *reduction, Value x) {
+    return reduced_in_place(g, reduction, x, INTS(g, LAST_AXIS));
+}
+
+/* Logits whose largest in each row is 0, so that no exponential overflows. */
+static Value shifted_logits(Graph *g, Value logits) {
+    Value wide = cast(g, logits, type_widened(logits->type));
+    return sub(g, wide, along_rows(g, "Max", wide));
+}
+
+static void expand_softmax(Graph *g, const Node *n, Value *y) {
+    Value powers = APPLY(g, "Exp", shifted_logits(g, n->x[0]));
+    *y = cast(g, divide(g, powers, along_rows(g, "Sum", powers)), n->x[0]->type);
+}
+
+static void softmax_gradient(Graph *g, const Backward *op) {
+    Value expected = along_rows(g, "Sum", mul_or_zero(g, op->dy[0], op->y[0]));
+    op->dx[0] = mul_or_zero(g, sub(g, op->dy[0], expected), op->y[0]);
+}
+
+static void expand_log_softmax(Graph *g, const Node *n, Value *y) {
+    Value shifted = shifted_logits(g, n->x[0]);
+    *y = cast(g, sub(g, shifted, APPLY(g, "Log", along_rows(g, "Sum", APPLY(g, "Exp", shifted)))), n->x[0]->type);
+}
+
+static void log_softmax_gradient(Graph *g, const Backward *op) {
+    op->dx[0] = sub(g, op->dy[0], mul_or_zero(g, along_rows(g, "Sum", op->dy[0]), APPLY(g, "Exp", op->y[0])));
+}
+
+#define ACTIVATION(name, types) name, "T", "activations", NULL, types
+
+const Op activation_ops[] = {
+    {ACTIVATION("Relu", REALS), .expand = expand_relu, .gradient = relu_gradient},
+    {ACTIVATION("Relu6", REALS), .expand = expand_relu6, .gradient = relu6_gradient},
+    {ACTIVATION("Elu", FLOATS), .expand = expand_elu},
+    {ACTIVATION("Selu", FLOATS), .expand = expand_selu},
+    {ACTIVATION("Softplus", FLOATS), .expand = expand_softplus, .gradient = softplus_gradient},
+    {ACTIVATION("Softsign", FLOATS), .expand = expand_softsign, .gradient = softsign_gradient},
+    {"LeakyRelu", "T", "activations", "alpha=0.2 T=float32", FLOATS, .expand = expand_leaky_relu},
+    {"Softmax", "T", "softmax", NULL, FLOATS, .expand = expand_softmax, .gradient = softmax_gradient},
+    {"LogSoftmax", "T", "logsoftmax", NULL, FLOATS, .expand = expand_log_softmax, .gradient = log_softmax_gradient},
+    {0},
+};

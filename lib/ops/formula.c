@@ -1,0 +1,269 @@
+#include "ops/formula.h"
+
+#include "ops/statics.h"
+
+#include <inttypes.h>
+
+Value scalar_of(Graph *g, DType type, double number) {
+    Tensor *tensor = tensor_new(g->arena, type, &SCALAR_SHAPE);
+    if (!type_in(type, PLAIN_DATA) || !tensor_set(tensor, 0, (Number){number, 0})) {
+        fail(g->arena, "%s cannot hold %g", type_name(type), number);
+    }
+    return graph_constant(g, tensor);
+}
+
+Value scalar_like(Graph *g, Value x, double number) {
+    return scalar_of(g, x->type, number);
+}
+
+Value int_scalar(Graph *g, int64_t number) {
+    return scalar_of(g, TYPE_INT32, (double)number);
+}
+
+Value int_vector(Graph *g, const int64_t *numbers, int count) {
+    Tensor *tensor = tensor_new(g->arena, TYPE_INT32, &SHAPE(count));
+    for (int i = 0; i < count; i++) {
+        if (!tensor_set(tensor, i, (Number){numbers[i], 0})) {
+            fail(g->arena, "the size %" PRId64 " is past the limit of 2^31 - 1", numbers[i]);
+        }
+    }
+    return graph_constant(g, tensor);
+}
+
+Value filled_like(Graph *g, Value x, double number) {
+    return broadcast_like(g, scalar_like(g, x, number), x);
+}
+
+Value add(Graph *g, Value a, Value b) {
+    return APPLY(g, "AddV2", a, b);
+}
+
+Value sub(Graph *g, Value a, Value b) {
+    return APPLY(g, "Sub", a, b);
+}
+
+Value mul(Graph *g, Value a, Value b) {
+    return APPLY(g, "Mul", a, b);
+}
+
+Value divide(Graph *g, Value a, Value b) {
+    return APPLY(g, "RealDiv", a, b);
+}
+
+Value neg(Graph *g, Value x) {
+    return APPLY(g, "Neg", x);
+}
+
+Value square(Graph *g, Value x) {
+    return mul(g, x, x);
+}
+
+Value scaled(Graph *g, Value x, double factor) {
+    return mul(g, x, scalar_like(g, x, factor));
+}
+
+Value plus(Graph *g, Value x, double term) {
+    return add(g, x, scalar_like(g, x, term));
+}
+
+Value one_minus(Graph *g, Value x) {
+    return sub(g, scalar_like(g, x, 1), x);
+}
+
+Value cast(Graph *g, Value x, DType type) {
+    return x->type == type ? x : APPLY_WITH(g, "Cast", ATTRS(TYPE_ATTR("DstT", type)), x);
+}
+
+Value where(Graph *g, Value condition, Value a, Value b) {
+    return APPLY(g, "SelectV2", condition, a, b);
+}
+
+Value where_or_zero(Graph *g, Value condition, Value x) {
+    return where(g, condition, x, scalar_like(g, x, 0));
+}
+
+Value compared(Graph *g, const char *op, Value x, double number) {
+    return APPLY(g, op, x, scalar_like(g, x, number));
+}
+
+Value mul_or_zero(Graph *g, Value a, Value b) {
+    return APPLY(g, g->is_ieee ? "Mul" : "_MulOrZero", a, b);
+}
+
+Value div_or_zero(Graph *g, Value a, Value b) {
+    return APPLY(g, g->is_ieee ? "RealDiv" : "_DivOrZero", a, b);
+}
+
+Value shape_of(Graph *g, Value x) {
+    return shape_is_known(x->shape) ? int_vector(g, x->shape->dims, rank_of(x)) : APPLY(g, "Shape", x);
+}
+
+Value rank_value(Graph *g, Value x) {
+    if (rank_of(x) != UNKNOWN) {
+        return int_scalar(g, rank_of(x));
+    }
+    return reshape(g, shape_of(g, shape_of(g, x)), int_vector(g, NULL, 0));
+}
+
+/* The sizes of the axes in [begin, end), if the rank is known. */
+static Shape static_dims(Graph *g, Value x, int begin, int end) {
+    const int rank = rank_of(x);
+    Shape part = rank == UNKNOWN ? UNKNOWN_SHAPE : SCALAR_SHAPE;
+    shape_extend(g->arena, &part, x->shape, (int)clamp(begin < 0 ? begin + rank : begin, 0, rank),
+                 (int)clamp(end < 0 ? end + rank : end, 0, rank));
+    return part;
+}
+
+Value dims_of(Graph *g, Value x, int begin, int end) {
+    const Shape part = static_dims(g, x, begin, end);
+    if (shape_is_known(&part)) {
+        return int_vector(g, part.dims, part.rank);
+    }
+    return APPLY(g, "StridedSlice", shape_of(g, x), INTS(g, begin), INTS(g, end), INTS(g, 1));
+}
+
+Value span_of(Graph *g, Value x, int begin, int end) {
+    const Shape part = static_dims(g, x, begin, end);
+    if (shape_is_known(&part)) {
+        return INTS(g, shape_count(&part));
+    }
+    Value dims = dims_of(g, x, begin, end);
+    return part.rank == 1 ? dims : reduced_in_place(g, "Prod", dims, INTS(g, 0));
+}
+
+Value size_along(Graph *g, Value x, Value axis) {
+    if (axis->known && rank_of(x) != UNKNOWN) {
+        const int at = axis_within(g->arena, known_int(g->arena, axis, "the axis"), rank_of(x));
+        if (x->shape->dims[at] != UNKNOWN) {
+            return int_scalar(g, x->shape->dims[at]);
+        }
+    }
+    return reduced(g, "Sum", where_or_zero(g, axis_mask(g, x, axis), shape_of(g, x)), INTS(g, 0));
+}
+
+Value as_index(Graph *g, Value x) {
+    if (x->known && type_in(x->type, INTEGERS) && x->type != TYPE_INT32) {
+        return graph_constant(g, tensor_converted(g->arena, x->known, TYPE_INT32, "a size or an axis"));
+    }
+    return cast(g, x, TYPE_INT32);
+}
+
+Value iota(Graph *g, Value count) {
+    Value limit = rank_of(count) == 0 ? count : reshape(g, count, int_vector(g, NULL, 0));
+    return APPLY(g, "Range", scalar_like(g, count, 0), limit, scalar_like(g, count, 1));
+}
+
+Value concat(Graph *g, const Value *parts, int count, Value axis) {
+    if (count == 1) {
+        return parts[0];
+    }
+    Value *inputs = NEW_ARRAY(g->arena, Value, count + 1);
+    for (int i = 0; i < count; i++) {
+        inputs[i] = parts[i];
+    }
+    inputs[count] = axis;
+    return graph_add_named(g, "ConcatV2", NO_ATTRS, inputs, count + 1)->y[0];
+}
+
+Value axis_mask(Graph *g, Value x, Value axes) {
+    if (axes->known && rank_of(x) != UNKNOWN) {
+        const uint32_t bits = axis_bits(g->arena, axes, rank_of(x));
+        Tensor *mask = tensor_new(g->arena, TYPE_BOOL, &SHAPE(rank_of(x)));
+        for (int axis = 0; axis < rank_of(x); axis++) {
+            tensor_set(mask, axis, (Number){bits >> axis & 1, 0});
+        }
+        return graph_constant(g, mask);
+    }
+    Value rank = rank_value(g, x);
+    Value column = reshape(g, as_index(g, axes), INTS(g, -1, 1));
+    Value from_front = where(g, compared(g, "Less", column, 0), add(g, column, rank), column);
+    return reduced(g, "Any", APPLY(g, "Equal", from_front, iota(g, rank)), INTS(g, 0));
+}
+
+Value positions_along(Graph *g, Value x, Value axis) {
+    Value size = size_along(g, x, axis);
+    return reshape(g, iota(g, size), where(g, axis_mask(g, x, axis), size, int_scalar(g, 1)));
+}
+
+Value with_rank(Graph *g, Value x, int rank, const char *what) {
+    const Shape shape = shape_with_rank(g->arena, x, rank, what);
+    return rank_of(x) == rank
+               ? x
+               : APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", CLONE(g->arena, Shape, &shape))), x);
+}
+
+Value reshape(Graph *g, Value x, Value sizes) {
+    return APPLY(g, "Reshape", x, sizes);
+}
+
+static bool have_one_known_shape(Value a, Value b) {
+    return shape_is_known(a->shape) && shape_equal(a->shape, b->shape);
+}
+
+Value reshape_like(Graph *g, Value x, Value model) {
+    return have_one_known_shape(x, model) ? x : reshape(g, x, shape_of(g, model));
+}
+
+Value transpose(Graph *g, Value x, Value permutation) {
+    return APPLY(g, "Transpose", x, permutation);
+}
+
+Value expand_dims(Graph *g, Value x, int axis) {
+    return APPLY(g, "ExpandDims", x, int_scalar(g, axis));
+}
+
+Value broadcast_like(Graph *g, Value x, Value model) {
+    return have_one_known_shape(x, model) ? x : APPLY(g, "BroadcastTo", x, shape_of(g, model));
+}
+
+Value gather(Graph *g, Value table, Value indices, int axis, int batch_dims) {
+    return APPLY_WITH(g, "GatherV2", ATTRS(INT_ATTR("batch_dims", batch_dims)), table, indices, int_scalar(g, axis));
+}
+
+Value reduced(Graph *g, const char *op, Value x, Value axes) {
+    return APPLY(g, op, x, axes);
+}
+
+Value reduced_in_place(Graph *g, const char *op, Value x, Value axes) {
+    return APPLY_WITH(g, op, ATTRS(BOOL_ATTR("keep_dims", true)), x, axes);
+}
+
+/* `unstretched` has a bit for each axis of `x`, counted from the back, that broadcasting is known to leave alone. */
+static Value sum_stretched_axes(Graph *g, Value gradient, Value x, uint32_t unstretched) {
+    const int rank = rank_of(gradient);
+    bool is_certain = rank != UNKNOWN && rank_of(x) != UNKNOWN;
+    Ints axes = {0};
+    for (int back = rank; back >= 1 && is_certain; back--) {
+        const int64_t size = size_from_end(x->shape, back);
+        is_certain = size != UNKNOWN || unstretched >> back & 1;
+        if (size == 1 && size_from_end(gradient->shape, back) != 1) {
+            ints_append(g->arena, &axes, rank - back);
+        }
+    }
+    if (!is_certain) {
+        Value stretched = APPLY(g, "BroadcastGradientArgs", shape_of(g, x), shape_of(g, gradient));
+        return reshape_like(g, reduced(g, "Sum", gradient, stretched), x);
+    }
+    Value total = axes.count ? reduced_in_place(g, "Sum", gradient, int_vector(g, axes.at, axes.count)) : gradient;
+    return rank == rank_of(x) ? total : reshape_like(g, total, x);
+}
+
+Value unbroadcast(Graph *g, const Backward *op, int input, Value gradient) {
+    Value x = op->x[input];
+    uint32_t unstretched = UINT32_MAX;
+    bool is_alone = true; /* with nothing but itself and scalars */
+    for (int i = 0; i < op->node->x_count; i++) {
+        const Shape *other = op->x[i] == x ? &SCALAR_SHAPE : op->x[i]->shape;
+        is_alone &= other->rank == 0;
+        for (int back = 1; back <= MAX_RANK; back++) {
+            if (other->rank == UNKNOWN || size_from_end(other, back) != 1) {
+                unstretched &= ~(1U << back);
+            }
+        }
+    }
+    return is_alone ? gradient : sum_stretched_axes(g, gradient, x, unstretched);
+}
+
+Value summed_like(Graph *g, Value gradient, Value x) {
+    return sum_stretched_axes(g, gradient, x, 0);
+}

@@ -1,0 +1,76 @@
+/* The words that expansions and gradient rules are written in. Each adds nodes to the graph, and works whether or not
+ * shapes and ranks are known. Sizes and axes are int32 values. */
+#ifndef GTAPE_OPS_FORMULA_H
+#define GTAPE_OPS_FORMULA_H
+
+#include "graph/graph.h"
+
+/* Constants. */
+Value scalar_of(Graph *g, DType type, double number);
+Value scalar_like(Graph *g, Value x, double number);
+Value int_scalar(Graph *g, int64_t number);
+Value int_vector(Graph *g, const int64_t *numbers, int count);
+Value filled_like(Graph *g, Value x, double number);
+#define INTS(g, ...) int_vector(g, (int64_t[]){__VA_ARGS__}, LENGTH(((int64_t[]){__VA_ARGS__})))
+
+/* Arithmetic. */
+Value add(Graph *g, Value a, Value b);
+Value sub(Graph *g, Value a, Value b);
+Value mul(Graph *g, Value a, Value b);
+Value divide(Graph *g, Value a, Value b);
+Value neg(Graph *g, Value x);
+Value square(Graph *g, Value x);
+Value scaled(Graph *g, Value x, double factor);
+Value plus(Graph *g, Value x, double term);
+Value one_minus(Graph *g, Value x);
+Value cast(Graph *g, Value x, DType type);
+Value where(Graph *g, Value condition, Value a, Value b);
+Value where_or_zero(Graph *g, Value condition, Value x);
+
+/* `op` is a comparison, such as "Greater". */
+Value compared(Graph *g, const char *op, Value x, double number);
+
+/* A zero factor wins over an infinite or NaN one. Use these wherever `dy` meets a value of the graph. */
+Value mul_or_zero(Graph *g, Value a, Value b);
+Value div_or_zero(Graph *g, Value a, Value b);
+
+/* Sizes. `begin` and `end` count from the back when negative, as in Python. */
+enum { LAST_AXIS = -1, END = INT32_MAX };
+Value shape_of(Graph *g, Value x);
+Value rank_value(Graph *g, Value x);
+Value dims_of(Graph *g, Value x, int begin, int end); /* a vector */
+Value span_of(Graph *g, Value x, int begin, int end); /* their product, as a vector of one */
+Value size_along(Graph *g, Value x, Value axis);      /* a scalar */
+Value as_index(Graph *g, Value x);
+Value iota(Graph *g, Value count);
+Value concat(Graph *g, const Value *parts, int count, Value axis);
+#define JOIN(g, ...) concat(g, VALUES(__VA_ARGS__), int_scalar(g, 0))
+
+/* A boolean for each axis of `x`: whether `axes` lists it. */
+Value axis_mask(Graph *g, Value x, Value axes);
+
+/* 0, 1, 2, ... along one axis of `x`, shaped to broadcast against it. */
+Value positions_along(Graph *g, Value x, Value axis);
+
+/* `x`, known to have this rank. Fails, naming `what`, if it has another. */
+Value with_rank(Graph *g, Value x, int rank, const char *what);
+
+/* Rearranging and reducing. */
+Value reshape(Graph *g, Value x, Value sizes);
+Value reshape_like(Graph *g, Value x, Value model);
+Value transpose(Graph *g, Value x, Value permutation);
+Value expand_dims(Graph *g, Value x, int axis);
+Value broadcast_like(Graph *g, Value x, Value model);
+Value gather(Graph *g, Value table, Value indices, int axis, int batch_dims);
+
+/* `op` is a reduction, such as "Sum". The first drops the axes; the second leaves them with size 1. */
+Value reduced(Graph *g, const char *op, Value x, Value axes);
+Value reduced_in_place(Graph *g, const char *op, Value x, Value axes);
+
+/* Sums `gradient` down to the shape of input i of an op whose inputs broadcast against each other. */
+Value unbroadcast(Graph *g, const Backward *op, int input, Value gradient);
+
+/* The same, for a gradient of any shape that `x` broadcasts to. */
+Value summed_like(Graph *g, Value gradient, Value x);
+
+#endif

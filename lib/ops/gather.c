@@ -1,0 +1,143 @@
+/* Looking up by index, and the reverse: summing by index. */
+#include "ops/families.h"
+
+#include <inttypes.h>
+
+static int batch_axes(Arena *arena, const Node *n) {
+    const int64_t count = attr_int(arena, n, "batch_dims");
+    const int limit = count < 0 || rank_of(n->x[1]) != UNKNOWN ? known_rank(arena, n->x[1], "the indices") : MAX_RANK;
+    if (count < -limit || count > limit) {
+        fail(arena, "batch_dims is %" PRId64 ", and the indices have rank %d", count, limit);
+    }
+    return (int)(count < 0 ? count + limit : count);
+}
+
+/* TensorFlow reads an axis of 0 as the first one after the batch axes. */
+static int gathered_axis(Arena *arena, const Node *n) {
+    const int64_t given = known_int(arena, n->x[2], "the axis");
+    const int batch = batch_axes(arena, n);
+    const int rank = given < 0 || rank_of(n->x[0]) != UNKNOWN ? known_rank(arena, n->x[0], "the table") : MAX_RANK;
+    const int axis = axis_within(arena, given ? given : batch, rank);
+    if (axis < batch) {
+        fail(arena, "axis %d is one of the %d batch axes", axis, batch);
+    }
+    return axis;
+}
+
+static void infer_gather(Graph *g, const Node *n, Shape *y) {
+    const Shape *table = n->x[0]->shape;
+    const Shape *indices = n->x[1]->shape;
+    if (table->rank == UNKNOWN || indices->rank == UNKNOWN || !n->x[2]->known) {
+        *y = UNKNOWN_SHAPE;
+        return;
+    }
+    const int batch = batch_axes(g->arena, n);
+    const int axis = gathered_axis(g->arena, n);
+    Shape expected = *indices;
+    memcpy(expected.dims, table->dims, batch * sizeof(int64_t));
+    require_shape(g->arena, indices, &expected, "the tensor of indices");
+    *y = SCALAR_SHAPE;
+    shape_extend(g->arena, y, table, 0, axis);
+    shape_extend(g->arena, y, indices, batch, indices->rank);
+    shape_extend(g->arena, y, table, axis + 1, table->rank);
+}
+
+static View flat_indices(Lowering *l, View indices, Shape shape) {
+    return lower_dense(l, lower_reshape(l, lower_cast(l, indices, TYPE_INT64), shape));
+}
+
+static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
+    const Shape *table = x[0].shape;
+    const int batch = batch_axes(l->arena, n);
+    const int axis = gathered_axis(l->arena, n);
+    const int64_t count = shape_span(x[1].shape, batch, x[1].shape->rank);
+    Shape flat = SHAPE(shape_span(table, 0, batch), shape_span(table, batch, axis), table->dims[axis],
+                       shape_span(table, axis + 1, table->rank));
+    const View inputs[] = {lower_dense(l, lower_reshape(l, x[0], flat)),
+                           flat_indices(l, x[1], SHAPE(flat.dims[0], count))};
+    flat.dims[2] = count;
+    *y =
+        lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x[0]), flat), *n->y[0]->shape);
+}
+
+/* The indices are looked up in a table of row numbers, which offsets each batch and refuses any out of range. */
+static void gather_gradient(Graph *g, const Backward *op) {
+    Value table = op->x[0];
+    const int batch = batch_axes(g->arena, op->node);
+    const int axis = gathered_axis(g->arena, op->node);
+    Value batches = span_of(g, table, 0, batch);
+    Value outer = span_of(g, table, batch, axis);
+    Value rows = dims_of(g, table, axis, axis + 1);
+    Value inner = span_of(g, table, axis + 1, END);
+    Value count = span_of(g, op->x[1], batch, END);
+    Value all_rows = reshape(g, mul(g, batches, rows), int_vector(g, NULL, 0));
+    Value numbers = reshape(g, iota(g, all_rows), JOIN(g, batches, rows));
+    Value targets = gather(g, numbers, reshape(g, op->x[1], JOIN(g, batches, count)), 1, 1);
+    Value swap = INTS(g, 0, 2, 1, 3);
+    Value updates = transpose(g, reshape(g, op->dy[0], JOIN(g, batches, outer, count, inner)), swap);
+    Value sums = APPLY(g, "UnsortedSegmentSum", updates, targets, all_rows);
+    op->dx[0] = reshape_like(g, transpose(g, reshape(g, sums, JOIN(g, batches, rows, outer, inner)), swap), table);
+}
+
+static void infer_segment_sum(Graph *g, const Node *n, Shape *y) {
+    const Shape *data = n->x[0]->shape;
+    const Shape *ids = n->x[1]->shape;
+    if (data->rank == UNKNOWN || ids->rank == UNKNOWN) {
+        *y = UNKNOWN_SHAPE;
+        return;
+    }
+    Shape leading = *data;
+    leading.rank = (int)least(ids->rank, data->rank);
+    require_shape(g->arena, ids, &leading, "the tensor of segment ids");
+    *y = SHAPE(n->x[2]->known ? known_int(g->arena, n->x[2], "the number of segments") : UNKNOWN);
+    if (n->x[2]->known && y->dims[0] < 0) {
+        fail(g->arena, "the number of segments is negative");
+    }
+    shape_extend(g->arena, y, data, ids->rank, data->rank);
+}
+
+static void lower_segment_sum(Lowering *l, const Node *n, const View *x, View *y) {
+    const Shape *shape = n->y[0]->shape;
+    const int64_t count = view_count(x[1]);
+    const int64_t inner = shape_span(shape, 1, shape->rank);
+    const View inputs[] = {lower_dense(l, lower_reshape(l, lower_widened(l, x[0]), SHAPE(count, inner))),
+                           flat_indices(l, x[1], SHAPE(count))};
+    const View sums =
+        lower_step(l, (Step){.kind = STEP_SCATTER}, inputs, 2, view_type(inputs[0]), SHAPE(shape->dims[0], inner));
+    *y = lower_cast(l, lower_reshape(l, sums, *shape), view_type(x[0]));
+}
+
+/* Dropped data, whose id is negative, reads a row of zeros put in front. */
+static void segment_sum_gradient(Graph *g, const Backward *op) {
+    Value dy = op->dy[0];
+    Value zeros = APPLY(g, "Fill", JOIN(g, INTS(g, 1), dims_of(g, dy, 1, END)), scalar_like(g, dy, 0));
+    Value rows = APPLY(g, "Maximum", plus(g, op->x[1], 1), scalar_like(g, op->x[1], 0));
+    op->dx[0] = gather(g, JOIN(g, zeros, dy), rows, 0, 0);
+}
+
+static void expand_first_gather(Graph *g, const Node *n, Value *y) {
+    *y = gather(g, n->x[0], n->x[1], 0, 0);
+}
+
+static void expand_one_hot(Graph *g, const Node *n, Value *y) {
+    require_shape(g->arena, n->x[2]->shape, &SCALAR_SHAPE, "the value for on");
+    require_shape(g->arena, n->x[3]->shape, &SCALAR_SHAPE, "the value for off");
+    if (!type_in(n->x[0]->type, INTEGERS)) {
+        fail(g->arena, "the indices are %s, and must be integers", type_name(n->x[0]->type));
+    }
+    Value axis = int_scalar(g, attr_int(g->arena, n, "axis"));
+    Value indices = APPLY(g, "ExpandDims", cast(g, n->x[0], TYPE_INT64), axis);
+    Value classes = reshape(g, iota(g, n->x[1]), where(g, axis_mask(g, indices, axis), n->x[1], int_scalar(g, 1)));
+    *y = where(g, APPLY(g, "Equal", indices, cast(g, classes, TYPE_INT64)), n->x[2], n->x[3]);
+}
+
+const Op gather_ops[] = {
+    {"GatherV2", "Tparams #Tindices #Taxis!", "output", "batch_dims=0", PLAIN_DATA, .infer = infer_gather,
+     .lower = lower_gather, .gradient = gather_gradient},
+    {"UnsortedSegmentSum", "T #Tindices #Tnumsegments!", "output", "Tnumsegments=int32", REALS,
+     .infer = infer_segment_sum, .lower = lower_segment_sum, .gradient = segment_sum_gradient},
+
+    {"Gather", "Tparams #Tindices", "output", "validate_indices=true", PLAIN_DATA, .expand = expand_first_gather},
+    {"OneHot", "TI int32 T T", "output:T", "axis=-1 TI=int64", ANY_TYPE, .expand = expand_one_hot},
+    {0},
+};

@@ -1,0 +1,89 @@
+/* Where values enter a graph, and ops that pass them on unchanged. */
+#include "ops/families.h"
+
+static void infer_constant(Graph *g, const Node *n, Shape *y) {
+    const Tensor *value = attr_tensor(g->arena, n, "value");
+    if (value->type != attr_type(g->arena, n, "dtype")) {
+        fail(g->arena, "its value is %s, and its dtype is not", type_name(value->type));
+    }
+    *y = value->shape;
+}
+
+static const Tensor *evaluate_constant(Graph *g, const Node *n, int output) {
+    return attr_tensor(g->arena, n, "value");
+}
+
+static void infer_declared(Graph *g, const Node *n, Shape *y) {
+    *y = *attr_shape(g->arena, n, "shape");
+    if (n->x_count > 0) {
+        require_shape(g->arena, n->x[0]->shape, y, "the input");
+    }
+}
+
+static void infer_ensured(Graph *g, const Node *n, Shape *y) {
+    infer_declared(g, n, y);
+    *y = shape_merged(y, n->x[0]->shape);
+}
+
+static void expand_identity(Graph *g, const Node *n, Value *y) {
+    for (int i = 0; i < n->y_count; i++) {
+        y[i] = n->x[i];
+    }
+}
+
+static void prevent_gradient(Graph *g, const Backward *op) {
+    const char *message = attr_string(g->arena, op->node, "message");
+    fail(g->arena, "the model forbids a gradient here%s%s", *message ? ": " : "", message);
+}
+
+static void lower_check_numerics(Lowering *l, const Node *n, const View *x, View *y) {
+    lower_require(l, LOWER_MAP(l, SCALAR_IS_FINITE, x[0]),
+                  formatted(l->arena, "a value is infinite or NaN: %s", attr_string(l->arena, n, "message")));
+    *y = x[0];
+}
+
+static void check_numerics_gradient(Graph *g, const Backward *op) {
+    op->dx[0] = APPLY_WITH(g, "CheckNumerics", op->node->attrs, op->dy[0]);
+}
+
+static void infer_assert(Graph *g, const Node *n, Shape *y) {
+    if (shape_is_known(n->x[0]->shape) && shape_count(n->x[0]->shape) != 1) {
+        require_shape(g->arena, n->x[0]->shape, &SCALAR_SHAPE, "the condition");
+    }
+}
+
+static void lower_assert(Lowering *l, const Node *n, const View *x, View *y) {
+    Text complaint = {.arena = l->arena};
+    text_print(&complaint, "the assertion failed");
+    for (int i = 1; i < n->x_count; i++) {
+        if (n->x[i]->known && n->x[i]->type == TYPE_STRING && rank_of(n->x[i]) == 0) {
+            const Bytes *words = n->x[i]->known->data;
+            text_print(&complaint, "%s%.*s", i == 1 ? ": " : " ", (int)least((int64_t)words->size, MAX_MESSAGE),
+                       words->data);
+        }
+    }
+    lower_require(l, x[0], text_string(&complaint));
+}
+
+const Op identity_ops[] = {
+    {"Const", "", "output:dtype", "dtype value", .flags = OP_CONSTANT, .infer = infer_constant,
+     .evaluate = evaluate_constant},
+    {"Placeholder", "", "output:dtype", "dtype shape=unknown", .flags = OP_CONSTANT | OP_IS_INPUT,
+     .infer = infer_declared},
+    {"PlaceholderWithDefault", "dtype", "output", "shape", ANY_TYPE, OP_IS_INPUT, .infer = infer_declared,
+     .lower = lower_identity, .gradient = identity_gradient},
+    {"EnsureShape", "T", "output", "shape", ANY_TYPE, .infer = infer_ensured, .lower = lower_identity,
+     .gradient = identity_gradient},
+    {"CheckNumerics", "T", "output", "message", FLOATS, .infer = infer_like_input, .lower = lower_check_numerics,
+     .gradient = check_numerics_gradient},
+    {"Assert", "bool T*?", "", "summarize=3", .flags = OP_CONSTANT | OP_CHECKS, .infer = infer_assert,
+     .lower = lower_assert},
+
+    {"NoOp", "", "", .flags = OP_CONSTANT, .expand = expand_identity},
+    {"Identity", "T", "output", NULL, ANY_TYPE, .expand = expand_identity},
+    {"IdentityN", "T*?", "output*", .expand = expand_identity},
+    {"Snapshot", "T", "output", NULL, ANY_TYPE, .expand = expand_identity},
+    {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_identity},
+    {"PreventGradient", "T", "output", "message=''", ANY_TYPE, .expand = expand_identity, .gradient = prevent_gradient},
+    {0},
+};

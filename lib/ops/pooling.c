@@ -1,0 +1,149 @@
+/* Max and average pooling over two or three axes. */
+#include "ops/families.h"
+#include "ops/window.h"
+
+#include <math.h>
+
+typedef enum { MEAN, MEAN_SPREAD, MAX, MAX_SPREAD, MAX_PICK, ROLES } Role;
+
+static const struct {
+    const char *names[2]; /* for images of rank 4 and 5 */
+    const char *inputs;   /* as with_channels_last wants them */
+    PoolingMode mode;
+} roles[ROLES] = {
+    [MEAN] = {{"AvgPool", "AvgPool3D"}, "i", POOL_MEAN},
+    [MEAN_SPREAD] = {{"AvgPoolGrad", "AvgPool3DGrad"}, "si", POOL_MEAN_SPREAD},
+    [MAX] = {{"MaxPool", "MaxPool3D"}, "i", POOL_MAX_PICK},
+    [MAX_SPREAD] = {{"MaxPoolGrad", "MaxPool3DGrad"}, "iii", POOL_MAX_SPREAD},
+    [MAX_PICK] = {{"MaxPoolGradGrad", "MaxPool3DGradGrad"}, "iii", POOL_MAX_PICK},
+};
+
+static Role role_of(const Node *n) {
+    return (Role)(n->op->variant % ROLES);
+}
+
+static int rank_for(const Node *n) {
+    return n->op->variant / ROLES;
+}
+
+static bool spreads(const Node *n) {
+    return role_of(n) == MEAN_SPREAD || role_of(n) == MAX_SPREAD;
+}
+
+static Value sibling(Graph *g, const Node *n, Role role, const char *padding, const Value *x, int count) {
+    const Ints sizes = attr_ints(g->arena, n, "ksize");
+    const Ints strides = attr_ints(g->arena, n, "strides");
+    const Attrs attrs = ATTRS(ints_attr(g->arena, "ksize", &sizes), ints_attr(g->arena, "strides", &strides),
+                              STRING_ATTR("padding", padding));
+    return graph_add_named(g, roles[role].names[rank_for(n) - 4], attrs, x, count)->y[0];
+}
+
+static Shape input_shape(Arena *arena, const Node *n) {
+    const Shape any = shape_of_rank(arena, rank_for(n));
+    const Shape given = role_of(n) == MEAN_SPREAD ? shape_given_by(arena, n->x[0]) : *n->x[0]->shape;
+    require_shape(arena, &given, &any, "the input");
+    return shape_merged(&any, &given);
+}
+
+static Window pooling_window(Arena *arena, const Node *n) {
+    const Shape x = input_shape(arena, n);
+    const Ints sizes = window_attr(arena, n, "ksize", x.rank);
+    return window_over(arena, n, &x, sizes.at + 1);
+}
+
+/* Only some of TensorFlow's max pools take explicit padding, so it becomes a margin that is never the largest. */
+static Value with_margin(Graph *g, const Node *n) {
+    pooling_window(g->arena, n);
+    const Ints pads = attr_ints(g->arena, n, "explicit_paddings");
+    Value margins = reshape(g, int_vector(g, pads.at, pads.count), INTS(g, -1, 2));
+    Value padded = APPLY(g, "PadV2", n->x[0], margins, scalar_like(g, n->x[0], -INFINITY));
+    if (role_of(n) == MAX) {
+        return sibling(g, n, MAX, "VALID", VALUES(padded));
+    }
+    Value spread = sibling(g, n, MAX_SPREAD, "VALID", VALUES(padded, n->x[1], n->x[2]));
+    return APPLY(g, "Slice", spread, gather(g, margins, int_scalar(g, 0), 1, 0), shape_of(g, n->x[0]));
+}
+
+static void expand_pooling(Graph *g, const Node *n, Value *y) {
+    if (has_channels_first(g->arena, n)) {
+        *y = with_channels_last(g, n, rank_for(n), roles[role_of(n)].inputs, true);
+    } else if (same(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
+        *y = with_margin(g, n);
+    }
+}
+
+static void infer_pooling(Graph *g, const Node *n, Shape *y) {
+    const Shape x = input_shape(g->arena, n);
+    const Window window = pooling_window(g->arena, n);
+    const Shape pooled = window_result(&window, x.rank, window.channels);
+    if (n->x_count > 1) {
+        require_shape(g->arena, n->x[n->x_count - 1]->shape, spreads(n) ? &pooled : &x, "the gradient");
+    }
+    if (n->x_count > 2 && n->x[2]->type != n->x[0]->type) {
+        fail(g->arena, "the gradient must have the input's type");
+    }
+    *y = spreads(n) ? x : pooled;
+}
+
+static void lower_pooling(Lowering *l, const Node *n, const View *x, View *y) {
+    const Pooling pooling = {roles[role_of(n)].mode, pooling_window(l->arena, n)};
+    const View moved = lower_dense(l, lower_widened(l, x[n->x_count - 1]));
+    const View inputs[] = {n->x_count > 2 ? lower_dense(l, lower_widened(l, x[0])) : moved, moved};
+    const Step step = {STEP_POOLING, .pooling = CLONE(l->arena, Pooling, &pooling)};
+    const int count = role_of(n) >= MAX ? 2 : 1;
+    *y = lower_cast(l, lower_step(l, step, inputs, count, view_type(moved), *n->y[0]->shape), n->y[0]->type);
+}
+
+static void pooling_gradient(Graph *g, const Backward *op) {
+    const Node *n = op->node;
+    const char *padding = attr_string(g->arena, n, "padding");
+    Value dy = op->dy[0];
+    switch (role_of(n)) {
+    case MEAN:
+        op->dx[0] = sibling(g, n, MEAN_SPREAD, padding, VALUES(shape_of(g, op->x[0]), dy));
+        break;
+    case MEAN_SPREAD:
+        op->dx[1] = sibling(g, n, MEAN, padding, VALUES(dy));
+        break;
+    case MAX:
+        op->dx[0] = sibling(g, n, MAX_SPREAD, padding, VALUES(op->x[0], op->y[0], dy));
+        break;
+    default:
+        op->dx[2] =
+            sibling(g, n, role_of(n) == MAX_PICK ? MAX_SPREAD : MAX_PICK, padding, VALUES(op->x[0], op->x[1], dy));
+    }
+}
+
+static void expand_max_pool_v2(Graph *g, const Node *n, Value *y) {
+    if (!n->x[1]->known || !n->x[2]->known) {
+        fail(g->arena, "gtape needs the window's sizes and strides to be constants");
+    }
+    const Ints sizes = known_ints(g->arena, n->x[1]);
+    const Ints strides = known_ints(g->arena, n->x[2]);
+    const Attrs window = ATTRS(ints_attr(g->arena, "ksize", &sizes), ints_attr(g->arena, "strides", &strides));
+    *y = APPLY_WITH(g, "MaxPool", attrs_changed(g->arena, n->attrs, window), n->x[0]);
+}
+
+#define PLANAR "ksize strides padding data_format='NHWC'"
+#define PADDED PLANAR " explicit_paddings=[] T=float32"
+#define VOLUMETRIC "ksize strides padding data_format='NDHWC'"
+#define POOLING(rank, role)                                                                                         \
+    FLOATS, .expand = expand_pooling, .infer = infer_pooling, .lower = lower_pooling, .gradient = pooling_gradient, \
+            .variant = ROLES * (rank) + (role)
+
+const Op pooling_ops[] = {
+    {"AvgPool", "T", "output", PLANAR, POOLING(4, MEAN)},
+    {"AvgPoolGrad", "int32! T", "output", PLANAR, POOLING(4, MEAN_SPREAD)},
+    {"MaxPool", "T", "output", PADDED, POOLING(4, MAX)},
+    {"MaxPoolGrad", "T T T", "output", PADDED, POOLING(4, MAX_SPREAD)},
+    {"MaxPoolGradGrad", "T T T", "output", PLANAR, POOLING(4, MAX_PICK)},
+    {"AvgPool3D", "T", "output", VOLUMETRIC, POOLING(5, MEAN)},
+    {"AvgPool3DGrad", "int32! T", "output", VOLUMETRIC, POOLING(5, MEAN_SPREAD)},
+    {"MaxPool3D", "T", "output", VOLUMETRIC, POOLING(5, MAX)},
+    {"MaxPool3DGrad", "TInput TInput T", "output", VOLUMETRIC " T=float32 TInput=float32", POOLING(5, MAX_SPREAD)},
+    {"MaxPool3DGradGrad", "T T T", "output", VOLUMETRIC, POOLING(5, MAX_PICK)},
+
+    {"MaxPoolV2", "T int32 int32", "output", "T=float32 padding data_format='NHWC'", FLOATS,
+     .expand = expand_max_pool_v2},
+    {0},
+};

@@ -1,0 +1,102 @@
+/* Matrix products. They follow IEEE, not the zero rule. */
+#include "ops/families.h"
+
+typedef enum { SINGLE, BATCHED } ProductKind;
+
+static const char *const turn_attrs[][2] = {[SINGLE] = {"transpose_a", "transpose_b"}, [BATCHED] = {"adj_x", "adj_y"}};
+
+static bool is_turned(Arena *arena, const Node *n, int input) {
+    return attr_bool(arena, n, turn_attrs[n->op->variant][input]);
+}
+
+static Value product(Graph *g, ProductKind kind, Value a, bool turn_a, Value b, bool turn_b) {
+    const Attrs turns = ATTRS(BOOL_ATTR(turn_attrs[kind][0], turn_a), BOOL_ATTR(turn_attrs[kind][1], turn_b));
+    return APPLY_WITH(g, kind == SINGLE ? "MatMul" : "BatchMatMulV2", turns, a, b);
+}
+
+/* An input's batch axes, and its rows and columns as they enter the product. */
+typedef struct Factor {
+    Shape batch;
+    int64_t rows;
+    int64_t columns;
+} Factor;
+
+static Factor factor(Arena *arena, const Node *n, int input) {
+    Shape shape = n->op->variant == SINGLE ? shape_with_rank(arena, n->x[input], 2, "a factor") : *n->x[input]->shape;
+    if (shape.rank == UNKNOWN) {
+        return (Factor){shape, UNKNOWN, UNKNOWN};
+    }
+    if (shape.rank < 2) {
+        fail(arena, "a factor of the shape %s is no matrix", shape_text(arena, &shape));
+    }
+    const bool turned = is_turned(arena, n, input);
+    shape.rank -= 2;
+    return (Factor){shape, shape.dims[shape.rank + turned], shape.dims[shape.rank + !turned]};
+}
+
+static void infer_product(Graph *g, const Node *n, Shape *y) {
+    const Factor a = factor(g->arena, n, 0);
+    const Factor b = factor(g->arena, n, 1);
+    if (!sizes_compatible(a.columns, b.rows)) {
+        fail(g->arena, "matrices of the shapes %s and %s cannot be multiplied", shape_text(g->arena, n->x[0]->shape),
+             shape_text(g->arena, n->x[1]->shape));
+    }
+    *y = shape_broadcast(g->arena, &a.batch, &b.batch);
+    if (y->rank != UNKNOWN) {
+        shape_append(g->arena, y, a.rows);
+        shape_append(g->arena, y, b.columns);
+    }
+}
+
+static void lower_product_op(Lowering *l, const Node *n, const View *x, View *y) {
+    View factors[2];
+    for (int i = 0; i < 2; i++) {
+        const int rank = x[i].shape->rank;
+        factors[i] = is_turned(l->arena, n, i) ? view_swapped(l->arena, x[i], rank - 2, rank - 1) : x[i];
+    }
+    *y = lower_product(l, factors[0], factors[1], n->y[0]->shape);
+}
+
+static void product_gradient(Graph *g, const Backward *op) {
+    const ProductKind kind = (ProductKind)op->node->op->variant;
+    const bool turn_a = is_turned(g->arena, op->node, 0);
+    const bool turn_b = is_turned(g->arena, op->node, 1);
+    Value a = op->x[0];
+    Value b = op->x[1];
+    Value dy = op->dy[0];
+    Value da = turn_a ? product(g, kind, b, turn_b, dy, true) : product(g, kind, dy, false, b, !turn_b);
+    Value db = turn_b ? product(g, kind, dy, true, a, turn_a) : product(g, kind, a, !turn_a, dy, false);
+    op->dx[0] = kind == SINGLE ? da : summed_like(g, da, a);
+    op->dx[1] = kind == SINGLE ? db : summed_like(g, db, b);
+}
+
+/* A batch times one matrix is one tall product, and so is that matrix's gradient. */
+static void expand_shared_matrix(Graph *g, const Node *n, Value *y) {
+    Value a = n->x[0];
+    if (rank_of(a) > 2 && rank_of(n->x[1]) == 2 && !is_turned(g->arena, n, 0)) {
+        Value tall = reshape(g, a, JOIN(g, span_of(g, a, 0, LAST_AXIS), dims_of(g, a, LAST_AXIS, END)));
+        Value result = product(g, SINGLE, tall, false, n->x[1], is_turned(g->arena, n, 1));
+        *y = reshape(g, result, JOIN(g, dims_of(g, a, 0, LAST_AXIS), dims_of(g, result, 1, END)));
+    }
+}
+
+static void expand_batch_product(Graph *g, const Node *n, Value *y) {
+    const DType type = op_has_attr(n->op, "Tout") ? attr_type(g->arena, n, "Tout") : n->x[0]->type;
+    *y = product(g, BATCHED, cast(g, n->x[0], type), is_turned(g->arena, n, 0), cast(g, n->x[1], type),
+                 is_turned(g->arena, n, 1));
+}
+
+#define BATCH_ATTRS "adj_x=false adj_y=false grad_x=false grad_y=false"
+#define MULTIPLYING .infer = infer_product, .lower = lower_product_op, .gradient = product_gradient
+
+const Op product_ops[] = {
+    {"MatMul", "T T", "product", "transpose_a=false transpose_b=false grad_a=false grad_b=false", REALS, MULTIPLYING,
+     .variant = SINGLE},
+    {"BatchMatMulV2", "T T", "output", BATCH_ATTRS, REALS, .expand = expand_shared_matrix, MULTIPLYING,
+     .variant = BATCHED},
+
+    {"BatchMatMul", "T T", "output", BATCH_ATTRS, REALS, .expand = expand_batch_product, .variant = BATCHED},
+    {"BatchMatMulV3", "Ta Tb", "output:Tout", "Tout " BATCH_ATTRS, REALS, .expand = expand_batch_product,
+     .variant = BATCHED},
+    {0},
+};

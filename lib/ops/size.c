@@ -1,0 +1,139 @@
+/* Ops that ask for sizes, and ops that make tensors of given sizes. */
+#include "ops/families.h"
+
+#include <inttypes.h>
+
+static const Tensor *index_tensor(Arena *arena, DType type, const int64_t *numbers, int count) {
+    const Tensor wide = {TYPE_INT64, SHAPE(count), (void *)numbers};
+    if (!type_in(type, INDICES)) {
+        fail(arena, "sizes are int32 or int64, not %s", type_name(type));
+    }
+    return tensor_copy(arena, tensor_converted(arena, &wide, type, "a size"));
+}
+
+static void infer_shape(Graph *g, const Node *n, Shape *y) {
+    *y = SHAPE(rank_of(n->x[0]));
+}
+
+static const Tensor *evaluate_shape(Graph *g, const Node *n, int output) {
+    const Shape *shape = n->x[0]->shape;
+    return shape_is_known(shape) ? index_tensor(g->arena, n->y[0]->type, shape->dims, shape->rank) : NULL;
+}
+
+static void infer_broadcast_args(Graph *g, const Node *n, Shape *y) {
+    const int64_t a = shape_count(n->x[0]->shape);
+    const int64_t b = shape_count(n->x[1]->shape);
+    *y = SHAPE(a == UNKNOWN || b == UNKNOWN ? UNKNOWN : most(a, b));
+}
+
+static const Tensor *evaluate_broadcast_args(Graph *g, const Node *n, int output) {
+    if (!n->x[0]->known || !n->x[1]->known) {
+        return NULL;
+    }
+    const Shape a = shape_given_by(g->arena, n->x[0]);
+    const Shape b = shape_given_by(g->arena, n->x[1]);
+    const Shape both = shape_broadcast(g->arena, &a, &b);
+    return index_tensor(g->arena, n->x[0]->type, both.dims, both.rank);
+}
+
+static void infer_stretched_axes(Graph *g, const Node *n, Shape *y) {
+    y[0] = y[1] = SHAPE(UNKNOWN);
+}
+
+/* Unless the shapes are equal, TensorFlow lists every axis on which the input has size 1. */
+static const Tensor *evaluate_stretched_axes(Graph *g, const Node *n, int output) {
+    if (!n->x[0]->known || !n->x[1]->known) {
+        return NULL;
+    }
+    const Shape own = shape_given_by(g->arena, n->x[output]);
+    const Shape other = shape_given_by(g->arena, n->x[1 - output]);
+    const int rank = shape_broadcast(g->arena, &own, &other).rank;
+    Ints axes = {0};
+    for (int axis = 0; axis < rank && !shape_equal(&own, &other); axis++) {
+        if (size_from_end(&own, rank - axis) == 1) {
+            ints_append(g->arena, &axes, axis);
+        }
+    }
+    return index_tensor(g->arena, n->x[0]->type, axes.at, axes.count);
+}
+
+static void infer_range(Graph *g, const Node *n, Shape *y) {
+    for (int i = 0; i < n->x_count; i++) {
+        require_shape(g->arena, n->x[i]->shape, &SCALAR_SHAPE, "a bound or step");
+    }
+    *y = SHAPE(UNKNOWN);
+}
+
+static const Tensor *evaluate_range(Graph *g, const Node *n, int output) {
+    if (!n->x[0]->known || !n->x[1]->known || !n->x[2]->known) {
+        return NULL;
+    }
+    const int64_t start = tensor_integer(n->x[0]->known, 0);
+    const int64_t limit = tensor_integer(n->x[1]->known, 0);
+    const int64_t delta = tensor_integer(n->x[2]->known, 0);
+    if (delta == 0 || (delta > 0 ? start > limit : start < limit)) {
+        fail(g->arena, "steps of %" PRId64 " do not lead from %" PRId64 " to %" PRId64, delta, start, limit);
+    }
+    const uint64_t distance = delta > 0 ? (uint64_t)limit - (uint64_t)start : (uint64_t)start - (uint64_t)limit;
+    const uint64_t step = delta > 0 ? (uint64_t)delta : -(uint64_t)delta;
+    const uint64_t count = distance / step + (distance % step != 0);
+    Tensor *range = tensor_new(g->arena, n->x[0]->type, &SHAPE(count > INT64_MAX ? INT64_MAX : (int64_t)count));
+    for (int64_t i = 0; i < (int64_t)count; i++) {
+        tensor_set(range, i, (Number){(long double)start + (long double)i * delta, 0});
+    }
+    return range;
+}
+
+/* A range of floats is an affine function of one of integers, and has that function's gradient. */
+static void expand_range(Graph *g, const Node *n, Value *y) {
+    if (type_in(n->x[0]->type, FLOATS)) {
+        Value steps = APPLY(g, "Ceil", divide(g, sub(g, n->x[1], n->x[0]), n->x[2]));
+        *y = add(g, n->x[0], mul(g, cast(g, iota(g, cast(g, steps, TYPE_INT32)), n->x[0]->type), n->x[2]));
+    }
+}
+
+static Value typed_shape(Graph *g, const Node *n, Value x) {
+    return APPLY_WITH(g, "Shape", ATTRS(TYPE_ATTR("out_type", attr_type(g->arena, n, "out_type"))), x);
+}
+
+static void expand_shape_n(Graph *g, const Node *n, Value *y) {
+    for (int i = 0; i < n->x_count; i++) {
+        y[i] = typed_shape(g, n, n->x[i]);
+    }
+}
+
+static void expand_size(Graph *g, const Node *n, Value *y) {
+    *y = reduced(g, "Prod", typed_shape(g, n, n->x[0]), INTS(g, 0));
+}
+
+static void expand_rank(Graph *g, const Node *n, Value *y) {
+    *y = rank_value(g, n->x[0]);
+}
+
+static void expand_fill(Graph *g, const Node *n, Value *y) {
+    const bool is_scalar = rank_of(n->x[1]) == 0;
+    *y = APPLY(g, "BroadcastTo", is_scalar ? n->x[1] : reshape(g, n->x[1], int_vector(g, NULL, 0)), n->x[0]);
+}
+
+static void expand_filled_like(Graph *g, const Node *n, Value *y) {
+    *y = filled_like(g, n->x[0], n->op->variant);
+}
+
+const Op size_ops[] = {
+    {"Shape", "T", "output:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .infer = infer_shape,
+     .evaluate = evaluate_shape},
+    {"BroadcastArgs", "T! T!", "r0", "T=int32", INDICES, OP_CONSTANT, .infer = infer_broadcast_args,
+     .evaluate = evaluate_broadcast_args},
+    {"BroadcastGradientArgs", "T! T!", "r0 r1", "T=int32", INDICES, OP_CONSTANT, .infer = infer_stretched_axes,
+     .evaluate = evaluate_stretched_axes},
+    {"Range", "Tidx! Tidx! Tidx!", "output", "Tidx=int32", FLOATS | INDICES, .expand = expand_range,
+     .infer = infer_range, .evaluate = evaluate_range},
+
+    {"ShapeN", "T*", "output*:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .expand = expand_shape_n},
+    {"Size", "T", "output:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .expand = expand_size},
+    {"Rank", "T", "output:int32", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_rank},
+    {"Fill", "#index_type T", "output", "index_type=int32", PLAIN_DATA, .expand = expand_fill},
+    {"ZerosLike", "T", "y", NULL, PLAIN_DATA, .expand = expand_filled_like, .gradient = zero_gradient, .variant = 0},
+    {"OnesLike", "T", "y", NULL, PLAIN_DATA, .expand = expand_filled_like, .gradient = zero_gradient, .variant = 1},
+    {0},
+};

@@ -1,0 +1,161 @@
+#include "plan/mapcode.h"
+#include "plan/passes.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Producers taken into one map. It also bounds the recursion. */
+    INLINE_BUDGET = 32,
+    /* A value of more instructions than this is stored, not computed twice. */
+    RECOMPUTE_COST = 4,
+    /* Smaller tensors stay in the cache, where reading costs no more than computing. */
+    RECOMPUTE_COUNT = 1 << 13,
+};
+
+typedef struct BufferUse {
+    const Step *producer; /* the map that alone writes all of it, in order; else NULL */
+    int writers;
+    int readers;
+    bool is_stored; /* whatever the maps that read it do */
+    bool is_cheap;  /* every reader may compute it again */
+    int cost;       /* instructions, and */
+    int streams;    /* full-sized operands, to do that */
+} BufferUse;
+
+typedef struct Inliner {
+    Arena *arena;
+    BufferUse *uses;
+    MapCode code;
+    int budget;
+} Inliner;
+
+static bool repeats_earlier_input(const Step *step, int input) {
+    for (int i = 0; i < input; i++) {
+        if (view_equal(step->inputs[i], step->inputs[input])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void count_uses(const Lowering *l, BufferUse *uses) {
+    for (int at = 0; at < l->steps.count; at++) {
+        const Step *step = l->steps.items[at];
+        for (int i = 0; i < step->input_count; i++) {
+            BufferUse *use = &uses[step->inputs[i].buffer->id];
+            use->readers += !repeats_earlier_input(step, i);
+            use->is_stored |= step->kind != STEP_MAP;
+        }
+        for (int i = 0; i < step->output_count; i++) {
+            const View output = step->outputs[i];
+            BufferUse *use = &uses[output.buffer->id];
+            const bool is_whole_map = step->kind == STEP_MAP && !step->map.results->reduction && view_is_whole(output);
+            use->producer = ++use->writers == 1 && is_whole_map ? step : NULL;
+            use->is_stored |= output.buffer->kind == BUFFER_OUTPUT;
+        }
+    }
+}
+
+/* Reading a value's operands again must not cost more memory traffic than reading the value. */
+static void judge_cost(BufferUse *uses, BufferUse *use) {
+    const Step *step = use->producer;
+    const Scalar scalar = step->map.code[step->map.length - 1].scalar;
+    const int64_t count = step->outputs->buffer->count;
+    bool is_cheap = scalar_is_cheap(scalar) && count >= RECOMPUTE_COUNT && !use->is_stored;
+    use->cost = scalar != SCALAR_LOAD;
+    for (int i = 0; i < step->input_count; i++) {
+        const BufferUse *input = &uses[step->inputs[i].buffer->id];
+        if (repeats_earlier_input(step, i) || 2 * view_footprint(step->inputs[i]) <= count) {
+            continue;
+        }
+        use->cost += input->is_cheap ? input->cost : 0;
+        use->streams += input->is_cheap ? input->streams : 1;
+        /* An operand that only this value needs would have to be stored in its place. */
+        is_cheap &= input->is_cheap || !input->producer || input->is_stored || input->readers > 1;
+    }
+    use->is_cheap = is_cheap && use->cost <= RECOMPUTE_COST && use->streams <= 1;
+}
+
+/* `read` views a producer's output. Gives the view of the producer's `operand` that lines up with it, if strides can
+ * express that: no axis of `read` may run across a break in the operand. */
+static bool compose(Arena *arena, View read, View operand, View *result) {
+    if (shape_equal(read.shape, operand.shape) && view_is_whole(read)) {
+        *result = operand;
+        return true;
+    }
+    int64_t sizes[MAX_RANK];
+    int64_t steps[MAX_RANK];
+    int64_t strides[MAX_RANK] = {0};
+    int64_t weight = 1; /* elements of the producer's output in one step of this run */
+    for (int run = view_coalesce(operand, sizes, steps) - 1; run >= 0; weight *= sizes[run--]) {
+        const int64_t start = read.offset / weight % sizes[run];
+        int64_t reach[2] = {start, start};
+        for (int axis = 0; axis < read.shape->rank; axis++) {
+            const int64_t stride = read.strides[axis];
+            if (llabs(stride) < weight || llabs(stride) >= weight * sizes[run]) {
+                continue;
+            }
+            reach[stride > 0] += stride / weight * (read.shape->dims[axis] - 1);
+            if (stride % weight != 0 || reach[0] < 0 || reach[1] >= sizes[run]) {
+                return false;
+            }
+            strides[axis] = stride / weight * steps[run];
+        }
+        operand.offset += start * steps[run];
+    }
+    *result = view_strided(arena, (View){operand.buffer, operand.offset, read.shape, NULL}, read.shape, strides);
+    return true;
+}
+
+static int value_of(Inliner *in, View read);
+
+/* Lowered maps are their loads, then at most one instruction. */
+static int inline_step(Inliner *in, const Step *step, const View *inputs) {
+    int values[MAX_OPERANDS] = {0};
+    for (int i = 0; i < step->input_count; i++) {
+        values[i] = i > 0 && view_equal(inputs[i], inputs[i - 1]) ? values[i - 1] : value_of(in, inputs[i]);
+    }
+    const Instruction last = step->map.code[step->map.length - 1];
+    return last.scalar == SCALAR_LOAD ? values[0] : mapcode_compute(&in->code, last, values);
+}
+
+static int value_of(Inliner *in, View read) {
+    BufferUse *use = &in->uses[read.buffer->id];
+    const Step *producer = use->producer;
+    bool can_inline = producer && in->budget > 0 && !use->is_stored && (use->readers == 1 || use->is_cheap) &&
+                      view_footprint(read) == view_count(read);
+    View inputs[MAX_OPERANDS];
+    for (int i = 0; can_inline && i < producer->input_count; i++) {
+        can_inline = compose(in->arena, read, producer->inputs[i], &inputs[i]);
+    }
+    if (!can_inline) {
+        use->is_stored = true;
+        return mapcode_load(&in->code, read);
+    }
+    in->budget--;
+    return inline_step(in, producer, inputs);
+}
+
+void inline_maps(Lowering *l) {
+    Arena *scratch = arena_child(l->arena);
+    Inliner in = {l->arena, NEW_ARRAY(scratch, BufferUse, l->buffers.count), {.arena = scratch}, 0};
+    count_uses(l, in.uses);
+    for (int at = 0; at < l->steps.count; at++) {
+        const Step *step = l->steps.items[at];
+        if (step->kind == STEP_MAP && in.uses[step->outputs->buffer->id].producer) {
+            judge_cost(in.uses, &in.uses[step->outputs->buffer->id]);
+        }
+    }
+    /* Readers first, so that each producer's fate is settled by its turn. */
+    for (int at = l->steps.count - 1; at >= 0; at--) {
+        Step *step = l->steps.items[at];
+        const BufferUse *use = step->kind == STEP_MAP ? &in.uses[step->outputs->buffer->id] : NULL;
+        if (use && (use->is_stored || !use->producer)) {
+            in.budget = INLINE_BUDGET;
+            mapcode_store(&in.code, *step->outputs, inline_step(&in, step, step->inputs), step->map.results->reduction);
+            mapcode_finish(&in.code, l->arena, step);
+        }
+    }
+    arena_free(scratch);
+    prune_steps(l);
+}

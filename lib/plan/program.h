@@ -1,0 +1,16 @@
+/* Computes chosen values of a graph, as often as asked. Each stage is planned when it first meets a set of shapes. */
+#ifndef GTAPE_PLAN_PROGRAM_H
+#define GTAPE_PLAN_PROGRAM_H
+
+#include "graph/graph.h"
+#include "plan/runtime.h"
+
+typedef struct Program Program;
+
+/* The graph must outlive the program. */
+Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs);
+
+/* The results, one for each output, last until the next run. */
+const Tensor *const *program_run(Program *program, const Tensor *const *inputs);
+
+#endif

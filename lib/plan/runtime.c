@@ -1,0 +1,111 @@
+#include "plan/runtime.h"
+
+#include "base/system.h"
+#include "base/text.h"
+
+/* Size class 0 is for tensors whose memory is someone else's. */
+enum { BORROWED = 0 };
+
+typedef struct Block {
+    struct Block *next;
+    char *memory;
+    int64_t size;
+} Block;
+
+static void release_block(Runtime *runtime, Block *block) {
+    if (block && block->memory) {
+        runtime->device->release(block->memory, (size_t)block->size);
+        runtime->held_bytes -= block->size;
+        block->memory = NULL;
+    }
+}
+
+static void release_blocks(void *resource) {
+    Runtime *runtime = resource;
+    for (Block *block = runtime->blocks; block; block = block->next) {
+        release_block(runtime, block);
+    }
+}
+
+Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style) {
+    Runtime *runtime = NEW(arena, Runtime);
+    *runtime = (Runtime){.arena = arena, .device = device, .style = style};
+    arena_defer(arena, release_blocks, runtime);
+    return runtime;
+}
+
+/* Adds a block to the front of the list, and returns its first cache line. */
+static char *allocate(Runtime *runtime, int64_t bytes) {
+    require_memory(runtime->arena, "the computation", runtime->held_bytes + bytes);
+    Block *block = NEW(runtime->arena, Block);
+    *block = (Block){runtime->blocks, runtime->device->allocate((size_t)bytes + CACHE_LINE), bytes + CACHE_LINE};
+    if (!block->memory) {
+        fail(runtime->arena, "out of memory: the system refused %s", byte_size_text(runtime->arena, (double)bytes));
+    }
+    runtime->blocks = block;
+    runtime->held_bytes += block->size;
+    return block->memory + -(uintptr_t)block->memory % CACHE_LINE;
+}
+
+void runtime_reserve(Runtime *runtime, int64_t bytes) {
+    if (bytes > runtime->scratch_bytes || !runtime->scratch) {
+        release_block(runtime, runtime->scratch_block);
+        runtime->scratch = NULL;
+        runtime->scratch = allocate(runtime, bytes);
+        runtime->scratch_block = runtime->blocks;
+        runtime->scratch_bytes = bytes;
+    }
+}
+
+Cost *runtime_cost(Runtime *runtime, const Origin *origin) {
+    const Origin owner = origin ? *origin : (Origin){"(results)", "", PASS_FORWARD};
+    Cost *cost = table_get(&runtime->costs_by_name[owner.pass], owner.name);
+    if (!cost) {
+        cost = NEW(runtime->arena, Cost);
+        cost->origin = owner;
+        table_put(runtime->arena, &runtime->costs_by_name[owner.pass], owner.name, cost);
+        PUSH(runtime->arena, &runtime->costs, cost);
+    }
+    return cost;
+}
+
+static Datum *take_datum(Runtime *runtime, int size_class) {
+    Datum *datum = runtime->free_data[size_class];
+    if (datum) {
+        runtime->free_data[size_class] = datum->next_free;
+    } else {
+        datum = NEW(runtime->arena, Datum);
+    }
+    datum->holders = 1;
+    datum->size_class = size_class;
+    return datum;
+}
+
+Datum *datum_new(Runtime *runtime, DType type, const Shape *shape) {
+    /* Four classes to each power of two. */
+    const int64_t bytes = most(shape_count(shape) * type_size(type), CACHE_LINE);
+    const int shift = 61 - __builtin_clzll((uint64_t)bytes);
+    const int64_t quarters = ((bytes - 1) >> shift) + 1;
+    Datum *datum = take_datum(runtime, 4 * shift + (int)quarters - 4);
+    void *data = datum->tensor.data ? datum->tensor.data : allocate(runtime, quarters << shift);
+    datum->tensor = (Tensor){type, *shape, data};
+    return datum;
+}
+
+Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor) {
+    Datum *datum = take_datum(runtime, BORROWED);
+    datum->tensor = *tensor;
+    return datum;
+}
+
+Datum *datum_hold(Datum *datum) {
+    datum->holders++;
+    return datum;
+}
+
+void datum_release(Runtime *runtime, Datum *datum) {
+    if (datum && --datum->holders == 0) {
+        datum->next_free = runtime->free_data[datum->size_class];
+        runtime->free_data[datum->size_class] = datum;
+    }
+}

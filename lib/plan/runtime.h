@@ -1,0 +1,61 @@
+/* What the plans on one device share: the arena of scratch memory, the tensors between them, and the profile. */
+#ifndef GTAPE_PLAN_RUNTIME_H
+#define GTAPE_PLAN_RUNTIME_H
+
+#include "base/table.h"
+#include "step/device.h"
+
+typedef enum {
+    PLAN_TUNED,
+    PLAN_PLAIN, /* one step for each op, with nothing merged, simplified or fused; tests compare the two */
+} PlanStyle;
+
+/* A counted tensor. When the last holder lets go, its memory waits for the next tensor of about that size. */
+typedef struct Datum {
+    Tensor tensor;
+    int holders;
+    int size_class;
+    struct Datum *next_free;
+} Datum;
+
+/* What the steps of one user's node cost in one pass. */
+typedef struct Cost {
+    Origin origin;
+    double seconds;
+    int64_t bytes; /* written in one run */
+} Cost;
+
+typedef VECTOR(Cost *) Costs;
+
+enum { SIZE_CLASSES = 4 * 64 };
+
+typedef struct Runtime {
+    Arena *arena;
+    Device *device;
+    PlanStyle style;
+    bool is_profiling;
+    Costs costs;
+    Table costs_by_name[2]; /* for each pass */
+    char *scratch;          /* aligned to a cache line */
+    int64_t scratch_bytes;
+    int64_t held_bytes; /* the scratch and every datum */
+    struct Block *blocks;
+    struct Block *scratch_block;
+    Datum *free_data[SIZE_CLASSES];
+} Runtime;
+
+Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style);
+
+/* Makes `scratch` at least this large. It may move. */
+void runtime_reserve(Runtime *runtime, int64_t bytes);
+
+Cost *runtime_cost(Runtime *runtime, const Origin *origin);
+
+/* Each of these has one holder: the caller. A new datum's contents are arbitrary. */
+Datum *datum_new(Runtime *runtime, DType type, const Shape *shape);
+Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor);
+
+Datum *datum_hold(Datum *datum);
+void datum_release(Runtime *runtime, Datum *datum);
+
+#endif

@@ -1,0 +1,205 @@
+#include "step/lowering.h"
+
+#include "base/system.h"
+
+#include <math.h>
+
+View lower_buffer(Lowering *l, BufferKind kind, DType type, const Shape *shape) {
+    Buffer *buffer = NEW(l->arena, Buffer);
+    *buffer = (Buffer){.count = shape_count(shape), .type = type, .kind = kind, .id = l->buffers.count};
+    PUSH(l->arena, &l->buffers, buffer);
+    return view_whole(l->arena, buffer, shape);
+}
+
+View lower_constant(Lowering *l, const Tensor *tensor) {
+    const View view = lower_buffer(l, BUFFER_CONSTANT, tensor->type, &tensor->shape);
+    view.buffer->data = tensor->data;
+    return view;
+}
+
+View lower_filled(Lowering *l, DType type, const Shape *shape, double number) {
+    Tensor *scalar = tensor_new(l->arena, type, &SCALAR_SHAPE);
+    tensor_set(scalar, 0, (Number){number, 0});
+    return view_broadcast(l->arena, lower_constant(l, scalar), shape);
+}
+
+static void add_step(Lowering *l, Step step, const View *inputs, int input_count, const View *output) {
+    step.origin = arena_context(l->arena)->origin;
+    step.inputs = CLONE_ARRAY(l->arena, View, inputs, input_count);
+    step.input_count = input_count;
+    step.output_count = output != NULL;
+    step.outputs = CLONE_ARRAY(l->arena, View, output, step.output_count);
+    PUSH(l->arena, &l->steps, CLONE(l->arena, Step, &step));
+}
+
+/* With SCALAR_LOAD, the one operand itself goes to the output. */
+static void add_map(Lowering *l, Scalar scalar, const View *operands, View output, Reduction reduction) {
+    if (view_count(output) == 0) {
+        return;
+    }
+    const int count = (int)most(scalar_arity(scalar), 1);
+    const int length = count + (scalar != SCALAR_LOAD);
+    Instruction *code = NEW_ARRAY(l->arena, Instruction, length);
+    View inputs[MAX_OPERANDS];
+    for (int i = 0; i < count; i++) {
+        inputs[i] = view_broadcast(l->arena, operands[i], output.shape);
+        code[i] = (Instruction){SCALAR_LOAD, view_type(inputs[i]), {i}};
+    }
+    if (scalar != SCALAR_LOAD) {
+        code[count] = (Instruction){scalar, view_type(output), {0, 1, 2}};
+    }
+    const MapResult result = {length - 1, reduction};
+    add_step(l, (Step){STEP_MAP, .map = {code, CLONE(l->arena, MapResult, &result), length}}, inputs, count, &output);
+}
+
+void lower_copy(Lowering *l, View to, View from) {
+    add_map(l, SCALAR_LOAD, &from, to, REDUCE_NONE);
+}
+
+View lower_dense(Lowering *l, View x) {
+    if (view_is_dense(x)) {
+        return x;
+    }
+    const View copy = lower_buffer(l, BUFFER_SCRATCH, view_type(x), x.shape);
+    lower_copy(l, copy, x);
+    return copy;
+}
+
+View lower_reshape(Lowering *l, View x, Shape shape) {
+    if (!view_reshape(l->arena, &x, &shape)) {
+        x = lower_dense(l, x);
+        view_reshape(l->arena, &x, &shape);
+    }
+    return x;
+}
+
+static View cast_directly(Lowering *l, View x, DType type) {
+    if (view_type(x) == type) {
+        return x;
+    }
+    const View y = lower_buffer(l, BUFFER_SCRATCH, type, x.shape);
+    add_map(l, SCALAR_CAST, &x, y, REDUCE_NONE);
+    return y;
+}
+
+View lower_widened(Lowering *l, View x) {
+    return cast_directly(l, x, type_widened(view_type(x)));
+}
+
+/* Devices convert a stored type only to and from its widened type. */
+View lower_cast(Lowering *l, View x, DType type) {
+    return view_type(x) == type ? x : cast_directly(l, cast_directly(l, lower_widened(l, x), type_widened(type)), type);
+}
+
+View lower_map(Lowering *l, Scalar scalar, const View *operands) {
+    const int count = scalar_arity(scalar);
+    const DType type = scalar_gives_bool(scalar) ? TYPE_BOOL : view_type(operands[count - 1]);
+    const Shape *shape = operands[0].shape;
+    View widened[MAX_OPERANDS];
+    for (int i = 0; i < count; i++) {
+        widened[i] = lower_widened(l, operands[i]);
+        const Shape joint = shape_broadcast(l->arena, shape, operands[i].shape);
+        if (!shape_equal(&joint, shape)) {
+            shape = shape_equal(&joint, operands[i].shape) ? operands[i].shape : CLONE(l->arena, Shape, &joint);
+        }
+    }
+    const View y = lower_buffer(l, BUFFER_SCRATCH, type_widened(type), shape);
+    add_map(l, scalar, widened, y, REDUCE_NONE);
+    return lower_cast(l, y, type);
+}
+
+/* What reducing no elements gives. */
+static View reduction_of_nothing(Lowering *l, Reduction reduction, DType type, const Shape *shape) {
+    if (reduction == REDUCE_SUM || reduction == REDUCE_PRODUCT) {
+        return lower_filled(l, type, shape, reduction == REDUCE_PRODUCT);
+    }
+    const bool is_signed = !type_in(type, UNSIGNED | BOOLEANS);
+    const long double end = type == TYPE_BOOL ? 2 : ldexpl(1, 8 * type_size(type) - is_signed);
+    const long double highest = type_in(type, FLOATS) ? INFINITY : end - 1;
+    Tensor *scalar = tensor_new(l->arena, type, &SCALAR_SHAPE);
+    tensor_set(scalar, 0, (Number){reduction == REDUCE_MIN ? highest : is_signed ? -highest - 1 : 0, 0});
+    return view_broadcast(l->arena, lower_constant(l, scalar), shape);
+}
+
+View lower_reduce(Lowering *l, Reduction reduction, View x, uint32_t axes) {
+    Shape *kept = CLONE(l->arena, Shape, x.shape);
+    for (int axis = 0; axis < kept->rank; axis++) {
+        kept->dims[axis] = axes >> axis & 1 ? 1 : kept->dims[axis];
+    }
+    if (shape_equal(kept, x.shape)) {
+        return x;
+    }
+    if (view_count(x) == 0) {
+        return reduction_of_nothing(l, reduction, view_type(x), kept);
+    }
+    const View wide = lower_widened(l, x);
+    const View y = lower_buffer(l, BUFFER_SCRATCH, view_type(wide), kept);
+    add_map(l, SCALAR_LOAD, &wide, view_broadcast(l->arena, y, x.shape), reduction);
+    return lower_cast(l, y, view_type(x));
+}
+
+/* A factor as a product step wants it: with the result's batch axes, and rows or columns contiguous. */
+static View product_factor(Lowering *l, View x, const Shape *result) {
+    const int rank = x.shape->rank;
+    const int64_t rows = x.shape->dims[rank - 2];
+    const int64_t columns = x.shape->dims[rank - 1];
+    const int64_t down = x.strides[rank - 2];
+    const int64_t across = x.strides[rank - 1];
+    const bool by_rows = (columns == 1 || across == 1) && (rows == 1 || down >= columns);
+    const bool by_columns = (rows == 1 || down == 1) && (columns == 1 || across >= rows);
+    Shape *shape = CLONE(l->arena, Shape, result);
+    shape->dims[shape->rank - 2] = rows;
+    shape->dims[shape->rank - 1] = columns;
+    return view_broadcast(l->arena, lower_widened(l, by_rows || by_columns ? x : lower_dense(l, x)), shape);
+}
+
+/* Integers have no product step: [..., m, k, 1] times [..., 1, k, n] is summed over k. */
+static View integer_product(Lowering *l, View a, View b, const Shape *shape) {
+    Shape tall = *a.shape;
+    Shape deep = *b.shape;
+    shape_append(l->arena, &tall, 1);
+    shape_append(l->arena, &deep, size_from_end(b.shape, 1));
+    deep.dims[deep.rank - 2] = size_from_end(b.shape, 2);
+    deep.dims[deep.rank - 3] = 1;
+    const View terms = LOWER_MAP(l, SCALAR_MUL, lower_reshape(l, a, tall), lower_reshape(l, b, deep));
+    return lower_reshape(l, lower_reduce(l, REDUCE_SUM, terms, 1U << (shape->rank - 1)), *shape);
+}
+
+View lower_product(Lowering *l, View a, View b, const Shape *shape) {
+    if (type_in(view_type(a), INTEGERS)) {
+        return integer_product(l, a, b, shape);
+    }
+    if (size_from_end(a.shape, 1) == 0) {
+        return lower_filled(l, view_type(a), shape, 0);
+    }
+    const View factors[] = {product_factor(l, a, shape), product_factor(l, b, shape)};
+    return lower_cast(l, lower_step(l, (Step){.kind = STEP_PRODUCT}, factors, 2, view_type(factors[0]), *shape),
+                      view_type(a));
+}
+
+void lower_require(Lowering *l, View condition, const char *complaint) {
+    const View holds = lower_reduce(l, REDUCE_MIN, condition, UINT32_MAX);
+    add_step(l, (Step){STEP_REQUIRE, .complaint = complaint}, &holds, 1, NULL);
+}
+
+View lower_step(Lowering *l, Step step, const View *inputs, int input_count, DType type, Shape shape) {
+    const View y = lower_buffer(l, BUFFER_SCRATCH, type, CLONE(l->arena, Shape, &shape));
+    if (view_count(y) > 0) {
+        add_step(l, step, inputs, input_count, &y);
+    }
+    return y;
+}
+
+void lowering_run(const Lowering *l, Device *device) {
+    for (int i = 0; i < l->buffers.count; i++) {
+        Buffer *buffer = l->buffers.items[i];
+        if (!buffer->data) {
+            buffer->data = tensor_new(l->arena, buffer->type, &SHAPE(buffer->count))->data;
+        }
+    }
+    for (int i = 0; i < l->steps.count; i++) {
+        const Launch launch = device_prepare(device, l->arena, l->steps.items[i]);
+        char *workspace = arena_array(l->arena, launch.workspace_bytes + CACHE_LINE, 1);
+        launch.run(&launch, workspace + -(uintptr_t)workspace % CACHE_LINE);
+    }
+}

@@ -1,0 +1,124 @@
+/* Steps: the few kinds of work that a device does. All sizes are known, and no step's output is empty. */
+#ifndef GTAPE_STEP_STEP_H
+#define GTAPE_STEP_STEP_H
+
+#include "step/scalar.h"
+#include "step/view.h"
+
+/* Operands are dense unless said otherwise. */
+typedef enum {
+    /* A `Map`. All operands are strided, and have one shape. An output may lie exactly over an input that no
+     * later instruction reads. */
+    STEP_MAP,
+    /* a [..., m, k] and b [..., k, n] give [..., m, n]. Inputs are strided, with rows or columns contiguous. */
+    STEP_PRODUCT,
+    /* A `Convolution`. */
+    STEP_CONVOLUTION,
+    /* A `Pooling`. */
+    STEP_POOLING,
+    /* table [batch, outer, rows, inner] and indices [batch, n] give [batch, outer, n, inner]. */
+    STEP_GATHER,
+    /* updates [n, inner] and indices [n] give their sums [rows, inner]. A negative index drops its update. */
+    STEP_SCATTER,
+    /* [outer, n, inner] gives its running sums along n. */
+    STEP_SCAN,
+    /* Fails with `complaint` unless its one boolean input is true. It has no output. */
+    STEP_REQUIRE,
+    STEP_KINDS
+} StepKind;
+
+/* Instruction i defines value i. The operand of a load is the number of an input. */
+typedef struct Instruction {
+    Scalar scalar;
+    DType type;
+    int operands[MAX_OPERANDS];
+} Instruction;
+
+/* What one output receives. A reduced output fills its buffer, and has stride 0 on the axes that it reduces. */
+typedef struct MapResult {
+    int value;
+    Reduction reduction;
+} MapResult;
+
+typedef struct Map {
+    const Instruction *code;
+    const MapResult *results;
+    int length;
+} Map;
+
+/* At output position o, tap t of a window reads input position o * stride + t * dilation - pad. */
+typedef struct WindowAxis {
+    int64_t input;
+    int64_t output;
+    int64_t taps;
+    int64_t stride;
+    int64_t dilation;
+    int64_t pad;
+} WindowAxis;
+
+enum { WINDOW_AXES = 3 };
+
+/* A window over images [batch, depth, height, width, channels]. Axes that an op lacks have size 1. */
+typedef struct Window {
+    int64_t batch;
+    int64_t channels;
+    WindowAxis axes[WINDOW_AXES];
+} Window;
+
+typedef enum {
+    CONVOLVE_FORWARD,   /* x and w give y */
+    CONVOLVE_TO_INPUT,  /* dy and w give dx */
+    CONVOLVE_TO_FILTER, /* x and dy give dw */
+} ConvolutionMode;
+
+/* The filter is [taps..., channels / groups, filters]. */
+typedef struct Convolution {
+    ConvolutionMode mode;
+    Window window;
+    int64_t filters;
+    int64_t groups;
+} Convolution;
+
+/* Padding is never chosen or counted, and the first of equal maxima wins. */
+typedef enum {
+    POOL_MEAN,        /* x gives y */
+    POOL_MEAN_SPREAD, /* dy gives dx */
+    POOL_MAX_PICK,    /* x and v, shaped alike, give v where x is largest in each window */
+    POOL_MAX_SPREAD,  /* x and dy give dx */
+} PoolingMode;
+
+typedef struct Pooling {
+    PoolingMode mode;
+    Window window;
+} Pooling;
+
+typedef struct Step {
+    StepKind kind;
+    int input_count;
+    int output_count;
+    const Origin *origin;
+    View *inputs;
+    View *outputs;
+    union {
+        Map map;
+        const Convolution *convolution;
+        const Pooling *pooling;
+        const char *complaint;
+    };
+} Step;
+
+typedef VECTOR(Step *) Steps;
+
+static inline int64_t window_inputs(const Window *window) {
+    return window->axes[0].input * window->axes[1].input * window->axes[2].input;
+}
+
+static inline int64_t window_outputs(const Window *window) {
+    return window->axes[0].output * window->axes[1].output * window->axes[2].output;
+}
+
+static inline int64_t window_taps(const Window *window) {
+    return window->axes[0].taps * window->axes[1].taps * window->axes[2].taps;
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* Element types, numbered as TensorFlow numbers them. */
+#ifndef GTAPE_TENSOR_DTYPE_H
+#define GTAPE_TENSOR_DTYPE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    TYPE_NONE = 0,
+    TYPE_FLOAT32 = 1,
+    TYPE_FLOAT64 = 2,
+    TYPE_INT32 = 3,
+    TYPE_UINT8 = 4,
+    TYPE_INT16 = 5,
+    TYPE_INT8 = 6,
+    TYPE_STRING = 7,
+    TYPE_COMPLEX64 = 8,
+    TYPE_INT64 = 9,
+    TYPE_BOOL = 10,
+    TYPE_BFLOAT16 = 14,
+    TYPE_UINT16 = 17,
+    TYPE_COMPLEX128 = 18,
+    TYPE_FLOAT16 = 19,
+    TYPE_RESOURCE = 20,
+    TYPE_VARIANT = 21,
+    TYPE_UINT32 = 22,
+    TYPE_UINT64 = 23,
+    TYPE_COUNT
+} DType;
+
+/* Sets of types, a bit for each. */
+typedef enum {
+    FLOATS = 1 << TYPE_FLOAT32 | 1 << TYPE_FLOAT64 | 1 << TYPE_FLOAT16 | 1 << TYPE_BFLOAT16,
+    COMPLEXES = 1 << TYPE_COMPLEX64 | 1 << TYPE_COMPLEX128,
+    INDICES = 1 << TYPE_INT32 | 1 << TYPE_INT64,
+    UNSIGNED = 1 << TYPE_UINT8 | 1 << TYPE_UINT16 | 1 << TYPE_UINT32 | 1 << TYPE_UINT64,
+    INTEGERS = INDICES | UNSIGNED | 1 << TYPE_INT8 | 1 << TYPE_INT16,
+    BOOLEANS = 1 << TYPE_BOOL,
+    TRAINABLE = FLOATS | COMPLEXES,
+    REALS = FLOATS | INTEGERS,
+    NUMBERS = REALS | COMPLEXES,
+    PLAIN_DATA = NUMBERS | BOOLEANS,
+    ANY_TYPE = (1 << TYPE_COUNT) - 1,
+} TypeSet;
+
+static inline bool type_in(DType type, TypeSet set) {
+    return (unsigned)type < TYPE_COUNT && (set >> type & 1);
+}
+
+/* "float32", or "unknown" for a number that gtape has no type for. */
+const char *type_name(DType type);
+
+/* Bytes in an element; 0 for a type that tensors here cannot hold. */
+int type_size(DType type);
+
+/* The type that arithmetic on `type` is done in: 16-bit floats and short integers are only stored. */
+DType type_widened(DType type);
+
+/* The type of the parts of a complex number; any other type itself. */
+DType type_real_part(DType type);
+
+#endif

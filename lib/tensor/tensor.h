@@ -1,0 +1,48 @@
+/* Dense arrays in C order. */
+#ifndef GTAPE_TENSOR_TENSOR_H
+#define GTAPE_TENSOR_TENSOR_H
+
+#include "tensor/dtype.h"
+#include "tensor/shape.h"
+
+/* `data` may lie in a mapped file, at any alignment. A string tensor holds `Bytes`. */
+typedef struct Tensor {
+    DType type;
+    Shape shape;
+    void *data;
+} Tensor;
+
+typedef struct NamedTensor {
+    const char *name;
+    const Tensor *tensor;
+} NamedTensor;
+
+typedef VECTOR(NamedTensor) NamedTensors;
+
+/* One element of any numeric type. A long double holds every 64-bit integer exactly. */
+typedef struct Number {
+    long double real;
+    double imaginary;
+} Number;
+
+/* Zeros. Fails on a shape that is unsound, or too large for the memory limit. */
+Tensor *tensor_new(Arena *arena, DType type, const Shape *shape);
+Tensor *tensor_copy(Arena *arena, const Tensor *tensor);
+
+/* Fails, naming `what`, if `bytes` are over the memory limit. */
+void require_memory(Arena *arena, const char *what, int64_t bytes);
+
+int64_t tensor_count(const Tensor *tensor);
+size_t tensor_bytes(const Tensor *tensor);
+
+Number tensor_get(const Tensor *tensor, int64_t index);
+double tensor_real(const Tensor *tensor, int64_t index);
+int64_t tensor_integer(const Tensor *tensor, int64_t index);
+
+/* Floats round. Returns false, and stores nothing, if the type cannot hold the number. */
+bool tensor_set(Tensor *tensor, int64_t index, Number number);
+
+/* The same numbers in another type, or the tensor itself. Fails, naming `what`, where `tensor_set` would. */
+const Tensor *tensor_converted(Arena *arena, const Tensor *tensor, DType type, const char *what);
+
+#endif
