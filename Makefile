@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
             -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 # Tensors of integers wrap, as TensorFlow's do. Nothing is contracted into an FMA unless a kernel asks for it.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -fwrapv -fno-math-errno -ffp-contract=off
-INCLUDES = -Ilib -I. -isystem $(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I openblas))
+INCLUDES = -Ilib -I. -I$(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I openblas))
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS := -lprotobuf-c -lyaml -ljansson -lminizip -lz -lm -ldl -pthread
 
@@ -26,6 +26,7 @@ ISA_FLAGS_avx512 := -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mprefer-ve
 VECTOR_FLAGS := -O3 -fno-trapping-math -fno-strict-aliasing
 
 PROTO_HEADERS := $(patsubst %.proto,$(BUILD)/%.pb-c.h,$(wildcard proto/*.proto))
+GENERATED := $(PROTO_HEADERS) $(BUILD)/op_families.h $(BUILD)/case_tables.h $(BUILD)/test_suites.h
 VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
 LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/cpu/*.c)) $(PROTO_HEADERS:.h=.o) \
            $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(isa).o))
@@ -53,7 +54,23 @@ $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: proto/%.proto | $(filter setup,
 $(BUILD)/proto/%.o: $(BUILD)/proto/%.c | $(PROTO_HEADERS)
 	$(CC) -I$(BUILD) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/%.o: %.c $(PROTO_HEADERS)
+# $(call list_names,MACRO,PATTERN,FILES) defines MACRO(X) as X(name) for each line of FILES that PATTERN finds a name in.
+define list_names
+@mkdir -p $(@D)
+@{ echo '#define $(1)(X) \'; sed -n 's/^$(2).*/X(\1) \\/p' $(sort $(3)); echo; } > $@.new
+@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+endef
+
+$(BUILD)/op_families.h: $(wildcard lib/ops/*.c) lib/ops
+	$(call list_names,OP_FAMILIES,const Op \([a-z_]*\)\[\],$(filter %.c,$^))
+
+$(BUILD)/case_tables.h: $(wildcard tests/cases/*.c) tests/cases
+	$(call list_names,CASE_TABLES,const OpCase \([a-z_]*\)\[\],$(filter %.c,$^))
+
+$(BUILD)/test_suites.h: $(wildcard tests/*.c) tests
+	$(call list_names,TEST_SUITES,void \([a-z_]*_tests\).TCase,$(filter %.c,$^))
+
+$(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
@@ -91,7 +108,7 @@ lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
 	clang-format --dry-run -Werror $(OWN_CODE)
 	mandoc -T lint -W warning man/*
 
-$(BUILD)/%.tidy: % .clang-tidy $(filter-out %.c,$(OWN_CODE)) $(PROTO_HEADERS)
+$(BUILD)/%.tidy: % .clang-tidy $(filter-out %.c,$(OWN_CODE)) | $(GENERATED)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) $(WARNINGS) \
 	    $(if $(filter $(VECTOR_SOURCES),$<),-DISA=$(lastword $(ISAS)) $(ISA_FLAGS_$(lastword $(ISAS))))

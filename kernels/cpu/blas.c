@@ -36,7 +36,7 @@ static const Blas *open_blas(Arena *arena) {
 
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth) {
     /* The side from which its hand-written kernels repay their packing. */
-    const int64_t side = cpu->isa == ISA_BASELINE ? 48 : getenv("BLAS") ? 8 : 2048;
+    const int64_t side = cpu->isa == ISA_BASELINE ? 48 : 2048;
     if (least(least(rows, columns), depth) < side) {
         return false;
     }

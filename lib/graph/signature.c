@@ -214,6 +214,16 @@ static Attr parse_default(Arena *arena, const char *name, const char *text) {
     return attr;
 }
 
+Attrs attrs_parse(Arena *arena, const char *text) {
+    VECTOR(Attr) attrs = {0};
+    for (Word word; next_word(&text, &word);) {
+        if (word.rest) {
+            PUSH(arena, &attrs, parse_default(arena, formatted(arena, "%s", word.name), word.rest));
+        }
+    }
+    return (Attrs){attrs.items, attrs.count};
+}
+
 static bool find_default(Arena *arena, const Op *op, const char *name, Attr *attr) {
     Word word;
     const bool found = find_word(op->attrs, name, &word) && word.rest;

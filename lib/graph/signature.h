@@ -34,6 +34,9 @@ const Shape *attr_shape(Arena *arena, const Node *n, const char *name);
 const Tensor *attr_tensor(Arena *arena, const Node *n, const char *name);
 Ints attr_ints(Arena *arena, const Node *n, const char *name);
 
+/* Attributes written as an op's defaults are. */
+Attrs attrs_parse(Arena *arena, const char *text);
+
 bool op_has_attr(const Op *op, const char *name);
 
 #endif

@@ -62,7 +62,7 @@ static bool is_literal(Value value) {
 static Value written(Exporter *e, Value value) {
     for (;;) {
         Node *n = value->node;
-        if (is_literal(value)) {
+        if (is_literal(value) && !visit_of(e, n)->is_result) {
             return literal(e, value);
         }
         if (!visit_of(e, n)->substitute && n->op->respell && !n->is_region) {
@@ -151,10 +151,8 @@ static void name_nodes(Exporter *e, const Export *request, const LabelledValues 
     name_labelled(e, free_scope(e, "grad_ys"), &request->upstream);
     for (int i = 0; i < e->order.count; i++) {
         const Node *n = e->order.items[i];
-        const char *home = !n->origin ? scope
-                           : n->origin->pass == PASS_FORWARD
-                               ? n->origin->name
-                               : formatted(e->arena, "%s/%s_grad", scope, n->origin->name);
+        /* TensorFlow's optimizer makes names under the user's nodes, and takes a namesake there for its own. */
+        const char *home = n->origin ? formatted(e->arena, "%s/%s_grad", scope, n->origin->name) : scope;
         if (!visit_of(e, n)->name) {
             visit_of(e, n)->name = claim_name(e, formatted(e->arena, "%s/%s", home, n->op->name));
         }

@@ -6,25 +6,8 @@
 #include "ops/formula.h"
 #include "ops/statics.h"
 
-#define OP_FAMILIES(X) \
-    X(activation_ops)  \
-    X(arithmetic_ops)  \
-    X(block_ops)       \
-    X(convolution_ops) \
-    X(einsum_ops)      \
-    X(gather_ops)      \
-    X(identity_ops)    \
-    X(join_ops)        \
-    X(logic_ops)       \
-    X(loss_ops)        \
-    X(math_ops)        \
-    X(normalize_ops)   \
-    X(pooling_ops)     \
-    X(product_ops)     \
-    X(reduce_ops)      \
-    X(reshape_ops)     \
-    X(size_ops)        \
-    X(slice_ops)
+/* The Makefile lists those arrays in OP_FAMILIES. */
+#include "op_families.h"
 
 #define DECLARE_FAMILY(family) extern const Op family[];
 OP_FAMILIES(DECLARE_FAMILY)

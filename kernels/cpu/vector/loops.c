@@ -3,7 +3,7 @@
 #include "kernels/scalar.h"
 #include "tensor/half.h"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses, misc-redundant-expression): arguments are types, and a != a finds NaN */
+/* NOLINTBEGIN(misc-redundant-expression): a != a finds NaN */
 
 #define LOOP(name, Out, operands, expression)                                                  \
     static void name(int64_t count, void *y, const void *x0, const void *x1, const void *x2) { \
@@ -160,7 +160,7 @@ static void copy(const Tile *to, const Tile *from, int64_t rows, int64_t columns
     [TYPE_FLOAT32] = REDUCER_OF(name, f32), [TYPE_FLOAT64] = REDUCER_OF(name, f64), \
     [TYPE_INT32] = REDUCER_OF(name, i32), [TYPE_INT64] = REDUCER_OF(name, i64), [TYPE_UINT64] = REDUCER_OF(name, u64)
 
-/* NOLINTEND(bugprone-macro-parentheses, misc-redundant-expression) */
+/* NOLINTEND(misc-redundant-expression) */
 
 const MapLoops
     FOR_ISA(map_loops) =

@@ -1,0 +1,26 @@
+/* The table of op cases. Each file in tests/cases exports one array, which ends in a case without an op. */
+#ifndef GTAPE_TESTS_OP_CASE_H
+#define GTAPE_TESTS_OP_CASE_H
+
+#include "case_tables.h"
+
+typedef enum {
+    NEEDS_RANKS = 1 << 0,   /* its backward graph cannot be emitted for inputs of unknown rank */
+    NEEDS_SIZES = 1 << 1,   /* nor for unknown sizes */
+    IS_NOT_SMOOTH = 1 << 2, /* its gradient is not the slope of its values, so differences say nothing */
+} CaseFlags;
+
+typedef struct OpCase {
+    const char *op;
+    /* Separated by spaces. Without a type, an input is float32 or float64 in turn.
+     *   [2,3]  [2,3]:0.5..2  int32[4]:0..9    fed, and random in -1..1 or the range
+     *   =0.5   int32=[0,1]                    a constant */
+    const char *inputs;
+    const char *attrs; /* as an op's defaults are written */
+    CaseFlags flags;
+} OpCase;
+
+#define DECLARE_TABLE(table) extern const OpCase table[];
+CASE_TABLES(DECLARE_TABLE)
+
+#endif

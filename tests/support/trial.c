@@ -1,0 +1,219 @@
+#include "tests/support/trial.h"
+
+#include "io/values.h"
+#include "kernels/cpu/cpu.h"
+#include "model/export.h"
+#include "model/import.h"
+#include "ops/formula.h"
+#include "plan/program.h"
+#include "tape/derivatives.h"
+
+#include <math.h>
+
+/* So short a step rarely crosses a kink. Rounding then leaves differences about eight digits. */
+static const double STEP = 0x1p-25;
+static const double DIFFERENCE_TOLERANCE = 2e-6;
+
+const Tensor *random_tensor(DType type, const Shape *shape, double low, double high, int seed) {
+    const char *spelling = formatted(test_arena, "random:%.17g..%.17g", low, high);
+    return values_read(test_arena, spelling, &(Recipient){"a test's input", type, *shape, seed}).items->tensor;
+}
+
+static Program *compile(const Graph *g, Values inputs, Values outputs, Device *device, PlanStyle style) {
+    return program_new(test_arena, runtime_new(test_arena, device, style), g, &inputs, &outputs);
+}
+
+static Device *tuned_device(Isa isa, int threads) {
+    arena_context(test_arena)->settings.threads = threads;
+    return cpu_device(test_arena, isa);
+}
+
+const Tensor *const *evaluate(const Graph *g, Values inputs, const Tensor *const *values, Values outputs) {
+    return program_run(compile(g, inputs, outputs, tuned_device(cpu_widest_isa(), 2), PLAN_TUNED), values);
+}
+
+const Tensor *evaluate_one(const Graph *g, Value output) {
+    return *evaluate(g, (Values){0}, NULL, (Values){&output, 1, 1});
+}
+
+/* A subject with its derivatives. The loss is the sum of (y + 0.3)^2 / 2, so that every rule is differentiated by
+ * its upstream gradient too. */
+typedef struct Trial {
+    Tape tape;
+    Values inputs;
+    Values outputs;
+    Values upstream;
+    Values tangents;
+    Values results; /* the outputs, then from each index below a value for each source or target */
+    int gradients;
+    int second_derivatives;
+    int forward_derivatives;
+} Trial;
+
+static int add_results(Trial *t, const Value *values, int count) {
+    for (int i = 0; i < count; i++) {
+        PUSH(test_arena, &t->results, values[i]);
+    }
+    return t->results.count - count;
+}
+
+static Trial begin_trial(const Subject *subject, Shape (*declare)(const Shape *actual)) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Trial t = {.tape.graph = g};
+    for (int i = 0; i < subject->inputs.count; i++) {
+        const Tensor *given = subject->inputs.items[i];
+        const Shape shape = declare ? declare(&given->shape) : given->shape;
+        Value input = graph_input(g, given->type, &shape);
+        input->node->name = formatted(test_arena, "x%d", i);
+        PUSH(test_arena, &t.inputs, input);
+        if (type_in(input->type, TRAINABLE)) {
+            PUSH(test_arena, &t.tape.sources, input);
+            PUSH(test_arena, &t.tangents, graph_constant(g, random_tensor(given->type, &given->shape, -1, 1, -1 - i)));
+        }
+    }
+    blame(test_arena, CLONE(test_arena, Origin, (&(Origin){"subject", subject->name, PASS_FORWARD})));
+    t.outputs = subject->build(g, t.inputs.items, subject->recipe);
+    for (int i = 0; i < t.outputs.count; i++) {
+        if (type_in(t.outputs.items[i]->type, TRAINABLE)) {
+            PUSH(test_arena, &t.tape.targets, t.outputs.items[i]);
+            PUSH(test_arena, &t.upstream, plus(g, t.outputs.items[i], 0.3));
+        }
+    }
+    add_results(&t, t.outputs.items, t.outputs.count);
+    t.gradients = add_results(&t, derive_gradients(&t.tape, t.upstream.items, 1), t.tape.sources.count);
+    t.second_derivatives =
+        add_results(&t, derive_hvp(&t.tape, t.upstream.items, t.tangents.items), t.tape.sources.count);
+    t.forward_derivatives = add_results(&t, derive_jvp(&t.tape, t.tangents.items), t.tape.targets.count);
+    return t;
+}
+
+static void compare_results(const Subject *subject, const Trial *t, const Tensor *const *got,
+                            const Tensor *const *expected, double tolerance, const char *how) {
+    for (int i = 0; i < t->results.count; i++) {
+        const char *kind = i < t->gradients             ? "output"
+                           : i < t->second_derivatives  ? "gradient"
+                           : i < t->forward_derivatives ? "hvp"
+                                                        : "jvp";
+        const double coarsest = expected[i]->type == TYPE_BFLOAT16  ? 0x1p-7
+                                : expected[i]->type == TYPE_FLOAT16 ? 0x1p-10
+                                                                    : 0;
+        assert_close(got[i], expected[i], fmax(tolerance, coarsest), 1,
+                     formatted(test_arena, "%s, %s, result %d (%s)", subject->name, how, i, kind));
+    }
+}
+
+void check_tuned_against_plain(const Subject *subject, double tolerance) {
+    const Trial t = begin_trial(subject, NULL);
+    Program *plain = compile(t.tape.graph, t.inputs, t.results, cpu_plain_device(test_arena), PLAN_PLAIN);
+    const Tensor *const *expected = program_run(plain, subject->inputs.items);
+    for (Isa isa = ISA_BASELINE; isa <= cpu_widest_isa(); isa++) {
+        for (int threads = 1; threads <= 3; threads += 2) {
+            Program *tuned = compile(t.tape.graph, t.inputs, t.results, tuned_device(isa, threads), PLAN_TUNED);
+            program_run(tuned, subject->inputs.items); /* the second run finds the arena dirty */
+            compare_results(subject, &t, program_run(tuned, subject->inputs.items), expected, tolerance,
+                            formatted(test_arena, "instruction set %d on %d threads", isa, threads));
+        }
+    }
+}
+
+/* a + factor * b, times scale */
+static const Tensor *combined(const Tensor *a, double factor, const Tensor *b, double scale) {
+    Tensor *sum = tensor_new(test_arena, a->type, &a->shape);
+    for (int64_t i = 0, count = tensor_count(a); i < count; i++) {
+        const Number x = tensor_get(a, i);
+        const Number y = tensor_get(b, i);
+        tensor_set(sum, i, (Number){(x.real + factor * y.real) * scale, (x.imaginary + factor * y.imaginary) * scale});
+    }
+    return sum;
+}
+
+static Tensors results_at(const Subject *subject, const Trial *t, Program *program, double step) {
+    Tensors moved = {0};
+    for (int i = 0, source = 0; i < subject->inputs.count; i++) {
+        const Tensor *x = subject->inputs.items[i];
+        PUSH(test_arena, &moved,
+             type_in(x->type, TRAINABLE) ? combined(x, step, t->tangents.items[source++]->known, 1) : x);
+    }
+    const Tensor *const *results = program_run(program, moved.items);
+    Tensors kept = {0};
+    for (int i = 0; i < t->results.count; i++) {
+        PUSH(test_arena, &kept, tensor_copy(test_arena, results[i]));
+    }
+    return kept;
+}
+
+/* Adds the real inner product of (a + shift) and b to `sum`, and the squares of its terms to `spread`. */
+static void add_inner_product(const Tensor *a, double shift, const Tensor *b, double *sum, double *spread) {
+    for (int64_t i = 0, count = tensor_count(a); i < count; i++) {
+        const double term =
+            (tensor_real(a, i) + shift) * tensor_real(b, i) + tensor_get(a, i).imaginary * tensor_get(b, i).imaginary;
+        *sum += term;
+        *spread += term * term;
+    }
+}
+
+void check_against_differences(const Subject *subject) {
+    const Trial t = begin_trial(subject, NULL);
+    Program *program = compile(t.tape.graph, t.inputs, t.results, tuned_device(cpu_widest_isa(), 2), PLAN_TUNED);
+    const Tensors here = results_at(subject, &t, program, 0);
+    const Tensors ahead = results_at(subject, &t, program, STEP);
+    const Tensors behind = results_at(subject, &t, program, -STEP);
+    double by_differences = 0;
+    double by_gradients = 0;
+    double spread = 1;
+    for (int i = 0, target = 0; i < t.outputs.count; i++) {
+        if (type_in(here.items[i]->type, TRAINABLE)) {
+            const Tensor *change = combined(ahead.items[i], -1, behind.items[i], 0.5 / STEP);
+            assert_close(here.items[t.forward_derivatives + target++], change, DIFFERENCE_TOLERANCE, 1,
+                         formatted(test_arena, "%s, jvp of output %d", subject->name, i));
+            add_inner_product(here.items[i], 0.3, change, &by_differences, &spread);
+        }
+    }
+    for (int i = 0; i < t.tape.sources.count; i++) {
+        const int at = t.gradients + i;
+        ck_assert_msg(shape_equal(&here.items[at]->shape, t.tangents.items[i]->shape),
+                      "%s: gradient %d has the wrong shape", subject->name, i);
+        add_inner_product(here.items[at], 0, t.tangents.items[i]->known, &by_gradients, &spread);
+        assert_close(here.items[t.second_derivatives + i], combined(ahead.items[at], -1, behind.items[at], 0.5 / STEP),
+                     DIFFERENCE_TOLERANCE, 1, formatted(test_arena, "%s, hvp for source %d", subject->name, i));
+    }
+    ck_assert_msg(fabs(by_gradients - by_differences) <= DIFFERENCE_TOLERANCE * sqrt(spread),
+                  "%s: the loss changes by %.12g, and its gradients say %.12g", subject->name, by_differences,
+                  by_gradients);
+}
+
+static Shape without_sizes(const Shape *actual) {
+    return shape_of_rank(test_arena, actual->rank);
+}
+
+static Shape without_rank(const Shape *actual) {
+    return UNKNOWN_SHAPE;
+}
+
+void check_emitted_graph(const Subject *subject, bool hides_ranks) {
+    const Trial vague = begin_trial(subject, hides_ranks ? without_rank : without_sizes);
+    Export request = {.graph = vague.tape.graph, .outputs = vague.inputs};
+    for (int i = 0; i < vague.results.count; i++) {
+        PUSH(test_arena, &request.results, (Labelled){formatted(test_arena, "%d", i), vague.results.items[i]});
+    }
+    const Pb__Graph *emitted = export_graph(&request);
+    uint8_t *packed = arena_array(test_arena, pb__graph__get_packed_size(emitted), 1);
+    const Model *model =
+        model_from_bytes(test_arena, test_catalog, (Bytes){packed, pb__graph__pack(emitted, packed)}, subject->name);
+    Graph *g = graph_new(test_arena, test_catalog);
+    Importer *importer = importer_new(model, g, false);
+    Values inputs = {0};
+    Values results = {0};
+    for (int i = 0; i < vague.inputs.count; i++) {
+        PUSH(test_arena, &inputs,
+             importer_value(importer, model_find(model, vague.inputs.items[i]->node->name, "input")));
+    }
+    for (int i = 0; i < vague.results.count; i++) {
+        PUSH(test_arena, &results,
+             importer_value(importer, model_find(model, formatted(test_arena, "gradients/%d", i), "result")));
+    }
+    const Trial exact = begin_trial(subject, NULL);
+    compare_results(subject, &exact, evaluate(g, inputs, subject->inputs.items, results),
+                    evaluate(exact.tape.graph, exact.inputs, subject->inputs.items, exact.results), 1e-11,
+                    hides_ranks ? "emitted without ranks" : "emitted without sizes");
+}

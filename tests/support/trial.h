@@ -1,0 +1,33 @@
+/* Checks that hold for any differentiable function, whether it is one op or a whole graph. */
+#ifndef GTAPE_TESTS_TRIAL_H
+#define GTAPE_TESTS_TRIAL_H
+
+#include "tests/support/harness.h"
+
+typedef VECTOR(const Tensor *) Tensors;
+
+typedef struct Subject {
+    const char *name;
+    Tensors inputs;
+    Values (*build)(Graph *g, const Value *inputs, const void *recipe);
+    const void *recipe;
+} Subject;
+
+/* The tuned plan, on each instruction set and on one and three threads, against the plain one: outputs, gradients
+ * and second derivatives. */
+void check_tuned_against_plain(const Subject *subject, double tolerance);
+
+/* Gradients, forward derivatives and second derivatives against central differences. The inputs are 64-bit. */
+void check_against_differences(const Subject *subject);
+
+/* Emits the backward graph for inputs of unknown sizes, or unknown ranks too, then reads it back and runs it. */
+void check_emitted_graph(const Subject *subject, bool hides_ranks);
+
+/* The values of a graph, by the tuned plan. */
+const Tensor *const *evaluate(const Graph *g, Values inputs, const Tensor *const *values, Values outputs);
+const Tensor *evaluate_one(const Graph *g, Value output);
+
+/* Uniform in [low, high), or [low, high] for integers. Equal seeds give equal numbers. */
+const Tensor *random_tensor(DType type, const Shape *shape, double low, double high, int seed);
+
+#endif
