@@ -5,14 +5,14 @@
 #include <math.h>
 
 /* A NaN on either side wins. */
-#define MAXIMUM(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
-#define MINIMUM(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
+#define MAXIMUM(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
+#define MINIMUM(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
 
 #define SIGN(a) ((a) > 0 ? 1 : (a) < 0 ? -1 : (a))
 
 /* The zero rule. An infinite divisor is a zero factor. */
-#define MUL_OR_ZERO(a, b) (((a) == 0) | ((b) == 0) ? 0 : (a) * (b))
-#define DIV_OR_ZERO(a, b) (((a) == 0) | ((b) == INFINITY) | ((b) == -INFINITY) ? 0 : (a) / (b))
+#define MUL_OR_ZERO(a, b) ((((a) == 0) | ((b) == 0)) ? 0 : (a) * (b))
+#define DIV_OR_ZERO(a, b) ((((a) == 0) | ((b) == INFINITY) | ((b) == -INFINITY)) ? 0 : (a) / (b))
 
 /* Turns a remainder with the dividend's sign into one with the divisor's. */
 #define IS_OFF_BY_ONE(remainder, b) ((remainder) != 0 && ((remainder) < 0) != ((b) < 0))

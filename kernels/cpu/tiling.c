@@ -126,7 +126,7 @@ Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads) 
     } else if (suffers_from_short_rows(&t, step)) {
         swap_axes(&t, step, rows, columns);
     }
-    t.tile_columns = least(t.sizes[columns], widest);
+    t.tile_columns = clamp(t.sizes[columns], 1, widest);
     t.tile_rows = least(t.sizes[rows], tile_size / t.tile_columns);
     choose_split(&t, step, threads);
     return t;

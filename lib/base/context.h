@@ -34,6 +34,7 @@ typedef struct Context {
     Settings settings;
     void (*on_warning)(const char *message); /* may be NULL */
     const Origin *origin;                    /* named in messages; may be NULL */
+    uint64_t trip; /* tells apart the trips of the loops that are running; it keys random draws */
     jmp_buf *trap;
     char message[MAX_MESSAGE];
 } Context;

@@ -18,7 +18,7 @@ static bool may_fold(const Graph *g, Value value) {
 }
 
 static bool is_foldable(const Graph *g, const Node *n) {
-    bool foldable = n->op->lower && !(n->op->flags & (OP_CHECKS | OP_IS_INPUT));
+    bool foldable = n->op->lower && !(n->op->flags & (OP_CHECKS | OP_IS_INPUT | OP_IS_RANDOM));
     for (int i = 0; i < n->x_count && foldable; i++) {
         foldable = n->x[i]->known && may_fold(g, n->x[i]);
     }

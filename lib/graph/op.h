@@ -18,10 +18,11 @@ typedef struct Backward {
 } Backward;
 
 typedef enum {
-    OP_CONSTANT = 1 << 0, /* no gradient passes through it */
-    OP_CHECKS = 1 << 1,   /* runs even if nothing reads it, since it can fail */
-    OP_IS_INPUT = 1 << 2, /* its value comes from outside the graph */
-    OP_INTERNAL = 1 << 3, /* not TensorFlow's: no model may use it */
+    OP_CONSTANT = 1 << 0,  /* no gradient passes through it */
+    OP_CHECKS = 1 << 1,    /* runs even if nothing reads it, since it can fail */
+    OP_IS_INPUT = 1 << 2,  /* its value comes from outside the graph */
+    OP_INTERNAL = 1 << 3,  /* not TensorFlow's: no model may use it */
+    OP_IS_RANDOM = 1 << 4, /* never folded, and never merged with its like */
 } OpFlags;
 
 /* A core op has `infer`, and `lower` or `evaluate`. A composite op has `expand`. An op with both is core in the forms

@@ -102,8 +102,8 @@ static void lower_segment_sum(Lowering *l, const Node *n, const View *x, View *y
     const int64_t inner = shape_span(shape, 1, shape->rank);
     const View inputs[] = {lower_dense(l, lower_reshape(l, lower_widened(l, x[0]), SHAPE(count, inner))),
                            flat_indices(l, x[1], SHAPE(count))};
-    const View sums =
-        lower_step(l, (Step){.kind = STEP_SCATTER}, inputs, 2, view_type(inputs[0]), SHAPE(shape->dims[0], inner));
+    const View sums = lower_step(l, (Step){STEP_SCATTER, .combiner = REDUCE_SUM}, inputs, 2, view_type(inputs[0]),
+                                 SHAPE(shape->dims[0], inner));
     *y = lower_cast(l, lower_reshape(l, sums, *shape), view_type(x[0]));
 }
 

@@ -91,7 +91,7 @@ static void lower_cumsum(Lowering *l, const Node *n, const View *x, View *y) {
         terms = shifted;
     }
     terms = lower_dense(l, terms);
-    View sums = lower_step(l, (Step){.kind = STEP_SCAN}, &terms, 1, view_type(terms), flat);
+    View sums = lower_step(l, (Step){STEP_SCAN, .combiner = REDUCE_SUM}, &terms, 1, view_type(terms), flat);
     sums = is_reversed ? view_sliced(l->arena, sums, 1, size - 1, size, -1) : sums;
     *y = lower_cast(l, lower_reshape(l, sums, *shape), view_type(x[0]));
 }

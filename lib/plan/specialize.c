@@ -84,7 +84,7 @@ static const Node *merged_node(Specializer *s, const Node *original) {
     const Node *n = table_find(&s->nodes, s->key.data, s->key.size);
     if (!n || !same_attrs(n->attrs, original->attrs) || s->graph->folding == FOLD_ALL) {
         n = graph_add(s->graph, original->op, original->attrs, s->operands.items, s->operands.count);
-        if (s->style == PLAN_TUNED) {
+        if (s->style == PLAN_TUNED && !(n->op->flags & OP_IS_RANDOM)) {
             remember(s, &s->nodes, n);
         }
     }

@@ -61,7 +61,7 @@ static Stage *stage_at(Arena *arena, Staging *s, int stage) {
 /* Each node goes to the first stage that can plan it. */
 static void place_node(Arena *arena, Staging *s, Node *n) {
     int stage = 0;
-    bool is_foreseen = true;
+    bool is_foreseen = !(n->op->flags & OP_IS_RANDOM);
     for (int i = 0; i < n->x_count; i++) {
         const Placement *p = placement_of(s, n->x[i]);
         const bool is_late = !p->is_foreseen && !(p->is_constant && !p->is_watched);

@@ -18,10 +18,13 @@ typedef enum {
     STEP_POOLING,
     /* table [batch, outer, rows, inner] and indices [batch, n] give [batch, outer, n, inner]. */
     STEP_GATHER,
-    /* updates [n, inner] and indices [n] give their sums [rows, inner]. A negative index drops its update. */
+    /* updates [n, inner] and indices [n] give [rows, inner], combined by `combiner`. A negative index drops its update.
+     */
     STEP_SCATTER,
-    /* [outer, n, inner] gives its running sums along n. */
+    /* [outer, n, inner] gives its running totals along n, by `combiner`. */
     STEP_SCAN,
+    /* [outer, n] gives the int64 positions [outer, n] that put each row in falling order: stable, with NaNs first. */
+    STEP_SORT,
     /* Fails with `complaint` unless its one boolean input is true. It has no output. */
     STEP_REQUIRE,
     STEP_KINDS
@@ -103,6 +106,7 @@ typedef struct Step {
         Map map;
         const Convolution *convolution;
         const Pooling *pooling;
+        Reduction combiner;
         const char *complaint;
     };
 } Step;

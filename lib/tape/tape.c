@@ -147,6 +147,11 @@ static void unwind_node(Unwinding *u, const Node *n) {
     }
 }
 
+/* The walk carries the conjugates of gradients, so that the rule of a holomorphic op needs none. */
+static Value conjugated(Graph *g, Value x) {
+    return x && type_in(x->type, COMPLEXES) ? APPLY(g, "Conj", x) : x;
+}
+
 Value *tape_gradients(const Tape *tape, const Value *upstream) {
     Graph *g = tape->graph;
     const Origin *outer = arena_context(g->arena)->origin;
@@ -154,7 +159,7 @@ Value *tape_gradients(const Tape *tape, const Value *upstream) {
     u.varies = record(&u.walk, tape->sources.items, tape->sources.count);
     u.sums = NEW_ARRAY(u.walk.scratch, Value, u.walk.value_count);
     for (int i = 0; i < tape->targets.count; i++) {
-        accumulate(&u, tape->targets.items[i], upstream[i]);
+        accumulate(&u, tape->targets.items[i], conjugated(g, upstream[i]));
     }
     for (int id = u.walk.node_count - 1; id >= 0; id--) {
         unwind_node(&u, g->nodes.items[id]);
@@ -162,7 +167,7 @@ Value *tape_gradients(const Tape *tape, const Value *upstream) {
     blame(g->arena, outer);
     Value *gradients = NEW_ARRAY(g->arena, Value, tape->sources.count);
     for (int i = 0; i < tape->sources.count; i++) {
-        gradients[i] = u.sums[tape->sources.items[i]->id];
+        gradients[i] = conjugated(g, u.sums[tape->sources.items[i]->id]);
     }
     arena_free(u.walk.scratch);
     return gradients;
