@@ -21,7 +21,8 @@ static const OpCase *case_at(int index, const char *glob) {
 }
 
 typedef struct Recipe {
-    const OpCase *op_case;
+    const char *op;
+    const char *attrs;
     Tensors constants; /* for each input; NULL where it is fed */
 } Recipe;
 
@@ -31,8 +32,7 @@ static Values build_case(Graph *g, const Value *fed, const void *data) {
     for (int i = 0; i < recipe->constants.count; i++) {
         PUSH(test_arena, &x, recipe->constants.items[i] ? graph_constant(g, recipe->constants.items[i]) : *fed++);
     }
-    const Node *n =
-        graph_add_named(g, recipe->op_case->op, attrs_parse(test_arena, recipe->op_case->attrs), x.items, x.count);
+    const Node *n = graph_add_named(g, recipe->op, attrs_parse(test_arena, recipe->attrs), x.items, x.count);
     return (Values){n->y, n->y_count, n->y_count};
 }
 
@@ -56,13 +56,25 @@ static const Tensor *random_input(const char *word, DType type, int seed) {
     return random_tensor(type, &shape, low, dots ? strtod(dots + 2, NULL) : 1, seed);
 }
 
+/* `text`, with the types that the words `real` and `complex` stand for. */
+static char *with_types(const char *text, DType real) {
+    char *result = formatted(test_arena, "%s", "");
+    while (text && *text) {
+        const char *word = substring(test_arena, text, most((int64_t)strcspn(text, " =["), 1));
+        const DType type = same(word, "real") ? real : same(word, "complex") ? type_complex(real) : TYPE_NONE;
+        result = formatted(test_arena, "%s%s", result, type ? type_name(type) : word);
+        text += strlen(word);
+    }
+    return result;
+}
+
 static Subject subject_for(int index, DType real) {
     const OpCase *c = case_at(index, getenv("OP"));
-    Recipe *recipe = CLONE(test_arena, Recipe, &(Recipe){c});
+    Recipe *recipe = CLONE(test_arena, Recipe, (&(Recipe){c->op, with_types(c->attrs, real)}));
     Subject subject = {
         formatted(test_arena, "%s(%s) %s in %s", c->op, c->inputs, c->attrs ? c->attrs : "", type_name(real)),
         .build = build_case, .recipe = recipe};
-    char *rest = formatted(test_arena, "%s", c->inputs);
+    char *rest = with_types(c->inputs, real);
     for (const char *word = NULL; (word = strsep(&rest, " ")) && *word;) {
         const char *constant = strchr(word, '=');
         PUSH(test_arena, &recipe->constants, constant ? literal(input_type(word, real), constant + 1) : NULL);

@@ -176,7 +176,7 @@ static void visit_totals(const Run *run, int64_t part, bool is_finishing) {
         }
         const Buffer *y = step->outputs[i].buffer;
         const Reduction reduction = step->map.results[i].reduction;
-        const DType wide = accumulator_type(reduction, y->type);
+        const DType wide = o->reducer->total_type;
         const int64_t first = share_start(y->count, total_parts(run->launch), part);
         const int64_t count = share_start(y->count, total_parts(run->launch), part + 1) - first;
         char *totals = accumulators_of(run, operand, 0) + first * o->size;
@@ -324,9 +324,10 @@ static void lay_out_workspace(Arena *arena, Launch *launch, MapPlan *plan) {
         const Reduction reduction =
             i < step->input_count ? REDUCE_NONE : step->map.results[i - step->input_count].reduction;
         Operand *o = &plan->operands[i];
-        o->size = type_size(accumulator_type(reduction, buffer->type));
+        o->size = type_size(buffer->type);
         if (reduction) {
             o->reducer = &cpu_of(launch)->loops->reducers[reduction][buffer->type];
+            o->size = type_size(o->reducer->total_type);
             o->copies = operand_strides(t, i)[t->split_axis] ? 1 : t->parts;
             o->accumulators =
                 claim_workspace(&launch->workspace_bytes, o->copies * round_up(buffer->count * o->size, CACHE_LINE));

@@ -40,8 +40,8 @@ static void run_map(const Launch *launch, char *workspace) {
     const MapResult result = *launch->step->map.results;
     const View y = *launch->step->outputs;
     const DType type = view_type(y);
-    const DType wide = accumulator_type(result.reduction, type);
     const Reducer *reducer = &loops->reducers[result.reduction][type];
+    const DType wide = reducer->total_type;
     Cell *cells = (Cell *)workspace;
     char *totals = (char *)(cells + MAX_OPERANDS + 1);
     if (result.reduction) {

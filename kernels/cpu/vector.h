@@ -15,6 +15,7 @@ typedef struct Tile {
 } Tile;
 
 typedef struct Reducer {
+    DType total_type; /* of its accumulators: sums and products of 32-bit floats are kept in 64 bits */
     /* Sets accumulators to what reducing nothing gives. */
     void (*start)(void *accumulators, int64_t count);
     /* Takes dense rows of `values` into accumulators, which have stride 0 along what is reduced. */

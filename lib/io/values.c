@@ -66,17 +66,23 @@ static Recipe parse_recipe(Arena *arena, const char *spelling, const Recipient *
     return recipe;
 }
 
-/* Floats are uniform in [low, high), and integers in [low, high]. */
+static double uniform(const Recipe *recipe, uint64_t bits, bool is_integral) {
+    const double offset = (double)(bits >> 11) * 0x1p-53 * (recipe->high - recipe->low + is_integral);
+    return recipe->low + (is_integral ? floor(offset) : offset);
+}
+
+/* Floats, and both parts of a random complex number, are uniform in [low, high), and integers in [low, high]. */
 static const Tensor *generate(Arena *arena, const char *spelling, const Recipient *recipient) {
     const Recipe recipe = parse_recipe(arena, spelling, recipient);
     Tensor *tensor =
         tensor_new(arena, type_in(recipient->type, PLAIN_DATA) ? recipient->type : TYPE_FLOAT32, &recipe.shape);
     const bool is_integral = !type_in(tensor->type, TRAINABLE);
+    const bool has_two_draws = type_in(tensor->type, COMPLEXES) && starts_with_word(spelling, "random");
     const uint64_t stream = scrambled(scrambled(arena_context(arena)->settings.seed) + recipient->position);
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
-        const double fraction = (double)(scrambled(stream + scrambled(i)) >> 11) * 0x1p-53;
-        const double offset = fraction * (recipe.high - recipe.low + is_integral);
-        if (!tensor_set(tensor, i, (Number){recipe.low + (is_integral ? floor(offset) : offset), 0})) {
+        const uint64_t bits = scrambled(stream + scrambled(i));
+        const double imaginary = has_two_draws ? uniform(&recipe, scrambled(bits), false) : 0;
+        if (!tensor_set(tensor, i, (Number){uniform(&recipe, bits, is_integral), imaginary})) {
             fail(arena, "'%s' is %s, which cannot hold the range of '%s'", recipient->name, type_name(tensor->type),
                  spelling);
         }

@@ -29,12 +29,13 @@ static void div_gradient(Graph *g, const Backward *op) {
     op->dx[1] = neg(g, unbroadcast(g, op, 1, mul_or_zero(g, da, op->y[0])));
 }
 
-/* A base that is not positive has no logarithm; as in TensorFlow, the exponent then gets zero. */
+/* Zero and the negative reals have no logarithm; as in TensorFlow, the exponent then gets zero. */
 static void pow_gradient(Graph *g, const Backward *op) {
     Value base = op->x[0];
     Value exponent = op->x[1];
     Value slope = mul_or_zero(g, exponent, APPLY(g, "Pow", base, plus(g, exponent, -1)));
-    Value logarithm = APPLY(g, "Log", where(g, compared(g, "Greater", base, 0), base, scalar_like(g, base, 1)));
+    Value has_logarithm = compared(g, type_in(base->type, COMPLEXES) ? "NotEqual" : "Greater", base, 0);
+    Value logarithm = APPLY(g, "Log", where(g, has_logarithm, base, scalar_like(g, base, 1)));
     op->dx[0] = unbroadcast(g, op, 0, mul_or_zero(g, op->dy[0], slope));
     op->dx[1] = unbroadcast(g, op, 1, mul_or_zero(g, op->dy[0], mul_or_zero(g, op->y[0], logarithm)));
 }
@@ -74,7 +75,7 @@ static void lower_pow(Lowering *l, const Node *n, const View *x, View *y) {
 static Value simplify_pow(Graph *g, const Node *n) {
     enum { HIGHEST_POWER = 4 };
     double exponent = 0;
-    if (!type_in(n->y[0]->type, 1 << TYPE_FLOAT32 | 1 << TYPE_FLOAT64) || !known_scalar(n->x[1], &exponent) ||
+    if (!type_in(n->y[0]->type, WIDE_FLOATS | COMPLEXES) || !known_scalar(n->x[1], &exponent) ||
         exponent != floor(exponent) || exponent < 1 || exponent > HIGHEST_POWER) {
         return NULL;
     }
@@ -89,8 +90,14 @@ static Value replaced_where(Graph *g, Value first, Value second, double number, 
     return where(g, APPLY(g, "LogicalAnd", first, second), scalar_like(g, x, number), x);
 }
 
+/* TensorFlow tests only real numbers. A complex one passes if its parts do, as `connective` joins them. */
+static Value tested(Graph *g, const char *test, const char *connective, Value x) {
+    Value first = APPLY(g, test, real_part(g, x));
+    return type_in(x->type, COMPLEXES) ? APPLY(g, connective, first, APPLY(g, test, imaginary_part(g, x))) : first;
+}
+
 static Value is_not_finite(Graph *g, Value x) {
-    return APPLY(g, "LogicalNot", APPLY(g, "IsFinite", x));
+    return APPLY(g, "LogicalNot", tested(g, "IsFinite", "LogicalAnd", x));
 }
 
 /* Only an operand that would make a NaN is masked, so that the derivatives at zero stay right. */
@@ -104,9 +111,11 @@ static Value respell_mul_or_zero(Graph *g, const Node *n) {
 static Value respell_div_or_zero(Graph *g, const Node *n) {
     Value a = n->x[0];
     Value b = n->x[1];
-    Value has_no_inverse = APPLY(g, "LogicalOr", compared(g, "Equal", b, 0), APPLY(g, "IsNan", b));
-    return divide(g, replaced_where(g, APPLY(g, "IsInf", b), is_not_finite(g, a), 0, a),
-                  replaced_where(g, compared(g, "Equal", a, 0), has_no_inverse, 1, b));
+    Value is_infinite = tested(g, "IsInf", "LogicalOr", b);
+    Value has_no_inverse = APPLY(g, "LogicalOr", compared(g, "Equal", b, 0), tested(g, "IsNan", "LogicalOr", b));
+    Value is_masked =
+        APPLY(g, "LogicalOr", is_infinite, APPLY(g, "LogicalAnd", compared(g, "Equal", a, 0), has_no_inverse));
+    return divide(g, where(g, is_infinite, scalar_like(g, a, 0), a), where(g, is_masked, scalar_like(g, b, 1), b));
 }
 
 static void expand_add(Graph *g, const Node *n, Value *y) {
@@ -136,7 +145,8 @@ static void square_gradient(Graph *g, const Backward *op) {
 }
 
 static void expand_squared_difference(Graph *g, const Node *n, Value *y) {
-    *y = APPLY(g, "Square", sub(g, n->x[0], n->x[1]));
+    Value gap = sub(g, n->x[0], n->x[1]);
+    *y = type_in(gap->type, COMPLEXES) ? mul(g, gap, conjugate(g, gap)) : APPLY(g, "Square", gap);
 }
 
 static void expand_reciprocal(Graph *g, const Node *n, Value *y) {
@@ -153,29 +163,29 @@ static void expand_div_no_nan(Graph *g, const Node *n, Value *y) {
 #define DIVISION(scalar) .infer = infer_broadcast, .lower = lower_division, .variant = (scalar)
 
 const Op arithmetic_ops[] = {
-    {BINARY("AddV2", REALS), ELEMENTWISE(SCALAR_ADD), .gradient = add_gradient},
-    {BINARY("Sub", REALS), ELEMENTWISE(SCALAR_SUB), .gradient = sub_gradient},
-    {BINARY("Mul", REALS), ELEMENTWISE(SCALAR_MUL), .gradient = mul_gradient},
-    {BINARY("RealDiv", REALS), DIVISION(SCALAR_DIV), .gradient = div_gradient},
-    {BINARY("Div", REALS), DIVISION(SCALAR_DIV), .gradient = div_gradient},
+    {BINARY("AddV2", NUMBERS), ELEMENTWISE(SCALAR_ADD), .gradient = add_gradient},
+    {BINARY("Sub", NUMBERS), ELEMENTWISE(SCALAR_SUB), .gradient = sub_gradient},
+    {BINARY("Mul", NUMBERS), ELEMENTWISE(SCALAR_MUL), .gradient = mul_gradient},
+    {BINARY("RealDiv", NUMBERS), DIVISION(SCALAR_DIV), .gradient = div_gradient},
+    {BINARY("Div", NUMBERS), DIVISION(SCALAR_DIV), .gradient = div_gradient},
     {BINARY("FloorDiv", REALS), DIVISION(SCALAR_FLOOR_DIV), .gradient = zero_gradient},
     {BINARY("FloorMod", REALS), DIVISION(SCALAR_FLOOR_MOD), .gradient = floor_mod_gradient},
     {BINARY("Maximum", REALS), ELEMENTWISE(SCALAR_MAXIMUM), .gradient = extremum_gradient},
     {BINARY("Minimum", REALS), ELEMENTWISE(SCALAR_MINIMUM), .gradient = extremum_gradient},
-    {BINARY("Pow", REALS), .infer = infer_broadcast, .lower = lower_pow, .variant = SCALAR_POW,
+    {BINARY("Pow", NUMBERS), .infer = infer_broadcast, .lower = lower_pow, .variant = SCALAR_POW,
      .gradient = pow_gradient, .simplify = simplify_pow},
-    {BINARY("_MulOrZero", FLOATS), OP_INTERNAL, ELEMENTWISE(SCALAR_MUL_OR_ZERO), .gradient = mul_gradient,
+    {BINARY("_MulOrZero", TRAINABLE), OP_INTERNAL, ELEMENTWISE(SCALAR_MUL_OR_ZERO), .gradient = mul_gradient,
      .respell = respell_mul_or_zero},
-    {BINARY("_DivOrZero", FLOATS), OP_INTERNAL, ELEMENTWISE(SCALAR_DIV_OR_ZERO), .gradient = div_gradient,
+    {BINARY("_DivOrZero", TRAINABLE), OP_INTERNAL, ELEMENTWISE(SCALAR_DIV_OR_ZERO), .gradient = div_gradient,
      .respell = respell_div_or_zero},
-    {"Neg", "T", "y", NULL, REALS, ELEMENTWISE(SCALAR_NEG), .gradient = neg_gradient},
+    {"Neg", "T", "y", NULL, NUMBERS, ELEMENTWISE(SCALAR_NEG), .gradient = neg_gradient},
 
-    {BINARY("Add", REALS), .expand = expand_add},
-    {BINARY("SquaredDifference", REALS), .expand = expand_squared_difference},
-    {BINARY("DivNoNan", FLOATS), .expand = expand_div_no_nan},
-    {"AddN", "T*", "sum", NULL, REALS, .expand = expand_add_n, .gradient = add_n_gradient},
-    {"Square", "T", "y", NULL, REALS, .expand = expand_square, .gradient = square_gradient},
-    {"Reciprocal", "T", "y", NULL, REALS, .expand = expand_reciprocal},
-    {"Inv", "T", "y", NULL, REALS, .expand = expand_reciprocal},
+    {BINARY("Add", NUMBERS), .expand = expand_add},
+    {BINARY("SquaredDifference", NUMBERS), .expand = expand_squared_difference},
+    {BINARY("DivNoNan", TRAINABLE), .expand = expand_div_no_nan},
+    {"AddN", "T*", "sum", NULL, NUMBERS, .expand = expand_add_n, .gradient = add_n_gradient},
+    {"Square", "T", "y", NULL, NUMBERS, .expand = expand_square, .gradient = square_gradient},
+    {"Reciprocal", "T", "y", NULL, NUMBERS, .expand = expand_reciprocal},
+    {"Inv", "T", "y", NULL, NUMBERS, .expand = expand_reciprocal},
     {0},
 };

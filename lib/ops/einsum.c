@@ -147,7 +147,7 @@ static Term contracted_pair(Graph *g, Term a, Term b, Labels output) {
     Value columns = NULL;
     Value left = as_matrices(g, a, batch, free_a, contracted, &rows);
     Value right = as_matrices(g, b, batch, free_b, contracted, &columns);
-    Value products = APPLY_WITH(g, "BatchMatMulV2", ATTRS(BOOL_ATTR("adj_y", true)), left, right);
+    Value products = APPLY_WITH(g, "BatchMatMulV2", ATTRS(BOOL_ATTR("adj_y", true)), left, conjugate(g, right));
     return (Term){reshape(g, products, JOIN(g, dims_of(g, products, 0, -2), rows, columns)),
                   joined_labels(arena, joined_labels(arena, batch, free_a), free_b)};
 }
@@ -195,6 +195,6 @@ static void expand_einsum(Graph *g, const Node *n, Value *y) {
 }
 
 const Op einsum_ops[] = {
-    {"Einsum", "T*", "output", "equation", REALS, .expand = expand_einsum},
+    {"Einsum", "T*", "output", "equation", NUMBERS, .expand = expand_einsum},
     {0},
 };

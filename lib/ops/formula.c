@@ -82,6 +82,34 @@ Value where_or_zero(Graph *g, Value condition, Value x) {
     return where(g, condition, x, scalar_like(g, x, 0));
 }
 
+Value widened(Graph *g, Value x) {
+    return cast(g, x, type_widened(x->type));
+}
+
+Value complex_of(Graph *g, Value real, Value imaginary) {
+    return APPLY_WITH(g, "Complex", ATTRS(TYPE_ATTR("Tout", type_complex(real->type))), real, imaginary);
+}
+
+static Value real_function(Graph *g, const char *op, Value z) {
+    return APPLY_WITH(g, op, ATTRS(TYPE_ATTR("Tout", type_real_part(z->type))), z);
+}
+
+Value real_part(Graph *g, Value x) {
+    return type_in(x->type, COMPLEXES) ? real_function(g, "Real", x) : x;
+}
+
+Value imaginary_part(Graph *g, Value x) {
+    return type_in(x->type, COMPLEXES) ? real_function(g, "Imag", x) : filled_like(g, x, 0);
+}
+
+Value conjugate(Graph *g, Value x) {
+    return type_in(x->type, COMPLEXES) ? APPLY(g, "Conj", x) : x;
+}
+
+Value magnitude(Graph *g, Value x) {
+    return type_in(x->type, COMPLEXES) ? real_function(g, "ComplexAbs", x) : APPLY(g, "Abs", x);
+}
+
 Value compared(Graph *g, const char *op, Value x, double number) {
     return APPLY(g, op, x, scalar_like(g, x, number));
 }

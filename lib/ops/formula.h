@@ -27,6 +27,16 @@ Value cast(Graph *g, Value x, DType type);
 Value where(Graph *g, Value condition, Value a, Value b);
 Value where_or_zero(Graph *g, Value condition, Value x);
 
+/* `x` in the type that its arithmetic is done in. A formula for 16-bit floats starts from this, and rounds once. */
+Value widened(Graph *g, Value x);
+
+/* Complex numbers. All but the first take real ones too. */
+Value complex_of(Graph *g, Value real, Value imaginary);
+Value real_part(Graph *g, Value x);
+Value imaginary_part(Graph *g, Value x);
+Value conjugate(Graph *g, Value x);
+Value magnitude(Graph *g, Value x);
+
 /* `op` is a comparison, such as "Greater". */
 Value compared(Graph *g, const char *op, Value x, double number);
 

@@ -49,8 +49,8 @@ static void expand_clip(Graph *g, const Node *n, Value *y) {
 #define TEST(name, scalar) name, "T", "y:bool", NULL, FLOATS, OP_CONSTANT, ELEMENTWISE(scalar)
 #define ORDER(name, scalar, how) \
     name, "T T", "z:bool", NULL, REALS, OP_CONSTANT, .infer = infer_broadcast, .lower = how, .variant = scalar
-#define EQUALITY(name, scalar)                                                             \
-    name, "T T", "z:bool", "incompatible_shape_error=true", REALS | BOOLEANS, OP_CONSTANT, \
+#define EQUALITY(name, scalar)                                                       \
+    name, "T T", "z:bool", "incompatible_shape_error=true", PLAIN_DATA, OP_CONSTANT, \
         .infer = infer_equality, .lower = lower_elementwise, .variant = scalar
 
 const Op logic_ops[] = {
@@ -66,9 +66,9 @@ const Op logic_ops[] = {
     {"LogicalNot", "bool", "y:bool", .flags = OP_CONSTANT, ELEMENTWISE(SCALAR_NOT)},
     {"LogicalAnd", "bool bool", "z:bool", .flags = OP_CONSTANT, ELEMENTWISE(SCALAR_AND)},
     {"LogicalOr", "bool bool", "z:bool", .flags = OP_CONSTANT, ELEMENTWISE(SCALAR_OR)},
-    {"SelectV2", "bool T T", "output", NULL, REALS | BOOLEANS, ELEMENTWISE(SCALAR_SELECT), .gradient = select_gradient},
+    {"SelectV2", "bool T T", "output", NULL, PLAIN_DATA, ELEMENTWISE(SCALAR_SELECT), .gradient = select_gradient},
 
-    {"Select", "bool T T", "output", NULL, REALS | BOOLEANS, .expand = expand_select},
+    {"Select", "bool T T", "output", NULL, PLAIN_DATA, .expand = expand_select},
     {"ClipByValue", "T T T", "output", NULL, REALS, .expand = expand_clip},
     {0},
 };

@@ -1,76 +1,71 @@
 /* Functions of one number. */
-#include "ops/families.h"
+#include "ops/chain.h"
 
 #include <math.h>
-
-static void chain(Graph *g, const Backward *op, Value slope) {
-    op->dx[0] = mul_or_zero(g, op->dy[0], slope);
-}
-
-static void chain_inverse(Graph *g, const Backward *op, Value inverse_slope) {
-    op->dx[0] = div_or_zero(g, op->dy[0], inverse_slope);
-}
 
 static void abs_gradient(Graph *g, const Backward *op) {
     chain(g, op, APPLY(g, "Sign", op->x[0]));
 }
 
+/* The sign of a complex number is its direction, which turns smoothly. */
+static void expand_complex_sign(Graph *g, const Node *n, Value *y) {
+    Value z = n->x[0];
+    if (type_in(z->type, COMPLEXES)) {
+        Value size = magnitude(g, z);
+        *y = complex_of(g, APPLY(g, "DivNoNan", real_part(g, z), size),
+                        APPLY(g, "DivNoNan", imaginary_part(g, z), size));
+    }
+}
+
 static void sqrt_gradient(Graph *g, const Backward *op) {
-    chain_inverse(g, op, scaled(g, op->y[0], 2));
+    chain_inverse(g, op, scaled(g, wide_y(g, op), 2));
 }
 
 static void rsqrt_gradient(Graph *g, const Backward *op) {
-    chain(g, op, mul(g, scaled(g, op->y[0], -0.5), square(g, op->y[0])));
+    Value y = wide_y(g, op);
+    chain(g, op, mul(g, scaled(g, y, -0.5), square(g, y)));
 }
 
 static void exp_gradient(Graph *g, const Backward *op) {
-    chain(g, op, op->y[0]);
+    chain(g, op, wide_y(g, op));
 }
 
 static void expm1_gradient(Graph *g, const Backward *op) {
-    chain(g, op, APPLY(g, "Exp", op->x[0]));
+    chain(g, op, APPLY(g, "Exp", wide_x(g, op)));
 }
 
 static void log_gradient(Graph *g, const Backward *op) {
-    chain_inverse(g, op, op->x[0]);
+    chain_inverse(g, op, wide_x(g, op));
 }
 
 static void log1p_gradient(Graph *g, const Backward *op) {
-    chain_inverse(g, op, plus(g, op->x[0], 1));
-}
-
-static void sin_gradient(Graph *g, const Backward *op) {
-    chain(g, op, APPLY(g, "Cos", op->x[0]));
-}
-
-static void cos_gradient(Graph *g, const Backward *op) {
-    chain(g, op, neg(g, APPLY(g, "Sin", op->x[0])));
-}
-
-static void tanh_gradient(Graph *g, const Backward *op) {
-    chain(g, op, one_minus(g, square(g, op->y[0])));
+    chain_inverse(g, op, plus(g, wide_x(g, op), 1));
 }
 
 static void sigmoid_gradient(Graph *g, const Backward *op) {
-    chain(g, op, mul(g, op->y[0], one_minus(g, op->y[0])));
+    Value y = wide_y(g, op);
+    chain(g, op, mul(g, y, one_minus(g, y)));
 }
 
 static void erf_gradient(Graph *g, const Backward *op) {
     const double peak = op->node->op->variant == SCALAR_ERF ? M_2_SQRTPI : -M_2_SQRTPI;
-    chain(g, op, scaled(g, APPLY(g, "Exp", neg(g, APPLY(g, "Square", op->x[0]))), peak));
+    chain(g, op, scaled(g, APPLY(g, "Exp", neg(g, APPLY(g, "Square", wide_x(g, op)))), peak));
 }
 
 static void lower_cast_op(Lowering *l, const Node *n, const View *x, View *y) {
     *y = lower_cast(l, x[0], n->y[0]->type);
 }
 
+static bool loses_digits(DType from, DType to) {
+    return type_in(from, FLOATS) && type_in(to, FLOATS) && type_size(to) <= type_size(from) && to != from;
+}
+
 static void infer_cast(Graph *g, const Node *n, Shape *y) {
     const DType type = attr_type(g->arena, n, "DstT");
-    if (!type_in(type, REALS | BOOLEANS)) {
+    if (!type_in(type, PLAIN_DATA)) {
         fail(g->arena, "gtape has no Cast to %s", type_name(type));
     }
-    if (attr_bool(g->arena, n, "Truncate") && type_in(type, FLOATS) && type_in(n->x[0]->type, FLOATS) &&
-        type_size(type) <= type_size(n->x[0]->type) && type != n->x[0]->type) {
+    if (attr_bool(g->arena, n, "Truncate") && loses_digits(type_real_part(n->x[0]->type), type_real_part(type))) {
         fail(g->arena, "gtape does not handle Truncate=true between floats");
     }
     *y = *n->x[0]->shape;
@@ -80,28 +75,23 @@ static void cast_gradient(Graph *g, const Backward *op) {
     op->dx[0] = cast(g, op->dy[0], op->x[0]->type);
 }
 
-#define UNARY(name, types, scalar, rule) name, "T", "y", NULL, types, ELEMENTWISE(scalar), .gradient = rule
-
 const Op math_ops[] = {
     {UNARY("Abs", REALS, SCALAR_ABS, abs_gradient)},
-    {UNARY("Sign", REALS, SCALAR_SIGN, zero_gradient)},
+    {UNARY("Sign", NUMBERS, SCALAR_SIGN, zero_gradient), .expand = expand_complex_sign},
     {UNARY("Floor", FLOATS, SCALAR_FLOOR, zero_gradient)},
     {UNARY("Ceil", FLOATS, SCALAR_CEIL, zero_gradient)},
     {UNARY("Round", REALS, SCALAR_ROUND, zero_gradient)},
     {UNARY("Rint", FLOATS, SCALAR_ROUND, zero_gradient)},
-    {UNARY("Sqrt", FLOATS, SCALAR_SQRT, sqrt_gradient)},
-    {UNARY("Rsqrt", FLOATS, SCALAR_RSQRT, rsqrt_gradient)},
-    {UNARY("Exp", FLOATS, SCALAR_EXP, exp_gradient)},
-    {UNARY("Expm1", FLOATS, SCALAR_EXPM1, expm1_gradient)},
-    {UNARY("Log", FLOATS, SCALAR_LOG, log_gradient)},
-    {UNARY("Log1p", FLOATS, SCALAR_LOG1P, log1p_gradient)},
-    {UNARY("Sin", FLOATS, SCALAR_SIN, sin_gradient)},
-    {UNARY("Cos", FLOATS, SCALAR_COS, cos_gradient)},
-    {UNARY("Tanh", FLOATS, SCALAR_TANH, tanh_gradient)},
-    {UNARY("Sigmoid", FLOATS, SCALAR_SIGMOID, sigmoid_gradient)},
+    {UNARY("Sqrt", TRAINABLE, SCALAR_SQRT, sqrt_gradient)},
+    {UNARY("Rsqrt", TRAINABLE, SCALAR_RSQRT, rsqrt_gradient)},
+    {UNARY("Exp", TRAINABLE, SCALAR_EXP, exp_gradient)},
+    {UNARY("Expm1", TRAINABLE, SCALAR_EXPM1, expm1_gradient)},
+    {UNARY("Log", TRAINABLE, SCALAR_LOG, log_gradient)},
+    {UNARY("Log1p", TRAINABLE, SCALAR_LOG1P, log1p_gradient)},
+    {UNARY("Sigmoid", TRAINABLE, SCALAR_SIGMOID, sigmoid_gradient)},
     {UNARY("Erf", FLOATS, SCALAR_ERF, erf_gradient)},
     {UNARY("Erfc", FLOATS, SCALAR_ERFC, erf_gradient)},
-    {"Cast", "SrcT", "y:DstT", "DstT Truncate=false", REALS | BOOLEANS, .infer = infer_cast, .lower = lower_cast_op,
+    {"Cast", "SrcT", "y:DstT", "DstT Truncate=false", PLAIN_DATA, .infer = infer_cast, .lower = lower_cast_op,
      .gradient = cast_gradient},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Matrix products. They follow IEEE, not the zero rule. */
+/* Matrix products. They follow IEEE, not the zero rule. A batched product conjugates a factor that it turns. */
 #include "ops/families.h"
 
 typedef enum { SINGLE, BATCHED } ProductKind;
@@ -53,21 +53,25 @@ static void lower_product_op(Lowering *l, const Node *n, const View *x, View *y)
     for (int i = 0; i < 2; i++) {
         const int rank = x[i].shape->rank;
         factors[i] = is_turned(l->arena, n, i) ? view_swapped(l->arena, x[i], rank - 2, rank - 1) : x[i];
+        if (is_turned(l->arena, n, i) && n->op->variant == BATCHED && type_in(view_type(x[i]), COMPLEXES)) {
+            factors[i] = LOWER_MAP(l, SCALAR_CONJ, factors[i]);
+        }
     }
     *y = lower_product(l, factors[0], factors[1], n->y[0]->shape);
 }
 
+/* With adjoints in the place of transposes, the formulas hold for the conjugates of what the tape carries. */
 static void product_gradient(Graph *g, const Backward *op) {
     const ProductKind kind = (ProductKind)op->node->op->variant;
     const bool turn_a = is_turned(g->arena, op->node, 0);
     const bool turn_b = is_turned(g->arena, op->node, 1);
     Value a = op->x[0];
     Value b = op->x[1];
-    Value dy = op->dy[0];
+    Value dy = kind == SINGLE ? op->dy[0] : conjugate(g, op->dy[0]);
     Value da = turn_a ? product(g, kind, b, turn_b, dy, true) : product(g, kind, dy, false, b, !turn_b);
     Value db = turn_b ? product(g, kind, dy, true, a, turn_a) : product(g, kind, a, !turn_a, dy, false);
-    op->dx[0] = kind == SINGLE ? da : summed_like(g, da, a);
-    op->dx[1] = kind == SINGLE ? db : summed_like(g, db, b);
+    op->dx[0] = kind == SINGLE ? da : conjugate(g, summed_like(g, da, a));
+    op->dx[1] = kind == SINGLE ? db : conjugate(g, summed_like(g, db, b));
 }
 
 /* A batch times one matrix is one tall product, and so is that matrix's gradient. */
@@ -75,7 +79,8 @@ static void expand_shared_matrix(Graph *g, const Node *n, Value *y) {
     Value a = n->x[0];
     if (rank_of(a) > 2 && rank_of(n->x[1]) == 2 && !is_turned(g->arena, n, 0)) {
         Value tall = reshape(g, a, JOIN(g, span_of(g, a, 0, LAST_AXIS), dims_of(g, a, LAST_AXIS, END)));
-        Value result = product(g, SINGLE, tall, false, n->x[1], is_turned(g->arena, n, 1));
+        const bool turn_b = is_turned(g->arena, n, 1);
+        Value result = product(g, SINGLE, tall, false, turn_b ? conjugate(g, n->x[1]) : n->x[1], turn_b);
         *y = reshape(g, result, JOIN(g, dims_of(g, a, 0, LAST_AXIS), dims_of(g, result, 1, END)));
     }
 }
@@ -90,13 +95,13 @@ static void expand_batch_product(Graph *g, const Node *n, Value *y) {
 #define MULTIPLYING .infer = infer_product, .lower = lower_product_op, .gradient = product_gradient
 
 const Op product_ops[] = {
-    {"MatMul", "T T", "product", "transpose_a=false transpose_b=false grad_a=false grad_b=false", REALS, MULTIPLYING,
+    {"MatMul", "T T", "product", "transpose_a=false transpose_b=false grad_a=false grad_b=false", NUMBERS, MULTIPLYING,
      .variant = SINGLE},
-    {"BatchMatMulV2", "T T", "output", BATCH_ATTRS, REALS, .expand = expand_shared_matrix, MULTIPLYING,
+    {"BatchMatMulV2", "T T", "output", BATCH_ATTRS, NUMBERS, .expand = expand_shared_matrix, MULTIPLYING,
      .variant = BATCHED},
 
-    {"BatchMatMul", "T T", "output", BATCH_ATTRS, REALS, .expand = expand_batch_product, .variant = BATCHED},
-    {"BatchMatMulV3", "Ta Tb", "output:Tout", "Tout " BATCH_ATTRS, REALS, .expand = expand_batch_product,
+    {"BatchMatMul", "T T", "output", BATCH_ATTRS, NUMBERS, .expand = expand_batch_product, .variant = BATCHED},
+    {"BatchMatMulV3", "Ta Tb", "output:Tout", "Tout " BATCH_ATTRS, NUMBERS, .expand = expand_batch_product,
      .variant = BATCHED},
     {0},
 };

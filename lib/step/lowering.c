@@ -86,14 +86,20 @@ View lower_widened(Lowering *l, View x) {
     return cast_directly(l, x, type_widened(view_type(x)));
 }
 
-/* Devices convert a stored type only to and from its widened type. */
+/* Devices convert a stored type only to and from its widened type, and a complex type only to and from the other one
+ * and the type of its parts. */
 View lower_cast(Lowering *l, View x, DType type) {
-    return view_type(x) == type ? x : cast_directly(l, cast_directly(l, lower_widened(l, x), type_widened(type)), type);
+    const DType from = view_type(x);
+    if (from == type || (type_in(from, COMPLEXES) && type_in(type, COMPLEXES))) {
+        return cast_directly(l, x, type);
+    }
+    const View real = cast_directly(l, x, type_widened(type_real_part(from)));
+    return cast_directly(l, cast_directly(l, real, type_widened(type_real_part(type))), type);
 }
 
 View lower_map(Lowering *l, Scalar scalar, const View *operands) {
     const int count = scalar_arity(scalar);
-    const DType type = scalar_gives_bool(scalar) ? TYPE_BOOL : view_type(operands[count - 1]);
+    const DType type = scalar_result_type(scalar, view_type(operands[count - 1]));
     const Shape *shape = operands[0].shape;
     View widened[MAX_OPERANDS];
     for (int i = 0; i < count; i++) {
@@ -165,7 +171,20 @@ static View integer_product(Lowering *l, View a, View b, const Shape *shape) {
     return lower_reshape(l, lower_reduce(l, REDUCE_SUM, terms, 1U << (shape->rank - 1)), *shape);
 }
 
+static View complex_product(Lowering *l, View a, View b, const Shape *shape) {
+    const View a_re = lower_cast(l, a, type_real_part(view_type(a)));
+    const View b_re = lower_cast(l, b, type_real_part(view_type(b)));
+    const View a_im = LOWER_MAP(l, SCALAR_IMAG, a);
+    const View b_im = LOWER_MAP(l, SCALAR_IMAG, b);
+    const View re = LOWER_MAP(l, SCALAR_SUB, lower_product(l, a_re, b_re, shape), lower_product(l, a_im, b_im, shape));
+    const View im = LOWER_MAP(l, SCALAR_ADD, lower_product(l, a_re, b_im, shape), lower_product(l, a_im, b_re, shape));
+    return LOWER_MAP(l, SCALAR_COMPLEX, re, im);
+}
+
 View lower_product(Lowering *l, View a, View b, const Shape *shape) {
+    if (type_in(view_type(a), COMPLEXES)) {
+        return complex_product(l, a, b, shape);
+    }
     if (type_in(view_type(a), INTEGERS)) {
         return integer_product(l, a, b, shape);
     }

@@ -2,7 +2,7 @@
 #ifndef GTAPE_STEP_SCALAR_H
 #define GTAPE_STEP_SCALAR_H
 
-#include <stdbool.h>
+#include "tensor/dtype.h"
 
 typedef enum {
     SCALAR_LOAD,
@@ -12,6 +12,8 @@ typedef enum {
     SCALAR_NEG,
     SCALAR_ABS,
     SCALAR_SIGN,
+    SCALAR_CONJ,
+    SCALAR_IMAG, /* a cast gives the real part */
     SCALAR_FLOOR,
     SCALAR_CEIL,
     SCALAR_ROUND,
@@ -27,7 +29,16 @@ typedef enum {
     SCALAR_LOG1P,
     SCALAR_SIN,
     SCALAR_COS,
+    SCALAR_TAN,
+    SCALAR_SINH,
+    SCALAR_COSH,
     SCALAR_TANH,
+    SCALAR_ASIN,
+    SCALAR_ACOS,
+    SCALAR_ATAN,
+    SCALAR_ASINH,
+    SCALAR_ACOSH,
+    SCALAR_ATANH,
     SCALAR_SIGMOID,
     SCALAR_ERF,
     SCALAR_ERFC,
@@ -37,6 +48,7 @@ typedef enum {
     SCALAR_SUB,
     SCALAR_MUL,
     SCALAR_MUL_OR_ZERO,
+    SCALAR_COMPLEX,
     SCALAR_MAXIMUM,
     SCALAR_MINIMUM,
     SCALAR_AND,
@@ -50,6 +62,7 @@ typedef enum {
     SCALAR_FLOOR_DIV,
     SCALAR_FLOOR_MOD,
     SCALAR_POW,
+    SCALAR_ATAN2,
 
     /* Three operands. */
     SCALAR_SELECT,
@@ -65,9 +78,16 @@ static inline int scalar_arity(Scalar scalar) {
     return scalar == SCALAR_LOAD ? 0 : scalar < SCALAR_ADD ? 1 : scalar < SCALAR_SELECT ? 2 : 3;
 }
 
-static inline bool scalar_gives_bool(Scalar scalar) {
-    return (scalar >= SCALAR_NOT && scalar <= SCALAR_IS_FINITE) ||
-           (scalar >= SCALAR_AND && scalar <= SCALAR_LESS_EQUAL);
+/* The type of the result, from that of the last operand. */
+static inline DType scalar_result_type(Scalar scalar, DType type) {
+    if ((scalar >= SCALAR_IS_NAN && scalar <= SCALAR_IS_FINITE) ||
+        (scalar >= SCALAR_EQUAL && scalar <= SCALAR_LESS_EQUAL)) {
+        return TYPE_BOOL;
+    }
+    if (scalar == SCALAR_ABS || scalar == SCALAR_IMAG) {
+        return type_real_part(type);
+    }
+    return scalar == SCALAR_COMPLEX ? type_complex(type) : type;
 }
 
 /* Whether doing it again costs less than storing its result and reading that back. */

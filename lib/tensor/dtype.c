@@ -48,3 +48,7 @@ DType type_widened(DType type) {
 DType type_real_part(DType type) {
     return type == TYPE_COMPLEX64 ? TYPE_FLOAT32 : type == TYPE_COMPLEX128 ? TYPE_FLOAT64 : type;
 }
+
+DType type_complex(DType type) {
+    return type_real_part(type) == TYPE_FLOAT64 ? TYPE_COMPLEX128 : TYPE_COMPLEX64;
+}

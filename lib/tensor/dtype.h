@@ -30,7 +30,8 @@ typedef enum {
 
 /* Sets of types, a bit for each. */
 typedef enum {
-    FLOATS = 1 << TYPE_FLOAT32 | 1 << TYPE_FLOAT64 | 1 << TYPE_FLOAT16 | 1 << TYPE_BFLOAT16,
+    WIDE_FLOATS = 1 << TYPE_FLOAT32 | 1 << TYPE_FLOAT64,
+    FLOATS = WIDE_FLOATS | 1 << TYPE_FLOAT16 | 1 << TYPE_BFLOAT16,
     COMPLEXES = 1 << TYPE_COMPLEX64 | 1 << TYPE_COMPLEX128,
     INDICES = 1 << TYPE_INT32 | 1 << TYPE_INT64,
     UNSIGNED = 1 << TYPE_UINT8 | 1 << TYPE_UINT16 | 1 << TYPE_UINT32 | 1 << TYPE_UINT64,
@@ -58,5 +59,8 @@ DType type_widened(DType type);
 
 /* The type of the parts of a complex number; any other type itself. */
 DType type_real_part(DType type);
+
+/* The complex type whose parts can hold a float of this type; a complex type itself. */
+DType type_complex(DType type);
 
 #endif

@@ -12,7 +12,8 @@ typedef enum {
 
 typedef struct OpCase {
     const char *op;
-    /* Separated by spaces. Without a type, an input is float32 or float64 in turn.
+    /* Separated by spaces. Without a type, an input is float32 or float64 in turn. Here and in the attributes,
+     * the types `real` and `complex` follow those turns.
      *   [2,3]  [2,3]:0.5..2  int32[4]:0..9    fed, and random in -1..1 or the range
      *   =0.5   int32=[0,1]                    a constant */
     const char *inputs;

@@ -36,37 +36,41 @@
     T##_vector vector_##name##_##T(T##_vector) __asm__(SYMBOL_##T(v, name)); \
     VECTOR_LOOP(name, T, 1, vector_##name##_##T(a))
 
+#define BINARY_FUNCTION_LOOP(name, T)                                                     \
+    T##_vector vector_##name##_##T(T##_vector, T##_vector) __asm__(SYMBOL_##T(vv, name)); \
+    VECTOR_LOOP(name, T, 2, vector_##name##_##T(a, b))
+
 /* The library leaves its vector path below the underflow point, where masked logits lie. */
 #define EXPONENTIAL_LOOPS(T, underflow)                                                         \
     T##_vector vector_exp_##T(T##_vector) __asm__(SYMBOL_##T(v, exp));                          \
-    T##_vector vector_pow_##T(T##_vector, T##_vector) __asm__(SYMBOL_##T(vv, pow));             \
     INLINE T##_vector guarded_exp_##T(T##_vector x) {                                           \
         const T##_mask kept = ~(T##_mask)(x < (underflow));                                     \
         return (T##_vector)((T##_mask)vector_exp_##T((T##_vector)((T##_mask)x & kept)) & kept); \
     }                                                                                           \
     VECTOR_LOOP(exp, T, 1, guarded_exp_##T(a))                                                  \
-    VECTOR_LOOP(sigmoid, T, 1, 1 / (1 + guarded_exp_##T(-a)))                                   \
-    VECTOR_LOOP(pow, T, 2, vector_pow_##T(a, b))
+    VECTOR_LOOP(sigmoid, T, 1, 1 / (1 + guarded_exp_##T(-a)))
 
 #else
 
 #define FUNCTION_LOOP(name, T) UNARY(name##_##T, T, T, LIBM_##T(name)(a))
-#define EXPONENTIAL_LOOPS(T, underflow)                   \
-    FUNCTION_LOOP(exp, T)                                 \
-    UNARY(sigmoid_##T, T, T, 1 / (1 + LIBM_##T(exp)(-a))) \
-    BINARY(pow_##T, T, T, LIBM_##T(pow)(a, b))
+#define BINARY_FUNCTION_LOOP(name, T) BINARY(name##_##T, T, T, LIBM_##T(name)(a, b))
+#define EXPONENTIAL_LOOPS(T, underflow) \
+    FUNCTION_LOOP(exp, T)               \
+    UNARY(sigmoid_##T, T, T, 1 / (1 + LIBM_##T(exp)(-a)))
 
 #endif
 
 #define FUNCTION_LOOPS(name) FUNCTION_LOOP(name, f32) FUNCTION_LOOP(name, f64)
+#define BINARY_FUNCTION_LOOPS(name) BINARY_FUNCTION_LOOP(name, f32) BINARY_FUNCTION_LOOP(name, f64)
+#define TRIGONOMETRY(X) X(sin) X(cos) X(tan) X(sinh) X(cosh) X(tanh) X(asin) X(acos) X(atan) X(asinh) X(acosh) X(atanh)
 
 EXPONENTIAL_LOOPS(f32, -104)
 EXPONENTIAL_LOOPS(f64, -746)
 FUNCTION_LOOPS(expm1)
 FUNCTION_LOOPS(log)
 FUNCTION_LOOPS(log1p)
-FUNCTION_LOOPS(sin)
-FUNCTION_LOOPS(cos)
-FUNCTION_LOOPS(tanh)
 FUNCTION_LOOPS(erf)
 FUNCTION_LOOPS(erfc)
+TRIGONOMETRY(FUNCTION_LOOPS)
+BINARY_FUNCTION_LOOPS(pow)
+BINARY_FUNCTION_LOOPS(atan2)

@@ -42,6 +42,8 @@
 /* Tensors in mapped files have no alignment. */
 typedef float f32 __attribute__((aligned(1)));
 typedef double f64 __attribute__((aligned(1)));
+typedef float _Complex c64 __attribute__((aligned(1)));
+typedef double _Complex c128 __attribute__((aligned(1)));
 typedef int8_t i8;
 typedef int16_t i16 __attribute__((aligned(1)));
 typedef int32_t i32 __attribute__((aligned(1)));

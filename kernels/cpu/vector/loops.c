@@ -3,6 +3,8 @@
 #include "kernels/scalar.h"
 #include "tensor/half.h"
 
+#include <complex.h>
+
 /* NOLINTBEGIN(misc-redundant-expression): a != a finds NaN */
 
 #define LOOP(name, Out, operands, expression)                                                  \
@@ -24,7 +26,7 @@
     BINARY(not_equal_##T, T, u8, a != b) \
     LOOP(select_##T, T, OPERAND(u8, a, x0); OPERAND(T, b, x1); OPERAND(T, c, x2), a ? b : c)
 
-#define NUMBER_LOOPS(T)                      \
+#define REAL_LOOPS(T)                        \
     VALUE_LOOPS(T)                           \
     UNARY(neg_##T, T, T, -a)                 \
     UNARY(sign_##T, T, T, SIGN(a))           \
@@ -37,7 +39,7 @@
     BINARY(less_equal_##T, T, u8, a <= b)
 
 #define FLOAT_LOOPS(T)                                        \
-    NUMBER_LOOPS(T)                                           \
+    REAL_LOOPS(T)                                             \
     UNARY(abs_##T, T, T, LIBM_##T(fabs)(a))                   \
     UNARY(floor_##T, T, T, LIBM_##T(floor)(a))                \
     UNARY(ceil_##T, T, T, LIBM_##T(ceil)(a))                  \
@@ -54,7 +56,7 @@
     BINARY(floor_mod_##T, T, T, FLOORED(LIBM_##T(fmod)(a, b), b))
 
 #define INTEGER_LOOPS(T)                                                                      \
-    NUMBER_LOOPS(T)                                                                           \
+    REAL_LOOPS(T)                                                                             \
     UNARY(abs_##T, T, T, a < 0 ? -a : a)                                                      \
     UNARY(round_##T, T, T, a)                                                                 \
     BINARY(div_##T, T, T, SAFE_QUOTIENT(a, b))                                                \
@@ -77,6 +79,8 @@ BINARY(and_u8, u8, u8, a &b)
 BINARY(or_u8, u8, u8, a | b)
 
 #include "kernels/cpu/vector/functions.inc"
+/* These use the macros of the one above. */
+#include "kernels/cpu/vector/complexes.inc"
 #include "kernels/cpu/vector/reducers.inc"
 
 /* A float outside an integer type's range becomes its lowest value, as on x86. */
@@ -150,15 +154,22 @@ static void copy(const Tile *to, const Tile *from, int64_t rows, int64_t columns
 }
 
 #define FOR_FLOATS(name) [TYPE_FLOAT32] = name##_f32, [TYPE_FLOAT64] = name##_f64
-#define FOR_NUMBERS(name) \
-    FOR_FLOATS(name), [TYPE_INT32] = name##_i32, [TYPE_INT64] = name##_i64, [TYPE_UINT64] = name##_u64
+#define FOR_COMPLEXES(name) [TYPE_COMPLEX64] = name##_c64, [TYPE_COMPLEX128] = name##_c128
+#define FOR_INTEGERS(name) [TYPE_INT32] = name##_i32, [TYPE_INT64] = name##_i64, [TYPE_UINT64] = name##_u64
+#define FOR_TRAINABLE(name) FOR_FLOATS(name), FOR_COMPLEXES(name)
+#define FOR_REALS(name) FOR_FLOATS(name), FOR_INTEGERS(name)
+#define FOR_NUMBERS(name) FOR_REALS(name), FOR_COMPLEXES(name)
 #define FOR_ALL(name) FOR_NUMBERS(name), [TYPE_BOOL] = name##_u8
-#define CASTS(T) FOR_NUMBERS(T##_to), [TYPE_BOOL] = T##_to_bool
-#define REDUCER_OF(name, T) \
-    { start_##name##_##T, take_##name##_##T }
-#define REDUCERS_OF(name)                                                           \
-    [TYPE_FLOAT32] = REDUCER_OF(name, f32), [TYPE_FLOAT64] = REDUCER_OF(name, f64), \
-    [TYPE_INT32] = REDUCER_OF(name, i32), [TYPE_INT64] = REDUCER_OF(name, i64), [TYPE_UINT64] = REDUCER_OF(name, u64)
+#define CASTS(T) FOR_REALS(T##_to), [TYPE_BOOL] = T##_to_bool
+
+#define REDUCER_OF(name, T, type, total_type) [TYPE_##type] = {TYPE_##total_type, start_##name##_##T, take_##name##_##T}
+#define REDUCERS_OF(name)                                                                                              \
+    REDUCER_OF(name, f64, FLOAT64, FLOAT64), REDUCER_OF(name, i32, INT32, INT32), REDUCER_OF(name, i64, INT64, INT64), \
+        REDUCER_OF(name, u64, UINT64, UINT64)
+#define TOTALS_OF(name)                                                                                       \
+    REDUCERS_OF(name), REDUCER_OF(name, f32, FLOAT32, FLOAT64), REDUCER_OF(name, c64, COMPLEX64, COMPLEX128), \
+        REDUCER_OF(name, c128, COMPLEX128, COMPLEX128)
+#define EXTREMES_OF(name) REDUCERS_OF(name), REDUCER_OF(name, f32, FLOAT32, FLOAT32), REDUCER_OF(name, u8, BOOL, BOOL)
 
 /* NOLINTEND(misc-redundant-expression) */
 
@@ -169,49 +180,65 @@ const MapLoops
                 {
                     [SCALAR_NEG] = {FOR_NUMBERS(neg)},
                     [SCALAR_ABS] = {FOR_NUMBERS(abs)},
-                    [SCALAR_SIGN] = {FOR_NUMBERS(sign)},
+                    [SCALAR_SIGN] = {FOR_REALS(sign)},
+                    [SCALAR_CONJ] = {FOR_COMPLEXES(conj)},
+                    [SCALAR_IMAG] = {FOR_COMPLEXES(imag)},
                     [SCALAR_FLOOR] = {FOR_FLOATS(floor)},
                     [SCALAR_CEIL] = {FOR_FLOATS(ceil)},
-                    [SCALAR_ROUND] = {FOR_NUMBERS(round)},
+                    [SCALAR_ROUND] = {FOR_REALS(round)},
                     [SCALAR_NOT] = {[TYPE_BOOL] = not_u8},
                     [SCALAR_IS_NAN] = {FOR_FLOATS(is_nan)},
                     [SCALAR_IS_INF] = {FOR_FLOATS(is_inf)},
                     [SCALAR_IS_FINITE] = {FOR_FLOATS(is_finite)},
-                    [SCALAR_SQRT] = {FOR_FLOATS(sqrt)},
-                    [SCALAR_RSQRT] = {FOR_FLOATS(rsqrt)},
-                    [SCALAR_EXP] = {FOR_FLOATS(exp)},
-                    [SCALAR_EXPM1] = {FOR_FLOATS(expm1)},
-                    [SCALAR_LOG] = {FOR_FLOATS(log)},
-                    [SCALAR_LOG1P] = {FOR_FLOATS(log1p)},
-                    [SCALAR_SIN] = {FOR_FLOATS(sin)},
-                    [SCALAR_COS] = {FOR_FLOATS(cos)},
-                    [SCALAR_TANH] = {FOR_FLOATS(tanh)},
-                    [SCALAR_SIGMOID] = {FOR_FLOATS(sigmoid)},
+                    [SCALAR_SQRT] = {FOR_TRAINABLE(sqrt)},
+                    [SCALAR_RSQRT] = {FOR_TRAINABLE(rsqrt)},
+                    [SCALAR_EXP] = {FOR_TRAINABLE(exp)},
+                    [SCALAR_EXPM1] = {FOR_TRAINABLE(expm1)},
+                    [SCALAR_LOG] = {FOR_TRAINABLE(log)},
+                    [SCALAR_LOG1P] = {FOR_TRAINABLE(log1p)},
+                    [SCALAR_SIN] = {FOR_TRAINABLE(sin)},
+                    [SCALAR_COS] = {FOR_TRAINABLE(cos)},
+                    [SCALAR_TAN] = {FOR_TRAINABLE(tan)},
+                    [SCALAR_SINH] = {FOR_TRAINABLE(sinh)},
+                    [SCALAR_COSH] = {FOR_TRAINABLE(cosh)},
+                    [SCALAR_TANH] = {FOR_TRAINABLE(tanh)},
+                    [SCALAR_ASIN] = {FOR_TRAINABLE(asin)},
+                    [SCALAR_ACOS] = {FOR_TRAINABLE(acos)},
+                    [SCALAR_ATAN] = {FOR_TRAINABLE(atan)},
+                    [SCALAR_ASINH] = {FOR_TRAINABLE(asinh)},
+                    [SCALAR_ACOSH] = {FOR_TRAINABLE(acosh)},
+                    [SCALAR_ATANH] = {FOR_TRAINABLE(atanh)},
+                    [SCALAR_SIGMOID] = {FOR_TRAINABLE(sigmoid)},
                     [SCALAR_ERF] = {FOR_FLOATS(erf)},
                     [SCALAR_ERFC] = {FOR_FLOATS(erfc)},
                     [SCALAR_ADD] = {FOR_NUMBERS(add)},
                     [SCALAR_SUB] = {FOR_NUMBERS(sub)},
                     [SCALAR_MUL] = {FOR_NUMBERS(mul)},
-                    [SCALAR_MUL_OR_ZERO] = {FOR_FLOATS(mul_or_zero)},
-                    [SCALAR_MAXIMUM] = {FOR_NUMBERS(maximum)},
-                    [SCALAR_MINIMUM] = {FOR_NUMBERS(minimum)},
+                    [SCALAR_MUL_OR_ZERO] = {FOR_TRAINABLE(mul_or_zero)},
+                    [SCALAR_COMPLEX] = {[TYPE_FLOAT32] = parts_to_c64, [TYPE_FLOAT64] = parts_to_c128},
+                    [SCALAR_MAXIMUM] = {FOR_REALS(maximum)},
+                    [SCALAR_MINIMUM] = {FOR_REALS(minimum)},
                     [SCALAR_AND] = {[TYPE_BOOL] = and_u8},
                     [SCALAR_OR] = {[TYPE_BOOL] = or_u8},
                     [SCALAR_EQUAL] = {FOR_ALL(equal)},
                     [SCALAR_NOT_EQUAL] = {FOR_ALL(not_equal)},
-                    [SCALAR_LESS] = {FOR_NUMBERS(less)},
-                    [SCALAR_LESS_EQUAL] = {FOR_NUMBERS(less_equal)},
+                    [SCALAR_LESS] = {FOR_REALS(less)},
+                    [SCALAR_LESS_EQUAL] = {FOR_REALS(less_equal)},
                     [SCALAR_DIV] = {FOR_NUMBERS(div)},
-                    [SCALAR_DIV_OR_ZERO] = {FOR_FLOATS(div_or_zero)},
-                    [SCALAR_FLOOR_DIV] = {FOR_NUMBERS(floor_div)},
-                    [SCALAR_FLOOR_MOD] = {FOR_NUMBERS(floor_mod)},
+                    [SCALAR_DIV_OR_ZERO] = {FOR_TRAINABLE(div_or_zero)},
+                    [SCALAR_FLOOR_DIV] = {FOR_REALS(floor_div)},
+                    [SCALAR_FLOOR_MOD] = {FOR_REALS(floor_mod)},
                     [SCALAR_POW] = {FOR_NUMBERS(pow)},
+                    [SCALAR_ATAN2] = {FOR_FLOATS(atan2)},
                     [SCALAR_SELECT] = {FOR_ALL(select)},
                 },
             .casts =
                 {
-                    [TYPE_FLOAT32] = {CASTS(f32), [TYPE_FLOAT16] = narrow_float16, [TYPE_BFLOAT16] = narrow_bfloat16},
-                    [TYPE_FLOAT64] = {CASTS(f64)},
+                    [TYPE_FLOAT32] = {CASTS(f32), [TYPE_COMPLEX64] = real_to_c64, [TYPE_FLOAT16] = narrow_float16,
+                                      [TYPE_BFLOAT16] = narrow_bfloat16},
+                    [TYPE_FLOAT64] = {CASTS(f64), [TYPE_COMPLEX128] = real_to_c128},
+                    [TYPE_COMPLEX64] = {FOR_COMPLEXES(c64_to), [TYPE_FLOAT32] = real_c64},
+                    [TYPE_COMPLEX128] = {FOR_COMPLEXES(c128_to), [TYPE_FLOAT64] = real_c128},
                     [TYPE_INT32] = {CASTS(i32), [TYPE_INT8] = narrow_8, [TYPE_UINT8] = narrow_8,
                                     [TYPE_INT16] = narrow_16, [TYPE_UINT16] = narrow_16},
                     [TYPE_INT64] = {CASTS(i64), [TYPE_UINT32] = narrow_32},
@@ -227,10 +254,10 @@ const MapLoops
                 },
             .reducers =
                 {
-                    [REDUCE_SUM] = {REDUCERS_OF(sum)},
-                    [REDUCE_PRODUCT] = {REDUCERS_OF(product)},
-                    [REDUCE_MAX] = {REDUCERS_OF(max), [TYPE_BOOL] = REDUCER_OF(max, u8)},
-                    [REDUCE_MIN] = {REDUCERS_OF(min), [TYPE_BOOL] = REDUCER_OF(min, u8)},
+                    [REDUCE_SUM] = {TOTALS_OF(sum)},
+                    [REDUCE_PRODUCT] = {TOTALS_OF(product)},
+                    [REDUCE_MAX] = {EXTREMES_OF(max)},
+                    [REDUCE_MIN] = {EXTREMES_OF(min)},
                 },
             .copy = copy,
 };

@@ -1,0 +1,25 @@
+#include "ops/chain.h"
+
+Value wide_x(Graph *g, const Backward *op) {
+    return widened(g, op->x[0]);
+}
+
+Value wide_y(Graph *g, const Backward *op) {
+    return widened(g, op->y[0]);
+}
+
+static void set_gradient(Graph *g, const Backward *op, int input, Value gradient) {
+    op->dx[input] = cast(g, unbroadcast(g, op, input, gradient), op->x[input]->type);
+}
+
+void chain_at(Graph *g, const Backward *op, int input, Value slope) {
+    set_gradient(g, op, input, mul_or_zero(g, cast(g, op->dy[0], slope->type), slope));
+}
+
+void chain(Graph *g, const Backward *op, Value slope) {
+    chain_at(g, op, 0, slope);
+}
+
+void chain_inverse(Graph *g, const Backward *op, Value inverse_slope) {
+    set_gradient(g, op, 0, div_or_zero(g, cast(g, op->dy[0], inverse_slope->type), inverse_slope));
+}
