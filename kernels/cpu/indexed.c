@@ -1,6 +1,7 @@
 /* Gathers, scatters and scans: a row at a time. */
 #include "kernels/cpu/kernels.h"
 
+#include <complex.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -50,49 +51,120 @@ void prepare_gather(Arena *arena, Launch *launch) {
     launch->run = run_gather;
 }
 
+/* Totals are kept wider than the data, unless that would cost more than the updates do: a sum into a large table. */
+static DType scatter_total_type(const Step *step) {
+    const DType type = view_type(step->outputs[0]);
+    const bool is_sparse = step->inputs[0].shape->dims[0] <= step->outputs[0].shape->dims[0];
+    return step->combiner == REDUCE_SUM && is_sparse ? type : accumulator_type(step->combiner, type);
+}
+
 /* Each part owns some rows of the result, so the order of the sums does not depend on the threads. */
 static void scatter_part(const void *job, int64_t part, int thread) {
-    const Launch *launch = job;
-    const View updates = launch->step->inputs[0];
-    const View y = launch->step->outputs[0];
-    const Loop add = cpu_of(launch)->loops->scalars[SCALAR_ADD][view_type(y)];
+    const Run *run = job;
+    const Step *step = run->launch->step;
+    const MapLoops *loops = cpu_of(run->launch)->loops;
+    const View y = step->outputs[0];
+    const DType type = view_type(y);
+    const DType wide = scatter_total_type(step);
+    const Reducer *reducer = &loops->reducers[step->combiner][type];
+    const bool adds_in_place = step->combiner == REDUCE_SUM && wide == type;
     const int64_t inner = y.shape->dims[1];
-    const int64_t row_bytes = inner * type_size(view_type(y));
-    const int64_t first = share_start(y.shape->dims[0], parts_for(launch), part);
-    const int64_t end = share_start(y.shape->dims[0], parts_for(launch), part + 1);
-    const char *from = view_data(updates);
-    char *to = view_data(y);
-    memset(to + first * row_bytes, 0, (end - first) * row_bytes);
-    for (int64_t i = 0; i < updates.shape->dims[0]; i++) {
-        const int64_t row = index_at(launch->step->inputs[1], i);
-        if (row >= first && row < end) {
-            add(inner, to + row * row_bytes, to + row * row_bytes, from + i * row_bytes, NULL);
+    const int64_t row_bytes = inner * type_size(type);
+    const int64_t total_bytes = inner * type_size(wide);
+    const int64_t first = share_start(y.shape->dims[0], parts_for(run->launch), part);
+    const int64_t rows = share_start(y.shape->dims[0], parts_for(run->launch), part + 1) - first;
+    const char *updates = view_data(step->inputs[0]);
+    char *results = view_data(y) + first * row_bytes;
+    char *totals = wide == type ? results : run->workspace + first * total_bytes;
+    if (adds_in_place) {
+        memset(totals, 0, rows * total_bytes);
+    } else {
+        reducer->start(totals, rows * inner);
+    }
+    for (int64_t i = 0, count = step->inputs[0].shape->dims[0]; i < count; i++) {
+        const int64_t row = index_at(step->inputs[1], i);
+        if (row < first || row >= first + rows) {
+            continue;
         }
+        char *total = totals + (row - first) * total_bytes;
+        if (adds_in_place) {
+            loops->scalars[SCALAR_ADD][type](inner, total, total, updates + i * row_bytes, NULL);
+        } else {
+            reducer->take(&(Tile){total, 0, 1}, updates + i * row_bytes, 1, inner);
+        }
+    }
+    if (wide != type) {
+        loops->casts[wide][type](rows * inner, results, totals, NULL, NULL);
     }
 }
 
 static void run_scatter(const Launch *launch, char *workspace) {
     check_indices(launch, INT64_MIN, launch->step->outputs->shape->dims[0]);
-    pool_run(cpu_of(launch)->pool, parts_for(launch), scatter_part, launch);
+    pool_run(cpu_of(launch)->pool, parts_for(launch), scatter_part, &(Run){launch, workspace});
 }
 
 void prepare_scatter(Arena *arena, Launch *launch) {
+    const View y = launch->step->outputs[0];
+    const DType wide = scatter_total_type(launch->step);
+    if (!cpu_of(launch)->loops->reducers[launch->step->combiner][view_type(y)].take) {
+        fail(arena, "gtape cannot compute this in %s", type_name(view_type(y)));
+    }
+    launch->workspace_bytes = wide == view_type(y) ? 0 : view_count(y) * type_size(wide);
     launch->run = run_scatter;
+}
+
+/* The columns whose running totals are kept at once. */
+enum { SCAN_COLUMNS = 256 };
+
+/* Runs down `rows` rows, `stride` elements apart, of at most SCAN_COLUMNS columns. `x` may have any alignment. */
+typedef void (*Scan)(char *y, const char *x, int64_t rows, int64_t columns, int64_t stride);
+
+#define SCAN(name, T, Total, operator)                                                        \
+    static void name(char *y, const char *x, int64_t rows, int64_t columns, int64_t stride) { \
+        Total totals[SCAN_COLUMNS];                                                           \
+        for (int64_t row = 0; row < rows; row++) {                                            \
+            for (int64_t i = 0; i < columns; i++) {                                           \
+                T term;                                                                       \
+                memcpy(&term, x + (row * stride + i) * sizeof term, sizeof term);             \
+                totals[i] = row ? totals[i] operator term : term;                             \
+                ((T *)y)[row * stride + i] = (T)totals[i];                                    \
+            }                                                                                 \
+        }                                                                                     \
+    }
+#define SCANS(suffix, T, Total)      \
+    SCAN(sums_##suffix, T, Total, +) \
+    SCAN(products_##suffix, T, Total, *)
+
+SCANS(f32, float, double)
+SCANS(f64, double, double)
+SCANS(c64, float complex, double complex)
+SCANS(c128, double complex, double complex)
+SCANS(i32, int32_t, int32_t)
+SCANS(i64, int64_t, int64_t)
+
+/* Sums and products wrap alike with or without a sign. */
+#define SCANS_NAMED(name)                                                                    \
+    [TYPE_FLOAT32] = name##_f32, [TYPE_FLOAT64] = name##_f64, [TYPE_COMPLEX64] = name##_c64, \
+    [TYPE_COMPLEX128] = name##_c128, [TYPE_INT32] = name##_i32, [TYPE_INT64] = name##_i64, [TYPE_UINT64] = name##_i64
+
+static Scan scan_for(const Step *step) {
+    static const Scan scans[REDUCE_COUNT][TYPE_COUNT] = {
+        [REDUCE_SUM] = {SCANS_NAMED(sums)}, [REDUCE_PRODUCT] = {SCANS_NAMED(products)}};
+    return scans[step->combiner][view_type(step->outputs[0])];
 }
 
 static void scan_part(const void *job, int64_t part, int thread) {
     const Launch *launch = job;
     const View y = launch->step->outputs[0];
     const int64_t *dims = y.shape->dims;
-    const Loop add = cpu_of(launch)->loops->scalars[SCALAR_ADD][view_type(y)];
-    const int64_t row_bytes = dims[2] * type_size(view_type(y));
-    const int parts = parts_for(launch);
-    for (int64_t outer = share_start(dims[0], parts, part); outer < share_start(dims[0], parts, part + 1); outer++) {
-        const char *from = view_data(launch->step->inputs[0]) + outer * dims[1] * row_bytes;
-        char *to = memcpy(view_data(y) + outer * dims[1] * row_bytes, from, row_bytes);
-        for (int64_t i = 1; i < dims[1]; i++) {
-            add(dims[2], to + i * row_bytes, to + (i - 1) * row_bytes, from + i * row_bytes, NULL);
-        }
+    const Scan scan = scan_for(launch->step);
+    const int64_t strips = ceil_div(dims[2], SCAN_COLUMNS);
+    const int64_t end = share_start(dims[0] * strips, parts_for(launch), part + 1);
+    for (int64_t strip = share_start(dims[0] * strips, parts_for(launch), part); strip < end; strip++) {
+        const int64_t column = strip % strips * SCAN_COLUMNS;
+        const int64_t offset = (strip / strips * dims[1] * dims[2] + column) * type_size(view_type(y));
+        scan(view_data(y) + offset, view_data(launch->step->inputs[0]) + offset, dims[1],
+             least(dims[2] - column, SCAN_COLUMNS), dims[2]);
     }
 }
 
@@ -101,5 +173,8 @@ static void run_scan(const Launch *launch, char *workspace) {
 }
 
 void prepare_scan(Arena *arena, Launch *launch) {
+    if (!scan_for(launch->step)) {
+        fail(arena, "gtape has no such running total for %s", type_name(view_type(launch->step->outputs[0])));
+    }
     launch->run = run_scan;
 }

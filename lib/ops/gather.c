@@ -1,4 +1,4 @@
-/* Looking up by index, and the reverse: summing by index. */
+/* Looking up by index. */
 #include "ops/families.h"
 
 #include <inttypes.h>
@@ -42,10 +42,6 @@ static void infer_gather(Graph *g, const Node *n, Shape *y) {
     shape_extend(g->arena, y, table, axis + 1, table->rank);
 }
 
-static View flat_indices(Lowering *l, View indices, Shape shape) {
-    return lower_dense(l, lower_reshape(l, lower_cast(l, indices, TYPE_INT64), shape));
-}
-
 static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
     const Shape *table = x[0].shape;
     const int batch = batch_axes(l->arena, n);
@@ -53,8 +49,9 @@ static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
     const int64_t count = shape_span(x[1].shape, batch, x[1].shape->rank);
     Shape flat = SHAPE(shape_span(table, 0, batch), shape_span(table, batch, axis), table->dims[axis],
                        shape_span(table, axis + 1, table->rank));
-    const View inputs[] = {lower_dense(l, lower_reshape(l, x[0], flat)),
-                           flat_indices(l, x[1], SHAPE(flat.dims[0], count))};
+    const View inputs[] = {
+        lower_dense(l, lower_reshape(l, x[0], flat)),
+        lower_dense(l, lower_reshape(l, lower_cast(l, x[1], TYPE_INT64), SHAPE(flat.dims[0], count)))};
     flat.dims[2] = count;
     *y =
         lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x[0]), flat), *n->y[0]->shape);
@@ -79,42 +76,6 @@ static void gather_gradient(Graph *g, const Backward *op) {
     op->dx[0] = reshape_like(g, transpose(g, reshape(g, sums, JOIN(g, batches, rows, outer, inner)), swap), table);
 }
 
-static void infer_segment_sum(Graph *g, const Node *n, Shape *y) {
-    const Shape *data = n->x[0]->shape;
-    const Shape *ids = n->x[1]->shape;
-    if (data->rank == UNKNOWN || ids->rank == UNKNOWN) {
-        *y = UNKNOWN_SHAPE;
-        return;
-    }
-    Shape leading = *data;
-    leading.rank = (int)least(ids->rank, data->rank);
-    require_shape(g->arena, ids, &leading, "the tensor of segment ids");
-    *y = SHAPE(n->x[2]->known ? known_int(g->arena, n->x[2], "the number of segments") : UNKNOWN);
-    if (n->x[2]->known && y->dims[0] < 0) {
-        fail(g->arena, "the number of segments is negative");
-    }
-    shape_extend(g->arena, y, data, ids->rank, data->rank);
-}
-
-static void lower_segment_sum(Lowering *l, const Node *n, const View *x, View *y) {
-    const Shape *shape = n->y[0]->shape;
-    const int64_t count = view_count(x[1]);
-    const int64_t inner = shape_span(shape, 1, shape->rank);
-    const View inputs[] = {lower_dense(l, lower_reshape(l, lower_widened(l, x[0]), SHAPE(count, inner))),
-                           flat_indices(l, x[1], SHAPE(count))};
-    const View sums = lower_step(l, (Step){STEP_SCATTER, .combiner = REDUCE_SUM}, inputs, 2, view_type(inputs[0]),
-                                 SHAPE(shape->dims[0], inner));
-    *y = lower_cast(l, lower_reshape(l, sums, *shape), view_type(x[0]));
-}
-
-/* Dropped data, whose id is negative, reads a row of zeros put in front. */
-static void segment_sum_gradient(Graph *g, const Backward *op) {
-    Value dy = op->dy[0];
-    Value zeros = APPLY(g, "Fill", JOIN(g, INTS(g, 1), dims_of(g, dy, 1, END)), scalar_like(g, dy, 0));
-    Value rows = APPLY(g, "Maximum", plus(g, op->x[1], 1), scalar_like(g, op->x[1], 0));
-    op->dx[0] = gather(g, JOIN(g, zeros, dy), rows, 0, 0);
-}
-
 static void expand_first_gather(Graph *g, const Node *n, Value *y) {
     *y = gather(g, n->x[0], n->x[1], 0, 0);
 }
@@ -134,8 +95,6 @@ static void expand_one_hot(Graph *g, const Node *n, Value *y) {
 const Op gather_ops[] = {
     {"GatherV2", "Tparams #Tindices #Taxis!", "output", "batch_dims=0", PLAIN_DATA, .infer = infer_gather,
      .lower = lower_gather, .gradient = gather_gradient},
-    {"UnsortedSegmentSum", "T #Tindices #Tnumsegments!", "output", "Tnumsegments=int32", REALS,
-     .infer = infer_segment_sum, .lower = lower_segment_sum, .gradient = segment_sum_gradient},
 
     {"Gather", "Tparams #Tindices", "output", "validate_indices=true", PLAIN_DATA, .expand = expand_first_gather},
     {"OneHot", "TI int32 T T", "output:T", "axis=-1 TI=int64", ANY_TYPE, .expand = expand_one_hot},

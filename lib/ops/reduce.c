@@ -1,5 +1,6 @@
-/* Reductions and running sums. */
+/* Reductions along axes. */
 #include "ops/families.h"
+#include "ops/indexing.h"
 
 static void infer_reduction(Graph *g, const Node *n, Shape *y) {
     const Shape *x = n->x[0]->shape;
@@ -43,6 +44,38 @@ static void extreme_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, realigned(g, op, op->dy[0]), cast(g, share, x->type));
 }
 
+/* For each axis of `x`, its place once the axes in the mask have been moved to the back. */
+static Value places_with_mask_last(Graph *g, Value mask) {
+    Value moved = cast(g, mask, TYPE_INT32);
+    Value kept = one_minus(g, moved);
+    return where(g, mask, add(g, reduced(g, "Sum", kept, INTS(g, 0)), sums_before(g, moved)), sums_before(g, kept));
+}
+
+static Value products_beside(Graph *g, Value rows, bool are_after) {
+    return APPLY_WITH(g, "Cumprod", ATTRS(BOOL_ATTR("exclusive", true), BOOL_ATTR("reverse", are_after)), rows,
+                      int_scalar(g, 1));
+}
+
+/* The product of the others is found without dividing, which keeps it right at zeros to any order. */
+static void product_gradient(Graph *g, const Backward *op) {
+    Value x = op->x[0];
+    Value mask = axis_mask(g, x, op->x[1]);
+    Value places = places_with_mask_last(g, mask);
+    Value moved = transpose(g, widened(g, x), APPLY(g, "InvertPermutation", places));
+    Value factors = product_of(g, where(g, mask, shape_of(g, x), int_scalar(g, 1)));
+    Value rows = reshape(g, moved, JOIN(g, span_of(g, op->y[0], 0, END), factors));
+    Value others = mul(g, products_beside(g, rows, false), products_beside(g, rows, true));
+    Value slopes = cast(g, transpose(g, reshape_like(g, others, moved), places), x->type);
+    op->dx[0] = mul_or_zero(g, realigned(g, op, op->dy[0]), slopes);
+}
+
+static void expand_euclidean_norm(Graph *g, const Node *n, Value *y) {
+    const DType type = n->x[0]->type;
+    Value x = cast(g, n->x[0], type_in(type, INTEGERS) ? TYPE_FLOAT64 : type_widened(type));
+    Value squares = real_part(g, mul(g, x, conjugate(g, x)));
+    *y = cast(g, APPLY(g, "Sqrt", APPLY_WITH(g, "Sum", n->attrs, squares, n->x[1])), type);
+}
+
 static void expand_mean(Graph *g, const Node *n, Value *y) {
     const DType type = n->x[0]->type;
     Value x = cast(g, n->x[0], type_in(type, INTEGERS) && type != TYPE_UINT64 ? TYPE_INT64 : type_widened(type));
@@ -57,49 +90,11 @@ static void expand_arg_extreme(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0]->type == TYPE_BOOL ? cast(g, n->x[0], TYPE_INT32) : n->x[0];
     Value axis = n->x[1];
     Value size = size_along(g, x, axis);
-    if (size->known && tensor_integer(size->known, 0) == 0) {
-        fail(g->arena, "the axis is empty in the shape %s", shape_text(g->arena, x->shape));
-    }
+    require_all(g, compared(g, "Greater", size, 0), "the axis is empty");
     Value extreme = reduced_in_place(g, n->op->variant == REDUCE_MAX ? "Max" : "Min", x, axis);
     Value is_extreme = APPLY(g, "LogicalOr", APPLY(g, "Equal", x, extreme), APPLY(g, "NotEqual", x, x));
     Value candidates = where(g, is_extreme, positions_along(g, x, axis), size);
     *y = cast(g, reduced(g, "Min", candidates, axis), attr_type(g->arena, n, "output_type"));
-}
-
-static void infer_cumsum(Graph *g, const Node *n, Shape *y) {
-    *y = *n->x[0]->shape;
-    if (n->x[1]->known && y->rank != UNKNOWN) {
-        axis_within(g->arena, known_int(g->arena, n->x[1], "the axis"), y->rank);
-    }
-}
-
-/* The step runs forward and includes each element; views turn it round and shift it. */
-static void lower_cumsum(Lowering *l, const Node *n, const View *x, View *y) {
-    const Shape *shape = x[0].shape;
-    const int axis = axis_within(l->arena, known_int(l->arena, n->x[1], "the axis"), shape->rank);
-    const int64_t size = shape->dims[axis];
-    const Shape flat = SHAPE(shape_span(shape, 0, axis), size, shape_span(shape, axis + 1, shape->rank));
-    const bool is_reversed = attr_bool(l->arena, n, "reverse");
-    View terms = lower_reshape(l, lower_widened(l, x[0]), flat);
-    terms = is_reversed ? view_sliced(l->arena, terms, 1, size - 1, size, -1) : terms;
-    if (attr_bool(l->arena, n, "exclusive") && size > 0) {
-        const View shifted = lower_buffer(l, BUFFER_SCRATCH, view_type(terms), terms.shape);
-        const View first = view_sliced(l->arena, shifted, 1, 0, 1, 1);
-        lower_copy(l, first, lower_filled(l, view_type(terms), first.shape, 0));
-        lower_copy(l, view_sliced(l->arena, shifted, 1, 1, size - 1, 1),
-                   view_sliced(l->arena, terms, 1, 0, size - 1, 1));
-        terms = shifted;
-    }
-    terms = lower_dense(l, terms);
-    View sums = lower_step(l, (Step){STEP_SCAN, .combiner = REDUCE_SUM}, &terms, 1, view_type(terms), flat);
-    sums = is_reversed ? view_sliced(l->arena, sums, 1, size - 1, size, -1) : sums;
-    *y = lower_cast(l, lower_reshape(l, sums, *shape), view_type(x[0]));
-}
-
-static void cumsum_gradient(Graph *g, const Backward *op) {
-    const Attrs turned = ATTRS(BOOL_ATTR("exclusive", attr_bool(g->arena, op->node, "exclusive")),
-                               BOOL_ATTR("reverse", !attr_bool(g->arena, op->node, "reverse")));
-    op->dx[0] = APPLY_WITH(g, "Cumsum", turned, op->dy[0], op->x[1]);
 }
 
 #define REDUCTION_ATTRS "keep_dims=false Tidx=int32"
@@ -109,16 +104,15 @@ static void cumsum_gradient(Graph *g, const Backward *op) {
         .expand = expand_arg_extreme
 
 const Op reduce_ops[] = {
-    {"Sum", "T #Tidx!", "output", REDUCTION_ATTRS, REALS, REDUCING(REDUCE_SUM), .gradient = sum_gradient},
-    {"Prod", "T #Tidx!", "output", REDUCTION_ATTRS, REALS, REDUCING(REDUCE_PRODUCT)},
+    {"Sum", "T #Tidx!", "output", REDUCTION_ATTRS, NUMBERS, REDUCING(REDUCE_SUM), .gradient = sum_gradient},
+    {"Prod", "T #Tidx!", "output", REDUCTION_ATTRS, NUMBERS, REDUCING(REDUCE_PRODUCT), .gradient = product_gradient},
     {"Max", "T #Tidx!", "output", REDUCTION_ATTRS, REALS, REDUCING(REDUCE_MAX), .gradient = extreme_gradient},
     {"Min", "T #Tidx!", "output", REDUCTION_ATTRS, REALS, REDUCING(REDUCE_MIN), .gradient = extreme_gradient},
     {"Any", "bool #Tidx!", "output:bool", REDUCTION_ATTRS, .flags = OP_CONSTANT, REDUCING(REDUCE_MAX)},
     {"All", "bool #Tidx!", "output:bool", REDUCTION_ATTRS, .flags = OP_CONSTANT, REDUCING(REDUCE_MIN)},
-    {"Cumsum", "T #Tidx!", "out", "exclusive=false reverse=false Tidx=int32", REALS, .infer = infer_cumsum,
-     .lower = lower_cumsum, .gradient = cumsum_gradient},
 
-    {"Mean", "T #Tidx", "output", REDUCTION_ATTRS, REALS, .expand = expand_mean},
+    {"Mean", "T #Tidx", "output", REDUCTION_ATTRS, NUMBERS, .expand = expand_mean},
+    {"EuclideanNorm", "T #Tidx", "output", REDUCTION_ATTRS, NUMBERS, .expand = expand_euclidean_norm},
     {"ArgMax", ARG_EXTREME, .variant = REDUCE_MAX},
     {"ArgMin", ARG_EXTREME, .variant = REDUCE_MIN},
     {0},

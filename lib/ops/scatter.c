@@ -1,0 +1,144 @@
+/* Reading and writing slices by their coordinates, and dealing rows out and back. */
+#include "ops/families.h"
+#include "ops/indexing.h"
+
+/* A tensor seen as a table whose rows are the slices that coordinates name. */
+typedef struct Lookup {
+    Value table_sizes;
+    Value rows; /* one for each list of coordinates; -1 for one that is to be ignored */
+    bool ignores_bad_indices;
+} Lookup;
+
+static bool ignores_bad_indices(Arena *arena, const Node *n) {
+    const char *policy = attr_string(arena, n, "bad_indices_policy");
+    if (*policy && !same(policy, "DEFAULT") && !same(policy, "ERROR") && !same(policy, "IGNORE")) {
+        fail(arena, "bad_indices_policy is '%s', and must be DEFAULT, ERROR or IGNORE", policy);
+    }
+    return same(policy, "IGNORE");
+}
+
+/* Bad coordinates name the row past the last, so that an emitted backward graph refuses them too. */
+static Lookup look_up(Graph *g, const Node *n, Value coordinates, Value sizes) {
+    require_all(g, compared(g, "Greater", rank_value(g, coordinates), 0), "the indices cannot be a scalar");
+    Value depth = dims_of(g, coordinates, LAST_AXIS, END);
+    require_all(g, APPLY(g, "LessEqual", depth, shape_of(g, sizes)),
+                "an index has more entries than the tensor has axes");
+    Value indexed = rows_before(g, sizes, depth);
+    Value count = product_of(g, indexed);
+    Value is_inside = reduced(g, "All", is_index_below(g, coordinates, indexed), INTS(g, LAST_AXIS));
+    const bool ignores = ignores_bad_indices(g->arena, n);
+    if (!ignores) {
+        require_all(g, is_inside, "an index is out of range");
+    }
+    Value outside = cast(g, ignores ? int_scalar(g, -1) : as_scalar(g, count), TYPE_INT64);
+    return (Lookup){JOIN(g, count, rows_from(g, sizes, depth)),
+                    where(g, is_inside, positions_of(g, coordinates, indexed), outside), ignores};
+}
+
+static void expand_gather_nd(Graph *g, const Node *n, Value *y) {
+    const Lookup at = look_up(g, n, n->x[1], shape_of(g, n->x[0]));
+    Value table = reshape(g, n->x[0], at.table_sizes);
+    *y = at.ignores_bad_indices ? rows_or_zeros(g, table, at.rows) : gather(g, table, at.rows, 0, 0);
+}
+
+/* The updates as a table, with a row for each of `at->rows`. */
+static Value update_rows(Graph *g, const Lookup *at, Value updates) {
+    Value row_sizes = rows_from(g, at->table_sizes, INTS(g, 1));
+    require_sizes(g, updates, JOIN(g, shape_of(g, at->rows), row_sizes), "the tensor of updates");
+    return reshape(g, updates, JOIN(g, span_of(g, at->rows, 0, END), row_sizes));
+}
+
+static Value scattered_sums(Graph *g, const Node *n, Value coordinates, Value updates, Value sizes) {
+    const Lookup at = look_up(g, n, coordinates, sizes);
+    Value count = rows_before(g, at.table_sizes, INTS(g, 1));
+    return reshape(g, segment_sum(g, update_rows(g, &at, updates), as_vector(g, at.rows), count), sizes);
+}
+
+static void expand_scatter_nd(Graph *g, const Node *n, Value *y) {
+    Value sizes = as_index(g, with_rank(g, n->x[2], 1, "the shape"));
+    require_all(g, compared(g, "GreaterEqual", sizes, 0), "a size is negative");
+    *y = scattered_sums(g, n, n->x[0], n->x[1], sizes);
+}
+
+static void expand_scatter_add(Graph *g, const Node *n, Value *y) {
+    Value sums = scattered_sums(g, n, n->x[1], n->x[2], shape_of(g, n->x[0]));
+    *y = APPLY(g, sums->type == TYPE_BOOL ? "LogicalOr" : "AddV2", n->x[0], sums);
+}
+
+static void expand_scatter_sub(Graph *g, const Node *n, Value *y) {
+    *y = sub(g, n->x[0], scattered_sums(g, n, n->x[1], n->x[2], shape_of(g, n->x[0])));
+}
+
+static void expand_scatter_update(Graph *g, const Node *n, Value *y) {
+    const Lookup at = look_up(g, n, n->x[1], shape_of(g, n->x[0]));
+    Value table = reshape(g, n->x[0], at.table_sizes);
+    *y = reshape_like(g, rows_replaced(g, table, as_vector(g, at.rows), update_rows(g, &at, n->x[2])), n->x[0]);
+}
+
+/* Each row of the tensor competes with its updates as one of them, and so shares the gradient of a tie. */
+static void expand_scatter_extreme(Graph *g, const Node *n, Value *y) {
+    const Lookup at = look_up(g, n, n->x[1], shape_of(g, n->x[0]));
+    Value table = reshape(g, n->x[0], at.table_sizes);
+    Value count = row_count(g, table);
+    Value ids = JOIN(g, cast(g, iota(g, count), TYPE_INT64), as_vector(g, at.rows));
+    const char *op = n->op->variant == REDUCE_MAX ? "UnsortedSegmentMax" : "UnsortedSegmentMin";
+    *y = reshape_like(g, segment_extreme(g, op, JOIN(g, table, update_rows(g, &at, n->x[2])), ids, count), n->x[0]);
+}
+
+/* `data` as a table with a row for each of `ids`, whose shape its own begins with. */
+static Value rows_for(Graph *g, Value data, Value ids) {
+    Value row_sizes = rows_from(g, shape_of(g, data), rank_value(g, ids));
+    require_sizes(g, data, JOIN(g, shape_of(g, ids), row_sizes), "the data");
+    return reshape(g, data, JOIN(g, span_of(g, ids, 0, END), row_sizes));
+}
+
+static void expand_partition(Graph *g, const Node *n, Value *y) {
+    if (n->y_count == 0) {
+        fail(g->arena, "num_partitions must be at least 1");
+    }
+    Value ids = as_vector(g, n->x[1]);
+    Value count = int_scalar(g, n->y_count);
+    require_all(g, is_index_below(g, ids, count), "a partition's number is out of range");
+    Value sorted = gather(g, rows_for(g, n->x[0], n->x[1]), rising_order(g, ids), 0, 0);
+    Value sizes = segment_sum(g, filled_like(g, ids, 1), ids, count);
+    const Node *parts =
+        graph_add_named(g, "SplitV", ATTRS(INT_ATTR("num_split", n->y_count)), VALUES(sorted, sizes, int_scalar(g, 0)));
+    for (int i = 0; i < n->y_count; i++) {
+        y[i] = parts->y[i];
+    }
+}
+
+/* Rows that no index names are zeros. */
+static void expand_stitch(Graph *g, const Node *n, Value *y) {
+    const int parts = n->x_count / 2;
+    Value *id_parts = NEW_ARRAY(g->arena, Value, parts);
+    Value *row_parts = NEW_ARRAY(g->arena, Value, parts);
+    for (int i = 0; i < parts; i++) {
+        id_parts[i] = as_vector(g, n->x[i]);
+        row_parts[i] = rows_for(g, n->x[parts + i], n->x[i]);
+    }
+    Value ids = concat(g, id_parts, parts, int_scalar(g, 0));
+    Value rows = concat(g, row_parts, parts, int_scalar(g, 0));
+    require_all(g, is_index_below(g, ids, int_scalar(g, INT32_MAX)), "an index is out of range");
+    Value count = plus(g, reduced_in_place(g, "Max", JOIN(g, INTS(g, -1), ids), INTS(g, 0)), 1);
+    *y = rows_replaced(g, APPLY(g, "Fill", JOIN(g, count, dims_of(g, rows, 1, END)), scalar_like(g, rows, 0)), ids,
+                       rows);
+}
+
+#define POLICY "bad_indices_policy=''"
+#define INTO_TENSOR(types, how) "T #Tindices T", "output", POLICY, types, .expand = (how)
+
+const Op scatter_ops[] = {
+    {"GatherNd", "Tparams #Tindices", "output", POLICY, PLAIN_DATA, .expand = expand_gather_nd},
+    {"ScatterNd", "#Tindices T #Tindices", "output", POLICY, PLAIN_DATA, .expand = expand_scatter_nd},
+    {"ScatterNdNonAliasingAdd", INTO_TENSOR(PLAIN_DATA, expand_scatter_add)},
+    {"TensorScatterAdd", INTO_TENSOR(PLAIN_DATA, expand_scatter_add)},
+    {"TensorScatterSub", INTO_TENSOR(NUMBERS, expand_scatter_sub)},
+    {"TensorScatterUpdate", INTO_TENSOR(PLAIN_DATA, expand_scatter_update)},
+    {"TensorScatterMax", INTO_TENSOR(REALS, expand_scatter_extreme), .variant = REDUCE_MAX},
+    {"TensorScatterMin", INTO_TENSOR(REALS, expand_scatter_extreme), .variant = REDUCE_MIN},
+    {"DynamicPartition", "T int32", "outputs*num_partitions", "num_partitions", PLAIN_DATA, .expand = expand_partition},
+    {"DynamicStitch", "int32* T*", "merged", NULL, PLAIN_DATA, .expand = expand_stitch},
+    {"ParallelDynamicStitch", "int32* T*", "merged", NULL, PLAIN_DATA, .expand = expand_stitch},
+    {0},
+};

@@ -1,0 +1,261 @@
+/* Reducing the rows that share an id. */
+#include "ops/families.h"
+#include "ops/indexing.h"
+
+#include <float.h>
+#include <math.h>
+
+static void infer_segments(Graph *g, const Node *n, Shape *y) {
+    const Shape *data = n->x[0]->shape;
+    const Shape *ids = n->x[1]->shape;
+    if (data->rank == UNKNOWN || ids->rank == UNKNOWN) {
+        *y = UNKNOWN_SHAPE;
+        return;
+    }
+    Shape leading = *data;
+    leading.rank = (int)least(ids->rank, data->rank);
+    require_shape(g->arena, ids, &leading, "the tensor of segment ids");
+    *y = SHAPE(n->x[2]->known ? known_int(g->arena, n->x[2], "the number of segments") : UNKNOWN);
+    if (n->x[2]->known && y->dims[0] < 0) {
+        fail(g->arena, "the number of segments is negative");
+    }
+    shape_extend(g->arena, y, data, ids->rank, data->rank);
+}
+
+/* The highest or lowest finite number of a float type, or of an integer type of up to 32 bits. */
+static double finite_limit(DType type, bool is_highest) {
+    if (type_in(type, INTEGERS)) {
+        const bool is_signed = !type_in(type, UNSIGNED);
+        const double end = ldexp(1, 8 * type_size(type) - is_signed);
+        return is_highest ? end - 1 : is_signed ? -end : 0;
+    }
+    const double highest = type == TYPE_FLOAT16    ? 0x1.FFCp15
+                           : type == TYPE_BFLOAT16 ? 0x1.FEp127
+                           : type == TYPE_FLOAT32  ? FLT_MAX
+                                                   : DBL_MAX;
+    return is_highest ? highest : -highest;
+}
+
+/* TensorFlow starts an extreme from the finite limit of the stored type, and the step from that of the widened one. */
+static View from_finite_start(Lowering *l, Reduction combiner, View totals, DType type) {
+    const bool is_extreme = combiner == REDUCE_MAX || combiner == REDUCE_MIN;
+    if (!is_extreme || (type_in(type, INTEGERS) && type == view_type(totals))) {
+        return totals;
+    }
+    const View start = lower_filled(l, view_type(totals), totals.shape, finite_limit(type, combiner == REDUCE_MIN));
+    return LOWER_MAP(l, combiner == REDUCE_MAX ? SCALAR_MAXIMUM : SCALAR_MINIMUM, totals, start);
+}
+
+static void lower_segments(Lowering *l, const Node *n, const View *x, View *y) {
+    const Reduction combiner = (Reduction)n->op->variant;
+    const Shape *shape = n->y[0]->shape;
+    const int64_t count = view_count(x[1]);
+    const int64_t inner = shape_span(shape, 1, shape->rank);
+    const View inputs[] = {lower_dense(l, lower_reshape(l, lower_widened(l, x[0]), SHAPE(count, inner))),
+                           lower_dense(l, lower_reshape(l, lower_cast(l, x[1], TYPE_INT64), SHAPE(count)))};
+    if (shape_count(shape) == 0) { /* no step will look at the ids */
+        const View limit = lower_filled(l, TYPE_INT64, inputs[1].shape, (double)shape->dims[0]);
+        lower_require(l, LOWER_MAP(l, SCALAR_LESS, inputs[1], limit), "an index is out of range");
+    }
+    const View totals = lower_step(l, (Step){STEP_SCATTER, .combiner = combiner}, inputs, 2, view_type(inputs[0]),
+                                   SHAPE(shape->dims[0], inner));
+    *y = lower_cast(l, lower_reshape(l, from_finite_start(l, combiner, totals, view_type(x[0])), *shape),
+                    view_type(x[0]));
+}
+
+static void segment_sum_gradient(Graph *g, const Backward *op) {
+    op->dx[0] = rows_or_zeros(g, op->dy[0], op->x[1]);
+}
+
+/* Ties share the gradient equally. */
+static void segment_extreme_gradient(Graph *g, const Backward *op) {
+    Value x = op->x[0];
+    Value ids = op->x[1];
+    Value chosen = cast(g, APPLY(g, "Equal", x, rows_or_zeros(g, op->y[0], ids)), type_widened(x->type));
+    Value ties = rows_or_zeros(g, segment_sum(g, chosen, ids, op->x[2]), ids);
+    Value share = divide(g, chosen, larger_of(g, ties, scalar_like(g, ties, 1)));
+    op->dx[0] = mul_or_zero(g, rows_or_zeros(g, op->dy[0], ids), cast(g, share, x->type));
+}
+
+/* The row that lies `distance` before each, or ones where that is in another segment. */
+static Value neighbour_in_segment(Graph *g, Value rows, Value ids, int64_t distance) {
+    Value is_together = APPLY(g, "Equal", ids, rows_shifted(g, ids, distance, 0));
+    return where(g, is_together, rows_shifted(g, rows, distance, 1), scalar_like(g, rows, 1));
+}
+
+/* For rows sorted by a column of ids, the product of a segment's rows before each; with a direction of -1, after it. */
+static Value products_beside(Graph *g, Value rows, Value ids, int direction) {
+    Value products = neighbour_in_segment(g, rows, ids, direction);
+    for (int round = 0, rounds = doublings_to(row_count(g, rows)); round < rounds; round++) {
+        products = mul(g, products, neighbour_in_segment(g, products, ids, direction * (INT64_C(1) << round)));
+    }
+    return products;
+}
+
+/* The product of the others is found without dividing, which keeps it right at zeros to any order. */
+static void segment_product_gradient(Graph *g, const Backward *op) {
+    Value x = op->x[0];
+    Value ids = as_vector(g, op->x[1]);
+    Value order = rising_order(g, larger_of(g, ids, scalar_like(g, ids, -1)));
+    Value matrix = JOIN(g, shape_of(g, ids), span_of(g, op->y[0], 1, END));
+    Value rows = gather(g, reshape(g, widened(g, x), matrix), order, 0, 0);
+    Value column = expand_dims(g, gather(g, ids, order, 0, 0), 1);
+    Value others = mul(g, products_beside(g, rows, column, 1), products_beside(g, rows, column, -1));
+    Value slopes = cast(g, reshape_like(g, segment_sum(g, others, order, row_count(g, ids)), x), x->type);
+    op->dx[0] = mul_or_zero(g, rows_or_zeros(g, op->dy[0], op->x[1]), slopes);
+}
+
+typedef enum { SUMMED, MULTIPLIED, LARGEST, SMALLEST, AVERAGED, ROOT_SCALED } Summary;
+
+static const char *const UNSORTED_OPS[] = {[SUMMED] = "UnsortedSegmentSum",
+                                           [MULTIPLIED] = "UnsortedSegmentProd",
+                                           [LARGEST] = "UnsortedSegmentMax",
+                                           [SMALLEST] = "UnsortedSegmentMin"};
+
+static Value sorted_ids(Graph *g, Value given) {
+    Value ids = with_rank(g, given, 1, "the list of segment ids");
+    require_all(g, APPLY(g, "GreaterEqual", ids, rows_shifted(g, ids, 1, 0)),
+                "the segment ids must be sorted, and not negative");
+    return ids;
+}
+
+/* One more than the last id, or 0 if there is none. */
+static Value implied_count(Graph *g, Value ids) {
+    return reduced(g, "Sum", plus(g, cast(g, rows_from(g, ids, INTS(g, -1)), TYPE_INT64), 1), INTS(g, 0));
+}
+
+static void expand_sorted(Graph *g, const Node *n, Value *y) {
+    const Summary summary = (Summary)n->op->variant;
+    Value ids = sorted_ids(g, n->x[1]);
+    Value count = implied_count(g, ids);
+    if (summary == AVERAGED) {
+        *y = segment_mean(g, n->x[0], ids, count);
+    } else if (summary == LARGEST || summary == SMALLEST) {
+        *y = segment_extreme(g, UNSORTED_OPS[summary], n->x[0], ids, count);
+    } else {
+        *y = APPLY(g, UNSORTED_OPS[summary], n->x[0], ids, count);
+    }
+}
+
+static void expand_sorted_with_count(Graph *g, const Node *n, Value *y) {
+    *y = APPLY(g, UNSORTED_OPS[n->op->variant], n->x[0], sorted_ids(g, n->x[1]), n->x[2]);
+}
+
+/* `rows` has one row for each segment. They are divided as the sparse op `n` asks. */
+static Value normalized(Graph *g, const Node *n, Value rows, Value ids) {
+    if (n->op->variant == SUMMED) {
+        return rows;
+    }
+    Value sizes = larger_of(g, segment_sizes(g, rows, ids, row_count(g, rows)), scalar_like(g, rows, 1));
+    return divide(g, rows, n->op->variant == ROOT_SCALED ? APPLY(g, "Sqrt", sizes) : sizes);
+}
+
+static void expand_sparse(Graph *g, const Node *n, Value *y) {
+    const DType type = n->x[0]->type;
+    Value ids = sorted_ids(g, n->x[2]);
+    Value picked = gather(g, n->x[0], with_rank(g, n->x[1], 1, "the list of indices"), 0, 0);
+    Value sums = segment_sum(g, widened(g, picked), ids, n->x_count > 3 ? n->x[3] : implied_count(g, ids));
+    *y = cast(g, normalized(g, n, sums, ids), type);
+}
+
+/* The second version has rows only for the indices that occur, and lists those. */
+static void expand_sparse_grad(Graph *g, const Node *n, Value *y) {
+    const DType type = n->x[0]->type;
+    Value indices = with_rank(g, n->x[1], 1, "the list of indices");
+    Value ids = with_rank(g, n->x[2], 1, "the list of segment ids");
+    Value count = n->x[3];
+    require_all(g, is_index_below(g, indices, count), "an index is out of range");
+    if (n->y_count > 1) {
+        Value distinct = APPLY(g, "Unique", indices);
+        y[1] = gather(g, distinct, rising_order(g, distinct), 0, 0);
+        indices = as_vector(g, APPLY(g, "LowerBound", expand_dims(g, y[1], 0), expand_dims(g, indices, 0)));
+        count = row_count(g, distinct);
+    }
+    Value shares = gather(g, normalized(g, n, widened(g, n->x[0]), ids), ids, 0, 0);
+    y[0] = cast(g, segment_sum(g, shares, indices, count), type);
+}
+
+/* Bins [rows, size] for values [rows, ...] that are given with the row of each. Empty weights stand for ones. */
+static Value binned(Graph *g, const Node *n, Value row_of_value, Value rows, bool is_binary) {
+    Value values = cast(g, n->x[0], TYPE_INT64);
+    Value size = cast(g, with_rank(g, n->x[1], 0, "the number of bins"), TYPE_INT64);
+    Value weights = as_vector(g, n->x[2]);
+    require_all(g, compared(g, "GreaterEqual", size, 0), "the number of bins is negative");
+    require_all(g, compared(g, "GreaterEqual", values, 0), "a value to count is negative");
+    Value bins = add(g, mul(g, cast(g, row_of_value, TYPE_INT64), size), values);
+    Value ids = as_vector(g, where(g, APPLY(g, "Less", values, size), bins, scalar_like(g, bins, -1)));
+    Value weight_count = row_count(g, weights);
+    require_all(g,
+                either_of(g, compared(g, "Equal", weight_count, 0), APPLY(g, "Equal", weight_count, row_count(g, ids))),
+                "there must be a weight for each value, or none");
+    Value count = mul(g, cast(g, rows, TYPE_INT64), size);
+    if (is_binary) {
+        return cast(g, segment_sum(g, compared(g, "GreaterEqual", ids, 0), ids, count), weights->type);
+    }
+    Value ones = broadcast_like(g, scalar_like(g, weights, 1), ids);
+    return segment_sum(g, rows_before(g, JOIN(g, weights, ones), shape_of(g, ids)), ids, count);
+}
+
+static void expand_bincount(Graph *g, const Node *n, Value *y) {
+    *y = binned(g, n, int_scalar(g, 0), int_scalar(g, 1), false);
+}
+
+static void expand_dense_bincount(Graph *g, const Node *n, Value *y) {
+    Value batch = dims_of(g, n->x[0], 0, -1);
+    Value rows = product_of(g, batch);
+    require_all(g, compared(g, "LessEqual", rank_value(g, n->x[0]), 2), "the values must have a rank of at most 2");
+    Value row_of_value = reshape(g, iota(g, rows), JOIN(g, batch, INTS(g, 1)));
+    Value bins = binned(g, n, row_of_value, rows, attr_bool(g->arena, n, "binary_output"));
+    *y = reshape(g, bins, JOIN(g, batch, as_vector(g, as_index(g, n->x[1]))));
+}
+
+#define UNSORTED(types, combiner)                                        \
+    "T #Tindices #Tnumsegments!", "output", "Tnumsegments=int32", types, \
+        .infer = infer_segments, .lower = lower_segments, .variant = (combiner)
+#define SORTED(types, summary) "T #Tindices", "output", NULL, types, .expand = expand_sorted, .variant = (summary)
+#define SORTED_WITH_COUNT(types, summary)                                                                   \
+    "T #Tindices #Tnumsegments", "output", "Tnumsegments=int32", types, .expand = expand_sorted_with_count, \
+                                                                        .variant = (summary)
+
+#define SPARSE_ATTRS "Tidx=int32 Tsegmentids=int32"
+#define SPARSE(types, summary)                                                                               \
+    "T #Tidx #Tsegmentids", "output", SPARSE_ATTRS " sparse_gradient=false", types, .expand = expand_sparse, \
+                                                                                    .variant = (summary)
+#define SPARSE_WITH_COUNT(types, summary)                                                                            \
+    "T #Tidx #Tsegmentids #Tnumsegments", "output", SPARSE_ATTRS " Tnumsegments=int32 sparse_gradient=false", types, \
+        .expand = expand_sparse, .variant = (summary)
+#define SPARSE_GRAD(gives, summary) \
+    "T #Tidx #Tsegmentids int32", gives, SPARSE_ATTRS, FLOATS, .expand = expand_sparse_grad, .variant = (summary)
+#define COMPACT_ROWS "output sorted_unique_indices:Tidx"
+
+const Op segment_ops[] = {
+    {"UnsortedSegmentSum", UNSORTED(NUMBERS, REDUCE_SUM), .gradient = segment_sum_gradient},
+    {"UnsortedSegmentProd", UNSORTED(NUMBERS, REDUCE_PRODUCT), .gradient = segment_product_gradient},
+    {"UnsortedSegmentMax", UNSORTED(REALS, REDUCE_MAX), .gradient = segment_extreme_gradient},
+    {"UnsortedSegmentMin", UNSORTED(REALS, REDUCE_MIN), .gradient = segment_extreme_gradient},
+
+    {"SegmentSum", SORTED(NUMBERS, SUMMED)},
+    {"SegmentProd", SORTED(NUMBERS, MULTIPLIED)},
+    {"SegmentMax", SORTED(REALS, LARGEST)},
+    {"SegmentMin", SORTED(REALS, SMALLEST)},
+    {"SegmentMean", SORTED(NUMBERS, AVERAGED)},
+    {"SegmentSumV2", SORTED_WITH_COUNT(NUMBERS, SUMMED)},
+    {"SegmentProdV2", SORTED_WITH_COUNT(NUMBERS, MULTIPLIED)},
+    {"SegmentMaxV2", SORTED_WITH_COUNT(REALS, LARGEST)},
+    {"SegmentMinV2", SORTED_WITH_COUNT(REALS, SMALLEST)},
+    {"SparseSegmentSum", SPARSE(REALS, SUMMED)},
+    {"SparseSegmentMean", SPARSE(FLOATS, AVERAGED)},
+    {"SparseSegmentSqrtN", SPARSE(FLOATS, ROOT_SCALED)},
+    {"SparseSegmentSumWithNumSegments", SPARSE_WITH_COUNT(REALS, SUMMED)},
+    {"SparseSegmentMeanWithNumSegments", SPARSE_WITH_COUNT(FLOATS, AVERAGED)},
+    {"SparseSegmentSqrtNWithNumSegments", SPARSE_WITH_COUNT(FLOATS, ROOT_SCALED)},
+    {"SparseSegmentSumGrad", SPARSE_GRAD("output", SUMMED)},
+    {"SparseSegmentMeanGrad", SPARSE_GRAD("output", AVERAGED)},
+    {"SparseSegmentSqrtNGrad", SPARSE_GRAD("output", ROOT_SCALED)},
+    {"SparseSegmentSumGradV2", SPARSE_GRAD(COMPACT_ROWS, SUMMED)},
+    {"SparseSegmentMeanGradV2", SPARSE_GRAD(COMPACT_ROWS, AVERAGED)},
+    {"SparseSegmentSqrtNGradV2", SPARSE_GRAD(COMPACT_ROWS, ROOT_SCALED)},
+    {"Bincount", "int32 int32 T", "bins", NULL, REALS, .expand = expand_bincount},
+    {"DenseBincount", "#Tidx #Tidx T", "output", "binary_output=false", REALS, .expand = expand_dense_bincount},
+    {0},
+};
