@@ -1,0 +1,20 @@
+/* Recurrent cells, and losses over sequences. */
+#include "tests/support/op_case.h"
+
+#define LSTM_INPUTS "[2,3] [2,3] [7,12] [3] [3] [3] [12]"
+#define THRICE(input) input " " input " " input
+#define GRU_INPUTS "[2,4] [2,3] [7,6] [7,3] [6] [3]"
+
+const OpCase sequence_cases[] = {
+    {"LSTMBlockCell", "[2,4] " LSTM_INPUTS, "use_peephole=true cell_clip=0.5"},
+    {"LSTMBlockCellGrad", "[2,4] " LSTM_INPUTS " " THRICE("[2,3] [2,3]") " [2,3] [2,3]", "use_peephole=true"},
+    {"BlockLSTM", "int64=2 [3,2,4] " LSTM_INPUTS, "use_peephole=true"},
+    {"BlockLSTM", "int64=0 [3,2,4] " LSTM_INPUTS},
+    {"BlockLSTMV2", "int64[]:2..2 [3,2,4] " LSTM_INPUTS, .flags = NEEDS_SIZES},
+    {"BlockLSTMGrad", "int64=2 [3,2,4] " LSTM_INPUTS " " THRICE(THRICE("[3,2,3]")), "use_peephole=true"},
+    {"BlockLSTMGradV2", "int64[]:1..1 [2,2,4] " LSTM_INPUTS " " THRICE(THRICE("[2,2,3]")), "use_peephole=false",
+     NEEDS_SIZES},
+    {"GRUBlockCell", GRU_INPUTS},
+    {"GRUBlockCellGrad", GRU_INPUTS " [2,3] " THRICE("[2,3]")},
+    {0},
+};
