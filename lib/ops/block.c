@@ -1,5 +1,6 @@
 /* Moving blocks of pixels to and from the channels or the batch. */
 #include "ops/families.h"
+#include "ops/indexing.h"
 #include "ops/window.h"
 
 static Value block_size(Graph *g, const Node *n) {
@@ -54,6 +55,7 @@ static int blocked_axes(Graph *g, const Node *n) {
         fail(g->arena, "gtape needs the block's rank to be known, and at most %d", MAX_RANK / 2 - 1);
     }
     require_shape(g->arena, n->x[2]->shape, &SHAPE(count, 2), "the list of margins");
+    require_all(g, compared(g, "Greater", n->x[1], 0), "the sizes of the block must be positive");
     return (int)count;
 }
 
@@ -95,7 +97,16 @@ static void expand_batch_to_space(Graph *g, const Node *n, Value *y) {
                    JOIN(g, batch, mul(g, sizes, block), dims_of(g, x, axes + 1, END)));
     Value crops = all_margins(g, n, axes);
     Value kept = sub(g, shape_of(g, whole), reduced(g, "Sum", crops, INTS(g, 1)));
+    require_all(g, compared(g, "GreaterEqual", kept, 0), "the crops are wider than the result");
     *y = APPLY(g, "Slice", whole, gather(g, crops, int_scalar(g, 0), 1, 0), kept);
+}
+
+typedef enum { TO_BATCH, TO_SPACE } BlockDirection;
+
+static void expand_square_blocks(Graph *g, const Node *n, Value *y) {
+    Value block = block_size(g, n);
+    *y = APPLY(g, n->op->variant == TO_BATCH ? "SpaceToBatchND" : "BatchToSpaceND",
+               with_rank(g, n->x[0], 4, "the input"), JOIN(g, block, block), n->x[1]);
 }
 
 const Op block_ops[] = {
@@ -105,5 +116,9 @@ const Op block_ops[] = {
      .expand = expand_space_to_batch},
     {"BatchToSpaceND", "T #Tblock_shape #Tcrops", "output", "Tblock_shape=int32 Tcrops=int32", PLAIN_DATA,
      .expand = expand_batch_to_space},
+    {"SpaceToBatch", "T #Tpaddings", "output", "Tpaddings=int32 block_size", PLAIN_DATA, .expand = expand_square_blocks,
+     .variant = TO_BATCH},
+    {"BatchToSpace", "T #Tidx", "output", "block_size Tidx=int32", PLAIN_DATA, .expand = expand_square_blocks,
+     .variant = TO_SPACE},
     {0},
 };

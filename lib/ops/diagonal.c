@@ -106,10 +106,9 @@ static Value unpacked(Graph *g, const Band *band, Value batch, Value packed, Val
     Value packed_row = sub(g, band->high, diagonal);
     Value is_inside = is_index_below(g, packed_row, diagonal_count(g, band));
     Value place = add(g, mul(g, packed_row, length), add(g, smaller_of(g, row, column), indent_of(g, band, diagonal)));
-    /* Elements outside the band read a place added at the end, which is there even if the band is empty. */
     Value places = mul(g, diagonal_count(g, band), length);
     Value flat = reshape(g, packed, JOIN(g, product_of(g, batch), places));
-    Value padded = APPLY(g, "Pad", flat, reshape(g, INTS(g, 0, 0, 0, 1), INTS(g, 2, 2)));
+    Value padded = with_spare_column(g, flat);
     Value spread = gather(g, padded, where(g, is_inside, place, places), 1, 0);
     return where(g, is_inside, reshape(g, spread, JOIN(g, batch, band->rows, band->columns)), background);
 }

@@ -29,6 +29,10 @@ void require_sizes(Graph *g, Value x, Value sizes, const char *what) {
     }
 }
 
+void require_axes(Graph *g, Value axes, Value rank) {
+    require_all(g, is_index_below(g, add(g, axes, rank), scaled(g, rank, 2)), "an axis is out of range");
+}
+
 Value smaller_of(Graph *g, Value a, Value b) {
     return APPLY(g, "Minimum", a, b);
 }
@@ -85,6 +89,10 @@ Value rows_or_zeros(Graph *g, Value table, Value indices) {
 
 Value sums_before(Graph *g, Value x) {
     return APPLY_WITH(g, "Cumsum", ATTRS(BOOL_ATTR("exclusive", true)), x, int_scalar(g, 0));
+}
+
+Value with_spare_column(Graph *g, Value matrix) {
+    return APPLY(g, "Pad", matrix, reshape(g, INTS(g, 0, 0, 0, 1), INTS(g, 2, 2)));
 }
 
 Value rows_shifted(Graph *g, Value x, int64_t distance, double fill) {
@@ -144,6 +152,13 @@ Value true_positions(Graph *g, Value mask) {
 
 Value rising_order(Graph *g, Value keys) {
     return graph_add_named(g, "TopKV2", NO_ATTRS, VALUES(neg(g, keys), row_count(g, keys)))->y[1];
+}
+
+Ranking ranking_of(Graph *g, Value keys) {
+    const Node *unique = graph_add_named(g, "Unique", NO_ATTRS, &keys, 1);
+    Value order = rising_order(g, unique->y[0]);
+    return (Ranking){gather(g, unique->y[0], order, 0, 0),
+                     gather(g, APPLY(g, "InvertPermutation", order), unique->y[1], 0, 0)};
 }
 
 /* A stable sort brings equal elements together, the first one first. */

@@ -8,6 +8,7 @@
 /* These fail at once if they can, and else when the graph runs. */
 void require_all(Graph *g, Value condition, const char *complaint);
 void require_sizes(Graph *g, Value x, Value sizes, const char *what);
+void require_axes(Graph *g, Value axes, Value rank);
 
 /* Elementwise. */
 Value smaller_of(Graph *g, Value a, Value b);
@@ -25,6 +26,9 @@ Value rows_before(Graph *g, Value x, Value end);           /* x[:end], as in Pyt
 Value rows_from(Graph *g, Value x, Value begin);           /* x[begin:] */
 Value rows_or_zeros(Graph *g, Value table, Value indices); /* zeros for a negative index */
 Value sums_before(Graph *g, Value x);                      /* for each row, the sum of those before it */
+
+/* A matrix with a column of zeros added, which gives a lookup something to read where it has nothing to find. */
+Value with_spare_column(Graph *g, Value matrix);
 
 /* Row i becomes row i + distance, and `fill` takes the places left open. */
 Value rows_shifted(Graph *g, Value x, int64_t distance, double fill);
@@ -45,6 +49,14 @@ Value true_positions(Graph *g, Value mask);
 
 /* The int32 positions that sort a vector of numbers that are not negative. Equal ones keep their order. */
 Value rising_order(Graph *g, Value keys);
+
+/* The distinct numbers of such a vector in rising order, and the int32 place among them of each of its elements. */
+typedef struct Ranking {
+    Value distinct;
+    Value places;
+} Ranking;
+
+Ranking ranking_of(Graph *g, Value keys);
 
 /* For each element of a vector, the int32 position of the first one that equals it. A NaN equals only itself. */
 Value first_occurrences(Graph *g, Value x);

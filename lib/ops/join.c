@@ -1,5 +1,6 @@
 /* Joining tensors along an axis, and splitting them. */
 #include "ops/families.h"
+#include "ops/indexing.h"
 
 #include <inttypes.h>
 
@@ -111,6 +112,21 @@ static void expand_first_concat(Graph *g, const Node *n, Value *y) {
     *y = concat(g, n->x + 1, n->x_count - 1, n->x[0]);
 }
 
+/* The inputs are the axis and the parts' shapes. */
+static void expand_concat_offset(Graph *g, const Node *n, Value *y) {
+    Value first = with_rank(g, n->x[1], 1, "each shape");
+    Value rank = row_count(g, first);
+    require_axes(g, n->x[0], rank);
+    Value is_joined = APPLY(g, "Equal", iota(g, rank), APPLY(g, "FloorMod", as_scalar(g, n->x[0]), rank));
+    y[0] = filled_like(g, first, 0);
+    for (int i = 1; i < n->y_count; i++) {
+        require_sizes(g, n->x[i + 1], shape_of(g, first), "a shape");
+        require_all(g, either_of(g, is_joined, APPLY(g, "Equal", n->x[i + 1], first)),
+                    "the shapes differ on an axis that is not joined");
+        y[i] = add(g, y[i - 1], where_or_zero(g, is_joined, n->x[i]));
+    }
+}
+
 static void expand_pack(Graph *g, const Node *n, Value *y) {
     Value axis = int_scalar(g, attr_int(g->arena, n, "axis"));
     Value *parts = NEW_ARRAY(g->arena, Value, n->x_count);
@@ -147,6 +163,8 @@ const Op join_ops[] = {
      .lower = lower_split, .gradient = split_gradient},
 
     {"Concat", "int32 T*", "output", NULL, PLAIN_DATA, .expand = expand_first_concat},
+    {"ConcatOffset", "int32 shape_type*", "offset*", "shape_type=int32", INDICES, OP_CONSTANT,
+     .expand = expand_concat_offset},
     {"Pack", "T*", "output", "axis=0", PLAIN_DATA, .expand = expand_pack},
     {"Split", "int32 T", "output*num_split", "num_split", PLAIN_DATA, .expand = expand_even_split},
     {"Unpack", "T", "output*num", "num axis=0", PLAIN_DATA, .expand = expand_unpack},

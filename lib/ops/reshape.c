@@ -1,5 +1,6 @@
 /* Ops that give the same elements another shape or order. */
 #include "ops/families.h"
+#include "ops/indexing.h"
 
 static void infer_reshape(Graph *g, const Node *n, Shape *y) {
     *y = shape_described_by(g->arena, n->x[1]);
@@ -115,7 +116,15 @@ static Value inverse_permutation(Graph *g, Value permutation) {
 }
 
 static void expand_invert_permutation(Graph *g, const Node *n, Value *y) {
-    *y = inverse_permutation(g, n->x[0]);
+    Value order = with_rank(g, n->x[0], 1, "the permutation");
+    Value count = row_count(g, order);
+    require_all(g, is_index_below(g, order, count), "an index is out of range");
+    require_all(g, compared(g, "Equal", segment_sizes(g, order, order, count), 1), "an index is repeated");
+    *y = inverse_permutation(g, order);
+}
+
+static void expand_conjugate_transpose(Graph *g, const Node *n, Value *y) {
+    *y = transpose(g, conjugate(g, n->x[0]), n->x[1]);
 }
 
 static void transpose_gradient(Graph *g, const Backward *op) {
@@ -174,9 +183,10 @@ static Value interleaved(Graph *g, Value a, Value b) {
 
 /* Each axis gets a neighbour of size 1, which is broadcast and then joined with it. */
 static void expand_tile(Graph *g, const Node *n, Value *y) {
-    require_shape(g->arena, n->x[1]->shape, &SHAPE(rank_of(n->x[0])), "the list of multiples");
+    require_sizes(g, n->x[1], as_vector(g, rank_value(g, n->x[0])), "the list of multiples");
     Value sizes = shape_of(g, n->x[0]);
     Value multiples = as_index(g, n->x[1]);
+    require_all(g, compared(g, "GreaterEqual", multiples, 0), "a multiple is negative");
     Value spaced = reshape(g, n->x[0], interleaved(g, filled_like(g, sizes, 1), sizes));
     *y = reshape(g, APPLY(g, "BroadcastTo", spaced, interleaved(g, multiples, sizes)), mul(g, sizes, multiples));
 }
@@ -194,6 +204,7 @@ const Op reshape_ops[] = {
     {"ReverseV2", "T #Tidx!", "output", "Tidx=int32", PLAIN_DATA, .infer = infer_reverse, .lower = lower_reverse,
      .gradient = reverse_gradient},
 
+    {"ConjugateTranspose", "T #Tperm", "y", "Tperm=int32", PLAIN_DATA, .expand = expand_conjugate_transpose},
     {"Tile", "T #Tmultiples", "output", "Tmultiples=int32", PLAIN_DATA, .expand = expand_tile},
     {"InvertPermutation", "T", "y", "T=int32", INDICES, OP_CONSTANT, .expand = expand_invert_permutation},
     {0},

@@ -43,7 +43,7 @@ static Value first_equal_rows(Graph *g, Value rows) {
     Value keys = sortable(g, rows);
     for (int rounds = doublings_to(dims_of(g, rows, 1, 2)); rounds > 0; rounds--) {
         Value names = cast(g, reshape_like(g, first_occurrences(g, as_vector(g, keys)), keys), TYPE_INT64);
-        Value padded = APPLY(g, "Pad", names, reshape(g, INTS(g, 0, 0, 0, 1), INTS(g, 2, 2)));
+        Value padded = with_spare_column(g, names);
         keys = add(g, scaled(g, every_other_column(g, names, 0), 0x1p31), every_other_column(g, padded, 1));
     }
     return first_occurrences(g, reduced(g, "Sum", keys, INTS(g, 1)));
@@ -100,7 +100,7 @@ static Value insertion_points(Graph *g, Value sorted, Value values, Side side) {
     Value size = as_scalar(g, dims_of(g, sorted, 1, 2));
     Value low = broadcast_like(g, int_scalar(g, 0), values);
     Value high = broadcast_like(g, size, values);
-    Value padded = APPLY(g, "Pad", sorted, reshape(g, INTS(g, 0, 0, 0, 1), INTS(g, 2, 2)));
+    Value padded = with_spare_column(g, sorted);
     for (int rounds = doublings_to(plus(g, size, 1)); rounds > 0; rounds--) {
         Value middle = add(g, low, APPLY(g, "FloorDiv", sub(g, high, low), int_scalar(g, 2)));
         Value probe = gather(g, padded, middle, 1, 1);

@@ -166,10 +166,10 @@ static void expand_sparse_grad(Graph *g, const Node *n, Value *y) {
     Value count = n->x[3];
     require_all(g, is_index_below(g, indices, count), "an index is out of range");
     if (n->y_count > 1) {
-        Value distinct = APPLY(g, "Unique", indices);
-        y[1] = gather(g, distinct, rising_order(g, distinct), 0, 0);
-        indices = as_vector(g, APPLY(g, "LowerBound", expand_dims(g, y[1], 0), expand_dims(g, indices, 0)));
-        count = row_count(g, distinct);
+        const Ranking ranking = ranking_of(g, indices);
+        y[1] = ranking.distinct;
+        indices = ranking.places;
+        count = row_count(g, ranking.distinct);
     }
     Value shares = gather(g, normalized(g, n, widened(g, n->x[0]), ids), ids, 0, 0);
     y[0] = cast(g, segment_sum(g, shares, indices, count), type);

@@ -1,5 +1,6 @@
 /* Ops that ask for sizes, and ops that make tensors of given sizes. */
 #include "ops/families.h"
+#include "ops/indexing.h"
 
 #include <inttypes.h>
 
@@ -87,9 +88,27 @@ static const Tensor *evaluate_range(Graph *g, const Node *n, int output) {
 /* A range of floats is an affine function of one of integers, and has that function's gradient. */
 static void expand_range(Graph *g, const Node *n, Value *y) {
     if (type_in(n->x[0]->type, FLOATS)) {
-        Value steps = APPLY(g, "Ceil", divide(g, sub(g, n->x[1], n->x[0]), n->x[2]));
-        *y = add(g, n->x[0], mul(g, cast(g, iota(g, cast(g, steps, TYPE_INT32)), n->x[0]->type), n->x[2]));
+        Value start = widened(g, with_rank(g, n->x[0], 0, "the start"));
+        Value delta = widened(g, with_rank(g, n->x[2], 0, "the step"));
+        Value steps = divide(g, sub(g, widened(g, n->x[1]), start), delta);
+        require_all(g, both_of(g, compared(g, "GreaterEqual", steps, 0), compared(g, "Less", steps, 0x1p31)),
+                    "the steps do not lead from the start to the limit, or are more than 2^31 - 1");
+        Value at = iota(g, cast(g, APPLY(g, "Ceil", steps), TYPE_INT32));
+        *y = cast(g, add(g, start, mul(g, cast(g, at, start->type), delta)), n->x[0]->type);
     }
+}
+
+/* The last number is exactly `stop`, unless it is also the first. */
+static void expand_lin_space(Graph *g, const Node *n, Value *y) {
+    Value start = widened(g, with_rank(g, n->x[0], 0, "the start"));
+    Value stop = widened(g, with_rank(g, n->x[1], 0, "the stop"));
+    Value count = with_rank(g, n->x[2], 0, "the count");
+    require_all(g, compared(g, "Greater", count, 0), "the count must be positive");
+    Value at = iota(g, count);
+    Value last = larger_of(g, plus(g, count, -1), scalar_like(g, count, 1));
+    Value step = divide(g, sub(g, stop, start), cast(g, last, start->type));
+    Value between = add(g, start, mul(g, step, cast(g, at, start->type)));
+    *y = cast(g, where(g, APPLY(g, "Equal", at, last), stop, between), n->x[0]->type);
 }
 
 static Value typed_shape(Graph *g, const Node *n, Value x) {
@@ -132,6 +151,7 @@ const Op size_ops[] = {
     {"ShapeN", "T*", "output*:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .expand = expand_shape_n},
     {"Size", "T", "output:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .expand = expand_size},
     {"Rank", "T", "output:int32", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_rank},
+    {"LinSpace", "T T #Tidx", "output", "Tidx=int32", FLOATS, .expand = expand_lin_space},
     {"Fill", "#index_type T", "output", "index_type=int32", PLAIN_DATA, .expand = expand_fill},
     {"ZerosLike", "T", "y", NULL, PLAIN_DATA, .expand = expand_filled_like, .gradient = zero_gradient, .variant = 0},
     {"OnesLike", "T", "y", NULL, PLAIN_DATA, .expand = expand_filled_like, .gradient = zero_gradient, .variant = 1},

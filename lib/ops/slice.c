@@ -113,9 +113,14 @@ static void lower_strided_slice(Lowering *l, const Node *n, const View *x, View 
     *y = cut_view(l, n, x[0]);
 }
 
+/* `part`, set among zeros where the slice `n` takes its elements from. */
+static Value spread_over(Graph *g, const Node *n, Value part) {
+    Value sizes = cast(g, shape_of(g, n->x[0]), n->x[1]->type);
+    return APPLY_WITH(g, "StridedSliceGrad", n->attrs, sizes, n->x[1], n->x[2], n->x[3], part);
+}
+
 static void strided_slice_gradient(Graph *g, const Backward *op) {
-    Value sizes = cast(g, shape_of(g, op->x[0]), op->x[1]->type);
-    op->dx[0] = APPLY_WITH(g, "StridedSliceGrad", op->node->attrs, sizes, op->x[1], op->x[2], op->x[3], op->dy[0]);
+    op->dx[0] = spread_over(g, op->node, op->dy[0]);
 }
 
 static void infer_strided_spread(Graph *g, const Node *n, Shape *y) {
@@ -212,6 +217,12 @@ static void expand_pad_with_value(Graph *g, const Node *n, Value *y) {
     *y = where(g, is_inside, APPLY(g, "Pad", n->x[0], n->x[1]), n->x[2]);
 }
 
+static void expand_strided_update(Graph *g, const Node *n, Value *y) {
+    Value part = APPLY_WITH(g, "StridedSlice", n->attrs, n->x[0], n->x[1], n->x[2], n->x[3]);
+    Value is_updated = spread_over(g, n, broadcast_like(g, scalar_of(g, TYPE_BOOL, 1), part));
+    *y = where(g, is_updated, spread_over(g, n, broadcast_like(g, n->x[4], part)), n->x[0]);
+}
+
 /* A negative count of diagonals keeps that whole triangle. */
 static void expand_band_part(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0];
@@ -236,6 +247,8 @@ const Op slice_ops[] = {
     {"Pad", "T #Tpaddings!", "output", "Tpaddings=int32", PLAIN_DATA, .infer = infer_pad, .lower = lower_pad,
      .gradient = pad_gradient},
 
+    {"TensorStridedSliceUpdate", "T #Index #Index #Index T", "output", SLICE_MASKS, PLAIN_DATA,
+     .expand = expand_strided_update},
     {"PadV2", "T #Tpaddings T", "output", "Tpaddings=int32", PLAIN_DATA, .expand = expand_pad_with_value},
     {"MatrixBandPart", "T #Tindex #Tindex", "band", "Tindex=int64", PLAIN_DATA, .expand = expand_band_part},
     {0},

@@ -27,6 +27,8 @@ const OpCase indexing_cases[] = {
     {"UnsortedSegmentMax", "[20,2] int64[20]:-1..2 int32=3"},
     {"UnsortedSegmentMin", "[20,2] int32[20]:-1..2 int64=3"},
     {"SegmentSum", "[6,2] " SORTED_IDS},
+    {"SegmentProd", "complex128[6] " SORTED_IDS},
+    {"SegmentMean", "complex128[6] " SORTED_IDS},
     {"SegmentSum", "[0,2] int32[0]"},
     {"SegmentProd", "[6] " SORTED_IDS},
     {"SegmentMax", "[6,2] " SORTED_IDS},

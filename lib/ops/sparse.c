@@ -1,0 +1,304 @@
+/* Sparse tensors, given by their parts: coordinates [count, rank], values [count] and sizes [rank]. */
+#include "ops/families.h"
+#include "ops/indexing.h"
+
+typedef struct Sparse {
+    Value coordinates; /* int64, as are the sizes */
+    Value values;
+    Value sizes;
+} Sparse;
+
+static Sparse checked_sparse(Graph *g, Value coordinates, Value values, Value sizes) {
+    const Sparse s = {cast(g, with_rank(g, coordinates, 2, "the tensor of indices"), TYPE_INT64),
+                      with_rank(g, values, 1, "the list of values"),
+                      cast(g, with_rank(g, sizes, 1, "the dense shape"), TYPE_INT64)};
+    require_sizes(g, s.coordinates, JOIN(g, shape_of(g, s.values), shape_of(g, s.sizes)), "the tensor of indices");
+    require_all(g, compared(g, "GreaterEqual", s.sizes, 0), "a size is negative");
+    require_all(g, compared(g, "Less", product_of(g, cast(g, s.sizes, TYPE_FLOAT64)), 0x1p63),
+                "the dense shape has more elements than the limit of 2^63 - 1");
+    require_all(g, is_index_below(g, s.coordinates, s.sizes), "an index is out of range");
+    return s;
+}
+
+static Sparse sparse_input(Graph *g, const Node *n, int first) {
+    return checked_sparse(g, n->x[first], n->x[first + 1], n->x[first + 2]);
+}
+
+static Value positions_in(Graph *g, Sparse s) {
+    return positions_of(g, s.coordinates, s.sizes);
+}
+
+static Value ordered_positions_in(Graph *g, Sparse s) {
+    Value positions = positions_in(g, s);
+    require_all(g, APPLY(g, "Greater", positions, rows_shifted(g, positions, 1, -1)),
+                "the indices are repeated, or out of order");
+    return positions;
+}
+
+static Sparse entries_at(Graph *g, Sparse s, Value entries) {
+    return (Sparse){gather(g, s.coordinates, entries, 0, 0), gather(g, s.values, entries, 0, 0), s.sizes};
+}
+
+static Sparse reordered(Graph *g, Sparse s) {
+    return entries_at(g, s, rising_order(g, positions_in(g, s)));
+}
+
+static void give_parts(const Node *n, Sparse s, Value *y) {
+    y[0] = s.coordinates;
+    y[1] = s.values;
+    if (n->y_count > 2) {
+        y[2] = s.sizes;
+    }
+}
+
+static Value column_of(Graph *g, Value matrix, int column) {
+    return gather(g, matrix, int_scalar(g, column), 1, 0);
+}
+
+static Value element_of(Graph *g, Value vector, int position) {
+    return gather(g, vector, int_scalar(g, position), 0, 0);
+}
+
+/* The indices may also be a scalar or a vector, and one value may stand for all. */
+static void expand_to_dense(Graph *g, const Node *n, Value *y) {
+    Value count = span_of(g, n->x[0], 0, 1);
+    Value coordinates = reshape(g, n->x[0], JOIN(g, count, span_of(g, n->x[0], 1, END)));
+    const Sparse s = checked_sparse(g, coordinates, APPLY(g, "BroadcastTo", n->x[2], count), n->x[1]);
+    Value positions = attr_bool(g->arena, n, "validate_indices") ? ordered_positions_in(g, s) : positions_in(g, s);
+    Value background = APPLY(g, "Fill", product_of(g, s.sizes), n->x[3]);
+    *y = reshape(g, rows_replaced(g, background, positions, s.values), n->x[1]);
+}
+
+static void expand_dense_matmul(Graph *g, const Node *n, Value *y) {
+    const Sparse a = sparse_input(g, n, 0);
+    const bool turns_a = attr_bool(g->arena, n, "adjoint_a");
+    Value b = widened(g, with_rank(g, n->x[3], 2, "the dense factor"));
+    b = attr_bool(g->arena, n, "adjoint_b") ? APPLY(g, "ConjugateTranspose", b, INTS(g, 1, 0)) : b;
+    require_sizes(g, a.sizes, INTS(g, 2), "the dense shape");
+    require_all(g, APPLY(g, "Equal", element_of(g, a.sizes, !turns_a), cast(g, row_count(g, b), TYPE_INT64)),
+                "the inner sizes of the factors differ");
+    Value factors = expand_dims(g, widened(g, turns_a ? conjugate(g, a.values) : a.values), 1);
+    Value terms = mul(g, factors, gather(g, b, column_of(g, a.coordinates, !turns_a), 0, 0));
+    *y = cast(g, segment_sum(g, terms, column_of(g, a.coordinates, turns_a), element_of(g, a.sizes, turns_a)),
+              a.values->type);
+}
+
+static void expand_dense_add(Graph *g, const Node *n, Value *y) {
+    const Sparse a = sparse_input(g, n, 0);
+    require_sizes(g, n->x[3], a.sizes, "the dense term");
+    *y = APPLY(g, "TensorScatterAdd", n->x[3], a.coordinates, a.values);
+}
+
+typedef enum { BY_ADDING, BY_MULTIPLYING, BY_DIVIDING, BY_MAXIMUM, BY_MINIMUM } Pairing;
+
+static Value paired(Graph *g, const Node *n, Value a, Value b) {
+    static const char *const ops[] = {[BY_ADDING] = "AddV2",
+                                      [BY_MULTIPLYING] = "Mul",
+                                      [BY_DIVIDING] = "Div",
+                                      [BY_MAXIMUM] = "Maximum",
+                                      [BY_MINIMUM] = "Minimum"};
+    return APPLY(g, ops[n->op->variant], a, b);
+}
+
+/* The dense operand broadcasts to the sparse one, whose shape may be far too large to fill. */
+static void expand_with_dense(Graph *g, const Node *n, Value *y) {
+    const Sparse a = sparse_input(g, n, 0);
+    Value own = cast(g, shape_of(g, n->x[3]), TYPE_INT64);
+    const char *complaint = "the dense operand does not broadcast to the sparse one";
+    require_all(g, APPLY(g, "LessEqual", shape_of(g, own), shape_of(g, a.sizes)), complaint);
+    Value sizes = JOIN(g, filled_like(g, rows_from(g, a.sizes, shape_of(g, own)), 1), own);
+    Value is_stretched = compared(g, "Equal", sizes, 1);
+    require_all(g, either_of(g, is_stretched, APPLY(g, "Equal", sizes, a.sizes)), complaint);
+    Value positions = positions_of(g, where(g, is_stretched, scalar_like(g, sizes, 0), a.coordinates), sizes);
+    *y = paired(g, n, a.values, gather(g, as_vector(g, n->x[3]), positions, 0, 0));
+}
+
+/* The result has an entry wherever either operand has one. `is_shared` tells where both do. */
+static Sparse merged(Graph *g, const Node *n, Value *is_shared) {
+    const Sparse a = sparse_input(g, n, 0);
+    const Sparse b = sparse_input(g, n, 3);
+    require_sizes(g, b.sizes, shape_of(g, a.sizes), "the second dense shape");
+    require_all(g, APPLY(g, "Equal", a.sizes, b.sizes), "the operands' dense shapes differ");
+    const Ranking all = ranking_of(g, JOIN(g, ordered_positions_in(g, a), ordered_positions_in(g, b)));
+    Value count = row_count(g, all.distinct);
+    Value from_a = segment_sum(g, a.values, rows_before(g, all.places, row_count(g, a.values)), count);
+    Value from_b = segment_sum(g, b.values, rows_from(g, all.places, row_count(g, a.values)), count);
+    *is_shared = compared(g, "Equal", segment_sizes(g, all.places, all.places, count), 2);
+    return (Sparse){coordinates_of(g, all.distinct, a.sizes), paired(g, n, from_a, from_b), a.sizes};
+}
+
+static void expand_extreme(Graph *g, const Node *n, Value *y) {
+    Value is_shared = NULL;
+    give_parts(n, merged(g, n, &is_shared), y);
+}
+
+/* Sums of two entries that fall below the threshold are dropped. */
+static void expand_add(Graph *g, const Node *n, Value *y) {
+    Value is_shared = NULL;
+    const Sparse sum = merged(g, n, &is_shared);
+    Value threshold = with_rank(g, n->x[6], 0, "the threshold");
+    Value is_large = APPLY(g, "LessEqual", threshold, cast(g, magnitude(g, sum.values), threshold->type));
+    give_parts(n, entries_at(g, sum, true_positions(g, either_of(g, is_large, APPLY(g, "LogicalNot", is_shared)))), y);
+}
+
+/* The value that stands at each of the coordinates `wanted`, or zero. */
+static Value values_at(Graph *g, Value coordinates, Value values, Value wanted) {
+    Value all = JOIN(g, with_rank(g, coordinates, 2, "a tensor of indices"), wanted);
+    Value names = graph_add_named(g, "UniqueV2", NO_ATTRS, VALUES(all, INTS(g, 0)))->y[1];
+    Value count = row_count(g, coordinates);
+    Value by_name = segment_sum(g, values, rows_before(g, names, count), row_count(g, all));
+    return gather(g, by_name, rows_from(g, names, count), 0, 0);
+}
+
+static void expand_add_grad(Graph *g, const Node *n, Value *y) {
+    y[0] = values_at(g, n->x[3], n->x[0], n->x[1]);
+    y[1] = values_at(g, n->x[3], n->x[0], n->x[2]);
+}
+
+static void expand_slice(Graph *g, const Node *n, Value *y) {
+    const Sparse s = sparse_input(g, n, 0);
+    Value start = n->x[3];
+    require_sizes(g, start, shape_of(g, s.sizes), "the start");
+    require_sizes(g, n->x[4], shape_of(g, s.sizes), "the size");
+    require_all(g, compared(g, "GreaterEqual", JOIN(g, start, n->x[4]), 0), "the start or the size is negative");
+    Value sizes = smaller_of(g, n->x[4], larger_of(g, sub(g, s.sizes, start), scalar_like(g, start, 0)));
+    const Sparse moved = {sub(g, s.coordinates, start), s.values, sizes};
+    Value is_inside = reduced(g, "All", is_index_below(g, moved.coordinates, sizes), INTS(g, 1));
+    give_parts(n, entries_at(g, moved, true_positions(g, is_inside)), y);
+}
+
+static void expand_slice_grad(Graph *g, const Node *n, Value *y) {
+    require_sizes(g, n->x[2], dims_of(g, n->x[1], 1, END), "the start");
+    *y = values_at(g, add(g, n->x[3], n->x[2]), n->x[0], n->x[1]);
+}
+
+static void expand_reorder(Graph *g, const Node *n, Value *y) {
+    give_parts(n, reordered(g, sparse_input(g, n, 0)), y);
+}
+
+/* One size may be -1, for the rest. */
+static void expand_reshape(Graph *g, const Node *n, Value *y) {
+    const Sparse s = checked_sparse(g, n->x[0], iota(g, row_count(g, n->x[0])), n->x[1]);
+    Value asked = with_rank(g, n->x[2], 1, "the new shape");
+    Value is_open = compared(g, "Equal", asked, -1);
+    Value one = scalar_like(g, asked, 1);
+    Value total = product_of(g, s.sizes);
+    Value rest = APPLY(g, "FloorDiv", total, larger_of(g, product_of(g, where(g, is_open, one, asked)), one));
+    y[1] = where(g, is_open, rest, asked);
+    require_all(g, compared(g, "LessEqual", reduced(g, "Sum", cast(g, is_open, TYPE_INT32), INTS(g, 0)), 1),
+                "only one size may be -1");
+    require_all(g, compared(g, "GreaterEqual", y[1], 0), "a size is negative");
+    require_all(g, APPLY(g, "Equal", product_of(g, y[1]), total), "the new shape has another number of elements");
+    y[0] = coordinates_of(g, positions_in(g, s), y[1]);
+}
+
+/* A boolean for each axis of a sparse tensor: whether `axes` lists it. */
+static Value listed_axes(Graph *g, Sparse s, Value axes) {
+    Value rank = row_count(g, s.sizes);
+    require_axes(g, axes, rank);
+    Value column = reshape(g, where(g, compared(g, "Less", axes, 0), add(g, axes, rank), axes), INTS(g, -1, 1));
+    return reduced(g, "Any", APPLY(g, "Equal", column, iota(g, rank)), INTS(g, 0));
+}
+
+/* Only the entries take part: the zeros between them do not. */
+static void expand_reduction(Graph *g, const Node *n, Value *y) {
+    const Sparse s = sparse_input(g, n, 0);
+    Value is_reduced = listed_axes(g, s, n->x[3]);
+    Value sizes = where(g, is_reduced, scalar_like(g, s.sizes, 1), s.sizes);
+    Value ids = positions_of(g, where(g, is_reduced, scalar_like(g, sizes, 0), s.coordinates), sizes);
+    Value count = product_of(g, sizes);
+    Value totals = n->op->variant == BY_ADDING ? segment_sum(g, s.values, ids, count)
+                                               : segment_extreme(g, "UnsortedSegmentMax", s.values, ids, count);
+    Value kept = true_positions(g, APPLY(g, "LogicalNot", is_reduced));
+    *y = reshape(g, totals, attr_bool(g->arena, n, "keep_dims") ? sizes : gather(g, sizes, kept, 0, 0));
+}
+
+/* Along the last axis. As in TensorFlow, the results come in the order of their positions. */
+static void expand_softmax(Graph *g, const Node *n, Value *y) {
+    const Sparse s = reordered(g, sparse_input(g, n, 0));
+    Value x = widened(g, s.values);
+    Value count = row_count(g, x);
+    Value ids = first_occurrences(g, APPLY(g, "FloorDiv", positions_in(g, s), rows_from(g, s.sizes, INTS(g, -1))));
+    Value peaks = APPLY(g, "StopGradient", APPLY(g, "UnsortedSegmentMax", x, ids, count));
+    Value weights = APPLY(g, "Exp", sub(g, x, gather(g, peaks, ids, 0, 0)));
+    *y = cast(g, divide(g, weights, gather(g, segment_sum(g, weights, ids, count), ids, 0, 0)), s.values->type);
+}
+
+static void expand_fill_empty_rows(Graph *g, const Node *n, Value *y) {
+    const Sparse s = sparse_input(g, n, 0);
+    Value rows = column_of(g, s.coordinates, 0);
+    Value is_empty = compared(g, "Equal", segment_sizes(g, rows, rows, element_of(g, s.sizes, 0)), 0);
+    Value empty_rows = true_positions(g, is_empty);
+    Value is_first_axis = compared(g, "Equal", iota(g, row_count(g, s.sizes)), 0);
+    const Sparse filled = {JOIN(g, s.coordinates, where_or_zero(g, is_first_axis, expand_dims(g, empty_rows, 1))),
+                           JOIN(g, s.values, APPLY(g, "Fill", shape_of(g, empty_rows), n->x[3])), s.sizes};
+    Value order = rising_order(g, JOIN(g, rows, empty_rows));
+    give_parts(n, entries_at(g, filled, order), y);
+    y[2] = is_empty;
+    y[3] = cast(g, rows_before(g, APPLY(g, "InvertPermutation", order), row_count(g, rows)), TYPE_INT64);
+}
+
+static void expand_fill_empty_rows_grad(Graph *g, const Node *n, Value *y) {
+    Value places = with_rank(g, n->x[0], 1, "the map of indices");
+    Value dy = with_rank(g, n->x[1], 1, "the gradient");
+    Value is_filler = compared(g, "Equal", segment_sizes(g, places, places, row_count(g, dy)), 0);
+    y[0] = gather(g, dy, places, 0, 0);
+    y[1] = reduced(g, "Sum", where_or_zero(g, is_filler, dy), INTS(g, 0));
+}
+
+static void expand_concat(Graph *g, const Node *n, Value *y) {
+    const int parts = n->x_count / 3;
+    Value *coordinates = NEW_ARRAY(g->arena, Value, parts);
+    Sparse all = checked_sparse(g, n->x[0], n->x[parts], n->x[parts + parts]);
+    Value is_joined = listed_axes(g, all, int_scalar(g, attr_int(g->arena, n, "concat_dim")));
+    coordinates[0] = all.coordinates;
+    for (int i = 1; i < parts; i++) {
+        const Sparse s = checked_sparse(g, n->x[i], n->x[parts + i], n->x[2 * parts + i]);
+        require_all(g, either_of(g, is_joined, APPLY(g, "Equal", s.sizes, all.sizes)),
+                    "the dense shapes differ on an axis that is not joined");
+        coordinates[i] = add(g, s.coordinates, where_or_zero(g, is_joined, all.sizes));
+        all.sizes = add(g, all.sizes, where_or_zero(g, is_joined, s.sizes));
+    }
+    Value axis = int_scalar(g, 0);
+    all = checked_sparse(g, concat(g, coordinates, parts, axis), concat(g, n->x + parts, parts, axis), all.sizes);
+    give_parts(n, reordered(g, all), y);
+}
+
+#define ONE_SPARSE "int64 T int64"
+#define TWO_SPARSE ONE_SPARSE " " ONE_SPARSE
+#define ENTRIES "output_indices:int64 output_values"
+#define WITH_DENSE(pairing) ONE_SPARSE " T", "output", NULL, NUMBERS, .expand = expand_with_dense, .variant = (pairing)
+#define EXTREME(pairing) TWO_SPARSE, ENTRIES, NULL, REALS, .expand = expand_extreme, .variant = (pairing)
+#define REDUCTION(types, pairing) \
+    ONE_SPARSE " int32", "output", "keep_dims=false", types, .expand = expand_reduction, .variant = (pairing)
+
+const Op sparse_ops[] = {
+    {"SparseToDense", "#Tindices #Tindices T T", "dense", "validate_indices=true", PLAIN_DATA,
+     .expand = expand_to_dense},
+    {"SparseTensorDenseMatMul", "#Tindices T int64 T", "product", "Tindices=int64 adjoint_a=false adjoint_b=false",
+     NUMBERS, .expand = expand_dense_matmul},
+    {"SparseTensorDenseAdd", "#Tindices T #Tindices T", "output", NULL, NUMBERS, .expand = expand_dense_add},
+    {"SparseDenseCwiseAdd", WITH_DENSE(BY_ADDING)},
+    {"SparseDenseCwiseMul", WITH_DENSE(BY_MULTIPLYING)},
+    {"SparseDenseCwiseDiv", WITH_DENSE(BY_DIVIDING)},
+    {"SparseSparseMaximum", EXTREME(BY_MAXIMUM)},
+    {"SparseSparseMinimum", EXTREME(BY_MINIMUM)},
+    {"SparseAdd", TWO_SPARSE " Treal", "sum_indices:int64 sum_values sum_shape:int64", NULL, NUMBERS,
+     .expand = expand_add, .variant = BY_ADDING},
+    {"SparseAddGrad", "T int64 int64 int64", "a_val_grad b_val_grad", NULL, NUMBERS, .expand = expand_add_grad},
+    {"SparseSlice", ONE_SPARSE " int64 int64", ENTRIES " output_shape:int64", NULL, PLAIN_DATA, .expand = expand_slice},
+    {"SparseSliceGrad", "T int64 int64 int64", "val_grad", NULL, NUMBERS, .expand = expand_slice_grad},
+    {"SparseReorder", ONE_SPARSE, ENTRIES, NULL, PLAIN_DATA, .expand = expand_reorder},
+    {"SparseReshape", "int64 int64 int64", "output_indices:int64 output_shape:int64", .flags = OP_CONSTANT,
+     .expand = expand_reshape},
+    {"SparseReduceSum", REDUCTION(NUMBERS, BY_ADDING)},
+    {"SparseReduceMax", REDUCTION(REALS, BY_MAXIMUM)},
+    {"SparseSoftmax", ONE_SPARSE, "output", NULL, FLOATS, .expand = expand_softmax},
+    {"SparseFillEmptyRows", ONE_SPARSE " T", ENTRIES " empty_row_indicator:bool reverse_index_map:int64", NULL,
+     PLAIN_DATA, .expand = expand_fill_empty_rows},
+    {"SparseFillEmptyRowsGrad", "int64 T", "d_values d_default_value", NULL, NUMBERS,
+     .expand = expand_fill_empty_rows_grad},
+    {"SparseConcat", "int64* T* int64*", ENTRIES " output_shape:int64", "concat_dim", PLAIN_DATA,
+     .expand = expand_concat},
+    {0},
+};
