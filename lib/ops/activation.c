@@ -1,5 +1,5 @@
 /* Activation functions. At a kink they take TensorFlow's side. */
-#include "ops/families.h"
+#include "ops/chain.h"
 
 static void expand_relu(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, "Maximum", n->x[0], scalar_like(g, n->x[0], 0));
@@ -24,37 +24,39 @@ static void expand_leaky_relu(Graph *g, const Node *n, Value *y) {
     *y = where(g, compared(g, "Greater", x, 0), x, scaled(g, x, attr_float(g->arena, n, "alpha")));
 }
 
-/* x where `is_linear`, else alpha * (exp(x) - 1). The exponential never sees a value that could overflow it. */
-static Value exponential_unit(Graph *g, Value x, Value is_linear, double alpha) {
+/* scale * x, or below zero scale * alpha * (exp(x) - 1). The exponential never sees a value that could overflow it. */
+static Value exponential_unit(Graph *g, Value features, double scale, double alpha) {
+    Value x = widened(g, features);
+    Value is_linear = compared(g, "GreaterEqual", x, 0);
     Value curved = APPLY(g, "Expm1", where(g, is_linear, scalar_like(g, x, 0), x));
-    return where(g, is_linear, x, scaled(g, curved, alpha));
+    return cast(g, where(g, is_linear, scaled(g, x, scale), scaled(g, curved, scale * alpha)), features->type);
 }
 
 static void expand_elu(Graph *g, const Node *n, Value *y) {
-    *y = exponential_unit(g, n->x[0], compared(g, "GreaterEqual", n->x[0], 0), 1);
+    *y = exponential_unit(g, n->x[0], 1, 1);
 }
 
 static void expand_selu(Graph *g, const Node *n, Value *y) {
-    const double alpha = 1.6732632423543772848170429916717;
-    const double scale = 1.0507009873554804934193349852946;
-    *y = scaled(g, exponential_unit(g, n->x[0], compared(g, "GreaterEqual", n->x[0], 0), alpha), scale);
+    *y = exponential_unit(g, n->x[0], SELU_SCALE, SELU_ALPHA);
 }
 
 static void expand_softplus(Graph *g, const Node *n, Value *y) {
-    Value x = n->x[0];
-    *y = add(g, APPLY(g, "Relu", x), APPLY(g, "Log1p", APPLY(g, "Exp", neg(g, APPLY(g, "Abs", x)))));
+    Value x = widened(g, n->x[0]);
+    Value excess = APPLY(g, "Log1p", APPLY(g, "Exp", neg(g, magnitude(g, x))));
+    *y = cast(g, add(g, APPLY(g, "Relu", x), excess), n->x[0]->type);
 }
 
 static void softplus_gradient(Graph *g, const Backward *op) {
-    op->dx[0] = mul_or_zero(g, op->dy[0], APPLY(g, "Sigmoid", op->x[0]));
+    chain(g, op, APPLY(g, "Sigmoid", wide_x(g, op)));
 }
 
 static void expand_softsign(Graph *g, const Node *n, Value *y) {
-    *y = divide(g, n->x[0], plus(g, APPLY(g, "Abs", n->x[0]), 1));
+    Value x = widened(g, n->x[0]);
+    *y = cast(g, divide(g, x, plus(g, magnitude(g, x), 1)), n->x[0]->type);
 }
 
 static void softsign_gradient(Graph *g, const Backward *op) {
-    op->dx[0] = div_or_zero(g, op->dy[0], square(g, plus(g, APPLY(g, "Abs", op->x[0]), 1)));
+    chain_inverse(g, op, square(g, plus(g, magnitude(g, wide_x(g, op)), 1)));
 }
 
 static Value along_rows(Graph *g, const char *reduction, Value x) {
@@ -63,7 +65,7 @@ static Value along_rows(Graph *g, const char *reduction, Value x) {
 
 /* Logits whose largest in each row is 0, so that no exponential overflows. */
 static Value shifted_logits(Graph *g, Value logits) {
-    Value wide = cast(g, logits, type_widened(logits->type));
+    Value wide = widened(g, logits);
     return sub(g, wide, along_rows(g, "Max", wide));
 }
 
@@ -73,8 +75,10 @@ static void expand_softmax(Graph *g, const Node *n, Value *y) {
 }
 
 static void softmax_gradient(Graph *g, const Backward *op) {
-    Value expected = along_rows(g, "Sum", mul_or_zero(g, op->dy[0], op->y[0]));
-    op->dx[0] = mul_or_zero(g, sub(g, op->dy[0], expected), op->y[0]);
+    Value y = wide_y(g, op);
+    Value dy = widened(g, op->dy[0]);
+    Value expected = along_rows(g, "Sum", mul_or_zero(g, dy, y));
+    op->dx[0] = cast(g, mul_or_zero(g, sub(g, dy, expected), y), op->x[0]->type);
 }
 
 static void expand_log_softmax(Graph *g, const Node *n, Value *y) {
@@ -83,7 +87,9 @@ static void expand_log_softmax(Graph *g, const Node *n, Value *y) {
 }
 
 static void log_softmax_gradient(Graph *g, const Backward *op) {
-    op->dx[0] = sub(g, op->dy[0], mul_or_zero(g, along_rows(g, "Sum", op->dy[0]), APPLY(g, "Exp", op->y[0])));
+    Value dy = widened(g, op->dy[0]);
+    Value shares = mul_or_zero(g, along_rows(g, "Sum", dy), APPLY(g, "Exp", wide_y(g, op)));
+    op->dx[0] = cast(g, sub(g, dy, shares), op->x[0]->type);
 }
 
 #define ACTIVATION(name, types) name, "T", "activations", NULL, types

@@ -8,6 +8,14 @@ Value wide_y(Graph *g, const Backward *op) {
     return widened(g, op->y[0]);
 }
 
+Value in_float64(Graph *g, Value x) {
+    return cast(g, x, TYPE_FLOAT64);
+}
+
+Value unless(Graph *g, Value condition, double number, Value x) {
+    return where(g, condition, scalar_like(g, x, number), x);
+}
+
 static void set_gradient(Graph *g, const Backward *op, int input, Value gradient) {
     op->dx[input] = cast(g, unbroadcast(g, op, input, gradient), op->x[input]->type);
 }
@@ -22,4 +30,16 @@ void chain(Graph *g, const Backward *op, Value slope) {
 
 void chain_inverse(Graph *g, const Backward *op, Value inverse_slope) {
     set_gradient(g, op, 0, div_or_zero(g, cast(g, op->dy[0], inverse_slope->type), inverse_slope));
+}
+
+void product_rule(Graph *g, const Backward *op) {
+    op->dx[0] = unbroadcast(g, op, 0, mul_or_zero(g, op->dy[0], op->x[1]));
+    op->dx[1] = unbroadcast(g, op, 1, mul_or_zero(g, op->dy[0], op->x[0]));
+}
+
+/* (dy / b) * (a / b) stays in range where b * b would not. */
+void quotient_rule(Graph *g, const Backward *op) {
+    Value da = div_or_zero(g, op->dy[0], op->x[1]);
+    op->dx[0] = unbroadcast(g, op, 0, da);
+    op->dx[1] = neg(g, unbroadcast(g, op, 1, mul_or_zero(g, da, op->y[0])));
 }

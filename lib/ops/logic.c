@@ -46,6 +46,11 @@ static void expand_clip(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, "Maximum", APPLY(g, "Minimum", n->x[0], n->x[2]), n->x[1]);
 }
 
+static void expand_approximate_equal(Graph *g, const Node *n, Value *y) {
+    require_shape(g->arena, n->x[1]->shape, n->x[0]->shape, "the second input");
+    *y = compared(g, "Less", magnitude(g, sub(g, n->x[0], n->x[1])), attr_float(g->arena, n, "tolerance"));
+}
+
 #define TEST(name, scalar) name, "T", "y:bool", NULL, FLOATS, OP_CONSTANT, ELEMENTWISE(scalar)
 #define ORDER(name, scalar, how) \
     name, "T T", "z:bool", NULL, REALS, OP_CONSTANT, .infer = infer_broadcast, .lower = how, .variant = scalar
@@ -69,6 +74,7 @@ const Op logic_ops[] = {
     {"SelectV2", "bool T T", "output", NULL, PLAIN_DATA, ELEMENTWISE(SCALAR_SELECT), .gradient = select_gradient},
 
     {"Select", "bool T T", "output", NULL, PLAIN_DATA, .expand = expand_select},
+    {"ApproximateEqual", "T T", "z:bool", "tolerance=1e-5", TRAINABLE, OP_CONSTANT, .expand = expand_approximate_equal},
     {"ClipByValue", "T T T", "output", NULL, REALS, .expand = expand_clip},
     {0},
 };

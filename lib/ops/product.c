@@ -91,6 +91,12 @@ static void expand_batch_product(Graph *g, const Node *n, Value *y) {
                  is_turned(g->arena, n, 1));
 }
 
+/* Its factors are dense: that they hold many zeros is only a hint. */
+static void expand_sparse_product(Graph *g, const Node *n, Value *y) {
+    *y = product(g, SINGLE, cast(g, n->x[0], TYPE_FLOAT32), is_turned(g->arena, n, 0), cast(g, n->x[1], TYPE_FLOAT32),
+                 is_turned(g->arena, n, 1));
+}
+
 #define BATCH_ATTRS "adj_x=false adj_y=false grad_x=false grad_y=false"
 #define MULTIPLYING .infer = infer_product, .lower = lower_product_op, .gradient = product_gradient
 
@@ -103,5 +109,8 @@ const Op product_ops[] = {
     {"BatchMatMul", "T T", "output", BATCH_ATTRS, NUMBERS, .expand = expand_batch_product, .variant = BATCHED},
     {"BatchMatMulV3", "Ta Tb", "output:Tout", "Tout " BATCH_ATTRS, NUMBERS, .expand = expand_batch_product,
      .variant = BATCHED},
+    {"SparseMatMul", "Ta Tb", "product:float32",
+     "transpose_a=false transpose_b=false a_is_sparse=false b_is_sparse=false Ta=float32 Tb=float32", FLOATS,
+     .expand = expand_sparse_product, .variant = SINGLE},
     {0},
 };

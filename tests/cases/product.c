@@ -19,6 +19,7 @@ const OpCase product_cases[] = {
     {"BatchMatMulV2", "[7,31,29] [7,29,33]"},
     {"BatchMatMulV2", "int64[2,1,2,3]:-9..9 int64[4,3,5]:-9..9"},
     {"BatchMatMulV3", "float64[4,5] int8[2,5,3]", "Tout=float64"},
+    {"SparseMatMul", "float32=[[1,0,2],[0,3,0]] bfloat16=[[0,4],[5,0]]", "transpose_a=true a_is_sparse=true"},
     {"Einsum", "[2,5,3,4] [2,6,3,4]", "equation='aecd,abcd->acbe'"},
     {"Einsum", "[2,1,3,4] [5,4,6]", "equation='...ij,...jk->...ki'", NEEDS_RANKS},
     {"Einsum", "[3,3,4] [5,2]", "equation='iij,kl->li'"},

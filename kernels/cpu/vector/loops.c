@@ -1,5 +1,8 @@
 /* The MapLoops: a loop for each scalar instruction and type, written plainly for the compiler to vectorize. */
+#include "kernels/bessel.h"
 #include "kernels/cpu/vector/isa.h"
+#include "kernels/gamma.h"
+#include "kernels/integrals.h"
 #include "kernels/scalar.h"
 #include "tensor/half.h"
 
@@ -17,6 +20,8 @@
 #define OPERAND(T, name, array) const T name = ((const T *)array)[i]
 #define UNARY(name, In, Out, expression) LOOP(name, Out, OPERAND(In, a, x0), expression)
 #define BINARY(name, In, Out, expression) LOOP(name, Out, OPERAND(In, a, x0); OPERAND(In, b, x1), expression)
+#define TERNARY(name, In, Out, expression) \
+    LOOP(name, Out, OPERAND(In, a, x0); OPERAND(In, b, x1); OPERAND(In, c, x2), expression)
 
 #define LIBM_f32(name) name##f
 #define LIBM_f64(name) name
@@ -53,6 +58,8 @@
     BINARY(mul_or_zero_##T, T, T, MUL_OR_ZERO(a, b))          \
     BINARY(div_or_zero_##T, T, T, DIV_OR_ZERO(a, b))          \
     BINARY(floor_div_##T, T, T, LIBM_##T(floor)(a / b))       \
+    BINARY(mod_##T, T, T, LIBM_##T(fmod)(a, b))               \
+    BINARY(next_after_##T, T, T, LIBM_##T(nextafter)(a, b))   \
     BINARY(floor_mod_##T, T, T, FLOORED(LIBM_##T(fmod)(a, b), b))
 
 #define INTEGER_LOOPS(T)                                                                      \
@@ -62,6 +69,13 @@
     BINARY(div_##T, T, T, SAFE_QUOTIENT(a, b))                                                \
     BINARY(floor_div_##T, T, T, SAFE_QUOTIENT(a, b) - IS_OFF_BY_ONE(SAFE_REMAINDER(a, b), b)) \
     BINARY(floor_mod_##T, T, T, FLOORED(SAFE_REMAINDER(a, b), b))                             \
+    BINARY(mod_##T, T, T, SAFE_REMAINDER(a, b))                                               \
+    UNARY(not_##T, T, T, ~a)                                                                  \
+    BINARY(and_##T, T, T, a &b)                                                               \
+    BINARY(or_##T, T, T, a | b)                                                               \
+    BINARY(xor_##T, T, T, a ^ b)                                                              \
+    BINARY(shift_left_##T, T, T, (uint64_t)a << b)                                            \
+    BINARY(shift_right_##T, T, T, a >> b)                                                     \
     BINARY(pow_##T, T, T, integer_power(a, b))
 
 /* The unsigned type shares the signed ones' expressions. */
@@ -74,6 +88,7 @@ INTEGER_LOOPS(i32)
 INTEGER_LOOPS(i64)
 INTEGER_LOOPS(u64)
 VALUE_LOOPS(u8)
+UNARY(count_bits_u64, u64, u64, __builtin_popcountll(a))
 UNARY(not_u8, u8, u8, !a)
 BINARY(and_u8, u8, u8, a &b)
 BINARY(or_u8, u8, u8, a | b)
@@ -82,6 +97,7 @@ BINARY(or_u8, u8, u8, a | b)
 /* These use the macros of the one above. */
 #include "kernels/cpu/vector/complexes.inc"
 #include "kernels/cpu/vector/reducers.inc"
+#include "kernels/cpu/vector/special.inc"
 
 /* A float outside an integer type's range becomes its lowest value, as on x86. */
 #define TRUNCATED(a, low, end) ((a) >= (low) && (a) < (end) ? (a) : (low))
@@ -186,7 +202,8 @@ const MapLoops
                     [SCALAR_FLOOR] = {FOR_FLOATS(floor)},
                     [SCALAR_CEIL] = {FOR_FLOATS(ceil)},
                     [SCALAR_ROUND] = {FOR_REALS(round)},
-                    [SCALAR_NOT] = {[TYPE_BOOL] = not_u8},
+                    [SCALAR_NOT] = {FOR_INTEGERS(not ), [TYPE_BOOL] = not_u8},
+                    [SCALAR_COUNT_BITS] = {[TYPE_UINT64] = count_bits_u64},
                     [SCALAR_IS_NAN] = {FOR_FLOATS(is_nan)},
                     [SCALAR_IS_INF] = {FOR_FLOATS(is_inf)},
                     [SCALAR_IS_FINITE] = {FOR_FLOATS(is_finite)},
@@ -211,6 +228,23 @@ const MapLoops
                     [SCALAR_SIGMOID] = {FOR_TRAINABLE(sigmoid)},
                     [SCALAR_ERF] = {FOR_FLOATS(erf)},
                     [SCALAR_ERFC] = {FOR_FLOATS(erfc)},
+                    [SCALAR_LGAMMA] = {FOR_FLOATS(lgamma)},
+                    [SCALAR_DIGAMMA] = {FOR_FLOATS(digamma)},
+                    [SCALAR_ERFINV] = {FOR_FLOATS(erfinv)},
+                    [SCALAR_NDTRI] = {FOR_FLOATS(ndtri)},
+                    [SCALAR_BESSEL_J0] = {FOR_FLOATS(bessel_j0)},
+                    [SCALAR_BESSEL_J1] = {FOR_FLOATS(bessel_j1)},
+                    [SCALAR_BESSEL_Y0] = {FOR_FLOATS(bessel_y0)},
+                    [SCALAR_BESSEL_Y1] = {FOR_FLOATS(bessel_y1)},
+                    [SCALAR_BESSEL_I0E] = {FOR_FLOATS(bessel_i0e)},
+                    [SCALAR_BESSEL_I1E] = {FOR_FLOATS(bessel_i1e)},
+                    [SCALAR_BESSEL_K0E] = {FOR_FLOATS(bessel_k0e)},
+                    [SCALAR_BESSEL_K1E] = {FOR_FLOATS(bessel_k1e)},
+                    [SCALAR_DAWSON] = {FOR_FLOATS(dawson)},
+                    [SCALAR_EXPINT] = {FOR_FLOATS(expint)},
+                    [SCALAR_FRESNEL_COS] = {FOR_FLOATS(fresnel_cos)},
+                    [SCALAR_FRESNEL_SIN] = {FOR_FLOATS(fresnel_sin)},
+                    [SCALAR_SPENCE] = {FOR_FLOATS(spence)},
                     [SCALAR_ADD] = {FOR_NUMBERS(add)},
                     [SCALAR_SUB] = {FOR_NUMBERS(sub)},
                     [SCALAR_MUL] = {FOR_NUMBERS(mul)},
@@ -218,8 +252,11 @@ const MapLoops
                     [SCALAR_COMPLEX] = {[TYPE_FLOAT32] = parts_to_c64, [TYPE_FLOAT64] = parts_to_c128},
                     [SCALAR_MAXIMUM] = {FOR_REALS(maximum)},
                     [SCALAR_MINIMUM] = {FOR_REALS(minimum)},
-                    [SCALAR_AND] = {[TYPE_BOOL] = and_u8},
-                    [SCALAR_OR] = {[TYPE_BOOL] = or_u8},
+                    [SCALAR_AND] = {FOR_INTEGERS(and), [TYPE_BOOL] = and_u8},
+                    [SCALAR_OR] = {FOR_INTEGERS(or), [TYPE_BOOL] = or_u8},
+                    [SCALAR_XOR] = {FOR_INTEGERS(xor)},
+                    [SCALAR_SHIFT_LEFT] = {FOR_INTEGERS(shift_left)},
+                    [SCALAR_SHIFT_RIGHT] = {FOR_INTEGERS(shift_right)},
                     [SCALAR_EQUAL] = {FOR_ALL(equal)},
                     [SCALAR_NOT_EQUAL] = {FOR_ALL(not_equal)},
                     [SCALAR_LESS] = {FOR_REALS(less)},
@@ -228,9 +265,14 @@ const MapLoops
                     [SCALAR_DIV_OR_ZERO] = {FOR_TRAINABLE(div_or_zero)},
                     [SCALAR_FLOOR_DIV] = {FOR_REALS(floor_div)},
                     [SCALAR_FLOOR_MOD] = {FOR_REALS(floor_mod)},
+                    [SCALAR_MOD] = {FOR_REALS(mod)},
                     [SCALAR_POW] = {FOR_NUMBERS(pow)},
                     [SCALAR_ATAN2] = {FOR_FLOATS(atan2)},
+                    [SCALAR_NEXT_AFTER] = {FOR_FLOATS(next_after)},
+                    [SCALAR_IGAMMA] = {FOR_FLOATS(igamma)},
+                    [SCALAR_IGAMMAC] = {FOR_FLOATS(igammac)},
                     [SCALAR_SELECT] = {FOR_ALL(select)},
+                    [SCALAR_BETAINC] = {FOR_FLOATS(betainc)},
                 },
             .casts =
                 {

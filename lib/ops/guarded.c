@@ -1,0 +1,82 @@
+/* Products and quotients that an exact zero decides, whatever the other operand is. */
+#include "ops/chain.h"
+
+static Value both(Graph *g, Value a, Value b) {
+    return APPLY(g, "LogicalAnd", a, b);
+}
+
+static Value either(Graph *g, Value a, Value b) {
+    return APPLY(g, "LogicalOr", a, b);
+}
+
+/* TensorFlow tests only real numbers. A complex one passes if its parts do, as `connective` joins them. */
+static Value tested(Graph *g, const char *test, Value (*connective)(Graph *, Value, Value), Value x) {
+    Value first = APPLY(g, test, real_part(g, x));
+    return type_in(x->type, COMPLEXES) ? connective(g, first, APPLY(g, test, imaginary_part(g, x))) : first;
+}
+
+/* Whether `x` is zero where `factor` would make that a NaN. Only there is anything masked: a mask on every zero would
+ * lose the derivatives at it. */
+static Value zero_meets_non_finite(Graph *g, Value x, Value factor) {
+    return both(g, compared(g, "Equal", x, 0), APPLY(g, "LogicalNot", tested(g, "IsFinite", both, factor)));
+}
+
+static Value zero_meets_no_inverse(Graph *g, Value x, Value divisor) {
+    Value has_no_inverse = either(g, compared(g, "Equal", divisor, 0), tested(g, "IsNan", either, divisor));
+    return both(g, compared(g, "Equal", x, 0), has_no_inverse);
+}
+
+static Value respell_mul_or_zero(Graph *g, const Node *n) {
+    Value a = n->x[0];
+    Value b = n->x[1];
+    return mul(g, unless(g, zero_meets_non_finite(g, b, a), 0, a), unless(g, zero_meets_non_finite(g, a, b), 0, b));
+}
+
+static Value respell_div_or_zero(Graph *g, const Node *n) {
+    Value a = n->x[0];
+    Value b = n->x[1];
+    Value is_infinite = tested(g, "IsInf", either, b);
+    return divide(g, unless(g, is_infinite, 0, a),
+                  unless(g, either(g, is_infinite, zero_meets_no_inverse(g, a, b)), 1, b));
+}
+
+/* Adding zero turns -0 into the 0 that these ops promise. */
+static Value finished(Graph *g, const Node *n, Value result) {
+    return cast(g, plus(g, result, 0), n->x[0]->type);
+}
+
+static void expand_mul_no_nan(Graph *g, const Node *n, Value *y) {
+    *y = finished(g, n, mul(g, unless(g, zero_meets_non_finite(g, n->x[1], n->x[0]), 0, n->x[0]), n->x[1]));
+}
+
+static void expand_div_no_nan(Graph *g, const Node *n, Value *y) {
+    Value is_zero = compared(g, "Equal", n->x[1], 0);
+    *y = unless(g, is_zero, 0, divide(g, n->x[0], unless(g, is_zero, 1, n->x[1])));
+}
+
+static void expand_xdivy(Graph *g, const Node *n, Value *y) {
+    Value is_masked = zero_meets_no_inverse(g, n->x[0], n->x[1]);
+    *y = finished(g, n, divide(g, unless(g, is_masked, 0, n->x[0]), unless(g, is_masked, 1, n->x[1])));
+}
+
+static void expand_x_times_log(Graph *g, const Node *n, Value *y) {
+    const char *logarithm = n->op->variant == SCALAR_LOG ? "Log" : "Log1p";
+    Value x = widened(g, n->x[0]);
+    Value argument = widened(g, n->x[1]);
+    Value is_masked = zero_meets_non_finite(g, x, APPLY(g, logarithm, argument));
+    *y = finished(g, n, mul(g, unless(g, is_masked, 0, x), APPLY(g, logarithm, unless(g, is_masked, 1, argument))));
+}
+
+const Op guarded_ops[] = {
+    {BINARY("_MulOrZero", TRAINABLE), OP_INTERNAL, ELEMENTWISE(SCALAR_MUL_OR_ZERO), .gradient = product_rule,
+     .respell = respell_mul_or_zero},
+    {BINARY("_DivOrZero", TRAINABLE), OP_INTERNAL, ELEMENTWISE(SCALAR_DIV_OR_ZERO), .gradient = quotient_rule,
+     .respell = respell_div_or_zero},
+
+    {BINARY("MulNoNan", TRAINABLE), .expand = expand_mul_no_nan},
+    {BINARY("DivNoNan", TRAINABLE), .expand = expand_div_no_nan},
+    {BINARY("Xdivy", TRAINABLE), .expand = expand_xdivy},
+    {BINARY("Xlogy", TRAINABLE), .expand = expand_x_times_log, .variant = SCALAR_LOG},
+    {BINARY("Xlog1py", TRAINABLE), .expand = expand_x_times_log, .variant = SCALAR_LOG1P},
+    {0},
+};

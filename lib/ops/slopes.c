@@ -1,0 +1,121 @@
+/* The ops that TensorFlow's own backward graphs use for elementwise functions. Each multiplies an upstream gradient by
+ * a slope. */
+#include "ops/chain.h"
+
+/* The upstream gradient, and the forward value that the slope follows from. */
+typedef struct Operands {
+    Value upstream;
+    Value at;
+} Operands;
+
+static Operands operands(Graph *g, const Node *n, int upstream) {
+    require_shape(g->arena, n->x[1]->shape, n->x[0]->shape, "the second input");
+    return (Operands){widened(g, n->x[upstream]), widened(g, n->x[!upstream])};
+}
+
+/* The ops of arithmetic take the output first, and those of activations take the gradient first. */
+enum { GRADIENT_FIRST, OUTPUT_FIRST };
+
+static Value rounded(Graph *g, const Node *n, Value result) {
+    return cast(g, result, n->x[0]->type);
+}
+
+static void expand_tanh_grad(Graph *g, const Node *n, Value *y) {
+    const Operands o = operands(g, n, OUTPUT_FIRST);
+    *y = rounded(g, n, mul(g, o.upstream, one_minus(g, square(g, o.at))));
+}
+
+static void expand_sigmoid_grad(Graph *g, const Node *n, Value *y) {
+    const Operands o = operands(g, n, OUTPUT_FIRST);
+    *y = rounded(g, n, mul(g, o.upstream, mul(g, o.at, one_minus(g, o.at))));
+}
+
+/* Unlike the two above, TensorFlow's next three conjugate the output, and let a zero gradient win. */
+static void expand_sqrt_grad(Graph *g, const Node *n, Value *y) {
+    const Operands o = operands(g, n, OUTPUT_FIRST);
+    *y = rounded(g, n, APPLY(g, "Xdivy", scaled(g, o.upstream, 0.5), conjugate(g, o.at)));
+}
+
+/* -upstream * conj(output)^power, a factor at a time so that it overflows only if it must. */
+static Value falling_power(Graph *g, Operands o, int power) {
+    Value product = neg(g, o.upstream);
+    for (int i = 0; i < power; i++) {
+        product = APPLY(g, "MulNoNan", conjugate(g, o.at), product);
+    }
+    return product;
+}
+
+static void expand_rsqrt_grad(Graph *g, const Node *n, Value *y) {
+    *y = rounded(g, n, scaled(g, falling_power(g, operands(g, n, OUTPUT_FIRST), 3), 0.5));
+}
+
+static void expand_reciprocal_grad(Graph *g, const Node *n, Value *y) {
+    *y = rounded(g, n, falling_power(g, operands(g, n, OUTPUT_FIRST), 2));
+}
+
+static void expand_relu_grad(Graph *g, const Node *n, Value *y) {
+    const Operands o = operands(g, n, GRADIENT_FIRST);
+    *y = rounded(g, n, where_or_zero(g, compared(g, "Greater", o.at, 0), o.upstream));
+}
+
+static void expand_relu6_grad(Graph *g, const Node *n, Value *y) {
+    const Operands o = operands(g, n, GRADIENT_FIRST);
+    Value is_between = APPLY(g, "LogicalAnd", compared(g, "Greater", o.at, 0), compared(g, "Less", o.at, 6));
+    *y = rounded(g, n, where_or_zero(g, is_between, o.upstream));
+}
+
+static void expand_leaky_relu_grad(Graph *g, const Node *n, Value *y) {
+    const Operands o = operands(g, n, GRADIENT_FIRST);
+    Value leaked = scaled(g, o.upstream, attr_float(g->arena, n, "alpha"));
+    *y = rounded(g, n, where(g, compared(g, "Greater", o.at, 0), o.upstream, leaked));
+}
+
+/* The slope is piecewise constant, so the features get zero. Without this rule a comparison would cut them off. */
+static void masking_gradient(Graph *g, const Backward *op) {
+    op->dx[0] = APPLY_WITH(g, op->node->op->name, op->node->attrs, op->dy[0], op->x[1]);
+}
+
+/* Below zero the output is scale * alpha * (exp(x) - 1), so the slope is the output plus scale * alpha. */
+static Value through_exponential_unit(Graph *g, const Node *n, double scale, double alpha) {
+    const Operands o = operands(g, n, GRADIENT_FIRST);
+    Value slope = where(g, compared(g, "Less", o.at, 0), plus(g, o.at, scale * alpha), scalar_like(g, o.at, scale));
+    return rounded(g, n, mul(g, o.upstream, slope));
+}
+
+static void expand_elu_grad(Graph *g, const Node *n, Value *y) {
+    *y = through_exponential_unit(g, n, 1, 1);
+}
+
+static void expand_selu_grad(Graph *g, const Node *n, Value *y) {
+    *y = through_exponential_unit(g, n, SELU_SCALE, SELU_ALPHA);
+}
+
+static void expand_softplus_grad(Graph *g, const Node *n, Value *y) {
+    const Operands o = operands(g, n, GRADIENT_FIRST);
+    *y = rounded(g, n, mul(g, o.upstream, APPLY(g, "Sigmoid", o.at)));
+}
+
+static void expand_softsign_grad(Graph *g, const Node *n, Value *y) {
+    const Operands o = operands(g, n, GRADIENT_FIRST);
+    *y = rounded(g, n, divide(g, o.upstream, square(g, plus(g, magnitude(g, o.at), 1))));
+}
+
+#define BACKPROP(name, types) name, "T T", "backprops", NULL, types
+
+const Op slopes_ops[] = {
+    {BINARY("TanhGrad", TRAINABLE), .expand = expand_tanh_grad},
+    {BINARY("SigmoidGrad", TRAINABLE), .expand = expand_sigmoid_grad},
+    {BINARY("SqrtGrad", TRAINABLE), .expand = expand_sqrt_grad},
+    {BINARY("RsqrtGrad", TRAINABLE), .expand = expand_rsqrt_grad},
+    {BINARY("ReciprocalGrad", TRAINABLE), .expand = expand_reciprocal_grad},
+    {BINARY("InvGrad", TRAINABLE), .expand = expand_reciprocal_grad},
+    {BACKPROP("ReluGrad", REALS), .expand = expand_relu_grad, .gradient = masking_gradient},
+    {BACKPROP("Relu6Grad", REALS), .expand = expand_relu6_grad, .gradient = masking_gradient},
+    {"LeakyReluGrad", "T T", "backprops", "alpha=0.2 T=float32", FLOATS, .expand = expand_leaky_relu_grad,
+     .gradient = masking_gradient},
+    {BACKPROP("EluGrad", FLOATS), .expand = expand_elu_grad},
+    {BACKPROP("SeluGrad", FLOATS), .expand = expand_selu_grad},
+    {BACKPROP("SoftplusGrad", FLOATS), .expand = expand_softplus_grad},
+    {BACKPROP("SoftsignGrad", FLOATS), .expand = expand_softsign_grad},
+    {0},
+};
