@@ -53,6 +53,7 @@ void prepare_gather(Arena *arena, Launch *launch);
 void prepare_scatter(Arena *arena, Launch *launch);
 void prepare_scan(Arena *arena, Launch *launch);
 void prepare_sort(Arena *arena, Launch *launch);
+void prepare_random(Arena *arena, Launch *launch);
 
 void prepare_plain_map(Arena *arena, Launch *launch);
 void prepare_plain_product(Arena *arena, Launch *launch);

@@ -2,6 +2,7 @@
 #ifndef GTAPE_STEP_STEP_H
 #define GTAPE_STEP_STEP_H
 
+#include "step/draw.h"
 #include "step/scalar.h"
 #include "step/view.h"
 
@@ -25,6 +26,8 @@ typedef enum {
     STEP_SCAN,
     /* [outer, n] gives the int64 positions [outer, n] that put each row in falling order: stable, with NaNs first. */
     STEP_SORT,
+    /* A `Draw`. */
+    STEP_RANDOM,
     /* Fails with `complaint` unless its one boolean input is true. It has no output. */
     STEP_REQUIRE,
     STEP_KINDS
@@ -106,6 +109,7 @@ typedef struct Step {
         Map map;
         const Convolution *convolution;
         const Pooling *pooling;
+        Draw draw;
         Reduction combiner;
         const char *complaint;
     };
