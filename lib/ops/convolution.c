@@ -84,6 +84,13 @@ static void expand_convolution(Graph *g, const Node *n, Value *y) {
     }
 }
 
+/* These ops take the operand that they compute, and use only its sizes. */
+static void expand_from_operand(Graph *g, const Node *n, Value *y) {
+    const bool is_to_input = mode_of(n) == CONVOLVE_TO_INPUT;
+    *y = sibling(g, n, mode_of(n), n->attrs, is_to_input ? shape_of(g, n->x[0]) : n->x[0],
+                 is_to_input ? n->x[1] : shape_of(g, n->x[1]), n->x[2]);
+}
+
 static void infer_convolution(Graph *g, const Node *n, Shape *y) {
     const Geometry s = geometry(g->arena, n);
     *y = mode_of(n) == CONVOLVE_FORWARD ? s.y : mode_of(n) == CONVOLVE_TO_INPUT ? s.x : s.w;
@@ -218,11 +225,14 @@ static Value respell_convolution(Graph *g, const Node *n) {
 
 #define DEPTHWISE_ATTRS "strides padding explicit_paddings=[] data_format='NHWC' dilations=[1,1,1,1]"
 #define PLANAR_ATTRS DEPTHWISE_ATTRS " use_cudnn_on_gpu=true"
-#define VOLUMETRIC_ATTRS "strides padding data_format='NDHWC' dilations=[1,1,1,1,1]"
+#define FIRST_VOLUMETRIC_ATTRS "strides padding dilations=[1,1,1,1,1]"
+#define VOLUMETRIC_ATTRS FIRST_VOLUMETRIC_ATTRS " data_format='NDHWC'"
 #define CONVOLVING(kind, mode)                                                                            \
     FLOATS, .expand = expand_convolution, .infer = infer_convolution, .lower = lower_convolution,         \
             .gradient = convolution_gradient, .simplify = absorb_padding, .respell = respell_convolution, \
             .variant = MODES * (kind) + (mode)
+#define FROM_OPERAND(attrs, kind, mode) \
+    "T T T", "output", attrs, FLOATS, .expand = expand_from_operand, .variant = MODES * (kind) + (mode)
 
 const Op convolution_ops[] = {
     {"Conv2D", "T T", "output", PLANAR_ATTRS, CONVOLVING(PLANAR, CONVOLVE_FORWARD)},
@@ -237,5 +247,10 @@ const Op convolution_ops[] = {
     {"Conv3DBackpropInputV2", "#Tshape! T T", "output", VOLUMETRIC_ATTRS " Tshape=int32",
      CONVOLVING(VOLUMETRIC, CONVOLVE_TO_INPUT)},
     {"Conv3DBackpropFilterV2", "T int32! T", "output", VOLUMETRIC_ATTRS, CONVOLVING(VOLUMETRIC, CONVOLVE_TO_FILTER)},
+
+    {"Conv2DBackpropInputV2", FROM_OPERAND(PLANAR_ATTRS, PLANAR, CONVOLVE_TO_INPUT)},
+    {"Conv2DBackpropFilterV2", FROM_OPERAND(PLANAR_ATTRS, PLANAR, CONVOLVE_TO_FILTER)},
+    {"Conv3DBackpropInput", FROM_OPERAND(FIRST_VOLUMETRIC_ATTRS, VOLUMETRIC, CONVOLVE_TO_INPUT)},
+    {"Conv3DBackpropFilter", FROM_OPERAND(FIRST_VOLUMETRIC_ATTRS, VOLUMETRIC, CONVOLVE_TO_FILTER)},
     {0},
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "ops/statics.h"
 
+#include <float.h>
 #include <string.h>
 
 Value both(Graph *g, Value a, Value b) {
@@ -37,6 +38,17 @@ Value lies_between(Graph *g, Value x, Value low, Value high) {
 Value rounded_up_at_half(Graph *g, Value x) {
     Value whole = APPLY(g, "Floor", x);
     return add(g, whole, cast(g, compared(g, "GreaterEqual", sub(g, x, whole), 0.5), x->type));
+}
+
+double largest_finite(DType type) {
+    switch (type) {
+    case TYPE_FLOAT16:
+        return 0x1.ffcp15;
+    case TYPE_BFLOAT16:
+        return 0x1.fep127;
+    default:
+        return type == TYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
+    }
 }
 
 Value extent(Graph *g, Value x, int axis) {

@@ -17,6 +17,9 @@ Value lies_between(Graph *g, Value x, Value low, Value high);
 /* The nearest whole number; of two, the larger. */
 Value rounded_up_at_half(Graph *g, Value x);
 
+/* Of a type of floats. */
+double largest_finite(DType type);
+
 /* The size of an axis, and an element of a vector, as scalars. */
 Value extent(Graph *g, Value x, int axis);
 Value entry(Graph *g, Value vector, int index);

@@ -1,5 +1,6 @@
 /* Max and average pooling over two or three axes. */
 #include "ops/families.h"
+#include "ops/idiom.h"
 #include "ops/window.h"
 
 #include <math.h>
@@ -64,9 +65,46 @@ static Value with_margin(Graph *g, const Node *n) {
     return APPLY(g, "Slice", spread, gather(g, margins, int_scalar(g, 0), 1, 0), shape_of(g, n->x[0]));
 }
 
+static bool is_window(Arena *arena, const Node *n, const char *name, const Ints *expected) {
+    const Attr attr = ints_attr(arena, name, expected);
+    return attrs_find(n->attrs, name) && attr_equal(attrs_find(n->attrs, name), &attr);
+}
+
+static bool pools_channels(Arena *arena, const Node *n) {
+    const Ints sizes = attr_ints(arena, n, "ksize");
+    return role_of(n) >= MAX && rank_for(n) == 4 && sizes.count == 4 && sizes.at[3] > 1;
+}
+
+/* The channels take the place of the columns. As in TensorFlow, the window must tile them and do nothing else. */
+static Value across_channels(Graph *g, const Node *n) {
+    const int64_t size = attr_ints(g->arena, n, "ksize").at[3];
+    const Ints given = {4, {1, 1, 1, size}};
+    if (!is_window(g->arena, n, "ksize", &given) || !is_window(g->arena, n, "strides", &given) ||
+        same(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
+        fail(g->arena, "a window across channels must have a stride of its size, and no other extent or padding");
+    }
+    Value images = with_rank(g, n->x[0], 4, "the input");
+    Value spare = APPLY(g, "FloorMod", extent(g, images, 3), int_scalar(g, size));
+    insist(g, compared(g, "Equal", spare, 0), "a window across channels must divide their number");
+    Value *x = NEW_ARRAY(g->arena, Value, n->x_count);
+    for (int i = 0; i < n->x_count; i++) {
+        x[i] =
+            reshape(g, n->x[i],
+                    JOIN(g, dims_of(g, images, 0, 1), span_of(g, images, 1, 3), dims_of(g, n->x[i], 3, 4), INTS(g, 1)));
+    }
+    const Ints moved = {4, {1, 1, size, 1}};
+    const Attrs window = ATTRS(ints_attr(g->arena, "ksize", &moved), ints_attr(g->arena, "strides", &moved));
+    Value y = graph_add(g, n->op, attrs_changed(g->arena, n->attrs, window), x, n->x_count)->y[0];
+    return reshape(g, y, JOIN(g, dims_of(g, images, 0, 3), dims_of(g, y, 2, 3)));
+}
+
 static void expand_pooling(Graph *g, const Node *n, Value *y) {
-    if (has_channels_first(g->arena, n)) {
+    if (role_of(n) == MAX && type_in(n->x[0]->type, INTEGERS)) {
+        *y = cast(g, APPLY_WITH(g, "MaxPool", n->attrs, cast(g, n->x[0], TYPE_FLOAT64)), n->x[0]->type);
+    } else if (has_channels_first(g->arena, n)) {
         *y = with_channels_last(g, n, rank_for(n), roles[role_of(n)].inputs, true);
+    } else if (pools_channels(g->arena, n)) {
+        *y = across_channels(g, n);
     } else if (same(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
         *y = with_margin(g, n);
     }
@@ -114,22 +152,28 @@ static void pooling_gradient(Graph *g, const Backward *op) {
     }
 }
 
-static void expand_max_pool_v2(Graph *g, const Node *n, Value *y) {
-    if (!n->x[1]->known || !n->x[2]->known) {
+/* The window's sizes and strides are the last two inputs. */
+static void expand_window_inputs(Graph *g, const Node *n, Value *y) {
+    const int count = n->x_count - 2;
+    if (!n->x[count]->known || !n->x[count + 1]->known) {
         fail(g->arena, "gtape needs the window's sizes and strides to be constants");
     }
-    const Ints sizes = known_ints(g->arena, n->x[1]);
-    const Ints strides = known_ints(g->arena, n->x[2]);
+    const Ints sizes = known_ints(g->arena, n->x[count]);
+    const Ints strides = known_ints(g->arena, n->x[count + 1]);
     const Attrs window = ATTRS(ints_attr(g->arena, "ksize", &sizes), ints_attr(g->arena, "strides", &strides));
-    *y = APPLY_WITH(g, "MaxPool", attrs_changed(g->arena, n->attrs, window), n->x[0]);
+    *y = graph_add_named(g, roles[role_of(n)].names[0], attrs_changed(g->arena, n->attrs, window), n->x, count)->y[0];
 }
 
-#define PLANAR "ksize strides padding data_format='NHWC'"
+/* The types that float64 holds exactly. */
+#define ORDERED (REALS & ~(1 << TYPE_INT64 | 1 << TYPE_UINT64))
+#define UNSIZED "padding data_format='NHWC'"
+#define PLANAR "ksize strides " UNSIZED
 #define PADDED PLANAR " explicit_paddings=[] T=float32"
 #define VOLUMETRIC "ksize strides padding data_format='NDHWC'"
-#define POOLING(rank, role)                                                                                         \
-    FLOATS, .expand = expand_pooling, .infer = infer_pooling, .lower = lower_pooling, .gradient = pooling_gradient, \
-            .variant = ROLES * (rank) + (role)
+#define POOLING(rank, role)                                                                                \
+    (rank) == 4 && (role) == MAX ? ORDERED : FLOATS, .expand = expand_pooling, .infer = infer_pooling,     \
+                                                     .lower = lower_pooling, .gradient = pooling_gradient, \
+                                                     .variant = ROLES * (rank) + (role)
 
 const Op pooling_ops[] = {
     {"AvgPool", "T", "output", PLANAR, POOLING(4, MEAN)},
@@ -143,7 +187,11 @@ const Op pooling_ops[] = {
     {"MaxPool3DGrad", "TInput TInput T", "output", VOLUMETRIC " T=float32 TInput=float32", POOLING(5, MAX_SPREAD)},
     {"MaxPool3DGradGrad", "T T T", "output", VOLUMETRIC, POOLING(5, MAX_PICK)},
 
-    {"MaxPoolV2", "T int32 int32", "output", "T=float32 padding data_format='NHWC'", FLOATS,
-     .expand = expand_max_pool_v2},
+    {"MaxPoolV2", "T int32 int32", "output", UNSIZED " T=float32", ORDERED, .expand = expand_window_inputs,
+     .variant = MAX},
+    {"MaxPoolGradV2", "T T T int32 int32", "output", UNSIZED " T=float32", FLOATS, .expand = expand_window_inputs,
+     .variant = MAX_SPREAD},
+    {"MaxPoolGradGradV2", "T T T int32 int32", "output", UNSIZED, FLOATS, .expand = expand_window_inputs,
+     .variant = MAX_PICK},
     {0},
 };

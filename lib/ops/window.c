@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 bool has_channels_first(Arena *arena, const Node *n) {
-    const char *format = attr_string(arena, n, "data_format");
+    const char *format = op_has_attr(n->op, "data_format") ? attr_string(arena, n, "data_format") : "NHWC";
     const bool is_first = same(format, "NCHW") || same(format, "NCDHW");
     if (!is_first && !same(format, "NHWC") && !same(format, "NDHWC")) {
         fail(arena, "gtape does not handle the data_format '%s'", format);

@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 
-/* Whether the node's data_format puts channels before the spatial axes. */
+/* Whether the node's data_format, if it has one, puts channels before the spatial axes. */
 bool has_channels_first(Arena *arena, const Node *n);
 
 Value channels_to_back(Graph *g, Value images, int rank);

@@ -28,5 +28,11 @@ const OpCase image_cases[] = {
     {"ImageProjectiveTransformV3", "[2,3,1,2] [1,8]:0..0.3 int32=[4,3] []", "interpolation='BILINEAR'"},
     {"ImageProjectiveTransformV3", "[2,3,3,2] [2,8]:0..2 int32=[4,3] []",
      "interpolation='BILINEAR' fill_mode='REFLECT'"},
+
+    {"RGBToHSV", "[2,5,3]:0..1"},
+    {"HSVToRGB", "[2,5,3]:0..1"},
+    {"AdjustHue", "[2,5,3]:0..1 []"},
+    {"AdjustSaturation", "[2,5,3]:0..1 []:1..2"},
+    {"AdjustContrastv2", "[2,3,4,2] []"},
     {0},
 };

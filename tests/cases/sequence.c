@@ -3,6 +3,7 @@
 
 #define LSTM_INPUTS "[2,3] [2,3] [7,12] [3] [3] [3] [12]"
 #define THRICE(input) input " " input " " input
+#define LABELS "int64=[[0,0],[0,1],[0,2],[1,0],[1,1]] int32=[1,1,2,2,1]"
 #define GRU_INPUTS "[2,4] [2,3] [7,6] [7,3] [6] [3]"
 
 const OpCase sequence_cases[] = {
@@ -16,5 +17,10 @@ const OpCase sequence_cases[] = {
      NEEDS_SIZES},
     {"GRUBlockCell", GRU_INPUTS},
     {"GRUBlockCellGrad", GRU_INPUTS " [2,3] " THRICE("[2,3]")},
+
+    {"CTCLoss", "[5,2,4] " LABELS " int32=[5,3]"},
+    {"CTCLoss", "[5,2,4] " LABELS " int32=[4,1]", "ctc_merge_repeated=false ignore_longer_outputs_than_inputs=true",
+     NEEDS_SIZES},
+    {"CTCLossV2", "[5,2,4] " LABELS " int32[2]:3..5", "preprocess_collapse_repeated=true", NEEDS_SIZES},
     {0},
 };

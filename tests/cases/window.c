@@ -1,6 +1,10 @@
 /* Convolutions, poolings and normalizations. */
 #include "tests/support/op_case.h"
 
+#define SLIDING "strides=[1,2,1,1] rates=[1,1,2,1] padding='SAME'"
+#define HALVING "ksize=[1,3,3,1] strides=[1,2,2,1] padding='SAME'"
+#define HALVING_INPUTS " int32=[1,3,3,1] int32=[1,2,2,1]"
+
 const OpCase window_cases[] = {
     {"Conv2D", "[2,7,6,3] [3,3,3,5]", "strides=[1,1,1,1] padding='SAME'"},
     {"Conv2D", "[2,9,8,2] [3,2,2,19]", "strides=[1,2,3,1] padding='SAME'"},
@@ -28,6 +32,16 @@ const OpCase window_cases[] = {
     {"Conv3DBackpropInputV2", "int32=[1,4,4,4,2] [2,2,2,2,3] [1,2,2,2,3]", "strides=[1,2,2,2,1] padding='VALID'"},
     {"Conv3DBackpropFilterV2", "[1,2,4,4,4] int32=[2,2,2,2,3] [1,3,2,2,2]",
      "strides=[1,1,2,2,2] padding='VALID' data_format='NCDHW'"},
+    {"Conv2DBackpropInputV2", "[2,7,6,3] [3,3,3,4] [2,4,3,4]", "strides=[1,2,2,1] padding='SAME'"},
+    {"Conv2DBackpropFilterV2", "[2,7,6,3] [3,3,3,4] [2,4,3,4]", "strides=[1,2,2,1] padding='SAME'"},
+    {"Conv3DBackpropInput", "[1,4,4,4,2] [2,2,2,2,3] [1,2,2,2,3]", "strides=[1,2,2,2,1] padding='VALID'"},
+    {"Conv3DBackpropFilter", "[1,4,4,4,2] [2,2,2,2,3] [1,2,2,2,3]", "strides=[1,2,2,2,1] padding='VALID'"},
+
+    {"ExtractImagePatches", "[2,5,6,2]", "ksizes=[1,2,3,1] " SLIDING},
+    {"ExtractVolumePatches", "[2,3,4,5,2]", "ksizes=[1,2,1,3,1] strides=[1,1,2,2,1] padding='VALID'"},
+    {"Dilation2D", "[2,5,6,2] [2,3,2]", SLIDING},
+    {"Dilation2DBackpropInput", "[2,5,6,2] [2,3,2] [2,3,6,2]", SLIDING},
+    {"Dilation2DBackpropFilter", "[2,5,6,2] [2,3,2] [2,3,6,2]", SLIDING},
 
     {"MaxPool", "[2,7,8,19]", "ksize=[1,3,2,1] strides=[1,2,1,1] padding='SAME'"},
     {"AvgPool", "[2,7,8,19]", "ksize=[1,3,2,1] strides=[1,2,1,1] padding='SAME'"},
@@ -46,11 +60,29 @@ const OpCase window_cases[] = {
     {"MaxPool3DGrad", "[1,4,4,4,2] [1,2,2,2,2] [1,2,2,2,2]", "ksize=[1,2,2,2,1] strides=[1,2,2,2,1] padding='VALID'"},
     {"MaxPool3DGradGrad", "[1,4,4,4,2] [1,2,2,2,2] [1,4,4,4,2]",
      "ksize=[1,2,2,2,1] strides=[1,2,2,2,1] padding='VALID'"},
+    {"MaxPool", "[2,3,2,6]", "ksize=[1,1,1,3] strides=[1,1,1,3] padding='VALID'"},
+    {"MaxPool", "int32[2,5,5,3]:-9..9", HALVING},
+    {"MaxPoolGradV2", "[2,5,5,3] [2,3,3,3] [2,3,3,3]" HALVING_INPUTS, "padding='SAME'"},
+    {"MaxPoolGradGradV2", "[2,5,5,3] [2,3,3,3] [2,5,5,3]" HALVING_INPUTS, "padding='SAME'"},
+    {"MaxPoolWithArgmax", "[2,5,5,3]", HALVING},
+    {"MaxPoolGradWithArgmax", "[2,5,5,3] [2,3,3,3] int64[2,3,3,3]:0..74", HALVING},
+    {"MaxPoolGradGradWithArgmax", "[2,5,5,3] [2,5,5,3] int64[2,3,3,3]:0..149", HALVING " include_batch_in_index=true"},
 
     {"BiasAdd", "[2,3,5] [5]"},
     {"BiasAdd", "[2,3,4,5] [3]", "data_format='NCHW'"},
     {"FusedBatchNorm", "[2,3,4,5] [5] [5] [5] [5]:0.5..2", "is_training=false"},
     {"FusedBatchNormV2", "[2,3,4,5] [5] [5] [0] [0]"},
     {"FusedBatchNormV3", "[2,5,3,2,2] [5] [5] [5] [5]:0.5..2", "data_format='NCDHW' exponential_avg_factor=0.25"},
+    {"BiasAddV1", "[2,3,5] [5]"},
+    {"BiasAddGrad", "[2,3,4,5]", "data_format='NCHW'"},
+    {"FusedBatchNormGrad", "[2,3,4,5] [2,3,4,5] [5] [5] [5]:0.5..2", "is_training=false"},
+    {"FusedBatchNormGradV2", "[2,3,4,5] [2,3,4,5] [5] [5] [5]:0.5..2"},
+    {"FusedBatchNormGradV3", "[2,5,4,3] [2,5,4,3] [5] [5] [5]:0.5..2 []", "data_format='NCHW'"},
+    {"BatchNormWithGlobalNormalization", "[2,3,4,5] [5] [5]:0.5..2 [5] [5]",
+     "variance_epsilon=0.01 scale_after_normalization=false"},
+    {"BatchNormWithGlobalNormalizationGrad", "[2,3,4,5] [5] [5]:0.5..2 [5] [2,3,4,5]",
+     "variance_epsilon=0.01 scale_after_normalization=true"},
+    {"LRN", "[2,3,2,7]", "depth_radius=2 alpha=0.3 beta=0.75"},
+    {"LRNGrad", "[2,3,2,3] [2,3,2,3] [2,3,2,3]"},
     {0},
 };

@@ -1,0 +1,54 @@
+/* Local response normalization: each channel is divided by a power of the energy in the channels near it. */
+#include "ops/families.h"
+#include "ops/idiom.h"
+
+/* Each neighbour is a node. Published networks have a radius of 2 to 5. */
+enum { WIDEST_RADIUS = 4096 };
+
+static Value summed_with_neighbours(Graph *g, const Node *n, Value x) {
+    const int64_t channels = x->shape->dims[3];
+    const int64_t radius = least(attr_int(g->arena, n, "depth_radius"), channels == UNKNOWN ? INT64_MAX : channels);
+    if (radius < 0 || radius > WIDEST_RADIUS) {
+        fail(g->arena, "depth_radius must be between 0 and the limit of %d", WIDEST_RADIUS);
+    }
+    Value padded = APPLY(g, "Pad", x, reshape(g, INTS(g, 0, 0, 0, 0, 0, 0, radius, radius), INTS(g, 4, 2)));
+    Value sum = x;
+    for (int64_t start = 0; start <= 2 * radius; start++) {
+        if (start != radius) {
+            sum = add(g, sum, APPLY(g, "Slice", padded, INTS(g, 0, 0, 0, start), shape_of(g, x)));
+        }
+    }
+    return sum;
+}
+
+static Value energy(Graph *g, const Node *n, Value x) {
+    Value squares = summed_with_neighbours(g, n, square(g, x));
+    return plus(g, scaled(g, squares, attr_float(g->arena, n, "alpha")), attr_float(g->arena, n, "bias"));
+}
+
+static Value damped(Graph *g, const Node *n, Value x, Value energies) {
+    return mul(g, x, APPLY(g, "Pow", energies, scalar_like(g, x, -attr_float(g->arena, n, "beta"))));
+}
+
+static void expand_response(Graph *g, const Node *n, Value *y) {
+    Value x = widened(g, with_rank(g, n->x[0], 4, "the images"));
+    *y = cast(g, damped(g, n, x, energy(g, n, x)), n->x[0]->type);
+}
+
+static void expand_response_grad(Graph *g, const Node *n, Value *y) {
+    Value x = widened(g, with_rank(g, n->x[1], 4, "the images"));
+    Value dy = widened(g, shaped(g, n->x[0], *x->shape, "the gradient"));
+    Value output = widened(g, shaped(g, n->x[2], *x->shape, "the output"));
+    Value energies = energy(g, n, x);
+    Value by_energy = mul(g, x, summed_with_neighbours(g, n, divide(g, mul(g, dy, output), energies)));
+    const double factor = -2 * attr_float(g->arena, n, "alpha") * attr_float(g->arena, n, "beta");
+    *y = cast(g, add(g, damped(g, n, dy, energies), scaled(g, by_energy, factor)), n->x[0]->type);
+}
+
+#define RESPONSE "output", "depth_radius=5 bias=1.0 alpha=1.0 beta=0.5 T=float32", FLOATS
+
+const Op response_ops[] = {
+    {"LRN", "T", RESPONSE, .expand = expand_response},
+    {"LRNGrad", "T T T", RESPONSE, .expand = expand_response_grad},
+    {0},
+};
