@@ -3,10 +3,12 @@
 #include <cblas.h>
 #include <dlfcn.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-/* All NULL if there is no usable library; the packed kernels then do its work. */
+/* The products are NULL unless threads can share the library; the packed kernels then do their work. */
 struct Blas {
+    void *library; /* NULL if there is none */
     __typeof__(cblas_sgemm) *sgemm;
     __typeof__(cblas_dgemm) *dgemm;
 };
@@ -23,25 +25,48 @@ void cpu_prepare_environment(void) {
 
 #define SYMBOL(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
-static const Blas *open_blas(Arena *arena) {
-    Blas *blas = NEW(arena, Blas);
-    void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
-    /* The serial build gives wrong results when two threads call it. */
-    if (library && SYMBOL(library, openblas_get_parallel)() == OPENBLAS_THREAD) {
-        SYMBOL(library, openblas_set_num_threads)(1);
-        *blas = (Blas){SYMBOL(library, cblas_sgemm), SYMBOL(library, cblas_dgemm)};
+#define LIBRARY "libopenblas.so.0"
+
+static const Blas *open_blas(Cpu *cpu) {
+    if (cpu->blas) {
+        return cpu->blas;
     }
+    Blas *blas = NEW(cpu->device.arena, Blas);
+    blas->library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    /* The serial build gives wrong results when two threads call it. */
+    if (blas->library && SYMBOL(blas->library, openblas_get_parallel)() == OPENBLAS_THREAD) {
+        SYMBOL(blas->library, openblas_set_num_threads)(1);
+        blas->sgemm = SYMBOL(blas->library, cblas_sgemm);
+        blas->dgemm = SYMBOL(blas->library, cblas_dgemm);
+    }
+    cpu->blas = blas;
     return blas;
+}
+
+bool blas_is_reentrant(Cpu *cpu) {
+    return open_blas(cpu)->sgemm != NULL;
+}
+
+Routine blas_routine(Cpu *cpu, DType type, const char *name) {
+    static const char letters[] = {
+        [TYPE_FLOAT32] = 's', [TYPE_FLOAT64] = 'd', [TYPE_COMPLEX64] = 'c', [TYPE_COMPLEX128] = 'z'};
+    void *library = open_blas(cpu)->library;
+    if (!library) {
+        fail(cpu->device.arena, "linear algebra needs " LIBRARY ", which cannot be opened; install OpenBLAS");
+    }
+    char symbol[16];
+    snprintf(symbol, sizeof symbol, "%c%s_", letters[type], name);
+    const Routine routine = (Routine)dlsym(library, symbol);
+    if (!routine) {
+        fail(cpu->device.arena, LIBRARY " has no %s; install a build of OpenBLAS that includes LAPACK", symbol);
+    }
+    return routine;
 }
 
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth) {
     /* The side from which its hand-written kernels repay their packing. */
     const int64_t side = cpu->isa == ISA_BASELINE ? 48 : 2048;
-    if (least(least(rows, columns), depth) < side) {
-        return false;
-    }
-    cpu->blas = cpu->blas ? cpu->blas : open_blas(cpu->device.arena);
-    return cpu->blas->sgemm != NULL;
+    return least(least(rows, columns), depth) >= side && blas_is_reentrant(cpu);
 }
 
 static CBLAS_TRANSPOSE turn_of(const Tile *matrix) {

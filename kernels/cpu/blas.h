@@ -6,6 +6,15 @@
 
 typedef struct Blas Blas;
 
+/* A Fortran routine, to be cast to its own type. */
+typedef void (*Routine)(void);
+
+/* The routine of BLAS or LAPACK for a type, by its name without the type's letter. Fails if it is missing. */
+Routine blas_routine(Cpu *cpu, DType type, const char *name);
+
+/* Whether there is a library that several threads may call at once. */
+bool blas_is_reentrant(Cpu *cpu);
+
 /* Whether a product of this size should go to OpenBLAS. If so, `cpu->blas` is open. */
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth);
 

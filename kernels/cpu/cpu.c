@@ -43,6 +43,8 @@ static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
                             [STEP_SCATTER] = prepare_scatter,
                             [STEP_SCAN] = prepare_scan,
                             [STEP_SORT] = prepare_sort,
+                            [STEP_FACTORIZATION] = prepare_factorization,
+                            [STEP_FOURIER] = prepare_fourier,
                             [STEP_RANDOM] = prepare_random,
                             [STEP_REQUIRE] = prepare_requirement},
                            system_allocate,

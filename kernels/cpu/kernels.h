@@ -15,7 +15,7 @@ typedef struct Cpu {
     const RealKernels *doubles;
     Pool *pool;
     int threads;
-    const struct Blas *blas; /* NULL until a product wants it */
+    const struct Blas *blas; /* NULL until a step wants it */
 } Cpu;
 
 static inline Cpu *cpu_of(const Launch *launch) {
@@ -53,6 +53,8 @@ void prepare_gather(Arena *arena, Launch *launch);
 void prepare_scatter(Arena *arena, Launch *launch);
 void prepare_scan(Arena *arena, Launch *launch);
 void prepare_sort(Arena *arena, Launch *launch);
+void prepare_factorization(Arena *arena, Launch *launch);
+void prepare_fourier(Arena *arena, Launch *launch);
 void prepare_random(Arena *arena, Launch *launch);
 
 void prepare_plain_map(Arena *arena, Launch *launch);

@@ -3,6 +3,7 @@
 #define GTAPE_STEP_STEP_H
 
 #include "step/draw.h"
+#include "step/factorization.h"
 #include "step/scalar.h"
 #include "step/view.h"
 
@@ -26,6 +27,10 @@ typedef enum {
     STEP_SCAN,
     /* [outer, n] gives the int64 positions [outer, n] that put each row in falling order: stable, with NaNs first. */
     STEP_SORT,
+    /* A `Factorization`. */
+    STEP_FACTORIZATION,
+    /* Complex [..., n] gives the discrete Fourier transform of each row, or with `is_inverse` its inverse. */
+    STEP_FOURIER,
     /* A `Draw`. */
     STEP_RANDOM,
     /* Fails with `complaint` unless its one boolean input is true. It has no output. */
@@ -109,7 +114,9 @@ typedef struct Step {
         Map map;
         const Convolution *convolution;
         const Pooling *pooling;
+        Factorization factorization;
         Draw draw;
+        bool is_inverse;
         Reduction combiner;
         const char *complaint;
     };

@@ -1,0 +1,147 @@
+/* Shares a batch of matrices among threads. Each is copied to the workspace and back, since LAPACK overwrites its
+ * operands and needs them aligned. */
+#include "kernels/cpu/lapack.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+/* A problem without its pointers, and where those lie in one part's share of the workspace. */
+typedef struct Layout {
+    const Solver *solver;
+    Problem problem;
+    int parts;
+    int64_t inputs[MOST_INPUTS];
+    int64_t outputs[MOST_OUTPUTS];
+    int64_t work;
+    int64_t reals;
+    int64_t integers;
+    int64_t bytes;
+} Layout;
+
+static int64_t count_in_one(const Step *step, View operand) {
+    return view_count(operand) / step->factorization.batch;
+}
+
+static int64_t bytes_in_one(const Step *step, View operand) {
+    return count_in_one(step, operand) * type_size(view_type(operand));
+}
+
+static bool is_finite(const Problem *p) {
+    const DType type = type_real_part(p->type);
+    const int64_t count = (int64_t)p->rows * p->columns * (type == p->type ? 1 : 2);
+    bool finite = true;
+    for (int64_t i = 0; i < count && finite; i++) {
+        finite = isfinite(type == TYPE_FLOAT32 ? ((float *)p->inputs[0])[i] : ((double *)p->inputs[0])[i]);
+    }
+    return finite;
+}
+
+static void fill_with_nans(DType type, char *data, int64_t count) {
+    Tensor tensor = {type, SHAPE(count), data};
+    for (int64_t i = 0; i < count; i++) {
+        tensor_set(&tensor, i, (Number){NAN, type_in(type, COMPLEXES) ? NAN : 0});
+    }
+}
+
+static void solve_one(const Step *step, const Layout *layout, char *scratch, int64_t index) {
+    Problem p = layout->problem;
+    p.work = scratch + layout->work;
+    p.reals = scratch + layout->reals;
+    p.integers = (int *)(scratch + layout->integers);
+    for (int i = 0; i < MOST_OUTPUTS; i++) {
+        p.outputs[i] = scratch + layout->outputs[i];
+    }
+    for (int i = 0; i < step->input_count; i++) {
+        const int64_t bytes = bytes_in_one(step, step->inputs[i]);
+        p.inputs[i] = memcpy(scratch + layout->inputs[i], view_data(step->inputs[i]) + index * bytes, bytes);
+    }
+    const bool is_solved = (!layout->solver->iterates || is_finite(&p)) && layout->solver->solve(&p);
+    for (int i = 0; i < step->output_count; i++) {
+        const int64_t bytes = bytes_in_one(step, step->outputs[i]);
+        if (is_solved) {
+            memcpy(view_data(step->outputs[i]) + index * bytes, p.outputs[i], bytes);
+        } else {
+            fill_with_nans(view_type(step->outputs[i]), view_data(step->outputs[i]) + index * bytes, p.counts[i]);
+        }
+    }
+}
+
+static void solve_part(const void *job, int64_t part, int thread) {
+    const Run *run = job;
+    const Layout *layout = run->launch->state;
+    const int64_t batch = run->launch->step->factorization.batch;
+    for (int64_t i = share_start(batch, layout->parts, part); i < share_start(batch, layout->parts, part + 1); i++) {
+        solve_one(run->launch->step, layout, run->workspace + part * layout->bytes, i);
+    }
+}
+
+static void run_factorization(const Launch *launch, char *workspace) {
+    const Layout *layout = launch->state;
+    pool_run(cpu_of(launch)->pool, layout->parts, solve_part, &(Run){launch, workspace});
+}
+
+static int lapack_size(Arena *arena, int64_t count) {
+    if (count > INT_MAX) {
+        fail(arena, "the matrix is too large for LAPACK, whose sizes stop at 2^31 - 1");
+    }
+    return (int)count;
+}
+
+/* At least the room that the manual asks for any of the routines, with some over to let them work in blocks. */
+static void size_scratch(Arena *arena, const Solver *solver, Problem *p) {
+    enum { BLOCKS = 160 };
+    const int64_t shorter = least(p->rows, p->columns);
+    const int64_t longer = most(p->rows, p->columns);
+    const int64_t area = solver->iterates || p->task->method == SOLVE_BANDED ? shorter * longer : 0;
+    const int64_t square = solver->iterates ? shorter * shorter : 0;
+    p->work_count = lapack_size(arena, most(4 * square, 2 * area) + 2 * longer + BLOCKS * shorter);
+    p->real_count =
+        lapack_size(arena, (square && type_in(p->type, COMPLEXES) ? 2 * area + 3 * square : 0) + 8 * shorter);
+    p->integer_count = lapack_size(arena, 8 * shorter + longer);
+}
+
+static Problem describe_problem(Arena *arena, Cpu *cpu, const Step *step, const Solver *solver) {
+    const View a = step->inputs[0];
+    Problem p = {&step->factorization, .type = view_type(a), .output_count = step->output_count};
+    lapack_size(arena, count_in_one(step, a));
+    p.rows = (int)size_from_end(a.shape, 1);
+    p.columns = (int)size_from_end(a.shape, 2);
+    for (int i = 0; i < step->output_count; i++) {
+        p.counts[i] = lapack_size(arena, count_in_one(step, step->outputs[i]));
+    }
+    const int first_matrix = p.task->method == FACTOR_SVD;
+    p.width = (int)(step->input_count > 1 ? size_from_end(step->inputs[1].shape, 2) : p.counts[first_matrix] / p.rows);
+    const char *const *names = type_in(p.type, COMPLEXES) ? solver->complex_routines : solver->real_routines;
+    for (int i = 0; i < MOST_ROUTINES && names[i]; i++) {
+        p.routines[i] = blas_routine(cpu, p.type, names[i]);
+    }
+    size_scratch(arena, solver, &p);
+    return p;
+}
+
+void prepare_factorization(Arena *arena, Launch *launch) {
+    enum { CALL_COST = 1000 }; /* of a routine, however small its matrix */
+    const Step *step = launch->step;
+    Cpu *cpu = cpu_of(launch);
+    Layout *layout = NEW(arena, Layout);
+    layout->solver = lapack_solver(step->factorization.method);
+    layout->problem = describe_problem(arena, cpu, step, layout->solver);
+    const Problem *p = &layout->problem;
+    for (int i = 0; i < step->input_count; i++) {
+        layout->inputs[i] = claim_workspace(&layout->bytes, bytes_in_one(step, step->inputs[i]));
+    }
+    for (int i = 0; i < step->output_count; i++) {
+        layout->outputs[i] = claim_workspace(&layout->bytes, bytes_in_one(step, step->outputs[i]));
+    }
+    layout->work = claim_workspace(&layout->bytes, (int64_t)p->work_count * type_size(p->type));
+    layout->reals = claim_workspace(&layout->bytes, (int64_t)p->real_count * type_size(type_real_part(p->type)));
+    layout->integers = claim_workspace(&layout->bytes, p->integer_count * (int64_t)sizeof(int));
+    const double work = CALL_COST + (double)p->rows * p->columns * (double)least(p->rows, p->columns);
+    const int64_t batch = step->factorization.batch;
+    layout->parts = blas_is_reentrant(cpu) ? (int)least(threads_for(cpu, work * (double)batch), batch) : 1;
+    launch->workspace_bytes = layout->parts * layout->bytes;
+    require_memory(arena, "the factorization", launch->workspace_bytes);
+    launch->state = layout;
+    launch->run = run_factorization;
+}

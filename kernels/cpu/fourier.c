@@ -1,0 +1,231 @@
+/* Discrete Fourier transforms of any length in n log n, a row at a time and always in double precision. A length with
+ * only small factors takes Stockham's passes; any other becomes a convolution of such a length (Bluestein). */
+#include "kernels/cpu/kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A pass of radix r costs r for each element, so past this the convolution is cheaper. */
+enum { LARGEST_RADIX = 31 };
+
+/* C's own complex product calls a library to mend infinities, at several times the cost. */
+typedef struct Point {
+    double re;
+    double im;
+} Point;
+
+static Point sum(Point a, Point b) {
+    return (Point){a.re + b.re, a.im + b.im};
+}
+
+static Point difference(Point a, Point b) {
+    return (Point){a.re - b.re, a.im - b.im};
+}
+
+static Point product(Point a, Point b) {
+    return (Point){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+static Point mirrored(Point a) {
+    return (Point){a.re, -a.im};
+}
+
+/* Times -i. */
+static Point turned(Point a) {
+    return (Point){a.im, -a.re};
+}
+
+/* exp(-2 pi i k / n), exact at the quarter turns. */
+static Point root_of_unity(int64_t k, int64_t n) {
+    const double angle = M_PI_2 * (double)(4 * k % n) / (double)n;
+    Point root = {cos(angle), -sin(angle)};
+    for (int64_t quarter = 0; quarter < 4 * k / n; quarter++) {
+        root = turned(root);
+    }
+    return root;
+}
+
+/* 0 if there is no small factor. */
+static int radix_for(int64_t length) {
+    for (int radix = 2; radix <= LARGEST_RADIX; radix++) {
+        if (length % radix == 0) {
+            return length % 4 == 0 ? 4 : radix;
+        }
+    }
+    return 0;
+}
+
+static bool has_only_small_factors(int64_t length) {
+    while (radix_for(length)) {
+        length /= radix_for(length);
+    }
+    return length == 1;
+}
+
+typedef struct Transform {
+    int64_t length;
+    int64_t padded; /* the length that the passes work on */
+    Point *roots;   /* its roots of unity */
+    Point *chirp;   /* NULL unless the two lengths differ */
+    Point *filter;  /* the spectrum of the mirrored chirp, over `padded` */
+    int parts;
+} Transform;
+
+/* Each of these is the transform of `radix` points of `x` that lie `gap` apart. */
+static void butterfly_of_four(const Point *x, int64_t gap, Point *y) {
+    const Point even = sum(x[0], x[2 * gap]);
+    const Point odd = sum(x[gap], x[3 * gap]);
+    const Point across = difference(x[0], x[2 * gap]);
+    const Point down = turned(difference(x[gap], x[3 * gap]));
+    y[0] = sum(even, odd);
+    y[1] = sum(across, down);
+    y[2] = difference(even, odd);
+    y[3] = difference(across, down);
+}
+
+static void butterfly_of_any(const Point *x, int64_t gap, Point *y, int radix, const Point *roots) {
+    for (int k = 0; k < radix; k++) {
+        y[k] = x[0];
+        for (int j = 1, power = k; j < radix; j++, power += power + k < radix ? k : k - radix) {
+            y[k] = sum(y[k], power ? product(x[j * gap], roots[power * gap]) : x[j * gap]);
+        }
+    }
+}
+
+/* Splits `stride` interleaved transforms into `radix` times as many, each that much shorter. */
+static void pass(const Transform *t, const Point *from, Point *to, int64_t stride, int radix) {
+    const int64_t gap = t->padded / radix;
+    Point y[LARGEST_RADIX];
+    for (int64_t start = 0; start < gap; start += stride) {
+        for (int64_t i = 0; i < stride; i++) {
+            if (radix == 4) {
+                butterfly_of_four(from + start + i, gap, y);
+            } else {
+                butterfly_of_any(from + start + i, gap, y, radix, t->roots);
+            }
+            for (int k = 0; k < radix; k++) {
+                to[start * radix + k * stride + i] = k && start ? product(y[k], t->roots[k * start]) : y[k];
+            }
+        }
+    }
+}
+
+/* `row` has room for twice the padded length; the second half is scratch. */
+static void transform_padded(const Transform *t, Point *row) {
+    Point *from = row;
+    Point *to = row + t->padded;
+    for (int64_t stride = 1; stride < t->padded;) {
+        const int radix = radix_for(t->padded / stride);
+        pass(t, from, to, stride, radix);
+        stride *= radix;
+        Point *const spent = from;
+        from = to;
+        to = spent;
+    }
+    if (from != row) {
+        memcpy(row, from, t->padded * sizeof(Point));
+    }
+}
+
+/* Since 2 j k = j^2 + k^2 - (k - j)^2, a transform is a convolution with a chirp, between two products with it. */
+static void transform_by_chirp(const Transform *t, Point *row) {
+    for (int64_t i = 0; i < t->padded; i++) {
+        row[i] = i < t->length ? product(row[i], t->chirp[i]) : (Point){0, 0};
+    }
+    transform_padded(t, row);
+    for (int64_t i = 0; i < t->padded; i++) {
+        row[i] = mirrored(product(row[i], t->filter[i]));
+    }
+    transform_padded(t, row);
+    for (int64_t i = 0; i < t->length; i++) {
+        row[i] = product(mirrored(row[i]), t->chirp[i]);
+    }
+}
+
+static void prepare_chirp(Arena *arena, Transform *t) {
+    t->chirp = NEW_ARRAY(arena, Point, t->length);
+    t->filter = NEW_ARRAY(arena, Point, 2 * t->padded);
+    for (int64_t i = 0, square = 0; i < t->length; square = (square + 2 * i++ + 1) % (2 * t->length)) {
+        t->chirp[i] = root_of_unity(square, 2 * t->length);
+        t->filter[i] = (Point){t->chirp[i].re / (double)t->padded, -t->chirp[i].im / (double)t->padded};
+        t->filter[(t->padded - i) % t->padded] = t->filter[i];
+    }
+    transform_padded(t, t->filter);
+}
+
+static void load_row(View x, int64_t index, int64_t length, Point *row) {
+    const char *data = view_data(x) + index * length * type_size(view_type(x));
+    if (view_type(x) == TYPE_COMPLEX128) {
+        memcpy(row, data, length * sizeof(Point));
+        return;
+    }
+    for (int64_t i = 0; i < length; i++) {
+        float parts[2];
+        memcpy(parts, data + i * sizeof parts, sizeof parts);
+        row[i] = (Point){parts[0], parts[1]};
+    }
+}
+
+/* The inverse transform is the forward one read backwards, over the length. */
+static void store_row(View y, int64_t index, int64_t length, const Point *row, bool is_inverse) {
+    for (int64_t i = 0, at = index * length; i < length; i++, at++) {
+        Point z = row[is_inverse && i ? length - i : i];
+        z = is_inverse ? (Point){z.re / (double)length, z.im / (double)length} : z;
+        if (view_type(y) == TYPE_COMPLEX128) {
+            ((Point *)y.buffer->data)[at] = z;
+        } else {
+            ((float *)y.buffer->data)[2 * at] = (float)z.re;
+            ((float *)y.buffer->data)[2 * at + 1] = (float)z.im;
+        }
+    }
+}
+
+static void transform_part(const void *job, int64_t part, int thread) {
+    const Run *run = job;
+    const Step *step = run->launch->step;
+    const Transform *t = run->launch->state;
+    const int64_t rows = view_count(*step->outputs) / t->length;
+    Point *row = (Point *)run->workspace + part * 2 * t->padded;
+    for (int64_t index = share_start(rows, t->parts, part); index < share_start(rows, t->parts, part + 1); index++) {
+        load_row(step->inputs[0], index, t->length, row);
+        (t->chirp ? transform_by_chirp : transform_padded)(t, row);
+        store_row(*step->outputs, index, t->length, row, step->is_inverse);
+    }
+}
+
+static void run_fourier(const Launch *launch, char *workspace) {
+    const Transform *t = launch->state;
+    pool_run(cpu_of(launch)->pool, t->parts, transform_part, &(Run){launch, workspace});
+}
+
+static int64_t padded_length(int64_t length) {
+    if (has_only_small_factors(length)) {
+        return length;
+    }
+    int64_t padded = 1;
+    while (padded < 2 * length - 1) {
+        padded *= 2;
+    }
+    return padded;
+}
+
+void prepare_fourier(Arena *arena, Launch *launch) {
+    enum { OPERATIONS = 32, TABLES = 4 }; /* for each element, roughly */
+    const View y = *launch->step->outputs;
+    require_memory(arena, "the transform", buffer_bytes(y.buffer));
+    Transform *t = NEW(arena, Transform);
+    t->length = size_from_end(y.shape, 1);
+    t->padded = padded_length(t->length);
+    t->parts = (int)least(threads_for(cpu_of(launch), OPERATIONS * (double)view_count(y)), view_count(y) / t->length);
+    launch->workspace_bytes = t->parts * 2 * t->padded * (int64_t)sizeof(Point);
+    require_memory(arena, "the transform", launch->workspace_bytes + TABLES * t->padded * (int64_t)sizeof(Point));
+    t->roots = NEW_ARRAY(arena, Point, t->padded);
+    for (int64_t k = 0; k < t->padded; k++) {
+        t->roots[k] = root_of_unity(k, t->padded);
+    }
+    if (t->padded != t->length) {
+        prepare_chirp(arena, t);
+    }
+    launch->state = t;
+    launch->run = run_fourier;
+}

@@ -1,0 +1,218 @@
+/* The methods of a factorization step, in LAPACK's terms. Fortran takes each argument by address, and then the length
+ * of each string. */
+#include "kernels/cpu/lapack.h"
+
+#include <complex.h>
+#include <string.h>
+
+typedef const char *Flag;
+typedef const int *Size;
+
+typedef void Potrf(Flag, Size, void *a, Size, int *info, size_t);
+typedef void Getrf(Size, Size, void *a, Size, int *pivots, int *info);
+typedef void Getrs(Flag, Size, Size, void *a, Size, int *pivots, void *b, Size, int *info, size_t);
+typedef void Gbtrf(Size, Size, Size, Size, void *a, Size, int *pivots, int *info);
+typedef void Gbtrs(Flag, Size, Size, Size, Size, void *a, Size, int *pivots, void *b, Size, int *info, size_t);
+typedef void Trsm(Flag, Flag, Flag, Flag, Size, Size, const void *scale, void *a, Size, void *b, Size, size_t, size_t,
+                  size_t, size_t);
+typedef void Gemm(Flag, Flag, Size, Size, Size, const void *scale, void *a, Size, void *b, Size, const void *keep,
+                  void *c, Size, size_t, size_t);
+typedef void Geqrf(Size, Size, void *a, Size, void *scales, void *work, Size, int *info);
+typedef void Orgqr(Size, Size, Size, void *a, Size, void *scales, void *work, Size, int *info);
+typedef void RealGesdd(Flag, Size, Size, void *a, Size, void *s, void *u, Size, void *vh, Size, void *work, Size,
+                       int *integers, int *info, size_t);
+typedef void ComplexGesdd(Flag, Size, Size, void *a, Size, void *s, void *u, Size, void *vh, Size, void *work, Size,
+                          void *reals, int *integers, int *info, size_t);
+typedef void Syevd(Flag, Flag, Size, void *a, Size, void *e, void *work, Size, int *integers, Size, int *info, size_t,
+                   size_t);
+typedef void Heevd(Flag, Flag, Size, void *a, Size, void *e, void *work, Size, void *reals, Size, int *integers, Size,
+                   int *info, size_t, size_t);
+typedef void Geev(Flag, Flag, Size, void *a, Size, void *e, void *left, Size, void *right, Size, void *work, Size,
+                  void *reals, int *info, size_t, size_t);
+typedef void Gees(Flag, Flag, void *select, Size, void *a, Size, int *selected, void *e, void *basis, Size, void *work,
+                  Size, void *reals, int *flags, int *info, size_t, size_t);
+
+#define CALL(p, index, Type) ((Type *)(p)->routines[index])
+
+static size_t bytes_of(const Problem *p, int64_t count) {
+    return count * type_size(p->type);
+}
+
+static Flag turn_of(const Problem *p) {
+    return p->task->is_adjoint ? "C" : "N";
+}
+
+static bool factor_cholesky(Problem *p) {
+    int info;
+    char *l = p->outputs[0] = p->inputs[0];
+    CALL(p, 0, Potrf)("L", &p->rows, l, &p->rows, &info, 1);
+    for (int64_t column = 1; column < p->columns; column++) {
+        memset(l + bytes_of(p, column * p->rows), 0, bytes_of(p, column));
+    }
+    return info == 0;
+}
+
+/* A singular matrix has factors too, with a zero on the diagonal. */
+static bool factor_lu(Problem *p) {
+    int info;
+    p->outputs[0] = p->inputs[0];
+    CALL(p, 0, Getrf)(&p->rows, &p->rows, p->inputs[0], &p->rows, p->integers, &info);
+    int64_t *order = (int64_t *)p->outputs[1];
+    for (int row = 0; row < p->rows; row++) {
+        order[row] = row;
+    }
+    int sign = 1;
+    for (int row = 0; row < p->rows; row++) {
+        const int64_t other = clamp(p->integers[row] - 1, row, p->rows - 1);
+        const int64_t displaced = order[row];
+        order[row] = order[other];
+        order[other] = displaced;
+        sign = other == row ? sign : -sign;
+    }
+    return tensor_set(&(Tensor){p->type, SCALAR_SHAPE, p->outputs[2]}, 0, (Number){sign, 0});
+}
+
+static bool factor_qr(Problem *p) {
+    int info;
+    const int reflections = (int)least(p->rows, p->columns);
+    CALL(p, 0, Geqrf)(&p->rows, &p->columns, p->inputs[0], &p->rows, p->reals, p->work, &p->work_count, &info);
+    memset(p->outputs[1], 0, bytes_of(p, p->counts[1]));
+    for (int64_t column = 0; column < p->columns; column++) {
+        memcpy(p->outputs[1] + bytes_of(p, column * p->width), p->inputs[0] + bytes_of(p, column * p->rows),
+               bytes_of(p, least(column + 1, reflections)));
+    }
+    char *q = memcpy(p->outputs[0], p->inputs[0], bytes_of(p, (int64_t)reflections * p->rows));
+    CALL(p, 1, Orgqr)(&p->rows, &p->width, &reflections, q, &p->rows, p->reals, p->work, &p->work_count, &info);
+    return info == 0;
+}
+
+static bool factor_svd(Problem *p) {
+    int info;
+    const int height = (int)most(p->counts[2] / p->columns, 1);
+    Flag job = p->output_count == 1 ? "N" : p->width == height ? "S" : "A";
+    if (type_in(p->type, COMPLEXES)) {
+        ComplexGesdd *gesdd = CALL(p, 0, ComplexGesdd);
+        gesdd(job, &p->rows, &p->columns, p->inputs[0], &p->rows, p->outputs[0], p->outputs[1], &p->rows, p->outputs[2],
+              &height, p->work, &p->work_count, p->reals, p->integers, &info, 1);
+    } else {
+        RealGesdd *gesdd = CALL(p, 0, RealGesdd);
+        gesdd(job, &p->rows, &p->columns, p->inputs[0], &p->rows, p->outputs[0], p->outputs[1], &p->rows, p->outputs[2],
+              &height, p->work, &p->work_count, p->integers, &info, 1);
+    }
+    return info == 0;
+}
+
+static bool factor_hermitian(Problem *p) {
+    int info;
+    Flag job = p->output_count == 1 ? "N" : "V";
+    p->outputs[1] = p->inputs[0];
+    if (type_in(p->type, COMPLEXES)) {
+        Heevd *heevd = CALL(p, 0, Heevd);
+        heevd(job, "L", &p->rows, p->inputs[0], &p->rows, p->outputs[0], p->work, &p->work_count, p->reals,
+              &p->real_count, p->integers, &p->integer_count, &info, 1, 1);
+    } else {
+        Syevd *syevd = CALL(p, 0, Syevd);
+        syevd(job, "L", &p->rows, p->inputs[0], &p->rows, p->outputs[0], p->work, &p->work_count, p->integers,
+              &p->integer_count, &info, 1, 1);
+    }
+    return info == 0;
+}
+
+static bool factor_eigen(Problem *p) {
+    int info;
+    Geev *geev = CALL(p, 0, Geev);
+    geev("N", p->output_count == 1 ? "N" : "V", &p->rows, p->inputs[0], &p->rows, p->outputs[0], NULL, &p->rows,
+         p->outputs[1], &p->rows, p->work, &p->work_count, p->reals, &info, 1, 1);
+    return info == 0;
+}
+
+/* The root of an upper triangle, in place and a column at a time (Bjorck and Hammarling). */
+static void triangle_root(double complex *t, int64_t size) {
+    for (int64_t j = 0; j < size; j++) {
+        double complex *column = t + j * size;
+        column[j] = csqrt(column[j]);
+        for (int64_t k = j - 1; k >= 0; k--) {
+            column[k] = column[k] == 0 ? 0 : column[k] / (t[k * size + k] + column[j]);
+            for (int64_t i = 0; i < k; i++) {
+                column[i] -= t[k * size + i] * column[k];
+            }
+        }
+    }
+}
+
+/* Schur's form a = q t q* has the root q sqrt(t) q*. */
+static bool factor_root(Problem *p) {
+    const double complex one = 1;
+    const double complex zero = 0;
+    int info;
+    int selected;
+    Size n = &p->rows;
+    char *t = p->inputs[0];
+    char *q = p->outputs[0];
+    Gees *gees = CALL(p, 0, Gees);
+    gees("V", "N", NULL, n, t, n, &selected, p->reals + bytes_of(p, *n), q, n, p->work, &p->work_count, p->reals, NULL,
+         &info, 1, 1);
+    triangle_root((double complex *)t, *n);
+    CALL(p, 1, Gemm)("N", "N", n, n, n, &one, q, n, t, n, &zero, p->work, n, 1, 1);
+    CALL(p, 1, Gemm)("N", "C", n, n, n, &one, p->work, n, q, n, &zero, t, n, 1, 1);
+    p->outputs[0] = t;
+    return info == 0;
+}
+
+static bool solve_general(Problem *p) {
+    int info;
+    char *lu = p->outputs[1] = p->inputs[0];
+    char *x = p->outputs[0] = p->inputs[1];
+    CALL(p, 0, Getrf)(&p->rows, &p->rows, lu, &p->rows, p->integers, &info);
+    CALL(p, 1, Getrs)(turn_of(p), &p->rows, &p->width, lu, &p->rows, p->integers, x, &p->rows, &info, 1);
+    return true;
+}
+
+static bool solve_triangular(Problem *p) {
+    Size n = &p->rows;
+    char *one = p->work;
+    tensor_set(&(Tensor){p->type, SCALAR_SHAPE, one}, 0, (Number){1, 0});
+    char *x = p->outputs[0] = p->inputs[1];
+    Flag half = p->task->above ? "U" : "L";
+    CALL(p, 0, Trsm)("L", half, turn_of(p), "N", n, &p->width, one, p->inputs[0], n, x, n, 1, 1, 1, 1);
+    return true;
+}
+
+/* LAPACK wants each band's elements under their columns, not their rows, with room above for what pivoting fills in. */
+static bool solve_banded(Problem *p) {
+    int info;
+    Size n = &p->columns;
+    const int above = (int)p->task->above;
+    const int below = p->rows - 1 - above;
+    const int height = p->rows + below;
+    memset(p->work, 0, bytes_of(p, (int64_t)height * *n));
+    for (int64_t row = 0; row < *n; row++) {
+        for (int64_t column = most(row - below, 0); column < least(row + above + 1, *n); column++) {
+            const int64_t band = row + above - column;
+            memcpy(p->work + bytes_of(p, column * height + below + band),
+                   p->inputs[0] + bytes_of(p, row * p->rows + band), bytes_of(p, 1));
+        }
+    }
+    char *x = p->outputs[0] = p->inputs[1];
+    CALL(p, 0, Gbtrf)(n, n, &below, &above, p->work, &height, p->integers, &info);
+    if (info == 0) {
+        CALL(p, 1, Gbtrs)(turn_of(p), n, &below, &above, &p->width, p->work, &height, p->integers, x, n, &info, 1);
+    }
+    return info == 0;
+}
+
+const Solver *lapack_solver(MatrixMethod method) {
+    static const Solver solvers[] = {
+        [FACTOR_CHOLESKY] = {factor_cholesky, {"potrf"}, {"potrf"}},
+        [FACTOR_LU] = {factor_lu, {"getrf"}, {"getrf"}},
+        [FACTOR_QR] = {factor_qr, {"geqrf", "orgqr"}, {"geqrf", "ungqr"}},
+        [FACTOR_SVD] = {factor_svd, {"gesdd"}, {"gesdd"}, .iterates = true},
+        [FACTOR_HERMITIAN] = {factor_hermitian, {"syevd"}, {"heevd"}, .iterates = true},
+        [FACTOR_EIGEN] = {factor_eigen, .complex_routines = {"geev"}, .iterates = true},
+        [FACTOR_ROOT] = {factor_root, .complex_routines = {"gees", "gemm"}, .iterates = true},
+        [SOLVE_GENERAL] = {solve_general, {"getrf", "getrs"}, {"getrf", "getrs"}},
+        [SOLVE_TRIANGULAR] = {solve_triangular, {"trsm"}, {"trsm"}},
+        [SOLVE_BANDED] = {solve_banded, {"gbtrf", "gbtrs"}, {"gbtrf", "gbtrs"}},
+    };
+    return &solvers[method];
+}

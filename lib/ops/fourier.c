@@ -1,0 +1,164 @@
+/* Fourier transforms. The core transforms the last axis of complex numbers; the rest do so for one axis after another.
+ */
+#include "ops/families.h"
+
+/* A variant is the number of trailing axes, or none where an input lists the axes, with these flags. */
+enum { AXIS_COUNT = 3, INVERSE = 4, REAL = 8 };
+
+static bool is_inverse(const Node *n) {
+    return n->op->variant & INVERSE;
+}
+
+static void require_axes(Arena *arena, Value x, int count) {
+    if (rank_of(x) != UNKNOWN && rank_of(x) < count) {
+        fail(arena, "the input must have at least rank %d, and has the shape %s", count, shape_text(arena, x->shape));
+    }
+}
+
+static void infer_transform(Graph *g, const Node *n, Shape *y) {
+    require_axes(g->arena, n->x[0], 1);
+    *y = *n->x[0]->shape;
+}
+
+static void lower_transform(Lowering *l, const Node *n, const View *x, View *y) {
+    const View rows = lower_dense(l, x[0]);
+    *y = lower_step(l, (Step){STEP_FOURIER, .is_inverse = is_inverse(n)}, &rows, 1, view_type(rows), *rows.shape);
+}
+
+/* The matrix of a transform is symmetric, and the tape takes care of conjugates. */
+static void transform_gradient(Graph *g, const Backward *op) {
+    op->dx[0] = APPLY(g, op->node->op->name, op->dy[0]);
+}
+
+/* The axes to transform, counted from the back. */
+static Ints transformed_axes(Arena *arena, const Node *n) {
+    const int count = n->op->variant & AXIS_COUNT;
+    require_axes(arena, n->x[0], count);
+    Ints axes = {0};
+    for (int axis = -count; axis < 0; axis++) {
+        ints_append(arena, &axes, axis);
+    }
+    if (count > 0) {
+        return axes;
+    }
+    if (!n->x[2]->known || rank_of(n->x[2]) != 1 || tensor_count(n->x[2]->known) == 0) {
+        fail(arena, "gtape needs the axes to be a constant vector that is not empty");
+    }
+    const int rank = known_rank(arena, n->x[0], "the input");
+    axis_bits(arena, n->x[2], rank); /* refuses one that is listed twice */
+    axes = known_ints(arena, n->x[2]);
+    for (int i = 0; i < axes.count; i++) {
+        axes.at[i] = axis_within(arena, axes.at[i], rank) - rank;
+    }
+    return axes;
+}
+
+/* `fft_length` as the shape of a tensor that nothing reads, since no shape of a wrong rank or negative size is planned.
+ */
+static Value length_model(Graph *g, const Node *n, int count) {
+    require_shape(g->arena, n->x[1]->shape, &SHAPE(count), "fft_length");
+    return with_rank(g, APPLY(g, "Fill", n->x[1], scalar_of(g, TYPE_FLOAT32, 0)), count, "fft_length");
+}
+
+/* `x` with the last axis and `axis` exchanged. */
+static Value swapped(Graph *g, Value x, int64_t axis) {
+    if (axis == LAST_AXIS) {
+        return x;
+    }
+    Value order = iota(g, rank_value(g, x));
+    Value other = gather(g, order, plus(g, rank_value(g, x), (double)axis), 0, 0);
+    Value last = plus(g, rank_value(g, x), LAST_AXIS);
+    order = where(g, APPLY(g, "Equal", order, other), last, where(g, APPLY(g, "Equal", order, last), other, order));
+    return transpose(g, x, order);
+}
+
+/* The last axis cut, or padded with zeros, to `length`, which is a vector of one. */
+static Value resized(Graph *g, Value x, Value length) {
+    Value lack = sub(g, length, dims_of(g, x, LAST_AXIS, END));
+    if (!lack->known || tensor_integer(lack->known, 0) > 0) {
+        Value widths = expand_dims(g, JOIN(g, INTS(g, 0), APPLY(g, "Maximum", lack, int_scalar(g, 0))), 0);
+        Value is_last = expand_dims(g, axis_mask(g, x, int_scalar(g, LAST_AXIS)), 1);
+        x = APPLY(g, "Pad", x, where_or_zero(g, is_last, widths));
+    }
+    if (!lack->known || tensor_integer(lack->known, 0) < 0) {
+        x = APPLY_WITH(g, "StridedSlice", ATTRS(INT_ATTR("ellipsis_mask", 1)), x, INTS(g, 0, 0),
+                       JOIN(g, INTS(g, 0), length), INTS(g, 1, 1));
+    }
+    return x;
+}
+
+/* How many frequencies are kept of a real signal; the others mirror them. */
+static Value half_of(Graph *g, Value length) {
+    return APPLY(g, "Minimum", length, plus(g, APPLY(g, "FloorDiv", length, int_scalar(g, 2)), 1));
+}
+
+/* A frequency and its mirror image add up to twice the real part of either. */
+static Value real_signal(Graph *g, Value spectrum, Value length) {
+    Value frequency = iota(g, half_of(g, length));
+    Value has_mirror =
+        APPLY(g, "LogicalAnd", compared(g, "Greater", frequency, 0), APPLY(g, "Less", scaled(g, frequency, 2), length));
+    Value kept = resized(g, spectrum, half_of(g, length));
+    return real_part(g, APPLY(g, "IFFT", resized(g, where(g, has_mirror, add(g, kept, kept), kept), length)));
+}
+
+static Value half_spectrum(Graph *g, Value signal, Value length) {
+    Value spectrum = APPLY(g, "FFT", cast(g, resized(g, signal, length), type_complex(signal->type)));
+    return resized(g, spectrum, half_of(g, length));
+}
+
+static Value transformed_last_axis(Graph *g, const Node *n, Value x, Value length, bool is_halved) {
+    if (is_halved) {
+        return is_inverse(n) ? real_signal(g, x, length) : half_spectrum(g, x, length);
+    }
+    return APPLY(g, is_inverse(n) ? "IFFT" : "FFT", length ? resized(g, x, length) : x);
+}
+
+static void check_output_type(Arena *arena, const Node *n, DType type) {
+    const DType stated = signature_output_type(arena, n, 0);
+    if (stated != type) {
+        fail(arena, "the transform of %s is %s, not %s", type_name(n->x[0]->type), type_name(type), type_name(stated));
+    }
+}
+
+/* The real axis is the last one listed. It goes first, or for an inverse last, to leave the others half the work. */
+static void expand_transform(Graph *g, const Node *n, Value *y) {
+    const Ints axes = transformed_axes(g->arena, n);
+    Value model = n->x_count > 1 ? length_model(g, n, axes.count) : NULL;
+    Value x = n->x[0];
+    for (int turn = 0; turn < axes.count; turn++) {
+        const int i = is_inverse(n) ? turn : axes.count - 1 - turn;
+        const bool is_halved = n->op->variant & REAL && i == axes.count - 1;
+        Value length = model ? dims_of(g, model, i, i + 1) : NULL;
+        x = swapped(g, transformed_last_axis(g, n, swapped(g, x, axes.at[i]), length, is_halved), axes.at[i]);
+    }
+    check_output_type(g->arena, n, x->type);
+    *y = x;
+}
+
+#define CORE .infer = infer_transform, .lower = lower_transform, .gradient = transform_gradient
+#define TRANSFORM(kind) .expand = expand_transform, .variant = (kind)
+#define BOTH_TYPES "Treal=float32 Tcomplex=complex64"
+#define OF_COMPLEX(more) "Tcomplex" more, "output", "Tcomplex=complex64", COMPLEXES
+#define FROM_REAL(more) "Treal int32" more, "output:Tcomplex", BOTH_TYPES, WIDE_FLOATS
+#define TO_REAL(more) "Tcomplex int32" more, "output:Treal", BOTH_TYPES, COMPLEXES
+
+const Op fourier_ops[] = {
+    {"FFT", OF_COMPLEX(""), CORE},
+    {"IFFT", OF_COMPLEX(""), CORE, .variant = INVERSE},
+
+    {"FFT2D", OF_COMPLEX(""), TRANSFORM(2)},
+    {"FFT3D", OF_COMPLEX(""), TRANSFORM(3)},
+    {"FFTND", OF_COMPLEX(" int32 int32"), TRANSFORM(0)},
+    {"IFFT2D", OF_COMPLEX(""), TRANSFORM(INVERSE | 2)},
+    {"IFFT3D", OF_COMPLEX(""), TRANSFORM(INVERSE | 3)},
+    {"IFFTND", OF_COMPLEX(" int32 int32"), TRANSFORM(INVERSE)},
+    {"RFFT", FROM_REAL(""), TRANSFORM(REAL | 1)},
+    {"RFFT2D", FROM_REAL(""), TRANSFORM(REAL | 2)},
+    {"RFFT3D", FROM_REAL(""), TRANSFORM(REAL | 3)},
+    {"RFFTND", FROM_REAL(" int32"), TRANSFORM(REAL)},
+    {"IRFFT", TO_REAL(""), TRANSFORM(REAL | INVERSE | 1)},
+    {"IRFFT2D", TO_REAL(""), TRANSFORM(REAL | INVERSE | 2)},
+    {"IRFFT3D", TO_REAL(""), TRANSFORM(REAL | INVERSE | 3)},
+    {"IRFFTND", TO_REAL(" int32"), TRANSFORM(REAL | INVERSE)},
+    {0},
+};
