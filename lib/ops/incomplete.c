@@ -9,7 +9,7 @@
 #include <math.h>
 
 /* Nodes at exp(t - exp(-t)) for evenly spaced t: they crowd towards 0, and reach out past 100. */
-enum { NODE_COUNT = 72, NODES_PER_UNIT = 8, NODES_BELOW_ZERO = 30 };
+enum { NODE_COUNT = 120, NODES_PER_UNIT = 14, NODES_BELOW_ZERO = 52 };
 
 /* Points on the tail of a distribution, and the weights that integrate over all that lies below the tail's start. */
 typedef struct Tail {
