@@ -5,15 +5,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-static int64_t index_at(View indices, int64_t position) {
+static int64_t index_at(const char *indices, int64_t position) {
     int64_t index = 0;
-    memcpy(&index, view_data(indices) + position * sizeof index, sizeof index);
+    memcpy(&index, indices + position * sizeof index, sizeof index);
     return index;
 }
 
 static void check_indices(const Launch *launch, int64_t lowest, int64_t rows) {
-    const View indices = launch->step->inputs[1];
-    for (int64_t i = 0, count = view_count(indices); i < count; i++) {
+    const char *indices = view_data(launch->step->inputs[1]);
+    for (int64_t i = 0, count = view_count(launch->step->inputs[1]); i < count; i++) {
         if (index_at(indices, i) < lowest || index_at(indices, i) >= rows) {
             fail(launch->device->arena, "the index %" PRId64 " is outside [0, %" PRId64 ")", index_at(indices, i),
                  rows);
@@ -25,6 +25,23 @@ static int parts_for(const Launch *launch) {
     return threads_for(cpu_of(launch), (double)launch->step->outputs->buffer->count);
 }
 
+static inline void copy_rows(char *to, const char *table, const char *indices, int64_t count, int64_t row_bytes) {
+    for (int64_t i = 0; i < count; i++) {
+        memcpy(to + i * row_bytes, table + index_at(indices, i) * row_bytes, row_bytes);
+    }
+}
+
+/* A row of one element is copied by a move instruction, not by a call. */
+static void gather_rows(char *to, const char *table, const char *indices, int64_t count, int64_t row_bytes) {
+    if (row_bytes == sizeof(float)) {
+        copy_rows(to, table, indices, count, sizeof(float));
+    } else if (row_bytes == sizeof(double)) {
+        copy_rows(to, table, indices, count, sizeof(double));
+    } else {
+        copy_rows(to, table, indices, count, row_bytes);
+    }
+}
+
 static void gather_part(const void *job, int64_t part, int thread) {
     const Launch *launch = job;
     const View table = launch->step->inputs[0];
@@ -32,13 +49,16 @@ static void gather_part(const void *job, int64_t part, int thread) {
     const int64_t *dims = y.shape->dims;
     const int64_t row_bytes = dims[3] * type_size(view_type(y));
     const int64_t total = dims[0] * dims[1] * dims[2];
-    const int parts = parts_for(launch);
+    const int64_t end = share_start(total, parts_for(launch), part + 1);
+    const char *indices = view_data(launch->step->inputs[1]);
     const char *from = view_data(table);
     char *to = view_data(y);
-    for (int64_t row = share_start(total, parts, part), end = share_start(total, parts, part + 1); row < end; row++) {
+    for (int64_t row = share_start(total, parts_for(launch), part); row < end;) {
         const int64_t block = row / dims[2];
-        const int64_t index = index_at(launch->step->inputs[1], block / dims[1] * dims[2] + row % dims[2]);
-        memcpy(to + row * row_bytes, from + (block * table.shape->dims[2] + index) * row_bytes, row_bytes);
+        const int64_t count = least(end, (block + 1) * dims[2]) - row;
+        gather_rows(to + row * row_bytes, from + block * table.shape->dims[2] * row_bytes,
+                    indices + (block / dims[1] * dims[2] + row % dims[2]) * sizeof(int64_t), count, row_bytes);
+        row += count;
     }
 }
 
@@ -74,6 +94,7 @@ static void scatter_part(const void *job, int64_t part, int thread) {
     const int64_t first = share_start(y.shape->dims[0], parts_for(run->launch), part);
     const int64_t rows = share_start(y.shape->dims[0], parts_for(run->launch), part + 1) - first;
     const char *updates = view_data(step->inputs[0]);
+    const char *indices = view_data(step->inputs[1]);
     char *results = view_data(y) + first * row_bytes;
     char *totals = wide == type ? results : run->workspace + first * total_bytes;
     if (adds_in_place) {
@@ -82,7 +103,7 @@ static void scatter_part(const void *job, int64_t part, int thread) {
         reducer->start(totals, rows * inner);
     }
     for (int64_t i = 0, count = step->inputs[0].shape->dims[0]; i < count; i++) {
-        const int64_t row = index_at(step->inputs[1], i);
+        const int64_t row = index_at(indices, i);
         if (row < first || row >= first + rows) {
             continue;
         }

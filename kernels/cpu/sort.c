@@ -1,43 +1,112 @@
-/* Sorting, a row at a time. */
+/* Sorting, a row at a time. Numbers of every type become unsigned keys, which are sorted a byte at a time. */
 #include "kernels/cpu/kernels.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BYTE_VALUES = 256,
+    /* Up to here, insertion costs less than counting bytes. */
+    SHORT_ROW = 64,
+};
 
 typedef struct Entry {
-    long double key;
+    uint64_t key;
     int64_t position;
 } Entry;
 
-static int by_falling_key(const void *first, const void *second) {
-    const Entry *a = first;
-    const Entry *b = second;
-    const int order =
-        isnan(a->key) || isnan(b->key) ? !isnan(a->key) - !isnan(b->key) : (a->key < b->key) - (a->key > b->key);
-    return order ? order : (a->position > b->position) - (a->position < b->position);
+static const uint64_t SIGN_BIT = UINT64_C(1) << 63;
+
+/* Both zeros get one key, and so do all NaNs. Negating leaves the unused low bits of a float32 zero. */
+static uint64_t key_of_real(double number) {
+    const double size = fabs(number);
+    uint64_t bits = 0;
+    memcpy(&bits, &size, sizeof bits);
+    return isnan(number) ? 0 : SIGN_BIT + (number < 0 ? bits : -bits);
+}
+
+/* A larger number has a smaller key. */
+static uint64_t key_of(DType type, const char *element) {
+    union {
+        float f32;
+        double f64;
+        int32_t i32;
+        uint64_t u64;
+    } number;
+    if (type == TYPE_FLOAT32 || type == TYPE_INT32) {
+        memcpy(&number, element, sizeof number.i32);
+        return type == TYPE_FLOAT32 ? key_of_real(number.f32) : (uint64_t)((int64_t)INT32_MAX - number.i32);
+    }
+    memcpy(&number, element, sizeof number.u64);
+    return type == TYPE_FLOAT64 ? key_of_real(number.f64) : ~number.u64 ^ (type == TYPE_INT64 ? SIGN_BIT : 0);
+}
+
+static const Entry *sorted_by_insertion(Entry *entries, int64_t count) {
+    for (int64_t i = 1; i < count; i++) {
+        const Entry entry = entries[i];
+        int64_t place = i;
+        for (; place > 0 && entries[place - 1].key > entry.key; place--) {
+            entries[place] = entries[place - 1];
+        }
+        entries[place] = entry;
+    }
+    return entries;
+}
+
+static void deal_by_byte(Entry *to, const Entry *from, int64_t count, int shift) {
+    int64_t places[BYTE_VALUES + 1] = {0};
+    for (int64_t i = 0; i < count; i++) {
+        places[(uint8_t)(from[i].key >> shift) + 1]++;
+    }
+    for (int byte = 1; byte < BYTE_VALUES; byte++) {
+        places[byte] += places[byte - 1];
+    }
+    for (int64_t i = 0; i < count; i++) {
+        to[places[(uint8_t)(from[i].key >> shift)]++] = from[i];
+    }
+}
+
+/* Returns `entries` or `spare`. Bytes in which all keys agree are skipped. */
+static const Entry *sorted_by_bytes(Entry *entries, Entry *spare, int64_t count) {
+    uint64_t differences = 0;
+    for (int64_t i = 1; i < count; i++) {
+        differences |= entries[i].key ^ entries[0].key;
+    }
+    for (int shift = 0; shift < 64; shift += 8) {
+        if ((uint8_t)(differences >> shift)) {
+            Entry *dealt = spare;
+            deal_by_byte(dealt, entries, count, shift);
+            spare = entries;
+            entries = dealt;
+        }
+    }
+    return entries;
 }
 
 static int parts_for(const Launch *launch) {
-    enum { COMPARISONS = 16 }; /* for each element, roughly */
-    return threads_for(cpu_of(launch), COMPARISONS * (double)launch->step->outputs->buffer->count);
+    enum { PASSES = 16 }; /* over each element, roughly */
+    const View y = launch->step->outputs[0];
+    return (int)least(threads_for(cpu_of(launch), PASSES * (double)view_count(y)), y.shape->dims[0]);
 }
 
 static void sort_part(const void *job, int64_t part, int thread) {
     const Run *run = job;
     const View x = run->launch->step->inputs[0];
-    const Tensor keys = {view_type(x), *x.shape, view_data(x)};
+    const DType type = view_type(x);
+    const int element_bytes = type_size(type);
     const int64_t size = x.shape->dims[1];
-    const int parts = parts_for(run->launch);
-    Entry *entries = (Entry *)run->workspace + part * size;
-    int64_t *positions = run->launch->step->outputs->buffer->data;
-    for (int64_t row = share_start(x.shape->dims[0], parts, part); row < share_start(x.shape->dims[0], parts, part + 1);
-         row++) {
+    const int64_t end = share_start(x.shape->dims[0], parts_for(run->launch), part + 1);
+    Entry *entries = (Entry *)run->workspace + 2 * part * size;
+    for (int64_t row = share_start(x.shape->dims[0], parts_for(run->launch), part); row < end; row++) {
+        const char *elements = view_data(x) + row * size * element_bytes;
         for (int64_t i = 0; i < size; i++) {
-            entries[i] = (Entry){tensor_get(&keys, row * size + i).real, i};
+            entries[i] = (Entry){key_of(type, elements + i * element_bytes), i};
         }
-        qsort(entries, size, sizeof(Entry), by_falling_key);
+        const Entry *sorted =
+            size <= SHORT_ROW ? sorted_by_insertion(entries, size) : sorted_by_bytes(entries, entries + size, size);
+        int64_t *positions = (int64_t *)view_data(run->launch->step->outputs[0]) + row * size;
         for (int64_t i = 0; i < size; i++) {
-            positions[row * size + i] = entries[i].position;
+            positions[i] = sorted[i].position;
         }
     }
 }
@@ -47,6 +116,10 @@ static void run_sort(const Launch *launch, char *workspace) {
 }
 
 void prepare_sort(Arena *arena, Launch *launch) {
-    launch->workspace_bytes = parts_for(launch) * launch->step->inputs[0].shape->dims[1] * (int64_t)sizeof(Entry);
+    const View x = launch->step->inputs[0];
+    if (!type_in(view_type(x), REALS) || type_widened(view_type(x)) != view_type(x)) {
+        fail(arena, "gtape cannot sort %s", type_name(view_type(x)));
+    }
+    launch->workspace_bytes = 2 * x.shape->dims[1] * parts_for(launch) * (int64_t)sizeof(Entry);
     launch->run = run_sort;
 }

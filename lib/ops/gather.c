@@ -1,5 +1,6 @@
 /* Looking up by index. */
 #include "ops/families.h"
+#include "ops/indexing.h"
 
 #include <inttypes.h>
 
@@ -57,23 +58,37 @@ static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
         lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x[0]), flat), *n->y[0]->shape);
 }
 
+/* The table as [batches, outer, rows, inner]. Each is a vector of one. */
+typedef struct TableSizes {
+    Value batches, outer, rows, inner;
+} TableSizes;
+
+static TableSizes table_sizes(Graph *g, const Node *n) {
+    Value table = n->x[0];
+    const int batch = batch_axes(g->arena, n);
+    if (n->x[2]->known && (rank_of(table) != UNKNOWN || known_int(g->arena, n->x[2], "the axis") >= 0)) {
+        const int axis = gathered_axis(g->arena, n);
+        return (TableSizes){span_of(g, table, 0, batch), span_of(g, table, batch, axis),
+                            dims_of(g, table, axis, axis + 1), span_of(g, table, axis + 1, END)};
+    }
+    Value axis = where(g, compared(g, "Equal", n->x[2], 0), int_scalar(g, batch), as_index(g, n->x[2]));
+    Value before = rows_before(g, shape_of(g, table), axis);
+    Value rest = rows_from(g, shape_of(g, table), axis);
+    return (TableSizes){span_of(g, table, 0, batch), product_of(g, rows_from(g, before, INTS(g, batch))),
+                        rows_before(g, rest, INTS(g, 1)), product_of(g, rows_from(g, rest, INTS(g, 1)))};
+}
+
 /* The indices are looked up in a table of row numbers, which offsets each batch and refuses any out of range. */
 static void gather_gradient(Graph *g, const Backward *op) {
-    Value table = op->x[0];
-    const int batch = batch_axes(g->arena, op->node);
-    const int axis = gathered_axis(g->arena, op->node);
-    Value batches = span_of(g, table, 0, batch);
-    Value outer = span_of(g, table, batch, axis);
-    Value rows = dims_of(g, table, axis, axis + 1);
-    Value inner = span_of(g, table, axis + 1, END);
-    Value count = span_of(g, op->x[1], batch, END);
-    Value all_rows = reshape(g, mul(g, batches, rows), int_vector(g, NULL, 0));
-    Value numbers = reshape(g, iota(g, all_rows), JOIN(g, batches, rows));
-    Value targets = gather(g, numbers, reshape(g, op->x[1], JOIN(g, batches, count)), 1, 1);
+    const TableSizes t = table_sizes(g, op->node);
+    Value count = span_of(g, op->x[1], batch_axes(g->arena, op->node), END);
+    Value all_rows = mul(g, t.batches, t.rows);
+    Value numbers = reshape(g, iota(g, all_rows), JOIN(g, t.batches, t.rows));
+    Value targets = gather(g, numbers, reshape(g, op->x[1], JOIN(g, t.batches, count)), 1, 1);
     Value swap = INTS(g, 0, 2, 1, 3);
-    Value updates = transpose(g, reshape(g, op->dy[0], JOIN(g, batches, outer, count, inner)), swap);
-    Value sums = APPLY(g, "UnsortedSegmentSum", updates, targets, all_rows);
-    op->dx[0] = reshape_like(g, transpose(g, reshape(g, sums, JOIN(g, batches, rows, outer, inner)), swap), table);
+    Value updates = transpose(g, reshape(g, op->dy[0], JOIN(g, t.batches, t.outer, count, t.inner)), swap);
+    Value sums = reshape(g, segment_sum(g, updates, targets, all_rows), JOIN(g, t.batches, t.rows, t.outer, t.inner));
+    op->dx[0] = reshape_like(g, transpose(g, sums, swap), op->x[0]);
 }
 
 static void expand_first_gather(Graph *g, const Node *n, Value *y) {

@@ -50,11 +50,27 @@ static void top_k_gradient(Graph *g, const Backward *op) {
     op->dx[0] = reshape_like(g, segment_sum(g, op->dy[0], places, span_of(g, x, 0, END)), x);
 }
 
+static const Node *top_k(Graph *g, Value x, Value k) {
+    return graph_add_named(g, "TopKV2", NO_ATTRS, VALUES(x, k));
+}
+
 static void expand_first_top_k(Graph *g, const Node *n, Value *y) {
-    const Node *top =
-        graph_add_named(g, "TopKV2", NO_ATTRS, VALUES(n->x[0], int_scalar(g, attr_int(g->arena, n, "k"))));
+    const Node *top = top_k(g, n->x[0], int_scalar(g, attr_int(g->arena, n, "k")));
     y[0] = top->y[0];
     y[1] = top->y[1];
+}
+
+/* The exact answer meets any target of recall. Minima are found as the maxima of the negatives. */
+static void expand_approx_top_k(Graph *g, const Node *n, Value *y) {
+    if (!attr_bool(g->arena, n, "aggregate_to_topk")) {
+        fail(g->arena, "gtape does not handle aggregate_to_topk=false");
+    }
+    const double sign = attr_bool(g->arena, n, "is_max_k") ? 1 : -1;
+    Value axis = int_scalar(g, attr_int(g->arena, n, "reduction_dimension"));
+    Value lines = transpose(g, axis_as_rows(g, scaled(g, n->x[0], sign), axis), INTS(g, 1, 0));
+    const Node *top = top_k(g, lines, int_scalar(g, attr_int(g->arena, n, "k")));
+    y[0] = scaled(g, rows_as_axis(g, transpose(g, top->y[0], INTS(g, 1, 0)), n->x[0], axis), sign);
+    y[1] = rows_as_axis(g, transpose(g, top->y[1], INTS(g, 1, 0)), n->x[0], axis);
 }
 
 static void expand_nth_element(Graph *g, const Node *n, Value *y) {
@@ -92,6 +108,10 @@ const Op sort_ops[] = {
      .infer = infer_top_k, .lower = lower_top_k, .gradient = top_k_gradient},
 
     {"TopK", "T", "values indices:int32", "k sorted=true", REALS, .expand = expand_first_top_k},
+    {"ApproxTopK", "T", "values indices:int32",
+     "k reduction_dimension=-1 recall_target=0.95 is_max_k=true reduction_input_size_override=-1 "
+     "aggregate_to_topk=true",
+     FLOATS, .expand = expand_approx_top_k},
     {"NthElement", "T int32", "values", "reverse=false", REALS, .expand = expand_nth_element,
      .gradient = nth_element_gradient},
     {"InTopK", "float32 #T", "precision:bool", "k T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},

@@ -43,6 +43,7 @@ const OpCase reduction_cases[] = {
     {"TopKV2", "[40,300] int64[]:2..5", "index_type=int64"},
     {"TopKV2", "[0,4] int32=2"},
     {"TopK", "[9]", "k=9"},
+    {"ApproxTopK", "[3,7,2]", "k=3 reduction_dimension=1 is_max_k=false"},
     {"NthElement", "[3,8] int32=2"},
     {"NthElement", "[8] int32[]:0..7", "reverse=true"},
     {"InTopK", "float32[9,5] int32[9]:-1..5", "k=2"},
