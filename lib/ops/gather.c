@@ -53,6 +53,12 @@ static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
     const View inputs[] = {
         lower_dense(l, lower_reshape(l, x[0], flat)),
         lower_dense(l, lower_reshape(l, lower_cast(l, x[1], TYPE_INT64), SHAPE(flat.dims[0], count)))};
+    if (shape_count(n->y[0]->shape) == 0) { /* no step will look at the indices */
+        const View limit = lower_filled(l, TYPE_INT64, inputs[1].shape, (double)flat.dims[2]);
+        const View zero = lower_filled(l, TYPE_INT64, inputs[1].shape, 0);
+        lower_require(l, LOWER_MAP(l, SCALAR_LESS, inputs[1], limit), "an index is out of range");
+        lower_require(l, LOWER_MAP(l, SCALAR_LESS_EQUAL, zero, inputs[1]), "an index is negative");
+    }
     flat.dims[2] = count;
     *y =
         lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x[0]), flat), *n->y[0]->shape);
