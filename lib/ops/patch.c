@@ -6,23 +6,23 @@
 /* What each tap of each window reads. Both are [windows along each axis..., taps], the latter with an axis of 1 after.
  */
 typedef struct Patches {
-    Value pixels; /* numbered within an image */
+    Value pixels; /* numbered within an image; a tap in the padding has the nearest */
     Value is_inside;
 } Patches;
 
-/* The positions [windows, taps] along one axis. Those in the padding are out of range. */
-static Value tap_positions(Graph *g, Value size, Value taps, int64_t stride, int64_t rate, bool is_padded) {
-    Value reach = plus(g, scaled(g, plus(g, taps, -1), (double)rate), 1);
+/* The positions [windows, taps] along one axis. Those in the padding are out of range. All numbers are int64, since a
+ * window's reach may overflow an int32. */
+static Value tap_positions(Graph *g, Value size, Value taps, double stride, double rate, bool is_padded) {
+    Value reach = plus(g, scaled(g, plus(g, taps, -1), rate), 1);
     Value room = is_padded ? plus(g, size, -1) : sub(g, size, reach);
-    insist(g, compared(g, "Greater", room, (double)most(-2 * stride, INT32_MIN)),
-           "the window does not fit in the images");
-    Value count = at_least(g, plus(g, APPLY(g, "FloorDiv", room, int_scalar(g, stride)), 1), 0);
-    Value starts = scaled(g, iota(g, count), (double)stride);
+    insist(g, compared(g, "Greater", room, -2 * stride), "the window does not fit in the images");
+    Value count = at_least(g, plus(g, APPLY(g, "FloorDiv", room, scalar_like(g, room, stride)), 1), 0);
+    Value starts = scaled(g, iota(g, count), stride);
     if (is_padded) {
-        Value excess = sub(g, add(g, scaled(g, plus(g, count, -1), (double)stride), reach), size);
-        starts = sub(g, starts, APPLY(g, "FloorDiv", at_least(g, excess, 0), int_scalar(g, 2)));
+        Value excess = sub(g, add(g, scaled(g, plus(g, count, -1), stride), reach), size);
+        starts = sub(g, starts, APPLY(g, "FloorDiv", at_least(g, excess, 0), scalar_like(g, excess, 2)));
     }
-    return add(g, expand_dims(g, starts, 1), scaled(g, iota(g, taps), (double)rate));
+    return add(g, expand_dims(g, starts, 1), scaled(g, iota(g, taps), rate));
 }
 
 /* `taps` is a vector with the window's size along each spatial axis. */
@@ -34,21 +34,20 @@ static Patches patches_of(Graph *g, const Node *n, Value images, Value taps) {
     }
     const Ints strides = window_attr(g->arena, n, "strides", axes + 2);
     const Ints rates = op_has_attr(n->op, "rates") ? window_attr(g->arena, n, "rates", axes + 2) : (Ints){0};
-    Value pixels = int_scalar(g, 0);
+    Value pixels = scalar_of(g, TYPE_INT64, 0);
     Value is_inside = scalar_of(g, TYPE_BOOL, 1);
     for (int i = 0; i < axes; i++) {
-        Value size = extent(g, images, 1 + i);
-        Value at = tap_positions(g, size, entry(g, taps, i), strides.at[1 + i], most(rates.at[1 + i], 1),
-                                 same(padding, "SAME"));
+        Value size = cast(g, extent(g, images, 1 + i), TYPE_INT64);
+        Value at = tap_positions(g, size, cast(g, entry(g, taps, i), TYPE_INT64), (double)strides.at[1 + i],
+                                 (double)most(rates.at[1 + i], 1), same(padding, "SAME"));
         for (int axis = 0; axis < 2 * axes; axis++) {
             at = axis % axes == i ? at : expand_dims(g, at, axis);
         }
-        pixels = add(g, mul(g, pixels, size), at);
-        is_inside = both(g, is_inside, lies_between(g, at, int_scalar(g, 0), plus(g, size, -1)));
+        pixels = add(g, mul(g, pixels, size), smaller(g, at_least(g, at, 0), plus(g, size, -1)));
+        is_inside = both(g, is_inside, lies_between(g, at, scalar_like(g, at, 0), plus(g, size, -1)));
     }
     Value sizes = JOIN(g, dims_of(g, pixels, 0, axes), span_of(g, pixels, axes, END));
-    return (Patches){reshape(g, where_or_zero(g, is_inside, pixels), sizes),
-                     expand_dims(g, reshape(g, is_inside, sizes), LAST_AXIS)};
+    return (Patches){reshape(g, pixels, sizes), expand_dims(g, reshape(g, is_inside, sizes), LAST_AXIS)};
 }
 
 /* [batch, windows..., taps, channels] */

@@ -152,6 +152,22 @@ static void pooling_gradient(Graph *g, const Backward *op) {
     }
 }
 
+/* TensorFlow's CPU pools volumes only in float32. */
+static Value respell_pooling(Graph *g, const Node *n) {
+    const DType type = n->y[0]->type;
+    if (rank_for(n) == 5 && type == TYPE_FLOAT64) {
+        warn(g->arena, "TensorFlow's CPU has no %s for float64", n->op->name);
+    }
+    if (rank_for(n) == 4 || type_widened(type) == type) {
+        return NULL;
+    }
+    Value *x = NEW_ARRAY(g->arena, Value, n->x_count);
+    for (int i = 0; i < n->x_count; i++) {
+        x[i] = widened(g, n->x[i]);
+    }
+    return cast(g, graph_add(g, n->op, n->attrs, x, n->x_count)->y[0], type);
+}
+
 /* The window's sizes and strides are the last two inputs. */
 static void expand_window_inputs(Graph *g, const Node *n, Value *y) {
     const int count = n->x_count - 2;
@@ -173,7 +189,7 @@ static void expand_window_inputs(Graph *g, const Node *n, Value *y) {
 #define POOLING(rank, role)                                                                                \
     (rank) == 4 && (role) == MAX ? ORDERED : FLOATS, .expand = expand_pooling, .infer = infer_pooling,     \
                                                      .lower = lower_pooling, .gradient = pooling_gradient, \
-                                                     .variant = ROLES * (rank) + (role)
+                                                     .respell = respell_pooling, .variant = ROLES * (rank) + (role)
 
 const Op pooling_ops[] = {
     {"AvgPool", "T", "output", PLANAR, POOLING(4, MEAN)},

@@ -65,7 +65,7 @@ static Value is_past(Graph *g, const Grid *grid, const char *comparison, Value x
 /* TensorFlow's kernels differ in how they scale, and that decides the level of a number midway between two. */
 static Value on_grid(Graph *g, const Node *n, const Grid *grid, Value x) {
     Value offset = sub(g, larger(g, smaller(g, x, grid->high), grid->low), grid->low);
-    Value steps = n->op->variant == RANGE_IN_ATTRS ? mul(g, offset, grid->density) : divide(g, offset, grid->step);
+    Value steps = n->op->variant == RANGE_IN_SCALARS ? divide(g, offset, grid->step) : mul(g, offset, grid->density);
     Value zero = APPLY(g, "Floor", plus(g, mul(g, neg(g, grid->low), grid->density), 0.5));
     Value level = APPLY(g, "Floor", plus(g, sub(g, steps, zero), 0.5));
     return where(g, grid->is_unset, scalar_like(g, x, 0), mul(g, level, grid->step));

@@ -23,7 +23,11 @@ static Stretch stretch_of(Graph *g, const Node *n, Value from, Value to) {
     if (s.aligns_corners && s.has_half_pixels) {
         fail(g->arena, "align_corners and half_pixel_centers cannot both be set");
     }
-    Value ends = s.aligns_corners ? cast(g, compared(g, "Greater", to, 1), TYPE_INT32) : int_scalar(g, 0);
+    /* An axis of one pixel has no two corners to align, and a scale of 0 would leave no area to average. */
+    Value ends =
+        s.aligns_corners
+            ? cast(g, compared(g, "Greater", n->op->variant == AREA ? smaller(g, from, to) : to, 1), TYPE_INT32)
+            : int_scalar(g, 0);
     s.scale = divide(g, cast(g, sub(g, from, ends), TYPE_FLOAT32), cast(g, sub(g, to, ends), TYPE_FLOAT32));
     return s;
 }

@@ -21,5 +21,6 @@ const OpCase sequence_cases[] = {
     {"CTCLoss", "[5,2,4] " LABELS " int32=[5,3]"},
     {"CTCLoss", "[5,2,4] " LABELS " int32=[4,2]", "ctc_merge_repeated=false"},
     {"CTCLossV2", "[5,2,4] " LABELS " int32[2]:3..5", "preprocess_collapse_repeated=true", NEEDS_SIZES},
+    {"IsotonicRegression", "[2,3,7]", "output_dtype=float64"},
     {0},
 };

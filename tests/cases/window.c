@@ -56,6 +56,7 @@ const OpCase window_cases[] = {
     {"MaxPoolGradGrad", "[2,5,5,3] [2,3,3,3] [2,5,5,3]", "ksize=[1,3,3,1] strides=[1,2,2,1] padding='SAME'"},
     {"MaxPool3D", "[2,5,4,5,3]", "ksize=[1,2,3,2,1] strides=[1,2,1,2,1] padding='SAME'"},
     {"AvgPool3D", "[2,5,4,5,3]", "ksize=[1,2,3,2,1] strides=[1,2,1,2,1] padding='SAME'"},
+    {"MaxPool3D", "float16[1,3,4,3,2]", "ksize=[1,2,2,2,1] strides=[1,2,2,2,1] padding='SAME'", IS_NOT_SMOOTH},
     {"AvgPool3DGrad", "int32=[1,4,4,4,2] [1,2,2,2,2]", "ksize=[1,2,2,2,1] strides=[1,2,2,2,1] padding='VALID'"},
     {"MaxPool3DGrad", "[1,4,4,4,2] [1,2,2,2,2] [1,2,2,2,2]", "ksize=[1,2,2,2,1] strides=[1,2,2,2,1] padding='VALID'"},
     {"MaxPool3DGradGrad", "[1,4,4,4,2] [1,2,2,2,2] [1,4,4,4,2]",
