@@ -186,15 +186,15 @@ static void expand_window_inputs(Graph *g, const Node *n, Value *y) {
 #define PLANAR "ksize strides " UNSIZED
 #define PADDED PLANAR " explicit_paddings=[] T=float32"
 #define VOLUMETRIC "ksize strides padding data_format='NDHWC'"
-#define POOLING(rank, role)                                                                                \
-    (rank) == 4 && (role) == MAX ? ORDERED : FLOATS, .expand = expand_pooling, .infer = infer_pooling,     \
-                                                     .lower = lower_pooling, .gradient = pooling_gradient, \
-                                                     .respell = respell_pooling, .variant = ROLES * (rank) + (role)
+#define POOLING_OF(types, rank, role)                                                                              \
+    types, .expand = expand_pooling, .infer = infer_pooling, .lower = lower_pooling, .gradient = pooling_gradient, \
+           .respell = respell_pooling, .variant = ROLES * (rank) + (role)
+#define POOLING(rank, role) POOLING_OF(FLOATS, rank, role)
 
 const Op pooling_ops[] = {
     {"AvgPool", "T", "output", PLANAR, POOLING(4, MEAN)},
     {"AvgPoolGrad", "int32! T", "output", PLANAR, POOLING(4, MEAN_SPREAD)},
-    {"MaxPool", "T", "output", PADDED, POOLING(4, MAX)},
+    {"MaxPool", "T", "output", PADDED, POOLING_OF(ORDERED, 4, MAX)},
     {"MaxPoolGrad", "T T T", "output", PADDED, POOLING(4, MAX_SPREAD)},
     {"MaxPoolGradGrad", "T T T", "output", PLANAR, POOLING(4, MAX_PICK)},
     {"AvgPool3D", "T", "output", VOLUMETRIC, POOLING(5, MEAN)},
