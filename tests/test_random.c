@@ -1,5 +1,6 @@
 /* Random ops: TensorFlow's stream, and what a stateful draw depends on. */
 #include "ops/formula.h"
+#include "tape/derivatives.h"
 #include "tests/support/trial.h"
 
 static Value seed_of(Graph *g) {
@@ -32,6 +33,21 @@ TEST(stateless_integers_and_shuffles_are_tensorflows) {
     const Value *stream = graph_add_named(g, "StatelessRandomGetKeyCounterAlg", NO_ATTRS, VALUES(seed_of(g)))->y;
     Value order = APPLY(g, "StatelessShuffle", iota(g, int_scalar(g, 7)), stream[0], stream[1], stream[2]);
     assert_equals(evaluate_one(g, order), "[5,2,1,6,4,3,0]");
+}
+
+TEST(stateless_gammas_and_their_slopes_are_tensorflows) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value alpha = graph_constant(g, literal(TYPE_FLOAT64, "[0.3,1,4]"));
+    Value y = APPLY(g, "StatelessRandomGammaV2", INTS(g, 2, 3), seed_of(g), alpha);
+    const Tape tape = {.graph = g, .sources = {&alpha, 1, 1}, .targets = {&y, 1, 1}};
+    Value slopes = *derive_gradients(&tape, &(Value){filled_like(g, y, 1)}, 1);
+    assert_close(
+        evaluate_one(g, y),
+        literal(TYPE_FLOAT64,
+                "[[0.176713419345,0.409984474292,6.098933901811],[2.575101537786,0.034216129791,1.298680975158]]"),
+        1e-11, 1, "the samples");
+    assert_close(evaluate_one(g, slopes), literal(TYPE_FLOAT64, "[5.003187132432,0.85163786122,1.840356055259]"), 1e-9,
+                 1, "the slopes");
 }
 
 static double draw(const char *name, uint64_t seed, uint64_t trip, int64_t seed_attr) {
@@ -78,6 +94,7 @@ TEST(unsound_draws_are_refused) {
 void random_tests(TCase *tests) {
     tcase_add_test(tests, stateless_floats_are_tensorflows);
     tcase_add_test(tests, stateless_integers_and_shuffles_are_tensorflows);
+    tcase_add_test(tests, stateless_gammas_and_their_slopes_are_tensorflows);
     tcase_add_test(tests, a_stateful_draw_follows_its_name_seeds_and_trip);
     tcase_add_test(tests, uniform_16_bit_floats_stay_below_one);
     tcase_add_test(tests, unsound_draws_are_refused);

@@ -27,12 +27,16 @@ static int64_t bytes_in_one(const Step *step, View operand) {
     return count_in_one(step, operand) * type_size(view_type(operand));
 }
 
+/* Whether all that a method reads of its matrix is finite. */
 static bool is_finite(const Problem *p) {
     const DType type = type_real_part(p->type);
-    const int64_t count = (int64_t)p->rows * p->columns * (type == p->type ? 1 : 2);
+    const int64_t parts = type == p->type ? 1 : 2;
     bool finite = true;
-    for (int64_t i = 0; i < count && finite; i++) {
-        finite = isfinite(type == TYPE_FLOAT32 ? ((float *)p->inputs[0])[i] : ((double *)p->inputs[0])[i]);
+    for (int64_t column = 0; column < p->columns; column++) {
+        const int64_t first_row = p->task->method == FACTOR_HERMITIAN ? column : 0;
+        for (int64_t i = (column * p->rows + first_row) * parts; i < (column + 1) * p->rows * parts; i++) {
+            finite &= isfinite(type == TYPE_FLOAT32 ? ((float *)p->inputs[0])[i] : ((double *)p->inputs[0])[i]) != 0;
+        }
     }
     return finite;
 }

@@ -1,6 +1,6 @@
 /* Random draws. Each group of elements has its own place in the stream, so threads change nothing. */
 #include "kernels/cpu/kernels.h"
-#include "kernels/philox.h"
+#include "kernels/gamma_draw.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ typedef union Group {
 } Group;
 
 typedef struct Job {
-    const Draw *draw;
+    const Step *step;
     Philox stream;
     View output;
     bool is_wide; /* elements have 64 bits */
@@ -31,7 +31,7 @@ static Group uniform_group(const Job *job, PhiloxBlock block) {
     }
     Group group;
     for (int i = 0; i < PHILOX_WORDS; i++) {
-        group.floats[i] = uniform_float(block.words[i], job->draw->fraction_bits);
+        group.floats[i] = uniform_float(block.words[i], job->step->draw.fraction_bits);
     }
     return group;
 }
@@ -67,7 +67,7 @@ static Group truncated_group(const Job *job, int64_t index) {
 }
 
 static Group draw_group(const Job *job, int64_t index) {
-    const Distribution distribution = job->draw->distribution;
+    const Distribution distribution = job->step->draw.distribution;
     if (distribution == DRAW_TRUNCATED) {
         return truncated_group(job, index);
     }
@@ -89,6 +89,21 @@ static void draw_part(const void *argument, int64_t part, int thread) {
     }
 }
 
+/* The stream goes through all the samples of one parameter before those of the next. */
+static void draw_gamma_part(const void *argument, int64_t part, int thread) {
+    const Job *job = argument;
+    const View input = job->step->inputs[job->step->input_count - 1];
+    const Tensor shapes = {TYPE_FLOAT64, *input.shape, view_data(input)};
+    const int64_t count = view_count(job->output);
+    const int64_t kinds = view_count(input);
+    double *samples = job->output.buffer->data;
+    for (int64_t i = share_start(count, job->parts, part); i < share_start(count, job->parts, part + 1); i++) {
+        const uint64_t place = i % kinds * (count / kinds) + i / kinds;
+        samples[i] =
+            gamma_draw(philox_skipped(job->stream, place * BLOCKS_FOR_A_GAMMA), tensor_real(&shapes, i % kinds));
+    }
+}
+
 /* Fisher and Yates's shuffle, a word for each swap. */
 static void draw_permutation(Philox stream, int64_t *order, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
@@ -105,7 +120,7 @@ static void draw_permutation(Philox stream, int64_t *order, int64_t count) {
 
 static Philox stream_of(const Launch *launch) {
     const Step *step = launch->step;
-    if (step->input_count == 0) {
+    if (step->input_count < 2) {
         const Context *context = arena_context(launch->device->arena);
         return philox_scrambled((Philox){context->settings.seed, step->draw.identity, context->trip});
     }
@@ -119,12 +134,13 @@ static Philox stream_of(const Launch *launch) {
 static void run_random(const Launch *launch, char *workspace) {
     enum { OPERATIONS = 16 }; /* for each element, roughly */
     const View output = *launch->step->outputs;
-    const Job job = {&launch->step->draw, stream_of(launch), output, type_size(view_type(output)) == sizeof(uint64_t),
+    const Job job = {launch->step, stream_of(launch), output, type_size(view_type(output)) == sizeof(uint64_t),
                      threads_for(cpu_of(launch), OPERATIONS * (double)view_count(output))};
-    if (job.draw->distribution == DRAW_PERMUTATION) {
+    if (job.step->draw.distribution == DRAW_PERMUTATION) {
         draw_permutation(job.stream, output.buffer->data, view_count(output));
     } else {
-        pool_run(cpu_of(launch)->pool, job.parts, draw_part, &job);
+        pool_run(cpu_of(launch)->pool, job.parts,
+                 job.step->draw.distribution == DRAW_GAMMA ? draw_gamma_part : draw_part, &job);
     }
 }
 

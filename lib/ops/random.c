@@ -49,12 +49,18 @@ static int fraction_bits(DType type) {
 static View lower_drawn(Lowering *l, const Node *n, const View *x, DType type, Shape shape) {
     Step step = {STEP_RANDOM, .draw = {(Distribution)n->op->variant, fraction_bits(type)}};
     type = step.draw.distribution != DRAW_BITS ? type_widened(type) : type_size(type) == 4 ? TYPE_UINT32 : TYPE_UINT64;
+    View inputs[3];
+    int count = 0;
     if (is_stateful(n)) {
         step.draw.identity = identity_of(l->arena, n);
-        return lower_step(l, step, NULL, 0, type, shape);
+    } else {
+        inputs[count++] = x[KEY];
+        inputs[count++] = lower_dense(l, view_sliced(l->arena, x[COUNTER], 0, 0, 2, 1));
     }
-    const View stream[] = {x[KEY], lower_dense(l, view_sliced(l->arena, x[COUNTER], 0, 0, 2, 1))};
-    return lower_step(l, step, stream, LENGTH(stream), type, shape);
+    if (step.draw.distribution == DRAW_GAMMA) {
+        inputs[count++] = lower_dense(l, lower_cast(l, x[n->x_count - 1], TYPE_FLOAT64));
+    }
+    return lower_step(l, step, inputs, count, type, shape);
 }
 
 static void infer_draw(Graph *g, const Node *n, Shape *y) {
@@ -87,6 +93,33 @@ static void lower_bounded_draw(Lowering *l, const Node *n, const View *x, View *
     }
     const View range = lower_cast(l, LOWER_MAP(l, SCALAR_SUB, high, low), view_type(bits));
     *y = LOWER_MAP(l, SCALAR_ADD, low, lower_cast(l, LOWER_MAP(l, SCALAR_FLOOR_MOD, bits, range), view_type(low)));
+}
+
+/* The last input is alpha. A stateless op's shape ends in alpha's, and the other's has it appended. */
+static void infer_gamma(Graph *g, const Node *n, Shape *y) {
+    const Shape *alpha = n->x[n->x_count - 1]->shape;
+    infer_draw(g, n, y);
+    if (y->rank == UNKNOWN || alpha->rank == UNKNOWN) {
+        *y = is_stateful(n) ? UNKNOWN_SHAPE : *y;
+    } else if (is_stateful(n)) {
+        shape_extend(g->arena, y, alpha, 0, alpha->rank);
+    } else {
+        Shape ending = SCALAR_SHAPE;
+        shape_extend(g->arena, &ending, y, (int)most(y->rank - alpha->rank, 0), y->rank);
+        require_shape(g->arena, alpha, &ending, "alpha");
+    }
+}
+
+static void lower_gamma(Lowering *l, const Node *n, const View *x, View *y) {
+    *y = lower_cast(l, lower_drawn(l, n, x, TYPE_FLOAT64, *n->y[0]->shape), n->y[0]->type);
+}
+
+/* A sample moves so as to keep its quantile. */
+static void gamma_gradient(Graph *g, const Backward *op) {
+    const int last = op->node->x_count - 1;
+    Value alpha = op->x[last];
+    Value slope = APPLY(g, "RandomGammaGrad", widened(g, alpha), widened(g, op->y[0]));
+    op->dx[last] = cast(g, summed_like(g, mul_or_zero(g, widened(g, op->dy[0]), slope), alpha), alpha->type);
 }
 
 static void infer_shuffle(Graph *g, const Node *n, Shape *y) {
@@ -132,14 +165,16 @@ static void expand_key_counter(Graph *g, const Node *n, Value *y) {
     }
 }
 
-/* An op that takes a seed is its second version on the key and counter of that seed. */
+/* An op that takes a seed is its next version on the key and counter of that seed. */
 static void expand_seeded(Graph *g, const Node *n, Value *y) {
     const Value *stream = graph_add_named(g, "StatelessRandomGetKeyCounterAlg", NO_ATTRS, &n->x[1], 1)->y;
     Value inputs[6] = {n->x[0], stream[0], stream[1], stream[2]};
     for (int i = 2; i < n->x_count; i++) {
         inputs[i + 2] = n->x[i];
     }
-    *y = graph_add_named(g, formatted(g->arena, "%sV2", n->op->name), n->attrs, inputs, n->x_count + 2)->y[0];
+    const char *next =
+        n->op->variant == DRAW_GAMMA ? "StatelessRandomGammaV3" : formatted(g->arena, "%sV2", n->op->name);
+    *y = graph_add_named(g, next, n->attrs, inputs, n->x_count + 2)->y[0];
 }
 
 /* From the seeds of `n`: its attributes, or its last input. */
@@ -177,6 +212,7 @@ static void expand_multinomial(Graph *g, const Node *n, Value *y) {
 #define WORDS (INDICES | 1 << TYPE_UINT32 | 1 << TYPE_UINT64)
 #define DRAWING(distribution) .infer = infer_draw, .lower = lower_draw, .variant = (distribution)
 #define BOUNDED .infer = infer_bounded_draw, .lower = lower_bounded_draw, .variant = DRAW_BITS
+#define GAMMA .infer = infer_gamma, .lower = lower_gamma, .gradient = gamma_gradient, .variant = DRAW_GAMMA
 #define SHUFFLING .infer = infer_shuffle, .lower = lower_shuffle, .variant = DRAW_PERMUTATION
 #define STATEFUL_FLOATS "#T!", "output:dtype", "dtype " SEEDS, FLOATS, OP_CONSTANT | OP_IS_RANDOM
 #define KEYED_FLOATS "#Tshape!" STREAM, "output:dtype", "dtype=float32 Tshape=int32", FLOATS, OP_CONSTANT
@@ -188,6 +224,7 @@ const Op random_ops[] = {
     {"RandomStandardNormal", STATEFUL_FLOATS, DRAWING(DRAW_NORMAL)},
     {"TruncatedNormal", STATEFUL_FLOATS, DRAWING(DRAW_TRUNCATED)},
     {"RandomUniformInt", "#T! Tout Tout", "output", SEEDS, INDICES, OP_CONSTANT | OP_IS_RANDOM, BOUNDED},
+    {"RandomGamma", "#S! T", "output", SEEDS, FLOATS, OP_IS_RANDOM, GAMMA},
     /* An emitted graph could not learn the order that TensorFlow chose, so there is no gradient. */
     {"RandomShuffle", "T", "output", SEEDS, PLAIN_DATA, OP_IS_RANDOM, SHUFFLING},
     {"StatelessRandomUniformV2", KEYED_FLOATS, DRAWING(DRAW_UNIFORM)},
@@ -197,6 +234,7 @@ const Op random_ops[] = {
      OP_CONSTANT, DRAWING(DRAW_BITS)},
     {"StatelessRandomUniformIntV2", "#Tshape!" STREAM " dtype dtype", "output", "Tshape=int32", WORDS, OP_CONSTANT,
      BOUNDED},
+    {"StatelessRandomGammaV3", "#shape_dtype!" STREAM " dtype", "output", "shape_dtype=int32", FLOATS, GAMMA},
     {"StatelessShuffle", "T" STREAM, "output", NULL, PLAIN_DATA, SHUFFLING, .gradient = shuffle_gradient},
 
     {"StatelessRandomGetAlg", "", "alg:int32", .flags = OP_CONSTANT, .expand = expand_algorithm},
@@ -210,6 +248,8 @@ const Op random_ops[] = {
     {"StatelessRandomUniformFullInt", SEEDED("uint64")},
     {"StatelessRandomUniformInt", "#T #Tseed dtype dtype", "output", "Tseed=int64", WORDS, OP_CONSTANT,
      .expand = expand_seeded},
+    {"StatelessRandomGammaV2", "#T #Tseed dtype", "output", "Tseed=int64", FLOATS, .expand = expand_seeded,
+     .gradient = gamma_gradient, .variant = DRAW_GAMMA},
     {"Multinomial", "T int32", "output:output_dtype", SEEDS " output_dtype=int64", REALS, OP_CONSTANT,
      .expand = expand_multinomial},
     {"StatelessMultinomial", "T int32 #Tseed", "output:output_dtype", "Tseed=int64 output_dtype=int64", REALS,

@@ -9,10 +9,11 @@ typedef enum {
     DRAW_UNIFORM,     /* floats in [0, 1) */
     DRAW_NORMAL,      /* floats */
     DRAW_TRUNCATED,   /* normal floats within two deviations */
+    DRAW_GAMMA,       /* float64 [..., n], for the n shape parameters that are the last input */
     DRAW_PERMUTATION, /* the int64 numbers below the output's size, shuffled */
 } Distribution;
 
-/* With a key [1] and a counter [2] of uint64 as inputs, the step gives TensorFlow's stream for them. With no inputs,
+/* With a key [1] and a counter [2] of uint64 as its first inputs, the step gives TensorFlow's stream for them. Without,
  * it makes both from `identity` and the context's seed and trip. */
 typedef struct Draw {
     Distribution distribution;
