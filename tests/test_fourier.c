@@ -12,7 +12,8 @@ static const Tensor *by_definition(const Tensor *x) {
         double complex total = 0;
         for (int64_t j = 0; j < length; j++) {
             const Number term = tensor_get(x, j);
-            total += CMPLX(term.real, term.imaginary) * cexp(-2 * M_PI * I * (double)(j * k % length) / (double)length);
+            const double complex turn = cexp(-2 * M_PI * I * (double)(j * k % length) / (double)length);
+            total += ((double)term.real + I * term.imaginary) * turn;
         }
         tensor_set(y, k, (Number){creal(total), cimag(total)});
     }
