@@ -12,25 +12,20 @@ typedef struct Grad {
     LabelledValues upstream;
 } Grad;
 
-static Values values_of(Arena *arena, const Choices *choices) {
-    Values values = {0};
-    for (int i = 0; i < choices->count; i++) {
-        PUSH(arena, &values, choices->items[i].value);
-    }
-    return values;
-}
-
-static void check_options(const Invocation *call) {
+static void check_options(const Invocation *call, bool wants_graph) {
     const Options *o = call->options;
     const Format format = requested_format(call);
-    if ((o->jvp.count > 0) + (o->hvp.count > 0) + (o->order > 1) > 1) {
-        fail(call->arena, "--jvp, --hvp and --order exclude each other");
+    if ((o->jvp.count > 0) + (o->hvp.count > 0) + (o->order > 1) + o->jacobian + o->hessian > 1) {
+        fail(call->arena, "--jvp, --hvp, --order, --jacobian and --hessian exclude each other");
     }
-    if (o->jvp.count && o->grad_ys.count) {
-        fail(call->arena, "--jvp takes no --grad-ys");
+    if ((o->jvp.count || o->jacobian) && o->grad_ys.count) {
+        fail(call->arena, "--jvp and --jacobian take no --grad-ys");
     }
-    if (o->emit == EMIT_GRAPH && format && format != FORMAT_PB) {
-        fail(call->arena, "--emit graph writes the format pb, and a format for values was asked for");
+    if (wants_graph && format && !is_graph_format(format)) {
+        fail(call->arena, "--emit graph writes pb, pbtxt or dot, and a format for values was asked for");
+    }
+    if (wants_graph && (o->jacobian || o->hessian)) {
+        fail(call->arena, "gtape computes --jacobian and --hessian as values, and does not emit them as graphs");
     }
 }
 
@@ -43,7 +38,7 @@ static void choose_sources(Grad *grad) {
         has_inclusion |= *items.items[i] != '!';
     }
     if (!has_inclusion) {
-        PUSH(arena, &items, "@inputs");
+        PUSH(arena, &items, expand_selector(&grad->job, "@trainable", "--wrt").count ? "@trainable" : "@inputs");
     }
     grad->sources = select_tensors(&grad->job, &items, "--wrt");
     Strings keys = {0};
@@ -97,15 +92,20 @@ typedef struct Audience {
 
 static Recipient resolve_choice(const Addressee *addressee, const char *name) {
     const Audience *audience = addressee->context;
-    const Endpoint tensor = model_lookup(audience->model, name);
     Strings keys = {0};
     for (int i = 0; i < audience->choices->count; i++) {
         const Choice *choice = &audience->choices->items[i];
-        if (same(choice->key, name) ||
-            (memcmp(&tensor, &choice->tensor, sizeof tensor) == 0 && !strchr(choice->key, '['))) {
+        if (same(choice->key, name)) {
             return (Recipient){name, choice->value->type, *choice->value->shape, i};
         }
         PUSH(audience->model->arena, &keys, choice->key);
+    }
+    const Endpoints meant = model_lookup(audience->model, name);
+    for (int i = 0; meant.count == 1 && i < audience->choices->count; i++) {
+        const Choice *choice = &audience->choices->items[i];
+        if (same_endpoint(*meant.items, choice->tensor) && !strchr(choice->key, '[')) {
+            return (Recipient){name, choice->value->type, *choice->value->shape, i};
+        }
     }
     fail(audience->model->arena, "%s: '%s' is not among %s: %s", addressee->option, name, audience->role,
          joined(audience->model->arena, &keys, NAMES_SHOWN));
@@ -179,35 +179,93 @@ static LabelledValues derive(Grad *grad) {
     return results;
 }
 
+static RowResults new_rows(Graph *g, Value spanned) {
+    return (RowResults){.row_number = graph_input(g, TYPE_INT64, &SCALAR_SHAPE), .row_shape = shape_of(g, spanned)};
+}
+
+static RowResults jacobian_rows(const Grad *grad) {
+    Graph *g = grad->job.graph;
+    if (grad->job.outputs.count != 1) {
+        fail(g->arena, "--jacobian is of one output, and there are %d; choose one with --of", grad->job.outputs.count);
+    }
+    RowResults stack = new_rows(g, grad->tape.targets.items[0]);
+    Value upstream = unit_like(g, grad->tape.targets.items[0], stack.row_number);
+    const Value *rows = derive_gradients(&grad->tape, &upstream, 1);
+    for (int i = 0; i < grad->sources.count; i++) {
+        PUSH(g->arena, &stack.rows, (Labelled){grad->sources.items[i].key, rows[i]});
+    }
+    return stack;
+}
+
+static RowResultsList matrix_rows(Grad *grad) {
+    Graph *g = grad->job.graph;
+    RowResultsList stacks = {0};
+    if (grad->options->jacobian) {
+        PUSH(g->arena, &stacks, jacobian_rows(grad));
+        return stacks;
+    }
+    const Value *upstream = upstream_gradients(grad);
+    for (int i = 0; i < grad->sources.count; i++) {
+        Tape alone = grad->tape;
+        alone.sources = (Values){&grad->tape.sources.items[i], 1, 1};
+        RowResults stack = new_rows(g, *alone.sources.items);
+        Value tangent = unit_like(g, *alone.sources.items, stack.row_number);
+        PUSH(g->arena, &stack.rows, (Labelled){grad->sources.items[i].key, *derive_hvp(&alone, upstream, &tangent)});
+        PUSH(g->arena, &stacks, stack);
+    }
+    return stacks;
+}
+
+/* With nothing fed and nothing said, it depends on whether the model needs a feed. */
+static Job open_job(const Invocation *call, bool wants_graph) {
+    const Options *o = call->options;
+    const Model *model = open_model(call);
+    if (wants_graph || o->emit || requested_format(call) || o->feeds.count || o->jacobian || o->hessian) {
+        return job_open(call, model, wants_graph, true);
+    }
+    Job job = job_open(call, model, true, true);
+    const Node *unfed = job_unfed_input(&job);
+    if (unfed) {
+        note("nothing is fed, so this is the backward graph; for values, give --feed %s=VALUE", unfed->name);
+    }
+    job.emits_graph = unfed != NULL;
+    return job;
+}
+
+static TapeOptions tape_options(const Options *o, bool emits_graph) {
+    const Aggregation emitted = o->aggregation == SUMMING_TREE           ? AGGREGATE_RUNNING
+                                : o->aggregation == SUMMING_ACCUMULATE_N ? AGGREGATE_ACCUMULATE_N
+                                                                         : AGGREGATE_ADD_N;
+    return (TapeOptions){emits_graph ? emitted : AGGREGATE_RUNNING, emits_graph && o->gate,
+                         o->lost_gradients == LOST_ERROR};
+}
+
 void command_grad(const Invocation *call) {
     const Options *options = call->options;
     Arena *arena = call->arena;
-    check_options(call);
-    const Format format = requested_format(call);
-    const bool wants_graph = options->emit == EMIT_GRAPH || (!options->emit && format == FORMAT_PB);
-    Grad grad = {job_open(call, wants_graph, true), options};
+    const bool wants_graph = options->emit == EMIT_GRAPH || (!options->emit && is_graph_format(requested_format(call)));
+    check_options(call, wants_graph);
+    Grad grad = {open_job(call, wants_graph), options};
     Job *job = &grad.job;
-    const Node *unfed = options->emit || format || options->feeds.count ? NULL : job_unfed_input(job);
-    if (unfed) {
-        note("nothing is fed, so this is the backward graph; for values, give --feed %s=VALUE", unfed->name);
-        job->emits_graph = true;
-    }
     choose_sources(&grad);
     const Choices held = select_tensors(job, &options->stop_gradients, "--stop-gradients");
-    grad.tape =
-        (Tape){job->graph, values_of(arena, &job->outputs), values_of(arena, &grad.sources), values_of(arena, &held)};
+    grad.tape = (Tape){job->graph, values_of(arena, &job->outputs), values_of(arena, &grad.sources),
+                       values_of(arena, &held), tape_options(options, job->emits_graph)};
     apply_unconnected_policy(&grad);
-    LabelledValues results = derive(&grad);
+    const bool is_matrix = options->jacobian || options->hessian;
+    const RowResultsList stacks = is_matrix ? matrix_rows(&grad) : (RowResultsList){0};
+    LabelledValues results = is_matrix ? (LabelledValues){0} : derive(&grad);
+    LabelledValues outputs = {0};
+    for (const Choice *output = job->outputs.items; output < job->outputs.items + job->outputs.count; output++) {
+        PUSH(arena, &outputs, (Labelled){output->key, output->value});
+        if (options->with_outputs && !job->emits_graph) {
+            PUSH(arena, &results, (Labelled){formatted(arena, "outputs/%s", output->key), output->value});
+        }
+    }
     if (job->emits_graph) {
-        require_binary_sink(call);
-        const Export request = {job->graph, job->model->producer, options->name, grad.tape.targets,
-                                results,    grad.upstream};
-        export_write(arena, call->sink, export_graph(&request));
-        return;
+        write_graph(job, &(Export){job->graph, job->model->producer, options->name, outputs, results, grad.upstream,
+                                   options->colocate});
+    } else {
+        write_stacked_results(job, &stacks, &results);
     }
-    for (int i = 0; options->with_outputs && i < job->outputs.count; i++) {
-        PUSH(arena, &results,
-             (Labelled){formatted(arena, "outputs/%s", job->outputs.items[i].key), job->outputs.items[i].value});
-    }
-    write_results(job, &results);
 }

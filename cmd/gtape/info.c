@@ -1,13 +1,15 @@
 #include "cmd/gtape/results.h"
+#include "format/decode.h"
+#include "import/import.h"
 #include "io/json.h"
-#include "model/import.h"
 
 #include <inttypes.h>
 
 typedef struct Row {
     const char *name;
-    const char *op;
-    Value value; /* NULL if the tensor cannot be built */
+    const char *note; /* the op; of a variable, whether it is trainable */
+    DType type;       /* TYPE_NONE if it is not known */
+    Shape shape;
 } Row;
 
 typedef VECTOR(Row) Rows;
@@ -18,31 +20,60 @@ typedef struct Report {
     Importer *importer;
 } Report;
 
-static Rows describe(const Report *r, Endpoints tensors) {
+static Row row_for(const Report *r, const char *name, Endpoint tensor, const Pb__TensorInfo *info) {
+    const Variable *variable = endpoint_variable(r->model, tensor);
+    if (variable) {
+        const Tensor declared = importer_declared(r->importer, tensor);
+        return (Row){name, variable->is_trainable ? "trainable" : "not trainable", declared.type, declared.shape};
+    }
+    const char *op = endpoint_node(tensor)->op;
+    if (info && info->tensor_shape && type_in((DType)info->dtype, ANY_TYPE)) {
+        return (Row){name, op, (DType)info->dtype, *decode_shape(r->call->arena, info->tensor_shape)};
+    }
+    Value value = importer_try(r->importer, tensor);
+    return value ? (Row){name, op, value->type, *value->shape} : (Row){name, op, TYPE_NONE, UNKNOWN_SHAPE};
+}
+
+static Rows describe(const Report *r, Ports ports) {
     Rows rows = {0};
-    for (int i = 0; i < tensors.count; i++) {
-        const Endpoint tensor = tensors.items[i];
-        PUSH(r->call->arena, &rows,
-             (Row){model_name(r->model, tensor), r->model->nodes[tensor.node]->op, importer_try(r->importer, tensor)});
+    for (const Port *port = ports.items; port < ports.items + ports.count; port++) {
+        PUSH(r->call->arena, &rows, row_for(r, port->name, port->tensor, port->info));
     }
     return rows;
 }
 
-static Endpoints matching_tensors(const Report *r, const char *glob) {
-    Endpoints tensors = {0};
-    for (int node = 0; node < r->model->node_count; node++) {
-        if (!glob_matches(glob, r->model->nodes[node]->name)) {
-            continue;
-        }
-        Value first = importer_try(r->importer, (Endpoint){node, 0});
-        for (int output = 0; output < (first ? first->node->y_count : 1); output++) {
-            PUSH(r->call->arena, &tensors, (Endpoint){node, output});
+/* An export of Keras holds each variable twice; the copy that nothing serves is left out. */
+static Rows variable_rows(const Report *r) {
+    Rows rows = {0};
+    for (const Variable *v = r->model->variables.items; v < r->model->variables.items + r->model->variables.count;
+         v++) {
+        const bool has_objects = r->model->meta && r->model->meta->object_graph_def;
+        if (v->is_served || (v->label == v->name && (v->object >= 0 || !has_objects))) {
+            PUSH(r->call->arena, &rows, row_for(r, v->label, (Endpoint){r->model->top, v->node, 0}, NULL));
         }
     }
-    if (tensors.count == 0) {
+    return rows;
+}
+
+static Rows matching_rows(const Report *r, const char *glob) {
+    const Scopes scopes = model_scopes(r->model);
+    Rows rows = {0};
+    for (Scope *const *scope = scopes.items; scope < scopes.items + scopes.count; scope++) {
+        for (int node = 0; node < (*scope)->body->node_count; node++) {
+            Endpoint tensor = {*scope, node, 0};
+            if (!name_matches(glob, *scope, model_name(r->model, tensor))) {
+                continue;
+            }
+            Value first = endpoint_variable(r->model, tensor) ? NULL : importer_try(r->importer, tensor);
+            for (; tensor.output < (first ? first->node->y_count : 1); tensor.output++) {
+                PUSH(r->call->arena, &rows, row_for(r, model_name(r->model, tensor), tensor, NULL));
+            }
+        }
+    }
+    if (rows.count == 0) {
         fail(r->call->arena, "--nodes: no node matches '%s'", glob);
     }
-    return tensors;
+    return rows;
 }
 
 static void print_rows(const Invocation *call, const char *title, Rows rows) {
@@ -53,10 +84,14 @@ static void print_rows(const Invocation *call, const char *title, Rows rows) {
     sink_print(call->sink, "%s:%s\n", title, rows.count ? "" : " none");
     for (const Row *row = rows.items; row < rows.items + rows.count; row++) {
         sink_print(call->sink, "  %-*s  %s %s  %s\n", width, printable(call->arena, row->name),
-                   row->value ? type_name(row->value->type) : "?",
-                   shape_text(call->arena, row->value ? row->value->shape : &UNKNOWN_SHAPE),
-                   printable(call->arena, row->op));
+                   row->type ? type_name(row->type) : "?", shape_text(call->arena, &row->shape),
+                   printable(call->arena, row->note));
     }
+}
+
+static void print_names(const Invocation *call, const char *title, const Strings *names) {
+    sink_print(call->sink, "%s: %s\n", title,
+               names->count ? printable(call->arena, joined(call->arena, names, names->count)) : "none");
 }
 
 static void write_shape(Sink *sink, const Shape *shape) {
@@ -73,66 +108,77 @@ static void write_rows(Sink *sink, const char *key, Rows rows) {
     for (const Row *row = rows.items; row < rows.items + rows.count; row++) {
         sink_puts(sink, row > rows.items ? ",\n  {\"name\": " : "\n  {\"name\": ");
         json_write_string(sink, row->name);
-        sink_puts(sink, ", \"op\": ");
-        json_write_string(sink, row->op);
-        sink_print(sink, row->value ? ", \"type\": \"%s\", \"shape\": " : ", \"type\": null, \"shape\": ",
-                   row->value ? type_name(row->value->type) : "");
-        write_shape(sink, row->value ? row->value->shape : &UNKNOWN_SHAPE);
+        if (same(key, "variables")) {
+            sink_print(sink, ", \"trainable\": %s", same(row->note, "trainable") ? "true" : "false");
+        } else {
+            sink_puts(sink, ", \"op\": ");
+            json_write_string(sink, row->note);
+        }
+        sink_print(sink, ", \"type\": %s%s%s, \"shape\": ", row->type ? "\"" : "",
+                   row->type ? type_name(row->type) : "null", row->type ? "\"" : "");
+        write_shape(sink, &row->shape);
         sink_puts(sink, "}");
     }
     sink_puts(sink, "]");
 }
 
-/* A frozen graph has neither variables nor signatures. */
-static void write_overview(Sink *sink, Rows inputs, Rows outputs, const Strings *unsupported) {
-    write_rows(sink, "inputs", inputs);
-    sink_puts(sink, ",\n ");
-    write_rows(sink, "outputs", outputs);
-    sink_puts(sink, ",\n \"variables\": [],\n \"signatures\": [],\n \"unsupported\": [");
-    for (int i = 0; i < unsupported->count; i++) {
+static void write_names(Sink *sink, const char *key, const Strings *names) {
+    sink_print(sink, "\"%s\": [", key);
+    for (int i = 0; i < names->count; i++) {
         sink_puts(sink, i ? ", " : "");
-        json_write_string(sink, unsupported->items[i]);
+        json_write_string(sink, names->items[i]);
     }
     sink_puts(sink, "]");
 }
 
+static void report_rows(const Invocation *call, bool as_json, const char *key, Rows rows, const char *separator) {
+    if (as_json) {
+        write_rows(call->sink, key, rows);
+        sink_puts(call->sink, separator);
+    } else {
+        print_rows(call, key, rows);
+    }
+}
+
 static void report_overview(const Report *r, bool as_json) {
     const Invocation *call = r->call;
-    const Rows inputs = describe(r, model_inputs(r->model, true));
-    const Rows outputs = describe(r, model_outputs(r->model));
-    const Strings unsupported = model_unsupported_ops(r->model);
-    if (as_json) {
-        write_overview(call->sink, inputs, outputs, &unsupported);
-        return;
+    const Model *model = r->model;
+    const Ports outputs = model_outputs(model);
+    const Strings signatures = model_signatures(model);
+    const Strings unsupported = unsupported_ops(model, &outputs);
+    if (!as_json) {
+        sink_print(call->sink, "%s: %d nodes, GraphDef version %d%s%s\n", model->source, model->top->body->node_count,
+                   model->producer, model->signature ? ", signature " : "",
+                   model->signature ? printable(call->arena, model->signature_key) : "");
     }
-    sink_print(call->sink, "%s: %d nodes, GraphDef version %d\n", r->model->source, r->model->node_count,
-               r->model->producer);
-    print_rows(call, "inputs", inputs);
-    print_rows(call, "outputs", outputs);
-    sink_print(call->sink, "unsupported ops: %s\n",
-               unsupported.count ? printable(call->arena, joined(call->arena, &unsupported, unsupported.count))
-                                 : "none");
+    report_rows(call, as_json, "inputs", describe(r, model_inputs(model, true)), ",\n ");
+    report_rows(call, as_json, "outputs", describe(r, outputs), ",\n ");
+    report_rows(call, as_json, "variables", variable_rows(r), ",\n ");
+    if (as_json) {
+        write_names(call->sink, "signatures", &signatures);
+        sink_puts(call->sink, ",\n ");
+        write_names(call->sink, "unsupported", &unsupported);
+    } else {
+        print_names(call, "signatures", &signatures);
+        print_names(call, "unsupported ops", &unsupported);
+    }
 }
 
 void command_info(const Invocation *call) {
     const Options *options = call->options;
-    const Format format = requested_format(call);
-    if (format > FORMAT_JSON) {
+    const bool as_json = requested_format(call) == FORMAT_JSON;
+    if (requested_format(call) > FORMAT_JSON) {
         fail(call->arena, "gtape info writes text or json");
     }
-    const Model *model = model_open(call->arena, call->catalog, options->operands.items[0]);
-    const Report r = {call, model, importer_new(model, graph_new(call->arena, call->catalog), false)};
-    sink_puts(call->sink, format == FORMAT_JSON ? "{" : "");
+    const Model *model = open_model(call);
+    const Report r = {call, model,
+                      importer_new(model, graph_new(call->arena, call->catalog), &(ImportOptions){.is_quiet = true})};
+    sink_puts(call->sink, as_json ? "{" : "");
     if (options->nodes) {
-        const Rows rows =
-            describe(&r, matching_tensors(&r, options->operands.count > 1 ? options->operands.items[1] : "*"));
-        if (format == FORMAT_JSON) {
-            write_rows(call->sink, "nodes", rows);
-        } else {
-            print_rows(call, "nodes", rows);
-        }
+        report_rows(call, as_json, "nodes",
+                    matching_rows(&r, options->operands.count > 1 ? options->operands.items[1] : "*"), "");
     } else {
-        report_overview(&r, format == FORMAT_JSON);
+        report_overview(&r, as_json);
     }
-    sink_puts(call->sink, format == FORMAT_JSON ? "}\n" : "");
+    sink_puts(call->sink, as_json ? "}\n" : "");
 }

@@ -1,7 +1,8 @@
 #include "cmd/gtape/job.h"
 
 #include "cmd/gtape/assignments.h"
-#include "model/index.h"
+#include "import/index.h"
+#include "tape/rules.h"
 
 /* Finds the types and shapes of fed tensors, in a graph of its own where nothing is cut. */
 typedef struct FeedProbe {
@@ -10,27 +11,56 @@ typedef struct FeedProbe {
     Endpoints positions; /* the placeholders, then the other tensors that are fed */
 } FeedProbe;
 
-static bool widens(const Invocation *call) {
-    return call->options->precision == PRECISION_FLOAT64;
+const Model *open_model(const Invocation *call) {
+    const Options *o = call->options;
+    return model_open(call->arena, call->catalog, o->operands.items[0],
+                      &(ModelChoice){o->signature, o->checkpoint, o->tags});
+}
+
+static Table configured_rules(const Invocation *call) {
+    Table rules = {0};
+    for (const RuleSetting *r = call->options->rules.items; r < call->options->rules.items + call->options->rules.count;
+         r++) {
+        const Op *op = r->op ? catalog_find(call->catalog, r->op) : NULL;
+        if (r->op && !op) {
+            fail(call->arena, "%s: gtape has no op %s to take a rule from; `gtape ops` lists them", r->place, r->op);
+        }
+        table_put(call->arena, &rules, r->target,
+                  op ? rule_of_op(call->arena, op)
+                     : rule_of_graph(model_open(call->arena, call->catalog, r->graph, &(ModelChoice){0})));
+    }
+    return rules;
+}
+
+/* A rule for a name with a typo would leave the model's own in force, and say nothing. */
+static void warn_of_idle_rules(const Job *job) {
+    const Options *o = job->call->options;
+    for (const RuleSetting *r = o->rules.items; r < o->rules.items + o->rules.count; r++) {
+        if (!catalog_find(job->model->catalog, r->target) && !model_function(job->model, r->target) &&
+            !model_lookup(job->model, r->target).count) {
+            warn(job->arena, "%s: '%s' is neither an op nor a node of %s", r->place, r->target, job->model->source);
+        }
+    }
 }
 
 static Recipient resolve_feed(const Addressee *addressee, const char *name) {
     FeedProbe *probe = addressee->context;
     const Endpoint tensor = model_find(probe->model, name, addressee->option);
     int position = 0;
-    while (position < probe->positions.count &&
-           memcmp(&probe->positions.items[position], &tensor, sizeof tensor) != 0) {
+    while (position < probe->positions.count && !same_endpoint(probe->positions.items[position], tensor)) {
         position++;
     }
     if (position == probe->positions.count) {
         PUSH(probe->model->arena, &probe->positions, tensor);
     }
     /* A node that can be built must have the output; of any other, only its readers tell. */
-    if (importer_try(probe->importer, (Endpoint){tensor.node, 0})) {
+    if (!endpoint_variable(probe->model, tensor) &&
+        importer_try(probe->importer, (Endpoint){tensor.scope, tensor.node, 0})) {
         Value value = importer_value(probe->importer, tensor);
         return (Recipient){name, value->type, *value->shape, position};
     }
-    return (Recipient){name, importer_expected_type(probe->importer, tensor), UNKNOWN_SHAPE, position};
+    const Tensor declared = importer_declared(probe->importer, tensor);
+    return (Recipient){name, declared.type, declared.shape, position};
 }
 
 static void add_input(Job *job, Value input, const Tensor *value) {
@@ -38,14 +68,17 @@ static void add_input(Job *job, Value input, const Tensor *value) {
     PUSH(job->arena, &job->input_values, value);
 }
 
-static void cut_at_feeds(Job *job) {
+static void cut_at_feeds(Job *job, bool widens) {
     Arena *scratch = arena_child(job->arena);
     const Model *model = job->model;
-    FeedProbe probe = {model, importer_new(model, graph_new(scratch, model->catalog), widens(job->call)),
-                       model_inputs(model, true)};
-    const Endpoints required = model_inputs(model, false);
-    const Addressee addressee = {"--feed", required.count == 1 ? model_name(model, required.items[0]) : NULL,
-                                 resolve_feed, &probe};
+    FeedProbe probe = {
+        model, importer_new(model, graph_new(scratch, model->catalog), &(ImportOptions){widens, .is_quiet = true})};
+    const Ports inputs = model_inputs(model, true);
+    for (int i = 0; i < inputs.count; i++) {
+        PUSH(model->arena, &probe.positions, inputs.items[i].tensor);
+    }
+    const Ports required = model_inputs(model, false);
+    const Addressee addressee = {"--feed", required.count == 1 ? required.items->name : NULL, resolve_feed, &probe};
     const Assignments feeds = read_assignments(job->arena, &job->call->options->feeds, &addressee);
     for (const Assignment *feed = feeds.items; feed < feeds.items + feeds.count; feed++) {
         const Endpoint tensor = probe.positions.items[feed->recipient.position];
@@ -62,7 +95,7 @@ static void cut_at_feeds(Job *job) {
 
 static Choice named_output(Job *job, const char *key) {
     const char *bracket =
-        model_lookup(job->model, key).node == NO_NODE && key[strlen(key) - 1] == ']' ? strchr(key, '[') : NULL;
+        key[strlen(key) - 1] == ']' && model_lookup(job->model, key).count == 0 ? strchr(key, '[') : NULL;
     const Endpoint tensor = model_find(job->model, bracket ? substring(job->arena, key, bracket - key) : key, "--of");
     Value value = importer_value(job->importer, tensor);
     if (bracket) {
@@ -74,14 +107,21 @@ static Choice named_output(Job *job, const char *key) {
 }
 
 static void choose_default_outputs(Job *job, bool floats_only) {
-    const Endpoints candidates = model_outputs(job->model);
+    const Ports candidates = model_outputs(job->model);
+    const Strings signatures = model_signatures(job->model);
+    if (!job->model->signature && signatures.count > 0) {
+        fail(job->arena, "%s has no default signature; give --of, or --signature with one of %s", job->model->source,
+             joined(job->arena, &signatures, signatures.count));
+    }
     Strings names = {0};
     for (int i = 0; i < candidates.count; i++) {
-        const Endpoint tensor = candidates.items[i];
-        Value value = importer_value(job->importer, tensor);
-        if (type_in(value->type, floats_only ? TRAINABLE : PLAIN_DATA)) {
-            PUSH(job->arena, &names, model_name(job->model, tensor));
-            PUSH(job->arena, &job->outputs, (Choice){model_name(job->model, tensor), tensor, value, false});
+        const Port *port = &candidates.items[i];
+        const TypeSet wanted = floats_only ? TRAINABLE : PLAIN_DATA;
+        const bool is_unwanted = port->info && port->info->dtype && !type_in((DType)port->info->dtype, wanted);
+        Value value = is_unwanted ? NULL : importer_value(job->importer, port->tensor);
+        if (value && type_in(value->type, wanted)) {
+            PUSH(job->arena, &names, port->name);
+            PUSH(job->arena, &job->outputs, (Choice){port->name, port->tensor, value, false});
         }
     }
     if (names.count == 0) {
@@ -110,14 +150,28 @@ static void choose_named_outputs(Job *job, bool floats_only) {
     }
 }
 
-Job job_open(const Invocation *call, bool emits_graph, bool floats_only) {
-    Job job = {call, call->arena, model_open(call->arena, call->catalog, call->options->operands.items[0]),
-               graph_new(call->arena, call->catalog), .emits_graph = emits_graph};
+Job job_open(const Invocation *call, const Model *model, bool emits_graph, bool floats_only) {
+    const ImportOptions how = {call->options->precision == PRECISION_FLOAT64, !emits_graph, false,
+                               configured_rules(call)};
+    Job job = {call, call->arena, model, graph_new(call->arena, call->catalog), .emits_graph = emits_graph};
     job.graph->is_ieee = call->options->ieee;
-    job.importer = importer_new(job.model, job.graph, widens(call));
-    cut_at_feeds(&job);
+    job.importer = importer_new(model, job.graph, &how);
+    warn_of_idle_rules(&job);
+    cut_at_feeds(&job, how.widens);
     (call->options->of.count ? choose_named_outputs : choose_default_outputs)(&job, floats_only);
     return job;
+}
+
+Values values_of(Arena *arena, const Choices *choices) {
+    Values values = {0};
+    for (int i = 0; i < choices->count; i++) {
+        PUSH(arena, &values, choices->items[i].value);
+    }
+    return values;
+}
+
+bool *job_reads(const Job *job, Values values) {
+    return tape_dependences(&(Tape){job->graph, values_of(job->arena, &job->outputs), values});
 }
 
 Value job_given(Job *job, const Tensor *tensor) {
@@ -130,10 +184,17 @@ Value job_given(Job *job, const Tensor *tensor) {
 }
 
 const Node *job_unfed_input(const Job *job) {
+    Values unfed = {0};
     for (int id = 0; id < job->graph->nodes.count; id++) {
         const Node *n = job->graph->nodes.items[id];
         if (n->name && n->op->flags & OP_IS_INPUT && n->x_count == 0) {
-            return n;
+            PUSH(job->arena, &unfed, n->y[0]);
+        }
+    }
+    const bool *is_read = job_reads(job, unfed);
+    for (int i = 0; i < unfed.count; i++) {
+        if (is_read[i]) {
+            return unfed.items[i]->node;
         }
     }
     return NULL;

@@ -3,7 +3,7 @@
 #define GTAPE_CMD_JOB_H
 
 #include "cmd/gtape/commands.h"
-#include "model/import.h"
+#include "import/import.h"
 
 /* A tensor of the model, under the name that the user knows it by. */
 typedef struct Choice {
@@ -27,7 +27,14 @@ typedef struct Job {
     Choices outputs;
 } Job;
 
-Job job_open(const Invocation *call, bool emits_graph, bool floats_only);
+const Model *open_model(const Invocation *call);
+
+Job job_open(const Invocation *call, const Model *model, bool emits_graph, bool floats_only);
+
+Values values_of(Arena *arena, const Choices *choices);
+
+/* For each value, whether the outputs read it. */
+bool *job_reads(const Job *job, Values values);
 
 /* A value that the computation takes as an input, or an emitted graph as a constant. */
 Value job_given(Job *job, const Tensor *tensor);

@@ -22,7 +22,7 @@ typedef struct Command {
 static const Command commands[] = {
     {"grad", "MODEL", "gradients, or the backward graph", FOR_GRAD, command_grad},
     {"run", "MODEL", "forward values", FOR_RUN, command_run},
-    {"info", "MODEL", "inputs, outputs, and ops that gtape lacks", FOR_INFO, command_info},
+    {"info", "MODEL", "inputs, outputs, variables, signatures, and ops that gtape lacks", FOR_INFO, command_info},
     {"ops", "", "the ops that gtape has, and which are differentiable", FOR_OPS, command_ops},
 };
 

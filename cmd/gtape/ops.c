@@ -1,22 +1,23 @@
 #include "cmd/gtape/commands.h"
-#include "ops/catalog.h"
-
-#include <stdlib.h>
-
-static int by_name(const void *a, const void *b) {
-    return strcmp((*(const Op *const *)a)->name, (*(const Op *const *)b)->name);
-}
+#include "import/import.h"
 
 void command_ops(const Invocation *call) {
     static const char *const kinds[] = {[OP_KIND_DIFFERENTIABLE] = "differentiable",
                                         [OP_KIND_CONSTANT] = "constant",
                                         [OP_KIND_FORWARD_ONLY] = "forward-only"};
-    const int count = call->catalog->ops.count;
-    const Op **ops = CLONE_ARRAY(call->arena, const Op *, call->catalog->ops.items, count);
-    qsort(ops, count, sizeof(const Op *), by_name);
-    for (int i = 0; i < count; i++) {
-        if (!(ops[i]->flags & OP_INTERNAL)) {
-            sink_print(call->sink, "%s\t%s\n", ops[i]->name, kinds[op_kind(ops[i])]);
+    Strings lines = {0};
+    for (int i = 0; i < call->catalog->ops.count; i++) {
+        const Op *op = call->catalog->ops.items[i];
+        if (!(op->flags & OP_INTERNAL)) {
+            PUSH(call->arena, &lines, formatted(call->arena, "%s\t%s\n", op->name, kinds[op_kind(op)]));
         }
+    }
+    OpKind kind = OP_KIND_CONSTANT;
+    for (int i = 0; structural_op(i, &kind); i++) {
+        PUSH(call->arena, &lines, formatted(call->arena, "%s\t%s\n", structural_op(i, &kind), kinds[kind]));
+    }
+    sort_strings(&lines);
+    for (int i = 0; i < lines.count; i++) {
+        sink_puts(call->sink, lines.items[i]);
     }
 }

@@ -21,10 +21,12 @@ typedef struct Option {
 #define AT(field) offsetof(Options, field)
 #define COMPUTING (FOR_GRAD | FOR_RUN)
 
+#define READING (COMPUTING | FOR_INFO)
+
 static const Option table[] = {
     {"--of", "NAMES", LIST, AT(of), COMPUTING, "the outputs, each with an optional index: 'logits[:,3]'"},
     {"--wrt", "NAMES", LIST, AT(wrt), FOR_GRAD,
-     "what to differentiate by: names, globs, !exclusions, @inputs, @weights"},
+     "what to differentiate by: names, globs, !exclusions, @inputs, @trainable, @weights"},
     {"--feed", "[NAME=]VALUE", LIST, AT(feeds), COMPUTING,
      "sets a tensor: a literal, a .npy, .npz or .json file, -, ones, random"},
     {"--grad-ys", "[NAME=]VALUE", LIST, AT(grad_ys), FOR_GRAD, "upstream gradients, by output (default: ones)"},
@@ -32,28 +34,44 @@ static const Option table[] = {
     {"--hvp", "[NAME=]VALUE", LIST, AT(hvp), FOR_GRAD, "tangents, by --wrt: gives the gradients' change along them"},
     {"--order", "N", INTEGER, AT(order), FOR_GRAD, "takes the gradient of the summed gradient, N times in all", NULL, 1,
      MAX_ORDER},
+    {"--jacobian", NULL, FLAG, AT(jacobian), FOR_GRAD, "the derivative of each element of the output"},
+    {"--hessian", NULL, FLAG, AT(hessian), FOR_GRAD, "for each --wrt, the matrix of second derivatives"},
     {"--stop-gradients", "NAMES", LIST, AT(stop_gradients), FOR_GRAD, "tensors to hold constant"},
     {"--unconnected", "error|zero|none", CHOICE, AT(unconnected), FOR_GRAD,
      "for a --wrt that the outputs do not depend on"},
     {"--ieee", NULL, FLAG, AT(ieee), COMPUTING, "lets zero times infinity be NaN in the backward pass"},
+    {"--lost-gradients", "warn|error", CHOICE, AT(lost_gradients), FOR_GRAD,
+     "for a custom gradient that was not saved with the model"},
     {"--with-outputs", NULL, FLAG, AT(with_outputs), FOR_GRAD, "adds the outputs' values, as outputs/NAME"},
     {"--emit", "values|graph", CHOICE, AT(emit), FOR_GRAD, "computes the gradients, or writes the graph that does"},
     {"--name", "SCOPE", STRING, AT(name), FOR_GRAD, "the scope of an emitted graph's gradients (default: gradients)"},
+    {"--aggregation", "add_n|tree|accumulate_n", CHOICE, AT(aggregation), FOR_GRAD,
+     "how an emitted graph adds partial gradients"},
+    {"--colocate", NULL, FLAG, AT(colocate), FOR_GRAD, "an emitted graph places each gradient with its forward node"},
+    {"--gate", NULL, FLAG, AT(gate), FOR_GRAD, "an emitted graph finishes a node's gradients before using any"},
+    {"--signature", "KEY", STRING, AT(signature), READING,
+     "of a SavedModel (default: serving_default, or the only one)"},
+    {"--tags", "TAGS", LIST, AT(tags), READING, "of a SavedModel's graph (default: serve, or the only one)"},
+    {"--checkpoint", "PREFIX", STRING, AT(checkpoint), READING,
+     "the variables' values (default: those beside the model)"},
     {"--nodes", NULL, FLAG, AT(nodes), FOR_INFO, "lists the tensors, or those that a glob after MODEL matches"},
-    {"-o", "FILE", STRING, AT(output), COMPUTING | FOR_INFO, "writes here, and replaces FILE only on success"},
-    {"--format", FORMAT_WORDS, CHOICE, AT(format), COMPUTING | FOR_INFO,
-     "default: by FILE's extension, else text, or pb for a graph"},
+    {"-o", "FILE", STRING, AT(output), READING, "writes here, and replaces FILE only on success"},
+    {"--format", FORMAT_WORDS, CHOICE, AT(format), READING,
+     "default: by FILE's extension, else text; for a graph pb, or pbtxt on a terminal"},
     {"--repeat", "N", INTEGER, AT(repeat), COMPUTING, "computes N times, and prints timings", NULL, 1, INT64_MAX},
     {"--profile", NULL, FLAG, AT(profile), COMPUTING, "prints time and memory by node"},
-    {"--config", "FILE", STRING, AT(config), COMPUTING | FOR_INFO, "default: $GTAPE_CONFIG, else ./gtape.yaml"},
+    {"--config", "FILE", STRING, AT(config), READING, "default: $GTAPE_CONFIG, else ./gtape.yaml"},
     {"--device", "cpu|auto", CHOICE, AT(device), COMPUTING, "where to compute", "device"},
     {"--threads", "N", INTEGER, AT(threads), COMPUTING, "default: the cores that this process may use", "threads", 1,
      MAX_THREADS},
     {"--memory-limit", "SIZE", BYTE_SIZE, AT(memory_limit), COMPUTING,
      "such as 8GiB (default: what the machine or cgroup allows)", "memory_limit"},
+    {"--max-iterations", "N", INTEGER, AT(max_iterations), COMPUTING, "trips that one loop may take (default: 1000000)",
+     "max_iterations", 1, INT32_MAX},
     {"--precision", "float64", CHOICE, AT(precision), COMPUTING, "computes a narrower graph in float64", "precision"},
-    {"--seed", "N", INTEGER, AT(seed), COMPUTING, "for random feeds (default: 0)", "seed", INT64_MIN, INT64_MAX},
-    {"--help", NULL, FLAG, AT(help), COMPUTING | FOR_INFO | FOR_OPS, "prints this"},
+    {"--seed", "N", INTEGER, AT(seed), COMPUTING, "for random ops and random feeds (default: 0)", "seed", INT64_MIN,
+     INT64_MAX},
+    {"--help", NULL, FLAG, AT(help), READING | FOR_OPS, "prints this"},
 };
 
 _Static_assert(LENGTH(table) <= 64, "Options.given has a bit for each option");
@@ -203,13 +221,15 @@ void options_configure(Arena *arena, Options *options, const char *key, const ch
             PUSH(arena, &keys, option->key);
         }
     }
+    PUSH(arena, &keys, "check");
+    PUSH(arena, &keys, "gradients");
     const char *near = suggestion(arena, key, &keys);
     fail(arena, "%s: there is no key '%s'%s", place, key,
          *near ? near : formatted(arena, "; the keys are %s", joined(arena, &keys, keys.count)));
 }
 
 void options_print_help(Sink *sink, CommandSet command) {
-    enum { COLUMN = 30 };
+    enum { COLUMN = 36 };
     for (const Option *option = table; option < table + LENGTH(table); option++) {
         if (option->commands & command) {
             const int room = COLUMN - (int)strlen(option->name);

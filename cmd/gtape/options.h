@@ -7,25 +7,48 @@
 typedef enum { FOR_GRAD = 1 << 0, FOR_RUN = 1 << 1, FOR_INFO = 1 << 2, FOR_OPS = 1 << 3 } CommandSet;
 
 /* The choices stand in the order of their words in the table; 0 is the default. */
-typedef enum { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON, FORMAT_NPY, FORMAT_NPZ, FORMAT_PB } Format;
+typedef enum {
+    FORMAT_UNSET,
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_NPY,
+    FORMAT_NPZ,
+    FORMAT_PB,
+    FORMAT_PBTXT,
+    FORMAT_DOT
+} Format;
 typedef enum { EMIT_UNSET, EMIT_VALUES, EMIT_GRAPH } Emit;
 typedef enum { UNCONNECTED_UNSET, UNCONNECTED_ERROR, UNCONNECTED_ZERO, UNCONNECTED_NONE } Unconnected;
 typedef enum { DEVICE_UNSET, DEVICE_CPU, DEVICE_AUTO } DeviceChoice;
 typedef enum { PRECISION_STORED, PRECISION_FLOAT64 } Precision;
 
-#define FORMAT_WORDS "text|json|npy|npz|pb"
+typedef enum { LOST_UNSET, LOST_WARN, LOST_ERROR } LostGradients;
+typedef enum { SUMMING_UNSET, SUMMING_ADD_N, SUMMING_TREE, SUMMING_ACCUMULATE_N } Summing;
+
+/* An entry under the configuration's `gradients`. */
+typedef struct RuleSetting {
+    const char *target; /* a node's name or an op's */
+    const char *op;     /* whose rule it gets, or NULL for */
+    const char *graph;  /* the path of one */
+    const char *place;
+} RuleSetting;
+
+#define FORMAT_WORDS "text|json|npy|npz|pb|pbtxt|dot"
 
 typedef struct Options {
     Strings operands; /* what is no option */
-    Strings of, wrt, stop_gradients, feeds, grad_ys, jvp, hvp;
-    const char *output, *config, *name;
+    Strings of, wrt, stop_gradients, feeds, grad_ys, jvp, hvp, tags;
+    VECTOR(RuleSetting) rules;
+    const char *output, *config, *name, *signature, *checkpoint;
     Format format;
     Emit emit;
     Unconnected unconnected;
     DeviceChoice device;
     Precision precision;
-    int64_t order, repeat, threads, memory_limit, seed;
-    bool with_outputs, ieee, profile, nodes, help;
+    LostGradients lost_gradients;
+    Summing aggregation;
+    int64_t order, repeat, threads, memory_limit, max_iterations, seed;
+    bool jacobian, hessian, colocate, gate, with_outputs, ieee, profile, nodes, help;
     uint64_t given; /* a bit for each row of the table that the command line set */
 } Options;
 

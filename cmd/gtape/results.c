@@ -1,6 +1,7 @@
 #include "cmd/gtape/results.h"
 
 #include "base/system.h"
+#include "format/textproto.h"
 #include "io/display.h"
 #include "io/json.h"
 #include "io/npy.h"
@@ -18,13 +19,13 @@ Format requested_format(const Invocation *call) {
     if (call->options->format || !dot) {
         return call->options->format;
     }
-    if (choice_number("csv|png|pbtxt|dot", dot + 1)) {
+    if (choice_number("csv|png", dot + 1)) {
         fail(call->arena, "-o %s: gtape does not write %s files; its formats are " FORMAT_WORDS, path, dot);
     }
     return (Format)choice_number(FORMAT_WORDS, dot + 1);
 }
 
-void require_binary_sink(const Invocation *call) {
+static void require_binary_sink(const Invocation *call) {
     if (sink_is_terminal(call->sink)) {
         fail(call->arena, "the result is binary, and standard output is a terminal; redirect it, or use -o FILE");
     }
@@ -55,7 +56,71 @@ static void print_profile(Arena *arena, const Runtime *runtime, int64_t runs) {
             byte_size_text(arena, (double)(runtime->held_bytes - runtime->scratch_bytes)));
 }
 
-static const Tensor *const *compute(const Job *job, const Values *outputs) {
+/* A program, with what it needs to fill in its part of the results. */
+typedef struct Computation {
+    Program *program;
+    const Tensor **inputs;
+    const LabelledValues *labels;
+    Tensor *row_number; /* NULL unless it runs once for each row */
+} Computation;
+
+static Computation prepare(const Job *job, Runtime *runtime, const LabelledValues *results, const RowResults *stack) {
+    const int count = job->inputs.count;
+    Computation c = {.inputs = NEW_ARRAY(job->arena, const Tensor *, count + 1), .labels = results};
+    Values inputs = {0};
+    Values outputs = {0};
+    for (int i = 0; i < count; i++) {
+        PUSH(job->arena, &inputs, job->inputs.items[i]);
+        c.inputs[i] = job->input_values.items[i];
+    }
+    for (int i = 0; i < results->count; i++) {
+        PUSH(job->arena, &outputs, results->items[i].value);
+    }
+    if (stack) {
+        PUSH(job->arena, &inputs, stack->row_number);
+        PUSH(job->arena, &outputs, stack->row_shape);
+        c.inputs[count] = c.row_number = tensor_new(job->arena, TYPE_INT64, &SCALAR_SHAPE);
+    }
+    c.program = program_new(job->arena, runtime, job->graph, &inputs, &outputs);
+    return c;
+}
+
+static void run_rows(Arena *arena, const Computation *c, NamedTensor *results) {
+    const int count = c->labels->count;
+    for (int64_t row = 0, rows = 1; row < rows; row++) {
+        tensor_set(c->row_number, 0, (Number){row, 0});
+        const Tensor *const *values = program_run(c->program, c->inputs);
+        Shape leading = SCALAR_SHAPE;
+        for (int64_t axis = 0; axis < tensor_count(values[count]); axis++) {
+            shape_append(arena, &leading, tensor_integer(values[count], axis));
+        }
+        rows = shape_count(&leading);
+        for (int i = 0; i < count; i++) {
+            if (!results[i].tensor) {
+                Shape shape = leading;
+                shape_extend(arena, &shape, &values[i]->shape, 0, values[i]->shape.rank);
+                results[i].tensor = tensor_new(arena, values[i]->type, &shape);
+            }
+            const size_t bytes = rows ? tensor_bytes(values[i]) : 0;
+            memcpy((char *)results[i].tensor->data + row * bytes, values[i]->data, bytes);
+        }
+    }
+}
+
+static void run_all(Arena *arena, const Computation *computations, int count, NamedTensor *results) {
+    for (const Computation *c = computations; c < computations + count; results += c++->labels->count) {
+        const Tensor *const *values =
+            c->row_number || c->labels->count == 0 ? NULL : program_run(c->program, c->inputs);
+        for (int i = 0; values && i < c->labels->count; i++) {
+            results[i].tensor = values[i];
+        }
+        if (c->row_number) {
+            run_rows(arena, c, results);
+        }
+    }
+}
+
+static void compute(const Job *job, const RowResultsList *stacks, const LabelledValues *whole, NamedTensor *results) {
     const Options *options = job->call->options;
     const int64_t runs = most(options->repeat, 1);
     if (options->device == DEVICE_AUTO) {
@@ -64,11 +129,15 @@ static const Tensor *const *compute(const Job *job, const Values *outputs) {
     Runtime *runtime = runtime_new(job->arena, cpu_device(job->arena, cpu_widest_isa()), PLAN_TUNED);
     runtime->is_profiling = options->profile;
     const double start = system_seconds();
-    Program *program = program_new(job->arena, runtime, job->graph, &job->inputs, outputs);
-    const Tensor *const *values = program_run(program, job->input_values.items);
+    Computation *computations = NEW_ARRAY(job->arena, Computation, stacks->count + 1);
+    for (int i = 0; i < stacks->count; i++) {
+        computations[i] = prepare(job, runtime, &stacks->items[i].rows, &stacks->items[i]);
+    }
+    computations[stacks->count] = prepare(job, runtime, whole, NULL);
+    run_all(job->arena, computations, stacks->count + 1, results);
     const double warm = system_seconds();
     for (int64_t run = 1; run < runs; run++) {
-        values = program_run(program, job->input_values.items);
+        run_all(job->arena, computations, stacks->count + 1, results);
     }
     if (options->repeat > 1) {
         note("the first run took %.4g ms with its planning, and %" PRId64 " more took %.4g ms each",
@@ -79,30 +148,28 @@ static const Tensor *const *compute(const Job *job, const Values *outputs) {
     if (options->profile) {
         print_profile(job->arena, runtime, runs);
     }
-    return values;
 }
 
-void write_results(const Job *job, const LabelledValues *results) {
+void write_stacked_results(const Job *job, const RowResultsList *stacks, const LabelledValues *whole) {
     const Invocation *call = job->call;
     const Format format = requested_format(call);
-    if (format == FORMAT_PB) {
-        fail(job->arena, "pb is a format for graphs; values are written as text, json, npy or npz");
+    NamedTensors tensors = {0};
+    for (int i = 0; i <= stacks->count; i++) {
+        const LabelledValues *part = i < stacks->count ? &stacks->items[i].rows : whole;
+        for (int j = 0; j < part->count; j++) {
+            PUSH(job->arena, &tensors, (NamedTensor){part->items[j].label, NULL});
+        }
     }
-    if (format == FORMAT_NPY && results->count != 1) {
-        fail(job->arena, "npy holds one array, and there are %d results; use npz", results->count);
+    if (is_graph_format(format)) {
+        fail(job->arena, "that is a format for graphs; values are written as text, json, npy or npz");
+    }
+    if (format == FORMAT_NPY && tensors.count != 1) {
+        fail(job->arena, "npy holds one array, and there are %d results; use npz", tensors.count);
     }
     if (format == FORMAT_NPY || format == FORMAT_NPZ) {
         require_binary_sink(call);
     }
-    Values outputs = {0};
-    for (int i = 0; i < results->count; i++) {
-        PUSH(job->arena, &outputs, results->items[i].value);
-    }
-    const Tensor *const *values = compute(job, &outputs);
-    NamedTensors tensors = {0};
-    for (int i = 0; i < results->count; i++) {
-        PUSH(job->arena, &tensors, (NamedTensor){results->items[i].label, values[i]});
-    }
+    compute(job, stacks, whole, tensors.items);
     if (format == FORMAT_JSON) {
         json_write(call->sink, &tensors);
     } else if (format == FORMAT_NPY) {
@@ -111,5 +178,25 @@ void write_results(const Job *job, const LabelledValues *results) {
         npz_write(job->arena, call->sink, &tensors);
     } else {
         display_tensors(job->arena, call->sink, &tensors);
+    }
+}
+
+void write_results(const Job *job, const LabelledValues *results) {
+    write_stacked_results(job, &(RowResultsList){0}, results);
+}
+
+void write_graph(const Job *job, const Export *request) {
+    const Invocation *call = job->call;
+    const Format format = requested_format(call)         ? requested_format(call)
+                          : sink_is_terminal(call->sink) ? FORMAT_PBTXT
+                                                         : FORMAT_PB;
+    const Pb__Graph *graph = export_graph(request);
+    if (format == FORMAT_PBTXT) {
+        textproto_write(call->sink, &graph->base);
+    } else if (format == FORMAT_DOT) {
+        export_write_dot(call->sink, graph);
+    } else {
+        require_binary_sink(call);
+        export_write(job->arena, call->sink, graph);
     }
 }

@@ -1,36 +1,84 @@
 #include "cmd/gtape/select.h"
 
+#include <stdlib.h>
+
 static bool is_glob(const Model *model, const char *item) {
-    return strpbrk(item, "*?") && model_lookup(model, item).node == NO_NODE;
+    return strpbrk(item, "*?") && model_lookup(model, item).count == 0;
 }
 
-static bool selects(const char *item, const Pb__Node *node, Value value) {
+static int by_place_in_file(const void *first, const void *second) {
+    const Endpoint *a = &((const Choice *)first)->tensor;
+    const Endpoint *b = &((const Choice *)second)->tensor;
+    const int by_scope = strcmp(a->scope->prefix, b->scope->prefix);
+    return by_scope ? by_scope : (a->node > b->node) - (a->node < b->node);
+}
+
+/* The float tensors that the outputs read. */
+static Choices read_tensors(const Job *job) {
+    const ImportedTensors all = importer_tensors(job->importer);
+    Values values = {0};
+    for (int i = 0; i < all.count; i++) {
+        PUSH(job->arena, &values, all.items[i].value);
+    }
+    const bool *is_read = job_reads(job, values);
+    Choices read = {0};
+    for (int i = 0; i < all.count; i++) {
+        if (is_read[i] && type_in(values.items[i]->type, TRAINABLE)) {
+            PUSH(job->arena, &read,
+                 (Choice){model_name(job->model, all.items[i].tensor), all.items[i].tensor, values.items[i], false});
+        }
+    }
+    return read;
+}
+
+static bool is_input(const Ports *inputs, Endpoint tensor) {
+    for (int i = 0; i < inputs->count; i++) {
+        if (same_endpoint(inputs->items[i].tensor, tensor)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A selector or a glob is held against the variables first, and against the other tensors only if none fits. */
+static bool selects(const Job *job, const char *item, const Choice *choice, const Ports *inputs, bool among_variables) {
+    const Variable *variable = endpoint_variable(job->model, choice->tensor);
+    if (among_variables != (variable != NULL)) {
+        return false;
+    }
+    if (*item != '@') {
+        return name_matches(item, choice->tensor.scope, choice->key);
+    }
     if (same(item, "@inputs")) {
-        return same(node->op, "Placeholder");
+        return is_input(inputs, choice->tensor);
     }
-    if (same(item, "@weights")) {
-        return same(node->op, "Const") && rank_of(value) >= 1;
-    }
-    return glob_matches(item, node->name);
+    return variable ? variable->is_trainable
+                    : same(item, "@weights") && same(endpoint_node(choice->tensor)->op, "Const") &&
+                          rank_of(choice->value) >= 1;
 }
 
-static Choices expand(const Job *job, const char *item, const char *option) {
-    if (*item == '@' && !choice_number("@inputs|@weights|@trainable", item)) {
+Choices expand_selector(const Job *job, const char *item, const char *option) {
+    if (*item == '@' && !same(item, "@inputs") && !same(item, "@weights") && !same(item, "@trainable")) {
         fail(job->arena, "%s: there is no selector %s; there are @inputs, @weights and @trainable", option, item);
     }
+    const Choices read = read_tensors(job);
+    const Ports inputs = model_inputs(job->model, false);
     Choices found = {0};
-    for (int node = 0; node < job->model->node_count; node++) {
-        const Endpoint tensor = {node, 0};
-        Value value = importer_peek(job->importer, tensor);
-        if (value && type_in(value->type, TRAINABLE) && selects(item, job->model->nodes[node], value)) {
-            PUSH(job->arena, &found, (Choice){model_name(job->model, tensor), tensor, value, false});
+    for (int round = 0; round < 2 && found.count == 0; round++) {
+        for (int i = 0; i < read.count; i++) {
+            if (selects(job, item, &read.items[i], &inputs, round == 0)) {
+                PUSH(job->arena, &found, read.items[i]);
+            }
         }
+    }
+    if (same(item, "@inputs") && found.count > 1) {
+        qsort(found.items, found.count, sizeof(Choice), by_place_in_file);
     }
     return found;
 }
 
 static void exclude(const Job *job, const char *item, const char *option, Table *keys) {
-    const Choices found = expand(job, item, option);
+    const Choices found = expand_selector(job, item, option);
     table_put(job->arena, keys, item, item);
     for (int i = 0; i < found.count; i++) {
         table_put(job->arena, keys, found.items[i].key, item);
@@ -51,7 +99,6 @@ Choices select_tensors(const Job *job, const Strings *items, const char *option)
             exclude(job, items->items[i] + 1, option, &taken);
         }
     }
-    /* Names come last into the graph, so that the globs see only what the outputs read. */
     Choices chosen = {0};
     for (int i = 0; i < items->count; i++) {
         const char *item = items->items[i];
@@ -62,7 +109,7 @@ Choices select_tensors(const Job *job, const Strings *items, const char *option)
             add_new(job, &chosen, &taken, (Choice){item, model_find(job->model, item, option), NULL, true});
             continue;
         }
-        const Choices found = expand(job, item, option);
+        const Choices found = expand_selector(job, item, option);
         if (found.count == 0) {
             fail(job->arena, "%s: %s matches no float tensor that the outputs read%s", option, item,
                  same(item, "@weights") ? "" : "; name one, or try @weights");

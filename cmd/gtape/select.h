@@ -7,4 +7,7 @@
 /* Globs and selectors find float tensors among those that the job's outputs read. */
 Choices select_tensors(const Job *job, const Strings *items, const char *option);
 
+/* What one glob or selector finds, which may be nothing. */
+Choices expand_selector(const Job *job, const char *item, const char *option);
+
 #endif

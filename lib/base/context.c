@@ -8,7 +8,9 @@
 #include <string.h>
 
 Context context_default(void) {
-    return (Context){.settings = {.threads = system_cores(), .memory_limit = system_memory()}};
+    return (Context){.settings = {.threads = system_cores(),
+                                  .memory_limit = system_memory(),
+                                  .max_iterations = DEFAULT_MAX_ITERATIONS}};
 }
 
 bool attempt(Context *context, void (*work)(void *argument), void *argument) {

@@ -25,7 +25,8 @@ typedef struct Origin {
 
 typedef struct Settings {
     int threads;
-    int64_t memory_limit; /* bytes */
+    int64_t memory_limit;   /* bytes */
+    int64_t max_iterations; /* trips of one loop */
     uint64_t seed;
 } Settings;
 

@@ -11,6 +11,12 @@ enum {
     MAX_NESTING = 100,
     /* A Split or an Unpack costs memory for each output before any data is seen. */
     MAX_OUTPUTS = 1 << 20,
+    /* Calls, loops and branches inside each other. Every pass recurses once for each level. */
+    MAX_CALL_DEPTH = 100,
+    /* Nodes built from one model, with its calls inlined: a small file can call itself into billions. */
+    MAX_INLINED_NODES = 1 << 23,
+    /* The default of max_iterations: far past any sequence, and reached within a second by a loop without end. */
+    DEFAULT_MAX_ITERATIONS = 1000000,
     /* Each order multiplies the size of the graph. */
     MAX_ORDER = 16,
     /* Above any machine's core count; a typo should not start a million threads. */

@@ -69,6 +69,16 @@ const char *joined(Arena *arena, const Strings *strings, int shown) {
     return text_string(&text);
 }
 
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void sort_strings(Strings *strings) {
+    if (strings->count > 1) {
+        qsort(strings->items, strings->count, sizeof(const char *), by_text);
+    }
+}
+
 const char *printable(Arena *arena, const char *text) {
     Text safe = {.arena = arena};
     for (; *text; text++) {

@@ -33,6 +33,8 @@ char *substring(Arena *arena, const char *start, size_t length);
 /* "a, b, c", ending in "and N more" past `shown` items. */
 const char *joined(Arena *arena, const Strings *strings, int shown);
 
+void sort_strings(Strings *strings);
+
 /* The text with each control character as \xNN, so that a name from a file cannot steer a terminal. */
 const char *printable(Arena *arena, const char *text);
 

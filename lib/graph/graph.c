@@ -70,13 +70,58 @@ static void infer_outputs(Graph *g, Node *n) {
     }
 }
 
-Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
+Value graph_capture(Graph *g, Value value) {
+    if (value->node->graph == g) {
+        return value;
+    }
+    Value parameter = table_find(&g->parameters_by_capture, &value, sizeof(Value));
+    if (parameter) {
+        return parameter;
+    }
+    if (value->known && !type_in(value->type, TRAINABLE)) {
+        parameter = graph_constant(g, value->known);
+    } else {
+        parameter = graph_input(g, value->type, value->shape);
+        PUSH(g->arena, &g->captures, value);
+        PUSH(g->arena, &g->capture_parameters, parameter);
+    }
+    table_store(g->arena, &g->parameters_by_capture, CLONE(g->arena, Value, &value), sizeof(Value), parameter);
+    return parameter;
+}
+
+Node *graph_begin_node(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
     Node *n = NEW(g->arena, Node);
     *n = (Node){.op = op,
+                .graph = g,
                 .origin = arena_context(g->arena)->origin,
                 .attrs = attrs_copy(g->arena, attrs),
-                .x = CLONE_ARRAY(g->arena, Value, x, x_count),
+                .x = NEW_ARRAY(g->arena, Value, x_count),
                 .x_count = x_count};
+    for (int i = 0; i < x_count; i++) {
+        n->x[i] = graph_capture(g, x[i]);
+    }
+    return n;
+}
+
+Value graph_new_output(Node *n, DType type, const Shape *shape) {
+    Graph *g = n->graph;
+    if ((n->y_count & (n->y_count - 1)) == 0) { /* the room doubles at each power of two */
+        int room = n->y_count;
+        n->y = arena_grow(g->arena, n->y, &room, sizeof(Value));
+    }
+    Value y = NEW(g->arena, struct Output);
+    *y = (struct Output){.node = n, .shape = shape, .type = type, .id = g->value_count++, .index = n->y_count};
+    n->y[n->y_count++] = y;
+    return y;
+}
+
+void graph_end_node(Node *n) {
+    n->id = n->graph->nodes.count;
+    PUSH(n->graph->arena, &n->graph->nodes, n);
+}
+
+Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
+    Node *n = graph_begin_node(g, op, attrs, x, x_count);
     signature_check_inputs(g->arena, n);
     n->y_count = signature_output_count(g->arena, n);
     n->y = NEW_ARRAY(g->arena, Value, n->y_count);
@@ -87,19 +132,15 @@ Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count
     struct Output *outputs = NEW_ARRAY(g->arena, struct Output, n->y_count);
     for (int i = 0; i < n->y_count; i++) {
         Value inner = n->y[i];
-        if (inner) {
-            outputs[i] =
-                (struct Output){.shape = inner->shape, .known = inner->known, .inner = inner, .type = inner->type};
-        }
-        outputs[i].node = n;
+        outputs[i] = inner ? (struct Output){n, inner->shape, inner->known, inner, inner->type} : (struct Output){n};
         outputs[i].id = g->value_count++;
+        outputs[i].index = i;
         n->y[i] = &outputs[i];
     }
     if (!n->is_region) {
         infer_outputs(g, n);
     }
-    n->id = g->nodes.count;
-    PUSH(g->arena, &g->nodes, n);
+    graph_end_node(n);
     return n;
 }
 

@@ -11,19 +11,29 @@
 /* A `Value` points to one of these. */
 struct Output {
     Node *node;
-    const Shape *shape;
+    const Shape *shape;  /* of a list, the shape of its elements */
     const Tensor *known; /* its value, where that follows from the graph alone */
     Value inner;         /* for a region's output, the value that it stands for */
     DType type;
     int id;
+    int index;       /* among its node's outputs */
     bool is_watched; /* never folded into a plan, even if it is known */
 };
 
+/* A gradient rule that a model or a configuration puts in the place of a node's own. */
+typedef struct Rule {
+    const char *name;
+    void (*apply)(const struct Rule *rule, Graph *g, const Backward *op); /* NULL if the rule was lost */
+    void *data;
+} Rule;
+
 struct Node {
     const Op *op;
+    Graph *graph;
     const char *name; /* NULL unless a user gave one */
     const Origin *origin;
-    const char *custom_gradient; /* the name under which the model registered another rule, or NULL */
+    const Rule *rule;  /* NULL for the op's own */
+    struct Flow *flow; /* of a loop or a branch; else NULL */
     Attrs attrs;
     Value *x;
     Value *y;
@@ -56,7 +66,12 @@ struct Graph {
     Nodes nodes;
     int value_count;
     Folding folding;
+    bool is_wide; /* every float is float64, also where TensorFlow fixes it at float32 */
     bool is_ieee; /* turns the zero rule off */
+    /* A node may read a value of another graph. The value is then captured: a parameter stands for it here. */
+    Values captures;
+    Values capture_parameters;
+    Table parameters_by_capture;
 };
 
 Graph *graph_new(Arena *arena, const Catalog *catalog);
@@ -75,6 +90,14 @@ Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int
 Value graph_constant(Graph *g, const Tensor *tensor);
 Value graph_input(Graph *g, DType type, const Shape *shape);
 
+/* The value itself if it belongs to this graph, else what stands for it here. */
+Value graph_capture(Graph *g, Value value);
+
+/* For nodes that are not made by graph_add: the steps of making one. */
+Node *graph_begin_node(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count);
+Value graph_new_output(Node *n, DType type, const Shape *shape);
+void graph_end_node(Node *n);
+
 /* The output of a core node that a value stands for. */
 Value value_resolved(Value value);
 
@@ -83,11 +106,6 @@ const Node *value_made_by(Value value, const char *op);
 
 static inline int rank_of(Value value) {
     return value->shape->rank;
-}
-
-/* Which output of its node a value is. */
-static inline int value_index(Value value) {
-    return value->id - value->node->y[0]->id;
 }
 
 #endif

@@ -13,16 +13,18 @@ typedef struct Backward {
     const Node *node;
     const Value *x;
     const Value *y;
-    const Value *dy; /* NULL where an output has no gradient, but never all of them */
-    Value *dx;
+    const Value *dy;    /* NULL where an output has no gradient, but never all of them */
+    Value *dx;          /* for a list, its gradient so far (or NULL), which the rule replaces */
+    const bool *varies; /* for each input: whether its gradient is wanted */
 } Backward;
 
 typedef enum {
-    OP_CONSTANT = 1 << 0,  /* no gradient passes through it */
-    OP_CHECKS = 1 << 1,    /* runs even if nothing reads it, since it can fail */
-    OP_IS_INPUT = 1 << 2,  /* its value comes from outside the graph */
-    OP_INTERNAL = 1 << 3,  /* not TensorFlow's: no model may use it */
-    OP_IS_RANDOM = 1 << 4, /* never folded, and never merged with its like */
+    OP_CONSTANT = 1 << 0,   /* no gradient passes through it */
+    OP_CHECKS = 1 << 1,     /* runs even if nothing reads it, since it can fail */
+    OP_IS_INPUT = 1 << 2,   /* its value comes from outside the graph */
+    OP_INTERNAL = 1 << 3,   /* not TensorFlow's: no model may use it */
+    OP_IS_RANDOM = 1 << 4,  /* never folded, and never merged with its like */
+    OP_IS_CONTROL = 1 << 5, /* a loop, a branch or a list op: it runs between plans, and its variant is a Control */
 } OpFlags;
 
 /* A core op has `infer`, and `lower` or `evaluate`. A composite op has `expand`. An op with both is core in the forms
@@ -54,6 +56,9 @@ typedef struct Op {
     Value (*simplify)(Graph *g, const Node *n);
     /* For emitted graphs: the same value in ops that TensorFlow's CPU runs, or NULL if it runs this node. */
     Value (*respell)(Graph *g, const Node *n);
+
+    /* For an internal op that is a stock one on other types: the name that is written. */
+    const char *stock_name;
 
     /* Tells apart the ops that share the functions above. */
     int variant;

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_NAME = 32 };
+enum { LONGEST_NAME = 48 };
 
 /* One word of a signature: a name with marks around it, and whatever follows a `:` or `=`. */
 typedef struct Word {
@@ -182,6 +182,25 @@ DType signature_output_type(Arena *arena, const Node *n, int output) {
     read_name(word.rest, word.name);
     const DType type = type_named(word.name) ? type_named(word.name) : bound_type(n, word.name);
     return type ? type : attr_type(arena, n, word.name);
+}
+
+const char *signature_output_name(Arena *arena, const Node *n, int output) {
+    const char *gives = n->op->gives;
+    Word word = {0};
+    while (next_word(&gives, &word) && *gives && output >= word_outputs(arena, n, &word)) {
+        output -= word_outputs(arena, n, &word);
+    }
+    return formatted(arena, "%s:%d", word.name, output);
+}
+
+int signature_output_number(const char *gives, const char *name) {
+    Word word;
+    for (int number = 0; next_word(&gives, &word); number++) {
+        if (same(word.name, name)) {
+            return number;
+        }
+    }
+    return 0;
 }
 
 static Attr parse_default(Arena *arena, const char *name, const char *text) {

@@ -15,6 +15,12 @@ Attrs signature_own_attrs(Arena *arena, const Node *n);
 int signature_output_count(Arena *arena, const Node *n);
 DType signature_output_type(Arena *arena, const Node *n, int output);
 
+/* How the body of a function spells an output: "y:0", "output:2". */
+const char *signature_output_name(Arena *arena, const Node *n, int output);
+
+/* The first output that `gives` has under this name, for ops whose outputs before it are single; else 0. */
+int signature_output_number(const char *gives, const char *name);
+
 /* The type that a node's attributes alone call for at an input, or TYPE_NONE. */
 DType signature_input_type(Arena *arena, const Node *n, int input);
 

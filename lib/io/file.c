@@ -70,6 +70,11 @@ bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
+bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 const char *file_display_name(const char *path) {
     return same(path, "-") ? "standard input" : path;
 }

@@ -8,6 +8,10 @@
 Bytes file_read(Arena *arena, const char *path);
 
 bool file_exists(const char *path);
+bool is_folder(const char *path);
+
+/* The bytes themselves, or what they unpack to if they are gzip. */
+Bytes gunzipped(Arena *arena, Bytes bytes, const char *name);
 
 /* "standard input" for "-". */
 const char *file_display_name(const char *path);

@@ -1,53 +1,126 @@
-/* A model as its file has it: nodes by name, not yet checked or built. */
+/* A model as its files have it: nodes, functions, variables and signatures, not yet checked or built. */
 #ifndef GTAPE_MODEL_MODEL_H
 #define GTAPE_MODEL_MODEL_H
 
 #include "base/text.h"
+#include "format/checkpoint.h"
 #include "graph/graph.h"
-#include "proto/graph.pb-c.h"
+#include "proto/saved.pb-c.h"
 
 /* The attribute that marks the results of a graph that gtape emitted. TensorFlow passes over it. */
 #define RESULT_MARK "_gtape_result"
+
+/* The nodes of the graph, or of one function. */
+typedef struct Body {
+    const Pb__Function *function; /* NULL for the graph */
+    Pb__Node **nodes;
+    int node_count;
+    bool is_indexed;
+    Table by_name;
+    Table arguments;
+    struct Frames *frames; /* found at their first use */
+} Body;
+
+/* One use of a body: the graph, or a call in it, or a call in that. Every tensor has a name in one scope. */
+typedef struct Scope {
+    Body *body;
+    struct Scope *parent;
+    int call; /* the parent's node */
+    int depth;
+    const char *prefix; /* of its nodes' names */
+    Table children;
+} Scope;
+
+/* An input of a node, within its body. */
+typedef struct Edge {
+    int node;   /* or NO_NODE, or ARGUMENT */
+    int output; /* or CONTROL, for one that only orders two nodes; of an ARGUMENT, its position */
+} Edge;
+
+enum { NO_NODE = -1, ARGUMENT = -2, CONTROL = -1 };
+
+/* One of the model's tensors. A variable is the output of its node. */
+typedef struct Endpoint {
+    Scope *scope; /* NULL for no tensor */
+    int node;
+    int output;
+} Endpoint;
+
+typedef VECTOR(Endpoint) Endpoints;
+
+typedef struct Variable {
+    int node;
+    const char *name;  /* as Python has it; several may share one */
+    const char *label; /* the name, or the path where that is shared */
+    const char *key;   /* in the checkpoint */
+    const char *path;  /* the key without its ending */
+    const char *slice;
+    int initializer; /* the node that first assigns to it, or NO_NODE */
+    int object;      /* its number in the object graph, or -1 */
+    bool is_trainable;
+    bool is_served; /* the chosen signature takes it */
+} Variable;
 
 typedef struct Model {
     Arena *arena;
     const Catalog *catalog;
     const char *source; /* for messages */
-    Pb__Node **nodes;
-    int node_count;
-    int producer; /* the GraphDef version that wrote it */
-    Table by_name;
+    int producer;       /* the GraphDef version that wrote it */
+    const Pb__Graph *graph;
+    const Pb__MetaGraph *meta;      /* NULL for a bare graph */
+    const Pb__Signature *signature; /* the chosen one, or NULL */
+    const char *signature_key;
+    Checkpoint *checkpoint; /* NULL if there is none */
+    Scope *top;
+    Table functions; /* a Body by its name */
+    VECTOR(Variable) variables;
+    Variable **variables_by_node;
 } Model;
 
-/* One of the model's tensors. */
-typedef struct Endpoint {
-    int node;
-    int output; /* CONTROL for an input that only orders two nodes */
-} Endpoint;
-
-enum { NO_NODE = -1, CONTROL = -1 };
-
-typedef VECTOR(Endpoint) Endpoints;
+typedef struct ModelChoice {
+    const char *signature; /* each may be NULL or empty */
+    const char *checkpoint;
+    Strings tags;
+} ModelChoice;
 
 /* `path` may be "-". */
-Model *model_open(Arena *arena, const Catalog *catalog, const char *path);
+Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const ModelChoice *choice);
+
+/* A graph alone, without a checkpoint. */
 Model *model_from_bytes(Arena *arena, const Catalog *catalog, Bytes bytes, const char *source);
 
-/* Reads "node", "node:1" or "^node". Its node is NO_NODE if there is none of that name. */
-Endpoint model_lookup(const Model *model, const char *name);
+/* The keys of the signatures that can be served. */
+Strings model_signatures(const Model *model);
 
-/* The tensor that a user names. Fails, with near names, if there is none; `option` is for that message. */
-Endpoint model_find(const Model *model, const char *name, const char *option);
+/* Fails if two nodes have one name. */
+void body_index(const Model *model, Body *body);
 
-const char *model_name(const Model *model, Endpoint tensor);
+/* Reads "node", "node:1" and "^node", and in a function "argument" and "node:output:0". */
+Edge body_edge(const Model *model, const Body *body, const char *name);
 
-/* The placeholders, in the file's order. */
-Endpoints model_inputs(const Model *model, bool with_defaults);
+/* NULL if the library has none of that name. */
+Body *model_function(const Model *model, const char *name);
 
-/* The results of a graph that gtape emitted; else the nodes that nothing reads, less those that only keep house. */
-Endpoints model_outputs(const Model *model);
+/* The function that a node calls, outright; NULL for any other node. */
+Body *called_function(const Model *model, const Pb__Node *node);
 
-/* The ops that gtape lacks, each once. */
-Strings model_unsupported_ops(const Model *model);
+/* What a function returns at a position. Fails if it returns nothing there. */
+const char *function_result(const Model *model, const Body *body, int position);
+
+/* The scope of `body` as a node uses it. Fails on recursion. */
+Scope *scope_enter(const Model *model, Scope *parent, int node, Body *body);
+
+static inline const Pb__Node *endpoint_node(Endpoint tensor) {
+    return tensor.scope->body->nodes[tensor.node];
+}
+
+static inline bool same_endpoint(Endpoint a, Endpoint b) {
+    return a.scope == b.scope && a.node == b.node && a.output == b.output;
+}
+
+/* NULL if the tensor is no variable. */
+static inline Variable *endpoint_variable(const Model *model, Endpoint tensor) {
+    return tensor.scope == model->top ? model->variables_by_node[tensor.node] : NULL;
+}
 
 #endif

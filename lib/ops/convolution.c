@@ -205,8 +205,11 @@ static Value group_by_group(Graph *g, const Node *n, int groups) {
     return concat(g, parts, groups, last);
 }
 
-/* TensorFlow's CPU dilates and groups only in Conv2D itself. */
+/* TensorFlow's CPU dilates and groups only in Conv2D itself, and wants the channels last. */
 static Value respell_convolution(Graph *g, const Node *n) {
+    if (n->is_region) {
+        return n->y[0]->inner;
+    }
     if (kind_of(n) == PLANAR && mode_of(n) == CONVOLVE_FORWARD) {
         return NULL;
     }

@@ -66,8 +66,7 @@ static Value kept_labels(Graph *g, const Node *n, Value labels, Value owners, Va
 
 static Value skipped_examples(Graph *g, const Node *n, Value lengths, Value owners) {
     Value needed = count_by_example(g, filled_like(g, owners, 1), owners, extent(g, lengths, 0));
-    const char *lenience = "ignore_longer_outputs_than_inputs";
-    if (!attrs_find(n->attrs, lenience) || !attr_bool(g->arena, n, lenience)) {
+    if (!attr_bool(g->arena, n, "ignore_longer_outputs_than_inputs")) {
         insist(g, APPLY(g, "LessEqual", needed, lengths),
                "an example has more labels than time steps; ignore_longer_outputs_than_inputs would allow that");
     }
@@ -242,8 +241,7 @@ static void ctc_gradient(Graph *g, const Backward *op) {
     op->dx[LOGITS] = mul_or_zero(g, expand_dims(g, dy, 1), op->y[1]);
 }
 
-/* The name ignore_longer_outputs_than_inputs is too long for a signature, so a model that stores it is refused. */
-#define CTC_ATTRS "preprocess_collapse_repeated=false ctc_merge_repeated=true"
+#define CTC_ATTRS "preprocess_collapse_repeated=false ctc_merge_repeated=true ignore_longer_outputs_than_inputs=false"
 #define UNROLLED .expand = expand_ctc, .infer = infer_ctc, .gradient = ctc_gradient
 
 const Op ctc_ops[] = {

@@ -152,8 +152,11 @@ static void pooling_gradient(Graph *g, const Backward *op) {
     }
 }
 
-/* TensorFlow's CPU pools volumes only in float32. */
+/* TensorFlow's CPU pools volumes only in float32, and wants the channels last. */
 static Value respell_pooling(Graph *g, const Node *n) {
+    if (n->is_region) {
+        return n->y[0]->inner;
+    }
     const DType type = n->y[0]->type;
     if (rank_for(n) == 5 && type == TYPE_FLOAT64) {
         warn(g->arena, "TensorFlow's CPU has no %s for float64", n->op->name);

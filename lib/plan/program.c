@@ -1,6 +1,7 @@
 #include "plan/program.h"
 
 #include "base/text.h"
+#include "plan/control.h"
 #include "plan/plan.h"
 
 /* A stage whose shapes keep changing starts its cache afresh after this many plans. */
@@ -11,6 +12,7 @@ typedef struct PlanCache {
     Table plans; /* by the inputs' shapes, and the values of those that are keys */
     Datum **inputs;
     Datum **outputs;
+    ControlStep **controls; /* instead, for each node of a control stage */
 } PlanCache;
 
 struct Program {
@@ -23,6 +25,8 @@ struct Program {
     Datum **slots;
     Value *rebuilt;
     Text key;
+    Datum **arguments; /* of program_run, and */
+    Datum **kept;      /* its results */
     const Tensor **results;
 };
 
@@ -36,6 +40,8 @@ Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const V
         p->caches[i].inputs = NEW_ARRAY(arena, Datum *, p->staging.stages.items[i].inputs.count);
         p->caches[i].outputs = NEW_ARRAY(arena, Datum *, p->staging.stages.items[i].outputs.count);
     }
+    p->arguments = NEW_ARRAY(arena, Datum *, inputs->count);
+    p->kept = NEW_ARRAY(arena, Datum *, outputs->count);
     p->slots = NEW_ARRAY(arena, Datum *, p->staging.slot_count);
     p->rebuilt = NEW_ARRAY(arena, Value, graph->value_count);
     p->results = NEW_ARRAY(arena, const Tensor *, outputs->count);
@@ -76,7 +82,16 @@ static void clear_slot(const Program *p, Datum **slot) {
     *slot = NULL;
 }
 
-static void run_stage(Program *p, const Stage *stage, PlanCache *cache) {
+/* Held by the caller; NULL for a value that is not needed. */
+static Datum *fetch(const Program *p, Value value) {
+    const Placement *place = placement_of(&p->staging, value);
+    if (place->is_constant) {
+        return datum_borrowing(p->runtime, place->source->known);
+    }
+    return place->slot == NO_SLOT ? NULL : datum_hold(p->slots[place->slot]);
+}
+
+static void run_planned(Program *p, const Stage *stage, PlanCache *cache) {
     for (int i = 0; i < stage->inputs.count; i++) {
         cache->inputs[i] = *slot_of(p, stage->inputs.items[i].value);
     }
@@ -84,26 +99,71 @@ static void run_stage(Program *p, const Stage *stage, PlanCache *cache) {
     for (int i = 0; i < stage->outputs.count; i++) {
         *slot_of(p, stage->outputs.items[i]) = cache->outputs[i];
     }
-    for (int i = 0; i < stage->inputs.count; i++) {
-        if (stage->inputs.items[i].is_last) {
-            clear_slot(p, slot_of(p, stage->inputs.items[i].value));
+}
+
+static void run_control(Program *p, const Node *n, ControlStep *step) {
+    for (int i = 0; i < n->x_count; i++) {
+        step->x[i] = fetch(p, n->x[i]);
+    }
+    control_run(step);
+    for (int i = 0; i < n->x_count; i++) {
+        clear_slot(p, &step->x[i]);
+    }
+    for (int i = 0; i < n->y_count; i++) {
+        if (placement_of(&p->staging, n->y[i])->slot != NO_SLOT) {
+            *slot_of(p, n->y[i]) = datum_hold(step->y[i]);
         }
+        clear_slot(p, &step->y[i]);
+    }
+}
+
+static void run_controls(Program *p, const Stage *stage, PlanCache *cache) {
+    if (!cache->controls) {
+        cache->controls = NEW_ARRAY(p->arena, ControlStep *, stage->nodes.count);
+    }
+    for (int i = 0; i < stage->nodes.count; i++) {
+        const Node *n = stage->nodes.items[i];
+        if (!cache->controls[i]) {
+            cache->controls[i] = control_step_new(p->arena, p->runtime, n, needed_outputs(p->arena, &p->staging, n));
+        }
+        run_control(p, n, cache->controls[i]);
+    }
+}
+
+void program_execute(Program *p, Datum *const *inputs, Datum **outputs) {
+    for (int i = 0; i < p->input_count; i++) {
+        p->slots[i] = datum_hold(inputs[i]);
+    }
+    for (int index = 0; index < p->staging.stages.count; index++) {
+        const Stage *stage = &p->staging.stages.items[index];
+        if (stage->nodes.count > 0) {
+            (is_control_stage(index) ? run_controls : run_planned)(p, stage, &p->caches[index]);
+        }
+        for (int i = 0; i < stage->inputs.count; i++) {
+            if (stage->inputs.items[i].is_last) {
+                clear_slot(p, slot_of(p, stage->inputs.items[i].value));
+            }
+        }
+    }
+    for (int i = 0; i < p->outputs.count; i++) {
+        outputs[i] = fetch(p, p->outputs.items[i]);
+    }
+    for (int slot = 0; slot < p->staging.slot_count; slot++) {
+        clear_slot(p, &p->slots[slot]);
     }
 }
 
 const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
-    for (int slot = p->staging.slot_count - 1; slot >= 0; slot--) {
-        clear_slot(p, &p->slots[slot]);
+    for (int i = p->outputs.count - 1; i >= 0; i--) {
+        clear_slot(p, &p->kept[i]);
     }
     for (int i = 0; i < p->input_count; i++) {
-        p->slots[i] = datum_borrowing(p->runtime, inputs[i]);
+        clear_slot(p, &p->arguments[i]);
+        p->arguments[i] = datum_borrowing(p->runtime, inputs[i]);
     }
-    for (int i = 0; i < p->staging.stages.count; i++) {
-        run_stage(p, &p->staging.stages.items[i], &p->caches[i]);
-    }
+    program_execute(p, p->arguments, p->kept);
     for (int i = 0; i < p->outputs.count; i++) {
-        const Placement *place = placement_of(&p->staging, p->outputs.items[i]);
-        p->results[i] = place->is_constant ? place->source->known : &p->slots[place->slot]->tensor;
+        p->results[i] = &p->kept[i]->tensor;
     }
     return p->results;
 }

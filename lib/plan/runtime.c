@@ -99,13 +99,23 @@ Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor) {
 }
 
 Datum *datum_hold(Datum *datum) {
-    datum->holders++;
+    if (datum) {
+        datum->holders++;
+    }
     return datum;
 }
 
 void datum_release(Runtime *runtime, Datum *datum) {
-    if (datum && --datum->holders == 0) {
+    while (datum && --datum->holders == 0) {
+        Datum *base = datum->base;
+        for (int64_t i = 0; datum->slots && i < datum->length; i++) {
+            datum_release(runtime, slot_items(datum->slots)[i]);
+        }
+        datum_release(runtime, datum->slots);
+        datum_release(runtime, datum->item);
+        datum->slots = datum->base = datum->item = NULL;
         datum->next_free = runtime->free_data[datum->size_class];
         runtime->free_data[datum->size_class] = datum;
+        datum = base;
     }
 }

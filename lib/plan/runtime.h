@@ -16,6 +16,13 @@ typedef struct Datum {
     int holders;
     int size_class;
     struct Datum *next_free;
+    /* A list, whose tensor is a variant with the elements' shape, is one of two things. It has `slots`, an array of
+     * its elements; or it is `base` with `item` at `index`. */
+    int64_t length;
+    struct Datum *slots;
+    struct Datum *base;
+    struct Datum *item;
+    int64_t index;
 } Datum;
 
 /* What the steps of one user's node cost in one pass. */
@@ -55,6 +62,12 @@ Cost *runtime_cost(Runtime *runtime, const Origin *origin);
 Datum *datum_new(Runtime *runtime, DType type, const Shape *shape);
 Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor);
 
+/* The elements in a list's `slots`. One that was never set is NULL, and so is all past the list's length. */
+static inline Datum **slot_items(const Datum *slots) {
+    return slots->tensor.data;
+}
+
+/* Both take NULL. */
 Datum *datum_hold(Datum *datum);
 void datum_release(Runtime *runtime, Datum *datum);
 

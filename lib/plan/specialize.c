@@ -95,6 +95,9 @@ static void rebuild_node(Specializer *s, const Node *original) {
     blame(s->scratch, original->origin);
     s->operands.count = 0;
     for (int i = 0; i < original->x_count; i++) {
+        if (original->x[i]->type == TYPE_VARIANT) {
+            fail(s->scratch, "gtape has no %s for lists", original->op->name);
+        }
         PUSH(s->scratch, &s->operands, counterpart(s, original->x[i]));
     }
     s->graph->folding = s->style == PLAN_TUNED ? FOLD_SMALL : FOLD_INDICES;

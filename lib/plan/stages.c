@@ -1,6 +1,7 @@
 #include "plan/stages.h"
 
 #include "base/text.h"
+#include "plan/liveness.h"
 
 /* Looks through regions, and through placeholders that keep their default. */
 static void find_sources(Staging *s) {
@@ -19,12 +20,20 @@ static void find_sources(Staging *s) {
 }
 
 static bool is_computed(const Staging *s, const Node *n) {
-    bool computed = n->op->flags & OP_CHECKS;
+    bool computed = node_checks(n);
     for (int i = 0; i < n->y_count; i++) {
         const Placement *p = &s->placements[n->y[i]->id];
         computed |= p->is_needed && !p->is_constant && p->slot == NO_SLOT;
     }
     return computed && !n->is_region;
+}
+
+bool *needed_outputs(Arena *arena, const Staging *staging, const Node *n) {
+    bool *needed = NEW_ARRAY(arena, bool, n->y_count);
+    for (int i = 0; i < n->y_count; i++) {
+        needed[i] = staging->placements[n->y[i]->id].is_needed;
+    }
+    return needed;
 }
 
 /* In reverse order. */
@@ -44,8 +53,9 @@ static Nodes needed_nodes(Arena *arena, const Staging *s, const Values *outputs)
                  shape_text(arena, n->y[0]->shape));
         }
         PUSH(arena, &needed, n);
+        const bool *is_read = n->flow ? flow_liveness(arena, n, needed_outputs(arena, s, n)).inputs : NULL;
         for (int i = 0; i < n->x_count; i++) {
-            placement_of(s, n->x[i])->is_needed = true;
+            placement_of(s, n->x[i])->is_needed |= !is_read || is_read[i];
         }
     }
     return needed;
@@ -60,14 +70,16 @@ static Stage *stage_at(Arena *arena, Staging *s, int stage) {
 
 /* Each node goes to the first stage that can plan it. */
 static void place_node(Arena *arena, Staging *s, Node *n) {
+    const bool is_control = n->op->flags & OP_IS_CONTROL;
     int stage = 0;
-    bool is_foreseen = !(n->op->flags & OP_IS_RANDOM);
+    bool is_foreseen = !is_control && !(n->op->flags & OP_IS_RANDOM);
     for (int i = 0; i < n->x_count; i++) {
         const Placement *p = placement_of(s, n->x[i]);
         const bool is_late = !p->is_foreseen && !(p->is_constant && !p->is_watched);
         stage = (int)most(stage, p->stage + (is_late && signature_needs_value(n, i)));
         is_foreseen &= !is_late;
     }
+    stage += is_control_stage(stage) != is_control;
     for (int i = 0; i < n->y_count; i++) {
         Placement *p = &s->placements[n->y[i]->id];
         p->stage = stage;
@@ -112,9 +124,9 @@ static void connect_stage(Arena *arena, Staging *s, int index, Listing *listings
         for (int i = 0; i < n->x_count; i++) {
             Placement *p = placement_of(s, n->x[i]);
             const bool is_key = is_folded || signature_needs_value(n, i);
-            if (p->stage == index) {
+            if (p->stage == index && !is_control_stage(index)) {
                 p->must_fold |= is_key;
-            } else if (!p->is_constant) {
+            } else if (!p->is_constant && p->is_needed) {
                 list_input(arena, s, stage, p, &listings[p->source->id], is_key);
             }
         }

@@ -1,5 +1,6 @@
 /* Divides the needed part of a graph into stages. Within a stage every shape follows from the stage's inputs, so it
- * can be planned whole. A shape that depends on computed data begins a new stage. */
+ * can be planned whole. A shape that depends on computed data begins a new stage. Control ops are not planned: they
+ * have the even stages, and the rest have the odd ones. */
 #ifndef GTAPE_PLAN_STAGES_H
 #define GTAPE_PLAN_STAGES_H
 
@@ -40,6 +41,13 @@ typedef struct Staging {
 
 /* Fails if an output needs a placeholder that is not among `inputs`. */
 Staging stage_graph(Arena *arena, const Graph *graph, const Values *inputs, const Values *outputs);
+
+/* For each output of a node, whether it is needed. */
+bool *needed_outputs(Arena *arena, const Staging *staging, const Node *n);
+
+static inline bool is_control_stage(int stage) {
+    return stage % 2 == 0;
+}
 
 static inline Placement *placement_of(const Staging *staging, Value value) {
     return &staging->placements[staging->placements[value->id].source->id];

@@ -13,4 +13,7 @@ Value *derive_jvp(const Tape *tape, const Value *tangents);
 /* For each source, the change of its gradient along the tangents. */
 Value *derive_hvp(const Tape *tape, const Value *upstream, const Value *tangents);
 
+/* Zeros shaped like `x`, with a one at the element whose number in C order is the int64 scalar `position`. */
+Value unit_like(Graph *g, Value x, Value position);
+
 #endif

@@ -1,96 +1,64 @@
 #include "tape/tape.h"
 
-#include "base/text.h"
 #include "ops/formula.h"
+#include "ops/list.h"
+#include "tape/flow.h"
+#include "tape/rules.h"
+#include "tape/walk.h"
 
-/* Arrays indexed by a value's id. They cover the graph as it was before the walk began. */
-typedef struct Walk {
-    const Tape *tape;
-    Arena *scratch;
-    int node_count;
-    int value_count;
-    bool *is_held;
-} Walk;
-
-static bool *mark_all(const Walk *walk, const Value *values, int count) {
-    bool *marks = NEW_ARRAY(walk->scratch, bool, walk->value_count);
-    for (int i = 0; i < count; i++) {
-        marks[values[i]->id] = true;
-    }
-    return marks;
-}
-
-static Walk begin_walk(const Tape *tape) {
-    const Graph *g = tape->graph;
-    Walk walk = {tape, arena_child(g->arena), g->nodes.count, g->value_count, NULL};
-    walk.is_held = mark_all(&walk, tape->held.items, tape->held.count);
-    return walk;
-}
-
-/* A region without a rule hands its outputs' gradients to the values inside it. */
-static bool is_transparent(const Node *n) {
-    return n->is_region && !(n->op->gradient && !n->op->infer);
-}
-
-/* Whether the gradient of an output goes on into its node. */
-static bool passes_back(const Walk *walk, Value y) {
-    return type_in(y->type, TRAINABLE) && !(y->node->op->flags & OP_CONSTANT) && !walk->is_held[y->id];
-}
-
-static bool any_marked(const bool *marks, const Value *values, int count) {
-    for (int i = 0; i < count; i++) {
-        if (marks[values[i]->id]) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Replays the graph, and records the values that vary with a source. */
-static bool *record(const Walk *walk, const Value *sources, int count) {
-    bool *varies = mark_all(walk, sources, count);
-    for (int id = 0; id < walk->node_count; id++) {
-        const Node *n = walk->tape->graph->nodes.items[id];
-        const bool inputs_vary = any_marked(varies, n->x, n->x_count);
-        for (int i = 0; i < n->y_count; i++) {
-            Value y = n->y[i];
-            varies[y->id] |= passes_back(walk, y) && (is_transparent(n) ? varies[y->inner->id] : inputs_vary);
-        }
-    }
-    return varies;
-}
-
-/* The values that the targets depend on, by any path or only by those that carry gradients. */
-static bool *ancestors(const Walk *walk, bool by_any_path) {
-    bool *reached = mark_all(walk, walk->tape->targets.items, walk->tape->targets.count);
-    for (int id = walk->node_count - 1; id >= 0; id--) {
-        const Node *n = walk->tape->graph->nodes.items[id];
-        bool reaches_inputs = false;
-        for (int i = 0; i < n->y_count; i++) {
-            if (reached[n->y[i]->id] && (by_any_path || passes_back(walk, n->y[i]))) {
-                *(is_transparent(n) ? &reached[n->y[i]->inner->id] : &reaches_inputs) = true;
-            }
-        }
-        for (int i = 0; i < n->x_count && reaches_inputs; i++) {
-            reached[n->x[i]->id] = true;
-        }
-    }
-    return reached;
-}
-
-/* The state of the walk back. */
 typedef struct Unwinding {
     Walk walk;
+    Graph *into;
     const bool *varies;
     Value *sums;
-    Values dy; /* reused from node to node */
+    Values *parts; /* not yet in `sums`; only when they are added all at once */
+    Values dy;     /* these three are reused from node to node */
     Values dx;
+    VECTOR(bool) wanted;
 } Unwinding;
 
-static void accumulate(Unwinding *u, Value x, Value part) {
-    if (part && u->varies[x->id]) {
-        u->sums[x->id] = u->sums[x->id] ? add(u->walk.tape->graph, u->sums[x->id], part) : part;
+Value conjugated(Graph *g, Value gradient) {
+    return gradient ? conjugate(g, gradient) : NULL;
+}
+
+/* All the names of one list share one gradient, so that each read can add to it in place. */
+static Value account_of(Value x) {
+    while (is_list(x) && x->inner && !x->node->rule && !(x->node->op->flags & OP_CONSTANT)) {
+        x = x->inner;
     }
+    return x;
+}
+
+static void accumulate(Unwinding *u, Value x, Value part) {
+    if (!part || !u->varies[x->id]) {
+        return;
+    }
+    Value *sum = &u->sums[account_of(x)->id];
+    if (u->parts && !is_list(x)) {
+        PUSH(u->walk.scratch, &u->parts[x->id], part);
+    } else {
+        const DType wide = type_widened(x->type); /* 16-bit parts are rounded once, in `total` */
+        *sum = *sum ? sum_of(u->into, cast(u->into, *sum, wide), cast(u->into, part, wide)) : part;
+    }
+}
+
+static Value total(Unwinding *u, Value x) {
+    Values *parts = u->parts ? &u->parts[x->id] : NULL;
+    if (parts && parts->count == 1) {
+        u->sums[x->id] = parts->items[0];
+    } else if (parts && parts->count > 2 && shape_is_known(x->shape) &&
+               u->walk.tape->options.aggregation == AGGREGATE_ACCUMULATE_N) {
+        u->sums[x->id] =
+            graph_add_named(u->into, "AccumulateNV2", ATTRS(SHAPE_ATTR("shape", x->shape)), parts->items, parts->count)
+                ->y[0];
+    } else if (parts && parts->count > 1) {
+        u->sums[x->id] = graph_add_named(u->into, "AddN", NO_ATTRS, parts->items, parts->count)->y[0];
+    }
+    if (parts) {
+        parts->count = 0;
+    }
+    u->sums[x->id] = u->sums[x->id] ? cast(u->into, u->sums[x->id], x->type) : NULL;
+    return u->sums[x->id];
 }
 
 static void blame_gradient_of(Arena *arena, const Node *n) {
@@ -100,102 +68,109 @@ static void blame_gradient_of(Arena *arena, const Node *n) {
     }
 }
 
-static void apply_rule(Unwinding *u, const Node *n) {
-    Graph *g = u->walk.tape->graph;
-    if (!n->op->gradient) {
-        fail(g->arena, "gtape has no gradient for %s", n->op->name);
+static void gate(Unwinding *u) {
+    Values ready = {0};
+    for (int i = 0; i < u->dx.count; i++) {
+        if (u->dx.items[i] && u->wanted.items[i]) {
+            PUSH(u->walk.scratch, &ready, u->dx.items[i]);
+        }
     }
-    for (u->dx.count = 0; u->dx.count < n->x_count;) {
-        PUSH(u->walk.scratch, &u->dx, NULL);
-    }
-    n->op->gradient(g, &(Backward){n, n->x, n->y, u->dy.items, u->dx.items});
-    for (int i = 0; i < n->x_count; i++) {
-        accumulate(u, n->x[i], u->dx.items[i]);
+    const Value *gated =
+        ready.count > 1 ? graph_add_named(u->into, "IdentityN", NO_ATTRS, ready.items, ready.count)->y : ready.items;
+    for (int i = 0; i < u->dx.count; i++) {
+        u->dx.items[i] = u->dx.items[i] && u->wanted.items[i] ? *gated++ : NULL;
     }
 }
 
-/* A rule registered in Python is not saved with the model. One that names an op is, and may not be passed over. */
-static void report_custom_gradient(Graph *g, const Node *n) {
-    if (table_get(&g->catalog->by_name, n->custom_gradient)) {
-        fail(g->arena, "the model gives it the rule of %s, and gtape does not replace rules", n->custom_gradient);
+static void apply_rule(Unwinding *u, const Node *n) {
+    const TapeOptions *options = &u->walk.tape->options;
+    const bool is_custom = n->rule && n->rule->apply;
+    bool any_wanted = false;
+    u->dx.count = u->wanted.count = 0;
+    for (int i = 0; i < n->x_count; i++) {
+        Value *sum = &u->sums[account_of(n->x[i])->id];
+        const bool hands_over_sum = is_list(n->x[i]) && n->op->flags & OP_IS_CONTROL && !is_custom;
+        PUSH(u->walk.scratch, &u->dx, hands_over_sum ? *sum : NULL);
+        PUSH(u->walk.scratch, &u->wanted, u->varies[n->x[i]->id]);
+        *sum = hands_over_sum ? NULL : *sum;
+        any_wanted |= u->varies[n->x[i]->id];
     }
-    warn(g->arena, "its custom rule '%s' was lost when the model was saved; taking the derivative of its forward ops",
-         n->custom_gradient);
+    const Backward op = {n, n->x, n->y, u->dy.items, u->dx.items, u->wanted.items};
+    if (!any_wanted) {
+        return;
+    }
+    if (is_custom) {
+        apply_custom_rule(u->into, &op, options);
+    } else if (n->flow) {
+        flow_gradient(u->into, &op, options);
+    } else if (n->op->gradient) {
+        n->op->gradient(u->into, &op);
+    } else {
+        fail(u->into->arena, "gtape has no gradient for %s", n->op->name);
+    }
+    if (options->gates) {
+        gate(u);
+    }
+    for (int i = 0; i < n->x_count; i++) {
+        accumulate(u, n->x[i], u->dx.items[i]);
+    }
 }
 
 static void unwind_node(Unwinding *u, const Node *n) {
     bool has_gradient = false;
     u->dy.count = 0;
     for (int i = 0; i < n->y_count; i++) {
-        Value dy = passes_back(&u->walk, n->y[i]) ? u->sums[n->y[i]->id] : NULL;
+        Value dy = passes_back(&u->walk, n->y[i]) ? total(u, n->y[i]) : NULL;
         PUSH(u->walk.scratch, &u->dy, dy);
         has_gradient |= dy != NULL;
     }
     if (!has_gradient) {
         return;
     }
-    blame_gradient_of(u->walk.tape->graph->arena, n);
-    if (n->custom_gradient) {
-        report_custom_gradient(u->walk.tape->graph, n);
+    blame_gradient_of(u->into->arena, n);
+    if (n->rule && !n->rule->apply) {
+        report_lost_rule(u->into->arena, n->rule, &u->walk.tape->options);
     }
-    if (is_transparent(n)) {
-        for (int i = 0; i < n->y_count; i++) {
-            accumulate(u, n->y[i]->inner, u->dy.items[i]);
-        }
-    } else if (any_marked(u->varies, n->x, n->x_count)) {
+    if (!is_transparent(n)) {
         apply_rule(u, n);
+        return;
+    }
+    for (int i = 0; i < n->y_count; i++) {
+        accumulate(u, n->y[i]->inner, u->dy.items[i]);
     }
 }
 
-/* The walk carries the conjugates of gradients, so that the rule of a holomorphic op needs none. */
-static Value conjugated(Graph *g, Value x) {
-    return x && type_in(x->type, COMPLEXES) ? APPLY(g, "Conj", x) : x;
-}
-
-Value *tape_gradients(const Tape *tape, const Value *upstream) {
-    Graph *g = tape->graph;
-    const Origin *outer = arena_context(g->arena)->origin;
-    Unwinding u = {.walk = begin_walk(tape)};
-    u.varies = record(&u.walk, tape->sources.items, tape->sources.count);
+Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream) {
+    const Origin *outer = arena_context(into->arena)->origin;
+    Unwinding u = {.walk = walk_begin(tape), .into = into};
+    u.varies = walk_record(&u.walk, tape->sources.items, tape->sources.count);
     u.sums = NEW_ARRAY(u.walk.scratch, Value, u.walk.value_count);
+    u.parts = tape->options.aggregation ? NEW_ARRAY(u.walk.scratch, Values, u.walk.value_count) : NULL;
     for (int i = 0; i < tape->targets.count; i++) {
-        accumulate(&u, tape->targets.items[i], conjugated(g, upstream[i]));
+        accumulate(&u, tape->targets.items[i], upstream[i]);
     }
     for (int id = u.walk.node_count - 1; id >= 0; id--) {
-        unwind_node(&u, g->nodes.items[id]);
+        unwind_node(&u, tape->graph->nodes.items[id]);
     }
-    blame(g->arena, outer);
-    Value *gradients = NEW_ARRAY(g->arena, Value, tape->sources.count);
+    blame(into->arena, outer);
+    Value *gradients = NEW_ARRAY(into->arena, Value, tape->sources.count);
     for (int i = 0; i < tape->sources.count; i++) {
-        gradients[i] = conjugated(g, u.sums[tape->sources.items[i]->id]);
+        gradients[i] = total(&u, tape->sources.items[i]);
     }
     arena_free(u.walk.scratch);
     return gradients;
 }
 
-bool *tape_connections(const Tape *tape) {
-    const Walk walk = begin_walk(tape);
-    const bool *reached = ancestors(&walk, false);
-    bool *connected = NEW_ARRAY(tape->graph->arena, bool, tape->sources.count);
+/* The walk carries the conjugates of gradients, so that the rule of a holomorphic op needs none. */
+Value *tape_gradients(const Tape *tape, const Value *upstream) {
+    Graph *g = tape->graph;
+    Value *inward = NEW_ARRAY(g->arena, Value, tape->targets.count);
+    for (int i = 0; i < tape->targets.count; i++) {
+        inward[i] = conjugated(g, upstream[i]);
+    }
+    Value *gradients = tape_unwind(tape, g, inward);
     for (int i = 0; i < tape->sources.count; i++) {
-        connected[i] = reached[tape->sources.items[i]->id];
+        gradients[i] = conjugated(g, gradients[i]);
     }
-    arena_free(walk.scratch);
-    return connected;
-}
-
-const Node *tape_find_cut(const Tape *tape, Value source) {
-    const Walk walk = begin_walk(tape);
-    const bool *varies = record(&walk, &source, 1);
-    const bool *matters = ancestors(&walk, true);
-    const Node *cut = NULL;
-    for (int id = walk.node_count - 1; id >= 0 && !cut; id--) {
-        const Node *n = tape->graph->nodes.items[id];
-        if (any_marked(varies, n->x, n->x_count) && !any_marked(varies, n->y, n->y_count) &&
-            any_marked(matters, n->y, n->y_count)) {
-            cut = n;
-        }
-    }
-    arena_free(walk.scratch);
-    return cut;
+    return gradients;
 }

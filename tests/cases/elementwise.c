@@ -139,6 +139,7 @@ const OpCase elementwise_cases[] = {
     {"IdentityN", "[2,3] int32[4] [5]"},
     {"EnsureShape", "[2,3]", "shape=unknown"},
     {"PlaceholderWithDefault", "[2,3]", "shape=unknown"},
+    {"CheckNumericsV2", "[2,3]", "message='here'"},
     {"CheckNumerics", "[2,3]", "message='here'"},
     {"Assert", "bool[]:1..1 [2]"},
     {0},

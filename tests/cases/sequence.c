@@ -19,7 +19,7 @@ const OpCase sequence_cases[] = {
     {"GRUBlockCellGrad", GRU_INPUTS " [2,3] " THRICE("[2,3]")},
 
     {"CTCLoss", "[5,2,4] " LABELS " int32=[5,3]"},
-    {"CTCLoss", "[5,2,4] " LABELS " int32=[4,2]", "ctc_merge_repeated=false"},
+    {"CTCLoss", "[5,2,4] " LABELS " int32=[4,1]", "ctc_merge_repeated=false ignore_longer_outputs_than_inputs=true"},
     {"CTCLossV2", "[5,2,4] " LABELS " int32[2]:3..5", "preprocess_collapse_repeated=true", NEEDS_SIZES},
     {"IsotonicRegression", "[2,3,7]", "output_dtype=float64"},
     {0},

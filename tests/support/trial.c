@@ -1,9 +1,9 @@
 #include "tests/support/trial.h"
 
+#include "export/export.h"
+#include "import/import.h"
 #include "io/values.h"
 #include "kernels/cpu/cpu.h"
-#include "model/export.h"
-#include "model/import.h"
 #include "ops/formula.h"
 #include "plan/program.h"
 #include "tape/derivatives.h"
@@ -192,7 +192,10 @@ static Shape without_rank(const Shape *actual) {
 
 void check_emitted_graph(const Subject *subject, bool hides_ranks) {
     const Trial vague = begin_trial(subject, hides_ranks ? without_rank : without_sizes);
-    Export request = {.graph = vague.tape.graph, .outputs = vague.inputs};
+    Export request = {.graph = vague.tape.graph};
+    for (int i = 0; i < vague.inputs.count; i++) {
+        PUSH(test_arena, &request.outputs, (Labelled){vague.inputs.items[i]->node->name, vague.inputs.items[i]});
+    }
     for (int i = 0; i < vague.results.count; i++) {
         PUSH(test_arena, &request.results, (Labelled){formatted(test_arena, "%d", i), vague.results.items[i]});
     }
@@ -201,7 +204,7 @@ void check_emitted_graph(const Subject *subject, bool hides_ranks) {
     const Model *model =
         model_from_bytes(test_arena, test_catalog, (Bytes){packed, pb__graph__pack(emitted, packed)}, subject->name);
     Graph *g = graph_new(test_arena, test_catalog);
-    Importer *importer = importer_new(model, g, false);
+    Importer *importer = importer_new(model, g, &(ImportOptions){0});
     Values inputs = {0};
     Values results = {0};
     for (int i = 0; i < vague.inputs.count; i++) {

@@ -1,11 +1,8 @@
-#include "model/decode.h"
+#include "format/decode.h"
 
-#include "model/wire.h"
+#include "format/wire.h"
 
 #include <inttypes.h>
-
-/* TensorFlow numbers the type of a reference this far above the type itself. */
-enum { REFERENCE_OFFSET = 100 };
 
 const Pb__Attr *node_attr(const Pb__Node *node, const char *key) {
     for (size_t i = node->n_attr; i-- > 0;) {
@@ -16,7 +13,7 @@ const Pb__Attr *node_attr(const Pb__Node *node, const char *key) {
     return NULL;
 }
 
-static DType decode_type(Arena *arena, int32_t number) {
+DType decode_type(Arena *arena, int32_t number) {
     const DType type = (DType)(number > REFERENCE_OFFSET ? number - REFERENCE_OFFSET : number);
     if (same(type_name(type), "unknown")) {
         fail(arena, "gtape does not have TensorFlow's type number %" PRId32, number);
@@ -24,7 +21,7 @@ static DType decode_type(Arena *arena, int32_t number) {
     return type;
 }
 
-static const Shape *decode_shape(Arena *arena, const Pb__Shape *message) {
+const Shape *decode_shape(Arena *arena, const Pb__Shape *message) {
     Shape *shape = NEW(arena, Shape);
     for (size_t i = 0; message && i < message->n_dim; i++) {
         shape_append(arena, shape, message->dim[i]->size);
@@ -89,7 +86,7 @@ static const Tensor *tensor_from_entries(Arena *arena, const Pb__Tensor *message
     return tensor;
 }
 
-static const Tensor *decode_tensor(Arena *arena, const Pb__Tensor *message) {
+const Tensor *decode_tensor(Arena *arena, const Pb__Tensor *message) {
     const DType type = decode_type(arena, message->dtype);
     const Shape *shape = decode_shape(arena, message->tensor_shape);
     const Bytes content = wire_bytes(message->tensor_content, message->tensor_content_in_place);
@@ -109,6 +106,11 @@ static const Tensor *decode_tensor(Arena *arena, const Pb__Tensor *message) {
 
 static const char *decode_string(Arena *arena, ProtobufCBinaryData bytes) {
     return substring(arena, (const char *)bytes.data, bytes.len);
+}
+
+const char *node_string(Arena *arena, const Pb__Node *node, const char *key) {
+    const Pb__Attr *attr = node_attr(node, key);
+    return attr && attr->value_case == PB__ATTR__VALUE_S ? decode_string(arena, attr->s) : "";
 }
 
 static Attr decode_list(Arena *arena, const char *name, const Pb__Attr__List *list) {

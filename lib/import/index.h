@@ -1,6 +1,6 @@
 /* NumPy's basic indexing, as in logits[:,281]. */
-#ifndef GTAPE_MODEL_INDEX_H
-#define GTAPE_MODEL_INDEX_H
+#ifndef GTAPE_IMPORT_INDEX_H
+#define GTAPE_IMPORT_INDEX_H
 
 #include "graph/graph.h"
 

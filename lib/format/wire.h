@@ -1,6 +1,6 @@
 /* Protobuf's binary format, through protobuf-c. */
-#ifndef GTAPE_MODEL_WIRE_H
-#define GTAPE_MODEL_WIRE_H
+#ifndef GTAPE_FORMAT_WIRE_H
+#define GTAPE_FORMAT_WIRE_H
 
 #include "base/text.h"
 
@@ -9,6 +9,13 @@
 /* A large bytes field X stays in `bytes` if its message also has a field X_in_place, which then holds its `Bytes`.
  * Fails, naming `source`, on damage or on nesting past MAX_NESTING. */
 void *wire_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes bytes, const char *source);
+
+/* Takes a varint from the front of `rest`. False if there is none. */
+bool wire_take_varint(Bytes *rest, uint64_t *value);
+
+/* For writing a field with a length: `begin` returns where its contents start, and `end` fills the length in. */
+size_t wire_begin_field(Text *message, uint32_t id);
+void wire_end_field(Text *message, size_t start);
 
 /* The contents of such a pair of fields. */
 Bytes wire_bytes(ProtobufCBinaryData copied, ProtobufCBinaryData in_place);

@@ -1,5 +1,5 @@
 /* protobuf-c copies every byte and recurses without bound, so it gets a checked, lighter copy of the message. */
-#include "model/wire.h"
+#include "format/wire.h"
 
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ typedef struct Skimmer {
 } Skimmer;
 
 static _Noreturn void fail_as_damaged(const Skimmer *s, const uint8_t *at) {
-    fail(s->copy.arena, "%s is truncated or damaged near byte %td, or is not a TensorFlow graph", s->source,
+    fail(s->copy.arena, "%s is truncated or damaged near byte %td, or is not a file of TensorFlow's", s->source,
          at - s->start);
 }
 
@@ -26,16 +26,25 @@ static Bytes take(const Skimmer *s, Bytes *rest, uint64_t size) {
     return (Bytes){rest->data - size, size};
 }
 
-static uint64_t take_varint(const Skimmer *s, Bytes *rest) {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-        const uint8_t byte = *take(s, rest, 1).data;
-        value |= (uint64_t)(byte & 0x7F) << shift;
+bool wire_take_varint(Bytes *rest, uint64_t *value) {
+    *value = 0;
+    for (int shift = 0; shift < 64 && rest->size > 0; shift += 7) {
+        const uint8_t byte = *rest->data;
+        *rest = (Bytes){rest->data + 1, rest->size - 1};
+        *value |= (uint64_t)(byte & 0x7F) << shift;
         if (byte < 0x80) {
-            return value;
+            return true;
         }
     }
-    fail_as_damaged(s, rest->data);
+    return false;
+}
+
+static uint64_t take_varint(const Skimmer *s, Bytes *rest) {
+    uint64_t value = 0;
+    if (!wire_take_varint(rest, &value)) {
+        fail_as_damaged(s, rest->data);
+    }
+    return value;
 }
 
 static Bytes take_payload(const Skimmer *s, Bytes *rest, uint64_t wire_type) {
@@ -61,16 +70,15 @@ static void set_padded(char *to, uint64_t value) {
     }
 }
 
-/* Starts a field with a length, and returns where its contents begin. */
-static size_t begin_field(Skimmer *s, uint32_t id) {
+size_t wire_begin_field(Text *message, uint32_t id) {
     char header[2 * LENGTH_BYTES] = {0};
     set_padded(header, id << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
-    text_append(&s->copy, header, sizeof header);
-    return s->copy.size;
+    text_append(message, header, sizeof header);
+    return message->size;
 }
 
-static void end_field(Skimmer *s, size_t start) {
-    set_padded(s->copy.data + start - LENGTH_BYTES, s->copy.size - start);
+void wire_end_field(Text *message, size_t start) {
+    set_padded(message->data + start - LENGTH_BYTES, message->size - start);
 }
 
 static const ProtobufCFieldDescriptor *in_place_twin(const ProtobufCMessageDescriptor *descriptor,
@@ -97,13 +105,13 @@ static void skim(Skimmer *s, const ProtobufCMessageDescriptor *descriptor, Bytes
         }
         const ProtobufCFieldDescriptor *twin = payload.size >= LEFT_IN_PLACE ? in_place_twin(descriptor, field) : NULL;
         if (twin) {
-            const size_t contents = begin_field(s, twin->id);
+            const size_t contents = wire_begin_field(&s->copy, twin->id);
             text_append(&s->copy, &payload, sizeof payload);
-            end_field(s, contents);
+            wire_end_field(&s->copy, contents);
         } else if (field->type == PROTOBUF_C_TYPE_MESSAGE && (tag & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) {
-            const size_t contents = begin_field(s, field->id);
+            const size_t contents = wire_begin_field(&s->copy, field->id);
             skim(s, field->descriptor, payload, depth + 1);
-            end_field(s, contents);
+            wire_end_field(&s->copy, contents);
         } else {
             text_append(&s->copy, start, rest.data - start);
         }
@@ -124,7 +132,7 @@ void *wire_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, By
     void *message =
         protobuf_c_message_unpack(descriptor, &allocator, s.copy.size, (const uint8_t *)text_string(&s.copy));
     if (!message) {
-        fail(arena, "%s is damaged, or is not a TensorFlow graph", source);
+        fail(arena, "%s is damaged, or is not a file of TensorFlow's", source);
     }
     arena_free(s.copy.arena);
     return message;

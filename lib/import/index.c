@@ -1,4 +1,4 @@
-#include "model/index.h"
+#include "import/index.h"
 
 #include "base/text.h"
 #include "ops/formula.h"

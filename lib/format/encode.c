@@ -1,4 +1,4 @@
-#include "model/encode.h"
+#include "format/encode.h"
 
 #include "base/text.h"
 
@@ -26,7 +26,7 @@ static Pb__Shape *encode_shape(Arena *arena, const Shape *shape) {
 
 static Pb__Tensor *encode_tensor(Arena *arena, const Tensor *tensor) {
     Pb__Tensor *message = NEW_MESSAGE(arena, Pb__Tensor, pb__tensor__descriptor);
-    message->dtype = tensor->type;
+    message->dtype = (Pb__DataType)tensor->type;
     message->tensor_shape = encode_shape(arena, &tensor->shape);
     if (tensor->type != TYPE_STRING) {
         message->tensor_content = (ProtobufCBinaryData){tensor_bytes(tensor), tensor->data};
@@ -60,7 +60,7 @@ static Pb__Attr__List *encode_list(Arena *arena, const Attr *attr) {
         FILL_LIST(b, protobuf_c_boolean, attr->items[at].integer != 0);
         break;
     case ATTR_TYPE:
-        FILL_LIST(type, int32_t, (int32_t)attr->items[at].integer);
+        FILL_LIST(type, Pb__DataType, (Pb__DataType)attr->items[at].integer);
         break;
     case ATTR_STRING:
         FILL_LIST(s, ProtobufCBinaryData, encode_string(attr->items[at].string));
@@ -88,7 +88,7 @@ static Pb__Attr encode_value(Arena *arena, const Attr *attr) {
     case ATTR_BOOL:
         return (Pb__Attr){base, PB__ATTR__VALUE_B, .b = item.integer != 0};
     case ATTR_TYPE:
-        return (Pb__Attr){base, PB__ATTR__VALUE_TYPE, .type = (int32_t)item.integer};
+        return (Pb__Attr){base, PB__ATTR__VALUE_TYPE, .type = (Pb__DataType)item.integer};
     case ATTR_STRING:
         return (Pb__Attr){base, PB__ATTR__VALUE_S, .s = encode_string(item.string)};
     case ATTR_SHAPE:
@@ -107,4 +107,27 @@ void encode_attrs(Arena *arena, Pb__Node *node, Attrs attrs) {
         node->attr[i]->key = (char *)attrs.items[i].name;
         node->attr[i]->value = CLONE(arena, Pb__Attr, &value);
     }
+}
+
+void encode_functions(Arena *arena, Pb__Node *node, const char *key, const char *const *names, int count,
+                      bool as_list) {
+    Pb__FunctionRef **functions = NEW_ARRAY(arena, Pb__FunctionRef *, count);
+    for (int i = 0; i < count; i++) {
+        functions[i] = NEW_MESSAGE(arena, Pb__FunctionRef, pb__function_ref__descriptor);
+        functions[i]->name = (char *)names[i];
+    }
+    Pb__Attr *value = NEW_MESSAGE(arena, Pb__Attr, pb__attr__descriptor);
+    value->value_case = as_list ? PB__ATTR__VALUE_LIST : PB__ATTR__VALUE_FUNC;
+    if (as_list) {
+        value->list = NEW_MESSAGE(arena, Pb__Attr__List, pb__attr__list__descriptor);
+        value->list->func = functions;
+        value->list->n_func = count;
+    } else {
+        value->func = *functions;
+    }
+    int room = (int)node->n_attr;
+    node->attr = arena_grow(arena, node->attr, &room, sizeof(Pb__AttrEntry *));
+    Pb__AttrEntry *entry = node->attr[node->n_attr++] = NEW_MESSAGE(arena, Pb__AttrEntry, pb__attr_entry__descriptor);
+    entry->key = (char *)key;
+    entry->value = value;
 }

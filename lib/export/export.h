@@ -1,6 +1,6 @@
 /* Writes the needed part of a graph as a GraphDef of stock TensorFlow ops. */
-#ifndef GTAPE_MODEL_EXPORT_H
-#define GTAPE_MODEL_EXPORT_H
+#ifndef GTAPE_EXPORT_EXPORT_H
+#define GTAPE_EXPORT_EXPORT_H
 
 #include "graph/graph.h"
 #include "io/file.h"
@@ -17,14 +17,18 @@ typedef struct Export {
     Graph *graph;
     int producer;            /* the version of the model's own GraphDef */
     const char *scope;       /* of the results and the backward pass; NULL for the first free "gradients" */
-    Values outputs;          /* kept under their own names */
+    LabelledValues outputs;  /* each can be asked for by its label */
     LabelledValues results;  /* each becomes the node SCOPE/LABEL */
     LabelledValues upstream; /* placeholders, each named grad_ys/LABEL */
+    bool colocates;          /* asks TensorFlow to place a gradient with its forward node */
 } Export;
 
-/* Adds nodes to the graph where an op must be spelled otherwise. */
+/* Rewrites the graph where something must be spelled otherwise, so it is good for nothing else afterwards. */
 const Pb__Graph *export_graph(const Export *request);
 
 void export_write(Arena *arena, Sink *sink, const Pb__Graph *graph);
+
+/* For Graphviz. */
+void export_write_dot(Sink *sink, const Pb__Graph *graph);
 
 #endif

@@ -1,0 +1,92 @@
+/* A TensorArray becomes a list, which travels in the place of its flow. */
+#include "import/importer.h"
+
+#include "ops/formula.h"
+#include "ops/list.h"
+
+#define OF_TYPE(type) ATTRS(TYPE_ATTR("element_dtype", type))
+
+static void build_array(const Draft *d) {
+    static const Op attributes = {.attrs = "dtype element_shape=unknown dynamic_size=false"};
+    const Node n = {&attributes, .attrs = draft_attrs(d)};
+    const TensorArray array = {attr_type(d->arena, &n, "dtype"), attr_shape(d->arena, &n, "element_shape"),
+                               attr_bool(d->arena, &n, "dynamic_size")};
+    give(d, (Binding){.array = CLONE(d->arena, TensorArray, &array)});
+    give(d, (Binding){APPLY_WITH(d->graph, "TensorListReserve", OF_TYPE(array.type),
+                                 shape_constant(d->graph, array.element_shape), input_value(d, 0))});
+}
+
+static const TensorArray *array_of(const Draft *d) {
+    const Binding handle = input_binding(d, 0);
+    if (!handle.array) {
+        fail(d->arena, "its first input is not a TensorArray");
+    }
+    return handle.array;
+}
+
+static Value list_of(const Draft *d) {
+    return input_value(d, input_count(d) - 1);
+}
+
+/* What the array and the reading node know of the elements' shape. */
+static Value element_shape(const Draft *d) {
+    const Attr *own = attrs_find(draft_attrs(d), "element_shape");
+    const Shape *declared = array_of(d)->element_shape;
+    const bool adds =
+        own && own->kind == ATTR_SHAPE && own->count == 1 && shape_compatible(own->items->shape, declared);
+    const Shape shape = adds ? shape_merged(own->items->shape, declared) : *declared;
+    return shape_constant(d->graph, &shape);
+}
+
+static void build_read(const Draft *d) {
+    give_node(d, list_get(d->graph, list_of(d), input_value(d, 1), array_of(d)->type, element_shape(d))->node);
+}
+
+static void build_write(const Draft *d) {
+    const Attrs growth = ATTRS(BOOL_ATTR("resize_if_index_out_of_bounds", array_of(d)->grows));
+    give_node(
+        d, APPLY_WITH(d->graph, "TensorListSetItem", growth, list_of(d), input_value(d, 1), input_value(d, 2))->node);
+}
+
+static void build_gather(const Draft *d) {
+    give_node(d, APPLY_WITH(d->graph, "TensorListGather", OF_TYPE(array_of(d)->type), list_of(d), input_value(d, 1),
+                            element_shape(d))
+                     ->node);
+}
+
+static void build_scatter(const Draft *d) {
+    give_node(
+        d,
+        APPLY(d->graph, "TensorListScatterIntoExistingList", list_of(d), input_value(d, 2), input_value(d, 1))->node);
+}
+
+static void build_concat(const Draft *d) {
+    give_node(d, APPLY_WITH(d->graph, "TensorListConcat", OF_TYPE(array_of(d)->type), list_of(d))->node);
+}
+
+static void build_split(const Draft *d) {
+    give_node(
+        d,
+        APPLY(d->graph, "TensorListSplit", input_value(d, 1), int_scalar(d->graph, UNKNOWN), input_value(d, 2))->node);
+}
+
+static void build_size(const Draft *d) {
+    give_node(d, list_length(d->graph, list_of(d))->node);
+}
+
+static void build_close(const Draft *d) {
+    array_of(d);
+}
+
+const Handler array_handlers[] = {
+    {"TensorArrayV3", build_array, NULL, OP_KIND_CONSTANT},
+    {"TensorArrayReadV3", build_read},
+    {"TensorArrayWriteV3", build_write},
+    {"TensorArrayGatherV3", build_gather},
+    {"TensorArrayScatterV3", build_scatter},
+    {"TensorArrayConcatV3", build_concat},
+    {"TensorArraySplitV3", build_split},
+    {"TensorArraySizeV3", build_size, NULL, OP_KIND_CONSTANT},
+    {"TensorArrayCloseV3", build_close, NULL, OP_KIND_CONSTANT},
+    {0},
+};

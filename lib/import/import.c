@@ -1,0 +1,236 @@
+/* The walk from the tensors that are asked for back to the inputs. It keeps its path in an array, not on the stack. */
+#include "import/importer.h"
+
+static void count_nodes(Importer *im, int64_t count) {
+    im->node_count += count;
+    if (im->node_count > MAX_INLINED_NODES) {
+        fail(im->arena, "with its calls inlined, the model has more nodes than the limit of %d", MAX_INLINED_NODES);
+    }
+}
+
+Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target, Instance *outer) {
+    Frames *frames = body_frames(im->model, scope->body);
+    frame = frame ? frame : &frames->root;
+    count_nodes(im, frame->nodes.count + 1);
+    return CLONE(
+        im->arena, Instance,
+        (&(Instance){scope, frames, frame, target, outer, .entries = NEW_ARRAY(im->arena, Entry, frame->nodes.count)}));
+}
+
+Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *options) {
+    Arena *arena = graph->arena;
+    Importer *im =
+        CLONE(arena, Importer,
+              (&(Importer){arena, model, *options, .initial_values = NEW_ARRAY(arena, Value, model->variables.count)}));
+    graph->is_wide = options->widens;
+    im->root = instance_new(im, model->top, NULL, CLONE(arena, Target, &(Target){graph}), NULL);
+    cut_signature_inputs(im);
+    return im;
+}
+
+Entry *entry_at(const Instance *instance, int node) {
+    return &instance->entries[instance->frames->positions[node]];
+}
+
+const Origin *blame_tensor(const Importer *im, Endpoint tensor) {
+    const Pb__Node *def = endpoint_node(tensor);
+    const char *name = tensor.scope->parent ? formatted(im->arena, "%s%s", tensor.scope->prefix, def->name) : def->name;
+    return blame(im->arena, CLONE(im->arena, Origin, (&(Origin){name, def->op, PASS_FORWARD})));
+}
+
+static Endpoint endpoint_of(Site site) {
+    return (Endpoint){site.instance->scope, site.node, site.output};
+}
+
+Site site_of(const Importer *im, Instance *instance, Edge edge) {
+    const Frame *home = edge.node >= 0 ? instance->frames->homes[edge.node] : &instance->frames->root;
+    Instance *found = instance;
+    while (found->frame != home && found->frame->parent) {
+        found = found->outer;
+    }
+    if (found->frame != home) {
+        fail(im->arena, "'%s' lies inside a loop or a branch, and has no value outside it",
+             instance->scope->body->nodes[edge.node]->name);
+    }
+    return (Site){found, edge.node, edge.output};
+}
+
+Site site_named(const Importer *im, Instance *instance, const char *name) {
+    const Edge edge = body_edge(im->model, instance->scope->body, name);
+    if (edge.node == NO_NODE) {
+        fail(im->arena, "its input '%s' is not in %s", name, im->model->source);
+    }
+    return site_of(im, instance, edge);
+}
+
+/* Follows a site out through arguments and into calls. Returns true with its binding if it has one, and else leaves
+ * it at the node to build first. */
+static bool locate(Importer *im, Site *site, Binding *binding) {
+    *binding = (Binding){0};
+    for (int64_t hops = 0; hops < MAX_INLINED_NODES; hops++) {
+        Instance *instance = site->instance;
+        if (site->node == ARGUMENT && (instance->arguments || site->output == CONTROL)) {
+            *binding = site->output == CONTROL ? *binding : instance->arguments->items[site->output];
+            return true;
+        }
+        if (site->node == ARGUMENT) {
+            const Site call = {instance->outer, instance->scope->call};
+            *site = site_named(im, instance->outer, endpoint_node(endpoint_of(call))->input[site->output]);
+            continue;
+        }
+        const Endpoint tensor = endpoint_of(*site);
+        const Entry *entry = entry_at(instance, site->node);
+        binding->value = endpoint_variable(im->model, tensor) ? NULL : cut_at(im, tensor);
+        if (binding->value || entry->progress != BUILT || site->output == CONTROL) {
+            return binding->value || entry->progress == BUILT;
+        }
+        const int count =
+            entry->callee ? (int)entry->callee->scope->body->function->signature->n_output_arg : entry->outputs.count;
+        if (site->output >= count) {
+            fail(im->arena, "there is no '%s:%d': that node has %d output%s", endpoint_node(tensor)->name, site->output,
+                 count, count == 1 ? "" : "s");
+        }
+        if (!entry->callee) {
+            *binding = entry->outputs.items[site->output];
+            return true;
+        }
+        *site = site_named(im, entry->callee, function_result(im->model, entry->callee->scope->body, site->output));
+    }
+    fail(im->arena, "a call's result is its own argument: the graph has a cycle");
+}
+
+static void blame_site(const Importer *im, Site site) {
+    if (!site.instance->target->is_anonymous) {
+        blame_tensor(im, endpoint_of(site));
+    }
+}
+
+static void begin(Importer *im, Site site) {
+    Entry *entry = entry_at(site.instance, site.node);
+    const Pb__Node *def = endpoint_node(endpoint_of(site));
+    if (entry->progress != UNSEEN || !handler_for(im->model, def)) {
+        blame_site(im, site);
+        if (entry->progress == UNSEEN) {
+            fail(im->arena, "gtape does not have the op %s; --feed the node's output to start after it", def->op);
+        }
+        fail(im->arena,
+             entry->progress == PENDING ? "it depends on itself: the graph has a cycle" : "it cannot be built");
+    }
+    entry->progress = PENDING;
+    PUSH(im->arena, &im->pending, site);
+}
+
+/* One move for the node at the end of the path: towards something that it needs, or to build it. */
+static void advance(Importer *im) {
+    const Site site = im->pending.items[im->pending.count - 1];
+    Entry *entry = entry_at(site.instance, site.node);
+    if (entry->needs_met < entry->needs.count) {
+        Binding ignored;
+        if (locate(im, &entry->needs.items[entry->needs_met], &ignored)) {
+            entry->needs_met++;
+        } else {
+            begin(im, entry->needs.items[entry->needs_met]);
+        }
+        return;
+    }
+    const Draft d = {
+        im, site.instance, site.node, endpoint_node(endpoint_of(site)), entry, site.instance->target->graph, im->arena};
+    const Handler *handler = handler_for(im->model, d.def);
+    const Origin *outer = arena_context(im->arena)->origin;
+    blame_site(im, site);
+    if (handler->plan) {
+        handler->plan(&d);
+    } else if (entry->round == 0) {
+        need_inputs(&d, INT32_MAX, true);
+    }
+    entry->round++;
+    if (entry->needs_met == entry->needs.count) {
+        handler->build(&d);
+        entry->progress = BUILT;
+        im->pending.count--;
+        if (d.graph == im->root->target->graph && entry->outputs.count > 0 && entry->outputs.items->value) {
+            PUSH(im->arena, &im->tensors,
+                 (Imported){{site.instance->scope, site.node, 0}, entry->outputs.items->value});
+        }
+    }
+    blame(im->arena, outer);
+}
+
+Binding resolve(Importer *im, Site site) {
+    const int base = im->pending.count;
+    Binding binding;
+    while (!locate(im, &site, &binding)) {
+        begin(im, site);
+        while (im->pending.count > base) {
+            advance(im);
+        }
+    }
+    return binding;
+}
+
+static void abandon_path(Importer *im, int base, Progress progress) {
+    while (im->pending.count > base) {
+        const Site site = im->pending.items[--im->pending.count];
+        *entry_at(site.instance, site.node) = (Entry){progress};
+    }
+}
+
+bool import_attempt(Importer *im, void (*work)(void *argument), void *argument) {
+    const int base = im->pending.count;
+    const bool succeeded = attempt(arena_context(im->arena), work, argument);
+    abandon_path(im, base, UNSEEN);
+    count_nodes(im, 0);
+    return succeeded;
+}
+
+static Instance *instance_for(Importer *im, Scope *scope) {
+    if (!scope->parent) {
+        return im->root;
+    }
+    const Site call = site_of(im, instance_for(im, scope->parent), (Edge){scope->call, CONTROL});
+    resolve(im, call);
+    Instance *callee = entry_at(call.instance, call.node)->callee;
+    if (!callee) {
+        fail(im->arena, "the call '%s' is fed or has a gradient of its own, so nothing inside it can be named",
+             endpoint_node(endpoint_of(call))->name);
+    }
+    return callee;
+}
+
+Value importer_value(Importer *im, Endpoint tensor) {
+    const Variable *variable = endpoint_variable(im->model, tensor);
+    if (variable && tensor.output == 0) {
+        return variable_value(im, NULL, variable);
+    }
+    if (cut_at(im, tensor)) {
+        return cut_at(im, tensor);
+    }
+    Instance *instance = instance_for(im, tensor.scope);
+    const Binding binding = resolve(im, site_of(im, instance, (Edge){tensor.node, tensor.output}));
+    const Origin *outer = blame_tensor(im, tensor);
+    Value value = binding_value(im, instance, binding);
+    blame(im->arena, outer);
+    return value;
+}
+
+typedef struct Trial {
+    Importer *importer;
+    Endpoint tensor;
+    Value value;
+} Trial;
+
+static void try_import(void *argument) {
+    Trial *trial = argument;
+    trial->value = importer_value(trial->importer, trial->tensor);
+}
+
+Value importer_try(Importer *im, Endpoint tensor) {
+    Trial trial = {im, tensor, NULL};
+    attempt(arena_context(im->arena), try_import, &trial);
+    abandon_path(im, 0, FAILED);
+    return trial.value;
+}
+
+ImportedTensors importer_tensors(const Importer *im) {
+    return im->tensors;
+}

@@ -1,0 +1,161 @@
+/* What the parts of the importer share. */
+#ifndef GTAPE_IMPORT_IMPORTER_H
+#define GTAPE_IMPORT_IMPORTER_H
+
+#include "format/decode.h"
+#include "graph/flow.h"
+#include "import/import.h"
+#include "model/frames.h"
+
+typedef struct TensorArray {
+    DType type;
+    const Shape *element_shape;
+    bool grows;
+} TensorArray;
+
+/* What an output of the model stands for: a value, or a handle, which exists only while importing. */
+typedef struct Binding {
+    Value value;
+    const Variable *variable;
+    bool is_reference; /* the variable is read by whatever takes it as a tensor */
+    const TensorArray *array;
+} Binding;
+
+typedef VECTOR(Binding) Bindings;
+
+/* The assignments so far, latest first. */
+typedef struct State {
+    const Variable *variable;
+    Value value;
+    const struct State *earlier;
+} State;
+
+/* A graph that nodes are being built into. */
+typedef struct Target {
+    Graph *graph;
+    const State *state;
+    bool is_anonymous; /* its nodes are part of a gradient, not the user's */
+} Target;
+
+typedef struct Instance Instance;
+
+/* An output of a node, as one instance has it. */
+typedef struct Site {
+    Instance *instance;
+    int node;
+    int output;
+} Site;
+
+typedef enum { UNSEEN, PENDING, BUILT, FAILED } Progress;
+
+typedef struct Entry {
+    Progress progress;
+    int round;          /* of asking its handler what it needs */
+    VECTOR(Site) needs; /* to be built before it */
+    int needs_met;
+    Bindings outputs;
+    Instance *callee; /* of a call whose results are built only as they are asked for */
+} Entry;
+
+/* One frame of one scope, built into one target. A loop's body has a new instance for each attempt at it. */
+struct Instance {
+    Scope *scope;
+    Frames *frames;
+    Frame *frame;
+    Target *target;
+    Instance *outer;           /* around the frame, or where the function is called */
+    const Bindings *arguments; /* NULL for a call, whose node has them */
+    Entry *entries;            /* by a node's position in the frame */
+    bool has_returned;         /* then what is built late sees the variables as they were, */
+    const State *state;        /* which is this */
+};
+
+struct Importer {
+    Arena *arena;
+    const Model *model;
+    ImportOptions options;
+    Instance *root;
+    Table cuts;
+    Value *initial_values; /* by variable */
+    VECTOR(Site) pending;  /* the path from the tensor asked for down to the node in hand */
+    ImportedTensors tensors;
+    int64_t node_count;
+    bool has_warned; /* of initializers */
+};
+
+/* A node whose needs are met. */
+typedef struct Draft {
+    Importer *importer;
+    Instance *instance;
+    int index;
+    const Pb__Node *def;
+    Entry *entry;
+    Graph *graph;
+    Arena *arena;
+} Draft;
+
+typedef struct Handler {
+    const char *op;
+    void (*build)(const Draft *d);
+    /* Adds to the entry's needs, and is asked again while it does. If NULL, the node needs all its inputs. */
+    void (*plan)(const Draft *d);
+    OpKind kind;
+    bool is_in_catalog; /* and is handled here only in some forms */
+} Handler;
+
+extern const Handler call_handler, ordinary_handler;
+extern const Handler plain_handlers[], variable_handlers[], array_handlers[], function_handlers[], frame_handlers[];
+
+/* NULL for an op that gtape lacks. */
+const Handler *handler_for(const Model *model, const Pb__Node *def);
+
+Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target, Instance *outer);
+Entry *entry_at(const Instance *instance, int node);
+
+/* Where an input, or any tensor of the same body, is to be found from `instance`. */
+Site site_of(const Importer *im, Instance *instance, Edge edge);
+Site site_named(const Importer *im, Instance *instance, const char *name);
+
+/* Builds whatever a site needs, and returns what it stands for; nothing for a CONTROL output. */
+Binding resolve(Importer *im, Site site);
+
+/* Runs `work`. If that fails, the nodes that it left half built can be built again, and the result is false. */
+bool import_attempt(Importer *im, void (*work)(void *argument), void *argument);
+
+/* For handlers. */
+void need(const Draft *d, Site site);
+void need_inputs(const Draft *d, int first_count, bool with_control);
+int input_count(const Draft *d);
+Binding input_binding(const Draft *d, int input);
+Value input_value(const Draft *d, int input);
+Attrs draft_attrs(const Draft *d);
+void give(const Draft *d, Binding binding);
+/* Names a node after the draft, and gives its outputs. */
+void give_node(const Draft *d, Node *n);
+void give_identity(const Draft *d, Binding binding);
+void build_ordinary(const Draft *d);
+
+/* The value that was put in a tensor's place, or NULL. */
+Value cut_at(Importer *im, Endpoint tensor);
+Value set_cut(Importer *im, Endpoint tensor, Value value);
+void cut_signature_inputs(Importer *im);
+const Origin *blame_tensor(const Importer *im, Endpoint tensor);
+
+/* Variables. */
+const State **state_of(Instance *instance);
+Value variable_value(Importer *im, const State *state, const Variable *variable);
+void assign_variable(const Importer *im, const State **state, const Variable *variable, Value value);
+
+/* A reference is read; any other handle is refused. */
+Value binding_value(Importer *im, Instance *instance, Binding binding);
+
+/* Builds a function's results, and what it must run, on these arguments. */
+Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, const Bindings *arguments,
+                         Target *target);
+Body *function_named(const Draft *d, const char *name);
+
+/* The rule that the configuration or the model puts in the place of a node's own; NULL if there is none. */
+const Rule *rule_for_node(const Draft *d);
+const Rule *rule_for_call(const Draft *d, const Body *callee, int result_count);
+
+#endif

@@ -1,0 +1,225 @@
+/* What handlers build with, and the handlers of ordinary nodes. */
+#include "import/importer.h"
+
+#include "ops/formula.h"
+#include "ops/list.h"
+
+/* Up to this GraphDef version, a placeholder's empty shape meant any shape. */
+enum { LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21 };
+
+void need(const Draft *d, Site site) {
+    PUSH(d->arena, &d->entry->needs, site);
+}
+
+void need_inputs(const Draft *d, int first_count, bool with_control) {
+    for (size_t i = 0; i < d->def->n_input; i++) {
+        if (*d->def->input[i] == '^' ? with_control : (int64_t)i < first_count) {
+            need(d, site_named(d->importer, d->instance, d->def->input[i]));
+        }
+    }
+}
+
+int input_count(const Draft *d) {
+    size_t count = d->def->n_input;
+    while (count > 0 && *d->def->input[count - 1] == '^') {
+        count--;
+    }
+    return (int)count;
+}
+
+Binding input_binding(const Draft *d, int input) {
+    if ((size_t)input >= d->def->n_input || *d->def->input[input] == '^') {
+        fail(d->arena, "%s lacks its input %d", d->def->op, input);
+    }
+    return resolve(d->importer, site_named(d->importer, d->instance, d->def->input[input]));
+}
+
+Value binding_value(Importer *im, Instance *instance, Binding binding) {
+    if (!binding.value && !binding.is_reference) {
+        fail(im->arena, "a handle stands where a tensor must");
+    }
+    return binding.value ? binding.value : variable_value(im, *state_of(instance), binding.variable);
+}
+
+Value input_value(const Draft *d, int input) {
+    return binding_value(d->importer, d->instance, input_binding(d, input));
+}
+
+static Attrs widened_attrs(Arena *arena, Attrs attrs) {
+    attrs = attrs_copy(arena, attrs);
+    for (const Attr *attr = attrs.items; attr < attrs.items + attrs.count; attr++) {
+        for (AttrItem *item = (AttrItem *)attr->items; item < attr->items + attr->count; item++) {
+            const DType type = attr->kind == ATTR_TYPE     ? (DType)item->integer
+                               : attr->kind == ATTR_TENSOR ? item->tensor->type
+                                                           : TYPE_NONE;
+            const DType wide = type_in(type, FLOATS) ? TYPE_FLOAT64 : type_in(type, COMPLEXES) ? TYPE_COMPLEX128 : type;
+            if (attr->kind == ATTR_TYPE) {
+                item->integer = wide;
+            } else if (attr->kind == ATTR_TENSOR) {
+                item->tensor = tensor_converted(arena, item->tensor, wide, "the constant");
+            }
+        }
+    }
+    return attrs;
+}
+
+/* These draw in their stored type at any precision, or another precision would see other numbers. */
+static bool draws_numbers(const Pb__Node *def) {
+    return glob_matches("*RandomUniform", def->op) || glob_matches("*RandomUniformV2", def->op) ||
+           glob_matches("*Normal", def->op) || glob_matches("*NormalV2", def->op);
+}
+
+Attrs draft_attrs(const Draft *d) {
+    Attrs attrs = decode_attrs(d->arena, d->def);
+    const Attr *shape = same(d->def->op, "Placeholder") ? attrs_find(attrs, "shape") : NULL;
+    if (shape && d->importer->model->producer <= LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS &&
+        attr_equal(shape, &SHAPE_ATTR("", &SCALAR_SHAPE))) {
+        attrs = attrs_changed(d->arena, attrs, ATTRS(SHAPE_ATTR("shape", CLONE(d->arena, Shape, &UNKNOWN_SHAPE))));
+    }
+    return d->importer->options.widens && !draws_numbers(d->def) ? widened_attrs(d->arena, attrs) : attrs;
+}
+
+void give(const Draft *d, Binding binding) {
+    PUSH(d->arena, &d->entry->outputs, binding);
+}
+
+void give_node(const Draft *d, Node *n) {
+    if (!d->instance->target->is_anonymous) {
+        const bool is_input = n->op->flags & OP_IS_INPUT;
+        n->name =
+            is_input ? model_name(d->importer->model, (Endpoint){d->instance->scope, d->index, 0}) : n->origin->name;
+    }
+    for (int i = 0; i < n->y_count; i++) {
+        give(d, (Binding){n->y[i]});
+    }
+}
+
+/* Each of the user's tensors is a value of its own, so that it has a gradient of its own. */
+void give_identity(const Draft *d, Binding binding) {
+    if (!binding.value && !binding.is_reference) {
+        give(d, binding);
+        return;
+    }
+    give_node(d, APPLY(d->graph, "Identity", binding_value(d->importer, d->instance, binding))->node);
+}
+
+void build_ordinary(const Draft *d) {
+    const int count = input_count(d);
+    Node draft = {.op = catalog_find(d->graph->catalog, d->def->op),
+                  .attrs = draft_attrs(d),
+                  .x = NEW_ARRAY(d->arena, Value, count),
+                  .x_count = count};
+    for (int i = 0; i < count; i++) {
+        draft.x[i] = input_value(d, i);
+    }
+    signature_check_inputs(d->arena, &draft);
+    const Rule *rule = rule_for_node(d);
+    Node *n = graph_add(d->graph, draft.op, signature_own_attrs(d->arena, &draft), draft.x, count);
+    n->rule = rule;
+    if (d->importer->options.widens && draws_numbers(d->def)) {
+        give_identity(d, (Binding){cast(d->graph, n->y[0], TYPE_FLOAT64)});
+    } else {
+        give_node(d, n);
+    }
+}
+
+/* These also pass handles on, and the lists that stand for TensorArrays, which their attributes call floats. */
+static void build_passing(const Draft *d) {
+    Values x = {0};
+    Bindings inputs = {0};
+    bool are_tensors = true;
+    for (int i = 0; i < input_count(d); i++) {
+        const Binding input = input_binding(d, i);
+        are_tensors &= input.is_reference || (input.value && !is_list(input.value));
+        PUSH(d->arena, &inputs, input);
+    }
+    if (are_tensors) {
+        build_ordinary(d);
+        return;
+    }
+    if (inputs.count == 1 && !inputs.items->value) {
+        give(d, inputs.items[0]);
+        return;
+    }
+    for (const Binding *input = inputs.items; input < inputs.items + inputs.count; input++) {
+        PUSH(d->arena, &x,
+             input->variable ? variable_value(d->importer, *state_of(d->instance), input->variable)
+                             : binding_value(d->importer, d->instance, *input));
+    }
+    const Rule *rule = rule_for_node(d);
+    Node *n = graph_add_named(d->graph, d->def->op, NO_ATTRS, x.items, x.count);
+    n->rule = rule;
+    give_node(d, n);
+    for (int i = 0; i < inputs.count; i++) {
+        d->entry->outputs.items[i] =
+            inputs.items[i].value || inputs.items[i].is_reference ? d->entry->outputs.items[i] : inputs.items[i];
+    }
+}
+
+static void build_arithmetic_on_lists(const Draft *d) {
+    if (!is_list(input_value(d, 0))) {
+        build_ordinary(d);
+        return;
+    }
+    Value result = same(d->def->op, "ZerosLike") ? zeros_like(d->graph, input_value(d, 0)) : input_value(d, 0);
+    for (int i = 1; i < input_count(d); i++) {
+        result = sum_of(d->graph, result, input_value(d, i));
+    }
+    give_identity(d, (Binding){result});
+}
+
+/* A default that nothing replaced is a constant, which can settle a branch or a shape. */
+static void build_default(const Draft *d) {
+    if (d->importer->options.is_computed) {
+        give_identity(d, input_binding(d, 0));
+    } else {
+        build_ordinary(d);
+    }
+}
+
+/* What these would print is never computed. */
+static void plan_first_input(const Draft *d) {
+    if (d->entry->round == 0) {
+        need_inputs(d, !same(d->def->op, "PrintV2"), true);
+    }
+}
+
+static void build_assert(const Draft *d) {
+    const Model *model = d->importer->model;
+    Values x = {0};
+    PUSH(d->arena, &x, input_value(d, 0));
+    for (int i = 1; i < input_count(d); i++) {
+        const Edge data = node_input(model, d->instance->scope->body, d->index, i);
+        if (data.node >= 0 && same(d->instance->scope->body->nodes[data.node]->op, "Const")) {
+            PUSH(d->arena, &x, input_value(d, i));
+        }
+    }
+    if (x.count == 1) {
+        PUSH(d->arena, &x, x.items[0]);
+    }
+    give_node(d, graph_add_named(d->graph, "Assert", NO_ATTRS, x.items, x.count));
+}
+
+static void build_print(const Draft *d) {
+    if (starts_with(node_string(d->arena, d->def, "output_stream"), "file:")) {
+        fail(d->arena, "it writes to a file, which gtape never lets a model do");
+    }
+    if (same(d->def->op, "Print")) {
+        give_identity(d, input_binding(d, 0));
+    }
+}
+
+const Handler ordinary_handler = {.build = build_ordinary};
+
+const Handler plain_handlers[] = {
+    {"Identity", build_passing, .is_in_catalog = true},
+    {"IdentityN", build_passing, .is_in_catalog = true},
+    {"StopGradient", build_passing, .is_in_catalog = true},
+    {"ZerosLike", build_arithmetic_on_lists, .is_in_catalog = true},
+    {"AddN", build_arithmetic_on_lists, .is_in_catalog = true},
+    {"PlaceholderWithDefault", build_default, .is_in_catalog = true},
+    {"Assert", build_assert, plan_first_input, .is_in_catalog = true},
+    {"Print", build_print, plan_first_input},
+    {"PrintV2", build_print, plan_first_input, OP_KIND_CONSTANT},
+    {0},
+};

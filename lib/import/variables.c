@@ -1,0 +1,190 @@
+/* Variables become values: a read gives whatever was last assigned, in the order in which nodes are built. */
+#include "import/importer.h"
+
+#include "ops/formula.h"
+#include "ops/statics.h"
+
+const State **state_of(Instance *instance) {
+    for (Instance *at = instance; at && at->target == instance->target; at = at->outer) {
+        if (at->has_returned) {
+            return &at->state;
+        }
+    }
+    return &instance->target->state;
+}
+
+void assign_variable(const Importer *im, const State **state, const Variable *variable, Value value) {
+    *state = CLONE(im->arena, State, (&(State){variable, value, *state}));
+}
+
+static Value saved_value(Importer *im, const Variable *variable, const Tensor *declared) {
+    const Tensor *saved = checkpoint_read(im->model->checkpoint, variable->key, variable->slice);
+    const bool is_widened = im->options.widens && type_in(saved->type, TRAINABLE) && type_in(declared->type, TRAINABLE);
+    if ((saved->type != declared->type && !is_widened) || !shape_compatible(&saved->shape, &declared->shape)) {
+        fail(im->arena, "it is %s %s, and the checkpoint has %s %s", type_name(declared->type),
+             shape_text(im->arena, &declared->shape), type_name(saved->type), shape_text(im->arena, &saved->shape));
+    }
+    return graph_constant(im->root->target->graph, tensor_converted(im->arena, saved, declared->type, variable->name));
+}
+
+static Value initializer_value(Importer *im, const Variable *variable) {
+    if (variable->initializer == NO_NODE) {
+        fail(im->arena, "the variable has no checkpoint and no initializer; give --checkpoint, or --feed it");
+    }
+    if (!im->has_warned && !im->options.is_quiet) {
+        im->has_warned = true;
+        const Origin *outer = blame(im->arena, NULL);
+        warn(im->arena,
+             "%s has no checkpoint, so its variables take their initializers' values; --checkpoint names one",
+             im->model->source);
+        blame(im->arena, outer);
+    }
+    const Binding initial =
+        resolve(im, site_named(im, im->root, im->model->top->body->nodes[variable->initializer]->input[1]));
+    return APPLY(im->root->target->graph, "StopGradient", binding_value(im, im->root, initial));
+}
+
+static Value initial_value(Importer *im, const Variable *variable) {
+    const Endpoint tensor = {im->model->top, variable->node, 0};
+    if (cut_at(im, tensor)) {
+        return cut_at(im, tensor);
+    }
+    const Origin *outer = blame_tensor(im, tensor);
+    const Tensor declared = importer_declared(im, tensor);
+    Value start = im->model->checkpoint ? saved_value(im, variable, &declared) : initializer_value(im, variable);
+    require_shape(im->arena, start->shape, &declared.shape, "the initial value");
+    const Shape shape = shape_merged(start->shape, &declared.shape);
+    Value value = APPLY_WITH(im->root->target->graph, "PlaceholderWithDefault",
+                             ATTRS(SHAPE_ATTR("shape", CLONE(im->arena, Shape, &shape))), start);
+    value->node->name = variable->label;
+    PUSH(im->arena, &im->tensors, (Imported){tensor, value});
+    blame(im->arena, outer);
+    return value;
+}
+
+Value variable_value(Importer *im, const State *state, const Variable *variable) {
+    for (; state; state = state->earlier) {
+        if (state->variable == variable) {
+            return state->value;
+        }
+    }
+    Value *initial = &im->initial_values[variable - im->model->variables.items];
+    *initial = *initial ? *initial : initial_value(im, variable);
+    return *initial;
+}
+
+static void build_variable(const Draft *d) {
+    const Variable *variable = endpoint_variable(d->importer->model, (Endpoint){d->instance->scope, d->index, 0});
+    if (!variable) {
+        fail(d->arena, "gtape does not handle a variable that is made inside a function");
+    }
+    give(d, (Binding){.variable = variable, .is_reference = !same(d->def->op, "VarHandleOp")});
+}
+
+static const Variable *variable_input(const Draft *d) {
+    const Binding handle = input_binding(d, 0);
+    if (!handle.variable) {
+        fail(d->arena, "its first input is not one of the model's variables");
+    }
+    return handle.variable;
+}
+
+static Value current(const Draft *d) {
+    return variable_value(d->importer, *state_of(d->instance), variable_input(d));
+}
+
+static void build_read(const Draft *d) {
+    give_identity(d, (Binding){current(d)});
+}
+
+static void build_shape(const Draft *d) {
+    give_node(d, APPLY_WITH(d->graph, "Shape", draft_attrs(d), current(d))->node);
+}
+
+static void build_gather(const Draft *d) {
+    const Attr *batch = attrs_find(draft_attrs(d), "batch_dims");
+    const int batch_dims = batch && batch->count == 1 && batch->kind == ATTR_INT ? (int)batch->items->integer : 0;
+    give_node(d, gather(d->graph, current(d), input_value(d, 1), 0, batch_dims)->node);
+}
+
+static void build_gather_nd(const Draft *d) {
+    give_node(d, APPLY(d->graph, "GatherNd", current(d), input_value(d, 1))->node);
+}
+
+static void build_is_initialized(const Draft *d) {
+    give_identity(d, (Binding){scalar_of(d->graph, TYPE_BOOL, true)});
+}
+
+static void build_nothing(const Draft *d) {
+}
+
+static void store(const Draft *d, Value value) {
+    const Binding handle = input_binding(d, 0);
+    const DType type =
+        importer_declared(d->importer, (Endpoint){d->importer->model->top, variable_input(d)->node, 0}).type;
+    if (value->type != type) {
+        fail(d->arena, "it assigns %s to a variable of %s", type_name(value->type), type_name(type));
+    }
+    /* As in TensorFlow, no gradient passes through an assignment. */
+    assign_variable(d->importer, state_of(d->instance), handle.variable, APPLY(d->graph, "StopGradient", value));
+    if (handle.is_reference) {
+        give(d, handle);
+    }
+}
+
+static void build_assign(const Draft *d) {
+    store(d, input_value(d, 1));
+}
+
+static void build_update(const Draft *d) {
+    Value change = input_value(d, 1);
+    require_shape(d->arena, change->shape, current(d)->shape, "the change");
+    store(d, APPLY(d->graph, strstr(d->def->op, "Add") ? "AddV2" : "Sub", current(d), change));
+}
+
+static void build_scatter(const Draft *d) {
+    const char *op = formatted(d->arena, "TensorScatter%s",
+                               strstr(d->def->op, "Add")   ? "Add"
+                               : strstr(d->def->op, "Sub") ? "Sub"
+                                                           : "Update");
+    Graph *g = d->graph;
+    Value indices = input_value(d, 1);
+    Value updates = input_value(d, 2);
+    if (!strstr(d->def->op, "Nd")) {
+        updates = APPLY(g, "BroadcastTo", updates, JOIN(g, shape_of(g, indices), dims_of(g, current(d), 1, END)));
+        indices = expand_dims(g, indices, LAST_AXIS);
+    }
+    store(d, APPLY(g, op, current(d), indices, updates));
+}
+
+#define UPDATE(op, build) \
+    { op, build, NULL, OP_KIND_CONSTANT }
+
+const Handler variable_handlers[] = {
+    UPDATE("Variable", build_variable),
+    UPDATE("VariableV2", build_variable),
+    UPDATE("VarHandleOp", build_variable),
+    {"ReadVariableOp", build_read},
+    {"ResourceGather", build_gather},
+    {"ResourceGatherNd", build_gather_nd},
+    UPDATE("VariableShape", build_shape),
+    UPDATE("IsVariableInitialized", build_is_initialized),
+    UPDATE("VarIsInitializedOp", build_is_initialized),
+    UPDATE("DisableCopyOnRead", build_nothing),
+    UPDATE("Assign", build_assign),
+    UPDATE("AssignVariableOp", build_assign),
+    UPDATE("AssignAdd", build_update),
+    UPDATE("AssignSub", build_update),
+    UPDATE("AssignAddVariableOp", build_update),
+    UPDATE("AssignSubVariableOp", build_update),
+    UPDATE("ScatterUpdate", build_scatter),
+    UPDATE("ScatterAdd", build_scatter),
+    UPDATE("ScatterSub", build_scatter),
+    UPDATE("ResourceScatterUpdate", build_scatter),
+    UPDATE("ResourceScatterAdd", build_scatter),
+    UPDATE("ResourceScatterSub", build_scatter),
+    UPDATE("ResourceScatterNdUpdate", build_scatter),
+    UPDATE("ResourceScatterNdAdd", build_scatter),
+    UPDATE("ResourceScatterNdSub", build_scatter),
+    {0},
+};

@@ -1,0 +1,44 @@
+/* The structure in TensorFlow 1's control flow. Enter and Exit bound a loop's frame, and Switch and Merge a branch;
+ * every node lies in one frame, and frames nest. */
+#ifndef GTAPE_MODEL_FRAMES_H
+#define GTAPE_MODEL_FRAMES_H
+
+#include "model/model.h"
+
+typedef enum { FRAME_ROOT, FRAME_LOOP, FRAME_BRANCH } FrameKind;
+
+typedef struct Frame {
+    FrameKind kind;
+    struct Frame *parent;
+    int depth;
+    VECTOR(int) nodes;
+    const char *name;       /* of a loop */
+    Edge predicate;         /* of a branch, */
+    bool side;              /* the value for which it runs, */
+    struct Frame *opposite; /* and the branch for the other */
+} Frame;
+
+/* A Switch lies outside the branches that it feeds, as do Merge and Exit; an Enter lies inside its loop. */
+typedef struct Frames {
+    Frame root;
+    Frame **homes;  /* by node */
+    int *positions; /* by node, among its frame's nodes */
+    Frame **sides;  /* by node: of a branch's Switch or Merge, the false branch */
+    Table known;
+} Frames;
+
+Frames *body_frames(const Model *model, Body *body);
+
+/* The frame that a node's output, or its having run, belongs to. */
+Frame *edge_frame(const Frames *frames, const Body *body, Edge edge);
+
+/* Whether an op is this one, or its twin for references. */
+bool is_flow_op(const Pb__Node *node, const char *op);
+
+/* Looks back through Identity nodes. */
+Edge edge_source(const Model *model, const Body *body, Edge edge);
+
+/* An input of a node; its node is NO_NODE if there is none. */
+Edge node_input(const Model *model, const Body *body, int node, size_t input);
+
+#endif

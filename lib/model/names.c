@@ -1,0 +1,257 @@
+#include "model/names.h"
+
+#include "format/decode.h"
+
+#include <stdlib.h>
+
+/* Far more calls than any model makes. Names past them are not searched. */
+enum { MOST_SCOPES = 1 << 17 };
+
+static Endpoint in_scope(const Model *model, Scope *scope, const char *name) {
+    const Edge edge = body_edge(model, scope->body, name);
+    return edge.node >= 0 && edge.output != CONTROL ? (Endpoint){scope, edge.node, edge.output} : (Endpoint){0};
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const Port *)a)->name, ((const Port *)b)->name);
+}
+
+/* A sparse or ragged entry has no name of its own, and is left out. */
+static Ports signature_ports(const Model *model, bool are_inputs) {
+    const Pb__Signature *s = model->signature;
+    Ports ports = {0};
+    for (size_t i = 0; s && i < (are_inputs ? s->n_inputs : s->n_outputs); i++) {
+        const Pb__Signature__Entry *entry = (are_inputs ? s->inputs : s->outputs)[i];
+        const Endpoint tensor = entry->value ? in_scope(model, model->top, entry->value->name) : (Endpoint){0};
+        if (tensor.scope) {
+            PUSH(model->arena, &ports, (Port){entry->key, tensor, entry->value});
+        } else if (!are_inputs) {
+            warn(model->arena, "the signature's output '%s' is not a dense tensor of the graph, and is left out",
+                 entry->key);
+        }
+    }
+    if (ports.count > 1) {
+        qsort(ports.items, ports.count, sizeof(Port), by_name);
+    }
+    return ports;
+}
+
+static void add_scope(const Model *model, Scopes *scopes, Scope *parent, int node) {
+    Body *callee = called_function(model, parent->body->nodes[node]);
+    for (const Scope *outer = parent; outer && callee; outer = outer->parent) {
+        callee = outer->body == callee ? NULL : callee;
+    }
+    if (callee && scopes->count < MOST_SCOPES && parent->depth < MAX_CALL_DEPTH) {
+        PUSH(model->arena, scopes, scope_enter(model, parent, node, callee));
+    }
+}
+
+Scopes model_scopes(const Model *model) {
+    Scopes scopes = {0};
+    PUSH(model->arena, &scopes, model->top);
+    const Ports outputs = signature_ports(model, false);
+    bool *is_served = NEW_ARRAY(model->arena, bool, model->top->body->node_count);
+    for (int i = 0; i < outputs.count; i++) {
+        is_served[outputs.items[i].tensor.node] = true;
+    }
+    for (int i = 0; i < scopes.count && model->functions.count > 0; i++) {
+        for (int node = 0; node < scopes.items[i]->body->node_count; node++) {
+            if (i > 0 || !model->meta || !model->meta->object_graph_def || is_served[node]) {
+                add_scope(model, &scopes, scopes.items[i], node);
+            }
+        }
+    }
+    return scopes;
+}
+
+static const char *whole_name(const Model *model, Endpoint tensor) {
+    const char *name = endpoint_node(tensor)->name;
+    name = tensor.scope == model->top ? name : formatted(model->arena, "%s%s", tensor.scope->prefix, name);
+    return tensor.output > 0 ? formatted(model->arena, "%s:%d", name, tensor.output) : name;
+}
+
+bool name_matches(const char *glob, const Scope *scope, const char *name) {
+    for (const char *ending = name; ending;
+         ending = scope->parent && strchr(ending, '/') ? strchr(ending, '/') + 1 : NULL) {
+        if (glob_matches(glob, ending)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Endpoints among_keys(const Model *model, const char *name) {
+    Endpoints found = {0};
+    for (int side = 0; side < 2 && model->signature && found.count == 0; side++) {
+        for (size_t i = 0; i < (side ? model->signature->n_outputs : model->signature->n_inputs); i++) {
+            const Pb__Signature__Entry *entry = (side ? model->signature->outputs : model->signature->inputs)[i];
+            if (same(entry->key, name) && entry->value && in_scope(model, model->top, entry->value->name).scope) {
+                PUSH(model->arena, &found, in_scope(model, model->top, entry->value->name));
+            }
+        }
+    }
+    return found;
+}
+
+/* Those that the signature takes come before the others. */
+static Endpoints among_variables(const Model *model, const char *name) {
+    Endpoints found[2] = {{0}};
+    name = glob_matches("*:0", name) ? substring(model->arena, name, strlen(name) - 2) : name;
+    for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
+        if (same(v->name, name) || same(v->path, name)) {
+            PUSH(model->arena, &found[v->is_served], (Endpoint){model->top, v->node, 0});
+        }
+    }
+    return found[found[true].count > 0];
+}
+
+static Endpoints among_calls(const Model *model, const char *name) {
+    const char *colon = strrchr(name, ':');
+    int64_t output = 0;
+    const bool has_index = colon && parse_integer(colon + 1, &output) && output >= 0 && output < MAX_OUTPUTS;
+    const char *ending =
+        formatted(model->arena, "/%.*s", (int)(has_index ? (size_t)(colon - name) : strlen(name)), name);
+    const Scopes scopes = model_scopes(model);
+    Text whole = {.arena = model->arena};
+    Endpoints found = {0};
+    for (int i = 1; i < scopes.count; i++) {
+        for (int node = 0; node < scopes.items[i]->body->node_count; node++) {
+            whole.size = 0;
+            text_print(&whole, "/%s%s", scopes.items[i]->prefix, scopes.items[i]->body->nodes[node]->name);
+            if (whole.size >= strlen(ending) && same(whole.data + whole.size - strlen(ending), ending)) {
+                found.count = whole.size == strlen(ending) ? 0 : found.count;
+                PUSH(model->arena, &found, (Endpoint){scopes.items[i], node, has_index ? (int)output : 0});
+                if (whole.size == strlen(ending)) {
+                    return found;
+                }
+            }
+        }
+    }
+    return found;
+}
+
+Endpoints model_lookup(const Model *model, const char *name) {
+    Endpoints found = among_keys(model, name);
+    found = found.count ? found : among_variables(model, name);
+    if (found.count == 0 && in_scope(model, model->top, name).scope) {
+        PUSH(model->arena, &found, in_scope(model, model->top, name));
+    }
+    return found.count ? found : among_calls(model, name);
+}
+
+static Strings all_names(const Model *model) {
+    Strings names = {0};
+    for (int side = 0; side < 2; side++) {
+        const Ports ports = signature_ports(model, side);
+        for (int i = 0; i < ports.count; i++) {
+            PUSH(model->arena, &names, ports.items[i].name);
+        }
+    }
+    const Scopes scopes = model_scopes(model);
+    for (int i = 0; i < scopes.count; i++) {
+        for (int node = 0; node < scopes.items[i]->body->node_count; node++) {
+            const Variable *variable = endpoint_variable(model, (Endpoint){scopes.items[i], node, 0});
+            PUSH(model->arena, &names, variable ? variable->label : scopes.items[i]->body->nodes[node]->name);
+        }
+    }
+    return names;
+}
+
+Endpoint model_find(const Model *model, const char *name, const char *option) {
+    enum { RIVALS_SHOWN = 8 };
+    const Endpoints found = model_lookup(model, name);
+    if (found.count == 1) {
+        return found.items[0];
+    }
+    Strings names = found.count ? (Strings){0} : all_names(model);
+    for (int i = 0; i < found.count; i++) {
+        PUSH(model->arena, &names, model_name(model, found.items[i]));
+    }
+    if (found.count > 1) {
+        fail(model->arena, "%s: '%s' fits several tensors; name one of %s", option, name,
+             joined(model->arena, &names, RIVALS_SHOWN));
+    }
+    const char *near = suggestion(model->arena, name, &names);
+    fail(model->arena, "%s: %s has no tensor '%s'%s", option, model->source, name,
+         *near ? near : "; `gtape info --nodes` lists them");
+}
+
+const char *model_name(const Model *model, Endpoint tensor) {
+    for (size_t i = 0; model->signature && tensor.scope == model->top && i < model->signature->n_inputs; i++) {
+        const Pb__Signature__Entry *entry = model->signature->inputs[i];
+        if (entry->value && same_endpoint(in_scope(model, model->top, entry->value->name), tensor)) {
+            return entry->key;
+        }
+    }
+    return endpoint_variable(model, tensor) ? endpoint_variable(model, tensor)->label : whole_name(model, tensor);
+}
+
+Ports model_inputs(const Model *model, bool with_defaults) {
+    Ports all = signature_ports(model, true);
+    for (int i = 0; i < model->top->body->node_count && !model->signature; i++) {
+        if (starts_with(model->top->body->nodes[i]->op, "Placeholder")) {
+            PUSH(model->arena, &all, (Port){model->top->body->nodes[i]->name, {model->top, i, 0}});
+        }
+    }
+    Ports inputs = {0};
+    for (int i = 0; i < all.count; i++) {
+        if (with_defaults || !same(endpoint_node(all.items[i].tensor)->op, "PlaceholderWithDefault")) {
+            PUSH(model->arena, &inputs, all.items[i]);
+        }
+    }
+    return inputs;
+}
+
+static bool keeps_house(const Pb__Node *node) {
+    static const char *const ops[] = {"NoOp",    "Assert",          "*Summary*",
+                                      "Save*",   "Restore*",        "Assign*",
+                                      "*Apply*", "*IsInitialized*", "IsVariableInitialized",
+                                      "*Exit",   "*Switch",         "Print*"};
+    static const char *const names[] = {
+        "save/*", "save_?/*", "*/switch_t", "*/switch_f", "*/read", "*/Read/ReadVariableOp", "*/Read/Identity*"};
+    bool found = false;
+    for (int i = 0; i < LENGTH(ops); i++) {
+        found |= glob_matches(ops[i], node->op);
+    }
+    for (int i = 0; i < LENGTH(names); i++) {
+        found |= glob_matches(names[i], node->name);
+    }
+    return found;
+}
+
+Ports model_outputs(const Model *model) {
+    if (model->signature) {
+        return signature_ports(model, false);
+    }
+    const Body *body = model->top->body;
+    bool *is_read = NEW_ARRAY(model->arena, bool, body->node_count);
+    for (int i = 0; i < body->node_count; i++) {
+        for (size_t j = 0; j < body->nodes[i]->n_input; j++) {
+            const Edge input = body_edge(model, body, body->nodes[i]->input[j]);
+            if (input.node >= 0 && input.output != CONTROL) {
+                is_read[input.node] = true;
+            }
+        }
+    }
+    enum { MARKED, COMPUTED, EXIT, BARE, KINDS }; /* each kind counts only if there are none before it */
+    Ports kinds[KINDS] = {{0}};
+    for (int i = 0; i < body->node_count; i++) {
+        const Pb__Node *node = body->nodes[i];
+        const bool is_bare =
+            same(node->op, "Const") || starts_with(node->op, "Placeholder") || model->variables_by_node[i];
+        const int kind = node_attr(node, RESULT_MARK) ? MARKED
+                         : is_read[i]                 ? KINDS
+                         : same(node->op, "Exit")     ? EXIT
+                         : keeps_house(node)          ? KINDS
+                         : is_bare                    ? BARE
+                                                      : COMPUTED;
+        if (kind < KINDS) {
+            PUSH(model->arena, &kinds[kind], (Port){node->name, {model->top, i, 0}});
+        }
+    }
+    int kind = MARKED;
+    while (kind < BARE && kinds[kind].count == 0) {
+        kind++;
+    }
+    return kinds[kind];
+}

@@ -1,0 +1,40 @@
+/* The names that users have for a model's tensors. */
+#ifndef GTAPE_MODEL_NAMES_H
+#define GTAPE_MODEL_NAMES_H
+
+#include "model/model.h"
+
+/* The tensors that a name fits: a signature's key, else a variable, else a node, else the ending of a node's name in
+ * a function that is called. */
+Endpoints model_lookup(const Model *model, const char *name);
+
+/* The one tensor that a name fits. Fails, with near names or the rivals, if there is none; `option` is for that. */
+Endpoint model_find(const Model *model, const char *name, const char *option);
+
+/* The key of a signature's input, a variable's label, or else the node's whole name. */
+const char *model_name(const Model *model, Endpoint tensor);
+
+typedef VECTOR(Scope *) Scopes;
+
+/* The graph, and every call in it that the chosen signature makes; with no signature, every call. */
+Scopes model_scopes(const Model *model);
+
+/* Whether a glob fits the name of a node, or in a function an ending of it. */
+bool name_matches(const char *glob, const Scope *scope, const char *whole_name);
+
+typedef struct Port {
+    const char *name;
+    Endpoint tensor;
+    const Pb__TensorInfo *info; /* NULL unless a signature lists it */
+} Port;
+
+typedef VECTOR(Port) Ports;
+
+/* The signature's inputs, or else the placeholders. */
+Ports model_inputs(const Model *model, bool with_defaults);
+
+/* The signature's outputs; else the results of a graph that gtape emitted; else the nodes that nothing reads, less
+ * those that only keep house. */
+Ports model_outputs(const Model *model);
+
+#endif

@@ -1,0 +1,144 @@
+#include "plan/control.h"
+
+#include "plan/list.h"
+#include "plan/liveness.h"
+#include "plan/program.h"
+
+#include <inttypes.h>
+
+/* A function, compiled at its first call for the results that matter. */
+typedef struct Callee {
+    Program *program;
+    Datum **arguments;
+    Datum **results;
+} Callee;
+
+ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs) {
+    ControlStep *step = NEW(arena, ControlStep);
+    *step =
+        (ControlStep){arena, runtime, n, NEW_ARRAY(arena, Datum *, n->x_count), NEW_ARRAY(arena, Datum *, n->y_count)};
+    if (n->flow) {
+        step->callees = NEW_ARRAY(arena, Callee, n->flow->function_count);
+        step->state = NEW_ARRAY(arena, Datum *, n->x_count);
+        step->live_results = flow_liveness(arena, n, needed_outputs).results;
+    }
+    return step;
+}
+
+Datum *datum_of_integer(Runtime *runtime, int64_t number) {
+    Datum *datum = datum_new(runtime, TYPE_INT32, &SCALAR_SHAPE);
+    *(int32_t *)datum->tensor.data = (int32_t)number;
+    return datum;
+}
+
+static void compile(const ControlStep *step, const Function *f, const bool *live, Callee *callee) {
+    Values parameters = {0};
+    Values results = {0};
+    for (int i = 0; i < f->parameters.count; i++) {
+        if (f->parameters.items[i]) {
+            PUSH(step->arena, &parameters, f->parameters.items[i]);
+        }
+    }
+    for (int i = 0; i < f->results.count; i++) {
+        if (!live || live[i]) {
+            PUSH(step->arena, &results, f->results.items[i]);
+        }
+    }
+    *callee =
+        (Callee){program_new(step->arena, step->runtime, f->graph, &parameters, &results),
+                 NEW_ARRAY(step->arena, Datum *, parameters.count), NEW_ARRAY(step->arena, Datum *, results.count)};
+}
+
+/* Returns the live results in order, held by the caller. `live` may be NULL for all. */
+static Datum **call(const ControlStep *step, int function, const bool *live, Datum *const *inputs) {
+    const Function *f = &step->node->flow->functions[function];
+    Callee *callee = &step->callees[function];
+    if (!callee->program) {
+        compile(step, f, live, callee);
+    }
+    for (int i = 0, count = 0; i < f->parameters.count; i++) {
+        if (f->parameters.items[i]) {
+            callee->arguments[count++] = inputs[i];
+        }
+    }
+    program_execute(callee->program, callee->arguments, callee->results);
+    return callee->results;
+}
+
+static int64_t only_integer(const ControlStep *step, const Datum *datum) {
+    if (tensor_count(&datum->tensor) != 1) {
+        fail(step->arena, "its condition has the shape %s, and must be one value",
+             shape_text(step->arena, &datum->tensor.shape));
+    }
+    return datum->tensor.type == TYPE_BOOL ? *(const bool *)datum->tensor.data : tensor_integer(&datum->tensor, 0);
+}
+
+static void run_branch(ControlStep *step) {
+    const int last = step->node->flow->function_count - 1;
+    const int64_t selector = only_integer(step, step->x[0]);
+    const int64_t chosen = step->x[0]->tensor.type == TYPE_BOOL ? !selector
+                           : selector < 0                       ? last
+                                                                : least(selector, last);
+    Datum **results = call(step, (int)chosen, step->live_results, step->x);
+    for (int i = 0; i < step->node->y_count; i++) {
+        step->y[i] = step->live_results[i] ? *results++ : NULL;
+    }
+}
+
+static bool goes_on(const ControlStep *step) {
+    Datum *condition = *call(step, LOOP_CONDITION, NULL, step->state);
+    const bool holds = only_integer(step, condition);
+    datum_release(step->runtime, condition);
+    return holds;
+}
+
+static void run_trip(ControlStep *step) {
+    const int carried = step->node->flow->carried;
+    Datum **results = call(step, LOOP_BODY, step->live_results, step->state);
+    for (int i = 0; i + 1 < step->node->y_count; i++) {
+        Datum *result = step->live_results[i] ? *results++ : NULL;
+        if (result && i < carried) {
+            datum_release(step->runtime, step->state[i]);
+            step->state[i] = result;
+        } else if (result) {
+            list_put(step->runtime, &step->y[i + 1], step->y[i + 1]->length, result);
+        }
+    }
+}
+
+static void run_loop(ControlStep *step) {
+    const Node *n = step->node;
+    const int carried = n->flow->carried;
+    Context *context = arena_context(step->arena);
+    const uint64_t outer_trip = context->trip;
+    const int64_t limit = least(context->settings.max_iterations, INT32_MAX);
+    for (int i = 0; i < n->x_count; i++) {
+        step->state[i] = i < carried ? datum_hold(step->x[i]) : step->x[i];
+    }
+    for (int i = carried + 1; i < n->y_count; i++) {
+        step->y[i] = list_new(step->runtime, &UNKNOWN_SHAPE, 0);
+    }
+    int64_t trips = 0;
+    for (;; trips++) {
+        context->trip = (outer_trip + 1) * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)trips;
+        if (!goes_on(step)) {
+            break;
+        }
+        if (trips == limit) {
+            fail(step->arena, "the loop has not ended after %" PRId64 " trips; max_iterations raises that limit",
+                 limit);
+        }
+        run_trip(step);
+    }
+    context->trip = outer_trip;
+    for (int i = 0; i < carried; i++) {
+        step->y[i] = step->state[i];
+    }
+    step->y[carried] = datum_of_integer(step->runtime, trips);
+}
+
+void control_run(ControlStep *step) {
+    const Origin *outer = blame(step->arena, step->node->origin);
+    (!step->node->flow ? run_list_op : is_loop(step->node) ? run_loop : run_branch)(step);
+    blame(step->arena, outer);
+}
