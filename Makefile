@@ -103,6 +103,10 @@ demo: $(BUILD)/gtape
 test: $(BUILD)/gtape $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 	tests/cli/run $(BUILD)/gtape
+	docs/write-ops $(BUILD)/gtape | diff docs/ops.md - || { echo 'run: make docs/ops.md'; false; }
+
+docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
+	docs/write-ops $< > $@
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
 	clang-format --dry-run -Werror $(OWN_CODE)

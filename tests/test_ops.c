@@ -1,5 +1,7 @@
 /* Puts every case of tests/cases through the trials. With OP=GLOB set, only the cases of those ops run. */
 #include "ops/catalog.h"
+#include "ops/formula.h"
+#include "ops/list.h"
 #include "tests/support/op_case.h"
 #include "tests/support/trial.h"
 
@@ -24,6 +26,8 @@ typedef struct Recipe {
     const char *op;
     const char *attrs;
     Tensors constants; /* for each input; NULL where it is fed */
+    uint32_t lists;    /* a bit for each input that is one */
+    DType real;
 } Recipe;
 
 static Values build_case(Graph *g, const Value *fed, const void *data) {
@@ -31,9 +35,19 @@ static Values build_case(Graph *g, const Value *fed, const void *data) {
     Values x = {0};
     for (int i = 0; i < recipe->constants.count; i++) {
         PUSH(test_arena, &x, recipe->constants.items[i] ? graph_constant(g, recipe->constants.items[i]) : *fed++);
+        if (recipe->lists >> i & 1) {
+            x.items[i] = APPLY(g, "TensorListFromTensor", x.items[i], int_scalar(g, UNKNOWN));
+        }
     }
     const Node *n = graph_add_named(g, recipe->op, attrs_parse(test_arena, recipe->attrs), x.items, x.count);
-    return (Values){n->y, n->y_count, n->y_count};
+    Values y = {0};
+    for (int i = 0; i < n->y_count; i++) {
+        PUSH(test_arena, &y,
+             !is_list(n->y[i]) ? n->y[i]
+                               : APPLY_WITH(g, "TensorListStack", ATTRS(TYPE_ATTR("element_dtype", recipe->real)),
+                                            n->y[i], int_scalar(g, UNKNOWN)));
+    }
+    return y;
 }
 
 static DType input_type(const char *word, DType real) {
@@ -70,12 +84,14 @@ static char *with_types(const char *text, DType real) {
 
 static Subject subject_for(int index, DType real) {
     const OpCase *c = case_at(index, getenv("OP"));
-    Recipe *recipe = CLONE(test_arena, Recipe, (&(Recipe){c->op, with_types(c->attrs, real)}));
+    Recipe *recipe = CLONE(test_arena, Recipe, (&(Recipe){c->op, with_types(c->attrs, real), .real = real}));
     Subject subject = {
         formatted(test_arena, "%s(%s) %s in %s", c->op, c->inputs, c->attrs ? c->attrs : "", type_name(real)),
         .build = build_case, .recipe = recipe};
     char *rest = with_types(c->inputs, real);
     for (const char *word = NULL; (word = strsep(&rest, " ")) && *word;) {
+        recipe->lists |= (uint32_t)starts_with(word, "list") << recipe->constants.count;
+        word += starts_with(word, "list") ? strlen("list") : 0;
         const char *constant = strchr(word, '=');
         PUSH(test_arena, &recipe->constants, constant ? literal(input_type(word, real), constant + 1) : NULL);
         if (!constant) {
@@ -107,8 +123,8 @@ TEST(derivatives_match_differences_and_survive_emission) {
 }
 
 TEST(every_op_has_a_case) {
-    /* These have nothing to compute, and tests of their own. */
-    const char *const elsewhere = " Const Placeholder NoOp PreventGradient ";
+    /* These cannot be one node over numbers, and have tests of their own. */
+    const char *const elsewhere = " Const Placeholder NoOp PreventGradient _Loop _Branch TensorListElementShape ";
     Strings missing = {0};
     for (int i = 0; i < test_catalog->ops.count; i++) {
         const char *name = test_catalog->ops.items[i]->name;

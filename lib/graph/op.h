@@ -52,6 +52,8 @@ typedef struct Op {
     void (*lower)(Lowering *l, const Node *n, const View *x, View *y);
     /* Linear in `dy`. A composite op without a rule is differentiated through its expansion. */
     void (*gradient)(Graph *g, const Backward *op);
+    /* The sum of several of this op's outputs, where one node can make that more cheaply than adding them. */
+    Value (*merge)(Graph *g, const Value *parts, int count);
     /* For the tuned plan: something cheaper with the same value, or NULL. All shapes are known. */
     Value (*simplify)(Graph *g, const Node *n);
     /* For emitted graphs: the same value in ops that TensorFlow's CPU runs, or NULL if it runs this node. */

@@ -64,6 +64,27 @@ static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
         lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x[0]), flat), *n->y[0]->shape);
 }
 
+/* Rows [n, inner] and their numbers [n] give a table of the given sizes. */
+static void expand_row_sums(Graph *g, const Node *n, Value *y) {
+    *y = reshape(g, segment_sum(g, n->x[0], n->x[1], rows_before(g, n->x[2], INTS(g, 1))), n->x[2]);
+}
+
+static Value respell_row_sums(Graph *g, const Node *n) {
+    return n->y[0]->inner;
+}
+
+/* However many lookups there are, their gradient is one table. */
+static Value merge_row_sums(Graph *g, const Value *parts, int count) {
+    Value *rows = NEW_ARRAY(g->arena, Value, count);
+    Value *numbers = NEW_ARRAY(g->arena, Value, count);
+    for (int i = 0; i < count; i++) {
+        rows[i] = parts[i]->node->x[0];
+        numbers[i] = parts[i]->node->x[1];
+    }
+    Value first = int_scalar(g, 0);
+    return APPLY(g, "_RowSums", concat(g, rows, count, first), concat(g, numbers, count, first), parts[0]->node->x[2]);
+}
+
 /* The table as [batches, outer, rows, inner]. Each is a vector of one. */
 typedef struct TableSizes {
     Value batches, outer, rows, inner;
@@ -91,6 +112,11 @@ static void gather_gradient(Graph *g, const Backward *op) {
     Value all_rows = mul(g, t.batches, t.rows);
     Value numbers = reshape(g, iota(g, all_rows), JOIN(g, t.batches, t.rows));
     Value targets = gather(g, numbers, reshape(g, op->x[1], JOIN(g, t.batches, count)), 1, 1);
+    if (batch_axes(g->arena, op->node) == 0 && op->x[2]->known && known_int(g->arena, op->x[2], "the axis") == 0) {
+        Value rows = reshape(g, op->dy[0], JOIN(g, count, t.inner));
+        op->dx[0] = APPLY(g, "_RowSums", rows, reshape(g, targets, count), shape_of(g, op->x[0]));
+        return;
+    }
     Value swap = INTS(g, 0, 2, 1, 3);
     Value updates = transpose(g, reshape(g, op->dy[0], JOIN(g, t.batches, t.outer, count, t.inner)), swap);
     Value sums = reshape(g, segment_sum(g, updates, targets, all_rows), JOIN(g, t.batches, t.rows, t.outer, t.inner));
@@ -117,6 +143,8 @@ const Op gather_ops[] = {
     {"GatherV2", "Tparams #Tindices #Taxis!", "output", "batch_dims=0", PLAIN_DATA, .infer = infer_gather,
      .lower = lower_gather, .gradient = gather_gradient},
 
+    {"_RowSums", "T int32 int32", "output", NULL, NUMBERS, OP_INTERNAL, .expand = expand_row_sums,
+     .merge = merge_row_sums, .respell = respell_row_sums},
     {"Gather", "Tparams #Tindices", "output", "validate_indices=true", PLAIN_DATA, .expand = expand_first_gather},
     {"OneHot", "TI int32 T T", "output:T", "axis=-1 TI=int64", ANY_TYPE, .expand = expand_one_hot},
     {0},

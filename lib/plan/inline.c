@@ -14,6 +14,7 @@ enum {
 
 typedef struct BufferUse {
     const Step *producer; /* the map that alone writes all of it, in order; else NULL */
+    int epoch;            /* how many steps that are no maps come before it */
     int writers;
     int readers;
     bool is_stored; /* whatever the maps that read it do */
@@ -27,6 +28,7 @@ typedef struct Inliner {
     BufferUse *uses;
     MapCode code;
     int budget;
+    int epoch; /* of the map in hand */
 } Inliner;
 
 static bool repeats_earlier_input(const Step *step, int input) {
@@ -39,8 +41,9 @@ static bool repeats_earlier_input(const Step *step, int input) {
 }
 
 static void count_uses(const Lowering *l, BufferUse *uses) {
-    for (int at = 0; at < l->steps.count; at++) {
+    for (int at = 0, epoch = 0; at < l->steps.count; at++) {
         const Step *step = l->steps.items[at];
+        epoch += step->kind != STEP_MAP;
         for (int i = 0; i < step->input_count; i++) {
             BufferUse *use = &uses[step->inputs[i].buffer->id];
             use->readers += !repeats_earlier_input(step, i);
@@ -52,6 +55,7 @@ static void count_uses(const Lowering *l, BufferUse *uses) {
             const bool is_whole_map = step->kind == STEP_MAP && !step->map.results->reduction && view_is_whole(output);
             use->producer = ++use->writers == 1 && is_whole_map ? step : NULL;
             use->is_stored |= output.buffer->kind == BUFFER_OUTPUT;
+            use->epoch = epoch;
         }
     }
 }
@@ -107,6 +111,18 @@ static bool compose(Arena *arena, View read, View operand, View *result) {
     return true;
 }
 
+/* Putting a map off past other work keeps its operands alive. Two that only it reads cost more than its result: a
+ * running sum of products would hold every one of them. */
+static bool is_dear_to_delay(const Inliner *in, const BufferUse *use) {
+    int held = 0;
+    for (int i = 0; i < use->producer->input_count && use->epoch != in->epoch; i++) {
+        const View operand = use->producer->inputs[i];
+        held += operand.buffer->kind == BUFFER_SCRATCH && in->uses[operand.buffer->id].readers == 1 &&
+                view_footprint(operand) >= RECOMPUTE_COUNT && view_footprint(operand) == view_count(operand);
+    }
+    return held > 1;
+}
+
 static int value_of(Inliner *in, View read);
 
 /* Lowered maps are their loads, then at most one instruction. */
@@ -123,7 +139,7 @@ static int value_of(Inliner *in, View read) {
     BufferUse *use = &in->uses[read.buffer->id];
     const Step *producer = use->producer;
     bool can_inline = producer && in->budget > 0 && !use->is_stored && (use->readers == 1 || use->is_cheap) &&
-                      view_footprint(read) == view_count(read);
+                      view_footprint(read) == view_count(read) && !is_dear_to_delay(in, use);
     View inputs[MAX_OPERANDS];
     for (int i = 0; can_inline && i < producer->input_count; i++) {
         can_inline = compose(in->arena, read, producer->inputs[i], &inputs[i]);
@@ -152,6 +168,7 @@ void inline_maps(Lowering *l) {
         const BufferUse *use = step->kind == STEP_MAP ? &in.uses[step->outputs->buffer->id] : NULL;
         if (use && (use->is_stored || !use->producer)) {
             in.budget = INLINE_BUDGET;
+            in.epoch = use->epoch;
             mapcode_store(&in.code, *step->outputs, inline_step(&in, step, step->inputs), step->map.results->reduction);
             mapcode_finish(&in.code, l->arena, step);
         }

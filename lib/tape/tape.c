@@ -11,8 +11,9 @@ typedef struct Unwinding {
     Graph *into;
     const bool *varies;
     Value *sums;
-    Values *parts; /* not yet in `sums`; only when they are added all at once */
-    Values dy;     /* these three are reused from node to node */
+    Values *parts;   /* not yet in `sums`; only when they are added all at once */
+    Values *merging; /* likewise, those that their op can merge; NULL until there is one */
+    Values dy;       /* these three are reused from node to node */
     Values dx;
     VECTOR(bool) wanted;
 } Unwinding;
@@ -29,10 +30,7 @@ static Value account_of(Value x) {
     return x;
 }
 
-static void accumulate(Unwinding *u, Value x, Value part) {
-    if (!part || !u->varies[x->id]) {
-        return;
-    }
+static void add_part(Unwinding *u, Value x, Value part) {
     Value *sum = &u->sums[account_of(x)->id];
     if (u->parts && !is_list(x)) {
         PUSH(u->walk.scratch, &u->parts[x->id], part);
@@ -42,7 +40,25 @@ static void accumulate(Unwinding *u, Value x, Value part) {
     }
 }
 
+static void accumulate(Unwinding *u, Value x, Value part) {
+    if (!part || !u->varies[x->id]) {
+        return;
+    }
+    if (!part->node->op->merge || part->node->graph != u->into) {
+        add_part(u, x, part);
+        return;
+    }
+    u->merging = u->merging ? u->merging : NEW_ARRAY(u->walk.scratch, Values, u->walk.value_count);
+    PUSH(u->walk.scratch, &u->merging[x->id], part);
+}
+
 static Value total(Unwinding *u, Value x) {
+    Values *alike = u->merging ? &u->merging[x->id] : NULL;
+    if (alike && alike->count > 0) {
+        Value first = alike->items[0];
+        add_part(u, x, alike->count == 1 ? first : first->node->op->merge(u->into, alike->items, alike->count));
+        alike->count = 0;
+    }
     Values *parts = u->parts ? &u->parts[x->id] : NULL;
     if (parts && parts->count == 1) {
         u->sums[x->id] = parts->items[0];

@@ -57,6 +57,7 @@ const OpCase shape_cases[] = {
     {"Split", "int32=1 [3,6,2]", "num_split=3"},
     {"SplitV", "[3,7] int64=[2,-1,1] int32=-1", "num_split=3"},
 
+    {"_RowSums", "[5,6] int32[5]:0..3 int32=[4,2,3]"},
     {"Gather", "[6,3] int32[2,5]:0..5"},
     {"GatherV2", "[2,6,3] int64[4,2]:0..5 int32=1"},
     {"GatherV2", "[2,3,6,2] int32[2,4]:0..5 int32=-2", "batch_dims=1"},

@@ -15,7 +15,8 @@ typedef struct OpCase {
     /* Separated by spaces. Without a type, an input is float32 or float64 in turn. Here and in the attributes,
      * the types `real` and `complex` follow those turns.
      *   [2,3]  [2,3]:0.5..2  int32[4]:0..9    fed, and random in -1..1 or the range
-     *   =0.5   int32=[0,1]                    a constant */
+     *   =0.5   int32=[0,1]                    a constant
+     *   list[4,3]                             a list of the rows of that; a list that an op gives is stacked */
     const char *inputs;
     const char *attrs; /* as an op's defaults are written */
     CaseFlags flags;

@@ -1,0 +1,134 @@
+/* Loops and branches, built directly and put through the trials that single ops go through. */
+#include "graph/flow.h"
+#include "ops/formula.h"
+#include "ops/list.h"
+#include "tests/support/trial.h"
+
+/* Computes the next values from the trip's number, the carried values and the subject's inputs. */
+typedef void (*Trip)(Graph *g, Value number, Value *carried, const Value *x);
+
+static Function with_parameters(const Graph *outer, const Values *initial) {
+    Function f = function_new(outer);
+    for (int i = 0; i < initial->count; i++) {
+        function_add_parameter(&f, initial->items[i]->type, i == 0 ? &SCALAR_SHAPE : &UNKNOWN_SHAPE);
+    }
+    return f;
+}
+
+/* Returns the carried values after `trips` trips. */
+static const Value *repeat(Graph *g, Value trips, Trip trip, const Value *x, const Value *starts, int count) {
+    Values initial = {0};
+    for (int i = -1; i < count; i++) {
+        PUSH(test_arena, &initial, i < 0 ? int_scalar(g, 0) : starts[i]);
+    }
+    Function condition = with_parameters(g, &initial);
+    function_add_result(&condition, APPLY(condition.graph, "Less", condition.parameters.items[0], trips));
+    Function body = with_parameters(g, &initial);
+    Value *carried = CLONE_ARRAY(test_arena, Value, body.parameters.items, initial.count);
+    trip(body.graph, carried[0], carried + 1, x);
+    carried[0] = plus(body.graph, carried[0], 1);
+    for (int i = 0; i < initial.count; i++) {
+        function_add_result(&body, carried[i]);
+    }
+    return flow_add_loop(g, condition, body, initial)->y + 1;
+}
+
+static Values only(Value y) {
+    return (Values){CLONE(test_arena, Value, &y), 1, 1};
+}
+
+/* The subjects' inputs are rows [5,3], weights [3,3] and a state [1,3]. */
+enum { ROWS, WEIGHTS, STATE };
+
+static void recur(Graph *g, Value number, Value *carried, const Value *x) {
+    Value row = list_get(g, x[ROWS], number, x[STATE]->type, int_scalar(g, UNKNOWN));
+    carried[0] = APPLY(g, "Tanh", add(g, APPLY(g, "MatMul", carried[0], APPLY(g, "Softmax", x[WEIGHTS])), row));
+    carried[1] = APPLY(g, "TensorListSetItem", carried[1], number, carried[0]);
+}
+
+static Values recurrent_network(Graph *g, const Value *x, const void *recipe) {
+    const Attrs of_reals = ATTRS(TYPE_ATTR("element_dtype", x[STATE]->type));
+    Value any = int_scalar(g, UNKNOWN);
+    const Value read[] = {APPLY(g, "TensorListFromTensor", x[ROWS], any), x[WEIGHTS], x[STATE]};
+    Value trips = list_length(g, read[ROWS]);
+    const Value *ends =
+        repeat(g, trips, recur, read, VALUES(x[STATE], APPLY_WITH(g, "TensorListReserve", of_reals, any, trips)));
+    return only(APPLY_WITH(g, "TensorListStack", of_reals, ends[1], any));
+}
+
+static void swing(Graph *g, Value number, Value *carried, const Value *x) {
+    carried[0] = APPLY(g, "Sin", APPLY(g, "MatMul", carried[0], x[WEIGHTS]));
+}
+
+static void swing_or_square(Graph *g, Value number, Value *carried, const Value *x) {
+    Function branches[] = {function_new(g), function_new(g)};
+    function_add_result(&branches[0], *repeat(branches[0].graph, number, swing, x, carried, 1));
+    function_add_result(&branches[1], mul(branches[1].graph, carried[0], APPLY(branches[1].graph, "Cos", x[STATE])));
+    Value is_even = compared(g, "Equal", APPLY(g, "FloorMod", number, int_scalar(g, 2)), 0);
+    carried[0] = flow_add_branch(g, is_even, branches, LENGTH(branches))->y[0];
+}
+
+static Values loop_in_branch_in_loop(Graph *g, const Value *x, const void *recipe) {
+    return only(*repeat(g, int_scalar(g, 5), swing_or_square, x, VALUES(x[ROWS])));
+}
+
+static void grow(Graph *g, Value number, Value *carried, const Value *x) {
+    Value latest = reduced_in_place(g, "Mean", APPLY(g, "Sin", carried[0]), INTS(g, 0));
+    carried[0] = JOIN(g, carried[0], mul(g, latest, x[STATE]));
+}
+
+static Values growing_state(Graph *g, const Value *x, const void *recipe) {
+    return only(*repeat(g, int_scalar(g, 4), grow, x, VALUES(x[ROWS])));
+}
+
+static void rotate(Graph *g, Value number, Value *carried, const Value *x) {
+    Value first = carried[0];
+    carried[0] = carried[1];
+    carried[1] = carried[2];
+    carried[2] = APPLY(g, "Sin", first);
+}
+
+/* Only the last starts out varying, and only the first is read. */
+static Values passed_round(Graph *g, const Value *x, const void *recipe) {
+    Value ones = filled_like(g, x[STATE], 1);
+    return only(*repeat(g, int_scalar(g, 5), rotate, x, VALUES(ones, ones, x[STATE])));
+}
+
+static Values no_trips(Graph *g, const Value *x, const void *recipe) {
+    return only(*repeat(g, int_scalar(g, 0), swing, x, VALUES(x[STATE])));
+}
+
+static const struct {
+    const char *name;
+    Values (*build)(Graph *g, const Value *x, const void *recipe);
+} subjects[] = {
+    {"a recurrent network", recurrent_network},
+    {"a loop in a branch in a loop", loop_in_branch_in_loop},
+    {"a growing state", growing_state},
+    {"values passed round", passed_round},
+    {"no trips", no_trips},
+};
+
+TEST(loops_pass_every_trial) {
+    Subject subject = {subjects[round].name, .build = subjects[round].build};
+    PUSH(test_arena, &subject.inputs, random_tensor(TYPE_FLOAT64, &SHAPE(5, 3), -1, 1, ROWS));
+    PUSH(test_arena, &subject.inputs, random_tensor(TYPE_FLOAT64, &SHAPE(3, 3), -1, 1, WEIGHTS));
+    PUSH(test_arena, &subject.inputs, random_tensor(TYPE_FLOAT64, &SHAPE(1, 3), -1, 1, STATE));
+    check_tuned_against_plain(&subject, 1e-12);
+    check_against_differences(&subject);
+    check_emitted_graph(&subject, false);
+}
+
+TEST(a_list_tells_what_is_known_of_its_elements) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value list = APPLY_WITH(g, "TensorListReserve", ATTRS(TYPE_ATTR("element_dtype", TYPE_FLOAT32)),
+                            INTS(g, UNKNOWN, 3), int_scalar(g, 2));
+    assert_equals(
+        evaluate_one(g, APPLY_WITH(g, "TensorListElementShape", ATTRS(TYPE_ATTR("shape_type", TYPE_INT64)), list)),
+        "[-1,3]");
+}
+
+void loop_tests(TCase *tests) {
+    tcase_add_loop_test(tests, loops_pass_every_trial, 0, LENGTH(subjects));
+    tcase_add_test(tests, a_list_tells_what_is_known_of_its_elements);
+}
