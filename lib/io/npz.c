@@ -1,110 +1,164 @@
+/* The layout is that of PKWARE's APPNOTE. minizip serves neither way: its writer seeks back, which a pipe cannot do,
+ * and its release 1.1 misreads ZIP64, which NumPy needs past 2 GiB. */
 #include "io/npy.h"
 
-#include <minizip/unzip.h>
-#include <stdio.h>
+#include <zlib.h>
+
+enum { STORED = 0, DEFLATED = 8, ZIP64_VERSION = 45, UTF8_NAMES = 1 << 11, FIRST_DOS_DATE = 0x21, ZIP64_EXTRA = 1 };
+
+/* The sizes of records, less their names and extra fields. */
+enum { HEADER_SIZE = 30, ENTRY_SIZE = 46, LOCATOR_SIZE = 20, ENDING_SIZE = 22 };
 
 bool is_npz(Bytes bytes) {
     return bytes_start_with(bytes, "PK\3\4") || bytes_start_with(bytes, "PK\5\6");
 }
 
-/* minizip reads through these, so that an archive may come from a pipe. */
-typedef struct Cursor {
+typedef struct Archive {
+    Arena *arena;
     Bytes bytes;
-    size_t at;
-} Cursor;
+    const char *name;
+} Archive;
 
-static void *open_cursor(void *opaque, const void *name, int mode) {
-    return opaque;
-}
+typedef struct Index {
+    uint64_t members, size, start;
+} Index;
 
-static uLong read_cursor(void *opaque, void *stream, void *buffer, uLong size) {
-    Cursor *cursor = stream;
-    const size_t count = size < cursor->bytes.size - cursor->at ? size : cursor->bytes.size - cursor->at;
-    memcpy(buffer, cursor->bytes.data + cursor->at, count);
-    cursor->at += count;
-    return count;
-}
+typedef struct Member {
+    const char *name;
+    uint64_t method, crc, size, packed_size, header;
+} Member;
 
-static ZPOS64_T tell_cursor(void *opaque, void *stream) {
-    return ((const Cursor *)stream)->at;
-}
-
-static long seek_cursor(void *opaque, void *stream, ZPOS64_T offset, int origin) {
-    Cursor *cursor = stream;
-    const size_t base = origin == ZLIB_FILEFUNC_SEEK_SET   ? 0
-                        : origin == ZLIB_FILEFUNC_SEEK_CUR ? cursor->at
-                                                           : cursor->bytes.size;
-    if (offset > cursor->bytes.size - base) {
-        return -1;
+static void require_sound(const Archive *a, bool is_sound) {
+    if (!is_sound) {
+        fail(a->arena, "%s: the archive's index is damaged", a->name);
     }
-    cursor->at = base + offset;
-    return 0;
 }
 
-static int do_nothing(void *opaque, void *stream) {
-    return 0;
+static Bytes bytes_at(const Archive *a, uint64_t at, uint64_t size) {
+    require_sound(a, at <= a->bytes.size && size <= a->bytes.size - at);
+    return (Bytes){a->bytes.data + at, size};
 }
 
-static void close_archive(void *archive) {
-    unzClose(archive);
+static uint64_t number_at(const Archive *a, uint64_t at, size_t size) {
+    uint64_t number = 0;
+    memcpy(&number, bytes_at(a, at, size).data, size);
+    return number;
 }
 
-/* A stored member stays where it is. Empty if the member is damaged. */
-static Bytes member_bytes(Arena *arena, unzFile archive, Bytes whole, const unz_file_info64 *info, const char *name) {
-    if (unzOpenCurrentFile(archive) != UNZ_OK) {
-        return (Bytes){0};
-    }
-    const size_t start = unzGetCurrentFileZStreamPos64(archive);
-    Bytes member = {0};
-    if (info->compression_method != 0) {
-        require_memory(arena, name, info->uncompressed_size > INT64_MAX ? INT64_MAX : (int64_t)info->uncompressed_size);
-        uint8_t *data = arena_array(arena, info->uncompressed_size, 1);
-        member.data = data;
-        for (int size = 1; size > 0; member.size += most(size, 0)) {
-            size = unzReadCurrentFile(archive, data + member.size,
-                                      least((int64_t)(info->uncompressed_size - member.size), INT32_MAX));
+static const char *text_at(const Archive *a, uint64_t at, uint64_t size) {
+    return substring(a->arena, (const char *)bytes_at(a, at, size).data, size);
+}
+
+static bool has_mark(const Archive *a, uint64_t at, const char *mark) {
+    return bytes_start_with(bytes_at(a, at, strlen(mark)), mark);
+}
+
+/* The archive ends with a record that says where its index is, and then perhaps a comment. */
+static Index find_index(const Archive *a) {
+    const int64_t latest = (int64_t)a->bytes.size - ENDING_SIZE;
+    for (int64_t at = latest; at >= most(latest - UINT16_MAX, 0); at--) {
+        if (!has_mark(a, at, "PK\5\6")) {
+            continue;
         }
-    } else if (start <= whole.size && info->uncompressed_size <= whole.size - start) {
-        member = (Bytes){whole.data + start, info->uncompressed_size};
+        if (at >= LOCATOR_SIZE && has_mark(a, at - LOCATOR_SIZE, "PK\6\7")) {
+            const uint64_t wide = number_at(a, at - LOCATOR_SIZE + 8, 8);
+            require_sound(a, has_mark(a, wide, "PK\6\6"));
+            return (Index){number_at(a, wide + 32, 8), number_at(a, wide + 40, 8), number_at(a, wide + 48, 8)};
+        }
+        return (Index){number_at(a, at + 10, 2), number_at(a, at + 12, 4), number_at(a, at + 16, 4)};
     }
-    unzCloseCurrentFile(archive);
-    return member.size == info->uncompressed_size && crc32_z(0, member.data, member.size) == info->crc ? member
-                                                                                                       : (Bytes){0};
+    fail(a->arena, "%s is truncated, or is not a .npz archive", a->name);
+}
+
+/* A field that is all ones has its true value in ZIP64's extra field, which begins at `at`. */
+static void widen_fields(const Archive *a, Member *member, uint64_t at) {
+    uint64_t *const fields[] = {&member->size, &member->packed_size, &member->header};
+    for (int i = 0; i < LENGTH(fields); i++) {
+        if (*fields[i] == UINT32_MAX) {
+            *fields[i] = number_at(a, at, 8);
+            at += 8;
+        }
+    }
+}
+
+/* Reads the entry of the index at `*cursor`, and moves that to the next. */
+static Member read_entry(const Archive *a, uint64_t *cursor) {
+    const uint64_t at = *cursor;
+    require_sound(a, has_mark(a, at, "PK\1\2"));
+    const uint64_t name_size = number_at(a, at + 28, 2);
+    const uint64_t extras = at + ENTRY_SIZE + name_size;
+    const uint64_t comment = extras + number_at(a, at + 30, 2);
+    Member member = {.name = text_at(a, at + ENTRY_SIZE, name_size),
+                     .method = number_at(a, at + 10, 2),
+                     .crc = number_at(a, at + 16, 4),
+                     .packed_size = number_at(a, at + 20, 4),
+                     .size = number_at(a, at + 24, 4),
+                     .header = number_at(a, at + 42, 4)};
+    for (uint64_t extra = extras; extra + 4 <= comment; extra += 4 + number_at(a, extra + 2, 2)) {
+        if (number_at(a, extra, 2) == ZIP64_EXTRA) {
+            widen_fields(a, &member, extra + 4);
+        }
+    }
+    *cursor = comment + number_at(a, at + 32, 2);
+    return member;
+}
+
+static Bytes packed_bytes(const Archive *a, const Member *member) {
+    const uint64_t at = member->header;
+    require_sound(a, has_mark(a, at, "PK\3\4"));
+    const uint64_t name_size = number_at(a, at + 26, 2);
+    require_sound(a, same(text_at(a, at + HEADER_SIZE, name_size), member->name));
+    return bytes_at(a, at + HEADER_SIZE + name_size + number_at(a, at + 28, 2), member->packed_size);
+}
+
+/* As much of `size` bytes as the stream gives. */
+static Bytes inflated(Arena *arena, Bytes packed, uint64_t size, const char *label) {
+    enum { BEST_RATIO = 1032 }; /* of deflate: a damaged size must not claim the machine's memory */
+    size = size < packed.size * BEST_RATIO ? size : packed.size * BEST_RATIO;
+    require_memory(arena, label, (int64_t)size);
+    uint8_t *data = arena_array(arena, size, 1);
+    z_stream stream = {.next_in = (Bytef *)packed.data, .next_out = data};
+    if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) {
+        fail(arena, "out of memory");
+    }
+    do {
+        stream.avail_in = (uInt)least(packed.data + packed.size - stream.next_in, UINT32_MAX);
+        stream.avail_out = (uInt)least(data + size - stream.next_out, UINT32_MAX);
+    } while (inflate(&stream, Z_NO_FLUSH) == Z_OK);
+    inflateEnd(&stream);
+    return (Bytes){data, stream.next_out - data};
+}
+
+/* A stored member stays where it is. */
+static Bytes member_bytes(const Archive *a, const Member *member, const char *label) {
+    if (member->method != STORED && member->method != DEFLATED) {
+        fail(a->arena, "%s is compressed in a way that NumPy does not use; save it with numpy.savez", label);
+    }
+    const Bytes packed = packed_bytes(a, member);
+    const Bytes bytes = member->method == STORED ? packed : inflated(a->arena, packed, member->size, label);
+    if (bytes.size != member->size || crc32_z(0, bytes.data, bytes.size) != member->crc) {
+        fail(a->arena, "%s is damaged", label);
+    }
+    return bytes;
 }
 
 NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name) {
-    zlib_filefunc64_def access = {open_cursor, read_cursor, NULL,       tell_cursor,
-                                  seek_cursor, do_nothing,  do_nothing, CLONE(arena, Cursor, &(Cursor){bytes})};
-    unzFile archive = unzOpen2_64(name, &access);
-    unz_global_info64 contents;
-    if (!archive) {
-        fail(arena, "%s is truncated, or is not a .npz archive", name);
-    }
-    arena_defer(arena, close_archive, archive);
-    unzGetGlobalInfo64(archive, &contents);
+    const Archive archive = {arena, bytes, name};
+    const Index index = find_index(&archive);
     NamedTensors arrays = {0};
-    char *member = arena_array(arena, UINT16_MAX + 1, 1);
-    for (ZPOS64_T i = 0; i < contents.number_entry; i++) {
-        unz_file_info64 info;
-        if ((i ? unzGoToNextFile : unzGoToFirstFile)(archive) != UNZ_OK ||
-            unzGetCurrentFileInfo64(archive, &info, member, UINT16_MAX + 1, NULL, 0, NULL, 0) != UNZ_OK) {
-            fail(arena, "%s: the archive's index is damaged", name);
-        }
-        const char *key =
-            substring(arena, member, strlen(member) - (has_extension(member, "npy") ? strlen(".npy") : 0));
+    uint64_t cursor = index.start;
+    for (uint64_t i = 0; i < index.members; i++) {
+        const Member member = read_entry(&archive, &cursor);
+        const size_t ending = has_extension(member.name, "npy") ? strlen(".npy") : 0;
+        const char *key = substring(arena, member.name, strlen(member.name) - ending);
         const char *label = formatted(arena, "'%s' in %s", key, name);
-        const Bytes data = member_bytes(arena, archive, bytes, &info, label);
-        if (!data.data) {
-            fail(arena, "%s is damaged", label);
-        }
-        PUSH(arena, &arrays, (NamedTensor){key, npy_read(arena, data, label)});
+        PUSH(arena, &arrays, (NamedTensor){key, npy_read(arena, member_bytes(&archive, &member, label), label)});
     }
+    require_sound(&archive, cursor - index.start == index.size);
     return arrays;
 }
 
-/* minizip's writer seeks back, which a pipe cannot do. This one writes ZIP64 with stored members, front to back. */
-
-enum { ZIP64_VERSION = 45, UTF8_NAMES = 1 << 11, FIRST_DOS_DATE = 0x21, ZIP64_EXTRA = 1 };
+/* Archives are written as ZIP64 with stored members, front to back. */
 
 static void put(Text *text, uint64_t value, size_t size) {
     text_append(text, &value, size);
