@@ -100,27 +100,37 @@ const char *byte_size_text(Arena *arena, double bytes) {
     return formatted(arena, "%.*f %s", unit > 0, bytes, units[unit]);
 }
 
-/* Edit distance without regard to case. `row` has room for strlen(b) + 1 numbers. */
-static int64_t edit_distance(const char *a, const char *b, int64_t *row) {
-    const int64_t length = (int64_t)strlen(b);
-    for (int64_t j = 0; j <= length; j++) {
+static bool same_letter(char a, char b) {
+    return tolower((uint8_t)a) == tolower((uint8_t)b);
+}
+
+/* Edit distance without regard to case; swapping two neighbours is one edit. `rows` has room for three rows of
+ * strlen(b) + 1 numbers. */
+static int64_t edit_distance(const char *a, const char *b, int64_t *rows) {
+    const int64_t width = (int64_t)strlen(b) + 1;
+    int64_t *row = rows;
+    for (int64_t j = 0; j < width; j++) {
         row[j] = j;
     }
-    for (; *a; a++) {
-        int64_t diagonal = row[0]++;
-        for (int64_t j = 1; j <= length; j++) {
-            const int64_t replaced = diagonal + (tolower((uint8_t)*a) != tolower((uint8_t)b[j - 1]));
-            diagonal = row[j];
-            row[j] = least(replaced, least(row[j], row[j - 1]) + 1);
+    for (int64_t i = 0; a[i]; i++) {
+        const int64_t *last = row;
+        const int64_t *before_last = rows + (i + 2) % 3 * width;
+        row = rows + (i + 1) % 3 * width;
+        row[0] = i + 1;
+        for (int64_t j = 1; j < width; j++) {
+            row[j] = least(last[j - 1] + !same_letter(a[i], b[j - 1]), least(last[j], row[j - 1]) + 1);
+            if (i > 0 && j > 1 && same_letter(a[i], b[j - 2]) && same_letter(a[i - 1], b[j - 1])) {
+                row[j] = least(row[j], before_last[j - 2] + 1);
+            }
         }
     }
-    return row[length];
+    return row[width - 1];
 }
 
 const char *suggestion(Arena *arena, const char *typo, const Strings *candidates) {
     enum { MOST_SUGGESTED = 3, MOST_EDITS = 4 };
     const int64_t length = (int64_t)strlen(typo);
-    int64_t *row = NEW_ARRAY(arena, int64_t, length + 1);
+    int64_t *rows = NEW_ARRAY(arena, int64_t, 3 * (length + 1));
     int64_t best = clamp((length + 1) / 3, 1, MOST_EDITS);
     Strings nearest = {0};
     for (int i = 0; i < candidates->count; i++) {
@@ -128,7 +138,7 @@ const char *suggestion(Arena *arena, const char *typo, const Strings *candidates
         if (llabs((int64_t)strlen(candidate) - length) > best) {
             continue;
         }
-        const int64_t distance = edit_distance(candidate, typo, row);
+        const int64_t distance = edit_distance(candidate, typo, rows);
         if (distance < best) {
             best = distance;
             nearest.count = 0;
