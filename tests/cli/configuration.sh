@@ -1,0 +1,67 @@
+# The YAML configuration.
+
+the_flag_comes_before_the_environment_and_that_before_the_local_file() {
+    unary Round
+    echo 'gradients: {Round: Identity}' >gtape.yaml
+    echo 'gradients: {Round: Neg}' >environment.yaml
+    echo 'gradients: {Round: Square}' >flag.yaml
+    gives x:1 grad Round --feed 3
+    holds err ./gtape.yaml
+    export GTAPE_CONFIG=environment.yaml
+    gives x:-1 grad Round --feed 3
+    gives x:6 grad Round --feed 3 --config flag.yaml
+    lacks err gtape.yaml
+}
+
+a_flag_wins_over_the_key_of_its_name() {
+    echo 'max_iterations: 2' >gtape.yaml
+    refuses max_iterations run "$data/power_v2.pb" --feed x=2,n=3
+    gives y:8 run "$data/power_v2.pb" --feed x=2,n=3 --max-iterations 3
+}
+
+every_key_is_accepted() {
+    T=FLOAT cube
+    printf '%s\n' 'device: cpu  # the default' 'threads: 4' 'memory_limit: 8GiB' 'max_iterations: 1000000' 'seed: 0' \
+        'precision: float64' 'check: {rtol: 1.0e-4, atol: 1.0e-7}' 'gradients:' >gtape.yaml
+    gives y:68769820673 run cube --feed 4097
+}
+
+a_fault_is_named_with_its_line() {
+    cube
+    for fault in 'treads: 2' 'threads: many' 'threads: [2]' 'seed: 2' 'check: {tol: 1}' 'gradients: {y: Unheard}' '- 1'; do
+        printf 'seed: 1\n%s\n' "$fault" >faulty.yaml
+        refuses 'faulty.yaml, line 2' grad cube --feed 2 --config faulty.yaml
+    done
+    refuses missing.yaml grad cube --feed 2 --config missing.yaml
+}
+
+a_rule_for_a_node_wins_over_one_for_its_op() {
+    { input x; node first Round x; node second Round x; node y AddV2 'first second'; } >model
+    echo 'gradients: {Round: Identity, second: Square}' >gtape.yaml
+    gives x:7 grad model --feed 3
+    gtape grad model | gives gradients/x:7 run - --feed x=3
+}
+
+a_rule_may_be_a_graph_beside_the_configuration() {
+    unary Square
+    mkdir rules
+    { any_input x0; any_input y0; any_input dy0; node sum AddV2 'x0 y0'; node dx0 Mul 'sum dy0'; } >rules/rule.pbtxt
+    echo 'gradients: {y: {graph: rule.pbtxt}}' >rules/gtape.yaml
+    gives x:120 grad Square --feed 3 --grad-ys 10 --config rules/gtape.yaml
+    gives y:120 grad Square --feed 3 --jvp 10 --config rules/gtape.yaml
+}
+
+forward_mode_refuses_a_rule_that_is_not_linear() {
+    unary Identity
+    { any_input dy0; node dx0 Square dy0; } >rule.pbtxt
+    echo 'gradients: {y: {graph: rule.pbtxt}}' >gtape.yaml
+    gives x:9 grad Identity --feed 1 --grad-ys 3
+    refuses 'not linear' grad Identity --feed 1 --jvp 3
+}
+
+a_rule_for_no_node_gets_a_warning() {
+    cube
+    echo 'gradients: {sqare: Mul}' >gtape.yaml
+    gives x:12 grad cube --feed 2
+    holds err "'sqare' is neither an op nor a node"
+}

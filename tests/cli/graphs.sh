@@ -1,0 +1,97 @@
+# The backward graph, and pipes.
+
+with_nothing_fed_grad_writes_a_graph_and_says_so() {
+    cube
+    succeeds grad cube --wrt x
+    holds err 'backward graph'
+    mv out backward
+    gives gradients/x:12 run backward --feed x=2
+    gives y:8 run backward --feed x=2 --of y
+}
+
+a_format_for_values_asks_for_the_missing_feed() {
+    cube
+    refuses "'x'" grad cube --format json
+    refuses "'x'" grad cube --emit values
+}
+
+a_model_that_needs_no_feed_gives_values() {
+    { constant c 3; node y Square c; } >model
+    succeeds grad model --wrt c
+    printf 'c: float64 []\n6\n' | cmp - out
+}
+
+grad_of_grad_is_right_at_exact_zeros() {
+    { any_input x; node y Mul 'x x'; } >square
+    gtape grad square --wrt x | gives 'x:[2,2]' grad - --wrt x --feed 'x=[0,3]'
+    gives 'x:[2,2]' grad square --feed '[0,3]' --order 2
+    cube
+    gtape grad cube | gtape grad - --wrt x | gives 'x:[6,6]' grad - --wrt x --feed 'x=[0,3]'
+}
+
+a_second_backward_graph_takes_another_scope() {
+    cube
+    gtape grad cube | gtape grad - --wrt x | gives gradients_1/x:12 run - --feed x=2
+    gtape grad cube --name slopes | gives slopes/x:12 run - --feed x=2
+}
+
+the_upstream_gradient_stays_feedable() {
+    cube
+    gtape grad cube --grad-ys 10 -o backward.pb
+    gives gradients/x:120 run backward.pb --feed x=2
+    gives gradients/x:6 run backward.pb --feed x=2,grad_ys/y=0.5
+}
+
+a_fed_tensor_cuts_the_graph_and_stays_feedable() {
+    cube
+    gtape grad cube --feed square=7 --wrt x --emit graph >backward
+    gives gradients/x:7 run backward --feed x=2
+    gives gradients/x:9 run backward --feed x=2,square=9
+}
+
+variables_become_feedable_with_their_saved_values() {
+    gtape grad "$data/affine" --wrt x -o backward.pb
+    gives 'gradients/x:[20,30]' run backward.pb --feed 'x=[5,7]'
+    gives 'gradients/x:[10,40]' run backward.pb --feed 'x=[5,7],dense/kernel=[1,4]'
+}
+
+graphs_are_written_as_binary_text_and_dot() {
+    cube
+    gtape grad cube -o backward.pbtxt
+    holds backward.pbtxt 'name: "gradients/x"' producer
+    gives gradients/x:12 run backward.pbtxt --feed x=2
+    succeeds grad cube --format dot
+    holds out digraph gradients/x
+    refuses 'pb, pbtxt or dot' grad cube --emit graph --format json
+}
+
+the_same_command_gives_the_same_bytes() {
+    gtape grad "$data/spirals.pb" --of logits --wrt @weights -o first.pb
+    gtape grad "$data/spirals.pb" --of logits --wrt @weights -o second.pb
+    cmp first.pb second.pb
+}
+
+aggregation_picks_the_op_that_adds_partial_gradients() {
+    { input x 1; node square Mul 'x x'; node y Mul 'square x'; } >cube
+    for how in add_n tree accumulate_n; do
+        gtape grad cube --aggregation $how -o $how.pbtxt
+        gives 'gradients/x:[12]' run $how.pbtxt --feed 'x=[2]'
+    done
+    holds add_n.pbtxt '"AddN"'
+    holds accumulate_n.pbtxt AccumulateN
+    lacks tree.pbtxt '"AddN"'
+}
+
+colocation_and_gates_mark_the_graph_and_keep_its_values() {
+    product
+    gtape grad product -o plain.pbtxt
+    gtape grad product --colocate --gate -o marked.pbtxt
+    lacks plain.pbtxt 'loc:@'
+    holds marked.pbtxt 'loc:@y' IdentityN
+    gives gradients/a:30,gradients/b:9 run marked.pbtxt --feed a=3,b=5
+}
+
+a_graph_that_an_earlier_release_emitted_still_runs_and_differentiates() {
+    gives gradients/x:32 run "$data/stored/power_backward.pb" --feed x=2,n=4
+    gives x:48 grad "$data/stored/power_backward.pb" --feed x=2,n=4 --wrt x
+}

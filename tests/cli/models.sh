@@ -1,0 +1,95 @@
+# The kinds of model, and the names in them.
+
+a_model_may_be_gzipped_piped_or_misnamed() {
+    gzip -c "$data/calls.pb" >calls.txt
+    gives y:16 run calls.txt --feed 2
+    cat calls.txt | gives y:16 run - --feed 2
+}
+
+a_saved_model_opens_by_its_folder_or_its_file() {
+    gives y:320 run "$data/affine" --feed '[5,7]'
+    gives y:320 run "$data/affine/saved_model.pb" --feed '[5,7]' --tags serve
+    refuses serve run "$data/affine" --feed '[5,7]' --tags train
+    refuses steep run "$data/affine" --signature stepe
+}
+
+variables_go_by_their_names_and_their_checkpoint_paths() {
+    gives 'kernel:[50,70],scale:32' grad "$data/affine" --feed '[5,7]' --wrt kernel,scale
+    gives y:32 run "$data/affine" --feed 'x=[5,7],scale=1'
+}
+
+a_node_inside_a_function_goes_by_the_end_of_its_name() {
+    gives unscaled:32 run "$data/affine" --feed '[5,7]' --of unscaled
+    gives unscaled:10 grad "$data/affine" --feed '[5,7]' --wrt unscaled
+}
+
+a_name_that_fits_several_tensors_lists_them() {
+    refuses PartitionedCall_1/product run "$data/calls.pb" --feed 2 --of product
+}
+
+a_saved_model_with_damaged_or_missing_variables_is_refused() {
+    cp -r "$data/affine" .
+    overwrite affine/variables/variables.data-00000-of-00001 0 'damaged, damaged'
+    refuses variables run affine --feed '[5,7]'
+    rm -r affine/variables
+    refuses variables run affine --feed '[5,7]'
+}
+
+a_meta_graph_takes_the_checkpoint_beside_it_or_the_one_named() {
+    gives w:12 grad "$data/checkpoint/model.meta" --feed 2
+    gives w:20 grad "$data/checkpoint/model.meta" --feed 2 --checkpoint "$data/checkpoint/later"
+    refuses missing grad "$data/checkpoint/model.meta" --feed 2 --checkpoint missing
+}
+
+without_a_checkpoint_variables_take_their_initial_values() {
+    cp "$data/checkpoint/model.meta" .
+    gives w:4 grad model.meta --feed 2
+    holds err warning initial
+}
+
+calls_are_differentiated() {
+    gives x:32 grad "$data/calls.pb" --feed 2
+    gives x:48 grad "$data/calls.pb" --feed 2 --order 2
+}
+
+a_stored_custom_gradient_is_honoured() {
+    gives x:100 grad "$data/affine" --signature steep --feed 3
+}
+
+a_lost_custom_gradient_is_a_warning_or_an_error() {
+    gives x:6 grad "$data/lost_rule.pb" --feed 3
+    holds err warning IdentityN lost
+    refuses lost grad "$data/lost_rule.pb" --feed 3 --lost-gradients error
+}
+
+loops_of_both_encodings_are_differentiated() {
+    for model in "$data"/power_v[12].pb; do
+        gives x:32,outputs/y:16 grad "$model" --feed x=2,n=4 --with-outputs
+        gives x:48 grad "$model" --feed x=2,n=4 --order 2
+        gives x:0 grad "$model" --feed x=2,n=0
+        gives y:320 grad "$model" --feed x=2,n=4 --jvp 10
+        gtape grad "$model" | gives x:2 grad - --wrt x --feed x=0,n=2
+    done
+}
+
+a_loop_stops_at_the_limit_on_its_trips() {
+    gives y:1 run "$data/power_v2.pb" --feed x=1,n=10 --max-iterations 10
+    refuses max_iterations run "$data/power_v2.pb" --feed x=1,n=11 --max-iterations 10
+}
+
+only_the_branch_taken_is_differentiated_in_both_encodings() {
+    for model in "$data"/branch_v[12].pb; do
+        gives x:0.25 grad "$model" --feed 4
+        gives x:-6 grad "$model" --feed -3 --ieee
+        gtape grad "$model" | gives gradients/x:-6 run - --feed x=-3
+    done
+}
+
+an_unknown_op_matters_only_on_the_needed_path() {
+    cube
+    node other Unheard x >>cube
+    gives x:12 grad cube --of y --feed 2
+    refuses Unheard run cube --of other --feed 2
+    succeeds info cube
+    holds out Unheard
+}

@@ -1,0 +1,100 @@
+# What every shell test uses. An assertion that runs gtape leaves its two streams in the files `out` and `err`.
+
+gtape() {
+    timeout 60 "$program" "$@"
+}
+
+complain() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+# holds FILE WORDS...
+holds() {
+    local words
+    for words in "${@:2}"; do
+        grep -qaF -- "$words" "$1" || complain "$1 lacks '$words':" "$(head -c 500 "$1")"
+    done
+}
+
+# lacks FILE WORDS
+lacks() {
+    [[ -f $1 ]] && ! grep -qaF -- "$2" "$1" || complain "$1 has '$2':" "$(head -c 500 "$1")"
+}
+
+# succeeds ARGUMENTS...
+succeeds() {
+    gtape "$@" >out 2>err || complain "gtape $*: exit $?" "$(<err)"
+}
+
+# gives VALUES ARGUMENTS...: VALUES is the JSON result less its braces, spaces, quotes and each ".0": 'x:[1,2.5],b:3'.
+gives() {
+    local got
+    succeeds "${@:2}" --format json
+    got=$(tr -d ' "\n' <out | sed -E 's/\.0\b//g; s/-0([^.]|$)/0\1/g; s/^\{|\}$//g')
+    [[ $got == "$1" ]] || complain "gtape ${*:2}" "gave     $got" "expected $1"
+}
+
+# refuses WORDS ARGUMENTS...: exit 2, with WORDS in the message and no result.
+refuses() {
+    local status=0
+    gtape "${@:2}" >out 2>err || status=$?
+    [[ $status == 2 && ! -s out ]] || complain "gtape ${*:2}: exit $status, expected 2 and no result" "$(<err)"
+    holds err "$1"
+}
+
+# survives ARGUMENTS...: an answer or a refusal, and neither a crash nor a hang.
+survives() {
+    gtape "$@" >out 2>err || [[ $? == 2 && -s err ]] || complain "gtape $* crashed" "$(<err)"
+}
+
+# overwrite FILE OFFSET BYTES, where BYTES may have printf's escapes.
+overwrite() {
+    printf "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+# The rest write text GraphDefs, in the type $T.
+T=DOUBLE
+
+# node NAME OP INPUTS [ATTRS]
+node() {
+    echo "node { name: '$1' op: '$2' input: ['${3// /\', \'}'] attr { key: 'T' value { type: DT_$T } } ${4:-} }"
+}
+
+# input NAME [SIZE...], where a size of -1 is unknown.
+input() {
+    local size dims=
+    for size in "${@:2}"; do
+        dims+="dim { size: $size } "
+    done
+    echo "node { name: '$1' op: 'Placeholder' attr { key: 'dtype' value { type: DT_$T } }
+                 attr { key: 'shape' value { shape { $dims } } } }"
+}
+
+# any_input NAME, of unknown rank.
+any_input() {
+    echo "node { name: '$1' op: 'Placeholder' attr { key: 'dtype' value { type: DT_$T } } }"
+}
+
+# constant NAME NUMBER
+constant() {
+    echo "node { name: '$1' op: 'Const' attr { key: 'dtype' value { type: DT_DOUBLE } }
+                 attr { key: 'value' value { tensor { dtype: DT_DOUBLE tensor_shape {} double_val: $2 } } } }"
+}
+
+# Each of these writes the file of its name, with the output y.
+
+# unary OP: OP(x), in the file OP.
+unary() {
+    { any_input x; node y "$1" x; } >"$1"
+}
+
+# x³
+cube() {
+    { any_input x; node square Mul 'x x'; node y Mul 'square x'; } >cube
+}
+
+# a² b
+product() {
+    { any_input a; any_input b; node square Square a; node y Mul 'square b'; } >product
+}

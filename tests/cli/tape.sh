@@ -1,0 +1,135 @@
+# What is differentiated, by what, and how often.
+
+the_sum_of_the_outputs_is_differentiated() {
+    cube
+    gives 'x:[3,12]' grad cube --feed '[1,2]'
+    gives 'x:[5,16]' grad cube --feed '[1,2]' --of y,square
+}
+
+an_output_takes_a_numpy_index() {
+    cube
+    gives 'x:[[0,12],[0,48]]' grad cube --feed '[[1,2],[3,4]]' --of 'y[:,1]'
+    gives 'y[-1,::-1]:[64,27]' run cube --feed '[[1,2],[3,4]]' --of 'y[-1,::-1]'
+    refuses 'y[5]' run cube --feed '[1,2]' --of 'y[5]'
+}
+
+broadcast_inputs_get_summed_gradients() {
+    product
+    gives 'a:[10,20],b:5' grad product --feed 'a=[1,2],b=5'
+    holds err 'chose --wrt a, b'
+}
+
+intermediates_are_watched_and_keyed_as_typed() {
+    cube
+    gives 'square:0:2,x:12' grad cube --feed 2 --wrt square:0 --wrt x
+}
+
+globs_selectors_and_exclusions_choose_what_is_watched() {
+    local model=("$data/affine" --feed 'x=[5,7]')
+    gives 'dense/kernel:[50,70],dense/bias:10' grad "${model[@]}" --wrt @trainable
+    gives 'x:[20,30]' grad "${model[@]}" --wrt @inputs
+    gives 'dense/bias:10' grad "${model[@]}" --wrt 'd*s'
+    gives 'dense/kernel:[50,70]' grad "${model[@]}" --wrt '@weights,!*/bias,!nothing*'
+    refuses 'matches no float tensor' grad "${model[@]}" --wrt 'nothing*'
+    refuses 'leave nothing' grad "${model[@]}" --wrt 'x,!x'
+}
+
+the_weights_of_a_frozen_graph_are_its_float_constants() {
+    gives 'output/bias:[1,0]' grad "$data/spirals.pb" --of 'logits[:,0]' --wrt '@weights,!hidden*,!*kernel' --feed ones
+}
+
+upstream_gradients_weigh_the_outputs() {
+    cube
+    gives 'x:[30,-12]' grad cube --feed '[1,2]' --grad-ys '[10,-1]'
+    gives x:52 grad cube --feed 2 --of y,square --grad-ys square=10
+    refuses 'not among the outputs' grad cube --feed 2 --grad-ys square=10
+    refuses shape grad cube --feed '[1,2]' --grad-ys '[1,2,3]'
+}
+
+a_stopped_tensor_is_held_constant() {
+    cube
+    gives x:4 grad cube --feed 2 --stop-gradients square
+}
+
+an_unconnected_tensor_is_an_error_a_zero_or_left_out() {
+    { input a; input b; node stop StopGradient a; node y Mul 'stop b'; } >model
+    refuses "'stop' (StopGradient) cuts the path" grad model --feed a=2,b=3 --wrt a,b
+    gives a:0,b:2 grad model --feed a=2,b=3 --wrt a,b --unconnected zero
+    gives b:2 grad model --feed a=2,b=3 --wrt a,b --unconnected none
+}
+
+steps_give_zero_and_prevent_gradient_is_an_error() {
+    for op in Floor Round Sign ZerosLike; do
+        unary $op
+        gives x:0 grad $op --feed 1.25 --wrt x
+    done
+    unary PreventGradient
+    refuses PreventGradient grad PreventGradient --feed 1
+}
+
+integers_have_no_gradients() {
+    refuses "'n' is int32" grad "$data/power_v2.pb" --feed x=2,n=3 --wrt n
+}
+
+each_order_differentiates_the_last() {
+    cube
+    gives x:30 grad cube --feed 5 --order 2
+    gives x:6 grad cube --feed 5 --order 3
+    gives x:0 grad cube --feed 5 --order 4
+}
+
+a_jacobian_has_the_shapes_of_output_and_input() {
+    product
+    gives 'a:[[10,0],[0,20]],b:[1,4]' grad product --feed 'a=[1,2],b=5' --jacobian
+    refuses 'one output' grad product --feed a=1,b=5 --of y,square --jacobian
+}
+
+a_hessian_has_the_shape_of_the_input_twice() {
+    cube
+    gives 'x:[[6,0],[0,12]]' grad cube --feed '[1,2]' --hessian
+}
+
+tangents_give_the_change_of_outputs_and_of_gradients() {
+    product
+    gives y:309 grad product --feed a=3,b=5 --jvp a=10,b=1
+    gives a:106,b:60 grad product --feed a=3,b=5 --hvp a=10,b=1
+    gives y:9 grad product --feed a=3,b=5 --jvp b=1
+    holds err "no tangent for 'a'"
+}
+
+the_outputs_can_come_with_the_gradients() {
+    cube
+    gives x:12,outputs/y:8 grad cube --feed 2 --with-outputs
+}
+
+a_whole_softmax_gets_a_warning() {
+    unary Softmax
+    gives 'x:[0,0]' grad Softmax --feed '[1,1]'
+    holds err 'whole softmax'
+    gives 'x:[0.25,-0.25]' grad Softmax --feed '[1,1]' --of 'y[0]'
+    lacks err softmax
+}
+
+a_zero_factor_wins_over_an_infinite_one_unless_ieee_is_asked_for() {
+    { input x; constant zero 0; node root Sqrt x; node y Mul 'root zero'; } >model
+    gives x:0 grad model --feed 0
+    gives x:nan grad model --feed 0 --ieee
+}
+
+a_branch_of_where_that_is_not_taken_spoils_nothing() {
+    { input x -1; constant zero 0; node positive Greater 'x zero'; node root Sqrt x
+      node y SelectV2 'positive root x'; } >model
+    gives 'x:[1,1,0.25]' grad model --feed '[-1,0,4]'
+    gtape grad model --emit graph | gives 'gradients/x:[1,1,0.25]' run - --feed 'x=[-1,0,4]'
+}
+
+precision_widens_a_narrow_graph() {
+    T=FLOAT cube
+    gives y:6.871948e+10 run cube --feed 4096
+    gives y:68769820673 run cube --feed 4097 --precision float64
+}
+
+complex_gradients_are_conjugated_as_in_tensorflow() {
+    T=COMPLEX128 unary Square
+    gives 'x:{re:2,im:-4}' grad Square --feed '{"re":1,"im":2}'
+}

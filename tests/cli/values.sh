@@ -1,0 +1,132 @@
+# Feeds, formats, and the file that -o names.
+
+literals_are_numbers_lists_and_booleans() {
+    unary Identity
+    gives y:-0.5 run Identity --feed x=-.5
+    gives 'y:[[1,2],[3,4]]' run Identity --feed 'x=[[1, 2], [3, 4]]'
+    gives 'y:[]' run Identity --feed 'x=[]'
+    T=BOOL unary Identity
+    gives 'y:[true,false]' run Identity --feed '[true,False]'
+}
+
+a_feed_cuts_the_graph() {
+    product
+    gives y:35 run product --feed square=7,b=5
+}
+
+zeros_and_ones_take_the_shape_of_the_input_or_their_own() {
+    { input x -1 2; node y Neg x; } >model
+    gives 'y:[[-1,-1]]' run model --feed ones
+    gives 'y:[[0,0],[0,0]]' run model --feed x=zeros:2x2
+    refuses 'not of the form' run model --feed ones:two
+}
+
+random_feeds_follow_the_seed_and_not_the_name() {
+    unary Identity
+    { any_input other; node y Identity other; } >renamed
+    gtape run Identity --feed random:9 --seed 1 -o first.npy
+    gtape run renamed --feed random:9 --seed 1 | cmp - <(gtape run Identity --feed first.npy)
+    gtape run Identity --feed random:9 --seed 2 -o second.npy
+    [[ $(cksum <first.npy) != "$(cksum <second.npy)" ]]
+}
+
+random_integers_reach_both_ends_of_their_range() {
+    T=INT32 unary Identity
+    succeeds run Identity --feed random:2000:-3..4
+    holds out 'from -3 to 4' ...
+}
+
+a_lossy_conversion_to_an_integer_is_an_error() {
+    T=INT8 unary Identity
+    gives y:3 run Identity --feed 3.0
+    refuses 'int8 cannot hold 3.5' run Identity --feed 3.5
+    refuses 'int8 cannot hold 128' run Identity --feed 128
+}
+
+bad_feeds_are_refused_with_their_cause() {
+    { input x 2; input other; node y Mul 'x other'; } >model
+    refuses "'other'" run model --feed 'x=[1,2]'
+    refuses 'has the shape [2], and the value for it has [3]' run model --feed 'x=[1,2,3]'
+    refuses ragged run model --feed 'x=[[1],2]'
+    refuses "'two' is not a number" run model --feed 'x=[1,two]'
+    refuses 'say which tensor' run model --feed '[1,2]'
+    refuses 'value is missing' run model --feed x=
+    refuses missing.npy run model --feed x=missing.npy
+}
+
+a_file_feeds_tensors_by_name() {
+    product
+    echo '{"a": [1, 2], "b": 5}' >feeds.json
+    gives 'y:[5,20]' run product --feed feeds.json
+    gives 'y:[5,20]' run product --feed - <feeds.json
+    gives 'y:[2,8]' run product --feed feeds.json --feed b=2
+}
+
+numpy_files_are_read_in_any_byte_order_and_layout() {
+    unary Identity
+    gives 'y:[[1,2,3],[4,5,6]]' run Identity --feed "$data/big_endian_fortran.npy"
+    cat "$data/compressed.npz" | gives 'y:[[1,2,3],[4,5,6]]' run Identity --feed -
+}
+
+every_format_gives_back_the_same_numbers() {
+    local -A values=([DOUBLE]='[0.1,5e-324,-0.0,"nan","inf","-inf"]' [FLOAT]='[0.1,3.4028235e38,1e-45]'
+        [HALF]='[0.1,65504,6e-8]' [BFLOAT16]='[0.1,3e38]' [INT64]='[-9223372036854775808,9007199254740993]'
+        [UINT64]='[18446744073709551615]' [BOOL]='[true,false]' [COMPLEX64]='[{"re":0.1,"im":"-inf"}]')
+    for T in "${!values[@]}"; do
+        unary Identity
+        for format in npy npz json; do
+            gtape run Identity --feed "x=${values[$T]}" -o first.$format
+            gtape run Identity --feed x=first.$format --format npy | cmp - first.npy
+        done
+    done
+}
+
+json_spells_out_what_is_not_finite() {
+    unary Reciprocal
+    succeeds run Reciprocal --feed '[0,-0.0,"nan",1]' --format json
+    echo '{"y": ["inf", "-inf", "nan", 1.0]}' | cmp - out
+}
+
+npy_holds_one_result() {
+    product
+    refuses 'use npz' grad product --feed a=1,b=2 -o both.npy
+}
+
+results_that_an_earlier_release_wrote_are_still_read() {
+    for format in npz json; do
+        gives y:350 run "$data/affine" --feed "$data/stored/affine_gradients.$format"
+    done
+}
+
+the_output_file_is_replaced_only_on_success() {
+    cube
+    mkdir results
+    echo old >results/y.json
+    refuses "'x'" run cube -o results/y.json
+    (ulimit -f 1 && refuses 'cannot write' run cube --feed ones:100000 -o results/y.json)
+    [[ $(<results/y.json) == old && $(ls -A results) == y.json ]]
+    succeeds run cube --feed 2 -o results/y.json
+    [[ $(<results/y.json) == '{"y": 8.0}' && ! -s out ]]
+}
+
+the_output_file_keeps_its_mode_and_its_links() {
+    cube
+    install -m 600 /dev/null private.json
+    ln -s private.json link.json
+    succeeds run cube --feed 2 -o link.json
+    [[ -L link.json && $(stat -c %a private.json) == 600 ]]
+    holds private.json 8.0
+}
+
+a_result_may_replace_its_own_feed() {
+    cube
+    gtape run cube --feed 2 -o x.npy
+    gtape run cube --feed x.npy -o x.npy
+    gives x:512 run cube --feed x.npy --of x
+}
+
+a_failed_write_is_an_error() {
+    cube
+    refuses 'cannot write missing/y.json' run cube --feed 2 -o missing/y.json
+    refuses 'No space left' run cube --feed 2 -o /dev/full
+}
