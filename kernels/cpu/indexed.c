@@ -71,11 +71,16 @@ void prepare_gather(Arena *arena, Launch *launch) {
     launch->run = run_gather;
 }
 
+static const Reducer *scatter_reducer(const Launch *launch) {
+    return &cpu_of(launch)->loops->reducers[launch->step->combiner][view_type(launch->step->outputs[0])];
+}
+
 /* Totals are kept wider than the data, unless that would cost more than the updates do: a sum into a large table. */
-static DType scatter_total_type(const Step *step) {
+static DType scatter_total_type(const Launch *launch) {
+    const Step *step = launch->step;
     const DType type = view_type(step->outputs[0]);
     const bool is_sparse = step->inputs[0].shape->dims[0] <= step->outputs[0].shape->dims[0];
-    return step->combiner == REDUCE_SUM && is_sparse ? type : accumulator_type(step->combiner, type);
+    return step->combiner == REDUCE_SUM && is_sparse ? type : scatter_reducer(launch)->total_type;
 }
 
 /* Each part owns some rows of the result, so the order of the sums does not depend on the threads. */
@@ -85,8 +90,8 @@ static void scatter_part(const void *job, int64_t part, int thread) {
     const MapLoops *loops = cpu_of(run->launch)->loops;
     const View y = step->outputs[0];
     const DType type = view_type(y);
-    const DType wide = scatter_total_type(step);
-    const Reducer *reducer = &loops->reducers[step->combiner][type];
+    const DType wide = scatter_total_type(run->launch);
+    const Reducer *reducer = scatter_reducer(run->launch);
     const bool adds_in_place = step->combiner == REDUCE_SUM && wide == type;
     const int64_t inner = y.shape->dims[1];
     const int64_t row_bytes = inner * type_size(type);
@@ -126,8 +131,8 @@ static void run_scatter(const Launch *launch, char *workspace) {
 
 void prepare_scatter(Arena *arena, Launch *launch) {
     const View y = launch->step->outputs[0];
-    const DType wide = scatter_total_type(launch->step);
-    if (!cpu_of(launch)->loops->reducers[launch->step->combiner][view_type(y)].take) {
+    const DType wide = scatter_total_type(launch);
+    if (!scatter_reducer(launch)->take) {
         fail(arena, "gtape cannot compute this in %s", type_name(view_type(y)));
     }
     launch->workspace_bytes = wide == view_type(y) ? 0 : view_count(y) * type_size(wide);

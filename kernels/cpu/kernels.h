@@ -65,12 +65,4 @@ void prepare_plain_pooling(Arena *arena, Launch *launch);
 /* The loop that runs a map's instruction. Fails if there is none for its type. */
 Loop loop_for(const Cpu *cpu, const Map *map, int instruction);
 
-/* Sums and products of single precision are kept in double. */
-static inline DType accumulator_type(Reduction reduction, DType type) {
-    if (reduction != REDUCE_SUM && reduction != REDUCE_PRODUCT) {
-        return type;
-    }
-    return type == TYPE_FLOAT32 ? TYPE_FLOAT64 : type == TYPE_COMPLEX64 ? TYPE_COMPLEX128 : type;
-}
-
 #endif

@@ -2,7 +2,7 @@
 #include "ops/chain.h"
 
 static void expand_relu(Graph *g, const Node *n, Value *y) {
-    *y = APPLY(g, "Maximum", n->x[0], scalar_like(g, n->x[0], 0));
+    *y = larger(g, n->x[0], scalar_like(g, n->x[0], 0));
 }
 
 /* The rules read the output where they can: the next layer keeps it anyway. */
@@ -11,11 +11,11 @@ static void relu_gradient(Graph *g, const Backward *op) {
 }
 
 static void expand_relu6(Graph *g, const Node *n, Value *y) {
-    *y = APPLY(g, "Minimum", APPLY(g, "Relu", n->x[0]), scalar_like(g, n->x[0], 6));
+    *y = smaller(g, APPLY(g, "Relu", n->x[0]), scalar_like(g, n->x[0], 6));
 }
 
 static void relu6_gradient(Graph *g, const Backward *op) {
-    Value is_between = APPLY(g, "LogicalAnd", compared(g, "Greater", op->y[0], 0), compared(g, "Less", op->y[0], 6));
+    Value is_between = both(g, compared(g, "Greater", op->y[0], 0), compared(g, "Less", op->y[0], 6));
     op->dx[0] = where_or_zero(g, is_between, op->dy[0]);
 }
 

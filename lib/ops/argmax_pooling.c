@@ -1,6 +1,5 @@
 /* Max pooling that also says where each maximum was, as an index into one image or into the whole batch. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 
 /* The numbers of the elements of the images. */
 static Value element_numbers(Graph *g, const Node *n, Value images) {
@@ -51,7 +50,7 @@ static void expand_spread(Graph *g, const Node *n, Value *y) {
 static void expand_pick(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     Value dy = shaped(g, n->x[1], *images->shape, "the gradient");
-    *y = gather(g, reshape(g, dy, INTS(g, -1)), chosen_elements(g, n, images), 0, 0);
+    *y = gather(g, as_vector(g, dy), chosen_elements(g, n, images), 0, 0);
 }
 
 #define WINDOW "ksize strides padding include_batch_in_index=false"

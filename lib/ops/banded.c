@@ -41,7 +41,7 @@ typedef struct Reach {
 static Reach reach_of(Graph *g, Value bands, Value above) {
     Value size = columns_of(g, bands);
     Value column = add(g, iota(g, size), expand_dims(g, sub(g, above, iota(g, rows_of(g, bands))), 1));
-    Value is_inside = APPLY(g, "LogicalAnd", compared(g, "GreaterEqual", column, 0), APPLY(g, "Less", column, size));
+    Value is_inside = both(g, compared(g, "GreaterEqual", column, 0), APPLY(g, "Less", column, size));
     return (Reach){where_or_zero(g, is_inside, column), is_inside};
 }
 

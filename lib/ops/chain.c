@@ -8,14 +8,6 @@ Value wide_y(Graph *g, const Backward *op) {
     return widened(g, op->y[0]);
 }
 
-Value in_float64(Graph *g, Value x) {
-    return cast(g, x, TYPE_FLOAT64);
-}
-
-Value unless(Graph *g, Value condition, double number, Value x) {
-    return where(g, condition, scalar_like(g, x, number), x);
-}
-
 static void set_gradient(Graph *g, const Backward *op, int input, Value gradient) {
     op->dx[input] = cast(g, unbroadcast(g, op, input, gradient), op->x[input]->type);
 }

@@ -9,12 +9,6 @@
 Value wide_x(Graph *g, const Backward *op);
 Value wide_y(Graph *g, const Backward *op);
 
-/* For a formula whose terms cancel. */
-Value in_float64(Graph *g, Value x);
-
-/* `x`, but `number` where the condition holds. */
-Value unless(Graph *g, Value condition, double number, Value x);
-
 /* These set an input's gradient to `dy` times a slope, or to `dy` over its inverse. The slope may be of a wider type.
  */
 void chain_at(Graph *g, const Backward *op, int input, Value slope);

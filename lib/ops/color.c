@@ -1,6 +1,5 @@
 /* Colors: hue, saturation, value and contrast. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 
 /* Red, green and blue, or hue, saturation and value. */
 typedef struct Color {
@@ -8,7 +7,7 @@ typedef struct Color {
 } Color;
 
 static Color color_of(Graph *g, Value images) {
-    insist(g, compared(g, "Equal", extent(g, images, LAST_AXIS), 3), "the images must have 3 channels");
+    require_all(g, compared(g, "Equal", extent(g, images, LAST_AXIS), 3), "the images must have 3 channels");
     const Value *parts = split_last(g, widened(g, images), 3);
     return (Color){{parts[0], parts[1], parts[2]}};
 }

@@ -4,7 +4,6 @@
  * end in one vector, whose length follows from shapes alone. Like an LSTM block, the op is unrolled over time, by the
  * planner if the number of steps is unknown before. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 
 #include <math.h>
 
@@ -41,7 +40,7 @@ static Value label_owners(Graph *g, Value indices, Value batch) {
     Value places = gather(g, indices, int_scalar(g, 1), 1, 0);
     Value earlier = predecessors(g, owners);
     Value follows = both(g, APPLY(g, "Equal", owners, earlier), APPLY(g, "Greater", places, predecessors(g, places)));
-    insist(g, either(g, APPLY(g, "Greater", owners, earlier), follows), "the labels' indices must be in order");
+    require_all(g, either(g, APPLY(g, "Greater", owners, earlier), follows), "the labels' indices must be in order");
     return gather(g, iota(g, batch), owners, 0, 0);
 }
 
@@ -52,11 +51,11 @@ static Value kept_labels(Graph *g, const Node *n, Value labels, Value owners, Va
     Value top = plus(g, class_count, n->op->variant == BLANK_IS_LAST ? -2 : -1);
     Value is_label = lies_between(g, labels, int_scalar(g, n->op->variant == BLANK_IS_FIRST), top);
     if (n->op->variant == BLANK_IS_LAST) {
-        insist(g, compared(g, "GreaterEqual", labels, 0), "a label is negative");
+        require_all(g, compared(g, "GreaterEqual", labels, 0), "a label is negative");
         Value is_late = both(g, is_label, both(g, continues, APPLY(g, "Greater", earlier, top)));
-        insist(g, APPLY(g, "LogicalNot", is_late), "a label follows one that is the blank or past it");
+        require_all(g, APPLY(g, "LogicalNot", is_late), "a label follows one that is the blank or past it");
     } else {
-        insist(g, is_label, "the labels must be classes other than the blank, which is 0");
+        require_all(g, is_label, "the labels must be classes other than the blank, which is 0");
     }
     if (!attr_bool(g->arena, n, "preprocess_collapse_repeated")) {
         return is_label;
@@ -67,8 +66,8 @@ static Value kept_labels(Graph *g, const Node *n, Value labels, Value owners, Va
 static Value skipped_examples(Graph *g, const Node *n, Value lengths, Value owners) {
     Value needed = count_by_example(g, filled_like(g, owners, 1), owners, extent(g, lengths, 0));
     if (!attr_bool(g->arena, n, "ignore_longer_outputs_than_inputs")) {
-        insist(g, APPLY(g, "LessEqual", needed, lengths),
-               "an example has more labels than time steps; ignore_longer_outputs_than_inputs would allow that");
+        require_all(g, APPLY(g, "LessEqual", needed, lengths),
+                    "an example has more labels than time steps; ignore_longer_outputs_than_inputs would allow that");
     }
     return either(g, compared(g, "Equal", lengths, 0), APPLY(g, "Greater", needed, lengths));
 }
@@ -146,7 +145,7 @@ static Trellis trellis_of(Graph *g, Chains chains, Value log_odds, Value lengths
     Value times = expand_dims(g, iota(g, int_scalar(g, steps)), 1);
     Value rows = add(g, mul(g, times, extent(g, log_odds, 1)), chains.examples);
     Value cells = add(g, mul(g, rows, extent(g, log_odds, 2)), chains.classes);
-    Value emissions = gather(g, reshape(g, log_odds, INTS(g, -1)), cells, 0, 0);
+    Value emissions = gather(g, as_vector(g, log_odds), cells, 0, 0);
     return (Trellis){chains, steps, cells, at_least(g, emissions, IMPOSSIBLE),
                      APPLY(g, "Less", times, gather(g, lengths, chains.examples, 0, 0))};
 }
@@ -212,8 +211,8 @@ static void expand_ctc(Graph *g, const Node *n, Value *y) {
     if (steps == UNKNOWN) {
         return;
     }
-    insist(g, lies_between(g, lengths, int_scalar(g, 0), extent(g, logits, 0)),
-           "each length must be between 0 and the number of time steps");
+    require_all(g, lies_between(g, lengths, int_scalar(g, 0), extent(g, logits, 0)),
+                "each length must be between 0 and the number of time steps");
     Value has_step = APPLY(g, "Less", expand_dims(g, iota(g, extent(g, logits, 0)), 1), lengths);
     Value log_odds = APPLY(g, "LogSoftmax", where_or_zero(g, expand_dims(g, has_step, 2), logits));
     const Trellis t = trellis_of(g, chains_of(g, n, logits, lengths), log_odds, lengths, steps);

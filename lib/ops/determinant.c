@@ -90,7 +90,7 @@ static Spectrum spectrum_of(Graph *g, Value a) {
     Value across = int_scalar(g, LAST_AXIS);
     Value largest = reduced_in_place(g, "Max", values, across);
     largest = where(g, compared(g, "Equal", largest, 0), scalar_like(g, largest, 1), largest);
-    s.values = APPLY(g, "Maximum", values, scaled(g, largest, 0x1p-80));
+    s.values = larger(g, values, scaled(g, largest, 0x1p-80));
     Value from_end = sub(g, rows_of(g, a), iota(g, rows_of(g, a)));
     s.is_lifted = APPLY(g, "Equal", from_end, expand_dims(g, INTS(g, 1, 2), 1));
     s.level = reduced_in_place(g, "Min", where(g, compared(g, "Greater", from_end, 2), s.values, largest), across);
@@ -124,7 +124,7 @@ static Value adjugate(Graph *g, Value a) {
     const Spectrum s = spectrum_of(g, a);
     Value lifted = lifted_adjugate(g, a, &s);
     Value is_clear = reduced(g, "All", APPLY(g, "Greater", s.values, scaled(g, s.level, 0x1p-16)), INTS(g, LAST_AXIS));
-    Value smooth = where(g, APPLY(g, "LogicalAnd", has_inverse, per_matrix(g, is_clear)), plain, lifted);
+    Value smooth = where(g, both(g, has_inverse, per_matrix(g, is_clear)), plain, lifted);
     Value change = change_of(g, smooth);
     change = where_or_zero(g, APPLY(g, "Equal", change, change), change); /* infinity less itself */
     return add(g, held(g, where(g, has_inverse, plain, lifted)), change);

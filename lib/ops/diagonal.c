@@ -40,22 +40,22 @@ static Band band_in_matrices(Graph *g, const Node *n, int input) {
     band.rows = dims_of(g, n->x[0], -2, -1);
     band.columns = dims_of(g, n->x[0], -1, END);
     Value ends = JOIN(g, band.low, band.high);
-    Value exists = both_of(g, APPLY(g, "Greater", ends, neg(g, band.rows)), APPLY(g, "Less", ends, band.columns));
-    require_all(g, either_of(g, exists, compared(g, "Equal", ends, 0)), "k names a diagonal outside the matrix");
+    Value exists = both(g, APPLY(g, "Greater", ends, neg(g, band.rows)), APPLY(g, "Less", ends, band.columns));
+    require_all(g, either(g, exists, compared(g, "Equal", ends, 0)), "k names a diagonal outside the matrix");
     return band;
 }
 
 static Value first_row(Graph *g, Value diagonal) {
-    return larger_of(g, neg(g, diagonal), int_scalar(g, 0));
+    return larger(g, neg(g, diagonal), int_scalar(g, 0));
 }
 
 static Value first_column(Graph *g, Value diagonal) {
-    return larger_of(g, diagonal, int_scalar(g, 0));
+    return larger(g, diagonal, int_scalar(g, 0));
 }
 
 /* The length of the longest diagonal from `low` to `high`. */
 static Value longest(Graph *g, const Band *band, Value low, Value high) {
-    return smaller_of(g, sub(g, band->rows, first_row(g, high)), sub(g, band->columns, first_column(g, low)));
+    return smaller(g, sub(g, band->rows, first_row(g, high)), sub(g, band->columns, first_column(g, low)));
 }
 
 static Value packed_length(Graph *g, const Band *band) {
@@ -105,7 +105,7 @@ static Value unpacked(Graph *g, const Band *band, Value batch, Value packed, Val
     Value diagonal = sub(g, column, row);
     Value packed_row = sub(g, band->high, diagonal);
     Value is_inside = is_index_below(g, packed_row, diagonal_count(g, band));
-    Value place = add(g, mul(g, packed_row, length), add(g, smaller_of(g, row, column), indent_of(g, band, diagonal)));
+    Value place = add(g, mul(g, packed_row, length), add(g, smaller(g, row, column), indent_of(g, band, diagonal)));
     Value places = mul(g, diagonal_count(g, band), length);
     Value flat = reshape(g, packed, JOIN(g, product_of(g, batch), places));
     Value padded = with_spare_column(g, flat);

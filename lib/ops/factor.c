@@ -85,7 +85,7 @@ static void lower_qr(Lowering *l, const Node *n, const View *x, View *y) {
 /* The first k columns settle q and a square r. The others, which only a wide matrix has, are just multiplied by q*. */
 static void qr_gradient(Graph *g, const Backward *op) {
     Value a = op->x[0];
-    Value k = APPLY(g, "Minimum", rows_of(g, a), columns_of(g, a));
+    Value k = smaller(g, rows_of(g, a), columns_of(g, a));
     Value q = columns_between(g, op->y[0], NULL, k);
     Value r = columns_between(g, rows_between(g, op->y[1], NULL, k), NULL, k);
     Value dr = rows_between(g, upstream_of(g, op, 1), NULL, k);

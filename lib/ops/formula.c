@@ -1,8 +1,11 @@
 #include "ops/formula.h"
 
+#include "base/text.h"
 #include "ops/statics.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <string.h>
 
 Value scalar_of(Graph *g, DType type, double number) {
     Tensor *tensor = tensor_new(g->arena, type, &SCALAR_SHAPE);
@@ -32,6 +35,17 @@ Value int_vector(Graph *g, const int64_t *numbers, int count) {
 
 Value filled_like(Graph *g, Value x, double number) {
     return broadcast_like(g, scalar_like(g, x, number), x);
+}
+
+double largest_finite(DType type) {
+    switch (type) {
+    case TYPE_FLOAT16:
+        return 0x1.ffcp15;
+    case TYPE_BFLOAT16:
+        return 0x1.fep127;
+    default:
+        return type == TYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
+    }
 }
 
 Value add(Graph *g, Value a, Value b) {
@@ -70,6 +84,28 @@ Value one_minus(Graph *g, Value x) {
     return sub(g, scalar_like(g, x, 1), x);
 }
 
+Value larger(Graph *g, Value a, Value b) {
+    return APPLY(g, "Maximum", a, b);
+}
+
+Value smaller(Graph *g, Value a, Value b) {
+    return APPLY(g, "Minimum", a, b);
+}
+
+Value at_least(Graph *g, Value x, double low) {
+    return larger(g, x, scalar_like(g, x, low));
+}
+
+Value at_most(Graph *g, Value x, double high) {
+    return smaller(g, x, scalar_like(g, x, high));
+}
+
+/* Adding a half first would round the float just below 0.5 to 1. */
+Value rounded_up_at_half(Graph *g, Value x) {
+    Value whole = APPLY(g, "Floor", x);
+    return add(g, whole, cast(g, compared(g, "GreaterEqual", sub(g, x, whole), 0.5), x->type));
+}
+
 Value cast(Graph *g, Value x, DType type) {
     return x->type == type ? x : APPLY_WITH(g, "Cast", ATTRS(TYPE_ATTR("DstT", type)), x);
 }
@@ -82,8 +118,16 @@ Value where_or_zero(Graph *g, Value condition, Value x) {
     return where(g, condition, x, scalar_like(g, x, 0));
 }
 
+Value unless(Graph *g, Value condition, double number, Value x) {
+    return where(g, condition, scalar_like(g, x, number), x);
+}
+
 Value widened(Graph *g, Value x) {
     return cast(g, x, type_widened(x->type));
+}
+
+Value in_float64(Graph *g, Value x) {
+    return cast(g, x, TYPE_FLOAT64);
 }
 
 Value complex_of(Graph *g, Value real, Value imaginary) {
@@ -114,6 +158,18 @@ Value compared(Graph *g, const char *op, Value x, double number) {
     return APPLY(g, op, x, scalar_like(g, x, number));
 }
 
+Value both(Graph *g, Value a, Value b) {
+    return APPLY(g, "LogicalAnd", a, b);
+}
+
+Value either(Graph *g, Value a, Value b) {
+    return APPLY(g, "LogicalOr", a, b);
+}
+
+Value lies_between(Graph *g, Value x, Value low, Value high) {
+    return both(g, APPLY(g, "GreaterEqual", x, low), APPLY(g, "LessEqual", x, high));
+}
+
 Value mul_or_zero(Graph *g, Value a, Value b) {
     return APPLY(g, g->is_ieee ? "Mul" : "_MulOrZero", a, b);
 }
@@ -130,7 +186,7 @@ Value rank_value(Graph *g, Value x) {
     if (rank_of(x) != UNKNOWN) {
         return int_scalar(g, rank_of(x));
     }
-    return reshape(g, shape_of(g, shape_of(g, x)), int_vector(g, NULL, 0));
+    return as_scalar(g, shape_of(g, shape_of(g, x)));
 }
 
 /* The sizes of the axes in [begin, end), if the rank is known. */
@@ -169,6 +225,14 @@ Value size_along(Graph *g, Value x, Value axis) {
     return reduced(g, "Sum", where_or_zero(g, axis_mask(g, x, axis), shape_of(g, x)), INTS(g, 0));
 }
 
+Value extent(Graph *g, Value x, int axis) {
+    return size_along(g, x, int_scalar(g, axis));
+}
+
+Value entry(Graph *g, Value vector, int index) {
+    return gather(g, vector, int_scalar(g, index), 0, 0);
+}
+
 Value as_index(Graph *g, Value x) {
     if (x->known && type_in(x->type, INTEGERS) && x->type != TYPE_INT32) {
         return graph_constant(g, tensor_converted(g->arena, x->known, TYPE_INT32, "a size or an axis"));
@@ -177,8 +241,7 @@ Value as_index(Graph *g, Value x) {
 }
 
 Value iota(Graph *g, Value count) {
-    Value limit = rank_of(count) == 0 ? count : reshape(g, count, int_vector(g, NULL, 0));
-    return APPLY(g, "Range", scalar_like(g, count, 0), limit, scalar_like(g, count, 1));
+    return APPLY(g, "Range", scalar_like(g, count, 0), as_scalar(g, count), scalar_like(g, count, 1));
 }
 
 Value concat(Graph *g, const Value *parts, int count, Value axis) {
@@ -220,6 +283,34 @@ Value with_rank(Graph *g, Value x, int rank, const char *what) {
                : APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", CLONE(g->arena, Shape, &shape))), x);
 }
 
+Value shaped(Graph *g, Value x, Shape shape, const char *what) {
+    require_shape(g->arena, x->shape, &shape, what);
+    const Shape merged = shape_merged(&shape, x->shape);
+    if (shape_equal(&merged, x->shape)) {
+        return x;
+    }
+    return APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", CLONE(g->arena, Shape, &merged))), x);
+}
+
+void require_all(Graph *g, Value condition, const char *complaint) {
+    Value holds = reduced(g, "All", as_vector(g, condition), INTS(g, 0));
+    if (!holds->known) {
+        const Bytes words = {(const uint8_t *)complaint, strlen(complaint)};
+        const Tensor message = {TYPE_STRING, SCALAR_SHAPE, CLONE(g->arena, Bytes, &words)};
+        graph_add_named(g, "Assert", NO_ATTRS, VALUES(holds, graph_constant(g, CLONE(g->arena, Tensor, &message))));
+    } else if (!tensor_integer(holds->known, 0)) {
+        fail(g->arena, "%s", complaint);
+    }
+}
+
+Value fixed_float(Graph *g, const Node *n, int input) {
+    const DType type = n->x[input]->type;
+    if (type != TYPE_FLOAT32 && type != TYPE_FLOAT64) {
+        fail(g->arena, "input %d is %s, and must be float32", input, type_name(type));
+    }
+    return n->x[input];
+}
+
 Value reshape(Graph *g, Value x, Value sizes) {
     return APPLY(g, "Reshape", x, sizes);
 }
@@ -230,6 +321,14 @@ static bool have_one_known_shape(Value a, Value b) {
 
 Value reshape_like(Graph *g, Value x, Value model) {
     return have_one_known_shape(x, model) ? x : reshape(g, x, shape_of(g, model));
+}
+
+Value as_scalar(Graph *g, Value x) {
+    return rank_of(x) == 0 ? x : reshape(g, x, int_vector(g, NULL, 0));
+}
+
+Value as_vector(Graph *g, Value x) {
+    return rank_of(x) == 1 ? x : reshape(g, x, INTS(g, -1));
 }
 
 Value transpose(Graph *g, Value x, Value permutation) {
@@ -246,6 +345,10 @@ Value broadcast_like(Graph *g, Value x, Value model) {
 
 Value gather(Graph *g, Value table, Value indices, int axis, int batch_dims) {
     return APPLY_WITH(g, "GatherV2", ATTRS(INT_ATTR("batch_dims", batch_dims)), table, indices, int_scalar(g, axis));
+}
+
+const Value *split_last(Graph *g, Value x, int parts) {
+    return graph_add_named(g, "Split", ATTRS(INT_ATTR("num_split", parts)), VALUES(int_scalar(g, LAST_AXIS), x))->y;
 }
 
 Value reduced(Graph *g, const char *op, Value x, Value axes) {

@@ -76,7 +76,7 @@ static Value swapped(Graph *g, Value x, int64_t axis) {
 static Value resized(Graph *g, Value x, Value length) {
     Value lack = sub(g, length, dims_of(g, x, LAST_AXIS, END));
     if (!lack->known || tensor_integer(lack->known, 0) > 0) {
-        Value widths = expand_dims(g, JOIN(g, INTS(g, 0), APPLY(g, "Maximum", lack, int_scalar(g, 0))), 0);
+        Value widths = expand_dims(g, JOIN(g, INTS(g, 0), larger(g, lack, int_scalar(g, 0))), 0);
         Value is_last = expand_dims(g, axis_mask(g, x, int_scalar(g, LAST_AXIS)), 1);
         x = APPLY(g, "Pad", x, where_or_zero(g, is_last, widths));
     }
@@ -89,14 +89,13 @@ static Value resized(Graph *g, Value x, Value length) {
 
 /* How many frequencies are kept of a real signal; the others mirror them. */
 static Value half_of(Graph *g, Value length) {
-    return APPLY(g, "Minimum", length, plus(g, APPLY(g, "FloorDiv", length, int_scalar(g, 2)), 1));
+    return smaller(g, length, plus(g, APPLY(g, "FloorDiv", length, int_scalar(g, 2)), 1));
 }
 
 /* A frequency and its mirror image add up to twice the real part of either. */
 static Value real_signal(Graph *g, Value spectrum, Value length) {
     Value frequency = iota(g, half_of(g, length));
-    Value has_mirror =
-        APPLY(g, "LogicalAnd", compared(g, "Greater", frequency, 0), APPLY(g, "Less", scaled(g, frequency, 2), length));
+    Value has_mirror = both(g, compared(g, "Greater", frequency, 0), APPLY(g, "Less", scaled(g, frequency, 2), length));
     Value kept = resized(g, spectrum, half_of(g, length));
     return real_part(g, APPLY(g, "IFFT", resized(g, where(g, has_mirror, add(g, kept, kept), kept), length)));
 }

@@ -57,9 +57,9 @@ static void expand_zeta(Graph *g, const Node *n, Value *y) {
     Value nan = scalar_like(g, s, NAN);
     Value is_beyond_poles = compared(g, "LessEqual", q, 0);
     Value at_pole = where(g, compared(g, "Equal", parity_sign(g, s), 1), scalar_like(g, s, INFINITY), nan);
-    Value result = where(g, APPLY(g, "LogicalAnd", is_beyond_poles, is_whole(g, q)), at_pole, zeta_of_any(g, s, q));
-    Value needs_whole = APPLY(g, "LogicalAnd", is_beyond_poles, APPLY(g, "LogicalNot", is_whole(g, s)));
-    Value has_no_value = APPLY(g, "LogicalOr", compared(g, "Less", s, 1), needs_whole);
+    Value result = where(g, both(g, is_beyond_poles, is_whole(g, q)), at_pole, zeta_of_any(g, s, q));
+    Value needs_whole = both(g, is_beyond_poles, APPLY(g, "LogicalNot", is_whole(g, s)));
+    Value has_no_value = either(g, compared(g, "Less", s, 1), needs_whole);
     result = where(g, compared(g, "Equal", s, 1), scalar_like(g, s, INFINITY), result);
     *y = cast(g, mul(g, result, where(g, has_no_value, nan, scalar_like(g, s, 1))), n->x[0]->type);
 }

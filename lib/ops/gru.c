@@ -1,6 +1,5 @@
 /* The fused GRU cell. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 
 /* The inputs. The Grad op has the gates r and u, the candidate c and the gradient of h after these. */
 enum { X, H_PREV, W_RU, W_C, B_RU, B_C, R, U, C, H_GRAD, GRAD_INPUTS };

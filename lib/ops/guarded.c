@@ -1,14 +1,6 @@
 /* Products and quotients that an exact zero decides, whatever the other operand is. */
 #include "ops/chain.h"
 
-static Value both(Graph *g, Value a, Value b) {
-    return APPLY(g, "LogicalAnd", a, b);
-}
-
-static Value either(Graph *g, Value a, Value b) {
-    return APPLY(g, "LogicalOr", a, b);
-}
-
 /* TensorFlow tests only real numbers. A complex one passes if its parts do, as `connective` joins them. */
 static Value tested(Graph *g, const char *test, Value (*connective)(Graph *, Value, Value), Value x) {
     Value first = APPLY(g, test, real_part(g, x));

@@ -51,7 +51,7 @@ static Value parameter(Graph *g, Value x) {
 }
 
 static Value is_end(Graph *g, Value x, double highest) {
-    return APPLY(g, "LogicalOr", compared(g, "Equal", x, 0), compared(g, "Equal", x, highest));
+    return either(g, compared(g, "Equal", x, 0), compared(g, "Equal", x, highest));
 }
 
 /* A density holds x^exponent as a term of its logarithm. At x = 0 that has no derivatives, and this factor stands in.

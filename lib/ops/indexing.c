@@ -5,17 +5,6 @@
 
 #include <math.h>
 
-void require_all(Graph *g, Value condition, const char *complaint) {
-    Value holds = reduced(g, "All", as_vector(g, condition), INTS(g, 0));
-    if (!holds->known) {
-        const Bytes words = {(const uint8_t *)complaint, strlen(complaint)};
-        const Tensor message = {TYPE_STRING, SCALAR_SHAPE, CLONE(g->arena, Bytes, &words)};
-        graph_add_named(g, "Assert", NO_ATTRS, VALUES(holds, graph_constant(g, CLONE(g->arena, Tensor, &message))));
-    } else if (!tensor_integer(holds->known, 0)) {
-        fail(g->arena, "%s", complaint);
-    }
-}
-
 /* Each list begins with its length, so that lists of different lengths never broadcast. */
 void require_sizes(Graph *g, Value x, Value sizes, const char *what) {
     const Shape expected = shape_described_by(g->arena, sizes);
@@ -33,34 +22,9 @@ void require_axes(Graph *g, Value axes, Value rank) {
     require_all(g, is_index_below(g, add(g, axes, rank), scaled(g, rank, 2)), "an axis is out of range");
 }
 
-Value smaller_of(Graph *g, Value a, Value b) {
-    return APPLY(g, "Minimum", a, b);
-}
-
-Value larger_of(Graph *g, Value a, Value b) {
-    return APPLY(g, "Maximum", a, b);
-}
-
-Value both_of(Graph *g, Value a, Value b) {
-    return APPLY(g, "LogicalAnd", a, b);
-}
-
-Value either_of(Graph *g, Value a, Value b) {
-    return APPLY(g, "LogicalOr", a, b);
-}
-
 Value is_index_below(Graph *g, Value index, Value limit) {
     const DType type = index->type == limit->type ? index->type : TYPE_INT64;
-    return both_of(g, compared(g, "GreaterEqual", index, 0),
-                   APPLY(g, "Less", cast(g, index, type), cast(g, limit, type)));
-}
-
-Value as_scalar(Graph *g, Value x) {
-    return rank_of(x) == 0 ? x : reshape(g, x, int_vector(g, NULL, 0));
-}
-
-Value as_vector(Graph *g, Value x) {
-    return rank_of(x) == 1 ? x : reshape(g, x, INTS(g, -1));
+    return both(g, compared(g, "GreaterEqual", index, 0), APPLY(g, "Less", cast(g, index, type), cast(g, limit, type)));
 }
 
 Value row_count(Graph *g, Value x) {
@@ -84,7 +48,7 @@ Value rows_from(Graph *g, Value x, Value begin) {
 
 Value rows_or_zeros(Graph *g, Value table, Value indices) {
     Value zeros = APPLY(g, "Fill", JOIN(g, INTS(g, 1), dims_of(g, table, 1, END)), scalar_like(g, table, 0));
-    return gather(g, JOIN(g, zeros, table), plus(g, larger_of(g, indices, scalar_like(g, indices, -1)), 1), 0, 0);
+    return gather(g, JOIN(g, zeros, table), plus(g, at_least(g, indices, -1), 1), 0, 0);
 }
 
 Value sums_before(Graph *g, Value x) {
@@ -141,7 +105,7 @@ Value positions_of(Graph *g, Value coordinates, Value sizes) {
 
 /* An empty tensor has no positions, and TensorFlow would still mind dividing by its sizes. */
 Value coordinates_of(Graph *g, Value positions, Value sizes) {
-    Value divisors = larger_of(g, cast(g, sizes, TYPE_INT64), scalar_of(g, TYPE_INT64, 1));
+    Value divisors = larger(g, cast(g, sizes, TYPE_INT64), scalar_of(g, TYPE_INT64, 1));
     Value column = expand_dims(g, cast(g, positions, TYPE_INT64), LAST_AXIS);
     return APPLY(g, "FloorMod", APPLY(g, "FloorDiv", column, strides_of(g, divisors)), divisors);
 }

@@ -6,20 +6,13 @@
 #include "ops/formula.h"
 
 /* These fail at once if they can, and else when the graph runs. */
-void require_all(Graph *g, Value condition, const char *complaint);
 void require_sizes(Graph *g, Value x, Value sizes, const char *what);
 void require_axes(Graph *g, Value axes, Value rank);
 
-/* Elementwise. */
-Value smaller_of(Graph *g, Value a, Value b);
-Value larger_of(Graph *g, Value a, Value b);
-Value both_of(Graph *g, Value a, Value b);
-Value either_of(Graph *g, Value a, Value b);
+/* Whether 0 <= index < limit. */
 Value is_index_below(Graph *g, Value index, Value limit);
 
 /* Vectors and rows. */
-Value as_scalar(Graph *g, Value x);
-Value as_vector(Graph *g, Value x);
 Value row_count(Graph *g, Value x);                        /* a scalar */
 Value product_of(Graph *g, Value sizes);                   /* a vector of one */
 Value rows_before(Graph *g, Value x, Value end);           /* x[:end], as in Python */

@@ -1,6 +1,5 @@
 /* The nearest falling sequence, along the last axis. It takes memory for every pair of positions in a row. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 
 #include <math.h>
 

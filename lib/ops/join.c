@@ -121,7 +121,7 @@ static void expand_concat_offset(Graph *g, const Node *n, Value *y) {
     y[0] = filled_like(g, first, 0);
     for (int i = 1; i < n->y_count; i++) {
         require_sizes(g, n->x[i + 1], shape_of(g, first), "a shape");
-        require_all(g, either_of(g, is_joined, APPLY(g, "Equal", n->x[i + 1], first)),
+        require_all(g, either(g, is_joined, APPLY(g, "Equal", n->x[i + 1], first)),
                     "the shapes differ on an axis that is not joined");
         y[i] = add(g, y[i - 1], where_or_zero(g, is_joined, n->x[i]));
     }

@@ -127,20 +127,20 @@ Value upstream_of(Graph *g, const Backward *op, int output) {
     return op->dy[output] ? conjugate(g, op->dy[output]) : filled_like(g, op->y[output], 0);
 }
 
-static Value product_of(Graph *g, Value a, bool turns_a, Value b, bool turns_b) {
+static Value matrix_product(Graph *g, Value a, bool turns_a, Value b, bool turns_b) {
     return APPLY_WITH(g, "BatchMatMulV2", ATTRS(BOOL_ATTR("adj_x", turns_a), BOOL_ATTR("adj_y", turns_b)), a, b);
 }
 
 Value times(Graph *g, Value a, Value b) {
-    return product_of(g, a, false, b, false);
+    return matrix_product(g, a, false, b, false);
 }
 
 Value adjoint_times(Graph *g, Value a, Value b) {
-    return product_of(g, a, true, b, false);
+    return matrix_product(g, a, true, b, false);
 }
 
 Value times_adjoint(Graph *g, Value a, Value b) {
-    return product_of(g, a, false, b, true);
+    return matrix_product(g, a, false, b, true);
 }
 
 Value matrix_transpose(Graph *g, Value x) {

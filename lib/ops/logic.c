@@ -43,7 +43,7 @@ static void expand_select(Graph *g, const Node *n, Value *y) {
 
 /* On a bound the gradient goes to the value. Where the bounds cross, the lower one wins. */
 static void expand_clip(Graph *g, const Node *n, Value *y) {
-    *y = APPLY(g, "Maximum", APPLY(g, "Minimum", n->x[0], n->x[2]), n->x[1]);
+    *y = larger(g, smaller(g, n->x[0], n->x[2]), n->x[1]);
 }
 
 static void expand_approximate_equal(Graph *g, const Node *n, Value *y) {

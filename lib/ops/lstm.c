@@ -3,7 +3,6 @@
  * A block is unrolled, and then has derivatives of every order. While its number of steps is unknown it stays one
  * node, whose gradient is TensorFlow's op for that; the planner, which knows all sizes, unrolls both. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 
 /* The order of the gates in the weights. */
 typedef enum { ICFO, IFCO } Layout;
@@ -113,8 +112,8 @@ typedef struct Unrolling {
 static Unrolling unrolling_of(Graph *g, const Cell *c) {
     Value length = reshape(g, c->n->x[0], int_vector(g, NULL, 0));
     Unrolling u = {.total = extent(g, c->x[X], 0)};
-    insist(g, lies_between(g, length, scalar_like(g, length, 0), cast(g, u.total, TYPE_INT64)),
-           "seq_len_max must be between 0 and the number of time steps");
+    require_all(g, lies_between(g, length, scalar_like(g, length, 0), cast(g, u.total, TYPE_INT64)),
+                "seq_len_max must be between 0 and the number of time steps");
     const int64_t count = length->known ? tensor_integer(length->known, 0) : c->x[X]->shape->dims[0];
     if (count < UNKNOWN || count > MAX_OUTPUTS) {
         fail(g->arena, "the number of time steps must be between 0 and the limit of %d", MAX_OUTPUTS);

@@ -1,6 +1,5 @@
 /* Shifting and scaling by channel. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 #include "ops/window.h"
 
 /* A vector with a number for each channel of `x`, shaped to broadcast against it. */
@@ -51,7 +50,7 @@ static void expand_batch_norm(Graph *g, const Node *n, Value *y) {
         mean = reduced(g, "Mean", x, axes);
         variance = reduced(g, "Mean", APPLY(g, "SquaredDifference", x, by_channel(g, n, x, mean, "the mean")), axes);
         Value count = reduced(g, "Prod", cast(g, gather(g, shape_of(g, x), axes, 0, 0), x->type), INTS(g, 0));
-        Value bessel = divide(g, count, APPLY(g, "Maximum", plus(g, count, -1), scalar_like(g, count, 1)));
+        Value bessel = divide(g, count, larger(g, plus(g, count, -1), scalar_like(g, count, 1)));
         y[1] = moving_average(g, n, y[1], mean);
         y[2] = moving_average(g, n, y[2], mul(g, variance, bessel));
     }
@@ -116,10 +115,10 @@ static void expand_global_norm_grad(Graph *g, const Node *n, Value *y) {
     y[4] = norm.is_scaled ? mul(g, by_gain, norm.precision) : filled_like(g, by_gain, 0);
 }
 
-#define NORM_OUTPUTS "y batch_mean batch_variance reserve_space_1 reserve_space_2"
+#define NORM_OUTPUTS(U) "y batch_mean:" U " batch_variance:" U " reserve_space_1:" U " reserve_space_2:" U
 #define NORM_PARTS \
     "epsilon=0.0001 exponential_avg_factor=1.0 data_format='NHWC' is_training=true", FLOATS, .expand = expand_batch_norm
-#define BACKPROPS "x_backprop scale_backprop offset_backprop "
+#define BACKPROPS(U) "x_backprop scale_backprop:" U " offset_backprop:" U " "
 #define NORM_GRAD_PARTS "epsilon=0.0001 data_format='NHWC' is_training=true", FLOATS, .expand = expand_batch_norm_grad
 #define GLOBAL_NORM "variance_epsilon scale_after_normalization", FLOATS
 
@@ -127,12 +126,13 @@ const Op normalize_ops[] = {
     {"BiasAdd", "T T", "output", "data_format='NHWC'", NUMBERS, .expand = expand_bias_add},
     {"BiasAddV1", "T T", "output", NULL, NUMBERS, .expand = expand_bias_add},
     {"BiasAddGrad", "T", "output", "data_format='NHWC'", NUMBERS, .expand = expand_bias_add_grad},
-    {"FusedBatchNorm", "T T T T T", NORM_OUTPUTS, NORM_PARTS},
-    {"FusedBatchNormV2", "T U U U U", NORM_OUTPUTS, NORM_PARTS},
-    {"FusedBatchNormV3", "T U U U U", NORM_OUTPUTS " reserve_space_3", NORM_PARTS},
-    {"FusedBatchNormGrad", "T T T T T", BACKPROPS "reserve_space_3 reserve_space_4", NORM_GRAD_PARTS},
-    {"FusedBatchNormGradV2", "T T float32? U U", BACKPROPS "reserve_space_3 reserve_space_4", NORM_GRAD_PARTS},
-    {"FusedBatchNormGradV3", "T T float32? U U U", BACKPROPS "reserve_space_4 reserve_space_5", NORM_GRAD_PARTS},
+    {"FusedBatchNorm", "T T T T T", NORM_OUTPUTS("T"), NORM_PARTS},
+    {"FusedBatchNormV2", "T U U U U", NORM_OUTPUTS("U"), NORM_PARTS},
+    {"FusedBatchNormV3", "T U U U U", NORM_OUTPUTS("U") " reserve_space_3:U", NORM_PARTS},
+    {"FusedBatchNormGrad", "T T T T T", BACKPROPS("T") "reserve_space_3 reserve_space_4", NORM_GRAD_PARTS},
+    {"FusedBatchNormGradV2", "T T float32? U U", BACKPROPS("U") "reserve_space_3:U reserve_space_4:U", NORM_GRAD_PARTS},
+    {"FusedBatchNormGradV3", "T T float32? U U U", BACKPROPS("U") "reserve_space_4:U reserve_space_5:U",
+     NORM_GRAD_PARTS},
     {"BatchNormWithGlobalNormalization", "T T T T T", "result", GLOBAL_NORM, .expand = expand_global_norm},
     {"BatchNormWithGlobalNormalizationGrad", "T T T T T", "dx dm dv db dg", GLOBAL_NORM,
      .expand = expand_global_norm_grad},

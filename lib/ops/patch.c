@@ -1,6 +1,5 @@
 /* Ops that look at each tap of a sliding window: patches, and grayscale dilation. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 #include "ops/window.h"
 
 /* What each tap of each window reads. Both are [windows along each axis..., taps], the latter with an axis of 1 after.
@@ -15,7 +14,7 @@ typedef struct Patches {
 static Value tap_positions(Graph *g, Value size, Value taps, double stride, double rate, bool is_padded) {
     Value reach = plus(g, scaled(g, plus(g, taps, -1), rate), 1);
     Value room = is_padded ? plus(g, size, -1) : sub(g, size, reach);
-    insist(g, compared(g, "Greater", room, -2 * stride), "the window does not fit in the images");
+    require_all(g, compared(g, "Greater", room, -2 * stride), "the window does not fit in the images");
     Value count = at_least(g, plus(g, APPLY(g, "FloorDiv", room, scalar_like(g, room, stride)), 1), 0);
     Value starts = scaled(g, iota(g, count), stride);
     if (is_padded) {

@@ -1,6 +1,5 @@
 /* Max and average pooling over two or three axes. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 #include "ops/window.h"
 
 #include <math.h>
@@ -85,7 +84,7 @@ static Value across_channels(Graph *g, const Node *n) {
     }
     Value images = with_rank(g, n->x[0], 4, "the input");
     Value spare = APPLY(g, "FloorMod", extent(g, images, 3), int_scalar(g, size));
-    insist(g, compared(g, "Equal", spare, 0), "a window across channels must divide their number");
+    require_all(g, compared(g, "Equal", spare, 0), "a window across channels must divide their number");
     Value *x = NEW_ARRAY(g->arena, Value, n->x_count);
     for (int i = 0; i < n->x_count; i++) {
         x[i] =
@@ -203,7 +202,7 @@ const Op pooling_ops[] = {
     {"AvgPool3D", "T", "output", VOLUMETRIC, POOLING(5, MEAN)},
     {"AvgPool3DGrad", "int32! T", "output", VOLUMETRIC, POOLING(5, MEAN_SPREAD)},
     {"MaxPool3D", "T", "output", VOLUMETRIC, POOLING(5, MAX)},
-    {"MaxPool3DGrad", "TInput TInput T", "output", VOLUMETRIC " T=float32 TInput=float32", POOLING(5, MAX_SPREAD)},
+    {"MaxPool3DGrad", "TInput TInput T", "output:T", VOLUMETRIC " T=float32 TInput=float32", POOLING(5, MAX_SPREAD)},
     {"MaxPool3DGradGrad", "T T T", "output", VOLUMETRIC, POOLING(5, MAX_PICK)},
 
     {"MaxPoolV2", "T int32 int32", "output", UNSIZED " T=float32", ORDERED, .expand = expand_window_inputs,

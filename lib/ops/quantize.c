@@ -1,6 +1,5 @@
 /* Rounding to a grid while staying in floats. The gradient passes straight through the rounding, as in TensorFlow. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 
 #include <inttypes.h>
 
@@ -131,7 +130,7 @@ static void find_levels(Graph *g, const Node *n, Value levels[2]) {
     const int limit = is_signed ? 61 : 62;
     Value bits = n->op->variant == BITS_AS_INPUT ? shaped(g, n->x[3], SCALAR_SHAPE, "num_bits")
                                                  : int_scalar(g, bits_within(g->arena, n, 1, limit));
-    insist(g, lies_between(g, bits, int_scalar(g, 1), int_scalar(g, limit)), "num_bits is out of range");
+    require_all(g, lies_between(g, bits, int_scalar(g, 1), int_scalar(g, limit)), "num_bits is out of range");
     Value count = APPLY(g, "Pow", scalar_of(g, TYPE_INT64, 2), cast(g, plus(g, bits, -is_signed), TYPE_INT64));
     Value lowest = is_signed ? plus(g, neg(g, count), has_flag(g->arena, n, "narrow_range")) : scalar_like(g, count, 0);
     levels[0] = cast(g, lowest, n->x[0]->type);
@@ -161,7 +160,7 @@ static Value requantized(Graph *g, const Node *n, Value x) {
     Value by_min = APPLY(g, "Less", densities[0], densities[1]);
     Value step = where(g, by_min, divide(g, ends[0], levels[0]), divide(g, ends[1], levels[1]));
     if (is_given) {
-        insist(g, APPLY(g, "LessEqual", ends[0], ends[1]), "input_min must not be above input_max");
+        require_all(g, APPLY(g, "LessEqual", ends[0], ends[1]), "input_min must not be above input_max");
         x = smaller(g, x, where(g, by_min, mul(g, levels[1], step), ends[1]));
         x = larger(g, x, where(g, by_min, ends[0], mul(g, levels[0], step)));
     }

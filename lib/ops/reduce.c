@@ -92,7 +92,7 @@ static void expand_arg_extreme(Graph *g, const Node *n, Value *y) {
     Value size = size_along(g, x, axis);
     require_all(g, compared(g, "Greater", size, 0), "the axis is empty");
     Value extreme = reduced_in_place(g, n->op->variant == REDUCE_MAX ? "Max" : "Min", x, axis);
-    Value is_extreme = APPLY(g, "LogicalOr", APPLY(g, "Equal", x, extreme), APPLY(g, "NotEqual", x, x));
+    Value is_extreme = either(g, APPLY(g, "Equal", x, extreme), APPLY(g, "NotEqual", x, x));
     Value candidates = where(g, is_extreme, positions_along(g, x, axis), size);
     *y = cast(g, reduced(g, "Min", candidates, axis), attr_type(g->arena, n, "output_type"));
 }

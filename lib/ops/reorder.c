@@ -16,7 +16,7 @@ static int mirror_gap(Arena *arena, const Node *n) {
 /* For each position along a padded axis, the one of the `size` positions that it copies. */
 static Value mirrored_positions(Graph *g, Value size, Value margins, int gap) {
     Value fits = is_index_below(g, margins, plus(g, size, 1 - gap));
-    require_all(g, either_of(g, fits, both_of(g, compared(g, "Equal", margins, 0), compared(g, "Equal", size, 0))),
+    require_all(g, either(g, fits, both(g, compared(g, "Equal", margins, 0), compared(g, "Equal", size, 0))),
                 "a padding is negative, or too wide for its axis");
     Value at =
         sub(g, iota(g, add(g, size, reduced(g, "Sum", margins, INTS(g, 0)))), rows_before(g, margins, INTS(g, 1)));
@@ -60,7 +60,7 @@ static void mirror_pad_gradient(Graph *g, const Backward *op) {
 
 static Value rolled(Graph *g, Value x, Value shift, Value axis) {
     Value size = cast(g, size_along(g, x, axis), TYPE_INT64);
-    Value period = larger_of(g, size, scalar_like(g, size, 1));
+    Value period = at_least(g, size, 1);
     Value distance = APPLY(g, "FloorMod", cast(g, shift, TYPE_INT64), period);
     Value sources = APPLY(g, "FloorMod", sub(g, iota(g, size), distance), period);
     return reshape_like(g, APPLY(g, "GatherV2", x, sources, axis), x);

@@ -87,7 +87,7 @@ static Taps filter_taps(Graph *g, const Node *n, Value from, Value to, Value sca
 static void find_taps(Graph *g, const Node *n, Value from, Value to, Taps taps[2]) {
     Value scale = shaped(g, fixed_float(g, n, 2), SHAPE(2), "the scale");
     Value shift = shaped(g, fixed_float(g, n, 3), SHAPE(2), "the translation");
-    insist(g, compared(g, "Greater", scale, 0), "the scale must be positive");
+    require_all(g, compared(g, "Greater", scale, 0), "the scale must be positive");
     for (int i = 0; i < 2; i++) {
         taps[i] = filter_taps(g, n, entry(g, from, i), entry(g, to, i), entry(g, scale, i), entry(g, shift, i));
     }

@@ -1,6 +1,5 @@
 /* Local response normalization: each channel is divided by a power of the energy in the channels near it. */
 #include "ops/families.h"
-#include "ops/idiom.h"
 
 /* Each neighbour is a node. Published networks have a radius of 2 to 5. */
 enum { WIDEST_RADIUS = 4096 };

@@ -66,6 +66,6 @@ Value spread_from_grid(Graph *g, Value samples, const Taps taps[2], Value size) 
 
 Value image_size(Graph *g, Value size) {
     Value pair = shaped(g, size, SHAPE(2), "the size");
-    insist(g, compared(g, "Greater", pair, 0), "the height and width must be positive");
+    require_all(g, compared(g, "Greater", pair, 0), "the height and width must be positive");
     return pair;
 }

@@ -2,7 +2,7 @@
 #ifndef GTAPE_OPS_SAMPLING_H
 #define GTAPE_OPS_SAMPLING_H
 
-#include "ops/idiom.h"
+#include "ops/formula.h"
 
 /* Along one axis, the pixels that each sample reads and their weights. Both are [samples..., taps]. */
 typedef struct Taps {

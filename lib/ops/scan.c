@@ -82,8 +82,8 @@ static Value exp_ratio(Graph *g, Value part, Value whole) {
 }
 
 static Value log_add_exp(Graph *g, Value a, Value b) {
-    Value high = larger_of(g, a, b);
-    Value gap = where_or_zero(g, APPLY(g, "NotEqual", a, b), sub(g, smaller_of(g, a, b), high));
+    Value high = larger(g, a, b);
+    Value gap = where_or_zero(g, APPLY(g, "NotEqual", a, b), sub(g, smaller(g, a, b), high));
     return add(g, high, APPLY(g, "Log1p", APPLY(g, "Exp", gap)));
 }
 

@@ -106,7 +106,7 @@ static Value insertion_points(Graph *g, Value sorted, Value values, Side side) {
         Value probe = gather(g, padded, middle, 1, 1);
         Value is_past = side == BEFORE_EQUALS ? APPLY(g, "Less", probe, values)
                                               : APPLY(g, "LogicalNot", APPLY(g, "Less", values, probe));
-        low = where(g, is_past, smaller_of(g, plus(g, middle, 1), high), low);
+        low = where(g, is_past, smaller(g, plus(g, middle, 1), high), low);
         high = where(g, is_past, high, middle);
     }
     return low;

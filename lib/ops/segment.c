@@ -2,7 +2,6 @@
 #include "ops/families.h"
 #include "ops/indexing.h"
 
-#include <float.h>
 #include <math.h>
 
 static void infer_segments(Graph *g, const Node *n, Shape *y) {
@@ -29,11 +28,7 @@ static double finite_limit(DType type, bool is_highest) {
         const double end = ldexp(1, 8 * type_size(type) - is_signed);
         return is_highest ? end - 1 : is_signed ? -end : 0;
     }
-    const double highest = type == TYPE_FLOAT16    ? 0x1.FFCp15
-                           : type == TYPE_BFLOAT16 ? 0x1.FEp127
-                           : type == TYPE_FLOAT32  ? FLT_MAX
-                                                   : DBL_MAX;
-    return is_highest ? highest : -highest;
+    return is_highest ? largest_finite(type) : -largest_finite(type);
 }
 
 /* TensorFlow starts an extreme from the finite limit of the stored type, and the step from that of the widened one. */
@@ -73,7 +68,7 @@ static void segment_extreme_gradient(Graph *g, const Backward *op) {
     Value ids = op->x[1];
     Value chosen = cast(g, APPLY(g, "Equal", x, rows_or_zeros(g, op->y[0], ids)), type_widened(x->type));
     Value ties = rows_or_zeros(g, segment_sum(g, chosen, ids, op->x[2]), ids);
-    Value share = divide(g, chosen, larger_of(g, ties, scalar_like(g, ties, 1)));
+    Value share = divide(g, chosen, at_least(g, ties, 1));
     op->dx[0] = mul_or_zero(g, rows_or_zeros(g, op->dy[0], ids), cast(g, share, x->type));
 }
 
@@ -96,7 +91,7 @@ static Value products_beside(Graph *g, Value rows, Value ids, int direction) {
 static void segment_product_gradient(Graph *g, const Backward *op) {
     Value x = op->x[0];
     Value ids = as_vector(g, op->x[1]);
-    Value order = rising_order(g, larger_of(g, ids, scalar_like(g, ids, -1)));
+    Value order = rising_order(g, at_least(g, ids, -1));
     Value matrix = JOIN(g, shape_of(g, ids), span_of(g, op->y[0], 1, END));
     Value rows = gather(g, reshape(g, widened(g, x), matrix), order, 0, 0);
     Value column = expand_dims(g, gather(g, ids, order, 0, 0), 1);
@@ -146,7 +141,7 @@ static Value normalized(Graph *g, const Node *n, Value rows, Value ids) {
     if (n->op->variant == SUMMED) {
         return rows;
     }
-    Value sizes = larger_of(g, segment_sizes(g, rows, ids, row_count(g, rows)), scalar_like(g, rows, 1));
+    Value sizes = larger(g, segment_sizes(g, rows, ids, row_count(g, rows)), scalar_like(g, rows, 1));
     return divide(g, rows, n->op->variant == ROOT_SCALED ? APPLY(g, "Sqrt", sizes) : sizes);
 }
 
@@ -185,8 +180,7 @@ static Value binned(Graph *g, const Node *n, Value row_of_value, Value rows, boo
     Value bins = add(g, mul(g, cast(g, row_of_value, TYPE_INT64), size), values);
     Value ids = as_vector(g, where(g, APPLY(g, "Less", values, size), bins, scalar_like(g, bins, -1)));
     Value weight_count = row_count(g, weights);
-    require_all(g,
-                either_of(g, compared(g, "Equal", weight_count, 0), APPLY(g, "Equal", weight_count, row_count(g, ids))),
+    require_all(g, either(g, compared(g, "Equal", weight_count, 0), APPLY(g, "Equal", weight_count, row_count(g, ids))),
                 "there must be a weight for each value, or none");
     Value count = mul(g, cast(g, rows, TYPE_INT64), size);
     if (is_binary) {

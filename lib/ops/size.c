@@ -91,7 +91,7 @@ static void expand_range(Graph *g, const Node *n, Value *y) {
         Value start = widened(g, with_rank(g, n->x[0], 0, "the start"));
         Value delta = widened(g, with_rank(g, n->x[2], 0, "the step"));
         Value steps = divide(g, sub(g, widened(g, n->x[1]), start), delta);
-        require_all(g, both_of(g, compared(g, "GreaterEqual", steps, 0), compared(g, "Less", steps, 0x1p31)),
+        require_all(g, both(g, compared(g, "GreaterEqual", steps, 0), compared(g, "Less", steps, 0x1p31)),
                     "the steps do not lead from the start to the limit, or are more than 2^31 - 1");
         Value at = iota(g, cast(g, APPLY(g, "Ceil", steps), TYPE_INT32));
         *y = cast(g, add(g, start, mul(g, cast(g, at, start->type), delta)), n->x[0]->type);
@@ -105,7 +105,7 @@ static void expand_lin_space(Graph *g, const Node *n, Value *y) {
     Value count = with_rank(g, n->x[2], 0, "the count");
     require_all(g, compared(g, "Greater", count, 0), "the count must be positive");
     Value at = iota(g, count);
-    Value last = larger_of(g, plus(g, count, -1), scalar_like(g, count, 1));
+    Value last = larger(g, plus(g, count, -1), scalar_like(g, count, 1));
     Value step = divide(g, sub(g, stop, start), cast(g, last, start->type));
     Value between = add(g, start, mul(g, step, cast(g, at, start->type)));
     *y = cast(g, where(g, APPLY(g, "Equal", at, last), stop, between), n->x[0]->type);

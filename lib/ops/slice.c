@@ -229,10 +229,9 @@ static void expand_band_part(Graph *g, const Node *n, Value *y) {
     Value rows = iota(g, size_along(g, x, int_scalar(g, -2)));
     Value below = sub(g, expand_dims(g, rows, 1), iota(g, size_along(g, x, int_scalar(g, -1))));
     Value depth = cast(g, below, n->x[1]->type);
-    Value within_lower = APPLY(g, "LogicalOr", compared(g, "Less", n->x[1], 0), APPLY(g, "LessEqual", depth, n->x[1]));
-    Value within_upper =
-        APPLY(g, "LogicalOr", compared(g, "Less", n->x[2], 0), APPLY(g, "LessEqual", neg(g, depth), n->x[2]));
-    *y = where_or_zero(g, APPLY(g, "LogicalAnd", within_lower, within_upper), x);
+    Value within_lower = either(g, compared(g, "Less", n->x[1], 0), APPLY(g, "LessEqual", depth, n->x[1]));
+    Value within_upper = either(g, compared(g, "Less", n->x[2], 0), APPLY(g, "LessEqual", neg(g, depth), n->x[2]));
+    *y = where_or_zero(g, both(g, within_lower, within_upper), x);
 }
 
 #define SLICE_MASKS "begin_mask=0 end_mask=0 ellipsis_mask=0 new_axis_mask=0 shrink_axis_mask=0"

@@ -98,9 +98,9 @@ static void expand_in_top_k(Graph *g, const Node *n, Value *y) {
     Value is_target = APPLY(g, "Equal", classes, expand_dims(g, n->x[1], 1));
     Value own = reduced_in_place(g, "Sum", where_or_zero(g, is_target, scores), INTS(g, 1));
     Value better = reduced(g, "Sum", cast(g, APPLY(g, "Greater", scores, own), k->type), INTS(g, 1));
-    Value is_sound = both_of(g, reduced(g, "Any", is_target, INTS(g, 1)),
-                             reduced(g, "All", APPLY(g, "IsFinite", scores), INTS(g, 1)));
-    *y = both_of(g, is_sound, APPLY(g, "Less", better, k));
+    Value is_sound =
+        both(g, reduced(g, "Any", is_target, INTS(g, 1)), reduced(g, "All", APPLY(g, "IsFinite", scores), INTS(g, 1)));
+    *y = both(g, is_sound, APPLY(g, "Less", better, k));
 }
 
 const Op sort_ops[] = {

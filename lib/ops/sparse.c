@@ -108,7 +108,7 @@ static void expand_with_dense(Graph *g, const Node *n, Value *y) {
     require_all(g, APPLY(g, "LessEqual", shape_of(g, own), shape_of(g, a.sizes)), complaint);
     Value sizes = JOIN(g, filled_like(g, rows_from(g, a.sizes, shape_of(g, own)), 1), own);
     Value is_stretched = compared(g, "Equal", sizes, 1);
-    require_all(g, either_of(g, is_stretched, APPLY(g, "Equal", sizes, a.sizes)), complaint);
+    require_all(g, either(g, is_stretched, APPLY(g, "Equal", sizes, a.sizes)), complaint);
     Value positions = positions_of(g, where(g, is_stretched, scalar_like(g, sizes, 0), a.coordinates), sizes);
     *y = paired(g, n, a.values, gather(g, as_vector(g, n->x[3]), positions, 0, 0));
 }
@@ -138,7 +138,7 @@ static void expand_add(Graph *g, const Node *n, Value *y) {
     const Sparse sum = merged(g, n, &is_shared);
     Value threshold = with_rank(g, n->x[6], 0, "the threshold");
     Value is_large = APPLY(g, "LessEqual", threshold, cast(g, magnitude(g, sum.values), threshold->type));
-    give_parts(n, entries_at(g, sum, true_positions(g, either_of(g, is_large, APPLY(g, "LogicalNot", is_shared)))), y);
+    give_parts(n, entries_at(g, sum, true_positions(g, either(g, is_large, APPLY(g, "LogicalNot", is_shared)))), y);
 }
 
 /* The value that stands at each of the coordinates `wanted`, or zero. */
@@ -161,7 +161,7 @@ static void expand_slice(Graph *g, const Node *n, Value *y) {
     require_sizes(g, start, shape_of(g, s.sizes), "the start");
     require_sizes(g, n->x[4], shape_of(g, s.sizes), "the size");
     require_all(g, compared(g, "GreaterEqual", JOIN(g, start, n->x[4]), 0), "the start or the size is negative");
-    Value sizes = smaller_of(g, n->x[4], larger_of(g, sub(g, s.sizes, start), scalar_like(g, start, 0)));
+    Value sizes = smaller(g, n->x[4], larger(g, sub(g, s.sizes, start), scalar_like(g, start, 0)));
     const Sparse moved = {sub(g, s.coordinates, start), s.values, sizes};
     Value is_inside = reduced(g, "All", is_index_below(g, moved.coordinates, sizes), INTS(g, 1));
     give_parts(n, entries_at(g, moved, true_positions(g, is_inside)), y);
@@ -183,7 +183,7 @@ static void expand_reshape(Graph *g, const Node *n, Value *y) {
     Value is_open = compared(g, "Equal", asked, -1);
     Value one = scalar_like(g, asked, 1);
     Value total = product_of(g, s.sizes);
-    Value rest = APPLY(g, "FloorDiv", total, larger_of(g, product_of(g, where(g, is_open, one, asked)), one));
+    Value rest = APPLY(g, "FloorDiv", total, larger(g, product_of(g, where(g, is_open, one, asked)), one));
     y[1] = where(g, is_open, rest, asked);
     require_all(g, compared(g, "LessEqual", reduced(g, "Sum", cast(g, is_open, TYPE_INT32), INTS(g, 0)), 1),
                 "only one size may be -1");
@@ -254,7 +254,7 @@ static void expand_concat(Graph *g, const Node *n, Value *y) {
     coordinates[0] = all.coordinates;
     for (int i = 1; i < parts; i++) {
         const Sparse s = checked_sparse(g, n->x[i], n->x[parts + i], n->x[2 * parts + i]);
-        require_all(g, either_of(g, is_joined, APPLY(g, "Equal", s.sizes, all.sizes)),
+        require_all(g, either(g, is_joined, APPLY(g, "Equal", s.sizes, all.sizes)),
                     "the dense shapes differ on an axis that is not joined");
         coordinates[i] = add(g, s.coordinates, where_or_zero(g, is_joined, all.sizes));
         all.sizes = add(g, all.sizes, where_or_zero(g, is_joined, s.sizes));

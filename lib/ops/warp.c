@@ -62,7 +62,7 @@ static Crops crops_of(Graph *g, const Node *n, int first, Value sizes, Value cro
     const bool is_linear = is_first_choice(g->arena, n, "method", "bilinear", "nearest");
     Value boxes = shaped(g, fixed_float(g, n, first), SHAPE(UNKNOWN, 4), "the boxes");
     Value numbers = shaped(g, n->x[first + 1], SHAPE(boxes->shape->dims[0]), "the boxes' indices");
-    insist(g, APPLY(g, "IsFinite", boxes), "the boxes must be finite");
+    require_all(g, APPLY(g, "IsFinite", boxes), "the boxes must be finite");
     Crops crops = {sizes, gather(g, iota(g, entry(g, sizes, 0)), numbers, 0, 0)};
     const Value *edges = split_last(g, boxes, 4);
     Value is_inside[2];
