@@ -64,10 +64,10 @@ static Rows matching_rows(const Report *r, const char *glob) {
             if (!name_matches(glob, *scope, model_name(r->model, tensor))) {
                 continue;
             }
-            Value first = endpoint_variable(r->model, tensor) ? NULL : importer_try(r->importer, tensor);
-            for (; tensor.output < (first ? first->node->y_count : 1); tensor.output++) {
+            do {
                 PUSH(r->call->arena, &rows, row_for(r, model_name(r->model, tensor), tensor, NULL));
-            }
+                tensor.output++;
+            } while (!endpoint_variable(r->model, tensor) && importer_try(r->importer, tensor));
         }
     }
     if (rows.count == 0) {

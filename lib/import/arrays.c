@@ -1,4 +1,5 @@
-/* A TensorArray becomes a list, which travels in the place of its flow. */
+/* A TensorArray becomes a list, which travels in the place of its flow. So does an Optional, in which TensorFlow's
+ * gradient of a branch keeps a forward value: its list has one element or none. */
 #include "import/importer.h"
 
 #include "ops/formula.h"
@@ -78,6 +79,33 @@ static void build_close(const Draft *d) {
     array_of(d);
 }
 
+static void build_none(const Draft *d) {
+    give_node(d, flow_stand_in(d->graph, TYPE_VARIANT, &UNKNOWN_SHAPE)->node);
+}
+
+static void build_some(const Draft *d) {
+    if (input_count(d) != 1) {
+        fail(d->arena, "gtape handles an Optional of one tensor, and this has %d", input_count(d));
+    }
+    Value x = input_value(d, 0);
+    Value any = int_scalar(d->graph, UNKNOWN);
+    Value none = APPLY_WITH(d->graph, "EmptyTensorList", OF_TYPE(x->type), any, any);
+    give_node(d, APPLY(d->graph, "TensorListPushBack", none, x)->node);
+}
+
+static void build_has_value(const Draft *d) {
+    give_node(d, compared(d->graph, "Greater", list_length(d->graph, list_of(d)), 0)->node);
+}
+
+static void build_get_value(const Draft *d) {
+    const Attr *types = attrs_find(draft_attrs(d), "output_types");
+    if (!types || types->kind != ATTR_TYPE || types->count != 1) {
+        fail(d->arena, "gtape handles an Optional of one tensor, whose type the attribute 'output_types' must give");
+    }
+    Graph *g = d->graph;
+    give_node(d, list_get(g, list_of(d), int_scalar(g, 0), (DType)types->items->integer, int_scalar(g, UNKNOWN))->node);
+}
+
 const Handler array_handlers[] = {
     {"TensorArrayV3", build_array, NULL, OP_KIND_CONSTANT},
     {"TensorArrayReadV3", build_read},
@@ -88,5 +116,9 @@ const Handler array_handlers[] = {
     {"TensorArraySplitV3", build_split},
     {"TensorArraySizeV3", build_size, NULL, OP_KIND_CONSTANT},
     {"TensorArrayCloseV3", build_close, NULL, OP_KIND_CONSTANT},
+    {"OptionalNone", build_none, NULL, OP_KIND_CONSTANT},
+    {"OptionalFromValue", build_some},
+    {"OptionalHasValue", build_has_value, NULL, OP_KIND_CONSTANT},
+    {"OptionalGetValue", build_get_value},
     {0},
 };

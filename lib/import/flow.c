@@ -62,15 +62,10 @@ static void require_same_handle(const Draft *d, Binding a, Binding b) {
     }
 }
 
-static _Noreturn void fail_again(const Draft *d) {
-    blame(d->arena, NULL);
-    fail(d->arena, "%s", arena_context(d->arena)->message);
-}
-
 /* A loop's variables: those of the model, then those that its body assigns. */
 typedef struct Loop {
     const FlowSource *source;
-    const Bindings *initial;
+    Bindings *initial;   /* the loop's results, once those that it carries are replaced */
     VECTOR(int) carried; /* positions among `initial` */
     Variables assigned;
     Values starts;
@@ -98,11 +93,34 @@ static Attempt begin_loop_function(const Loop *loop, int index) {
     return a;
 }
 
+/* Stops carrying the values that the body cannot compute. Returns whether there were any. */
+static bool drop_faulty(Loop *loop, const Attempt *body) {
+    const int before = loop->carried.count;
+    int kept = 0;
+    for (int i = 0; i < loop->starts.count; i++) {
+        if (i < before && body->results.items[loop->carried.items[i]].fault) {
+            loop->initial->items[loop->carried.items[i]] = body->results.items[loop->carried.items[i]];
+            loop->carried.count--;
+            continue;
+        }
+        if (i < before) {
+            loop->carried.items[kept] = loop->carried.items[i];
+        }
+        loop->starts.items[kept] = loop->starts.items[i];
+        loop->shapes.items[kept++] = loop->shapes.items[i];
+    }
+    loop->starts.count = loop->shapes.count = kept;
+    return loop->carried.count < before;
+}
+
 /* Gives the body its results. Returns false if they show that it was built on too narrow a view of the loop. */
 static bool close_body(Loop *loop, Attempt *body) {
     const Draft *d = loop->source->draft;
     if (body->results.count != loop->initial->count) {
         fail(d->arena, "the loop has %d variables, and its body gives %d", loop->initial->count, body->results.count);
+    }
+    if (drop_faulty(loop, body)) {
+        return false;
     }
     for (int i = 0; i < loop->initial->count; i++) {
         require_same_handle(d, body->results.items[i], body->values.items[i]);
@@ -141,7 +159,7 @@ static Function loop_body(Loop *loop) {
         Attempt body = begin_loop_function(loop, LOOP_BODY);
         if (!import_attempt(loop->source->draft->importer, run_attempt, &body)) {
             if (!forget_sizes(loop)) {
-                fail_again(loop->source->draft);
+                fail_again(loop->source->draft->importer);
             }
         } else if (close_body(loop, &body)) {
             return body.function;
@@ -152,7 +170,8 @@ static Function loop_body(Loop *loop) {
 static Function loop_condition(const Loop *loop) {
     Attempt a = begin_loop_function(loop, LOOP_CONDITION);
     run_attempt(&a);
-    if (a.results.count != 1 || !a.results.items->value || a.target->state != a.start) {
+    if (a.results.count != 1 || !without_fault(loop->source->draft->importer, a.results.items[0]).value ||
+        a.target->state != a.start) {
         fail(loop->source->draft->arena, "a loop's condition must give one tensor, and assign to no variable");
     }
     function_add_result(&a.function, truth_of(a.function.graph, a.results.items->value));
@@ -167,8 +186,8 @@ static void assign_outputs(const Draft *d, const Variables *assigned, const Valu
 
 Bindings import_loop(const FlowSource *source, const Bindings *initial, const bool *is_invariant) {
     const Draft *d = source->draft;
-    Loop loop = {source, initial};
     Bindings results = {0};
+    Loop loop = {source, &results};
     for (int i = 0; i < initial->count; i++) {
         PUSH(d->arena, &results, initial->items[i]);
         if (initial->items[i].value && !is_invariant[i]) {
@@ -199,23 +218,53 @@ static void make_failing(Attempt *a, const Attempt *sound, const char *message) 
     }
 }
 
+/* A result that no branch can give has a fault in all, which matters only if it is read. So has one that some branch
+ * cannot give, unless that branch may wait to fail until it is taken. */
+static void spread_fault(const Draft *d, Attempt *branches, const char **faults, int count, int result) {
+    Binding faulty = {0};
+    bool is_given = false;
+    for (int i = 0; i < count; i++) {
+        if (!faults[i] && result < branches[i].results.count) {
+            faulty = branches[i].results.items[result].fault ? branches[i].results.items[result] : faulty;
+            is_given |= !branches[i].results.items[result].fault;
+        }
+    }
+    for (int i = 0; i < count && faulty.fault; i++) {
+        if (faults[i] || result >= branches[i].results.count) {
+            continue;
+        }
+        if (is_given && d->importer->options.is_computed) {
+            faults[i] = branches[i].results.items[result].fault;
+        } else {
+            branches[i].results.items[result] = faulty;
+        }
+    }
+}
+
 static Attempt *attempt_branches(const FlowSource *source, int count) {
     const Draft *d = source->draft;
     Attempt *branches = NEW_ARRAY(d->arena, Attempt, count);
     const char **faults = NEW_ARRAY(d->arena, const char *, count);
-    const Attempt *sound = NULL;
+    int result_count = 0;
     for (int i = 0; i < count; i++) {
         branches[i] = begin_attempt(source, i);
         if (import_attempt(d->importer, run_attempt, &branches[i])) {
-            sound = &branches[i];
+            result_count = branches[i].results.count;
         } else if (d->importer->options.is_computed) {
             faults[i] = formatted(d->arena, "%s", arena_context(d->arena)->message);
         } else {
-            fail_again(d);
+            fail_again(d->importer);
         }
     }
+    for (int result = 0; result < result_count; result++) {
+        spread_fault(d, branches, faults, count, result);
+    }
+    const Attempt *sound = NULL;
+    for (int i = 0; i < count; i++) {
+        sound = faults[i] ? sound : &branches[i];
+    }
     if (!sound) {
-        fail_again(d);
+        fail_again(d->importer);
     }
     for (int i = 0; i < count; i++) {
         if (faults[i]) {
@@ -225,12 +274,18 @@ static Attempt *attempt_branches(const FlowSource *source, int count) {
     return branches;
 }
 
+int branch_taken(Value selector, int count) {
+    if (!selector->known || tensor_count(selector->known) != 1) {
+        return UNKNOWN;
+    }
+    const int64_t value = tensor_integer(selector->known, 0);
+    return selector->type == TYPE_BOOL ? !value : value < 0 ? count - 1 : (int)least(value, count - 1);
+}
+
 Bindings import_branch(const FlowSource *source, Value selector, int count) {
     const Draft *d = source->draft;
-    if (selector->known && tensor_count(selector->known) == 1) {
-        const int64_t value = tensor_integer(selector->known, 0);
-        const int64_t chosen = selector->type == TYPE_BOOL ? !value : value < 0 ? count - 1 : least(value, count - 1);
-        return source->build(source, (int)chosen, d->instance->target, NULL);
+    if (branch_taken(selector, count) != UNKNOWN) {
+        return source->build(source, branch_taken(selector, count), d->instance->target, NULL);
     }
     Attempt *branches = attempt_branches(source, count);
     Bindings results = branches->results;

@@ -17,6 +17,9 @@ Bindings import_loop(const FlowSource *source, const Bindings *initial, const bo
 /* `selector` is as flow_add_branch takes it. */
 Bindings import_branch(const FlowSource *source, Value selector, int branch_count);
 
+/* The function that a selector picks, or UNKNOWN until it is computed. */
+int branch_taken(Value selector, int branch_count);
+
 /* TensorFlow's truth of any tensor: a scalar that is not zero, or else one that is not empty. */
 Value truth_of(Graph *g, Value x);
 

@@ -28,10 +28,19 @@ static bool lies_within(const Frame *frame, const Frame *outer) {
     return frame != NULL;
 }
 
-/* Needs what comes into `frame` from outside on the way to `start`. Loops and branches are built by recursion, and
- * this keeps that as shallow as they are nested, however many follow each other. */
-static void need_from_outside(const Draft *d, const Frame *frame, Edge start, Table *seen) {
-    Arena *arena = d->arena;
+/* A walk back from some edges, as far as a frame reaches. */
+typedef struct Reach {
+    const Frame *frame;
+    Table inside;         /* the nodes that it met, by number */
+    VECTOR(Edge) outside; /* where it left the frame */
+    bool lacks_op;        /* one of those nodes has an op that gtape lacks */
+} Reach;
+
+static bool has_reached(const Reach *reach, int node) {
+    return table_find(&reach->inside, &node, sizeof node) != NULL;
+}
+
+static void reach_back(const Draft *d, Reach *reach, Edge start, Arena *arena) {
     VECTOR(Edge) pending = {0};
     PUSH(arena, &pending, start);
     while (pending.count > 0) {
@@ -39,14 +48,24 @@ static void need_from_outside(const Draft *d, const Frame *frame, Edge start, Ta
         if (edge.node == NO_NODE) {
             continue; /* building reports it */
         }
-        if (edge.node == ARGUMENT || !lies_within(d->instance->frames->homes[edge.node], frame)) {
-            need(d, site_of(d->importer, d->instance, edge));
-        } else if (!table_find(seen, &edge.node, sizeof(int))) {
-            table_store(arena, seen, CLONE(arena, int, &edge.node), sizeof(int), frame);
-            for (size_t i = 0; i < body_of(d)->nodes[edge.node]->n_input; i++) {
+        if (edge.node == ARGUMENT || !lies_within(d->instance->frames->homes[edge.node], reach->frame)) {
+            PUSH(arena, &reach->outside, edge);
+        } else if (!has_reached(reach, edge.node)) {
+            const Pb__Node *def = body_of(d)->nodes[edge.node];
+            table_store(arena, &reach->inside, CLONE(arena, int, &edge.node), sizeof(int), def);
+            reach->lacks_op |= !handler_for(d->importer->model, def);
+            for (size_t i = 0; i < def->n_input; i++) {
                 PUSH(arena, &pending, input_of(d, edge.node, i));
             }
         }
+    }
+}
+
+/* Loops and branches are built by recursion. Building first what comes from outside keeps that as shallow as they are
+ * nested, however many follow each other. */
+static void need_from_outside(const Draft *d, const Reach *reach) {
+    for (int i = 0; i < reach->outside.count; i++) {
+        need(d, site_of(d->importer, d->instance, reach->outside.items[i]));
     }
 }
 
@@ -74,12 +93,17 @@ static void give_to(const Draft *d, int node, const Binding *outputs, int count)
 
 /* Branches. */
 
-static Frame *branch_of(const Draft *d, bool side) {
-    Frame *when_false = d->instance->frames->sides[d->index];
-    if (!when_false) {
+static Frame *sides_of(const Draft *d) {
+    Frame *sides = d->instance->frames->sides[d->index];
+    if (!sides) {
         fail(d->arena, "gtape finds no Switch or loop that this Merge belongs to");
     }
-    return side ? when_false->opposite : when_false;
+    return sides;
+}
+
+/* A Switch has its false side first, and a branch node its true one. */
+static Frame *branch_of(const Draft *d, int function) {
+    return &sides_of(d)[sides_of(d)->is_indexed ? function : !function];
 }
 
 /* The input of a Merge that is alive on one side. */
@@ -97,24 +121,26 @@ static int live_input(const Draft *d, int merge, const Frame *branch) {
     return found;
 }
 
-static Value predicate_of(const Draft *d) {
-    const Edge predicate = branch_of(d, false)->predicate;
+static Value selector_of(const Draft *d) {
+    const Edge predicate = sides_of(d)->predicate;
     if (predicate.node == NO_NODE) {
         fail(d->arena, "its Switch has no predicate");
     }
-    return binding_value(d->importer, d->instance, resolve(d->importer, site_of(d->importer, d->instance, predicate)));
+    Value x =
+        binding_value(d->importer, d->instance, resolve(d->importer, site_of(d->importer, d->instance, predicate)));
+    return sides_of(d)->is_indexed ? cast(d->graph, x, TYPE_INT32) : truth_of(d->graph, x);
 }
 
 static void plan_merge(const Draft *d) {
-    if (d->entry->round == 0 && branch_of(d, false)->predicate.node != NO_NODE) {
-        need(d, site_of(d->importer, d->instance, branch_of(d, false)->predicate));
+    if (d->entry->round == 0 && sides_of(d)->predicate.node != NO_NODE) {
+        need(d, site_of(d->importer, d->instance, sides_of(d)->predicate));
     } else if (d->entry->round == 1) {
-        const Tensor *known = predicate_of(d)->known;
-        Table seen = {0};
-        for (int side = 0; side < 2; side++) {
-            if (!known || tensor_count(known) != 1 || (tensor_integer(known, 0) != 0) == side) {
-                need_from_outside(d, branch_of(d, side),
-                                  input_of(d, d->index, live_input(d, d->index, branch_of(d, side))), &seen);
+        const int taken = branch_taken(selector_of(d), sides_of(d)->side_count);
+        for (int function = 0; function < sides_of(d)->side_count; function++) {
+            if (taken == UNKNOWN || taken == function) {
+                Reach reach = {branch_of(d, function)};
+                reach_back(d, &reach, input_of(d, d->index, live_input(d, d->index, reach.frame)), d->arena);
+                need_from_outside(d, &reach);
             }
         }
     }
@@ -124,7 +150,7 @@ static void plan_merge(const Draft *d) {
 static Bindings build_side(const FlowSource *source, int function, Target *target, const Bindings *values) {
     const Draft *d = source->draft;
     const Indices *merges = source->data;
-    Frame *branch = branch_of(d, function == 0);
+    Frame *branch = branch_of(d, function);
     Instance *inside = instance_new(d->importer, d->instance->scope, branch, target, d->instance);
     Bindings results = {0};
     for (const int *merge = merges->items; merge < merges->items + merges->count; merge++) {
@@ -144,7 +170,7 @@ static void build_merges(void *argument) {
     const MergeGroup *group = argument;
     const Draft *d = group->draft;
     const Bindings results =
-        import_branch(&(FlowSource){d, build_side, &group->merges}, truth_of(d->graph, predicate_of(d)), 2);
+        import_branch(&(FlowSource){d, build_side, &group->merges}, selector_of(d), sides_of(d)->side_count);
     for (int i = 0; i < group->merges.count; i++) {
         give_to(d, group->merges.items[i], &results.items[2 * i], 2);
     }
@@ -158,7 +184,7 @@ static Indices sibling_merges(const Draft *d) {
     Indices merges = {0};
     PUSH(d->arena, &merges, d->index);
     for (const int *node = frame->nodes.items; slash && node < frame->nodes.items + frame->nodes.count; node++) {
-        if (d->instance->frames->sides[*node] == branch_of(d, false) && is_op(d, *node, "Merge") &&
+        if (d->instance->frames->sides[*node] == sides_of(d) && is_op(d, *node, "Merge") &&
             entry_at(d->instance, *node)->progress == UNSEEN && starts_with(body_of(d)->nodes[*node]->name, scope)) {
             PUSH(d->arena, &merges, *node);
         }
@@ -227,14 +253,40 @@ static int variable_behind(const Draft *d, const LoopParts *parts, Edge edge) {
     return -1;
 }
 
+static bool reaches_lacking_op(const Draft *d, const Frame *loop, int merge) {
+    Arena *scratch = arena_child(d->arena);
+    Reach reach = {loop};
+    reach_back(d, &reach, (Edge){merge, 0}, scratch);
+    arena_free(scratch);
+    return reach.lacks_op;
+}
+
+/* Keeps the variables that this Exit needs, and the others that can be built. tf.gradients adds some that cannot: they
+ * push every trip's values on its stacks. */
+static Reach choose_variables(const Draft *d, LoopParts *parts) {
+    Reach reach = {parts->frame};
+    reach_back(d, &reach, parts->condition, d->arena);
+    reach_back(d, &reach, input_of(d, d->index, 0), d->arena);
+    for (const LoopVariable *v = parts->variables.items; v < parts->variables.items + parts->variables.count; v++) {
+        if (!has_reached(&reach, v->merge) && !reaches_lacking_op(d, parts->frame, v->merge)) {
+            reach_back(d, &reach, (Edge){v->merge, 0}, d->arena);
+        }
+    }
+    int kept = 0;
+    for (int i = 0; i < parts->variables.count; i++) {
+        if (has_reached(&reach, parts->variables.items[i].merge)) {
+            parts->variables.items[kept++] = parts->variables.items[i];
+        }
+    }
+    parts->variables.count = kept;
+    return reach;
+}
+
 static void plan_exit(const Draft *d) {
     if (d->entry->round == 0) {
-        const LoopParts parts = parts_of(d);
-        Table seen = {0};
-        need_from_outside(d, parts.frame, parts.condition, &seen);
-        for (int i = 0; i < parts.variables.count; i++) {
-            need_from_outside(d, parts.frame, (Edge){parts.variables.items[i].merge, 0}, &seen);
-        }
+        LoopParts parts = parts_of(d);
+        const Reach reach = choose_variables(d, &parts);
+        need_from_outside(d, &reach);
     }
 }
 
@@ -254,7 +306,8 @@ static Bindings build_loop_part(const FlowSource *source, int function, Target *
 }
 
 static void build_exit(const Draft *d) {
-    const LoopParts parts = parts_of(d);
+    LoopParts parts = parts_of(d);
+    choose_variables(d, &parts);
     Bindings initial = {0};
     bool *is_invariant = NEW_ARRAY(d->arena, bool, parts.variables.count);
     for (int i = 0; i < parts.variables.count; i++) {
@@ -268,12 +321,15 @@ static void build_exit(const Draft *d) {
              binding.is_reference ? (Binding){binding_value(d->importer, d->instance, binding)} : binding);
         is_invariant[i] = variable_behind(d, &parts, input_of(d, v->next.node, 0)) == i;
     }
+    const State *before = *state_of(d->instance);
     const Bindings results = import_loop(&(FlowSource){d, build_loop_part, &parts}, &initial, is_invariant);
     const Frame *frame = d->instance->frame;
     for (const int *node = frame->nodes.items; node < frame->nodes.items + frame->nodes.count; node++) {
         const int variable = is_op(d, *node, "Exit") ? variable_behind(d, &parts, input_of(d, *node, 0)) : -1;
-        if (variable >= 0) {
+        if (variable >= 0 && entry_at(d->instance, *node)->progress != BUILT) {
             give_to(d, *node, &results.items[variable], 1);
+        } else if (variable >= 0 && *state_of(d->instance) != before) {
+            fail(d->arena, "it comes from an op that gtape lacks, in a loop that assigns to variables");
         }
     }
     if (d->entry->outputs.count == 0) {
@@ -291,8 +347,8 @@ static void plan_passage(const Draft *d) {
 static void build_passage(const Draft *d) {
     const Binding input = input_binding(d, 0);
     const Binding output = input.is_reference && !starts_with(d->def->op, "Ref") ? (Binding){input_value(d, 0)} : input;
-    give(d, output);
-    if (is_flow_op(d->def, "Switch")) {
+    const int count = is_flow_op(d->def, "Switch") ? switch_output_count(d->importer->model, d->def) : 1;
+    for (int i = 0; i < count; i++) {
         give(d, output);
     }
 }
@@ -303,6 +359,7 @@ static void build_trigger(const Draft *d) {
 const Handler frame_handlers[] = {
     {"Switch", build_passage, plan_passage},
     {"RefSwitch", build_passage, plan_passage},
+    {"_SwitchN", build_passage, plan_passage},
     {"Enter", build_passage},
     {"RefEnter", build_passage},
     {"NextIteration", build_passage},

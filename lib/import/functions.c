@@ -38,7 +38,8 @@ Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, c
     callee->arguments = arguments;
     Bindings results = {0};
     for (size_t i = 0; i < body->function->signature->n_output_arg; i++) {
-        PUSH(im->arena, &results, resolve(im, site_named(im, callee, function_result(im->model, body, (int)i))));
+        PUSH(im->arena, &results,
+             resolve_or_fault(im, site_named(im, callee, function_result(im->model, body, (int)i))));
     }
     for (size_t i = 0; i < body->function->n_control_ret; i++) {
         resolve(im, effect_of(im, callee, i));
@@ -92,7 +93,8 @@ static void build_call(const Draft *d) {
         inline_function(d->importer, d->instance, d->index, callee_of(d), &arguments, d->instance->target);
     Values x = {0};
     for (int i = 0; i < results.count + arguments.count; i++) {
-        const Binding b = i < results.count ? results.items[i] : arguments.items[i - results.count];
+        const Binding b =
+            i < results.count ? without_fault(d->importer, results.items[i]) : arguments.items[i - results.count];
         PUSH(d->arena, &x,
              b.variable ? variable_value(d->importer, *state_of(d->instance), b.variable)
                         : binding_value(d->importer, d->instance, b));

@@ -63,6 +63,23 @@ Site site_named(const Importer *im, Instance *instance, const char *name) {
     return site_of(im, instance, edge);
 }
 
+static _Noreturn void fail_with(const Importer *im, const char *whole_message) {
+    blame(im->arena, NULL);
+    fail(im->arena, "%s", whole_message);
+}
+
+void fail_again(const Importer *im) {
+    fail_with(im, arena_context(im->arena)->message);
+}
+
+Binding without_fault(Importer *im, Binding binding) {
+    if (binding.fault) {
+        im->lacks_op = true;
+        fail_with(im, binding.fault);
+    }
+    return binding;
+}
+
 /* Follows a site out through arguments and into calls. Returns true with its binding if it has one, and else leaves
  * it at the node to build first. */
 static bool locate(Importer *im, Site *site, Binding *binding) {
@@ -70,7 +87,7 @@ static bool locate(Importer *im, Site *site, Binding *binding) {
     for (int64_t hops = 0; hops < MAX_INLINED_NODES; hops++) {
         Instance *instance = site->instance;
         if (site->node == ARGUMENT && (instance->arguments || site->output == CONTROL)) {
-            *binding = site->output == CONTROL ? *binding : instance->arguments->items[site->output];
+            *binding = site->output == CONTROL ? *binding : without_fault(im, instance->arguments->items[site->output]);
             return true;
         }
         if (site->node == ARGUMENT) {
@@ -91,7 +108,7 @@ static bool locate(Importer *im, Site *site, Binding *binding) {
                  count, count == 1 ? "" : "s");
         }
         if (!entry->callee) {
-            *binding = entry->outputs.items[site->output];
+            *binding = without_fault(im, entry->outputs.items[site->output]);
             return true;
         }
         *site = site_named(im, entry->callee, function_result(im->model, entry->callee->scope->body, site->output));
@@ -111,6 +128,7 @@ static void begin(Importer *im, Site site) {
     if (entry->progress != UNSEEN || !handler_for(im->model, def)) {
         blame_site(im, site);
         if (entry->progress == UNSEEN) {
+            im->lacks_op = true;
             fail(im->arena, "gtape does not have the op %s; --feed the node's output to start after it", def->op);
         }
         fail(im->arena,
@@ -181,6 +199,30 @@ bool import_attempt(Importer *im, void (*work)(void *argument), void *argument) 
     abandon_path(im, base, UNSEEN);
     count_nodes(im, 0);
     return succeeded;
+}
+
+typedef struct Resolving {
+    Importer *importer;
+    Site site;
+    Binding binding;
+} Resolving;
+
+static void try_resolve(void *argument) {
+    Resolving *r = argument;
+    r->binding = resolve(r->importer, r->site);
+}
+
+Binding resolve_or_fault(Importer *im, Site site) {
+    Resolving r = {im, site};
+    im->lacks_op = false;
+    if (import_attempt(im, try_resolve, &r)) {
+        return r.binding;
+    }
+    if (!im->lacks_op) {
+        fail_again(im);
+    }
+    im->lacks_op = false;
+    return (Binding){.fault = formatted(im->arena, "%s", arena_context(im->arena)->message)};
 }
 
 static Instance *instance_for(Importer *im, Scope *scope) {

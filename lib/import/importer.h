@@ -19,6 +19,7 @@ typedef struct Binding {
     const Variable *variable;
     bool is_reference; /* the variable is read by whatever takes it as a tensor */
     const TensorArray *array;
+    const char *fault; /* of a function's result that needs an op which gtape lacks: what to tell whoever reads it */
 } Binding;
 
 typedef VECTOR(Binding) Bindings;
@@ -81,6 +82,7 @@ struct Importer {
     ImportedTensors tensors;
     int64_t node_count;
     bool has_warned; /* of initializers */
+    bool lacks_op;   /* that is why the latest failure came */
 };
 
 /* A node whose needs are met. */
@@ -119,6 +121,15 @@ Site site_named(const Importer *im, Instance *instance, const char *name);
 /* Builds whatever a site needs, and returns what it stands for; nothing for a CONTROL output. */
 Binding resolve(Importer *im, Site site);
 
+/* The same, but an op that gtape lacks gives a binding with a fault. */
+Binding resolve_or_fault(Importer *im, Site site);
+
+/* Fails if the binding has a fault. */
+Binding without_fault(Importer *im, Binding binding);
+
+/* Repeats the failure that an attempt ended in. */
+_Noreturn void fail_again(const Importer *im);
+
 /* Runs `work`. If that fails, the nodes that it left half built can be built again, and the result is false. */
 bool import_attempt(Importer *im, void (*work)(void *argument), void *argument);
 
@@ -149,7 +160,7 @@ void assign_variable(const Importer *im, const State **state, const Variable *va
 /* A reference is read; any other handle is refused. */
 Value binding_value(Importer *im, Instance *instance, Binding binding);
 
-/* Builds a function's results, and what it must run, on these arguments. */
+/* Builds a function's results, and what it must run, on these arguments. Results may have faults. */
 Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, const Bindings *arguments,
                          Target *target);
 Body *function_named(const Draft *d, const char *name);

@@ -75,7 +75,9 @@ static void apply_stored(const Rule *rule, Graph *g, const Backward *op) {
         inline_function(stored->importer, stored->instance, stored->node, stored->function, &arguments, &target);
     int given = 0;
     for (int i = 0; i < n->x_count; i++) {
-        op->dx[i] = gives_none(stored, i) || given++ >= results.count ? NULL : results.items[given - 1].value;
+        op->dx[i] = gives_none(stored, i) || given++ >= results.count
+                        ? NULL
+                        : without_fault(stored->importer, results.items[given - 1]).value;
     }
     if (given != results.count) {
         fail(g->arena, "its custom rule '%s' gives %d gradients, and should give %d", rule->name, results.count, given);

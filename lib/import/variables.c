@@ -118,47 +118,76 @@ static void build_is_initialized(const Draft *d) {
 static void build_nothing(const Draft *d) {
 }
 
-static void store(const Draft *d, Value value) {
+/* `value`, with the derivative of `old`. */
+static Value in_the_place_of(Graph *g, Value value, Value old) {
+    Value zero = where_or_zero(g, APPLY(g, "IsFinite", old), sub(g, APPLY(g, "StopGradient", old), old));
+    return sub(g, APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", old->shape)), value), zero);
+}
+
+/* As in TensorFlow, the gradient of a later read goes to the variable, and none to what was assigned.
+ * `old` is NULL if the variable's earlier value is not to be read. */
+static void store(const Draft *d, Value value, Value old) {
     const Binding handle = input_binding(d, 0);
     const DType type =
         importer_declared(d->importer, (Endpoint){d->importer->model->top, variable_input(d)->node, 0}).type;
     if (value->type != type) {
         fail(d->arena, "it assigns %s to a variable of %s", type_name(value->type), type_name(type));
     }
-    /* As in TensorFlow, no gradient passes through an assignment. */
-    assign_variable(d->importer, state_of(d->instance), handle.variable, APPLY(d->graph, "StopGradient", value));
+    value = APPLY(d->graph, "StopGradient", value);
+    if (old && type_in(type, FLOATS) && shape_is_known(old->shape) && shape_compatible(value->shape, old->shape)) {
+        value = in_the_place_of(d->graph, value, old);
+    }
+    assign_variable(d->importer, state_of(d->instance), handle.variable, value);
     if (handle.is_reference) {
         give(d, handle);
     }
 }
 
 static void build_assign(const Draft *d) {
-    store(d, input_value(d, 1));
+    const Variable *variable = variable_input(d);
+    const Model *model = d->importer->model;
+    const bool is_initializer = d->instance->scope == model->top && d->index == variable->initializer;
+    const bool has_start = model->checkpoint || (variable->initializer != NO_NODE && !is_initializer) ||
+                           cut_at(d->importer, (Endpoint){model->top, variable->node, 0});
+    store(d, input_value(d, 1), variable->is_trainable && has_start ? current(d) : NULL);
 }
 
 static void build_update(const Draft *d) {
     Value change = input_value(d, 1);
     require_shape(d->arena, change->shape, current(d)->shape, "the change");
-    store(d, APPLY(d->graph, strstr(d->def->op, "Add") ? "AddV2" : "Sub", current(d), change));
+    store(d, APPLY(d->graph, strstr(d->def->op, "Add") ? "AddV2" : "Sub", current(d), change), current(d));
+}
+
+static void build_slice_assign(const Draft *d) {
+    Value updated = APPLY_WITH(d->graph, "TensorStridedSliceUpdate", draft_attrs(d), current(d), input_value(d, 1),
+                               input_value(d, 2), input_value(d, 3), input_value(d, 4));
+    store(d, updated, current(d));
+}
+
+/* The end of a scatter's name says how it combines the old and the new: "Add", "Update" and so on. */
+static void build_scatter_nd(const Draft *d) {
+    const char *op = formatted(d->arena, "TensorScatter%s", strstr(d->def->op, "Nd") + strlen("Nd"));
+    store(d, APPLY(d->graph, op, current(d), input_value(d, 1), input_value(d, 2)), current(d));
 }
 
 static void build_scatter(const Draft *d) {
-    const char *op = formatted(d->arena, "TensorScatter%s",
-                               strstr(d->def->op, "Add")   ? "Add"
-                               : strstr(d->def->op, "Sub") ? "Sub"
-                                                           : "Update");
+    const char *how = strstr(d->def->op, "Scatter") + strlen("Scatter");
     Graph *g = d->graph;
+    Value old = current(d);
     Value indices = input_value(d, 1);
-    Value updates = input_value(d, 2);
-    if (!strstr(d->def->op, "Nd")) {
-        updates = APPLY(g, "BroadcastTo", updates, JOIN(g, shape_of(g, indices), dims_of(g, current(d), 1, END)));
-        indices = expand_dims(g, indices, LAST_AXIS);
+    Value rows = APPLY(g, "BroadcastTo", input_value(d, 2), JOIN(g, shape_of(g, indices), dims_of(g, old, 1, END)));
+    if (same(how, "Mul") || same(how, "Div")) {
+        Value factors = APPLY(g, "UnsortedSegmentProd", rows, indices, size_along(g, old, int_scalar(g, 0)));
+        store(d, APPLY(g, how, old, factors), old);
+    } else {
+        const char *op = formatted(d->arena, "TensorScatter%s", how);
+        store(d, APPLY(g, op, old, expand_dims(g, indices, LAST_AXIS), rows), old);
     }
-    store(d, APPLY(g, op, current(d), indices, updates));
 }
 
 #define UPDATE(op, build) \
     { op, build, NULL, OP_KIND_CONSTANT }
+#define OF_BOTH_KINDS(op, build) UPDATE(op, build), UPDATE("Resource" op, build)
 
 const Handler variable_handlers[] = {
     UPDATE("Variable", build_variable),
@@ -177,14 +206,18 @@ const Handler variable_handlers[] = {
     UPDATE("AssignSub", build_update),
     UPDATE("AssignAddVariableOp", build_update),
     UPDATE("AssignSubVariableOp", build_update),
-    UPDATE("ScatterUpdate", build_scatter),
-    UPDATE("ScatterAdd", build_scatter),
-    UPDATE("ScatterSub", build_scatter),
-    UPDATE("ResourceScatterUpdate", build_scatter),
-    UPDATE("ResourceScatterAdd", build_scatter),
-    UPDATE("ResourceScatterSub", build_scatter),
-    UPDATE("ResourceScatterNdUpdate", build_scatter),
-    UPDATE("ResourceScatterNdAdd", build_scatter),
-    UPDATE("ResourceScatterNdSub", build_scatter),
+    OF_BOTH_KINDS("StridedSliceAssign", build_slice_assign),
+    OF_BOTH_KINDS("ScatterUpdate", build_scatter),
+    OF_BOTH_KINDS("ScatterAdd", build_scatter),
+    OF_BOTH_KINDS("ScatterSub", build_scatter),
+    OF_BOTH_KINDS("ScatterMul", build_scatter),
+    OF_BOTH_KINDS("ScatterDiv", build_scatter),
+    OF_BOTH_KINDS("ScatterMin", build_scatter),
+    OF_BOTH_KINDS("ScatterMax", build_scatter),
+    OF_BOTH_KINDS("ScatterNdUpdate", build_scatter_nd),
+    OF_BOTH_KINDS("ScatterNdAdd", build_scatter_nd),
+    OF_BOTH_KINDS("ScatterNdSub", build_scatter_nd),
+    OF_BOTH_KINDS("ScatterNdMin", build_scatter_nd),
+    OF_BOTH_KINDS("ScatterNdMax", build_scatter_nd),
     {0},
 };

@@ -3,7 +3,8 @@
 #include "format/decode.h"
 
 bool is_flow_op(const Pb__Node *node, const char *op) {
-    return same(node->op + (starts_with(node->op, "Ref") ? strlen("Ref") : 0), op);
+    return same(node->op, "_SwitchN") ? same(op, "Switch")
+                                      : same(node->op + (starts_with(node->op, "Ref") ? strlen("Ref") : 0), op);
 }
 
 Edge node_input(const Model *model, const Body *body, int node, size_t input) {
@@ -23,11 +24,22 @@ Frame *edge_frame(const Frames *frames, const Body *body, Edge edge) {
     if (edge.node < 0 || !frames->homes[edge.node]) {
         return (Frame *)&frames->root;
     }
-    Frame *when_false = frames->sides[edge.node];
-    if (!when_false || edge.output == CONTROL || !is_flow_op(body->nodes[edge.node], "Switch")) {
+    Frame *sides = frames->sides[edge.node];
+    if (!sides || edge.output == CONTROL || !is_flow_op(body->nodes[edge.node], "Switch")) {
         return frames->homes[edge.node];
     }
-    return edge.output ? when_false->opposite : when_false;
+    return &sides[least(edge.output, sides->side_count - 1)];
+}
+
+int switch_output_count(const Model *model, const Pb__Node *node) {
+    if (!same(node->op, "_SwitchN")) {
+        return 2;
+    }
+    const Pb__Attr *count = node_attr(node, "num_outs");
+    if (!count || count->value_case != PB__ATTR__VALUE_I || count->i < 1 || count->i > MAX_OUTPUTS) {
+        fail(model->arena, "the attribute 'num_outs' of node '%s' must be from 1 to %d", node->name, MAX_OUTPUTS);
+    }
+    return (int)count->i;
 }
 
 static Frame *new_frame(const Model *model, FrameKind kind, Frame *parent) {
@@ -47,18 +59,22 @@ static Frame *loop_named(const Model *model, Frames *frames, Frame *parent, cons
     return loop;
 }
 
-static Frame *false_branch(const Model *model, Frames *frames, Frame *parent, Edge predicate) {
-    const intptr_t key[] = {0, (intptr_t)parent, predicate.node, predicate.output}; /* no loop's name has a 0 */
-    Frame *branch = table_find(&frames->known, key, sizeof key);
-    if (!branch) {
-        branch = new_frame(model, FRAME_BRANCH, parent);
-        branch->predicate = predicate;
-        branch->opposite = CLONE(model->arena, Frame, branch);
-        branch->opposite->side = true;
-        branch->opposite->opposite = branch;
-        table_store(model->arena, &frames->known, arena_copy(model->arena, key, sizeof key), sizeof key, branch);
+static Frame *sides_of(const Model *model, Frames *frames, Frame *parent, Edge predicate, const Pb__Node *node) {
+    const int count = switch_output_count(model, node);
+    const intptr_t key[] = {0, (intptr_t)parent, predicate.node, predicate.output, count}; /* no loop's name has a 0 */
+    Frame *sides = table_find(&frames->known, key, sizeof key);
+    if (!sides) {
+        Frame *side = new_frame(model, FRAME_BRANCH, parent);
+        side->predicate = predicate;
+        side->sides = sides = NEW_ARRAY(model->arena, Frame, count);
+        side->side_count = count;
+        side->is_indexed = same(node->op, "_SwitchN");
+        for (int i = 0; i < count; i++) {
+            sides[i] = *side;
+        }
+        table_store(model->arena, &frames->known, arena_copy(model->arena, key, sizeof key), sizeof key, sides);
     }
-    return branch;
+    return sides;
 }
 
 /* Called once the frames of a node's inputs are known. */
@@ -78,9 +94,9 @@ static Frame *find_home(const Model *model, Frames *frames, const Body *body, in
     if (is_flow_op(node, "Switch")) {
         const Edge predicate = edge_source(model, body, node_input(model, body, index, 1));
         const bool ends_loop = predicate.node >= 0 && same(body->nodes[predicate.node]->op, "LoopCond");
-        frames->sides[index] = ends_loop ? NULL : false_branch(model, frames, deepest, predicate);
+        frames->sides[index] = ends_loop ? NULL : sides_of(model, frames, deepest, predicate, node);
     } else if (is_flow_op(node, "Merge") && deepest->kind == FRAME_BRANCH) {
-        frames->sides[index] = deepest->side ? deepest->opposite : deepest;
+        frames->sides[index] = deepest->sides;
         return deepest->parent;
     }
     return deepest;

@@ -12,10 +12,11 @@ typedef struct Frame {
     struct Frame *parent;
     int depth;
     VECTOR(int) nodes;
-    const char *name;       /* of a loop */
-    Edge predicate;         /* of a branch, */
-    bool side;              /* the value for which it runs, */
-    struct Frame *opposite; /* and the branch for the other */
+    const char *name;    /* of a loop */
+    Edge predicate;      /* of a branch, */
+    struct Frame *sides; /* the branches that it chooses among, one for each output of their Switch */
+    int side_count;
+    bool is_indexed; /* the predicate is a number, as a lowered Case has it */
 } Frame;
 
 /* A Switch lies outside the branches that it feeds, as do Merge and Exit; an Enter lies inside its loop. */
@@ -23,7 +24,7 @@ typedef struct Frames {
     Frame root;
     Frame **homes;  /* by node */
     int *positions; /* by node, among its frame's nodes */
-    Frame **sides;  /* by node: of a branch's Switch or Merge, the false branch */
+    Frame **sides;  /* by node: of a branch's Switch or Merge, the first of its sides */
     Table known;
 } Frames;
 
@@ -32,8 +33,10 @@ Frames *body_frames(const Model *model, Body *body);
 /* The frame that a node's output, or its having run, belongs to. */
 Frame *edge_frame(const Frames *frames, const Body *body, Edge edge);
 
-/* Whether an op is this one, or its twin for references. */
+/* Whether an op is this one, or its twin for references. _SwitchN counts as a Switch. */
 bool is_flow_op(const Pb__Node *node, const char *op);
+
+int switch_output_count(const Model *model, const Pb__Node *node);
 
 /* Looks back through Identity nodes. */
 Edge edge_source(const Model *model, const Body *body, Edge edge);

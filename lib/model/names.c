@@ -1,6 +1,7 @@
 #include "model/names.h"
 
 #include "format/decode.h"
+#include "model/frames.h"
 
 #include <stdlib.h>
 
@@ -206,7 +207,7 @@ static bool keeps_house(const Pb__Node *node) {
     static const char *const ops[] = {"NoOp",    "Assert",          "*Summary*",
                                       "Save*",   "Restore*",        "Assign*",
                                       "*Apply*", "*IsInitialized*", "IsVariableInitialized",
-                                      "*Exit",   "*Switch",         "Print*"};
+                                      "*Exit",   "*Switch*",        "Print*"};
     static const char *const names[] = {
         "save/*", "save_?/*", "*/switch_t", "*/switch_f", "*/read", "*/Read/ReadVariableOp", "*/Read/Identity*"};
     bool found = false;
@@ -233,18 +234,19 @@ Ports model_outputs(const Model *model) {
             }
         }
     }
+    const Frames *frames = body_frames(model, model->top->body);
     enum { MARKED, COMPUTED, EXIT, BARE, KINDS }; /* each kind counts only if there are none before it */
     Ports kinds[KINDS] = {{0}};
     for (int i = 0; i < body->node_count; i++) {
         const Pb__Node *node = body->nodes[i];
         const bool is_bare =
             same(node->op, "Const") || starts_with(node->op, "Placeholder") || model->variables_by_node[i];
-        const int kind = node_attr(node, RESULT_MARK) ? MARKED
-                         : is_read[i]                 ? KINDS
-                         : same(node->op, "Exit")     ? EXIT
-                         : keeps_house(node)          ? KINDS
-                         : is_bare                    ? BARE
-                                                      : COMPUTED;
+        const int kind = node_attr(node, RESULT_MARK)             ? MARKED
+                         : is_read[i] || frames->homes[i]->parent ? KINDS
+                         : same(node->op, "Exit")                 ? EXIT
+                         : keeps_house(node)                      ? KINDS
+                         : is_bare                                ? BARE
+                                                                  : COMPUTED;
         if (kind < KINDS) {
             PUSH(model->arena, &kinds[kind], (Port){node->name, {model->top, i, 0}});
         }

@@ -1,0 +1,80 @@
+"""Writes the models of tests/cli/flow.sh into flows/ beside this file. Needs TensorFlow 2."""
+import pathlib
+
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+v1 = tf.compat.v1
+FOLDER = pathlib.Path(__file__).parent / "flows"
+
+
+def write(name, graph):
+    (FOLDER / f"{name}.pb").write_bytes(graph.as_graph_def().SerializeToString())
+
+
+def session_graph(name, outputs):
+    with tf.Graph().as_default() as graph:
+        for key, value in outputs(v1.placeholder(tf.float64, [], "x")).items():
+            tf.identity(value, key)
+    write(name, graph)
+
+
+def digits(x):
+    """Made of ops that gtape lacks."""
+    return tf.strings.length(tf.strings.as_string(x))
+
+
+def trained_loop(x):
+    """x⁴, with what tf.gradients adds to a loop."""
+    y = tf.while_loop(lambda i, a: i < 3, lambda i, a: (i + 1, a * x), (0, x))[1]
+    return {"y": y, "slope": tf.gradients(y, x)[0]}
+
+
+def trained_branch(x):
+    """x³ or -x, with what tf.gradients adds to a branch."""
+    y = tf.cond(x > 0, lambda: x * x * x, lambda: -x)
+    return {"y": y, "slope": tf.gradients(y, x)[0]}
+
+
+def spare_results(x):
+    """x⁴ or -x³, beside results that gtape cannot compute."""
+    _, cube, total = tf.while_loop(lambda i, a, n: i < 2, lambda i, a, n: (i + 1, a * x, n + digits(a)), (0, x, 0))
+    y, count = tf.cond(x > 0, lambda: (cube * x, digits(x)), lambda: (-cube, digits(-x)))
+    return {"y": y, "total": total, "count": count, "one_sided": tf.cond(x > 0, lambda: 7, lambda: digits(x))}
+
+
+def assignments(x):
+    """Each output is the sum of the squares of a variable that starts as [1, 2] and is changed."""
+    second = tf.IndexedSlices(tf.stack([x, x]), [1, 1])
+    changes = {
+        "add": lambda w: w.assign_add([x, x]),
+        "set": lambda w: w.assign([x, x]),
+        "slice": lambda w: w[:1].assign([x]),
+        "mul": lambda w: w.scatter_mul(second),
+        "div": lambda w: w.scatter_div(second),
+        "max": lambda w: w.scatter_max(second),
+        "nd_min": lambda w: w.scatter_nd_min([[1]], [x]),
+    }
+    return {
+        name: tf.reduce_sum(tf.square(change(tf.Variable([1.0, 2.0], dtype=tf.float64, name=f"w_{name}"))))
+        for name, change in changes.items()
+    }
+
+
+@tf.function(input_signature=[tf.TensorSpec([], tf.float64, "x"), tf.TensorSpec([], tf.int32, "n")], autograph=False)
+def cases(x, n):
+    """Trip i multiplies by x, adds x, or from then on doubles."""
+
+    def trip(i, a):
+        return i + 1, tf.switch_case(i, [lambda: a * x, lambda: a + x, lambda: a * 2])
+
+    return tf.while_loop(lambda i, a: i < n, trip, (0, x))[1]
+
+
+FOLDER.mkdir(exist_ok=True)
+write("lowered_case", convert_variables_to_constants_v2(cases.get_concrete_function()).graph)
+session_graph("trained_branch", trained_branch)
+session_graph("spare_results", spare_results)
+session_graph("assignments", assignments)
+v1.disable_control_flow_v2()
+session_graph("trained_loop", trained_loop)

@@ -1,0 +1,45 @@
+# Loops, branches and assignments as training and freezing leave them. testdata/make_flows.py says what each computes.
+
+a_loop_that_tensorflow_has_differentiated_needs_none_of_its_stacks() {
+    gives x:32 grad "$data/flows/trained_loop.pb" --of y --feed 2
+    gtape grad "$data/flows/trained_loop.pb" --of y | gives x:48 grad - --wrt x --feed x=2
+    refuses Stack run "$data/flows/trained_loop.pb" --of y,slope --feed 2
+}
+
+a_branch_that_tensorflow_has_differentiated_keeps_values_in_optionals() {
+    gives y:8,slope:12 run "$data/flows/trained_branch.pb" --of y,slope --feed 2
+    gives x:18 grad "$data/flows/trained_branch.pb" --of slope --feed 3
+    gives x:-1 grad "$data/flows/trained_branch.pb" --of y --feed -3
+}
+
+a_result_of_a_loop_or_branch_that_lacks_an_op_matters_only_if_read() {
+    local model=$data/flows/spare_results.pb
+    gives x:32 grad "$model" --of y --feed 2
+    gtape grad "$model" --of y | gives gradients/x:-12 run - --feed x=-2
+    refuses StringLength run "$model" --of total --feed 2
+    refuses StringLength run "$model" --of count --feed 2
+    gives one_sided:7 run "$model" --of one_sided --feed 2
+    refuses StringLength run "$model" --of one_sided --feed -2
+}
+
+a_lowered_case_is_a_branch_and_no_output_lies_inside_one() {
+    gives x:4 grad "$data/flows/lowered_case.pb" --feed x=2,n=1
+    gives x:20,outputs/Identity:24 grad "$data/flows/lowered_case.pb" --feed x=2,n=4 --with-outputs
+}
+
+variables_are_assigned_in_whole_or_in_part() {
+    gives add:61,set:32,slice:20,mul:1025,div:1.015625,max:17,nd_min:5 \
+        run "$data/flows/assignments.pb" --of add,set,slice,mul,div,max,nd_min --feed 4
+}
+
+a_read_after_an_assignment_gives_its_gradient_to_the_variable() {
+    local model=$data/flows/assignments.pb
+    gives 'w_add:[10,12],w_set:[8,8]' grad "$model" --of add,set --wrt w_add,w_set --feed 4
+    gives 'w_set:[2,2]' grad "$model" --of set --feed 4 --order 2
+    gives x:0 grad "$model" --of set --wrt x --feed 4 --unconnected zero
+}
+
+info_lists_every_output_of_a_loop() {
+    succeeds info "$data/flows/spare_results.pb" --nodes 'while'
+    holds out while:1 while:2
+}
