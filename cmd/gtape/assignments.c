@@ -2,15 +2,23 @@
 
 #include "io/file.h"
 
-static void assign(Arena *arena, Assignments *all, Recipient recipient, const Tensor *value) {
-    const Assignment assignment = {recipient, value_fitted(arena, value, &recipient)};
+static Assignment *earlier_assignment(const Assignments *all, const Recipient *recipient) {
     for (int i = 0; i < all->count; i++) {
-        if (all->items[i].recipient.position == recipient.position) {
-            all->items[i] = assignment;
-            return;
+        if (all->items[i].recipient.position == recipient->position) {
+            return &all->items[i];
         }
     }
-    PUSH(arena, all, assignment);
+    return NULL;
+}
+
+static void assign(Arena *arena, Assignments *all, Recipient recipient, const Tensor *value) {
+    const Assignment assignment = {recipient, value_fitted(arena, value, &recipient)};
+    Assignment *earlier = earlier_assignment(all, &recipient);
+    if (earlier) {
+        *earlier = assignment;
+    } else {
+        PUSH(arena, all, assignment);
+    }
 }
 
 /* NAME=FILE takes the file's only array, or the one of that name. */
@@ -36,6 +44,9 @@ static void read_argument(Arena *arena, Assignments *all, const char *argument, 
         for (int i = 0; i < read.count; i++) {
             assign(arena, all, to->resolve(to, read.items[i].name), read.items[i].tensor);
         }
+    } else if (name && !equals && earlier_assignment(all, &recipient)) {
+        fail(arena, "%s: '%s' has a value already, and %s is a second; write a list as [1,2] and a fraction as 1.5",
+             to->option, name, argument);
     } else if (name) {
         assign(arena, all, recipient, pick(arena, &read, name, spelling));
     } else {

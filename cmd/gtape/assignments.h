@@ -21,7 +21,7 @@ typedef struct Assignment {
 
 typedef VECTOR(Assignment) Assignments;
 
-/* A later value for a tensor replaces an earlier one. */
+/* A later value that names its tensor replaces an earlier one. */
 Assignments read_assignments(Arena *arena, const Strings *arguments, const Addressee *addressee);
 
 #endif

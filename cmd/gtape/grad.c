@@ -7,7 +7,8 @@
 typedef struct Grad {
     Job job;
     const Options *options;
-    Choices sources;
+    Choices asked;   /* by --wrt */
+    Choices sources; /* those less the unconnected ones that are left out */
     Tape tape;
     LabelledValues upstream;
 } Grad;
@@ -79,6 +80,10 @@ static void apply_unconnected_policy(Grad *grad) {
             PUSH(grad->job.arena, &kept, grad->sources.items[i]);
         }
     }
+    if (kept.count == 0) {
+        warn(grad->job.arena, "the outputs depend on nothing in --wrt, so --unconnected none leaves no gradient");
+    }
+    grad->asked = grad->sources;
     grad->sources = kept;
     grad->tape.sources = values_of(grad->job.arena, &kept);
 }
@@ -88,7 +93,15 @@ typedef struct Audience {
     const Model *model;
     const Choices *choices;
     const char *role;
+    int series; /* of random values */
 } Audience;
+
+enum { SERIES_UPSTREAM = 1, SERIES_TANGENTS };
+
+static Recipient recipient_at(const Audience *audience, int position, const char *name) {
+    Value value = audience->choices->items[position].value;
+    return (Recipient){name, value->type, *value->shape, position, audience->series};
+}
 
 static Recipient resolve_choice(const Addressee *addressee, const char *name) {
     const Audience *audience = addressee->context;
@@ -96,7 +109,7 @@ static Recipient resolve_choice(const Addressee *addressee, const char *name) {
     for (int i = 0; i < audience->choices->count; i++) {
         const Choice *choice = &audience->choices->items[i];
         if (same(choice->key, name)) {
-            return (Recipient){name, choice->value->type, *choice->value->shape, i};
+            return recipient_at(audience, i, name);
         }
         PUSH(audience->model->arena, &keys, choice->key);
     }
@@ -104,7 +117,7 @@ static Recipient resolve_choice(const Addressee *addressee, const char *name) {
     for (int i = 0; meant.count == 1 && i < audience->choices->count; i++) {
         const Choice *choice = &audience->choices->items[i];
         if (same_endpoint(*meant.items, choice->tensor) && !strchr(choice->key, '[')) {
-            return (Recipient){name, choice->value->type, *choice->value->shape, i};
+            return recipient_at(audience, i, name);
         }
     }
     fail(audience->model->arena, "%s: '%s' is not among %s: %s", addressee->option, name, audience->role,
@@ -112,10 +125,8 @@ static Recipient resolve_choice(const Addressee *addressee, const char *name) {
 }
 
 /* For each choice, the value that the option gives it, or NULL. */
-static Value *given_values(Grad *grad, const Strings *arguments, const char *option, const Choices *choices,
-                           const char *role) {
-    Job *job = &grad->job;
-    Audience audience = {job->model, choices, role};
+static Value *given_values(Job *job, const Strings *arguments, const char *option, Audience audience) {
+    const Choices *choices = audience.choices;
     const Addressee addressee = {option, choices->count == 1 ? choices->items[0].key : NULL, resolve_choice, &audience};
     const Assignments given = read_assignments(job->arena, arguments, &addressee);
     Value *values = NEW_ARRAY(job->arena, Value, choices->count);
@@ -136,7 +147,8 @@ static bool is_softmax(Value value) {
 
 static Value *upstream_gradients(Grad *grad) {
     Job *job = &grad->job;
-    Value *upstream = given_values(grad, &grad->options->grad_ys, "--grad-ys", &job->outputs, "the outputs");
+    Value *upstream = given_values(job, &grad->options->grad_ys, "--grad-ys",
+                                   (Audience){job->model, &job->outputs, "the outputs", SERIES_UPSTREAM});
     for (int i = 0; i < job->outputs.count; i++) {
         const Choice *output = &job->outputs.items[i];
         if (!upstream[i] && is_softmax(output->value)) {
@@ -156,10 +168,15 @@ static Value *upstream_gradients(Grad *grad) {
 }
 
 static Value *tangents(Grad *grad, const Strings *arguments, const char *option) {
-    Value *given = given_values(grad, arguments, option, &grad->sources, "--wrt");
-    for (int i = 0; i < grad->sources.count; i++) {
+    Job *job = &grad->job;
+    Value *given = given_values(job, arguments, option, (Audience){job->model, &grad->asked, "--wrt", SERIES_TANGENTS});
+    for (int i = 0, asked = 0; i < grad->sources.count; i++) {
+        while (!same(grad->asked.items[asked].key, grad->sources.items[i].key)) {
+            asked++;
+        }
+        given[i] = given[asked];
         if (!given[i]) {
-            warn(grad->job.arena, "%s has no tangent for '%s', so that is zero", option, grad->sources.items[i].key);
+            warn(job->arena, "%s has no tangent for '%s', so that is zero", option, grad->sources.items[i].key);
         }
     }
     return given;

@@ -81,6 +81,20 @@ static void check_operands(Arena *arena, const Command *command, const Options *
     }
 }
 
+static void check_standard_input(Arena *arena, const Options *o) {
+    const Strings *const lists[] = {&o->operands, &o->feeds, &o->grad_ys, &o->jvp, &o->hvp};
+    int readers = o->config && same(o->config, "-");
+    for (int i = 0; i < LENGTH(lists); i++) {
+        for (int j = 0; j < lists[i]->count; j++) {
+            readers += same(lists[i]->items[j], "-") || glob_matches("*=-", lists[i]->items[j]);
+        }
+    }
+    if (readers > 1) {
+        fail(arena, "- stands for standard input %d times, and that is read only once; use files for the rest",
+             readers);
+    }
+}
+
 static Sink *run_command(Arena *arena, const Command *command, int count, char *const *words) {
     Options options = options_parse(arena, command->set, count, words);
     Sink *sink = sink_open(arena, options.output && !options.help ? options.output : "-");
@@ -90,6 +104,7 @@ static Sink *run_command(Arena *arena, const Command *command, int count, char *
         return sink;
     }
     check_operands(arena, command, &options);
+    check_standard_input(arena, &options);
     if (command->set != FOR_OPS) {
         configure(arena, &options);
     }
@@ -103,7 +118,9 @@ static void dispatch(void *argument) {
         fail(a->arena, "a command is missing; see gtape --help");
     }
     Sink *sink = NULL;
-    if (choice_number("--help|-h|help", a->words[0])) {
+    if (same(a->words[0], "help") && a->count > 1) {
+        sink = run_command(a->arena, find_command(a->arena, a->words[1]), 1, (char *[]){"--help"});
+    } else if (choice_number("--help|-h|help", a->words[0])) {
         print_overview(sink = sink_open(a->arena, "-"));
     } else if (same(a->words[0], "--version")) {
         sink_puts(sink = sink_open(a->arena, "-"), "gtape " VERSION "\n");

@@ -54,7 +54,7 @@ static const Option table[] = {
     {"--tags", "TAGS", LIST, AT(tags), READING, "of a SavedModel's graph (default: serve, or the only one)"},
     {"--checkpoint", "PREFIX", STRING, AT(checkpoint), READING,
      "the variables' values (default: those beside the model)"},
-    {"--nodes", NULL, FLAG, AT(nodes), FOR_INFO, "lists the tensors, or those that a glob after MODEL matches"},
+    {"--nodes", NULL, FLAG, AT(nodes), FOR_INFO, "lists the tensors, or those that a glob after it matches"},
     {"-o", "FILE", STRING, AT(output), READING, "writes here, and replaces FILE only on success"},
     {"--format", FORMAT_WORDS, CHOICE, AT(format), READING,
      "default: by FILE's extension, else text; for a graph pb, or pbtxt on a terminal"},
@@ -98,10 +98,14 @@ static void append_list(Arena *arena, Strings *list, const char *text, const cha
             continue;
         }
         start += strspn(start, " ");
-        if (c == start) {
+        const char *end = c;
+        while (end > start && end[-1] == ' ' && !is_file) {
+            end--;
+        }
+        if (end == start) {
             fail(arena, "%s: '%s' has an empty item", label, text);
         }
-        PUSH(arena, list, substring(arena, start, c - start));
+        PUSH(arena, list, substring(arena, start, end - start));
         start = c + 1;
         if (!*c) {
             return;
@@ -142,6 +146,9 @@ static void set_option(Arena *arena, Options *options, const Option *option, con
         *(bool *)field = true;
         break;
     case STRING:
+        if (!*text) {
+            fail(arena, "%s: the %s is empty", label, option->argument);
+        }
         *(const char **)field = text;
         break;
     case LIST:
@@ -179,28 +186,42 @@ static const Option *find_option(Arena *arena, CommandSet command, const char *n
     fail(arena, "there is no option %s%s", name, *near ? near : "; see --help");
 }
 
+/* What an option is set to: the rest of its own word, or else the next word, which is NULL after the last. */
+static const char *option_value(Arena *arena, const Option *option, const char *equals, const char *next) {
+    if (option->kind == FLAG ? equals != NULL : !equals && (!next || starts_with(next, "--"))) {
+        fail(arena, "%s takes %s", option->name, option->argument ? option->argument : "no value");
+    }
+    return equals ? equals + 1 : option->kind == FLAG ? "" : next;
+}
+
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments) {
     Options options = {0};
+    const char *glob = NULL; /* of --nodes. It becomes the operand after MODEL, wherever it stands */
     bool takes_options = true;
     for (int i = 0; i < count; i++) {
         const char *argument = arguments[i];
         if (takes_options && same(argument, "--")) {
             takes_options = false;
-        } else if (!takes_options || argument[0] != '-' || !argument[1]) {
-            PUSH(arena, &options.operands, argument);
-        } else {
-            const char *equals = strchr(argument, '=');
-            const Option *option = find_option(arena, command, substring(arena, argument, strcspn(argument, "=")));
-            if (option->kind == FLAG ? equals != NULL : !equals && i + 1 == count) {
-                fail(arena, "%s takes %s", option->name, option->argument ? option->argument : "no value");
-            }
-            set_option(arena, &options, option,
-                       equals                 ? equals + 1
-                       : option->kind == FLAG ? ""
-                                              : arguments[++i],
-                       option->name);
-            options.given |= UINT64_C(1) << (option - table);
+            continue;
         }
+        if (!takes_options || argument[0] != '-' || !argument[1]) {
+            PUSH(arena, &options.operands, argument);
+            continue;
+        }
+        const char *equals = strchr(argument, '=');
+        const char *next = i + 1 < count ? arguments[i + 1] : NULL;
+        const Option *option = find_option(arena, command, substring(arena, argument, strcspn(argument, "=")));
+        if (option->field == AT(nodes) && (equals || (next && *next != '-'))) {
+            options.nodes = true;
+            glob = equals ? equals + 1 : arguments[++i];
+        } else {
+            set_option(arena, &options, option, option_value(arena, option, equals, next), option->name);
+            i += option->kind != FLAG && !equals;
+        }
+        options.given |= UINT64_C(1) << (option - table);
+    }
+    if (glob) {
+        PUSH(arena, &options.operands, glob);
     }
     return options;
 }

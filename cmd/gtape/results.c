@@ -150,6 +150,17 @@ static void compute(const Job *job, const RowResultsList *stacks, const Labelled
     }
 }
 
+/* Someone who saves results will not see that the text is short of them. */
+static void warn_of_abridged_text(Arena *arena, const NamedTensors *tensors, const char *path) {
+    for (int i = 0; i < tensors->count; i++) {
+        if (display_abridges(tensors->items[i].tensor)) {
+            warn(arena, "%s is text, which only sums up a result as large as '%s'; json, npy and npz hold every number",
+                 path, tensors->items[i].name);
+            return;
+        }
+    }
+}
+
 void write_stacked_results(const Job *job, const RowResultsList *stacks, const LabelledValues *whole) {
     const Invocation *call = job->call;
     const Format format = requested_format(call);
@@ -178,6 +189,9 @@ void write_stacked_results(const Job *job, const RowResultsList *stacks, const L
         npz_write(job->arena, call->sink, &tensors);
     } else {
         display_tensors(job->arena, call->sink, &tensors);
+        if (call->options->output && !same(call->options->output, "-")) {
+            warn_of_abridged_text(job->arena, &tensors, call->options->output);
+        }
     }
 }
 

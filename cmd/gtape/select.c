@@ -77,36 +77,64 @@ Choices expand_selector(const Job *job, const char *item, const char *option) {
     return found;
 }
 
-static void exclude(const Job *job, const char *item, const char *option, Table *keys) {
-    const Choices found = expand_selector(job, item, option);
-    table_put(job->arena, keys, item, item);
-    for (int i = 0; i < found.count; i++) {
-        table_put(job->arena, keys, found.items[i].key, item);
+typedef struct Selection {
+    const Job *job;
+    Strings excluded_globs;
+    Table excluded; /* by the model's own name for each tensor, since a user may type another */
+    Table taken;    /* by key */
+    Choices chosen;
+} Selection;
+
+static void exclude(Selection *s, const char *item, const char *option) {
+    const Job *job = s->job;
+    if (*item == '@') {
+        const Choices found = expand_selector(job, item, option);
+        for (int i = 0; i < found.count; i++) {
+            table_put(job->arena, &s->excluded, found.items[i].key, item);
+        }
+    } else if (is_glob(job->model, item)) {
+        PUSH(job->arena, &s->excluded_globs, item);
+    } else {
+        const Endpoints found = model_lookup(job->model, item);
+        for (int i = 0; i < found.count; i++) {
+            table_put(job->arena, &s->excluded, model_name(job->model, found.items[i]), item);
+        }
     }
 }
 
-static void add_new(const Job *job, Choices *chosen, Table *taken, Choice choice) {
-    if (!table_get(taken, choice.key)) {
-        table_put(job->arena, taken, choice.key, choice.key);
-        PUSH(job->arena, chosen, choice);
+static bool is_excluded(const Selection *s, const Choice *choice) {
+    const char *name = model_name(s->job->model, choice->tensor);
+    for (int i = 0; i < s->excluded_globs.count; i++) {
+        const char *glob = s->excluded_globs.items[i];
+        if (glob_matches(glob, choice->key) || name_matches(glob, choice->tensor.scope, name)) {
+            return true;
+        }
+    }
+    return table_get(&s->excluded, name) != NULL;
+}
+
+static void include(Selection *s, Choice choice) {
+    if (!table_get(&s->taken, choice.key) && !is_excluded(s, &choice)) {
+        choice.value = importer_value(s->job->importer, choice.tensor);
+        table_put(s->job->arena, &s->taken, choice.key, choice.key);
+        PUSH(s->job->arena, &s->chosen, choice);
     }
 }
 
 Choices select_tensors(const Job *job, const Strings *items, const char *option) {
-    Table taken = {0};
+    Selection selection = {job};
     for (int i = 0; i < items->count; i++) {
         if (*items->items[i] == '!') {
-            exclude(job, items->items[i] + 1, option, &taken);
+            exclude(&selection, items->items[i] + 1, option);
         }
     }
-    Choices chosen = {0};
     for (int i = 0; i < items->count; i++) {
         const char *item = items->items[i];
         if (*item == '!') {
             continue;
         }
         if (*item != '@' && !is_glob(job->model, item)) {
-            add_new(job, &chosen, &taken, (Choice){item, model_find(job->model, item, option), NULL, true});
+            include(&selection, (Choice){item, model_find(job->model, item, option), NULL, true});
             continue;
         }
         const Choices found = expand_selector(job, item, option);
@@ -115,11 +143,8 @@ Choices select_tensors(const Job *job, const Strings *items, const char *option)
                  same(item, "@weights") ? "" : "; name one, or try @weights");
         }
         for (int j = 0; j < found.count; j++) {
-            add_new(job, &chosen, &taken, found.items[j]);
+            include(&selection, found.items[j]);
         }
     }
-    for (int i = 0; i < chosen.count; i++) {
-        chosen.items[i].value = importer_value(job->importer, chosen.items[i].tensor);
-    }
-    return chosen;
+    return selection.chosen;
 }

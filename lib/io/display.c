@@ -83,13 +83,17 @@ static void show_summary(Sink *sink, const Tensor *tensor) {
     }
 }
 
+bool display_abridges(const Tensor *tensor) {
+    return tensor_count(tensor) > SHOWN_WHOLE;
+}
+
 void display_tensors(Arena *arena, Sink *sink, const NamedTensors *tensors) {
     for (int i = 0; i < tensors->count; i++) {
         const Tensor *tensor = tensors->items[i].tensor;
         Display d = {arena_child(arena), NULL, tensor, SHOWN_WHOLE, 0};
         sink_print(sink, "%s%s: %s %s", i ? "\n" : "", printable(d.arena, tensors->items[i].name),
                    type_name(tensor->type), shape_text(d.arena, &tensor->shape));
-        if (tensor_count(tensor) > SHOWN_WHOLE) {
+        if (display_abridges(tensor)) {
             d.edge = tensor->shape.rank <= 2 ? 3 : 1;
             show_summary(sink, tensor);
         }

@@ -8,4 +8,7 @@
 /* Each tensor's name, type and shape, then its elements. A large one shows its range, its norm and its corners. */
 void display_tensors(Arena *arena, Sink *sink, const NamedTensors *tensors);
 
+/* Whether the tensor is too large to be shown whole. */
+bool display_abridges(const Tensor *tensor);
+
 #endif

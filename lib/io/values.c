@@ -78,7 +78,8 @@ static const Tensor *generate(Arena *arena, const char *spelling, const Recipien
         tensor_new(arena, type_in(recipient->type, PLAIN_DATA) ? recipient->type : TYPE_FLOAT32, &recipe.shape);
     const bool is_integral = !type_in(tensor->type, TRAINABLE);
     const bool has_two_draws = type_in(tensor->type, COMPLEXES) && starts_with_word(spelling, "random");
-    const uint64_t stream = scrambled(scrambled(arena_context(arena)->settings.seed) + recipient->position);
+    const uint64_t place = ((uint64_t)recipient->series << 32) + recipient->position;
+    const uint64_t stream = scrambled(scrambled(arena_context(arena)->settings.seed) + place);
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
         const uint64_t bits = scrambled(stream + scrambled(i));
         const double imaginary = has_two_draws ? uniform(&recipe, scrambled(bits), false) : 0;
@@ -131,14 +132,48 @@ NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *re
         const char *source = recipient ? formatted(arena, "the value for '%s'", recipient->name) : "the value";
         return json_read(arena, (Bytes){(const uint8_t *)spelling, strlen(spelling)}, source);
     }
+    if (!same(spelling, "-") && !file_exists(spelling)) {
+        fail(arena, "'%s' is no file that exists, and no value such as 1.5, [[1,2],[3,4]], ones or random:2x3",
+             spelling);
+    }
     return read_file(arena, spelling);
 }
 
+/* Nested lists cannot show the sizes that follow a zero: [] may stand for the shape [0,3]. */
+static const Tensor *with_hidden_axes(Arena *arena, const Tensor *tensor, const Shape *wanted) {
+    if (size_from_end(&tensor->shape, 1) != 0 || tensor->shape.rank >= wanted->rank) {
+        return tensor;
+    }
+    Shape shape = tensor->shape;
+    for (int axis = shape.rank; axis < wanted->rank; axis++) {
+        shape_append(arena, &shape, most(wanted->dims[axis], 0));
+    }
+    return shape_compatible(&shape, wanted) ? tensor_new(arena, tensor->type, &shape) : tensor;
+}
+
+static bool is_finite(Number number) {
+    return isfinite(number.real) && isfinite(number.imaginary);
+}
+
+static void warn_of_overflow(Arena *arena, const Tensor *given, const Tensor *converted, const char *what) {
+    for (int64_t i = 0, count = tensor_count(given); i < count; i++) {
+        if (!is_finite(tensor_get(converted, i)) && is_finite(tensor_get(given, i))) {
+            warn(arena, "%s has numbers too large for %s, which become infinite", what, type_name(converted->type));
+            return;
+        }
+    }
+}
+
 const Tensor *value_fitted(Arena *arena, const Tensor *tensor, const Recipient *recipient) {
+    tensor = with_hidden_axes(arena, tensor, &recipient->shape);
     if (!shape_compatible(&tensor->shape, &recipient->shape)) {
         fail(arena, "'%s' has the shape %s, and the value for it has %s", recipient->name,
              shape_text(arena, &recipient->shape), shape_text(arena, &tensor->shape));
     }
     const char *what = formatted(arena, "the value for '%s'", recipient->name);
-    return tensor_converted(arena, tensor, recipient->type ? recipient->type : tensor->type, what);
+    const Tensor *converted = tensor_converted(arena, tensor, recipient->type ? recipient->type : tensor->type, what);
+    if (converted != tensor) {
+        warn_of_overflow(arena, tensor, converted, what);
+    }
+    return converted;
 }

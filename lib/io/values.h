@@ -10,13 +10,14 @@ typedef struct Recipient {
     DType type; /* TYPE_NONE if any will do */
     Shape shape;
     int position; /* among its fellows; with the seed, it decides random values */
+    int series;   /* 0 for feeds. Random tangents and upstream gradients have their own, so as not to equal the feeds */
 } Recipient;
 
 /* One tensor without a name, or the named tensors of a .npz or .json file. `recipient` is NULL if that is not known,
  * and then nothing can be generated. */
 NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient);
 
-/* The tensor in the recipient's type. Fails if its shape does not fit. */
+/* The tensor in the recipient's type, with a warning if a number overflows it. Fails if its shape does not fit. */
 const Tensor *value_fitted(Arena *arena, const Tensor *tensor, const Recipient *recipient);
 
 #endif

@@ -11,6 +11,7 @@ help_lists_the_commands_and_their_own_options() {
     succeeds run --help
     holds out --feed
     lacks out --wrt
+    gtape help run | cmp - out
 }
 
 every_option_of_grad_is_used_by_a_test() {
@@ -30,6 +31,7 @@ run_prints_each_output_with_its_type_and_shape() {
 options_stand_anywhere_and_take_an_equals_sign() {
     cube
     gives x:12 grad --feed=x=2 cube --wrt=x
+    gives x:12,square:2 grad cube --feed 2 --wrt 'x , square '
     cp cube ./-odd
     succeeds run --feed 2 -- -odd
     holds out 8
@@ -46,6 +48,9 @@ info_lists_the_nodes_that_a_glob_matches_inside_functions_too() {
     succeeds info "$data/affine" --nodes '*unscaled'
     holds out /unscaled AddV2
     lacks out Sum
+    gtape info --nodes '*unscaled' "$data/affine" | cmp - out
+    gtape info --nodes='*unscaled' "$data/affine" | cmp - out
+    gtape info --nodes "$data/affine" | grep Sum
 }
 
 ops_gives_each_op_once_with_its_kind() {
@@ -69,6 +74,8 @@ bad_usage_is_refused_with_its_cause() {
     refuses 'needs a MODEL' grad
     refuses "'extra' is one argument too many" grad cube extra
     refuses '--wrt takes NAMES' grad cube --wrt
+    refuses '--wrt takes NAMES' grad cube --wrt --feed 2
+    refuses '--name: the SCOPE is empty' grad cube --name ''
     refuses 'does not take --wrt' run cube --wrt x
     refuses '--ieee takes no value' grad cube --ieee=yes
     refuses 'empty item' grad cube --wrt x,,y

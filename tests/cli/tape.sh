@@ -133,3 +133,24 @@ complex_gradients_are_conjugated_as_in_tensorflow() {
     T=COMPLEX128 unary Square
     gives 'x:{re:2,im:-4}' grad Square --feed '{"re":1,"im":2}'
 }
+
+an_exclusion_holds_under_any_name_of_its_tensor() {
+    local model=("$data/affine" --feed 'x=[5,7]')
+    gives dense/bias:10 grad "${model[@]}" --wrt '!kernel'
+    gives 'x:[20,30]' grad "${model[@]}" --wrt 'kernel,x,!dense/*'
+    gives 'x:[20,30]' grad "${model[@]}" --wrt 'kernel,x,!@trainable'
+    gives dense/bias:10 grad "${model[@]}" --wrt '@inputs,@trainable,!serving_default_x:0,!*l'
+}
+
+a_tensor_that_is_left_out_may_still_have_a_tangent() {
+    product
+    gives square:60 grad product --feed a=3,b=5 --of square --wrt b,a --unconnected none --jvp a=10,b=1
+    gives a:20 grad product --feed a=3,b=5 --of square --wrt b,a --unconnected none --hvp a=10,b=1
+    gives '' grad product --feed a=3,b=5 --of square --wrt b --unconnected none
+    holds err 'leaves no gradient'
+}
+
+each_output_gets_its_own_change_along_a_tangent() {
+    cube
+    gives y:12,square:4,x:1 grad cube --feed 2 --of y,square,x --jvp 1
+}

@@ -130,3 +130,45 @@ a_failed_write_is_an_error() {
     refuses 'cannot write missing/y.json' run cube --feed 2 -o missing/y.json
     refuses 'No space left' run cube --feed 2 -o /dev/full
 }
+
+a_comma_outside_brackets_does_not_drop_a_number() {
+    cube
+    refuses 'has a value already' run cube --feed x=1,5
+    refuses 'has a value already' run cube --feed 1,2,3
+}
+
+a_number_that_overflows_its_type_gets_a_warning() {
+    T=HALF unary Identity
+    gives 'y:[1,inf]' run Identity --feed '[1,70000]'
+    holds err 'too large for float16'
+    gives 'y:[1,inf]' run Identity --feed '[1,inf]'
+    [[ ! -s err ]]
+}
+
+an_empty_result_in_json_feeds_a_tensor_of_its_shape() {
+    { input x -1 2; node y Neg x; } >model
+    gtape run model --feed zeros:0x2 -o empty.json
+    succeeds run model --feed x=empty.json
+    holds out '[0,2]'
+}
+
+random_tangents_and_upstream_gradients_are_not_the_random_feed() {
+    unary Identity
+    gtape run Identity --feed random:4 -o feed.npy
+    gtape grad Identity --feed random:4 --jvp random -o tangent.npy
+    gtape grad Identity --feed random:4 --grad-ys random -o upstream.npy
+    (($(cksum ./*.npy | cut -d' ' -f1 | sort -u | wc -l) == 3))
+}
+
+standard_input_serves_one_reader() {
+    cube
+    refuses 'read only once' run - --feed x=- <cube
+}
+
+abridged_text_in_a_file_gets_a_warning() {
+    cube
+    succeeds run cube --feed ones:2000 -o y.txt
+    holds err 'y.txt is text' npz
+    succeeds run cube --feed ones:20 -o y.txt
+    [[ ! -s err ]]
+}
