@@ -137,9 +137,10 @@ int main(int argc, char **argv) {
     context.on_warning = print_warning;
     Arguments arguments = {arena_root(&context), argc - 1, argv + 1};
     const bool succeeded = arguments.arena && attempt(&context, dispatch, &arguments);
+    const char *fault = arguments.arena ? context.message : "out of memory";
+    arena_free(arguments.arena); /* first, since that wipes a line of progress */
     if (!succeeded) {
-        note("%s", arguments.arena ? context.message : "out of memory");
+        note("%s", fault);
     }
-    arena_free(arguments.arena);
     return succeeded ? EXIT_FINE : EXIT_NO_ANSWER;
 }

@@ -1,6 +1,7 @@
 #include "cmd/gtape/results.h"
 
 #include "base/system.h"
+#include "cmd/gtape/progress.h"
 #include "format/textproto.h"
 #include "io/display.h"
 #include "io/json.h"
@@ -85,9 +86,10 @@ static Computation prepare(const Job *job, Runtime *runtime, const LabelledValue
     return c;
 }
 
-static void run_rows(Arena *arena, const Computation *c, NamedTensor *results) {
+static void run_rows(Arena *arena, Progress *progress, const Computation *c, NamedTensor *results) {
     const int count = c->labels->count;
     for (int64_t row = 0, rows = 1; row < rows; row++) {
+        progress_set(progress, "row", row + 1, rows);
         tensor_set(c->row_number, 0, (Number){row, 0});
         const Tensor *const *values = program_run(c->program, c->inputs);
         Shape leading = SCALAR_SHAPE;
@@ -107,7 +109,8 @@ static void run_rows(Arena *arena, const Computation *c, NamedTensor *results) {
     }
 }
 
-static void run_all(Arena *arena, const Computation *computations, int count, NamedTensor *results) {
+static void run_all(Arena *arena, Progress *progress, const Computation *computations, int count,
+                    NamedTensor *results) {
     for (const Computation *c = computations; c < computations + count; results += c++->labels->count) {
         const Tensor *const *values =
             c->row_number || c->labels->count == 0 ? NULL : program_run(c->program, c->inputs);
@@ -115,7 +118,7 @@ static void run_all(Arena *arena, const Computation *computations, int count, Na
             results[i].tensor = values[i];
         }
         if (c->row_number) {
-            run_rows(arena, c, results);
+            run_rows(arena, progress, c, results);
         }
     }
 }
@@ -128,20 +131,25 @@ static void compute(const Job *job, const RowResultsList *stacks, const Labelled
     }
     Runtime *runtime = runtime_new(job->arena, cpu_device(job->arena, cpu_widest_isa()), PLAN_TUNED);
     runtime->is_profiling = options->profile;
+    Arena *meanwhile = arena_child(job->arena);
+    Progress *progress = progress_start(meanwhile);
     const double start = system_seconds();
     Computation *computations = NEW_ARRAY(job->arena, Computation, stacks->count + 1);
     for (int i = 0; i < stacks->count; i++) {
         computations[i] = prepare(job, runtime, &stacks->items[i].rows, &stacks->items[i]);
     }
     computations[stacks->count] = prepare(job, runtime, whole, NULL);
-    run_all(job->arena, computations, stacks->count + 1, results);
+    run_all(job->arena, progress, computations, stacks->count + 1, results);
     const double warm = system_seconds();
     for (int64_t run = 1; run < runs; run++) {
-        run_all(job->arena, computations, stacks->count + 1, results);
+        progress_set(progress, "run", run + 1, runs);
+        run_all(job->arena, progress, computations, stacks->count + 1, results);
     }
+    const double finish = system_seconds();
+    arena_free(meanwhile);
     if (options->repeat > 1) {
         note("the first run took %.4g ms with its planning, and %" PRId64 " more took %.4g ms each",
-             1e3 * (warm - start), runs - 1, 1e3 * (system_seconds() - warm) / (double)(runs - 1));
+             1e3 * (warm - start), runs - 1, 1e3 * (finish - warm) / (double)(runs - 1));
     } else if (options->repeat) {
         note("the run took %.4g ms with its planning", 1e3 * (warm - start));
     }

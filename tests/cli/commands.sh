@@ -110,3 +110,20 @@ a_missing_gpu_is_an_error_unless_the_device_is_auto() {
     refuses cuda run cube --feed 2 --device cuda
     gives y:8 run cube --feed 2 --device auto
 }
+
+long_work_shows_progress_on_a_terminal_only() {
+    cube
+    local endless="timeout --foreground 2 ${program@Q} run cube --feed 2 --repeat 1000000000000"
+    bash -c "$endless" 2>err &
+    SHELL=$BASH script -qc "$endless" /dev/null >terminal
+    wait
+    holds terminal 'computing for 1 s, at run'
+    [[ ! -s err ]]
+}
+
+a_terminal_gets_a_graph_as_text_and_no_binary_values() {
+    cube
+    SHELL=$BASH script -qc "${program@Q} grad cube; ${program@Q} run cube --feed 2 --format npy" /dev/null >terminal
+    holds terminal 'name: "gradients/x"' 'the result is binary'
+    lacks terminal NUMPY
+}
