@@ -17,7 +17,7 @@ LIBS := -lprotobuf-c -lyaml -ljansson -lminizip -lz -lm -ldl -pthread
 
 # kernels/cpu/vector is compiled once for each instruction set; the program picks one when it starts.
 ISAS := baseline
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),)
 ISAS += avx2 avx512
 LIBS += -lmvec
 endif
