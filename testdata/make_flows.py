@@ -61,6 +61,31 @@ def assignments(x):
     }
 
 
+def references(x):
+    """v starts as 1 and gains 1 before each of three multiplications, which all read one Identity of it: 24 x."""
+    v = v1.Variable(1.0, dtype=tf.float64, use_resource=False, name="v")
+
+    def trip(i, a):
+        with tf.control_dependencies([a]):
+            gain = v1.assign_add(v, tf.ones_like(a))
+        with tf.control_dependencies([gain]):
+            return i + 1, a * v
+
+    return {"y": tf.while_loop(lambda i, a: i < 3, trip, (0, x), parallel_iterations=1)[1]}
+
+
+def lists_in_branches(x):
+    """The sum of x⁴ over every other one of n trips, through lists that a branch reads and writes."""
+    n = v1.placeholder(tf.int32, [], "n")
+    source = tf.TensorArray(tf.float64, n).unstack(tf.fill([n], x))
+
+    def trip(i, kept):
+        return i + 1, tf.cond(i % 2 > 0, lambda: kept.write(kept.size(), tf.square(source.read(i))), lambda: kept)
+
+    kept = tf.while_loop(lambda i, kept: i < n, trip, (0, tf.TensorArray(tf.float64, 0, dynamic_size=True)))[1]
+    return {"y": tf.reduce_sum(tf.square(kept.stack()))}
+
+
 @tf.function(input_signature=[tf.TensorSpec([], tf.float64, "x"), tf.TensorSpec([], tf.int32, "n")], autograph=False)
 def cases(x, n):
     """Trip i multiplies by x, adds x, or from then on doubles."""
@@ -76,5 +101,7 @@ write("lowered_case", convert_variables_to_constants_v2(cases.get_concrete_funct
 session_graph("trained_branch", trained_branch)
 session_graph("spare_results", spare_results)
 session_graph("assignments", assignments)
+session_graph("lists_in_branches", lists_in_branches)
 v1.disable_control_flow_v2()
 session_graph("trained_loop", trained_loop)
+session_graph("references", references)

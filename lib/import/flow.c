@@ -35,9 +35,7 @@ static void run_attempt(void *argument) {
     a->start = a->target->state;
     a->results = a->source->build(a->source, a->index, a->target, &a->values);
     for (Binding *result = a->results.items; result < a->results.items + a->results.count; result++) {
-        if (result->is_reference) {
-            *result = (Binding){variable_value(a->source->draft->importer, a->target->state, result->variable)};
-        }
+        *result = settled(a->source->draft->importer, a->target->state, *result);
     }
 }
 

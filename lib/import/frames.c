@@ -131,8 +131,15 @@ static Value selector_of(const Draft *d) {
     return sides_of(d)->is_indexed ? cast(d->graph, x, TYPE_INT32) : truth_of(d->graph, x);
 }
 
+/* Tools that prune a branch leave its Merge behind, with one input and no Switch. */
+static bool is_leftover(const Draft *d) {
+    return !d->instance->frames->sides[d->index] && input_count(d) == 1;
+}
+
 static void plan_merge(const Draft *d) {
-    if (d->entry->round == 0 && sides_of(d)->predicate.node != NO_NODE) {
+    if (is_leftover(d)) {
+        need_inputs(d, d->entry->round == 0, d->entry->round == 0);
+    } else if (d->entry->round == 0 && sides_of(d)->predicate.node != NO_NODE) {
         need(d, site_of(d->importer, d->instance, sides_of(d)->predicate));
     } else if (d->entry->round == 1) {
         const int taken = branch_taken(selector_of(d), sides_of(d)->side_count);
@@ -193,6 +200,11 @@ static Indices sibling_merges(const Draft *d) {
 }
 
 static void build_merge(const Draft *d) {
+    if (is_leftover(d)) {
+        give_identity(d, input_binding(d, 0));
+        give(d, (Binding){int_scalar(d->graph, 0)});
+        return;
+    }
     MergeGroup group = {d, sibling_merges(d)};
     Importer *im = d->importer;
     const bool is_computed = im->options.is_computed;
@@ -317,8 +329,7 @@ static void build_exit(const Draft *d) {
             fail(d->arena, "a variable of its loop has no Enter");
         }
         const Binding binding = resolve(d->importer, site_of(d->importer, d->instance, start));
-        PUSH(d->arena, &initial,
-             binding.is_reference ? (Binding){binding_value(d->importer, d->instance, binding)} : binding);
+        PUSH(d->arena, &initial, settled(d->importer, *state_of(d->instance), binding));
         is_invariant[i] = variable_behind(d, &parts, input_of(d, v->next.node, 0)) == i;
     }
     const State *before = *state_of(d->instance);

@@ -50,8 +50,7 @@ Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, c
 static Bindings inputs_from(const Draft *d, int first) {
     Bindings inputs = {0};
     for (int i = first; i < input_count(d); i++) {
-        const Binding input = input_binding(d, i);
-        PUSH(d->arena, &inputs, input.is_reference ? (Binding){input_value(d, i)} : input);
+        PUSH(d->arena, &inputs, settled(d->importer, *state_of(d->instance), input_binding(d, i)));
     }
     return inputs;
 }

@@ -18,6 +18,9 @@ typedef struct Binding {
     Value value;
     const Variable *variable;
     bool is_reference; /* the variable is read by whatever takes it as a tensor */
+    /* An Identity of a reference shares the variable's memory, so its readers see later assignments too. */
+    const Variable *shared;
+    Value shared_value; /* what the variable held when `value` was made */
     const TensorArray *array;
     const char *fault; /* of a function's result that needs an op which gtape lacks: what to tell whoever reads it */
 } Binding;
@@ -157,7 +160,10 @@ const State **state_of(Instance *instance);
 Value variable_value(Importer *im, const State *state, const Variable *variable);
 void assign_variable(const Importer *im, const State **state, const Variable *variable, Value value);
 
-/* A reference is read; any other handle is refused. */
+/* Reads a reference, or a value that shares a variable's memory. Anything else stays as it is. */
+Binding settled(Importer *im, const State *state, Binding binding);
+
+/* The same, but any other handle is refused. */
 Value binding_value(Importer *im, Instance *instance, Binding binding);
 
 /* Builds a function's results, and what it must run, on these arguments. Results may have faults. */

@@ -34,11 +34,18 @@ Binding input_binding(const Draft *d, int input) {
     return resolve(d->importer, site_named(d->importer, d->instance, d->def->input[input]));
 }
 
+Binding settled(Importer *im, const State *state, Binding binding) {
+    const Variable *variable = binding.is_reference ? binding.variable : binding.shared;
+    Value now = variable ? variable_value(im, state, variable) : NULL;
+    return !variable ? binding : (Binding){now == binding.shared_value ? binding.value : now};
+}
+
 Value binding_value(Importer *im, Instance *instance, Binding binding) {
-    if (!binding.value && !binding.is_reference) {
+    Value value = settled(im, *state_of(instance), binding).value;
+    if (!value) {
         fail(im->arena, "a handle stands where a tensor must");
     }
-    return binding.value ? binding.value : variable_value(im, *state_of(instance), binding.variable);
+    return value;
 }
 
 Value input_value(const Draft *d, int input) {
@@ -156,6 +163,14 @@ static void build_passing(const Draft *d) {
     }
 }
 
+static void build_identity(const Draft *d) {
+    build_passing(d);
+    const Binding input = input_binding(d, 0);
+    Binding *output = d->entry->outputs.items;
+    output->shared = input.is_reference ? input.variable : input.shared;
+    output->shared_value = output->shared ? variable_value(d->importer, *state_of(d->instance), output->shared) : NULL;
+}
+
 static void build_arithmetic_on_lists(const Draft *d) {
     if (!is_list(input_value(d, 0))) {
         build_ordinary(d);
@@ -212,7 +227,7 @@ static void build_print(const Draft *d) {
 const Handler ordinary_handler = {.build = build_ordinary};
 
 const Handler plain_handlers[] = {
-    {"Identity", build_passing, .is_in_catalog = true},
+    {"Identity", build_identity, .is_in_catalog = true},
     {"IdentityN", build_passing, .is_in_catalog = true},
     {"StopGradient", build_passing, .is_in_catalog = true},
     {"ZerosLike", build_arithmetic_on_lists, .is_in_catalog = true},

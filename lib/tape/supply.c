@@ -99,11 +99,12 @@ static Value forward_value_behind(const Supplier *s, Value value) {
                                                                                               : NULL;
 }
 
-/* Where only a value's size is asked for, only that is kept. */
+/* Where only a value's size is asked for, only that is kept. So it is for a list that could be had again, or a loop
+ * around this node would keep that list from every trip, and give each copy a gradient. */
 static bool keep_size_only(const Supplier *s, Node *n, Table *sizes) {
     const bool asks_size = same(n->op->name, "Shape") || same(n->op->name, "TensorListLength");
     Value asked = asks_size ? forward_value_behind(s, n->x[0]) : NULL;
-    if (!asked || s->is_constant[asked->id]) {
+    if (!asked || (s->is_constant[asked->id] && !is_list(asked))) {
         return false;
     }
     Value size = table_find(sizes, n->x, sizeof(Value));

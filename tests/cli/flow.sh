@@ -43,3 +43,18 @@ info_lists_every_output_of_a_loop() {
     succeeds info "$data/flows/spare_results.pb" --nodes 'while'
     holds out while:1 while:2
 }
+
+a_read_of_a_reference_variable_sees_the_assignments_before_its_reader() {
+    gives x:24,outputs/y:48 grad "$data/flows/references.pb" --of y --wrt x --feed 2 --with-outputs
+}
+
+a_merge_whose_other_branch_was_pruned_passes_its_input_on() {
+    cube
+    node z Merge y "attr { key: 'N' value { i: 1 } }" >>cube
+    gives x:12 grad cube --feed 2
+}
+
+# A copy of the list for each trip would take minutes.
+lists_that_pass_through_a_branch_are_not_copied_on_each_trip() {
+    gives x:300000 grad "$data/flows/lists_in_branches.pb" --of y --wrt x --feed x=1,n=50000 --order 2
+}
