@@ -4,8 +4,10 @@
 #include "ops/catalog.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define VERSION "0.1"
 
@@ -130,8 +132,18 @@ static void dispatch(void *argument) {
     sink_commit(sink);
 }
 
+/* A file that took the number of a closed stream would get that stream's messages. */
+static void hold_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0) {
+            open("/dev/null", O_RDONLY); /* takes the lowest free number, and still refuses writes */
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); /* a file that is too large is a failed write like any other */
+    hold_closed_streams();
     cpu_prepare_environment();
     Context context = context_default();
     context.on_warning = print_warning;

@@ -186,9 +186,9 @@ static const Option *find_option(Arena *arena, CommandSet command, const char *n
     fail(arena, "there is no option %s%s", name, *near ? near : "; see --help");
 }
 
-/* What an option is set to: the rest of its own word, or else the next word, which is NULL after the last. */
+/* What an option is set to: the rest of its own word, or else the next word. */
 static const char *option_value(Arena *arena, const Option *option, const char *equals, const char *next) {
-    if (option->kind == FLAG ? equals != NULL : !equals && (!next || starts_with(next, "--"))) {
+    if (option->kind == FLAG ? equals != NULL : !equals && starts_with(next, "--")) {
         fail(arena, "%s takes %s", option->name, option->argument ? option->argument : "no value");
     }
     return equals ? equals + 1 : option->kind == FLAG ? "" : next;
@@ -209,9 +209,9 @@ Options options_parse(Arena *arena, CommandSet command, int count, char *const *
             continue;
         }
         const char *equals = strchr(argument, '=');
-        const char *next = i + 1 < count ? arguments[i + 1] : NULL;
+        const char *next = i + 1 < count ? arguments[i + 1] : "--";
         const Option *option = find_option(arena, command, substring(arena, argument, strcspn(argument, "=")));
-        if (option->field == AT(nodes) && (equals || (next && *next != '-'))) {
+        if (option->field == AT(nodes) && (equals || *next != '-')) {
             options.nodes = true;
             glob = equals ? equals + 1 : arguments[++i];
         } else {

@@ -57,13 +57,26 @@ static bool selects(const Job *job, const char *item, const Choice *choice, cons
                           rank_of(choice->value) >= 1;
 }
 
+/* What @inputs means under --unconnected zero. Elsewhere it leaves out unread inputs, so that labels need no feed. */
+static Choices all_float_inputs(const Job *job, const Ports *inputs) {
+    Choices found = {0};
+    for (const Port *port = inputs->items; port < inputs->items + inputs->count; port++) {
+        Value value = importer_try(job->importer, port->tensor) ? importer_value(job->importer, port->tensor) : NULL;
+        if (value && type_in(value->type, TRAINABLE)) {
+            PUSH(job->arena, &found, (Choice){model_name(job->model, port->tensor), port->tensor, value, false});
+        }
+    }
+    return found;
+}
+
 Choices expand_selector(const Job *job, const char *item, const char *option) {
     if (*item == '@' && !same(item, "@inputs") && !same(item, "@weights") && !same(item, "@trainable")) {
         fail(job->arena, "%s: there is no selector %s; there are @inputs, @weights and @trainable", option, item);
     }
     const Choices read = read_tensors(job);
     const Ports inputs = model_inputs(job->model, false);
-    Choices found = {0};
+    const bool wants_unread = same(item, "@inputs") && job->call->options->unconnected == UNCONNECTED_ZERO;
+    Choices found = wants_unread ? all_float_inputs(job, &inputs) : (Choices){0};
     for (int round = 0; round < 2 && found.count == 0; round++) {
         for (int i = 0; i < read.count; i++) {
             if (selects(job, item, &read.items[i], &inputs, round == 0)) {

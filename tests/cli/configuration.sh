@@ -32,6 +32,8 @@ a_fault_is_named_with_its_line() {
         printf 'seed: 1\n%s\n' "$fault" >faulty.yaml
         refuses 'faulty.yaml, line 2' grad cube --feed 2 --config faulty.yaml
     done
+    echo 'gradients: {y: Identiy}' >typo.yaml
+    refuses "did you mean 'Identity'" grad cube --feed 2 --config typo.yaml
     refuses missing.yaml grad cube --feed 2 --config missing.yaml
 }
 
@@ -64,4 +66,8 @@ a_rule_for_no_node_gets_a_warning() {
     echo 'gradients: {sqare: Mul}' >gtape.yaml
     gives x:12 grad cube --feed 2
     holds err "'sqare' is neither an op nor a node"
+    echo 'gradients: {y: Identity, "unscaled:0": Mul, unscaled: AddV2}' >gtape.yaml
+    gives dense/bias:10 grad "$data/affine" --feed ones --wrt dense/bias
+    holds err "'y' is neither" "'unscaled:0' is neither"
+    lacks err "'unscaled'"
 }

@@ -154,3 +154,9 @@ each_output_gets_its_own_change_along_a_tangent() {
     cube
     gives y:12,square:4,x:1 grad cube --feed 2 --of y,square,x --jvp 1
 }
+
+an_input_that_nothing_reads_is_watched_only_if_zeros_are_asked_for() {
+    { input a 1; input labels 2; T=INT32 input count 1; node y Square a; } >model
+    gives 'a:[6]' grad model --of y --feed 'a=[3]' --wrt @inputs
+    gives 'a:[6],labels:[0,0]' grad model --of y --feed 'a=[3]' --wrt @inputs --unconnected zero
+}

@@ -172,3 +172,9 @@ abridged_text_in_a_file_gets_a_warning() {
     succeeds run cube --feed ones:20 -o y.txt
     [[ ! -s err ]]
 }
+
+a_closed_standard_error_does_not_spill_into_the_output_file() {
+    product
+    "$program" grad product --feed a=2,b=1 -o gradients.json 2>&-
+    printf '{"a": 4.0,\n "b": 4.0}\n' | cmp - gradients.json
+}
