@@ -86,6 +86,23 @@ def lists_in_branches(x):
     return {"y": tf.reduce_sum(tf.square(kept.stack()))}
 
 
+def write_old_arrays():
+    """x + x² + x³ as a scan, with its TensorArrays rewritten as TensorFlow 0.12 had them."""
+    with tf.Graph().as_default() as graph:
+        tf.reduce_sum(tf.scan(tf.multiply, tf.fill([3], v1.placeholder(tf.float64, [], "x"))), name="y")
+        tf.constant(0.0, name="flow")
+    message = graph.as_graph_def()
+    message.versions.producer = 17
+    flows = {f"{node.name}:1" for node in message.node if node.op == "TensorArrayV3"}
+    for node in message.node:
+        node.input[:] = ["flow" if name in flows else name for name in node.input]
+        node.op = node.op.replace("V3", "V2")
+        node.attr.pop("identical_element_shapes", None)
+        if node.attr.get("T") and node.attr["T"].type == tf.resource.as_datatype_enum:
+            node.attr["T"].type = tf.string.as_datatype_enum
+    (FOLDER / "old_arrays.pb").write_bytes(message.SerializeToString())
+
+
 @tf.function(input_signature=[tf.TensorSpec([], tf.float64, "x"), tf.TensorSpec([], tf.int32, "n")], autograph=False)
 def cases(x, n):
     """Trip i multiplies by x, adds x, or from then on doubles."""
@@ -105,3 +122,4 @@ session_graph("lists_in_branches", lists_in_branches)
 v1.disable_control_flow_v2()
 session_graph("trained_loop", trained_loop)
 session_graph("references", references)
+write_old_arrays()

@@ -7,14 +7,36 @@
 
 #define OF_TYPE(type) ATTRS(TYPE_ATTR("element_dtype", type))
 
-static void build_array(const Draft *d) {
+static TensorArray *declared_array(const Draft *d) {
     static const Op attributes = {.attrs = "dtype element_shape=unknown dynamic_size=false"};
     const Node n = {&attributes, .attrs = draft_attrs(d)};
     const TensorArray array = {attr_type(d->arena, &n, "dtype"), attr_shape(d->arena, &n, "element_shape"),
                                attr_bool(d->arena, &n, "dynamic_size")};
-    give(d, (Binding){.array = CLONE(d->arena, TensorArray, &array)});
-    give(d, (Binding){APPLY_WITH(d->graph, "TensorListReserve", OF_TYPE(array.type),
-                                 shape_constant(d->graph, array.element_shape), input_value(d, 0))});
+    return CLONE(d->arena, TensorArray, &array);
+}
+
+static void build_array(const Draft *d) {
+    const TensorArray *array = declared_array(d);
+    give(d, (Binding){.array = array});
+    give(d, (Binding){APPLY_WITH(d->graph, "TensorListReserve", OF_TYPE(array->type),
+                                 shape_constant(d->graph, array->element_shape), input_value(d, 0))});
+}
+
+static void build_array_without_flow(const Draft *d) {
+    TensorArray *array = declared_array(d);
+    array->size = input_value(d, 0);
+    give(d, (Binding){.array = array});
+}
+
+static Value empty_list(Graph *g, DType type) {
+    return APPLY_WITH(g, "EmptyTensorList", OF_TYPE(type), int_scalar(g, UNKNOWN), int_scalar(g, UNKNOWN));
+}
+
+Value list_before(Graph *g, Value list) {
+    while (value_made_by(list, "Identity")) {
+        list = list->node->x[0];
+    }
+    return empty_list(g, value_made_by(list, "TensorListSetItem") ? list->node->x[2]->type : TYPE_FLOAT32);
 }
 
 static const TensorArray *array_of(const Draft *d) {
@@ -26,7 +48,14 @@ static const TensorArray *array_of(const Draft *d) {
 }
 
 static Value list_of(const Draft *d) {
-    return input_value(d, input_count(d) - 1);
+    Graph *g = d->graph;
+    const TensorArray *array = array_of(d);
+    Value flow = input_value(d, input_count(d) - 1);
+    if (!array->size) {
+        return flow;
+    }
+    Value list = is_list(flow) ? flow : empty_list(g, array->type);
+    return APPLY(g, "TensorListResize", list, APPLY(g, "Maximum", list_length(g, list), array->size));
 }
 
 /* What the array and the reading node know of the elements' shape. */
@@ -80,7 +109,7 @@ static void build_close(const Draft *d) {
 }
 
 static void build_none(const Draft *d) {
-    give_node(d, flow_stand_in(d->graph, TYPE_VARIANT, &UNKNOWN_SHAPE)->node);
+    give_node(d, empty_list(d->graph, TYPE_FLOAT32)->node);
 }
 
 static void build_some(const Draft *d) {
@@ -88,13 +117,11 @@ static void build_some(const Draft *d) {
         fail(d->arena, "gtape handles an Optional of one tensor, and this has %d", input_count(d));
     }
     Value x = input_value(d, 0);
-    Value any = int_scalar(d->graph, UNKNOWN);
-    Value none = APPLY_WITH(d->graph, "EmptyTensorList", OF_TYPE(x->type), any, any);
-    give_node(d, APPLY(d->graph, "TensorListPushBack", none, x)->node);
+    give_node(d, APPLY(d->graph, "TensorListPushBack", empty_list(d->graph, x->type), x)->node);
 }
 
 static void build_has_value(const Draft *d) {
-    give_node(d, compared(d->graph, "Greater", list_length(d->graph, list_of(d)), 0)->node);
+    give_node(d, compared(d->graph, "Greater", list_length(d->graph, input_value(d, 0)), 0)->node);
 }
 
 static void build_get_value(const Draft *d) {
@@ -103,19 +130,27 @@ static void build_get_value(const Draft *d) {
         fail(d->arena, "gtape handles an Optional of one tensor, whose type the attribute 'output_types' must give");
     }
     Graph *g = d->graph;
-    give_node(d, list_get(g, list_of(d), int_scalar(g, 0), (DType)types->items->integer, int_scalar(g, UNKNOWN))->node);
+    give_node(
+        d,
+        list_get(g, input_value(d, 0), int_scalar(g, 0), (DType)types->items->integer, int_scalar(g, UNKNOWN))->node);
 }
 
+#define OF_BOTH_VERSIONS(op, build, kind) \
+    {op "V2", build, NULL, kind}, {       \
+        op "V3", build, NULL, kind        \
+    }
+
 const Handler array_handlers[] = {
+    {"TensorArrayV2", build_array_without_flow, NULL, OP_KIND_CONSTANT},
     {"TensorArrayV3", build_array, NULL, OP_KIND_CONSTANT},
-    {"TensorArrayReadV3", build_read},
-    {"TensorArrayWriteV3", build_write},
-    {"TensorArrayGatherV3", build_gather},
-    {"TensorArrayScatterV3", build_scatter},
-    {"TensorArrayConcatV3", build_concat},
-    {"TensorArraySplitV3", build_split},
-    {"TensorArraySizeV3", build_size, NULL, OP_KIND_CONSTANT},
-    {"TensorArrayCloseV3", build_close, NULL, OP_KIND_CONSTANT},
+    OF_BOTH_VERSIONS("TensorArrayRead", build_read, OP_KIND_DIFFERENTIABLE),
+    OF_BOTH_VERSIONS("TensorArrayWrite", build_write, OP_KIND_DIFFERENTIABLE),
+    OF_BOTH_VERSIONS("TensorArrayGather", build_gather, OP_KIND_DIFFERENTIABLE),
+    OF_BOTH_VERSIONS("TensorArrayScatter", build_scatter, OP_KIND_DIFFERENTIABLE),
+    OF_BOTH_VERSIONS("TensorArrayConcat", build_concat, OP_KIND_DIFFERENTIABLE),
+    OF_BOTH_VERSIONS("TensorArraySplit", build_split, OP_KIND_DIFFERENTIABLE),
+    OF_BOTH_VERSIONS("TensorArraySize", build_size, OP_KIND_CONSTANT),
+    OF_BOTH_VERSIONS("TensorArrayClose", build_close, OP_KIND_CONSTANT),
     {"OptionalNone", build_none, NULL, OP_KIND_CONSTANT},
     {"OptionalFromValue", build_some},
     {"OptionalHasValue", build_has_value, NULL, OP_KIND_CONSTANT},

@@ -128,6 +128,11 @@ static bool close_body(Loop *loop, Attempt *body) {
         Value result = i < loop->carried.count ? body->results.items[loop->carried.items[i]].value
                                                : variable_value(d->importer, body->target->state,
                                                                 loop->assigned.items[i - loop->carried.count]);
+        if (is_list(result) && loop->starts.items[i]->type == TYPE_FLOAT32) { /* the flow of an old TensorArray */
+            loop->starts.items[i] = list_before(d->graph, result);
+            loop->shapes.items[i] = UNKNOWN_SHAPE;
+            holds = false;
+        }
         const Shape joined = shape_joined(&loop->shapes.items[i], result->shape);
         holds &= shape_equal(&joined, &loop->shapes.items[i]);
         loop->shapes.items[i] = joined;

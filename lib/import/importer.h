@@ -11,6 +11,7 @@ typedef struct TensorArray {
     DType type;
     const Shape *element_shape;
     bool grows;
+    Value size; /* only in TensorFlow 0.12, where the flow starts as a number that has nothing to do with the array */
 } TensorArray;
 
 /* What an output of the model stands for: a value, or a handle, which exists only while importing. */
@@ -165,6 +166,9 @@ Binding settled(Importer *im, const State *state, Binding binding);
 
 /* The same, but any other handle is refused. */
 Value binding_value(Importer *im, Instance *instance, Binding binding);
+
+/* An empty list, for the elements that were last written to `list`. */
+Value list_before(Graph *g, Value list);
 
 /* Builds a function's results, and what it must run, on these arguments. Results may have faults. */
 Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, const Bindings *arguments,

@@ -58,3 +58,8 @@ a_merge_whose_other_branch_was_pruned_passes_its_input_on() {
 lists_that_pass_through_a_branch_are_not_copied_on_each_trip() {
     gives x:300000 grad "$data/flows/lists_in_branches.pb" --of y --wrt x --feed x=1,n=50000 --order 2
 }
+
+the_tensor_arrays_of_tensorflow_0_12_have_no_flow_of_their_own() {
+    gives x:17,outputs/y:14 grad "$data/flows/old_arrays.pb" --of y --feed 2 --with-outputs
+    gtape grad "$data/flows/old_arrays.pb" --of y | gives x:14 grad - --wrt x --feed x=2
+}
