@@ -103,6 +103,20 @@ def write_old_arrays():
     (FOLDER / "old_arrays.pb").write_bytes(message.SerializeToString())
 
 
+def write_counted_rule():
+    """x, with a custom gradient that reads a variable which the forward pass raises from 1 to 2."""
+    module = tf.Module()
+    module.count = tf.Variable(1.0, dtype=tf.float64, trainable=False)
+
+    def counted(x):
+        module.count.assign_add(1.0)
+        return {"y": tf.custom_gradient(lambda a: (tf.identity(a), lambda dy: dy * module.count))(x)}
+
+    module.counted = tf.function(counted, input_signature=[tf.TensorSpec([], tf.float64, "x")], autograph=False)
+    tf.saved_model.save(module, str(FOLDER / "counted_rule"), module.counted)
+    (FOLDER / "counted_rule/fingerprint.pb").unlink()
+
+
 @tf.function(input_signature=[tf.TensorSpec([], tf.float64, "x"), tf.TensorSpec([], tf.int32, "n")], autograph=False)
 def cases(x, n):
     """Trip i multiplies by x, adds x, or from then on doubles."""
@@ -119,6 +133,7 @@ session_graph("trained_branch", trained_branch)
 session_graph("spare_results", spare_results)
 session_graph("assignments", assignments)
 session_graph("lists_in_branches", lists_in_branches)
+write_counted_rule()
 v1.disable_control_flow_v2()
 session_graph("trained_loop", trained_loop)
 session_graph("references", references)

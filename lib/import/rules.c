@@ -70,7 +70,7 @@ static void apply_stored(const Rule *rule, Graph *g, const Backward *op) {
     for (int i = 0; i < stored->captures.count; i++) {
         PUSH(g->arena, &arguments, stored->captures.items[i]);
     }
-    Target target = {g, NULL, true};
+    Target target = {g, stored->importer->root->target->state, true}; /* the forward pass has made its assignments */
     const Bindings results =
         inline_function(stored->importer, stored->instance, stored->node, stored->function, &arguments, &target);
     int given = 0;

@@ -220,6 +220,22 @@ static bool keeps_house(const Pb__Node *node) {
     return found;
 }
 
+/* Each kind of output counts only if there are none before it. */
+enum { MARKED, COMPUTED, EXIT, BARE, KINDS };
+
+/* KINDS for a node that is no output. One that `is_inner` is read by another, or lies in a loop or a branch. */
+static int output_kind(const Model *model, int index, bool is_inner) {
+    const Pb__Node *node = model->top->body->nodes[index];
+    const bool is_bare =
+        same(node->op, "Const") || starts_with(node->op, "Placeholder") || model->variables_by_node[index];
+    return node_attr(node, RESULT_MARK) ? MARKED
+           : is_inner                   ? KINDS
+           : same(node->op, "Exit")     ? EXIT
+           : keeps_house(node)          ? KINDS
+           : is_bare                    ? BARE
+                                        : COMPUTED;
+}
+
 Ports model_outputs(const Model *model) {
     if (model->signature) {
         return signature_ports(model, false);
@@ -235,18 +251,10 @@ Ports model_outputs(const Model *model) {
         }
     }
     const Frames *frames = body_frames(model, model->top->body);
-    enum { MARKED, COMPUTED, EXIT, BARE, KINDS }; /* each kind counts only if there are none before it */
     Ports kinds[KINDS] = {{0}};
     for (int i = 0; i < body->node_count; i++) {
         const Pb__Node *node = body->nodes[i];
-        const bool is_bare =
-            same(node->op, "Const") || starts_with(node->op, "Placeholder") || model->variables_by_node[i];
-        const int kind = node_attr(node, RESULT_MARK)             ? MARKED
-                         : is_read[i] || frames->homes[i]->parent ? KINDS
-                         : same(node->op, "Exit")                 ? EXIT
-                         : keeps_house(node)                      ? KINDS
-                         : is_bare                                ? BARE
-                                                                  : COMPUTED;
+        const int kind = output_kind(model, i, is_read[i] || frames->homes[i]->parent);
         if (kind < KINDS) {
             PUSH(model->arena, &kinds[kind], (Port){node->name, {model->top, i, 0}});
         }

@@ -63,3 +63,7 @@ the_tensor_arrays_of_tensorflow_0_12_have_no_flow_of_their_own() {
     gives x:17,outputs/y:14 grad "$data/flows/old_arrays.pb" --of y --feed 2 --with-outputs
     gtape grad "$data/flows/old_arrays.pb" --of y | gives x:14 grad - --wrt x --feed x=2
 }
+
+a_custom_gradient_reads_variables_as_the_forward_pass_left_them() {
+    gives x:2 grad "$data/flows/counted_rule" --feed 5
+}
