@@ -94,6 +94,7 @@ static const Fact facts[] = {
     {"Pow", "[0,0] [0,2]", "", "[1,0]", TYPE_COMPLEX128},
     {"Pow", "[0,0,0] [0,1,2]", "0", "[0,1,0]", TYPE_COMPLEX128},
     {"Sign", "[0," Z(3, 4) "]", "", "[0," Z(0.6, 0.8) "]", TYPE_COMPLEX128},
+    {"Sign", Z(3, 4), "0", "0", TYPE_COMPLEX128},
     {"ComplexAbs", "[0," Z(3, 4) "]", "0", "[0," Z(0.6, 0.8) "]", TYPE_COMPLEX64},
     {"Expm1", Z(1e-20, 2e-20), "", Z(1e-20, 2e-20), TYPE_COMPLEX128},
     {"Log1p", Z(1e-20, 2e-20), "", Z(1e-20, 2e-20), TYPE_COMPLEX128},

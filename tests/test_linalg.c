@@ -111,6 +111,31 @@ TEST(tied_values_have_a_gradient) {
     assert_equals(evaluate_one(g, gradient_of(g, nuclear_norm, constant(g, "[[2,0],[0,2]]"))), "[[1,0],[0,1]]");
 }
 
+static int tie_warnings;
+
+static void count_tie(const char *message) {
+    tie_warnings += strstr(message, "tied") != NULL;
+}
+
+static int warnings_at(Function function, const char *matrix) {
+    arena_context(test_arena)->on_warning = count_tie;
+    tie_warnings = 0;
+    Graph *g = graph_new(test_arena, test_catalog);
+    evaluate_one(g, gradient_of(g, function, constant(g, matrix)));
+    return tie_warnings;
+}
+
+TEST(tied_vectors_are_warned_of) {
+    ck_assert_int_eq(warnings_at(hermitian_sine, "[[2,0],[0,2]]"), 1);
+    ck_assert_int_eq(warnings_at(hermitian_sine, "[[1,1,1],[1,1,1],[1,1,1]]"), 1);
+    ck_assert_int_eq(warnings_at(eigen_sine, "[[2,0],[0,2]]"), 1);
+    ck_assert_int_eq(warnings_at(singular_sine, "[[0,2],[-2,0]]"), 1);
+    ck_assert_int_eq(warnings_at(singular_sine, "[[1,2,3],[2,4,6]]"), 1);
+    ck_assert_int_eq(warnings_at(singular_sine, "[[1,2],[2,4]]"), 0);
+    ck_assert_int_eq(warnings_at(hermitian_sine, "[[2,0],[0,3]]"), 0);
+    ck_assert_int_eq(warnings_at(nuclear_norm, "[[2,0],[0,2]]"), 0);
+}
+
 static void assert_all_nan(Graph *g, Value x) {
     assert_equals(evaluate_one(g, reduced(g, "All", APPLY(g, "IsNan", x), iota(g, rank_value(g, x)))), "true");
 }
@@ -168,6 +193,7 @@ void linalg_tests(TCase *tests) {
     tcase_add_loop_test(tests, determinants_have_derivatives_at_every_rank, 0, 6);
     tcase_add_test(tests, determinants_keep_their_digits_at_any_scale);
     tcase_add_test(tests, tied_values_have_a_gradient);
+    tcase_add_test(tests, tied_vectors_are_warned_of);
     tcase_add_test(tests, what_has_no_answer_is_nan);
     tcase_add_test(tests, least_squares_takes_the_shortest_solution);
     tcase_add_test(tests, a_matrix_without_columns_has_a_full_basis);

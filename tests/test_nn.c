@@ -3,6 +3,8 @@
 #include "tape/derivatives.h"
 #include "tests/support/trial.h"
 
+#include <stdio.h>
+
 /* A node on literals, which are separated by spaces and are float32 unless a type and `=` come first. */
 typedef struct Call {
     const char *op;
@@ -57,6 +59,11 @@ static const Call answers[] = {
     {"FakeQuantWithMinMaxVars", "[-1,2] 0 0", NULL, "[0,0]", "[1,1]"},
     {"QuantizeAndDequantizeV2", "[0,0] 0 0", NULL, "[0,0]", "[1,1]"},
     {"RGBToHSV", "[[0,0,0],[0,2,0]]", NULL, "[[0,0,0],[0.33333333,1,2]]", "[[1,0,0],[-0.08333333,1,-0.41666667]]"},
+    {"FractionalMaxPool", "[[[[1],[5],[5],[2]]]]", "pooling_ratio=[1,1,2,1] overlapping=true", "[[[[5],[5]]]]",
+     "[[[[0],[1],[1],[0]]]]"},
+    {"FractionalAvgPool", "[[[[1],[5],[6],[2]]]]", "pooling_ratio=[1,1,2,1] overlapping=true pseudo_random=true",
+     "[[[[4],[4]]]]"},
+    {"Bitcast", "int32=[1065353216,-1073741824]", "type=float32", "[1,-2]"},
     {"IsotonicRegression", "[5,1,3,0]", NULL, "[5,2,2,0]", "[1,1,1,1]"},
 };
 
@@ -89,6 +96,9 @@ static const Call refusals[] = {
     {"CTCLoss", EVEN_ODDS "int64=[[0,1],[0,0]] int32=[0,0] int32=[2]", NULL, "in order"},
     {"BlockLSTM", "int64=2 [[[1]]] [[0]] [[0]] [[1,1,1,1],[1,1,1,1]] [0] [0] [0] [0,0,0,0]", NULL, "seq_len_max"},
     {"FakeQuantWithMinMaxArgs", "[1]", "num_bits=17", "num_bits"},
+    {"FractionalMaxPool", ROW, "pooling_ratio=[1,1,3,1]", "pooling ratio"},
+    {"FractionalAvgPoolGrad", "int64=[1,1,2,1] " ROW " int64=[0,1] int64=[0,2,3]", NULL, "pooling sequence"},
+    {"Bitcast", "[1,2,3]", "type=int64", "must be 2"},
     {"RGBToHSV", "[1,2,3,4,5,6]", NULL, "3 channels"},
 };
 
@@ -156,10 +166,29 @@ TEST(recurrences_of_unknown_length_have_the_unrolled_gradient) {
     assert_close(gradient_over_time(round, UNKNOWN), gradient_over_time(round, 4), 1e-5, 0.01, "the gradient");
 }
 
+static char last_warning[MAX_MESSAGE];
+
+static void keep_warning(const char *message) {
+    snprintf(last_warning, sizeof last_warning, "%s", message);
+}
+
+TEST(channels_that_may_be_grouped_are_warned_of) {
+    arena_context(test_arena)->on_warning = keep_warning;
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value x = graph_input(g, TYPE_FLOAT32, &SHAPE(1, 3, 3, round ? UNKNOWN : 2));
+    Value dy = graph_input(g, TYPE_FLOAT32, &SHAPE(1, 2, 2, 4));
+    const Attrs attrs = attrs_parse(test_arena, "strides=[1,1,1,1] padding='VALID'");
+    const Node *n = APPLY_WITH(g, "Conv2DBackpropFilter", attrs, x, INTS(g, 2, 2, 2, 4), dy)->node;
+    last_warning[0] = '\0';
+    n->op->respell(g, n);
+    ck_assert_int_eq(strstr(last_warning, "groups") != NULL, round);
+}
+
 void nn_tests(TCase *tests) {
     tcase_add_loop_test(tests, ops_give_known_answers, 0, LENGTH(answers));
     tcase_add_loop_test(tests, unsound_nodes_are_refused, 0, LENGTH(refusals));
     tcase_add_loop_test(tests, resizings_agree_with_their_grad_ops, 0, 6);
+    tcase_add_loop_test(tests, channels_that_may_be_grouped_are_warned_of, 0, 2);
     tcase_add_test(tests, crops_agree_with_their_grad_ops);
     tcase_add_loop_test(tests, recurrences_of_unknown_length_have_the_unrolled_gradient, 0, 2);
 }

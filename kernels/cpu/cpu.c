@@ -1,5 +1,7 @@
 #include "kernels/cpu/kernels.h"
 
+#include <string.h>
+
 Isa cpu_widest_isa(void) {
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
@@ -21,6 +23,28 @@ static void run_requirement(const Launch *launch, char *workspace) {
 
 static void prepare_requirement(Arena *arena, Launch *launch) {
     launch->run = run_requirement;
+}
+
+static void run_expectation(const Launch *launch, char *workspace) {
+    bool *has_warned = (bool *)launch->state;
+    if (!*view_data(launch->step->inputs[0]) && !*has_warned) {
+        *has_warned = true;
+        warn(launch->device->arena, "%s", launch->step->complaint);
+    }
+}
+
+static void prepare_expectation(Arena *arena, Launch *launch) {
+    launch->state = NEW(arena, bool);
+    launch->run = run_expectation;
+}
+
+static void run_bitcast(const Launch *launch, char *workspace) {
+    const View y = launch->step->outputs[0];
+    memcpy(view_data(y), view_data(launch->step->inputs[0]), view_count(y) * type_size(view_type(y)));
+}
+
+static void prepare_bitcast(Arena *arena, Launch *launch) {
+    launch->run = run_bitcast;
 }
 
 #define LOOPS_OF(isa) .loops = &map_loops_##isa, .floats = &floats_##isa, .doubles = &doubles_##isa
@@ -46,7 +70,9 @@ static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
                             [STEP_FACTORIZATION] = prepare_factorization,
                             [STEP_FOURIER] = prepare_fourier,
                             [STEP_RANDOM] = prepare_random,
-                            [STEP_REQUIRE] = prepare_requirement},
+                            [STEP_BITCAST] = prepare_bitcast,
+                            [STEP_REQUIRE] = prepare_requirement,
+                            [STEP_EXPECT] = prepare_expectation},
                            system_allocate,
                            system_release};
     cpu->isa = isa;

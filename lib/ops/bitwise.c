@@ -1,4 +1,4 @@
-/* The bits of integers. Short ones are computed widened, so their own width is applied here. */
+/* The bits of numbers. Short integers are computed widened, so their own width is applied here. */
 #include "ops/chain.h"
 
 #include <math.h>
@@ -23,6 +23,33 @@ static void lower_population_count(Lowering *l, const Node *n, const View *x, Vi
     *y = lower_cast(l, LOWER_MAP(l, SCALAR_COUNT_BITS, bits), TYPE_UINT8);
 }
 
+/* A wider type becomes a last axis of narrower ones, and the other way round. */
+static void infer_bitcast(Graph *g, const Node *n, Shape *y) {
+    const DType from = n->x[0]->type;
+    const DType to = attr_type(g->arena, n, "type");
+    if (!type_in(to, NUMBERS)) {
+        fail(g->arena, "gtape has no Bitcast to %s", type_name(to));
+    }
+    if (g->is_wide && (type_in(from, TRAINABLE) || type_in(to, TRAINABLE))) {
+        fail(g->arena, "the bits of a float change when it is widened to float64; compute in the stored precision");
+    }
+    *y = *n->x[0]->shape;
+    if (y->rank != UNKNOWN && type_size(from) > type_size(to)) {
+        shape_append(g->arena, y, type_size(from) / type_size(to));
+    } else if (y->rank != UNKNOWN && type_size(from) < type_size(to)) {
+        const int parts = type_size(to) / type_size(from);
+        if (y->rank == 0 || !sizes_compatible(y->dims[--y->rank], parts)) {
+            fail(g->arena, "the input has the shape %s, and its last size must be %d",
+                 shape_text(g->arena, n->x[0]->shape), parts);
+        }
+    }
+}
+
+static void lower_bitcast(Lowering *l, const Node *n, const View *x, View *y) {
+    const View bytes = lower_dense(l, x[0]);
+    *y = lower_step(l, (Step){.kind = STEP_BITCAST}, &bytes, 1, n->y[0]->type, *n->y[0]->shape);
+}
+
 #define SHIFT(scalar) .infer = infer_broadcast, .lower = lower_shift, .variant = (scalar)
 
 const Op bitwise_ops[] = {
@@ -34,5 +61,6 @@ const Op bitwise_ops[] = {
     {"Invert", "T", "y", NULL, INTEGERS, OP_CONSTANT, ELEMENTWISE(SCALAR_NOT)},
     {"PopulationCount", "T", "y:uint8", NULL, INTEGERS, OP_CONSTANT, .infer = infer_like_input,
      .lower = lower_population_count},
+    {"Bitcast", "T", "output:type", "type", NUMBERS, .infer = infer_bitcast, .lower = lower_bitcast},
     {0},
 };

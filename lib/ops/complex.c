@@ -46,8 +46,12 @@ static Value simplify_conj(Graph *g, const Node *n) {
     return inner ? inner->x[0] : NULL;
 }
 
+/* The slope is the conjugate of Sign, spelled out because Sign has no gradient to give to the next order. */
 static void abs_gradient(Graph *g, const Backward *op) {
-    op->dx[0] = mul_or_zero(g, cast(g, op->dy[0], op->x[0]->type), conjugate(g, APPLY(g, "Sign", op->x[0])));
+    Value z = op->x[0];
+    Value slope = complex_of(g, APPLY(g, "DivNoNan", real_part(g, z), op->y[0]),
+                             APPLY(g, "DivNoNan", neg(g, imaginary_part(g, z)), op->y[0]));
+    op->dx[0] = mul_or_zero(g, cast(g, op->dy[0], z->type), slope);
 }
 
 static void expand_angle(Graph *g, const Node *n, Value *y) {

@@ -223,6 +223,9 @@ static Value respell_convolution(Graph *g, const Node *n) {
     if (kind_of(n) == DEPTHWISE && c.window.axes[1].stride != c.window.axes[2].stride) {
         warn(g->arena, "TensorFlow's CPU has no depthwise kernel for strides that differ");
     }
+    if (kind_of(n) != DEPTHWISE && c.groups == UNKNOWN) {
+        warn(g->arena, "the number of channels is unknown, and TensorFlow's CPU has no kernel if they come in groups");
+    }
     return kind_of(n) != DEPTHWISE && c.groups > 1 ? group_by_group(g, n, (int)least(c.groups, INT32_MAX)) : NULL;
 }
 

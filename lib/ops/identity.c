@@ -65,6 +65,15 @@ static void lower_assert(Lowering *l, const Node *n, const View *x, View *y) {
     lower_require(l, x[0], text_string(&complaint));
 }
 
+static void infer_nothing(Graph *g, const Node *n, Shape *y) {
+}
+
+static void lower_expectation(Lowering *l, const Node *n, const View *x, View *y) {
+    lower_expect(l, x[0], attr_string(l->arena, n, "message"));
+}
+
+#define PASSING ANY_TYPE, .expand = expand_identity
+
 const Op identity_ops[] = {
     {"Const", "", "output:dtype", "dtype value", .flags = OP_CONSTANT, .infer = infer_constant,
      .evaluate = evaluate_constant},
@@ -80,6 +89,8 @@ const Op identity_ops[] = {
      .gradient = check_numerics_gradient},
     {"Assert", "bool T*?", "", "summarize=3", .flags = OP_CONSTANT | OP_CHECKS, .infer = infer_assert,
      .lower = lower_assert},
+    {"_WarnUnless", "bool", "", "message", .flags = OP_CONSTANT | OP_CHECKS | OP_INTERNAL, .infer = infer_nothing,
+     .lower = lower_expectation},
 
     {"NoOp", "", "", .flags = OP_CONSTANT, .expand = expand_identity},
     {"Identity", "T", "output", NULL, ANY_TYPE, .expand = expand_identity, .gradient = identity_gradient},
@@ -87,5 +98,13 @@ const Op identity_ops[] = {
     {"Snapshot", "T", "output", NULL, ANY_TYPE, .expand = expand_identity},
     {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_identity},
     {"PreventGradient", "T", "output", "message=''", ANY_TYPE, .expand = expand_identity, .gradient = prevent_gradient},
+
+    /* Marks for debuggers, compilers and meshes of devices. */
+    {"DebugGradientIdentity", "T", "output", NULL, PASSING},
+    {"XlaSharding", "T", "output", "sharding='' unspecified_dims=[]", PASSING},
+    {"CopyToMesh", "T", "output", "mesh", PASSING},
+    {"CopyToMeshGrad", "T T", "output", NULL, PASSING},
+    {"Relayout", "T", "output", "layout", PASSING},
+    {"RelayoutLike", "T U", "output", NULL, PASSING},
     {0},
 };

@@ -7,13 +7,21 @@ static void abs_gradient(Graph *g, const Backward *op) {
     chain(g, op, APPLY(g, "Sign", op->x[0]));
 }
 
-/* The sign of a complex number is its direction, which turns smoothly. */
-static void expand_complex_sign(Graph *g, const Node *n, Value *y) {
-    Value z = n->x[0];
-    if (type_in(z->type, COMPLEXES)) {
-        Value size = magnitude(g, z);
-        *y = complex_of(g, APPLY(g, "DivNoNan", real_part(g, z), size),
-                        APPLY(g, "DivNoNan", imaginary_part(g, z), size));
+/* The sign of a complex number is its direction. */
+static void lower_sign(Lowering *l, const Node *n, const View *x, View *y) {
+    if (!type_in(view_type(x[0]), COMPLEXES)) {
+        lower_elementwise(l, n, x, y);
+        return;
+    }
+    const View size = LOWER_MAP(l, SCALAR_ABS, x[0]);
+    *y = LOWER_MAP(l, SCALAR_COMPLEX, LOWER_MAP(l, SCALAR_DIV_OR_ZERO, lower_cast(l, x[0], view_type(size)), size),
+                   LOWER_MAP(l, SCALAR_DIV_OR_ZERO, LOWER_MAP(l, SCALAR_IMAG, x[0]), size));
+}
+
+static void sign_gradient(Graph *g, const Backward *op) {
+    if (type_in(op->x[0]->type, COMPLEXES)) {
+        warn(g->arena, "it is zero, as in TensorFlow, though the sign of a complex number turns smoothly; z / abs(z) "
+                       "has the true derivative");
     }
 }
 
@@ -77,7 +85,8 @@ static void cast_gradient(Graph *g, const Backward *op) {
 
 const Op math_ops[] = {
     {UNARY("Abs", REALS, SCALAR_ABS, abs_gradient)},
-    {UNARY("Sign", NUMBERS, SCALAR_SIGN, zero_gradient), .expand = expand_complex_sign},
+    {"Sign", "T", "y", NULL, NUMBERS, .infer = infer_like_input, .lower = lower_sign, .gradient = sign_gradient,
+     .variant = SCALAR_SIGN},
     {UNARY("Floor", FLOATS, SCALAR_FLOOR, zero_gradient)},
     {UNARY("Ceil", FLOATS, SCALAR_CEIL, zero_gradient)},
     {UNARY("Round", REALS, SCALAR_ROUND, zero_gradient)},

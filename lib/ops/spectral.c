@@ -4,6 +4,9 @@
  * are for results that do not depend on those choices. */
 #include "ops/linalg.h"
 
+/* Values that differ by no more roundings than this are tied. */
+enum { ROUNDINGS = 8 };
+
 static const char *vectors_attr(const Node *n) {
     return n->op->variant == FACTOR_SVD ? "compute_uv" : "compute_v";
 }
@@ -48,12 +51,30 @@ static Value inverse_unless(Graph *g, Value is_void, Value x) {
 
 /* 1 / (e[j] - e[i]), or 0 where the two differ only by rounding. */
 static Value inverse_gaps(Graph *g, Value e) {
-    enum { ROUNDINGS = 8 };
     Value along = expand_dims(g, e, -2);
     Value down = expand_dims(g, e, LAST_AXIS);
     Value gaps = sub(g, along, down);
     Value noise = scaled(g, add(g, magnitude(g, along), magnitude(g, down)), ROUNDINGS * rounding_unit(e->type));
     return inverse_unless(g, APPLY(g, "LessEqual", magnitude(g, gaps), noise), gaps);
+}
+
+/* How the vectors of tied values turn into each other is 0 / 0, and its limit depends on what the model does with them.
+ * The rules take it for 0, as TensorFlow's do. */
+static void warn_of_ties(Graph *g, Value e) {
+    Value largest = per_matrix(g, reduced(g, "Max", magnitude(g, e), INTS(g, LAST_AXIS)));
+    Value gaps = magnitude(g, sub(g, expand_dims(g, e, -2), expand_dims(g, e, LAST_AXIS)));
+    Value is_tie = APPLY(g, "LessEqual", gaps, scaled(g, largest, 2 * ROUNDINGS * rounding_unit(e->type)));
+    Value is_sound = either(g, APPLY(g, "LogicalNot", is_tie), diagonal_mask(g, columns_of(g, e)));
+    const Attr message = STRING_ATTR("message", "some eigenvalues or singular values are tied, and the gradient is "
+                                                "wrong if the result depends on their vectors one by one");
+    graph_add_named(g, "_WarnUnless", ATTRS(message), &is_sound, 1);
+}
+
+/* The singular values, and the zero that a matrix has beyond them unless it is square. */
+static Value with_null_space(Graph *g, Value s, Value a) {
+    Value spare = cast(g, APPLY(g, "NotEqual", rows_of(g, a), columns_of(g, a)), TYPE_INT32);
+    Value zeros = APPLY(g, "Fill", JOIN(g, dims_of(g, s, 0, LAST_AXIS), spare), scalar_like(g, s, 0));
+    return concat(g, VALUES(s, zeros), int_scalar(g, LAST_AXIS));
 }
 
 static Value inverse_or_zero(Graph *g, Value x) {
@@ -76,6 +97,7 @@ static void hermitian_gradient(Graph *g, const Backward *op) {
     const Value *y = with_vectors(g, op);
     Value inner = diagonal_matrix(g, upstream_of(g, op, 0));
     if (vectors_have_gradient(g->arena, op)) {
+        warn_of_ties(g, y[0]);
         inner = add(g, inner, mul(g, inverse_gaps(g, y[0]), adjoint_times(g, y[1], upstream_of(g, op, 1))));
     }
     op->dx[0] = conjugate(g, folded_down(g, times_adjoint(g, times(g, y[1], inner), y[1])));
@@ -126,6 +148,7 @@ static void general_eigen_gradient(Graph *g, const Backward *op) {
     Value v = y[1];
     Value inner = diagonal_matrix(g, upstream_of(g, op, 0));
     if (vectors_have_gradient(g->arena, op)) {
+        warn_of_ties(g, y[0]);
         Value dv = upstream_of(g, op, 1);
         Value stretch = reduced_in_place(g, "Sum", real_part(g, mul(g, conjugate(g, v), dv)), INTS(g, -2));
         Value turns = adjoint_times(g, v, sub(g, dv, mul(g, v, cast(g, stretch, v->type))));
@@ -181,6 +204,7 @@ static void svd_gradient(Graph *g, const Backward *op) {
     Value ds = cast(g, real_part(g, upstream_of(g, op, 0)), s->type);
     Value da = times_adjoint(g, mul(g, u, expand_dims(g, ds, -2)), v);
     if (vectors_have_gradient(g->arena, op)) {
+        warn_of_ties(g, with_null_space(g, s, op->x[0]));
         const Motion left = motion_of(g, op, 1, u);
         const Motion right = motion_of(g, op, 2, v);
         Value sums = add(g, expand_dims(g, s, -2), expand_dims(g, s, LAST_AXIS));

@@ -196,9 +196,17 @@ View lower_product(Lowering *l, View a, View b, const Shape *shape) {
                       view_type(a));
 }
 
-void lower_require(Lowering *l, View condition, const char *complaint) {
+static void add_check(Lowering *l, StepKind kind, View condition, const char *complaint) {
     const View holds = lower_reduce(l, REDUCE_MIN, condition, UINT32_MAX);
-    add_step(l, (Step){STEP_REQUIRE, .complaint = complaint}, &holds, 1, NULL);
+    add_step(l, (Step){kind, .complaint = complaint}, &holds, 1, NULL);
+}
+
+void lower_require(Lowering *l, View condition, const char *complaint) {
+    add_check(l, STEP_REQUIRE, condition, complaint);
+}
+
+void lower_expect(Lowering *l, View condition, const char *complaint) {
+    add_check(l, STEP_EXPECT, condition, complaint);
 }
 
 View lower_step(Lowering *l, Step step, const View *inputs, int input_count, DType type, Shape shape) {

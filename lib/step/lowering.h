@@ -39,6 +39,9 @@ View lower_product(Lowering *l, View a, View b, const Shape *shape);
 /* Makes the run fail with `complaint` unless every element of `condition` is true. */
 void lower_require(Lowering *l, View condition, const char *complaint);
 
+/* The same, but the run only warns. */
+void lower_expect(Lowering *l, View condition, const char *complaint);
+
 /* Adds `step` with these inputs and a new output, which it returns. An empty output needs no step. */
 View lower_step(Lowering *l, Step step, const View *inputs, int input_count, DType type, Shape shape);
 

@@ -33,8 +33,12 @@ typedef enum {
     STEP_FOURIER,
     /* A `Draw`. */
     STEP_RANDOM,
+    /* Gives the bytes of its input, as another type. */
+    STEP_BITCAST,
     /* Fails with `complaint` unless its one boolean input is true. It has no output. */
     STEP_REQUIRE,
+    /* The same, but it only warns, and only the first time. */
+    STEP_EXPECT,
     STEP_KINDS
 } StepKind;
 

@@ -14,7 +14,7 @@ const OpCase complex_cases[] = {
     {"Cast", "uint8[37]:0..255", "DstT=complex"},
 
     {"Neg", "complex[37]"},
-    {"Sign", "complex[37]"},
+    {"Sign", "complex[37]", .flags = IS_NOT_SMOOTH},
     {"Square", "complex[37]"},
     {"Reciprocal", "complex[37]"},
     {"Sqrt", "complex[37]"},

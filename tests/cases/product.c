@@ -24,5 +24,6 @@ const OpCase product_cases[] = {
     {"Einsum", "[2,1,3,4] [5,4,6]", "equation='...ij,...jk->...ki'", NEEDS_RANKS},
     {"Einsum", "[3,3,4] [5,2]", "equation='iij,kl->li'"},
     {"Einsum", "[4,4]", "equation='ii->'"},
+    {"XlaEinsum", "[2,3] [4,3]", "equation='ij,kj->ki'"},
     {0},
 };
