@@ -4,6 +4,7 @@
  * end in one vector, whose length follows from shapes alone. Like an LSTM block, the op is unrolled over time, by the
  * planner if the number of steps is unknown before. */
 #include "ops/families.h"
+#include "ops/indexing.h"
 
 #include <math.h>
 
@@ -25,13 +26,9 @@ static Value count_by_example(Graph *g, Value is_counted, Value examples, Value 
     return APPLY(g, "UnsortedSegmentSum", cast(g, is_counted, TYPE_INT32), examples, batch);
 }
 
-static Value running_sum(Graph *g, Value x, bool is_exclusive) {
-    return APPLY_WITH(g, "Cumsum", ATTRS(BOOL_ATTR("exclusive", is_exclusive)), x, int_scalar(g, 0));
-}
-
 /* For each element of a vector the one before it, and -1 for the first. */
 static Value predecessors(Graph *g, Value x) {
-    return APPLY(g, "Slice", JOIN(g, cast(g, INTS(g, -1), x->type), x), INTS(g, 0), shape_of(g, x));
+    return rows_shifted(g, x, 1, -1);
 }
 
 /* The example that each label belongs to. */
@@ -81,13 +78,13 @@ static Chains chains_of(Graph *g, const Node *n, Value logits, Value lengths) {
     Value is_kept = kept_labels(g, n, labels, owners, extent(g, logits, 2));
     Value counts = count_by_example(g, is_kept, owners, batch);
     Value total = add(g, scaled(g, extent(g, labels, 0), 2), batch);
-    Chains c = {.first = add(g, scaled(g, running_sum(g, counts, true), 2), iota(g, batch)),
+    Chains c = {.first = add(g, scaled(g, sums_before(g, counts), 2), iota(g, batch)),
                 .is_skipped = skipped_examples(g, n, lengths, owners),
                 .blank = n->op->variant == BLANK_IS_LAST ? plus(g, extent(g, logits, 2), -1) : int_scalar(g, 0)};
     c.last = add(g, c.first, scaled(g, counts, 2));
     Value starts = APPLY(g, "UnsortedSegmentSum", filled_like(g, c.first, 1), c.first, total);
-    c.examples = plus(g, running_sum(g, starts, false), -1);
-    Value states = add(g, scaled(g, running_sum(g, cast(g, is_kept, TYPE_INT32), true), 2), plus(g, owners, 1));
+    c.examples = plus(g, APPLY(g, "Cumsum", starts, int_scalar(g, 0)), -1);
+    Value states = add(g, scaled(g, sums_before(g, cast(g, is_kept, TYPE_INT32)), 2), plus(g, owners, 1));
     states = where(g, is_kept, states, int_scalar(g, -1));
     c.classes = add(g, c.blank, APPLY(g, "UnsortedSegmentSum", sub(g, labels, c.blank), states, total));
     return c;
