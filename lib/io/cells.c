@@ -1,0 +1,155 @@
+#include "io/cells.h"
+
+static Bytes from_utf16(Arena *arena, Bytes bytes, bool is_big_endian) {
+    Text text = {.arena = arena};
+    for (size_t at = 0; at < bytes.size; at += 2) {
+        const unsigned unit = bytes.data[at + !is_big_endian] << 8 | bytes.data[at + is_big_endian];
+        if (unit < 0x80) {
+            text_append(&text, (uint8_t[]){unit}, 1);
+        } else if (unit < 0x800) {
+            text_append(&text, (uint8_t[]){0xC0 | unit >> 6, 0x80 | (unit & 0x3F)}, 2);
+        } else if (unit >= 0xD800 && unit < 0xE000) {
+            text_append(&text, "?", 1); /* half of a pair, which no number has */
+        } else {
+            text_append(&text, (uint8_t[]){0xE0 | unit >> 12, 0x80 | (unit >> 6 & 0x3F), 0x80 | (unit & 0x3F)}, 3);
+        }
+    }
+    return (Bytes){(const uint8_t *)text_string(&text), text.size};
+}
+
+/* UTF-8 without a byte order mark, in which every line ends with '\n'. */
+static const char *plain_text(Arena *arena, Bytes bytes, const char *name) {
+    if (bytes.size >= 2 && bytes.size % 2 == 0) {
+        const bool is_big_endian = bytes_start_with(bytes, "\xFE\xFF") || !bytes.data[0];
+        if (is_big_endian || bytes_start_with(bytes, "\xFF\xFE") || !bytes.data[1]) {
+            bytes = from_utf16(arena, bytes, is_big_endian);
+        }
+    }
+    char *text = NEW_ARRAY(arena, char, bytes.size + 2);
+    char *end = text;
+    for (size_t at = bytes_start_with(bytes, "\xEF\xBB\xBF") ? 3 : 0; at < bytes.size; at++) {
+        const uint8_t c = bytes.data[at];
+        if (!c) {
+            fail(arena, "%s is not text in UTF-8 or UTF-16; save it as CSV", name);
+        }
+        if (c != '\n' || at == 0 || bytes.data[at - 1] != '\r') {
+            *end++ = c == '\r' ? '\n' : c;
+        }
+    }
+    *end = '\n';
+    return text;
+}
+
+/* A spreadsheet's failed formulas start with '#' too, and to skip one would lose its row. */
+static bool is_comment(const char *line) {
+    static const char *const failures[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+    line += strspn(line, " \t");
+    for (int i = 0; i < LENGTH(failures); i++) {
+        if (starts_with(line, failures[i])) {
+            return false;
+        }
+    }
+    return *line == '#' || starts_with(line, "sep=") || starts_with(line, "```");
+}
+
+static const char *next_line(const char *at) {
+    return strchr(at, '\n') + 1;
+}
+
+/* The last row decides, since titles may hold anything. */
+static char find_separator(const char *text) {
+    const char *last = "\n";
+    for (const char *line = text; *line; line = next_line(line)) {
+        if (!is_comment(line) && line[strspn(line, " \t,;\"")] != '\n') {
+            last = line + strspn(line, " \t");
+        }
+    }
+    for (const char *candidate = ";\t,"; *candidate; candidate++) {
+        bool is_quoted = false;
+        for (const char *at = last; at[strspn(at, " \t")] != '\n'; at++) {
+            is_quoted ^= *at == '"';
+            if (*at == *candidate && !is_quoted) {
+                return *candidate;
+            }
+        }
+    }
+    return ' ';
+}
+
+typedef struct Scanner {
+    Arena *arena;
+    const char *name;
+    const char *at;
+    int line;
+    char separator;
+} Scanner;
+
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+static void skip_padding(Scanner *s) {
+    while (is_blank(*s->at) && !(*s->at == '\t' && s->separator == '\t')) {
+        s->at++;
+    }
+}
+
+static bool ends_cell(const Scanner *s) {
+    return *s->at == '\n' || *s->at == s->separator || (s->separator == ' ' && is_blank(*s->at));
+}
+
+/* Returns the closing quote. A doubled quote closes nothing. */
+static const char *skip_quoted(Scanner *s) {
+    const int first_line = s->line;
+    for (s->at++; s->at[0] != '"' || s->at[1] == '"'; s->at += 1 + (*s->at == '"')) {
+        if (!*s->at) {
+            fail(s->arena, "%s, line %d: a quote is never closed", s->name, first_line);
+        }
+        s->line += *s->at == '\n';
+    }
+    return s->at++;
+}
+
+static const char *scan_cell(Scanner *s) {
+    skip_padding(s);
+    const char *start = s->at;
+    const char *closing = *start == '"' ? skip_quoted(s) : NULL;
+    while (!ends_cell(s)) {
+        s->at++;
+    }
+    const char *end = s->at;
+    while (end > start && is_blank(end[-1])) {
+        end--;
+    }
+    if (closing && closing + 1 == end) {
+        start += 1 + strspn(start + 1, " \t");
+        for (end = closing; end > start && is_blank(end[-1]);) {
+            end--;
+        }
+    }
+    skip_padding(s);
+    return substring(s->arena, start, end - start);
+}
+
+static Row scan_row(Scanner *s) {
+    Row row = {.line = s->line};
+    for (;; s->at += s->separator != ' ') {
+        PUSH(s->arena, &row.cells, scan_cell(s));
+        if (*s->at == '\n') {
+            return row;
+        }
+    }
+}
+
+Sheet sheet_read(Arena *arena, Bytes bytes, const char *name) {
+    const char *text = plain_text(arena, bytes, name);
+    Sheet sheet = {.separator = find_separator(text)};
+    for (Scanner s = {arena, name, text, 1, sheet.separator}; *s.at; s.at = next_line(s.at), s.line++) {
+        /* A lone "" is how a missing value is written in a single column. */
+        const bool is_empty = s.at[strspn(s.at, " \t,;\"")] == '\n' && !starts_with(s.at, "\"\"\n");
+        if (!is_empty && !is_comment(s.at)) {
+            PUSH(arena, &sheet.rows, scan_row(&s));
+        }
+    }
+    return sheet;
+}

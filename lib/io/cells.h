@@ -1,0 +1,20 @@
+/* The text of a table, cut into rows of cells. What the cells mean is for table.c to say. */
+#ifndef GTAPE_IO_CELLS_H
+#define GTAPE_IO_CELLS_H
+
+#include "base/text.h"
+
+typedef struct Row {
+    int line;      /* where it starts, from 1 */
+    Strings cells; /* without their quotes, and the spaces around them */
+} Row;
+
+typedef struct Sheet {
+    VECTOR(Row) rows; /* neither comments nor empty rows */
+    char separator;   /* ' ' stands for any run of spaces and tabs */
+} Sheet;
+
+/* From UTF-8 or UTF-16, with any line ends. `name` is the file's, for messages. */
+Sheet sheet_read(Arena *arena, Bytes bytes, const char *name);
+
+#endif

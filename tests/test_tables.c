@@ -1,0 +1,119 @@
+/* Tables in every spelling, those that are refused, and CSV out. */
+#include "io/table.h"
+#include "tests/support/harness.h"
+#include "tests/support/scratch.h"
+
+static const Tensor *read_for(const char *text, DType type, Shape shape) {
+    return table_read(test_arena, (Bytes){(const uint8_t *)text, strlen(text)}, "t.csv",
+                      &(Recipient){"x", type, shape});
+}
+
+static void read_text(void *text) {
+    read_for(text, TYPE_NONE, UNKNOWN_SHAPE);
+}
+
+static const char *const spellings[] = {
+    "1.5,-2\n3,0.25",
+    "\xEF\xBB\xBFx,y\r\n1.5,-2\r\n3,0.25\r\n,\r\n",
+    "1.5\t-2\r3\t0.25\r",
+    "# x y\n  1.5   -2\n\n  3e0  .25 \n",
+    "Batch one; raw\n\n\"x, \"\"a\"\"\",\"y\nz\"\n\"1.5\", \" -2 \"\n3,0.25\n",
+    "sep=;\nx;y\n1,5;\u22122\n3;0,25\n",
+    "\"1,5\",-2\n3,\"0,25\"\n",
+    ",x,y\nfirst,1.5,-2\nsecond,3,0.25\n",
+    ",0,1\n0,1.5,-2\n1,3,0.25\n",
+    "x,y,\n1.5,-2,\n3,0.25,\n",
+    "```csv\n1.5,-2\n3,0.25\n```\n",
+};
+
+TEST(every_spelling_gives_the_same_table) {
+    assert_equals(read_for(spellings[round], TYPE_NONE, UNKNOWN_SHAPE), "[[1.5,-2],[3,0.25]]");
+}
+
+TEST(utf16_is_read_in_both_byte_orders) {
+    assert_equals(table_read(test_arena, (Bytes){(uint8_t[]){0xFF, 0xFE, '1', 0, 9, 0, '2', 0}, 8}, "t", NULL),
+                  "[[1,2]]");
+    assert_equals(table_read(test_arena, (Bytes){(uint8_t[]){0xFE, 0xFF, 0, '1', 0, 9, 0, '2'}, 8}, "t", NULL),
+                  "[[1,2]]");
+}
+
+TEST(the_recipient_decides_the_rank_and_settles_doubts) {
+    assert_equals(read_for("1,2", TYPE_NONE, SHAPE(UNKNOWN)), "[1,2]");
+    assert_equals(read_for("1\n2", TYPE_NONE, SHAPE(2)), "[1,2]");
+    assert_equals(read_for("7", TYPE_NONE, SCALAR_SHAPE), "7");
+    assert_equals(read_for("0,1\n2.5,3", TYPE_NONE, SHAPE(2, 2)), "[[0,1],[2.5,3]]");
+    assert_equals(read_for("1,2,", TYPE_NONE, SHAPE(UNKNOWN, 2)), "[[1,2]]");
+    assert_equals(read_for("title\n1,5", TYPE_NONE, SHAPE(UNKNOWN, 2)), "[[1,5]]");
+}
+
+TEST(integers_stay_exact) {
+    ck_assert_int_eq(tensor_integer(read_for("9007199254740993,2.0", TYPE_INT64, SHAPE(2)), 0), 9007199254740993);
+}
+
+static const struct {
+    char *text;
+    const char *words;
+} refusals[] = {
+    {"", "t.csv holds no numbers"},
+    {"1,2,3\n4,,6\n", "line 2: cell 2 is empty"},
+    {"1\n\"\"\n3\n", "line 2: cell 1 is empty"},
+    {"1,2\r\n3,4,5\r\n", "line 2: rows differ"},
+    {"1,2,\n3,4,\n", "line 1: cell 3 is empty"},
+    {"1,x\n3,4\n", "line 1: 'x' is not a number"},
+    {"NA,NA\n3,4\n", "line 1: 'NA'"},
+    {"$1,$2\n3,4\n", "line 1: '$1'"},
+    {"1,2\n#N/A,4\n", "line 2: '#N/A'"},
+    {"1.234;2\n", "line 1: '1.234' is ambiguous"},
+    {"\"1,234\",2\n", "line 1: '1,234' is ambiguous"},
+    {"1,5;2\n2.5;3\n", "line 2: '2.5' is ambiguous"},
+    {"x\n1,5\n2,5\n", "line 1: this has one cell fewer"},
+    {"0,1\n2.5,3\n", "line 1: 0, 1, ... may be a header"},
+    {",y\n1.5,2\n", "line 2: the first column has no name"},
+    {"1,2\n\"3,4\n", "line 2: a quote is never closed"},
+};
+
+TEST(what_is_missing_or_ambiguous_is_refused_with_its_line) {
+    assert_fails(read_text, refusals[round].text, refusals[round].words);
+}
+
+static const char *as_csv(const Tensor *tensor) {
+    const Bytes bytes = file_written_by(table_write, &(NamedTensor){"y", tensor}, 1);
+    return substring(test_arena, (const char *)bytes.data, bytes.size);
+}
+
+TEST(what_is_written_is_read_back_bit_for_bit) {
+    const Tensor *tensors[] = {
+        literal(TYPE_FLOAT32, "[[0,1],[0.1,-0.0]]"),
+        literal(TYPE_FLOAT64, "[nan,-inf,5e-324,1e22]"),
+        literal(TYPE_UINT64, "18446744073709551615"),
+        literal(TYPE_BOOL, "[[true,false]]"),
+        literal(TYPE_COMPLEX64, "[{\"re\":0.1,\"im\":-2},{\"re\":0,\"im\":1e-9}]"),
+    };
+    for (int i = 0; i < LENGTH(tensors); i++) {
+        const Recipient recipient = {"x", tensors[i]->type, shape_of_rank(test_arena, tensors[i]->shape.rank)};
+        const Tensor *read = read_for(as_csv(tensors[i]), recipient.type, recipient.shape);
+        read = value_fitted(test_arena, read, &recipient);
+        ck_assert(shape_equal(&read->shape, &tensors[i]->shape));
+        ck_assert_mem_eq(read->data, tensors[i]->data, tensor_bytes(read));
+    }
+}
+
+static void write_two(void *unused) {
+    const Tensor *one = literal(TYPE_INT32, "1");
+    file_written_by(table_write, (NamedTensor[]){{"a", one}, {"b", one}}, 2);
+}
+
+TEST(csv_holds_one_result_with_its_leading_axes_flattened) {
+    ck_assert_str_eq(as_csv(literal(TYPE_INT32, "[[[1,2]],[[3,4]]]")), "1,2\n3,4\n");
+    assert_fails(write_two, NULL, "(a, b)");
+}
+
+void tables_tests(TCase *tests) {
+    tcase_add_loop_test(tests, every_spelling_gives_the_same_table, 0, LENGTH(spellings));
+    tcase_add_test(tests, utf16_is_read_in_both_byte_orders);
+    tcase_add_test(tests, the_recipient_decides_the_rank_and_settles_doubts);
+    tcase_add_test(tests, integers_stay_exact);
+    tcase_add_loop_test(tests, what_is_missing_or_ambiguous_is_refused_with_its_line, 0, LENGTH(refusals));
+    tcase_add_test(tests, what_is_written_is_read_back_bit_for_bit);
+    tcase_add_test(tests, csv_holds_one_result_with_its_leading_axes_flattened);
+}
