@@ -1,0 +1,177 @@
+#include "io/raster.h"
+
+#include "tensor/tensor.h"
+
+#include <png.h>
+#include <stdio.h>
+
+/* It needs stdio.h first. */
+#include <jpeglib.h>
+
+bool is_png(Bytes bytes) {
+    return bytes_start_with(bytes, "\x89PNG");
+}
+
+bool is_jpeg(Bytes bytes) {
+    return bytes_start_with(bytes, "\xFF\xD8\xFF");
+}
+
+/* 0 past the end. */
+static size_t exif_number(Bytes exif, size_t at, int size) {
+    size_t number = 0;
+    for (int i = 0; i < size && at + size <= exif.size; i++) {
+        number = number << 8 | exif.data[at + (*exif.data == 'M' ? i : size - 1 - i)];
+    }
+    return number;
+}
+
+static int exif_orientation(Bytes exif) {
+    enum { ORIENTATION_TAG = 0x112, ENTRY_SIZE = 12, VALUE_OFFSET = 8 };
+    const size_t directory = exif_number(exif, 4, 4);
+    for (size_t i = 0, count = exif_number(exif, directory, 2); i < count; i++) {
+        const size_t entry = directory + 2 + i * ENTRY_SIZE;
+        const size_t value = exif_number(exif, entry + VALUE_OFFSET, 2);
+        if (exif_number(exif, entry, 2) == ORIENTATION_TAG && value >= 1 && value <= 8) {
+            return (int)value;
+        }
+    }
+    return 1;
+}
+
+/* Both libraries let their error handlers jump away, as `fail` does; the arena then releases them. */
+typedef struct Decoder {
+    Arena *arena;
+    const char *name;
+    Bytes rest;
+    png_structp png;
+    png_infop png_info;
+    struct jpeg_decompress_struct jpeg;
+    struct jpeg_error_mgr jpeg_errors;
+} Decoder;
+
+static void release_decoder(void *decoder) {
+    Decoder *d = decoder;
+    png_destroy_read_struct(&d->png, &d->png_info, NULL);
+    jpeg_destroy_decompress(&d->jpeg);
+}
+
+static uint8_t **allocate_rows(const Decoder *d, Raster *raster) {
+    const int64_t row_size = raster->width * raster->channels * raster->sample_size;
+    require_memory(d->arena, d->name, raster->height * row_size);
+    raster->samples = arena_array(d->arena, raster->height, row_size);
+    uint8_t **rows = NEW_ARRAY(d->arena, uint8_t *, raster->height);
+    for (int64_t y = 0; y < raster->height; y++) {
+        rows[y] = raster->samples + y * row_size;
+    }
+    return rows;
+}
+
+static void on_png_error(png_structp png, const char *message) {
+    const Decoder *d = png_get_error_ptr(png);
+    fail(d->arena, "%s cannot be read as PNG: %s", d->name, message);
+}
+
+/* Warnings are about chunks that hold no pixels. */
+static void on_png_warning(png_structp png, const char *message) {
+}
+
+static void supply_png(png_structp png, uint8_t *data, size_t size) {
+    Bytes *rest = png_get_io_ptr(png);
+    if (size > rest->size) {
+        png_error(png, "it is truncated");
+    }
+    memcpy(data, rest->data, size);
+    *rest = (Bytes){rest->data + size, rest->size - size};
+}
+
+static Raster decode_png(Decoder *d) {
+    png_structp png = d->png = png_create_read_struct(PNG_LIBPNG_VER_STRING, d, on_png_error, on_png_warning);
+    png_infop info = d->png_info = png_create_info_struct(png);
+    if (!info) {
+        fail(d->arena, "%s: libpng could not start", d->name);
+    }
+    png_set_read_fn(png, &d->rest, supply_png);
+    png_read_info(png, info);
+    png_set_expand(png);
+    png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    Raster raster = {png_get_image_height(png, info), png_get_image_width(png, info), png_get_channels(png, info),
+                     png_get_bit_depth(png, info) / 8};
+    png_read_image(png, allocate_rows(d, &raster));
+    png_read_end(png, info);
+    uint8_t *exif = NULL;
+    png_uint_32 exif_size = 0;
+    png_get_eXIf_1(png, info, &exif_size, &exif);
+    raster.orientation = exif_orientation((Bytes){exif, exif_size});
+    return raster;
+}
+
+static void on_jpeg_error(j_common_ptr jpeg) {
+    const Decoder *d = jpeg->client_data;
+    char message[JMSG_LENGTH_MAX];
+    jpeg->err->format_message(jpeg, message);
+    fail(d->arena, "%s cannot be read as JPEG: %s", d->name, message);
+}
+
+/* After a warning, which has the level -1, libjpeg would make up the pixels that it lacks. */
+static void on_jpeg_message(j_common_ptr jpeg, int level) {
+    if (level < 0) {
+        on_jpeg_error(jpeg);
+    }
+}
+
+static int jpeg_orientation(j_decompress_ptr jpeg) {
+    static const char prefix[] = "Exif\0";
+    for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next) {
+        if (marker->data_length >= sizeof prefix && memcmp(marker->data, prefix, sizeof prefix) == 0) {
+            return exif_orientation((Bytes){marker->data + sizeof prefix, marker->data_length - sizeof prefix});
+        }
+    }
+    return 1;
+}
+
+static Raster decode_jpeg(Decoder *d) {
+    j_decompress_ptr jpeg = &d->jpeg;
+    jpeg->client_data = d;
+    jpeg->err = jpeg_std_error(&d->jpeg_errors);
+    jpeg->err->error_exit = on_jpeg_error;
+    jpeg->err->emit_message = on_jpeg_message;
+    jpeg_create_decompress(jpeg);
+    jpeg_mem_src(jpeg, d->rest.data, d->rest.size);
+    jpeg_save_markers(jpeg, JPEG_APP0 + 1, UINT16_MAX);
+    jpeg_read_header(jpeg, TRUE);
+    if (jpeg->out_color_space != JCS_RGB && jpeg->out_color_space != JCS_GRAYSCALE) {
+        fail(d->arena, "%s is in CMYK or another colour space for print; save it as RGB", d->name);
+    }
+    Raster raster = {jpeg->image_height, jpeg->image_width, jpeg->num_components, 1, jpeg_orientation(jpeg)};
+    uint8_t **rows = allocate_rows(d, &raster);
+    jpeg_start_decompress(jpeg);
+    while (jpeg->output_scanline < jpeg->output_height) {
+        jpeg_read_scanlines(jpeg, rows + jpeg->output_scanline, 1);
+    }
+    jpeg_finish_decompress(jpeg);
+    return raster;
+}
+
+Raster raster_read(Arena *arena, Bytes bytes, const char *name) {
+    if (!is_png(bytes) && !is_jpeg(bytes)) {
+        fail(arena, "%s is neither a PNG nor a JPEG picture", name);
+    }
+    Decoder *d = CLONE(arena, Decoder, (&(Decoder){arena, name, bytes}));
+    arena_defer(arena, release_decoder, d);
+    return is_png(bytes) ? decode_png(d) : decode_jpeg(d);
+}
+
+Bytes raster_as_png(Arena *arena, const Raster *raster) {
+    static const png_uint_32 formats[] = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = least(raster->width, PNG_UINT_31_MAX),
+                       .height = least(raster->height, PNG_UINT_31_MAX),
+                       .format = formats[raster->channels - 1]};
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    uint8_t *data = NEW_ARRAY(arena, uint8_t, size);
+    if (!png_image_write_to_memory(&image, data, &size, false, raster->samples, 0, NULL)) {
+        fail(arena, "the picture cannot be written as PNG: %s", image.message);
+    }
+    return (Bytes){data, size};
+}
