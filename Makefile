@@ -3,7 +3,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libopenblas-pthread-dev libyaml-dev \
-            libjansson-dev zlib1g-dev check
+            libjansson-dev zlib1g-dev libpng-dev libjpeg62-turbo-dev check
 LINT_PACKAGES := clang-format clang-tidy mandoc
 
 # Ops share function types, so most leave a parameter unused; tables leave most fields zero.
@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -fwrapv -fno-math-errno -ffp-contract=off
 INCLUDES = -Ilib -I. -I$(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I openblas))
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LIBS := -lprotobuf-c -lyaml -ljansson -lz -lm -ldl -pthread
+LIBS := -lprotobuf-c -lyaml -ljansson -lpng -ljpeg -lz -lm -ldl -pthread
 
 # kernels/cpu/vector is compiled once for each instruction set; the program picks one when it starts.
 ISAS := baseline

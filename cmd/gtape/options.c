@@ -28,7 +28,7 @@ static const Option table[] = {
     {"--wrt", "NAMES", LIST, AT(wrt), FOR_GRAD,
      "what to differentiate by: names, globs, !exclusions, @inputs, @trainable, @weights"},
     {"--feed", "[NAME=]VALUE", LIST, AT(feeds), COMPUTING,
-     "sets a tensor: a literal, a .npy, .npz or .json file, -, ones, random"},
+     "sets a tensor: a literal, an array, table or picture file, -, ones, random"},
     {"--grad-ys", "[NAME=]VALUE", LIST, AT(grad_ys), FOR_GRAD, "upstream gradients, by output (default: ones)"},
     {"--jvp", "[NAME=]VALUE", LIST, AT(jvp), FOR_GRAD, "tangents, by --wrt: gives the outputs' change along them"},
     {"--hvp", "[NAME=]VALUE", LIST, AT(hvp), FOR_GRAD, "tangents, by --wrt: gives the gradients' change along them"},

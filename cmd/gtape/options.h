@@ -13,6 +13,8 @@ typedef enum {
     FORMAT_JSON,
     FORMAT_NPY,
     FORMAT_NPZ,
+    FORMAT_CSV,
+    FORMAT_PNG,
     FORMAT_PB,
     FORMAT_PBTXT,
     FORMAT_DOT
@@ -33,7 +35,7 @@ typedef struct RuleSetting {
     const char *place;
 } RuleSetting;
 
-#define FORMAT_WORDS "text|json|npy|npz|pb|pbtxt|dot"
+#define FORMAT_WORDS "text|json|npy|npz|csv|png|pb|pbtxt|dot"
 
 typedef struct Options {
     Strings operands; /* what is no option */

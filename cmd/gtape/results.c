@@ -6,6 +6,8 @@
 #include "io/display.h"
 #include "io/json.h"
 #include "io/npy.h"
+#include "io/picture.h"
+#include "io/table.h"
 #include "kernels/cpu/cpu.h"
 #include "plan/program.h"
 
@@ -19,9 +21,6 @@ Format requested_format(const Invocation *call) {
     const char *dot = path ? strrchr(path, '.') : NULL;
     if (call->options->format || !dot) {
         return call->options->format;
-    }
-    if (choice_number("csv|png", dot + 1)) {
-        fail(call->arena, "-o %s: gtape does not write %s files; its formats are " FORMAT_WORDS, path, dot);
     }
     return (Format)choice_number(FORMAT_WORDS, dot + 1);
 }
@@ -180,12 +179,12 @@ void write_stacked_results(const Job *job, const RowResultsList *stacks, const L
         }
     }
     if (is_graph_format(format)) {
-        fail(job->arena, "that is a format for graphs; values are written as text, json, npy or npz");
+        fail(job->arena, "that is a format for graphs; values are written as text, json, npy, npz, csv or png");
     }
     if (format == FORMAT_NPY && tensors.count != 1) {
         fail(job->arena, "npy holds one array, and there are %d results; use npz", tensors.count);
     }
-    if (format == FORMAT_NPY || format == FORMAT_NPZ) {
+    if (format == FORMAT_NPY || format == FORMAT_NPZ || format == FORMAT_PNG) {
         require_binary_sink(call);
     }
     compute(job, stacks, whole, tensors.items);
@@ -195,6 +194,10 @@ void write_stacked_results(const Job *job, const RowResultsList *stacks, const L
         npy_write(job->arena, call->sink, tensors.items);
     } else if (format == FORMAT_NPZ) {
         npz_write(job->arena, call->sink, &tensors);
+    } else if (format == FORMAT_CSV) {
+        table_write(job->arena, call->sink, &tensors);
+    } else if (format == FORMAT_PNG) {
+        picture_write(job->arena, call->sink, &tensors);
     } else {
         display_tensors(job->arena, call->sink, &tensors);
         if (call->options->output && !same(call->options->output, "-")) {

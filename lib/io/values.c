@@ -2,6 +2,8 @@
 
 #include "io/json.h"
 #include "io/npy.h"
+#include "io/picture.h"
+#include "io/table.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -102,8 +104,7 @@ static NamedTensors only(Arena *arena, const Tensor *tensor) {
     return (NamedTensors){CLONE(arena, NamedTensor, (&(NamedTensor){NULL, tensor})), 1, 1};
 }
 
-static NamedTensors read_file(Arena *arena, const char *path) {
-    static const char *const unread_kinds[] = {"csv", "tsv", "txt", "png", "jpg", "jpeg"};
+static NamedTensors read_file(Arena *arena, const char *path, const Recipient *recipient) {
     const char *name = file_display_name(path);
     const Bytes bytes = file_read(arena, path);
     if (is_npz(bytes)) {
@@ -112,15 +113,33 @@ static NamedTensors read_file(Arena *arena, const char *path) {
     if (is_npy(bytes) || has_extension(path, "npy") || has_extension(path, "npz")) {
         return only(arena, npy_read(arena, bytes, name));
     }
-    for (int i = 0; i < LENGTH(unread_kinds); i++) {
-        if (has_extension(path, unread_kinds[i])) {
-            fail(arena, "%s: gtape does not read .%s files; use .npy, .npz or .json", name, unread_kinds[i]);
-        }
+    if (is_picture(bytes) || has_extension(path, "png") || has_extension(path, "jpg") || has_extension(path, "jpeg")) {
+        return only(arena, picture_read(arena, bytes, name, recipient, 0, UINT8_MAX));
+    }
+    if (has_extension(path, "csv") || has_extension(path, "tsv") || has_extension(path, "txt")) {
+        return only(arena, table_read(arena, bytes, name, recipient));
     }
     if (bytes.size == 0) {
         fail(arena, "%s is empty", name);
     }
     return json_read(arena, bytes, name);
+}
+
+/* A picture with a range, as in cat.png:-1..1. NULL if the spelling is not of that form. */
+static const Tensor *read_ranged_picture(Arena *arena, const char *spelling, const Recipient *recipient) {
+    char *path = formatted(arena, "%s", spelling);
+    char *colon = strrchr(path, ':');
+    char *dots = colon ? strstr(colon, "..") : NULL;
+    if (!dots) {
+        return NULL;
+    }
+    *colon = *dots = '\0';
+    double low = 0;
+    double high = 0;
+    if (!parse_real(colon + 1, &low) || !parse_real(dots + 2, &high)) {
+        fail(arena, "'%s' is not of the form cat.png:-1..1", spelling);
+    }
+    return picture_read(arena, file_read(arena, path), file_display_name(path), recipient, low, high);
 }
 
 NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient) {
@@ -132,11 +151,15 @@ NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *re
         const char *source = recipient ? formatted(arena, "the value for '%s'", recipient->name) : "the value";
         return json_read(arena, (Bytes){(const uint8_t *)spelling, strlen(spelling)}, source);
     }
-    if (!same(spelling, "-") && !file_exists(spelling)) {
+    if (same(spelling, "-") || file_exists(spelling)) {
+        return read_file(arena, spelling, recipient);
+    }
+    const Tensor *picture = read_ranged_picture(arena, spelling, recipient);
+    if (!picture) {
         fail(arena, "'%s' is no file that exists, and no value such as 1.5, [[1,2],[3,4]], ones or random:2x3",
              spelling);
     }
-    return read_file(arena, spelling);
+    return only(arena, picture);
 }
 
 /* Nested lists cannot show the sizes that follow a zero: [] may stand for the shape [0,3]. */
