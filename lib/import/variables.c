@@ -133,7 +133,7 @@ static void store(const Draft *d, Value value, Value old) {
     if (value->type != type) {
         fail(d->arena, "it assigns %s to a variable of %s", type_name(value->type), type_name(type));
     }
-    value = APPLY(d->graph, "StopGradient", value);
+    value = APPLY(d->graph, "_Assigned", value);
     if (old && type_in(type, FLOATS) && shape_is_known(old->shape) && shape_compatible(value->shape, old->shape)) {
         value = in_the_place_of(d->graph, value, old);
     }

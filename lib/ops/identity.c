@@ -31,6 +31,14 @@ static void expand_identity(Graph *g, const Node *n, Value *y) {
     }
 }
 
+static void expand_assigned(Graph *g, const Node *n, Value *y) {
+    *y = APPLY(g, "StopGradient", n->x[0]);
+}
+
+static void assigned_gradient(Graph *g, const Backward *op) {
+    warn(g->arena, "as in TensorFlow, a later read gives its gradient to the variable, and none to what is assigned");
+}
+
 static void prevent_gradient(Graph *g, const Backward *op) {
     const char *message = attr_string(g->arena, op->node, "message");
     fail(g->arena, "the model forbids a gradient here%s%s", *message ? ": " : "", message);
@@ -97,6 +105,7 @@ const Op identity_ops[] = {
     {"IdentityN", "T*?", "output*", .expand = expand_identity},
     {"Snapshot", "T", "output", NULL, ANY_TYPE, .expand = expand_identity},
     {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_identity},
+    {"_Assigned", "T", "output", NULL, ANY_TYPE, OP_INTERNAL, .expand = expand_assigned, .gradient = assigned_gradient},
     {"PreventGradient", "T", "output", "message=''", ANY_TYPE, .expand = expand_identity, .gradient = prevent_gradient},
 
     /* Marks for debuggers, compilers and meshes of devices. */

@@ -36,7 +36,8 @@ a_read_after_an_assignment_gives_its_gradient_to_the_variable() {
     local model=$data/flows/assignments.pb
     gives 'w_add:[10,12],w_set:[8,8]' grad "$model" --of add,set --wrt w_add,w_set --feed 4
     gives 'w_set:[2,2]' grad "$model" --of set --feed 4 --order 2
-    gives x:0 grad "$model" --of set --wrt x --feed 4 --unconnected zero
+    gives x:0 grad "$model" --of set --wrt x --feed 4
+    holds err "none to what is assigned"
 }
 
 info_lists_every_output_of_a_loop() {
