@@ -105,7 +105,8 @@ const Op identity_ops[] = {
     {"IdentityN", "T*?", "output*", .expand = expand_identity},
     {"Snapshot", "T", "output", NULL, ANY_TYPE, .expand = expand_identity},
     {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_identity},
-    {"_Assigned", "T", "output", NULL, ANY_TYPE, OP_INTERNAL, .expand = expand_assigned, .gradient = assigned_gradient},
+    {"_Assigned", "T", "output", NULL, ANY_TYPE, OP_INTERNAL, .expand = expand_assigned, .gradient = assigned_gradient,
+     .stock_name = "StopGradient"},
     {"PreventGradient", "T", "output", "message=''", ANY_TYPE, .expand = expand_identity, .gradient = prevent_gradient},
 
     /* Marks for debuggers, compilers and meshes of devices. */

@@ -38,6 +38,7 @@ a_read_after_an_assignment_gives_its_gradient_to_the_variable() {
     gives 'w_set:[2,2]' grad "$model" --of set --feed 4 --order 2
     gives x:0 grad "$model" --of set --wrt x --feed 4
     holds err "none to what is assigned"
+    gtape grad "$model" --of set --wrt x | gives gradients/x:0 run - --feed x=4
 }
 
 info_lists_every_output_of_a_loop() {
