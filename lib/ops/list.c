@@ -257,9 +257,9 @@ const Op list_ops[] = {
      .expand = expand_scatter},
     {"TensorListScatterV2", "element_dtype int32 #shape_type int32", "output_handle:variant", NULL, PLAIN_DATA,
      .expand = expand_scatter},
-    {"TensorListConcat", "variant", "tensor lengths", "element_dtype element_shape=unknown",
+    {"TensorListConcat", "variant", "tensor:element_dtype lengths:int64", "element_dtype element_shape=unknown",
      .expand = expand_first_concat},
-    {"TensorListElementShape", "variant", "element_shape", "shape_type", .flags = OP_CONSTANT,
+    {"TensorListElementShape", "variant", "element_shape:shape_type", "shape_type", .flags = OP_CONSTANT,
      .expand = expand_element_shape},
     {0},
 };

@@ -136,6 +136,7 @@ const OpCase elementwise_cases[] = {
     {"ZerosLike", "[2,3]"},
     {"OnesLike", "[2,3]"},
     {"StopGradient", "[2,3]", .flags = IS_NOT_SMOOTH},
+    {"_Assigned", "[2,3]", .flags = IS_NOT_SMOOTH},
     {"IdentityN", "[2,3] int32[4] [5]"},
     {"EnsureShape", "[2,3]", "shape=unknown"},
     {"PlaceholderWithDefault", "[2,3]", "shape=unknown"},
