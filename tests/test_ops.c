@@ -124,7 +124,7 @@ TEST(derivatives_match_differences_and_survive_emission) {
 
 TEST(every_op_has_a_case) {
     /* These cannot be one node over numbers, and have tests of their own. */
-    const char *const elsewhere = " Const Placeholder NoOp PreventGradient _Loop _Branch TensorListElementShape ";
+    const char *const elsewhere = " Const Placeholder NoOp PreventGradient _Loop _Branch _Hold TensorListElementShape ";
     Strings missing = {0};
     for (int i = 0; i < test_catalog->ops.count; i++) {
         const char *name = test_catalog->ops.items[i]->name;

@@ -21,8 +21,7 @@ static void assign(Arena *arena, Assignments *all, Recipient recipient, const Te
     }
 }
 
-/* NAME=FILE takes the file's only array, or the one of that name. */
-static const Tensor *pick(Arena *arena, const NamedTensors *read, const char *name, const char *spelling) {
+const Tensor *pick_array(Arena *arena, const NamedTensors *read, const char *name, const char *spelling) {
     for (int i = 0; i < read->count; i++) {
         if (read->count == 1 || same(read->items[i].name, name)) {
             return read->items[i].tensor;
@@ -48,7 +47,7 @@ static void read_argument(Arena *arena, Assignments *all, const char *argument, 
         fail(arena, "%s: '%s' has a value already, and %s is a second; write a list as [1,2] and a fraction as 1.5",
              to->option, name, argument);
     } else if (name) {
-        assign(arena, all, recipient, pick(arena, &read, name, spelling));
+        assign(arena, all, recipient, pick_array(arena, &read, name, spelling));
     } else {
         fail(arena, "%s %s: say which tensor it is for, as NAME=%s", to->option, argument, argument);
     }

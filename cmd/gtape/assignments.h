@@ -24,4 +24,7 @@ typedef VECTOR(Assignment) Assignments;
 /* A later value that names its tensor replaces an earlier one. */
 Assignments read_assignments(Arena *arena, const Strings *arguments, const Addressee *addressee);
 
+/* NAME=FILE takes the file's only array, or the one of that name. */
+const Tensor *pick_array(Arena *arena, const NamedTensors *read, const char *name, const char *spelling);
+
 #endif

@@ -1,4 +1,4 @@
-#include "cmd/gtape/assignments.h"
+#include "cmd/gtape/given.h"
 #include "cmd/gtape/results.h"
 #include "cmd/gtape/select.h"
 #include "ops/formula.h"
@@ -13,6 +13,15 @@ typedef struct Grad {
     LabelledValues upstream;
 } Grad;
 
+/* An option that only computing can serve; NULL if none is given. */
+static const char *option_for_values(const Options *o) {
+    return o->jacobian         ? "--jacobian"
+           : o->hessian        ? "--hessian"
+           : o->each.count     ? "--each"
+           : o->check_numerics ? "--check-numerics"
+                               : NULL;
+}
+
 static void check_options(const Invocation *call, bool wants_graph) {
     const Options *o = call->options;
     const Format format = requested_format(call);
@@ -25,47 +34,9 @@ static void check_options(const Invocation *call, bool wants_graph) {
     if (wants_graph && format && !is_graph_format(format)) {
         fail(call->arena, "--emit graph writes pb, pbtxt or dot, and a format for values was asked for");
     }
-    if (wants_graph && (o->jacobian || o->hessian)) {
-        fail(call->arena, "gtape computes --jacobian and --hessian as values, and does not emit them as graphs");
+    if (wants_graph && option_for_values(o)) {
+        fail(call->arena, "%s is for values, and cannot be emitted as a graph", option_for_values(o));
     }
-}
-
-static void choose_sources(Grad *grad) {
-    Arena *arena = grad->job.arena;
-    Strings items = {0};
-    bool has_inclusion = false;
-    for (int i = 0; i < grad->options->wrt.count; i++) {
-        PUSH(arena, &items, grad->options->wrt.items[i]);
-        has_inclusion |= *items.items[i] != '!';
-    }
-    if (!has_inclusion) {
-        PUSH(arena, &items, expand_selector(&grad->job, "@trainable", "--wrt").count ? "@trainable" : "@inputs");
-    }
-    grad->sources = select_tensors(&grad->job, &items, "--wrt");
-    Strings keys = {0};
-    for (const Choice *source = grad->sources.items; source < grad->sources.items + grad->sources.count; source++) {
-        if (!type_in(source->value->type, TRAINABLE)) {
-            fail(arena, "--wrt: '%s' is %s, and only floats have gradients", source->key,
-                 type_name(source->value->type));
-        }
-        source->value->is_watched = true;
-        PUSH(arena, &keys, source->key);
-    }
-    if (keys.count == 0) {
-        fail(arena, "--wrt: the exclusions leave nothing");
-    }
-    if (!has_inclusion && keys.count > 1) {
-        note("chose --wrt %s", joined(arena, &keys, NAMES_SHOWN));
-    }
-}
-
-static _Noreturn void fail_as_unconnected(const Grad *grad, const Choice *source) {
-    const Node *cut = tape_find_cut(&grad->tape, source->value);
-    const char *cause = !cut || !cut->origin ? ""
-                                             : formatted(grad->job.arena, ": node '%s' (%s) cuts the path",
-                                                         cut->origin->name, cut->origin->type);
-    fail(grad->job.arena, "the outputs do not depend on '%s'%s; --unconnected zero or none allows that", source->key,
-         cause);
 }
 
 static void apply_unconnected_policy(Grad *grad) {
@@ -74,7 +45,7 @@ static void apply_unconnected_policy(Grad *grad) {
     Choices kept = {0};
     for (int i = 0; i < grad->sources.count; i++) {
         if (!connected[i] && grad->sources.items[i].is_named && policy <= UNCONNECTED_ERROR) {
-            fail_as_unconnected(grad, &grad->sources.items[i]);
+            fail_as_unconnected(&grad->tape, &grad->sources.items[i], "--unconnected zero or none allows that");
         }
         if (connected[i] || policy != UNCONNECTED_NONE) {
             PUSH(grad->job.arena, &kept, grad->sources.items[i]);
@@ -88,56 +59,6 @@ static void apply_unconnected_policy(Grad *grad) {
     grad->tape.sources = values_of(grad->job.arena, &kept);
 }
 
-/* The tensors that an option may give values for. */
-typedef struct Audience {
-    const Model *model;
-    const Choices *choices;
-    const char *role;
-    int series; /* of random values */
-} Audience;
-
-enum { SERIES_UPSTREAM = 1, SERIES_TANGENTS };
-
-static Recipient recipient_at(const Audience *audience, int position, const char *name) {
-    Value value = audience->choices->items[position].value;
-    return (Recipient){name, value->type, *value->shape, position, audience->series};
-}
-
-static Recipient resolve_choice(const Addressee *addressee, const char *name) {
-    const Audience *audience = addressee->context;
-    Strings keys = {0};
-    for (int i = 0; i < audience->choices->count; i++) {
-        const Choice *choice = &audience->choices->items[i];
-        if (same(choice->key, name)) {
-            return recipient_at(audience, i, name);
-        }
-        PUSH(audience->model->arena, &keys, choice->key);
-    }
-    const Endpoints meant = model_lookup(audience->model, name);
-    for (int i = 0; meant.count == 1 && i < audience->choices->count; i++) {
-        const Choice *choice = &audience->choices->items[i];
-        if (same_endpoint(*meant.items, choice->tensor) && !strchr(choice->key, '[')) {
-            return recipient_at(audience, i, name);
-        }
-    }
-    fail(audience->model->arena, "%s: '%s' is not among %s: %s", addressee->option, name, audience->role,
-         joined(audience->model->arena, &keys, NAMES_SHOWN));
-}
-
-/* For each choice, the value that the option gives it, or NULL. */
-static Value *given_values(Job *job, const Strings *arguments, const char *option, Audience audience) {
-    const Choices *choices = audience.choices;
-    const Addressee addressee = {option, choices->count == 1 ? choices->items[0].key : NULL, resolve_choice, &audience};
-    const Assignments given = read_assignments(job->arena, arguments, &addressee);
-    Value *values = NEW_ARRAY(job->arena, Value, choices->count);
-    for (int i = 0; i < given.count; i++) {
-        const int position = given.items[i].recipient.position;
-        values[position] =
-            broadcast_like(job->graph, job_given(job, given.items[i].value), choices->items[position].value);
-    }
-    return values;
-}
-
 static bool is_softmax(Value value) {
     while (same(value->node->op->name, "Identity") || same(value->node->op->name, "Reshape")) {
         value = value->node->x[0];
@@ -147,8 +68,7 @@ static bool is_softmax(Value value) {
 
 static Value *upstream_gradients(Grad *grad) {
     Job *job = &grad->job;
-    Value *upstream = given_values(job, &grad->options->grad_ys, "--grad-ys",
-                                   (Audience){job->model, &job->outputs, "the outputs", SERIES_UPSTREAM});
+    Value *upstream = given_upstream(job);
     for (int i = 0; i < job->outputs.count; i++) {
         const Choice *output = &job->outputs.items[i];
         if (!upstream[i] && is_softmax(output->value)) {
@@ -169,7 +89,7 @@ static Value *upstream_gradients(Grad *grad) {
 
 static Value *tangents(Grad *grad, const Strings *arguments, const char *option) {
     Job *job = &grad->job;
-    Value *given = given_values(job, arguments, option, (Audience){job->model, &grad->asked, "--wrt", SERIES_TANGENTS});
+    Value *given = given_tangents(job, &grad->asked, arguments, option);
     for (int i = 0, asked = 0; i < grad->sources.count; i++) {
         while (!same(grad->asked.items[asked].key, grad->sources.items[i].key)) {
             asked++;
@@ -196,27 +116,27 @@ static LabelledValues derive(Grad *grad) {
     return results;
 }
 
-static RowResults new_rows(Graph *g, Value spanned) {
-    return (RowResults){.row_number = graph_input(g, TYPE_INT64, &SCALAR_SHAPE), .row_shape = shape_of(g, spanned)};
+static Part new_rows(Graph *g, Value spanned) {
+    return (Part){.row_number = graph_input(g, TYPE_INT64, &SCALAR_SHAPE), .row_shape = shape_of(g, spanned)};
 }
 
-static RowResults jacobian_rows(const Grad *grad) {
+static Part jacobian_rows(const Grad *grad) {
     Graph *g = grad->job.graph;
     if (grad->job.outputs.count != 1) {
         fail(g->arena, "--jacobian is of one output, and there are %d; choose one with --of", grad->job.outputs.count);
     }
-    RowResults stack = new_rows(g, grad->tape.targets.items[0]);
+    Part stack = new_rows(g, grad->tape.targets.items[0]);
     Value upstream = unit_like(g, grad->tape.targets.items[0], stack.row_number);
     const Value *rows = derive_gradients(&grad->tape, &upstream, 1);
     for (int i = 0; i < grad->sources.count; i++) {
-        PUSH(g->arena, &stack.rows, (Labelled){grad->sources.items[i].key, rows[i]});
+        PUSH(g->arena, &stack.values, (Labelled){grad->sources.items[i].key, rows[i]});
     }
     return stack;
 }
 
-static RowResultsList matrix_rows(Grad *grad) {
+static Parts matrix_rows(Grad *grad) {
     Graph *g = grad->job.graph;
-    RowResultsList stacks = {0};
+    Parts stacks = {0};
     if (grad->options->jacobian) {
         PUSH(g->arena, &stacks, jacobian_rows(grad));
         return stacks;
@@ -225,9 +145,9 @@ static RowResultsList matrix_rows(Grad *grad) {
     for (int i = 0; i < grad->sources.count; i++) {
         Tape alone = grad->tape;
         alone.sources = (Values){&grad->tape.sources.items[i], 1, 1};
-        RowResults stack = new_rows(g, *alone.sources.items);
+        Part stack = new_rows(g, *alone.sources.items);
         Value tangent = unit_like(g, *alone.sources.items, stack.row_number);
-        PUSH(g->arena, &stack.rows, (Labelled){grad->sources.items[i].key, *derive_hvp(&alone, upstream, &tangent)});
+        PUSH(g->arena, &stack.values, (Labelled){grad->sources.items[i].key, *derive_hvp(&alone, upstream, &tangent)});
         PUSH(g->arena, &stacks, stack);
     }
     return stacks;
@@ -236,16 +156,17 @@ static RowResultsList matrix_rows(Grad *grad) {
 /* With nothing fed and nothing said, it depends on whether the model needs a feed. */
 static Job open_job(const Invocation *call, bool wants_graph) {
     const Options *o = call->options;
-    const Model *model = open_model(call);
-    if (wants_graph || o->emit || requested_format(call) || o->feeds.count || o->jacobian || o->hessian) {
-        return job_open(call, model, wants_graph, true);
+    const Model *model = open_model(call, o->operands.items[0]);
+    if (wants_graph || o->emit || requested_format(call) || o->feeds.count || option_for_values(o)) {
+        return job_open(call, model, wants_graph ? JOB_EMITS : JOB_DIFFERENTIATES);
     }
-    Job job = job_open(call, model, true, true);
-    const Node *unfed = job_unfed_input(&job);
-    if (unfed) {
-        note("nothing is fed, so this is the backward graph; for values, give --feed %s=VALUE", unfed->name);
+    Job job = job_open(call, model, JOB_EMITS);
+    const Values unfed = job_unfed_inputs(&job, values_of(call->arena, &job.outputs));
+    if (unfed.count) {
+        note("nothing is fed, so this is the backward graph; for values, give --feed %s=VALUE",
+             unfed.items[0]->node->name);
     }
-    job.emits_graph = unfed != NULL;
+    job.emits_graph = unfed.count > 0;
     return job;
 }
 
@@ -264,13 +185,13 @@ void command_grad(const Invocation *call) {
     check_options(call, wants_graph);
     Grad grad = {open_job(call, wants_graph), options};
     Job *job = &grad.job;
-    choose_sources(&grad);
+    grad.sources = select_sources(job, &options->wrt);
     const Choices held = select_tensors(job, &options->stop_gradients, "--stop-gradients");
     grad.tape = (Tape){job->graph, values_of(arena, &job->outputs), values_of(arena, &grad.sources),
                        values_of(arena, &held), tape_options(options, job->emits_graph)};
     apply_unconnected_policy(&grad);
     const bool is_matrix = options->jacobian || options->hessian;
-    const RowResultsList stacks = is_matrix ? matrix_rows(&grad) : (RowResultsList){0};
+    Parts parts = is_matrix ? matrix_rows(&grad) : (Parts){0};
     LabelledValues results = is_matrix ? (LabelledValues){0} : derive(&grad);
     LabelledValues outputs = {0};
     for (const Choice *output = job->outputs.items; output < job->outputs.items + job->outputs.count; output++) {
@@ -282,7 +203,10 @@ void command_grad(const Invocation *call) {
     if (job->emits_graph) {
         write_graph(job, &(Export){job->graph, job->model->producer, options->name, outputs, results, grad.upstream,
                                    options->colocate});
-    } else {
-        write_stacked_results(job, &stacks, &results);
+        return;
     }
+    if (results.count > 0) {
+        PUSH(arena, &parts, (Part){results});
+    }
+    write_results(job, &parts);
 }

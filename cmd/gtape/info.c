@@ -170,7 +170,7 @@ void command_info(const Invocation *call) {
     if (requested_format(call) > FORMAT_JSON) {
         fail(call->arena, "gtape info writes text or json");
     }
-    const Model *model = open_model(call);
+    const Model *model = open_model(call, call->options->operands.items[0]);
     const Report r = {call, model,
                       importer_new(model, graph_new(call->arena, call->catalog), &(ImportOptions){.is_quiet = true})};
     sink_puts(call->sink, as_json ? "{" : "");

@@ -1,7 +1,9 @@
 #include "cmd/gtape/job.h"
 
 #include "cmd/gtape/assignments.h"
+#include "cmd/gtape/each.h"
 #include "import/index.h"
+#include "kernels/cpu/cpu.h"
 #include "tape/rules.h"
 
 /* Finds the types and shapes of fed tensors, in a graph of its own where nothing is cut. */
@@ -11,10 +13,9 @@ typedef struct FeedProbe {
     Endpoints positions; /* the placeholders, then the other tensors that are fed */
 } FeedProbe;
 
-const Model *open_model(const Invocation *call) {
+const Model *open_model(const Invocation *call, const char *path) {
     const Options *o = call->options;
-    return model_open(call->arena, call->catalog, o->operands.items[0],
-                      &(ModelChoice){o->signature, o->checkpoint, o->tags});
+    return model_open(call->arena, call->catalog, path, &(ModelChoice){o->signature, o->checkpoint, o->tags});
 }
 
 static _Noreturn void fail_for_unknown_op(const Invocation *call, const RuleSetting *rule) {
@@ -91,6 +92,29 @@ static void add_input(Job *job, Value input, const Tensor *value) {
     PUSH(job->arena, &job->input_values, value);
 }
 
+/* Returns a table of the positions that take rows. */
+static Table cut_at_rows(Job *job, Addressee addressee) {
+    const FeedProbe *probe = addressee.context;
+    const Strings *arguments = &job->call->options->each;
+    Table taken = {0};
+    addressee.option = "--each";
+    for (int i = 0; i < arguments->count; i++) {
+        const char *argument = arguments->items[i];
+        const char *equals = file_exists(argument) ? NULL : strchr(argument, '=');
+        const char *name = equals ? substring(job->arena, argument, equals - argument) : addressee.sole;
+        if (!name) {
+            fail(job->arena, "--each %s: say which tensor it is for, as NAME=%s", argument, argument);
+        }
+        const Recipient *recipient = CLONE(job->arena, Recipient, (Recipient[]){resolve_feed(&addressee, name)});
+        if (table_find(&taken, &recipient->position, sizeof(int))) {
+            fail(job->arena, "--each: '%s' is given twice", name);
+        }
+        table_store(job->arena, &taken, &recipient->position, sizeof(int), name);
+        each_feed(job, probe->positions.items[recipient->position], recipient, equals ? equals + 1 : argument);
+    }
+    return taken;
+}
+
 static void cut_at_feeds(Job *job, bool widens) {
     Arena *scratch = arena_child(job->arena);
     const Model *model = job->model;
@@ -103,9 +127,12 @@ static void cut_at_feeds(Job *job, bool widens) {
     const Ports required = model_inputs(model, false);
     const Addressee addressee = {"--feed", required.count == 1 ? required.items->name : NULL, resolve_feed, &probe};
     const Assignments feeds = read_assignments(job->arena, &job->call->options->feeds, &addressee);
+    const Table take_rows = cut_at_rows(job, addressee);
     for (const Assignment *feed = feeds.items; feed < feeds.items + feeds.count; feed++) {
         const Endpoint tensor = probe.positions.items[feed->recipient.position];
-        if (job->emits_graph) {
+        if (table_find(&take_rows, &feed->recipient.position, sizeof(int))) {
+            warn(job->arena, "--each takes the place of the --feed for '%s'", feed->recipient.name);
+        } else if (job->emits_graph) {
             const Shape any_sizes = shape_of_rank(job->arena, feed->value->shape.rank);
             const Shape shape = shape_merged(&any_sizes, &feed->recipient.shape);
             importer_cut_to_default(job->importer, tensor, feed->value, &shape);
@@ -173,15 +200,16 @@ static void choose_named_outputs(Job *job, bool floats_only) {
     }
 }
 
-Job job_open(const Invocation *call, const Model *model, bool emits_graph, bool floats_only) {
-    const ImportOptions how = {call->options->precision == PRECISION_FLOAT64, !emits_graph, false,
-                               configured_rules(call)};
-    Job job = {call, call->arena, model, graph_new(call->arena, call->catalog), .emits_graph = emits_graph};
+Job job_open(const Invocation *call, const Model *model, JobKind kind) {
+    const ImportOptions how = {call->options->precision == PRECISION_FLOAT64 || kind == JOB_CHECKS, kind != JOB_EMITS,
+                               false, configured_rules(call)};
+    Job job = {call, call->arena, model, graph_new(call->arena, call->catalog), .emits_graph = kind == JOB_EMITS};
     job.graph->is_ieee = call->options->ieee;
+    job.graph->has_holds = kind == JOB_CHECKS;
     job.importer = importer_new(model, job.graph, &how);
     warn_of_idle_rules(&job);
     cut_at_feeds(&job, how.widens);
-    (call->options->of.count ? choose_named_outputs : choose_default_outputs)(&job, floats_only);
+    (call->options->of.count ? choose_named_outputs : choose_default_outputs)(&job, kind != JOB_RUNS);
     return job;
 }
 
@@ -206,19 +234,26 @@ Value job_given(Job *job, const Tensor *tensor) {
     return input;
 }
 
-const Node *job_unfed_input(const Job *job) {
-    Values unfed = {0};
+Values job_unfed_inputs(const Job *job, Values readers) {
+    Values placeholders = {0};
     for (int id = 0; id < job->graph->nodes.count; id++) {
         const Node *n = job->graph->nodes.items[id];
         if (n->name && n->op->flags & OP_IS_INPUT && n->x_count == 0) {
-            PUSH(job->arena, &unfed, n->y[0]);
+            PUSH(job->arena, &placeholders, n->y[0]);
         }
     }
-    const bool *is_read = job_reads(job, unfed);
-    for (int i = 0; i < unfed.count; i++) {
+    const bool *is_read = tape_dependences(&(Tape){job->graph, readers, placeholders});
+    Values unfed = {0};
+    for (int i = 0; i < placeholders.count; i++) {
         if (is_read[i]) {
-            return unfed.items[i]->node;
+            PUSH(job->arena, &unfed, placeholders.items[i]);
         }
     }
-    return NULL;
+    return unfed;
+}
+
+Rig job_rig(const Job *job) {
+    Runtime *runtime = runtime_new(job->arena, cpu_device(job->arena, cpu_widest_isa()), PLAN_TUNED);
+    runtime->is_profiling = job->call->options->profile;
+    return rig_copy(&(Rig){job->graph, runtime, job->inputs, job->input_values}, job->arena);
 }

@@ -1,7 +1,8 @@
-/* What `grad` and `run` share: a model, cut at its feeds and built up to its outputs. */
+/* What `grad`, `run` and `check` share: a model, cut at its feeds and built up to its outputs. */
 #ifndef GTAPE_CMD_JOB_H
 #define GTAPE_CMD_JOB_H
 
+#include "check/rig.h"
 #include "cmd/gtape/commands.h"
 #include "import/import.h"
 
@@ -15,6 +16,18 @@ typedef struct Choice {
 
 typedef VECTOR(Choice) Choices;
 
+/* A tensor that takes the rows of a file in turn. */
+typedef struct RowFeed {
+    const char *name;
+    Endpoint tensor;
+    const Tensor *rows;
+    Bytes mapping; /* of the file, if it is mapped */
+    Value input;
+    Tensor *row; /* the input's value */
+} RowFeed;
+
+typedef enum { JOB_RUNS, JOB_DIFFERENTIATES, JOB_EMITS, JOB_CHECKS } JobKind;
+
 typedef struct Job {
     const Invocation *call;
     Arena *arena;
@@ -23,13 +36,14 @@ typedef struct Job {
     Importer *importer;
     bool emits_graph;
     Values inputs;
-    VECTOR(const Tensor *) input_values;
+    Tensors input_values;
+    VECTOR(RowFeed) each;
     Choices outputs;
 } Job;
 
-const Model *open_model(const Invocation *call);
+const Model *open_model(const Invocation *call, const char *path);
 
-Job job_open(const Invocation *call, const Model *model, bool emits_graph, bool floats_only);
+Job job_open(const Invocation *call, const Model *model, JobKind kind);
 
 Values values_of(Arena *arena, const Choices *choices);
 
@@ -39,7 +53,10 @@ bool *job_reads(const Job *job, Values values);
 /* A value that the computation takes as an input, or an emitted graph as a constant. */
 Value job_given(Job *job, const Tensor *tensor);
 
-/* A placeholder that the outputs read and no feed sets; NULL if there is none. */
-const Node *job_unfed_input(const Job *job);
+/* The placeholders that some values read and no feed sets. */
+Values job_unfed_inputs(const Job *job, Values readers);
+
+/* The graph on its inputs so far, with a runtime of its own. */
+Rig job_rig(const Job *job);
 
 #endif

@@ -1,17 +1,14 @@
 #include "cmd/gtape/commands.h"
 #include "cmd/gtape/config.h"
+#include "cmd/gtape/shard.h"
 #include "kernels/cpu/cpu.h"
 #include "ops/catalog.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define VERSION "0.1"
-
-enum { EXIT_FINE = 0, EXIT_NO_ANSWER = 2 };
 
 typedef struct Command {
     const char *name;
@@ -19,12 +16,15 @@ typedef struct Command {
     const char *summary;
     CommandSet set;
     void (*run)(const Invocation *call);
+    int fewest, most; /* operands */
 } Command;
 
 static const Command commands[] = {
-    {"grad", "MODEL", "gradients, or the backward graph", FOR_GRAD, command_grad},
-    {"run", "MODEL", "forward values", FOR_RUN, command_run},
-    {"info", "MODEL", "inputs, outputs, variables, signatures, and ops that gtape lacks", FOR_INFO, command_info},
+    {"grad", "MODEL", "gradients, or the backward graph", FOR_GRAD, command_grad, 1, 1},
+    {"run", "MODEL", "forward values", FOR_RUN, command_run, 1, 1},
+    {"check", "MODEL...", "gradient checking, of models or of a SUITE.yaml", FOR_CHECK, command_check, 1, INT32_MAX},
+    {"info", "MODEL", "inputs, outputs, variables, signatures, and ops that gtape lacks", FOR_INFO, command_info, 1, 1},
+    {"diff", "A B", "compares two files of results", FOR_DIFF, command_diff, 2, 2},
     {"ops", "", "the ops that gtape has, and which are differentiable", FOR_OPS, command_ops},
 };
 
@@ -32,19 +32,8 @@ typedef struct Arguments {
     Arena *arena;
     int count;
     char **words;
+    Outcome outcome;
 } Arguments;
-
-void note(const char *format, ...) {
-    char line[MAX_MESSAGE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    for (char *c = line; *c; c++) {
-        *c = iscntrl((uint8_t)*c) ? '?' : *c; /* names come from files, and must not steer a terminal */
-    }
-    fprintf(stderr, "gtape: %s\n", line);
-}
 
 static void print_warning(const char *message) {
     note("warning: %s", message);
@@ -53,7 +42,7 @@ static void print_warning(const char *message) {
 static void print_overview(Sink *sink) {
     sink_puts(sink, "gtape differentiates and runs TensorFlow graphs.\n\n");
     for (int i = 0; i < LENGTH(commands); i++) {
-        sink_print(sink, "  gtape %-4s %-6s %s\n", commands[i].name, commands[i].operands, commands[i].summary);
+        sink_print(sink, "  gtape %-5s %-8s %s\n", commands[i].name, commands[i].operands, commands[i].summary);
     }
     sink_puts(sink, "\n  gtape grad model.pb --wrt x --feed x=x.npy    computes a gradient\n"
                     "  gtape grad model.pb --wrt x > backward.pb     writes the graph that computes it\n\n"
@@ -73,18 +62,18 @@ static const Command *find_command(Arena *arena, const char *name) {
 }
 
 static void check_operands(Arena *arena, const Command *command, const Options *options) {
-    const int needed = *command->operands != '\0';
-    if (options->operands.count < needed) {
-        fail(arena, "gtape %s needs a %s; see gtape %s --help", command->name, command->operands, command->name);
+    if (options->operands.count < command->fewest) {
+        fail(arena, "gtape %s needs %s%s; see gtape %s --help", command->name,
+             command->fewest == 1 ? "a " : "two files, ", command->operands, command->name);
     }
-    if (options->operands.count > needed + options->nodes) {
+    if (options->operands.count - options->nodes > command->most) {
         fail(arena, "'%s' is one argument too many; see gtape %s --help",
              options->operands.items[options->operands.count - 1], command->name);
     }
 }
 
 static void check_standard_input(Arena *arena, const Options *o) {
-    const Strings *const lists[] = {&o->operands, &o->feeds, &o->grad_ys, &o->jvp, &o->hvp};
+    const Strings *const lists[] = {&o->operands, &o->feeds, &o->grad_ys, &o->jvp, &o->hvp, &o->each, &o->claims};
     int readers = o->config && same(o->config, "-");
     for (int i = 0; i < LENGTH(lists); i++) {
         for (int j = 0; j < lists[i]->count; j++) {
@@ -97,37 +86,40 @@ static void check_standard_input(Arena *arena, const Options *o) {
     }
 }
 
-static Sink *run_command(Arena *arena, const Command *command, int count, char *const *words) {
+static Sink *run_command(Arguments *a, const Command *command, int count, char *const *words) {
+    Arena *arena = a->arena;
     Options options = options_parse(arena, command->set, count, words);
+    resolve_shard(arena, &options, command->set);
     Sink *sink = sink_open(arena, options.output && !options.help ? options.output : "-");
     if (options.help) {
         sink_print(sink, "gtape %s %s [options]: %s\n\n", command->name, command->operands, command->summary);
         options_print_help(sink, command->set);
         return sink;
     }
+    guard_shard_output(arena, &options, sink);
     check_operands(arena, command, &options);
     check_standard_input(arena, &options);
     if (command->set != FOR_OPS) {
         configure(arena, &options);
     }
-    command->run(&(Invocation){arena, &options, catalog_new(arena, cpu_plain_device(arena)), sink});
+    command->run(&(Invocation){arena, &options, catalog_new(arena, cpu_plain_device(arena)), sink, &a->outcome});
     return sink;
 }
 
 static void dispatch(void *argument) {
-    const Arguments *a = argument;
+    Arguments *a = argument;
     if (a->count == 0) {
         fail(a->arena, "a command is missing; see gtape --help");
     }
     Sink *sink = NULL;
     if (same(a->words[0], "help") && a->count > 1) {
-        sink = run_command(a->arena, find_command(a->arena, a->words[1]), 1, (char *[]){"--help"});
+        sink = run_command(a, find_command(a->arena, a->words[1]), 1, (char *[]){"--help"});
     } else if (choice_number("--help|-h|help", a->words[0])) {
         print_overview(sink = sink_open(a->arena, "-"));
     } else if (same(a->words[0], "--version")) {
         sink_puts(sink = sink_open(a->arena, "-"), "gtape " VERSION "\n");
     } else {
-        sink = run_command(a->arena, find_command(a->arena, a->words[0]), a->count - 1, a->words + 1);
+        sink = run_command(a, find_command(a->arena, a->words[0]), a->count - 1, a->words + 1);
     }
     sink_commit(sink);
 }
@@ -147,12 +139,12 @@ int main(int argc, char **argv) {
     cpu_prepare_environment();
     Context context = context_default();
     context.on_warning = print_warning;
-    Arguments arguments = {arena_root(&context), argc - 1, argv + 1};
+    Arguments arguments = {arena_root(&context), argc - 1, argv + 1, {EXIT_FINE, EXIT_NO_ANSWER}};
     const bool succeeded = arguments.arena && attempt(&context, dispatch, &arguments);
     const char *fault = arguments.arena ? context.message : "out of memory";
     arena_free(arguments.arena); /* first, since that wipes a line of progress */
     if (!succeeded) {
         note("%s", fault);
     }
-    return succeeded ? EXIT_FINE : EXIT_NO_ANSWER;
+    return (int)(succeeded ? arguments.outcome.status : arguments.outcome.on_failure);
 }

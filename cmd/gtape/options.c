@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef enum { FLAG, STRING, LIST, CHOICE, INTEGER, BYTE_SIZE } OptionKind;
+typedef enum { FLAG, STRING, LIST, CHOICE, INTEGER, REAL, BYTE_SIZE } OptionKind;
 
 typedef struct Option {
     const char *name;
@@ -19,20 +19,23 @@ typedef struct Option {
 } Option;
 
 #define AT(field) offsetof(Options, field)
-#define COMPUTING (FOR_GRAD | FOR_RUN)
-
+#define RESULTS (FOR_GRAD | FOR_RUN)
+#define DERIVING (FOR_GRAD | FOR_CHECK)
+#define COMPUTING (RESULTS | FOR_CHECK)
 #define READING (COMPUTING | FOR_INFO)
 
 static const Option table[] = {
     {"--of", "NAMES", LIST, AT(of), COMPUTING, "the outputs, each with an optional index: 'logits[:,3]'"},
-    {"--wrt", "NAMES", LIST, AT(wrt), FOR_GRAD,
+    {"--wrt", "NAMES", LIST, AT(wrt), DERIVING,
      "what to differentiate by: names, globs, !exclusions, @inputs, @trainable, @weights"},
     {"--feed", "[NAME=]VALUE", LIST, AT(feeds), COMPUTING,
      "sets a tensor: a literal, an array, table or picture file, -, ones, random"},
-    {"--grad-ys", "[NAME=]VALUE", LIST, AT(grad_ys), FOR_GRAD, "upstream gradients, by output (default: ones)"},
+    {"--each", "NAME=FILE", LIST, AT(each), RESULTS, "computes once for each row of FILE, and stacks the results"},
+    {"--reduce", "sum|mean", CHOICE, AT(reduce), RESULTS, "adds the rows' results up instead"},
+    {"--grad-ys", "[NAME=]VALUE", LIST, AT(grad_ys), DERIVING, "upstream gradients, by output (default: ones)"},
     {"--jvp", "[NAME=]VALUE", LIST, AT(jvp), FOR_GRAD, "tangents, by --wrt: gives the outputs' change along them"},
     {"--hvp", "[NAME=]VALUE", LIST, AT(hvp), FOR_GRAD, "tangents, by --wrt: gives the gradients' change along them"},
-    {"--order", "N", INTEGER, AT(order), FOR_GRAD, "takes the gradient of the summed gradient, N times in all", NULL, 1,
+    {"--order", "N", INTEGER, AT(order), DERIVING, "takes the gradient of the summed gradient, N times in all", NULL, 1,
      MAX_ORDER},
     {"--jacobian", NULL, FLAG, AT(jacobian), FOR_GRAD, "the derivative of each element of the output"},
     {"--hessian", NULL, FLAG, AT(hessian), FOR_GRAD, "for each --wrt, the matrix of second derivatives"},
@@ -40,9 +43,19 @@ static const Option table[] = {
     {"--unconnected", "error|zero|none", CHOICE, AT(unconnected), FOR_GRAD,
      "for a --wrt that the outputs do not depend on"},
     {"--ieee", NULL, FLAG, AT(ieee), COMPUTING, "lets zero times infinity be NaN in the backward pass"},
-    {"--lost-gradients", "warn|error", CHOICE, AT(lost_gradients), FOR_GRAD,
+    {"--lost-gradients", "warn|error", CHOICE, AT(lost_gradients), DERIVING,
      "for a custom gradient that was not saved with the model"},
     {"--with-outputs", NULL, FLAG, AT(with_outputs), FOR_GRAD, "adds the outputs' values, as outputs/NAME"},
+    {"--check-numerics", NULL, FLAG, AT(check_numerics), RESULTS,
+     "exits with 1 on a result that is not finite, and says where that began"},
+    {"--require", "LIST", LIST, AT(require), FOR_CHECK, "of " REQUIREMENT_WORDS " (default: finite,numeric)"},
+    {"--claim", "[WRT=]GRADIENT", LIST, AT(claims), FOR_CHECK, "checks somebody else's gradient: a tensor or a file"},
+    {"--rtol", "X", REAL, AT(rtol), FOR_CHECK | FOR_DIFF, "the relative tolerance (default: 1e-4)", "check: rtol"},
+    {"--atol", "X", REAL, AT(atol), FOR_CHECK | FOR_DIFF, "the absolute tolerance (default: 1e-7)", "check: atol"},
+    {"--jobs", "N", INTEGER, AT(jobs), FOR_CHECK, "models at once, sharing the threads and the memory", NULL, 1,
+     MAX_THREADS},
+    {"--timeout", "SECONDS", REAL, AT(timeout), FOR_CHECK, "the time that one model may take"},
+    {"--shard", "I/N|auto", STRING, AT(shard), COMPUTING, "takes one block of the rows or checks; -o may hold {shard}"},
     {"--emit", "values|graph", CHOICE, AT(emit), FOR_GRAD, "computes the gradients, or writes the graph that does"},
     {"--name", "SCOPE", STRING, AT(name), FOR_GRAD, "the scope of an emitted graph's gradients (default: gradients)"},
     {"--aggregation", "add_n|tree|accumulate_n", CHOICE, AT(aggregation), FOR_GRAD,
@@ -56,11 +69,12 @@ static const Option table[] = {
      "the variables' values (default: those beside the model)"},
     {"--nodes", NULL, FLAG, AT(nodes), FOR_INFO, "lists the tensors, or those that a glob after it matches"},
     {"-o", "FILE", STRING, AT(output), READING, "writes here, and replaces FILE only on success"},
-    {"--format", FORMAT_WORDS, CHOICE, AT(format), READING,
+    {"--format", FORMAT_WORDS, CHOICE, AT(format), RESULTS | FOR_INFO,
      "default: by FILE's extension, else text; for a graph pb, or pbtxt on a terminal"},
-    {"--repeat", "N", INTEGER, AT(repeat), COMPUTING, "computes N times, and prints timings", NULL, 1, INT64_MAX},
-    {"--profile", NULL, FLAG, AT(profile), COMPUTING, "prints time and memory by node"},
-    {"--config", "FILE", STRING, AT(config), READING, "default: $GTAPE_CONFIG, else ./gtape.yaml"},
+    {"--format", "text|jsonl|junit", CHOICE, AT(report_format), FOR_CHECK, "default: by FILE's extension, else text"},
+    {"--repeat", "N", INTEGER, AT(repeat), RESULTS, "computes N times, and prints timings", NULL, 1, INT64_MAX},
+    {"--profile", NULL, FLAG, AT(profile), RESULTS, "prints time and memory by node"},
+    {"--config", "FILE", STRING, AT(config), READING | FOR_DIFF, "default: $GTAPE_CONFIG, else ./gtape.yaml"},
     {"--device", "cpu|auto", CHOICE, AT(device), COMPUTING, "where to compute", "device"},
     {"--threads", "N", INTEGER, AT(threads), COMPUTING, "default: the cores that this process may use", "threads", 1,
      MAX_THREADS},
@@ -71,7 +85,7 @@ static const Option table[] = {
     {"--precision", "float64", CHOICE, AT(precision), COMPUTING, "computes a narrower graph in float64", "precision"},
     {"--seed", "N", INTEGER, AT(seed), COMPUTING, "for random ops and random feeds (default: 0)", "seed", INT64_MIN,
      INT64_MAX},
-    {"--help", NULL, FLAG, AT(help), READING | FOR_OPS, "prints this"},
+    {"--help", NULL, FLAG, AT(help), READING | FOR_DIFF | FOR_OPS, "prints this"},
 };
 
 _Static_assert(LENGTH(table) <= 64, "Options.given has a bit for each option");
@@ -127,6 +141,15 @@ static int64_t parse_byte_size(Arena *arena, const char *text, const char *label
     return (int64_t)bytes;
 }
 
+static double parse_amount(Arena *arena, const char *text, const char *label) {
+    char *end = NULL;
+    const double number = strtod(text, &end);
+    if (end == text || *end || !isfinite(number) || number < 0) {
+        fail(arena, "%s must be a number that is not negative, and is '%s'", label, text);
+    }
+    return number;
+}
+
 static int parse_choice(Arena *arena, const Option *option, const char *text, const char *label) {
     const int number = choice_number(option->argument, text);
     if (!number && option->field == AT(device) && starts_with(text, "cuda")) {
@@ -160,6 +183,9 @@ static void set_option(Arena *arena, Options *options, const Option *option, con
     case BYTE_SIZE:
         *number = parse_byte_size(arena, text, label);
         break;
+    case REAL:
+        *(double *)field = parse_amount(arena, text, label);
+        break;
     case INTEGER:
         if (!parse_integer(text, number)) {
             fail(arena, "%s: '%s' is not a whole number", label, text);
@@ -173,14 +199,19 @@ static void set_option(Arena *arena, Options *options, const Option *option, con
 
 static const Option *find_option(Arena *arena, CommandSet command, const char *name) {
     Strings names = {0};
+    bool is_for_another = false;
     for (const Option *option = table; option < table + LENGTH(table); option++) {
-        if (same(option->name, same(name, "-h") ? "--help" : name)) {
-            if (!(option->commands & command)) {
-                fail(arena, "this command does not take %s; see its --help", name);
+        const bool matches = same(option->name, same(name, "-h") ? "--help" : name);
+        if (option->commands & command) {
+            if (matches) {
+                return option;
             }
-            return option;
+            PUSH(arena, &names, option->name);
         }
-        PUSH(arena, &names, option->name);
+        is_for_another |= matches;
+    }
+    if (is_for_another) {
+        fail(arena, "this command does not take %s; see its --help", name);
     }
     const char *near = suggestion(arena, name, &names);
     fail(arena, "there is no option %s%s", name, *near ? near : "; see --help");
@@ -195,7 +226,7 @@ static const char *option_value(Arena *arena, const Option *option, const char *
 }
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments) {
-    Options options = {0};
+    Options options = {.rtol = 1e-4, .atol = 1e-7};
     const char *glob = NULL; /* of --nodes. It becomes the operand after MODEL, wherever it stands */
     bool takes_options = true;
     for (int i = 0; i < count; i++) {
@@ -226,6 +257,12 @@ Options options_parse(Arena *arena, CommandSet command, int count, char *const *
     return options;
 }
 
+static _Noreturn void fail_for_key(Arena *arena, const char *key, const Strings *keys, const char *place) {
+    const char *near = suggestion(arena, key, keys);
+    fail(arena, "%s: there is no key '%s'%s", place, key,
+         *near ? near : formatted(arena, "; the keys are %s", joined(arena, keys, keys->count)));
+}
+
 void options_configure(Arena *arena, Options *options, const char *key, const char *value, const char *place) {
     Strings keys = {0};
     for (const Option *option = table; option < table + LENGTH(table); option++) {
@@ -238,15 +275,55 @@ void options_configure(Arena *arena, Options *options, const char *key, const ch
             }
             return;
         }
-        if (option->key) {
+        if (option->key && !strchr(option->key, ':')) {
             PUSH(arena, &keys, option->key);
         }
     }
     PUSH(arena, &keys, "check");
     PUSH(arena, &keys, "gradients");
-    const char *near = suggestion(arena, key, &keys);
-    fail(arena, "%s: there is no key '%s'%s", place, key,
-         *near ? near : formatted(arena, "; the keys are %s", joined(arena, &keys, keys.count)));
+    fail_for_key(arena, key, &keys, place);
+}
+
+/* The others concern the whole batch. */
+static bool is_for_one_check(const Option *option) {
+    return option->commands & FOR_CHECK &&
+           !choice_number("--jobs|--shard|-o|--format|--config|--device|--help", option->name);
+}
+
+static void replace_option(Arena *arena, Options *options, const Option *option, const Strings *values,
+                           const char *label) {
+    void *field = (char *)options + option->field;
+    if (option->kind == LIST) {
+        *(Strings *)field = (Strings){0};
+    } else if (values->count != 1 ||
+               (option->kind == FLAG && !choice_number("true|yes|on|false|no|off", *values->items))) {
+        fail(arena, "%s takes one value: %s", label, option->argument ? option->argument : "true or false");
+    }
+    for (int i = 0; i < values->count; i++) {
+        set_option(arena, options, option, values->items[i], label);
+    }
+    if (option->kind == FLAG) {
+        *(bool *)field = choice_number("true|yes|on", *values->items);
+    }
+}
+
+void options_set_for_check(Arena *arena, Options *options, const char *key, const Strings *values, const char *place) {
+    char *name = formatted(arena, "--%s", key);
+    for (char *c = name; (c = strchr(c, '_'));) {
+        *c = '-';
+    }
+    Strings keys = {0};
+    PUSH(arena, &keys, "model");
+    for (const Option *option = table; option < table + LENGTH(table); option++) {
+        if (is_for_one_check(option) && same(option->name, name)) {
+            replace_option(arena, options, option, values, formatted(arena, "%s: %s", place, key));
+            return;
+        }
+        if (is_for_one_check(option)) {
+            PUSH(arena, &keys, option->name + strlen("--"));
+        }
+    }
+    fail_for_key(arena, key, &keys, place);
 }
 
 void options_print_help(Sink *sink, CommandSet command) {

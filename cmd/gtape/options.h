@@ -4,7 +4,14 @@
 
 #include "io/file.h"
 
-typedef enum { FOR_GRAD = 1 << 0, FOR_RUN = 1 << 1, FOR_INFO = 1 << 2, FOR_OPS = 1 << 3 } CommandSet;
+typedef enum {
+    FOR_GRAD = 1 << 0,
+    FOR_RUN = 1 << 1,
+    FOR_INFO = 1 << 2,
+    FOR_OPS = 1 << 3,
+    FOR_CHECK = 1 << 4,
+    FOR_DIFF = 1 << 5
+} CommandSet;
 
 /* The choices stand in the order of their words in the table; 0 is the default. */
 typedef enum {
@@ -27,6 +34,8 @@ typedef enum { PRECISION_STORED, PRECISION_FLOAT64 } Precision;
 typedef enum { LOST_UNSET, LOST_WARN, LOST_ERROR } LostGradients;
 typedef enum { SUMMING_UNSET, SUMMING_ADD_N, SUMMING_TREE, SUMMING_ACCUMULATE_N } Summing;
 
+typedef enum { REDUCING_UNSET, REDUCING_SUM, REDUCING_MEAN } Reducing;
+
 /* An entry under the configuration's `gradients`. */
 typedef struct RuleSetting {
     const char *target; /* a node's name or an op's */
@@ -36,12 +45,13 @@ typedef struct RuleSetting {
 } RuleSetting;
 
 #define FORMAT_WORDS "text|json|npy|npz|csv|png|pb|pbtxt|dot"
+#define REQUIREMENT_WORDS "finite|numeric|nonzero|connected"
 
 typedef struct Options {
     Strings operands; /* what is no option */
-    Strings of, wrt, stop_gradients, feeds, grad_ys, jvp, hvp, tags;
+    Strings of, wrt, stop_gradients, feeds, grad_ys, jvp, hvp, tags, each, require, claims;
     VECTOR(RuleSetting) rules;
-    const char *output, *config, *name, *signature, *checkpoint;
+    const char *output, *config, *name, *signature, *checkpoint, *shard;
     Format format;
     Emit emit;
     Unconnected unconnected;
@@ -49,8 +59,12 @@ typedef struct Options {
     Precision precision;
     LostGradients lost_gradients;
     Summing aggregation;
-    int64_t order, repeat, threads, memory_limit, max_iterations, seed;
-    bool jacobian, hessian, colocate, gate, with_outputs, ieee, profile, nodes, help;
+    Reducing reduce;
+    int report_format; /* 0, or 1 more than a ReportStyle */
+    int64_t order, repeat, threads, memory_limit, max_iterations, seed, jobs;
+    int64_t shard_number, shard_count; /* what `shard` comes to */
+    double rtol, atol, timeout;
+    bool jacobian, hessian, colocate, gate, with_outputs, ieee, profile, check_numerics, nodes, help;
     uint64_t given; /* a bit for each row of the table that the command line set */
 } Options;
 
@@ -58,6 +72,9 @@ Options options_parse(Arena *arena, CommandSet command, int count, char *const *
 
 /* Sets a key of the configuration, unless a flag has set it. `place` says where the key stands. */
 void options_configure(Arena *arena, Options *options, const char *key, const char *value, const char *place);
+
+/* Sets a key of one check in a suite, in the place of what the command line has. */
+void options_set_for_check(Arena *arena, Options *options, const char *key, const Strings *values, const char *place);
 
 void options_print_help(Sink *sink, CommandSet command);
 

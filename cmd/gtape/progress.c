@@ -6,8 +6,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define WIPE_LINE "\r\033[K"
-
 struct Progress {
     bool is_shown;
     pthread_t thread;
@@ -72,4 +70,8 @@ void progress_set(Progress *progress, const char *unit, int64_t number, int64_t 
         progress->total = total;
         pthread_mutex_unlock(&progress->lock);
     }
+}
+
+void progress_wipe(const Progress *progress) {
+    fputs(progress->is_shown ? WIPE_LINE : "", stderr);
 }

@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#define WIPE_LINE "\r\033[K"
+
 typedef struct Progress Progress;
 
 /* Freeing the arena ends it, and wipes the line. */
@@ -11,5 +13,8 @@ Progress *progress_start(Arena *arena);
 
 /* Work on the `number`-th of `total` has begun. `unit` is a string literal, such as "row". */
 void progress_set(Progress *progress, const char *unit, int64_t number, int64_t total);
+
+/* Makes way for other output. */
+void progress_wipe(const Progress *progress);
 
 #endif

@@ -1,10 +1,10 @@
 #include "cmd/gtape/results.h"
 
 void command_run(const Invocation *call) {
-    const Job job = job_open(call, open_model(call), false, false);
-    LabelledValues results = {0};
+    const Job job = job_open(call, open_model(call, call->options->operands.items[0]), JOB_RUNS);
+    Part outputs = {0};
     for (int i = 0; i < job.outputs.count; i++) {
-        PUSH(call->arena, &results, (Labelled){job.outputs.items[i].key, job.outputs.items[i].value});
+        PUSH(call->arena, &outputs.values, (Labelled){job.outputs.items[i].key, job.outputs.items[i].value});
     }
-    write_results(&job, &results);
+    write_results(&job, &(Parts){&outputs, 1, 1});
 }

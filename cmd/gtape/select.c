@@ -69,7 +69,8 @@ static Choices all_float_inputs(const Job *job, const Ports *inputs) {
     return found;
 }
 
-Choices expand_selector(const Job *job, const char *item, const char *option) {
+/* What one glob or selector finds, which may be nothing. */
+static Choices expand_selector(const Job *job, const char *item, const char *option) {
     if (*item == '@' && !same(item, "@inputs") && !same(item, "@weights") && !same(item, "@trainable")) {
         fail(job->arena, "%s: there is no selector %s; there are @inputs, @weights and @trainable", option, item);
     }
@@ -134,13 +135,18 @@ static void include(Selection *s, Choice choice) {
     }
 }
 
-Choices select_tensors(const Job *job, const Strings *items, const char *option) {
+static Selection begin_selection(const Job *job, const Strings *items, const char *option) {
     Selection selection = {job};
     for (int i = 0; i < items->count; i++) {
         if (*items->items[i] == '!') {
             exclude(&selection, items->items[i] + 1, option);
         }
     }
+    return selection;
+}
+
+Choices select_tensors(const Job *job, const Strings *items, const char *option) {
+    Selection selection = begin_selection(job, items, option);
     for (int i = 0; i < items->count; i++) {
         const char *item = items->items[i];
         if (*item == '!') {
@@ -160,4 +166,72 @@ Choices select_tensors(const Job *job, const Strings *items, const char *option)
         }
     }
     return selection.chosen;
+}
+
+/* A derivative by a tensor that takes rows has the row's shape, without the axis that the tensor may need. */
+static Value watched_value(const Job *job, const Choice *source) {
+    for (int i = 0; i < job->each.count; i++) {
+        if (same_endpoint(job->each.items[i].tensor, source->tensor)) {
+            return job->each.items[i].input;
+        }
+    }
+    return source->value;
+}
+
+Choices select_sources(const Job *job, const Strings *items) {
+    Strings all = {0};
+    bool has_inclusion = false;
+    for (int i = 0; i < items->count; i++) {
+        PUSH(job->arena, &all, items->items[i]);
+        has_inclusion |= *items->items[i] != '!';
+    }
+    if (!has_inclusion) {
+        PUSH(job->arena, &all, expand_selector(job, "@trainable", "--wrt").count ? "@trainable" : "@inputs");
+    }
+    const Choices sources = select_tensors(job, &all, "--wrt");
+    Strings keys = {0};
+    for (Choice *source = sources.items; source < sources.items + sources.count; source++) {
+        if (!type_in(source->value->type, TRAINABLE)) {
+            fail(job->arena, "--wrt: '%s' is %s, and only floats have gradients", source->key,
+                 type_name(source->value->type));
+        }
+        source->value = watched_value(job, source);
+        source->value->is_watched = true;
+        PUSH(job->arena, &keys, source->key);
+    }
+    if (keys.count == 0) {
+        fail(job->arena, "--wrt: the exclusions leave nothing");
+    }
+    if (!has_inclusion && keys.count > 1) {
+        note("chose --wrt %s", joined(job->arena, &keys, NAMES_SHOWN));
+    }
+    return sources;
+}
+
+Strings unread_variables(const Job *job, const Choices *sources, const Strings *items) {
+    Selection selection = begin_selection(job, items, "--wrt");
+    const Choices read = read_tensors(job);
+    for (int i = 0; i < read.count + sources->count; i++) {
+        const Choice *known = i < read.count ? &read.items[i] : &sources->items[i - read.count];
+        table_put(job->arena, &selection.excluded, model_name(job->model, known->tensor), known);
+    }
+    Strings unread = {0};
+    for (int i = 0; i < job->model->variables.count; i++) {
+        const Variable *variable = &job->model->variables.items[i];
+        const Choice choice = {variable->label, {job->model->top, variable->node, 0}};
+        const bool is_float = type_in(importer_declared(job->importer, choice.tensor).type, TRAINABLE);
+        if (variable->is_trainable && is_float && !is_excluded(&selection, &choice)) {
+            PUSH(job->arena, &unread, choice.key);
+        }
+    }
+    return unread;
+}
+
+void fail_as_unconnected(const Tape *tape, const Choice *source, const char *way_out) {
+    Arena *arena = tape->graph->arena;
+    const Node *cut = tape_find_cut(tape, source->value);
+    const char *cause = cut && cut->origin
+                            ? formatted(arena, ": node '%s' (%s) cuts the path", cut->origin->name, cut->origin->type)
+                            : "";
+    fail(arena, "the outputs do not depend on '%s'%s; %s", source->key, cause, way_out);
 }

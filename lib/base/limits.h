@@ -21,6 +21,8 @@ enum {
     MAX_ORDER = 16,
     /* Above any machine's core count; a typo should not start a million threads. */
     MAX_THREADS = 1024,
+    /* Bytes in one value of a suite, where YAML's aliases could multiply a few lines into terabytes. */
+    MAX_SUITE_VALUE = 1 << 20,
     /* Room for a message that lists candidates. Longer ones are cut. */
     MAX_MESSAGE = 2048,
 };

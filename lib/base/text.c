@@ -79,13 +79,32 @@ void sort_strings(Strings *strings) {
     }
 }
 
+int printable_length(const char *text) {
+    const uint8_t lead = (uint8_t)*text;
+    if (lead < 0x80) {
+        return lead >= ' ' && lead != 0x7F;
+    }
+    const int length = lead >= 0xF8 ? 0 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 0;
+    uint32_t point = lead & 0x7FU >> length;
+    for (int i = 1; i < length; i++) {
+        if (((uint8_t)text[i] & 0xC0) != 0x80) {
+            return 0;
+        }
+        point = point << 6 | ((uint8_t)text[i] & 0x3F);
+    }
+    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000}; /* below 0xA0 lie more control characters */
+    const bool is_character = point <= 0x10FFFF && (point < 0xD800 || point > 0xDFFF) && (point | 1) != 0xFFFF;
+    return point >= lowest[length] && is_character ? length : 0;
+}
+
 const char *printable(Arena *arena, const char *text) {
     Text safe = {.arena = arena};
-    for (; *text; text++) {
-        if (iscntrl((uint8_t)*text)) {
-            text_print(&safe, "\\x%02x", (uint8_t)*text);
+    for (int length = 0; *text; text += most(length, 1)) {
+        length = printable_length(text);
+        if (length) {
+            text_append(&safe, text, length);
         } else {
-            text_append(&safe, text, 1);
+            text_print(&safe, "\\x%02x", (uint8_t)*text);
         }
     }
     return text_string(&safe);

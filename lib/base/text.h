@@ -35,7 +35,10 @@ const char *joined(Arena *arena, const Strings *strings, int shown);
 
 void sort_strings(Strings *strings);
 
-/* The text with each control character as \xNN, so that a name from a file cannot steer a terminal. */
+/* The bytes in the first character; 0 for a control character, or for bytes that are not UTF-8. */
+int printable_length(const char *text);
+
+/* The text with each such byte as \xNN, so that a name from a file cannot steer a terminal. */
 const char *printable(Arena *arena, const char *text);
 
 /* A size such as "1.5 GiB". */

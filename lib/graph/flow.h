@@ -12,6 +12,7 @@
 typedef enum {
     CONTROL_LOOP,
     CONTROL_BRANCH,
+    CONTROL_HOLD,
     LIST_EMPTY,
     LIST_RESERVE,
     LIST_LENGTH,

@@ -66,8 +66,9 @@ struct Graph {
     Nodes nodes;
     int value_count;
     Folding folding;
-    bool is_wide; /* every float is float64, also where TensorFlow fixes it at float32 */
-    bool is_ieee; /* turns the zero rule off */
+    bool is_wide;   /* every float is float64, also where TensorFlow fixes it at float32 */
+    bool is_ieee;   /* turns the zero rule off */
+    bool has_holds; /* stopped values can be held fixed from run to run, as checking needs */
     /* A node may read a value of another graph. The value is then captured: a parameter stands for it here. */
     Values captures;
     Values capture_parameters;

@@ -68,6 +68,11 @@ Value importer_cut(Importer *im, Endpoint tensor, DType type, const Shape *shape
     return input;
 }
 
+void importer_cut_to_value(Importer *im, Endpoint tensor, Value value) {
+    importer_cut(im, tensor, value->type, value->shape);
+    set_cut(im, tensor, value);
+}
+
 void importer_cut_to_default(Importer *im, Endpoint tensor, const Tensor *value, const Shape *shape) {
     Graph *g = im->root->target->graph;
     const Origin *outer = blame(im->arena, importer_cut(im, tensor, value->type, shape)->node->origin);

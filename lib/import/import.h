@@ -20,6 +20,9 @@ Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *op
 /* Cuts the model at a tensor, before anything is imported. The value returned is an input of the graph. */
 Value importer_cut(Importer *importer, Endpoint tensor, DType type, const Shape *shape);
 
+/* The same, with a value of the graph in the tensor's place. */
+void importer_cut_to_value(Importer *importer, Endpoint tensor, Value value);
+
 /* The same for a graph that will be emitted: the tensor keeps its name, can be fed, and is `value` by default. */
 void importer_cut_to_default(Importer *importer, Endpoint tensor, const Tensor *value, const Shape *shape);
 

@@ -110,6 +110,14 @@ void give_identity(const Draft *d, Binding binding) {
     give_node(d, APPLY(d->graph, "Identity", binding_value(d->importer, d->instance, binding))->node);
 }
 
+/* A gamma draw's gradient keeps its quantile, which drawing again from the same bits does not. So for checking, the
+ * draw is held, and moves along its slope. */
+static Value held_gamma_draw(Graph *g, const Node *n) {
+    Value alpha = n->x[n->x_count - 1];
+    Value slope = APPLY(g, "StopGradient", APPLY(g, "RandomGammaGrad", alpha, n->y[0]));
+    return add(g, APPLY(g, "StopGradient", n->y[0]), mul(g, slope, sub(g, alpha, APPLY(g, "StopGradient", alpha))));
+}
+
 void build_ordinary(const Draft *d) {
     const int count = input_count(d);
     Node draft = {.op = catalog_find(d->graph->catalog, d->def->op),
@@ -125,6 +133,9 @@ void build_ordinary(const Draft *d) {
     n->rule = rule;
     if (d->importer->options.widens && draws_numbers(d->def)) {
         give_identity(d, (Binding){cast(d->graph, n->y[0], TYPE_FLOAT64)});
+    } else if (d->graph->has_holds && !rule &&
+               (same(d->def->op, "RandomGamma") || starts_with(d->def->op, "StatelessRandomGamma"))) {
+        give_identity(d, (Binding){held_gamma_draw(d->graph, n)});
     } else {
         give_node(d, n);
     }

@@ -4,9 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,24 +43,45 @@ static Bytes read_stream(Arena *arena, int descriptor, const char *path) {
     return (Bytes){(const uint8_t *)text_string(&text), text.size};
 }
 
-Bytes file_read(Arena *arena, const char *path) {
-    Source *source = NEW(arena, Source);
-    arena_defer(arena, close_source, source);
-    source->descriptor = same(path, "-") ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+static void map_source(Source *source) {
     struct stat status;
-    if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0) {
-        fail_to_read(arena, path);
-    }
-    if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(source->descriptor, 0, SEEK_CUR) == 0) {
+    if (fstat(source->descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+        lseek(source->descriptor, 0, SEEK_CUR) == 0) {
         const void *mapped = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, source->descriptor, 0);
         source->mapped = mapped == MAP_FAILED ? (Bytes){0} : (Bytes){mapped, status.st_size};
     }
+}
+
+static Source *open_source(Arena *arena, const char *path) {
+    Source *source = NEW(arena, Source);
+    arena_defer(arena, close_source, source);
+    source->descriptor = same(path, "-") ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (source->descriptor < 0) {
+        fail_to_read(arena, path);
+    }
+    map_source(source);
+    return source;
+}
+
+Bytes file_read(Arena *arena, const char *path) {
+    Source *source = open_source(arena, path);
     const Bytes bytes = source->mapped.data ? source->mapped : read_stream(arena, source->descriptor, path);
     if (source->descriptor > STDIN_FILENO) {
         close(source->descriptor);
         source->descriptor = -1;
     }
     return bytes;
+}
+
+Bytes file_map(Arena *arena, const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open_source(arena, path)->mapped : (Bytes){0};
+}
+
+void mapping_evict(Bytes mapping) {
+    if (mapping.data) {
+        madvise((void *)mapping.data, mapping.size, MADV_DONTNEED);
+    }
 }
 
 bool file_exists(const char *path) {
@@ -82,128 +100,4 @@ const char *file_display_name(const char *path) {
 bool has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot + 1, extension) == 0;
-}
-
-struct Sink {
-    Arena *arena;
-    const char *name;
-    const char *target; /* the file that committing replaces; NULL for a stream */
-    char *temporary;    /* beside it */
-    bool is_named;      /* the temporary exists under its name */
-    int descriptor;
-    size_t used;
-    char buffer[CHUNK];
-};
-
-static void close_sink(void *resource) {
-    Sink *sink = resource;
-    if (sink->descriptor > STDERR_FILENO) {
-        close(sink->descriptor);
-    }
-    if (sink->is_named) {
-        unlink(sink->temporary);
-    }
-}
-
-static void require_written(const Sink *sink, bool succeeded) {
-    if (!succeeded) {
-        fail(sink->arena, "cannot write %s: %s", sink->name, strerror(errno));
-    }
-}
-
-/* Where the file system allows it the temporary has no name, so that not even a kill leaves it behind. */
-static void open_temporary(Sink *sink, const char *path, const struct stat *existing) {
-    char *resolved = realpath(path, NULL);
-    arena_defer(sink->arena, free, resolved);
-    sink->target = resolved ? resolved : path;
-    const char *slash = strrchr(sink->target, '/');
-    const char *folder = slash ? substring(sink->arena, sink->target, slash + 1 - sink->target) : "./";
-    sink->temporary = formatted(sink->arena, "%s.gtape-%d-%p", folder, (int)getpid(), (void *)sink);
-    sink->descriptor = file_exists("/proc/self/fd") ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
-    if (sink->descriptor < 0) {
-        sink->descriptor = open(sink->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-        sink->is_named = sink->descriptor >= 0;
-    }
-    if (existing && sink->descriptor >= 0) {
-        fchmod(sink->descriptor, existing->st_mode & 0777);
-    }
-}
-
-Sink *sink_open(Arena *arena, const char *path) {
-    Sink *sink = NEW(arena, Sink);
-    sink->arena = arena;
-    sink->name = same(path, "-") ? "standard output" : path;
-    arena_defer(arena, close_sink, sink);
-    struct stat status;
-    const bool exists = stat(path, &status) == 0;
-    if (same(path, "-") || same(path, "/dev/stdout")) {
-        sink->descriptor = STDOUT_FILENO;
-    } else if (exists && !S_ISREG(status.st_mode)) {
-        sink->descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    } else {
-        require_written(sink, !exists || access(path, W_OK) == 0);
-        open_temporary(sink, path, exists ? &status : NULL);
-    }
-    require_written(sink, sink->descriptor >= 0);
-    return sink;
-}
-
-static void write_all(const Sink *sink, const char *data, size_t size) {
-    while (size > 0) {
-        const ssize_t written = write(sink->descriptor, data, size);
-        require_written(sink, written >= 0 || errno == EINTR);
-        data += most(written, 0);
-        size -= most(written, 0);
-    }
-}
-
-static void flush(Sink *sink) {
-    write_all(sink, sink->buffer, sink->used);
-    sink->used = 0;
-}
-
-void sink_write(Sink *sink, const void *data, size_t size) {
-    if (sink->used + size > CHUNK) {
-        flush(sink);
-    }
-    if (size > CHUNK) {
-        write_all(sink, data, size);
-    } else if (size > 0) {
-        memcpy(sink->buffer + sink->used, data, size);
-        sink->used += size;
-    }
-}
-
-void sink_puts(Sink *sink, const char *text) {
-    sink_write(sink, text, strlen(text));
-}
-
-void sink_print(Sink *sink, const char *format, ...) {
-    Text text = {.arena = arena_child(sink->arena)};
-    va_list arguments;
-    va_start(arguments, format);
-    text_print_list(&text, format, arguments);
-    va_end(arguments);
-    sink_write(sink, text.data, text.size);
-    arena_free(text.arena);
-}
-
-void sink_commit(Sink *sink) {
-    flush(sink);
-    if (!sink->target) {
-        return;
-    }
-    if (!sink->is_named) {
-        const char *handle = formatted(sink->arena, "/proc/self/fd/%d", sink->descriptor);
-        require_written(sink, linkat(AT_FDCWD, handle, AT_FDCWD, sink->temporary, AT_SYMLINK_FOLLOW) == 0);
-        sink->is_named = true;
-    }
-    const int descriptor = sink->descriptor;
-    sink->descriptor = -1;
-    require_written(sink, close(descriptor) == 0 && rename(sink->temporary, sink->target) == 0);
-    sink->is_named = false;
-}
-
-bool sink_is_terminal(const Sink *sink) {
-    return isatty(sink->descriptor);
 }

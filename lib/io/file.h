@@ -7,6 +7,19 @@
 /* Maps the file where it can. The bytes last as long as the arena. */
 Bytes file_read(Arena *arena, const char *path);
 
+/* Empty unless the path names a file that can be mapped. */
+Bytes file_map(Arena *arena, const char *path);
+
+/* Gives back the memory that a mapped file takes. Its bytes stay as they are. */
+void mapping_evict(Bytes mapping);
+
+/* Whoever passes through a mapped file evicts it after each stretch of this many bytes. */
+enum { RESIDENT_STRETCH = 4 << 20 };
+
+static inline bool ends_resident_stretch(size_t offset, size_t size) {
+    return offset / RESIDENT_STRETCH != (offset + size) / RESIDENT_STRETCH;
+}
+
 bool file_exists(const char *path);
 bool is_folder(const char *path);
 
@@ -26,7 +39,15 @@ Sink *sink_open(Arena *arena, const char *path);
 void sink_write(Sink *sink, const void *data, size_t size);
 void sink_puts(Sink *sink, const char *text);
 void sink_print(Sink *sink, const char *format, ...) PRINTF_LIKE(2);
+void sink_flush(Sink *sink);
 void sink_commit(Sink *sink);
+
+/* Marks the file as one writer's. This and committing fail, with `way_out`, where it would replace another's. */
+void sink_sign(Sink *sink, const char *signature, const char *way_out);
+
+/* Zeroed room for results that wait to be written. If it is large it is a temporary file, which can be evicted. */
+void *sink_spool(Sink *sink, size_t size);
+void sink_evict_spools(const Sink *sink);
 
 bool sink_is_terminal(const Sink *sink);
 

@@ -5,13 +5,13 @@
 
 void json_write_string(Sink *sink, const char *text) {
     sink_puts(sink, "\"");
-    for (const char *c = text; *c; c++) {
-        if (*c == '"' || *c == '\\') {
-            sink_print(sink, "\\%c", *c);
-        } else if ((uint8_t)*c < ' ') {
-            sink_print(sink, "\\u%04x", *c);
+    for (int length = 0; *text; text += most(length, 1)) {
+        length = printable_length(text);
+        if (length == 0) {
+            sink_print(sink, "\\u%04x", (uint8_t)*text);
         } else {
-            sink_write(sink, c, 1);
+            sink_puts(sink, *text == '"' || *text == '\\' ? "\\" : "");
+            sink_write(sink, text, length);
         }
     }
     sink_puts(sink, "\"");

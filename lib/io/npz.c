@@ -200,6 +200,15 @@ static void put_ending(Text *index, uint64_t members, uint64_t start) {
     put(index, 0, 2);
 }
 
+static uint32_t checksum(const Sink *sink, const NpyFile *file) {
+    uint32_t crc = crc32_z(0, file->header.data, file->header.size);
+    for (size_t done = 0; done < file->data.size; done += RESIDENT_STRETCH) {
+        crc = crc32_z(crc, file->data.data + done, least((int64_t)(file->data.size - done), RESIDENT_STRETCH));
+        sink_evict_spools(sink);
+    }
+    return crc;
+}
+
 void npz_write(Arena *arena, Sink *sink, const NamedTensors *arrays) {
     Text index = {.arena = arena};
     uint64_t offset = 0;
@@ -209,7 +218,7 @@ void npz_write(Arena *arena, Sink *sink, const NamedTensors *arrays) {
         if (strlen(name) > UINT16_MAX) {
             fail(arena, "the name '%.60s...' is too long for a .npz archive", name);
         }
-        const uint32_t crc = crc32_z(crc32_z(0, file.header.data, file.header.size), file.data.data, file.data.size);
+        const uint32_t crc = checksum(sink, &file);
         const uint64_t size = file.header.size + file.data.size;
         const uint64_t extra[] = {size, size, offset};
         Text header = {.arena = arena};

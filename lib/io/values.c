@@ -1,5 +1,6 @@
 #include "io/values.h"
 
+#include "base/scramble.h"
 #include "io/json.h"
 #include "io/npy.h"
 #include "io/picture.h"
@@ -11,14 +12,6 @@
 
 static bool starts_with_word(const char *spelling, const char *word) {
     return starts_with(spelling, word) && strchr(":", spelling[strlen(word)]);
-}
-
-/* SplitMix64's mixing. */
-static uint64_t scrambled(uint64_t bits) {
-    bits += UINT64_C(0x9E3779B97F4A7C15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
-    return bits ^ bits >> 31;
 }
 
 typedef struct Recipe {
@@ -69,7 +62,7 @@ static Recipe parse_recipe(Arena *arena, const char *spelling, const Recipient *
 }
 
 static double uniform(const Recipe *recipe, uint64_t bits, bool is_integral) {
-    const double offset = (double)(bits >> 11) * 0x1p-53 * (recipe->high - recipe->low + is_integral);
+    const double offset = unit_fraction(bits) * (recipe->high - recipe->low + is_integral);
     return recipe->low + (is_integral ? floor(offset) : offset);
 }
 

@@ -4,13 +4,16 @@
 
 #include "tensor/tensor.h"
 
+/* Each kind of value has random numbers of its own, so that a tangent does not equal a feed. */
+typedef enum { SERIES_FEEDS, SERIES_UPSTREAM, SERIES_TANGENTS, SERIES_UNFED } Series;
+
 /* The tensor that a value is meant for. */
 typedef struct Recipient {
     const char *name;
     DType type; /* TYPE_NONE if any will do */
     Shape shape;
     int position; /* among its fellows; with the seed, it decides random values */
-    int series;   /* 0 for feeds. Random tangents and upstream gradients have their own, so as not to equal the feeds */
+    Series series;
 } Recipient;
 
 /* One tensor without a name, or the named tensors of a .npz or .json file. `recipient` is NULL if that is not known,

@@ -1,4 +1,5 @@
 /* Where values enter a graph, and ops that pass them on unchanged. */
+#include "graph/flow.h"
 #include "ops/families.h"
 
 static void infer_constant(Graph *g, const Node *n, Shape *y) {
@@ -29,6 +30,10 @@ static void expand_identity(Graph *g, const Node *n, Value *y) {
     for (int i = 0; i < n->y_count; i++) {
         y[i] = n->x[i];
     }
+}
+
+static void expand_stopped(Graph *g, const Node *n, Value *y) {
+    *y = g->has_holds && type_in(n->x[0]->type, TRAINABLE) ? APPLY(g, "_Hold", n->x[0]) : n->x[0];
 }
 
 static void expand_assigned(Graph *g, const Node *n, Value *y) {
@@ -104,7 +109,9 @@ const Op identity_ops[] = {
     {"Identity", "T", "output", NULL, ANY_TYPE, .expand = expand_identity, .gradient = identity_gradient},
     {"IdentityN", "T*?", "output*", .expand = expand_identity},
     {"Snapshot", "T", "output", NULL, ANY_TYPE, .expand = expand_identity},
-    {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_identity},
+    {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_stopped},
+    {"_Hold", "T", "output", NULL, TRAINABLE, OP_CONSTANT | OP_INTERNAL | OP_IS_CONTROL, .infer = infer_like_input,
+     .variant = CONTROL_HOLD},
     {"_Assigned", "T", "output", NULL, ANY_TYPE, OP_INTERNAL, .expand = expand_assigned, .gradient = assigned_gradient,
      .stock_name = "StopGradient"},
     {"PreventGradient", "T", "output", "message=''", ANY_TYPE, .expand = expand_identity, .gradient = prevent_gradient},

@@ -1,24 +1,18 @@
 #include "plan/control.h"
 
+#include "plan/hold.h"
 #include "plan/list.h"
 #include "plan/liveness.h"
 #include "plan/program.h"
 
 #include <inttypes.h>
 
-/* A function, compiled at its first call for the results that matter. */
-typedef struct Callee {
-    Program *program;
-    Datum **arguments;
-    Datum **results;
-} Callee;
-
 ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs) {
     ControlStep *step = NEW(arena, ControlStep);
     *step =
         (ControlStep){arena, runtime, n, NEW_ARRAY(arena, Datum *, n->x_count), NEW_ARRAY(arena, Datum *, n->y_count)};
     if (n->flow) {
-        step->callees = NEW_ARRAY(arena, Callee, n->flow->function_count);
+        step->calls = NEW_ARRAY(arena, Call, n->flow->function_count);
         step->state = NEW_ARRAY(arena, Datum *, n->x_count);
         step->live_results = flow_liveness(arena, n, needed_outputs).results;
     }
@@ -31,7 +25,7 @@ Datum *datum_of_integer(Runtime *runtime, int64_t number) {
     return datum;
 }
 
-static void compile(const ControlStep *step, const Function *f, const bool *live, Callee *callee) {
+static void compile(const ControlStep *step, const Function *f, const bool *live, Call *callee) {
     Values parameters = {0};
     Values results = {0};
     for (int i = 0; i < f->parameters.count; i++) {
@@ -44,15 +38,18 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
             PUSH(step->arena, &results, f->results.items[i]);
         }
     }
-    *callee =
-        (Callee){program_new(step->arena, step->runtime, f->graph, &parameters, &results),
-                 NEW_ARRAY(step->arena, Datum *, parameters.count), NEW_ARRAY(step->arena, Datum *, results.count)};
+    *callee = (Call){step->node,
+                     program_new(step->arena, step->runtime, f->graph, &parameters, &results),
+                     parameters,
+                     results,
+                     NEW_ARRAY(step->arena, Datum *, parameters.count),
+                     NEW_ARRAY(step->arena, Datum *, results.count)};
 }
 
 /* Returns the live results in order, held by the caller. `live` may be NULL for all. */
 static Datum **call(const ControlStep *step, int function, const bool *live, Datum *const *inputs) {
     const Function *f = &step->node->flow->functions[function];
-    Callee *callee = &step->callees[function];
+    Call *callee = &step->calls[function];
     if (!callee->program) {
         compile(step, f, live, callee);
     }
@@ -61,8 +58,11 @@ static Datum **call(const ControlStep *step, int function, const bool *live, Dat
             callee->arguments[count++] = inputs[i];
         }
     }
-    program_execute(callee->program, callee->arguments, callee->results);
-    return callee->results;
+    program_execute(callee->program, callee->arguments, callee->result_data);
+    if (step->runtime->watcher.watch) {
+        step->runtime->watcher.watch(step->runtime->watcher.argument, callee);
+    }
+    return callee->result_data;
 }
 
 static int64_t only_integer(const ControlStep *step, const Datum *datum) {
@@ -139,6 +139,18 @@ static void run_loop(ControlStep *step) {
 
 void control_run(ControlStep *step) {
     const Origin *outer = blame(step->arena, step->node->origin);
-    (!step->node->flow ? run_list_op : is_loop(step->node) ? run_loop : run_branch)(step);
+    switch (step->node->op->variant) {
+    case CONTROL_LOOP:
+        run_loop(step);
+        break;
+    case CONTROL_BRANCH:
+        run_branch(step);
+        break;
+    case CONTROL_HOLD:
+        run_hold(step);
+        break;
+    default:
+        run_list_op(step);
+    }
     blame(step->arena, outer);
 }

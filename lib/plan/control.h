@@ -5,14 +5,24 @@
 #include "graph/flow.h"
 #include "plan/runtime.h"
 
+/* A function of a loop or a branch, with its parameters and the results that matter, and their data in one call. */
+typedef struct Call {
+    const Node *node;
+    struct Program *program; /* compiled at the first call */
+    Values parameters;
+    Values results;
+    Datum **arguments;
+    Datum **result_data;
+} Call;
+
 typedef struct ControlStep {
     Arena *arena;
     Runtime *runtime;
     const Node *node;
     Datum **x; /* the caller fills these, and releases both after a run; NULL where one is not needed */
     Datum **y;
-    struct Callee *callees; /* one for each of the node's functions */
-    Datum **state;          /* of a loop: its inputs, with the carried ones as they are now */
+    Call *calls;   /* one for each of the node's functions */
+    Datum **state; /* of a loop: its inputs, with the carried ones as they are now */
     const bool *live_results;
 } ControlStep;
 

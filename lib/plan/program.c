@@ -153,12 +153,18 @@ void program_execute(Program *p, Datum *const *inputs, Datum **outputs) {
     }
 }
 
-const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
+void program_release_results(Program *p) {
     for (int i = p->outputs.count - 1; i >= 0; i--) {
         clear_slot(p, &p->kept[i]);
     }
     for (int i = 0; i < p->input_count; i++) {
         clear_slot(p, &p->arguments[i]);
+    }
+}
+
+const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
+    program_release_results(p);
+    for (int i = 0; i < p->input_count; i++) {
         p->arguments[i] = datum_borrowing(p->runtime, inputs[i]);
     }
     program_execute(p, p->arguments, p->kept);

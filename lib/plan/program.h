@@ -13,7 +13,10 @@ Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const V
 /* The results, one for each output, last until the next run. */
 const Tensor *const *program_run(Program *program, const Tensor *const *inputs);
 
-/* The same on counted tensors and lists. An input that is not needed may be NULL. The caller holds the outputs. */
+/* Lets other programs have the memory of the latest results. */
+void program_release_results(Program *program);
+
+/* A run on counted tensors and lists. An input that is not needed may be NULL. The caller holds the outputs. */
 void program_execute(Program *program, Datum *const *inputs, Datum **outputs);
 
 #endif

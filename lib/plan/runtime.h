@@ -34,6 +34,14 @@ typedef struct Cost {
 
 typedef VECTOR(Cost *) Costs;
 
+struct Call;
+
+/* Is told of each call that a loop or a branch makes. */
+typedef struct CallWatcher {
+    void (*watch)(void *argument, const struct Call *call);
+    void *argument;
+} CallWatcher;
+
 enum { SIZE_CLASSES = 4 * 64 };
 
 typedef struct Runtime {
@@ -41,6 +49,8 @@ typedef struct Runtime {
     Device *device;
     PlanStyle style;
     bool is_profiling;
+    struct Holds *holds; /* NULL unless stopped values are being recorded or held */
+    CallWatcher watcher;
     Costs costs;
     Table costs_by_name[2]; /* for each pass */
     char *scratch;          /* aligned to a cache line */

@@ -106,3 +106,12 @@ const char *shape_text(Arena *arena, const Shape *shape) {
     text_print(&text, "]");
     return text_string(&text);
 }
+
+const char *index_text(Arena *arena, const Shape *shape, int64_t element) {
+    Shape index = *shape;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        index.dims[axis] = element % shape->dims[axis];
+        element /= shape->dims[axis];
+    }
+    return shape_text(arena, &index);
+}

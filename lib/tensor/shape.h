@@ -44,6 +44,9 @@ Shape shape_broadcast(Arena *arena, const Shape *a, const Shape *b);
 /* "[?,28,28]", or "[...]" for an unknown rank. */
 const char *shape_text(Arena *arena, const Shape *shape);
 
+/* "[1,2]" for the element with this number in C order. */
+const char *index_text(Arena *arena, const Shape *shape, int64_t element);
+
 static inline bool sizes_compatible(int64_t a, int64_t b) {
     return a == b || a == UNKNOWN || b == UNKNOWN;
 }

@@ -12,6 +12,8 @@ typedef struct Tensor {
     void *data;
 } Tensor;
 
+typedef VECTOR(const Tensor *) Tensors;
+
 typedef struct NamedTensor {
     const char *name;
     const Tensor *tensor;

@@ -4,8 +4,6 @@
 
 #include "tests/support/harness.h"
 
-typedef VECTOR(const Tensor *) Tensors;
-
 typedef struct Subject {
     const char *name;
     Tensors inputs;

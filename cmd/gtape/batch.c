@@ -1,0 +1,202 @@
+/* Runs each check in a process of its own, so that one that is broken, endless or too large stops no other. */
+#include "cmd/gtape/check.h"
+#include "cmd/gtape/config.h"
+#include "cmd/gtape/progress.h"
+#include "cmd/gtape/shard.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A worker exits with its Status, or with this if its share of the memory was too small. */
+enum { EXIT_CRAMPED = STATUS_COUNT };
+
+typedef struct Worker {
+    const CheckOrder *order;
+    int sharers;   /* of the threads and the memory, itself included */
+    pid_t process; /* 0 once it has ended */
+    int file;      /* in memory, which it writes its report to */
+    int ending;    /* as `wait` gives it */
+    Text report;
+} Worker;
+
+typedef struct Batch {
+    const Invocation *call;
+    Report report;
+    Worker *workers;
+    int count;
+    int jobs;
+    int started;
+    int running;
+} Batch;
+
+static Status report_error(const Report *report, const char *model, const char *reason) {
+    note("%s", reason);
+    return report_model(report, model, &(ReportLines){&(ReportLine){NULL, {STATUS_ERROR, reason}}, 1, 1});
+}
+
+/* A worker, as its own process sees it. */
+typedef struct Child {
+    const Worker *worker;
+    Invocation call;
+    Report report;
+    ReportLines lines;
+    int status;
+} Child;
+
+static void run_check(void *argument) {
+    Child *child = argument;
+    Settings *settings = &arena_context(child->call.arena)->settings;
+    apply_settings(child->call.arena, child->call.options);
+    settings->threads = (int)most(settings->threads / child->worker->sharers, 1);
+    settings->memory_limit /= child->worker->sharers;
+    child->lines = check_model(&child->call, child->worker->order->model);
+}
+
+static void check_and_report(void *argument) {
+    Child *child = argument;
+    Context *context = arena_context(child->call.arena);
+    const char *model = child->worker->order->model;
+    child->report.sink = sink_open(child->call.arena, "-");
+    if (attempt(context, run_check, child)) {
+        child->status = (int)report_model(&child->report, model, &child->lines);
+    } else if (child->worker->sharers > 1 && strstr(context->message, "memory_limit")) {
+        child->status = EXIT_CRAMPED;
+    } else {
+        child->status = (int)report_error(&child->report, model, context->message);
+    }
+    sink_commit(child->report.sink);
+}
+
+static _Noreturn void work(const Batch *batch, const Worker *worker) {
+    const double timeout = fmin(worker->order->options->timeout, INT32_MAX);
+    const int64_t microseconds = (int64_t)ceil(timeout * 1e6);
+    Child child = {worker, *batch->call, batch->report, .status = STATUS_ERROR};
+    child.call.options = worker->order->options;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(worker->file, STDOUT_FILENO);
+    signal(SIGALRM, SIG_DFL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}}, NULL);
+    note_about(worker->order->model);
+    _exit(attempt(arena_context(child.call.arena), check_and_report, &child) ? child.status : STATUS_ERROR);
+}
+
+static void start(Batch *batch, Worker *worker, int sharers) {
+    worker->sharers = sharers;
+    worker->file = memfd_create("report", MFD_CLOEXEC);
+    worker->process = worker->file < 0 ? -1 : fork();
+    if (worker->process < 0) {
+        fail(batch->call->arena, "cannot start a process for %s: %s", worker->order->model, strerror(errno));
+    }
+    if (worker->process == 0) {
+        work(batch, worker);
+    }
+    batch->running++;
+}
+
+static void collect(Batch *batch, Worker *worker, int ending) {
+    char chunk[BUFSIZ];
+    Text report = {.arena = batch->call->arena};
+    for (ssize_t size = 0; (size = pread(worker->file, chunk, sizeof chunk, (off_t)report.size)) > 0;) {
+        text_append(&report, chunk, size);
+    }
+    close(worker->file);
+    *worker = (Worker){worker->order, .ending = ending, .report = report};
+    batch->running--;
+}
+
+static void await_one(Batch *batch) {
+    int ending = 0;
+    const pid_t process = wait(&ending);
+    if (process < 0 && errno != EINTR) {
+        fail(batch->call->arena, "lost track of a check: %s", strerror(errno));
+    }
+    for (int i = batch->started - 1; i >= 0; i--) {
+        if (batch->workers[i].process == process) {
+            collect(batch, &batch->workers[i], ending);
+            return;
+        }
+    }
+}
+
+/* Keeps the later checks going meanwhile. One that its share was too small for is run again, alone. */
+static void finish(Batch *batch, Worker *worker) {
+    while (worker >= batch->workers + batch->started || worker->process) {
+        if (batch->started < batch->count && batch->running < batch->jobs) {
+            start(batch, &batch->workers[batch->started++], batch->jobs);
+        } else {
+            await_one(batch);
+        }
+    }
+    if (WIFEXITED(worker->ending) && WEXITSTATUS(worker->ending) == EXIT_CRAMPED) {
+        while (batch->running > 0) {
+            await_one(batch);
+        }
+        for (start(batch, worker, 1); worker->process;) {
+            await_one(batch);
+        }
+    }
+}
+
+static Status publish(const Batch *batch, const Worker *worker) {
+    Arena *arena = batch->call->arena;
+    if (WIFEXITED(worker->ending) && WEXITSTATUS(worker->ending) < STATUS_COUNT && worker->report.size > 0) {
+        sink_write(batch->report.sink, worker->report.data, worker->report.size);
+        return (Status)WEXITSTATUS(worker->ending);
+    }
+    const int cause = WIFSIGNALED(worker->ending) ? WTERMSIG(worker->ending) : 0;
+    const char *reason =
+        cause == SIGALRM   ? formatted(arena, "it took longer than --timeout %g", worker->order->options->timeout)
+        : cause == SIGKILL ? "its process was killed; the machine may have run out of memory"
+                           : formatted(arena, "its process ended early: %s", cause ? strsignal(cause) : "no report");
+    note_about(worker->order->model);
+    report_error(&batch->report, worker->order->model, reason);
+    note_about(NULL);
+    return STATUS_ERROR;
+}
+
+static ReportStyle style_of(const Options *o) {
+    const char *path = o->output ? o->output : "";
+    if (o->report_format) {
+        return (ReportStyle)(o->report_format - 1);
+    }
+    return has_extension(path, "xml")                                    ? REPORT_JUNIT
+           : has_extension(path, "jsonl") || has_extension(path, "json") ? REPORT_JSONL
+                                                                         : REPORT_TEXT;
+}
+
+void command_check(const Invocation *call) {
+    const CheckOrders all = list_checks(call);
+    const Share share = shard_share(call->options, all.count);
+    const int count = (int)(share.end - share.first);
+    Batch batch = {call,
+                   {call->arena, call->sink, style_of(call->options)},
+                   NEW_ARRAY(call->arena, Worker, count),
+                   count,
+                   (int)clamp(call->options->jobs, 1, most(count, 1))};
+    for (int i = 0; i < count; i++) {
+        batch.workers[i].order = &all.items[share.first + i];
+    }
+    Arena *meanwhile = arena_child(call->arena);
+    Progress *progress = progress_start(meanwhile);
+    int counts[STATUS_COUNT] = {0};
+    note_device(call->options);
+    signal(SIGCHLD, SIG_DFL); /* if the parent left it ignored, no ending could be waited for */
+    report_begin(&batch.report);
+    for (int i = 0; i < count; i++) {
+        progress_set(progress, "model", i + 1, count);
+        finish(&batch, &batch.workers[i]);
+        counts[publish(&batch, &batch.workers[i])]++;
+        progress_wipe(progress);
+        sink_flush(call->sink);
+    }
+    arena_free(meanwhile);
+    report_end(&batch.report, counts);
+    call->outcome->status = counts[STATUS_ERROR] ? EXIT_NO_ANSWER : counts[STATUS_FAIL] ? EXIT_DIFFERENT : EXIT_FINE;
+}

@@ -1,0 +1,31 @@
+#include "cmd/gtape/notes.h"
+
+#include "cmd/gtape/progress.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static const char *subject;
+
+void note(const char *format, ...) {
+    char line[2 * MAX_MESSAGE];
+    const int used = subject ? snprintf(line, MAX_MESSAGE, "%.1000s: ", subject) : 0;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + used, sizeof line - used, format, arguments);
+    va_end(arguments);
+    for (char *c = line; *c; c += most(printable_length(c), 1)) {
+        *c = printable_length(c) ? *c : '?'; /* names come from files, and must not steer a terminal */
+    }
+    fprintf(stderr, "%sgtape: %s\n", isatty(STDERR_FILENO) ? WIPE_LINE : "", line);
+}
+
+void note_about(const char *model) {
+    subject = model;
+}
+
+void note_device(const Options *options) {
+    if (options->device == DEVICE_AUTO) {
+        note("device: auto took the CPU");
+    }
+}

@@ -1,0 +1,19 @@
+/* What the command says on standard error. */
+#ifndef GTAPE_CMD_NOTES_H
+#define GTAPE_CMD_NOTES_H
+
+#include "cmd/gtape/options.h"
+
+/* How many names a note lists before it counts the rest. */
+enum { NAMES_SHOWN = 8 };
+
+/* One line. */
+void note(const char *format, ...) PRINTF_LIKE(1);
+
+/* Makes the notes that follow begin with this model's name; NULL ends that. */
+void note_about(const char *model);
+
+/* Says which device `auto` took. */
+void note_device(const Options *options);
+
+#endif

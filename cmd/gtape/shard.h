@@ -1,0 +1,19 @@
+/* This process's share of the rows or checks, under --shard. */
+#ifndef GTAPE_CMD_SHARD_H
+#define GTAPE_CMD_SHARD_H
+
+#include "cmd/gtape/options.h"
+
+/* Sets `shard_number` and `shard_count`, and puts the number into the name of the output. */
+void resolve_shard(Arena *arena, Options *options, CommandSet command);
+
+/* Keeps shards that were given one name from replacing each other's file. */
+void guard_shard_output(Arena *arena, const Options *options, Sink *sink);
+
+typedef struct Share {
+    int64_t first, end;
+} Share;
+
+Share shard_share(const Options *options, int64_t total);
+
+#endif

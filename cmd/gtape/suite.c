@@ -1,0 +1,171 @@
+/* Turns models, globs and suites into the list of checks. */
+#include "cmd/gtape/check.h"
+#include "cmd/gtape/yaml.h"
+
+#include <glob.h>
+
+typedef struct Listing {
+    const Invocation *call;
+    const Yaml *suite; /* NULL on the command line */
+    CheckOrders orders;
+} Listing;
+
+static void free_glob(void *paths) {
+    globfree(paths);
+}
+
+/* The suite's own folder is no pattern, whatever characters it has. */
+static Strings matching_paths(Arena *arena, const char *path, const char *pattern, const char *place) {
+    Strings paths = {0};
+    if (!strpbrk(pattern, "*?[") || file_exists(path)) {
+        PUSH(arena, &paths, path);
+        return paths;
+    }
+    Text escaped = {.arena = arena};
+    for (size_t i = 0; i < strlen(path) - strlen(pattern); i++) {
+        text_print(&escaped, strchr("*?[\\", path[i]) ? "\\%c" : "%c", path[i]);
+    }
+    text_print(&escaped, "%s", pattern);
+    glob_t *found = NEW(arena, glob_t);
+    arena_defer(arena, free_glob, found);
+    if (glob(text_string(&escaped), GLOB_NOSORT, NULL, found) != 0) {
+        fail(arena, "%s: no model matches %s", place, path);
+    }
+    for (size_t i = 0; i < found->gl_pathc; i++) {
+        PUSH(arena, &paths, found->gl_pathv[i]);
+    }
+    sort_strings(&paths); /* by bytes, so that every shard sees one order */
+    return paths;
+}
+
+static void add_orders(Listing *l, const Options *options, const char *pattern, const char *place) {
+    Arena *arena = l->call->arena;
+    const Strings paths = matching_paths(arena, l->suite ? yaml_path_from(l->suite, pattern) : pattern, pattern, place);
+    parse_requirements(arena, &options->require, place);
+    for (int i = 0; i < paths.count; i++) {
+        PUSH(arena, &l->orders, (CheckOrder){paths.items[i], options});
+    }
+}
+
+/* A value as the command line would have it: YAML's lists are JSON's. */
+static void spell(const Yaml *yaml, Text *text, const yaml_node_t *node, int depth) {
+    if (yaml_text(node)) {
+        text_print(text, "%s", yaml_text(node));
+        return;
+    }
+    if (node->type != YAML_SEQUENCE_NODE || depth > MAX_RANK) {
+        fail(yaml->arena, "%s: a value is missing, or is not a word, a number or a list", yaml_place(yaml, node));
+    }
+    if (text->size > MAX_SUITE_VALUE) {
+        fail(yaml->arena, "%s: this value is too long for a suite; put it in a file", yaml_place(yaml, node));
+    }
+    const YamlNodes items = yaml_items(yaml, node);
+    text_print(text, "[");
+    for (int i = 0; i < items.count; i++) {
+        text_print(text, "%s", i ? "," : "");
+        spell(yaml, text, items.items[i], depth + 1);
+    }
+    text_print(text, "]");
+}
+
+static const char *spelled(const Yaml *yaml, const yaml_node_t *node) {
+    Text text = {.arena = yaml->arena};
+    spell(yaml, &text, node, 0);
+    return text_string(&text);
+}
+
+/* A list gives an option several times, and a mapping gives it NAME=VALUE for each entry. */
+static Strings option_values(const Yaml *yaml, const Setting *setting) {
+    Strings values = {0};
+    if (setting->value->type == YAML_MAPPING_NODE) {
+        const SettingList entries = yaml_settings(yaml, setting->value, setting->key);
+        for (const Setting *entry = entries.items; entry < entries.items + entries.count; entry++) {
+            PUSH(yaml->arena, &values, formatted(yaml->arena, "%s=%s", entry->key, spelled(yaml, entry->value)));
+        }
+        return values;
+    }
+    const YamlNodes items = yaml_items(yaml, setting->value);
+    for (int i = 0; i < items.count; i++) {
+        PUSH(yaml->arena, &values, spelled(yaml, items.items[i]));
+    }
+    return values;
+}
+
+static bool names_file(const Yaml *yaml, const char *value) {
+    const char *dot = strrchr(substring(yaml->arena, value, strcspn(value, ":")), '.'); /* a range may follow */
+    return dot ? choice_number("npy|npz|json|csv|tsv|txt|png|jpg|jpeg", dot + 1) : false;
+}
+
+/* The files in a list of [NAME=]VALUE start from the suite's folder, unless the command line gave the list. */
+static void start_from_suite(const Yaml *yaml, Strings *list, const Strings *inherited) {
+    for (int i = 0; i < list->count && list->items != inherited->items; i++) {
+        const char *item = list->items[i];
+        const char *value = strchr(item, '=') ? strchr(item, '=') + 1 : item;
+        if (names_file(yaml, value)) {
+            list->items[i] = formatted(yaml->arena, "%.*s%s", (int)(value - item), item, yaml_path_from(yaml, value));
+        }
+    }
+}
+
+static void read_check(Listing *l, const yaml_node_t *node) {
+    const Yaml *yaml = l->suite;
+    const Options *inherited = l->call->options;
+    const SettingList settings = yaml_settings(yaml, node, "a check");
+    Options *options = CLONE(yaml->arena, Options, inherited);
+    Strings models = {0};
+    for (const Setting *setting = settings.items; setting < settings.items + settings.count; setting++) {
+        const Strings values = option_values(yaml, setting);
+        if (same(setting->key, "model")) {
+            models = values;
+        } else {
+            options_set_for_check(yaml->arena, options, setting->key, &values, setting->place);
+        }
+    }
+    start_from_suite(yaml, &options->feeds, &inherited->feeds);
+    start_from_suite(yaml, &options->claims, &inherited->claims);
+    start_from_suite(yaml, &options->grad_ys, &inherited->grad_ys);
+    if (options->checkpoint != inherited->checkpoint) {
+        options->checkpoint = yaml_path_from(yaml, options->checkpoint);
+    }
+    if (models.count == 0) {
+        fail(yaml->arena, "%s: this check has no model", yaml_place(yaml, node));
+    }
+    for (int i = 0; i < models.count; i++) {
+        add_orders(l, options, models.items[i], yaml_place(yaml, node));
+    }
+}
+
+static void read_suite(Listing *l, const char *path) {
+    Yaml yaml = yaml_open(l->call->arena, path);
+    const int before = l->orders.count;
+    l->suite = &yaml;
+    for (const yaml_node_t *root = NULL; (root = yaml_next(&yaml));) {
+        const SettingList settings = yaml_settings(&yaml, root, "a suite");
+        for (const Setting *setting = settings.items; setting < settings.items + settings.count; setting++) {
+            if (!same(setting->key, "checks")) {
+                fail(yaml.arena, "%s: there is no key '%s'; a suite has only checks", setting->place, setting->key);
+            }
+            const YamlNodes checks = yaml_items(&yaml, setting->value);
+            for (int i = 0; i < checks.count; i++) {
+                read_check(l, checks.items[i]);
+            }
+        }
+    }
+    l->suite = NULL;
+    if (l->orders.count == before) {
+        fail(yaml.arena, "%s lists no checks", path);
+    }
+}
+
+CheckOrders list_checks(const Invocation *call) {
+    Listing listing = {call};
+    for (int i = 0; i < call->options->operands.count; i++) {
+        const char *operand = call->options->operands.items[i];
+        if (has_extension(operand, "yaml") || has_extension(operand, "yml")) {
+            read_suite(&listing, operand);
+        } else {
+            add_orders(&listing, call->options, operand, "gtape check");
+        }
+    }
+    return listing.orders;
+}

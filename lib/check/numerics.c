@@ -1,0 +1,262 @@
+#include "check/numerics.h"
+
+#include "base/text.h"
+#include "io/number.h"
+#include "ops/families.h"
+#include "plan/list.h"
+#include "plan/stages.h"
+
+#include <math.h>
+
+static bool is_unsound(const Tensor *tensor, int64_t element, Unsoundness what) {
+    const Number n = type_in(tensor->type, TRAINABLE) ? tensor_get(tensor, element) : (Number){0};
+    return isnan(n.real) || isnan(n.imaginary) || (what == INFINITIES_TOO && (isinf(n.real) || isinf(n.imaginary)));
+}
+
+int64_t first_unsound(const Tensor *tensor, Unsoundness what) {
+    for (int64_t i = 0, count = type_in(tensor->type, TRAINABLE) ? tensor_count(tensor) : 0; i < count; i++) {
+        if (is_unsound(tensor, i, what)) {
+            return i;
+        }
+    }
+    return NO_ELEMENT;
+}
+
+/* One run of one graph, with every value kept. */
+typedef struct Trace {
+    Arena *arena;
+    Runtime *runtime;
+    Staging staging;
+    Datum **data; /* by a value's id; NULL where it was not needed */
+} Trace;
+
+/* One element of one value. In a list, any. */
+typedef struct Spot {
+    Value value;
+    int64_t element;
+} Spot;
+
+static Datum **execute(const Trace *t, const Graph *g, const Values *inputs, Datum *const *data, const Values *wanted) {
+    Datum **results = NEW_ARRAY(t->arena, Datum *, wanted->count);
+    program_execute(program_new(t->arena, t->runtime, g, inputs, wanted), data, results);
+    return results;
+}
+
+typedef struct Keeping {
+    Runtime *runtime;
+    Datum **data;
+    int count;
+} Keeping;
+
+static void release_kept(void *resource) {
+    const Keeping *keeping = resource;
+    for (int i = 0; i < keeping->count; i++) {
+        datum_release(keeping->runtime, keeping->data[i]);
+    }
+}
+
+static void keep_until_freed(const Trace *t, Datum **data, int count) {
+    arena_defer(t->arena, release_kept, CLONE(t->arena, Keeping, (&(Keeping){t->runtime, data, count})));
+}
+
+static Trace run_keeping_all(Trace t, const Values *inputs, Datum *const *data, Value result) {
+    const Graph *g = result->node->graph;
+    t.staging = stage_graph(t.arena, g, inputs, &(Values){&result, 1, 1});
+    t.data = NEW_ARRAY(t.arena, Datum *, g->value_count);
+    Values needed = {0};
+    for (const Placement *p = t.staging.placements; p < t.staging.placements + g->value_count; p++) {
+        if (p->is_needed && p->source->type != TYPE_STRING) {
+            PUSH(t.arena, &needed, p->source);
+        }
+    }
+    Datum **values = execute(&t, g, inputs, data, &needed);
+    keep_until_freed(&t, values, needed.count);
+    for (int i = 0; i < needed.count; i++) {
+        t.data[needed.items[i]->id] = values[i];
+    }
+    return t;
+}
+
+static Value source_of(const Trace *t, Value value) {
+    return placement_of(&t->staging, value)->source;
+}
+
+static const Tensor *tensor_at(const Trace *t, Value value) {
+    const Datum *datum = t->data[source_of(t, value)->id];
+    return datum ? &datum->tensor : NULL;
+}
+
+static int64_t first_unsound_in(Runtime *runtime, Datum *datum, Unsoundness what) {
+    if (!datum || datum->tensor.type != TYPE_VARIANT) {
+        return datum ? first_unsound(&datum->tensor, what) : NO_ELEMENT;
+    }
+    for (int64_t i = 0; i < datum->length; i++) {
+        if (first_unsound_in(runtime, list_items(runtime, datum)[i], what) != NO_ELEMENT) {
+            return 0;
+        }
+    }
+    return NO_ELEMENT;
+}
+
+static bool is_elementwise(const Node *n) {
+    return n->op->lower == lower_elementwise || n->op->infer == infer_broadcast;
+}
+
+/* The element of an input that broadcasts to the spot. */
+static int64_t operand_element(const Trace *t, Spot spot, int input) {
+    const Shape *from = &tensor_at(t, spot.value->node->x[input])->shape;
+    const Shape *to = &tensor_at(t, spot.value)->shape;
+    int64_t element = 0;
+    int64_t weight = 1;
+    for (int back = 1; back <= from->rank; back++) {
+        element += spot.element % size_from_end(to, back) % size_from_end(from, back) * weight;
+        weight *= size_from_end(from, back);
+        spot.element /= size_from_end(to, back);
+    }
+    return element;
+}
+
+static bool is_branch_not_taken(const Trace *t, Spot spot, int input) {
+    const Node *n = spot.value->node;
+    return n->op->variant == SCALAR_SELECT &&
+           tensor_integer(tensor_at(t, n->x[0]), operand_element(t, spot, 0)) != (input == 1);
+}
+
+/* The unsound element of an input that the spot follows from, as far as that can be told; or NO_ELEMENT. */
+static int64_t unsound_operand(const Trace *t, Spot spot, int input, Unsoundness what) {
+    const Node *n = spot.value->node;
+    Datum *datum = t->data[source_of(t, n->x[input])->id];
+    if (datum && is_elementwise(n)) {
+        const int64_t element = operand_element(t, spot, input);
+        return is_unsound(&datum->tensor, element, what) && !is_branch_not_taken(t, spot, input) ? element : NO_ELEMENT;
+    }
+    const bool may_keep_order = datum && tensor_count(&datum->tensor) == tensor_count(tensor_at(t, spot.value));
+    return may_keep_order && is_unsound(&datum->tensor, spot.element, what) ? spot.element
+                                                                            : first_unsound_in(t->runtime, datum, what);
+}
+
+/* Moves to an input that is unsound itself. A constant infinity, such as a mask, is meant, and takes no blame. */
+static bool step_back(const Trace *t, Spot *spot, Unsoundness what) {
+    const Node *n = spot->value->node;
+    for (int i = 0; i < n->x_count && placement_of(&t->staging, spot->value)->stage != NO_STAGE; i++) {
+        Value input = source_of(t, n->x[i]);
+        const int64_t element =
+            what == INFINITIES_TOO && input->known ? NO_ELEMENT : unsound_operand(t, *spot, i, what);
+        if (element != NO_ELEMENT) {
+            *spot = (Spot){input, element};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The first call of a loop's or a branch's functions that gives an unsound result. */
+typedef struct Ambush {
+    const Trace *trace;
+    const Node *node;
+    Unsoundness what;
+    Spot result;
+    Values parameters;
+    VECTOR(Datum *) arguments;
+    uint64_t trip;
+} Ambush;
+
+static void watch_call(void *argument, const Call *call) {
+    Ambush *a = argument;
+    for (int i = 0; i < call->results.count && call->node == a->node && !a->result.value; i++) {
+        const int64_t element = first_unsound_in(a->trace->runtime, call->result_data[i], a->what);
+        if (element == NO_ELEMENT) {
+            continue;
+        }
+        a->result = (Spot){call->results.items[i], element};
+        a->trip = arena_context(a->trace->arena)->trip;
+        for (int j = 0; j < call->parameters.count; j++) {
+            PUSH(a->trace->arena, &a->parameters, call->parameters.items[j]);
+            PUSH(a->trace->arena, &a->arguments, datum_hold(call->arguments[j]));
+        }
+    }
+}
+
+/* Runs the spot's loop or branch again, and moves into the call that went wrong. */
+static bool step_inside(Trace *t, Spot *spot, Unsoundness what) {
+    const Node *n = spot->value->node;
+    Ambush ambush = {t, n, what};
+    Values inputs = {0};
+    VECTOR(Datum *) data = {0};
+    for (int i = 0; i < n->x_count; i++) {
+        if (tensor_at(t, n->x[i])) {
+            PUSH(t->arena, &inputs, source_of(t, n->x[i]));
+            PUSH(t->arena, &data, t->data[source_of(t, n->x[i])->id]);
+        }
+    }
+    t->runtime->watcher = (CallWatcher){watch_call, &ambush};
+    keep_until_freed(t, execute(t, n->graph, &inputs, data.items, &(Values){&spot->value, 1, 1}), 1);
+    t->runtime->watcher = (CallWatcher){0};
+    keep_until_freed(t, ambush.arguments.items, ambush.arguments.count);
+    if (ambush.result.value) {
+        arena_context(t->arena)->trip = ambush.trip;
+        *t = run_keeping_all(*t, &ambush.parameters, ambush.arguments.items, ambush.result.value);
+        *spot = (Spot){source_of(t, ambush.result.value), ambush.result.element};
+    }
+    return ambush.result.value != NULL;
+}
+
+static const char *number_at(Arena *arena, const Tensor *tensor, int64_t element) {
+    if (tensor->type == TYPE_VARIANT) {
+        return "a list";
+    }
+    const Number n = tensor_get(tensor, element);
+    const char *real = formatted(arena, "%s", number_text(n.real, tensor->type).text);
+    return type_in(tensor->type, COMPLEXES) ? formatted(arena, "%s%+gj", real, n.imaginary) : real;
+}
+
+static const char *operands_text(const Trace *t, Spot spot) {
+    const Node *n = spot.value->node;
+    if (placement_of(&t->staging, spot.value)->stage == NO_STAGE) {
+        return "as it was given";
+    }
+    Strings operands = {0};
+    for (int i = 0; i < n->x_count; i++) {
+        const Tensor *tensor = tensor_at(t, n->x[i]);
+        if (tensor) {
+            PUSH(t->arena, &operands,
+                 is_elementwise(n) ? number_at(t->arena, tensor, operand_element(t, spot, i))
+                                   : formatted(t->arena, "a tensor of shape %s", shape_text(t->arena, &tensor->shape)));
+        }
+    }
+    const char *op = n->op->name + (*n->op->name == '_');
+    return formatted(t->arena, "from %s(%s)", op, joined(t->arena, &operands, MAX_OPERANDS));
+}
+
+static Beginning describe(Arena *arena, const Trace *t, Spot spot) {
+    const Origin *origin = spot.value->node->origin;
+    const Tensor *tensor = tensor_at(t, spot.value);
+    const char *index = tensor->type == TYPE_VARIANT ? "[]" : index_text(arena, &tensor->shape, spot.element);
+    const char *place =
+        !origin ? ""
+                : formatted(arena, " in the %s pass of node '%s' (%s)",
+                            origin->pass == PASS_FORWARD ? "forward" : "backward", origin->name, origin->type);
+    return (Beginning){origin ? origin->name : NULL, index,
+                       formatted(arena, "%s began at %s%s, %s", number_at(arena, tensor, spot.element), index, place,
+                                 operands_text(t, spot))};
+}
+
+Beginning trace_unsound(const Rig *rig, Arena *arena, Value result, int64_t element, Unsoundness what) {
+    const uint64_t trip = arena_context(arena)->trip;
+    Trace t = {arena_child(arena), rig->runtime};
+    Datum **feeds = NEW_ARRAY(t.arena, Datum *, rig->inputs.count);
+    keep_until_freed(&t, feeds, rig->inputs.count);
+    for (int i = 0; i < rig->inputs.count; i++) {
+        feeds[i] = datum_borrowing(rig->runtime, rig->values.items[i]);
+    }
+    t = run_keeping_all(t, &rig->inputs, feeds, result);
+    Spot spot = {source_of(&t, result), element};
+    what = is_unsound(tensor_at(&t, result), element, ONLY_NANS) ? what : INFINITIES_TOO;
+    while (step_back(&t, &spot, ONLY_NANS) || (what == INFINITIES_TOO && step_back(&t, &spot, what)) ||
+           (spot.value->node->flow && step_inside(&t, &spot, what))) {
+    }
+    const Beginning beginning = describe(arena, &t, spot);
+    arena_free(t.arena);
+    arena_context(arena)->trip = trip;
+    return beginning;
+}

@@ -1,0 +1,23 @@
+/* Follows a number that is not finite back to where it began. */
+#ifndef GTAPE_CHECK_NUMERICS_H
+#define GTAPE_CHECK_NUMERICS_H
+
+#include "check/rig.h"
+
+typedef enum { ONLY_NANS, INFINITIES_TOO } Unsoundness;
+
+enum { NO_ELEMENT = -1 };
+
+/* The number of the first such element in C order, or NO_ELEMENT. */
+int64_t first_unsound(const Tensor *tensor, Unsoundness what);
+
+typedef struct Beginning {
+    const char *node;  /* the user's; NULL if the number is in no node's charge */
+    const char *index; /* in the tensor where it began */
+    const char *story; /* the node, the pass, the index and the operands, in words */
+} Beginning;
+
+/* With ONLY_NANS a NaN is followed to the first node that made one, and not on to the infinities behind it. */
+Beginning trace_unsound(const Rig *rig, Arena *arena, Value result, int64_t element, Unsoundness what);
+
+#endif

@@ -1,0 +1,215 @@
+#include "io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define SIGNATURE_ATTRIBUTE "user.gtape.writer"
+
+enum { CHUNK = 64 << 10, LONGEST_SIGNATURE = 64 };
+
+struct Sink {
+    Arena *arena;
+    const char *name;
+    const char *target; /* the file that committing replaces; NULL for a stream */
+    char *temporary;    /* beside it */
+    bool is_named;      /* the temporary exists under its name */
+    const char *folder;
+    int descriptor;
+    int folder_lock; /* a descriptor, or 0 */
+    const char *signature, *way_out;
+    VECTOR(Bytes) spools;
+    size_t written;
+    size_t used;
+    char buffer[CHUNK];
+};
+
+static void close_sink(void *resource) {
+    Sink *sink = resource;
+    if (sink->descriptor > STDERR_FILENO) {
+        close(sink->descriptor);
+    }
+    if (sink->is_named) {
+        unlink(sink->temporary);
+    }
+    if (sink->folder_lock > 0) {
+        close(sink->folder_lock);
+    }
+}
+
+static void require_written(const Sink *sink, bool succeeded) {
+    if (!succeeded) {
+        fail(sink->arena, "cannot write %s: %s", sink->name, strerror(errno));
+    }
+}
+
+/* Where the file system allows it the temporary has no name, so that not even a kill leaves it behind. */
+static void open_temporary(Sink *sink, const char *path, const struct stat *existing) {
+    char *resolved = realpath(path, NULL);
+    arena_defer(sink->arena, free, resolved);
+    sink->target = resolved ? resolved : path;
+    const char *slash = strrchr(sink->target, '/');
+    const char *folder = slash ? substring(sink->arena, sink->target, slash + 1 - sink->target) : "./";
+    sink->folder = folder;
+    sink->temporary = formatted(sink->arena, "%s.gtape-%d-%p", folder, (int)getpid(), (void *)sink);
+    sink->descriptor = file_exists("/proc/self/fd") ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+    if (sink->descriptor < 0) {
+        sink->descriptor = open(sink->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        sink->is_named = sink->descriptor >= 0;
+    }
+    if (existing && sink->descriptor >= 0) {
+        fchmod(sink->descriptor, existing->st_mode & 0777);
+    }
+}
+
+Sink *sink_open(Arena *arena, const char *path) {
+    Sink *sink = NEW(arena, Sink);
+    sink->arena = arena;
+    sink->name = same(path, "-") ? "standard output" : path;
+    arena_defer(arena, close_sink, sink);
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (same(path, "-") || same(path, "/dev/stdout")) {
+        sink->descriptor = STDOUT_FILENO;
+    } else if (exists && !S_ISREG(status.st_mode)) {
+        sink->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    } else {
+        require_written(sink, !exists || access(path, W_OK) == 0);
+        open_temporary(sink, path, exists ? &status : NULL);
+    }
+    require_written(sink, sink->descriptor >= 0);
+    return sink;
+}
+
+static void write_all(Sink *sink, const char *data, size_t size) {
+    while (size > 0) {
+        const ssize_t written = write(sink->descriptor, data, least((int64_t)size, RESIDENT_STRETCH));
+        require_written(sink, written >= 0 || errno == EINTR);
+        const size_t done = (size_t)most(written, 0);
+        if (ends_resident_stretch(sink->written, done)) {
+            sink_evict_spools(sink);
+        }
+        sink->written += done;
+        data += done;
+        size -= done;
+    }
+}
+
+void sink_flush(Sink *sink) {
+    write_all(sink, sink->buffer, sink->used);
+    sink->used = 0;
+}
+
+void sink_write(Sink *sink, const void *data, size_t size) {
+    if (sink->used + size > CHUNK) {
+        sink_flush(sink);
+    }
+    if (size > CHUNK) {
+        write_all(sink, data, size);
+    } else if (size > 0) {
+        memcpy(sink->buffer + sink->used, data, size);
+        sink->used += size;
+    }
+}
+
+void sink_puts(Sink *sink, const char *text) {
+    sink_write(sink, text, strlen(text));
+}
+
+void sink_print(Sink *sink, const char *format, ...) {
+    Text text = {.arena = arena_child(sink->arena)};
+    va_list arguments;
+    va_start(arguments, format);
+    text_print_list(&text, format, arguments);
+    va_end(arguments);
+    sink_write(sink, text.data, text.size);
+    arena_free(text.arena);
+}
+
+/* Where the file system keeps no signatures, any file that has something in it may be another writer's. */
+static void refuse_to_replace_another(const Sink *sink) {
+    char found[LONGEST_SIGNATURE] = "";
+    struct stat status;
+    const bool can_sign =
+        fsetxattr(sink->descriptor, SIGNATURE_ATTRIBUTE, sink->signature, strlen(sink->signature), 0) == 0;
+    if (stat(sink->target, &status) != 0) {
+        return;
+    }
+    const bool is_signed = getxattr(sink->target, SIGNATURE_ATTRIBUTE, found, sizeof found - 1) > 0;
+    if (is_signed ? !same(found, sink->signature) : !can_sign && status.st_size > 0) {
+        fail(sink->arena, "%s holds the results of %s; %s", sink->name, is_signed ? found : "an earlier command",
+             sink->way_out);
+    }
+}
+
+void sink_sign(Sink *sink, const char *signature, const char *way_out) {
+    if (sink->target) {
+        sink->signature = signature;
+        sink->way_out = way_out;
+        refuse_to_replace_another(sink);
+    }
+}
+
+void sink_commit(Sink *sink) {
+    sink_flush(sink);
+    if (!sink->target) {
+        return;
+    }
+    if (sink->signature) {
+        sink->folder_lock = open(sink->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        flock(sink->folder_lock, LOCK_EX);
+        refuse_to_replace_another(sink);
+    }
+    if (!sink->is_named) {
+        const char *handle = formatted(sink->arena, "/proc/self/fd/%d", sink->descriptor);
+        require_written(sink, linkat(AT_FDCWD, handle, AT_FDCWD, sink->temporary, AT_SYMLINK_FOLLOW) == 0);
+        sink->is_named = true;
+    }
+    const int descriptor = sink->descriptor;
+    sink->descriptor = -1;
+    require_written(sink, close(descriptor) == 0 && rename(sink->temporary, sink->target) == 0);
+    sink->is_named = false;
+}
+
+bool sink_is_terminal(const Sink *sink) {
+    return isatty(sink->descriptor);
+}
+
+static void unmap_spool(void *resource) {
+    const Bytes *spool = resource;
+    munmap((void *)spool->data, spool->size);
+}
+
+void *sink_spool(Sink *sink, size_t size) {
+    if (size <= RESIDENT_STRETCH) {
+        return arena_array(sink->arena, size, 1);
+    }
+    const char *folder = sink->folder ? sink->folder : getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    char *path = formatted(sink->arena, "%s/.gtape-XXXXXX", folder);
+    const int descriptor = mkostemp(path, O_CLOEXEC);
+    const int refusal = descriptor < 0 || unlink(path) != 0 ? errno : posix_fallocate(descriptor, 0, (off_t)size);
+    void *memory = refusal ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    const int cause = refusal ? refusal : errno;
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    if (memory == MAP_FAILED) {
+        fail(sink->arena, "cannot keep %s of results in %s: %s", byte_size_text(sink->arena, (double)size), folder,
+             strerror(cause));
+    }
+    arena_defer(sink->arena, unmap_spool, CLONE(sink->arena, Bytes, (&(Bytes){memory, size})));
+    PUSH(sink->arena, &sink->spools, (Bytes){memory, size});
+    return memory;
+}
+
+void sink_evict_spools(const Sink *sink) {
+    for (int i = 0; i < sink->spools.count; i++) {
+        mapping_evict(sink->spools.items[i]);
+    }
+}
