@@ -4,6 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libopenblas-pthread-dev libyaml-dev \
             libjansson-dev zlib1g-dev libpng-dev libjpeg62-turbo-dev check
+TEST_PACKAGES := openmpi-bin parallel
 LINT_PACKAGES := clang-format clang-tidy mandoc
 
 # Ops share function types, so most leave a parameter unused; tables leave most fields zero.
@@ -92,7 +93,7 @@ fi
 endef
 
 setup:
-	$(call install_missing,$(PACKAGES))
+	$(call install_missing,$(PACKAGES) $(if $(filter test,$(MAKECMDGOALS)),$(TEST_PACKAGES)))
 
 setup-lint:
 	$(call install_missing,$(LINT_PACKAGES))

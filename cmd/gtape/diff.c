@@ -10,9 +10,20 @@ static bool is_close(Number a, Number b, const Options *o) {
     return (a.real == b.real && a.imaginary == b.imaginary) || (isfinite(distance) && distance <= bound);
 }
 
+/* A table has two axes, whatever was written to it. */
+static const Tensor *shaped_as_twin(Arena *arena, const char *path, const Tensor *tensor, const Tensor *twin) {
+    const int64_t width = twin->shape.rank < 2 ? 1 : size_from_end(&twin->shape, 1);
+    const bool is_table = has_extension(path, "csv") || has_extension(path, "tsv") || has_extension(path, "txt");
+    const bool fits =
+        is_table && tensor_count(tensor) == tensor_count(twin) && size_from_end(&tensor->shape, 1) == width;
+    return fits ? CLONE(arena, Tensor, (&(Tensor){tensor->type, twin->shape, tensor->data})) : tensor;
+}
+
 /* Returns whether they differ. */
 static bool report_difference(const Invocation *call, const char *key, const Tensor *a, const Tensor *b) {
     Arena *arena = call->arena;
+    a = shaped_as_twin(arena, call->options->operands.items[0], a, b);
+    b = shaped_as_twin(arena, call->options->operands.items[1], b, a);
     if (!shape_equal(&a->shape, &b->shape)) {
         sink_print(call->sink, "%s: the shapes are %s and %s\n", key, shape_text(arena, &a->shape),
                    shape_text(arena, &b->shape));

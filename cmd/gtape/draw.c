@@ -9,7 +9,7 @@ typedef struct Sizes {
     int rank;
 } Sizes;
 
-static const Sizes SIZES[] = {{3, 3, 1}, {2, 2, 2}, {1, 1, 0}, {2, 8, 3}, {1, 8, 4}, {1, 32, 4}, {1, 224, 4}};
+static const Sizes SIZES[] = {{3, 3, 1}, {2, 2, 2}, {1, 1, 0}, {2, 8, 3}, {1, 8, 4}, {1, 32, 4}, {1, 224, 2}};
 
 /* The later ones are for logarithms, roots and small tables. */
 typedef struct Ranges {

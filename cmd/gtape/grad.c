@@ -78,7 +78,7 @@ static Value *upstream_gradients(Grad *grad) {
                 output->key, output->key);
         }
         upstream[i] = upstream[i] ? upstream[i] : filled_like(job->graph, output->value, 1);
-        if (job->emits_graph) {
+        if (job->kind == JOB_EMITS) {
             upstream[i] = APPLY_WITH(job->graph, "PlaceholderWithDefault",
                                      ATTRS(SHAPE_ATTR("shape", output->value->shape)), upstream[i]);
             PUSH(job->arena, &grad->upstream, (Labelled){output->key, upstream[i]});
@@ -166,7 +166,7 @@ static Job open_job(const Invocation *call, bool wants_graph) {
         note("nothing is fed, so this is the backward graph; for values, give --feed %s=VALUE",
              unfed.items[0]->node->name);
     }
-    job.emits_graph = unfed.count > 0;
+    job.kind = unfed.count ? JOB_EMITS : JOB_DIFFERENTIATES;
     return job;
 }
 
@@ -188,7 +188,7 @@ void command_grad(const Invocation *call) {
     grad.sources = select_sources(job, &options->wrt);
     const Choices held = select_tensors(job, &options->stop_gradients, "--stop-gradients");
     grad.tape = (Tape){job->graph, values_of(arena, &job->outputs), values_of(arena, &grad.sources),
-                       values_of(arena, &held), tape_options(options, job->emits_graph)};
+                       values_of(arena, &held), tape_options(options, job->kind == JOB_EMITS)};
     apply_unconnected_policy(&grad);
     const bool is_matrix = options->jacobian || options->hessian;
     Parts parts = is_matrix ? matrix_rows(&grad) : (Parts){0};
@@ -196,11 +196,11 @@ void command_grad(const Invocation *call) {
     LabelledValues outputs = {0};
     for (const Choice *output = job->outputs.items; output < job->outputs.items + job->outputs.count; output++) {
         PUSH(arena, &outputs, (Labelled){output->key, output->value});
-        if (options->with_outputs && !job->emits_graph) {
+        if (options->with_outputs && job->kind != JOB_EMITS) {
             PUSH(arena, &results, (Labelled){formatted(arena, "outputs/%s", output->key), output->value});
         }
     }
-    if (job->emits_graph) {
+    if (job->kind == JOB_EMITS) {
         write_graph(job, &(Export){job->graph, job->model->producer, options->name, outputs, results, grad.upstream,
                                    options->colocate});
         return;

@@ -132,7 +132,7 @@ static void cut_at_feeds(Job *job, bool widens) {
         const Endpoint tensor = probe.positions.items[feed->recipient.position];
         if (table_find(&take_rows, &feed->recipient.position, sizeof(int))) {
             warn(job->arena, "--each takes the place of the --feed for '%s'", feed->recipient.name);
-        } else if (job->emits_graph) {
+        } else if (job->kind == JOB_EMITS) {
             const Shape any_sizes = shape_of_rank(job->arena, feed->value->shape.rank);
             const Shape shape = shape_merged(&any_sizes, &feed->recipient.shape);
             importer_cut_to_default(job->importer, tensor, feed->value, &shape);
@@ -203,7 +203,7 @@ static void choose_named_outputs(Job *job, bool floats_only) {
 Job job_open(const Invocation *call, const Model *model, JobKind kind) {
     const ImportOptions how = {call->options->precision == PRECISION_FLOAT64 || kind == JOB_CHECKS, kind != JOB_EMITS,
                                false, configured_rules(call)};
-    Job job = {call, call->arena, model, graph_new(call->arena, call->catalog), .emits_graph = kind == JOB_EMITS};
+    Job job = {call, call->arena, model, graph_new(call->arena, call->catalog), .kind = kind};
     job.graph->is_ieee = call->options->ieee;
     job.graph->has_holds = kind == JOB_CHECKS;
     job.importer = importer_new(model, job.graph, &how);
@@ -226,7 +226,7 @@ bool *job_reads(const Job *job, Values values) {
 }
 
 Value job_given(Job *job, const Tensor *tensor) {
-    if (job->emits_graph) {
+    if (job->kind == JOB_EMITS) {
         return graph_constant(job->graph, tensor);
     }
     Value input = graph_input(job->graph, tensor->type, &tensor->shape);

@@ -34,7 +34,7 @@ typedef struct Job {
     const Model *model;
     Graph *graph;
     Importer *importer;
-    bool emits_graph;
+    JobKind kind;
     Values inputs;
     Tensors input_values;
     VECTOR(RowFeed) each;

@@ -178,6 +178,14 @@ static Value watched_value(const Job *job, const Choice *source) {
     return source->value;
 }
 
+/* A frozen graph that takes only integers still has gradients to check. */
+static const char *default_selector(const Job *job) {
+    if (expand_selector(job, "@trainable", "--wrt").count) {
+        return "@trainable";
+    }
+    return job->kind == JOB_CHECKS && !expand_selector(job, "@inputs", "--wrt").count ? "@weights" : "@inputs";
+}
+
 Choices select_sources(const Job *job, const Strings *items) {
     Strings all = {0};
     bool has_inclusion = false;
@@ -186,7 +194,7 @@ Choices select_sources(const Job *job, const Strings *items) {
         has_inclusion |= *items->items[i] != '!';
     }
     if (!has_inclusion) {
-        PUSH(job->arena, &all, expand_selector(job, "@trainable", "--wrt").count ? "@trainable" : "@inputs");
+        PUSH(job->arena, &all, default_selector(job));
     }
     const Choices sources = select_tensors(job, &all, "--wrt");
     Strings keys = {0};

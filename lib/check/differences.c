@@ -211,7 +211,7 @@ Answer compare_claim(Arena *arena, const Question *q, const Tensor *claim) {
     const Tensor *direction = random_direction(c.arena, q->place, SERIES_DIRECTION);
     const Reals own = reals_of(arena, q->slopes);
     const Reals theirs = reals_of(arena, claim);
-    const double typical = typical_size(own, 1e-2); /* smaller elements are mostly the rounding of larger terms */
+    const double typical = typical_size(own, 1e-3); /* smaller elements are mostly the rounding of larger terms */
     Answer answer = {AGREES};
     for (int64_t i = 0, kinks = 0; i < own.count && answer.verdict == AGREES; i++) {
         const double bound = q->tolerance.absolute + q->tolerance.relative * fmax(fabs(own.at[i]), typical);

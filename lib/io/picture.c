@@ -136,7 +136,7 @@ static double largest_magnitude(Arena *arena, const NamedTensor *result, int64_t
 }
 
 void picture_write(Arena *arena, Sink *sink, const NamedTensors *results) {
-    const NamedTensor *result = sole_result(arena, results, "png");
+    const NamedTensor *result = sole_result(arena, results, "png", false);
     const Shape shape = map_shape(arena, result);
     const int64_t pixels = shape_span(&shape, 0, 2);
     const int64_t depth = shape.dims[2];

@@ -4,7 +4,7 @@
 
 #include "tensor/tensor.h"
 
-/* Fails, naming the results, unless there is just one and it has numbers. */
-const NamedTensor *sole_result(Arena *arena, const NamedTensors *results, const char *format);
+/* Fails, naming the results, unless there is just one and it is numeric. */
+const NamedTensor *sole_result(Arena *arena, const NamedTensors *results, const char *format, bool may_be_empty);
 
 #endif

@@ -306,7 +306,7 @@ static void write_cell(Sink *sink, Number number, DType type) {
 }
 
 void table_write(Arena *arena, Sink *sink, const NamedTensors *results) {
-    const NamedTensor *result = sole_result(arena, results, "csv");
+    const NamedTensor *result = sole_result(arena, results, "csv", true);
     const Tensor *tensor = result->tensor;
     const int64_t width = tensor->shape.rank < 2 ? 1 : size_from_end(&tensor->shape, 1);
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {

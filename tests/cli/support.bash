@@ -43,6 +43,18 @@ refuses() {
     holds err "$1"
 }
 
+# exits STATUS ARGUMENTS...
+exits() {
+    local status=0
+    gtape "${@:2}" >out 2>err || status=$?
+    [[ $status == "$1" ]] || complain "gtape ${*:2}: exit $status, expected $1" "$(<out)" "$(<err)"
+}
+
+# lines_in FILE COUNT [WORDS]
+lines_in() {
+    [[ $(grep -caF -- "${3:-}" "$1") == "$2" ]] || complain "$1 should have $2 lines with '${3:-}':" "$(head -c 900 "$1")"
+}
+
 # survives ARGUMENTS...: an answer or a refusal, and neither a crash nor a hang.
 survives() {
     gtape "$@" >out 2>err || [[ $? == 2 && -s err ]] || complain "gtape $* crashed" "$(<err)"
