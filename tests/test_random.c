@@ -75,6 +75,17 @@ TEST(uniform_16_bit_floats_stay_below_one) {
     assert_equals(evaluate_one(g, reduced(g, "Max", y, INTS(g, 0))), "0.9921875");
 }
 
+/* The mean of a standard normal above 8 is 8.12137, and between -1 and 2 it is 0.22964. */
+TEST(a_truncated_normal_has_its_mean_even_in_a_far_tail) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value y =
+        APPLY(g, "StatelessParameterizedTruncatedNormal", INTS(g, 100000, 2), seed_of(g), scalar_of(g, TYPE_FLOAT64, 0),
+              scalar_of(g, TYPE_FLOAT64, 1), graph_constant(g, literal(TYPE_FLOAT64, "[8,-1]")),
+              graph_constant(g, literal(TYPE_FLOAT64, "[\"inf\",2]")));
+    assert_close(evaluate_one(g, reduced(g, "Mean", y, INTS(g, 0))), literal(TYPE_FLOAT64, "[8.12137,0.22964]"), 1e-3,
+                 0, "the means");
+}
+
 static void draw_from_empty_range(void *graph) {
     Graph *g = graph;
     evaluate_one(g, APPLY(g, "RandomUniformInt", INTS(g, 2), int_scalar(g, 4), int_scalar(g, 4)));
@@ -97,5 +108,6 @@ void random_tests(TCase *tests) {
     tcase_add_test(tests, stateless_gammas_and_their_slopes_are_tensorflows);
     tcase_add_test(tests, a_stateful_draw_follows_its_name_seeds_and_trip);
     tcase_add_test(tests, uniform_16_bit_floats_stay_below_one);
+    tcase_add_test(tests, a_truncated_normal_has_its_mean_even_in_a_far_tail);
     tcase_add_test(tests, unsound_draws_are_refused);
 }

@@ -35,10 +35,6 @@ typedef struct Arguments {
     Outcome outcome;
 } Arguments;
 
-static void print_warning(const char *message) {
-    note("warning: %s", message);
-}
-
 static void print_overview(Sink *sink) {
     sink_puts(sink, "gtape differentiates and runs TensorFlow graphs.\n\n");
     for (int i = 0; i < LENGTH(commands); i++) {
@@ -138,7 +134,7 @@ int main(int argc, char **argv) {
     hold_closed_streams();
     cpu_prepare_environment();
     Context context = context_default();
-    context.on_warning = print_warning;
+    context.on_warning = note_warning;
     Arguments arguments = {arena_root(&context), argc - 1, argv + 1, {EXIT_FINE, EXIT_NO_ANSWER}};
     const bool succeeded = arguments.arena && attempt(&context, dispatch, &arguments);
     const char *fault = arguments.arena ? context.message : "out of memory";

@@ -1,5 +1,6 @@
 #include "cmd/gtape/notes.h"
 
+#include "base/scramble.h"
 #include "cmd/gtape/progress.h"
 
 #include <stdio.h>
@@ -18,6 +19,24 @@ void note(const char *format, ...) {
         *c = printable_length(c) ? *c : '?'; /* names come from files, and must not steer a terminal */
     }
     fprintf(stderr, "%sgtape: %s\n", isatty(STDERR_FILENO) ? WIPE_LINE : "", line);
+}
+
+/* Rows and repeats would give the same warning each time. */
+void note_warning(const char *message) {
+    enum { REMEMBERED = 64 };
+    static uint64_t given[REMEMBERED];
+    static unsigned count;
+    uint64_t hash = 1;
+    for (const char *c = message; *c; c++) {
+        hash = scrambled(hash + (uint8_t)*c);
+    }
+    for (int i = 0; i < REMEMBERED; i++) {
+        if (given[i] == hash) {
+            return;
+        }
+    }
+    given[count++ % REMEMBERED] = hash;
+    note("warning: %s", message);
 }
 
 void note_about(const char *model) {

@@ -10,6 +10,8 @@ enum { NAMES_SHOWN = 8 };
 /* One line. */
 void note(const char *format, ...) PRINTF_LIKE(1);
 
+void note_warning(const char *message);
+
 /* Makes the notes that follow begin with this model's name; NULL ends that. */
 void note_about(const char *model);
 

@@ -72,8 +72,9 @@ static Attrs widened_attrs(Arena *arena, Attrs attrs) {
 
 /* These draw in their stored type at any precision, or another precision would see other numbers. */
 static bool draws_numbers(const Pb__Node *def) {
-    return glob_matches("*RandomUniform", def->op) || glob_matches("*RandomUniformV2", def->op) ||
-           glob_matches("*Normal", def->op) || glob_matches("*NormalV2", def->op);
+    const bool is_plain = !strstr(def->op, "Parameterized");
+    return is_plain && (glob_matches("*RandomUniform", def->op) || glob_matches("*RandomUniformV2", def->op) ||
+                        glob_matches("*Normal", def->op) || glob_matches("*NormalV2", def->op));
 }
 
 Attrs draft_attrs(const Draft *d) {

@@ -1,5 +1,7 @@
 /* Random numbers. Stateless ops give TensorFlow's stream. The others follow the context's seed and trip, and are told
  * apart by the names of their nodes. */
+#include "ops/random.h"
+
 #include "ops/families.h"
 
 #include <inttypes.h>
@@ -177,11 +179,10 @@ static void expand_seeded(Graph *g, const Node *n, Value *y) {
     *y = graph_add_named(g, next, n->attrs, inputs, n->x_count + 2)->y[0];
 }
 
-/* From the seeds of `n`: its attributes, or its last input. */
-static Value uniform_doubles(Graph *g, const Node *n, Value sizes) {
+Value uniform_doubles(Graph *g, const Node *n, Value sizes, Value seed) {
     const Attr type = TYPE_ATTR("dtype", TYPE_FLOAT64);
-    if (!op_has_attr(n->op, "seed")) {
-        return APPLY_WITH(g, "StatelessRandomUniform", ATTRS(type), sizes, n->x[n->x_count - 1]);
+    if (seed) {
+        return APPLY_WITH(g, "StatelessRandomUniform", ATTRS(type), sizes, seed);
     }
     const Attrs attrs =
         ATTRS(type, INT_ATTR("seed", attr_int(g->arena, n, "seed")), INT_ATTR("seed2", attr_int(g->arena, n, "seed2")));
@@ -202,7 +203,7 @@ static void expand_multinomial(Graph *g, const Node *n, Value *y) {
     Value whole = APPLY_WITH(g, "CheckNumerics", ATTRS(STRING_ATTR("message", "each row needs a finite logit")),
                              reduced_in_place(g, "Max", totals, INTS(g, 1)));
     Value sizes = JOIN(g, dims_of(g, logits, 0, 1), expand_dims(g, n->x[1], 0));
-    Value uniform = uniform_doubles(g, n, sizes);
+    Value uniform = uniform_doubles(g, n, sizes, n->x_count > 2 ? n->x[2] : NULL);
     Value is_passed = APPLY(g, "LessEqual", expand_dims(g, totals, 1), expand_dims(g, mul(g, uniform, whole), 2));
     *y = reduced(g, "Sum", cast(g, is_passed, type), INTS(g, 2));
 }
