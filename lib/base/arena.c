@@ -132,6 +132,14 @@ void *arena_copy(Arena *arena, const void *data, size_t size) {
     return size ? memcpy(copy, data, size) : copy;
 }
 
+bool arena_holds(const Arena *arena, const void *memory) {
+    const Chunk *chunk = arena->chunks;
+    while (chunk && (uintptr_t)memory - (uintptr_t)chunk >= chunk->size) {
+        chunk = chunk->next;
+    }
+    return chunk != NULL;
+}
+
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource) {
     Cleanup *cleanup = take(arena, sizeof *cleanup);
     if (!cleanup) {

@@ -15,6 +15,9 @@ Context *arena_context(const Arena *arena);
 void *arena_array(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *data, size_t size);
 
+/* Whether the arena itself, not a child, gave out this address. */
+bool arena_holds(const Arena *arena, const void *memory);
+
 /* Calls `release` when the arena is freed, latest first, or at once if that cannot be arranged. */
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
 

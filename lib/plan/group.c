@@ -36,6 +36,8 @@ typedef struct Grouper {
     VECTOR(View) views;
     VECTOR(int) values;
     int group;
+    Fusion fusion;
+    const Task *end;
 } Grouper;
 
 static BufferState *state_of(const Grouper *g, View view) {
@@ -154,25 +156,51 @@ static void drop_private_outputs(Grouper *g) {
     code->outputs.count = code->results.count = kept;
 }
 
-static void grow_group(Grouper *g, Task *first) {
-    const Shape *shape = first->step->outputs->shape;
-    line_up(g, first->step, shape);
-    join(g, first);
+static void join_candidates(Grouper *g, const Shape *shape) {
     for (int i = 0; i < g->candidates.count; i++) {
         Task *candidate = g->candidates.items[i];
         if (may_join(g, candidate, shape) && line_up(g, candidate->step, shape)) {
             join(g, candidate);
         }
     }
+}
+
+/* A sum stays alone, since the order of its terms depends on its company, and a recomputed one must not change. */
+static bool continues_group(const Grouper *g, const Step *step) {
+    bool reads_group = false;
+    for (int i = 0; i < step->input_count; i++) {
+        reads_group |= state_of(g, step->inputs[i])->group == g->group;
+    }
+    return reads_group && !step->map.results->reduction;
+}
+
+static void join_followers(Grouper *g, Task *next, const Shape *shape) {
+    while (next < g->end && may_join(g, next, shape) && continues_group(g, next->step) &&
+           line_up(g, next->step, shape)) {
+        join(g, next++);
+    }
+}
+
+static void grow_group(Grouper *g, Task *first) {
+    const Shape *shape = first->step->outputs->shape;
+    line_up(g, first->step, shape);
+    join(g, first);
+    if (g->fusion == FUSE_FREELY) {
+        join_candidates(g, shape);
+    } else if (!first->step->map.results->reduction) {
+        join_followers(g, first + 1, shape);
+    }
     drop_private_outputs(g);
     mapcode_finish(&g->code, g->arena, first->step);
 }
 
-void group_maps(Lowering *l) {
+void group_maps(Lowering *l, Fusion fusion) {
     Arena *scratch = arena_child(l->arena);
     Grouper g = {l->arena, scratch, NEW_ARRAY(scratch, BufferState, l->buffers.count), {.arena = scratch}};
     const int count = l->steps.count;
     Task *tasks = list_tasks(&g, &l->steps);
+    g.fusion = fusion;
+    g.end = tasks + count;
     l->steps.count = 0;
     for (int at = 0; at < count; at++) {
         if (tasks[at].is_done) {

@@ -6,6 +6,8 @@
 enum {
     /* Producers taken into one map. It also bounds the recursion. */
     INLINE_BUDGET = 32,
+    /* Of those, how many may bring in a second stored operand where memory is short. */
+    SPARING_FORKS = 2,
     /* A value of more instructions than this is stored, not computed twice. */
     RECOMPUTE_COST = 4,
     /* Smaller tensors stay in the cache, where reading costs no more than computing. */
@@ -28,6 +30,7 @@ typedef struct Inliner {
     BufferUse *uses;
     MapCode code;
     int budget;
+    int forks; /* likewise */
     int epoch; /* of the map in hand */
 } Inliner;
 
@@ -123,6 +126,17 @@ static bool is_dear_to_delay(const Inliner *in, const BufferUse *use) {
     return held > 1;
 }
 
+/* A map holds all its operands at once, so each producer with several adds to the peak of memory. */
+static bool is_fork(const Step *producer) {
+    int stored = 0;
+    for (int i = 0; i < producer->input_count; i++) {
+        const View operand = producer->inputs[i];
+        stored += operand.buffer->kind == BUFFER_SCRATCH && view_footprint(operand) == view_count(operand) &&
+                  !repeats_earlier_input(producer, i);
+    }
+    return stored > 1;
+}
+
 static int value_of(Inliner *in, View read);
 
 /* Lowered maps are their loads, then at most one instruction. */
@@ -139,7 +153,8 @@ static int value_of(Inliner *in, View read) {
     BufferUse *use = &in->uses[read.buffer->id];
     const Step *producer = use->producer;
     bool can_inline = producer && in->budget > 0 && !use->is_stored && (use->readers == 1 || use->is_cheap) &&
-                      view_footprint(read) == view_count(read) && !is_dear_to_delay(in, use);
+                      view_footprint(read) == view_count(read) && !is_dear_to_delay(in, use) &&
+ (in->forks > 0 || !is_fork(producer));
     View inputs[MAX_OPERANDS];
     for (int i = 0; can_inline && i < producer->input_count; i++) {
         can_inline = compose(in->arena, read, producer->inputs[i], &inputs[i]);
@@ -149,10 +164,11 @@ static int value_of(Inliner *in, View read) {
         return mapcode_load(&in->code, read);
     }
     in->budget--;
+    in->forks -= is_fork(producer);
     return inline_step(in, producer, inputs);
 }
 
-void inline_maps(Lowering *l) {
+void inline_maps(Lowering *l, Fusion fusion) {
     Arena *scratch = arena_child(l->arena);
     Inliner in = {l->arena, NEW_ARRAY(scratch, BufferUse, l->buffers.count), {.arena = scratch}, 0};
     count_uses(l, in.uses);
@@ -168,6 +184,7 @@ void inline_maps(Lowering *l) {
         const BufferUse *use = step->kind == STEP_MAP ? &in.uses[step->outputs->buffer->id] : NULL;
         if (use && (use->is_stored || !use->producer)) {
             in.budget = INLINE_BUDGET;
+            in.forks = fusion == FUSE_SPARINGLY ? SPARING_FORKS : INLINE_BUDGET;
             in.epoch = use->epoch;
             mapcode_store(&in.code, *step->outputs, inline_step(&in, step, step->inputs), step->map.results->reduction);
             mapcode_finish(&in.code, l->arena, step);

@@ -7,11 +7,30 @@
 /* Drops the steps that no output and no requirement depends on. */
 void prune_steps(Lowering *l);
 
+typedef enum {
+    FUSE_FREELY,
+    FUSE_SPARINGLY, /* for a plan that is short of memory: steps keep their order, and hold few operands at once */
+} Fusion;
+
 /* Computes a map inside the maps that read it, if it has one reader or costs less than a store. */
-void inline_maps(Lowering *l);
+void inline_maps(Lowering *l, Fusion fusion);
+
+/* The steps before the peak of memory are cut into `count` segments, of which the first `recomputed` run twice. */
+typedef struct Segments {
+    int count;
+    int recomputed;
+} Segments;
+
+#define NO_SEGMENTS ((Segments){1, 0})
+
+/* Only for a plan that does not fit. It leaves `l` as it is, and shares its buffers. */
+Lowering recompute_segments(Arena *arena, const Lowering *l, Segments segments);
+
+/* Moves on to a choice that recomputes more, and may need less memory. False when none is left. */
+bool next_segments(const Lowering *l, Segments *segments);
 
 /* Joins maps of one shape that share operands into one pass over memory. */
-void group_maps(Lowering *l);
+void group_maps(Lowering *l, Fusion fusion);
 
 /* Gives every scratch buffer an offset in one arena, by the buffer's id, and returns the arena's size. */
 int64_t place_buffers(const Lowering *l, int64_t *offsets);

@@ -1,7 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/system.h"
-#include "plan/passes.h"
+#include "plan/pieces.h"
 
 struct Plan {
     Runtime *runtime;
@@ -27,26 +27,68 @@ static void attribute_costs(Arena *arena, Plan *plan) {
     }
 }
 
-Plan *plan_new(Arena *arena, Runtime *runtime, const Stage *stage, LoweredStage lowered) {
-    Plan *plan = NEW(arena, Plan);
-    *plan = (Plan){.runtime = runtime, .stage = stage, .lowered = lowered};
-    Lowering *l = &plan->lowered.lowering;
-    prune_steps(l);
-    if (runtime->style == PLAN_TUNED) {
-        inline_maps(l);
-        group_maps(l);
-    }
-    plan->offsets = NEW_ARRAY(arena, int64_t, l->buffers.count);
-    plan->buffer_bytes = place_buffers(l, plan->offsets);
-    require_memory(arena, "the computation", plan->buffer_bytes);
-    plan->launches = NEW_ARRAY(arena, Launch, l->steps.count);
-    const Origin *outer = arena_context(arena)->origin;
+static void prepare_launches(Plan *plan) {
+    const Lowering *l = &plan->lowered.lowering;
+    plan->launches = NEW_ARRAY(l->arena, Launch, l->steps.count);
+    const Origin *outer = arena_context(l->arena)->origin;
     for (int at = 0; at < l->steps.count; at++) {
-        blame(arena, l->steps.items[at]->origin);
-        plan->launches[at] = device_prepare(runtime->device, arena, l->steps.items[at]);
+        blame(l->arena, l->steps.items[at]->origin);
+        plan->launches[at] = device_prepare(plan->runtime->device, l->arena, l->steps.items[at]);
         plan->workspace_bytes = most(plan->workspace_bytes, plan->launches[at].workspace_bytes);
     }
-    blame(arena, outer);
+    blame(l->arena, outer);
+}
+
+/* All that the runtime would hold during a run. */
+static int64_t needed_bytes(const Plan *plan) {
+    return runtime_bytes_with(plan->runtime, plan->buffer_bytes + plan->workspace_bytes, plan->lowered.outputs,
+                              plan->stage->outputs.count);
+}
+
+static bool fits(const Plan *plan) {
+    return needed_bytes(plan) <= arena_context(plan->runtime->arena)->settings.memory_limit;
+}
+
+/* The plan lives in the arena of its steps. */
+static Plan *lay_out(Runtime *runtime, const Stage *stage, LoweredStage lowered) {
+    const Lowering *l = &lowered.lowering;
+    Plan *plan = NEW(l->arena, Plan);
+    *plan = (Plan){runtime, stage, lowered, .offsets = NEW_ARRAY(l->arena, int64_t, l->buffers.count)};
+    plan->buffer_bytes = place_buffers(l, plan->offsets);
+    /* The kernels' workspace is part of what a refusal reports, but they must not see sizes that nothing could hold. */
+    if (fits(plan) || needed_bytes(plan) <= system_memory()) {
+        prepare_launches(plan);
+    }
+    return plan;
+}
+
+/* The first plan that fits, which recomputes the least. `fewest_bytes` is what the plan needs without any of that. */
+static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t fewest_bytes) {
+    const LoweredStage ungrouped = lower_stage(arena, call, FUSE_SPARINGLY);
+    Segments segments = NO_SEGMENTS;
+    do {
+        LoweredStage lowered = ungrouped;
+        lowered.lowering = recompute_segments(arena_child(arena), &ungrouped.lowering, segments);
+        if (call->style == PLAN_TUNED) {
+            group_maps(&lowered.lowering, FUSE_SPARINGLY);
+        }
+        Plan *plan = lay_out(runtime, call->stage, lowered);
+        if (fits(plan)) {
+            return plan;
+        }
+        fewest_bytes = least(fewest_bytes, needed_bytes(plan));
+        arena_free(lowered.lowering.arena);
+    } while (next_segments(&ungrouped.lowering, &segments));
+    fail_for_memory(arena, "the computation", fewest_bytes);
+}
+
+Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
+    Plan *plan = lay_out(runtime, call->stage, lower_stage(arena_child(arena), call, FUSE_FREELY));
+    if (!fits(plan)) {
+        const int64_t bytes = needed_bytes(plan);
+        arena_free(plan->lowered.lowering.arena);
+        plan = recomputing_plan(arena, runtime, call, bytes);
+    }
     if (runtime->is_profiling) {
         attribute_costs(arena, plan);
     }

@@ -6,7 +6,8 @@
 
 typedef struct Plan Plan;
 
-Plan *plan_new(Arena *arena, Runtime *runtime, const Stage *stage, LoweredStage lowered);
+/* A plan that would pass the memory limit recomputes values instead of keeping them. Fails if that is not enough. */
+Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call);
 
 /* Sets each output to a new datum. */
 void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs);

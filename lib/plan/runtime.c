@@ -36,7 +36,7 @@ Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style) {
 
 /* Adds a block to the front of the list, and returns its first cache line. */
 static char *allocate(Runtime *runtime, int64_t bytes) {
-    require_memory(runtime->arena, "the computation", runtime->held_bytes + bytes);
+    require_memory(runtime->arena, "the computation", runtime->held_bytes + bytes + CACHE_LINE);
     Block *block = NEW(runtime->arena, Block);
     *block = (Block){runtime->blocks, runtime->device->allocate((size_t)bytes + CACHE_LINE), bytes + CACHE_LINE};
     if (!block->memory) {
@@ -81,15 +81,41 @@ static Datum *take_datum(Runtime *runtime, int size_class) {
     return datum;
 }
 
-Datum *datum_new(Runtime *runtime, DType type, const Shape *shape) {
-    /* Four classes to each power of two. */
+typedef struct SizeClass {
+    int index;
+    int64_t bytes;
+} SizeClass;
+
+/* Four classes to each power of two. */
+static SizeClass size_class_of(DType type, const Shape *shape) {
     const int64_t bytes = most(shape_count(shape) * type_size(type), CACHE_LINE);
     const int shift = 61 - __builtin_clzll((uint64_t)bytes);
     const int64_t quarters = ((bytes - 1) >> shift) + 1;
-    Datum *datum = take_datum(runtime, 4 * shift + (int)quarters - 4);
-    void *data = datum->tensor.data ? datum->tensor.data : allocate(runtime, quarters << shift);
+    return (SizeClass){4 * shift + (int)quarters - 4, quarters << shift};
+}
+
+Datum *datum_new(Runtime *runtime, DType type, const Shape *shape) {
+    const SizeClass size = size_class_of(type, shape);
+    Datum *datum = take_datum(runtime, size.index);
+    void *data = datum->tensor.data ? datum->tensor.data : allocate(runtime, size.bytes);
     datum->tensor = (Tensor){type, *shape, data};
     return datum;
+}
+
+int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count) {
+    int64_t bytes =
+        runtime->held_bytes + (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
+    const Datum *unused[SIZE_CLASSES];
+    memcpy(unused, runtime->free_data, sizeof unused);
+    for (int i = 0; i < count; i++) {
+        const SizeClass size = size_class_of(view_type(views[i]), views[i].shape);
+        if (unused[size.index]) {
+            unused[size.index] = unused[size.index]->next_free;
+        } else {
+            bytes = least(bytes + size.bytes + CACHE_LINE, 64 * MAX_ELEMENTS); /* past any limit, yet no overflow */
+        }
+    }
+    return bytes;
 }
 
 Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor) {

@@ -56,6 +56,9 @@ Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style);
 /* Makes `scratch` at least this large. It may move. */
 void runtime_reserve(Runtime *runtime, int64_t bytes);
 
+/* What `held_bytes` would be with that much scratch, and with a new datum like each of the views. */
+int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count);
+
 Cost *runtime_cost(Runtime *runtime, const Origin *origin);
 
 /* Each of these has one holder: the caller. A new datum's contents are arbitrary. */

@@ -164,23 +164,29 @@ static void forget_constants(Specializer *s, const Stage *stage) {
     }
 }
 
-LoweredStage specialize_stage(Arena *arena, const Staging *staging, const Stage *stage, Datum *const *inputs,
-                              PlanStyle style, Value *rebuilt) {
+LoweredStage lowered_stage_new(Arena *arena, const Stage *stage) {
+    return (LoweredStage){{.arena = arena},
+                          NEW_ARRAY(arena, Buffer *, stage->inputs.count),
+                          NEW_ARRAY(arena, View, stage->outputs.count),
+                          NEW_ARRAY(arena, const Tensor *, stage->outputs.count)};
+}
+
+LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
     const Origin *outer = blame(arena, NULL);
-    LoweredStage result = {{.arena = arena},
-                           NEW_ARRAY(arena, Buffer *, stage->inputs.count),
-                           NEW_ARRAY(arena, View, stage->outputs.count)};
-    Specializer s = {staging,
-                     style,
+    const Stage *stage = call->stage;
+    Value *rebuilt = call->rebuilt;
+    LoweredStage result = lowered_stage_new(arena, stage);
+    Specializer s = {call->staging,
+                     call->style,
                      arena_child(arena),
-                     graph_new(arena, staging->graph->catalog),
+                     graph_new(arena, call->staging->graph->catalog),
                      rebuilt,
                      .lowering = &result.lowering};
     s.key.arena = s.scratch;
     forget_constants(&s, stage);
     for (int i = 0; i < stage->inputs.count; i++) {
         const StageInput *input = &stage->inputs.items[i];
-        const Tensor *tensor = &inputs[i]->tensor;
+        const Tensor *tensor = &call->inputs[i]->tensor;
         if (input->is_key) {
             rebuilt[input->value->id] = shared_constant(&s, tensor_copy(arena, tensor));
         } else {
@@ -195,6 +201,7 @@ LoweredStage specialize_stage(Arena *arena, const Staging *staging, const Stage 
     lower_nodes(&s);
     for (int i = 0; i < stage->outputs.count; i++) {
         result.outputs[i] = lower_output(&s, stage->outputs.items[i]);
+        result.known[i] = counterpart(&s, stage->outputs.items[i])->known;
     }
     arena_free(s.scratch);
     blame(arena, outer);

@@ -5,14 +5,25 @@
 #include "plan/runtime.h"
 #include "plan/stages.h"
 
+/* A stage, and the inputs that it is to be planned for. */
+typedef struct StageCall {
+    const Staging *staging;
+    const Stage *stage;
+    Datum *const *inputs;
+    PlanStyle style;
+    Value *rebuilt; /* working space, with an entry for each value of the staged graph */
+} StageCall;
+
 typedef struct LoweredStage {
     Lowering lowering;
-    Buffer **inputs; /* NULL for an input whose value is part of the plan */
-    View *outputs;   /* each the whole of a buffer of its own */
+    Buffer **inputs;      /* NULL for an input whose value is part of the plan */
+    View *outputs;        /* each the whole of a buffer of its own */
+    const Tensor **known; /* for each output, its value if that was folded */
 } LoweredStage;
 
-/* `rebuilt` is working space with an entry for each value of the staged graph. */
-LoweredStage specialize_stage(Arena *arena, const Staging *staging, const Stage *stage, Datum *const *inputs,
-                              PlanStyle style, Value *rebuilt);
+/* One with no steps yet. */
+LoweredStage lowered_stage_new(Arena *arena, const Stage *stage);
+
+LoweredStage specialize_stage(Arena *arena, const StageCall *call);
 
 #endif

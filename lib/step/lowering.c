@@ -4,10 +4,14 @@
 
 #include <math.h>
 
+Buffer *lowering_add_buffer(Lowering *l, Buffer buffer) {
+    buffer.id = l->buffers.count;
+    PUSH(l->arena, &l->buffers, CLONE(l->arena, Buffer, &buffer));
+    return l->buffers.items[buffer.id];
+}
+
 View lower_buffer(Lowering *l, BufferKind kind, DType type, const Shape *shape) {
-    Buffer *buffer = NEW(l->arena, Buffer);
-    *buffer = (Buffer){.count = shape_count(shape), .type = type, .kind = kind, .id = l->buffers.count};
-    PUSH(l->arena, &l->buffers, buffer);
+    Buffer *buffer = lowering_add_buffer(l, (Buffer){.count = shape_count(shape), .type = type, .kind = kind});
     return view_whole(l->arena, buffer, shape);
 }
 

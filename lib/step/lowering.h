@@ -11,6 +11,9 @@ typedef struct Lowering {
     VECTOR(Buffer *) buffers;
 } Lowering;
 
+/* Gives the buffer its id. */
+Buffer *lowering_add_buffer(Lowering *l, Buffer buffer);
+
 View lower_buffer(Lowering *l, BufferKind kind, DType type, const Shape *shape);
 View lower_constant(Lowering *l, const Tensor *tensor);
 

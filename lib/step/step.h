@@ -128,6 +128,9 @@ typedef struct Step {
 
 typedef VECTOR(Step *) Steps;
 
+/* With all that it points to, but for its origin and what its views point to. */
+Step *step_copy(Arena *arena, const Step *step);
+
 static inline int64_t window_inputs(const Window *window) {
     return window->axes[0].input * window->axes[1].input * window->axes[2].input;
 }

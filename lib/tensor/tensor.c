@@ -19,11 +19,20 @@ typedef union Element {
     uint64_t u64;
 } Element;
 
+/* The need is rounded up to the digits that are shown, so that it can be given as the limit. */
+void fail_for_memory(Arena *arena, const char *what, int64_t bytes) {
+    double unit = 1;
+    while ((double)bytes >= 1024 * unit) {
+        unit *= 1024;
+    }
+    fail(arena, "%s needs %s of memory, and memory_limit is %s", what,
+         byte_size_text(arena, ceil(10 * (double)bytes / unit) / 10 * unit),
+         byte_size_text(arena, (double)arena_context(arena)->settings.memory_limit));
+}
+
 void require_memory(Arena *arena, const char *what, int64_t bytes) {
-    const int64_t limit = arena_context(arena)->settings.memory_limit;
-    if (bytes > limit) {
-        fail(arena, "%s needs %s of memory, and memory_limit is %s", what, byte_size_text(arena, (double)bytes),
-             byte_size_text(arena, (double)limit));
+    if (bytes > arena_context(arena)->settings.memory_limit) {
+        fail_for_memory(arena, what, bytes);
     }
 }
 

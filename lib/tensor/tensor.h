@@ -31,6 +31,7 @@ Tensor *tensor_copy(Arena *arena, const Tensor *tensor);
 
 /* Fails, naming `what`, if `bytes` are over the memory limit. */
 void require_memory(Arena *arena, const char *what, int64_t bytes);
+_Noreturn void fail_for_memory(Arena *arena, const char *what, int64_t bytes);
 
 int64_t tensor_count(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);

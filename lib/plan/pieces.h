@@ -1,0 +1,15 @@
+/* From a stage to fused steps. A long stage is taken a piece at a time, so that planning needs little more memory than
+ * the plan. Nothing is merged or fused across two pieces. */
+#ifndef GTAPE_PLAN_PIECES_H
+#define GTAPE_PLAN_PIECES_H
+
+#include "plan/passes.h"
+#include "plan/specialize.h"
+
+/* Networks have fewer nodes, and are planned whole. */
+enum { PIECE_NODES = 1 << 15 };
+
+/* The plain style fuses nothing. FUSE_SPARINGLY leaves grouping to the caller, since recomputation comes first. */
+LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion);
+
+#endif
