@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = alignof(max_align_t), FIRST_CHUNK = 2 << 10, LARGEST_CHUNK = 2 << 20 };
+enum { ALIGNMENT = alignof(max_align_t), FIRST_CHUNK = 2 << 10, LARGEST_CHUNK = 2 << 20, LARGE_ITEM = 32 };
 
 typedef struct Chunk {
     struct Chunk *next;
@@ -97,8 +97,10 @@ static void *add_chunk(Arena *arena, size_t size) {
     return chunk->bytes;
 }
 
+/* Only a size that is a multiple of the strictest alignment can need it. Those are taken from the front of the room and
+ * others from its back, so that neither wastes a gap. */
 static void *take(Arena *arena, size_t size) {
-    size = (size_t)round_up(most((int64_t)size, 1), ALIGNMENT);
+    size = (size_t)round_up(most((int64_t)size, 1), sizeof(int64_t));
     if (size > arena->room) {
         if (size > arena->next_chunk_size / 2) {
             return add_chunk(arena, sizeof(Chunk) + size);
@@ -111,10 +113,12 @@ static void *take(Arena *arena, size_t size) {
         arena->room = arena->next_chunk_size - sizeof(Chunk);
         arena->next_chunk_size = (size_t)least(2 * (int64_t)arena->next_chunk_size, LARGEST_CHUNK);
     }
-    void *memory = arena->unused;
-    arena->unused += size;
     arena->room -= size;
-    return memory;
+    if (size % ALIGNMENT != 0) {
+        return arena->unused + arena->room;
+    }
+    arena->unused += size;
+    return arena->unused - size;
 }
 
 void *arena_array(Arena *arena, size_t count, size_t size) {
@@ -140,6 +144,17 @@ bool arena_holds(const Arena *arena, const void *memory) {
     return chunk != NULL;
 }
 
+void arena_discard(Arena *arena, const void *memory, size_t size) {
+    for (Chunk **link = &arena->chunks; size >= LARGEST_CHUNK && *link; link = &(*link)->next) {
+        Chunk *chunk = *link;
+        if ((const void *)chunk->bytes == memory) {
+            *link = chunk->next;
+            system_release(chunk, chunk->size);
+            return;
+        }
+    }
+}
+
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource) {
     Cleanup *cleanup = take(arena, sizeof *cleanup);
     if (!cleanup) {
@@ -154,7 +169,7 @@ void *arena_grow(Arena *arena, const void *items, int *capacity, size_t size) {
     if (*capacity > INT_MAX / 2) {
         fail(arena, "out of memory");
     }
-    const int larger = *capacity ? 2 * *capacity : 2;
+    const int larger = *capacity ? 2 * *capacity : size > LARGE_ITEM ? 1 : 2;
     void *moved = arena_array(arena, larger, size);
     if (items) {
         memcpy(moved, items, *capacity * size);

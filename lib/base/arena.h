@@ -11,12 +11,15 @@ void arena_free(Arena *arena);
 
 Context *arena_context(const Arena *arena);
 
-/* Zeroed, and aligned for any type. */
+/* Zeroed, and aligned for any type that the size is a multiple of. */
 void *arena_array(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *data, size_t size);
 
 /* Whether the arena itself, not a child, gave out this address. */
 bool arena_holds(const Arena *arena, const void *memory);
+
+/* Says that an array is of no more use. A large one is released at once. */
+void arena_discard(Arena *arena, const void *memory, size_t size);
 
 /* Calls `release` when the arena is freed, latest first, or at once if that cannot be arranged. */
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
@@ -41,6 +44,17 @@ void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
             (vector)->items = arena_grow(arena, (vector)->items, &(vector)->capacity, sizeof(__typeof__(pushed))); \
         }                                                                                                          \
         (vector)->items[(vector)->count++] = pushed;                                                               \
+    } while (0)
+
+/* For a vector that can get long, and that nothing else points into: it discards the arrays that it outgrows. */
+#define PUSH_DISCARDING(arena, vector, ...)                                       \
+    do {                                                                          \
+        const void *const earlier = (vector)->items;                              \
+        const size_t bytes = (vector)->count * sizeof(__typeof__(*(vector)->items)); \
+        PUSH(arena, vector, __VA_ARGS__);                                         \
+        if (earlier != (vector)->items) {                                         \
+            arena_discard(arena, earlier, bytes);                                 \
+        }                                                                         \
     } while (0)
 
 void *arena_grow(Arena *arena, const void *items, int *capacity, size_t size);

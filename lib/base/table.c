@@ -5,8 +5,8 @@
 typedef struct TableEntry {
     const void *key; /* NULL in a free entry */
     const void *value;
-    size_t size;
-    uint64_t hash;
+    uint32_t size;
+    uint32_t hash;
 } TableEntry;
 
 static uint64_t stir(uint64_t hash, uint64_t word) {
@@ -14,7 +14,7 @@ static uint64_t stir(uint64_t hash, uint64_t word) {
     return hash ^ (hash >> 32);
 }
 
-static uint64_t hash_bytes(const char *bytes, size_t size) {
+static uint32_t hash_bytes(const char *bytes, size_t size) {
     uint64_t hash = size;
     uint64_t word = 0;
     for (; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
@@ -24,11 +24,11 @@ static uint64_t hash_bytes(const char *bytes, size_t size) {
     for (word = 0; size > 0; size--) {
         word = word << 8 | (uint8_t)*bytes++;
     }
-    return stir(stir(hash, word), 0);
+    return (uint32_t)stir(stir(hash, word), 0);
 }
 
 /* The entry that holds the key, or the free one where it belongs. */
-static TableEntry *locate(const Table *table, const void *key, size_t size, uint64_t hash) {
+static TableEntry *locate(const Table *table, const void *key, size_t size, uint32_t hash) {
     for (size_t at = hash;; at++) {
         TableEntry *entry = &table->entries[at & (table->capacity - 1)];
         if (!entry->key || (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)) {
@@ -46,6 +46,7 @@ static void grow(Arena *arena, Table *table) {
             *locate(&larger, entry->key, entry->size, entry->hash) = *entry;
         }
     }
+    arena_discard(arena, table->entries, table->capacity * sizeof(TableEntry));
     *table = larger;
 }
 
@@ -54,13 +55,16 @@ void *table_find(const Table *table, const void *key, size_t size) {
 }
 
 void table_store(Arena *arena, Table *table, const void *key, size_t size, const void *value) {
+    if (size > UINT32_MAX) {
+        fail(arena, "out of memory");
+    }
     if (4 * table->count >= 3 * table->capacity) {
         grow(arena, table);
     }
-    const uint64_t hash = hash_bytes(key, size);
+    const uint32_t hash = hash_bytes(key, size);
     TableEntry *entry = locate(table, key, size, hash);
     table->count += !entry->key;
-    *entry = (TableEntry){key, value, size, hash};
+    *entry = (TableEntry){key, value, (uint32_t)size, hash};
 }
 
 void *table_get(const Table *table, const char *key) {

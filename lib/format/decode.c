@@ -21,13 +21,17 @@ DType decode_type(Arena *arena, int32_t number) {
     return type;
 }
 
-const Shape *decode_shape(Arena *arena, const Pb__Shape *message) {
-    Shape *shape = NEW(arena, Shape);
+static void read_shape(Arena *arena, const Pb__Shape *message, Shape *shape) {
     for (size_t i = 0; message && i < message->n_dim; i++) {
         shape_append(arena, shape, message->dim[i]->size);
     }
     shape_validate(arena, shape);
     shape->rank = message && message->unknown_rank ? UNKNOWN : shape->rank;
+}
+
+const Shape *decode_shape(Arena *arena, const Pb__Shape *message) {
+    Shape *shape = NEW(arena, Shape);
+    read_shape(arena, message, shape);
     return shape;
 }
 
@@ -88,7 +92,8 @@ static const Tensor *tensor_from_entries(Arena *arena, const Pb__Tensor *message
 
 const Tensor *decode_tensor(Arena *arena, const Pb__Tensor *message) {
     const DType type = decode_type(arena, message->dtype);
-    const Shape *shape = decode_shape(arena, message->tensor_shape);
+    Shape *shape = &SCALAR_SHAPE;
+    read_shape(arena, message->tensor_shape, shape);
     const Bytes content = wire_bytes(message->tensor_content, message->tensor_content_in_place);
     if (!type_in(type, PLAIN_DATA) && (type != TYPE_STRING || content.size > 0)) {
         fail(arena, "gtape does not read this constant of type %s", type_name(type));

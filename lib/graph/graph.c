@@ -51,8 +51,16 @@ static const Shape *keep_shape(Graph *g, const Node *n, const Shape *shape) {
             return n->x[i]->shape;
         }
     }
-    shape_validate(g->arena, shape);
-    return CLONE(g->arena, Shape, shape);
+    const size_t size = shape->rank * sizeof(int64_t);
+    const Shape *kept = shape->rank == UNKNOWN ? NULL : table_find(&g->shapes, shape->dims, size);
+    if (!kept) {
+        shape_validate(g->arena, shape);
+        kept = CLONE(g->arena, Shape, shape);
+        if (shape->rank != UNKNOWN) {
+            table_store(g->arena, &g->shapes, kept->dims, size, kept);
+        }
+    }
+    return kept;
 }
 
 static void infer_outputs(Graph *g, Node *n) {
@@ -117,7 +125,7 @@ Value graph_new_output(Node *n, DType type, const Shape *shape) {
 
 void graph_end_node(Node *n) {
     n->id = n->graph->nodes.count;
-    PUSH(n->graph->arena, &n->graph->nodes, n);
+    PUSH_DISCARDING(n->graph->arena, &n->graph->nodes, n);
 }
 
 Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
@@ -155,6 +163,22 @@ Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int
 Value graph_constant(Graph *g, const Tensor *tensor) {
     return graph_add_named(g, "Const", ATTRS(TYPE_ATTR("dtype", tensor->type), TENSOR_ATTR("value", tensor)), NULL, 0)
         ->y[0];
+}
+
+Value graph_scalar(Graph *g, const Tensor *scalar) {
+    uint64_t key[3] = {scalar->type}; /* and the bits of the widest number */
+    memcpy(&key[1], scalar->data, tensor_bytes(scalar));
+    Value first = table_find(&g->scalars, key, sizeof key);
+    if (!first) {
+        first = graph_constant(g, tensor_copy(g->arena, scalar));
+        table_store(g->arena, &g->scalars, arena_copy(g->arena, key, sizeof key), sizeof key, first);
+        return first;
+    }
+    Node *n = graph_begin_node(g, first->node->op, NO_ATTRS, NULL, 0);
+    n->attrs = first->node->attrs;
+    graph_new_output(n, first->type, first->shape)->known = first->known;
+    graph_end_node(n);
+    return n->y[0];
 }
 
 Value graph_input(Graph *g, DType type, const Shape *shape) {

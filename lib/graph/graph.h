@@ -72,6 +72,9 @@ struct Graph {
     Values captures;
     Values capture_parameters;
     Table parameters_by_capture;
+    /* What many nodes have alike is kept once. */
+    Table shapes;
+    Table scalars; /* the first constant of each type and value */
 };
 
 Graph *graph_new(Arena *arena, const Catalog *catalog);
@@ -88,6 +91,8 @@ Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int
 
 /* The graph borrows the tensor. */
 Value graph_constant(Graph *g, const Tensor *tensor);
+/* This one copies it. */
+Value graph_scalar(Graph *g, const Tensor *scalar);
 Value graph_input(Graph *g, DType type, const Shape *shape);
 
 /* The value itself if it belongs to this graph, else what stands for it here. */

@@ -20,7 +20,7 @@ typedef struct Word {
 
 static const char *read_name(const char *text, char name[LONGEST_NAME]) {
     int length = 0;
-    for (; *text > ' ' && !strchr("*!?:=", *text); text++) {
+    for (; *text > ' ' && *text != '*' && *text != '!' && *text != '?' && *text != ':' && *text != '='; text++) {
         name[length++] = *text;
     }
     name[length] = '\0';
@@ -44,7 +44,9 @@ static bool next_word(const char **text, Word *word) {
     word->is_mixed = skip_mark(text, '?');
     word->is_needed = skip_mark(text, '!');
     word->rest = skip_mark(text, ':') || skip_mark(text, '=') ? *text : NULL;
-    *text += strcspn(*text, " ");
+    while (**text > ' ') {
+        ++*text;
+    }
     skip_mark(text, ' ');
     return true;
 }
@@ -288,11 +290,21 @@ static Attrs implied_attrs(Arena *arena, const Node *n) {
     return implied;
 }
 
+/* The usual case, told without building anything. */
+static bool repeats_input_type(const Node *n, const Attr *attr) {
+    const DType type = attr->kind == ATTR_TYPE && !attr->is_list ? bound_type(n, attr->name) : TYPE_NONE;
+    return type && type == attr->items->integer && !type_named(attr->name);
+}
+
 Attrs signature_own_attrs(Arena *arena, const Node *n) {
-    const Attrs implied = implied_attrs(arena, n);
+    Attrs implied = NO_ATTRS;
     VECTOR(Attr) own = {0};
     for (int i = 0; i < n->attrs.count; i++) {
         const Attr *attr = &n->attrs.items[i];
+        if (repeats_input_type(n, attr)) {
+            continue;
+        }
+        implied = implied.count ? implied : implied_attrs(arena, n);
         const Attr *actual = attrs_find(implied, attr->name);
         if (!actual && !op_has_attr(n->op, attr->name)) {
             fail(arena, "gtape does not know the attribute '%s'", attr->name);

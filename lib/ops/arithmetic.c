@@ -4,13 +4,13 @@
 #include <math.h>
 
 static void add_gradient(Graph *g, const Backward *op) {
-    op->dx[0] = unbroadcast(g, op, 0, op->dy[0]);
-    op->dx[1] = unbroadcast(g, op, 1, op->dy[0]);
+    op->dx[0] = op->varies[0] ? unbroadcast(g, op, 0, op->dy[0]) : NULL;
+    op->dx[1] = op->varies[1] ? unbroadcast(g, op, 1, op->dy[0]) : NULL;
 }
 
 static void sub_gradient(Graph *g, const Backward *op) {
-    op->dx[0] = unbroadcast(g, op, 0, op->dy[0]);
-    op->dx[1] = neg(g, unbroadcast(g, op, 1, op->dy[0]));
+    op->dx[0] = op->varies[0] ? unbroadcast(g, op, 0, op->dy[0]) : NULL;
+    op->dx[1] = op->varies[1] ? neg(g, unbroadcast(g, op, 1, op->dy[0])) : NULL;
 }
 
 static void neg_gradient(Graph *g, const Backward *op) {
@@ -32,8 +32,8 @@ static void extremum_gradient(Graph *g, const Backward *op) {
     const char *order = op->node->op->variant == SCALAR_MAXIMUM ? "GreaterEqual" : "LessEqual";
     Value first_wins = APPLY(g, order, op->x[0], op->x[1]);
     Value zero = scalar_like(g, op->dy[0], 0);
-    op->dx[0] = unbroadcast(g, op, 0, where(g, first_wins, op->dy[0], zero));
-    op->dx[1] = unbroadcast(g, op, 1, where(g, first_wins, zero, op->dy[0]));
+    op->dx[0] = op->varies[0] ? unbroadcast(g, op, 0, where(g, first_wins, op->dy[0], zero)) : NULL;
+    op->dx[1] = op->varies[1] ? unbroadcast(g, op, 1, where(g, first_wins, zero, op->dy[0])) : NULL;
 }
 
 static void floor_mod_gradient(Graph *g, const Backward *op) {

@@ -25,13 +25,13 @@ void chain_inverse(Graph *g, const Backward *op, Value inverse_slope) {
 }
 
 void product_rule(Graph *g, const Backward *op) {
-    op->dx[0] = unbroadcast(g, op, 0, mul_or_zero(g, op->dy[0], op->x[1]));
-    op->dx[1] = unbroadcast(g, op, 1, mul_or_zero(g, op->dy[0], op->x[0]));
+    op->dx[0] = op->varies[0] ? unbroadcast(g, op, 0, mul_or_zero(g, op->dy[0], op->x[1])) : NULL;
+    op->dx[1] = op->varies[1] ? unbroadcast(g, op, 1, mul_or_zero(g, op->dy[0], op->x[0])) : NULL;
 }
 
 /* (dy / b) * (a / b) stays in range where b * b would not. */
 void quotient_rule(Graph *g, const Backward *op) {
     Value da = div_or_zero(g, op->dy[0], op->x[1]);
     op->dx[0] = unbroadcast(g, op, 0, da);
-    op->dx[1] = neg(g, unbroadcast(g, op, 1, mul_or_zero(g, da, op->y[0])));
+    op->dx[1] = op->varies[1] ? neg(g, unbroadcast(g, op, 1, mul_or_zero(g, da, op->y[0]))) : NULL;
 }

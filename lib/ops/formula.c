@@ -8,11 +8,11 @@
 #include <string.h>
 
 Value scalar_of(Graph *g, DType type, double number) {
-    Tensor *tensor = tensor_new(g->arena, type, &SCALAR_SHAPE);
-    if (!type_in(type, PLAIN_DATA) || !tensor_set(tensor, 0, (Number){number, 0})) {
+    Tensor scalar = {type, SCALAR_SHAPE, (double[2]){0}};
+    if (!type_in(type, PLAIN_DATA) || !tensor_set(&scalar, 0, (Number){number, 0})) {
         fail(g->arena, "%s cannot hold %g", type_name(type), number);
     }
-    return graph_constant(g, tensor);
+    return graph_scalar(g, &scalar);
 }
 
 Value scalar_like(Graph *g, Value x, double number) {

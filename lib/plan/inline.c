@@ -8,6 +8,8 @@ enum {
     INLINE_BUDGET = 32,
     /* Of those, how many may bring in a second stored operand where memory is short. */
     SPARING_FORKS = 2,
+    /* No part of the budget is set aside for an operand that has this many. */
+    LONG_BRANCH = 12,
     /* A value of more instructions than this is stored, not computed twice. */
     RECOMPUTE_COST = 4,
     /* Smaller tensors stay in the cache, where reading costs no more than computing. */
@@ -23,6 +25,7 @@ typedef struct BufferUse {
     bool is_cheap;  /* every reader may compute it again */
     int cost;       /* instructions, and */
     int streams;    /* full-sized operands, to do that */
+    int branch;     /* producers that are only there for it, itself among them, up to LONG_BRANCH */
 } BufferUse;
 
 typedef struct Inliner {
@@ -83,6 +86,15 @@ static void judge_cost(BufferUse *uses, BufferUse *use) {
     use->is_cheap = is_cheap && use->cost <= RECOMPUTE_COST && use->streams <= 1;
 }
 
+static void measure_branch(const BufferUse *uses, BufferUse *use) {
+    use->branch = 1;
+    for (int i = 0; i < use->producer->input_count; i++) {
+        const BufferUse *input = &uses[use->producer->inputs[i].buffer->id];
+        use->branch += input->readers == 1 && !repeats_earlier_input(use->producer, i) ? input->branch : 0;
+    }
+    use->branch = (int)least(use->branch, LONG_BRANCH);
+}
+
 /* `read` views a producer's output. Gives the view of the producer's `operand` that lines up with it, if strides can
  * express that: no axis of `read` may run across a break in the operand. */
 static bool compose(Arena *arena, View read, View operand, View *result) {
@@ -137,13 +149,26 @@ static bool is_fork(const Step *producer) {
     return stored > 1;
 }
 
+/* A long chain in one operand must not use up the budget, and leave each short branch beside it a step of its own. */
+static int reserve_after(const Inliner *in, const Step *step, int input) {
+    int reserved = 0;
+    for (int i = input + 1; i < step->input_count; i++) {
+        const BufferUse *use = &in->uses[step->inputs[i].buffer->id];
+        reserved += use->readers == 1 && use->branch < LONG_BRANCH && !repeats_earlier_input(step, i) ? use->branch : 0;
+    }
+    return reserved;
+}
+
 static int value_of(Inliner *in, View read);
 
 /* Lowered maps are their loads, then at most one instruction. */
 static int inline_step(Inliner *in, const Step *step, const View *inputs) {
     int values[MAX_OPERANDS] = {0};
     for (int i = 0; i < step->input_count; i++) {
+        const int reserved = reserve_after(in, step, i);
+        in->budget -= reserved;
         values[i] = i > 0 && view_equal(inputs[i], inputs[i - 1]) ? values[i - 1] : value_of(in, inputs[i]);
+        in->budget += reserved;
     }
     const Instruction last = step->map.code[step->map.length - 1];
     return last.scalar == SCALAR_LOAD ? values[0] : mapcode_compute(&in->code, last, values);
@@ -176,6 +201,7 @@ void inline_maps(Lowering *l, Fusion fusion) {
         const Step *step = l->steps.items[at];
         if (step->kind == STEP_MAP && in.uses[step->outputs->buffer->id].producer) {
             judge_cost(in.uses, &in.uses[step->outputs->buffer->id]);
+            measure_branch(in.uses, &in.uses[step->outputs->buffer->id]);
         }
     }
     /* Readers first, so that each producer's fate is settled by its turn. */

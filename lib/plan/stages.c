@@ -52,7 +52,7 @@ static Nodes needed_nodes(Arena *arena, const Staging *s, const Values *outputs)
             fail(arena, "it needs a value of type %s and shape %s; give one with --feed", type_name(n->y[0]->type),
                  shape_text(arena, n->y[0]->shape));
         }
-        PUSH(arena, &needed, n);
+        PUSH_DISCARDING(arena, &needed, n);
         const bool *is_read = n->flow ? flow_liveness(arena, n, needed_outputs(arena, s, n)).inputs : NULL;
         for (int i = 0; i < n->x_count; i++) {
             placement_of(s, n->x[i])->is_needed |= !is_read || is_read[i];
@@ -86,7 +86,7 @@ static void place_node(Arena *arena, Staging *s, Node *n) {
         p->is_foreseen = n->op->evaluate || (is_foreseen && !p->is_watched);
     }
     Stage *home = stage_at(arena, s, stage);
-    PUSH(arena, &home->nodes, n);
+    PUSH_DISCARDING(arena, &home->nodes, n);
 }
 
 /* Gives a computed value a slot, and makes its stage put it there. */

@@ -6,7 +6,7 @@
 
 Buffer *lowering_add_buffer(Lowering *l, Buffer buffer) {
     buffer.id = l->buffers.count;
-    PUSH(l->arena, &l->buffers, CLONE(l->arena, Buffer, &buffer));
+    PUSH_DISCARDING(l->arena, &l->buffers, CLONE(l->arena, Buffer, &buffer));
     return l->buffers.items[buffer.id];
 }
 
