@@ -2,7 +2,6 @@
 
 #include "base/system.h"
 #include "cmd/gtape/progress.h"
-#include "format/textproto.h"
 #include "io/display.h"
 #include "io/json.h"
 #include "io/npy.h"
@@ -215,13 +214,12 @@ void write_graph(const Job *job, const Export *request) {
     const Format format = requested_format(call)         ? requested_format(call)
                           : sink_is_terminal(call->sink) ? FORMAT_PBTXT
                                                          : FORMAT_PB;
-    const Pb__Graph *graph = export_graph(request);
     if (format == FORMAT_PBTXT) {
-        textproto_write(call->sink, &graph->base);
+        export_stream(request, call->sink, true);
     } else if (format == FORMAT_DOT) {
-        export_write_dot(call->sink, graph);
+        export_write_dot(call->sink, export_graph(request));
     } else {
         require_binary_sink(call);
-        export_write(job->arena, call->sink, graph);
+        export_stream(request, call->sink, false);
     }
 }

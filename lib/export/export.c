@@ -2,13 +2,17 @@
 #include "export/exporter.h"
 
 #include "format/encode.h"
+#include "format/textproto.h"
 
 /* The first GraphDef version in which everything that gtape writes has its present meaning. */
 enum { OLDEST_PRODUCER = 27 };
 
-static bool scope_is_used(const Exporter *e, const char *scope) {
+/* The messages of this many nodes are in memory at a time. */
+enum { BATCH_NODES = 1 << 12 };
+
+static bool scope_is_used(Exporter *e, const char *scope) {
     for (int i = 0; i < e->order.count; i++) {
-        const char *name = e->order.items[i]->name;
+        const char *name = node_of(e, e->order.items[i])->name;
         if (name && starts_with(name, scope) && strchr("/", name[strlen(scope)])) {
             return true;
         }
@@ -16,7 +20,7 @@ static bool scope_is_used(const Exporter *e, const char *scope) {
     return false;
 }
 
-static const char *free_scope(const Exporter *e, const char *wanted) {
+static const char *free_scope(Exporter *e, const char *wanted) {
     const char *scope = wanted;
     for (int number = 1; scope_is_used(e, scope); number++) {
         scope = formatted(e->arena, "%s_%d", wanted, number);
@@ -31,10 +35,10 @@ static void name_labelled(Exporter *e, const char *scope, const LabelledValues *
     }
 }
 
-static Value collect_root(Exporter *e, Value root) {
-    root = written(e, root);
-    collect(e, root->node);
-    visit_of(e, root->node)->is_guarded = root->node->x_count > 0;
+static Node *collect_root(Exporter *e, Value value) {
+    Node *root = host_of(e, written(e, value).entry);
+    collect(e, root);
+    visit_of(e, root)->is_guarded = root->x_count > 0;
     return root;
 }
 
@@ -47,7 +51,7 @@ static bool answers_to(const Exporter *e, Value value, const char *label) {
 /* Inputs and variables have the first claim on a name, and outputs the second. */
 static void name_interface(Exporter *e, const Nodes *outputs) {
     for (int i = 0; i < e->order.count; i++) {
-        const Node *n = e->order.items[i];
+        const Node *n = node_of(e, e->order.items[i]);
         if (n->name && n->op->flags & OP_IS_INPUT) {
             visit_of(e, n)->name = claim_name(e, n->name);
         }
@@ -59,11 +63,10 @@ static void name_interface(Exporter *e, const Nodes *outputs) {
     }
 }
 
-const Pb__Graph *export_graph(const Export *request) {
+/* Finds and names all that is to be written. */
+static Exporter survey(const Export *request) {
     Graph *g = request->graph;
-    Functions library = {0};
-    Exporter e = {request, g, g->arena, &library};
-    const Origin *outer = blame(e.arena, NULL);
+    Exporter e = {request, g, g->arena, NEW(g->arena, Functions)};
     LabelledValues results = {0};
     Nodes outputs = {0};
     for (int i = 0; i < request->results.count; i++) {
@@ -79,7 +82,7 @@ const Pb__Graph *export_graph(const Export *request) {
             value = APPLY(g, "Identity", value);
             value->node->name = output->label;
         }
-        PUSH(e.arena, &outputs, collect_root(&e, value)->node);
+        PUSH(e.arena, &outputs, collect_root(&e, value));
     }
     for (int i = 0; i < request->upstream.count; i++) {
         collect(&e, request->upstream.items[i].value->node);
@@ -91,16 +94,31 @@ const Pb__Graph *export_graph(const Export *request) {
     e.scope = free_scope(&e, request->scope ? request->scope : "gradients");
     name_labelled(&e, e.scope, &results);
     name_labelled(&e, free_scope(&e, "grad_ys"), &request->upstream);
+    name_entries(&e);
+    return e;
+}
 
-    Pb__Graph *graph = NEW_MESSAGE(e.arena, Pb__Graph, pb__graph__descriptor);
-    graph->node = encode_nodes(&e, &graph->n_node);
-    graph->versions = NEW_MESSAGE(e.arena, Pb__Versions, pb__versions__descriptor);
-    graph->versions->producer = (int32_t)most(request->producer, OLDEST_PRODUCER);
-    if (library.count > 0) {
-        graph->library = NEW_MESSAGE(e.arena, Pb__Library, pb__library__descriptor);
-        graph->library->function = library.items;
-        graph->library->n_function = library.count;
+/* The entries in [first, end), and after the last of all what follows the nodes in a GraphDef. */
+static const Pb__Graph *encode_graph(Exporter *e, Arena *arena, int first, int end) {
+    Pb__Graph *graph = NEW_MESSAGE(arena, Pb__Graph, pb__graph__descriptor);
+    graph->node = encode_nodes(e, arena, first, end, &graph->n_node);
+    if (end < e->order.count) {
+        return graph;
     }
+    graph->versions = NEW_MESSAGE(arena, Pb__Versions, pb__versions__descriptor);
+    graph->versions->producer = (int32_t)most(e->request->producer, OLDEST_PRODUCER);
+    if (e->library->count > 0) {
+        graph->library = NEW_MESSAGE(arena, Pb__Library, pb__library__descriptor);
+        graph->library->function = e->library->items;
+        graph->library->n_function = e->library->count;
+    }
+    return graph;
+}
+
+const Pb__Graph *export_graph(const Export *request) {
+    const Origin *outer = blame(request->graph->arena, NULL);
+    Exporter e = survey(request);
+    const Pb__Graph *graph = encode_graph(&e, e.arena, 0, e.order.count);
     blame(e.arena, outer);
     return graph;
 }
@@ -114,11 +132,36 @@ static void append_to_sink(ProtobufCBuffer *buffer, size_t size, const uint8_t *
     sink_write(((SinkBuffer *)buffer)->sink, data, size);
 }
 
-void export_write(Arena *arena, Sink *sink, const Pb__Graph *graph) {
+/* Returns the size of the message so far. */
+static size_t append_binary(Arena *arena, Sink *sink, const Pb__Graph *graph, size_t size_before) {
     const size_t size = pb__graph__get_packed_size(graph);
-    if (size > MAX_MESSAGE_BYTES) {
-        fail(arena, "the graph takes %s, and protobuf's limit is 2 GiB", byte_size_text(arena, (double)size));
+    if (size_before + size > MAX_MESSAGE_BYTES) {
+        blame(arena, NULL);
+        fail(arena, "the graph takes more than protobuf's limit of 2 GiB");
     }
     SinkBuffer buffer = {{append_to_sink}, sink};
     pb__graph__pack_to_buffer(graph, &buffer.base);
+    return size_before + size;
+}
+
+void export_write(Arena *arena, Sink *sink, const Pb__Graph *graph) {
+    append_binary(arena, sink, graph, 0);
+}
+
+/* In both of protobuf's formats, messages that follow each other read as one. */
+void export_stream(const Export *request, Sink *sink, bool as_text) {
+    const Origin *outer = blame(request->graph->arena, NULL);
+    Exporter e = survey(request);
+    size_t size = 0;
+    for (int first = 0; first == 0 || first < e.order.count; first += BATCH_NODES) {
+        Arena *batch = arena_child(e.arena);
+        const Pb__Graph *graph = encode_graph(&e, batch, first, (int)least(first + BATCH_NODES, e.order.count));
+        if (as_text) {
+            textproto_write(sink, &graph->base);
+        } else {
+            size = append_binary(batch, sink, graph, size);
+        }
+        arena_free(batch);
+    }
+    blame(e.arena, outer);
 }

@@ -28,6 +28,9 @@ const Pb__Graph *export_graph(const Export *request);
 
 void export_write(Arena *arena, Sink *sink, const Pb__Graph *graph);
 
+/* Does what those two do, in the binary or the text format, without ever holding all the messages. */
+void export_stream(const Export *request, Sink *sink, bool as_text);
+
 /* For Graphviz. */
 void export_write_dot(Sink *sink, const Pb__Graph *graph);
 

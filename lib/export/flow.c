@@ -93,13 +93,13 @@ static void encode_results(Exporter *e, const Values *results, Pb__Function *mes
     for (int i = 0; i < results->count; i++) {
         const char *name = claim_name(e, formatted(e->arena, "result%d", i));
         signature->output_arg[i] = argument(e->arena, name, results->items[i]->type);
-        message->ret[i] = name_entry(e->arena, name, reference_to(e, results->items[i]));
+        message->ret[i] = name_entry(e->arena, name, reference_to(e, e->arena, written(e, results->items[i])));
     }
     message->n_control_ret = signature->n_control_output = e->checks.count;
     message->control_ret = NEW_ARRAY(e->arena, Pb__NameEntry *, e->checks.count);
     signature->control_output = NEW_ARRAY(e->arena, char *, e->checks.count);
     for (int i = 0; i < e->checks.count; i++) {
-        const char *name = visit_of(e, e->checks.items[i])->name;
+        const char *name = name_of(e, e->arena, (Entry){e->checks.items[i]->id, WHOLE});
         message->control_ret[i] = name_entry(e->arena, name, name);
         signature->control_output[i] = (char *)name;
     }
@@ -114,9 +114,10 @@ static const char *encode_function(const Exporter *outer, const Node *n, const F
     Values results = {0};
     for (int i = 0; i < f->results.count; i++) {
         PUSH(e.arena, &results, APPLY(f->graph, "Identity", f->results.items[i]));
-        collect(&e, written(&e, results.items[i])->node);
+        collect(&e, host_of(&e, written(&e, results.items[i]).entry));
     }
-    message->node_def = encode_nodes(&e, &message->n_node_def);
+    name_entries(&e);
+    message->node_def = encode_nodes(&e, e.arena, 0, e.order.count, &message->n_node_def);
     encode_results(&e, &results, message);
     message->signature->is_stateful = true;
     /* Two emitted graphs may be imported into one, where namesakes must be the same function. */

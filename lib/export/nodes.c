@@ -1,34 +1,83 @@
-/* Finds the nodes to write, and writes each. */
+/* Finds the nodes to write. */
 #include "export/exporter.h"
-
-#include "format/encode.h"
-#include "model/model.h"
-
-#include <ctype.h>
 
 /* Sizes and axes up to this many are written as constants, not as the nodes that they came from. */
 enum { LITERAL_INTEGERS = 2 * MAX_RANK };
 
 Visit *visit_of(Exporter *e, const Node *n) {
     while (e->visits.count < e->graph->nodes.count) {
-        PUSH(e->arena, &e->visits, (Visit){0});
+        PUSH_DISCARDING(e->arena, &e->visits, (Visit){0});
     }
     return &e->visits.items[n->id];
 }
 
-/* One node for each small constant of gtape's own making. */
-static Value literal(Exporter *e, Value value) {
-    const Tensor *tensor = value->known;
-    Text key = {.arena = e->arena};
-    text_print(&key, "%d%s", tensor->type, shape_text(e->arena, &tensor->shape));
-    text_append(&key, tensor->data, tensor_bytes(tensor));
-    Value found = table_find(&e->literals, key.data, key.size);
-    if (!found) {
-        blame(e->arena, value->node->origin);
-        found = graph_constant(e->graph, tensor);
-        table_store(e->arena, &e->literals, key.data, key.size, found);
+static const Pattern *new_pattern(Exporter *e, const Node *n) {
+    Graph *g = graph_new(e->arena, e->graph->catalog);
+    Node example = {n->op, .x = NEW_ARRAY(e->arena, Value, n->x_count), .x_count = n->x_count};
+    for (int i = 0; i < n->x_count; i++) {
+        example.x[i] = graph_input(g, n->x[i]->type, &UNKNOWN_SHAPE);
     }
-    return found;
+    Pattern pattern = {n->op, g, n->op->respell(g, &example)};
+    pattern.stored_attrs = NEW_ARRAY(e->arena, Attrs, g->nodes.count);
+    for (int id = 0; id < g->nodes.count; id++) {
+        pattern.stored_attrs[id] = signature_stored_attrs(e->arena, g->nodes.items[id]);
+    }
+    return CLONE(e->arena, Pattern, &pattern);
+}
+
+const Pattern *pattern_of(Exporter *e, const Node *n) {
+    for (int i = 0; i < e->patterns.count; i++) {
+        if (e->patterns.items[i]->op == n->op && e->patterns.items[i]->result->type == n->y[0]->type) {
+            return e->patterns.items[i];
+        }
+    }
+    PUSH(e->arena, &e->patterns, new_pattern(e, n));
+    return e->patterns.items[e->patterns.count - 1];
+}
+
+const Node *node_of(Exporter *e, Entry entry) {
+    const Node *host = host_of(e, entry);
+    return entry.part == WHOLE ? host : pattern_of(e, host)->graph->nodes.items[entry.part];
+}
+
+int *mark_of(Exporter *e, Entry entry) {
+    Visit *visit = visit_of(e, host_of(e, entry));
+    if (entry.part == WHOLE) {
+        return &visit->mark;
+    }
+    if (!visit->has_part_marks) {
+        visit->has_part_marks = true;
+        visit->mark = e->part_marks.count;
+        for (int count = pattern_of(e, host_of(e, entry))->graph->nodes.count; count > 0; count--) {
+            PUSH_DISCARDING(e->arena, &e->part_marks, UNSEEN);
+        }
+    }
+    return &e->part_marks.items[visit->mark + entry.part];
+}
+
+static Outlet whole_outlet(Value value) {
+    return (Outlet){{value->node->id, WHOLE}, value->index};
+}
+
+static Outlet part_outlet(const Node *host, Value value) {
+    return (Outlet){{host->id, value->node->id}, value->index};
+}
+
+/* One node for each small constant of gtape's own making. */
+static Outlet literal(Exporter *e, const Tensor *tensor, const Origin *origin) {
+    Text *key = &e->key;
+    *key = (Text){e->arena, key->data, 0, key->capacity};
+    text_append(key, &tensor->type, sizeof tensor->type);
+    text_append(key, &tensor->shape.rank, sizeof tensor->shape.rank);
+    text_append(key, tensor->shape.dims, tensor->shape.rank * sizeof(int64_t));
+    text_append(key, tensor->data, tensor_bytes(tensor));
+    Value found = table_find(&e->literals, key->data, key->size);
+    if (!found) {
+        blame(e->arena, origin);
+        found = graph_constant(e->graph, tensor);
+        table_store(e->arena, &e->literals, arena_copy(e->arena, key->data, key->size), key->size, found);
+    }
+    return whole_outlet(found);
 }
 
 static bool is_literal(Value value) {
@@ -36,63 +85,83 @@ static bool is_literal(Value value) {
            (type_in(value->type, INTEGERS | BOOLEANS) || (value->node->x_count == 0 && value->type != TYPE_STRING));
 }
 
-Value written(Exporter *e, Value value) {
+/* The value itself, unless its op spells it otherwise. */
+static Value substitute_for(Exporter *e, Value value) {
+    Node *n = value->node;
+    Value substitute = n->op->respell ? table_find(&e->substitutes, &n, sizeof(Node *)) : value;
+    if (!substitute) {
+        blame(e->arena, n->origin);
+        substitute = n->op->respell(e->graph, n);
+        if (substitute && n->name) {
+            substitute = APPLY(e->graph, "Identity", substitute);
+            substitute->node->name = n->name;
+        }
+        substitute = substitute ? substitute : value;
+        table_store(e->arena, &e->substitutes, &value->node, sizeof(Node *), substitute);
+    }
+    return substitute;
+}
+
+Outlet written(Exporter *e, Value value) {
     for (;;) {
-        Node *n = value->node;
+        const Node *n = value->node;
         if (is_literal(value) && !visit_of(e, n)->is_result) {
-            return literal(e, value);
+            return literal(e, value->known, n->origin);
         }
-        if (!visit_of(e, n)->substitute && n->op->respell) {
-            blame(e->arena, n->origin);
-            Value respelled = n->op->respell(e->graph, n);
-            if (respelled && n->name) {
-                respelled = APPLY(e->graph, "Identity", respelled);
-                respelled->node->name = n->name;
-            }
-            visit_of(e, n)->substitute = respelled ? respelled : value;
+        if (n->op->flags & OP_HAS_PATTERN && !n->name) {
+            return part_outlet(n, pattern_of(e, n)->result);
         }
-        Value substitute = visit_of(e, n)->substitute;
-        if (!substitute || substitute == value) {
-            return value;
+        Value substitute = substitute_for(e, value);
+        if (substitute == value) {
+            return whole_outlet(value);
         }
         value = substitute;
     }
 }
 
-void collect(Exporter *e, Node *root) {
-    Nodes path = {0};
-    Node *next = root;
-    do {
-        if (next && !visit_of(e, next)->is_seen) {
-            if (is_loop(next)) {
-                flatten_loop(next);
-            }
-            visit_of(e, next)->is_seen = true;
-            PUSH(e->arena, &path, next);
-        }
-        Node *n = path.count ? path.items[path.count - 1] : NULL;
-        next =
-            n && visit_of(e, n)->next_input < n->x_count ? written(e, n->x[visit_of(e, n)->next_input++])->node : NULL;
-        if (n && !next) {
-            PUSH(e->arena, &e->order, path.items[--path.count]);
-        }
-    } while (path.count > 0);
+Outlet written_input(Exporter *e, Entry entry, int input) {
+    const Node *host = host_of(e, entry);
+    Value x = node_of(e, entry)->x[input];
+    if (entry.part == WHOLE) {
+        return written(e, x);
+    }
+    if (x->node->id < host->x_count) {
+        return written(e, host->x[x->node->id]);
+    }
+    return is_literal(x) ? literal(e, x->known, host->origin) : part_outlet(host, x);
 }
 
-const char *claim_name(Exporter *e, const char *wanted) {
-    char *base = formatted(e->arena, "%s", wanted);
-    for (char *c = base; *c; c++) {
-        *c = isalnum((uint8_t)*c) || strchr("_./->", *c) ? *c : '_';
+/* False if the entry was seen before. */
+static bool enter(Exporter *e, Entry entry) {
+    if (*mark_of(e, entry) != UNSEEN) {
+        return false;
     }
-    if (!isalnum((uint8_t)*base) && *base != '.') {
-        base = formatted(e->arena, "n%s", base);
+    if (is_loop(host_of(e, entry))) {
+        flatten_loop(host_of(e, entry));
     }
-    const char *name = base;
-    for (int *next = table_get(&e->names, base); table_get(&e->names, name);) {
-        name = formatted(e->arena, "%s_%d", base, ++*next);
+    *mark_of(e, entry) = SEEN;
+    return true;
+}
+
+void collect(Exporter *e, const Node *root) {
+    Arena *scratch = arena_child(e->arena);
+    VECTOR(Outlet) path = {0}; /* each with the index of its next input */
+    if (enter(e, (Entry){root->id, WHOLE})) {
+        PUSH(scratch, &path, (Outlet){{root->id, WHOLE}});
     }
-    table_put(e->arena, &e->names, name, NEW(e->arena, int));
-    return name;
+    while (path.count > 0) {
+        Outlet *last = &path.items[path.count - 1];
+        if (last->index == node_of(e, last->entry)->x_count) {
+            PUSH_DISCARDING(e->arena, &e->order, last->entry);
+            path.count--;
+            continue;
+        }
+        const Entry input = written_input(e, last->entry, last->index++).entry;
+        if (enter(e, input)) {
+            PUSH_DISCARDING(scratch, &path, (Outlet){input});
+        }
+    }
+    arena_free(scratch);
 }
 
 void collect_checks(Exporter *e) {
@@ -103,78 +172,4 @@ void collect_checks(Exporter *e) {
             collect(e, n);
         }
     }
-}
-
-const char *reference_to(Exporter *e, Value value) {
-    value = written(e, value);
-    const Node *n = value->node;
-    const char *name = visit_of(e, n)->name;
-    if (e->is_function && !visit_of(e, n)->is_parameter) {
-        return n->flow ? formatted(e->arena, "%s:output:%d", name, value->index)
-                       : formatted(e->arena, "%s:%s", name, signature_output_name(e->arena, n, value->index));
-    }
-    return value->index ? formatted(e->arena, "%s:%d", name, value->index) : name;
-}
-
-/* The attributes that are notes for TensorFlow's runtime or for gtape. */
-static Attrs with_notes(Exporter *e, const Node *n, Attrs attrs) {
-    if (visit_of(e, n)->is_result) {
-        attrs = attrs_changed(e->arena, attrs, ATTRS(BOOL_ATTR(RESULT_MARK, true)));
-    }
-    if (n->rule) {
-        attrs = attrs_changed(e->arena, attrs, ATTRS(STRING_ATTR("_gradient_op_type", n->rule->name)));
-    }
-    if (e->request->colocates && n->origin && n->origin->pass == PASS_BACKWARD && !e->is_function &&
-        table_get(&e->names, n->origin->name)) {
-        const AttrItem place = {.string = formatted(e->arena, "loc:@%s", n->origin->name)};
-        attrs = attrs_changed(e->arena, attrs, ATTRS({"_class", ATTR_STRING, true, 1, &place}));
-    }
-    return attrs;
-}
-
-static Pb__Node *encode_node(Exporter *e, const Node *n) {
-    Strings inputs = {0};
-    for (int i = 0; i < n->x_count; i++) {
-        PUSH(e->arena, &inputs, reference_to(e, n->x[i]));
-    }
-    for (int i = 0; visit_of(e, n)->is_guarded && i < e->checks.count && e->checks.items[i]->id < n->id; i++) {
-        PUSH(e->arena, &inputs, formatted(e->arena, "^%s", visit_of(e, e->checks.items[i])->name));
-    }
-    Pb__Node *message = NEW_MESSAGE(e->arena, Pb__Node, pb__node__descriptor);
-    message->name = (char *)visit_of(e, n)->name;
-    message->op = (char *)(n->op->stock_name ? n->op->stock_name : n->op->name);
-    message->input = (char **)inputs.items;
-    message->n_input = inputs.count;
-    if (n->flow) {
-        encode_flow(e, n, message);
-    } else {
-        encode_attrs(e->arena, message, with_notes(e, n, signature_stored_attrs(e->arena, n)));
-    }
-    return message;
-}
-
-Pb__Node **encode_nodes(Exporter *e, size_t *count) {
-    for (int i = 0; i < e->order.count; i++) {
-        const Node *n = e->order.items[i];
-        if (n->name && !visit_of(e, n)->name) {
-            visit_of(e, n)->name = claim_name(e, n->name);
-        }
-    }
-    for (int i = 0; i < e->order.count; i++) {
-        const Node *n = e->order.items[i];
-        /* TensorFlow's optimizer makes names under the user's nodes, and takes a namesake there for its own. */
-        const char *home = n->origin ? formatted(e->arena, "%s/%s_grad", e->scope, n->origin->name) : e->scope;
-        if (!visit_of(e, n)->name) {
-            visit_of(e, n)->name =
-                claim_name(e, formatted(e->arena, "%s/%s", home, n->op->name + (*n->op->name == '_')));
-        }
-    }
-    Pb__Node **messages = NEW_ARRAY(e->arena, Pb__Node *, e->order.count);
-    *count = 0;
-    for (int i = 0; i < e->order.count; i++) {
-        if (!visit_of(e, e->order.items[i])->is_parameter) {
-            messages[(*count)++] = encode_node(e, e->order.items[i]);
-        }
-    }
-    return messages;
 }

@@ -25,6 +25,7 @@ typedef enum {
     OP_INTERNAL = 1 << 3,   /* not TensorFlow's: no model may use it */
     OP_IS_RANDOM = 1 << 4,  /* never folded, and never merged with its like */
     OP_IS_CONTROL = 1 << 5, /* a loop, a branch or a list op: it runs between plans, and its variant is a Control */
+    OP_HAS_PATTERN = 1 << 6, /* `respell` always gives plain stock ops, and goes by the type of the result alone */
 } OpFlags;
 
 /* A core op has `infer`, and `lower` or `evaluate`. A composite op has `expand`. An op with both is core in the forms
