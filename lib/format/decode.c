@@ -1,16 +1,22 @@
 #include "format/decode.h"
 
-#include "format/wire.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 
-const Pb__Attr *node_attr(const Pb__Node *node, const char *key) {
+/* Of entries with one key, the last counts. */
+static Pb__AttrEntry *const *last_entry(const Pb__Node *node, const char *key) {
     for (size_t i = node->n_attr; i-- > 0;) {
         if (same(node->attr[i]->key, key)) {
-            return node->attr[i]->value;
+            return &node->attr[i];
         }
     }
     return NULL;
+}
+
+const Pb__Attr *node_attr(const Pb__Node *node, const char *key) {
+    Pb__AttrEntry *const *entry = last_entry(node, key);
+    return entry ? (*entry)->value : NULL;
 }
 
 DType decode_type(Arena *arena, int32_t number) {
@@ -94,7 +100,7 @@ const Tensor *decode_tensor(Arena *arena, const Pb__Tensor *message) {
     const DType type = decode_type(arena, message->dtype);
     Shape *shape = &SCALAR_SHAPE;
     read_shape(arena, message->tensor_shape, shape);
-    const Bytes content = wire_bytes(message->tensor_content, message->tensor_content_in_place);
+    const Bytes content = {message->tensor_content.data, message->tensor_content.len};
     if (!type_in(type, PLAIN_DATA) && (type != TYPE_STRING || content.size > 0)) {
         fail(arena, "gtape does not read this constant of type %s", type_name(type));
     }
@@ -170,7 +176,7 @@ Attrs decode_attrs(Arena *arena, const Pb__Node *node) {
     int count = 0;
     for (size_t i = 0; i < node->n_attr; i++) {
         const Pb__AttrEntry *entry = node->attr[i];
-        if (entry->key[0] != '_' && entry->value && node_attr(node, entry->key) == entry->value) {
+        if (entry->key[0] != '_' && entry->value && last_entry(node, entry->key) == &node->attr[i]) {
             attrs[count++] = decode_attr(arena, entry->key, entry->value);
         }
     }

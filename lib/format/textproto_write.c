@@ -1,4 +1,5 @@
 #include "format/textproto.h"
+#include "format/wire.h"
 #include "io/number.h"
 
 #include <inttypes.h>
@@ -15,23 +16,6 @@ static void write_quoted(Sink *sink, const uint8_t *bytes, size_t size) {
     sink_puts(sink, "\"");
 }
 
-static size_t item_size(ProtobufCType type) {
-    switch (type) {
-    case PROTOBUF_C_TYPE_BYTES:
-        return sizeof(ProtobufCBinaryData);
-    case PROTOBUF_C_TYPE_STRING:
-    case PROTOBUF_C_TYPE_MESSAGE:
-        return sizeof(void *);
-    case PROTOBUF_C_TYPE_INT64:
-    case PROTOBUF_C_TYPE_UINT64:
-    case PROTOBUF_C_TYPE_DOUBLE:
-        return sizeof(int64_t);
-    default:
-        return sizeof(int32_t);
-    }
-}
-
-/* For the types of field that a graph of gtape's has. */
 static void write_scalar(Sink *sink, const ProtobufCFieldDescriptor *field, const void *item) {
     switch (field->type) {
     case PROTOBUF_C_TYPE_STRING:
@@ -61,7 +45,7 @@ static bool is_default(const ProtobufCFieldDescriptor *field, const void *item) 
         return ((const ProtobufCBinaryData *)item)->len == 0;
     }
     return field->type == PROTOBUF_C_TYPE_STRING ? !**(const char *const *)item
-                                                 : memcmp(item, zeros, item_size(field->type)) == 0;
+                                                 : memcmp(item, zeros, wire_item_size(field->type)) == 0;
 }
 
 static void write_fields(Sink *sink, const ProtobufCMessage *message, int indent) {
@@ -74,7 +58,7 @@ static void write_fields(Sink *sink, const ProtobufCMessage *message, int indent
                              : field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF
                                  ? *(const uint32_t *)(base + field->quantifier_offset) == field->id
                                  : !is_default(field, items);
-        for (size_t i = 0; i < count; i++, items += item_size(field->type)) {
+        for (size_t i = 0; i < count; i++, items += wire_item_size(field->type)) {
             const bool is_message = field->type == PROTOBUF_C_TYPE_MESSAGE;
             sink_print(sink, "%*s%s%s", indent, "", field->name, is_message ? " {\n" : ": ");
             if (is_message) {

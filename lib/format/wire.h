@@ -1,4 +1,4 @@
-/* Protobuf's binary format, through protobuf-c. */
+/* Protobuf's binary format, over protobuf-c's descriptors. */
 #ifndef GTAPE_FORMAT_WIRE_H
 #define GTAPE_FORMAT_WIRE_H
 
@@ -6,8 +6,8 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-/* A large bytes field X stays in `bytes` if its message also has a field X_in_place, which then holds its `Bytes`.
- * Fails, naming `source`, on damage or on nesting past MAX_NESTING. */
+/* The message borrows large fields from `bytes`, and its nodes may share attributes. Fails, naming `source`, on damage
+ * or on nesting past MAX_NESTING. */
 void *wire_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes bytes, const char *source);
 
 /* Takes a varint from the front of `rest`. False if there is none. */
@@ -17,7 +17,7 @@ bool wire_take_varint(Bytes *rest, uint64_t *value);
 size_t wire_begin_field(Text *message, uint32_t id);
 void wire_end_field(Text *message, size_t start);
 
-/* The contents of such a pair of fields. */
-Bytes wire_bytes(ProtobufCBinaryData copied, ProtobufCBinaryData in_place);
+/* Of one value in a message's structure. */
+size_t wire_item_size(ProtobufCType type);
 
 #endif

@@ -135,7 +135,7 @@ static void begin(Importer *im, Site site) {
              entry->progress == PENDING ? "it depends on itself: the graph has a cycle" : "it cannot be built");
     }
     entry->progress = PENDING;
-    PUSH(im->arena, &im->pending, site);
+    PUSH_DISCARDING(im->arena, &im->pending, site);
 }
 
 /* One move for the node at the end of the path: towards something that it needs, or to build it. */
