@@ -23,12 +23,13 @@ typedef enum {
     ACTION_REDUCE,
 } ActionKind;
 
+/* The planner keeps a map to a few hundred instructions. A plan can have millions of actions. */
 typedef struct Action {
     ActionKind kind;
-    int value;
-    int operand;  /* of the step; a computation that has one writes straight to it */
-    int location; /* the register, or NONE */
-    int arguments[MAX_OPERANDS];
+    int16_t value;
+    int16_t operand;  /* of the step; a computation that has one writes straight to it */
+    int16_t location; /* the register, or NONE */
+    int16_t arguments[MAX_OPERANDS];
     Loop loop;
 } Action;
 
@@ -278,7 +279,9 @@ static Action load_action(Assembler *as, int value, int input) {
 static Action compute_action(Assembler *as, int value) {
     const Step *step = as->launch->step;
     Action action = {ACTION_COMPUTE, value, NONE, NONE, .loop = loop_for(cpu_of(as->launch), &step->map, value)};
-    memcpy(action.arguments, step->map.code[value].operands, sizeof action.arguments);
+    for (int i = 0; i < MAX_OPERANDS; i++) {
+        action.arguments[i] = step->map.code[value].operands[i];
+    }
     for (int i = 0; i < step->output_count; i++) {
         const MapResult result = step->map.results[i];
         if (result.value == value && !result.reduction && tiles_are_dense(&as->plan->tiling, step->input_count + i)) {

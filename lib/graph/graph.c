@@ -165,13 +165,22 @@ Value graph_constant(Graph *g, const Tensor *tensor) {
         ->y[0];
 }
 
+static bool is_backward(const Origin *origin) {
+    return origin && origin->pass == PASS_BACKWARD;
+}
+
 Value graph_scalar(Graph *g, const Tensor *scalar) {
-    uint64_t key[3] = {scalar->type}; /* and the bits of the widest number */
-    memcpy(&key[1], scalar->data, tensor_bytes(scalar));
+    /* Any value of the forward pass may come to be named or watched, so those are never one node. */
+    const bool is_shared = g->shares_scalars && is_backward(arena_context(g->arena)->origin);
+    uint64_t key[4] = {is_shared, scalar->type}; /* and the bits of the widest number */
+    memcpy(&key[2], scalar->data, tensor_bytes(scalar));
     Value first = table_find(&g->scalars, key, sizeof key);
     if (!first) {
         first = graph_constant(g, tensor_copy(g->arena, scalar));
         table_store(g->arena, &g->scalars, arena_copy(g->arena, key, sizeof key), sizeof key, first);
+        return first;
+    }
+    if (is_shared) {
         return first;
     }
     Node *n = graph_begin_node(g, first->node->op, NO_ATTRS, NULL, 0);

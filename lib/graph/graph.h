@@ -74,7 +74,8 @@ struct Graph {
     Table parameters_by_capture;
     /* What many nodes have alike is kept once. */
     Table shapes;
-    Table scalars; /* the first constant of each type and value */
+    Table scalars;       /* a constant of each type and value */
+    bool shares_scalars; /* gradient rules get that very node; a written graph would name it after the wrong rule */
 };
 
 Graph *graph_new(Arena *arena, const Catalog *catalog);

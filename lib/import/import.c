@@ -23,6 +23,7 @@ Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *op
         CLONE(arena, Importer,
               (&(Importer){arena, model, *options, .initial_values = NEW_ARRAY(arena, Value, model->variables.count)}));
     graph->is_wide = options->widens;
+    graph->shares_scalars = options->is_computed;
     im->root = instance_new(im, model->top, NULL, CLONE(arena, Target, &(Target){graph}), NULL);
     cut_signature_inputs(im);
     return im;
@@ -135,7 +136,8 @@ static void begin(Importer *im, Site site) {
              entry->progress == PENDING ? "it depends on itself: the graph has a cycle" : "it cannot be built");
     }
     entry->progress = PENDING;
-    PUSH_DISCARDING(im->arena, &im->pending, site);
+    im->path_arena = im->path_arena ? im->path_arena : arena_child(im->arena);
+    PUSH_DISCARDING(im->path_arena, &im->pending, site);
 }
 
 /* One move for the node at the end of the path: towards something that it needs, or to build it. */
@@ -174,6 +176,13 @@ static void advance(Importer *im) {
     blame(im->arena, outer);
 }
 
+/* The path can be as long as the model. */
+static void forget_path(Importer *im) {
+    arena_free(im->path_arena);
+    im->path_arena = NULL;
+    im->pending = (Sites){0};
+}
+
 Binding resolve(Importer *im, Site site) {
     const int base = im->pending.count;
     Binding binding;
@@ -182,6 +191,9 @@ Binding resolve(Importer *im, Site site) {
         while (im->pending.count > base) {
             advance(im);
         }
+    }
+    if (base == 0) {
+        forget_path(im);
     }
     return binding;
 }

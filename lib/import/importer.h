@@ -51,12 +51,14 @@ typedef struct Site {
     int output;
 } Site;
 
+typedef VECTOR(Site) Sites;
+
 typedef enum { UNSEEN, PENDING, BUILT, FAILED } Progress;
 
 typedef struct Entry {
     Progress progress;
     int round;          /* of asking its handler what it needs */
-    VECTOR(Site) needs; /* to be built before it */
+    Sites needs; /* to be built before it */
     int needs_met;
     Bindings outputs;
     Instance *callee; /* of a call whose results are built only as they are asked for */
@@ -82,7 +84,8 @@ struct Importer {
     Instance *root;
     Table cuts;
     Value *initial_values; /* by variable */
-    VECTOR(Site) pending;  /* the path from the tensor asked for down to the node in hand */
+    Sites pending;  /* the path from the tensor asked for down to the node in hand */
+    Arena *path_arena; /* holds that, and the needs of the nodes on it */
     ImportedTensors tensors;
     int64_t node_count;
     bool has_warned; /* of initializers */

@@ -8,7 +8,7 @@
 enum { LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21 };
 
 void need(const Draft *d, Site site) {
-    PUSH(d->arena, &d->entry->needs, site);
+    PUSH(d->importer->path_arena, &d->entry->needs, site);
 }
 
 void need_inputs(const Draft *d, int first_count, bool with_control) {
