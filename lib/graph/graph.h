@@ -73,6 +73,10 @@ struct Graph {
     Values captures;
     Values capture_parameters;
     Table parameters_by_capture;
+    /* What many nodes have alike is kept once. */
+    Table shapes;
+    Table scalars;       /* a constant of each type and value */
+    bool shares_scalars; /* gradient rules get that very node; a written graph would name it after the wrong rule */
 };
 
 Graph *graph_new(Arena *arena, const Catalog *catalog);
@@ -89,6 +93,8 @@ Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int
 
 /* The graph borrows the tensor. */
 Value graph_constant(Graph *g, const Tensor *tensor);
+/* This one copies it. */
+Value graph_scalar(Graph *g, const Tensor *scalar);
 Value graph_input(Graph *g, DType type, const Shape *shape);
 
 /* The value itself if it belongs to this graph, else what stands for it here. */
