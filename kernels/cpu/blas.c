@@ -78,18 +78,18 @@ static int64_t leading_stride(const Tile *matrix) {
 }
 
 bool blas_multiply(const Blas *blas, DType type, int64_t rows, int64_t columns, int64_t depth, const Tile *a,
-                   const Tile *b, const Tile *c) {
+                   const Tile *b, const Tile *c, bool adds) {
     const bool is_aligned = ((uintptr_t)a->data | (uintptr_t)b->data) % type_size(type) == 0;
     if (!is_aligned || (rows | columns | depth | leading_stride(a) | leading_stride(b) | c->row_stride) > INT_MAX) {
         return false;
     }
     if (type == TYPE_FLOAT32) {
         blas->sgemm(CblasRowMajor, turn_of(a), turn_of(b), (int)rows, (int)columns, (int)depth, 1, (float *)a->data,
-                    (int)leading_stride(a), (float *)b->data, (int)leading_stride(b), 0, (float *)c->data,
+                    (int)leading_stride(a), (float *)b->data, (int)leading_stride(b), adds, (float *)c->data,
                     (int)c->row_stride);
     } else {
         blas->dgemm(CblasRowMajor, turn_of(a), turn_of(b), (int)rows, (int)columns, (int)depth, 1, (double *)a->data,
-                    (int)leading_stride(a), (double *)b->data, (int)leading_stride(b), 0, (double *)c->data,
+                    (int)leading_stride(a), (double *)b->data, (int)leading_stride(b), adds, (double *)c->data,
                     (int)c->row_stride);
     }
     return true;

@@ -20,6 +20,6 @@ bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t
 
 /* Returns false, having done nothing, for operands that OpenBLAS cannot take. */
 bool blas_multiply(const Blas *blas, DType type, int64_t rows, int64_t columns, int64_t depth, const Tile *a,
-                   const Tile *b, const Tile *c);
+                   const Tile *b, const Tile *c, bool adds);
 
 #endif

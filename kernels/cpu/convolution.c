@@ -1,15 +1,15 @@
 /* Convolutions as products with a matrix of patches, which is never stored. The groups are the product's batch. */
 #include "kernels/cpu/gemm.h"
+#include "kernels/cpu/winograd.h"
 
-typedef VECTOR(Gemm) Gemms;
+typedef struct ConvolutionPlan {
+    const Winograd *winograd; /* NULL, or what is tried first */
+    VECTOR(Gemm) gemms;
+} ConvolutionPlan;
 
 static Matrix grouped(Arena *arena, const Convolution *c, int64_t row_stride, int64_t column_stride,
                       int64_t group_stride) {
-    int64_t *offsets = NEW_ARRAY(arena, int64_t, c->groups);
-    for (int64_t group = 0; group < c->groups; group++) {
-        offsets[group] = group * group_stride;
-    }
-    return (Matrix){row_stride, column_stride, offsets};
+    return matrix_spaced(arena, row_stride, column_stride, c->groups, group_stride);
 }
 
 static int64_t positions(const Sweep *sweep) {
@@ -60,10 +60,13 @@ static Gemm over_output(Arena *arena, const Convolution *c, int64_t phase) {
 
 static void run_convolution(const Launch *launch, char *workspace) {
     const Step *step = launch->step;
-    const Gemms *gemms = launch->state;
-    for (int i = 0; i < gemms->count; i++) {
-        gemm_run(cpu_of(launch), &gemms->items[i], view_data(step->inputs[0]), view_data(step->inputs[1]),
-                 view_data(*step->outputs), workspace);
+    const ConvolutionPlan *plan = launch->state;
+    const GemmOperands operands = {view_data(step->inputs[0]), view_data(step->inputs[1]), view_data(*step->outputs)};
+    if (plan->winograd && winograd_run(plan->winograd, operands.a, operands.b, operands.c, workspace)) {
+        return;
+    }
+    for (int i = 0; i < plan->gemms.count; i++) {
+        gemm_run(cpu_of(launch), &plan->gemms.items[i], operands, workspace);
     }
 }
 
@@ -74,14 +77,18 @@ void prepare_convolution(Arena *arena, Launch *launch) {
         return;
     }
     require_memory(arena, "the convolution", buffer_bytes(launch->step->outputs->buffer));
+    if (try_spreading(arena, launch)) {
+        return;
+    }
     const bool is_backward = c->mode == CONVOLVE_TO_INPUT;
-    Gemms *gemms = NEW(arena, Gemms);
+    ConvolutionPlan *plan = NEW(arena, ConvolutionPlan);
+    plan->winograd = winograd_plan(arena, launch);
     for (int64_t phase = 0; phase < (is_backward ? sweep_phase_count(&c->window) : 1); phase++) {
         Gemm gemm = is_backward ? over_output(arena, c, phase) : over_input(arena, c);
         gemm.type = view_type(*launch->step->outputs);
         launch->workspace_bytes = most(launch->workspace_bytes, gemm_plan(cpu_of(launch), &gemm));
-        PUSH(arena, gemms, gemm);
+        PUSH(arena, &plan->gemms, gemm);
     }
-    launch->state = gemms;
+    launch->state = plan;
     launch->run = run_convolution;
 }

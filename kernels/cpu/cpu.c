@@ -77,6 +77,7 @@ static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
                            system_release};
     cpu->isa = isa;
     cpu->threads = threads;
+    cpu->cache_bytes = system_cache_bytes();
     cpu->pool = pool_new(arena, threads);
     return cpu;
 }

@@ -1,4 +1,4 @@
-/* C = A B in packed blocks, for a batch of matrices. Products and convolutions both end here. */
+/* C = A B, or that plus an addend, in packed blocks, for a batch of matrices. Products and convolutions end here. */
 #ifndef GTAPE_KERNELS_CPU_GEMM_H
 #define GTAPE_KERNELS_CPU_GEMM_H
 
@@ -12,10 +12,20 @@ typedef struct Matrix {
     const int64_t *batch_offsets;
 } Matrix;
 
+/* One whose batch items are evenly spaced. */
+Matrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride);
+
+/* Where a task's blocks lie in its workspace. */
+typedef struct GemmBlocks {
+    int64_t panels, strips, patch, pieces;
+    int64_t bytes;
+} GemmBlocks;
+
 typedef struct Gemm {
     DType type;
     int64_t batch, rows, columns, depth;
-    Matrix a, b, c; /* the columns of C are contiguous */
+    Matrix a, b;
+    Matrix c, addend; /* their columns are contiguous */
 
     /* For convolutions. With `patches`, A is that matrix, or its transpose if its row stride is 1. */
     const Patches *patches;
@@ -25,12 +35,32 @@ typedef struct Gemm {
     /* Set by gemm_plan. */
     int row_parts, column_parts, depth_parts, batch_parts;
     int64_t block_columns, block_depth;
-    int64_t thread_bytes;
+    GemmBlocks blocks;
+    int64_t packed_bytes; /* of all that one task packs of one B */
     bool uses_blas;
 } Gemm;
 
+/* Rows of a transposed A that are packed together, so that whole cache lines of it are used. */
+enum { PACKED_ROWS = 16 * STRIP_ROWS };
+
+static inline int gemm_tasks(const Gemm *g) {
+    return g->batch_parts * g->depth_parts * g->row_parts * g->column_parts;
+}
+
 /* Returns the size of the workspace that gemm_run needs. */
 int64_t gemm_plan(Cpu *cpu, Gemm *gemm);
-void gemm_run(const Cpu *cpu, const Gemm *gemm, const char *a, const char *b, char *c, char *workspace);
+
+/* The same for a product that is one task's own work. */
+int64_t gemm_plan_alone(const Cpu *cpu, Gemm *gemm);
+
+typedef struct GemmOperands {
+    const char *a, *b;
+    char *c;
+    const char *addend; /* may be NULL */
+    char *packed;       /* NULL, or `packed_bytes` for each task, in which a sole B outlasts the run */
+    bool is_packed;     /* an earlier run left this B there */
+} GemmOperands;
+
+void gemm_run(const Cpu *cpu, const Gemm *gemm, GemmOperands operands, char *workspace);
 
 #endif

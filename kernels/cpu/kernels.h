@@ -15,6 +15,7 @@ typedef struct Cpu {
     const RealKernels *doubles;
     Pool *pool;
     int threads;
+    int64_t cache_bytes;     /* of one core's second-level cache */
     const struct Blas *blas; /* NULL until a step wants it */
 } Cpu;
 
@@ -56,6 +57,9 @@ void prepare_sort(Arena *arena, Launch *launch);
 void prepare_factorization(Arena *arena, Launch *launch);
 void prepare_fourier(Arena *arena, Launch *launch);
 void prepare_random(Arena *arena, Launch *launch);
+
+/* False for a convolution that is not a gradient by an image of few channels. */
+bool try_spreading(Arena *arena, Launch *launch);
 
 void prepare_plain_map(Arena *arena, Launch *launch);
 void prepare_plain_product(Arena *arena, Launch *launch);

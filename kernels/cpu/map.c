@@ -11,6 +11,8 @@ enum {
     LARGEST_TILE = 2048,
     /* What an instruction that is not cheap costs, in cheap ones. */
     DEAR_INSTRUCTION = 6,
+    /* A smaller operand is likely to be in a cache already. */
+    STREAM_BYTES = 1 << 20,
     NONE = -1,
 };
 
@@ -38,6 +40,7 @@ typedef struct Operand {
     const Reducer *reducer;
     int64_t accumulators; /* in the workspace */
     int copies;           /* of them: one, or one for each part */
+    int piece_bytes;      /* of a stream */
 } Operand;
 
 typedef struct MapPlan {
@@ -45,6 +48,8 @@ typedef struct MapPlan {
     VECTOR(Action) actions;
     Operand *operands;
     int operand_count;
+    VECTOR(int) streams; /* large operands, whose next tile is fetched a piece with each computation */
+    int computations;
     int register_count;
     int64_t register_bytes;
     int64_t part_bytes;  /* each part's registers and pointers, at the start of the workspace */
@@ -61,11 +66,12 @@ typedef struct Held {
 /* One part's progress. */
 typedef struct Frame {
     const MapPlan *plan;
-    const MapLoops *loops;
+    const Cpu *cpu;
     char *registers;
     Held *held;    /* by operand */
     Tile *origins; /* by operand: where the current outer index begins */
     char **values;
+    const char **ahead; /* by stream */
 } Frame;
 
 static Tile tile_at(const Frame *f, int operand, int64_t row, int64_t column) {
@@ -74,28 +80,61 @@ static Tile tile_at(const Frame *f, int operand, int64_t row, int64_t column) {
     return tile;
 }
 
+static void copy_tile(const Cpu *cpu, const Tile *to, const Tile *from, int64_t rows, int64_t columns, int size) {
+    enum { SHORTEST_TRANSPOSED = 4 };
+    const RealKernels *movers = size == sizeof(float) ? cpu->floats : size == sizeof(double) ? cpu->doubles : NULL;
+    const bool may_transpose = movers && least(rows, columns) >= SHORTEST_TRANSPOSED;
+    if (may_transpose && to->column_stride == 1 && from->row_stride == 1 && from->column_stride > 1) {
+        movers->transpose(to, from, rows, columns);
+    } else if (may_transpose && from->column_stride == 1 && to->row_stride == 1 && to->column_stride > 1) {
+        movers->transpose(&(Tile){to->data, to->column_stride, 1}, &(Tile){from->data, 1, from->row_stride}, columns,
+                          rows);
+    } else {
+        cpu->loops->copy(to, from, rows, columns, size);
+    }
+}
+
+static void aim_ahead(const Frame *f, int64_t row, int64_t column, int64_t count) {
+    for (int i = 0; i < f->plan->streams.count; i++) {
+        const int operand = f->plan->streams.items[i];
+        f->ahead[i] = tile_at(f, operand, row, column).data + count * f->plan->operands[operand].size;
+    }
+}
+
+static void fetch_pieces(const Frame *f) {
+    for (int i = 0; i < f->plan->streams.count; i++) {
+        const char *line = f->ahead[i];
+        f->ahead[i] += f->plan->operands[f->plan->streams.items[i]].piece_bytes;
+        for (; line < f->ahead[i]; line += CACHE_LINE) {
+            __builtin_prefetch(line, 0, 2);
+        }
+    }
+}
+
 static void load_register(const Frame *f, const Action *action, const Tile *tile, int64_t rows, int64_t columns) {
     Held *held = &f->held[action->operand];
     if (action->kind == ACTION_GATHER || held->source != tile->data || held->rows < rows || held->columns != columns) {
-        f->loops->copy(&(Tile){f->values[action->value], columns, 1}, tile, rows, columns,
-                       f->plan->operands[action->operand].size);
+        copy_tile(f->cpu, &(Tile){f->values[action->value], columns, 1}, tile, rows, columns,
+                  f->plan->operands[action->operand].size);
         *held = (Held){tile->data, rows, columns};
     }
 }
 
 static void run_tile(const Frame *f, int64_t row, int64_t column, int64_t rows, int64_t columns) {
     char **values = f->values;
+    aim_ahead(f, row, column, rows * columns);
     for (const Action *a = f->plan->actions.items, *end = a + f->plan->actions.count; a < end; a++) {
         const Tile tile = a->operand == NONE ? (Tile){0} : tile_at(f, a->operand, row, column);
         if (a->kind <= ACTION_COMPUTE) {
             values[a->value] = a->location == NONE ? tile.data : f->registers + a->location * f->plan->register_bytes;
         }
         if (a->kind == ACTION_COMPUTE) {
+            fetch_pieces(f);
             a->loop(rows * columns, values[a->value], values[a->arguments[0]], values[a->arguments[1]],
                     values[a->arguments[2]]);
         } else if (a->kind == ACTION_SCATTER) {
-            f->loops->copy(&tile, &(Tile){values[a->value], columns, 1}, rows, columns,
-                           f->plan->operands[a->operand].size);
+            copy_tile(f->cpu, &tile, &(Tile){values[a->value], columns, 1}, rows, columns,
+                      f->plan->operands[a->operand].size);
         } else if (a->kind == ACTION_REDUCE) {
             f->plan->operands[a->operand].reducer->take(&tile, values[a->value], rows, columns);
         } else if (a->kind != ACTION_POINT) {
@@ -127,10 +166,11 @@ static void find_origins(const Run *run, const Frame *f, int64_t part, const int
 
 static Frame new_frame(const Run *run, int64_t part) {
     const MapPlan *plan = run->launch->state;
-    Frame f = {plan, cpu_of(run->launch)->loops, run->workspace + part * plan->part_bytes};
+    Frame f = {plan, cpu_of(run->launch), run->workspace + part * plan->part_bytes};
     f.held = memset(f.registers + plan->register_count * plan->register_bytes, 0, plan->operand_count * sizeof(Held));
     f.origins = (Tile *)(f.held + plan->operand_count);
     f.values = (char **)(f.origins + plan->operand_count);
+    f.ahead = (const char **)(f.values + run->launch->step->map.length);
     return f;
 }
 
@@ -318,7 +358,8 @@ static void lay_out_workspace(Arena *arena, Launch *launch, MapPlan *plan) {
         const int64_t bytes = t->tile_rows * t->tile_columns * type_size(step->map.code[at].type);
         plan->register_bytes = most(plan->register_bytes, round_up(bytes, CACHE_LINE));
     }
-    const size_t pointers = plan->operand_count * (sizeof(Held) + sizeof(Tile)) + step->map.length * sizeof(char *);
+    const size_t pointers =
+        plan->operand_count * (sizeof(Held) + sizeof(Tile) + sizeof(char *)) + step->map.length * sizeof(char *);
     plan->part_bytes = round_up(plan->register_count * plan->register_bytes + (int64_t)pointers, CACHE_LINE);
     claim_workspace(&launch->workspace_bytes, t->parts * plan->part_bytes);
     plan->operands = NEW_ARRAY(arena, Operand, plan->operand_count);
@@ -335,6 +376,22 @@ static void lay_out_workspace(Arena *arena, Launch *launch, MapPlan *plan) {
             o->accumulators =
                 claim_workspace(&launch->workspace_bytes, o->copies * round_up(buffer->count * o->size, CACHE_LINE));
             plan->total_count += o->copies * buffer->count;
+        }
+    }
+}
+
+/* The processor runs ahead of one loop by itself, but not from one loop of a tile to the next. */
+static void choose_streams(Arena *arena, const Step *step, MapPlan *plan) {
+    const Tiling *t = &plan->tiling;
+    for (int i = 0; i < plan->actions.count; i++) {
+        plan->computations += plan->actions.items[i].kind == ACTION_COMPUTE;
+    }
+    for (int i = 0; i < plan->operand_count && plan->computations > 1; i++) {
+        Operand *o = &plan->operands[i];
+        if (!o->reducer && tiles_are_dense(t, i) && view_footprint(map_operand(step, i)) * o->size >= STREAM_BYTES) {
+            o->piece_bytes =
+                (int)round_up(ceil_div(t->tile_rows * t->tile_columns * o->size, plan->computations), CACHE_LINE);
+            PUSH(arena, &plan->streams, i);
         }
     }
 }
@@ -363,6 +420,7 @@ void prepare_map(Arena *arena, Launch *launch) {
     }
     plan->actions.items = CLONE_ARRAY(arena, Action, plan->actions.items, plan->actions.count);
     lay_out_workspace(arena, launch, plan);
+    choose_streams(arena, step, plan);
     arena_free(scratch);
     launch->state = plan;
     launch->run = run_map;

@@ -75,7 +75,7 @@ static void run_product(const Launch *launch, char *workspace) {
     const int64_t depth = size_from_end(a.shape, 1);
     for (int64_t index = 0; index < c.buffer->count; index++) {
         const int64_t row = index / columns;
-        double sum = 0;
+        double sum = launch->step->input_count > 2 ? read_real(launch->step->inputs[2], index) : 0;
         for (int64_t k = 0; k < depth; k++) {
             sum += read_real(a, row * depth + k) * read_real(b, (row / rows * depth + k) * columns + index % columns);
         }

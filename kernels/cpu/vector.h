@@ -2,6 +2,7 @@
 #ifndef GTAPE_KERNELS_CPU_VECTOR_H
 #define GTAPE_KERNELS_CPU_VECTOR_H
 
+#include "base/system.h"
 #include "step/step.h"
 
 /* y[i] = f(a[i], b[i], c[i]). `y` may be exactly one of the others. */
@@ -32,15 +33,33 @@ typedef struct MapLoops {
 /* The rows of a product that one call of `multiply` makes. */
 enum { STRIP_ROWS = 6 };
 
+/* Memory that will soon be read: runs of equal length, evenly spaced. */
+typedef struct Lookahead {
+    const char *run; /* the current one, and */
+    int64_t at;      /* the place in it */
+    int64_t run_bytes;
+    int64_t stride;
+    int64_t lines; /* of the cache, that are still to be fetched */
+} Lookahead;
+
+static inline Lookahead lookahead_over(const char *start, int64_t runs, int64_t run_bytes, int64_t stride) {
+    const int64_t lines = run_bytes ? ceil_div(run_bytes + (int64_t)((uintptr_t)start % CACHE_LINE), CACHE_LINE) : 0;
+    return (Lookahead){start, 0, lines * CACHE_LINE, stride, runs * lines};
+}
+
+enum { AHEAD_IN_A, AHEAD_IN_B, LOOKAHEADS };
+
 /* Up to STRIP_ROWS rows of A, times packed panels of B. */
 typedef struct Strip {
     Tile a;
-    const void *panels;
+    char *panels;
     char *c[STRIP_ROWS];
+    const char *addends[STRIP_ROWS]; /* may be the rows of C */
     int rows;
     int64_t depth;
     int64_t columns;
-    bool adds; /* to C, instead of replacing it */
+    bool adds;
+    Lookahead ahead[LOOKAHEADS]; /* fetched meanwhile, as far as there is time */
 } Strip;
 
 /* Pixels along the width whose windows have the same taps inside the image. Offsets and steps count elements. */
@@ -57,18 +76,44 @@ typedef struct WindowRun {
 /* `x` and `y` are the images that a run's sources and target lie in. */
 typedef void (*RunKernel)(const WindowRun *run, int64_t channels, void *x, void *other, void *y);
 
+/* Rows of a matrix, each of which belongs over a window of a line. Windows may overlap, and reach past its ends. */
+typedef struct Windows {
+    const char *rows;
+    int64_t row_stride, count, length;
+    int64_t start, step;
+} Windows;
+
+/* Between a square of pixels or taps and its 36 points in Winograd's form. */
+typedef enum {
+    TRANSFORM_SPAN, /* from the 6x6 pixels that a tile's windows cover */
+    TRANSFORM_TILE, /* from 4x4 pixels */
+    TRANSFORM_TAPS, /* from 3x3 taps */
+    TRANSFORM_TO_TILE,
+    TRANSFORM_TO_TAPS,
+    TRANSFORM_ONTO_TAPS, /* adds to them */
+    TRANSFORMS
+} TransformKind;
+
+/* `spots` are the square's, row by row. Returns false if it gave a spot something that is not finite. */
+typedef bool (*TransformKernel)(char *const *spots, void *points, int64_t point_stride, int64_t channels);
+
 /* The kernels for one floating-point type. */
 typedef struct RealKernels {
     int panel_width;
-    void (*multiply)(const Strip *strip);
-    /* Packs `depth` rows of B into panels [columns / panel_width][panel_depth][panel_width], padded with zeros. */
+    void (*multiply)(Strip *strip);
+    /* Packs `depth` rows of B into panels [columns / panel_width][panel_depth][panel_width]; zeros fill the last
+     * vector. */
     void (*pack_panels)(void *panels, int64_t panel_depth, const Tile *b, int64_t depth, int64_t columns);
     /* Packs `depth` contiguous columns of A into strips [rows / STRIP_ROWS][strip_depth][STRIP_ROWS]. */
     void (*pack_strips)(void *strips, int64_t strip_depth, const Tile *a, int64_t depth, int64_t rows);
 
+    void (*transpose)(const Tile *to, const Tile *from, int64_t rows, int64_t columns);
+
     RunKernel depthwise;                     /* sets y from x and the filter */
     RunKernel depthwise_filter;              /* adds to the filter's gradient, from x and y */
     RunKernel poolings[POOL_MAX_SPREAD + 1]; /* `other` is shaped like x: the values picked, or the sums spread */
+    void (*add_windows)(const Windows *windows, void *line, int64_t length);
+    TransformKernel transforms[TRANSFORMS];
 } RealKernels;
 
 #define DECLARE_ISA(isa)                   \

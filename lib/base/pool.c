@@ -12,6 +12,7 @@ typedef struct Worker {
     Pool *pool;
     pthread_t thread;
     int number;
+    atomic_bool is_taken; /* the task with this place in the array */
 } Worker;
 
 struct Pool {
@@ -21,9 +22,10 @@ struct Pool {
     Task task;
     const void *job;
     int64_t count;
-    /* Whoever lowers `unclaimed` owns a task, and only then reads the three fields above. */
+    /* Whoever lowers `unclaimed` has the right to a task, and only then reads the three fields above. */
     atomic_int_fast64_t unclaimed;
     atomic_int_fast64_t unfinished;
+    atomic_int_fast64_t next_unowned;
     atomic_int sleepers;
     atomic_bool closing;
     pthread_mutex_t lock;
@@ -40,11 +42,28 @@ static void relax(int64_t spins) {
 #endif
 }
 
+/* A thread takes the task of its own number if it can, since that one's data is likely to be in its cache. */
+static int64_t choose_task(Pool *pool, int thread) {
+    const int owned = (int)least(pool->count, pool->size);
+    if (thread < owned && !atomic_exchange(&pool->workers[thread].is_taken, true)) {
+        return thread;
+    }
+    const int64_t unowned = pool->next_unowned++;
+    if (unowned < pool->count) {
+        return unowned;
+    }
+    for (int task = owned - 1;; task = (task + owned - 1) % owned) {
+        if (!atomic_exchange(&pool->workers[task].is_taken, true)) {
+            return task;
+        }
+    }
+}
+
 static void take_tasks(Pool *pool, int thread) {
     int_fast64_t left = pool->unclaimed;
     while (left > 0) {
         if (atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1)) {
-            pool->task(pool->job, pool->count - left, thread);
+            pool->task(pool->job, choose_task(pool, thread), thread);
             pool->unfinished--;
             left = pool->unclaimed;
         }
@@ -138,6 +157,10 @@ void pool_run(Pool *pool, int64_t count, Task task, const void *job) {
     pool->task = task;
     pool->job = job;
     pool->count = count;
+    for (int i = 0; i < pool->size; i++) {
+        atomic_store_explicit(&pool->workers[i].is_taken, false, memory_order_relaxed);
+    }
+    atomic_store_explicit(&pool->next_unowned, least(count, pool->size), memory_order_relaxed);
     pool->unfinished = count;
     pool->unclaimed = count;
     wake_sleepers(pool);

@@ -78,6 +78,10 @@ int64_t system_memory(void) {
     return least((int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), cgroup_limit(memory_limit));
 }
 
+int64_t system_cache_bytes(void) {
+    return clamp(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10, 2 << 20);
+}
+
 void *system_allocate(size_t size) {
     if (size < HUGE_PAGE) {
         return calloc(1, size ? size : 1);

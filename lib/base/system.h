@@ -11,6 +11,9 @@ enum { CACHE_LINE = 64 };
 int system_cores(void);
 int64_t system_memory(void);
 
+/* Of one core's second-level cache; a common size where that is unknown or shared. */
+int64_t system_cache_bytes(void);
+
 /* Zeroed memory, in huge pages when it is large; NULL when there is none. */
 void *system_allocate(size_t size);
 void system_release(void *memory, size_t size);

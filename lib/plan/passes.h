@@ -7,6 +7,10 @@
 /* Drops the steps that no output and no requirement depends on. */
 void prune_steps(Lowering *l);
 
+/* These two take the maps as they were lowered, of one instruction each. */
+void unroll_short_axes(Lowering *l);
+void absorb_addends(Lowering *l);
+
 typedef enum {
     FUSE_FREELY,
     FUSE_SPARINGLY, /* for a plan that is short of memory: steps keep their order, and hold few operands at once */

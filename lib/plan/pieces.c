@@ -27,6 +27,8 @@ static LoweredStage lower_whole(Arena *arena, const StageCall *call, Fusion fusi
     LoweredStage lowered = specialize_stage(arena, call);
     prune_steps(&lowered.lowering);
     if (call->style == PLAN_TUNED) {
+        unroll_short_axes(&lowered.lowering);
+        absorb_addends(&lowered.lowering);
         inline_maps(&lowered.lowering, fusion);
     }
     if (call->style == PLAN_TUNED && fusion == FUSE_FREELY) {

@@ -109,6 +109,7 @@ static void bind_buffers(Plan *plan, Datum *const *inputs, Datum **outputs) {
     for (int i = 0; i < plan->stage->inputs.count; i++) {
         if (lowered->inputs[i]) {
             lowered->inputs[i]->data = inputs[i]->tensor.data;
+            lowered->inputs[i]->stamp = inputs[i]->stamp;
         }
     }
     for (int i = 0; i < plan->stage->outputs.count; i++) {

@@ -77,6 +77,7 @@ static Datum *take_datum(Runtime *runtime, int size_class) {
         datum = NEW(runtime->arena, Datum);
     }
     datum->holders = 1;
+    datum->stamp = ++runtime->last_stamp;
     datum->size_class = size_class;
     return datum;
 }
@@ -103,8 +104,8 @@ Datum *datum_new(Runtime *runtime, DType type, const Shape *shape) {
 }
 
 int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count) {
-    int64_t bytes =
-        runtime->held_bytes + (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
+    int64_t bytes = runtime->held_bytes +
+                    (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
     const Datum *unused[SIZE_CLASSES];
     memcpy(unused, runtime->free_data, sizeof unused);
     for (int i = 0; i < count; i++) {

@@ -13,6 +13,7 @@ typedef enum {
 /* A counted tensor. When the last holder lets go, its memory waits for the next tensor of about that size. */
 typedef struct Datum {
     Tensor tensor;
+    uint64_t stamp; /* that no earlier datum had */
     int holders;
     int size_class;
     struct Datum *next_free;
@@ -56,6 +57,7 @@ typedef struct Runtime {
     char *scratch;          /* aligned to a cache line */
     int64_t scratch_bytes;
     int64_t held_bytes; /* the scratch and every datum */
+    uint64_t last_stamp;
     struct Block *blocks;
     struct Block *scratch_block;
     Datum *free_data[SIZE_CLASSES];

@@ -12,7 +12,8 @@ typedef enum {
     /* A `Map`. All operands are strided, and have one shape. An output may lie exactly over an input that no
      * later instruction reads. */
     STEP_MAP,
-    /* a [..., m, k] and b [..., k, n] give [..., m, n]. Inputs are strided, with rows or columns contiguous. */
+    /* a [..., m, k] and b [..., k, n] give [..., m, n]. Inputs are strided, with rows or columns contiguous.
+     * A third input, shaped like the output and contiguous along n, is added to it. */
     STEP_PRODUCT,
     /* A `Convolution`. */
     STEP_CONVOLUTION,

@@ -13,6 +13,7 @@ typedef enum {
 
 typedef struct Buffer {
     void *data;
+    uint64_t stamp; /* of an input: the same in two runs only if its contents are */
     int64_t count;
     DType type;
     BufferKind kind;

@@ -58,4 +58,29 @@ typedef double f64_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)))
 typedef int32_t f32_mask __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t f64_mask __attribute__((vector_size(VECTOR_BYTES)));
 
+/* The first bytes of a vector, in multiples of four, and zeros. Neither touches memory past them. */
+INLINE f32_vector load_part(const void *from, int64_t bytes) {
+#if defined(__AVX512F__)
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << bytes / 4) - 1), from);
+#elif defined(__AVX2__)
+    return _mm256_maskload_ps(from, (__m256i)((f32_mask){0, 4, 8, 12, 16, 20, 24, 28} < (int32_t)bytes));
+#else
+    f32_vector vector = {0};
+    for (int lane = 0; lane < bytes / 4; lane++) {
+        vector[lane] = ((const f32 *)from)[lane];
+    }
+    return vector;
+#endif
+}
+
+INLINE void store_part(void *to, f32_vector vector, int64_t bytes) {
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << bytes / 4) - 1), vector);
+#else
+    for (int lane = 0; lane < bytes / 4; lane++) {
+        ((f32 *)to)[lane] = vector[lane];
+    }
+#endif
+}
+
 #endif

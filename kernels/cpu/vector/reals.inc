@@ -8,38 +8,39 @@ INLINE Reals splat(Real value) {
 
 /* The first `count` lanes, and zeros. */
 INLINE Reals load_lanes(const Real *from, int64_t count) {
-    Reals vector = {0};
-    if (count >= LANES) {
-        return *(const Reals *)from;
-    }
-    for (int lane = 0; lane < count; lane++) {
-        vector[lane] = from[lane];
-    }
-    return vector;
+    return count >= LANES ? *(const Reals *)from : (Reals)load_part(from, most(count, 0) * (int64_t)sizeof(Real));
 }
 
 INLINE void store_lanes(Real *to, Reals vector, int64_t count) {
     if (count >= LANES) {
         *(Reals *)to = vector;
-        return;
-    }
-    for (int lane = 0; lane < count; lane++) {
-        to[lane] = vector[lane];
+    } else {
+        store_part(to, (f32_vector)vector, most(count, 0) * (int64_t)sizeof(Real));
     }
 }
 
 #include "kernels/cpu/vector/multiply.inc"
 #include "kernels/cpu/vector/windows.inc"
+/* This uses the macros of the one above. */
+#include "kernels/cpu/vector/transforms.inc"
 
 const RealKernels KERNELS = {
     PANEL_WIDTH,
     multiply,
     pack_panels,
     pack_strips,
+    transpose,
     depthwise,
     depthwise_filter,
     {[POOL_MEAN] = pool_mean,
      [POOL_MEAN_SPREAD] = spread_mean,
      [POOL_MAX_PICK] = pick_max,
      [POOL_MAX_SPREAD] = spread_max},
+    add_windows,
+    {[TRANSFORM_SPAN] = transform_span,
+     [TRANSFORM_TILE] = transform_tile,
+     [TRANSFORM_TAPS] = transform_taps,
+     [TRANSFORM_TO_TILE] = transform_to_tile,
+     [TRANSFORM_TO_TAPS] = transform_to_taps,
+     [TRANSFORM_ONTO_TAPS] = transform_onto_taps},
 };

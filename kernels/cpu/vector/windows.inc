@@ -131,3 +131,20 @@ POOLING_KERNEL(pool_mean, POOL_MEAN)
 POOLING_KERNEL(spread_mean, POOL_MEAN_SPREAD)
 POOLING_KERNEL(pick_max, POOL_MAX_PICK)
 POOLING_KERNEL(spread_max, POOL_MAX_SPREAD)
+
+static void add_windows(const Windows *shared, void *line, int64_t length) {
+    const Windows w = *shared;
+    /* Windows that overlap are taken in separate rounds: a load that straddles a recent store would stall. */
+    const int64_t rounds = ceil_div(round_up(w.length, LANES), w.step);
+    for (int64_t round = 0; round < rounds; round++) {
+        for (int64_t i = round; i < w.count; i += rounds) {
+            const int64_t start = w.start + i * w.step;
+            const int64_t first = most(start, 0);
+            const Real *from = (const Real *)w.rows + i * w.row_stride + (first - start);
+            Real *to = (Real *)line + first;
+            FOR_CHANNELS(
+                least(start + w.length, length) - first,
+                store_lanes(to + channel, load_lanes(to + channel, lanes) + load_lanes(from + channel, lanes), lanes));
+        }
+    }
+}
