@@ -12,7 +12,13 @@ TEST(random_graphs_match_differences_and_survive_emission) {
     check_emitted_graph(&subject, round % 2);
 }
 
+TEST(random_graphs_give_the_same_under_memory_limits) {
+    const Subject subject = random_subject(round, TYPE_FLOAT64);
+    check_under_memory_limits(&subject, 1e-12);
+}
+
 void random_graph_tests(TCase *tests) {
+    tcase_add_loop_test(tests, random_graphs_give_the_same_under_memory_limits, 0, SMALL_GRAPHS + LARGE_GRAPHS);
     tcase_add_loop_test(tests, random_graphs_match_their_plain_plans, 0, SMALL_GRAPHS + LARGE_GRAPHS);
     tcase_add_loop_test(tests, random_graphs_match_differences_and_survive_emission, 0, SMALL_GRAPHS + LARGE_GRAPHS);
 }

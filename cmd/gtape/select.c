@@ -14,17 +14,17 @@ static int by_place_in_file(const void *first, const void *second) {
 }
 
 /* The float tensors that the outputs read. */
-static Choices read_tensors(const Job *job) {
+static Choices read_tensors(Arena *arena, const Job *job) {
     const ImportedTensors all = importer_tensors(job->importer);
     Values values = {0};
     for (int i = 0; i < all.count; i++) {
-        PUSH(job->arena, &values, all.items[i].value);
+        PUSH(arena, &values, all.items[i].value);
     }
     const bool *is_read = job_reads(job, values);
     Choices read = {0};
     for (int i = 0; i < all.count; i++) {
         if (is_read[i] && type_in(values.items[i]->type, TRAINABLE)) {
-            PUSH(job->arena, &read,
+            PUSH(arena, &read,
                  (Choice){model_name(job->model, all.items[i].tensor), all.items[i].tensor, values.items[i], false});
         }
     }
@@ -74,7 +74,8 @@ static Choices expand_selector(const Job *job, const char *item, const char *opt
     if (*item == '@' && !same(item, "@inputs") && !same(item, "@weights") && !same(item, "@trainable")) {
         fail(job->arena, "%s: there is no selector %s; there are @inputs, @weights and @trainable", option, item);
     }
-    const Choices read = read_tensors(job);
+    Arena *scratch = arena_child(job->arena);
+    const Choices read = read_tensors(scratch, job);
     const Ports inputs = model_inputs(job->model, false);
     const bool wants_unread = same(item, "@inputs") && job->call->options->unconnected == UNCONNECTED_ZERO;
     Choices found = wants_unread ? all_float_inputs(job, &inputs) : (Choices){0};
@@ -85,6 +86,7 @@ static Choices expand_selector(const Job *job, const char *item, const char *opt
             }
         }
     }
+    arena_free(scratch);
     if (same(item, "@inputs") && found.count > 1) {
         qsort(found.items, found.count, sizeof(Choice), by_place_in_file);
     }
@@ -218,7 +220,7 @@ Choices select_sources(const Job *job, const Strings *items) {
 
 Strings unread_variables(const Job *job, const Choices *sources, const Strings *items) {
     Selection selection = begin_selection(job, items, "--wrt");
-    const Choices read = read_tensors(job);
+    const Choices read = read_tensors(job->arena, job);
     for (int i = 0; i < read.count + sources->count; i++) {
         const Choice *known = i < read.count ? &read.items[i] : &sources->items[i - read.count];
         table_put(job->arena, &selection.excluded, model_name(job->model, known->tensor), known);

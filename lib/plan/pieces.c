@@ -84,7 +84,7 @@ static void find_last_pieces(Linker *k) {
     const Stage *stage = k->call->stage;
     for (int at = 0; at < stage->nodes.count; at++) {
         for (int i = 0; i < stage->nodes.items[at]->x_count; i++) {
-            k->last_pieces[source_of(k, stage->nodes.items[at]->x[i])->id] = at / PIECE_NODES;
+            k->last_pieces[source_of(k, stage->nodes.items[at]->x[i])->id] = at / k->call->piece_nodes;
         }
     }
     for (int i = 0; i < stage->outputs.count; i++) {
@@ -95,8 +95,8 @@ static void find_last_pieces(Linker *k) {
 /* A piece is a stage of its own. What is known stays known, as a key. */
 static Stage cut_piece(Linker *k, int index) {
     const Nodes *all = &k->call->stage->nodes;
-    const int first = index * PIECE_NODES;
-    Stage piece = {{all->items + first, (int)least(all->count - first, PIECE_NODES)}};
+    const int first = index * k->call->piece_nodes;
+    Stage piece = {{all->items + first, (int)least(all->count - first, k->call->piece_nodes)}};
     for (int at = 0; at < piece.nodes.count; at++) {
         const Node *n = piece.nodes.items[at];
         for (int i = 0; i < n->x_count; i++) {
@@ -161,7 +161,7 @@ static void add_piece(Linker *k, int index, Fusion fusion) {
 
 LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
     const Stage *stage = call->stage;
-    if (stage->nodes.count <= PIECE_NODES) {
+    if (stage->nodes.count <= call->piece_nodes) {
         return lower_whole(arena, call, fusion);
     }
     LoweredStage result = lowered_stage_new(arena, stage);
@@ -171,7 +171,7 @@ LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
                 NEW_ARRAY(scratch, Handover *, value_count)};
     take_stage_inputs(&k, result.inputs);
     find_last_pieces(&k);
-    for (int index = 0; index < ceil_div(stage->nodes.count, PIECE_NODES); index++) {
+    for (int index = 0; index < ceil_div(stage->nodes.count, call->piece_nodes); index++) {
         add_piece(&k, index, fusion);
     }
     for (int i = 0; i < stage->outputs.count; i++) {

@@ -6,9 +6,6 @@
 #include "plan/passes.h"
 #include "plan/specialize.h"
 
-/* Networks have fewer nodes, and are planned whole. */
-enum { PIECE_NODES = 1 << 15 };
-
 /* The plain style fuses nothing. FUSE_SPARINGLY leaves grouping to the caller, since recomputation comes first. */
 LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion);
 

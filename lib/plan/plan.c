@@ -3,6 +3,9 @@
 #include "base/system.h"
 #include "plan/pieces.h"
 
+/* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
+enum { RECOMPUTE_ROUNDS = 3 };
+
 struct Plan {
     Runtime *runtime;
     const Stage *stage;
@@ -62,24 +65,51 @@ static Plan *lay_out(Runtime *runtime, const Stage *stage, LoweredStage lowered)
     return plan;
 }
 
-/* The first plan that fits, which recomputes the least. `fewest_bytes` is what the plan needs without any of that. */
-static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t fewest_bytes) {
-    const LoweredStage ungrouped = lower_stage(arena, call, FUSE_SPARINGLY);
-    Segments segments = NO_SEGMENTS;
+/* The search for a plan that fits. Its choices do not depend on the limit, so the need that it reports is enough. */
+typedef struct Search {
+    Runtime *runtime;
+    const StageCall *call;
+    LoweredStage ungrouped;
+    int64_t fewest_bytes;
+    Segments best; /* of the latest round, if that needed fewer bytes than all before it */
+} Search;
+
+/* The first plan that fits, which recomputes the least; NULL if there is none. */
+static Plan *search_round(Arena *arena, Search *s) {
+    Segments segments = s->best = NO_SEGMENTS;
     do {
-        LoweredStage lowered = ungrouped;
-        lowered.lowering = recompute_segments(arena_child(arena), &ungrouped.lowering, segments);
-        if (call->style == PLAN_TUNED) {
+        LoweredStage lowered = s->ungrouped;
+        lowered.lowering = recompute_segments(arena_child(arena), &s->ungrouped.lowering, segments);
+        if (s->call->style == PLAN_TUNED) {
             group_maps(&lowered.lowering, FUSE_SPARINGLY);
         }
-        Plan *plan = lay_out(runtime, call->stage, lowered);
+        Plan *plan = lay_out(s->runtime, s->call->stage, lowered);
         if (fits(plan)) {
             return plan;
         }
-        fewest_bytes = least(fewest_bytes, needed_bytes(plan));
+        if (needed_bytes(plan) < s->fewest_bytes) {
+            s->fewest_bytes = needed_bytes(plan);
+            s->best = segments;
+        }
         arena_free(lowered.lowering.arena);
-    } while (next_segments(&ungrouped.lowering, &segments));
-    fail_for_memory(arena, "the computation", fewest_bytes);
+    } while (next_segments(&s->ungrouped.lowering, &segments));
+    return NULL;
+}
+
+/* Each round starts from the best of the round before, and works on the peak that is then the highest. */
+static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t usual_bytes) {
+    Search s = {runtime, call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
+    for (int round = 0; round < RECOMPUTE_ROUNDS; round++) {
+        Plan *plan = search_round(arena, &s);
+        if (plan) {
+            return plan;
+        }
+        if (s.best.recomputed == 0) {
+            break;
+        }
+        s.ungrouped.lowering = recompute_segments(arena, &s.ungrouped.lowering, s.best);
+    }
+    fail_for_memory(arena, "the computation", least(s.fewest_bytes, usual_bytes));
 }
 
 Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {

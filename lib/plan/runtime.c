@@ -6,6 +6,9 @@
 /* Size class 0 is for tensors whose memory is someone else's. */
 enum { BORROWED = 0 };
 
+/* Networks have fewer nodes, and are planned whole. */
+enum { PIECE_NODES = 1 << 15 };
+
 typedef struct Block {
     struct Block *next;
     char *memory;
@@ -29,7 +32,7 @@ static void release_blocks(void *resource) {
 
 Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style) {
     Runtime *runtime = NEW(arena, Runtime);
-    *runtime = (Runtime){.arena = arena, .device = device, .style = style};
+    *runtime = (Runtime){.arena = arena, .device = device, .style = style, .piece_nodes = PIECE_NODES};
     arena_defer(arena, release_blocks, runtime);
     return runtime;
 }

@@ -48,6 +48,7 @@ typedef struct Runtime {
     Arena *arena;
     Device *device;
     PlanStyle style;
+    int piece_nodes; /* a longer stage is planned in pieces */
     bool is_profiling;
     struct Holds *holds; /* NULL unless stopped values are being recorded or held */
     CallWatcher watcher;

@@ -11,6 +11,7 @@ typedef struct StageCall {
     const Stage *stage;
     Datum *const *inputs;
     PlanStyle style;
+    int piece_nodes;
     Value *rebuilt; /* working space, with an entry for each value of the staged graph */
 } StageCall;
 

@@ -19,15 +19,18 @@ typedef union Element {
     uint64_t u64;
 } Element;
 
-/* The need is rounded up to the digits that are shown, so that it can be given as the limit. */
-void fail_for_memory(Arena *arena, const char *what, int64_t bytes) {
+static const char *rounded_size(Arena *arena, int64_t bytes, double (*to_whole)(double)) {
     double unit = 1;
     while ((double)bytes >= 1024 * unit) {
         unit *= 1024;
     }
-    fail(arena, "%s needs %s of memory, and memory_limit is %s", what,
-         byte_size_text(arena, ceil(10 * (double)bytes / unit) / 10 * unit),
-         byte_size_text(arena, (double)arena_context(arena)->settings.memory_limit));
+    return byte_size_text(arena, to_whole(10 * (double)bytes / unit) / 10 * unit);
+}
+
+/* The need is rounded up, so that it can be given as the limit, and the limit down, so that the two differ. */
+void fail_for_memory(Arena *arena, const char *what, int64_t bytes) {
+    fail(arena, "%s needs %s of memory, and memory_limit is %s", what, rounded_size(arena, bytes, ceil),
+         rounded_size(arena, arena_context(arena)->settings.memory_limit, floor));
 }
 
 void require_memory(Arena *arena, const char *what, int64_t bytes) {

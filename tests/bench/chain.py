@@ -8,7 +8,7 @@ from collections.abc import Iterator
 DT_FLOAT = 1
 PRODUCER = 27
 # Each op of two inputs takes a scalar that keeps the values and their slopes near 1.
-OPERANDS = {"Mul": 1.0001, "RealDiv": 0.9999, "AddV2": 1e-5, "Sub": 1e-5, "Maximum": -1.0, "Minimum": 1.0}
+OPERANDS = {"Mul": 1.000001, "RealDiv": 0.999999, "AddV2": 1e-9, "Sub": 1e-9, "Maximum": -1.0, "Minimum": 1.0}
 
 
 def varint(number: int) -> bytes:

@@ -104,6 +104,25 @@ the_memory_limit_is_kept() {
     refuses 'not a size' run cube --feed 1 --memory-limit lots
 }
 
+values_are_recomputed_to_keep_the_memory_limit() {
+    sines 200
+    succeeds grad sines --feed random:8192 -o free.npy
+    succeeds grad sines --feed random:8192 -o limited.npy --memory-limit 3MiB
+    cmp free.npy limited.npy
+    refuses 'of memory, and memory_limit is 128.0 KiB' grad sines --feed random:8192 --memory-limit 128KiB
+    holds err 'the computation needs'
+}
+
+a_graph_of_thousands_of_nodes_is_written_whole() {
+    local format
+    sines 1000
+    for format in pb pbtxt; do
+        succeeds grad sines --emit graph -o "backward.$format"
+        gives 'gradients/x:1' run "backward.$format" --feed x=0
+    done
+    lines_in backward.pbtxt 1 producer
+}
+
 a_missing_gpu_is_an_error_unless_the_device_is_auto() {
     cube
     export CUDA_VISIBLE_DEVICES=

@@ -96,6 +96,19 @@ constant() {
 
 # Each of these writes the file of its name, with the output y.
 
+# sines COUNT: the sine of x, taken that many times.
+sines() {
+    local i previous=x
+    {
+        any_input x
+        for ((i = 1; i < $1; i++)); do
+            node "s$i" Sin $previous
+            previous=s$i
+        done
+        node y Sin $previous
+    } >sines
+}
+
 # unary OP: OP(x), in the file OP.
 unary() {
     { any_input x; node y "$1" x; } >"$1"

@@ -9,6 +9,10 @@
 #include "tape/derivatives.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+/* So few nodes that most values cross from one piece to another. */
+enum { SMALL_PIECE = 7 };
 
 /* So short a step rarely crosses a kink. Rounding then leaves differences about eight digits. */
 static const double STEP = 0x1p-25;
@@ -114,6 +118,73 @@ void check_tuned_against_plain(const Subject *subject, double tolerance) {
                             formatted(test_arena, "instruction set %d on %d threads", isa, threads));
         }
     }
+    Runtime *runtime = runtime_new(test_arena, tuned_device(cpu_widest_isa(), 1), PLAN_TUNED);
+    runtime->piece_nodes = SMALL_PIECE;
+    Program *pieced = program_new(test_arena, runtime, t.tape.graph, &t.inputs, &t.results);
+    compare_results(subject, &t, program_run(pieced, subject->inputs.items), expected, tolerance, "in pieces");
+}
+
+typedef struct LimitedRun {
+    const Subject *subject;
+    const Trial *trial;
+    Device *device;
+    Runtime *runtime;
+    const Tensor *const *results;
+} LimitedRun;
+
+static void run_twice(void *argument) {
+    LimitedRun *run = argument;
+    const Trial *t = run->trial;
+    run->runtime = runtime_new(test_arena, run->device, PLAN_TUNED);
+    Program *program = program_new(test_arena, run->runtime, t->tape.graph, &t->inputs, &t->results);
+    program_run(program, run->subject->inputs.items);
+    run->results = program_run(program, run->subject->inputs.items);
+}
+
+/* False if the limit is refused. */
+static bool check_under_limit(LimitedRun *run, int64_t limit, const Tensor *const *expected, double tolerance) {
+    Context *context = arena_context(test_arena);
+    const int64_t usual = context->settings.memory_limit;
+    context->settings.memory_limit = limit;
+    const bool has_run = attempt(context, run_twice, run);
+    context->settings.memory_limit = usual;
+    if (has_run) {
+        ck_assert_int_le(run->runtime->held_bytes, limit);
+        compare_results(run->subject, run->trial, run->results, expected, tolerance,
+                        formatted(test_arena, "in %s", byte_size_text(test_arena, (double)limit)));
+    }
+    return has_run;
+}
+
+static int64_t stated_need(const char *message) {
+    static const char opening[] = "the computation needs ";
+    ck_assert_msg(glob_matches("the computation needs *B of memory, and memory_limit is *B", message), "%s", message);
+    char *unit = NULL;
+    const double number = strtod(message + strlen(opening), &unit);
+    return (int64_t)ceil(number * (starts_with(unit, " MiB") ? 0x1p20 : starts_with(unit, " KiB") ? 0x1p10 : 1));
+}
+
+static double squeeze(const Subject *subject, const Trial *t, double tolerance) {
+    LimitedRun run = {subject, t, tuned_device(cpu_widest_isa(), 2)};
+    run_twice(&run);
+    const Tensor *const *expected = run.results;
+    const int64_t unlimited = run.runtime->held_bytes;
+    int64_t refused = unlimited - 1;
+    while (check_under_limit(&run, refused, expected, tolerance)) {
+        refused = run.runtime->held_bytes - 1;
+    }
+    const int64_t need = stated_need(arena_context(test_arena)->message);
+    ck_assert_int_gt(need, refused);
+    ck_assert_msg(check_under_limit(&run, need, expected, tolerance), "%s", arena_context(test_arena)->message);
+    return (double)need / (double)unlimited;
+}
+
+double check_under_memory_limits(const Subject *subject, double tolerance) {
+    Trial t = begin_trial(subject, NULL);
+    blame(test_arena, NULL);
+    squeeze(subject, &t, tolerance);
+    t.results.count = t.second_derivatives;
+    return squeeze(subject, &t, tolerance);
 }
 
 /* a + factor * b, times scale */

@@ -11,9 +11,13 @@ typedef struct Subject {
     const void *recipe;
 } Subject;
 
-/* The tuned plan, on each instruction set and on one and three threads, against the plain one: outputs, gradients
- * and second derivatives. */
+/* The tuned plan, on each instruction set, on one and three threads and in small pieces, against the plain one:
+ * outputs, gradients and second derivatives. */
 void check_tuned_against_plain(const Subject *subject, double tolerance);
+
+/* The same results under ever lower memory limits, which are kept, until one is refused; the need that the refusal
+ * states must then be enough. Returns that need for the gradients, as a part of what they take without a limit. */
+double check_under_memory_limits(const Subject *subject, double tolerance);
 
 /* Gradients, forward derivatives and second derivatives against central differences. The inputs are 64-bit. */
 void check_against_differences(const Subject *subject);
