@@ -99,7 +99,24 @@ TEST(every_version_of_a_list_keeps_its_elements) {
     }
 }
 
+static void run_without_inputs(void *program) {
+    program_run(program, NULL);
+}
+
+/* What the stages after a size that depends on data need is not known when an earlier one is refused. */
+TEST(a_refusal_says_whether_its_figure_is_the_whole_need) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value draws = APPLY_WITH(g, "RandomUniform", ATTRS(TYPE_ATTR("dtype", TYPE_FLOAT32)), INTS(g, 1 << 20));
+    Value places = APPLY(g, "Where", compared(g, "Less", draws, 0.5));
+    Program *one_stage = program_new(test_arena, new_runtime(), g, &(Values){0}, &(Values){&draws, 1, 1});
+    Program *two_stages = program_new(test_arena, new_runtime(), g, &(Values){0}, &(Values){&places, 1, 1});
+    arena_context(test_arena)->settings.memory_limit = 1 << 20;
+    assert_fails(run_without_inputs, one_stage, "the computation needs 4.1 MiB of memory, and memory_limit is 1.0 MiB");
+    assert_fails(run_without_inputs, two_stages, "the computation needs at least ");
+}
+
 void plan_tests(TCase *tests) {
+    tcase_add_test(tests, a_refusal_says_whether_its_figure_is_the_whole_need);
     tcase_add_test(tests, many_lookups_have_one_table_of_gradient);
     tcase_add_test(tests, a_running_sum_of_products_does_not_hold_them_all);
     tcase_add_test(tests, an_elementwise_chain_needs_no_memory_between_its_ends);

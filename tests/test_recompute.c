@@ -33,7 +33,8 @@ static Value elementwise_layer(Graph *g, Value x, Value weights) {
 }
 
 static Value residual_layer(Graph *g, Value x, Value weights) {
-    const Attrs window = ATTRS(ints_attr(g->arena, "strides", &(Ints){4, {1, 1, 1, 1}}), STRING_ATTR("padding", "SAME"));
+    const Attrs window =
+        ATTRS(ints_attr(g->arena, "strides", &(Ints){4, {1, 1, 1, 1}}), STRING_ATTR("padding", "SAME"));
     Value inner = APPLY(g, "Relu", APPLY_WITH(g, "Conv2D", window, x, weights));
     inner = sub(g, inner, reduced_in_place(g, "Mean", inner, INTS(g, 0, 1, 2)));
     return APPLY(g, "Tanh", add(g, x, APPLY_WITH(g, "Conv2D", window, inner, weights)));

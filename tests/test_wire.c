@@ -14,13 +14,13 @@ static void unpack_tensor(void *bytes) {
 }
 
 TEST(a_list_may_come_packed_and_unpacked_and_between_unknown_fields) {
-    const Pb__Tensor *t = unpacked(&pb__tensor__descriptor,
-                                   BYTES("\x38\x01"
-                                         "\x3A\x0D\xAC\x02\xFE\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x01\x04"
-                                         "\x18\x07"
-                                         "\x38\x05"
-                                         "\x2D\x00\x00\x80\x3F"
-                                         "\x2A\x08\x00\x00\x00\x40\x00\x00\x00\xBF"));
+    const Pb__Tensor *t =
+        unpacked(&pb__tensor__descriptor, BYTES("\x38\x01"
+                                                "\x3A\x0D\xAC\x02\xFE\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x01\x04"
+                                                "\x18\x07"
+                                                "\x38\x05"
+                                                "\x2D\x00\x00\x80\x3F"
+                                                "\x2A\x08\x00\x00\x00\x40\x00\x00\x00\xBF"));
     assert_equals(&(Tensor){TYPE_INT32, SHAPE((int64_t)t->n_int_val), t->int_val}, "[1,300,-2,4,5]");
     assert_equals(&(Tensor){TYPE_FLOAT32, SHAPE((int64_t)t->n_float_val), t->float_val}, "[1,2,-0.5]");
 }

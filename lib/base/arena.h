@@ -47,14 +47,14 @@ void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
     } while (0)
 
 /* For a vector that can get long, and that nothing else points into: it discards the arrays that it outgrows. */
-#define PUSH_DISCARDING(arena, vector, ...)                                       \
-    do {                                                                          \
-        const void *const earlier = (vector)->items;                              \
+#define PUSH_DISCARDING(arena, vector, ...)                                          \
+    do {                                                                             \
+        const void *const earlier = (vector)->items;                                 \
         const size_t bytes = (vector)->count * sizeof(__typeof__(*(vector)->items)); \
-        PUSH(arena, vector, __VA_ARGS__);                                         \
-        if (earlier != (vector)->items) {                                         \
-            arena_discard(arena, earlier, bytes);                                 \
-        }                                                                         \
+        PUSH(arena, vector, __VA_ARGS__);                                            \
+        if (earlier != (vector)->items) {                                            \
+            arena_discard(arena, earlier, bytes);                                    \
+        }                                                                            \
     } while (0)
 
 void *arena_grow(Arena *arena, const void *items, int *capacity, size_t size);

@@ -1,7 +1,8 @@
 /* What the parts of the writer share.
  *
  * A written graph can have several times the nodes of the graph itself, most of them from the zero rule. So little is
- * kept for each: those nodes are never built, and names that gtape makes up are spelled out only as they are written. */
+ * kept for each: those nodes are never built, and names that gtape makes up are spelled out only as they are written.
+ */
 #ifndef GTAPE_EXPORT_EXPORTER_H
 #define GTAPE_EXPORT_EXPORTER_H
 

@@ -109,6 +109,9 @@ Outlet written(Exporter *e, Value value) {
             return literal(e, value->known, n->origin);
         }
         if (n->op->flags & OP_HAS_PATTERN && !n->name) {
+            if (!visit_of(e, n)->has_part_marks) {
+                blame(e->arena, n->origin);
+            }
             return part_outlet(n, pattern_of(e, n)->result);
         }
         Value substitute = substitute_for(e, value);

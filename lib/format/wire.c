@@ -131,7 +131,8 @@ static void *claim_item(const Reader *r, char *message, const ProtobufCFieldDesc
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
         return append_items(r, message, field, 1);
     }
-    uint32_t *chosen = field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF ? (uint32_t *)(message + field->quantifier_offset) : NULL;
+    uint32_t *chosen =
+        field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF ? (uint32_t *)(message + field->quantifier_offset) : NULL;
     if (chosen && *chosen != field->id) {
         *chosen = field->id;
         memset(message + field->offset, 0, wire_item_size(field->type));
@@ -164,7 +165,8 @@ static void read_packed(const Reader *r, char *message, const ProtobufCFieldDesc
 static void read_fields(Reader *r, ProtobufCMessage *message, Bytes rest, int depth);
 
 /* A message that is given twice is merged. */
-static void read_message(Reader *r, const ProtobufCMessageDescriptor *descriptor, Bytes payload, void **item, int depth) {
+static void read_message(Reader *r, const ProtobufCMessageDescriptor *descriptor, Bytes payload, void **item,
+                         int depth) {
     const bool is_shared = descriptor == &pb__attr_entry__descriptor && payload.size <= SHARED_ATTRIBUTE;
     if (is_shared) {
         *item = table_find(&r->attributes, payload.data, payload.size);

@@ -19,12 +19,12 @@ typedef struct Backward {
 } Backward;
 
 typedef enum {
-    OP_CONSTANT = 1 << 0,   /* no gradient passes through it */
-    OP_CHECKS = 1 << 1,     /* runs even if nothing reads it, since it can fail */
-    OP_IS_INPUT = 1 << 2,   /* its value comes from outside the graph */
-    OP_INTERNAL = 1 << 3,   /* not TensorFlow's: no model may use it */
-    OP_IS_RANDOM = 1 << 4,  /* never folded, and never merged with its like */
-    OP_IS_CONTROL = 1 << 5, /* a loop, a branch or a list op: it runs between plans, and its variant is a Control */
+    OP_CONSTANT = 1 << 0,    /* no gradient passes through it */
+    OP_CHECKS = 1 << 1,      /* runs even if nothing reads it, since it can fail */
+    OP_IS_INPUT = 1 << 2,    /* its value comes from outside the graph */
+    OP_INTERNAL = 1 << 3,    /* not TensorFlow's: no model may use it */
+    OP_IS_RANDOM = 1 << 4,   /* never folded, and never merged with its like */
+    OP_IS_CONTROL = 1 << 5,  /* a loop, a branch or a list op: it runs between plans, and its variant is a Control */
     OP_HAS_PATTERN = 1 << 6, /* `respell` always gives plain stock ops, and goes by the type of the result alone */
 } OpFlags;
 

@@ -280,7 +280,8 @@ static Attrs implied_attrs(Arena *arena, const Node *n) {
             for (int i = 0; i < count; i++) {
                 types[i].integer = n->x[p.first + i]->type;
             }
-            const Attr attr = {substring(arena, p.word.name, strlen(p.word.name)), ATTR_TYPE, p.word.is_mixed, count, types};
+            const Attr attr = {substring(arena, p.word.name, strlen(p.word.name)), ATTR_TYPE, p.word.is_mixed, count,
+                               types};
             implied = attrs_changed(arena, implied, (Attrs){&attr, 1});
         }
         if (p.word.is_list && !p.word.is_mixed) {

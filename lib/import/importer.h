@@ -57,7 +57,7 @@ typedef enum { UNSEEN, PENDING, BUILT, FAILED } Progress;
 
 typedef struct Entry {
     Progress progress;
-    int round;          /* of asking its handler what it needs */
+    int round;   /* of asking its handler what it needs */
     Sites needs; /* to be built before it */
     int needs_met;
     Bindings outputs;
@@ -84,8 +84,8 @@ struct Importer {
     Instance *root;
     Table cuts;
     Value *initial_values; /* by variable */
-    Sites pending;  /* the path from the tensor asked for down to the node in hand */
-    Arena *path_arena; /* holds that, and the needs of the nodes on it */
+    Sites pending;         /* the path from the tensor asked for down to the node in hand */
+    Arena *path_arena;     /* holds that, and the needs of the nodes on it */
     ImportedTensors tensors;
     int64_t node_count;
     bool has_warned; /* of initializers */

@@ -60,10 +60,10 @@ static void expand_x_times_log(Graph *g, const Node *n, Value *y) {
 }
 
 const Op guarded_ops[] = {
-    {BINARY("_MulOrZero", TRAINABLE), OP_INTERNAL | OP_HAS_PATTERN, ELEMENTWISE(SCALAR_MUL_OR_ZERO), .gradient = product_rule,
-     .respell = respell_mul_or_zero},
-    {BINARY("_DivOrZero", TRAINABLE), OP_INTERNAL | OP_HAS_PATTERN, ELEMENTWISE(SCALAR_DIV_OR_ZERO), .gradient = quotient_rule,
-     .respell = respell_div_or_zero},
+    {BINARY("_MulOrZero", TRAINABLE), OP_INTERNAL | OP_HAS_PATTERN, ELEMENTWISE(SCALAR_MUL_OR_ZERO),
+     .gradient = product_rule, .respell = respell_mul_or_zero},
+    {BINARY("_DivOrZero", TRAINABLE), OP_INTERNAL | OP_HAS_PATTERN, ELEMENTWISE(SCALAR_DIV_OR_ZERO),
+     .gradient = quotient_rule, .respell = respell_div_or_zero},
 
     {BINARY("MulNoNan", TRAINABLE), .expand = expand_mul_no_nan},
     {BINARY("DivNoNan", TRAINABLE), .expand = expand_div_no_nan},

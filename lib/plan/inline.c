@@ -179,7 +179,7 @@ static int value_of(Inliner *in, View read) {
     const Step *producer = use->producer;
     bool can_inline = producer && in->budget > 0 && !use->is_stored && (use->readers == 1 || use->is_cheap) &&
                       view_footprint(read) == view_count(read) && !is_dear_to_delay(in, use) &&
- (in->forks > 0 || !is_fork(producer));
+                      (in->forks > 0 || !is_fork(producer));
     View inputs[MAX_OPERANDS];
     for (int i = 0; can_inline && i < producer->input_count; i++) {
         can_inline = compose(in->arena, read, producer->inputs[i], &inputs[i]);

@@ -96,6 +96,12 @@ static Plan *search_round(Arena *arena, Search *s) {
     return NULL;
 }
 
+/* The function of a loop or a branch is planned in its node's name. */
+static bool is_whole_computation(const Arena *arena, const StageCall *call) {
+    const Staging *staging = call->staging;
+    return !arena_context(arena)->origin && staging->stages.count == 2 && staging->stages.items[0].nodes.count == 0;
+}
+
 /* Each round starts from the best of the round before, and works on the peak that is then the highest. */
 static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t usual_bytes) {
     Search s = {runtime, call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
@@ -109,7 +115,7 @@ static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *c
         }
         s.ungrouped.lowering = recompute_segments(arena, &s.ungrouped.lowering, s.best);
     }
-    fail_for_memory(arena, "the computation", least(s.fewest_bytes, usual_bytes));
+    fail_for_memory(arena, "the computation", least(s.fewest_bytes, usual_bytes), is_whole_computation(arena, call));
 }
 
 Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {

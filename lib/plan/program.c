@@ -67,8 +67,9 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
         cache->arena = fresh;
         cache->plans = (Table){0};
     }
-    plan = plan_new(cache->arena, p->runtime,
-                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->piece_nodes, p->rebuilt});
+    plan = plan_new(
+        cache->arena, p->runtime,
+        &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->piece_nodes, p->rebuilt});
     table_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
     return plan;
 }

@@ -39,7 +39,10 @@ Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style) {
 
 /* Adds a block to the front of the list, and returns its first cache line. */
 static char *allocate(Runtime *runtime, int64_t bytes) {
-    require_memory(runtime->arena, "the computation", runtime->held_bytes + bytes + CACHE_LINE);
+    const int64_t needed = runtime->held_bytes + bytes + CACHE_LINE;
+    if (needed > arena_context(runtime->arena)->settings.memory_limit) {
+        fail_for_memory(runtime->arena, "the computation", needed, false);
+    }
     Block *block = NEW(runtime->arena, Block);
     *block = (Block){runtime->blocks, runtime->device->allocate((size_t)bytes + CACHE_LINE), bytes + CACHE_LINE};
     if (!block->memory) {
@@ -106,8 +109,8 @@ Datum *datum_new(Runtime *runtime, DType type, const Shape *shape) {
 }
 
 int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count) {
-    int64_t bytes =
-        runtime->held_bytes + (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
+    int64_t bytes = runtime->held_bytes +
+                    (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
     const Datum *unused[SIZE_CLASSES];
     memcpy(unused, runtime->free_data, sizeof unused);
     for (int i = 0; i < count; i++) {

@@ -33,7 +33,8 @@ Tensor *tensor_copy(Arena *arena, const Tensor *tensor);
 
 /* Fails, naming `what`, if `bytes` are over the memory limit. */
 void require_memory(Arena *arena, const char *what, int64_t bytes);
-_Noreturn void fail_for_memory(Arena *arena, const char *what, int64_t bytes);
+/* `is_all` says that no later work will ask for more. */
+_Noreturn void fail_for_memory(Arena *arena, const char *what, int64_t bytes, bool is_all);
 
 int64_t tensor_count(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);
