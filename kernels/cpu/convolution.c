@@ -73,7 +73,6 @@ void prepare_convolution(Arena *arena, Launch *launch) {
         prepare_depthwise(arena, launch);
         return;
     }
-    require_memory(arena, "the convolution", buffer_bytes(launch->step->outputs->buffer));
     const bool is_backward = c->mode == CONVOLVE_TO_INPUT;
     Gemms *gemms = NEW(arena, Gemms);
     for (int64_t phase = 0; phase < (is_backward ? sweep_phase_count(&c->window) : 1); phase++) {

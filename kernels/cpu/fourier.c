@@ -212,7 +212,6 @@ static int64_t padded_length(int64_t length) {
 void prepare_fourier(Arena *arena, Launch *launch) {
     enum { OPERATIONS = 32, TABLES = 4 }; /* for each element, roughly */
     const View y = *launch->step->outputs;
-    require_memory(arena, "the transform", buffer_bytes(y.buffer));
     Transform *t = NEW(arena, Transform);
     t->length = size_from_end(y.shape, 1);
     t->padded = padded_length(t->length);

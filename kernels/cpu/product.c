@@ -26,7 +26,6 @@ void prepare_product(Arena *arena, Launch *launch) {
     const View *inputs = launch->step->inputs;
     const View c = *launch->step->outputs;
     const int64_t batch = shape_span(c.shape, 0, c.shape->rank - 2);
-    require_memory(arena, "the product", buffer_bytes(c.buffer));
     Gemm *gemm = NEW(arena, Gemm);
     *gemm = (Gemm){view_type(c),
                    batch,

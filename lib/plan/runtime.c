@@ -93,7 +93,7 @@ typedef struct SizeClass {
 } SizeClass;
 
 /* Four classes to each power of two. */
-static SizeClass size_class_of(DType type, const Shape *shape) {
+static inline SizeClass size_class_of(DType type, const Shape *shape) {
     const int64_t bytes = most(shape_count(shape) * type_size(type), CACHE_LINE);
     const int shift = 61 - __builtin_clzll((uint64_t)bytes);
     const int64_t quarters = ((bytes - 1) >> shift) + 1;
