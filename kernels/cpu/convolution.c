@@ -76,7 +76,6 @@ void prepare_convolution(Arena *arena, Launch *launch) {
         prepare_depthwise(arena, launch);
         return;
     }
-    require_memory(arena, "the convolution", buffer_bytes(launch->step->outputs->buffer));
     if (try_spreading(arena, launch)) {
         return;
     }
