@@ -35,7 +35,7 @@ COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/*/*.c))
 OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc')
 
-.PHONY: all setup setup-lint demo test lint format clean
+.PHONY: all setup setup-lint demo test bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(PROTO_HEADERS) $(PROTO_HEADERS:.h=.c)
 
@@ -105,6 +105,10 @@ test: $(BUILD)/gtape $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 	tests/cli/run $(BUILD)/gtape
 	docs/write-ops $(BUILD)/gtape | diff docs/ops.md - || { echo 'run: make docs/ops.md'; false; }
+
+# PYTHON may be one that has TensorFlow. BENCH chooses among the benchmarks.
+bench: $(BUILD)/gtape
+	$(or $(PYTHON),python3) tests/bench/run $< $(BENCH)
 
 docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
 	docs/write-ops $< > $@
