@@ -1,4 +1,6 @@
 #include "cmd/gtape/commands.h"
+#include "io/number.h"
+#include "io/table.h"
 #include "io/values.h"
 
 #include <inttypes.h>
@@ -13,9 +15,8 @@ static bool is_close(Number a, Number b, const Options *o) {
 /* A table has two axes, whatever was written to it. */
 static const Tensor *shaped_as_twin(Arena *arena, const char *path, const Tensor *tensor, const Tensor *twin) {
     const int64_t width = twin->shape.rank < 2 ? 1 : size_from_end(&twin->shape, 1);
-    const bool is_table = has_extension(path, "csv") || has_extension(path, "tsv") || has_extension(path, "txt");
-    const bool fits =
-        is_table && tensor_count(tensor) == tensor_count(twin) && size_from_end(&tensor->shape, 1) == width;
+    const bool fits = has_table_extension(path) && tensor_count(tensor) == tensor_count(twin) &&
+                      size_from_end(&tensor->shape, 1) == width;
     return fits ? CLONE(arena, Tensor, (&(Tensor){tensor->type, twin->shape, tensor->data})) : tensor;
 }
 
@@ -44,9 +45,9 @@ static bool report_difference(const Invocation *call, const char *key, const Ten
     }
     if (differing) {
         sink_print(call->sink,
-                   "%s: %" PRId64 " of %" PRId64 " elements differ; the most at %s, where they are %.9Lg and %.9Lg\n",
-                   key, differing, tensor_count(a), index_text(arena, &a->shape, worst), tensor_get(a, worst).real,
-                   tensor_get(b, worst).real);
+                   "%s: %" PRId64 " of %" PRId64 " elements differ; the most at %s, where they are %s and %s\n", key,
+                   differing, tensor_count(a), index_text(arena, &a->shape, worst), element_text(arena, a, worst),
+                   element_text(arena, b, worst));
     }
     return differing > 0;
 }

@@ -1,27 +1,26 @@
 #include "cmd/gtape/each.h"
 
 #include "cmd/gtape/assignments.h"
-#include "io/npy.h"
 #include "ops/formula.h"
 
 /* A NumPy file stays on its disk, so it may be larger than memory. */
 static void read_rows(Arena *arena, RowFeed *feed, const Recipient *recipient, const char *spelling) {
     feed->mapping = same(spelling, "-") ? (Bytes){0} : file_map(arena, spelling);
     if (is_npy(feed->mapping)) {
-        feed->rows = npy_read(arena, feed->mapping, spelling);
+        feed->rows = npy_open(arena, feed->mapping, spelling);
         return;
     }
     const Recipient of_rows = {recipient->name, recipient->type, UNKNOWN_SHAPE, recipient->position};
     const NamedTensors read = values_read(arena, spelling, &of_rows);
-    feed->rows = pick_array(arena, &read, recipient->name, spelling);
+    feed->rows.stored = *pick_array(arena, &read, recipient->name, spelling);
 }
 
 void each_feed(Job *job, Endpoint tensor, const Recipient *recipient, const char *spelling) {
     Arena *arena = job->arena;
     RowFeed feed = {recipient->name, tensor};
     read_rows(arena, &feed, recipient, spelling);
-    const Shape *all = &feed.rows->shape;
-    if (all->rank == 0 || (job->each.count && all->dims[0] != job->each.items->rows->shape.dims[0])) {
+    const Shape *all = &feed.rows.stored.shape;
+    if (all->rank == 0 || (job->each.count && all->dims[0] != job->each.items->rows.stored.shape.dims[0])) {
         fail(arena, "--each: %s has the shape %s; it must have rows, and as many as any other file", spelling,
              shape_text(arena, all));
     }
@@ -37,21 +36,20 @@ void each_feed(Job *job, Endpoint tensor, const Recipient *recipient, const char
         fail(arena, "--each: '%s' has the shape %s, and the rows of %s have %s", recipient->name,
              shape_text(arena, &recipient->shape), spelling, shape_text(arena, &shape));
     }
-    feed.row = tensor_new(arena, recipient->type ? recipient->type : feed.rows->type, &shape);
+    feed.row = tensor_new(arena, recipient->type ? recipient->type : feed.rows.stored.type, &shape);
     feed.input = job_given(job, feed.row);
     importer_cut_to_value(job->importer, tensor, needs_batch ? expand_dims(job->graph, feed.input, 0) : feed.input);
     PUSH(arena, &job->each, feed);
 }
 
 Share each_share(const Job *job) {
-    return shard_share(job->call->options, job->each.items->rows->shape.dims[0]);
+    return shard_share(job->call->options, job->each.items->rows.stored.shape.dims[0]);
 }
 
 static void load_row(Arena *arena, const RowFeed *feed, int64_t row) {
-    Tensor stored = {feed->rows->type, feed->row->shape, NULL};
-    const size_t bytes = tensor_bytes(&stored);
-    stored.data = (char *)feed->rows->data + row * bytes;
-    const Tensor *fitted = value_fitted(arena, &stored, &(Recipient){feed->name, feed->row->type, stored.shape});
+    const Tensor *stored = npy_part(arena, &feed->rows, row * tensor_count(feed->row), &feed->row->shape);
+    const size_t bytes = tensor_bytes(stored);
+    const Tensor *fitted = value_fitted(arena, stored, &(Recipient){feed->name, feed->row->type, stored->shape});
     memcpy(feed->row->data, fitted->data, tensor_bytes(fitted));
     if (ends_resident_stretch(row * bytes, bytes)) {
         mapping_evict(feed->mapping);
@@ -60,7 +58,7 @@ static void load_row(Arena *arena, const RowFeed *feed, int64_t row) {
 
 void each_load(const Job *job, int64_t row) {
     Arena *scratch = arena_child(job->arena);
-    for (int i = 0; i < job->each.count && row < job->each.items->rows->shape.dims[0]; i++) {
+    for (int i = 0; i < job->each.count && row < job->each.items->rows.stored.shape.dims[0]; i++) {
         load_row(scratch, &job->each.items[i], row);
     }
     arena_context(scratch)->trip = (uint64_t)row;

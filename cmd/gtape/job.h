@@ -5,6 +5,7 @@
 #include "check/rig.h"
 #include "cmd/gtape/commands.h"
 #include "import/import.h"
+#include "io/npy.h"
 
 /* A tensor of the model, under the name that the user knows it by. */
 typedef struct Choice {
@@ -20,7 +21,7 @@ typedef VECTOR(Choice) Choices;
 typedef struct RowFeed {
     const char *name;
     Endpoint tensor;
-    const Tensor *rows;
+    NpyArray rows;
     Bytes mapping; /* of the file, if it is mapped */
     Value input;
     Tensor *row; /* the input's value */

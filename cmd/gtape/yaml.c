@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "io/file.h"
+#include "io/unicode.h"
 
 static void close_parser(void *parser) {
     yaml_parser_delete(parser);
@@ -12,7 +13,7 @@ static void close_document(void *document) {
 }
 
 Yaml yaml_open(Arena *arena, const char *path) {
-    const Bytes text = file_read(arena, path);
+    const Bytes text = as_utf8(arena, file_read(arena, path));
     yaml_parser_t *parser = NEW(arena, yaml_parser_t);
     if (!yaml_parser_initialize(parser)) {
         fail(arena, "out of memory");

@@ -202,12 +202,7 @@ static bool step_inside(Trace *t, Spot *spot, Unsoundness what) {
 }
 
 static const char *number_at(Arena *arena, const Tensor *tensor, int64_t element) {
-    if (tensor->type == TYPE_VARIANT) {
-        return "a list";
-    }
-    const Number n = tensor_get(tensor, element);
-    const char *real = formatted(arena, "%s", number_text(n.real, tensor->type).text);
-    return type_in(tensor->type, COMPLEXES) ? formatted(arena, "%s%+gj", real, n.imaginary) : real;
+    return tensor->type == TYPE_VARIANT ? "a list" : element_text(arena, tensor, element);
 }
 
 static const char *operands_text(const Trace *t, Spot spot) {

@@ -1,33 +1,13 @@
 #include "io/cells.h"
 
-static Bytes from_utf16(Arena *arena, Bytes bytes, bool is_big_endian) {
-    Text text = {.arena = arena};
-    for (size_t at = 0; at < bytes.size; at += 2) {
-        const unsigned unit = bytes.data[at + !is_big_endian] << 8 | bytes.data[at + is_big_endian];
-        if (unit < 0x80) {
-            text_append(&text, (uint8_t[]){unit}, 1);
-        } else if (unit < 0x800) {
-            text_append(&text, (uint8_t[]){0xC0 | unit >> 6, 0x80 | (unit & 0x3F)}, 2);
-        } else if (unit >= 0xD800 && unit < 0xE000) {
-            text_append(&text, "?", 1); /* half of a pair, which no number has */
-        } else {
-            text_append(&text, (uint8_t[]){0xE0 | unit >> 12, 0x80 | (unit >> 6 & 0x3F), 0x80 | (unit & 0x3F)}, 3);
-        }
-    }
-    return (Bytes){(const uint8_t *)text_string(&text), text.size};
-}
+#include "io/unicode.h"
 
 /* UTF-8 without a byte order mark, in which every line ends with '\n'. */
 static const char *plain_text(Arena *arena, Bytes bytes, const char *name) {
-    if (bytes.size >= 2 && bytes.size % 2 == 0) {
-        const bool is_big_endian = bytes_start_with(bytes, "\xFE\xFF") || !bytes.data[0];
-        if (is_big_endian || bytes_start_with(bytes, "\xFF\xFE") || !bytes.data[1]) {
-            bytes = from_utf16(arena, bytes, is_big_endian);
-        }
-    }
+    bytes = as_utf8(arena, bytes);
     char *text = NEW_ARRAY(arena, char, bytes.size + 2);
     char *end = text;
-    for (size_t at = bytes_start_with(bytes, "\xEF\xBB\xBF") ? 3 : 0; at < bytes.size; at++) {
+    for (size_t at = 0; at < bytes.size; at++) {
         const uint8_t c = bytes.data[at];
         if (!c) {
             fail(arena, "%s is not text in UTF-8 or UTF-16; save it as CSV", name);

@@ -22,13 +22,7 @@ static void put(const Display *d, const char *text) {
 }
 
 static void show_element(Display *d, int64_t index) {
-    const Number number = tensor_get(d->tensor, index);
-    const NumberText real = number_text(number.real, d->tensor->type);
-    const char *text = real.text;
-    if (type_in(d->tensor->type, COMPLEXES)) {
-        const NumberText imaginary = number_text(number.imaginary, d->tensor->type);
-        text = formatted(d->arena, "%s%s%sj", real.text, imaginary.text[0] == '-' ? "" : "+", imaginary.text);
-    }
+    const char *text = element_text(d->arena, d->tensor, index);
     d->width = (int)most(d->width, (int64_t)strlen(text));
     put(d, formatted(d->arena, "%*s", d->width, text));
 }
@@ -65,12 +59,16 @@ static void show_summary(Sink *sink, const Tensor *tensor) {
     long double highest = -INFINITY;
     long double squares = 0;
     int64_t nans = 0;
+    const size_t size = type_size(tensor->type);
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
         const Number number = tensor_get(tensor, i);
         lowest = number.real < lowest ? number.real : lowest;
         highest = number.real > highest ? number.real : highest;
         squares += number.real * number.real + (long double)number.imaginary * number.imaginary;
         nans += isnan(number.real) || isnan(number.imaginary);
+        if (ends_resident_stretch(i * size, size)) {
+            sink_evict_spools(sink);
+        }
     }
     if (!type_in(tensor->type, COMPLEXES) && lowest <= highest) {
         sink_print(sink, ", from %s to %s", number_text(lowest, tensor->type).text,

@@ -1,5 +1,7 @@
 #include "io/json.h"
 
+#include "io/unicode.h"
+
 #include <ctype.h>
 #include <jansson.h>
 #include <math.h>
@@ -20,7 +22,7 @@ static bool is_word_character(uint8_t c) {
 /* jansson knows neither NaN nor integers past int64, so every bare word reaches it as a string. */
 static Text with_words_quoted(Arena *arena, Bytes text) {
     Text quoted = {.arena = arena};
-    for (size_t at = bytes_start_with(text, "\xEF\xBB\xBF") ? 3 : 0, end = 0; at < text.size; at = end) {
+    for (size_t at = 0, end = 0; at < text.size; at = end) {
         const bool is_word = is_word_character(text.data[at]);
         end = at + 1;
         while (is_word && end < text.size && is_word_character(text.data[end])) {
@@ -109,11 +111,11 @@ static void release_json(void *json) {
 
 NamedTensors json_read(Arena *arena, Bytes text, const char *source) {
     Arena *scratch = arena_child(arena);
-    const Text quoted = with_words_quoted(scratch, text);
+    const Text quoted = with_words_quoted(scratch, as_utf8(scratch, text));
     json_error_t error;
     json_t *json = json_loadb(text_string(&quoted), quoted.size, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
     if (!json) {
-        fail(arena, "%s, line %d: %s", source, error.line, error.text);
+        fail(arena, "%s, line %d: this is not JSON: %s", source, error.line, error.text);
     }
     arena_defer(scratch, release_json, json);
     NamedTensors tensors = {0};

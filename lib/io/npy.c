@@ -60,17 +60,21 @@ static Shape parse_shape(Arena *arena, const char *field, const char *name) {
     return shape;
 }
 
-static Tensor *normalized(Arena *arena, const Tensor *stored, bool is_swapped, bool is_fortran) {
-    Tensor *tensor = tensor_new(arena, stored->type, &stored->shape);
-    const int size = type_size(tensor->type);
-    const int flip = is_swapped ? type_size(type_real_part(tensor->type)) - 1 : 0;
+const Tensor *npy_part(Arena *arena, const NpyArray *array, int64_t first, const Shape *shape) {
+    const Tensor *stored = &array->stored;
+    const int size = type_size(stored->type);
+    if (!array->is_swapped && !array->is_fortran && stored->type != TYPE_BOOL) {
+        return CLONE(arena, Tensor, (&(Tensor){stored->type, *shape, (char *)stored->data + first * size}));
+    }
+    Tensor *tensor = tensor_new(arena, stored->type, shape);
+    const int flip = array->is_swapped ? type_size(type_real_part(tensor->type)) - 1 : 0;
     const uint8_t *from = stored->data;
     uint8_t *to = tensor->data;
     for (int64_t index = 0, count = tensor_count(tensor); index < count; index++) {
-        int64_t source = is_fortran ? 0 : index;
-        for (int64_t axis = tensor->shape.rank - 1, rest = index; is_fortran && axis >= 0; axis--) {
-            source = source * tensor->shape.dims[axis] + rest % tensor->shape.dims[axis];
-            rest /= tensor->shape.dims[axis];
+        int64_t source = array->is_fortran ? 0 : first + index;
+        for (int64_t axis = stored->shape.rank - 1, rest = first + index; array->is_fortran && axis >= 0; axis--) {
+            source = source * stored->shape.dims[axis] + rest % stored->shape.dims[axis];
+            rest /= stored->shape.dims[axis];
         }
         for (int byte = 0; byte < size; byte++) {
             const uint8_t value = from[source * size + (byte ^ flip)];
@@ -80,7 +84,7 @@ static Tensor *normalized(Arena *arena, const Tensor *stored, bool is_swapped, b
     return tensor;
 }
 
-const Tensor *npy_read(Arena *arena, Bytes bytes, const char *name) {
+NpyArray npy_open(Arena *arena, Bytes bytes, const char *name) {
     const size_t width = bytes.size > VERSION_AT && bytes.data[VERSION_AT] == 1 ? 2 : 4;
     uint32_t length = 0;
     if (!is_npy(bytes)) {
@@ -103,9 +107,12 @@ const Tensor *npy_read(Arena *arena, Bytes bytes, const char *name) {
              bytes.size - start < tensor_bytes(&stored) ? "is truncated" : "holds more than one array",
              shape_text(arena, &stored.shape), tensor_bytes(&stored), bytes.size - start);
     }
-    const bool is_fortran = starts_with(header_field(arena, header, "fortran_order", name), "True");
-    return is_swapped || is_fortran || stored.type == TYPE_BOOL ? normalized(arena, &stored, is_swapped, is_fortran)
-                                                                : CLONE(arena, Tensor, &stored);
+    return (NpyArray){stored, is_swapped, starts_with(header_field(arena, header, "fortran_order", name), "True")};
+}
+
+const Tensor *npy_read(Arena *arena, Bytes bytes, const char *name) {
+    const NpyArray array = npy_open(arena, bytes, name);
+    return npy_part(arena, &array, 0, &array.stored.shape);
 }
 
 NpyFile npy_encode(Arena *arena, const NamedTensor *array) {

@@ -8,6 +8,17 @@
 bool is_npy(Bytes bytes);
 bool is_npz(Bytes bytes);
 
+/* An array as its file has it. */
+typedef struct NpyArray {
+    Tensor stored;
+    bool is_swapped, is_fortran;
+} NpyArray;
+
+NpyArray npy_open(Arena *arena, Bytes bytes, const char *name);
+
+/* The elements from `first` on, in C order, as a tensor of that shape. It may point into the file. */
+const Tensor *npy_part(Arena *arena, const NpyArray *array, int64_t first, const Shape *shape);
+
 /* In any byte order and layout. The tensors may point into `bytes`. */
 const Tensor *npy_read(Arena *arena, Bytes bytes, const char *name);
 NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name);

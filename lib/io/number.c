@@ -1,5 +1,7 @@
 #include "io/number.h"
 
+#include "base/text.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -27,4 +29,14 @@ NumberText number_text(long double value, DType type) {
         } while (!reads_back(number.text, value, type) && ++digits <= DBL_DECIMAL_DIG);
     }
     return number;
+}
+
+const char *element_text(Arena *arena, const Tensor *tensor, int64_t index) {
+    const Number number = tensor_get(tensor, index);
+    const NumberText real = number_text(number.real, tensor->type);
+    if (!type_in(tensor->type, COMPLEXES)) {
+        return formatted(arena, "%s", real.text);
+    }
+    const NumberText imaginary = number_text(number.imaginary, tensor->type);
+    return formatted(arena, "%s%s%sj", real.text, imaginary.text[0] == '-' ? "" : "+", imaginary.text);
 }

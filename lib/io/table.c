@@ -268,6 +268,10 @@ static const Tensor *read_cells(const Grid *g, Arena *arena, const Shape *shape,
     return tensor;
 }
 
+bool has_table_extension(const char *path) {
+    return has_extension(path, "csv") || has_extension(path, "tsv") || has_extension(path, "txt");
+}
+
 static Shape fitting_shape(int64_t height, int64_t width, int rank) {
     if (rank == 0 && height * width == 1) {
         return SCALAR_SHAPE;

@@ -12,4 +12,6 @@ const Tensor *table_read(Arena *arena, Bytes bytes, const char *name, const Reci
 /* One result as CSV, without a header. A vector is a column; otherwise the last axis runs along each row. */
 void table_write(Arena *arena, Sink *sink, const NamedTensors *results);
 
+bool has_table_extension(const char *path);
+
 #endif

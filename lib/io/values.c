@@ -5,9 +5,11 @@
 #include "io/npy.h"
 #include "io/picture.h"
 #include "io/table.h"
+#include "io/unicode.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static bool starts_with_word(const char *spelling, const char *word) {
@@ -97,6 +99,19 @@ static NamedTensors only(Arena *arena, const Tensor *tensor) {
     return (NamedTensors){CLONE(arena, NamedTensor, (&(NamedTensor){NULL, tensor})), 1, 1};
 }
 
+/* For a pipe, which has no extension to tell. JSON is a list, an object, or one word. */
+static bool looks_like_table(Arena *arena, Bytes bytes) {
+    static const char BLANKS[] = " \t\r\n";
+    Arena *scratch = arena_child(arena);
+    const Bytes text = as_utf8(scratch, (Bytes){bytes.data, (size_t)least((int64_t)bytes.size, BUFSIZ)});
+    const char *start = substring(scratch, (const char *)text.data, text.size);
+    start += strspn(start, BLANKS);
+    const char *rest = start + strcspn(start, ",; \t\r\n");
+    const bool is_table = !strchr("[{", *start) && rest[strspn(rest, BLANKS)];
+    arena_free(scratch);
+    return is_table;
+}
+
 static NamedTensors read_file(Arena *arena, const char *path, const Recipient *recipient) {
     const char *name = file_display_name(path);
     const Bytes bytes = file_read(arena, path);
@@ -109,7 +124,8 @@ static NamedTensors read_file(Arena *arena, const char *path, const Recipient *r
     if (is_picture(bytes) || has_extension(path, "png") || has_extension(path, "jpg") || has_extension(path, "jpeg")) {
         return only(arena, picture_read(arena, bytes, name, recipient, 0, UINT8_MAX));
     }
-    if (has_extension(path, "csv") || has_extension(path, "tsv") || has_extension(path, "txt")) {
+    if (has_table_extension(path) ||
+        (bytes.size > 0 && !has_extension(path, "json") && looks_like_table(arena, bytes))) {
         return only(arena, table_read(arena, bytes, name, recipient));
     }
     if (bytes.size == 0) {

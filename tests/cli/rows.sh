@@ -17,6 +17,12 @@ a_row_gets_a_batch_axis_and_its_gradient_does_not() {
     refuses 'the rows of' run model --each '[[1,2,3]]'
 }
 
+rows_are_read_in_any_byte_order_and_layout() {
+    unary Identity
+    gives 'y:[[1,2,3],[4,5,6]]' run Identity --each "$data/big_endian_fortran.npy"
+    gives 'y:[[4,5,6]]' run Identity --each "$data/big_endian_fortran.npy" --shard 2/2
+}
+
 rows_that_do_not_fit_are_refused() {
     product
     refuses 'as many' run product --each 'a=[1,2],b=[1]'

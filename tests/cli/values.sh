@@ -178,3 +178,20 @@ a_closed_standard_error_does_not_spill_into_the_output_file() {
     "$program" grad product --feed a=2,b=1 -o gradients.json 2>&-
     printf '{"a": 4.0,\n "b": 4.0}\n' | cmp - gradients.json
 }
+
+json_and_yaml_may_be_utf16() {
+    { any_input 'é𝑥'; node y Neg 'é𝑥'; } >model
+    for encoding in UTF-16 UTF-16LE UTF-16BE; do
+        echo '{"é𝑥": [1, 2]}' | iconv -f UTF-8 -t $encoding >feed.json
+        echo 'gradients: {Neg: Identity}' | iconv -t $encoding >rules.yaml
+        gives 'y:[-1,-2]' run model --feed feed.json
+        gives 'é𝑥:[1,1]' grad model --feed feed.json --config rules.yaml
+    done
+}
+
+a_table_may_come_through_a_pipe() {
+    unary Neg
+    printf 'a,b\n1,2\n3,4\n' | gives 'y:[[-1,-2],[-3,-4]]' run Neg --feed -
+    gives 'y:[[-1],[-2]]' run Neg --each <(printf '1\n2\n')
+    echo ' 3 ' | gives y:-3 run Neg --feed -
+}
