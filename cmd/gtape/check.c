@@ -102,6 +102,22 @@ static Values needed_values(const Job *job, const Choices *sources, const Claims
     return needed;
 }
 
+/* Saved numbers are the gradient at their own inputs, which a draw is unlikely to meet. */
+static void warn_of_drawn_inputs(const Job *job, const Rig *rig, const Claims *claims) {
+    Strings drawn = {0};
+    for (int i = job->inputs.count; i < rig->inputs.count; i++) {
+        PUSH(job->arena, &drawn, rig->inputs.items[i]->node->name);
+    }
+    for (int i = 0; i < claims->list.count && drawn.count > 0; i++) {
+        if (claims->list.items[i].numbers) {
+            warn(job->arena,
+                 "--claim gives numbers, yet %s had to be drawn at random; --feed what the claim was made on",
+                 joined(job->arena, &drawn, NAMES_SHOWN));
+            return;
+        }
+    }
+}
+
 ReportLines check_model(const Invocation *call, const char *path) {
     const Options *o = call->options;
     Arena *arena = call->arena;
@@ -122,6 +138,7 @@ ReportLines check_model(const Invocation *call, const char *path) {
         require_named_connected(&checker.tape, &sources);
     }
     checker.rig = rig_with_drawn_inputs(&job, needed_values(&job, &sources, &claims));
+    warn_of_drawn_inputs(&job, &checker.rig, &claims);
     checker.claims = o->claims.count ? claimed_numbers(arena, &checker.rig, &sources, &claims) : NULL;
     const Finding *findings = check_gradients(arena, &checker);
     ReportLines lines = {0};

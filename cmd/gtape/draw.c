@@ -16,7 +16,10 @@ typedef struct Ranges {
     const char *floats, *integers;
 } Ranges;
 
-static const Ranges RANGES[] = {{"-1..1", "1..3"}, {"0..1", "0..1"}, {"1..2", "0..0"}};
+static const Ranges RANGES[] = {{"-1..1", "1..3"}, {"0..1", "0..1"}, {"1..2", "0..0"}, {"-1..0", "0..1"}};
+
+/* Past this many inputs, they all take one range. */
+enum { MOST_RANGED_APART = 16 };
 
 typedef struct Trial {
     Arena *arena;
@@ -24,7 +27,7 @@ typedef struct Trial {
     Values unfed;
     Values needed;
     const Sizes *sizes;
-    const Ranges *ranges;
+    const Ranges **ranges; /* for each unfed input */
     bool has_nan;
 } Trial;
 
@@ -39,9 +42,9 @@ static const Tensor *draw(const Trial *t, int position) {
         fail(t->arena, "the input '%s' is %s, and cannot be drawn; --feed a tensor after it", input->node->name,
              type_name(input->type));
     }
-    const char *range = type_in(input->type, TRAINABLE) ? t->ranges->floats
+    const char *range = type_in(input->type, TRAINABLE) ? t->ranges[position]->floats
                         : input->type == TYPE_BOOL      ? "0..1"
-                                                        : t->ranges->integers;
+                                                        : t->ranges[position]->integers;
     const Recipient recipient = {input->node->name, input->type, shape, position, SERIES_UNFED};
     return values_read(t->arena, formatted(t->arena, "random:%s", range), &recipient).items->tensor;
 }
@@ -67,36 +70,99 @@ static bool all_sizes_known(const Values *inputs) {
     return true;
 }
 
+static void set_ranges(Trial *t, const Ranges *ranges) {
+    for (int i = 0; i < t->unfed.count; i++) {
+        t->ranges[i] = ranges;
+    }
+}
+
+static bool runs(Trial *t) {
+    Context *context = arena_context(t->arena);
+    const bool has_run = attempt(context, run_trial, t);
+    context->trip = 0;
+    return has_run;
+}
+
+/* Gives one input the first range before `end` that makes no NaN. False, with its range as it was, if none does. */
+static bool finds_own_range(Trial *t, int input, const Ranges *end) {
+    const Ranges *before = t->ranges[input];
+    for (t->ranges[input] = RANGES; t->ranges[input] < end; t->ranges[input]++) {
+        if (t->ranges[input] != before && runs(t) && !t->has_nan) {
+            return true;
+        }
+    }
+    t->ranges[input] = before;
+    return false;
+}
+
+static int ranged_apart(const Trial *t) {
+    return t->unfed.count > 1 && t->unfed.count <= MOST_RANGED_APART ? t->unfed.count : 0;
+}
+
+/* One input's logarithm must not keep the others positive, where a rule may be wrong only below zero. */
+static void widen_ranges(Trial *t) {
+    for (int i = 0; i < ranged_apart(t); i++) {
+        finds_own_range(t, i, t->ranges[i]);
+    }
+}
+
+/* Tries one range for all inputs but one. */
+static bool finds_mixed_ranges(Trial *t) {
+    for (const Ranges *common = RANGES; common < RANGES + LENGTH(RANGES); common++) {
+        set_ranges(t, common);
+        for (int i = 0; i < ranged_apart(t); i++) {
+            if (finds_own_range(t, i, RANGES + LENGTH(RANGES))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Leaves the trial run on the best ranges. False if the sizes can be computed on none. */
+static bool search_ranges(Trial *t) {
+    const Ranges *computable = NULL;
+    bool is_sound = false;
+    for (const Ranges *common = RANGES; common < RANGES + LENGTH(RANGES) && !is_sound; common++) {
+        set_ranges(t, common);
+        const bool has_run = runs(t);
+        is_sound = has_run && !t->has_nan;
+        if (is_sound && common == RANGES) {
+            return true;
+        }
+        computable = has_run && !computable ? common : computable;
+    }
+    if (!computable) {
+        return false;
+    }
+    if (is_sound || finds_mixed_ranges(t)) {
+        widen_ranges(t);
+    } else {
+        set_ranges(t, computable);
+    }
+    run_trial(t);
+    return true;
+}
+
 /* Leaves the trial at the best choice, which is the first if none can be computed. */
 static void search(Trial *t) {
-    Context *context = arena_context(t->arena);
     const Sizes *sizes_end = SIZES + (all_sizes_known(&t->unfed) ? 1 : LENGTH(SIZES));
     for (t->sizes = SIZES; t->sizes < sizes_end; t->sizes++) {
-        const Ranges *computable = NULL;
-        for (t->ranges = RANGES; t->ranges < RANGES + LENGTH(RANGES); t->ranges++) {
-            const bool has_run = attempt(context, run_trial, t);
-            context->trip = 0;
-            if (has_run && !t->has_nan) {
-                return;
-            }
-            computable = has_run && !computable ? t->ranges : computable;
-        }
-        if (computable) {
-            t->ranges = computable;
-            run_trial(t);
+        if (search_ranges(t)) {
             return;
         }
     }
     t->sizes = SIZES;
-    t->ranges = RANGES;
-    if (!attempt(context, run_trial, t)) {
-        fail(t->arena, "%s (on inputs drawn at random; --feed gives others)", context->message);
+    set_ranges(t, RANGES);
+    if (!runs(t)) {
+        fail(t->arena, "%s (on inputs drawn at random; --feed gives others)", arena_context(t->arena)->message);
     }
 }
 
 Rig rig_with_drawn_inputs(const Job *job, Values needed) {
     Context *context = arena_context(job->arena);
     Trial trial = {job->arena, job_rig(job), job_unfed_inputs(job, needed), needed};
+    trial.ranges = NEW_ARRAY(job->arena, const Ranges *, trial.unfed.count);
     for (int i = 0; i < trial.unfed.count; i++) {
         PUSH(job->arena, &trial.rig.inputs, trial.unfed.items[i]);
         PUSH(job->arena, &trial.rig.values, NULL);
@@ -106,6 +172,9 @@ Rig rig_with_drawn_inputs(const Job *job, Values needed) {
         context->on_warning = NULL;
         search(&trial);
         context->on_warning = on_warning;
+    }
+    if (trial.has_nan) {
+        warn(job->arena, "every range tried for the unfed inputs gives NaN; --feed gives inputs that suit the model");
     }
     return trial.rig;
 }

@@ -66,7 +66,7 @@ static Finding check_own(Arena *arena, const Round *r, const Question *q, const 
         return (Finding){STATUS_PASS};
     }
     Finding finding = finding_of(arena, q, compare_with_differences(arena, q), what);
-    finding.culprit = finding.status ? find_culprit(arena, c, q->source) : NULL;
+    finding.culprit = finding.status ? find_culprit(r, q->source) : NULL;
     return finding;
 }
 

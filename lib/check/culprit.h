@@ -2,9 +2,9 @@
 #ifndef GTAPE_CHECK_CULPRIT_H
 #define GTAPE_CHECK_CULPRIT_H
 
-#include "check/check.h"
+#include "check/round.h"
 
 /* The first such node between the source and the targets; NULL if none is wrong on its own. */
-const char *find_culprit(Arena *arena, const Checker *checker, Value source);
+const char *find_culprit(const Round *round, Value source);
 
 #endif

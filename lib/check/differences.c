@@ -15,6 +15,9 @@ static const double NUDGES[] = {0, 1e-3, 1e-2};
 /* What stands against a disagreement (rounding, another step, a kink) is negligible below this share of it. */
 static const double MARGIN = 0.05;
 
+/* What rounding inside a graph may come to, as a multiple of its outputs' own. */
+static const double INNER_ROUNDING = 1e3;
+
 /* Weights have the series from 0 up. */
 enum { SERIES_DIRECTION = -1, SERIES_NUDGE = -2 };
 
@@ -25,11 +28,12 @@ typedef struct Comparison {
     Probe *forward;
     const Tensor **centre; /* the targets at the point */
     Holds holds;
+    bool frees_holds; /* stopped values then move with the rest */
 } Comparison;
 
 /* False if the graph cannot be computed there. */
 static bool centre_on(Comparison *c, const Tensor *place) {
-    c->holds = (Holds){c->arena, .is_recording = true};
+    c->holds = (Holds){c->arena, .is_recording = !c->frees_holds};
     c->centre = probe_at(c->forward, c->arena, place, &c->holds);
     c->holds.is_recording = false;
     return c->centre != NULL;
@@ -48,6 +52,7 @@ static Comparison begin_comparison(Arena *arena, const Question *q) {
 typedef struct Forecast {
     double slope;
     double tolerance;
+    double least; /* the tolerance's absolute part */
 } Forecast;
 
 static Forecast forecast_along(const Comparison *c, Line line, const Tensor *gradient) {
@@ -63,10 +68,11 @@ static Forecast forecast_along(const Comparison *c, Line line, const Tensor *gra
         lengths += (long double)d.at[i] * d.at[i] / (long double)(line.end - line.first);
     }
     const Tolerance *t = &c->question->tolerance;
-    return (Forecast){(double)slope, (double)(t->absolute * sqrtl(lengths) + t->relative * sqrtl(terms))};
+    const double absolute = (double)(t->absolute * sqrtl(lengths));
+    return (Forecast){(double)slope, absolute + (double)(t->relative * sqrtl(terms)), absolute};
 }
 
-/* What differences say. NaN where the graph cannot be computed. */
+/* What differences say. NaN where the graph cannot be computed, or an infinite element has weight. */
 typedef struct Estimate {
     double behind, central, ahead;
     double rounding;
@@ -88,11 +94,11 @@ static double change_at(Comparison *c, Line line, double step, long double *squa
         const Reals y = reals_of(scratch, values[t]);
         const Reals centre = reals_of(scratch, c->centre[t]);
         for (int64_t i = 0; i < w.count; i++) {
-            if (y.at[i] != centre.at[i]) {
+            if (w.at[i] != 0) {
+                const long double size = w.at[i] * y.at[i];
                 change += w.at[i] * (y.at[i] - centre.at[i]);
+                *squares += size * size;
             }
-            const long double size = isfinite(y.at[i]) ? w.at[i] * y.at[i] : 0;
-            *squares += size * size;
         }
     }
     arena_free(scratch);
@@ -106,37 +112,66 @@ static Estimate estimate_along(Comparison *c, Line line, double step) {
     return (Estimate){behind, (ahead + behind) / 2, ahead, DBL_EPSILON * (double)sqrtl(squares) / step};
 }
 
-/* Whether an estimate stands well above its rounding, has no kink at its centre, and has another step's support. */
-static bool is_trusted(const Estimate *estimates, int at, double forecast) {
-    const Estimate *e = &estimates[at];
-    const double bound = MARGIN * fabs(e->central - forecast);
-    bool is_supported = false;
-    for (const Estimate *other = estimates; other < estimates + LENGTH(STEPS); other++) {
-        is_supported |= other != e && fabs(other->central - e->central) < bound && other->rounding < bound;
-        if (e->central == 0 && fabs(other->central - forecast) < bound) {
-            return false; /* the short step was rounded away inside the graph */
+/* Whether some step that could have shown a gap of this size shows none. */
+static bool is_refuted(const Estimate *estimates, double forecast, double gap) {
+    for (const Estimate *e = estimates; e < estimates + LENGTH(STEPS); e++) {
+        if (fabs(e->central - forecast) < MARGIN * gap && e->rounding < MARGIN * gap) {
+            return true;
         }
     }
-    return is_supported && e->rounding < bound && fabs(e->ahead - e->behind) < bound;
+    return false;
+}
+
+/* Whether an estimate stands well above its rounding, has no kink at its centre, and has another step's support. Steps
+ * that are too long for a steep function all give slopes near zero, so they must also agree beside their own size. */
+static bool is_trusted(const Estimate *estimates, int at, Forecast forecast) {
+    const Estimate *e = &estimates[at];
+    const double gap = fabs(e->central - forecast.slope);
+    const double noise = forecast.least + INNER_ROUNDING * e->rounding;
+    const double spread = fmin(MARGIN * gap, MARGIN * fabs(e->central) + noise);
+    bool is_supported = false;
+    for (const Estimate *other = estimates; other < estimates + LENGTH(STEPS); other++) {
+        is_supported |= other != e && fabs(other->central - e->central) < spread && other->rounding < MARGIN * gap;
+    }
+    return gap > forecast.tolerance && is_supported && e->rounding < MARGIN * gap &&
+           fabs(e->ahead - e->behind) < spread && !is_refuted(estimates, forecast.slope, gap);
 }
 
 /* Sets the step that shows a disagreement. */
 static Verdict judge_line(Comparison *c, Line line, const Tensor *gradient, double *step) {
     const Forecast forecast = forecast_along(c, line, gradient);
     Estimate estimates[LENGTH(STEPS)];
+    Verdict otherwise = UNCLEAR;
     for (int i = 0; i < LENGTH(STEPS); i++) {
         estimates[i] = estimate_along(c, line, STEPS[i]);
         if (fabs(estimates[i].central - forecast.slope) <= forecast.tolerance) {
-            return AGREES;
+            /* A step that is rounded away agrees with any gradient of zero. */
+            if (estimates[i].central != 0 || estimates[i].rounding <= forecast.tolerance) {
+                return AGREES;
+            }
+            otherwise = AGREES;
         }
     }
     for (int i = 0; i < LENGTH(STEPS); i++) {
-        if (is_trusted(estimates, i, forecast.slope)) {
+        if (is_trusted(estimates, i, forecast)) {
             *step = STEPS[i];
             return DIFFERS;
         }
     }
-    return UNCLEAR;
+    return otherwise;
+}
+
+/* Among many elements that climb a fine staircase, some jump at any step. One alone does not. */
+static Answer judge_element(Comparison *c, Line line, const Tensor *gradient, double step) {
+    const double forecast = forecast_along(c, line, gradient).slope;
+    const double slope = estimate_along(c, line, step).central;
+    Estimate estimates[LENGTH(STEPS)];
+    for (int i = 0; i < LENGTH(STEPS); i++) {
+        estimates[i] = estimate_along(c, line, STEPS[i]);
+    }
+    return (Answer){is_refuted(estimates, forecast, fabs(slope - forecast)) ? UNCLEAR : DIFFERS,
+                    element_of_real(gradient, line.first), slope / reals_of(c->arena, line.direction).at[line.first],
+                    reals_of(c->arena, gradient).at[line.first]};
 }
 
 /* Halves the line, keeping the half with the larger disagreement, down to one element. */
@@ -150,9 +185,7 @@ static Answer worst_element(Comparison *c, Line line, const Tensor *gradient, do
         }
         line = halves[gaps[1] > gaps[0]];
     }
-    return (Answer){DIFFERS, element_of_real(gradient, line.first),
-                    estimate_along(c, line, step).central / reals_of(c->arena, line.direction).at[line.first],
-                    reals_of(c->arena, gradient).at[line.first]};
+    return judge_element(c, line, gradient, step);
 }
 
 /* At the comparison's centre. The element is sought only if `locates`. */
@@ -187,6 +220,14 @@ static Answer judge_nearby(Comparison *c, Line whole, Answer first) {
     return (Answer){UNCLEAR};
 }
 
+/* A custom gradient may stand for a function that stops gradients inside, as a solver does. It is right if it is the
+ * derivative with nothing held. */
+static bool agrees_with_nothing_held(Comparison *c, Line whole) {
+    c->frees_holds = true;
+    return c->holds.tensors.count > 0 && centre_on(c, whole.from) &&
+           judge_point(c, whole, c->question->slopes, false).verdict == AGREES;
+}
+
 Answer compare_with_differences(Arena *arena, const Question *q) {
     Comparison c = begin_comparison(arena, q);
     const Tensor *direction = random_direction(c.arena, q->place, SERIES_DIRECTION);
@@ -194,6 +235,7 @@ Answer compare_with_differences(Arena *arena, const Question *q) {
     Answer answer = judge_point(&c, whole, q->slopes, true);
     if (answer.verdict != AGREES && q->gradient) {
         answer = judge_nearby(&c, whole, answer);
+        answer.verdict = answer.verdict == DIFFERS && agrees_with_nothing_held(&c, whole) ? AGREES : answer.verdict;
     }
     arena_free(c.arena);
     return answer;
@@ -202,7 +244,7 @@ Answer compare_with_differences(Arena *arena, const Question *q) {
 static bool lies_at_kink(Comparison *c, Line line, const Tensor *claim) {
     const Forecast claimed = forecast_along(c, line, claim);
     const Estimate e = estimate_along(c, line, STEPS[0]);
-    return fabs(claimed.slope - e.central) <= fabs(e.ahead - e.behind) / 2 + claimed.tolerance;
+    return isfinite(e.central) && fabs(claimed.slope - e.central) <= fabs(e.ahead - e.behind) / 2 + claimed.tolerance;
 }
 
 Answer compare_claim(Arena *arena, const Question *q, const Tensor *claim) {
@@ -229,7 +271,8 @@ Answer compare_claim(Arena *arena, const Question *q, const Tensor *claim) {
 }
 
 bool is_rounding_noise(Arena *arena, const Question *q, const Tensor *const *target_values) {
-    const double noise = 1e3 * DBL_EPSILON;
+    const double noise = INNER_ROUNDING * DBL_EPSILON;
+    const double mask = -1e9; /* what rules a logit out says nothing of the others' rounding */
     const Reals g = reals_of(arena, q->slopes);
     const Reals x = reals_of(arena, q->place);
     double outputs = 0;
@@ -237,7 +280,7 @@ bool is_rounding_noise(Arena *arena, const Question *q, const Tensor *const *tar
     for (int t = 0; t < q->targets.count; t++) {
         const Reals y = reals_of(arena, target_values[t]);
         for (int64_t i = 0; i < y.count; i++) {
-            outputs = isfinite(y.at[i]) ? fmax(outputs, fabs(y.at[i])) : outputs;
+            outputs = isfinite(y.at[i]) && y.at[i] > mask ? fmax(outputs, fabs(y.at[i])) : outputs;
         }
     }
     for (int64_t i = 0; i < g.count; i++) {

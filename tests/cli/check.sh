@@ -12,6 +12,91 @@ drawn_inputs_keep_to_the_domain_of_the_model() {
     exits 0 check Log Acosh
 }
 
+each_drawn_input_has_a_range_of_its_own() {
+    { input a 5; input b 5; node first Acosh a; node second Asin b; node y AddV2 'first second'; } >two_domains
+    { input x 5; node negated Neg x; node y Log negated; } >negative
+    exits 0 check two_domains negative
+    { input p 5; input x 5; node log Log p; node wrong Abs x; node y Mul 'log wrong'; } >model
+    echo 'gradients: {wrong: Identity}' >gtape.yaml
+    exits 1 check model
+    holds out "the culprit is node 'wrong'"
+    { input x 5; node square Square x; node negated Neg square; node y Log negated; } >model
+    exits 1 check model
+    holds err --feed
+}
+
+a_masked_logit_is_no_fault_and_hides_none() {
+    { input x 3; input mask 3; node sine Sin x; node logits AddV2 'sine mask'; node y LogSoftmax logits; } >model
+    echo 'gradients: {sine: Identity}' >wrong.yaml
+    for mask in '"-inf"' -3e38 -1e9; do
+        exits 0 check model --wrt x --feed "mask=[0,$mask,0]" --require numeric,nonzero
+        lacks out 'say nothing'
+        exits 1 check model --wrt x --feed "mask=[0,$mask,0]" --config wrong.yaml
+        holds out "the culprit is node 'sine'"
+        gtape grad model --wrt x --feed "x=[1,2,3],mask=[0,$mask,0]" -o claim.npz
+        exits 0 check model --feed "x=[1,2,3],mask=[0,$mask,0]" --claim claim.npz
+    done
+    unary Log
+    exits 1 check Log --feed '[1,0]'
+}
+
+a_function_too_steep_for_any_step_is_no_fault() {
+    { input x 20; constant rate 1e12; node phase Mul 'x rate'; node y Sin phase; } >model
+    exits 0 check model
+    holds out 'say nothing'
+}
+
+a_fine_staircase_over_many_elements_is_no_fault() {
+    { input x 20000; constant levels 8388607; node scaled Mul 'x levels'; node y Round scaled; } >model
+    exits 0 check model
+}
+
+a_large_output_hides_no_gradient_of_zero() {
+    { input x 4; constant large 1e7; node wrong Sin x; node y AddV2 'wrong large'; } >model
+    echo 'gradients: {wrong: Floor}' >gtape.yaml
+    exits 1 check model
+    holds out "the culprit is node 'wrong'"
+}
+
+a_custom_gradient_may_stand_for_a_function_that_stops_its_own() {
+    { input x 4; node held StopGradient x; node result Sin held; identity_n custom result x; node y Exp custom; } >model
+    { any_input x1; any_input dy0; node slope Cos x1; node dx0 ZerosLike dy0; node dx1 Mul 'dy0 slope'; } >rule
+    echo 'gradients: {custom: {graph: rule}}' >gtape.yaml
+    exits 0 check model
+    sed -i s/Cos/Sin/ rule
+    exits 1 check model
+}
+
+a_custom_gradient_whose_arguments_follow_from_one_another_is_judged_rightly() {
+    { input x 4; node a Sin x; node result Mul 'a x'; identity_n custom result a x; node y Exp custom; } >model
+    { any_input x1; any_input x2; any_input dy0; node dx0 ZerosLike dy0; node dx1 Mul 'dy0 x2'; node dx2 Mul 'dy0 x1'; } >rule
+    echo 'gradients: {custom: {graph: rule}, y: Identity}' >gtape.yaml
+    exits 1 check model
+    holds out "the culprit is node 'y'"
+    { input x 4; input c 4; node a Mul 'x c'; node result Mul 'a c'; identity_n custom result a c; node y Exp custom; } >model
+    sed -i "s/'dy0', 'x2'/'dy0', 'x1'/" rule
+    echo 'gradients: {custom: {graph: rule}}' >gtape.yaml
+    exits 1 check model --wrt x
+    holds out "the culprit is node 'custom'"
+}
+
+a_rule_that_clips_only_large_gradients_is_named() {
+    { input x 4; node clipped Identity x; constant large 100; node y Mul 'clipped large'; } >model
+    { any_input dy0; constant bound 5; node dx0 Minimum 'dy0 bound'; } >rule
+    echo 'gradients: {clipped: {graph: rule}}' >gtape.yaml
+    exits 1 check model
+    holds out "the culprit is node 'clipped'"
+}
+
+a_rule_that_is_wrong_only_at_second_order_is_named() {
+    { input x 4; node result Sin x; node slope Cos x; identity_n custom result slope x; node y Exp custom; } >model
+    { any_input x1; any_input dy0; node dx0 ZerosLike dy0; node dx1 ZerosLike dy0; node dx2 Mul 'dy0 x1'; } >rule
+    echo 'gradients: {custom: {graph: rule}, slope: Sin}' >gtape.yaml
+    exits 0 check model
+    exits 1 check model --order 2
+    holds out 'order 2' "the culprit is node 'slope'"
+}
+
 a_wrong_rule_is_named_with_an_element_and_both_numbers() {
     { input x 3; node first Sin x; node wrong Square first; node y Tanh wrong; } >model
     echo 'gradients: {wrong: Identity, y: Tanh}' >gtape.yaml
@@ -82,6 +167,9 @@ a_claim_is_held_to_each_element() {
     holds err "did you mean 'square'"
     gtape grad cube --feed '[1,2]' -o saved.npz
     exits 0 check cube --feed '[1,2]' --claim saved.npz
+    lacks err drawn
+    exits 1 check cube --claim 'x=[3,12,27]'
+    holds err 'x had to be drawn'
 }
 
 a_claim_may_take_either_side_of_a_kink() {
@@ -124,6 +212,10 @@ diff_names_the_keys_that_differ() {
     exits 1 diff first.json second.json --rtol 0
     holds out a:
     exits 0 diff first.json first.json
+    echo '{"re": 1, "im": 2}' >up.json
+    echo '{"re": 1, "im": -2}' >down.json
+    exits 1 diff up.json down.json
+    holds out '1+2j and 1-2j'
     refuses missing.npz diff first.json missing.npz
     refuses 'two files' diff first.json
 }

@@ -73,6 +73,13 @@ node() {
     echo "node { name: '$1' op: '$2' input: ['${3// /\', \'}'] attr { key: 'T' value { type: DT_$T } } ${4:-} }"
 }
 
+# identity_n NAME INPUT...
+identity_n() {
+    local inputs=${*:2}
+    echo "node { name: '$1' op: 'IdentityN' input: ['${inputs// /\', \'}']
+                 attr { key: 'T' value { list { $(printf "type: DT_$T %.0s" "${@:2}") } } } }"
+}
+
 # input NAME [SIZE...], where a size of -1 is unknown.
 input() {
     local size dims=
