@@ -59,7 +59,7 @@ YamlNodes yaml_items(const Yaml *yaml, const yaml_node_t *node) {
     return items;
 }
 
-SettingList yaml_settings(const Yaml *yaml, const yaml_node_t *node, const char *what) {
+static SettingList own_settings(const Yaml *yaml, const yaml_node_t *node, const char *what) {
     SettingList settings = {0};
     if (node->type == YAML_SCALAR_NODE && !yaml_text(node)) {
         return settings;
@@ -79,4 +79,42 @@ SettingList yaml_settings(const Yaml *yaml, const yaml_node_t *node, const char 
         PUSH(yaml->arena, &settings, setting);
     }
     return settings;
+}
+
+/* `<<: *anchor` brings in the keys of other mappings, and the first to give a key wins. */
+typedef struct Merging {
+    SettingList settings;
+    Table keys, mappings;
+} Merging;
+
+enum { MAX_MERGES = 100 };
+
+/* Each mapping is taken once, since one may merge itself. */
+static void merge(const Yaml *yaml, const yaml_node_t *node, const char *what, Merging *m, int depth) {
+    if (table_find(&m->mappings, &node->data.mapping, sizeof node->data.mapping)) {
+        return;
+    }
+    if (depth > MAX_MERGES) {
+        fail(yaml->arena, "%s: << is nested over %d deep", yaml_place(yaml, node), MAX_MERGES);
+    }
+    table_store(yaml->arena, &m->mappings, &node->data.mapping, sizeof node->data.mapping, node);
+    const SettingList own = own_settings(yaml, node, what);
+    YamlNodes merged = {0};
+    for (const Setting *setting = own.items; setting < own.items + own.count; setting++) {
+        if (same(setting->key, "<<")) {
+            merged = yaml_items(yaml, setting->value);
+        } else if (!table_get(&m->keys, setting->key)) {
+            table_put(yaml->arena, &m->keys, setting->key, setting->key);
+            PUSH(yaml->arena, &m->settings, *setting);
+        }
+    }
+    for (int i = 0; i < merged.count; i++) {
+        merge(yaml, merged.items[i], "what << merges", m, depth + 1);
+    }
+}
+
+SettingList yaml_settings(const Yaml *yaml, const yaml_node_t *node, const char *what) {
+    Merging merging = {0};
+    merge(yaml, node, what, &merging, 0);
+    return merging.settings;
 }

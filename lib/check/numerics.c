@@ -99,7 +99,7 @@ static int64_t first_unsound_in(Runtime *runtime, Datum *datum, Unsoundness what
 }
 
 static bool is_elementwise(const Node *n) {
-    return n->op->lower == lower_elementwise || n->op->infer == infer_broadcast;
+    return n->op->lower == lower_elementwise || n->op->infer == infer_broadcast || same(n->op->name, "Cast");
 }
 
 /* The element of an input that broadcasts to the spot. */

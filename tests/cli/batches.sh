@@ -112,3 +112,17 @@ gnu_parallel_does_each_check_and_each_row_once() {
     parallel -q "$program" grad cube --each x=rows.txt --shard {}/12 -o 'rows-{shard}.csv' ::: $(seq 12)
     gtape grad cube --each x=rows.txt --format csv | cmp - <(cat rows-*.csv)
 }
+
+a_check_may_merge_the_keys_of_another() {
+    cube
+    cat >suite.yaml <<END
+checks:
+  - &right {model: cube, feed: {x: 2}, claim: {x: 12}}
+  - {claim: {x: 13}, <<: *right}
+  - &itself {<<: [*itself, *right]}
+END
+    exits 1 check suite.yaml
+    holds out 'models: 2 passed, 1 failed'
+    echo 'checks: [{<<: cube}]' >suite.yaml
+    refuses 'line 1' check suite.yaml
+}

@@ -66,6 +66,13 @@ a_result_that_is_not_finite_is_traced_to_its_beginning() {
     exits 0 grad Sqrt --feed '[1,0]' --grad-ys '[1,0]' --check-numerics
 }
 
+a_cast_that_overflows_shows_its_operand() {
+    { input x 2; echo "node { name: 'y' op: 'Cast' input: 'x' attr { key: 'SrcT' value { type: DT_DOUBLE } }
+                              attr { key: 'DstT' value { type: DT_HALF } } }"; } >model
+    exits 1 run model --feed '[1,70000]' --check-numerics
+    holds err 'inf began at [1]' 'Cast(70000)'
+}
+
 a_number_is_traced_into_the_loop_that_overflowed() {
     for model in power_v1.pb power_v2.pb; do
         exits 1 run "$data/$model" --feed x=1e30,n=20 --check-numerics
