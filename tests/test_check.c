@@ -173,8 +173,20 @@ TEST(one_wrong_element_in_a_thousand_is_found) {
     ck_assert_double_eq_tol(finding->got / finding->expected, 2, 1e-3);
 }
 
+/* Along about one direction in a hundred, such errors cancel to within the tolerance. */
+TEST(a_percent_on_every_element_is_found_whatever_the_seed) {
+    const Tensor *x = random_tensor(TYPE_FLOAT64, &SHAPE(20), -1, 1, 0);
+    for (int seed = 0; seed < 500; seed++) {
+        arena_context(test_arena)->settings.seed = seed;
+        const Checker checker = checker_for(&(Subject){"exp", {&x, 1, 1}, build_exponential});
+        checker.tape.targets.items[0]->node->rule = faulty_rule((Fault){ADDS_A_PERCENT});
+        ck_assert_msg(first_failure(&checker), "seed %d passed", seed);
+    }
+}
+
 void check_tests(TCase *tests) {
     tcase_add_test(tests, a_planted_fault_is_always_caught_and_nearly_always_named);
+    tcase_add_test(tests, a_percent_on_every_element_is_found_whatever_the_seed);
     tcase_add_loop_test(tests, sound_random_graphs_pass_to_second_order, 0, SMALL_GRAPHS + LARGE_GRAPHS);
     tcase_add_loop_test(tests, one_wrong_element_in_a_thousand_is_found, 0, 10);
 }

@@ -66,7 +66,7 @@ static void check_and_report(void *argument) {
     child->report.sink = sink_open(child->call.arena, "-");
     if (attempt(context, run_check, child)) {
         child->status = (int)report_model(&child->report, model, &child->lines);
-    } else if (child->worker->sharers > 1 && strstr(context->message, "memory_limit")) {
+    } else if (child->worker->sharers > 1 && lacked_memory(context)) {
         child->status = EXIT_CRAMPED;
     } else {
         child->status = (int)report_error(&child->report, model, context->message);

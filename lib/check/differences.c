@@ -15,11 +15,14 @@ static const double NUDGES[] = {0, 1e-3, 1e-2};
 /* What stands against a disagreement (rounding, another step, a kink) is negligible below this share of it. */
 static const double MARGIN = 0.05;
 
+/* A sound gradient mostly agrees within this share of the tolerance. */
+static const double NARROW = 1e-3;
+
 /* What rounding inside a graph may come to, as a multiple of its outputs' own. */
 static const double INNER_ROUNDING = 1e3;
 
 /* Weights have the series from 0 up. */
-enum { SERIES_DIRECTION = -1, SERIES_NUDGE = -2 };
+enum { SERIES_DIRECTION = -1, SERIES_SECOND_DIRECTION = -2, SERIES_NUDGE = -3 };
 
 /* The function around one point. */
 typedef struct Comparison {
@@ -137,28 +140,33 @@ static bool is_trusted(const Estimate *estimates, int at, Forecast forecast) {
            fabs(e->ahead - e->behind) < spread && !is_refuted(estimates, forecast.slope, gap);
 }
 
-/* Sets the step that shows a disagreement. */
-static Verdict judge_line(Comparison *c, Line line, const Tensor *gradient, double *step) {
+typedef struct Judgement {
+    Verdict verdict;
+    double step;    /* that shows a disagreement */
+    bool is_narrow; /* an agreement that took much of the tolerance */
+} Judgement;
+
+static Judgement judge_line(Comparison *c, Line line, const Tensor *gradient) {
     const Forecast forecast = forecast_along(c, line, gradient);
     Estimate estimates[LENGTH(STEPS)];
     Verdict otherwise = UNCLEAR;
     for (int i = 0; i < LENGTH(STEPS); i++) {
         estimates[i] = estimate_along(c, line, STEPS[i]);
-        if (fabs(estimates[i].central - forecast.slope) <= forecast.tolerance) {
+        const double gap = fabs(estimates[i].central - forecast.slope);
+        if (gap <= forecast.tolerance) {
             /* A step that is rounded away agrees with any gradient of zero. */
             if (estimates[i].central != 0 || estimates[i].rounding <= forecast.tolerance) {
-                return AGREES;
+                return (Judgement){AGREES, .is_narrow = gap > NARROW * forecast.tolerance};
             }
             otherwise = AGREES;
         }
     }
     for (int i = 0; i < LENGTH(STEPS); i++) {
         if (is_trusted(estimates, i, forecast)) {
-            *step = STEPS[i];
-            return DIFFERS;
+            return (Judgement){DIFFERS, STEPS[i]};
         }
     }
-    return otherwise;
+    return (Judgement){otherwise};
 }
 
 /* Among many elements that climb a fine staircase, some jump at any step. One alone does not. */
@@ -190,13 +198,22 @@ static Answer worst_element(Comparison *c, Line line, const Tensor *gradient, do
 
 /* At the comparison's centre. The element is sought only if `locates`. */
 static Answer judge_point(Comparison *c, Line line, const Tensor *gradient, bool locates) {
-    double step = 0;
-    Verdict verdict = judge_line(c, line, gradient, &step);
-    line.direction = verdict == AGREES ? levelled_direction(c->arena, line.direction, gradient) : line.direction;
-    if (verdict == AGREES && line.direction && judge_line(c, line, gradient, &step) == DIFFERS) {
-        verdict = DIFFERS;
+    const Judgement first = judge_line(c, line, gradient);
+    Judgement last = first;
+    const Tensor *levelled = first.verdict == AGREES ? levelled_direction(c->arena, line.direction, gradient) : NULL;
+    if (levelled) {
+        line.direction = levelled;
+        last = judge_line(c, line, gradient);
     }
-    return verdict == DIFFERS && locates ? worst_element(c, line, gradient, step) : (Answer){verdict};
+    /* The errors of many elements may cancel along one direction, but seldom closely. */
+    if (last.verdict != DIFFERS && (first.is_narrow || last.is_narrow)) {
+        line.direction = random_direction(c->arena, c->question->place, SERIES_SECOND_DIRECTION);
+        last = judge_line(c, line, gradient);
+    }
+    if (last.verdict != DIFFERS) {
+        return (Answer){first.verdict};
+    }
+    return locates ? worst_element(c, line, gradient, last.step) : (Answer){DIFFERS};
 }
 
 /* A fault must show at two points, and none may agree. */
@@ -205,7 +222,7 @@ static Answer judge_nearby(Comparison *c, Line whole, Answer first) {
     Probe *backward = probe_new(q->rig, c->arena, q->source, value_span(&q->gradient, 1));
     for (int i = 1; i < LENGTH(NUDGES); i++) {
         Line line = whole;
-        line.direction = random_direction(c->arena, q->place, SERIES_NUDGE - i);
+        line.direction = random_direction(c->arena, q->place, SERIES_NUDGE - (i - 1));
         line = (Line){point_on(c->arena, line, NUDGES[i]), whole.direction, 0, whole.end};
         const Tensor **slopes = probe_at(backward, c->arena, line.from, NULL);
         if (!slopes || !centre_on(c, line.from)) {
