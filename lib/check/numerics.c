@@ -99,7 +99,7 @@ static int64_t first_unsound_in(Runtime *runtime, Datum *datum, Unsoundness what
 }
 
 static bool is_elementwise(const Node *n) {
-    return n->op->lower == lower_elementwise || n->op->infer == infer_broadcast;
+    return n->op->lower == lower_elementwise || n->op->infer == infer_broadcast || same(n->op->name, "Cast");
 }
 
 /* The element of an input that broadcasts to the spot. */
@@ -202,12 +202,7 @@ static bool step_inside(Trace *t, Spot *spot, Unsoundness what) {
 }
 
 static const char *number_at(Arena *arena, const Tensor *tensor, int64_t element) {
-    if (tensor->type == TYPE_VARIANT) {
-        return "a list";
-    }
-    const Number n = tensor_get(tensor, element);
-    const char *real = formatted(arena, "%s", number_text(n.real, tensor->type).text);
-    return type_in(tensor->type, COMPLEXES) ? formatted(arena, "%s%+gj", real, n.imaginary) : real;
+    return tensor->type == TYPE_VARIANT ? "a list" : element_text(arena, tensor, element);
 }
 
 static const char *operands_text(const Trace *t, Spot spot) {

@@ -17,6 +17,12 @@ a_row_gets_a_batch_axis_and_its_gradient_does_not() {
     refuses 'the rows of' run model --each '[[1,2,3]]'
 }
 
+rows_are_read_in_any_byte_order_and_layout() {
+    unary Identity
+    gives 'y:[[1,2,3],[4,5,6]]' run Identity --each "$data/big_endian_fortran.npy"
+    gives 'y:[[4,5,6]]' run Identity --each "$data/big_endian_fortran.npy" --shard 2/2
+}
+
 rows_that_do_not_fit_are_refused() {
     product
     refuses 'as many' run product --each 'a=[1,2],b=[1]'
@@ -58,6 +64,13 @@ a_result_that_is_not_finite_is_traced_to_its_beginning() {
     exits 1 run Sqrt --feed '[1,"nan"]' --check-numerics
     holds err "'x'" 'as it was given'
     exits 0 grad Sqrt --feed '[1,0]' --grad-ys '[1,0]' --check-numerics
+}
+
+a_cast_that_overflows_shows_its_operand() {
+    { input x 2; echo "node { name: 'y' op: 'Cast' input: 'x' attr { key: 'SrcT' value { type: DT_DOUBLE } }
+                              attr { key: 'DstT' value { type: DT_HALF } } }"; } >model
+    exits 1 run model --feed '[1,70000]' --check-numerics
+    holds err 'inf began at [1]' 'Cast(70000)'
 }
 
 a_number_is_traced_into_the_loop_that_overflowed() {
