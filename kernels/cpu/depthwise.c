@@ -22,11 +22,15 @@ static void run_part(const void *job, int64_t part, int thread) {
                                   step->convolution->filters, view_data(step->inputs[0]),
                                   to_filter ? own : view_data(step->inputs[1]),
                                   view_data(to_filter ? step->inputs[1] : *step->outputs)};
-    for (int i = 0; i < plan->sweeps.count; i++) {
-        const Sweep *sweep = &plan->sweeps.items[i];
-        const int64_t rows = sweep_rows(sweep);
-        sweep_runs(sweep, share_start(rows, plan->parts, part), share_start(rows, plan->parts, part + 1), &operands,
-                   own + plan->filter_bytes);
+    /* Phases share their memory, so they go down the images together, in turns of about a row. */
+    const int64_t turns = plan->sweeps.count > 1 ? ceil_div(sweep_rows(plan->sweeps.items), plan->parts) : 1;
+    for (int64_t turn = part * turns; turn < (part + 1) * turns; turn++) {
+        for (const Sweep *sweep = plan->sweeps.items; sweep < plan->sweeps.items + plan->sweeps.count; sweep++) {
+            const int64_t rows = sweep_rows(sweep);
+            const int64_t all_turns = plan->parts * turns;
+            sweep_runs(sweep, rows * turn / all_turns, rows * (turn + 1) / all_turns, &operands,
+                       own + plan->filter_bytes);
+        }
     }
 }
 

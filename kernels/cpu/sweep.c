@@ -131,6 +131,16 @@ static int64_t list_taps(const Sweep *sweep, int64_t image, const TapRange *rang
     return count;
 }
 
+static void aim_below(const Sweep *sweep, WindowRun *run) {
+    const WindowAxis *width = &sweep->axes[2].window;
+    for (int64_t row = 1; row <= least(sweep->axes[1].window.stride, 2); row++) {
+        for (int64_t back = 0; back < least(width->stride, 2); back++) {
+            run->sources_below[run->below_count++] = (row * width->input - back) * sweep->channels;
+        }
+    }
+    run->target_below = sweep->axes[1].target_step * sweep->axes[2].target_size * sweep->channels;
+}
+
 void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch) {
     const WindowAxis *depth = &sweep->axes[0].window;
     const WindowAxis *height = &sweep->axes[1].window;
@@ -139,6 +149,7 @@ void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperand
     int64_t *weights = sources + most_taps_inside(sweep);
     WindowRun run = {sources, weights, .source_step = width->stride * sweep->channels,
                      .target_step = sweep->axes[2].target_step * sweep->channels};
+    aim_below(sweep, &run);
     for (int64_t row = first; row < end; row++) {
         const int64_t plane = row / height->output;
         TapRange ranges[] = {taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {0}};

@@ -62,6 +62,8 @@ typedef struct Strip {
     Lookahead ahead[LOOKAHEADS]; /* fetched meanwhile, as far as there is time */
 } Strip;
 
+enum { MOST_BELOW = 4 };
+
 /* Pixels along the width whose windows have the same taps inside the image. Offsets and steps count elements. */
 typedef struct WindowRun {
     const int64_t *sources; /* for each tap, of the first pixel */
@@ -71,6 +73,10 @@ typedef struct WindowRun {
     int64_t source_step;
     int64_t target;
     int64_t target_step;
+    /* From a pixel's last tap, and from its target, to what the pixel below it will be the first to touch. */
+    int64_t sources_below[MOST_BELOW];
+    int below_count;
+    int64_t target_below;
 } WindowRun;
 
 /* `x` and `y` are the images that a run's sources and target lie in. */

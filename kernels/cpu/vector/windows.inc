@@ -16,7 +16,21 @@ enum { PIXELS_AT_ONCE = 4 };
         }                                                         \
     } while (0)
 
+/* A row's taps lie too far apart for the processor to see the next row coming. */
+INLINE void fetch_below(const WindowRun *run, const Real *x, const Real *y, const int pixels) {
+    const Real *last = x + (run->taps ? run->sources[run->taps - 1] : 0);
+    for (int below = 0; below < run->below_count; below++) {
+        UNROLLED for (int i = 0; i < pixels; i++) {
+            __builtin_prefetch(last + run->sources_below[below] + i * run->source_step, 0, 2);
+        }
+    }
+    UNROLLED for (int i = 0; i < pixels; i++) {
+        __builtin_prefetch(y + run->target_below + i * run->target_step, 0, 2);
+    }
+}
+
 INLINE void weigh_pixels(const WindowRun *run, const Real *x, const Real *w, Real *y, int64_t lanes, const int pixels) {
+    fetch_below(run, x, y, pixels);
     Reals sums[PIXELS_AT_ONCE] = {0};
     for (int64_t tap = 0; tap < run->taps; tap++) {
         const Reals weight = load_lanes(w + run->weights[tap], lanes);
@@ -48,6 +62,7 @@ static void depthwise(const WindowRun *shared, int64_t channels, void *x, void *
 INLINE void correlate_pixels(const WindowRun *run, const Real *x, Real *dw, const Real *dy, int64_t lanes,
                              const int pixels) {
     Reals upstream[PIXELS_AT_ONCE];
+    fetch_below(run, x, dy, pixels);
     UNROLLED for (int i = 0; i < pixels; i++) {
         upstream[i] = load_lanes(dy + i * run->target_step, lanes);
     }
