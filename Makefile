@@ -12,7 +12,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 # Tensors of integers wrap, as TensorFlow's do. Nothing is contracted into an FMA unless a kernel asks for it.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -fwrapv -fno-math-errno -ffp-contract=off
 INCLUDES = -Ilib -I. -I$(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I openblas))
-COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+# One set of objects serves the command and libgtape. With hidden symbols, that costs the command nothing.
+LINKAGE := -fPIC -fvisibility=hidden
+COMPILE = $(CC) $(LANGUAGE) $(LINKAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS := -lprotobuf-c -lyaml -ljansson -lpng -ljpeg -lz -lm -ldl -pthread
 
 # kernels/cpu/vector is compiled once for each instruction set; the program picks one when it starts.
@@ -31,7 +33,7 @@ VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
 LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/cpu/*.c)) $(PROTO_HEADERS:.h=.o) \
            $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
-TESTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/*/*.c))
+TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/%,$(wildcard tests/*.c tests/*/*.c)))
 OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc')
 
 .PHONY: all setup setup-lint demo test lint format clean
@@ -52,7 +54,7 @@ $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: proto/%.proto | $(filter setup,
 	protoc-c --c_out=$(BUILD) $<
 
 $(BUILD)/proto/%.o: $(BUILD)/proto/%.c | $(PROTO_HEADERS)
-	$(CC) -I$(BUILD) $(CFLAGS) -c -o $@ $<
+	$(CC) $(LINKAGE) -I$(BUILD) $(CFLAGS) -c -o $@ $<
 
 # $(call list_names,MACRO,PATTERN,FILES) defines MACRO(X) as X(name) for each line of FILES that PATTERN finds a name in.
 define list_names
@@ -107,6 +109,8 @@ test: $(BUILD)/gtape $(BUILD)/unit-tests
 
 docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
 	docs/write-ops $< > $@
+
+include library.mk
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
 	clang-format --dry-run -Werror $(OWN_CODE)

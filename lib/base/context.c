@@ -50,7 +50,7 @@ void fail(const Arena *arena, const char *format, ...) {
 }
 
 void warn(const Arena *arena, const char *format, ...) {
-    const Context *context = arena_context(arena);
+    Context *context = arena_context(arena);
     char message[MAX_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
@@ -58,6 +58,9 @@ void warn(const Arena *arena, const char *format, ...) {
     va_end(arguments);
     if (context->on_warning) {
         context->on_warning(message);
+    } else if (!strstr(context->warnings, message)) {
+        const size_t used = strlen(context->warnings);
+        snprintf(context->warnings + used, MAX_MESSAGE - used, "%.*s\n", MAX_MESSAGE - 2, message);
     }
 }
 

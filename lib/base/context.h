@@ -38,6 +38,7 @@ typedef struct Context {
     uint64_t trip; /* tells apart the trips of the loops that are running; it keys random draws */
     jmp_buf *trap;
     char message[MAX_MESSAGE];
+    char warnings[MAX_MESSAGE]; /* without `on_warning` they gather here, each once, as far as there is room */
 } Context;
 
 /* A context with all the cores and memory that this process may use. */

@@ -77,6 +77,10 @@ void importer_cut_to_default(Importer *im, Endpoint tensor, const Tensor *value,
     blame(im->arena, outer);
 }
 
+void importer_cut_to_value(Importer *im, Endpoint tensor, Value value) {
+    set_cut(im, tensor, value);
+}
+
 static DType as_computed(const Importer *im, DType type) {
     return im->options.widens && type_in(type, FLOATS) ? TYPE_FLOAT64 : type;
 }

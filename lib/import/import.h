@@ -23,6 +23,12 @@ Value importer_cut(Importer *importer, Endpoint tensor, DType type, const Shape 
 /* The same for a graph that will be emitted: the tensor keeps its name, can be fed, and is `value` by default. */
 void importer_cut_to_default(Importer *importer, Endpoint tensor, const Tensor *value, const Shape *shape);
 
+/* Puts a value that the graph has already in a tensor's place. */
+void importer_cut_to_value(Importer *importer, Endpoint tensor, Value value);
+
+/* Whether anything that was imported assigns to a variable. */
+bool importer_has_assigned(const Importer *importer);
+
 /* Of a variable, the value that it starts with. */
 Value importer_value(Importer *importer, Endpoint tensor);
 

@@ -17,6 +17,10 @@ void assign_variable(const Importer *im, const State **state, const Variable *va
     *state = CLONE(im->arena, State, (&(State){variable, value, *state}));
 }
 
+bool importer_has_assigned(const Importer *im) {
+    return im->root->target->state != NULL;
+}
+
 static Value saved_value(Importer *im, const Variable *variable, const Tensor *declared) {
     const Tensor *saved = checkpoint_read(im->model->checkpoint, variable->key, variable->slice);
     const bool is_widened = im->options.widens && type_in(saved->type, TRAINABLE) && type_in(declared->type, TRAINABLE);

@@ -1,0 +1,97 @@
+/* One op, by its name. */
+#include "api/apply.h"
+
+#include "api/attributes.h"
+#include "api/engine.h"
+#include "api/registry.h"
+#include "import/import.h"
+
+typedef struct OpRoutine {
+    Routine routine;
+    const Op *op;
+    const char *attributes;
+    int input_count;
+} OpRoutine;
+
+static void build_op(const Routine *routine, const Use *use) {
+    const OpRoutine *self = (const OpRoutine *)routine;
+    Graph *g = use->graph;
+    const Op *op = catalog_find(g->catalog, self->op->name);
+    const Origin *outer = blame(g->arena, CLONE(g->arena, Origin, (&(Origin){op->name, op->name, PASS_FORWARD})));
+    const Node draft = {.op = op,
+                        .attrs = op_attrs_read(g->arena, op, self->attributes),
+                        .x = (Value *)use->x,
+                        .x_count = self->input_count};
+    signature_check_inputs(g->arena, &draft);
+    Node *n = graph_add(g, op, signature_own_attrs(g->arena, &draft), draft.x, draft.x_count);
+    n->name = op->name;
+    n->rule = table_get(&use->rules, op->name);
+    if (n->y_count != routine->output_count) {
+        MISUSE(routine->object.context, "it has %d output%s, and output_count is %d", n->y_count,
+               n->y_count == 1 ? "" : "s", routine->output_count);
+    }
+    for (int i = 0; i < n->y_count; i++) {
+        if (!type_in(n->y[i]->type, PLAIN_DATA)) {
+            fail(g->arena, "it gives a %s, which the library has only inside models", type_name(n->y[i]->type));
+        }
+        use->y[i] = n->y[i];
+    }
+    blame(g->arena, outer);
+}
+
+static _Noreturn void fail_for_unknown_op(gtape_context *context, const char *name) {
+    Arena *arena = context->scratch;
+    const Catalog *catalog = context->stock_catalog;
+    OpKind kind;
+    for (int i = 0; structural_op(i, &kind); i++) {
+        if (same(structural_op(i, &kind), name)) {
+            fail(arena, "the library has the op %s only inside models", name);
+        }
+    }
+    Strings names = {0};
+    for (int i = 0; i < catalog->ops.count; i++) {
+        if (!(catalog->ops.items[i]->flags & OP_INTERNAL)) {
+            PUSH(arena, &names, catalog->ops.items[i]->name);
+        }
+    }
+    fail(arena, "gtape does not have the op %s%s", name, suggestion(arena, name, &names));
+}
+
+const Op *op_named(gtape_context *context, const char *name) {
+    require_pointer(context, name, "the op's name");
+    const Op *op = catalog_find(context->stock_catalog, name);
+    if (!op) {
+        fail_for_unknown_op(context, name);
+    }
+    return op;
+}
+
+static Routine *op_routine(gtape_context *context, const Op *op, const char *attributes, int inputs, int outputs) {
+    if (op->flags & OP_IS_INPUT || same(op->name, "Const")) {
+        fail(context->scratch, "in the place of %s, the library has gtape_constant and gtape_placeholder", op->name);
+    }
+    OpRoutine *self = NEW_ROUTINE(context, OpRoutine, build_op, outputs);
+    self->op = op;
+    self->attributes = substring(self->routine.object.arena, attributes, strlen(attributes));
+    self->input_count = inputs;
+    routine_note(&self->routine, inputs);
+    text_append(&self->routine.key, &op, sizeof(const Op *));
+    text_append(&self->routine.key, attributes, strlen(attributes));
+    return engine_intern(&self->routine);
+}
+
+static void apply(gtape_context *context, const Op *op, const char *attributes, gtape_tensor *const *inputs,
+                  int input_count, gtape_tensor **outputs, int output_count) {
+    Handles x = {0};
+    add_operands(context, &x, inputs, input_count, "an input");
+    require_array(context, outputs, output_count, "outputs");
+    Routine *plain = op_routine(context, op, attributes ? attributes : "", input_count, output_count);
+    Routine *routine = with_registered_rules(plain, op, &x);
+    hand_out(outputs, operate(routine, with_variables_read(context, x)), output_count);
+}
+
+int gtape_apply(gtape_context *context, const char *op, const char *attributes, gtape_tensor *const *inputs,
+                int input_count, gtape_tensor **outputs, int output_count) {
+    RETURN_STATUS_OF(context,
+                     apply(context, op_named(context, op), attributes, inputs, input_count, outputs, output_count));
+}

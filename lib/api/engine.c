@@ -1,0 +1,145 @@
+#include "api/engine.h"
+
+#include "kernels/cpu/cpu.h"
+#include "plan/program.h"
+
+/* An engine starts afresh past either of these: some tens of megabytes. The second grows with the largest graph, so
+ * that the few graphs of one step always fit. */
+enum { ENTRIES_KEPT = 4096, NODES_KEPT = 1 << 17, LARGEST_GRAPHS_KEPT = 4 };
+
+typedef struct Engine {
+    Object object;
+    Runtime *runtime;
+    Table routines;
+    Table instances;
+    int64_t nodes;
+    int64_t largest_graph;
+    VECTOR(Datum *) results; /* of the latest run */
+    bool is_running;         /* stays set after a failure, which leaves tensors held by plans */
+} Engine;
+
+/* A routine, built for some inputs. */
+typedef struct Instance {
+    Object object;
+    Graph *graph;
+    Values inputs;  /* the number to draw by, then the routine's */
+    Values outputs; /* those that are not absent */
+    const Tensor **forms;
+    Program *program; /* NULL until it runs */
+} Instance;
+
+static Engine *engine_of(gtape_context *context) {
+    if (!context->engine) {
+        Engine *engine = NEW_OBJECT(context, OBJECT_INNER, Engine);
+        Arena *arena = engine->object.arena;
+        engine->runtime = runtime_new(arena, cpu_device(arena, cpu_widest_isa()), PLAN_TUNED);
+        context->engine = object_hold(engine);
+    }
+    return context->engine;
+}
+
+Routine *engine_intern(Routine *routine) {
+    Engine *engine = engine_of(routine->object.context);
+    Routine *earlier = table_find(&engine->routines, routine->key.data, routine->key.size);
+    if (!earlier) {
+        table_store(engine->object.arena, &engine->routines, routine->key.data, routine->key.size,
+                    object_keep(engine, routine));
+    }
+    return earlier ? earlier : routine;
+}
+
+static Instance *instance_built(Routine *routine, const Tensor *inputs, int input_count) {
+    gtape_context *context = routine->object.context;
+    Instance *instance = NEW_OBJECT(context, OBJECT_INNER, Instance);
+    Arena *arena = instance->object.arena;
+    object_keep(instance, routine);
+    Graph *g = instance->graph = graph_new(arena, &context->drawing->catalog);
+    PUSH(arena, &instance->inputs, graph_input(g, TYPE_INT64, &SHAPE(1)));
+    for (const Tensor *x = inputs; x < inputs + input_count; x++) {
+        PUSH(arena, &instance->inputs,
+             x->data ? graph_constant(g, tensor_copy(arena, x)) : graph_input(g, x->type, &x->shape));
+    }
+    const Use use = routine_build(routine, (Use){g, {instance->inputs.items[0]}, instance->inputs.items + 1});
+    instance->forms = NEW_ARRAY(arena, const Tensor *, routine->output_count);
+    for (int i = 0; i < routine->output_count; i++) {
+        if (!use.is_absent[i]) {
+            PUSH(arena, &instance->outputs, use.y[i]);
+            instance->forms[i] = CLONE(arena, Tensor, (&(Tensor){use.y[i]->type, *use.y[i]->shape, NULL}));
+        }
+    }
+    return instance;
+}
+
+static Instance *instance_for(Routine *routine, const Tensor *inputs, int input_count) {
+    Engine *engine = engine_of(routine->object.context);
+    Text key = {.arena = routine->object.context->scratch};
+    text_append(&key, &routine->object.serial, sizeof routine->object.serial);
+    for (int i = 0; i < input_count; i++) {
+        key_add_tensor(&key, &inputs[i]);
+    }
+    Instance *instance = table_find(&engine->instances, key.data, key.size);
+    if (!instance) {
+        instance = object_keep(engine, instance_built(routine, inputs, input_count));
+        table_store(engine->object.arena, &engine->instances, arena_copy(instance->object.arena, key.data, key.size),
+                    key.size, instance);
+        engine->nodes += instance->graph->nodes.count;
+        engine->largest_graph = most(engine->largest_graph, instance->graph->nodes.count);
+    }
+    return instance;
+}
+
+const Tensor *const *engine_infer(Routine *routine, const Tensor *inputs, int input_count) {
+    return instance_for(routine, inputs, input_count)->forms;
+}
+
+static void execute(Engine *engine, Instance *instance, const Tensor *inputs, int64_t *draw) {
+    Runtime *runtime = engine->runtime;
+    Datum **arguments = NEW_ARRAY(engine->object.context->scratch, Datum *, instance->inputs.count);
+    engine->is_running = true;
+    while (engine->results.count > 0) {
+        datum_release(runtime, engine->results.items[--engine->results.count]);
+    }
+    while (engine->results.count < instance->outputs.count) {
+        PUSH(engine->object.arena, &engine->results, NULL);
+    }
+    if (!instance->program) {
+        instance->program =
+            program_new(instance->object.arena, runtime, instance->graph, &instance->inputs, &instance->outputs);
+    }
+    for (int i = 0; i < instance->inputs.count; i++) {
+        arguments[i] = datum_borrowing(runtime, i == 0 ? &(Tensor){TYPE_INT64, SHAPE(1), draw} : &inputs[i - 1]);
+    }
+    program_execute(instance->program, arguments, engine->results.items);
+    for (int i = 0; i < instance->inputs.count; i++) {
+        datum_release(runtime, arguments[i]);
+    }
+    engine->is_running = false;
+}
+
+const Tensor *const *engine_run(Routine *routine, const Tensor *inputs, int input_count, int64_t draw) {
+    gtape_context *context = routine->object.context;
+    Tensor *forms = CLONE_ARRAY(context->scratch, Tensor, inputs, input_count);
+    for (int i = 0; i < input_count; i++) {
+        forms[i].data = NULL;
+    }
+    Instance *instance = instance_for(routine, forms, input_count);
+    execute(context->engine, instance, inputs, &draw);
+    const Tensor **results = NEW_ARRAY(context->scratch, const Tensor *, routine->output_count);
+    for (int i = 0, present = 0; i < routine->output_count; i++) {
+        results[i] = instance->forms[i] ? &context->engine->results.items[present++]->tensor : NULL;
+    }
+    return results;
+}
+
+void engine_tidy(gtape_context *context) {
+    const Engine *engine = context->engine;
+    if (engine && (engine->is_running || engine->object.kept.count > ENTRIES_KEPT ||
+                   engine->nodes > most(NODES_KEPT, LARGEST_GRAPHS_KEPT * engine->largest_graph))) {
+        engine_discard(context);
+    }
+}
+
+void engine_discard(gtape_context *context) {
+    object_release(context->engine);
+    context->engine = NULL;
+}

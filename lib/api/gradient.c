@@ -1,0 +1,143 @@
+#include "api/gradient.h"
+
+#include "api/engine.h"
+#include "api/script.h"
+#include "ops/formula.h"
+
+/* Its inputs are the numbered tensors. Outside a trace, the numbers that the lines drew by follow them. */
+typedef struct GradientRoutine {
+    Routine routine;
+    Lines lines; /* the last first */
+    int number_count;
+    int target_count;
+    const int *targets;
+    const int *sources;
+    const int *upstream;
+    bool is_traced;
+} GradientRoutine;
+
+static Value *walk_back(const GradientRoutine *self, const Use *use, const Value *values, Values held) {
+    Graph *g = use->graph;
+    Tape tape = {.graph = g, .held = held, .options = tape_options_of(&self->routine)};
+    Values upstream = {0};
+    for (int i = 0; i < self->target_count; i++) {
+        if (self->targets[i] != UNNUMBERED) {
+            Value y = values[self->targets[i]];
+            PUSH(g->arena, &tape.targets, y);
+            PUSH(g->arena, &upstream,
+                 self->upstream[i] == UNNUMBERED ? filled_like(g, y, 1)
+                                                 : broadcast_like(g, values[self->upstream[i]], y));
+        }
+    }
+    for (int i = 0; i < self->routine.output_count; i++) {
+        if (self->sources[i] != UNNUMBERED) {
+            PUSH(g->arena, &tape.sources, values[self->sources[i]]);
+        }
+    }
+    return tape_gradients(&tape, upstream.items);
+}
+
+/* In a trace the operations are in the graph already. The walk must only stop where the recording does. */
+static Value *differentiate_in_place(const GradientRoutine *self, const Use *use) {
+    const bool *is_made = made_by_lines(use->graph->arena, &self->lines, self->number_count);
+    Values held = {0};
+    for (int number = 0; number < self->number_count; number++) {
+        if (!is_made[number]) {
+            PUSH(use->graph->arena, &held, use->x[number]);
+        }
+    }
+    return walk_back(self, use, use->x, held);
+}
+
+/* Each saved tensor gets an Identity, and the operations are built again on those. For the time of the walk, the
+ * Identity of an output reads the rebuilt one, so that its gradient goes there. After it, only what the gradient reads
+ * of the rebuilt operations is ever computed. */
+static Value *differentiate_again(const GradientRoutine *self, const Use *use) {
+    Graph *g = use->graph;
+    const bool *is_made = made_by_lines(g->arena, &self->lines, self->number_count);
+    Value *values = NEW_ARRAY(g->arena, Value, self->number_count);
+    for (int number = 0; number < self->number_count; number++) {
+        values[number] = is_made[number] ? NULL : renamed(g, use->x[number]);
+    }
+    for (int at = self->lines.count - 1; at >= 0; at--) {
+        const Line *line = &self->lines.items[at];
+        const Value *y = line_build(line, g, (DrawSeries){use->x[self->number_count], at}, values);
+        for (int i = 0; i < line->routine->output_count; i++) {
+            if (line->y[i] != UNNUMBERED) {
+                values[line->y[i]] = renamed(g, use->x[line->y[i]]);
+                values[line->y[i]]->node->x[0] = y[i];
+            }
+        }
+    }
+    Value *gradients = walk_back(self, use, values, (Values){0});
+    for (int number = 0; number < self->number_count; number++) {
+        values[number]->node->x[0] = values[number]->inner;
+    }
+    return gradients;
+}
+
+static void build_gradient(const Routine *routine, const Use *use) {
+    const GradientRoutine *self = (const GradientRoutine *)routine;
+    Graph *g = use->graph;
+    const Value *gradients = (self->is_traced ? differentiate_in_place : differentiate_again)(self, use);
+    for (int i = 0; i < routine->output_count; i++) {
+        Value source = self->sources[i] == UNNUMBERED ? NULL : use->x[self->sources[i]];
+        Value gradient = source ? *gradients++ : NULL;
+        use->is_absent[i] = !gradient;
+        use->y[i] = !source ? scalar_of(g, TYPE_FLOAT32, 0)
+                            : as_declared(g, gradient ? gradient : filled_like(g, source, 0),
+                                          CLONE(g->arena, Tensor, (&(Tensor){source->type, *source->shape, NULL})));
+    }
+}
+
+Handles upstream_read(gtape_context *context, gtape_tensor *const *targets, gtape_tensor *const *upstream, int count) {
+    Arena *arena = context->scratch;
+    Handles read = {NEW_ARRAY(arena, gtape_tensor *, count), count, count};
+    for (int i = 0; upstream && i < count; i++) {
+        Handles one = {0};
+        add_operands(context, &one, &upstream[i], upstream[i] != NULL, "an upstream gradient");
+        const Tensor *target = &targets[i]->value;
+        const Tensor *given = upstream[i] ? &upstream[i]->value : target;
+        if (given->type != target->type || !shape_compatible(&given->shape, &target->shape)) {
+            fail(arena, "target %d is %s, and its upstream gradient is %s", i, form_text(arena, target),
+                 form_text(arena, given));
+        }
+        read.items[i] = upstream[i] ? *with_variables_read(context, one).items : NULL;
+    }
+    return read;
+}
+
+static bool leads_to_target(const Scribe *scribe, const Operation *operation) {
+    for (int i = 0; i < operation->routine->output_count; i++) {
+        if (scribe_knows(scribe, operation->y[i]) && type_in(operation->y[i]->value.type, TRAINABLE)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+gtape_tensor **gradient_operate(gtape_context *context, const GradientRequest *request) {
+    GradientRoutine *self = NEW_ROUTINE(context, GradientRoutine, build_gradient, request->sources.count);
+    Scribe scribe = {&self->routine};
+    int64_t *draws = NEW_ARRAY(context->scratch, int64_t, request->operations.count);
+    self->is_traced = context->trace != NULL;
+    routine_note(&self->routine, self->is_traced);
+    self->target_count = request->targets.count;
+    self->targets = scribe_number(&scribe, request->targets.items, request->targets.count);
+    for (int at = request->operations.count - 1; at >= 0; at--) {
+        const Operation *operation = request->operations.items[at];
+        if (leads_to_target(&scribe, operation)) {
+            draws[self->lines.count] = operation->draw;
+            PUSH(self->routine.object.arena, &self->lines, scribe_line(&scribe, operation));
+        }
+    }
+    routine_note(&self->routine, self->lines.count);
+    self->sources = scribe_recall(&scribe, request->sources.items, request->sources.count);
+    self->upstream = scribe_number(&scribe, request->upstream.items, request->upstream.count);
+    self->number_count = scribe.tensors.count;
+    if (!self->is_traced) {
+        PUSH(context->scratch, &scribe.tensors,
+             handle_new(context, &(Tensor){TYPE_INT64, SHAPE(self->lines.count), draws}, NULL));
+    }
+    return operate(engine_intern(&self->routine), scribe.tensors);
+}

@@ -1,0 +1,153 @@
+#include "api/model.h"
+
+#include "api/attributes.h"
+#include "api/engine.h"
+
+/* Gives the values that some variables start with. */
+typedef struct StartRoutine {
+    Routine routine;
+    const Model *model;
+    const Endpoint *variables;
+} StartRoutine;
+
+static void build_start(const Routine *routine, const Use *use) {
+    const StartRoutine *self = (const StartRoutine *)routine;
+    Importer *importer = importer_new(self->model, use->graph, &(ImportOptions){.is_computed = true});
+    for (int i = 0; i < routine->output_count; i++) {
+        use->y[i] = importer_value(importer, self->variables[i]);
+        if (!type_in(use->y[i]->type, PLAIN_DATA)) {
+            fail(use->graph->arena, "the variable '%s' is a %s, which the library has no tensors of",
+                 model_name(self->model, self->variables[i]), type_name(use->y[i]->type));
+        }
+    }
+}
+
+static gtape_tensor **place_of(const gtape_model *model, Endpoint variable) {
+    return &model->variables[endpoint_variable(model->model, variable) - model->model->variables.items];
+}
+
+/* An initializer may read another variable's, so all draw by one number, whenever they are needed. */
+static void start_variables(gtape_model *model, Endpoints variables) {
+    gtape_context *context = model->object.context;
+    StartRoutine *start = NEW_ROUTINE(context, StartRoutine, build_start, variables.count);
+    object_keep(start, model);
+    start->model = model->model;
+    start->variables = CLONE_ARRAY(start->routine.object.arena, Endpoint, variables.items, variables.count);
+    const Tensor *const *values = engine_run(&start->routine, NULL, 0, model->draw);
+    for (int i = 0; i < variables.count; i++) {
+        const Variable *variable = endpoint_variable(model->model, variables.items[i]);
+        *place_of(model, variables.items[i]) = object_keep(
+            model, variable_new(handle_new(context, values[i], NULL), variable->label, variable->is_trainable));
+    }
+}
+
+Handles model_variable_handles(gtape_model *model, Endpoints variables) {
+    Arena *scratch = model->object.context->scratch;
+    Endpoints missing = {0};
+    for (int i = 0; i < variables.count; i++) {
+        if (!*place_of(model, variables.items[i])) {
+            PUSH(scratch, &missing, variables.items[i]);
+        }
+    }
+    if (missing.count > 0) {
+        start_variables(model, missing);
+    }
+    Handles handles = {0};
+    for (int i = 0; i < variables.count; i++) {
+        PUSH(scratch, &handles, *place_of(model, variables.items[i]));
+    }
+    return handles;
+}
+
+static bool is_stored_rule(const Pb__Library *library, const char *function) {
+    for (size_t i = 0; library && i < library->n_registered_gradients; i++) {
+        if (same(library->registered_gradients[i]->gradient_func, function)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_bound_variables(Arena *arena, const Model *model, const Pb__ObjectGraph__FunctionEntry *entry,
+                                Endpoints *variables) {
+    for (size_t i = 0; i < entry->value->n_bound_inputs; i++) {
+        for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
+            if (v->object == entry->value->bound_inputs[i]) {
+                PUSH(arena, variables, (Endpoint){model->top, v->node, 0});
+            }
+        }
+    }
+}
+
+Endpoints variables_of_stored_rules(Arena *arena, const Model *model) {
+    const Pb__ObjectGraph *objects = model->meta ? model->meta->object_graph_def : NULL;
+    Endpoints variables = {0};
+    for (size_t i = 0; objects && i < objects->n_concrete_functions; i++) {
+        const Pb__ObjectGraph__FunctionEntry *entry = objects->concrete_functions[i];
+        if (entry->value && is_stored_rule(model->graph->library, entry->key)) {
+            add_bound_variables(arena, model, entry, &variables);
+        }
+    }
+    return variables;
+}
+
+static gtape_model *empty_model(gtape_context *context, gtape_model **place) {
+    require_pointer(context, place, "the place for the model");
+    return NEW_OBJECT(context, OBJECT_MODEL, gtape_model);
+}
+
+static void hand_out_model(gtape_model **place, gtape_model *self, const Model *model) {
+    self->model = model;
+    self->variables = NEW_ARRAY(self->object.arena, gtape_tensor *, model->variables.count);
+    self->draw = next_draw(self->object.context);
+    self->object.pins_model = true;
+    *place = object_hold(self);
+}
+
+static void load_file(gtape_context *context, const char *path, const char *text, gtape_model **place) {
+    require_pointer(context, path, "the path");
+    gtape_model *self = empty_model(context, place);
+    Arena *arena = self->object.arena;
+    const Attrs options = options_read(arena, text, "signature tags checkpoint");
+    const ModelChoice choice = {option_string(arena, options, "signature"), option_string(arena, options, "checkpoint"),
+                                names_read(arena, option_string(arena, options, "tags"), "tags")};
+    hand_out_model(place, self, model_open(arena, context->stock_catalog, formatted(arena, "%s", path), &choice));
+}
+
+int gtape_load(gtape_context *context, const char *path, const char *options, gtape_model **model) {
+    RETURN_STATUS_OF(context, load_file(context, path, options, model));
+}
+
+static void load_bytes(gtape_context *context, const void *data, int64_t size, gtape_model **place) {
+    require_array(context, data, size, "the model's data");
+    gtape_model *self = empty_model(context, place);
+    Arena *arena = self->object.arena;
+    require_memory(arena, "the model", size);
+    const Bytes bytes = {arena_copy(arena, data, size), size};
+    hand_out_model(place, self, model_from_bytes(arena, context->stock_catalog, bytes, "the model in memory"));
+}
+
+int gtape_load_bytes(gtape_context *context, const void *data, int64_t size, gtape_model **model) {
+    RETURN_STATUS_OF(context, load_bytes(context, data, size, model));
+}
+
+/* Looking a name up takes memory from the model, so each is looked up once. */
+static void find_variable(gtape_context *context, gtape_model *model, const char *name, gtape_tensor **variable) {
+    require_handle(context, model, OBJECT_MODEL, "the model");
+    require_pointer(context, name, "the name");
+    require_pointer(context, variable, "the place for the variable");
+    if (!table_get(&model->variables_by_name, name)) {
+        Arena *arena = model->object.arena;
+        Endpoint tensor = model_find(model->model, name, "name");
+        if (!endpoint_variable(model->model, tensor)) {
+            fail(arena, "'%s' is not a variable; to set it, make it an input in gtape_prepare", name);
+        }
+        const Handles found = model_variable_handles(model, (Endpoints){&tensor, 1, 1});
+        table_put(arena, &model->variables_by_name, formatted(arena, "%s", name), *found.items);
+    }
+    *variable = object_hold(table_get(&model->variables_by_name, name));
+}
+
+int gtape_model_variable(gtape_context *context, gtape_model *model, const char *name, gtape_tensor **variable) {
+    RETURN_STATUS_OF(context, find_variable(context, model, name, variable));
+}

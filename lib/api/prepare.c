@@ -1,0 +1,223 @@
+/* Finds what a part of a model needs, and makes a function of it. */
+#include "api/attributes.h"
+#include "api/function.h"
+#include "api/model.h"
+#include "api/part.h"
+
+/* The model, built once to find out what the function needs. */
+typedef struct Survey {
+    ModelRoutine *routine;
+    Arena *arena; /* the routine's */
+    Graph *graph;
+    Importer *importer;
+    Tape tape;
+    Handles inputs;
+} Survey;
+
+static void start_afresh(Survey *s) {
+    const gtape_context *context = s->routine->routine.object.context;
+    s->graph = graph_new(context->scratch, context->stock_catalog);
+    s->importer = importer_new(s->routine->model, s->graph, &(ImportOptions){.is_computed = true, .is_quiet = true});
+}
+
+static Ports named_ports(const Survey *s, const char *text, const char *what) {
+    const Strings names = names_read(s->arena, text, what);
+    Ports ports = {0};
+    for (int i = 0; i < names.count; i++) {
+        PUSH(s->arena, &ports, (Port){names.items[i], model_find(s->routine->model, names.items[i], what)});
+    }
+    return ports;
+}
+
+static bool is_among(const Endpoints *tensors, Endpoint tensor) {
+    for (int i = 0; i < tensors->count; i++) {
+        if (same_endpoint(tensors->items[i], tensor)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Ports usual_outputs(const Survey *s) {
+    const Model *model = s->routine->model;
+    const Strings signatures = model_signatures(model);
+    if (!model->signature && signatures.count > 0) {
+        fail(s->arena, "%s has no default signature; name the outputs, or load it with one of %s", model->source,
+             joined(s->arena, &signatures, signatures.count));
+    }
+    const Ports all = model_outputs(model);
+    Ports numeric = {0};
+    for (const Port *port = all.items; port < all.items + all.count; port++) {
+        if (!port->info || !port->info->dtype || type_in((DType)port->info->dtype, PLAIN_DATA)) {
+            PUSH(s->arena, &numeric, *port);
+        }
+    }
+    return numeric;
+}
+
+/* Without a signature, the placeholders that the outputs need. */
+static Ports usual_inputs(Survey *s) {
+    const Ports all = model_inputs(s->routine->model, false);
+    if (s->routine->model->signature) {
+        return all;
+    }
+    ports_imported(s->importer, s->graph->arena, &s->routine->outputs);
+    const ImportedTensors reached = importer_tensors(s->importer);
+    Ports needed = {0};
+    for (const Port *port = all.items; port < all.items + all.count; port++) {
+        for (int i = 0; i < reached.count; i++) {
+            if (same_endpoint(reached.items[i].tensor, port->tensor)) {
+                PUSH(s->arena, &needed, *port);
+                break;
+            }
+        }
+    }
+    return needed;
+}
+
+static void require_numbers(const Survey *s, const char *name, DType type) {
+    if (!type_in(type, PLAIN_DATA)) {
+        fail(s->arena, "the type of '%s' is %s, which the library has no tensors of", name, type_name(type));
+    }
+}
+
+static void cut_at_inputs(Survey *s, const Ports *inputs) {
+    ModelRoutine *self = s->routine;
+    for (const Port *port = inputs->items; port < inputs->items + inputs->count; port++) {
+        Value value = endpoint_variable(self->model, port->tensor) ? NULL : importer_try(s->importer, port->tensor);
+        const Tensor form =
+            value ? (Tensor){value->type, *value->shape, NULL} : importer_declared(s->importer, port->tensor);
+        require_numbers(s, port->name, form.type);
+        if (is_among(&self->cuts, port->tensor)) {
+            fail(s->arena, "inputs: '%s' is another name for an earlier input", port->name);
+        }
+        PUSH(s->arena, &self->cuts, port->tensor);
+        PUSH(s->arena, &self->forms, form);
+        PUSH(s->graph->arena, &s->inputs, handle_new(self->routine.object.context, &form, port->name));
+    }
+    start_afresh(s);
+    for (int i = 0; i < self->cuts.count; i++) {
+        importer_cut(s->importer, self->cuts.items[i], self->forms.items[i].type, &self->forms.items[i].shape);
+    }
+}
+
+/* The variables that have been read so far and are no inputs. Fails on a placeholder that is none either. */
+static Endpoints variables_read(const Survey *s) {
+    const ImportedTensors all = importer_tensors(s->importer);
+    Tape tape = {s->graph, s->tape.targets};
+    for (int i = 0; i < all.count; i++) {
+        PUSH(s->graph->arena, &tape.sources, all.items[i].value);
+    }
+    const bool *is_needed = tape_dependences(&tape);
+    Endpoints variables = {0};
+    for (int i = 0; i < all.count; i++) {
+        const Endpoint tensor = all.items[i].tensor;
+        const bool is_variable = endpoint_variable(s->routine->model, tensor);
+        const bool is_open = is_variable || (is_needed[i] && same(all.items[i].value->node->op->name, "Placeholder"));
+        if (!is_open || is_among(&s->routine->cuts, tensor)) {
+            continue;
+        }
+        if (!is_variable) {
+            fail(s->arena, "the outputs need '%s', which is not among the inputs",
+                 model_name(s->routine->model, tensor));
+        }
+        PUSH(s->graph->arena, &variables, tensor);
+    }
+    return variables;
+}
+
+static Ports trainable_variables(const Survey *s) {
+    const Endpoints read = variables_read(s);
+    Ports ports = {0};
+    for (const Endpoint *tensor = read.items; tensor < read.items + read.count; tensor++) {
+        const Variable *variable = endpoint_variable(s->routine->model, *tensor);
+        if (variable->is_trainable && type_in(importer_value(s->importer, *tensor)->type, TRAINABLE)) {
+            PUSH(s->arena, &ports, (Port){variable->label, *tensor});
+        }
+    }
+    if (ports.count == 0) {
+        fail(s->arena, "wrt: the outputs read no trainable variable");
+    }
+    return ports;
+}
+
+static void choose_sources(Survey *s, const char *wrt) {
+    const bool are_named = !wrt || !same(wrt, "@trainable");
+    const Ports *sources = &s->routine->sources;
+    s->routine->sources = are_named ? named_ports(s, wrt, "wrt") : trainable_variables(s);
+    s->tape.sources = ports_imported(s->importer, s->graph->arena, sources);
+    const bool *is_connected = tape_connections(&s->tape);
+    for (int i = 0; are_named && i < sources->count; i++) {
+        const DType type = s->tape.sources.items[i]->type;
+        if (!type_in(type, TRAINABLE)) {
+            fail(s->arena, "wrt: '%s' is %s, and only floats have gradients", sources->items[i].name, type_name(type));
+        }
+        if (!is_connected[i]) {
+            fail(s->arena, "wrt: no gradient leads from the outputs to '%s'", sources->items[i].name);
+        }
+    }
+}
+
+static Handles cut_at_variables(const Survey *s, gtape_model *model) {
+    ModelRoutine *self = s->routine;
+    Endpoints variables = variables_read(s);
+    const Endpoints of_rules = variables_of_stored_rules(s->graph->arena, self->model);
+    for (const Endpoint *tensor = of_rules.items; tensor < of_rules.items + of_rules.count; tensor++) {
+        if (!is_among(&variables, *tensor) && !is_among(&self->cuts, *tensor)) {
+            PUSH(s->graph->arena, &variables, *tensor);
+        }
+    }
+    const Handles handles = model_variable_handles(model, variables);
+    for (int i = 0; i < variables.count; i++) {
+        PUSH(s->arena, &self->cuts, variables.items[i]);
+        PUSH(s->arena, &self->forms, (Tensor){handles.items[i]->value.type, handles.items[i]->value.shape, NULL});
+    }
+    return handles;
+}
+
+static const char **result_names(const Survey *s) {
+    const ModelRoutine *self = s->routine;
+    Strings names = {0};
+    for (int i = 0; i < self->outputs.count; i++) {
+        require_numbers(s, self->outputs.items[i].name, s->tape.targets.items[i]->type);
+        PUSH(s->graph->arena, &names, self->outputs.items[i].name);
+    }
+    for (int i = 0; i < self->sources.count; i++) {
+        PUSH(s->graph->arena, &names, formatted(s->graph->arena, GRADIENT_PREFIX "%s", self->sources.items[i].name));
+    }
+    return names.items;
+}
+
+static void prepare(gtape_context *context, gtape_model *model, const char *inputs, const char *outputs,
+                    const char *wrt, gtape_function **place) {
+    require_handle(context, model, OBJECT_MODEL, "the model");
+    require_pointer(context, place, "the place for the function");
+    ModelRoutine *self = NEW_ROUTINE(context, ModelRoutine, build_model_part, 0);
+    object_keep(self, model);
+    self->model = model->model;
+    Survey s = {self, self->routine.object.arena};
+    self->outputs = outputs ? named_ports(&s, outputs, "outputs") : usual_outputs(&s);
+    if (self->outputs.count == 0) {
+        fail(s.arena, "there is no output to compute; name one");
+    }
+    start_afresh(&s);
+    const Ports fed = inputs ? named_ports(&s, inputs, "inputs") : usual_inputs(&s);
+    cut_at_inputs(&s, &fed);
+    s.tape = (Tape){s.graph, ports_imported(s.importer, context->scratch, &self->outputs)};
+    choose_sources(&s, wrt);
+    self->routine.output_count = self->outputs.count + self->sources.count;
+    const char *const *names = result_names(&s);
+    gtape_function *function = function_handle_new(&self->routine, s.inputs, cut_at_variables(&s, model), names);
+    function->is_model = function->object.pins_model = true;
+    function->producer = self->model->producer;
+    function->gradient_count = self->sources.count;
+    if (importer_has_assigned(s.importer)) {
+        warn(s.arena, "%s assigns to its variables, and that lasts only to the end of each call", self->model->source);
+    }
+    *place = object_hold(function);
+}
+
+int gtape_prepare(gtape_context *context, gtape_model *model, const char *inputs, const char *outputs, const char *wrt,
+                  gtape_function **function) {
+    RETURN_STATUS_OF(context, prepare(context, model, inputs, outputs, wrt, function));
+}

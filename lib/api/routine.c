@@ -1,0 +1,61 @@
+#include "api/routine.h"
+
+#include "ops/statics.h"
+
+void *routine_new(gtape_context *context, size_t size, RoutineBuilder build, int output_count) {
+    Routine *routine = object_new(context, OBJECT_INNER, size);
+    routine->build = build;
+    routine->output_count = output_count;
+    routine->key.arena = routine->object.arena;
+    text_append(&routine->key, &build, sizeof build);
+    routine_note(routine, output_count);
+    return routine;
+}
+
+void routine_note(Routine *routine, int number) {
+    text_append(&routine->key, &number, sizeof number);
+}
+
+void key_add_tensor(Text *key, const Tensor *tensor) {
+    const int head[] = {tensor->type, tensor->shape.rank, tensor->data != NULL};
+    text_append(key, head, sizeof head);
+    text_append(key, tensor->shape.dims, most(tensor->shape.rank, 0) * sizeof(int64_t));
+    text_append(key, tensor->data, tensor->data ? tensor_bytes(tensor) : 0);
+}
+
+Routine *routine_add_part(Routine *routine, Routine *part) {
+    if (part->depth == MAX_CALL_DEPTH) {
+        fail(routine->object.arena, "calls, rules and gradients are nested deeper than the limit of %d",
+             MAX_CALL_DEPTH);
+    }
+    routine->depth = (int)most(routine->depth, part->depth + 1);
+    text_append(&routine->key, &part->object.serial, sizeof part->object.serial);
+    return object_keep(routine, part);
+}
+
+Use routine_build(const Routine *routine, Use use) {
+    Drawing *drawing = routine->object.context->drawing;
+    const DrawSeries outer = drawing->series;
+    use.y = NEW_ARRAY(use.graph->arena, Value, routine->output_count);
+    use.is_absent = NEW_ARRAY(use.graph->arena, bool, routine->output_count);
+    drawing->series = use.series;
+    routine->build(routine, &use);
+    drawing->series = outer;
+    return use;
+}
+
+Value renamed(Graph *g, Value value) {
+    return APPLY(g, "Identity", value);
+}
+
+Value as_declared(Graph *g, Value value, const Tensor *declared) {
+    require_shape(g->arena, value->shape, &declared->shape, "an argument");
+    const Shape merged = shape_merged(value->shape, &declared->shape);
+    return shape_equal(&merged, value->shape)
+               ? renamed(g, value)
+               : APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", &declared->shape)), value);
+}
+
+TapeOptions tape_options_of(const Routine *routine) {
+    return (TapeOptions){.refuses_lost = routine->object.context->refuses_lost};
+}

@@ -1,0 +1,167 @@
+#include "api/tensor.h"
+
+#include <inttypes.h>
+
+gtape_tensor *handle_new(gtape_context *context, const Tensor *value, const char *name) {
+    gtape_tensor *tensor = NEW_OBJECT(context, OBJECT_TENSOR, gtape_tensor);
+    Arena *arena = tensor->object.arena;
+    tensor->value = *value;
+    tensor->owner = tensor;
+    tensor->name = name ? formatted(arena, "%s", name) : "";
+    if (value->data) {
+        require_memory(arena, "a tensor", (int64_t)tensor_bytes(value));
+        tensor->value.data = arena_copy(arena, value->data, tensor_bytes(value));
+    }
+    return tensor;
+}
+
+gtape_tensor *handle_sharing(gtape_tensor *tensor, const char *name) {
+    gtape_tensor *twin = handle_new(tensor->object.context, &(Tensor){0}, name);
+    twin->value = tensor->value;
+    twin->owner = object_keep(twin, tensor->owner);
+    return twin;
+}
+
+gtape_tensor *variable_new(gtape_tensor *initial, const char *name, bool is_trainable) {
+    gtape_tensor *variable = handle_sharing(initial, name);
+    variable->is_variable = true;
+    variable->is_trainable = is_trainable;
+    return variable;
+}
+
+Tensor form_given(gtape_context *context, int type, const int64_t *dims, int rank) {
+    if (!type_in((DType)type, PLAIN_DATA)) {
+        MISUSE(context, "the type %d is none of those in gtape.h", type);
+    }
+    Tensor form = {(DType)type, rank == UNKNOWN ? UNKNOWN_SHAPE : SCALAR_SHAPE, NULL};
+    require_array(context, dims, rank == UNKNOWN ? 0 : rank, "dims");
+    for (int axis = 0; axis < rank; axis++) {
+        shape_append(context->scratch, &form.shape, dims[axis]);
+    }
+    shape_validate(context->scratch, &form.shape);
+    return form;
+}
+
+const char *form_text(Arena *arena, const Tensor *tensor) {
+    return formatted(arena, "%s %s", type_name(tensor->type), shape_text(arena, &tensor->shape));
+}
+
+void require_buffer(gtape_context *context, const Tensor *tensor, const void *data, int64_t size, const char *what) {
+    if (size != (int64_t)tensor_bytes(tensor)) {
+        MISUSE(context, "%s is %s, which takes %zu bytes, and the buffer has %" PRId64, what,
+               form_text(context->scratch, tensor), tensor_bytes(tensor), size);
+    }
+    if (size > 0 && !data) {
+        MISUSE(context, "the buffer for %s is NULL", what);
+    }
+}
+
+void require_sound_elements(gtape_context *context, const Tensor *tensor, const char *what) {
+    const uint8_t *bytes = tensor->data;
+    for (int64_t i = 0, count = tensor->type == TYPE_BOOL ? tensor_count(tensor) : 0; i < count; i++) {
+        if (bytes[i] > 1) {
+            MISUSE(context, "%s holds %d, and a bool is one byte of 0 or 1", what, bytes[i]);
+        }
+    }
+}
+
+Tensor *values_side_by_side(Arena *arena, Handles tensors) {
+    Tensor *values = NEW_ARRAY(arena, Tensor, tensors.count);
+    for (int i = 0; i < tensors.count; i++) {
+        values[i] = tensors.items[i]->value;
+    }
+    return values;
+}
+
+void hand_out(gtape_tensor **destination, gtape_tensor *const *tensors, int count) {
+    for (int i = 0; i < count; i++) {
+        destination[i] = object_hold(tensors[i]);
+    }
+}
+
+static void require_value(gtape_context *context, const gtape_tensor *tensor, const char *what) {
+    require_handle(context, tensor, OBJECT_TENSOR, what);
+    if (!tensor->value.data) {
+        MISUSE(context, "%s is a symbol of a trace or a function, and has no value", what);
+    }
+}
+
+static void make_constant(gtape_context *context, Tensor value, const void *data, int64_t size, gtape_tensor **tensor) {
+    require_pointer(context, tensor, "the place for the tensor");
+    if (!shape_is_known(&value.shape)) {
+        MISUSE(context, "a constant cannot have the shape %s", shape_text(context->scratch, &value.shape));
+    }
+    require_buffer(context, &value, data, size, "the constant");
+    value.data = (void *)(size ? data : "");
+    require_sound_elements(context, &value, "the constant");
+    *tensor = object_hold(handle_new(context, &value, NULL));
+}
+
+int gtape_constant(gtape_context *context, int type, const int64_t *dims, int rank, const void *data, int64_t size,
+                   gtape_tensor **tensor) {
+    RETURN_STATUS_OF(context, make_constant(context, form_given(context, type, dims, rank), data, size, tensor));
+}
+
+static void make_variable(gtape_context *context, const char *name, gtape_tensor *initial, int flags,
+                          gtape_tensor **variable) {
+    require_value(context, initial, "the initial value");
+    require_pointer(context, variable, "the place for the variable");
+    if (flags & ~GTAPE_TRAINABLE) {
+        MISUSE(context, "a variable's flags are 0 or GTAPE_TRAINABLE, and these are %d", flags);
+    }
+    *variable = object_hold(variable_new(initial, name, flags));
+}
+
+int gtape_variable(gtape_context *context, const char *name, gtape_tensor *initial, int flags,
+                   gtape_tensor **variable) {
+    RETURN_STATUS_OF(context, make_variable(context, name, initial, flags, variable));
+}
+
+static void assign(gtape_context *context, gtape_tensor *variable, gtape_tensor *value) {
+    if (context->trace) {
+        MISUSE(context, "a trace cannot assign; make the new value an output, and assign that after the call");
+    }
+    require_handle(context, variable, OBJECT_TENSOR, "the variable");
+    require_value(context, value, "the new value");
+    if (!variable->is_variable) {
+        MISUSE(context, "only a variable can be assigned to");
+    }
+    if (value->value.type != variable->value.type || !shape_equal(&value->value.shape, &variable->value.shape)) {
+        fail(context->scratch, "the variable '%s' is %s, and the new value is %s", variable->name,
+             form_text(context->scratch, &variable->value), form_text(context->scratch, &value->value));
+    }
+    variable->value.data = value->value.data;
+    variable->owner = object_exchange(variable, variable->owner, value->owner);
+}
+
+int gtape_assign(gtape_context *context, gtape_tensor *variable, gtape_tensor *value) {
+    RETURN_STATUS_OF(context, assign(context, variable, value));
+}
+
+static void copy_out(gtape_context *context, const gtape_tensor *tensor, void *data, int64_t size) {
+    require_value(context, tensor, "the tensor");
+    require_buffer(context, &tensor->value, data, size, "the tensor");
+    if (size > 0) {
+        memcpy(data, tensor->value.data, size);
+    }
+}
+
+int gtape_read(gtape_context *context, gtape_tensor *tensor, void *data, int64_t size) {
+    RETURN_STATUS_OF(context, copy_out(context, tensor, data, size));
+}
+
+int gtape_type(const gtape_tensor *tensor) {
+    return tensor ? (int)tensor->value.type : TYPE_NONE;
+}
+
+int gtape_shape(const gtape_tensor *tensor, int64_t *dims, int capacity) {
+    const int rank = tensor ? tensor->value.shape.rank : UNKNOWN;
+    for (int axis = 0; dims && axis < least(rank, capacity); axis++) {
+        dims[axis] = tensor->value.shape.dims[axis];
+    }
+    return rank;
+}
+
+const char *gtape_name(const gtape_tensor *tensor) {
+    return tensor ? tensor->name : "";
+}

@@ -1,0 +1,83 @@
+# libgtape: building it, installing it, and its tests from other languages and under the sanitizers.
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+OBJCOPY ?= objcopy
+BINDING_PACKAGES := default-jdk-headless libjna-java mono-mcs python3
+
+RELEASE := $(shell sed -n 's/^\#define VERSION "\(.*\)"/\1/p' cmd/gtape/main.c)
+SONAME := libgtape.so.0
+API := $(filter $(BUILD)/lib/api/%,$(LIBRARY))
+# The library reads no pictures, JSON or YAML.
+API_LIBS := $(filter-out -lyaml -ljansson -lpng -ljpeg,$(LIBS))
+MAN_PAGES := $(foreach page,$(notdir $(wildcard man/*)),$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(page))
+INSTALLED := $(PREFIX)/bin/gtape $(PREFIX)/include/gtape.h $(MAN_PAGES) \
+             $(addprefix $(LIBDIR)/,$(SONAME) libgtape.so libgtape.a pkgconfig/gtape.pc)
+
+.PHONY: library install uninstall setup-bindings test-bindings test-sanitizers $(BUILD)/gtape.pc
+
+all: library
+
+library: $(BUILD)/libgtape.so $(BUILD)/libgtape.a $(BUILD)/gtape.pc
+
+# One object, with only what lib/api needs, and no global symbol but gtape_*.
+$(BUILD)/libgtape.o: $(LIBRARY)
+	@rm -f $@.a
+	@$(AR) qcs $@.a $(filter-out $(API),$^)
+	$(CC) -r -nostdlib -o $@ $(API) $@.a
+	$(OBJCOPY) --localize-hidden $@
+	@rm $@.a
+
+$(BUILD)/libgtape.a: $(BUILD)/libgtape.o
+	$(AR) rcs $@ $<
+
+$(BUILD)/$(SONAME): $(BUILD)/libgtape.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) -Wl,-z,defs -o $@ $< $(API_LIBS)
+
+$(BUILD)/libgtape.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+# Always written, since PREFIX may have changed.
+$(BUILD)/gtape.pc:
+	@mkdir -p $(@D)
+	@rm -f $@
+	@printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR)' 'includedir=$${prefix}/include' '' 'Name: gtape' \
+	    'Description: A gradient tape for TensorFlow ops and models' 'Version: $(RELEASE)' \
+	    'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -lgtape' 'Libs.private: $(API_LIBS)' > $@
+
+install: $(BUILD)/gtape library
+	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/gtape
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' lib/gtape.h
+	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(BUILD)/$(SONAME) $(BUILD)/libgtape.a
+	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libgtape.so'
+	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/pkgconfig' $(BUILD)/gtape.pc
+	for page in $(MAN_PAGES); do install -D -m 644 man/$${page##*/} '$(DESTDIR)'$$page || exit; done
+
+uninstall:
+	rm -f $(foreach file,$(INSTALLED),'$(DESTDIR)$(file)')
+
+setup-bindings:
+	$(call install_missing,$(BINDING_PACKAGES))
+
+test-bindings: $(BUILD)/gtape $(BUILD)/libgtape.so $(BUILD)/libgtape.a setup-bindings
+	+tests/bindings/run $(MAKE) --no-print-directory -s BUILD=$(BUILD)
+
+# The API's suites, with all but the vector loops built again under each sanitizer. -O0 keeps that build short.
+SANITIZED_SOURCES := $(wildcard lib/*/*.c kernels/cpu/*.c tests/test_api*.c)
+SANITIZED_SUITES := api_tensor_tests api_tape_tests api_function_tests api_model_tests api_rule_tests api_context_tests
+
+define sanitizer_rules
+$(BUILD)/$(1)/%.o: %.c | $(GENERATED)
+	@mkdir -p $$(@D)
+	$$(COMPILE) -O0 -g1 -fsanitize=$(1) -c -o $$@ $$<
+
+$(BUILD)/$(1)/unit-tests: $(SANITIZED_SOURCES:%.c=$(BUILD)/$(1)/%.o) \
+                          $(filter-out $(SANITIZED_SOURCES:%.c=$(BUILD)/%.o),$(TESTS) $(LIBRARY))
+	$$(CC) $$(LDFLAGS) -fsanitize=$(1) -o $$@ $$^ $$(LIBS) $$(shell pkg-config --libs check)
+
+-include $(SANITIZED_SOURCES:%.c=$(BUILD)/$(1)/%.d)
+endef
+$(foreach sanitizer,address thread,$(eval $(call sanitizer_rules,$(sanitizer))))
+
+test-sanitizers: $(BUILD)/address/unit-tests $(BUILD)/thread/unit-tests
+	for tests in $^; do for suite in $(SANITIZED_SUITES); do CK_RUN_SUITE=$$suite $$tests || exit; done; done
