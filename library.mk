@@ -63,7 +63,7 @@ test-bindings: $(BUILD)/gtape $(BUILD)/libgtape.so $(BUILD)/libgtape.a setup-bin
 	+tests/bindings/run $(MAKE) --no-print-directory -s BUILD=$(BUILD)
 
 # The API's suites, with all but the vector loops built again under each sanitizer. -O0 keeps that build short.
-SANITIZED_SOURCES := $(wildcard lib/*/*.c kernels/cpu/*.c tests/test_api*.c)
+SANITIZED_SOURCES := $(wildcard lib/*/*.c kernels/cpu/*.c tests/test_api*.c) tests/support/api.c
 SANITIZED_SUITES := api_tensor_tests api_tape_tests api_function_tests api_model_tests api_rule_tests api_context_tests
 
 define sanitizer_rules

@@ -2,6 +2,7 @@
 #include "ops/catalog.h"
 #include "ops/formula.h"
 #include "ops/list.h"
+#include "tests/support/library_trial.h"
 #include "tests/support/op_case.h"
 #include "tests/support/trial.h"
 
@@ -122,6 +123,12 @@ TEST(derivatives_match_differences_and_survive_emission) {
     }
 }
 
+TEST(the_library_gives_the_same_values_and_gradients) {
+    const Subject subject = subject_for(round, TYPE_FLOAT64);
+    const Recipe *recipe = subject.recipe;
+    check_through_library(&subject, recipe->op, recipe->attrs, &recipe->constants);
+}
+
 TEST(every_op_has_a_case) {
     /* These cannot be one node over numbers, and have tests of their own. */
     const char *const elsewhere = " Const Placeholder NoOp PreventGradient _Loop _Branch TensorListElementShape ";
@@ -143,4 +150,5 @@ void op_tests(TCase *tests) {
     tcase_add_test(tests, every_op_has_a_case);
     tcase_add_loop_test(tests, tuned_plans_match_plain_ones, 0, count);
     tcase_add_loop_test(tests, derivatives_match_differences_and_survive_emission, 0, count);
+    tcase_add_loop_test(tests, the_library_gives_the_same_values_and_gradients, 0, count);
 }

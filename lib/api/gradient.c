@@ -51,7 +51,7 @@ static Value *differentiate_in_place(const GradientRoutine *self, const Use *use
 
 /* Each saved tensor gets an Identity, and the operations are built again on those. For the time of the walk, the
  * Identity of an output reads the rebuilt one, so that its gradient goes there. After it, only what the gradient reads
- * of the rebuilt operations is ever computed. */
+ * of the rebuilt operations is ever computed. A traced gradient is built this way only to find its shapes. */
 static Value *differentiate_again(const GradientRoutine *self, const Use *use) {
     Graph *g = use->graph;
     const bool *is_made = made_by_lines(g->arena, &self->lines, self->number_count);
@@ -61,7 +61,8 @@ static Value *differentiate_again(const GradientRoutine *self, const Use *use) {
     }
     for (int at = self->lines.count - 1; at >= 0; at--) {
         const Line *line = &self->lines.items[at];
-        const Value *y = line_build(line, g, (DrawSeries){use->x[self->number_count], at}, values);
+        const DrawSeries series = self->is_traced ? use->series : (DrawSeries){use->x[self->number_count], at};
+        const Value *y = line_build(line, (Use){g, series}, values);
         for (int i = 0; i < line->routine->output_count; i++) {
             if (line->y[i] != UNNUMBERED) {
                 values[line->y[i]] = renamed(g, use->x[line->y[i]]);
@@ -79,7 +80,7 @@ static Value *differentiate_again(const GradientRoutine *self, const Use *use) {
 static void build_gradient(const Routine *routine, const Use *use) {
     const GradientRoutine *self = (const GradientRoutine *)routine;
     Graph *g = use->graph;
-    const Value *gradients = (self->is_traced ? differentiate_in_place : differentiate_again)(self, use);
+    const Value *gradients = (use->follows_trace ? differentiate_in_place : differentiate_again)(self, use);
     for (int i = 0; i < routine->output_count; i++) {
         Value source = self->sources[i] == UNNUMBERED ? NULL : use->x[self->sources[i]];
         Value gradient = source ? *gradients++ : NULL;

@@ -50,7 +50,7 @@ const char *operands_text(Arena *arena, const Value *x, int x_count, const Value
                      values_text(arena, y, y_count));
 }
 
-/* As in TensorFlow, an IdentityN of the outputs and then the inputs, with the rule as its gradient. */
+/* An IdentityN of the inputs and the outputs, with the rule as its gradient. */
 typedef struct CustomRoutine {
     Routine routine;
     CallersRule rule;
@@ -64,8 +64,9 @@ typedef struct CustomUse {
 static void apply_custom(const Rule *rule, Graph *g, const Backward *op) {
     const CustomUse *bound = rule->data;
     const int outputs = bound->custom->routine.output_count;
-    const Backward inner = {op->node, op->x + outputs, op->y, op->dy, op->dx + outputs, op->varies + outputs};
-    rule_build(&bound->custom->rule, &bound->use, g, &inner, op->node->x_count - outputs, outputs);
+    const int inputs = op->node->x_count - outputs;
+    const Backward inner = {op->node, op->x, op->y + inputs, op->dy + inputs, op->dx, op->varies};
+    rule_build(&bound->custom->rule, &bound->use, g, &inner, inputs, outputs);
 }
 
 static void build_custom(const Routine *routine, const Use *use) {
@@ -73,22 +74,22 @@ static void build_custom(const Routine *routine, const Use *use) {
     Arena *arena = use->graph->arena;
     const int outputs = routine->output_count;
     const int inputs = self->rule.first_capture - outputs;
-    if (!rule_fits(&self->rule, use->x + outputs, inputs, use->x, outputs)) {
+    if (!rule_fits(&self->rule, use->x, inputs, use->x + inputs, outputs)) {
         fail(arena, "the rule must take %s, then an upstream gradient for each output, and give one for each input",
-             operands_text(arena, use->x + outputs, inputs, use->x, outputs));
+             operands_text(arena, use->x, inputs, use->x + inputs, outputs));
     }
-    Node *n = graph_add_named(use->graph, "IdentityN", NO_ATTRS, use->x, outputs + inputs);
+    Node *n = graph_add_named(use->graph, "IdentityN", NO_ATTRS, use->x, inputs + outputs);
     n->rule =
         CLONE(arena, Rule, (&(Rule){RULE_NAME, apply_custom, CLONE(arena, CustomUse, (&(CustomUse){self, *use}))}));
-    memcpy(use->y, n->y, outputs * sizeof(Value));
+    memcpy(use->y, n->y + inputs, outputs * sizeof(Value));
 }
 
 static void attach(gtape_context *context, const gtape_function *rule, gtape_tensor *const *inputs, int input_count,
                    gtape_tensor *const *outputs, int output_count, gtape_tensor **results) {
     Handles x = {0};
     require_handle(context, rule, OBJECT_FUNCTION, "the rule");
-    add_operands(context, &x, outputs, output_count, "an output");
     add_operands(context, &x, inputs, input_count, "an input");
+    add_operands(context, &x, outputs, output_count, "an output");
     require_array(context, results, output_count, "results");
     CustomRoutine *self = NEW_ROUTINE(context, CustomRoutine, build_custom, output_count);
     self->rule = rule_adopt(&self->routine, rule, &x);

@@ -45,10 +45,11 @@ bool *made_by_lines(Arena *arena, const Lines *lines, int number_count) {
     return is_made;
 }
 
-Value *line_build(const Line *line, Graph *g, DrawSeries series, const Value *values) {
-    Value *x = NEW_ARRAY(g->arena, Value, line->input_count);
+Value *line_build(const Line *line, Use use, const Value *values) {
+    Value *x = NEW_ARRAY(use.graph->arena, Value, line->input_count);
     for (int i = 0; i < line->input_count; i++) {
         x[i] = values[line->x[i]];
     }
-    return routine_build(line->routine, (Use){g, series, x}).y;
+    use.x = x;
+    return routine_build(line->routine, use).y;
 }

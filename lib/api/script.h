@@ -36,7 +36,7 @@ Line scribe_line(Scribe *scribe, const Operation *operation);
 /* For each number, whether one of the lines makes it. */
 bool *made_by_lines(Arena *arena, const Lines *lines, int number_count);
 
-/* Builds a line on `values`, which is indexed by number, and returns its outputs. */
-Value *line_build(const Line *line, Graph *g, DrawSeries series, const Value *values);
+/* Builds a line on `values`, which is indexed by number and gives `use` its inputs. Returns the outputs. */
+Value *line_build(const Line *line, Use use, const Value *values);
 
 #endif

@@ -30,7 +30,7 @@ static void build_trace(const Routine *routine, const Use *use) {
     }
     for (int at = self->lines.count - 1; at >= 0; at--) {
         const Line *line = &self->lines.items[at];
-        const Value *y = line_build(line, g, series_within(use->series, at), values);
+        const Value *y = line_build(line, (Use){g, series_within(use->series, at), .follows_trace = true}, values);
         for (int i = 0; i < line->routine->output_count; i++) {
             if (line->y[i] != UNNUMBERED) {
                 values[line->y[i]] = y[i];

@@ -1,0 +1,157 @@
+/* Models; testdata/README.md says what each computes. */
+#include "io/file.h"
+#include "tests/support/api.h"
+
+static gtape_tensor *singles(const char *text) {
+    return typed(TYPE_FLOAT32, text);
+}
+
+TEST(a_saved_model_runs_with_its_variables_as_they_are_set) {
+    gtape_model *model = loaded("affine", NULL);
+    gtape_function *f = prepared(model, NULL, NULL, NULL);
+    const float x[] = {5, 7};
+    float y = 0;
+    for (int bias = 1; bias <= 3; bias++) {
+        MUST(
+            gtape_run(api, f, (const void *[]){x}, (int64_t[]){sizeof x}, 1, (void *[]){&y}, (int64_t[]){sizeof y}, 1));
+        ck_assert_float_eq(y, 310 + 10 * bias);
+        gtape_tensor *variable = variable_of(model, "dense/bias");
+        MUST(gtape_assign(api, variable, OP("AddV2", variable, singles("1"))));
+    }
+    ck_assert_str_eq(gtape_name(listed(f, GTAPE_INPUTS, 0)), "x");
+    ck_assert_str_eq(gtape_name(listed(f, GTAPE_OUTPUTS, 0)), "y");
+}
+
+TEST(a_prepared_gradient_follows_the_outputs) {
+    gtape_model *model = loaded("affine", NULL);
+    gtape_tensor **y = CALL(prepared(model, "x", "y", "x,scale,unscaled"), singles("[5,7]"));
+    expect(y[0], "320");
+    expect(y[1], "[20,30]");
+    expect(y[2], "32");
+    expect(y[3], "10");
+    gtape_function *f = prepared(model, NULL, NULL, "@trainable");
+    ck_assert_str_eq(gtape_name(listed(f, GTAPE_OUTPUTS, 1)), "gradients/dense/kernel");
+    ck_assert_str_eq(gtape_name(listed(f, GTAPE_OUTPUTS, 2)), "gradients/dense/bias");
+    ck_assert_ptr_null(listed(f, GTAPE_OUTPUTS, 3));
+    expect(CALL(f, singles("[5,7]"))[1], "[50,70]");
+}
+
+TEST(any_tensor_can_be_an_input) {
+    gtape_model *model = loaded("affine", NULL);
+    expect(*CALL(prepared(model, "unscaled", "y", NULL), singles("4")), "40");
+    expect(*CALL(prepared(model, "scale,x", "y", NULL), singles("2"), singles("[5,7]")), "64");
+}
+
+TEST(a_model_outlives_its_bytes_and_its_handle) {
+    const Bytes file = file_read(test_arena, "testdata/calls.pb");
+    void *bytes = arena_copy(test_arena, file.data, file.size);
+    gtape_model *model = NULL;
+    refused(gtape_load_bytes(api, bytes, (int64_t)file.size / 2, &model), GTAPE_FAILED, "the model in memory");
+    MUST(gtape_load_bytes(api, bytes, (int64_t)file.size, &model));
+    memset(bytes, 0, file.size);
+    gtape_function *f = prepared(model, NULL, NULL, "x");
+    gtape_release(model);
+    expect(CALL(f, number(2))[1], "32");
+}
+
+TEST(options_choose_the_signature_and_the_checkpoint) {
+    gtape_model *later = loaded("checkpoint/model.meta", "checkpoint='testdata/checkpoint/later'");
+    expect(variable_of(later, "w"), "5");
+    expect(*CALL(prepared(later, NULL, "y", NULL), singles("2")), "50");
+    expect(CALL(prepared(loaded("affine", "signature='steep' tags='serve'"), NULL, NULL, "x"), singles("3"))[1], "100");
+}
+
+TEST(a_tape_watches_the_trainable_variables_of_a_call) {
+    gtape_model *model = loaded("affine", NULL);
+    gtape_function *f = prepared(model, NULL, NULL, NULL);
+    gtape_tape *tape = watching(NULL, GTAPE_WATCH_VARIABLES | GTAPE_PERSISTENT);
+    gtape_tensor *loss = OP("Square", *CALL(f, singles("[1,0]")));
+    expect(slope(tape, loss, variable_of(model, "dense/kernel")), "[600,0]");
+    ck_assert_ptr_null(slope(tape, loss, variable_of(model, "scale")));
+}
+
+TEST(tapes_pass_twice_through_loops) {
+    gtape_function *power = prepared(loaded(round % 2 ? "power_v1.pb" : "power_v2.pb", NULL), "x,n", NULL, NULL);
+    if (round >= 2) {
+        MUST(gtape_trace_begin(api));
+    }
+    gtape_tensor *x = number(2);
+    gtape_tape *outer = watching(x, 0);
+    gtape_tape *inner = watching(x, 0);
+    gtape_tensor *first =
+        slope(inner, *CALL(power, *CALL(power, x, typed(TYPE_INT32, "3")), typed(TYPE_INT32, "2")), x);
+    gtape_tensor *results[] = {first, slope(outer, first, x)};
+    gtape_tensor **y = round >= 2 ? called(traced(NULL, results, 2), NULL, 0) : results;
+    expect(y[0], "192");
+    expect(y[1], "480");
+}
+
+TEST(the_backward_graph_has_the_names_that_the_command_gives) {
+    gtape_model *backward = written_and_loaded(prepared(loaded("power_v2.pb", NULL), NULL, NULL, "x"), "pb");
+    gtape_tensor *n = typed(TYPE_INT32, "5");
+    gtape_function *usual = prepared(backward, "x,n", NULL, NULL);
+    ck_assert_str_eq(gtape_name(listed(usual, GTAPE_OUTPUTS, 0)), "gradients/x");
+    expect(*CALL(usual, number(2), n), "80");
+    gtape_tensor **y = CALL(prepared(backward, "x,n,grad_ys/y", "y,gradients/x", NULL), number(2), n, number(0.5));
+    expect(y[0], "32");
+    expect(y[1], "40");
+}
+
+TEST(a_models_own_assignments_last_for_one_call) {
+    gtape_model *model = loaded("flows/counted_rule", NULL);
+    gtape_function *f = prepared(model, NULL, NULL, "x");
+    ck_assert_ptr_nonnull(strstr(gtape_warnings(api), "assigns to its variables"));
+    expect(CALL(f, number(1))[1], "2");
+    expect(CALL(f, number(1))[1], "2");
+    MUST(gtape_assign(api, listed(f, GTAPE_VARIABLES, 0), number(6)));
+    expect(CALL(f, number(1))[1], "7");
+}
+
+TEST(a_lost_rule_is_an_error_unless_allowed) {
+    gtape_model *model = loaded("lost_rule.pb", NULL);
+    gtape_function *f = NULL;
+    refused(gtape_prepare(api, model, NULL, NULL, "x", &f), GTAPE_FAILED, "was lost");
+    MUST(gtape_configure(api, "lost_gradients='warn'"));
+    expect(CALL(prepared(model, NULL, NULL, "x"), number(3))[1], "6");
+    ck_assert_ptr_nonnull(strstr(gtape_warnings(api), "was lost"));
+}
+
+TEST(what_a_model_lacks_is_refused_by_name) {
+    static const char *const cases[][4] = {
+        {"x,n", "why", NULL, "no tensor 'why'"},
+        {"x", "y", NULL, "the outputs need 'n'"},
+        {"x,x", "y", NULL, "given twice"},
+        {"x,x:0", "y", NULL, "another name"},
+        {"x,", "y", NULL, "is empty"},
+        {NULL, "", NULL, "no output"},
+        {NULL, "y", "n", "only floats"},
+        {NULL, "y", "@trainable", "no trainable variable"},
+        {"x,n", "x", "y", "no gradient leads from"},
+    };
+    gtape_model *model = loaded("power_v2.pb", NULL);
+    gtape_function *f = NULL;
+    gtape_tensor *x = NULL;
+    for (int i = 0; i < LENGTH(cases); i++) {
+        refused(gtape_prepare(api, model, cases[i][0], cases[i][1], cases[i][2], &f), GTAPE_FAILED, cases[i][3]);
+    }
+    refused(gtape_prepare(api, loaded("flows/spare_results.pb", NULL), NULL, "total", NULL, &f), GTAPE_FAILED,
+            "does not have the op");
+    refused(gtape_model_variable(api, model, "x", &x), GTAPE_FAILED, "not a variable");
+    refused(gtape_load(api, "testdata/missing.pb", NULL, &model), GTAPE_FAILED, "cannot read");
+    refused(gtape_load(api, "testdata/affine", "signatur='a'", &model), GTAPE_FAILED, "is none of");
+}
+
+void api_model_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, api_open, api_close);
+    tcase_add_test(tests, a_saved_model_runs_with_its_variables_as_they_are_set);
+    tcase_add_test(tests, a_prepared_gradient_follows_the_outputs);
+    tcase_add_test(tests, any_tensor_can_be_an_input);
+    tcase_add_test(tests, a_model_outlives_its_bytes_and_its_handle);
+    tcase_add_test(tests, options_choose_the_signature_and_the_checkpoint);
+    tcase_add_test(tests, a_tape_watches_the_trainable_variables_of_a_call);
+    tcase_add_loop_test(tests, tapes_pass_twice_through_loops, 0, 4);
+    tcase_add_test(tests, the_backward_graph_has_the_names_that_the_command_gives);
+    tcase_add_test(tests, a_models_own_assignments_last_for_one_call);
+    tcase_add_test(tests, a_lost_rule_is_an_error_unless_allowed);
+    tcase_add_test(tests, what_a_model_lacks_is_refused_by_name);
+}

@@ -1,0 +1,264 @@
+/* Tapes. A test with two rounds computes at once in the first, and traces in the second. */
+#include "tests/support/api.h"
+
+static gtape_tensor *cube(gtape_tensor *x) {
+    return OP("Mul", OP("Mul", x, x), x);
+}
+
+static void begin_round(int round) {
+    if (round > 0) {
+        MUST(gtape_trace_begin(api));
+    }
+}
+
+/* An entry of `expected` is NULL for a gradient that must be. */
+static void end_round(int round, gtape_tensor *const *results, int count, const char *const *expected) {
+    gtape_tensor *const *values = round > 0 ? called(traced(NULL, results, count), NULL, 0) : results;
+    for (int i = 0; i < count; i++) {
+        if (expected[i]) {
+            expect(values[i], expected[i]);
+        } else {
+            ck_assert_msg(!results[i] && !values[i], "result %d is not NULL", i);
+        }
+    }
+}
+
+#define TEXTS(...) ((const char *[]){__VA_ARGS__})
+
+TEST(only_what_is_watched_has_a_gradient) {
+    begin_round(round);
+    gtape_tensor *x = doubles("[1,2]");
+    gtape_tensor *unwatched = doubles("[3,4]");
+    gtape_tensor *unread = number(5);
+    gtape_tape *tape = watching(x, 0);
+    MUST(gtape_tape_watch(api, tape, unread));
+    gtape_tensor *product = OP("Mul", x, unwatched);
+    gtape_tensor *y = OP("Square", product);
+    gtape_tensor *g[5];
+    MUST(gtape_tape_gradient(api, tape, &y, 1, TENSORS(x, unwatched, unread, product, y), NULL, g));
+    end_round(round, TENSORS(owned(g[0]), g[1], g[2], owned(g[3]), owned(g[4])),
+              TEXTS("[18,64]", NULL, NULL, "[6,16]", "[1,1]"));
+}
+
+TEST(upstream_gradients_weigh_the_targets) {
+    begin_round(round);
+    gtape_tensor *x = doubles("[1,2]");
+    gtape_tape *tape = watching(x, 0);
+    gtape_tensor *y = cube(x);
+    gtape_tensor *upstream[] = {doubles("[10,100]"), NULL, trainable(doubles("[1000,0]"))};
+    gtape_tensor *g = NULL;
+    refused(gtape_tape_gradient(api, tape, &y, 1, &x, 1, (gtape_tensor *[]){number(1)}, &g), GTAPE_FAILED,
+            "its upstream gradient is float64 []");
+    MUST(gtape_tape_gradient(api, tape, TENSORS(y, y, x), &x, 1, upstream, &g));
+    end_round(round, TENSORS(owned(g)), TEXTS("[1033,1212]"));
+}
+
+TEST(trainable_variables_are_watched_as_they_are_read) {
+    gtape_tensor *older = trainable(number(2));
+    gtape_tensor *newer = trainable(number(3));
+    gtape_tensor *frozen = NULL;
+    MUST(gtape_variable(api, NULL, number(5), 0, &frozen));
+    owned(frozen);
+    trainable(number(7));
+    begin_round(round);
+    gtape_tape *automatic = watching(NULL, GTAPE_WATCH_VARIABLES | GTAPE_PERSISTENT);
+    gtape_tape *manual = watching(frozen, GTAPE_PERSISTENT);
+    gtape_tensor *y = OP("Mul", OP("Mul", newer, frozen), older);
+    gtape_tensor *const expected[2][3] = {{older, newer, NULL}, {frozen, NULL, NULL}};
+    for (int i = 0; i < 6; i++) {
+        gtape_tensor *variable = y;
+        MUST(gtape_tape_variable(api, i < 3 ? automatic : manual, i % 3, &variable));
+        ck_assert_ptr_eq(owned(variable), expected[i / 3][i % 3]);
+    }
+    end_round(round,
+              TENSORS(slope(automatic, y, older), slope(automatic, y, frozen), slope(manual, y, older),
+                      slope(manual, y, frozen)),
+              TEXTS("15", NULL, NULL, "6"));
+}
+
+TEST(each_read_of_a_variable_keeps_its_value) {
+    gtape_tensor *w = trainable(number(2));
+    gtape_tape *outer = watching(w, 0);
+    gtape_tape *tape = watching(w, 0);
+    gtape_tensor *first = cube(w);
+    MUST(gtape_assign(api, w, first));
+    gtape_tensor *y = OP("AddV2", first, OP("Square", w));
+    MUST(gtape_assign(api, w, number(100)));
+    gtape_tensor *g = slope(tape, y, w);
+    expect(g, "28");
+    expect(slope(outer, g, w), "14");
+}
+
+TEST(a_stopped_tape_records_nothing) {
+    begin_round(round);
+    gtape_tensor *x = number(3);
+    gtape_tape *tape = watching(x, 0);
+    refused(gtape_tape_start(api, tape), GTAPE_MISUSE, "already recording");
+    MUST(gtape_tape_stop(api, tape));
+    refused(gtape_tape_stop(api, tape), GTAPE_MISUSE, "not recording");
+    gtape_tensor *unseen = cube(x);
+    MUST(gtape_tape_start(api, tape));
+    end_round(round, TENSORS(slope(tape, OP("Mul", unseen, x), x)), TEXTS("27"));
+}
+
+TEST(a_reset_forgets_what_was_watched_and_recorded) {
+    gtape_tensor *w = trainable(number(3));
+    gtape_tape *tape = watching(w, GTAPE_PERSISTENT);
+    gtape_tensor *before = cube(w);
+    MUST(gtape_tape_reset(api, tape));
+    gtape_tensor *variable = w;
+    MUST(gtape_tape_variable(api, tape, 0, &variable));
+    ck_assert_ptr_null(variable);
+    ck_assert_ptr_null(slope(tape, cube(w), w));
+    MUST(gtape_tape_watch(api, tape, w));
+    expect(slope(tape, OP("Mul", before, w), w), "27");
+}
+
+TEST(a_tape_serves_once_unless_it_is_persistent) {
+    gtape_tensor *w = trainable(number(3));
+    gtape_tape *once = watching(w, 0);
+    gtape_tape *persistent = watching(w, GTAPE_PERSISTENT);
+    gtape_tensor *y = cube(w);
+    gtape_tensor *g = NULL;
+    expect(slope(once, y, w), "27");
+    refused(gtape_tape_gradient(api, once, &y, 1, &w, 1, NULL, &g), GTAPE_MISUSE, "GTAPE_PERSISTENT");
+    refused(gtape_tape_stop(api, once), GTAPE_MISUSE, "not recording");
+    MUST(gtape_tape_variable(api, once, 0, &g));
+    ck_assert_ptr_eq(owned(g), w);
+    expect(slope(persistent, y, w), "27");
+    expect(slope(persistent, y, w), "27");
+    MUST(gtape_tape_start(api, once));
+    MUST(gtape_tape_watch(api, once, w));
+    expect(slope(once, OP("Mul", y, w), w), "27");
+}
+
+TEST(nested_tapes_give_every_order) {
+    begin_round(round);
+    gtape_tensor *x = number(2);
+    gtape_tape *tapes[4];
+    gtape_tensor *orders[5];
+    for (int i = 0; i < 4; i++) {
+        tapes[i] = watching(x, 0);
+    }
+    orders[0] = cube(x);
+    for (int i = 0; i < 4; i++) {
+        orders[i + 1] = slope(tapes[3 - i], orders[i], x);
+    }
+    end_round(round, orders, 5, TEXTS("8", "12", "12", "6", NULL));
+}
+
+TEST(a_persistent_tape_records_its_own_gradients) {
+    begin_round(round);
+    gtape_tensor *x = number(0);
+    gtape_tape *tape = watching(x, GTAPE_PERSISTENT);
+    gtape_tensor *first = slope(tape, OP("Tanh", x), x);
+    gtape_tensor *second = slope(tape, first, x);
+    end_round(round, TENSORS(first, second, slope(tape, second, x)), TEXTS("1", "0", "-2"));
+}
+
+/* The inner tape takes h = x² for a constant, so its gradient of h x is h. The outer one knows better. */
+TEST(an_outer_tape_sees_what_the_inner_one_missed) {
+    begin_round(round);
+    gtape_tensor *x = number(3);
+    gtape_tape *outer = watching(x, GTAPE_PERSISTENT);
+    gtape_tensor *h = OP("Square", x);
+    gtape_tape *inner = watching(x, 0);
+    gtape_tensor *g = slope(inner, OP("Mul", h, x), x);
+    end_round(round, TENSORS(g, slope(outer, g, x), slope(outer, g, h)), TEXTS("9", "6", "1"));
+}
+
+TEST(a_gradient_can_be_differentiated_by_its_upstream_gradient) {
+    begin_round(round);
+    gtape_tensor *x = number(2);
+    gtape_tensor *upstream = number(0);
+    gtape_tape *inner = watching(x, 0);
+    gtape_tensor *y = cube(x);
+    gtape_tape *outer = watching(upstream, 0);
+    gtape_tensor *g = NULL;
+    MUST(gtape_tape_gradient(api, inner, &y, 1, &x, 1, &upstream, &g));
+    end_round(round, TENSORS(slope(outer, owned(g), upstream)), TEXTS("12"));
+}
+
+TEST(stop_gradient_cuts_a_path) {
+    begin_round(round);
+    gtape_tensor *x = number(3);
+    gtape_tape *tape = watching(x, GTAPE_PERSISTENT);
+    gtape_tensor *held = OP("StopGradient", cube(x));
+    end_round(round, TENSORS(slope(tape, OP("Mul", held, x), x), slope(tape, held, x)), TEXTS("27", NULL));
+}
+
+TEST(only_trainable_types_are_recorded) {
+    begin_round(round);
+    gtape_tensor *x = number(3);
+    gtape_tensor *n = typed(TYPE_INT32, "2");
+    gtape_tape *tape = watching(x, GTAPE_PERSISTENT);
+    MUST(gtape_tape_watch(api, tape, n));
+    ck_assert_ptr_nonnull(strstr(gtape_warnings(api), "a watched tensor is int32"));
+    ck_assert_str_eq(gtape_warnings(api), "");
+    gtape_tensor *whole = OP_WITH("Cast", "DstT=int32", x);
+    gtape_tensor *y = OP("Mul", x, OP_WITH("Cast", "DstT=float64", OP("Mul", whole, n)));
+    end_round(round, TENSORS(slope(tape, y, x), slope(tape, y, n), slope(tape, whole, x)), TEXTS("6", NULL, NULL));
+}
+
+TEST(complex_gradients_are_conjugated_as_in_tensorflow) {
+    begin_round(round);
+    gtape_tensor *z = typed(TYPE_COMPLEX128, "{\"re\":1,\"im\":2}");
+    gtape_tape *tape = watching(z, 0);
+    gtape_tensor *g = slope(tape, OP("Mul", z, z), z);
+    end_round(round, TENSORS(OP_WITH("Real", "Tout=float64", g), OP_WITH("Imag", "Tout=float64", g)), TEXTS("2", "-4"));
+}
+
+TEST(a_gradient_that_fails_leaves_the_tape_whole) {
+    gtape_tensor *x = number(3);
+    gtape_tape *tape = watching(x, 0);
+    gtape_tensor *y = cube(x);
+    gtape_tensor *g = NULL;
+    refused(gtape_tape_gradient(api, tape, TENSORS(OP("PreventGradient", y)), &x, 1, NULL, &g), GTAPE_FAILED,
+            "forbids a gradient");
+    expect(slope(tape, y, x), "27");
+}
+
+TEST(a_tape_may_be_released_while_it_records) {
+    gtape_tensor *x = number(3);
+    gtape_tape *tape = watching(x, 0);
+    const int mark = owned_count();
+    watching(x, 0);
+    cube(x);
+    release_since(mark);
+    expect(slope(tape, cube(x), x), "27");
+}
+
+TEST(a_tape_serves_only_where_it_was_started) {
+    gtape_tensor *x = number(3);
+    gtape_tensor *g = NULL;
+    gtape_tape *outside = watching(x, 0);
+    MUST(gtape_trace_begin(api));
+    gtape_tape *inside = watching(x, 0);
+    gtape_tensor *y = cube(x);
+    refused(gtape_tape_gradient(api, outside, &y, 1, &x, 1, NULL, &g), GTAPE_MISUSE, "outside this trace");
+    gtape_function *f = traced(NULL, &y, 1);
+    refused(gtape_tape_gradient(api, inside, &x, 1, &x, 1, NULL, &g), GTAPE_MISUSE, "started in a trace");
+    refused(gtape_tape_start(api, inside), GTAPE_MISUSE, "started in a trace");
+    expect(slope(outside, *called(f, NULL, 0), x), "27");
+}
+
+void api_tape_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, api_open, api_close);
+    tcase_add_loop_test(tests, only_what_is_watched_has_a_gradient, 0, 2);
+    tcase_add_loop_test(tests, upstream_gradients_weigh_the_targets, 0, 2);
+    tcase_add_loop_test(tests, trainable_variables_are_watched_as_they_are_read, 0, 2);
+    tcase_add_test(tests, each_read_of_a_variable_keeps_its_value);
+    tcase_add_loop_test(tests, a_stopped_tape_records_nothing, 0, 2);
+    tcase_add_test(tests, a_reset_forgets_what_was_watched_and_recorded);
+    tcase_add_test(tests, a_tape_serves_once_unless_it_is_persistent);
+    tcase_add_loop_test(tests, nested_tapes_give_every_order, 0, 2);
+    tcase_add_loop_test(tests, a_persistent_tape_records_its_own_gradients, 0, 2);
+    tcase_add_loop_test(tests, an_outer_tape_sees_what_the_inner_one_missed, 0, 2);
+    tcase_add_loop_test(tests, a_gradient_can_be_differentiated_by_its_upstream_gradient, 0, 2);
+    tcase_add_loop_test(tests, stop_gradient_cuts_a_path, 0, 2);
+    tcase_add_loop_test(tests, only_trainable_types_are_recorded, 0, 2);
+    tcase_add_loop_test(tests, complex_gradients_are_conjugated_as_in_tensorflow, 0, 2);
+    tcase_add_test(tests, a_gradient_that_fails_leaves_the_tape_whole);
+    tcase_add_test(tests, a_tape_may_be_released_while_it_records);
+    tcase_add_test(tests, a_tape_serves_only_where_it_was_started);
+}
