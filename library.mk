@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 OBJCOPY ?= objcopy
-BINDING_PACKAGES := default-jdk-headless libjna-java mono-mcs python3
+BINDING_PACKAGES := default-jdk-headless libjna-java mono-mcs python3 locales
 
 RELEASE := $(shell sed -n 's/^\#define VERSION "\(.*\)"/\1/p' cmd/gtape/main.c)
 SONAME := libgtape.so.0

@@ -11,6 +11,7 @@ typedef struct OpRoutine {
     const Op *op;
     const char *attributes;
     int input_count;
+    const Tensor **literals; /* for each input: NULL, or the sizes or axes that it always holds */
 } OpRoutine;
 
 static void build_op(const Routine *routine, const Use *use) {
@@ -18,10 +19,12 @@ static void build_op(const Routine *routine, const Use *use) {
     Graph *g = use->graph;
     const Op *op = catalog_find(g->catalog, self->op->name);
     const Origin *outer = blame(g->arena, CLONE(g->arena, Origin, (&(Origin){op->name, op->name, PASS_FORWARD})));
-    const Node draft = {.op = op,
-                        .attrs = op_attrs_read(g->arena, op, self->attributes),
-                        .x = (Value *)use->x,
-                        .x_count = self->input_count};
+    Value *x = NEW_ARRAY(g->arena, Value, self->input_count);
+    for (int i = 0; i < self->input_count; i++) {
+        x[i] = self->literals[i] ? graph_constant(g, self->literals[i]) : use->x[i];
+    }
+    const Node draft = {
+        .op = op, .attrs = op_attrs_read(g->arena, op, self->attributes), .x = x, .x_count = self->input_count};
     signature_check_inputs(g->arena, &draft);
     Node *n = graph_add(g, op, signature_own_attrs(g->arena, &draft), draft.x, draft.x_count);
     n->name = op->name;
@@ -66,17 +69,31 @@ const Op *op_named(gtape_context *context, const char *name) {
     return op;
 }
 
-static Routine *op_routine(gtape_context *context, const Op *op, const char *attributes, int inputs, int outputs) {
+/* What a plan would be made for anyway is known from the start, as it is in a model. Some ops need that. */
+static void add_literals(OpRoutine *self, Handles x) {
+    Arena *arena = self->routine.object.arena;
+    self->literals = NEW_ARRAY(arena, const Tensor *, x.count);
+    for (int i = 0; i < x.count; i++) {
+        if (is_literal_operand(x.items[i]) && signature_needs_value(&(Node){.op = self->op, .x_count = x.count}, i)) {
+            self->literals[i] = tensor_copy(arena, &x.items[i]->value);
+            routine_note(&self->routine, i);
+            key_add_tensor(&self->routine.key, self->literals[i]);
+        }
+    }
+}
+
+static Routine *op_routine(gtape_context *context, const Op *op, const char *attributes, Handles x, int outputs) {
     if (op->flags & OP_IS_INPUT || same(op->name, "Const")) {
         fail(context->scratch, "in the place of %s, the library has gtape_constant and gtape_placeholder", op->name);
     }
     OpRoutine *self = NEW_ROUTINE(context, OpRoutine, build_op, outputs);
     self->op = op;
     self->attributes = substring(self->routine.object.arena, attributes, strlen(attributes));
-    self->input_count = inputs;
-    routine_note(&self->routine, inputs);
+    self->input_count = x.count;
+    routine_note(&self->routine, x.count);
     text_append(&self->routine.key, &op, sizeof(const Op *));
-    text_append(&self->routine.key, attributes, strlen(attributes));
+    text_append(&self->routine.key, attributes, strlen(attributes) + 1);
+    add_literals(self, x);
     return engine_intern(&self->routine);
 }
 
@@ -85,7 +102,7 @@ static void apply(gtape_context *context, const Op *op, const char *attributes, 
     Handles x = {0};
     add_operands(context, &x, inputs, input_count, "an input");
     require_array(context, outputs, output_count, "outputs");
-    Routine *plain = op_routine(context, op, attributes ? attributes : "", input_count, output_count);
+    Routine *plain = op_routine(context, op, attributes ? attributes : "", x, output_count);
     Routine *routine = with_registered_rules(plain, op, &x);
     hand_out(outputs, operate(routine, with_variables_read(context, x)), output_count);
 }

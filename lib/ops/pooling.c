@@ -205,11 +205,11 @@ const Op pooling_ops[] = {
     {"MaxPool3DGrad", "TInput TInput T", "output:T", VOLUMETRIC " T=float32 TInput=float32", POOLING(5, MAX_SPREAD)},
     {"MaxPool3DGradGrad", "T T T", "output", VOLUMETRIC, POOLING(5, MAX_PICK)},
 
-    {"MaxPoolV2", "T int32 int32", "output", UNSIZED " T=float32", ORDERED, .expand = expand_window_inputs,
+    {"MaxPoolV2", "T int32! int32!", "output", UNSIZED " T=float32", ORDERED, .expand = expand_window_inputs,
      .variant = MAX},
-    {"MaxPoolGradV2", "T T T int32 int32", "output", UNSIZED " T=float32", FLOATS, .expand = expand_window_inputs,
+    {"MaxPoolGradV2", "T T T int32! int32!", "output", UNSIZED " T=float32", FLOATS, .expand = expand_window_inputs,
      .variant = MAX_SPREAD},
-    {"MaxPoolGradGradV2", "T T T int32 int32", "output", UNSIZED, FLOATS, .expand = expand_window_inputs,
+    {"MaxPoolGradGradV2", "T T T int32! int32!", "output", UNSIZED, FLOATS, .expand = expand_window_inputs,
      .variant = MAX_PICK},
     {0},
 };

@@ -42,10 +42,10 @@ static void compare(const Subject *subject, const Graph *g, Values inputs, Value
 
 /* The library has no lists and no internal ops, and its stateful draws are its own. */
 static bool is_offered(const Graph *g, const char *op) {
-    bool offered = catalog_find(g->catalog, op) && !(catalog_find(g->catalog, op)->flags & OP_IS_INPUT);
+    const Op *found = catalog_find(g->catalog, op);
+    bool offered = found && !(found->flags & OP_IS_INPUT) && !strstr(op, "TensorList");
     for (int id = 0; id < g->nodes.count; id++) {
-        offered &= !(g->nodes.items[id]->op->flags & OP_IS_RANDOM) && !starts_with(op, "TensorList") &&
-                   !same(op, "EmptyTensorList");
+        offered &= !(g->nodes.items[id]->op->flags & OP_IS_RANDOM);
     }
     return offered;
 }
