@@ -42,7 +42,7 @@ OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc')
 
 all: $(BUILD)/gtape
 
-$(BUILD)/gtape: $(COMMAND) $(LIBRARY)
+$(BUILD)/gtape: $(COMMAND) $(filter-out $(BUILD)/lib/api/%,$(LIBRARY))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/unit-tests: $(TESTS) $(LIBRARY)

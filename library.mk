@@ -64,7 +64,7 @@ test-bindings: $(BUILD)/gtape $(BUILD)/libgtape.so $(BUILD)/libgtape.a setup-bin
 
 # The API's suites, with all but the vector loops built again under each sanitizer. -O0 keeps that build short.
 SANITIZED_SOURCES := $(wildcard lib/*/*.c kernels/cpu/*.c tests/test_api*.c) tests/support/api.c
-SANITIZED_SUITES := api_tensor_tests api_tape_tests api_function_tests api_model_tests api_rule_tests api_context_tests
+SANITIZED_SUITES := $(filter-out api_endurance_tests,$(shell grep -ho 'api_[a-z_]*_tests' tests/test_api*.c))
 
 define sanitizer_rules
 $(BUILD)/$(1)/%.o: %.c | $(GENERATED)

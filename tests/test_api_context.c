@@ -24,7 +24,6 @@ TEST(wrong_handles_are_refused) {
 /* The address sanitizer reports what is left. */
 TEST(closing_frees_all_that_is_left) {
     gtape_context *own = api;
-    const int mark = owned_count();
     ck_assert_ptr_nonnull(api = gtape_open());
     gtape_tape *tapes[2];
     gtape_model *model = NULL;
@@ -38,7 +37,6 @@ TEST(closing_frees_all_that_is_left) {
     MUST(gtape_prepare(api, model, NULL, NULL, "x", &f));
     gtape_close(api);
     api = own;
-    release_since(mark);
 }
 
 TEST(settings_set_the_limits) {
