@@ -66,12 +66,17 @@ struct Graph {
     Nodes nodes;
     int value_count;
     Folding folding;
-    bool is_wide; /* every float is float64, also where TensorFlow fixes it at float32 */
-    bool is_ieee; /* turns the zero rule off */
+    bool is_wide;   /* every float is float64, also where TensorFlow fixes it at float32 */
+    bool is_ieee;   /* turns the zero rule off */
+    bool has_holds; /* stopped values can be held fixed from run to run, as checking needs */
     /* A node may read a value of another graph. The value is then captured: a parameter stands for it here. */
     Values captures;
     Values capture_parameters;
     Table parameters_by_capture;
+    /* What many nodes have alike is kept once. */
+    Table shapes;
+    Table scalars;       /* a constant of each type and value */
+    bool shares_scalars; /* gradient rules get that very node; a written graph would name it after the wrong rule */
 };
 
 Graph *graph_new(Arena *arena, const Catalog *catalog);
@@ -88,6 +93,8 @@ Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int
 
 /* The graph borrows the tensor. */
 Value graph_constant(Graph *g, const Tensor *tensor);
+/* This one copies it. */
+Value graph_scalar(Graph *g, const Tensor *scalar);
 Value graph_input(Graph *g, DType type, const Shape *shape);
 
 /* The value itself if it belongs to this graph, else what stands for it here. */

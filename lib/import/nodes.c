@@ -8,7 +8,7 @@
 enum { LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21 };
 
 void need(const Draft *d, Site site) {
-    PUSH(d->arena, &d->entry->needs, site);
+    PUSH(d->importer->path_arena, &d->entry->needs, site);
 }
 
 void need_inputs(const Draft *d, int first_count, bool with_control) {
@@ -72,8 +72,9 @@ static Attrs widened_attrs(Arena *arena, Attrs attrs) {
 
 /* These draw in their stored type at any precision, or another precision would see other numbers. */
 static bool draws_numbers(const Pb__Node *def) {
-    return glob_matches("*RandomUniform", def->op) || glob_matches("*RandomUniformV2", def->op) ||
-           glob_matches("*Normal", def->op) || glob_matches("*NormalV2", def->op);
+    const bool is_plain = !strstr(def->op, "Parameterized");
+    return is_plain && (glob_matches("*RandomUniform", def->op) || glob_matches("*RandomUniformV2", def->op) ||
+                        glob_matches("*Normal", def->op) || glob_matches("*NormalV2", def->op));
 }
 
 Attrs draft_attrs(const Draft *d) {
@@ -110,6 +111,14 @@ void give_identity(const Draft *d, Binding binding) {
     give_node(d, APPLY(d->graph, "Identity", binding_value(d->importer, d->instance, binding))->node);
 }
 
+/* A gamma draw's gradient keeps its quantile, which drawing again from the same bits does not. So for checking, the
+ * draw is held, and moves along its slope. */
+static Value held_gamma_draw(Graph *g, const Node *n) {
+    Value alpha = n->x[n->x_count - 1];
+    Value slope = APPLY(g, "StopGradient", APPLY(g, "RandomGammaGrad", alpha, n->y[0]));
+    return add(g, APPLY(g, "StopGradient", n->y[0]), mul(g, slope, sub(g, alpha, APPLY(g, "StopGradient", alpha))));
+}
+
 void build_ordinary(const Draft *d) {
     const int count = input_count(d);
     Node draft = {.op = catalog_find(d->graph->catalog, d->def->op),
@@ -125,6 +134,9 @@ void build_ordinary(const Draft *d) {
     n->rule = rule;
     if (d->importer->options.widens && draws_numbers(d->def)) {
         give_identity(d, (Binding){cast(d->graph, n->y[0], TYPE_FLOAT64)});
+    } else if (d->graph->has_holds && !rule &&
+               (same(d->def->op, "RandomGamma") || starts_with(d->def->op, "StatelessRandomGamma"))) {
+        give_identity(d, (Binding){held_gamma_draw(d->graph, n)});
     } else {
         give_node(d, n);
     }

@@ -67,8 +67,8 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
         cache->arena = fresh;
         cache->plans = (Table){0};
     }
-    plan = plan_new(cache->arena, p->runtime, stage,
-                    specialize_stage(cache->arena, &p->staging, stage, cache->inputs, p->runtime->style, p->rebuilt));
+    plan = plan_new(cache->arena, p->runtime,
+                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->rebuilt});
     table_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
     return plan;
 }
@@ -153,12 +153,18 @@ void program_execute(Program *p, Datum *const *inputs, Datum **outputs) {
     }
 }
 
-const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
+void program_release_results(Program *p) {
     for (int i = p->outputs.count - 1; i >= 0; i--) {
         clear_slot(p, &p->kept[i]);
     }
     for (int i = 0; i < p->input_count; i++) {
         clear_slot(p, &p->arguments[i]);
+    }
+}
+
+const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
+    program_release_results(p);
+    for (int i = 0; i < p->input_count; i++) {
         p->arguments[i] = datum_borrowing(p->runtime, inputs[i]);
     }
     program_execute(p, p->arguments, p->kept);

@@ -12,6 +12,8 @@ typedef struct Tensor {
     void *data;
 } Tensor;
 
+typedef VECTOR(const Tensor *) Tensors;
+
 typedef struct NamedTensor {
     const char *name;
     const Tensor *tensor;
@@ -31,6 +33,7 @@ Tensor *tensor_copy(Arena *arena, const Tensor *tensor);
 
 /* Fails, naming `what`, if `bytes` are over the memory limit. */
 void require_memory(Arena *arena, const char *what, int64_t bytes);
+_Noreturn void fail_for_memory(Arena *arena, const char *what, int64_t bytes);
 
 int64_t tensor_count(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);
