@@ -13,8 +13,6 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 # Tensors of integers wrap, as TensorFlow's do. Nothing is contracted into an FMA unless a kernel asks for it.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -fwrapv -fno-math-errno -ffp-contract=off
 INCLUDES = -Ilib -I. -I$(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I openblas))
-# One set of objects serves the command and libgtape. With hidden symbols, that costs the command nothing.
-LINKAGE := -fPIC -fvisibility=hidden
 COMPILE = $(CC) $(LANGUAGE) $(LINKAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS := -lprotobuf-c -lyaml -ljansson -lpng -ljpeg -lz -lm -ldl -pthread
 

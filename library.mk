@@ -14,6 +14,10 @@ MAN_PAGES := $(foreach page,$(notdir $(wildcard man/*)),$(PREFIX)/share/man/man$
 INSTALLED := $(PREFIX)/bin/gtape $(PREFIX)/include/gtape.h $(MAN_PAGES) \
              $(addprefix $(LIBDIR)/,$(SONAME) libgtape.so libgtape.a pkgconfig/gtape.pc)
 
+# One set of objects serves the command and libgtape. With hidden symbols, that costs the command nothing.
+LINKAGE := -fPIC -fvisibility=hidden
+$(LIBRARY): library.mk
+
 .PHONY: library install uninstall setup-bindings test-bindings test-sanitizers $(BUILD)/gtape.pc
 
 all: library
