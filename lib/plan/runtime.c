@@ -6,6 +6,9 @@
 /* Size class 0 is for tensors whose memory is someone else's. */
 enum { BORROWED = 0 };
 
+/* Networks have fewer nodes, and are planned whole. */
+enum { PIECE_NODES = 1 << 15 };
+
 typedef struct Block {
     struct Block *next;
     char *memory;
@@ -29,14 +32,17 @@ static void release_blocks(void *resource) {
 
 Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style) {
     Runtime *runtime = NEW(arena, Runtime);
-    *runtime = (Runtime){.arena = arena, .device = device, .style = style};
+    *runtime = (Runtime){.arena = arena, .device = device, .style = style, .piece_nodes = PIECE_NODES};
     arena_defer(arena, release_blocks, runtime);
     return runtime;
 }
 
 /* Adds a block to the front of the list, and returns its first cache line. */
 static char *allocate(Runtime *runtime, int64_t bytes) {
-    require_memory(runtime->arena, "the computation", runtime->held_bytes + bytes + CACHE_LINE);
+    const int64_t needed = runtime->held_bytes + bytes + CACHE_LINE;
+    if (needed > arena_context(runtime->arena)->settings.memory_limit) {
+        fail_for_memory(runtime->arena, "the computation", needed, false);
+    }
     Block *block = NEW(runtime->arena, Block);
     *block = (Block){runtime->blocks, runtime->device->allocate((size_t)bytes + CACHE_LINE), bytes + CACHE_LINE};
     if (!block->memory) {
@@ -77,6 +83,7 @@ static Datum *take_datum(Runtime *runtime, int size_class) {
         datum = NEW(runtime->arena, Datum);
     }
     datum->holders = 1;
+    datum->stamp = ++runtime->last_stamp;
     datum->size_class = size_class;
     return datum;
 }
@@ -87,7 +94,7 @@ typedef struct SizeClass {
 } SizeClass;
 
 /* Four classes to each power of two. */
-static SizeClass size_class_of(DType type, const Shape *shape) {
+static inline SizeClass size_class_of(DType type, const Shape *shape) {
     const int64_t bytes = most(shape_count(shape) * type_size(type), CACHE_LINE);
     const int shift = 61 - __builtin_clzll((uint64_t)bytes);
     const int64_t quarters = ((bytes - 1) >> shift) + 1;
@@ -103,8 +110,8 @@ Datum *datum_new(Runtime *runtime, DType type, const Shape *shape) {
 }
 
 int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count) {
-    int64_t bytes =
-        runtime->held_bytes + (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
+    int64_t bytes = runtime->held_bytes +
+                    (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
     const Datum *unused[SIZE_CLASSES];
     memcpy(unused, runtime->free_data, sizeof unused);
     for (int i = 0; i < count; i++) {

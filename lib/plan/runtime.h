@@ -13,6 +13,7 @@ typedef enum {
 /* A counted tensor. When the last holder lets go, its memory waits for the next tensor of about that size. */
 typedef struct Datum {
     Tensor tensor;
+    uint64_t stamp; /* that no earlier datum had */
     int holders;
     int size_class;
     struct Datum *next_free;
@@ -48,6 +49,7 @@ typedef struct Runtime {
     Arena *arena;
     Device *device;
     PlanStyle style;
+    int piece_nodes; /* a longer stage is planned in pieces */
     bool is_profiling;
     struct Holds *holds; /* NULL unless stopped values are being recorded or held */
     CallWatcher watcher;
@@ -56,6 +58,7 @@ typedef struct Runtime {
     char *scratch;          /* aligned to a cache line */
     int64_t scratch_bytes;
     int64_t held_bytes; /* the scratch and every datum */
+    uint64_t last_stamp;
     struct Block *blocks;
     struct Block *scratch_block;
     Datum *free_data[SIZE_CLASSES];
