@@ -26,6 +26,9 @@ void importer_cut_to_value(Importer *importer, Endpoint tensor, Value value);
 /* The same for a graph that will be emitted: the tensor keeps its name, can be fed, and is `value` by default. */
 void importer_cut_to_default(Importer *importer, Endpoint tensor, const Tensor *value, const Shape *shape);
 
+/* Whether anything that was imported assigns to a variable. */
+bool importer_has_assigned(const Importer *importer);
+
 /* Of a variable, the value that it starts with. */
 Value importer_value(Importer *importer, Endpoint tensor);
 
