@@ -35,7 +35,7 @@ static void compute_cells(const Launch *launch, int64_t index, Cell *cells) {
 }
 
 /* Plain plans fuse nothing, so a map has one output. */
-static void run_map(const Launch *launch, char *workspace) {
+static void run_plain_map(const Launch *launch, char *workspace) {
     const MapLoops *loops = cpu_of(launch)->loops;
     const MapResult result = *launch->step->map.results;
     const View y = *launch->step->outputs;
@@ -62,7 +62,7 @@ static void run_map(const Launch *launch, char *workspace) {
 
 void prepare_plain_map(Arena *arena, Launch *launch) {
     const int64_t totals = launch->step->map.results->reduction ? launch->step->outputs->buffer->count : 0;
-    launch->run = run_map;
+    launch->run = run_plain_map;
     launch->workspace_bytes = (MAX_OPERANDS + 1 + totals) * (int64_t)sizeof(Cell);
 }
 
