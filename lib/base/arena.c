@@ -124,7 +124,8 @@ static void *take(Arena *arena, size_t size) {
 void *arena_array(Arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     const bool absurd = __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4;
-    void *memory = absurd ? NULL : take(arena, bytes);
+    void *memory =
+        absurd ? NULL : take(arena, size == 1 ? (size_t)round_up(most((int64_t)bytes, 1), ALIGNMENT) : bytes);
     if (!memory) {
         fail(arena, "out of memory");
     }
@@ -132,7 +133,7 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size) {
-    void *copy = arena_array(arena, size, 1);
+    void *copy = arena_array(arena, 1, size);
     return size ? memcpy(copy, data, size) : copy;
 }
 

@@ -11,7 +11,7 @@ void arena_free(Arena *arena);
 
 Context *arena_context(const Arena *arena);
 
-/* Zeroed, and aligned for any type that the size is a multiple of. */
+/* Zeroed. An array of bytes is aligned for any type, and anything else for a type of its size. */
 void *arena_array(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *data, size_t size);
 
