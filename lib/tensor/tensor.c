@@ -130,6 +130,15 @@ bool tensor_set(Tensor *tensor, int64_t index, Number number) {
     return true;
 }
 
+/* All of a model's weights come this way when it is checked. */
+static void widen_floats(double *to, const char *from, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        float number = 0;
+        memcpy(&number, from + i * sizeof number, sizeof number);
+        to[i] = number;
+    }
+}
+
 const Tensor *tensor_converted(Arena *arena, const Tensor *tensor, DType type, const char *what) {
     if (tensor->type == type) {
         return tensor;
@@ -138,6 +147,10 @@ const Tensor *tensor_converted(Arena *arena, const Tensor *tensor, DType type, c
         fail(arena, "%s: %s cannot be converted to %s", what, type_name(tensor->type), type_name(type));
     }
     Tensor *converted = tensor_new(arena, type, &tensor->shape);
+    if (tensor->type == TYPE_FLOAT32 && type == TYPE_FLOAT64) {
+        widen_floats(converted->data, tensor->data, tensor_count(tensor));
+        return converted;
+    }
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
         const Number number = tensor_get(tensor, i);
         if (!tensor_set(converted, i, number)) {
