@@ -167,6 +167,29 @@ TEST(an_outer_tape_sees_what_the_inner_one_missed) {
     end_round(round, TENSORS(g, slope(outer, g, x), slope(outer, g, h)), TEXTS("9", "6", "1"));
 }
 
+/* The gradient of y² by x is 2 y y, where the last y is read by the rule of Exp. */
+TEST(an_outer_tape_sees_an_output_that_a_rule_reads) {
+    begin_round(round);
+    gtape_tensor *x = number(0);
+    gtape_tape *outer = watching(x, GTAPE_PERSISTENT);
+    gtape_tape *inner = watching(x, GTAPE_PERSISTENT);
+    gtape_tensor *y = OP("Exp", x);
+    gtape_tape *late = watching(x, 0);
+    gtape_tensor *plain = slope(inner, y, x);
+    gtape_tensor *g = slope(inner, OP("Square", y), x);
+    end_round(round, TENSORS(slope(outer, plain, y), slope(outer, g, y), slope(outer, g, x), slope(late, plain, x)),
+              TEXTS("1", "4", "4", NULL));
+}
+
+TEST(a_source_may_be_given_twice) {
+    begin_round(round);
+    gtape_tensor *x = number(2);
+    gtape_tape *tape = watching(x, 0);
+    gtape_tensor *g[2];
+    MUST(gtape_tape_gradient(api, tape, TENSORS(cube(x)), TENSORS(x, x), NULL, g));
+    end_round(round, TENSORS(owned(g[0]), owned(g[1])), TEXTS("12", "12"));
+}
+
 TEST(a_gradient_can_be_differentiated_by_its_upstream_gradient) {
     begin_round(round);
     gtape_tensor *x = number(2);
@@ -254,6 +277,8 @@ void api_tape_tests(TCase *tests) {
     tcase_add_loop_test(tests, nested_tapes_give_every_order, 0, 2);
     tcase_add_loop_test(tests, a_persistent_tape_records_its_own_gradients, 0, 2);
     tcase_add_loop_test(tests, an_outer_tape_sees_what_the_inner_one_missed, 0, 2);
+    tcase_add_loop_test(tests, an_outer_tape_sees_an_output_that_a_rule_reads, 0, 2);
+    tcase_add_loop_test(tests, a_source_may_be_given_twice, 0, 2);
     tcase_add_loop_test(tests, a_gradient_can_be_differentiated_by_its_upstream_gradient, 0, 2);
     tcase_add_loop_test(tests, stop_gradient_cuts_a_path, 0, 2);
     tcase_add_loop_test(tests, only_trainable_types_are_recorded, 0, 2);

@@ -49,6 +49,43 @@ static Value *differentiate_in_place(const GradientRoutine *self, const Use *use
     return walk_back(self, use, use->x, held);
 }
 
+/* Fills in the values that the lines make, and returns those of them that can have gradients. */
+static Values rebuild_lines(const GradientRoutine *self, const Use *use, Value *values) {
+    Graph *g = use->graph;
+    Values saved = {0};
+    for (int at = self->lines.count - 1; at >= 0; at--) {
+        const Line *line = &self->lines.items[at];
+        const DrawSeries series = self->is_traced ? use->series : (DrawSeries){use->x[self->number_count], at};
+        const Value *y = line_build(line, (Use){g, series}, values);
+        for (int i = 0; i < line->routine->output_count; i++) {
+            if (line->y[i] != UNNUMBERED) {
+                values[line->y[i]] = renamed(g, use->x[line->y[i]]);
+                values[line->y[i]]->node->x[0] = y[i];
+                if (type_in(y[i]->type, TRAINABLE)) {
+                    PUSH(g->arena, &saved, values[line->y[i]]);
+                }
+            }
+        }
+    }
+    return saved;
+}
+
+/* A rule may read its op's output, as that of Exp does. The nodes from `first` on are made to read the saved one, so
+ * that the op is not computed again, and an outer tape sees that use of it, as TensorFlow's does. */
+static void read_saved_outputs(Graph *g, int first, Values saved) {
+    Value *by_rebuilt = NEW_ARRAY(g->arena, Value, g->value_count);
+    for (int i = 0; i < saved.count; i++) {
+        by_rebuilt[saved.items[i]->node->x[0]->id] = saved.items[i];
+    }
+    for (int id = first; id < g->nodes.count; id++) {
+        Node *n = g->nodes.items[id];
+        for (int i = 0; i < n->x_count + (n->is_region ? n->y_count : 0); i++) {
+            Value *read = i < n->x_count ? &n->x[i] : &n->y[i - n->x_count]->inner;
+            *read = by_rebuilt[(*read)->id] ? by_rebuilt[(*read)->id] : *read;
+        }
+    }
+}
+
 /* Each saved tensor gets an Identity, and the operations are built again on those. For the time of the walk, the
  * Identity of an output reads the rebuilt one, so that its gradient goes there. After it, only what the gradient reads
  * of the rebuilt operations is ever computed. A traced gradient is built this way only to find its shapes. */
@@ -59,18 +96,10 @@ static Value *differentiate_again(const GradientRoutine *self, const Use *use) {
     for (int number = 0; number < self->number_count; number++) {
         values[number] = is_made[number] ? NULL : renamed(g, use->x[number]);
     }
-    for (int at = self->lines.count - 1; at >= 0; at--) {
-        const Line *line = &self->lines.items[at];
-        const DrawSeries series = self->is_traced ? use->series : (DrawSeries){use->x[self->number_count], at};
-        const Value *y = line_build(line, (Use){g, series}, values);
-        for (int i = 0; i < line->routine->output_count; i++) {
-            if (line->y[i] != UNNUMBERED) {
-                values[line->y[i]] = renamed(g, use->x[line->y[i]]);
-                values[line->y[i]]->node->x[0] = y[i];
-            }
-        }
-    }
+    const Values saved = rebuild_lines(self, use, values);
+    const int first = g->nodes.count;
     Value *gradients = walk_back(self, use, values, (Values){0});
+    read_saved_outputs(g, first, saved);
     for (int number = 0; number < self->number_count; number++) {
         values[number]->node->x[0] = values[number]->inner;
     }
