@@ -39,7 +39,7 @@ TEST(a_prepared_gradient_follows_the_outputs) {
 TEST(any_tensor_can_be_an_input) {
     gtape_model *model = loaded("affine", NULL);
     expect(*CALL(prepared(model, "unscaled", "y", NULL), singles("4")), "40");
-    expect(*CALL(prepared(model, "scale,x", "y", NULL), singles("2"), singles("[5,7]")), "64");
+    expect(*CALL(prepared(model, " scale , x ", "y", NULL), singles("2"), singles("[5,7]")), "64");
 }
 
 TEST(a_model_outlives_its_bytes_and_its_handle) {
@@ -84,6 +84,13 @@ TEST(tapes_pass_twice_through_loops) {
     gtape_tensor **y = round >= 2 ? called(traced(NULL, results, 2), NULL, 0) : results;
     expect(y[0], "192");
     expect(y[1], "480");
+}
+
+TEST(an_input_may_lead_straight_into_a_branch) {
+    gtape_function *f = prepared(loaded(round > 0 ? "branch_v2.pb" : "branch_v1.pb", NULL), NULL, NULL, "x");
+    gtape_tensor **y = CALL(f, number(4));
+    expect(y[0], "2");
+    expect(y[1], "0.25");
 }
 
 TEST(the_backward_graph_has_the_names_that_the_command_gives) {
@@ -150,6 +157,7 @@ void api_model_tests(TCase *tests) {
     tcase_add_test(tests, options_choose_the_signature_and_the_checkpoint);
     tcase_add_test(tests, a_tape_watches_the_trainable_variables_of_a_call);
     tcase_add_loop_test(tests, tapes_pass_twice_through_loops, 0, 4);
+    tcase_add_loop_test(tests, an_input_may_lead_straight_into_a_branch, 0, 2);
     tcase_add_test(tests, the_backward_graph_has_the_names_that_the_command_gives);
     tcase_add_test(tests, a_models_own_assignments_last_for_one_call);
     tcase_add_test(tests, a_lost_rule_is_an_error_unless_allowed);

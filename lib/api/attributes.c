@@ -193,6 +193,9 @@ Strings names_read(Arena *arena, const char *text, const char *what) {
     for (char *rest = text && *text ? formatted(arena, "%s", text) : NULL; rest;) {
         char *name = strsep(&rest, ",");
         name += strspn(name, SPACES);
+        for (char *end = name + strlen(name); end > name && strchr(SPACES, end[-1]); end--) {
+            end[-1] = '\0';
+        }
         if (!*name || table_get(&seen, name)) {
             fail(arena, "%s: the name '%s' is %s", what, name, *name ? "given twice" : "empty");
         }

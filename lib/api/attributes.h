@@ -15,7 +15,7 @@ Attrs options_read(Arena *arena, const char *text, const char *known);
 int64_t option_integer(Arena *arena, Attrs options, const char *name, int64_t usual, int64_t low, int64_t high);
 const char *option_string(Arena *arena, Attrs options, const char *name);
 
-/* From "a, b", or NULL for none. Fails, naming `what`, on a name that is empty or repeated. */
+/* From "a , b", or NULL for none. Fails, naming `what`, on a name that is empty or repeated. */
 Strings names_read(Arena *arena, const char *text, const char *what);
 
 #endif

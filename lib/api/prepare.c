@@ -12,6 +12,7 @@ typedef struct Survey {
     Importer *importer;
     Tape tape;
     Handles inputs;
+    Values fed; /* what stands for each input in the graph */
 } Survey;
 
 static void start_afresh(Survey *s) {
@@ -97,8 +98,19 @@ static void cut_at_inputs(Survey *s, const Ports *inputs) {
     }
     start_afresh(s);
     for (int i = 0; i < self->cuts.count; i++) {
-        importer_cut(s->importer, self->cuts.items[i], self->forms.items[i].type, &self->forms.items[i].shape);
+        const Tensor *form = &self->forms.items[i];
+        PUSH(s->graph->arena, &s->fed, importer_cut(s->importer, self->cuts.items[i], form->type, &form->shape));
     }
+}
+
+/* By value, since a node that only hands an input on, as Switch does, is another tensor with the same value. */
+static bool is_unfed_placeholder(const Survey *s, Value value) {
+    for (int i = 0; i < s->fed.count; i++) {
+        if (s->fed.items[i] == value) {
+            return false;
+        }
+    }
+    return same(value->node->op->name, "Placeholder");
 }
 
 /* The variables that have been read so far and are no inputs. Fails on a placeholder that is none either. */
@@ -113,7 +125,7 @@ static Endpoints variables_read(const Survey *s) {
     for (int i = 0; i < all.count; i++) {
         const Endpoint tensor = all.items[i].tensor;
         const bool is_variable = endpoint_variable(s->routine->model, tensor);
-        const bool is_open = is_variable || (is_needed[i] && same(all.items[i].value->node->op->name, "Placeholder"));
+        const bool is_open = is_variable || (is_needed[i] && is_unfed_placeholder(s, all.items[i].value));
         if (!is_open || is_among(&s->routine->cuts, tensor)) {
             continue;
         }
