@@ -17,6 +17,10 @@ TEST(wrong_handles_are_refused) {
     refused(gtape_apply(api, NULL, NULL, NULL, 0, &y, 1), GTAPE_MISUSE, "name is NULL");
     refused(gtape_apply(api, "Neg", NULL, TENSORS(number(1)), NULL, 1), GTAPE_MISUSE, "outputs is NULL");
     refused(gtape_tape_start(api, (gtape_tape *)number(1)), GTAPE_MISUSE, "is not a tape");
+    const gtape_tensor *tape = (gtape_tensor *)watching(NULL, GTAPE_PERSISTENT);
+    ck_assert_int_eq(gtape_type(tape), 0);
+    ck_assert_int_eq(gtape_shape(tape, NULL, 0), GTAPE_UNKNOWN);
+    ck_assert_str_eq(gtape_name(tape), "");
     ck_assert_int_eq(gtape_trace_begin(NULL), GTAPE_MISUSE);
     ck_assert_str_eq(gtape_message(NULL), "the context is NULL");
 }

@@ -150,12 +150,17 @@ int gtape_read(gtape_context *context, gtape_tensor *tensor, void *data, int64_t
     RETURN_STATUS_OF(context, copy_out(context, tensor, data, size));
 }
 
+/* In most bindings every handle is a bare pointer, so another kind is easily given. */
+static bool is_tensor(const gtape_tensor *tensor) {
+    return tensor && tensor->object.kind == OBJECT_TENSOR;
+}
+
 int gtape_type(const gtape_tensor *tensor) {
-    return tensor ? (int)tensor->value.type : TYPE_NONE;
+    return is_tensor(tensor) ? (int)tensor->value.type : TYPE_NONE;
 }
 
 int gtape_shape(const gtape_tensor *tensor, int64_t *dims, int capacity) {
-    const int rank = tensor ? tensor->value.shape.rank : UNKNOWN;
+    const int rank = is_tensor(tensor) ? tensor->value.shape.rank : UNKNOWN;
     for (int axis = 0; dims && axis < least(rank, capacity); axis++) {
         dims[axis] = tensor->value.shape.dims[axis];
     }
@@ -163,5 +168,5 @@ int gtape_shape(const gtape_tensor *tensor, int64_t *dims, int capacity) {
 }
 
 const char *gtape_name(const gtape_tensor *tensor) {
-    return tensor ? tensor->name : "";
+    return is_tensor(tensor) ? tensor->name : "";
 }
