@@ -1,10 +1,11 @@
 /* Turns a map's instructions into actions on tiles. */
 #include "kernels/cpu/map.h"
-#include <stdlib.h>
 
 enum {
     /* What the registers and the streams of a tile should fit in. */
     TILE_BUDGET = 24 << 10,
+    /* In bytes. With less, moving from loop to loop costs more than spilling to the second-level cache. */
+    SMALLEST_REGISTER = 4096,
     SMALLEST_TILE = 256,
     LARGEST_TILE = 2048,
     /* What an instruction that is not cheap costs, in cheap ones. */
@@ -39,15 +40,17 @@ static int *find_last_uses(Arena *arena, const Map *map) {
 static int64_t choose_tile_size(const Step *step, const int *last_uses) {
     const Map *map = &step->map;
     int64_t most_alive = 0;
+    int64_t widest = 1;
     for (int at = 0; at < map->length && view_count(*step->outputs) > SMALLEST_TILE; at++) {
         int64_t alive = 0;
         for (int value = 0; value <= at; value++) {
             alive += last_uses[value] >= at ? type_size(map->code[value].type) : 0;
         }
         most_alive = most(most_alive, alive);
+        widest = most(widest, type_size(map->code[at].type));
     }
-    int64_t size = getenv("TL") ? atoi(getenv("TL")) : LARGEST_TILE;
-    while (size > (getenv("TS") ? atoi(getenv("TS")) : SMALLEST_TILE) && 2 * size * most_alive > TILE_BUDGET) {
+    int64_t size = LARGEST_TILE;
+    while (size * widest > SMALLEST_REGISTER && 2 * size * most_alive > TILE_BUDGET) {
         size /= 2;
     }
     return size;

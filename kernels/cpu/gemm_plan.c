@@ -8,6 +8,8 @@ enum {
     STRIP_ROW_BYTES = 1536,
     /* Multiply-adds that take as long as moving one element. */
     MOVE_COST = 8,
+    /* Elements past a thread's columns that the processor fetches too, and so takes from the thread beside it. */
+    OVERRUN = 256,
 };
 
 Matrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride) {
@@ -23,7 +25,8 @@ static double share_cost(const Gemm *g, int panel_width) {
     const double rows = (double)round_up(ceil_div(g->rows, g->row_parts), STRIP_ROWS);
     const double columns = (double)round_up(ceil_div(g->columns, g->column_parts), panel_width);
     const double depth = (double)ceil_div(g->depth, g->depth_parts);
-    const double moved = depth * columns + rows * depth + rows * columns * (g->depth_parts > 1 ? 3 : 1);
+    const double written = rows * (columns * (g->depth_parts > 1 ? 2 : 1) + (g->column_parts > 1 ? OVERRUN : 0));
+    const double moved = depth * columns + rows * depth + written;
     return (double)ceil_div(g->batch, g->batch_parts) * (rows * columns * depth + MOVE_COST * moved);
 }
 

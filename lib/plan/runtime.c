@@ -48,6 +48,7 @@ static char *allocate(Runtime *runtime, int64_t bytes) {
     if (!block->memory) {
         fail(runtime->arena, "out of memory: the system refused %s", byte_size_text(runtime->arena, (double)bytes));
     }
+    runtime->device->commit(runtime->device, block->memory, (size_t)bytes);
     runtime->blocks = block;
     runtime->held_bytes += block->size;
     return block->memory + -(uintptr_t)block->memory % CACHE_LINE;

@@ -23,6 +23,7 @@ struct Device {
     Kernel kernels[STEP_KINDS];
     void *(*allocate)(size_t size); /* NULL when there is no memory */
     void (*release)(void *memory, size_t size);
+    void (*commit)(Device *device, char *memory, size_t size); /* of fresh memory that will all be used */
 };
 
 static inline Launch device_prepare(Device *device, Arena *arena, const Step *step) {

@@ -12,18 +12,24 @@ INLINE void add_term(Sums sums, const Real *const *a, int64_t k, const Real *b, 
     }
 }
 
+/* All loads come first: where rows are a page apart, one would wait for the store to the row above. */
 INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const int rows, const int vectors) {
     const int64_t last_lanes = s->columns - column - (int64_t)(vectors - 1) * LANES;
-    const bool adds = s->adds;
+    const int count = s->rows;
     UNROLLED for (int i = 0; i < rows; i++) {
-        if (i >= s->rows) {
-            break;
-        }
-        Real *c = (Real *)s->c[i] + column;
-        const Real *addend = (const Real *)s->addends[i] + column;
         UNROLLED for (int64_t v = 0; v < vectors; v++) {
-            const int64_t lanes = v + 1 < vectors ? LANES : last_lanes;
-            store_lanes(c + v * LANES, adds ? sums[i][v] + load_lanes(addend + v * LANES, lanes) : sums[i][v], lanes);
+            if (s->adds && i < count) {
+                sums[i][v] +=
+                    load_lanes((const Real *)s->addends[i] + column + v * LANES, v + 1 < vectors ? LANES : last_lanes);
+            }
+        }
+    }
+    UNROLLED for (int i = 0; i < rows; i++) {
+        Real *c = (Real *)s->c[i] + column;
+        UNROLLED for (int64_t v = 0; v < vectors; v++) {
+            if (i < count) {
+                store_lanes(c + v * LANES, sums[i][v], v + 1 < vectors ? LANES : last_lanes);
+            }
         }
     }
 }
@@ -37,7 +43,7 @@ INLINE void multiply_panel(Strip *s, const Real *b, int64_t column, const int ro
         UNROLLED for (int v = 0; v < vectors; v++) {
             sums[i][v] = (Reals){0};
             if (v * VECTOR_BYTES % CACHE_LINE == 0) {
-                __builtin_prefetch((const Reals *)((const Real *)s->addends[row] + column) + v);
+                __builtin_prefetch((const Reals *)((const Real *)s->c[row] + column) + v);
             }
         }
     }
