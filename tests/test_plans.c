@@ -53,6 +53,25 @@ TEST(an_elementwise_chain_needs_no_memory_between_its_ends) {
     ck_assert_double_lt(memory_for(g, x, gradient_of(g, y, x)), 1.2);
 }
 
+TEST(an_activation_is_not_kept_beside_the_product_that_it_comes_from) {
+    enum { LAYERS = 12 };
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value x = graph_input(g, TYPE_FLOAT64, &SHAPE(16384, 16));
+    Value weights = graph_constant(g, random_tensor(TYPE_FLOAT64, &SHAPE(16, 16), -0.6, 0.6, 1));
+    Value scale = APPLY(g, "Cos", reduced(g, "Mean", x, INTS(g, 0)));
+    Value y = x;
+    for (int i = 0; i < LAYERS; i++) {
+        y = APPLY(g, "Relu", mul(g, APPLY(g, "MatMul", y, mul(g, weights, scale)), scale));
+    }
+    Value dx = gradient_of(g, y, x);
+    ck_assert_double_lt(memory_for(g, x, dx), 1.5 * LAYERS);
+    const Tensor *fed = random_tensor(x->type, x->shape, -1, 1, 0);
+    Runtime *plain = runtime_new(test_arena, cpu_device(test_arena, cpu_widest_isa()), PLAN_PLAIN);
+    assert_close(*evaluate(g, (Values){&x, 1, 1}, &fed, (Values){&dx, 1, 1}),
+                 *program_run(program_new(test_arena, plain, g, &(Values){&x, 1, 1}, &(Values){&dx, 1, 1}), &fed),
+                 1e-12, 0, "dx");
+}
+
 TEST(one_program_follows_shapes_that_depend_on_its_inputs) {
     Graph *g = graph_new(test_arena, test_catalog);
     Value x = graph_input(g, TYPE_INT32, &UNKNOWN_SHAPE);
@@ -120,6 +139,7 @@ void plan_tests(TCase *tests) {
     tcase_add_test(tests, many_lookups_have_one_table_of_gradient);
     tcase_add_test(tests, a_running_sum_of_products_does_not_hold_them_all);
     tcase_add_test(tests, an_elementwise_chain_needs_no_memory_between_its_ends);
+    tcase_add_test(tests, an_activation_is_not_kept_beside_the_product_that_it_comes_from);
     tcase_add_test(tests, one_program_follows_shapes_that_depend_on_its_inputs);
     tcase_add_test(tests, a_watched_constant_is_read_again_on_every_run);
     tcase_add_test(tests, every_version_of_a_list_keeps_its_elements);

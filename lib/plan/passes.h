@@ -36,6 +36,9 @@ bool next_segments(const Lowering *l, Segments *segments);
 /* Joins maps of one shape that share operands into one pass over memory. */
 void group_maps(Lowering *l, Fusion fusion);
 
+/* Where the values that wait for the backward pass overflow the cache, drops those that are cheap to have again. */
+void recompute_cheap_maps(Lowering *l);
+
 /* Gives every scratch buffer an offset in one arena, by the buffer's id, and returns the arena's size. */
 int64_t place_buffers(const Lowering *l, int64_t *offsets);
 

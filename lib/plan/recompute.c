@@ -10,6 +10,10 @@ enum {
     NO_STEP = -1,
     /* Values that together take no more than this part of a segment are not worth computing again. */
     NEGLIGIBLE_PART = 16,
+    /* Instructions that take less time than a trip to memory and back. */
+    CHEAP_MAP = 6,
+    /* Values that come to no more than this wait in the last cache. */
+    CACHED_BYTES = 32 << 20,
 };
 
 /* Of a scratch buffer, as positions among the steps. */
@@ -223,7 +227,7 @@ static void restore_inputs(Recomputer *r, int reader) {
     }
 }
 
-Lowering recompute_segments(Arena *arena, const Lowering *l, Segments segments) {
+static Recomputer begin_recomputing(Arena *arena, const Lowering *l) {
     Arena *scratch = arena_child(arena);
     const int count = l->buffers.count;
     Recomputer r = {scratch,
@@ -235,17 +239,68 @@ Lowering recompute_segments(Arena *arena, const Lowering *l, Segments segments) 
     if (l->steps.count > 0) {
         trace_lives(&r);
         find_peak(&r);
+    }
+    return r;
+}
+
+static Lowering finish_recomputing(Recomputer *r) {
+    for (int at = 0; at < r->steps->count; at++) {
+        if (at > r->peak) {
+            restore_inputs(r, at);
+        }
+        schedule(r, at);
+    }
+    arena_free(r->scratch);
+    prune_steps(&r->result);
+    return r->result;
+}
+
+Lowering recompute_segments(Arena *arena, const Lowering *l, Segments segments) {
+    Recomputer r = begin_recomputing(arena, l);
+    if (l->steps.count > 0) {
         choose_dropped(&r, segments);
     }
-    for (int at = 0; at < l->steps.count; at++) {
-        if (at > r.peak) {
-            restore_inputs(&r, at);
-        }
-        schedule(&r, at);
+    return finish_recomputing(&r);
+}
+
+/* A short map of one large operand that is kept anyway, such as the activation after a normalization. */
+static bool is_cheap_to_repeat(const Recomputer *r, const Step *step) {
+    if (step->kind != STEP_MAP || step->output_count > 1 || step->map.results->reduction ||
+        !view_is_whole(*step->outputs) || !outlasts_peak(r, step->outputs->buffer->id)) {
+        return false;
     }
-    arena_free(scratch);
-    prune_steps(&r.result);
-    return r.result;
+    const Life *life = life_of(r, *step->outputs);
+    int cost = 0;
+    int streams = 0;
+    for (int i = 0; i < step->map.length; i++) {
+        cost += scalar_is_cheap(step->map.code[i].scalar) ? step->map.code[i].scalar != SCALAR_LOAD : CHEAP_MAP + 1;
+    }
+    for (int i = 0; i < step->input_count; i++) {
+        const View input = step->inputs[i];
+        const bool is_kept = input.buffer->kind != BUFFER_SCRATCH || outlasts_peak(r, input.buffer->id);
+        if (NEGLIGIBLE_PART * view_footprint(input) > view_count(input)) {
+            streams += is_kept && !life_of(r, input)->is_dropped ? 1 : 2;
+        }
+    }
+    return cost <= CHEAP_MAP && streams <= 1 && life->first_write == life->last_write;
+}
+
+void recompute_cheap_maps(Lowering *l) {
+    double bytes = 0;
+    for (int id = 0; id < l->buffers.count; id++) {
+        bytes += (double)buffer_bytes(l->buffers.items[id]);
+    }
+    if (bytes < CACHED_BYTES || l->steps.count == 0) {
+        return;
+    }
+    Recomputer r = begin_recomputing(l->arena, l);
+    const bool is_cached = measure_hoard(&r).total < CACHED_BYTES;
+    for (int at = 0; at < r.peak && !is_cached; at++) {
+        if (is_cheap_to_repeat(&r, l->steps.items[at])) {
+            life_of(&r, *l->steps.items[at]->outputs)->is_dropped = true;
+        }
+    }
+    *l = finish_recomputing(&r);
 }
 
 /* First a growing part of the steps is recomputed in one segment, then all but the last of ever more segments. Past
