@@ -4,6 +4,8 @@
 
 #include "kernels/cpu/blas.h"
 
+#include <string.h>
+
 /* How far ahead of a strip the rows of A are fetched. */
 enum { LEAD_BYTES = 4096 };
 
@@ -176,6 +178,18 @@ static void multiply_share(Share *s) {
     }
 }
 
+static void multiply_one_row(const Share *s) {
+    const Gemm *g = s->gemm;
+    const Tile b = tile_of(s, s->at.b, &g->b, s->depth.first, s->columns.first);
+    char *c = s->at.c + s->columns.first * s->size;
+    if (s->at.addend) {
+        memcpy(c, s->at.addend + s->columns.first * s->size, length(s->columns) * s->size);
+    } else {
+        memset(c, 0, length(s->columns) * s->size);
+    }
+    s->kernels->add_row_product(c, s->at.a + s->depth.first * s->size, &b, length(s->depth), length(s->columns));
+}
+
 static bool multiply_with_blas(const Cpu *cpu, const Share *s) {
     const Gemm *g = s->gemm;
     const Tile a = tile_of(s, s->at.a, &g->a, s->rows.first, s->depth.first);
@@ -226,7 +240,9 @@ static void run_task(const void *argument, int64_t task, int thread) {
         s.at.b = all->b + g->b.batch_offsets[i] * s.size;
         s.at.c = depth_part ? partial_sums(job, depth_part) : all->c + g->c.batch_offsets[i] * s.size;
         s.at.addend = all->addend && !depth_part ? all->addend + g->addend.batch_offsets[i] * s.size : NULL;
-        if (!g->uses_blas || !multiply_with_blas(job->cpu, &s)) {
+        if (gemm_is_one_row(g)) {
+            multiply_one_row(&s);
+        } else if (!g->uses_blas || !multiply_with_blas(job->cpu, &s)) {
             multiply_share(&s);
         }
     }

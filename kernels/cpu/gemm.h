@@ -47,6 +47,11 @@ static inline int gemm_tasks(const Gemm *g) {
     return g->batch_parts * g->depth_parts * g->row_parts * g->column_parts;
 }
 
+/* Then B is not packed. */
+static inline bool gemm_is_one_row(const Gemm *g) {
+    return g->rows == 1 && !g->patches && g->a.column_stride == 1;
+}
+
 /* Returns the size of the workspace that gemm_run needs. */
 int64_t gemm_plan(Cpu *cpu, Gemm *gemm);
 

@@ -53,7 +53,7 @@ static void run_product(const Launch *launch, char *workspace) {
 /* The copy is outside the plan's count of memory, so it must be small beside the limit. */
 static bool may_keep(Arena *arena, const Gemm *g, const Buffer *b) {
     enum { MOST_KEPT = 32 << 20, SHARE_OF_LIMIT = 64 };
-    return b->kind == BUFFER_INPUT && g->batch == 1 && !g->uses_blas &&
+    return b->kind == BUFFER_INPUT && g->batch == 1 && !g->uses_blas && !gemm_is_one_row(g) &&
            gemm_tasks(g) * g->packed_bytes <=
                least(MOST_KEPT, arena_context(arena)->settings.memory_limit / SHARE_OF_LIMIT);
 }

@@ -113,7 +113,10 @@ typedef struct RealKernels {
     /* Packs `depth` contiguous columns of A into strips [rows / STRIP_ROWS][strip_depth][STRIP_ROWS]. */
     void (*pack_strips)(void *strips, int64_t strip_depth, const Tile *a, int64_t depth, int64_t rows);
 
+    /* `from` has contiguous columns, and `to` contiguous rows. */
     void (*transpose)(const Tile *to, const Tile *from, int64_t rows, int64_t columns);
+    /* Adds a dense row times B to a dense row. */
+    void (*add_row_product)(void *c, const void *a, const Tile *b, int64_t depth, int64_t columns);
 
     RunKernel depthwise;                     /* sets y from x and the filter */
     RunKernel depthwise_filter;              /* adds to the filter's gradient, from x and y */

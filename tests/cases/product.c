@@ -7,6 +7,8 @@ const OpCase product_cases[] = {
     {"MatMul", "[7,21] [19,21]", "transpose_b=true"},
     {"MatMul", "[21,103] [35,21]", "transpose_a=true transpose_b=true"},
     {"MatMul", "[1,37] [37,1]"},
+    {"MatMul", "[1,301] [301,1103]"},
+    {"MatMul", "[1,9001] [37,9001]", "transpose_b=true"},
     {"MatMul", "[9,1] [1,9]", "transpose_a=true transpose_b=true"},
     {"MatMul", "[3,0] [0,4]"},
     {"MatMul", "[101,53] [53,67]"},

@@ -152,7 +152,6 @@ INLINE void load_turned(Reals square[LANES], const Real *from, int64_t column_st
     transpose_square(square);
 }
 
-/* `from` has contiguous columns, and `to` contiguous rows. */
 static void transpose(const Tile *to, const Tile *from, int64_t rows, int64_t columns) {
     for (int64_t column = 0; column < columns; column += LANES) {
         for (int64_t row = 0; row < rows; row += LANES) {

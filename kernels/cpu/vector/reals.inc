@@ -19,10 +19,24 @@ INLINE void store_lanes(Real *to, Reals vector, int64_t count) {
     }
 }
 
+/* Runs the statement for each vector of channels, from `channel`, with `lanes` a constant for the whole ones. */
+#define FOR_CHANNELS(channels, ...)                               \
+    do {                                                          \
+        int64_t channel = 0;                                      \
+        for (; channel + LANES <= (channels); channel += LANES) { \
+            const int64_t lanes = LANES;                          \
+            __VA_ARGS__;                                          \
+        }                                                         \
+        if (channel < (channels)) {                               \
+            const int64_t lanes = (channels)-channel;             \
+            __VA_ARGS__;                                          \
+        }                                                         \
+    } while (0)
+
 #include "kernels/cpu/vector/multiply.inc"
-#include "kernels/cpu/vector/windows.inc"
-/* This uses the macros of the one above. */
+#include "kernels/cpu/vector/row.inc"
 #include "kernels/cpu/vector/transforms.inc"
+#include "kernels/cpu/vector/windows.inc"
 
 const RealKernels KERNELS = {
     PANEL_WIDTH,
@@ -30,6 +44,7 @@ const RealKernels KERNELS = {
     pack_panels,
     pack_strips,
     transpose,
+    add_row_product,
     depthwise,
     depthwise_filter,
     {[POOL_MEAN] = pool_mean,

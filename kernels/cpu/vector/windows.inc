@@ -2,20 +2,6 @@
 
 enum { PIXELS_AT_ONCE = 4 };
 
-/* Runs the statement for each vector of channels, from `channel`, with `lanes` a constant for the whole ones. */
-#define FOR_CHANNELS(channels, statement)                         \
-    do {                                                          \
-        int64_t channel = 0;                                      \
-        for (; channel + LANES <= (channels); channel += LANES) { \
-            const int64_t lanes = LANES;                          \
-            statement;                                            \
-        }                                                         \
-        if (channel < (channels)) {                               \
-            const int64_t lanes = (channels)-channel;             \
-            statement;                                            \
-        }                                                         \
-    } while (0)
-
 /* A row's taps lie too far apart for the processor to see the next row coming. */
 INLINE void fetch_below(const WindowRun *run, const Real *x, const Real *y, const int pixels) {
     const Real *last = x + (run->taps ? run->sources[run->taps - 1] : 0);
