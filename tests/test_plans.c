@@ -23,6 +23,14 @@ static double memory_for(const Graph *g, Value x, Value y) {
     return (double)runtime->held_bytes / (double)tensor_bytes(fed);
 }
 
+static void assert_plain_plan_agrees(const Graph *g, Value x, Value dx) {
+    const Tensor *fed = random_tensor(x->type, x->shape, -1, 1, 0);
+    Runtime *plain = runtime_new(test_arena, cpu_device(test_arena, cpu_widest_isa()), PLAN_PLAIN);
+    assert_close(*evaluate(g, (Values){&x, 1, 1}, &fed, (Values){&dx, 1, 1}),
+                 *program_run(program_new(test_arena, plain, g, &(Values){&x, 1, 1}, &(Values){&dx, 1, 1}), &fed),
+                 1e-12, 0, "dx");
+}
+
 TEST(many_lookups_have_one_table_of_gradient) {
     Graph *g = graph_new(test_arena, test_catalog);
     Value table = graph_input(g, TYPE_FLOAT32, &SHAPE(4096, 64));
@@ -65,11 +73,19 @@ TEST(an_activation_is_not_kept_beside_the_product_that_it_comes_from) {
     }
     Value dx = gradient_of(g, y, x);
     ck_assert_double_lt(memory_for(g, x, dx), 1.5 * LAYERS);
-    const Tensor *fed = random_tensor(x->type, x->shape, -1, 1, 0);
-    Runtime *plain = runtime_new(test_arena, cpu_device(test_arena, cpu_widest_isa()), PLAN_PLAIN);
-    assert_close(*evaluate(g, (Values){&x, 1, 1}, &fed, (Values){&dx, 1, 1}),
-                 *program_run(program_new(test_arena, plain, g, &(Values){&x, 1, 1}, &(Values){&dx, 1, 1}), &fed),
-                 1e-12, 0, "dx");
+    assert_plain_plan_agrees(g, x, dx);
+}
+
+TEST(a_table_of_distances_is_never_stored) {
+    enum { POINTS = 1100 };
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value x = graph_input(g, TYPE_FLOAT64, &SHAPE(POINTS, 3));
+    Value squares = reduced(g, "Sum", square(g, sub(g, expand_dims(g, x, 1), expand_dims(g, x, 0))), INTS(g, 2));
+    Value inverse = APPLY(g, "Rsqrt", plus(g, squares, 1));
+    Value dx = gradient_of(g, square(g, reduced(g, "Sum", mul(g, inverse, APPLY(g, "Exp", inverse)), INTS(g, 1))), x);
+    arena_context(test_arena)->settings.threads = 2;
+    ck_assert_double_lt(memory_for(g, x, dx), POINTS / 30.0);
+    assert_plain_plan_agrees(g, x, dx);
 }
 
 TEST(one_program_follows_shapes_that_depend_on_its_inputs) {
@@ -140,6 +156,7 @@ void plan_tests(TCase *tests) {
     tcase_add_test(tests, a_running_sum_of_products_does_not_hold_them_all);
     tcase_add_test(tests, an_elementwise_chain_needs_no_memory_between_its_ends);
     tcase_add_test(tests, an_activation_is_not_kept_beside_the_product_that_it_comes_from);
+    tcase_add_test(tests, a_table_of_distances_is_never_stored);
     tcase_add_test(tests, one_program_follows_shapes_that_depend_on_its_inputs);
     tcase_add_test(tests, a_watched_constant_is_read_again_on_every_run);
     tcase_add_test(tests, every_version_of_a_list_keeps_its_elements);

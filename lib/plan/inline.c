@@ -5,7 +5,7 @@
 
 enum {
     /* Producers taken into one map. It also bounds the recursion. */
-    INLINE_BUDGET = 32,
+    INLINE_BUDGET = 48,
     /* Of those, how many may bring in a second stored operand where memory is short. */
     SPARING_FORKS = 2,
     /* No part of the budget is set aside for an operand that has this many. */
@@ -14,6 +14,10 @@ enum {
     RECOMPUTE_COST = 4,
     /* Smaller tensors stay in the cache, where reading costs no more than computing. */
     RECOMPUTE_COUNT = 1 << 13,
+    /* A tensor past the caches that comes from broadcasts alone, such as a table of distances, may cost this much. */
+    GENERATED_COST = 40,
+    GENERATED_COUNT = 1 << 20,
+    DEAR_COST = 4,
 };
 
 typedef struct BufferUse {
@@ -26,6 +30,9 @@ typedef struct BufferUse {
     int cost;       /* instructions, and */
     int streams;    /* full-sized operands, to do that */
     int branch;     /* producers that are only there for it, itself among them, up to LONG_BRANCH */
+    int inlined_in; /* the last map to take it in, from 1, with the view that it read and the value that it got */
+    int value;
+    const View *read;
 } BufferUse;
 
 typedef struct Inliner {
@@ -34,7 +41,8 @@ typedef struct Inliner {
     MapCode code;
     int budget;
     int forks; /* likewise */
-    int epoch; /* of the map in hand */
+    int epoch; /* of the map in hand, and */
+    int number;
 } Inliner;
 
 static bool repeats_earlier_input(const Step *step, int input) {
@@ -71,8 +79,8 @@ static void judge_cost(BufferUse *uses, BufferUse *use) {
     const Step *step = use->producer;
     const Scalar scalar = step->map.code[step->map.length - 1].scalar;
     const int64_t count = step->outputs->buffer->count;
-    bool is_cheap = scalar_is_cheap(scalar) && count >= RECOMPUTE_COUNT && !use->is_stored;
-    use->cost = scalar != SCALAR_LOAD;
+    bool is_cheap = count >= RECOMPUTE_COUNT && !use->is_stored;
+    use->cost = scalar_is_cheap(scalar) ? scalar != SCALAR_LOAD : DEAR_COST;
     for (int i = 0; i < step->input_count; i++) {
         const BufferUse *input = &uses[step->inputs[i].buffer->id];
         if (repeats_earlier_input(step, i) || 2 * view_footprint(step->inputs[i]) <= count) {
@@ -83,7 +91,9 @@ static void judge_cost(BufferUse *uses, BufferUse *use) {
         /* An operand that only this value needs would have to be stored in its place. */
         is_cheap &= input->is_cheap || !input->producer || input->is_stored || input->readers > 1;
     }
-    use->is_cheap = is_cheap && use->cost <= RECOMPUTE_COST && use->streams <= 1;
+    const bool is_generated = use->streams == 0 && count >= GENERATED_COUNT && use->cost <= GENERATED_COST;
+    use->is_cheap =
+        is_cheap && (is_generated || (scalar_is_cheap(scalar) && use->cost <= RECOMPUTE_COST && use->streams <= 1));
 }
 
 static void measure_branch(const BufferUse *uses, BufferUse *use) {
@@ -177,6 +187,9 @@ static int inline_step(Inliner *in, const Step *step, const View *inputs) {
 static int value_of(Inliner *in, View read) {
     BufferUse *use = &in->uses[read.buffer->id];
     const Step *producer = use->producer;
+    if (use->inlined_in == in->number && view_equal(*use->read, read)) {
+        return use->value;
+    }
     bool can_inline = producer && in->budget > 0 && !use->is_stored && (use->readers == 1 || use->is_cheap) &&
                       view_footprint(read) == view_count(read) && !is_dear_to_delay(in, use) &&
                       (in->forks > 0 || !is_fork(producer));
@@ -190,7 +203,13 @@ static int value_of(Inliner *in, View read) {
     }
     in->budget--;
     in->forks -= is_fork(producer);
-    return inline_step(in, producer, inputs);
+    const int value = inline_step(in, producer, inputs);
+    if (use->readers > 1) {
+        use->inlined_in = in->number;
+        use->value = value;
+        use->read = CLONE(in->code.arena, View, &read);
+    }
+    return value;
 }
 
 void inline_maps(Lowering *l, Fusion fusion) {
@@ -212,6 +231,7 @@ void inline_maps(Lowering *l, Fusion fusion) {
             in.budget = INLINE_BUDGET;
             in.forks = fusion == FUSE_SPARINGLY ? SPARING_FORKS : INLINE_BUDGET;
             in.epoch = use->epoch;
+            in.number++;
             mapcode_store(&in.code, *step->outputs, inline_step(&in, step, step->inputs), step->map.results->reduction);
             mapcode_finish(&in.code, l->arena, step);
         }
