@@ -3,72 +3,66 @@
 #define SUM(a, b) ((a) + (b))
 #define PRODUCT(a, b) ((a) * (b))
 
-#define REDUCER(name, T, Total, combine, identity)                                                       \
-    static void start_##name##_##T(void *accumulators, int64_t count) {                                  \
-        for (int64_t i = 0; i < count; i++) {                                                            \
-            ((Total *)accumulators)[i] = (identity);                                                     \
-        }                                                                                                \
-    }                                                                                                    \
-    INLINE Total name##_row_##T(Total total, const T *x, int64_t count) {                                \
-        enum { WIDTH = (size_t)2 * VECTOR_BYTES / sizeof(T) };                                           \
-        int64_t done = 0;                                                                                \
-        if (count >= WIDTH) {                                                                            \
-            Total lanes[WIDTH];                                                                          \
-            for (int i = 0; i < WIDTH; i++) {                                                            \
-                lanes[i] = x[i];                                                                         \
-            }                                                                                            \
-            for (done = WIDTH; done + WIDTH <= count; done += WIDTH) {                                   \
-                KEPT_AS_LOOP for (int i = 0; i < WIDTH; i++) {                                           \
-                    lanes[i] = combine(lanes[i], x[done + i]);                                           \
-                }                                                                                        \
-            }                                                                                            \
-            UNROLLED for (int half = WIDTH / 2; half > 0; half /= 2) {                                   \
-                KEPT_AS_LOOP for (int i = 0; i < half; i++) {                                            \
-                    lanes[i] = combine(lanes[i], lanes[half + i]);                                       \
-                }                                                                                        \
-            }                                                                                            \
-            total = combine(total, lanes[0]);                                                            \
-        }                                                                                                \
-        for (; done < count; done++) {                                                                   \
-            total = combine(total, x[done]);                                                             \
-        }                                                                                                \
-        return total;                                                                                    \
-    }                                                                                                    \
-    /* Down the columns, a vector of totals at a time. Returns how many columns that covers. */          \
-    INLINE int64_t name##_columns_##T(Total *totals, const T *x, int64_t rows, int64_t columns) {        \
-        enum { WIDTH = VECTOR_BYTES / sizeof(T) };                                                       \
-        int64_t done = 0;                                                                                \
-        for (; done + WIDTH <= columns; done += WIDTH) {                                                 \
-            Total lanes[WIDTH];                                                                          \
-            memcpy(lanes, totals + done, sizeof lanes);                                                  \
-            for (int64_t row = 0; row < rows; row++) {                                                   \
-                KEPT_AS_LOOP for (int i = 0; i < WIDTH; i++) {                                           \
-                    lanes[i] = combine(lanes[i], x[row * columns + done + i]);                           \
-                }                                                                                        \
-            }                                                                                            \
-            memcpy(totals + done, lanes, sizeof lanes);                                                  \
-        }                                                                                                \
-        return done;                                                                                     \
-    }                                                                                                    \
-    static void take_##name##_##T(const Tile *to, const void *values, int64_t rows, int64_t columns) {   \
-        const int64_t step = to->column_stride;                                                          \
-        if (step == 0 && to->row_stride == 0) {                                                          \
-            columns *= rows;                                                                             \
-            rows = 1;                                                                                    \
-        }                                                                                                \
-        const bool is_down = step == 1 && to->row_stride == 0 && rows > 1;                               \
-        const int64_t done = is_down ? name##_columns_##T((Total *)to->data, values, rows, columns) : 0; \
-        for (int64_t row = 0; row < rows && done < columns; row++) {                                     \
-            Total *totals = (Total *)to->data + row * to->row_stride;                                    \
-            const T *x = (const T *)values + row * columns;                                              \
-            if (step == 0) {                                                                             \
-                *totals = name##_row_##T(*totals, x, columns);                                           \
-                continue;                                                                                \
-            }                                                                                            \
-            INDEPENDENT for (int64_t i = done; i < columns; i++) {                                       \
-                totals[i * step] = combine(totals[i * step], x[i]);                                      \
-            }                                                                                            \
-        }                                                                                                \
+#define REDUCER(name, T, Total, combine, identity)                                                     \
+    static void start_##name##_##T(void *accumulators, int64_t count) {                                \
+        for (int64_t i = 0; i < count; i++) {                                                          \
+            ((Total *)accumulators)[i] = (identity);                                                   \
+        }                                                                                              \
+    }                                                                                                  \
+    INLINE Total name##_row_##T(Total total, const T *x, int64_t count) {                              \
+        enum { WIDTH = (size_t)2 * VECTOR_BYTES / sizeof(T) };                                         \
+        int64_t done = 0;                                                                              \
+        if (count >= WIDTH) {                                                                          \
+            Total lanes[WIDTH];                                                                        \
+            for (int i = 0; i < WIDTH; i++) {                                                          \
+                lanes[i] = x[i];                                                                       \
+            }                                                                                          \
+            for (done = WIDTH; done + WIDTH <= count; done += WIDTH) {                                 \
+                KEPT_AS_LOOP for (int i = 0; i < WIDTH; i++) {                                         \
+                    lanes[i] = combine(lanes[i], x[done + i]);                                         \
+                }                                                                                      \
+            }                                                                                          \
+            UNROLLED for (int half = WIDTH / 2; half > 0; half /= 2) {                                 \
+                KEPT_AS_LOOP for (int i = 0; i < half; i++) {                                          \
+                    lanes[i] = combine(lanes[i], lanes[half + i]);                                     \
+                }                                                                                      \
+            }                                                                                          \
+            total = combine(total, lanes[0]);                                                          \
+        }                                                                                              \
+        for (; done < count; done++) {                                                                 \
+            total = combine(total, x[done]);                                                           \
+        }                                                                                              \
+        return total;                                                                                  \
+    }                                                                                                  \
+    INLINE void name##_four_rows_##T(Total *totals, const T *x, int64_t columns) {                     \
+        INDEPENDENT for (int64_t i = 0; i < columns; i++) {                                            \
+            const Total upper = combine((Total)x[i], x[columns + i]);                                  \
+            const Total lower = combine((Total)x[2 * columns + i], x[3 * columns + i]);                \
+            const Total all = combine(upper, lower);                                                   \
+            totals[i] = combine(totals[i], all);                                                       \
+        }                                                                                              \
+    }                                                                                                  \
+    static void take_##name##_##T(const Tile *to, const void *values, int64_t rows, int64_t columns) { \
+        const int64_t step = to->column_stride;                                                        \
+        if (step == 0 && to->row_stride == 0) {                                                        \
+            columns *= rows;                                                                           \
+            rows = 1;                                                                                  \
+        }                                                                                              \
+        int64_t row = 0;                                                                               \
+        for (; step == 1 && to->row_stride == 0 && row + 4 <= rows; row += 4) {                        \
+            name##_four_rows_##T((Total *)to->data, (const T *)values + row * columns, columns);       \
+        }                                                                                              \
+        for (; row < rows; row++) {                                                                    \
+            Total *totals = (Total *)to->data + row * to->row_stride;                                  \
+            const T *x = (const T *)values + row * columns;                                            \
+            if (step == 0) {                                                                           \
+                *totals = name##_row_##T(*totals, x, columns);                                         \
+                continue;                                                                              \
+            }                                                                                          \
+            INDEPENDENT for (int64_t i = 0; i < columns; i++) {                                        \
+                totals[i * step] = combine(totals[i * step], x[i]);                                    \
+            }                                                                                          \
+        }                                                                                              \
     }
 
 #define REDUCERS(T, Total, lowest, highest) \
