@@ -181,4 +181,5 @@ void compute(const Job *job, const Parts *parts, NamedTensors *results) {
     if (options->profile) {
         print_profile(job->arena, rig.runtime, runs);
     }
+    runtime_release_scratch(rig.runtime); /* the file that is written next can then have its pages */
 }

@@ -129,9 +129,9 @@ static void run_part(const void *job, int64_t part, int thread) {
     const Tiling *t = &f.plan->tiling;
     const int rows = t->rank - 2;
     const int columns = t->rank - 1;
-    int64_t begin[MAX_RANK];
-    int64_t end[MAX_RANK];
-    int64_t index[MAX_RANK];
+    int64_t begin[MAX_RANK] = {0};
+    int64_t end[MAX_RANK] = {0};
+    int64_t index[MAX_RANK] = {0};
     for (int axis = 0; axis < t->rank; axis++) {
         const bool is_split = axis == t->split_axis && t->parts > 1;
         index[axis] = begin[axis] = is_split ? share_start(t->sizes[axis], t->parts, part) : 0;

@@ -54,10 +54,14 @@ static char *allocate(Runtime *runtime, int64_t bytes) {
     return block->memory + -(uintptr_t)block->memory % CACHE_LINE;
 }
 
+void runtime_release_scratch(Runtime *runtime) {
+    release_block(runtime, runtime->scratch_block);
+    runtime->scratch = NULL;
+}
+
 void runtime_reserve(Runtime *runtime, int64_t bytes) {
     if (bytes > runtime->scratch_bytes || !runtime->scratch) {
-        release_block(runtime, runtime->scratch_block);
-        runtime->scratch = NULL;
+        runtime_release_scratch(runtime);
         runtime->scratch = allocate(runtime, bytes);
         runtime->scratch_block = runtime->blocks;
         runtime->scratch_bytes = bytes;

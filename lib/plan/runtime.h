@@ -68,6 +68,7 @@ Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style);
 
 /* Makes `scratch` at least this large. It may move. */
 void runtime_reserve(Runtime *runtime, int64_t bytes);
+void runtime_release_scratch(Runtime *runtime);
 
 /* What `held_bytes` would be with that much scratch, and with a new datum like each of the views. */
 int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count);
