@@ -27,13 +27,13 @@ ISA_FLAGS_avx512 := -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mprefer-ve
 VECTOR_FLAGS := -O3 -fno-trapping-math -fno-strict-aliasing
 
 PROTO_HEADERS := $(patsubst %.proto,$(BUILD)/%.pb-c.h,$(wildcard proto/*.proto))
-GENERATED := $(PROTO_HEADERS) $(BUILD)/op_families.h $(BUILD)/case_tables.h $(BUILD)/test_suites.h
+GENERATED := $(PROTO_HEADERS) $(BUILD)/op_families.h $(BUILD)/case_tables.h $(BUILD)/test_suites.h $(BUILD)/cuda_headers.h
 VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
-LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/cpu/*.c)) $(PROTO_HEADERS:.h=.o) \
+LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/*.c kernels/*/*.c)) $(PROTO_HEADERS:.h=.o) \
            $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/%,$(wildcard tests/*.c tests/*/*.c)))
-OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc')
+OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc' -o -name '*.cuh')
 
 .PHONY: all setup setup-lint demo test bench lint format clean
 .DELETE_ON_ERROR:
@@ -70,6 +70,15 @@ $(BUILD)/case_tables.h: $(wildcard tests/cases/*.c) tests/cases
 
 $(BUILD)/test_suites.h: $(wildcard tests/*.c) tests
 	$(call list_names,TEST_SUITES,void \([a-z_]*_tests\).TCase,$(filter %.c,$^))
+
+# The GPU's kernels are compiled at run time, so the program holds their headers: CUDA_HEADERS(X) is X(name, text).
+CUDA_HEADERS := $(wildcard kernels/cuda/device/*.cuh) $(filter-out kernels/devices.h,$(wildcard kernels/*.h)) \
+                kernels/cuda/block.h lib/step/draw.h lib/tensor/half.h
+
+$(BUILD)/cuda_headers.h: $(CUDA_HEADERS)
+	@mkdir -p $(@D)
+	@{ echo '#define CUDA_HEADERS(X) \'; for header in $(sort $^); do \
+	    echo "X(\"$${header#lib/}\", \\"; sed 's/[\\"?]/\\&/g; s/.*/"&\\n" \\/' $$header; echo ') \'; done; echo; } > $@
 
 $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
@@ -114,6 +123,8 @@ docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
 	docs/write-ops $< > $@
 
 include library.mk
+-include tests/cuda/doubles.mk
+include tests/cuda/tests.mk
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
 	clang-format --dry-run -Werror $(OWN_CODE)

@@ -27,7 +27,9 @@ static inline Philox philox_skipped(Philox stream, uint64_t blocks) {
 static inline PhiloxBlock philox_block(Philox stream) {
     PhiloxBlock b = {
         {(uint32_t)stream.low, (uint32_t)(stream.low >> 32), (uint32_t)stream.high, (uint32_t)(stream.high >> 32)}};
+#ifndef __CUDACC__
 #pragma GCC unroll 10
+#endif
     for (uint32_t round = 0; round < 10; round++) {
         const uint64_t first = UINT64_C(0xD2511F53) * b.words[0];
         const uint64_t second = UINT64_C(0xCD9E8D57) * b.words[2];

@@ -122,12 +122,12 @@ TEST(separate_contexts_work_from_separate_threads) {
 
 void api_context_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
-    tcase_add_test(tests, wrong_handles_are_refused);
-    tcase_add_test(tests, closing_frees_all_that_is_left);
-    tcase_add_test(tests, settings_set_the_limits);
-    tcase_add_test(tests, the_callers_locale_is_left_as_it_was);
-    tcase_add_test(tests, plans_for_ever_new_shapes_are_not_all_kept);
-    tcase_add_test(tests, separate_contexts_work_from_separate_threads);
+    add_test(tests, wrong_handles_are_refused);
+    add_test(tests, closing_frees_all_that_is_left);
+    add_test(tests, settings_set_the_limits);
+    add_test(tests, the_callers_locale_is_left_as_it_was);
+    add_test(tests, plans_for_ever_new_shapes_are_not_all_kept);
+    add_test(tests, separate_contexts_work_from_separate_threads);
 }
 
 /* An engine keeps each graph that it builds, with its plans, until it is replaced. */
@@ -154,5 +154,5 @@ TEST(a_long_training_loop_reuses_its_plans_and_its_memory) {
 /* Not for the sanitizers, which have allocators of their own. */
 void api_endurance_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
-    tcase_add_test(tests, a_long_training_loop_reuses_its_plans_and_its_memory);
+    add_test(tests, a_long_training_loop_reuses_its_plans_and_its_memory);
 }

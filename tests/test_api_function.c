@@ -188,17 +188,17 @@ TEST(a_written_gradient_shares_the_forward_draws) {
 
 void api_function_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
-    tcase_add_test(tests, a_function_reads_variables_when_it_is_called);
-    tcase_add_test(tests, a_tape_differentiates_a_traced_gradient);
-    tcase_add_test(tests, a_function_lists_what_it_takes_and_gives);
-    tcase_add_test(tests, a_function_runs_on_the_callers_buffers);
-    tcase_add_test(tests, outputs_may_replace_the_inputs);
-    tcase_add_test(tests, arguments_must_fit_the_placeholders);
-    tcase_add_test(tests, a_trace_knows_the_shapes_that_constants_give);
-    tcase_add_test(tests, an_inner_trace_captures_the_outer_ones_symbols);
-    tcase_add_test(tests, a_trace_refuses_what_it_cannot_replay);
-    tcase_add_test(tests, an_assertion_in_a_trace_runs_with_each_call);
-    tcase_add_loop_test(tests, gradients_see_the_draws_of_their_calls, 0, 2);
-    tcase_add_loop_test(tests, a_written_function_computes_the_same, 0, 2);
-    tcase_add_test(tests, a_written_gradient_shares_the_forward_draws);
+    add_test(tests, a_function_reads_variables_when_it_is_called);
+    add_test(tests, a_tape_differentiates_a_traced_gradient);
+    add_test(tests, a_function_lists_what_it_takes_and_gives);
+    add_test(tests, a_function_runs_on_the_callers_buffers);
+    add_test(tests, outputs_may_replace_the_inputs);
+    add_test(tests, arguments_must_fit_the_placeholders);
+    add_test(tests, a_trace_knows_the_shapes_that_constants_give);
+    add_test(tests, an_inner_trace_captures_the_outer_ones_symbols);
+    add_test(tests, a_trace_refuses_what_it_cannot_replay);
+    add_test(tests, an_assertion_in_a_trace_runs_with_each_call);
+    add_rounds(tests, gradients_see_the_draws_of_their_calls, 0, 2);
+    add_rounds(tests, a_written_function_computes_the_same, 0, 2);
+    add_test(tests, a_written_gradient_shares_the_forward_draws);
 }

@@ -150,16 +150,16 @@ TEST(what_a_model_lacks_is_refused_by_name) {
 
 void api_model_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
-    tcase_add_test(tests, a_saved_model_runs_with_its_variables_as_they_are_set);
-    tcase_add_test(tests, a_prepared_gradient_follows_the_outputs);
-    tcase_add_test(tests, any_tensor_can_be_an_input);
-    tcase_add_test(tests, a_model_outlives_its_bytes_and_its_handle);
-    tcase_add_test(tests, options_choose_the_signature_and_the_checkpoint);
-    tcase_add_test(tests, a_tape_watches_the_trainable_variables_of_a_call);
-    tcase_add_loop_test(tests, tapes_pass_twice_through_loops, 0, 4);
-    tcase_add_loop_test(tests, an_input_may_lead_straight_into_a_branch, 0, 2);
-    tcase_add_test(tests, the_backward_graph_has_the_names_that_the_command_gives);
-    tcase_add_test(tests, a_models_own_assignments_last_for_one_call);
-    tcase_add_test(tests, a_lost_rule_is_an_error_unless_allowed);
-    tcase_add_test(tests, what_a_model_lacks_is_refused_by_name);
+    add_test(tests, a_saved_model_runs_with_its_variables_as_they_are_set);
+    add_test(tests, a_prepared_gradient_follows_the_outputs);
+    add_test(tests, any_tensor_can_be_an_input);
+    add_test(tests, a_model_outlives_its_bytes_and_its_handle);
+    add_test(tests, options_choose_the_signature_and_the_checkpoint);
+    add_test(tests, a_tape_watches_the_trainable_variables_of_a_call);
+    add_rounds(tests, tapes_pass_twice_through_loops, 0, 4);
+    add_rounds(tests, an_input_may_lead_straight_into_a_branch, 0, 2);
+    add_test(tests, the_backward_graph_has_the_names_that_the_command_gives);
+    add_test(tests, a_models_own_assignments_last_for_one_call);
+    add_test(tests, a_lost_rule_is_an_error_unless_allowed);
+    add_test(tests, what_a_model_lacks_is_refused_by_name);
 }

@@ -137,13 +137,13 @@ TEST(a_rule_that_does_not_fit_is_refused) {
 
 void api_rule_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
-    tcase_add_test(tests, a_registered_rule_serves_until_it_is_removed);
-    tcase_add_test(tests, an_op_has_a_rule_for_each_type);
-    tcase_add_test(tests, a_rule_reads_its_variables_when_the_op_is_applied);
-    tcase_add_loop_test(tests, a_rule_is_differentiated_for_higher_orders, 0, 2);
-    tcase_add_test(tests, a_registered_rule_reaches_into_a_models_loop);
-    tcase_add_loop_test(tests, a_custom_gradient_serves_one_operation, 0, 2);
-    tcase_add_test(tests, a_custom_gradient_joins_values_from_elsewhere);
-    tcase_add_test(tests, an_output_without_a_gradient_gives_the_rule_zeros);
-    tcase_add_test(tests, a_rule_that_does_not_fit_is_refused);
+    add_test(tests, a_registered_rule_serves_until_it_is_removed);
+    add_test(tests, an_op_has_a_rule_for_each_type);
+    add_test(tests, a_rule_reads_its_variables_when_the_op_is_applied);
+    add_rounds(tests, a_rule_is_differentiated_for_higher_orders, 0, 2);
+    add_test(tests, a_registered_rule_reaches_into_a_models_loop);
+    add_rounds(tests, a_custom_gradient_serves_one_operation, 0, 2);
+    add_test(tests, a_custom_gradient_joins_values_from_elsewhere);
+    add_test(tests, an_output_without_a_gradient_gives_the_rule_zeros);
+    add_test(tests, a_rule_that_does_not_fit_is_refused);
 }

@@ -267,23 +267,23 @@ TEST(a_tape_serves_only_where_it_was_started) {
 
 void api_tape_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
-    tcase_add_loop_test(tests, only_what_is_watched_has_a_gradient, 0, 2);
-    tcase_add_loop_test(tests, upstream_gradients_weigh_the_targets, 0, 2);
-    tcase_add_loop_test(tests, trainable_variables_are_watched_as_they_are_read, 0, 2);
-    tcase_add_test(tests, each_read_of_a_variable_keeps_its_value);
-    tcase_add_loop_test(tests, a_stopped_tape_records_nothing, 0, 2);
-    tcase_add_test(tests, a_reset_forgets_what_was_watched_and_recorded);
-    tcase_add_test(tests, a_tape_serves_once_unless_it_is_persistent);
-    tcase_add_loop_test(tests, nested_tapes_give_every_order, 0, 2);
-    tcase_add_loop_test(tests, a_persistent_tape_records_its_own_gradients, 0, 2);
-    tcase_add_loop_test(tests, an_outer_tape_sees_what_the_inner_one_missed, 0, 2);
-    tcase_add_loop_test(tests, an_outer_tape_sees_an_output_that_a_rule_reads, 0, 2);
-    tcase_add_loop_test(tests, a_source_may_be_given_twice, 0, 2);
-    tcase_add_loop_test(tests, a_gradient_can_be_differentiated_by_its_upstream_gradient, 0, 2);
-    tcase_add_loop_test(tests, stop_gradient_cuts_a_path, 0, 2);
-    tcase_add_loop_test(tests, only_trainable_types_are_recorded, 0, 2);
-    tcase_add_loop_test(tests, complex_gradients_are_conjugated_as_in_tensorflow, 0, 2);
-    tcase_add_test(tests, a_gradient_that_fails_leaves_the_tape_whole);
-    tcase_add_test(tests, a_tape_may_be_released_while_it_records);
-    tcase_add_test(tests, a_tape_serves_only_where_it_was_started);
+    add_rounds(tests, only_what_is_watched_has_a_gradient, 0, 2);
+    add_rounds(tests, upstream_gradients_weigh_the_targets, 0, 2);
+    add_rounds(tests, trainable_variables_are_watched_as_they_are_read, 0, 2);
+    add_test(tests, each_read_of_a_variable_keeps_its_value);
+    add_rounds(tests, a_stopped_tape_records_nothing, 0, 2);
+    add_test(tests, a_reset_forgets_what_was_watched_and_recorded);
+    add_test(tests, a_tape_serves_once_unless_it_is_persistent);
+    add_rounds(tests, nested_tapes_give_every_order, 0, 2);
+    add_rounds(tests, a_persistent_tape_records_its_own_gradients, 0, 2);
+    add_rounds(tests, an_outer_tape_sees_what_the_inner_one_missed, 0, 2);
+    add_rounds(tests, an_outer_tape_sees_an_output_that_a_rule_reads, 0, 2);
+    add_rounds(tests, a_source_may_be_given_twice, 0, 2);
+    add_rounds(tests, a_gradient_can_be_differentiated_by_its_upstream_gradient, 0, 2);
+    add_rounds(tests, stop_gradient_cuts_a_path, 0, 2);
+    add_rounds(tests, only_trainable_types_are_recorded, 0, 2);
+    add_rounds(tests, complex_gradients_are_conjugated_as_in_tensorflow, 0, 2);
+    add_test(tests, a_gradient_that_fails_leaves_the_tape_whole);
+    add_test(tests, a_tape_may_be_released_while_it_records);
+    add_test(tests, a_tape_serves_only_where_it_was_started);
 }

@@ -157,14 +157,14 @@ TEST(random_ops_draw_afresh_and_follow_the_seed) {
 
 void api_tensor_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
-    tcase_add_test(tests, a_constant_copies_its_data);
-    tcase_add_test(tests, the_types_have_the_numbers_that_the_engine_has);
-    tcase_add_test(tests, an_empty_tensor_needs_no_buffer);
-    tcase_add_test(tests, unsound_constants_are_refused);
-    tcase_add_test(tests, an_assignment_changes_only_the_variable);
-    tcase_add_test(tests, ops_take_attributes_of_every_kind);
-    tcase_add_test(tests, an_op_gives_any_number_of_outputs);
-    tcase_add_test(tests, what_an_op_cannot_do_is_refused_by_name);
-    tcase_add_test(tests, a_context_goes_on_after_a_run_has_failed);
-    tcase_add_loop_test(tests, random_ops_draw_afresh_and_follow_the_seed, 0, 7);
+    add_test(tests, a_constant_copies_its_data);
+    add_test(tests, the_types_have_the_numbers_that_the_engine_has);
+    add_test(tests, an_empty_tensor_needs_no_buffer);
+    add_test(tests, unsound_constants_are_refused);
+    add_test(tests, an_assignment_changes_only_the_variable);
+    add_test(tests, ops_take_attributes_of_every_kind);
+    add_test(tests, an_op_gives_any_number_of_outputs);
+    add_test(tests, what_an_op_cannot_do_is_refused_by_name);
+    add_test(tests, a_context_goes_on_after_a_run_has_failed);
+    add_rounds(tests, random_ops_draw_afresh_and_follow_the_seed, 0, 7);
 }

@@ -127,14 +127,14 @@ TEST(a_pool_does_each_task_of_each_job_once) {
 }
 
 void base_tests(TCase *tests) {
-    tcase_add_test(tests, arena_memory_is_zeroed_and_aligned_at_every_size);
-    tcase_add_test(tests, a_size_that_overflows_is_a_failure);
-    tcase_add_test(tests, clean_ups_run_once_and_latest_first_even_in_children);
-    tcase_add_test(tests, a_failure_names_its_node_is_cut_to_size_and_leaves_no_blame);
-    tcase_add_test(tests, a_table_keeps_its_entries_as_it_grows);
-    tcase_add_test(tests, a_glob_backtracks_and_crosses_slashes);
-    tcase_add_test(tests, an_integer_is_the_whole_text_and_in_range);
-    tcase_add_test(tests, only_the_nearest_names_are_suggested);
-    tcase_add_test(tests, a_name_cannot_steer_a_terminal);
-    tcase_add_test(tests, a_pool_does_each_task_of_each_job_once);
+    add_test(tests, arena_memory_is_zeroed_and_aligned_at_every_size);
+    add_test(tests, a_size_that_overflows_is_a_failure);
+    add_test(tests, clean_ups_run_once_and_latest_first_even_in_children);
+    add_test(tests, a_failure_names_its_node_is_cut_to_size_and_leaves_no_blame);
+    add_test(tests, a_table_keeps_its_entries_as_it_grows);
+    add_test(tests, a_glob_backtracks_and_crosses_slashes);
+    add_test(tests, an_integer_is_the_whole_text_and_in_range);
+    add_test(tests, only_the_nearest_names_are_suggested);
+    add_test(tests, a_name_cannot_steer_a_terminal);
+    add_test(tests, a_pool_does_each_task_of_each_job_once);
 }

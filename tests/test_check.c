@@ -185,8 +185,8 @@ TEST(a_percent_on_every_element_is_found_whatever_the_seed) {
 }
 
 void check_tests(TCase *tests) {
-    tcase_add_test(tests, a_planted_fault_is_always_caught_and_nearly_always_named);
-    tcase_add_test(tests, a_percent_on_every_element_is_found_whatever_the_seed);
-    tcase_add_loop_test(tests, sound_random_graphs_pass_to_second_order, 0, SMALL_GRAPHS + LARGE_GRAPHS);
-    tcase_add_loop_test(tests, one_wrong_element_in_a_thousand_is_found, 0, 10);
+    add_test(tests, a_planted_fault_is_always_caught_and_nearly_always_named);
+    add_test(tests, a_percent_on_every_element_is_found_whatever_the_seed);
+    add_rounds(tests, sound_random_graphs_pass_to_second_order, 0, SMALL_GRAPHS + LARGE_GRAPHS);
+    add_rounds(tests, one_wrong_element_in_a_thousand_is_found, 0, 10);
 }

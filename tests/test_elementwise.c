@@ -153,7 +153,7 @@ TEST(sums_of_complex64_are_kept_in_complex128) {
 }
 
 void elementwise_tests(TCase *tests) {
-    tcase_add_loop_test(tests, values_and_derivatives_are_exact, 0, LENGTH(facts));
-    tcase_add_test(tests, respelled_zero_rule_masks_complex_infinities);
-    tcase_add_test(tests, sums_of_complex64_are_kept_in_complex128);
+    add_rounds(tests, values_and_derivatives_are_exact, 0, LENGTH(facts));
+    add_test(tests, respelled_zero_rule_masks_complex_infinities);
+    add_test(tests, sums_of_complex64_are_kept_in_complex128);
 }

@@ -70,8 +70,8 @@ TEST(unsound_lengths_are_refused) {
 }
 
 void fourier_tests(TCase *tests) {
-    tcase_add_test(tests, transforms_of_every_length_match_the_definition);
-    tcase_add_test(tests, a_long_prime_length_is_fast);
-    tcase_add_test(tests, real_transforms_cut_and_pad_to_their_length);
-    tcase_add_test(tests, unsound_lengths_are_refused);
+    add_test(tests, transforms_of_every_length_match_the_definition);
+    add_test(tests, a_long_prime_length_is_fast);
+    add_test(tests, real_transforms_cut_and_pad_to_their_length);
+    add_test(tests, unsound_lengths_are_refused);
 }

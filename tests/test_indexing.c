@@ -152,8 +152,8 @@ TEST(long_rows_sort_stably_in_every_type) {
 }
 
 void indexing_tests(TCase *tests) {
-    tcase_add_loop_test(tests, edge_cases_give_exact_values, 0, LENGTH(EXAMPLES));
-    tcase_add_loop_test(tests, bad_indices_and_sizes_are_refused, 0, LENGTH(MISTAKES));
-    tcase_add_test(tests, long_sums_of_float32_keep_their_digits);
-    tcase_add_test(tests, long_rows_sort_stably_in_every_type);
+    add_rounds(tests, edge_cases_give_exact_values, 0, LENGTH(EXAMPLES));
+    add_rounds(tests, bad_indices_and_sizes_are_refused, 0, LENGTH(MISTAKES));
+    add_test(tests, long_sums_of_float32_keep_their_digits);
+    add_test(tests, long_rows_sort_stably_in_every_type);
 }

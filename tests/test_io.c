@@ -128,10 +128,10 @@ TEST(an_unsound_numpy_header_is_refused_with_its_cause) {
 }
 
 void io_tests(TCase *tests) {
-    tcase_add_test(tests, a_number_has_the_fewest_digits_that_its_type_needs);
-    tcase_add_test(tests, a_sink_changes_its_file_only_when_it_is_committed);
-    tcase_add_test(tests, an_archive_holds_more_members_than_plain_zip_can_count);
-    tcase_add_test(tests, a_damaged_archive_is_refused_or_gives_what_was_written);
-    tcase_add_test(tests, a_numpy_header_may_be_spelled_in_any_way_that_python_allows);
-    tcase_add_test(tests, an_unsound_numpy_header_is_refused_with_its_cause);
+    add_test(tests, a_number_has_the_fewest_digits_that_its_type_needs);
+    add_test(tests, a_sink_changes_its_file_only_when_it_is_committed);
+    add_test(tests, an_archive_holds_more_members_than_plain_zip_can_count);
+    add_test(tests, a_damaged_archive_is_refused_or_gives_what_was_written);
+    add_test(tests, a_numpy_header_may_be_spelled_in_any_way_that_python_allows);
+    add_test(tests, an_unsound_numpy_header_is_refused_with_its_cause);
 }

@@ -124,10 +124,9 @@ TEST(short_axes_unroll_into_planes) {
 }
 
 void kernel_tests(TCase *tests) {
-    tcase_add_loop_test(tests, winograd_matches_the_direct_way_across_chunks_of_tiles_and_channels, 0,
-                        2 * LENGTH(CHUNKED));
-    tcase_add_test(tests, an_infinity_spoils_only_the_pixels_that_it_reaches);
-    tcase_add_loop_test(tests, a_factor_that_is_kept_packed_is_packed_again_when_it_changes, 0, 2);
-    tcase_add_loop_test(tests, products_take_addends_of_any_broadcast, 0, 8);
-    tcase_add_loop_test(tests, short_axes_unroll_into_planes, 0, 6);
+    add_rounds(tests, winograd_matches_the_direct_way_across_chunks_of_tiles_and_channels, 0, 2 * LENGTH(CHUNKED));
+    add_test(tests, an_infinity_spoils_only_the_pixels_that_it_reaches);
+    add_rounds(tests, a_factor_that_is_kept_packed_is_packed_again_when_it_changes, 0, 2);
+    add_rounds(tests, products_take_addends_of_any_broadcast, 0, 8);
+    add_rounds(tests, short_axes_unroll_into_planes, 0, 6);
 }

@@ -189,13 +189,13 @@ TEST(unsound_requests_are_refused) {
 }
 
 void linalg_tests(TCase *tests) {
-    tcase_add_loop_test(tests, matrix_functions_match_differences, 0, 2);
-    tcase_add_loop_test(tests, determinants_have_derivatives_at_every_rank, 0, 6);
-    tcase_add_test(tests, determinants_keep_their_digits_at_any_scale);
-    tcase_add_test(tests, tied_values_have_a_gradient);
-    tcase_add_test(tests, tied_vectors_are_warned_of);
-    tcase_add_test(tests, what_has_no_answer_is_nan);
-    tcase_add_test(tests, least_squares_takes_the_shortest_solution);
-    tcase_add_test(tests, a_matrix_without_columns_has_a_full_basis);
-    tcase_add_test(tests, unsound_requests_are_refused);
+    add_rounds(tests, matrix_functions_match_differences, 0, 2);
+    add_rounds(tests, determinants_have_derivatives_at_every_rank, 0, 6);
+    add_test(tests, determinants_keep_their_digits_at_any_scale);
+    add_test(tests, tied_values_have_a_gradient);
+    add_test(tests, tied_vectors_are_warned_of);
+    add_test(tests, what_has_no_answer_is_nan);
+    add_test(tests, least_squares_takes_the_shortest_solution);
+    add_test(tests, a_matrix_without_columns_has_a_full_basis);
+    add_test(tests, unsound_requests_are_refused);
 }

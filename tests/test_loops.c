@@ -129,6 +129,6 @@ TEST(a_list_tells_what_is_known_of_its_elements) {
 }
 
 void loop_tests(TCase *tests) {
-    tcase_add_loop_test(tests, loops_pass_every_trial, 0, LENGTH(subjects));
-    tcase_add_test(tests, a_list_tells_what_is_known_of_its_elements);
+    add_rounds(tests, loops_pass_every_trial, 0, LENGTH(subjects));
+    add_test(tests, a_list_tells_what_is_known_of_its_elements);
 }

@@ -185,10 +185,10 @@ TEST(channels_that_may_be_grouped_are_warned_of) {
 }
 
 void nn_tests(TCase *tests) {
-    tcase_add_loop_test(tests, ops_give_known_answers, 0, LENGTH(answers));
-    tcase_add_loop_test(tests, unsound_nodes_are_refused, 0, LENGTH(refusals));
-    tcase_add_loop_test(tests, resizings_agree_with_their_grad_ops, 0, 6);
-    tcase_add_loop_test(tests, channels_that_may_be_grouped_are_warned_of, 0, 2);
-    tcase_add_test(tests, crops_agree_with_their_grad_ops);
-    tcase_add_loop_test(tests, recurrences_of_unknown_length_have_the_unrolled_gradient, 0, 2);
+    add_rounds(tests, ops_give_known_answers, 0, LENGTH(answers));
+    add_rounds(tests, unsound_nodes_are_refused, 0, LENGTH(refusals));
+    add_rounds(tests, resizings_agree_with_their_grad_ops, 0, 6);
+    add_rounds(tests, channels_that_may_be_grouped_are_warned_of, 0, 2);
+    add_test(tests, crops_agree_with_their_grad_ops);
+    add_rounds(tests, recurrences_of_unknown_length_have_the_unrolled_gradient, 0, 2);
 }

@@ -105,8 +105,8 @@ TEST(a_heat_map_shows_the_largest_magnitude_over_channels) {
 }
 
 void pictures_tests(TCase *tests) {
-    tcase_add_test(tests, a_picture_takes_the_axes_and_channels_of_its_recipient);
-    tcase_add_loop_test(tests, a_photograph_is_turned_upright, 1, 9);
-    tcase_add_test(tests, a_picture_that_is_cut_short_or_does_not_fit_is_refused);
-    tcase_add_test(tests, a_heat_map_shows_the_largest_magnitude_over_channels);
+    add_test(tests, a_picture_takes_the_axes_and_channels_of_its_recipient);
+    add_rounds(tests, a_photograph_is_turned_upright, 1, 9);
+    add_test(tests, a_picture_that_is_cut_short_or_does_not_fit_is_refused);
+    add_test(tests, a_heat_map_shows_the_largest_magnitude_over_channels);
 }

@@ -119,7 +119,7 @@ TEST(every_version_of_a_list_keeps_its_elements) {
     Datum *versions[VERSIONS];
     Datum *list = list_new(runtime, &SCALAR_SHAPE, 0);
     for (int i = 0; i < VERSIONS; i++) {
-        Datum *item = datum_new(runtime, TYPE_INT32, &SCALAR_SHAPE);
+        Datum *item = datum_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
         tensor_set(&item->tensor, 0, (Number){i, 0});
         list_put(runtime, &list, i % SLOTS, item);
         versions[i] = datum_hold(list);
@@ -151,13 +151,13 @@ TEST(a_refusal_says_whether_its_figure_is_the_whole_need) {
 }
 
 void plan_tests(TCase *tests) {
-    tcase_add_test(tests, a_refusal_says_whether_its_figure_is_the_whole_need);
-    tcase_add_test(tests, many_lookups_have_one_table_of_gradient);
-    tcase_add_test(tests, a_running_sum_of_products_does_not_hold_them_all);
-    tcase_add_test(tests, an_elementwise_chain_needs_no_memory_between_its_ends);
-    tcase_add_test(tests, an_activation_is_not_kept_beside_the_product_that_it_comes_from);
-    tcase_add_test(tests, a_table_of_distances_is_never_stored);
-    tcase_add_test(tests, one_program_follows_shapes_that_depend_on_its_inputs);
-    tcase_add_test(tests, a_watched_constant_is_read_again_on_every_run);
-    tcase_add_test(tests, every_version_of_a_list_keeps_its_elements);
+    add_test(tests, a_refusal_says_whether_its_figure_is_the_whole_need);
+    add_test(tests, many_lookups_have_one_table_of_gradient);
+    add_test(tests, a_running_sum_of_products_does_not_hold_them_all);
+    add_test(tests, an_elementwise_chain_needs_no_memory_between_its_ends);
+    add_test(tests, an_activation_is_not_kept_beside_the_product_that_it_comes_from);
+    add_test(tests, a_table_of_distances_is_never_stored);
+    add_test(tests, one_program_follows_shapes_that_depend_on_its_inputs);
+    add_test(tests, a_watched_constant_is_read_again_on_every_run);
+    add_test(tests, every_version_of_a_list_keeps_its_elements);
 }

@@ -103,11 +103,11 @@ TEST(unsound_draws_are_refused) {
 }
 
 void random_tests(TCase *tests) {
-    tcase_add_test(tests, stateless_floats_are_tensorflows);
-    tcase_add_test(tests, stateless_integers_and_shuffles_are_tensorflows);
-    tcase_add_test(tests, stateless_gammas_and_their_slopes_are_tensorflows);
-    tcase_add_test(tests, a_stateful_draw_follows_its_name_seeds_and_trip);
-    tcase_add_test(tests, uniform_16_bit_floats_stay_below_one);
-    tcase_add_test(tests, a_truncated_normal_has_its_mean_even_in_a_far_tail);
-    tcase_add_test(tests, unsound_draws_are_refused);
+    add_test(tests, stateless_floats_are_tensorflows);
+    add_test(tests, stateless_integers_and_shuffles_are_tensorflows);
+    add_test(tests, stateless_gammas_and_their_slopes_are_tensorflows);
+    add_test(tests, a_stateful_draw_follows_its_name_seeds_and_trip);
+    add_test(tests, uniform_16_bit_floats_stay_below_one);
+    add_test(tests, a_truncated_normal_has_its_mean_even_in_a_far_tail);
+    add_test(tests, unsound_draws_are_refused);
 }

@@ -18,7 +18,9 @@ TEST(random_graphs_give_the_same_under_memory_limits) {
 }
 
 void random_graph_tests(TCase *tests) {
-    tcase_add_loop_test(tests, random_graphs_give_the_same_under_memory_limits, 0, SMALL_GRAPHS + LARGE_GRAPHS);
-    tcase_add_loop_test(tests, random_graphs_match_their_plain_plans, 0, SMALL_GRAPHS + LARGE_GRAPHS);
-    tcase_add_loop_test(tests, random_graphs_match_differences_and_survive_emission, 0, SMALL_GRAPHS + LARGE_GRAPHS);
+    add_rounds(tests, random_graphs_match_their_plain_plans, 0, SMALL_GRAPHS + LARGE_GRAPHS);
+    if (!tests_use_gpu()) {
+        add_rounds(tests, random_graphs_give_the_same_under_memory_limits, 0, SMALL_GRAPHS + LARGE_GRAPHS);
+        add_rounds(tests, random_graphs_match_differences_and_survive_emission, 0, SMALL_GRAPHS + LARGE_GRAPHS);
+    }
 }

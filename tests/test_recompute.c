@@ -76,8 +76,8 @@ TEST(random_draws_are_repeated_exactly) {
 }
 
 void recompute_tests(TCase *tests) {
-    tcase_add_test(tests, a_chain_gives_the_same_bits_in_a_part_of_the_memory);
-    tcase_add_test(tests, a_residual_network_fits_a_part_of_the_memory);
-    tcase_add_test(tests, products_concatenations_and_maxima_are_recomputed);
-    tcase_add_test(tests, random_draws_are_repeated_exactly);
+    add_test(tests, a_chain_gives_the_same_bits_in_a_part_of_the_memory);
+    add_test(tests, a_residual_network_fits_a_part_of_the_memory);
+    add_test(tests, products_concatenations_and_maxima_are_recomputed);
+    add_test(tests, random_draws_are_repeated_exactly);
 }

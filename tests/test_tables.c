@@ -109,11 +109,11 @@ TEST(csv_holds_one_result_with_its_leading_axes_flattened) {
 }
 
 void tables_tests(TCase *tests) {
-    tcase_add_loop_test(tests, every_spelling_gives_the_same_table, 0, LENGTH(spellings));
-    tcase_add_test(tests, utf16_is_read_in_both_byte_orders);
-    tcase_add_test(tests, the_recipient_decides_the_rank_and_settles_doubts);
-    tcase_add_test(tests, integers_stay_exact);
-    tcase_add_loop_test(tests, what_is_missing_or_ambiguous_is_refused_with_its_line, 0, LENGTH(refusals));
-    tcase_add_test(tests, what_is_written_is_read_back_bit_for_bit);
-    tcase_add_test(tests, csv_holds_one_result_with_its_leading_axes_flattened);
+    add_rounds(tests, every_spelling_gives_the_same_table, 0, LENGTH(spellings));
+    add_test(tests, utf16_is_read_in_both_byte_orders);
+    add_test(tests, the_recipient_decides_the_rank_and_settles_doubts);
+    add_test(tests, integers_stay_exact);
+    add_rounds(tests, what_is_missing_or_ambiguous_is_refused_with_its_line, 0, LENGTH(refusals));
+    add_test(tests, what_is_written_is_read_back_bit_for_bit);
+    add_test(tests, csv_holds_one_result_with_its_leading_axes_flattened);
 }

@@ -77,9 +77,9 @@ TEST(a_size_that_overflows_or_passes_the_limit_is_refused) {
 }
 
 void tensor_tests(TCase *tests) {
-    tcase_add_test(tests, float16_is_exact_and_rounds_to_even);
-    tcase_add_test(tests, bfloat16_rounds_to_even_and_keeps_every_nan);
-    tcase_add_test(tests, an_integer_type_holds_its_range_and_nothing_else);
-    tcase_add_test(tests, shapes_broadcast_and_merge_with_unknown_sizes);
-    tcase_add_test(tests, a_size_that_overflows_or_passes_the_limit_is_refused);
+    add_test(tests, float16_is_exact_and_rounds_to_even);
+    add_test(tests, bfloat16_rounds_to_even_and_keeps_every_nan);
+    add_test(tests, an_integer_type_holds_its_range_and_nothing_else);
+    add_test(tests, shapes_broadcast_and_merge_with_unknown_sizes);
+    add_test(tests, a_size_that_overflows_or_passes_the_limit_is_refused);
 }

@@ -51,8 +51,8 @@ TEST(a_value_that_is_cut_short_or_of_the_wrong_kind_is_refused) {
 }
 
 void wire_tests(TCase *tests) {
-    tcase_add_test(tests, a_list_may_come_packed_and_unpacked_and_between_unknown_fields);
-    tcase_add_test(tests, a_message_that_comes_twice_is_merged_and_the_last_choice_wins);
-    tcase_add_test(tests, an_attribute_that_is_repeated_counts_once);
-    tcase_add_test(tests, a_value_that_is_cut_short_or_of_the_wrong_kind_is_refused);
+    add_test(tests, a_list_may_come_packed_and_unpacked_and_between_unknown_fields);
+    add_test(tests, a_message_that_comes_twice_is_merged_and_the_last_choice_wins);
+    add_test(tests, an_attribute_that_is_repeated_counts_once);
+    add_test(tests, a_value_that_is_cut_short_or_of_the_wrong_kind_is_refused);
 }

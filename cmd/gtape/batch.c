@@ -1,6 +1,7 @@
 /* Runs each check in a process of its own, so that one that is broken, endless or too large stops no other. */
 #include "cmd/gtape/check.h"
 #include "cmd/gtape/config.h"
+#include "cmd/gtape/device.h"
 #include "cmd/gtape/progress.h"
 #include "cmd/gtape/shard.h"
 
@@ -34,6 +35,7 @@ typedef struct Batch {
     int jobs;
     int started;
     int running;
+    DeviceChoice device;
 } Batch;
 
 static Status report_error(const Report *report, const char *model, const char *reason) {
@@ -78,7 +80,9 @@ static _Noreturn void work(const Batch *batch, const Worker *worker) {
     const double timeout = fmin(worker->order->options->timeout, INT32_MAX);
     const int64_t microseconds = (int64_t)ceil(timeout * 1e6);
     Child child = {worker, *batch->call, batch->report, .status = STATUS_ERROR};
-    child.call.options = worker->order->options;
+    Options options = *worker->order->options;
+    options.device = batch->device;
+    child.call.options = &options;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(worker->file, STDOUT_FILENO);
     signal(SIGALRM, SIG_DFL);
@@ -186,8 +190,8 @@ void command_check(const Invocation *call) {
     Arena *meanwhile = arena_child(call->arena);
     Progress *progress = progress_start(meanwhile);
     int counts[STATUS_COUNT] = {0};
-    note_device(call->options);
     signal(SIGCHLD, SIG_DFL); /* if the parent left it ignored, no ending could be waited for */
+    batch.device = settled_device(call->arena, call->options->device);
     report_begin(&batch.report);
     for (int i = 0; i < count; i++) {
         progress_set(progress, "model", i + 1, count);

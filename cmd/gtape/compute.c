@@ -27,9 +27,10 @@ static void print_profile(Arena *arena, const Runtime *runtime, int64_t runs) {
     fprintf(stderr, "%10s %6s %10s  %-8s  %s\n", "ms", "share", "written", "pass", "node");
     for (int i = 0; i < count; i++) {
         const Origin *origin = &costs[i]->origin;
-        fprintf(stderr, "%10.3f %5.1f%% %10s  %-8s  %s (%s)\n", 1e3 * costs[i]->seconds / (double)runs,
+        fprintf(stderr, "%10.3f %5.1f%% %10s  %-8s  %s (%s)%s\n", 1e3 * costs[i]->seconds / (double)runs,
                 100 * costs[i]->seconds / fmax(total, 1e-12), byte_size_text(arena, (double)costs[i]->bytes),
-                origin->pass == PASS_FORWARD ? "forward" : "backward", printable(arena, origin->name), origin->type);
+                origin->pass == PASS_FORWARD ? "forward" : "backward", printable(arena, origin->name), origin->type,
+                costs[i]->falls_back ? ", on the CPU" : "");
     }
     fprintf(stderr, "%10.3f ms a run, in %s of scratch memory and %s of results\n", 1e3 * total / (double)runs,
             byte_size_text(arena, (double)runtime->scratch_bytes),
@@ -153,7 +154,6 @@ static void run_all(Work *w) {
 void compute(const Job *job, const Parts *parts, NamedTensors *results) {
     const Options *options = job->call->options;
     const int64_t runs = most(options->repeat, 1);
-    note_device(options);
     const Rig rig = job_rig(job);
     Arena *meanwhile = arena_child(job->arena);
     Work work = {job, progress_start(meanwhile), .results = results};

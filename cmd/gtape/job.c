@@ -1,9 +1,9 @@
 #include "cmd/gtape/job.h"
 
 #include "cmd/gtape/assignments.h"
+#include "cmd/gtape/device.h"
 #include "cmd/gtape/each.h"
 #include "import/index.h"
-#include "kernels/cpu/cpu.h"
 #include "tape/rules.h"
 
 /* Finds the types and shapes of fed tensors, in a graph of its own where nothing is cut. */
@@ -253,7 +253,7 @@ Values job_unfed_inputs(const Job *job, Values readers) {
 }
 
 Rig job_rig(const Job *job) {
-    Runtime *runtime = runtime_new(job->arena, cpu_device(job->arena, cpu_widest_isa()), PLAN_TUNED);
+    Runtime *runtime = runtime_new(job->arena, open_chosen_device(job->arena, job->call->options->device), PLAN_TUNED);
     runtime->is_profiling = job->call->options->profile;
     return rig_copy(&(Rig){job->graph, runtime, job->inputs, job->input_values}, job->arena);
 }

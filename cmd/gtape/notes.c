@@ -42,9 +42,3 @@ void note_warning(const char *message) {
 void note_about(const char *model) {
     subject = model;
 }
-
-void note_device(const Options *options) {
-    if (options->device == DEVICE_AUTO) {
-        note("device: auto took the CPU");
-    }
-}

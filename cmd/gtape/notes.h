@@ -15,7 +15,4 @@ void note_warning(const char *message);
 /* Makes the notes that follow begin with this model's name; NULL ends that. */
 void note_about(const char *model);
 
-/* Says which device `auto` took. */
-void note_device(const Options *options);
-
 #endif

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef enum { FLAG, STRING, LIST, CHOICE, INTEGER, REAL, BYTE_SIZE } OptionKind;
+typedef enum { FLAG, STRING, LIST, CHOICE, INTEGER, REAL, BYTE_SIZE, DEVICE } OptionKind;
 
 typedef struct Option {
     const char *name;
@@ -75,7 +75,7 @@ static const Option table[] = {
     {"--repeat", "N", INTEGER, AT(repeat), RESULTS, "computes N times, and prints timings", NULL, 1, INT64_MAX},
     {"--profile", NULL, FLAG, AT(profile), RESULTS, "prints time and memory by node"},
     {"--config", "FILE", STRING, AT(config), READING | FOR_DIFF, "default: $GTAPE_CONFIG, else ./gtape.yaml"},
-    {"--device", "cpu|auto", CHOICE, AT(device), COMPUTING, "where to compute", "device"},
+    {"--device", DEVICE_WORDS, DEVICE, AT(device), COMPUTING, "where to compute", "device"},
     {"--threads", "N", INTEGER, AT(threads), COMPUTING, "default: the cores that this process may use", "threads", 1,
      MAX_THREADS},
     {"--memory-limit", "SIZE", BYTE_SIZE, AT(memory_limit), COMPUTING,
@@ -152,9 +152,6 @@ static double parse_amount(Arena *arena, const char *text, const char *label) {
 
 static int parse_choice(Arena *arena, const Option *option, const char *text, const char *label) {
     const int number = choice_number(option->argument, text);
-    if (!number && option->field == AT(device) && starts_with(text, "cuda")) {
-        fail(arena, "%s: '%s' is not available: this gtape has no CUDA back end; use cpu or auto", label, text);
-    }
     if (!number) {
         fail(arena, "%s: '%s' is not one of %s", label, text, option->argument);
     }
@@ -179,6 +176,9 @@ static void set_option(Arena *arena, Options *options, const Option *option, con
         break;
     case CHOICE:
         *(int *)field = parse_choice(arena, option, text, label);
+        break;
+    case DEVICE:
+        *(DeviceChoice *)field = device_named(arena, text, label);
         break;
     case BYTE_SIZE:
         *number = parse_byte_size(arena, text, label);

@@ -3,6 +3,7 @@
 #define GTAPE_CMD_OPTIONS_H
 
 #include "io/file.h"
+#include "kernels/devices.h"
 
 typedef enum {
     FOR_GRAD = 1 << 0,
@@ -28,7 +29,6 @@ typedef enum {
 } Format;
 typedef enum { EMIT_UNSET, EMIT_VALUES, EMIT_GRAPH } Emit;
 typedef enum { UNCONNECTED_UNSET, UNCONNECTED_ERROR, UNCONNECTED_ZERO, UNCONNECTED_NONE } Unconnected;
-typedef enum { DEVICE_UNSET, DEVICE_CPU, DEVICE_AUTO } DeviceChoice;
 typedef enum { PRECISION_STORED, PRECISION_FLOAT64 } Precision;
 
 typedef enum { LOST_UNSET, LOST_WARN, LOST_ERROR } LostGradients;

@@ -95,8 +95,6 @@ static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
                             [STEP_BITCAST] = prepare_bitcast,
                             [STEP_REQUIRE] = prepare_requirement,
                             [STEP_EXPECT] = prepare_expectation},
-                           system_allocate,
-                           system_release,
                            commit_memory};
     cpu->isa = isa;
     cpu->threads = threads;

@@ -78,7 +78,7 @@ void gtape_close(gtape_context *context) {
 
 static void configure(gtape_context *context, const char *text) {
     Arena *arena = context->scratch;
-    const Attrs given = options_read(arena, text, "threads seed memory_limit max_iterations lost_gradients");
+    const Attrs given = options_read(arena, text, "threads seed memory_limit max_iterations lost_gradients device");
     Settings settings = context->core.settings;
     settings.threads = (int)option_integer(arena, given, "threads", settings.threads, 1, MAX_THREADS);
     settings.memory_limit = option_integer(arena, given, "memory_limit", settings.memory_limit, 1, INT64_MAX);
@@ -88,6 +88,8 @@ static void configure(gtape_context *context, const char *text) {
     if (lost && !same(lost, "warn") && !same(lost, "error")) {
         fail(arena, "lost_gradients is '%s', and must be 'warn' or 'error'", lost);
     }
+    const char *device = option_string(arena, given, "device");
+    context->device = device ? device_named(arena, device, "device") : context->device;
     context->core.settings = settings;
     context->refuses_lost = lost ? same(lost, "error") : context->refuses_lost;
     if (seed >= 0) {

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "graph/graph.h"
+#include "kernels/devices.h"
 
 #include <locale.h>
 
@@ -28,6 +29,7 @@ struct gtape_context {
     int64_t living; /* objects */
     uint64_t seed;
     uint64_t draws; /* operations since the seed was set */
+    DeviceChoice device;
     bool refuses_lost;
     int status;
     char told[MAX_MESSAGE]; /* the warnings that the caller was last given */

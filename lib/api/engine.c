@@ -1,6 +1,6 @@
 #include "api/engine.h"
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/devices.h"
 #include "plan/program.h"
 
 /* An engine starts afresh past either of these: some tens of megabytes. The second grows with the largest graph, so
@@ -32,7 +32,7 @@ static Engine *engine_of(gtape_context *context) {
     if (!context->engine) {
         Engine *engine = NEW_OBJECT(context, OBJECT_INNER, Engine);
         Arena *arena = engine->object.arena;
-        engine->runtime = runtime_new(arena, cpu_device(arena, cpu_widest_isa()), PLAN_TUNED);
+        engine->runtime = runtime_new(arena, device_open(arena, context->device), PLAN_TUNED);
         context->engine = object_hold(engine);
     }
     return context->engine;
@@ -110,6 +110,7 @@ static void execute(Engine *engine, Instance *instance, const Tensor *inputs, in
         arguments[i] = datum_borrowing(runtime, i == 0 ? &(Tensor){TYPE_INT64, SHAPE(1), draw} : &inputs[i - 1]);
     }
     program_execute(instance->program, arguments, engine->results.items);
+    runtime_fetch(runtime, engine->results.items, engine->results.count);
     for (int i = 0; i < instance->inputs.count; i++) {
         datum_release(runtime, arguments[i]);
     }
@@ -126,7 +127,9 @@ const Tensor *const *engine_run(Routine *routine, const Tensor *inputs, int inpu
     execute(context->engine, instance, inputs, &draw);
     const Tensor **results = NEW_ARRAY(context->scratch, const Tensor *, routine->output_count);
     for (int i = 0, present = 0; i < routine->output_count; i++) {
-        results[i] = instance->forms[i] ? &context->engine->results.items[present++]->tensor : NULL;
+        results[i] = instance->forms[i]
+                         ? host_tensor(context->engine->runtime, context->engine->results.items[present++])
+                         : NULL;
     }
     return results;
 }

@@ -82,13 +82,13 @@ static Value source_of(const Trace *t, Value value) {
 }
 
 static const Tensor *tensor_at(const Trace *t, Value value) {
-    const Datum *datum = t->data[source_of(t, value)->id];
-    return datum ? &datum->tensor : NULL;
+    Datum *datum = t->data[source_of(t, value)->id];
+    return datum ? host_tensor(t->runtime, datum) : NULL;
 }
 
 static int64_t first_unsound_in(Runtime *runtime, Datum *datum, Unsoundness what) {
     if (!datum || datum->tensor.type != TYPE_VARIANT) {
-        return datum ? first_unsound(&datum->tensor, what) : NO_ELEMENT;
+        return datum ? first_unsound(host_tensor(runtime, datum), what) : NO_ELEMENT;
     }
     for (int64_t i = 0; i < datum->length; i++) {
         if (first_unsound_in(runtime, list_items(runtime, datum)[i], what) != NO_ELEMENT) {
@@ -128,11 +128,14 @@ static int64_t unsound_operand(const Trace *t, Spot spot, int input, Unsoundness
     Datum *datum = t->data[source_of(t, n->x[input])->id];
     if (datum && is_elementwise(n)) {
         const int64_t element = operand_element(t, spot, input);
-        return is_unsound(&datum->tensor, element, what) && !is_branch_not_taken(t, spot, input) ? element : NO_ELEMENT;
+        return is_unsound(host_tensor(t->runtime, datum), element, what) && !is_branch_not_taken(t, spot, input)
+                   ? element
+                   : NO_ELEMENT;
     }
     const bool may_keep_order = datum && tensor_count(&datum->tensor) == tensor_count(tensor_at(t, spot.value));
-    return may_keep_order && is_unsound(&datum->tensor, spot.element, what) ? spot.element
-                                                                            : first_unsound_in(t->runtime, datum, what);
+    return may_keep_order && is_unsound(host_tensor(t->runtime, datum), spot.element, what)
+               ? spot.element
+               : first_unsound_in(t->runtime, datum, what);
 }
 
 /* Moves to an input that is unsound itself. A constant infinity, such as a mask, is meant, and takes no blame. */

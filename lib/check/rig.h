@@ -34,7 +34,7 @@ const Tensor **probe_at(Probe *probe, Arena *arena, const Tensor *place, Holds *
 
 /* Whether the last failure was the memory limit's. */
 static inline bool lacked_memory(const Context *context) {
-    return strstr(context->message, "and memory_limit is") != NULL;
+    return strstr(context->message, "and memory_limit is") || strstr(context->message, " to spare");
 }
 
 static inline Values value_span(const Value *values, int count) {

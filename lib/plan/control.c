@@ -20,7 +20,7 @@ ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, con
 }
 
 Datum *datum_of_integer(Runtime *runtime, int64_t number) {
-    Datum *datum = datum_new(runtime, TYPE_INT32, &SCALAR_SHAPE);
+    Datum *datum = datum_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
     *(int32_t *)datum->tensor.data = (int32_t)number;
     return datum;
 }
@@ -65,12 +65,13 @@ static Datum **call(const ControlStep *step, int function, const bool *live, Dat
     return callee->result_data;
 }
 
-static int64_t only_integer(const ControlStep *step, const Datum *datum) {
-    if (tensor_count(&datum->tensor) != 1) {
+static int64_t only_integer(const ControlStep *step, Datum *datum) {
+    const Tensor *tensor = host_tensor(step->runtime, datum);
+    if (tensor_count(tensor) != 1) {
         fail(step->arena, "its condition has the shape %s, and must be one value",
-             shape_text(step->arena, &datum->tensor.shape));
+             shape_text(step->arena, &tensor->shape));
     }
-    return datum->tensor.type == TYPE_BOOL ? *(const bool *)datum->tensor.data : tensor_integer(&datum->tensor, 0);
+    return tensor->type == TYPE_BOOL ? *(const bool *)tensor->data : tensor_integer(tensor, 0);
 }
 
 static void run_branch(ControlStep *step) {

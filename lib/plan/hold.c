@@ -3,7 +3,7 @@
 void run_hold(ControlStep *step) {
     Holds *holds = step->runtime->holds;
     const uint64_t key[] = {(uintptr_t)step->node, arena_context(step->arena)->trip};
-    const Tensor *given = &step->x[0]->tensor;
+    const Tensor *given = holds ? host_tensor(step->runtime, step->x[0]) : NULL;
     if (holds && holds->is_recording) {
         table_store(holds->arena, &holds->tensors, arena_copy(holds->arena, key, sizeof key), sizeof key,
                     tensor_copy(holds->arena, given));

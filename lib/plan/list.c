@@ -6,7 +6,7 @@
 enum { FARTHEST_UNDO = 64 };
 
 static Datum *new_slots(Runtime *runtime, int64_t capacity, const Datum *from, int64_t count) {
-    Datum *slots = datum_new(runtime, TYPE_UINT64, &SHAPE(capacity));
+    Datum *slots = datum_new(runtime, ON_HOST, TYPE_UINT64, &SHAPE(capacity));
     memset(slot_items(slots), 0, capacity * sizeof(Datum *));
     if (count > 0) {
         memcpy(slot_items(slots), slot_items(from), count * sizeof(Datum *));

@@ -2,14 +2,24 @@
 #include "base/text.h"
 #include "plan/control.h"
 #include "plan/list.h"
+#include "plan/sum.h"
 
 #include <inttypes.h>
+
+/* Indices and sizes are read on the host. Elements stay at home. */
+static const Tensor *host_input(const ControlStep *s, int input) {
+    return host_tensor(s->runtime, s->x[input]);
+}
+
+static const Tensor *home_tensor(const ControlStep *s, Datum *datum) {
+    return &datum_on(s->runtime, s->runtime->home, datum)->tensor;
+}
 
 static int64_t integer_input(const ControlStep *s, int input) {
     if (tensor_count(&s->x[input]->tensor) != 1) {
         fail(s->arena, "input %d must be one number", input);
     }
-    return tensor_integer(&s->x[input]->tensor, 0);
+    return tensor_integer(host_input(s, input), 0);
 }
 
 static int64_t checked_index(const ControlStep *s, int64_t index, int64_t length) {
@@ -29,7 +39,7 @@ static int64_t length_input(const ControlStep *s, int input) {
 
 /* A scalar stands for any rank. */
 static Shape shape_input(const ControlStep *s, int input) {
-    const Tensor *sizes = &s->x[input]->tensor;
+    const Tensor *sizes = host_input(s, input);
     Shape shape = sizes->shape.rank == 0 ? UNKNOWN_SHAPE : SCALAR_SHAPE;
     for (int64_t i = 0; sizes->shape.rank > 0 && i < tensor_count(sizes); i++) {
         shape_append(s->arena, &shape, tensor_integer(sizes, i));
@@ -52,12 +62,12 @@ static Datum *new_tensor(const ControlStep *s, DType type, const Shape *shape) {
              shape_text(s->arena, shape));
     }
     shape_validate(s->arena, shape);
-    return datum_new(s->runtime, type, shape);
+    return datum_new(s->runtime, s->runtime->home, type, shape);
 }
 
 static Datum *zeros(const ControlStep *s, DType type, const Shape *shape) {
     Datum *datum = new_tensor(s, type, shape);
-    memset(datum->tensor.data, 0, tensor_bytes(&datum->tensor));
+    runtime_copy(s->runtime, datum->tensor.data, NULL, (int64_t)tensor_bytes(&datum->tensor));
     return datum;
 }
 
@@ -130,9 +140,10 @@ static void run_resize(ControlStep *s) {
 static Datum *rows_of(const ControlStep *s, const Tensor *x, int64_t first, int64_t count) {
     Shape shape = count == UNKNOWN ? SCALAR_SHAPE : SHAPE(count);
     shape_extend(s->arena, &shape, &x->shape, 1, x->shape.rank);
-    Datum *rows = datum_new(s->runtime, x->type, &shape);
+    Datum *rows = datum_new(s->runtime, s->runtime->home, x->type, &shape);
     const int64_t row_bytes = shape_span(&x->shape, 1, x->shape.rank) * type_size(x->type);
-    memcpy(rows->tensor.data, (const char *)x->data + first * row_bytes, tensor_bytes(&rows->tensor));
+    runtime_copy(s->runtime, rows->tensor.data, (const char *)x->data + first * row_bytes,
+                 (int64_t)tensor_bytes(&rows->tensor));
     return rows;
 }
 
@@ -144,7 +155,7 @@ static int64_t row_count(const ControlStep *s, const Tensor *x) {
 }
 
 static void run_from_tensor(ControlStep *s) {
-    const Tensor *x = &s->x[0]->tensor;
+    const Tensor *x = home_tensor(s, s->x[0]);
     Shape shape = shape_input(s, 1);
     if (row_count(s, x) == 0) { /* nothing else would remember the shape */
         shape = SCALAR_SHAPE;
@@ -157,8 +168,8 @@ static void run_from_tensor(ControlStep *s) {
 }
 
 static void run_scatter(ControlStep *s) {
-    const Tensor *x = &s->x[1]->tensor;
-    const Tensor *indices = &s->x[2]->tensor;
+    const Tensor *x = home_tensor(s, s->x[1]);
+    const Tensor *indices = host_input(s, 2);
     if (tensor_count(indices) != row_count(s, x)) {
         fail(s->arena, "there are %" PRId64 " indices for %" PRId64 " rows", tensor_count(indices), x->shape.dims[0]);
     }
@@ -178,8 +189,8 @@ static void run_scatter(ControlStep *s) {
 }
 
 static void run_split(ControlStep *s) {
-    const Tensor *x = &s->x[0]->tensor;
-    const Tensor *lengths = &s->x[2]->tensor;
+    const Tensor *x = home_tensor(s, s->x[0]);
+    const Tensor *lengths = host_input(s, 2);
     const Shape shape = shape_input(s, 1);
     int64_t rest = row_count(s, x);
     s->y[0] = list_new(s->runtime, &shape, tensor_count(lengths));
@@ -195,14 +206,15 @@ static void run_split(ControlStep *s) {
 }
 
 /* Copies an element, or zeros for one that is not set, and returns where the next goes. */
-static char *append_item(const ControlStep *s, char *to, const Datum *item, const Shape *shape) {
+static char *append_item(const ControlStep *s, char *to, Datum *item, const Shape *shape) {
     const DType type = s->node->y[0]->type;
-    const size_t bytes = shape_count(shape) * type_size(type);
+    const int64_t bytes = shape_count(shape) * type_size(type);
     check_type(s, item, type);
     if (item) {
         agreed(s, shape, &item->tensor.shape);
     }
-    return (char *)(item ? memcpy(to, item->tensor.data, bytes) : memset(to, 0, bytes)) + bytes;
+    runtime_copy(s->runtime, to, item ? home_tensor(s, item)->data : NULL, bytes);
+    return to + bytes;
 }
 
 static void run_stack_or_gather(ControlStep *s) {
@@ -217,7 +229,7 @@ static void run_stack_or_gather(ControlStep *s) {
     Datum *const *items = list_items(s->runtime, s->x[0]);
     char *to = s->y[0]->tensor.data;
     for (int64_t i = 0; i < count && shape_count(&shape) > 0; i++) {
-        to = append_item(s, to, items[is_gather ? checked_index(s, tensor_integer(&s->x[1]->tensor, i), length) : i],
+        to = append_item(s, to, items[is_gather ? checked_index(s, tensor_integer(host_input(s, 1), i), length) : i],
                          &element);
     }
 }
@@ -225,11 +237,11 @@ static void run_stack_or_gather(ControlStep *s) {
 static void run_concat(ControlStep *s) {
     const int64_t length = s->x[0]->length;
     Datum *const *items = list_items(s->runtime, s->x[0]);
-    const Tensor *leading = &s->x[2]->tensor;
+    const Tensor *leading = host_input(s, 2);
     const Shape asked = shape_input(s, 1);
     const Shape declared = agreed(s, &asked, &s->x[0]->tensor.shape);
     Shape shape = declared;
-    s->y[1] = datum_new(s->runtime, TYPE_INT64, &SHAPE(length));
+    s->y[1] = datum_new(s->runtime, ON_HOST, TYPE_INT64, &SHAPE(length));
     int64_t *lengths = s->y[1]->tensor.data;
     int64_t total = 0;
     for (int64_t i = 0; i < length; i++) {
@@ -273,24 +285,14 @@ static void run_zeros(ControlStep *s) {
     s->y[0] = zeros_like_list(s, s->x[0]);
 }
 
-static Datum *sum_of_tensors(const ControlStep *s, const Tensor *a, const Tensor *b) {
-    const Shape shape = agreed(s, &a->shape, &b->shape);
-    Datum *sum = datum_new(s->runtime, a->type, &shape);
-    Lowering l = {.arena = arena_child(s->arena)};
-    lower_copy(&l, lower_constant(&l, &sum->tensor),
-               LOWER_MAP(&l, SCALAR_ADD, lower_constant(&l, a), lower_constant(&l, b)));
-    lowering_run(&l, s->runtime->device);
-    arena_free(l.arena);
-    return sum;
-}
-
 static Datum *sum_of_items(const ControlStep *s, Datum *a, Datum *b) {
     if (!a || !b) {
         return datum_hold(a ? a : b);
     }
     check_type(s, b, a->tensor.type);
     if (a->tensor.type != TYPE_VARIANT) {
-        return sum_of_tensors(s, &a->tensor, &b->tensor);
+        agreed(s, &a->tensor.shape, &b->tensor.shape);
+        return datum_sum(s->runtime, a, b);
     }
     if (a->length != b->length) {
         fail(s->arena, "lists of %" PRId64 " and %" PRId64 " elements cannot be added", a->length, b->length);

@@ -28,7 +28,10 @@ static LoweredStage lower_whole(Arena *arena, const StageCall *call, Fusion fusi
     prune_steps(&lowered.lowering);
     if (call->style == PLAN_TUNED) {
         unroll_short_axes(&lowered.lowering);
-        absorb_addends(&lowered.lowering);
+        if (call->side ==
+            ON_HOST) { /* a GPU would have to copy the addend first, and adds it in the next map for free */
+            absorb_addends(&lowered.lowering);
+        }
         inline_maps(&lowered.lowering, fusion);
     }
     if (call->style == PLAN_TUNED && fusion == FUSE_FREELY) {

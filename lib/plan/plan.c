@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/system.h"
+#include "base/text.h"
 #include "plan/pieces.h"
 
 /* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
@@ -11,7 +12,10 @@ struct Plan {
     const Stage *stage;
     LoweredStage lowered;
     Launch *launches;
-    Cost **costs; /* for each launch, when profiling */
+    Sequence *sequence; /* of the launches, on a remote device */
+    Cost **costs;       /* for each launch, when profiling; and */
+    double *seconds;    /* what it took in the latest run */
+    int64_t room;       /* on a remote device, beside the constants */
     int64_t *offsets;
     int64_t buffer_bytes; /* the kernels' workspace follows these */
     int64_t workspace_bytes;
@@ -21,9 +25,11 @@ struct Plan {
 static void attribute_costs(Arena *arena, Plan *plan) {
     const Steps *steps = &plan->lowered.lowering.steps;
     plan->costs = NEW_ARRAY(arena, Cost *, steps->count);
+    plan->seconds = NEW_ARRAY(arena, double, steps->count);
     for (int at = 0; at < steps->count; at++) {
         const Step *step = steps->items[at];
         plan->costs[at] = runtime_cost(plan->runtime, step->origin);
+        plan->costs[at]->falls_back |= plan->launches[at].falls_back;
         for (int i = 0; i < step->output_count; i++) {
             plan->costs[at]->bytes += view_footprint(step->outputs[i]) * type_size(view_type(step->outputs[i]));
         }
@@ -49,7 +55,15 @@ static int64_t needed_bytes(const Plan *plan) {
 }
 
 static bool fits(const Plan *plan) {
-    return needed_bytes(plan) <= arena_context(plan->runtime->arena)->settings.memory_limit;
+    return needed_bytes(plan) <= least(arena_context(plan->runtime->arena)->settings.memory_limit, plan->room);
+}
+
+static int64_t room_beside_constants(const Remote *remote, const Lowering *l) {
+    int64_t room = remote ? remote->capacity : INT64_MAX;
+    for (int id = 0; remote && room > 0 && id < l->buffers.count; id++) {
+        room -= l->buffers.items[id]->kind == BUFFER_CONSTANT ? buffer_bytes(l->buffers.items[id]) : 0;
+    }
+    return room;
 }
 
 /* The plan lives in the arena of its steps. */
@@ -57,6 +71,7 @@ static Plan *lay_out(Runtime *runtime, const Stage *stage, LoweredStage lowered)
     const Lowering *l = &lowered.lowering;
     Plan *plan = NEW(l->arena, Plan);
     *plan = (Plan){runtime, stage, lowered, .offsets = NEW_ARRAY(l->arena, int64_t, l->buffers.count)};
+    plan->room = room_beside_constants(runtime->device->remote, l);
     plan->buffer_bytes = place_buffers(l, plan->offsets);
     /* The kernels' workspace is part of what a refusal reports, but they must not see sizes that nothing could hold. */
     if (fits(plan) || needed_bytes(plan) <= system_memory()) {
@@ -115,7 +130,15 @@ static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *c
         }
         s.ungrouped.lowering = recompute_segments(arena, &s.ungrouped.lowering, s.best);
     }
-    fail_for_memory(arena, "the computation", least(s.fewest_bytes, usual_bytes), is_whole_computation(arena, call));
+    const int64_t needed = least(s.fewest_bytes, usual_bytes);
+    const Remote *remote = runtime->device->remote;
+    const int64_t room = room_beside_constants(remote, &s.ungrouped.lowering);
+    if (remote && needed > room) {
+        fail(arena, "the computation needs at least %s of memory, and %s has %s to spare",
+             byte_size_text(arena, (double)(needed + remote->capacity - room)), remote->name,
+             byte_size_text(arena, (double)remote->capacity));
+    }
+    fail_for_memory(arena, "the computation", needed, is_whole_computation(arena, call));
 }
 
 Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
@@ -124,6 +147,10 @@ Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
         const int64_t bytes = needed_bytes(plan);
         arena_free(plan->lowered.lowering.arena);
         plan = recomputing_plan(arena, runtime, call, bytes);
+    }
+    const Lowering *l = &plan->lowered.lowering;
+    if (runtime->device->remote) {
+        plan->sequence = runtime->device->remote->load(l->arena, runtime->device, plan->launches, l->steps.count);
     }
     if (runtime->is_profiling) {
         attribute_costs(arena, plan);
@@ -144,29 +171,40 @@ static void bind_buffers(Plan *plan, Datum *const *inputs, Datum **outputs) {
     plan->bound_scratch = runtime->scratch;
     for (int i = 0; i < plan->stage->inputs.count; i++) {
         if (lowered->inputs[i]) {
-            lowered->inputs[i]->data = inputs[i]->tensor.data;
+            lowered->inputs[i]->data = datum_on(runtime, runtime->home, inputs[i])->tensor.data;
             lowered->inputs[i]->stamp = inputs[i]->stamp;
         }
     }
     for (int i = 0; i < plan->stage->outputs.count; i++) {
-        outputs[i] = datum_new(runtime, view_type(lowered->outputs[i]), lowered->outputs[i].shape);
+        outputs[i] = datum_new(runtime, runtime->home, view_type(lowered->outputs[i]), lowered->outputs[i].shape);
         lowered->outputs[i].buffer->data = outputs[i]->tensor.data;
     }
 }
 
-void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs) {
-    bind_buffers(plan, inputs, outputs);
+static void run_launches(const Plan *plan, char *workspace) {
     Context *context = arena_context(plan->runtime->arena);
     const Origin *outer = context->origin;
-    char *workspace = plan->runtime->scratch + plan->buffer_bytes;
     for (int at = 0; at < plan->lowered.lowering.steps.count; at++) {
         const Launch *launch = &plan->launches[at];
-        const double start = plan->costs ? system_seconds() : 0;
+        const double start = plan->seconds ? system_seconds() : 0;
         context->origin = launch->step->origin;
         launch->run(launch, workspace);
-        if (plan->costs) {
-            plan->costs[at]->seconds += system_seconds() - start;
+        if (plan->seconds) {
+            plan->seconds[at] = system_seconds() - start;
         }
     }
     context->origin = outer;
+}
+
+void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs) {
+    bind_buffers(plan, inputs, outputs);
+    char *workspace = plan->runtime->scratch + plan->buffer_bytes;
+    if (plan->sequence) {
+        plan->runtime->device->remote->run(plan->sequence, workspace, plan->seconds);
+    } else {
+        run_launches(plan, workspace);
+    }
+    for (int at = 0; plan->costs && at < plan->lowered.lowering.steps.count; at++) {
+        plan->costs[at]->seconds += plan->seconds[at];
+    }
 }

@@ -67,9 +67,9 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
         cache->arena = fresh;
         cache->plans = (Table){0};
     }
-    plan = plan_new(
-        cache->arena, p->runtime,
-        &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->piece_nodes, p->rebuilt});
+    plan = plan_new(cache->arena, p->runtime,
+                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->piece_nodes,
+                                 p->rebuilt, p->runtime->home});
     table_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
     return plan;
 }
@@ -94,7 +94,8 @@ static Datum *fetch(const Program *p, Value value) {
 
 static void run_planned(Program *p, const Stage *stage, PlanCache *cache) {
     for (int i = 0; i < stage->inputs.count; i++) {
-        cache->inputs[i] = *slot_of(p, stage->inputs.items[i].value);
+        Datum *input = *slot_of(p, stage->inputs.items[i].value);
+        cache->inputs[i] = stage->inputs.items[i].is_key ? datum_on(p->runtime, ON_HOST, input) : input;
     }
     plan_run(plan_for_inputs(p, stage, cache), cache->inputs, cache->outputs);
     for (int i = 0; i < stage->outputs.count; i++) {
@@ -154,11 +155,12 @@ void program_execute(Program *p, Datum *const *inputs, Datum **outputs) {
     }
 }
 
+/* In the reverse of the order in which they were taken, so that each run finds its tensors at the same addresses. */
 void program_release_results(Program *p) {
     for (int i = p->outputs.count - 1; i >= 0; i--) {
         clear_slot(p, &p->kept[i]);
     }
-    for (int i = 0; i < p->input_count; i++) {
+    for (int i = p->input_count - 1; i >= 0; i--) {
         clear_slot(p, &p->arguments[i]);
     }
 }
@@ -167,10 +169,14 @@ const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
     program_release_results(p);
     for (int i = 0; i < p->input_count; i++) {
         p->arguments[i] = datum_borrowing(p->runtime, inputs[i]);
+        if (type_in(inputs[i]->type, PLAIN_DATA)) {
+            datum_on(p->runtime, p->runtime->home, p->arguments[i]);
+        }
     }
     program_execute(p, p->arguments, p->kept);
+    runtime_fetch(p->runtime, p->kept, p->outputs.count);
     for (int i = 0; i < p->outputs.count; i++) {
-        p->results[i] = &p->kept[i]->tensor;
+        p->results[i] = host_tensor(p->runtime, p->kept[i]);
     }
     return p->results;
 }

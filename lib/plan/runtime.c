@@ -13,14 +13,24 @@ typedef struct Block {
     struct Block *next;
     char *memory;
     int64_t size;
+    Side side;
 } Block;
 
+static int64_t *bytes_on(Runtime *runtime, Side side) {
+    return side == runtime->home ? &runtime->held_bytes : &runtime->away_bytes;
+}
+
 static void release_block(Runtime *runtime, Block *block) {
-    if (block && block->memory) {
-        runtime->device->release(block->memory, (size_t)block->size);
-        runtime->held_bytes -= block->size;
-        block->memory = NULL;
+    if (!block || !block->memory) {
+        return;
     }
+    if (block->side == ON_REMOTE) {
+        runtime->device->remote->release(runtime->device, block->memory);
+    } else {
+        system_release(block->memory, (size_t)block->size);
+    }
+    *bytes_on(runtime, block->side) -= block->size;
+    block->memory = NULL;
 }
 
 static void release_blocks(void *resource) {
@@ -32,25 +42,30 @@ static void release_blocks(void *resource) {
 
 Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style) {
     Runtime *runtime = NEW(arena, Runtime);
-    *runtime = (Runtime){.arena = arena, .device = device, .style = style, .piece_nodes = PIECE_NODES};
+    *runtime = (Runtime){arena, device, device->remote ? ON_REMOTE : ON_HOST, style, PIECE_NODES};
     arena_defer(arena, release_blocks, runtime);
     return runtime;
 }
 
 /* Adds a block to the front of the list, and returns its first cache line. */
-static char *allocate(Runtime *runtime, int64_t bytes) {
-    const int64_t needed = runtime->held_bytes + bytes + CACHE_LINE;
+static char *allocate(Runtime *runtime, Side side, int64_t bytes) {
+    Device *device = runtime->device;
+    const int64_t size = bytes + CACHE_LINE;
+    const int64_t needed = *bytes_on(runtime, side) + size;
     if (needed > arena_context(runtime->arena)->settings.memory_limit) {
         fail_for_memory(runtime->arena, "the computation", needed, false);
     }
     Block *block = NEW(runtime->arena, Block);
-    *block = (Block){runtime->blocks, runtime->device->allocate((size_t)bytes + CACHE_LINE), bytes + CACHE_LINE};
-    if (!block->memory) {
+    char *memory = side == ON_REMOTE ? device->remote->allocate(device, size) : system_allocate((size_t)size);
+    if (!memory) {
         fail(runtime->arena, "out of memory: the system refused %s", byte_size_text(runtime->arena, (double)bytes));
     }
-    runtime->device->commit(runtime->device, block->memory, (size_t)bytes);
+    if (device->commit) {
+        device->commit(device, memory, (size_t)bytes);
+    }
+    *block = (Block){runtime->blocks, memory, size, side};
     runtime->blocks = block;
-    runtime->held_bytes += block->size;
+    *bytes_on(runtime, side) = needed;
     return block->memory + -(uintptr_t)block->memory % CACHE_LINE;
 }
 
@@ -62,7 +77,7 @@ void runtime_release_scratch(Runtime *runtime) {
 void runtime_reserve(Runtime *runtime, int64_t bytes) {
     if (bytes > runtime->scratch_bytes || !runtime->scratch) {
         runtime_release_scratch(runtime);
-        runtime->scratch = allocate(runtime, bytes);
+        runtime->scratch = allocate(runtime, runtime->home, bytes);
         runtime->scratch_block = runtime->blocks;
         runtime->scratch_bytes = bytes;
     }
@@ -80,16 +95,17 @@ Cost *runtime_cost(Runtime *runtime, const Origin *origin) {
     return cost;
 }
 
-static Datum *take_datum(Runtime *runtime, int size_class) {
-    Datum *datum = runtime->free_data[size_class];
+static Datum *take_datum(Runtime *runtime, Side side, int size_class) {
+    Datum *datum = runtime->free_data[side][size_class];
     if (datum) {
-        runtime->free_data[size_class] = datum->next_free;
+        runtime->free_data[side][size_class] = datum->next_free;
     } else {
         datum = NEW(runtime->arena, Datum);
     }
     datum->holders = 1;
     datum->stamp = ++runtime->last_stamp;
     datum->size_class = size_class;
+    datum->side = side;
     return datum;
 }
 
@@ -106,10 +122,10 @@ static inline SizeClass size_class_of(DType type, const Shape *shape) {
     return (SizeClass){4 * shift + (int)quarters - 4, quarters << shift};
 }
 
-Datum *datum_new(Runtime *runtime, DType type, const Shape *shape) {
+Datum *datum_new(Runtime *runtime, Side side, DType type, const Shape *shape) {
     const SizeClass size = size_class_of(type, shape);
-    Datum *datum = take_datum(runtime, size.index);
-    void *data = datum->tensor.data ? datum->tensor.data : allocate(runtime, size.bytes);
+    Datum *datum = take_datum(runtime, side, size.index);
+    void *data = datum->tensor.data ? datum->tensor.data : allocate(runtime, side, size.bytes);
     datum->tensor = (Tensor){type, *shape, data};
     return datum;
 }
@@ -118,7 +134,7 @@ int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const 
     int64_t bytes = runtime->held_bytes +
                     (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
     const Datum *unused[SIZE_CLASSES];
-    memcpy(unused, runtime->free_data, sizeof unused);
+    memcpy(unused, runtime->free_data[runtime->home], sizeof unused);
     for (int i = 0; i < count; i++) {
         const SizeClass size = size_class_of(view_type(views[i]), views[i].shape);
         if (unused[size.index]) {
@@ -131,9 +147,56 @@ int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const 
 }
 
 Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor) {
-    Datum *datum = take_datum(runtime, BORROWED);
+    Datum *datum = take_datum(runtime, ON_HOST, BORROWED);
     datum->tensor = *tensor;
     return datum;
+}
+
+/* A twin on the host is complete after the device's next wait. */
+static void begin_twin(Runtime *runtime, Datum *datum) {
+    const Tensor *tensor = &datum->tensor;
+    const Remote *remote = runtime->device->remote;
+    if (!type_in(tensor->type, PLAIN_DATA)) {
+        fail(runtime->arena, "%s takes no tensor of type %s", remote->name, type_name(tensor->type));
+    }
+    Datum *twin = datum_new(runtime, datum->side == ON_HOST ? ON_REMOTE : ON_HOST, tensor->type, &tensor->shape);
+    (datum->side == ON_HOST ? remote->upload : remote->download)(runtime->device, twin->tensor.data, tensor->data,
+                                                                 (int64_t)tensor_bytes(tensor));
+    datum->twin = twin;
+}
+
+Datum *datum_twin(Runtime *runtime, Datum *datum) {
+    if (datum->side == ON_REMOTE) {
+        runtime_fetch(runtime, &datum, 1);
+    } else if (datum->tensor.type == TYPE_VARIANT) {
+        return datum;
+    } else if (!datum->twin) {
+        begin_twin(runtime, datum);
+    }
+    return datum->twin;
+}
+
+void runtime_fetch(Runtime *runtime, Datum *const *data, int count) {
+    bool has_begun = false;
+    for (int i = 0; i < count; i++) {
+        if (data[i] && data[i]->side == ON_REMOTE && !data[i]->twin) {
+            begin_twin(runtime, data[i]);
+            has_begun = true;
+        }
+    }
+    if (has_begun) {
+        runtime->device->remote->wait(runtime->device);
+    }
+}
+
+void runtime_copy(Runtime *runtime, void *to, const void *from, int64_t bytes) {
+    if (runtime->home == ON_REMOTE) {
+        runtime->device->remote->copy(runtime->device, to, from, bytes);
+    } else if (from) {
+        memcpy(to, from, bytes);
+    } else {
+        memset(to, 0, bytes);
+    }
 }
 
 Datum *datum_hold(Datum *datum) {
@@ -151,9 +214,10 @@ void datum_release(Runtime *runtime, Datum *datum) {
         }
         datum_release(runtime, datum->slots);
         datum_release(runtime, datum->item);
-        datum->slots = datum->base = datum->item = NULL;
-        datum->next_free = runtime->free_data[datum->size_class];
-        runtime->free_data[datum->size_class] = datum;
+        datum_release(runtime, datum->twin);
+        datum->slots = datum->base = datum->item = datum->twin = NULL;
+        datum->next_free = runtime->free_data[datum->side][datum->size_class];
+        runtime->free_data[datum->side][datum->size_class] = datum;
         datum = base;
     }
 }

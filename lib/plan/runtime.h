@@ -10,12 +10,17 @@ typedef enum {
     PLAN_PLAIN, /* one step for each op, with nothing merged, simplified or fused; tests compare the two */
 } PlanStyle;
 
+/* Whose memory a tensor is in. With the CPU as the device, all are the host's. */
+typedef enum { ON_HOST, ON_REMOTE, SIDES } Side;
+
 /* A counted tensor. When the last holder lets go, its memory waits for the next tensor of about that size. */
 typedef struct Datum {
     Tensor tensor;
     uint64_t stamp; /* that no earlier datum had */
     int holders;
     int size_class;
+    Side side;
+    struct Datum *twin; /* a copy on the other side, once one was needed */
     struct Datum *next_free;
     /* A list, whose tensor is a variant with the elements' shape, is one of two things. It has `slots`, an array of
      * its elements; or it is `base` with `item` at `index`. */
@@ -30,7 +35,8 @@ typedef struct Datum {
 typedef struct Cost {
     Origin origin;
     double seconds;
-    int64_t bytes; /* written in one run */
+    int64_t bytes;   /* written in one run */
+    bool falls_back; /* a remote device left some of it to the CPU */
 } Cost;
 
 typedef VECTOR(Cost *) Costs;
@@ -48,6 +54,7 @@ enum { SIZE_CLASSES = 4 * 64 };
 typedef struct Runtime {
     Arena *arena;
     Device *device;
+    Side home; /* where plans compute */
     PlanStyle style;
     int piece_nodes; /* a longer stage is planned in pieces */
     bool is_profiling;
@@ -57,11 +64,12 @@ typedef struct Runtime {
     Table costs_by_name[2]; /* for each pass */
     char *scratch;          /* aligned to a cache line */
     int64_t scratch_bytes;
-    int64_t held_bytes; /* the scratch and every datum */
+    int64_t held_bytes; /* at home: the scratch and every datum */
+    int64_t away_bytes; /* on the host, beside a remote device */
     uint64_t last_stamp;
     struct Block *blocks;
     struct Block *scratch_block;
-    Datum *free_data[SIZE_CLASSES];
+    Datum *free_data[SIDES][SIZE_CLASSES];
 } Runtime;
 
 Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style);
@@ -76,8 +84,25 @@ int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const 
 Cost *runtime_cost(Runtime *runtime, const Origin *origin);
 
 /* Each of these has one holder: the caller. A new datum's contents are arbitrary. */
-Datum *datum_new(Runtime *runtime, DType type, const Shape *shape);
+Datum *datum_new(Runtime *runtime, Side side, DType type, const Shape *shape);
 Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor);
+
+/* The datum, or its twin, which lasts as long. A list is its own twin. */
+Datum *datum_twin(Runtime *runtime, Datum *datum);
+
+static inline Datum *datum_on(Runtime *runtime, Side side, Datum *datum) {
+    return datum->side == side ? datum : datum_twin(runtime, datum);
+}
+
+static inline const Tensor *host_tensor(Runtime *runtime, Datum *datum) {
+    return &datum_on(runtime, ON_HOST, datum)->tensor;
+}
+
+/* Brings many to the host with one wait. */
+void runtime_fetch(Runtime *runtime, Datum *const *data, int count);
+
+/* Between tensors at home. From NULL, zeros. */
+void runtime_copy(Runtime *runtime, void *to, const void *from, int64_t bytes);
 
 /* The elements in a list's `slots`. One that was never set is NULL, and so is all past the list's length. */
 static inline Datum **slot_items(const Datum *slots) {

@@ -13,6 +13,7 @@ typedef struct StageCall {
     PlanStyle style;
     int piece_nodes;
     Value *rebuilt; /* working space, with an entry for each value of the staged graph */
+    Side side;
 } StageCall;
 
 typedef struct LoweredStage {

@@ -10,20 +10,39 @@ typedef struct Device Device;
 typedef struct Launch {
     const Step *step;
     Device *device;
-    void (*run)(const struct Launch *launch, char *workspace);
+    void (*run)(const struct Launch *launch, char *workspace); /* NULL on a remote device */
     const void *state;
     int64_t workspace_bytes; /* scratch memory for one run, aligned to a cache line */
+    bool falls_back;         /* a remote device leaves it to the CPU */
 } Launch;
 
 /* Sets `run`, and `state` and `workspace_bytes` if it needs them. Buffers have no data yet. */
 typedef void (*Kernel)(Arena *arena, Launch *launch);
 
+/* Launches that a remote device runs as a whole. */
+typedef struct Sequence Sequence;
+
+/* What a device has whose memory the host cannot touch. Its work is queued, and is done in order. */
+typedef struct Remote {
+    const char *name;
+    int64_t capacity; /* bytes */
+    void *(*allocate)(Device *device, int64_t bytes);
+    void (*release)(Device *device, void *memory);
+    void (*upload)(Device *device, void *to, const void *from, int64_t bytes);   /* reads `from` at once */
+    void (*download)(Device *device, void *to, const void *from, int64_t bytes); /* complete after `wait` */
+    void (*copy)(Device *device, void *to, const void *from, int64_t bytes);     /* from NULL, zeros */
+    void (*wait)(Device *device);
+    /* Moves the constants that the launches read to the device, and points their buffers there. */
+    Sequence *(*load)(Arena *arena, Device *device, const Launch *launches, int count);
+    /* With `seconds`, it waits for each launch and tells how long that took. */
+    void (*run)(Sequence *sequence, char *workspace, double *seconds);
+} Remote;
+
 struct Device {
     Arena *arena;
     Kernel kernels[STEP_KINDS];
-    void *(*allocate)(size_t size); /* NULL when there is no memory */
-    void (*release)(void *memory, size_t size);
-    void (*commit)(Device *device, char *memory, size_t size); /* of fresh memory that will all be used */
+    void (*commit)(Device *device, char *memory, size_t size); /* of fresh memory that will all be used; or NULL */
+    const Remote *remote;                                      /* NULL for the CPU */
 };
 
 static inline Launch device_prepare(Device *device, Arena *arena, const Step *step) {

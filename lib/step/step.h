@@ -13,7 +13,7 @@ typedef enum {
      * later instruction reads. */
     STEP_MAP,
     /* a [..., m, k] and b [..., k, n] give [..., m, n]. Inputs are strided, with rows or columns contiguous.
-     * A third input, shaped like the output and contiguous along n, is added to it. */
+     * On the CPU a third input, shaped like the output and contiguous along n, is added to it. */
     STEP_PRODUCT,
     /* A `Convolution`. */
     STEP_CONVOLUTION,

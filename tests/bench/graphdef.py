@@ -91,12 +91,16 @@ class Graph:
     is_function: bool = False
     nodes: list[bytes] = field(default_factory=list)
     functions: list[bytes] = field(default_factory=list)
-    weights: list[str] = field(default_factory=list)
+    weights: dict[str, tuple[list[int], bytes]] = field(default_factory=dict)
+    # For peers that read no GraphDef: each node's name, op, inputs and attributes, and the small constants.
+    recipe: list[tuple[str, str, list[str], dict[str, Attribute]]] = field(default_factory=list)
+    literals: dict[str, float | tuple[int, ...]] = field(default_factory=dict)
     source: random.Random = field(default_factory=lambda: random.Random(0))
 
     def raw(self, op: str, inputs: list[str], name: str = "", **attributes: Attribute) -> str:
         name = name or f"{op}_{len(self.nodes)}"
         self.nodes.append(node(name, op, inputs, attributes))
+        self.recipe.append((name, op, inputs, attributes))
         return f"{name}:{OUTPUT_NAMES.get(op, 'output')}:0" if self.is_function else name
 
     def __call__(self, op: str, *inputs: str, name: str = "", **attributes: Attribute) -> str:
@@ -109,18 +113,25 @@ class Graph:
         tensor = integer(1, dtype) + nested(2, sizes(shape)) + nested(4, data)
         return self.raw("Const", [], dtype=dtype, value=Encoded(nested(8, tensor)))
 
+    def literal(self, value: float | tuple[int, ...], dtype: Type, shape: list[int], data: bytes) -> str:
+        name = self.constant(dtype, shape, data)
+        self.literals[name] = value
+        return name
+
     def scalar(self, number: float) -> str:
-        return self.constant(FLOAT, [], struct.pack("<f", number))
+        return self.literal(float(number), FLOAT, [], struct.pack("<f", number))
 
     def index(self, number: int) -> str:
-        return self.constant(INT32, [], struct.pack("<i", number))
+        return self.literal(number, INT32, [], struct.pack("<i", number))
 
     def ints(self, *numbers: int) -> str:
-        return self.constant(INT32, [len(numbers)], struct.pack(f"<{len(numbers)}i", *numbers))
+        return self.literal(numbers, INT32, [len(numbers)], struct.pack(f"<{len(numbers)}i", *numbers))
 
     def weight(self, shape: list[int], low: float, high: float) -> str:
-        self.weights.append(self.constant(FLOAT, shape, uniform_floats(prod(shape), low, high, self.source)))
-        return self.weights[-1]
+        data = uniform_floats(prod(shape), low, high, self.source)
+        name = self.constant(FLOAT, shape, data)
+        self.weights[name] = (shape, data)
+        return name
 
     def define(self, name: str, body: "Graph", arguments: dict[str, Type], results: list[tuple[str, Type]]) -> Encoded:
         """Adds a function, and returns the attribute that names it."""

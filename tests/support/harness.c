@@ -2,6 +2,7 @@
 
 #include "io/values.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/devices.h"
 #include "ops/catalog.h"
 
 #include <math.h>
@@ -9,6 +10,7 @@
 
 Arena *test_arena;
 const Catalog *test_catalog;
+static Context context;
 
 typedef struct Body {
     void (*run)(int round);
@@ -22,7 +24,6 @@ static void run_body(void *argument) {
 }
 
 void run_trapped(void (*body)(int round), int round) {
-    static Context context;
     context = context_default();
     test_arena = arena_root(&context);
     const bool finished = attempt(&context, run_body, &(Body){body, round});
@@ -30,10 +31,35 @@ void run_trapped(void (*body)(int round), int round) {
     ck_assert_msg(finished, "%s", context.message);
 }
 
+void add_rounds(TCase *tests, const TTest *test, int first, int end) {
+    static long rounds;
+    char *slash = NULL;
+    const long own = strtol(getenv("SHARE") ? getenv("SHARE") : "0/1", &slash, 10);
+    const long shares = most(*slash ? strtol(slash + 1, NULL, 10) : 1, 1);
+    for (int round = first; round < end; round++) {
+        if (rounds++ % shares == own) {
+            tcase_add_loop_test(tests, test, round, round + 1);
+        }
+    }
+}
+
+bool tests_use_gpu(void) {
+    return getenv("DEVICE") && starts_with(getenv("DEVICE"), "cuda");
+}
+
+Device *test_gpu(void) {
+    static Arena *arena;
+    static Device *device;
+    if (!device) {
+        arena = arena_root(&context);
+        device = device_open(arena, device_named(arena, getenv("DEVICE"), "DEVICE"));
+    }
+    return device;
+}
+
 void assert_fails(void (*work)(void *argument), void *argument, const char *words) {
-    Context *context = arena_context(test_arena);
-    ck_assert_msg(!attempt(context, work, argument), "it should have failed with '%s'", words);
-    ck_assert_msg(strstr(context->message, words), "'%s' lacks '%s'", context->message, words);
+    ck_assert_msg(!attempt(&context, work, argument), "it should have failed with '%s'", words);
+    ck_assert_msg(strstr(context.message, words), "'%s' lacks '%s'", context.message, words);
 }
 
 const Tensor *literal(DType type, const char *text) {

@@ -28,6 +28,17 @@ extern const Catalog *test_catalog;
 
 void run_trapped(void (*body)(int round), int round);
 
+/* With SHARE=I/N set, only every Nth of all the rounds is added, from the Ith on. */
+void add_rounds(TCase *tests, const TTest *test, int first, int end);
+
+static inline void add_test(TCase *tests, const TTest *test) {
+    add_rounds(tests, test, 0, 1);
+}
+
+/* With DEVICE=cuda set, the tests compute on a GPU. The device is opened once in a process. */
+bool tests_use_gpu(void);
+Device *test_gpu(void);
+
 /* Requires that `work` fails with `words` in its message. */
 void assert_fails(void (*work)(void *argument), void *argument, const char *words);
 

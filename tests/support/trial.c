@@ -29,7 +29,7 @@ static Program *compile(const Graph *g, Values inputs, Values outputs, Device *d
 
 static Device *tuned_device(Isa isa, int threads) {
     arena_context(test_arena)->settings.threads = threads;
-    return cpu_device(test_arena, isa);
+    return tests_use_gpu() ? test_gpu() : cpu_device(test_arena, isa);
 }
 
 const Tensor *const *evaluate(const Graph *g, Values inputs, const Tensor *const *values, Values outputs) {
@@ -106,10 +106,30 @@ static void compare_results(const Subject *subject, const Trial *t, const Tensor
     }
 }
 
+/* The second run is captured as a graph, and the third replays that. */
+static void check_on_gpu(const Subject *subject, const Trial *t, const Tensor *const *expected, double tolerance) {
+    Program *program = compile(t->tape.graph, t->inputs, t->results, test_gpu(), PLAN_TUNED);
+    const Tensor *const *results = program_run(program, subject->inputs.items);
+    compare_results(subject, t, results, expected, tolerance, "on the GPU");
+    Tensors first = {0};
+    for (int i = 0; i < t->results.count; i++) {
+        PUSH(test_arena, &first, tensor_copy(test_arena, results[i]));
+    }
+    program_run(program, subject->inputs.items);
+    results = program_run(program, subject->inputs.items);
+    for (int i = 0; i < t->results.count; i++) {
+        assert_close(results[i], first.items[i], 0, 0, formatted(test_arena, "%s, result %d again", subject->name, i));
+    }
+}
+
 void check_tuned_against_plain(const Subject *subject, double tolerance) {
     const Trial t = begin_trial(subject, NULL);
     Program *plain = compile(t.tape.graph, t.inputs, t.results, cpu_plain_device(test_arena), PLAN_PLAIN);
     const Tensor *const *expected = program_run(plain, subject->inputs.items);
+    if (tests_use_gpu()) {
+        check_on_gpu(subject, &t, expected, tolerance);
+        return;
+    }
     for (Isa isa = ISA_BASELINE; isa <= cpu_widest_isa(); isa++) {
         for (int threads = 1; threads <= 3; threads += 2) {
             Program *tuned = compile(t.tape.graph, t.inputs, t.results, tuned_device(isa, threads), PLAN_TUNED);

@@ -12,7 +12,8 @@ typedef struct Subject {
 } Subject;
 
 /* The tuned plan, on each instruction set, on one and three threads and in small pieces, against the plain one:
- * outputs, gradients and second derivatives. */
+ * outputs, gradients and second derivatives. When the tests use a GPU, the tuned plan there, which must also repeat its
+ * bits. */
 void check_tuned_against_plain(const Subject *subject, double tolerance);
 
 /* The same results under ever lower memory limits, which are kept, until one is refused; the need that the refusal

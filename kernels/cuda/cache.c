@@ -1,0 +1,91 @@
+/* An entry is a file of a `Preface`, the key and the contents. */
+#include "kernels/cuda/cache.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+typedef struct Preface {
+    uint64_t key_size;
+    uint64_t size;
+    uint64_t checksum;
+} Preface;
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* NULL if there is no folder. */
+static char *entry_path(Arena *arena, const char *key) {
+    const char *folder = variable("GTAPE_CACHE")      ? variable("GTAPE_CACHE")
+                         : variable("XDG_CACHE_HOME") ? formatted(arena, "%s/gtape", variable("XDG_CACHE_HOME"))
+                         : variable("HOME")           ? formatted(arena, "%s/.cache/gtape", variable("HOME"))
+                                                      : NULL;
+    const uint8_t *bytes = (const uint8_t *)key;
+    return folder ? formatted(arena, "%s/%08lx%08lx.cubin", folder, crc32_z(0, bytes, strlen(key)),
+                              adler32_z(1, bytes, strlen(key)))
+                  : NULL;
+}
+
+static Preface preface_for(const char *key, Bytes contents) {
+    return (Preface){strlen(key), contents.size, crc32_z(0, contents.data, contents.size)};
+}
+
+static Bytes read_whole(Arena *arena, const char *path) {
+    struct stat facts;
+    if (!path || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode)) {
+        return (Bytes){0};
+    }
+    uint8_t *data = arena_array(arena, facts.st_size, 1);
+    FILE *file = fopen(path, "re");
+    const size_t size = file ? fread(data, 1, facts.st_size, file) : 0;
+    if (file) {
+        fclose(file);
+    }
+    return (Bytes){data, size};
+}
+
+Bytes cache_find(Arena *arena, const char *key) {
+    const Bytes file = read_whole(arena, entry_path(arena, key));
+    const size_t start = sizeof(Preface) + strlen(key);
+    if (file.size <= start || memcmp(file.data + sizeof(Preface), key, strlen(key)) != 0) {
+        return (Bytes){0};
+    }
+    const Bytes contents = {arena_copy(arena, file.data + start, file.size - start), file.size - start};
+    const Preface preface = preface_for(key, contents);
+    return memcmp(file.data, &preface, sizeof preface) == 0 ? contents : (Bytes){0};
+}
+
+static void make_folders_of(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU); /* whether it worked shows when the file is made */
+        *slash = '/';
+    }
+}
+
+/* Other processes see the whole entry, or none. */
+void cache_store(Arena *arena, const char *key, Bytes contents) {
+    char *path = entry_path(arena, key);
+    if (!path) {
+        return;
+    }
+    const Preface preface = preface_for(key, contents);
+    Text entry = {.arena = arena};
+    text_append(&entry, &preface, sizeof preface);
+    text_append(&entry, key, strlen(key));
+    text_append(&entry, contents.data, contents.size);
+    char *draft = formatted(arena, "%s.XXXXXX", path);
+    make_folders_of(path);
+    const int file = mkstemp(draft);
+    if (file < 0) {
+        return;
+    }
+    const bool is_written = write(file, entry.data, entry.size) == (ssize_t)entry.size;
+    if (close(file) != 0 || !is_written || rename(draft, path) != 0) {
+        unlink(draft);
+    }
+}

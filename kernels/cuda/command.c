@@ -1,0 +1,87 @@
+#include "kernels/cuda/command.h"
+
+#include <inttypes.h>
+
+/* What cuBLAS asks of its operands for its fastest kernels, and more than any pack needs. */
+enum { ROOM_ALIGNMENT = 256 };
+
+Commands *commands_for(Arena *arena, Launch *launch) {
+    Commands *c = CLONE(arena, Commands, (&(Commands){arena, launch}));
+    launch->state = c;
+    return c;
+}
+
+const char *device_type(Arena *arena, DType type) {
+    static const char *const names[TYPE_COUNT] = {
+        [TYPE_FLOAT16] = "f16",   [TYPE_BFLOAT16] = "bf16",   [TYPE_FLOAT32] = "f32", [TYPE_FLOAT64] = "f64",
+        [TYPE_COMPLEX64] = "c64", [TYPE_COMPLEX128] = "c128", [TYPE_INT8] = "i8",     [TYPE_INT16] = "i16",
+        [TYPE_INT32] = "i32",     [TYPE_INT64] = "i64",       [TYPE_UINT8] = "u8",    [TYPE_UINT16] = "u16",
+        [TYPE_UINT32] = "u32",    [TYPE_UINT64] = "u64",      [TYPE_BOOL] = "bool"};
+    if (!names[type]) {
+        fail(arena, "gtape cannot compute this in %s on a GPU", type_name(type));
+    }
+    return names[type];
+}
+
+Operand claim_room(Commands *c, DType type, int64_t count) {
+    const Operand room = {IN_WORKSPACE, type, .value = c->launch->workspace_bytes};
+    c->launch->workspace_bytes += round_up(count * type_size(type), ROOM_ALIGNMENT);
+    return room;
+}
+
+Operand claim_alarm(Commands *c) {
+    c->has_alarm = true;
+    return (Operand){THE_ALARM, TYPE_UINT64};
+}
+
+void add_kernel(Commands *c, KernelSource source, int64_t blocks, const Operand *operands, int count) {
+    if (blocks == 0) {
+        return;
+    }
+    if (blocks > INT32_MAX) {
+        fail(c->arena, "it is too large for a GPU: it needs %" PRId64 " blocks of threads", blocks);
+    }
+    Text text = {.arena = c->arena};
+    for (int i = 0; i < count; i++) {
+        const DType type = operands[i].type;
+        text_print(&text, "%s%s %sp%d", i ? ", " : "(", type ? device_type(c->arena, type) : "i64", type ? "*" : "", i);
+    }
+    text_print(&text, ") {\n%s}\n", source.text);
+    source.text = text_string(&text);
+    PUSH(c->arena, &c->list,
+         (Command){COMMAND_KERNEL, count, CLONE_ARRAY(c->arena, Operand, operands, count), blocks,
+                   .kernel = CLONE(c->arena, KernelSource, &source)});
+}
+
+void add_call(Commands *c, const char *header, const char *function, int64_t blocks, const Operand *operands,
+              int count) {
+    Text body = {.arena = c->arena};
+    text_print(&body, "    %s", function);
+    for (int i = 0; i < count; i++) {
+        text_print(&body, "%sp%d", i ? ", " : "(", i);
+    }
+    text_print(&body, ");\n");
+    const KernelSource source = {formatted(c->arena, "#include \"kernels/cuda/device/%s\"\n", header),
+                                 substring(c->arena, function, strcspn(function, "<")), text_string(&body)};
+    add_kernel(c, source, blocks, operands, count);
+}
+
+void add_gemm(Commands *c, Gemm gemm) {
+    PUSH(c->arena, &c->list, (Command){COMMAND_GEMM, .gemm = CLONE(c->arena, Gemm, &gemm)});
+}
+
+void add_copy(Commands *c, View to, const View *from) {
+    const Operand ends[] = {operand_of(to), operand_of(from ? *from : to)};
+    PUSH(c->arena, &c->list,
+         (Command){COMMAND_COPY, from ? 2 : 1, CLONE_ARRAY(c->arena, Operand, ends, LENGTH(ends)),
+                   view_count(to) * type_size(view_type(to))});
+}
+
+int lanes_for(const Step *step, int64_t count) {
+    int64_t all = count;
+    for (int i = 0; i < step->input_count; i++) {
+        all |= step->inputs[i].offset;
+    }
+    all |= step->outputs->offset;
+    return type_in(view_type(*step->outputs), COMPLEXES) || all % 2 ? 1 : all % MOST_LANES ? 2 : MOST_LANES;
+}

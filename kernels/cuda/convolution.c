@@ -1,0 +1,129 @@
+/* A convolution is a product with its patches, which are laid out a tile of output pixels at a time. A depthwise one
+ * has kernels of its own. */
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/tiling.h"
+#include "kernels/cuda/window.h"
+
+#include <inttypes.h>
+
+/* The patches of one tile take at most this, and at most that share of the memory. */
+enum { PATCH_BYTES = 256 << 20, PATCH_SHARE = 16 };
+
+typedef struct Convolver {
+    Commands *commands;
+    const Step *step;
+    const Convolution *convolution;
+    View image;     /* x or dx */
+    View filter;    /* w or dw */
+    View result;    /* y or dy */
+    int64_t pixels; /* of the result */
+} Convolver;
+
+static void add_depthwise(const Convolver *v) {
+    Commands *c = v->commands;
+    const Window *window = &v->convolution->window;
+    const int64_t multiplier = v->convolution->filters / window->channels;
+    const int lanes = multiplier > 1 ? 1 : lanes_for(v->step, window->channels);
+    const DType index = window_index_type(v->step, window, 0);
+    const char *sizes =
+        formatted(c->arena, "%s, %d, %" PRId64, window_text(c->arena, window, index), lanes, multiplier);
+    const int64_t packs = view_count(*v->step->outputs) / lanes;
+    const Operand first = operand_of(v->step->inputs[0]);
+    const Operand second = operand_of(v->step->inputs[1]);
+    if (v->convolution->mode != CONVOLVE_TO_FILTER) {
+        const char *name = v->convolution->mode == CONVOLVE_FORWARD ? "depthwise" : "depthwise_to_input";
+        ADD_CALL(c, "windows.cuh", formatted(c->arena, "%s<%s>", name, sizes), blocks_for(packs),
+                 operand_of(*v->step->outputs), first, second);
+        return;
+    }
+    const Tiling tiling = tiling_for(index, packs, v->pixels, false);
+    const Operand totals = room_for_totals(c, &tiling, REDUCE_SUM, v->filter);
+    ADD_CALL(c, "windows.cuh",
+             formatted(c->arena, "depthwise_to_filter<%s, %s>", sizes, tiling_text(c->arena, &tiling)),
+             tiling_blocks(&tiling), totals, first, second);
+    join_parts(c, &tiling, REDUCE_SUM, v->filter, totals);
+}
+
+/* Whether the image is its own patches. */
+static bool is_pointwise(const Window *window) {
+    bool is = true;
+    for (const WindowAxis *a = window->axes; a < window->axes + WINDOW_AXES; a++) {
+        is &= a->taps == 1 && a->pad == 0 && a->input == a->output && (a->stride == 1 || a->output == 1);
+    }
+    return is;
+}
+
+static Matrix turned(Matrix matrix) {
+    matrix.is_turned = true;
+    return matrix;
+}
+
+/* The groups are the batch. */
+static void add_tile_product(const Convolver *v, Operand room, int64_t first, int64_t count) {
+    const Convolution *n = v->convolution;
+    const int64_t depth = window_taps(&n->window) * n->window.channels / n->groups;
+    const int64_t filters = n->filters / n->groups;
+    const Matrix patches = {room, depth * n->groups, depth};
+    const Matrix filter = {operand_of(v->filter), n->filters, filters};
+    const Matrix result = {operand_moved(operand_of(v->result), first * n->filters), n->filters, filters};
+    add_gemm(v->commands, n->mode == CONVOLVE_FORWARD
+                              ? (Gemm){count, filters, depth, n->groups, patches, filter, result}
+                          : n->mode == CONVOLVE_TO_INPUT
+                              ? (Gemm){count, depth, filters, n->groups, result, turned(filter), patches}
+                              : (Gemm){depth, filters, count, n->groups, turned(patches), result, filter, first > 0});
+}
+
+/* A tile is whole images, or else a part of one. */
+static int64_t pixels_in_a_tile(const Convolver *v, int64_t patch) {
+    const int64_t memory =
+        least(arena_context(v->commands->arena)->settings.memory_limit, v->commands->launch->device->remote->capacity);
+    const int64_t fitting = least(PATCH_BYTES, memory / PATCH_SHARE) / (patch * type_size(view_type(v->image)));
+    const int64_t image = window_outputs(&v->convolution->window);
+    return fitting >= image ? least(fitting / image * image, v->pixels) : most(fitting, 1);
+}
+
+static void add_tiles(const Convolver *v) {
+    Commands *c = v->commands;
+    const Convolution *n = v->convolution;
+    const int64_t patch = window_taps(&n->window) * n->window.channels;
+    const int64_t tile = pixels_in_a_tile(v, patch);
+    const int64_t outputs = window_outputs(&n->window);
+    const int lanes = lanes_for(v->step, n->window.channels / n->groups);
+    const char *window = window_text(c->arena, &n->window, window_index_type(v->step, &n->window, tile * patch));
+    const char *sizes = formatted(c->arena, "%s, %d, %" PRId64, window, lanes, n->groups);
+    const Operand room = claim_room(c, view_type(v->image), tile * patch);
+    for (int64_t first = 0, count = 0; first < v->pixels; first += count) {
+        count = least(tile, tile < outputs ? outputs - first % outputs : v->pixels - first);
+        if (n->mode != CONVOLVE_TO_INPUT) {
+            ADD_CALL(c, "windows.cuh", formatted(c->arena, "unfold<%s>", sizes), blocks_for(count * patch / lanes),
+                     room, operand_of(v->image), number_operand(first), number_operand(count));
+        }
+        add_tile_product(v, room, first, count);
+        if (n->mode == CONVOLVE_TO_INPUT) {
+            const int64_t start = first / outputs * window_inputs(&n->window);
+            const int64_t end = ceil_div(first + count, outputs) * window_inputs(&n->window);
+            ADD_CALL(c, "windows.cuh", formatted(c->arena, "fold<%s, %s>", sizes, first % outputs ? "true" : "false"),
+                     blocks_for((end - start) * n->window.channels / lanes), operand_of(v->image), room,
+                     number_operand(first), number_operand(count), number_operand(start), number_operand(end));
+        }
+    }
+}
+
+void cuda_convolution(Arena *arena, Launch *launch) {
+    const Step *step = launch->step;
+    const Convolution *n = step->convolution;
+    const Convolver v = {commands_for(arena, launch),
+                         step,
+                         n,
+                         n->mode == CONVOLVE_TO_INPUT ? *step->outputs : step->inputs[0],
+                         n->mode == CONVOLVE_TO_FILTER ? *step->outputs : step->inputs[1],
+                         n->mode == CONVOLVE_FORWARD ? *step->outputs : step->inputs[n->mode == CONVOLVE_TO_FILTER],
+                         n->window.batch * window_outputs(&n->window)};
+    if (n->groups == n->window.channels && n->groups > 1) {
+        add_depthwise(&v);
+    } else if (is_pointwise(&n->window)) {
+        add_tile_product(&v, operand_of(v.image), 0, v.pixels);
+    } else {
+        add_tiles(&v);
+    }
+}

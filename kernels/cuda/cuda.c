@@ -1,0 +1,49 @@
+#include "kernels/cuda/cuda.h"
+
+#include "kernels/cuda/fallback.h"
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/memory.h"
+#include "kernels/cuda/sequence.h"
+
+static void cuda_bitcast(Arena *arena, Launch *launch) {
+    add_copy(commands_for(arena, launch), *launch->step->outputs, launch->step->inputs);
+}
+
+static void cuda_check(Arena *arena, Launch *launch) {
+    Commands *c = commands_for(arena, launch);
+    ADD_CALL(c, "indexed.cuh", "require", 1, claim_alarm(c), operand_of(*launch->step->inputs));
+}
+
+Device *cuda_device(Arena *arena, int number, Device *cpu) {
+    Gpu *gpu = NEW(arena, Gpu);
+    gpu->device = (Device){arena,
+                           {[STEP_MAP] = cuda_map,
+                            [STEP_PRODUCT] = cuda_product,
+                            [STEP_CONVOLUTION] = cuda_convolution,
+                            [STEP_POOLING] = cuda_pooling,
+                            [STEP_GATHER] = cuda_gather,
+                            [STEP_SCATTER] = cuda_scatter,
+                            [STEP_SCAN] = cuda_scan,
+                            [STEP_SORT] = fall_back,
+                            [STEP_FACTORIZATION] = fall_back,
+                            [STEP_FOURIER] = fall_back,
+                            [STEP_RANDOM] = cuda_random,
+                            [STEP_BITCAST] = cuda_bitcast,
+                            [STEP_REQUIRE] = cuda_check,
+                            [STEP_EXPECT] = cuda_check},
+                           .remote = &gpu->remote};
+    gpu->remote = (Remote){.allocate = gpu_allocate,
+                           .release = gpu_release,
+                           .upload = gpu_upload,
+                           .download = gpu_download,
+                           .copy = gpu_copy,
+                           .wait = gpu_wait,
+                           .load = sequence_load,
+                           .run = sequence_run};
+    gpu->cpu = cpu;
+    gpu->pool = pool_new(arena, arena_context(arena)->settings.threads);
+    gpu_open(gpu, number);
+    gpu_open_compiler(gpu);
+    gpu_open_stage(gpu);
+    return &gpu->device;
+}

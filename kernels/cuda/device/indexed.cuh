@@ -1,0 +1,174 @@
+/* Gathers, scatters, scans, and the checks that a plan makes. */
+#pragma once
+
+#include "kernels/cuda/device/tiling.cuh"
+
+/* An `Alarm`. Of several culprits it keeps the same one in every run. */
+inline void raise_alarm(u64 *alarm, i64 culprit) {
+    atomicMax(alarm, 1ULL);
+    atomicMax(alarm + 1, (u64)culprit);
+}
+
+inline void require(u64 *alarm, const bool *holds) {
+    if (threadIdx.x == 0 && !*holds) {
+        raise_alarm(alarm, 0);
+    }
+}
+
+/* table [BATCH, OUTER, ROWS, INNER] and indices [BATCH, COUNT] give [BATCH, OUTER, COUNT, INNER]. */
+template <class Index, Index BATCH, Index OUTER, Index ROWS, Index COUNT, Index INNER, int LANES, class T>
+inline void gather(T *y, T *table, const i64 *indices, u64 *alarm) {
+    const Index element = thread_number<Index>() * LANES;
+    const Index block = element / (COUNT * INNER);
+    if (block >= BATCH * OUTER) {
+        return;
+    }
+    const i64 row = indices[block / OUTER * COUNT + element / INNER % COUNT];
+    const bool is_inside = row >= 0 && row < ROWS;
+    if (!is_inside) {
+        raise_alarm(alarm, row);
+    }
+    pack_at<LANES>(y + element) =
+        is_inside ? pack_at<LANES>(table + (block * ROWS + (Index)row) * INNER + element % INNER) : Pack<T, LANES>{};
+}
+
+/* A scatter sorts its updates by row first. Atomic sums would come out differently in each run. */
+struct alignas(16) Update {
+    i64 row;
+    i64 position;
+};
+
+inline bool precedes(Update a, Update b) {
+    return a.row < b.row || (a.row == b.row && a.position < b.position);
+}
+
+/* How many of the sorted updates come before `update`. */
+inline i64 rank_among(const Update *sorted, i64 count, Update update) {
+    i64 low = 0;
+    while (low < count) {
+        const i64 middle = (low + count) / 2;
+        if (precedes(sorted[middle], update)) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low;
+}
+
+/* Gives sorted runs as long as a block. */
+inline void sort_runs(i64 *sorted, const i64 *indices, i64 count, i64 rows, u64 *alarm) {
+    Update *run = (Update *)shared_room();
+    const i64 position = thread_number<i64>();
+    const i64 start = position - threadIdx.x;
+    const Update own = {position < count ? indices[position] : 0, position};
+    run[threadIdx.x] = own;
+    __syncthreads();
+    if (position >= count) {
+        return;
+    }
+    if (own.row >= rows) {
+        raise_alarm(alarm, own.row);
+    }
+    int rank = 0;
+    for (int other = 0; other < op_minimum<i64>(count - start, BLOCK_THREADS); other++) {
+        rank += precedes(run[other], own);
+    }
+    ((Update *)sorted)[start + rank] = own;
+}
+
+/* Merges runs of `length` in pairs. */
+inline void merge_runs(i64 *merged, const i64 *runs, i64 count, i64 length) {
+    const i64 position = thread_number<i64>();
+    if (position < count) {
+        const Update *updates = (const Update *)runs;
+        const i64 other = op_minimum((position / length ^ 1) * length, count);
+        const i64 rank = rank_among(updates + other, op_minimum(length, count - other), updates[position]);
+        ((Update *)merged)[position / (2 * length) * (2 * length) + position % length + rank] = updates[position];
+    }
+}
+
+/* The totals are the elements of [rows, INNER]. */
+template <class Combiner, class Total, class Tiling, i64 INNER, class T>
+inline void scatter(T *y, const T *updates, const i64 *sorted, i64 count) {
+    const Tiling at;
+    const Update *order = (const Update *)sorted;
+    const i64 row = at.kept / INNER;
+    Pack<Total, 1> total = {Combiner::template identity<Total>()};
+    if (at.kept < at.KEPT) {
+        for (i64 i = rank_among(order, count, {row, 0}) + at.down; i < count && order[i].row == row; i += at.DOWN) {
+            total[0] = Combiner::combine(total[0], cast<Total>(updates[order[i].position * INNER + at.kept % INNER]));
+        }
+    }
+    total = at.template total<Combiner>(total);
+    if (at.leads) {
+        y[at.kept] = cast<T>(total[0]);
+    }
+}
+
+/* A thread's share of a scan over [outer, FOLDED, INNER]. Each part of the tiling has one stretch of the rows. */
+template <class Tiling, i64 INNER> struct Stretch : Tiling {
+    typedef typename Tiling::Index Index;
+    static constexpr Index LENGTH = (Tiling::FOLDED + Tiling::PARTS - 1) / Tiling::PARTS;
+
+    const Index top = this->part * LENGTH;
+    const Index bottom = op_minimum(top + LENGTH, Tiling::FOLDED);
+
+    bool has(Index row) const {
+        return row < bottom && this->kept < Tiling::KEPT;
+    }
+
+    Index element(Index row) const {
+        return (this->kept / (Index)INNER * Tiling::FOLDED + row) * (Index)INNER + this->kept % (Index)INNER;
+    }
+};
+
+template <class Combiner, class Tiling, i64 INNER, class Total, class T>
+inline void total_stretches(Total *parts, const T *x) {
+    const Stretch<Tiling, INNER> at;
+    Pack<Total, 1> total = {Combiner::template identity<Total>()};
+    for (auto row = at.top + at.down; at.has(row); row += at.DOWN) {
+        total[0] = Combiner::combine(total[0], cast<Total>(x[at.element(row)]));
+    }
+    total = at.template total<Combiner>(total);
+    if (at.leads) {
+        parts[at.part * at.KEPT + at.kept] = total[0];
+    }
+}
+
+/* Makes `own` the running total of the threads down to this one, and returns the total of them all. */
+template <class Combiner, class Tiling, class Total> inline Total scan_down(const Tiling &at, Total &own) {
+    if constexpr (Tiling::DOWN == 1) {
+        return own;
+    } else {
+        Total *slot = (Total *)shared_room() + threadIdx.x;
+        *slot = own;
+        __syncthreads();
+        for (int reach = 1; reach < at.DOWN; reach *= 2) {
+            own = at.down >= reach ? Combiner::combine(slot[-reach * at.BELOW], own) : own;
+            __syncthreads();
+            *slot = own;
+            __syncthreads();
+        }
+        const Total all = slot[(at.DOWN - 1 - at.down) * at.BELOW];
+        __syncthreads();
+        return all;
+    }
+}
+
+template <class Combiner, class Tiling, i64 INNER, class Total, class T>
+inline void scan(T *y, const T *x, const Total *parts) {
+    const Stretch<Tiling, INNER> at;
+    Total carried = Combiner::template identity<Total>();
+    for (int part = 0; part < at.part && at.kept < at.KEPT; part++) {
+        carried = Combiner::combine(carried, parts[part * at.KEPT + at.kept]);
+    }
+    for (auto row = at.top + at.down; row - at.down < at.bottom; row += at.DOWN) {
+        Total own = at.has(row) ? cast<Total>(x[at.element(row)]) : Combiner::template identity<Total>();
+        const Total all = scan_down<Combiner>(at, own);
+        if (at.has(row)) {
+            y[at.element(row)] = cast<T>(Combiner::combine(carried, own));
+        }
+        carried = Combiner::combine(carried, all);
+    }
+}

@@ -1,0 +1,46 @@
+/* Random steps. Each takes its stream last: a key and a counter, or a seed, an identity and a trip. */
+#pragma once
+
+#include "kernels/cuda/device/tiling.cuh"
+#include "kernels/draws.h"
+
+inline Philox stream_of(const u64 *key, const u64 *counter) {
+    return {*key, counter[0], counter[1]};
+}
+
+inline Philox stream_of(i64 seed, i64 identity, i64 trip) {
+    return philox_scrambled({(u64)seed, (u64)identity, (u64)trip});
+}
+
+/* A thread draws one group. */
+template <int DISTRIBUTION, int FRACTION_BITS, class T, class... Stream>
+inline void draw_groups(T *y, i64 count, Stream... stream) {
+    constexpr int LANES = sizeof(Group) / sizeof(T);
+    const i64 first = thread_number<i64>() * LANES;
+    if (first < count) {
+        const Source source = {stream_of(stream...), (Distribution)DISTRIBUTION, FRACTION_BITS, sizeof(T) == 8};
+        union {
+            Group group;
+            T elements[LANES];
+        } drawn = {draw_group(&source, first / LANES)};
+        FOR_LANES(LANES) {
+            if (first + lane < count) {
+                y[first + lane] = drawn.elements[lane];
+            }
+        }
+    }
+}
+
+template <class... Stream> inline void draw_gammas(f64 *y, i64 count, const f64 *shapes, i64 kinds, Stream... stream) {
+    const i64 index = thread_number<i64>();
+    if (index < count) {
+        y[index] = draw_gamma(stream_of(stream...), index, count, kinds, shapes[index % kinds]);
+    }
+}
+
+/* Each swap depends on those before it, so one thread makes them all. */
+template <class... Stream> inline void draw_order(i64 *y, i64 count, Stream... stream) {
+    if (threadIdx.x == 0) {
+        draw_permutation(stream_of(stream...), y, count);
+    }
+}

@@ -1,0 +1,96 @@
+/* How threads share a reduction. Every order of combining is fixed, so results repeat. */
+#pragma once
+
+#include "kernels/cuda/block.h"
+#include "kernels/cuda/device/complex.cuh"
+
+#define COMBINER(Name, function, start)                 \
+    struct Name {                                       \
+        template <class T> static T identity() {        \
+            return start;                               \
+        }                                               \
+        template <class T> static T combine(T a, T b) { \
+            return function(a, b);                      \
+        }                                               \
+    };
+
+COMBINER(Sum, op_add, cast<T>(0))
+COMBINER(Product, op_mul, cast<T>(1))
+COMBINER(Max, op_maximum, lowest<T>())
+COMBINER(Min, op_minimum, highest<T>())
+
+/* This thread's number in the grid. */
+template <class Index> inline Index thread_number() {
+    return (Index)blockIdx.x * BLOCK_THREADS + (Index)threadIdx.x;
+}
+
+/* Room for a pack of totals from each thread. All types share it, or a map with many could run out. */
+inline void *shared_room() {
+    __shared__ Pack<f64, MOST_LANES> room[BLOCK_THREADS];
+    return room;
+}
+
+/* A thread's place in a table of KEPT_COUNT totals by FOLDED_COUNT terms. DOWN threads of a block share one total, and
+ * so do PARTS blocks. Neighbouring threads take neighbouring terms if FOLDS_FASTEST, and else neighbouring totals. */
+template <class Integer, Integer KEPT_COUNT, Integer FOLDED_COUNT, int DOWN_THREADS, int PART_COUNT, bool FOLDS_FASTEST>
+struct Tiling {
+    typedef Integer Index;
+    static constexpr Index KEPT = KEPT_COUNT;
+    static constexpr Index FOLDED = FOLDED_COUNT;
+    static constexpr int DOWN = DOWN_THREADS;
+    static constexpr int PARTS = PART_COUNT;
+    static constexpr int ACROSS = BLOCK_THREADS / DOWN;
+    static constexpr int BELOW = FOLDS_FASTEST ? 1 : ACROSS; /* from a thread to the next that shares its total */
+    static constexpr Index STEP = (Index)PARTS * DOWN;
+    static constexpr u32 BLOCKS_IN_A_PART = (KEPT + ACROSS - 1) / ACROSS;
+
+    const int down = FOLDS_FASTEST ? threadIdx.x % DOWN : threadIdx.x / ACROSS;
+    const Index part = blockIdx.x / BLOCKS_IN_A_PART;
+    const Index kept = (Index)(blockIdx.x % BLOCKS_IN_A_PART) * ACROSS +
+                       (Index)(FOLDS_FASTEST ? threadIdx.x / DOWN : threadIdx.x % ACROSS);
+    const Index first = part * DOWN + down;
+    const Index end = kept < KEPT ? FOLDED : 0;
+    const bool leads = down == 0 && kept < KEPT;
+
+    /* All the block's threads call this. The one that leads gets the total. */
+    template <class Combiner, class T, int LANES> Pack<T, LANES> total(Pack<T, LANES> own) const {
+        if constexpr (DOWN > 1) {
+            Pack<T, LANES> *slot = (Pack<T, LANES> *)shared_room() + threadIdx.x;
+            for (int half = DOWN / 2; half > 0; half /= 2) {
+                if (down >= half && down < 2 * half) {
+                    *slot = own;
+                }
+                __syncthreads();
+                if (down < half) {
+                    Pack<T, LANES> other = slot[half * BELOW];
+                    FOR_LANES(LANES) {
+                        own[lane] = Combiner::combine(own[lane], other[lane]);
+                    }
+                }
+            }
+            __syncthreads();
+        }
+        return own;
+    }
+};
+
+/* Combines the lanes, where they are terms of one total. */
+template <class Combiner, class T, int LANES> inline Pack<T, 1> across_lanes(Pack<T, LANES> pack) {
+    for (int lane = 1; lane < LANES; lane++) {
+        pack[0] = Combiner::combine(pack[0], pack[lane]);
+    }
+    return {pack[0]};
+}
+
+/* The second half of a reduction in parts: [parts, totals] gives [totals]. */
+template <class Combiner, class Tiling, class T, class Total> inline void join_parts(T *y, const Total *parts) {
+    const Tiling at;
+    Pack<Total, 1> total = {Combiner::template identity<Total>()};
+    for (auto part = at.first; part < at.end; part += at.STEP) {
+        total[0] = Combiner::combine(total[0], parts[part * at.KEPT + at.kept]);
+    }
+    total = at.template total<Combiner>(total);
+    if (at.leads) {
+        y[at.kept] = cast<T>(total[0]);
+    }
+}

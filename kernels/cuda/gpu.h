@@ -1,0 +1,63 @@
+/* One GPU with its context and its stream, and the checking of the driver's calls. */
+#ifndef GTAPE_KERNELS_CUDA_GPU_H
+#define GTAPE_KERNELS_CUDA_GPU_H
+
+#include "base/pool.h"
+#include "base/table.h"
+#include "kernels/cuda/libraries.h"
+#include "step/device.h"
+
+/* A copy that has been queued into the pinned stage, and has yet to reach `to`. */
+typedef struct Arrival {
+    char *to;
+    const char *from;
+    int64_t bytes;
+} Arrival;
+
+typedef struct Gpu {
+    Device device;
+    Remote remote;
+    Device *cpu;
+    Pool *pool;
+    Driver driver;
+    int driver_major;
+    int architecture; /* 90 for compute capability 9.0 */
+    CUdevice handle;
+    CUcontext context;
+    CUstream stream;
+    bool is_capturing;
+    bool is_broken; /* a call has failed, so that more failures are no news */
+    char *stage;    /* pinned memory, which all copies pass through */
+    int64_t staged_bytes;
+    VECTOR(Arrival) arrivals;
+    Table constants; /* the large ones, which plans share */
+    struct Compiler *compiler;
+    struct Multiplier *multiplier; /* NULL until a plan has a product */
+} Gpu;
+
+static inline Gpu *gpu_of(Device *device) {
+    return (Gpu *)device;
+}
+
+static inline CUdeviceptr device_pointer(const void *memory) {
+    return (uintptr_t)memory;
+}
+
+/* Opens the driver, a context and a stream, until the device's arena is freed. */
+void gpu_open(Gpu *gpu, int number);
+
+/* Makes the context this thread's, and returns the GPU. Whatever is called from outside starts so. */
+Gpu *gpu_enter(Device *device);
+
+/* Drops the work in hand, and fails. */
+_Noreturn void gpu_fail(Gpu *gpu, const char *function, const char *cause);
+
+void gpu_check(Gpu *gpu, CudaEnum status, const char *function);
+#define DRIVE(gpu, function, ...) gpu_check(gpu, (gpu)->driver.function(__VA_ARGS__), #function)
+
+/* A clean-up cannot fail, so these only warn. It starts with `gpu_settle`, after which nothing queued uses memory. */
+void gpu_settle(Gpu *gpu);
+void gpu_check_release(Gpu *gpu, CudaEnum status, const char *function);
+#define RELEASE(gpu, function, ...) gpu_check_release(gpu, (gpu)->driver.function(__VA_ARGS__), #function)
+
+#endif

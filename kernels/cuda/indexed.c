@@ -1,0 +1,79 @@
+/* Gathers, scatters and scans. */
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/tiling.h"
+
+#include <inttypes.h>
+
+enum {
+    WORDS_IN_AN_UPDATE = 2,
+    MOST_STRETCHES = 128, /* of a scan; each thread adds up those before its own */
+};
+
+void cuda_gather(Arena *arena, Launch *launch) {
+    Commands *c = commands_for(arena, launch);
+    const Step *step = launch->step;
+    const int64_t *dims = step->outputs->shape->dims;
+    const int64_t count = view_count(*step->outputs);
+    const int lanes = lanes_for(step, dims[3]);
+    const char *function =
+        formatted(arena, "gather<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d>",
+                  device_type(arena, index_type(most(count, view_count(step->inputs[0])))), dims[0], dims[1],
+                  step->inputs[0].shape->dims[2], dims[2], dims[3], lanes);
+    ADD_CALL(c, "indexed.cuh", function, blocks_for(count / lanes), operand_of(*step->outputs),
+             operand_of(step->inputs[0]), operand_of(step->inputs[1]), claim_alarm(c));
+}
+
+/* A merge sort, with a kernel for each doubling of the runs. */
+static Operand sort_updates(Commands *c, View indices, int64_t rows) {
+    const int64_t count = view_count(indices);
+    const Operand rooms[] = {claim_room(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count),
+                             claim_room(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count)};
+    int sorted = 0;
+    ADD_CALL(c, "indexed.cuh", "sort_runs", blocks_for(count), rooms[sorted], operand_of(indices),
+             number_operand(count), number_operand(rows), claim_alarm(c));
+    for (int64_t length = BLOCK_THREADS; length < count; length *= 2, sorted = !sorted) {
+        ADD_CALL(c, "indexed.cuh", "merge_runs", blocks_for(count), rooms[!sorted], rooms[sorted],
+                 number_operand(count), number_operand(length));
+    }
+    return rooms[sorted];
+}
+
+static const char *total_name(Arena *arena, const Step *step) {
+    return device_type(arena, total_type(arena, step->combiner, view_type(*step->outputs)));
+}
+
+void cuda_scatter(Arena *arena, Launch *launch) {
+    Commands *c = commands_for(arena, launch);
+    const Step *step = launch->step;
+    const int64_t *dims = step->outputs->shape->dims;
+    const int64_t count = view_count(step->inputs[1]);
+    const int64_t totals = dims[0] * dims[1];
+    const Operand sorted = sort_updates(c, step->inputs[1], dims[0]);
+    Tiling tiling = tiling_for(index_type(most(totals, count)), totals, most(count / dims[0], 1), false);
+    tiling.parts = tiling.folded = 1; /* each row finds its own terms */
+    const char *function = formatted(arena, "scatter<%s, %s, %s, %" PRId64 ">", combiner_name(step->combiner),
+                                     total_name(arena, step), tiling_text(arena, &tiling), dims[1]);
+    ADD_CALL(c, "indexed.cuh", function, tiling_blocks(&tiling), operand_of(*step->outputs),
+             operand_of(step->inputs[0]), sorted, number_operand(count));
+}
+
+void cuda_scan(Arena *arena, Launch *launch) {
+    Commands *c = commands_for(arena, launch);
+    const Step *step = launch->step;
+    const View y = *step->outputs;
+    const int64_t *dims = y.shape->dims;
+    Tiling tiling = tiling_for(index_type(view_count(y)), dims[0] * dims[2], dims[1], dims[2] == 1);
+    tiling.parts = least(tiling.parts, MOST_STRETCHES);
+    if (step->combiner == REDUCE_PRODUCT) { /* in another order, factors could overflow before they meet a zero */
+        tiling.parts = tiling.down = 1;
+    }
+    const char *sizes =
+        formatted(arena, "<%s, %s, %" PRId64 ">", combiner_name(step->combiner), tiling_text(arena, &tiling), dims[2]);
+    const DType total = total_type(arena, step->combiner, view_type(y));
+    const Operand parts = claim_room(c, total, tiling.parts > 1 ? tiling.parts * tiling.kept : 0);
+    const Operand x = operand_of(step->inputs[0]);
+    if (tiling.parts > 1) {
+        ADD_CALL(c, "indexed.cuh", formatted(arena, "total_stretches%s", sizes), tiling_blocks(&tiling), parts, x);
+    }
+    ADD_CALL(c, "indexed.cuh", formatted(arena, "scan%s", sizes), tiling_blocks(&tiling), operand_of(y), x, parts);
+}

@@ -1,0 +1,59 @@
+#include "kernels/cuda/libraries.h"
+
+#include "base/text.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+typedef struct Library {
+    Arena *arena;
+    const char *name;
+    void *handle;
+} Library;
+
+static void *find_symbol(const Library *library, const char *symbol) {
+    void *function = dlsym(library->handle, symbol);
+    if (!function) {
+        fail(library->arena, "%s has no %s; gtape needs CUDA %d or later", library->name, symbol, OLDEST_CUDA);
+    }
+    return function;
+}
+
+#define FIND_SYMBOL(symbol, Result, parameters) .symbol = (Result(*) parameters)find_symbol(&library, #symbol),
+
+Driver open_driver(Arena *arena) {
+    const Library library = {arena, "libcuda.so.1", dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)};
+    if (!library.handle) {
+        fail(arena, "NVIDIA's driver is not installed (%s)", dlerror());
+    }
+    return (Driver){DRIVER_FUNCTIONS(FIND_SYMBOL)};
+}
+
+/* Where the system looks, and then in the toolkit's own folder. */
+static Library open_from_toolkit(Arena *arena, const char *stem, int driver_major) {
+    const char *home = getenv("CUDA_HOME");
+    const char *const folders[] = {"", formatted(arena, "%s/lib64/", home && *home ? home : "/usr/local/cuda")};
+    Strings tried = {0};
+    for (int major = (int)least(driver_major, NEWEST_CUDA); major >= OLDEST_CUDA; major--) {
+        const char *name = formatted(arena, "%s.so.%d", stem, major);
+        for (int i = 0; i < LENGTH(folders); i++) {
+            void *handle = dlopen(formatted(arena, "%s%s", folders[i], name), RTLD_LAZY | RTLD_LOCAL);
+            if (handle) {
+                return (Library){arena, name, handle};
+            }
+        }
+        PUSH(arena, &tried, name);
+    }
+    fail(arena, "none of %s can be opened; install a CUDA toolkit no newer than the driver's %d, or set CUDA_HOME",
+         joined(arena, &tried, tried.count), driver_major);
+}
+
+Nvrtc open_nvrtc(Arena *arena, int driver_major) {
+    const Library library = open_from_toolkit(arena, "libnvrtc", driver_major);
+    return (Nvrtc){NVRTC_FUNCTIONS(FIND_SYMBOL)};
+}
+
+Cublas open_cublas(Arena *arena, int driver_major) {
+    const Library library = open_from_toolkit(arena, "libcublas", driver_major);
+    return (Cublas){CUBLAS_FUNCTIONS(FIND_SYMBOL)};
+}

@@ -1,0 +1,218 @@
+/* Prints a fused map as kernels: one for each set of axes that its outputs reduce. Each computes only what it needs. */
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/scalars.h"
+#include "kernels/cuda/sweep.h"
+
+#include <inttypes.h>
+
+enum { UNUSED = -1, SHORT_PROGRAM = 32 };
+
+typedef struct Printer {
+    Commands *commands;
+    const Step *step;
+    VECTOR(int) outputs; /* the numbers of those that this kernel writes */
+    bool *is_needed;     /* for each instruction */
+    int *places;         /* of each input among the operands, or UNUSED */
+    VECTOR(View) views;  /* the operands: inputs, then outputs */
+    int input_count;
+    Sweep sweep;
+    Text text;
+} Printer;
+
+/* A bit for each. */
+static uint32_t reduced_axes(const Step *step, int output) {
+    const View y = step->outputs[output];
+    uint32_t axes = 0;
+    for (int axis = 0; step->map.results[output].reduction && axis < y.shape->rank; axis++) {
+        axes |= (uint32_t)(y.strides[axis] == 0 && y.shape->dims[axis] > 1) << axis;
+    }
+    return axes;
+}
+
+static void gather_operands(Printer *p) {
+    Arena *arena = p->text.arena;
+    const Map *map = &p->step->map;
+    p->is_needed = NEW_ARRAY(arena, bool, map->length);
+    p->places = NEW_ARRAY(arena, int, p->step->input_count);
+    for (int i = 0; i < p->step->input_count; i++) {
+        p->places[i] = UNUSED;
+    }
+    for (int i = 0; i < p->outputs.count; i++) {
+        p->is_needed[map->results[p->outputs.items[i]].value] = true;
+    }
+    for (int at = map->length - 1; at >= 0; at--) {
+        const Instruction *in = &map->code[at];
+        for (int i = 0; p->is_needed[at] && i < scalar_arity(in->scalar); i++) {
+            p->is_needed[in->operands[i]] = true;
+        }
+        if (p->is_needed[at] && in->scalar == SCALAR_LOAD && p->places[in->operands[0]] == UNUSED) {
+            p->places[in->operands[0]] = p->views.count;
+            PUSH(arena, &p->views, p->step->inputs[in->operands[0]]);
+        }
+    }
+    p->input_count = p->views.count;
+    for (int i = 0; i < p->outputs.count; i++) {
+        PUSH(arena, &p->views, p->step->outputs[p->outputs.items[i]]);
+    }
+}
+
+/* Splits the tiling's number for the kept or the folded axes into a coordinate for each. */
+static void print_coordinates(Printer *p, bool is_folded, const char *number) {
+    int64_t inner = 1;
+    const int64_t count = is_folded ? p->sweep.tiling.folded : p->sweep.tiling.kept;
+    for (int axis = p->sweep.rank - 1; axis >= 0; axis--) {
+        const SweepAxis *a = &p->sweep.axes[axis];
+        if (a->is_folded == is_folded) {
+            text_print(&p->text, "[[maybe_unused]] const auto i%d = %s / %" PRId64, axis, number, inner);
+            inner *= a->size;
+            text_print(&p->text, inner < count ? " %% %" PRId64 ";\n" : ";\n", a->size);
+        }
+    }
+}
+
+static const char *address_of(Printer *p, int operand) {
+    Text address = {.arena = p->text.arena};
+    text_print(&address, "p%d + (0", operand);
+    for (int axis = 0; axis < p->sweep.rank; axis++) {
+        const int64_t stride = p->sweep.axes[axis].strides[operand];
+        text_print(&address, stride ? " + i%d * %" PRId64 : "", axis, stride);
+    }
+    text_print(&address, ")");
+    return text_string(&address);
+}
+
+static void print_loads(Printer *p) {
+    const int lanes = p->sweep.lanes;
+    for (int input = 0; input < p->step->input_count; input++) {
+        const int at = p->places[input];
+        if (at != UNUSED && has_whole_packs(&p->sweep, p->views.items, at)) {
+            text_print(&p->text, "auto x%d = pack_at<%d>(%s);\n", input, lanes, address_of(p, at));
+        } else if (at != UNUSED) {
+            text_print(&p->text, "auto x%d = load_apart<%d>(%s, %" PRId64 ");\n", input, lanes, address_of(p, at),
+                       p->sweep.lane_strides[at]);
+        }
+    }
+}
+
+static MapResult result_of(const Printer *p, int output) {
+    return p->step->map.results[p->outputs.items[output]];
+}
+
+static const char *total_name(const Printer *p, int output) {
+    const DType type = view_type(p->views.items[p->input_count + output]);
+    return device_type(p->text.arena, total_type(p->text.arena, result_of(p, output).reduction, type));
+}
+
+/* Every load comes before any store, since an output may lie over an input. */
+static void print_values(Printer *p) {
+    print_coordinates(p, true, "term");
+    print_loads(p);
+    text_print(&p->text, "FOR_LANES(%d) {\n", p->sweep.lanes);
+    for (int at = 0; at < p->step->map.length; at++) {
+        if (p->is_needed[at]) {
+            print_instruction(&p->text, &p->step->map, at);
+        }
+    }
+}
+
+static void print_loop(Printer *p) {
+    text_print(&p->text, "#pragma unroll %d\n", p->step->map.length <= SHORT_PROGRAM ? 4 : 1);
+    text_print(&p->text, "for (auto term = at.first; term < at.end; term += at.STEP) {\n");
+    print_values(p);
+}
+
+static void print_elementwise(Printer *p) {
+    const int lanes = p->sweep.lanes;
+    for (int i = 0; i < p->outputs.count; i++) {
+        const DType type = view_type(p->views.items[p->input_count + i]);
+        text_print(&p->text, "Pack<%s, %d> y%d;\n", device_type(p->text.arena, type), lanes, i);
+    }
+    print_loop(p);
+    for (int i = 0; i < p->outputs.count; i++) {
+        text_print(&p->text, "y%d[lane] = v%d;\n", i, result_of(p, i).value);
+    }
+    text_print(&p->text, "}\n");
+    for (int i = 0, at = p->input_count; i < p->outputs.count; i++, at++) {
+        if (has_whole_packs(&p->sweep, p->views.items, at)) {
+            text_print(&p->text, "pack_at<%d>(%s) = y%d;\n", lanes, address_of(p, at), i);
+        } else {
+            text_print(&p->text, "store_apart(%s, %" PRId64 ", y%d);\n", address_of(p, at), p->sweep.lane_strides[at],
+                       i);
+        }
+    }
+    text_print(&p->text, "}\n");
+}
+
+static void print_reductions(Printer *p) {
+    for (int i = 0; i < p->outputs.count; i++) {
+        text_print(&p->text, "auto y%d = repeated<%d>(%s::identity<%s>());\n", i, p->sweep.lanes,
+                   combiner_name(result_of(p, i).reduction), total_name(p, i));
+    }
+    print_loop(p);
+    for (int i = 0; i < p->outputs.count; i++) {
+        text_print(&p->text, "y%d[lane] = %s::combine(y%d[lane], cast<%s>(v%d));\n", i,
+                   combiner_name(result_of(p, i).reduction), i, total_name(p, i), result_of(p, i).value);
+    }
+    text_print(&p->text, "}\n}\n");
+    for (int i = 0, at = p->input_count; i < p->outputs.count; i++, at++) {
+        const char *combiner = combiner_name(result_of(p, i).reduction);
+        const char *own = p->sweep.tiling.folds_fastest ? formatted(p->text.arena, "across_lanes<%s>(y%d)", combiner, i)
+                                                        : formatted(p->text.arena, "y%d", i);
+        text_print(&p->text, "if (auto total = at.total<%s>(%s); at.leads) {\n", combiner, own);
+        text_print(&p->text, "store_apart(%s + at.part * %" PRId64 ", %" PRId64 ", total);\n}\n", address_of(p, at),
+                   p->views.items[at].buffer->count, p->sweep.lane_strides[at]);
+    }
+}
+
+static void add_sweep(Commands *c, const Step *step, uint32_t reduced) {
+    Arena *scratch = arena_child(c->arena);
+    Printer p = {c, step, .text.arena = scratch};
+    for (int i = 0; i < step->output_count; i++) {
+        if (reduced_axes(step, i) == reduced) {
+            PUSH(scratch, &p.outputs, i);
+        }
+    }
+    gather_operands(&p);
+    p.sweep = plan_sweep(scratch, p.views.items, p.views.count, reduced);
+    const Tiling *tiling = &p.sweep.tiling;
+    text_print(&p.text, "const %s at;\n", tiling_text(scratch, tiling));
+    print_coordinates(&p, false, "at.kept");
+    (reduced ? print_reductions : print_elementwise)(&p);
+    Operand *operands = NEW_ARRAY(scratch, Operand, p.views.count);
+    for (int at = 0; at < p.views.count; at++) {
+        operands[at] = reduced && at >= p.input_count
+                           ? room_for_totals(c, tiling, result_of(&p, at - p.input_count).reduction, p.views.items[at])
+                           : operand_of(p.views.items[at]);
+    }
+    add_kernel(c, (KernelSource){includes_for(&step->map), reduced ? "reduce" : "map", text_string(&p.text)},
+               tiling_blocks(tiling), operands, p.views.count);
+    for (int at = p.input_count; reduced && at < p.views.count; at++) {
+        join_parts(c, tiling, result_of(&p, at - p.input_count).reduction, p.views.items[at], operands[at]);
+    }
+    arena_free(scratch);
+}
+
+static bool is_first_to_reduce(const Step *step, int output, uint32_t axes) {
+    bool is_first = reduced_axes(step, output) == axes;
+    for (int i = 0; i < output; i++) {
+        is_first &= reduced_axes(step, i) != axes;
+    }
+    return is_first;
+}
+
+/* What is not reduced comes last, since it may overwrite the inputs. */
+void cuda_map(Arena *arena, Launch *launch) {
+    Commands *c = commands_for(arena, launch);
+    const Step *step = launch->step;
+    bool has_elementwise = false;
+    for (int i = 0; i < step->output_count; i++) {
+        const uint32_t axes = reduced_axes(step, i);
+        has_elementwise |= axes == 0;
+        if (axes && is_first_to_reduce(step, i, axes)) {
+            add_sweep(c, step, axes);
+        }
+    }
+    if (has_elementwise) {
+        add_sweep(c, step, 0);
+    }
+}

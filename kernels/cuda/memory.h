@@ -1,0 +1,19 @@
+/* The GPU's memory, and copies to and from it. `Remote` says what each does. */
+#ifndef GTAPE_KERNELS_CUDA_MEMORY_H
+#define GTAPE_KERNELS_CUDA_MEMORY_H
+
+#include "kernels/cuda/gpu.h"
+
+void gpu_open_stage(Gpu *gpu);
+
+void *gpu_allocate(Device *device, int64_t bytes);
+void gpu_release(Device *device, void *memory);
+void gpu_upload(Device *device, void *to, const void *from, int64_t bytes);
+void gpu_download(Device *device, void *to, const void *from, int64_t bytes);
+void gpu_copy(Device *device, void *to, const void *from, int64_t bytes);
+void gpu_wait(Device *device);
+
+/* Memory that lasts as long as the arena. */
+char *gpu_allocate_in(Arena *arena, Gpu *gpu, int64_t bytes);
+
+#endif

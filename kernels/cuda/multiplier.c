@@ -1,0 +1,60 @@
+#include "kernels/cuda/multiplier.h"
+
+#include "kernels/cuda/memory.h"
+
+/* What NVIDIA recommends. With a workspace of its own, cuBLAS allocates nothing, and so can be captured. */
+enum { WORKSPACE_BYTES = 32 << 20 };
+
+typedef struct Multiplier {
+    Gpu *gpu;
+    Cublas cublas;
+    cublasHandle_t handle;
+} Multiplier;
+
+static void check_cublas(const Multiplier *m, CudaEnum status, const char *function) {
+    if (status != NV_CUBLAS_STATUS_SUCCESS) {
+        gpu_fail(m->gpu, function, m->cublas.cublasGetStatusString(status));
+    }
+}
+
+#define CUBLAS(m, function, ...) check_cublas(m, (m)->cublas.function(__VA_ARGS__), #function)
+
+static void destroy_handle(void *resource) {
+    const Multiplier *m = resource;
+    gpu_settle(m->gpu);
+    gpu_check_release(m->gpu, m->cublas.cublasDestroy_v2(m->handle), "cublasDestroy_v2");
+}
+
+void gpu_open_multiplier(Gpu *gpu) {
+    if (gpu->multiplier) {
+        return;
+    }
+    Arena *arena = gpu->device.arena;
+    Multiplier *m = CLONE(arena, Multiplier, (&(Multiplier){gpu, open_cublas(arena, gpu->driver_major)}));
+    void *workspace = gpu_allocate_in(arena, gpu, WORKSPACE_BYTES);
+    CUBLAS(m, cublasCreate_v2, &m->handle);
+    arena_defer(arena, destroy_handle, m);
+    CUBLAS(m, cublasSetStream_v2, m->handle, gpu->stream);
+    CUBLAS(m, cublasSetWorkspace_v2, m->handle, workspace, WORKSPACE_BYTES);
+    CUBLAS(m, cublasSetMathMode, m->handle, NV_CUBLAS_DEFAULT_MATH); /* no TF32 */
+    gpu->multiplier = m;
+}
+
+static CudaEnum turn_of(const Matrix *matrix) {
+    return matrix->is_turned ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_N;
+}
+
+/* cuBLAS stores by columns, so it sees each matrix transposed, and is asked for b' a'. */
+#define GEMM(function, Real)                                                                                       \
+    CUBLAS(m, function, m->handle, turn_of(&g->b), turn_of(&g->a), g->columns, g->rows, g->depth, &(Real){1}, b,   \
+           g->b.leading_stride, g->b.batch_stride, a, g->a.leading_stride, g->a.batch_stride, &(Real){g->adds}, c, \
+           g->c.leading_stride, g->c.batch_stride, g->batch)
+
+void gpu_multiply(Gpu *gpu, const Gemm *g, const void *a, const void *b, void *c) {
+    const Multiplier *m = gpu->multiplier;
+    if (g->c.start.type == TYPE_FLOAT32) {
+        GEMM(cublasSgemmStridedBatched_64, float);
+    } else {
+        GEMM(cublasDgemmStridedBatched_64, double);
+    }
+}

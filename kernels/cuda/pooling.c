@@ -1,0 +1,36 @@
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/window.h"
+
+void cuda_pooling(Arena *arena, Launch *launch) {
+    Commands *c = commands_for(arena, launch);
+    const Step *step = launch->step;
+    const Window *window = &step->pooling->window;
+    const DType index = window_index_type(step, window, 0);
+    const int lanes = lanes_for(step, window->channels);
+    const char *sizes = formatted(arena, "<%s, %d>", window_text(arena, window, index), lanes);
+    const int64_t blocks = blocks_for(view_count(*step->outputs) / lanes);
+    const Operand y = operand_of(*step->outputs);
+    const Operand x = operand_of(step->inputs[0]);
+    const View last = step->inputs[step->input_count - 1];
+    if (view_count(last) == 0) {
+        add_copy(c, *step->outputs, NULL);
+        return;
+    }
+    switch (step->pooling->mode) {
+    case POOL_MEAN:
+        ADD_CALL(c, "pooling.cuh", formatted(arena, "pool_mean%s", sizes), blocks, y, x);
+        break;
+    case POOL_MEAN_SPREAD:
+        ADD_CALL(c, "pooling.cuh", formatted(arena, "spread_mean%s", sizes), blocks, y, x);
+        break;
+    case POOL_MAX_PICK:
+        ADD_CALL(c, "pooling.cuh", formatted(arena, "pick_max%s", sizes), blocks, y, x, operand_of(last));
+        break;
+    case POOL_MAX_SPREAD: {
+        const Operand winners = claim_room(c, index, view_count(last));
+        ADD_CALL(c, "pooling.cuh", formatted(arena, "find_winners%s", sizes), blocks_for(view_count(last) / lanes),
+                 winners, x);
+        ADD_CALL(c, "pooling.cuh", formatted(arena, "spread_max%s", sizes), blocks, y, winners, operand_of(last));
+    }
+    }
+}

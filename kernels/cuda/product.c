@@ -1,0 +1,71 @@
+/* cuBLAS takes one batch axis, so a product has a command for each index of the others. */
+#include "kernels/cuda/kernels.h"
+
+enum { MATRICES = 3 };
+
+typedef struct BatchAxis {
+    int64_t size;
+    int64_t strides[MATRICES];
+} BatchAxis;
+
+static Matrix matrix_of(View view) {
+    const int rank = view.shape->rank;
+    const int64_t rows = view.shape->dims[rank - 2];
+    const int64_t columns = view.shape->dims[rank - 1];
+    const int64_t down = view.strides[rank - 2];
+    const int64_t across = view.strides[rank - 1];
+    if ((columns == 1 || across == 1) && (rows == 1 || down >= columns)) {
+        return (Matrix){operand_of(view), rows == 1 ? columns : down};
+    }
+    return (Matrix){operand_of(view), columns == 1 ? rows : across, .is_turned = true};
+}
+
+/* Joins those that continue each other, and returns how many are left. */
+static int batch_axes(const View views[MATRICES], BatchAxis *axes) {
+    int count = 0;
+    for (int axis = 0; axis < views->shape->rank - 2; axis++) {
+        BatchAxis next = {views->shape->dims[axis]};
+        bool continues = count > 0;
+        for (int i = 0; i < MATRICES; i++) {
+            next.strides[i] = views[i].strides[axis];
+            continues = continues && axes[count - 1].strides[i] == next.strides[i] * next.size;
+        }
+        if (next.size > 1) {
+            next.size *= continues ? axes[--count].size : 1;
+            axes[count++] = next;
+        }
+    }
+    return count;
+}
+
+/* Takes out the longest axis that runs forwards. */
+static BatchAxis take_longest(BatchAxis *axes, int count) {
+    BatchAxis *longest = &(BatchAxis){1};
+    for (BatchAxis *axis = axes; axis < axes + count; axis++) {
+        longest = axis->size > longest->size && axis->strides[0] >= 0 && axis->strides[1] >= 0 ? axis : longest;
+    }
+    const BatchAxis taken = *longest;
+    longest->size = 1;
+    return taken;
+}
+
+void cuda_product(Arena *arena, Launch *launch) {
+    Commands *c = commands_for(arena, launch);
+    const View views[MATRICES] = {launch->step->inputs[0], launch->step->inputs[1], launch->step->outputs[0]};
+    BatchAxis axes[MAX_RANK];
+    const int count = batch_axes(views, axes);
+    const BatchAxis batch = take_longest(axes, count);
+    const Shape *shape = views[2].shape;
+    for (int64_t index = 0; index < shape_span(shape, 0, shape->rank - 2) / batch.size; index++) {
+        Matrix matrices[MATRICES];
+        for (int i = 0; i < MATRICES; i++) {
+            matrices[i] = matrix_of(views[i]);
+            matrices[i].batch_stride = batch.strides[i];
+            for (int64_t axis = 0, rest = index; axis < count; rest /= axes[axis++].size) {
+                matrices[i].start = operand_moved(matrices[i].start, rest % axes[axis].size * axes[axis].strides[i]);
+            }
+        }
+        add_gemm(c, (Gemm){size_from_end(shape, 2), size_from_end(shape, 1), size_from_end(views[0].shape, 1),
+                           batch.size, matrices[0], matrices[1], matrices[2]});
+    }
+}

@@ -1,0 +1,11 @@
+/* Spells a window as the type that device/windows.cuh takes. */
+#ifndef GTAPE_KERNELS_CUDA_WINDOW_H
+#define GTAPE_KERNELS_CUDA_WINDOW_H
+
+#include "kernels/cuda/command.h"
+
+/* For a step with `elements` in its workspace. */
+DType window_index_type(const Step *step, const Window *window, int64_t elements);
+const char *window_text(Arena *arena, const Window *window, DType index);
+
+#endif

@@ -1,0 +1,19 @@
+/* Makes an op case the subject of trials. */
+#ifndef GTAPE_TESTS_OP_SUBJECT_H
+#define GTAPE_TESTS_OP_SUBJECT_H
+
+#include "tests/support/op_case.h"
+#include "tests/support/trial.h"
+
+typedef struct Recipe {
+    const char *op;
+    const char *attrs;
+    Tensors constants; /* for each input; NULL where it is fed */
+    uint32_t lists;    /* a bit for each input that is one */
+    DType real;
+} Recipe;
+
+/* Its recipe is a `Recipe`. */
+Subject op_subject(const OpCase *c, DType real);
+
+#endif
