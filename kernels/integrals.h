@@ -117,13 +117,15 @@ static inline Fresnel fresnel_by_fraction(double x) {
     const double phase = M_PI_2 * (fmod(x * x, 4) + fma(x, x, -x * x));
     const double scale = x / (re * re + im * im);
     const double limit = copysign(0.5, x);
-    return (Fresnel){limit - scale * (cos(phase) * re + sin(phase) * im),
-                     limit - scale * (sin(phase) * re - cos(phase) * im)};
+    const Fresnel sum = {limit - scale * (cos(phase) * re + sin(phase) * im),
+                         limit - scale * (sin(phase) * re - cos(phase) * im)};
+    return sum;
 }
 
 static inline Fresnel fresnel(double x) {
     if (fabs(x) > 1 / DBL_EPSILON) {
-        return (Fresnel){copysign(0.5, x), copysign(0.5, x)};
+        const Fresnel limits = {copysign(0.5, x), copysign(0.5, x)};
+        return limits;
     }
     return fabs(x) < 1.6 ? fresnel_by_series(x) : fresnel_by_fraction(x);
 }
