@@ -32,7 +32,7 @@ VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
 LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/cpu/*.c)) $(PROTO_HEADERS:.h=.o) \
            $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
-TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/%,$(wildcard tests/*.c tests/*/*.c)))
+TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/% tests/cuda/%,$(wildcard tests/*.c tests/*/*.c)))
 OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc')
 
 .PHONY: all setup setup-lint demo test bench lint format clean
@@ -114,6 +114,7 @@ docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
 	docs/write-ops $< > $@
 
 include library.mk
+include tests/cuda/doubles.mk
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
 	clang-format --dry-run -Werror $(OWN_CODE)

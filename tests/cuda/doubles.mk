@@ -1,0 +1,41 @@
+# Test doubles of NVIDIA's driver, NVRTC and cuBLAS, which LD_LIBRARY_PATH=$(DOUBLES) selects. doubles/calls.h lists
+# their knobs. They are never installed.
+
+DOUBLES := $(BUILD)/doubles
+DOUBLE_LIBRARIES := $(addprefix $(DOUBLES)/,libcuda.so.1 libnvrtc.so.13 libcublas.so.13)
+double_objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addprefix tests/cuda/doubles/,$(1))))
+
+# cuBLAS's double calls into the driver's, so nothing is hidden. A fortified longjmp refuses to change stacks.
+$(BUILD)/tests/cuda/doubles/%.o: LINKAGE := -fPIC -fno-semantic-interposition -U_FORTIFY_SOURCE
+$(BUILD)/tests/cuda/doubles/selftest/%.o: LINKAGE := -fPIC -fvisibility=hidden
+
+# Their state lasts as long as the process, however often they are closed.
+LINK_DOUBLE = mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread \
+              -Wl,-soname,$(@F),-Bsymbolic,-z,defs,-z,nodelete -o $@ $^
+
+.PHONY: cuda-doubles test-cuda-doubles test-cuda-declarations
+
+cuda-doubles: $(DOUBLE_LIBRARIES)
+
+$(DOUBLES)/libcuda.so.1: $(call double_objects,calls.c driver/*.c)
+	$(LINK_DOUBLE) -ldl
+
+$(DOUBLES)/libnvrtc.so.13: $(call double_objects,calls.c nvrtc/*.c)
+	$(LINK_DOUBLE) -ldl
+
+$(DOUBLES)/libcublas.so.13: $(call double_objects,cublas/*.c) $(DOUBLES)/libcuda.so.1
+	$(LINK_DOUBLE) -Wl,-rpath,'$$ORIGIN' $(shell pkg-config --libs openblas)
+
+$(call double_objects,nvrtc/sources.c): tests/cuda/doubles/nvrtc/prelude.hpp tests/cuda/doubles/module_abi.h
+
+$(DOUBLES)/selftest: $(call double_objects,selftest/*.c)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lm -ldl -pthread $(shell pkg-config --libs check)
+
+test-cuda-doubles: $(DOUBLES)/selftest $(DOUBLE_LIBRARIES)
+	LD_LIBRARY_PATH=$(DOUBLES) $<
+
+test-cuda-declarations:
+	tests/cuda/declarations
+
+-include $(patsubst %.o,%.d,$(call double_objects,*.c */*.c))
