@@ -66,6 +66,9 @@ void gpu_open_compiler(Gpu *gpu) {
     if (major > 12 || minor >= 4) {
         PUSH(arena, &c->options, "-minimal");
     }
+    if (major > 12 || minor >= 9) {
+        PUSH(arena, &c->options, "--no-cache"); /* or it would keep a second copy of its own */
+    }
     Text identity = {.arena = arena};
     text_print(&identity, "NVRTC %d.%d, %s, headers", major, minor, joined(arena, &c->options, c->options.count));
     for (int i = 0; i < LENGTH(header_texts); i++) {
