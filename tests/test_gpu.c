@@ -91,7 +91,7 @@ typedef struct Extremes {
 static const Extremes EXTREMES[] = {
     {TYPE_FLOAT32, 2e-6, FLOAT_EXTREMES, FLOAT_UNARY, FLOAT_BINARY},
     {TYPE_FLOAT64, 1e-14, FLOAT_EXTREMES, FLOAT_UNARY, FLOAT_BINARY},
-    {TYPE_FLOAT64, 1e-12, "[0.01,0.3,0.9,2.5,7,40]",
+    {TYPE_FLOAT64, 1e-12, "[0.01,0.3,0.9,2.5,7,8.1,17,40]",
      "Erf Erfc Lgamma Digamma Erfinv Ndtri BesselJ0 BesselJ1 BesselY0 BesselY1 BesselI0e BesselI1e BesselK0e BesselK1e "
      "Dawsn Expint FresnelCos FresnelSin Spence",
      "Igamma Igammac NextAfter"},
@@ -179,7 +179,7 @@ TEST(a_replayed_plan_sees_new_feeds_and_refuses_bad_ones) {
     assert_fails(look_up, &lookup, "the index -7 is outside [0, 3)");
 }
 
-/* 17 million floats pass the pinned stage in several turns. */
+/* 17 million floats pass through the pinned stage in several turns. */
 TEST(a_tensor_larger_than_the_stage_travels_whole) {
     const Tensor *data = random_tensor(TYPE_FLOAT32, &SHAPE(17000004), -1, 1, 1);
     Graph *g = graph_new(test_arena, test_catalog);

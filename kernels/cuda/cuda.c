@@ -32,18 +32,19 @@ Device *cuda_device(Arena *arena, int number, Device *cpu) {
                             [STEP_REQUIRE] = cuda_check,
                             [STEP_EXPECT] = cuda_check},
                            .remote = &gpu->remote};
-    gpu->remote = (Remote){.allocate = gpu_allocate,
+    gpu->remote = (Remote){.host = cpu,
+                           .allocate = gpu_allocate,
                            .release = gpu_release,
+                           .pin = gpu_pin,
                            .upload = gpu_upload,
                            .download = gpu_download,
                            .copy = gpu_copy,
                            .wait = gpu_wait,
                            .load = sequence_load,
                            .run = sequence_run};
-    gpu->cpu = cpu;
     gpu->pool = pool_new(arena, arena_context(arena)->settings.threads);
     gpu_open(gpu, number);
     gpu_open_compiler(gpu);
-    gpu_open_stage(gpu);
+    gpu->stage = gpu_pin(arena, &gpu->device, STAGE_BYTES);
     return &gpu->device;
 }

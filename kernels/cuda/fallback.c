@@ -20,7 +20,7 @@ void fall_back(Arena *arena, Launch *launch) {
     Step *copy = step_copy(arena, launch->step);
     own_buffers(arena, copy->inputs, copy->input_count);
     own_buffers(arena, copy->outputs, copy->output_count);
-    const Fallback fallback = {launch->step, device_prepare(gpu_of(launch->device)->cpu, arena, copy)};
+    const Fallback fallback = {launch->step, device_prepare(launch->device->remote->host, arena, copy)};
     PUSH(arena, &c->list, (Command){COMMAND_ON_CPU, .fallback = CLONE(arena, Fallback, &fallback)});
     launch->falls_back = true;
 }
@@ -39,9 +39,8 @@ void run_fallback(Gpu *gpu, const Fallback *fallback) {
     }
     for (int i = 0; i < copy->input_count; i++) {
         const Buffer *input = with_memory(scratch, copy->inputs[i].buffer);
-        gpu_download(&gpu->device, input->data, view_data(fallback->step->inputs[i]), buffer_bytes(input));
+        gpu_read(gpu, input->data, view_data(fallback->step->inputs[i]), buffer_bytes(input));
     }
-    gpu_wait(&gpu->device);
     fallback->on_cpu.run(&fallback->on_cpu, workspace + -(uintptr_t)workspace % CACHE_LINE);
     for (int i = 0; i < copy->output_count; i++) {
         const Buffer *output = copy->outputs[i].buffer;

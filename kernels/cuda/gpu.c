@@ -20,7 +20,6 @@ static void drop_capture(Gpu *gpu) {
 
 void gpu_fail(Gpu *gpu, const char *function, const char *cause) {
     gpu->is_broken = true;
-    gpu->arrivals.count = 0;
     drop_capture(gpu);
     fail(gpu->device.arena, "CUDA failed in %s: %s", function, cause);
 }

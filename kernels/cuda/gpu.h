@@ -7,17 +7,9 @@
 #include "kernels/cuda/libraries.h"
 #include "step/device.h"
 
-/* A copy that has been queued into the pinned stage, and has yet to reach `to`. */
-typedef struct Arrival {
-    char *to;
-    const char *from;
-    int64_t bytes;
-} Arrival;
-
 typedef struct Gpu {
     Device device;
     Remote remote;
-    Device *cpu;
     Pool *pool;
     Driver driver;
     int driver_major;
@@ -27,9 +19,8 @@ typedef struct Gpu {
     CUstream stream;
     bool is_capturing;
     bool is_broken; /* a call has failed, so that more failures are no news */
-    char *stage;    /* pinned memory, which all copies pass through */
+    char *stage;    /* pinned memory, which uploads pass through */
     int64_t staged_bytes;
-    VECTOR(Arrival) arrivals;
     Table constants; /* the large ones, which plans share */
     struct Compiler *compiler;
     struct Multiplier *multiplier; /* NULL until a plan has a product */

@@ -1,17 +1,16 @@
-/* Copies pass through pinned memory, so they are queued like any other work, and many small ones share one wait. */
+/* The host's end of every copy is pinned, so that copies are queued like any other work. */
 #include "kernels/cuda/memory.h"
 
 #include "base/system.h"
 #include "base/text.h"
 
-enum { STAGE_BYTES = 32 << 20, BYTES_IN_A_TASK = 256 << 10 };
+enum { BYTES_IN_A_TASK = 1024 << 10 };
 
 void *gpu_allocate(Device *device, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
     CUdeviceptr memory = 0;
     const CudaEnum status = gpu->driver.cuMemAlloc_v2(&memory, (size_t)most(bytes, 1));
     if (status == NV_CUDA_ERROR_OUT_OF_MEMORY) {
-        gpu->arrivals.count = 0;
         fail(device->arena, "the computation needs another %s of memory, and %s has none to spare",
              byte_size_text(device->arena, (double)bytes), gpu->remote.name);
     }
@@ -42,66 +41,67 @@ char *gpu_allocate_in(Arena *arena, Gpu *gpu, int64_t bytes) {
     return allocation->memory;
 }
 
-static void release_stage(void *resource) {
-    Gpu *gpu = resource;
-    gpu_settle(gpu);
-    RELEASE(gpu, cuMemFreeHost, gpu->stage);
+static void release_pinned(void *resource) {
+    const Allocation *allocation = resource;
+    gpu_settle(gpu_of(allocation->device));
+    RELEASE(gpu_of(allocation->device), cuMemFreeHost, allocation->memory);
 }
 
-void gpu_open_stage(Gpu *gpu) {
-    void *stage = NULL;
-    DRIVE(gpu, cuMemHostAlloc, &stage, STAGE_BYTES, 0);
-    gpu->stage = stage;
-    arena_defer(gpu->device.arena, release_stage, gpu);
-}
-
-static void copy_share(const void *job, int64_t task, int thread) {
-    const Arrival *copy = job;
-    const int64_t start = task * BYTES_IN_A_TASK;
-    memcpy(copy->to + start, copy->from + start, least(copy->bytes - start, BYTES_IN_A_TASK));
-}
-
-/* One thread is several times slower than the bus. */
-static void copy_on_host(const Gpu *gpu, Arrival copy) {
-    pool_run(gpu->pool, ceil_div(copy.bytes, BYTES_IN_A_TASK), copy_share, &copy);
+char *gpu_pin(Arena *arena, Device *device, int64_t bytes) {
+    Gpu *gpu = gpu_enter(device);
+    Allocation *allocation = CLONE(arena, Allocation, &(Allocation){device});
+    DRIVE(gpu, cuMemHostAlloc, &allocation->memory, (size_t)most(bytes, 1), 0);
+    arena_defer(arena, release_pinned, allocation);
+    return allocation->memory;
 }
 
 void gpu_wait(Device *device) {
     Gpu *gpu = gpu_enter(device);
     DRIVE(gpu, cuStreamSynchronize, gpu->stream);
-    for (int i = 0; i < gpu->arrivals.count; i++) {
-        copy_on_host(gpu, gpu->arrivals.items[i]);
-    }
-    gpu->arrivals.count = 0;
     gpu->staged_bytes = 0;
 }
 
-/* Room for as many of `*bytes` as fit, which it sets them to. */
-static char *take_stage(Gpu *gpu, int64_t *bytes) {
-    if (gpu->staged_bytes == STAGE_BYTES) {
-        gpu_wait(&gpu->device);
-    }
-    char *room = gpu->stage + gpu->staged_bytes;
-    *bytes = least(*bytes, STAGE_BYTES - gpu->staged_bytes);
-    gpu->staged_bytes += round_up(*bytes, CACHE_LINE);
-    return room;
+typedef struct Copy {
+    char *to;
+    const char *from;
+    int64_t bytes;
+} Copy;
+
+static void copy_share(const void *job, int64_t task, int thread) {
+    const Copy *copy = job;
+    const int64_t start = task * BYTES_IN_A_TASK;
+    memcpy(copy->to + start, copy->from + start, least(copy->bytes - start, BYTES_IN_A_TASK));
 }
 
+/* Several threads fill the stage, since one is slower than the bus. */
 void gpu_upload(Device *device, void *to, const void *from, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
-    for (int64_t done = 0, size = bytes; done < bytes; done += size, size = bytes - done) {
-        char *room = take_stage(gpu, &size);
-        copy_on_host(gpu, (Arrival){room, (const char *)from + done, size});
-        DRIVE(gpu, cuMemcpyHtoDAsync_v2, device_pointer(to) + done, room, size, gpu->stream);
+    for (int64_t done = 0; done < bytes;) {
+        if (gpu->staged_bytes == STAGE_BYTES) {
+            gpu_wait(device);
+        }
+        const Copy part = {gpu->stage + gpu->staged_bytes, (const char *)from + done,
+                           least(bytes - done, STAGE_BYTES - gpu->staged_bytes)};
+        pool_run(gpu->pool, ceil_div(part.bytes, BYTES_IN_A_TASK), copy_share, &part);
+        DRIVE(gpu, cuMemcpyHtoDAsync_v2, device_pointer(to) + done, part.to, part.bytes, gpu->stream);
+        gpu->staged_bytes += round_up(part.bytes, CACHE_LINE);
+        done += part.bytes;
     }
 }
 
 void gpu_download(Device *device, void *to, const void *from, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
-    for (int64_t done = 0, size = bytes; done < bytes; done += size, size = bytes - done) {
-        char *room = take_stage(gpu, &size);
-        DRIVE(gpu, cuMemcpyDtoHAsync_v2, room, device_pointer(from) + done, size, gpu->stream);
-        PUSH(device->arena, &gpu->arrivals, (Arrival){(char *)to + done, room, size});
+    if (bytes > 0) {
+        DRIVE(gpu, cuMemcpyDtoHAsync_v2, to, device_pointer(from), bytes, gpu->stream);
+    }
+}
+
+void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += STAGE_BYTES) {
+        const int64_t size = least(bytes - done, STAGE_BYTES);
+        gpu_download(&gpu->device, gpu->stage, (const char *)from + done, size); /* queued after the stage's uploads */
+        gpu_wait(&gpu->device);
+        memcpy((char *)to + done, gpu->stage, size);
     }
 }
 

@@ -4,14 +4,18 @@
 
 #include "kernels/cuda/gpu.h"
 
-void gpu_open_stage(Gpu *gpu);
+enum { STAGE_BYTES = 16 << 20 };
 
 void *gpu_allocate(Device *device, int64_t bytes);
 void gpu_release(Device *device, void *memory);
+char *gpu_pin(Arena *arena, Device *device, int64_t bytes);
 void gpu_upload(Device *device, void *to, const void *from, int64_t bytes);
 void gpu_download(Device *device, void *to, const void *from, int64_t bytes);
 void gpu_copy(Device *device, void *to, const void *from, int64_t bytes);
 void gpu_wait(Device *device);
+
+/* Downloads to any memory, and waits. */
+void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes);
 
 /* Memory that lasts as long as the arena. */
 char *gpu_allocate_in(Arena *arena, Gpu *gpu, int64_t bytes);

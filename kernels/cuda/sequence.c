@@ -211,12 +211,11 @@ static void answer_alarm(Arena *arena, const Step *step, int64_t culprit) {
 /* The steps after a failed check have run too. That is safe, since each kernel guards its own indices. */
 static void answer_alarms(const Sequence *s) {
     Device *device = &s->gpu->device;
-    gpu_download(device, s->alarms_read, s->alarms, s->alarm_count * (int64_t)sizeof(Alarm));
-    clear_alarms(s);
-    gpu_wait(device);
+    gpu_read(s->gpu, s->alarms_read, s->alarms, s->alarm_count * (int64_t)sizeof(Alarm));
     for (int at = 0, alarm = 0; at < s->count; alarm += commands_at(s, at++)->has_alarm) {
         Commands *c = (Commands *)s->launches[at].state;
         if (c->has_alarm && s->alarms_read[alarm].is_raised && !c->has_warned) {
+            clear_alarms(s);
             answer_alarm(device->arena, s->launches[at].step, s->alarms_read[alarm].culprit);
             c->has_warned = true;
         }

@@ -28,8 +28,7 @@ static LoweredStage lower_whole(Arena *arena, const StageCall *call, Fusion fusi
     prune_steps(&lowered.lowering);
     if (call->style == PLAN_TUNED) {
         unroll_short_axes(&lowered.lowering);
-        if (call->side ==
-            ON_HOST) { /* a GPU would have to copy the addend first, and adds it in the next map for free */
+        if (!lowered.lowering.is_for_gpu) { /* a GPU would have to copy the addend first */
             absorb_addends(&lowered.lowering);
         }
         inline_maps(&lowered.lowering, fusion);

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "plan/mirror.h"
 #include "plan/pieces.h"
 
 /* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
@@ -13,6 +14,7 @@ struct Plan {
     LoweredStage lowered;
     Launch *launches;
     Sequence *sequence; /* of the launches, on a remote device */
+    Mirror *mirror;     /* likewise; may be NULL */
     Cost **costs;       /* for each launch, when profiling; and */
     double *seconds;    /* what it took in the latest run */
     int64_t room;       /* on a remote device, beside the constants */
@@ -150,6 +152,7 @@ Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
     }
     const Lowering *l = &plan->lowered.lowering;
     if (runtime->device->remote) {
+        plan->mirror = is_whole_computation(arena, call) ? NULL : mirror_new(runtime, call->stage, &plan->lowered);
         plan->sequence = runtime->device->remote->load(l->arena, runtime->device, plan->launches, l->steps.count);
     }
     if (runtime->is_profiling) {
@@ -203,6 +206,9 @@ void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs) {
         plan->runtime->device->remote->run(plan->sequence, workspace, plan->seconds);
     } else {
         run_launches(plan, workspace);
+    }
+    if (plan->mirror) {
+        mirror_run(plan->mirror, inputs, outputs);
     }
     for (int at = 0; plan->costs && at < plan->lowered.lowering.steps.count; at++) {
         plan->costs[at]->seconds += plan->seconds[at];

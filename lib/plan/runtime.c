@@ -9,27 +9,25 @@ enum { BORROWED = 0 };
 /* Networks have fewer nodes, and are planned whole. */
 enum { PIECE_NODES = 1 << 15 };
 
+/* Pinning memory takes long, so it is done a chunk at a time, each as large as all before it, within these. */
+enum { SMALLEST_CHUNK = 64 << 10, LARGEST_CHUNK = 32 << 20 };
+
 typedef struct Block {
     struct Block *next;
     char *memory;
     int64_t size;
-    Side side;
 } Block;
-
-static int64_t *bytes_on(Runtime *runtime, Side side) {
-    return side == runtime->home ? &runtime->held_bytes : &runtime->away_bytes;
-}
 
 static void release_block(Runtime *runtime, Block *block) {
     if (!block || !block->memory) {
         return;
     }
-    if (block->side == ON_REMOTE) {
+    if (runtime->home == ON_REMOTE) {
         runtime->device->remote->release(runtime->device, block->memory);
     } else {
         system_release(block->memory, (size_t)block->size);
     }
-    *bytes_on(runtime, block->side) -= block->size;
+    runtime->held_bytes -= block->size;
     block->memory = NULL;
 }
 
@@ -47,26 +45,42 @@ Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style) {
     return runtime;
 }
 
-/* Adds a block to the front of the list, and returns its first cache line. */
-static char *allocate(Runtime *runtime, Side side, int64_t bytes) {
-    Device *device = runtime->device;
-    const int64_t size = bytes + CACHE_LINE;
-    const int64_t needed = *bytes_on(runtime, side) + size;
+static void require_room(const Runtime *runtime, int64_t needed) {
     if (needed > arena_context(runtime->arena)->settings.memory_limit) {
         fail_for_memory(runtime->arena, "the computation", needed, false);
     }
+}
+
+/* Adds a block to the front of the list, and returns its first cache line. */
+static char *allocate(Runtime *runtime, int64_t bytes) {
+    Device *device = runtime->device;
+    const int64_t size = bytes + CACHE_LINE;
+    require_room(runtime, runtime->held_bytes + size);
     Block *block = NEW(runtime->arena, Block);
-    char *memory = side == ON_REMOTE ? device->remote->allocate(device, size) : system_allocate((size_t)size);
+    char *memory = device->remote ? device->remote->allocate(device, size) : system_allocate((size_t)size);
     if (!memory) {
         fail(runtime->arena, "out of memory: the system refused %s", byte_size_text(runtime->arena, (double)bytes));
     }
     if (device->commit) {
         device->commit(device, memory, (size_t)bytes);
     }
-    *block = (Block){runtime->blocks, memory, size, side};
+    *block = (Block){runtime->blocks, memory, size};
     runtime->blocks = block;
-    *bytes_on(runtime, side) = needed;
-    return block->memory + -(uintptr_t)block->memory % CACHE_LINE;
+    runtime->held_bytes += size;
+    return memory + -(uintptr_t)memory % CACHE_LINE;
+}
+
+static char *allocate_away(Runtime *runtime, int64_t bytes) {
+    bytes = round_up(bytes, CACHE_LINE);
+    require_room(runtime, runtime->away_bytes + bytes);
+    if (bytes > runtime->pinned_bytes) {
+        const int64_t chunk = most(bytes, clamp(runtime->away_bytes, SMALLEST_CHUNK, LARGEST_CHUNK));
+        runtime->pinned = runtime->device->remote->pin(runtime->arena, runtime->device, chunk);
+        runtime->pinned_bytes = chunk;
+    }
+    runtime->away_bytes += bytes;
+    runtime->pinned_bytes -= bytes;
+    return runtime->pinned + runtime->pinned_bytes;
 }
 
 void runtime_release_scratch(Runtime *runtime) {
@@ -77,7 +91,7 @@ void runtime_release_scratch(Runtime *runtime) {
 void runtime_reserve(Runtime *runtime, int64_t bytes) {
     if (bytes > runtime->scratch_bytes || !runtime->scratch) {
         runtime_release_scratch(runtime);
-        runtime->scratch = allocate(runtime, runtime->home, bytes);
+        runtime->scratch = allocate(runtime, bytes);
         runtime->scratch_block = runtime->blocks;
         runtime->scratch_bytes = bytes;
     }
@@ -125,7 +139,8 @@ static inline SizeClass size_class_of(DType type, const Shape *shape) {
 Datum *datum_new(Runtime *runtime, Side side, DType type, const Shape *shape) {
     const SizeClass size = size_class_of(type, shape);
     Datum *datum = take_datum(runtime, side, size.index);
-    void *data = datum->tensor.data ? datum->tensor.data : allocate(runtime, side, size.bytes);
+    void *data = datum->tensor.data ? datum->tensor.data
+                                    : (side == runtime->home ? allocate : allocate_away)(runtime, size.bytes);
     datum->tensor = (Tensor){type, *shape, data};
     return datum;
 }

@@ -64,8 +64,10 @@ typedef struct Runtime {
     Table costs_by_name[2]; /* for each pass */
     char *scratch;          /* aligned to a cache line */
     int64_t scratch_bytes;
-    int64_t held_bytes; /* at home: the scratch and every datum */
-    int64_t away_bytes; /* on the host, beside a remote device */
+    int64_t held_bytes;   /* at home: the scratch and every datum */
+    int64_t away_bytes;   /* on the host, beside a remote device */
+    char *pinned;         /* the latest chunk that those come from, and */
+    int64_t pinned_bytes; /* how much of it is left */
     uint64_t last_stamp;
     struct Block *blocks;
     struct Block *scratch_block;

@@ -182,6 +182,7 @@ LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
                      graph_new(arena, call->staging->graph->catalog),
                      rebuilt,
                      .lowering = &result.lowering};
+    result.lowering.is_for_gpu = call->side == ON_REMOTE;
     s.key.arena = s.scratch;
     forget_constants(&s, stage);
     for (int i = 0; i < stage->inputs.count; i++) {

@@ -26,10 +26,12 @@ typedef struct Sequence Sequence;
 typedef struct Remote {
     const char *name;
     int64_t capacity; /* bytes */
+    Device *host;
     void *(*allocate)(Device *device, int64_t bytes);
     void (*release)(Device *device, void *memory);
+    char *(*pin)(Arena *arena, Device *device, int64_t bytes); /* the host's memory, which the arena owns */
     void (*upload)(Device *device, void *to, const void *from, int64_t bytes);   /* reads `from` at once */
-    void (*download)(Device *device, void *to, const void *from, int64_t bytes); /* complete after `wait` */
+    void (*download)(Device *device, void *to, const void *from, int64_t bytes); /* to pinned memory, by `wait` */
     void (*copy)(Device *device, void *to, const void *from, int64_t bytes);     /* from NULL, zeros */
     void (*wait)(Device *device);
     /* Moves the constants that the launches read to the device, and points their buffers there. */

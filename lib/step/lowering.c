@@ -148,6 +148,20 @@ View lower_reduce(Lowering *l, Reduction reduction, View x, uint32_t axes) {
     return lower_cast(l, y, view_type(x));
 }
 
+/* A GPU takes a launch for each index of a second batch axis, which costs more than a copy that joins the two. */
+static View with_one_batch_axis(Lowering *l, View x, bool is_by_rows) {
+    const int rank = x.shape->rank;
+    View joined = x;
+    if (!l->is_for_gpu || view_footprint(x) < view_count(x) ||
+        view_reshape(l->arena, &joined,
+                     &SHAPE(shape_span(x.shape, 0, rank - 2), x.shape->dims[rank - 2], x.shape->dims[rank - 1]))) {
+        return x;
+    }
+    return is_by_rows ? lower_dense(l, x)
+                      : view_swapped(l->arena, lower_dense(l, view_swapped(l->arena, x, rank - 2, rank - 1)), rank - 2,
+                                     rank - 1);
+}
+
 /* A factor as a product step wants it: with the result's batch axes, and rows or columns contiguous. */
 static View product_factor(Lowering *l, View x, const Shape *result) {
     const int rank = x.shape->rank;
@@ -160,7 +174,9 @@ static View product_factor(Lowering *l, View x, const Shape *result) {
     Shape *shape = CLONE(l->arena, Shape, result);
     shape->dims[shape->rank - 2] = rows;
     shape->dims[shape->rank - 1] = columns;
-    return view_broadcast(l->arena, lower_widened(l, by_rows || by_columns ? x : lower_dense(l, x)), shape);
+    return view_broadcast(
+        l->arena, lower_widened(l, by_rows || by_columns ? with_one_batch_axis(l, x, by_rows) : lower_dense(l, x)),
+        shape);
 }
 
 /* Integers have no product step: [..., m, k, 1] times [..., 1, k, n] is summed over k. */

@@ -9,6 +9,7 @@ typedef struct Lowering {
     Arena *arena;
     Steps steps;
     VECTOR(Buffer *) buffers;
+    bool is_for_gpu;
 } Lowering;
 
 /* Gives the buffer its id. */

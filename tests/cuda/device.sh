@@ -14,6 +14,11 @@ loops_and_lists_run_on_the_gpu() {
     gives 'x:160' grad "$data/power_v2.pb" --wrt x --feed x=2,n=5 --order 2 --device cuda
 }
 
+a_counted_loop_does_not_wait_for_each_trip() {
+    DOUBLE_LOG=log gives 'x:300' grad "$data/power_v2.pb" --wrt x --feed x=1,n=300 --device cuda
+    (($(grep -c cuMemcpyDtoHAsync_v2 log) < 10))
+}
+
 a_cpu_run_touches_no_cuda() {
     cube
     DOUBLE_LOG=log gives y:8 run cube --feed 2

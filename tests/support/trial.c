@@ -100,7 +100,9 @@ static void compare_results(const Subject *subject, const Trial *t, const Tensor
                                                         : "jvp";
         const double coarsest = expected[i]->type == TYPE_BFLOAT16  ? 0x1p-7
                                 : expected[i]->type == TYPE_FLOAT16 ? 0x1p-10
-                                                                    : 0;
+                                : expected[i]->type == TYPE_FLOAT32 && tests_use_gpu()
+                                    ? 0x1p-21 /* another maths library */
+                                    : 0;
         assert_close(got[i], expected[i], fmax(tolerance, coarsest), 1,
                      formatted(test_arena, "%s, %s, result %d (%s)", subject->name, how, i, kind));
     }
