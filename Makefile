@@ -35,7 +35,7 @@ COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/% tests/cuda/%,$(wildcard tests/*.c tests/*/*.c)))
 OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc' -o -name '*.cuh')
 
-.PHONY: all setup setup-lint demo test bench lint format clean
+.PHONY: all setup setup-lint demo test test-cpu bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(PROTO_HEADERS) $(PROTO_HEADERS:.h=.c)
 
@@ -110,7 +110,9 @@ setup-lint:
 demo: $(BUILD)/gtape
 	$< grad testdata/spirals.pb --of 'probabilities[:,0]' --wrt points,output/bias --feed 'points=[[0.1,0.4],[-0.6,0.2]]' --with-outputs
 
-test: $(BUILD)/gtape $(BUILD)/unit-tests
+test: test-cpu test-cuda
+
+test-cpu: $(BUILD)/gtape $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 	tests/cli/run $(BUILD)/gtape
 	docs/write-ops $(BUILD)/gtape | diff docs/ops.md - || { echo 'run: make docs/ops.md'; false; }
