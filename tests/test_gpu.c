@@ -2,6 +2,7 @@
 #include "kernels/cpu/cpu.h"
 #include "ops/formula.h"
 #include "plan/program.h"
+#include "tests/support/api.h"
 #include "tests/support/op_subject.h"
 
 #include <math.h>
@@ -179,6 +180,19 @@ TEST(a_replayed_plan_sees_new_feeds_and_refuses_bad_ones) {
     assert_fails(look_up, &lookup, "the index -7 is outside [0, 3)");
 }
 
+TEST(the_library_computes_on_the_device_that_it_is_given) {
+    api_open();
+    refused(gtape_configure(api, "device='gpu'"), GTAPE_FAILED, "'gpu' is not one of");
+    gtape_tensor *x = doubles("[2,3]");
+    gtape_tensor *y = NULL;
+    MUST(gtape_configure(api, "device='cuda:999'"));
+    refused(gtape_apply(api, "Square", NULL, &x, 1, &y, 1), GTAPE_FAILED, "there is no such GPU");
+    MUST(gtape_configure(api, formatted(test_arena, "device='%s'", getenv("DEVICE"))));
+    gtape_tape *tape = watching(x, 0);
+    expect(slope(tape, OP("Mul", x, OP("Square", x)), x), "[12,27]");
+    api_close();
+}
+
 /* 17 million floats pass through the pinned stage in several turns. */
 TEST(a_tensor_larger_than_the_stage_travels_whole) {
     const Tensor *data = random_tensor(TYPE_FLOAT32, &SHAPE(17000004), -1, 1, 1);
@@ -216,6 +230,7 @@ void gpu_tests(TCase *tests) {
     add_test(tests, complex_functions_take_the_same_side_of_each_cut);
     add_rounds(tests, draws_follow_the_cpus_streams, 0, 2);
     add_test(tests, a_replayed_plan_sees_new_feeds_and_refuses_bad_ones);
+    add_test(tests, the_library_computes_on_the_device_that_it_is_given);
     add_test(tests, a_tensor_larger_than_the_stage_travels_whole);
     if (getenv("HUGE_TENSORS")) { /* 17 GiB of them */
         add_test(tests, indices_reach_past_two_to_the_31);

@@ -1,9 +1,8 @@
 #include "kernels/cuda/command.h"
 
-#include <inttypes.h>
+#include "base/system.h"
 
-/* What cuBLAS asks of its operands for its fastest kernels, and more than any pack needs. */
-enum { ROOM_ALIGNMENT = 256 };
+#include <inttypes.h>
 
 Commands *commands_for(Arena *arena, Launch *launch) {
     Commands *c = CLONE(arena, Commands, (&(Commands){arena, launch}));
@@ -25,7 +24,7 @@ const char *device_type(Arena *arena, DType type) {
 
 Operand claim_room(Commands *c, DType type, int64_t count) {
     const Operand room = {IN_WORKSPACE, type, .value = c->launch->workspace_bytes};
-    c->launch->workspace_bytes += round_up(count * type_size(type), ROOM_ALIGNMENT);
+    c->launch->workspace_bytes += round_up(count * type_size(type), CACHE_LINE);
     return room;
 }
 

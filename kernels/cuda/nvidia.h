@@ -27,7 +27,6 @@ typedef unsigned CudaEnum;
     X(CUDA_SUCCESS, 0)                                  \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                      \
     X(CUDA_ERROR_NO_DEVICE, 100)                        \
-    X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)     \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
     X(CU_STREAM_NON_BLOCKING, 1)                        \

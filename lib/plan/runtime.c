@@ -72,8 +72,9 @@ static char *allocate(Runtime *runtime, int64_t bytes) {
 
 static char *allocate_away(Runtime *runtime, int64_t bytes) {
     bytes = round_up(bytes, CACHE_LINE);
-    require_room(runtime, runtime->away_bytes + bytes);
     if (bytes > runtime->pinned_bytes) {
+        runtime->device->remote->wait(runtime->device); /* so that a refusal leaves no twin incomplete */
+        require_room(runtime, runtime->away_bytes + bytes);
         const int64_t chunk = most(bytes, clamp(runtime->away_bytes, SMALLEST_CHUNK, LARGEST_CHUNK));
         runtime->pinned = runtime->device->remote->pin(runtime->arena, runtime->device, chunk);
         runtime->pinned_bytes = chunk;

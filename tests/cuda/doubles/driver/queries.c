@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-enum { MULTIPROCESSORS = 4 };
-
 CudaEnum cuDriverGetVersion(int *version) {
     ENTER_DRIVER(NEEDS_NOTHING, CUDA_ERROR_UNKNOWN);
     *version = (int)knob("DOUBLE_DRIVER_VERSION", 13000);
@@ -40,9 +38,6 @@ CudaEnum cuDeviceGetAttribute(int *value, CudaEnum attribute, CUdevice device) {
     ENTER_DRIVER(NEEDS_INIT, CUDA_ERROR_UNKNOWN);
     RETURN_IF_FAILED(check_device(device));
     switch (attribute) {
-    case NV_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        *value = MULTIPROCESSORS;
-        return CUDA_SUCCESS;
     case NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
         *value = CAPABILITY_MAJOR;
         return CUDA_SUCCESS;
