@@ -23,6 +23,8 @@ static const OpCase SHARINGS[] = {
     {"Sum", "complex[5000,3] int32=0"},
     {"Softmax", "[520,128]"},
     {"BatchMatMulV2", "[3,1,5,7] [1,4,6,7]", "adj_y=true"},
+    {"MatMul", "[128,256] [256,128]"},
+    {"MatMul", "[256,128] [256,128]", "transpose_a=true"},
     {"Conv2D", "[2,9,8,8] [3,3,4,6]", SAME_BY("[1,2,1,1]")},
     {"Conv2D", "[2,5,4,8] [1,1,4,6]", SAME_BY("[1,1,1,1]")},
     {"Conv3D", "[1,5,6,7,2] [2,3,2,2,3]", SAME_BY("[1,1,1,1,1]") " dilations=[1,2,1,2,1]"},

@@ -36,7 +36,7 @@ void gpu_open_multiplier(Gpu *gpu) {
     arena_defer(arena, destroy_handle, m);
     CUBLAS(m, cublasSetStream_v2, m->handle, gpu->stream);
     CUBLAS(m, cublasSetWorkspace_v2, m->handle, workspace, WORKSPACE_BYTES);
-    CUBLAS(m, cublasSetMathMode, m->handle, NV_CUBLAS_DEFAULT_MATH); /* no TF32 */
+    CUBLAS(m, cublasSetMathMode, m->handle, NV_CUBLAS_PEDANTIC_MATH); /* no TF32, whatever the environment says */
     gpu->multiplier = m;
 }
 
