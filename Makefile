@@ -125,6 +125,7 @@ docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
 	docs/write-ops $< > $@
 
 include library.mk
+include packaging/package.mk
 include tests/cuda/doubles.mk
 include tests/cuda/tests.mk
 

@@ -1,28 +1,22 @@
-# libgtape: building it, installing it, and its tests from other languages and under the sanitizers.
+# libgtape: building it, and its tests from other languages and under the sanitizers.
 
-PREFIX ?= /usr/local
-LIBDIR ?= $(PREFIX)/lib
 OBJCOPY ?= objcopy
 BINDING_PACKAGES := default-jdk-headless libjna-java mono-mcs python3 locales
 
-RELEASE := $(shell sed -n 's/^\#define VERSION "\(.*\)"/\1/p' cmd/gtape/main.c)
 SONAME := libgtape.so.0
 API := $(filter $(BUILD)/lib/api/%,$(LIBRARY))
 # The library reads no pictures, JSON or YAML.
 API_LIBS := $(filter-out -lyaml -ljansson -lpng -ljpeg,$(LIBS))
-MAN_PAGES := $(foreach page,$(notdir $(wildcard man/*)),$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(page))
-INSTALLED := $(PREFIX)/bin/gtape $(PREFIX)/include/gtape.h $(MAN_PAGES) \
-             $(addprefix $(LIBDIR)/,$(SONAME) libgtape.so libgtape.a pkgconfig/gtape.pc)
 
 # One set of objects serves the command and libgtape. With hidden symbols, that costs the command nothing.
 LINKAGE := -fPIC -fvisibility=hidden
 $(LIBRARY): library.mk
 
-.PHONY: library install uninstall setup-bindings test-bindings test-sanitizers $(BUILD)/gtape.pc
+.PHONY: library setup-bindings test-bindings test-sanitizers
 
 all: library
 
-library: $(BUILD)/libgtape.so $(BUILD)/libgtape.a $(BUILD)/gtape.pc
+library: $(BUILD)/libgtape.so $(BUILD)/libgtape.a
 
 # One object, with only what lib/api needs, and no global symbol but gtape_*.
 $(BUILD)/libgtape.o: $(LIBRARY)
@@ -40,25 +34,6 @@ $(BUILD)/$(SONAME): $(BUILD)/libgtape.o
 
 $(BUILD)/libgtape.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
-
-# Always written, since PREFIX may have changed.
-$(BUILD)/gtape.pc:
-	@mkdir -p $(@D)
-	@rm -f $@
-	@printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR)' 'includedir=$${prefix}/include' '' 'Name: gtape' \
-	    'Description: A gradient tape for TensorFlow ops and models' 'Version: $(RELEASE)' \
-	    'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -lgtape' 'Libs.private: $(API_LIBS)' > $@
-
-install: $(BUILD)/gtape library
-	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/gtape
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' lib/gtape.h
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(BUILD)/$(SONAME) $(BUILD)/libgtape.a
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libgtape.so'
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/pkgconfig' $(BUILD)/gtape.pc
-	for page in $(MAN_PAGES); do install -D -m 644 man/$${page##*/} '$(DESTDIR)'$$page || exit; done
-
-uninstall:
-	rm -f $(foreach file,$(INSTALLED),'$(DESTDIR)$(file)')
 
 setup-bindings:
 	$(call install_missing,$(BINDING_PACKAGES))
