@@ -21,7 +21,7 @@ _gtape() {
     else
         while read -r name argument; do
             if [[ $name == "$previous" && $argument ]]; then
-                words=$(tr '|' '\n' <<<"$argument" | grep -x '[[:lower:][:digit:]_]*')
+                words=$(tr '|' '\n' <<<"${argument/\[:N\]/}" | grep -x '[[:lower:][:digit:]_]*')
                 break
             fi
             [[ $word != -* ]] || words+=" $name"

@@ -18,7 +18,7 @@ for line in ${(f)"$($program help $words[2] 2>/dev/null)"}; do
     name=$match[1] argument=$match[2] action=
     if [[ $argument ]]; then
         [[ $name == --* ]] && name+='='
-        choices=(${(M)${(s:|:)argument}:#[a-z0-9_]##})
+        choices=(${(M)${(s:|:)${argument/\[:N\]/}}:#[a-z0-9_]##})
         action=":${argument//:/\\:}:${${choices:+($choices)}:-_files}"
     fi
     items+=("*${name}[${match[3]//\]/\\]}]$action")
