@@ -42,7 +42,7 @@ static void print_overview(Sink *sink) {
     }
     sink_puts(sink, "\n  gtape grad model.pb --wrt x --feed x=x.npy    computes a gradient\n"
                     "  gtape grad model.pb --wrt x > backward.pb     writes the graph that computes it\n\n"
-                    "`gtape COMMAND --help` lists a command's options, and `man gtape` explains them.\n");
+                    "`gtape COMMAND --help` lists a command's options, and `man gtape-COMMAND` explains them.\n");
 }
 
 static const Command *find_command(Arena *arena, const char *name) {
