@@ -60,6 +60,14 @@ survives() {
     gtape "$@" >out 2>err || [[ $? == 2 && -s err ]] || complain "gtape $* crashed" "$(<err)"
 }
 
+# A line for each command and option that --help lists: 'grad --wrt'.
+all_options() {
+    local command
+    for command in $(gtape --help | sed -n '3,/^$/s/^  gtape \([a-z]*\) .*/\1/p'); do
+        gtape "$command" --help | sed -n "s/^  \(-[^ ]*\) .*/$command \1/p"
+    done
+}
+
 # overwrite FILE OFFSET BYTES, where BYTES may have printf's escapes.
 overwrite() {
     printf "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
