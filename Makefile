@@ -126,6 +126,7 @@ docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
 
 include library.mk
 include packaging/package.mk
+include tests/manual/tests.mk
 include tests/cuda/doubles.mk
 include tests/cuda/tests.mk
 

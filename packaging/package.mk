@@ -7,7 +7,7 @@ ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 DOCDIR ?= $(PREFIX)/share/doc/gtape
 
 RELEASE := $(shell sed -n 's/^\#define VERSION "\(.*\)"/\1/p' cmd/gtape/main.c)
-DOCS := $(wildcard docs/*.md)
+DOCS := $(wildcard docs/*.md docs/*.png)
 MAN_PAGES := $(foreach page,$(notdir $(wildcard man/*)),$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(page))
 INSTALLED := $(PREFIX)/bin/gtape $(PREFIX)/include/gtape.h $(MAN_PAGES) $(DOCS:docs/%=$(DOCDIR)/%) \
              $(addprefix $(LIBDIR)/,$(SONAME) libgtape.so libgtape.a pkgconfig/gtape.pc) $(BASHDIR)/gtape $(ZSHDIR)/_gtape

@@ -1,0 +1,8 @@
+# The manual's examples. PYTHON may be one that has TensorFlow.
+
+.PHONY: test-examples
+
+test: test-examples
+
+test-examples: $(BUILD)/gtape
+	tests/manual/examples $< README.md docs/recipes.md
