@@ -49,7 +49,8 @@ TEST(settings_set_the_limits) {
     gtape_tensor *y = NULL;
     refused(gtape_configure(api, "max_iterations=4 threads=0"), GTAPE_FAILED, "threads must be an integer from 1");
     refused(gtape_configure(api, "lost_gradients='ignore'"), GTAPE_FAILED, "'warn' or 'error'");
-    refused(gtape_configure(api, "device='cuda'"), GTAPE_FAILED, "'device' is none of");
+    refused(gtape_configure(api, "device='tpu'"), GTAPE_FAILED, "'tpu' is not one of");
+    refused(gtape_configure(api, "speed=1"), GTAPE_FAILED, "'speed' is none of");
     expect(*called(power, inputs, 2), "32");
     MUST(gtape_configure(api, "max_iterations=4 memory_limit=1000000"));
     refused(gtape_call(api, power, inputs, 2, &y, 1), GTAPE_FAILED, "max_iterations");
