@@ -75,7 +75,9 @@ static const char *address_of(Printer *p, int operand) {
     text_print(&address, "p%d + (0", operand);
     for (int axis = 0; axis < p->sweep.rank; axis++) {
         const int64_t stride = p->sweep.axes[axis].strides[operand];
-        text_print(&address, stride ? " + i%d * %" PRId64 : "", axis, stride);
+        if (stride) {
+            text_print(&address, " + i%d * %" PRId64, axis, stride);
+        }
     }
     text_print(&address, ")");
     return text_string(&address);
