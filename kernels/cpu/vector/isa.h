@@ -30,6 +30,7 @@
 
 /* Iterations are independent, even where an output is also an input. */
 #if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed" /* a loop that calls libm stays scalar */
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define KEPT_AS_LOOP
