@@ -87,15 +87,13 @@ typedef struct Merging {
     Table keys, mappings;
 } Merging;
 
-enum { MAX_MERGES = 100 };
-
 /* Each mapping is taken once, since one may merge itself. */
 static void merge(const Yaml *yaml, const yaml_node_t *node, const char *what, Merging *m, int depth) {
     if (table_find(&m->mappings, &node->data.mapping, sizeof node->data.mapping)) {
         return;
     }
-    if (depth > MAX_MERGES) {
-        fail(yaml->arena, "%s: << is nested over %d deep", yaml_place(yaml, node), MAX_MERGES);
+    if (depth > MAX_NESTING) {
+        fail(yaml->arena, "%s: << is nested over %d deep", yaml_place(yaml, node), MAX_NESTING);
     }
     table_store(yaml->arena, &m->mappings, &node->data.mapping, sizeof node->data.mapping, node);
     const SettingList own = own_settings(yaml, node, what);

@@ -1,4 +1,5 @@
-/* Every limit on what gtape accepts, with its reason. gtape(1) lists them too. */
+/* Every limit that gtape chooses, with its reason. gtape(1) lists them too. Others follow from int32, in which graphs
+ * hold sizes, list indices and trip counts, and LAPACK its sizes. */
 #ifndef GTAPE_BASE_LIMITS_H
 #define GTAPE_BASE_LIMITS_H
 
@@ -7,7 +8,7 @@
 enum {
     /* TensorFlow's kernels stop at 8 axes, and expansions such as Tile's double the rank. */
     MAX_RANK = 16,
-    /* Protobuf's own bound on nested messages. Readers recurse once for each level. */
+    /* Protobuf's own bound on nested messages, which serves YAML's merges too. Readers recurse once for each level. */
     MAX_NESTING = 100,
     /* A Split or an Unpack costs memory for each output before any data is seen. */
     MAX_OUTPUTS = 1 << 20,
@@ -15,6 +16,10 @@ enum {
     MAX_CALL_DEPTH = 100,
     /* Nodes built from one model, with its calls inlined: a small file can call itself into billions. */
     MAX_INLINED_NODES = 1 << 23,
+    /* Calls whose nodes can be found by name: far more than any model makes. Names past them are not searched. */
+    MAX_NAMED_CALLS = 1 << 17,
+    /* Of LRN, where each neighbour is a node. Published networks have a radius of 2 to 5. */
+    MAX_DEPTH_RADIUS = 4096,
     /* The default of max_iterations: far past any sequence, and reached within a second by a loop without end. */
     DEFAULT_MAX_ITERATIONS = 1000000,
     /* Each order multiplies the size of the graph. */

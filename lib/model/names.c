@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-/* Far more calls than any model makes. Names past them are not searched. */
-enum { MOST_SCOPES = 1 << 17 };
-
 static Endpoint in_scope(const Model *model, Scope *scope, const char *name) {
     const Edge edge = body_edge(model, scope->body, name);
     return edge.node >= 0 && edge.output != CONTROL ? (Endpoint){scope, edge.node, edge.output} : (Endpoint){0};
@@ -42,7 +39,7 @@ static void add_scope(const Model *model, Scopes *scopes, Scope *parent, int nod
     for (const Scope *outer = parent; outer && callee; outer = outer->parent) {
         callee = outer->body == callee ? NULL : callee;
     }
-    if (callee && scopes->count < MOST_SCOPES && parent->depth < MAX_CALL_DEPTH) {
+    if (callee && scopes->count < MAX_NAMED_CALLS && parent->depth < MAX_CALL_DEPTH) {
         PUSH(model->arena, scopes, scope_enter(model, parent, node, callee));
     }
 }

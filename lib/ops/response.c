@@ -1,14 +1,11 @@
 /* Local response normalization: each channel is divided by a power of the energy in the channels near it. */
 #include "ops/families.h"
 
-/* Each neighbour is a node. Published networks have a radius of 2 to 5. */
-enum { WIDEST_RADIUS = 4096 };
-
 static Value summed_with_neighbours(Graph *g, const Node *n, Value x) {
     const int64_t channels = x->shape->dims[3];
     const int64_t radius = least(attr_int(g->arena, n, "depth_radius"), channels == UNKNOWN ? INT64_MAX : channels);
-    if (radius < 0 || radius > WIDEST_RADIUS) {
-        fail(g->arena, "depth_radius must be between 0 and the limit of %d", WIDEST_RADIUS);
+    if (radius < 0 || radius > MAX_DEPTH_RADIUS) {
+        fail(g->arena, "depth_radius must be between 0 and the limit of %d", MAX_DEPTH_RADIUS);
     }
     Value padded = APPLY(g, "Pad", x, reshape(g, INTS(g, 0, 0, 0, 0, 0, 0, radius, radius), INTS(g, 4, 2)));
     Value sum = x;
