@@ -15,8 +15,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A worker exits with its Status, or with this if its share of the memory was too small. */
-enum { EXIT_CRAMPED = STATUS_COUNT };
+/* A worker exits with its Status, or with one of these. */
+enum {
+    EXIT_CRAMPED = STATUS_COUNT, /* its share of the memory was too small */
+    EXIT_STARVED,                /* it had no memory to finish its report */
+    EXIT_UNREPORTED,             /* it could not finish it for another reason */
+};
 
 typedef struct Worker {
     const CheckOrder *order;
@@ -88,7 +92,11 @@ static _Noreturn void work(const Batch *batch, const Worker *worker) {
     signal(SIGALRM, SIG_DFL);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}}, NULL);
     note_about(worker->order->model);
-    _exit(attempt(arena_context(child.call.arena), check_and_report, &child) ? child.status : STATUS_ERROR);
+    Context *context = arena_context(child.call.arena);
+    if (!attempt(context, check_and_report, &child)) {
+        _exit(lacked_memory(context) ? EXIT_STARVED : EXIT_UNREPORTED);
+    }
+    _exit(child.status);
 }
 
 static void start(Batch *batch, Worker *worker, int sharers) {
@@ -155,8 +163,10 @@ static Status publish(const Batch *batch, const Worker *worker) {
         return (Status)WEXITSTATUS(worker->ending);
     }
     const int cause = WIFSIGNALED(worker->ending) ? WTERMSIG(worker->ending) : 0;
+    const bool has_starved = WIFEXITED(worker->ending) && WEXITSTATUS(worker->ending) == EXIT_STARVED;
     const char *reason =
-        cause == SIGALRM   ? formatted(arena, "it took longer than --timeout %g", worker->order->options->timeout)
+        has_starved        ? "out of memory"
+        : cause == SIGALRM ? formatted(arena, "it took longer than --timeout %g", worker->order->options->timeout)
         : cause == SIGKILL ? "its process was killed; the machine may have run out of memory"
                            : formatted(arena, "its process ended early: %s", cause ? strsignal(cause) : "no report");
     note_about(worker->order->model);

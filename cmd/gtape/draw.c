@@ -78,7 +78,7 @@ static void set_ranges(Trial *t, const Ranges *ranges) {
 
 static bool runs(Trial *t) {
     Context *context = arena_context(t->arena);
-    const bool has_run = attempt(context, run_trial, t);
+    const bool has_run = attempt_optional(context, run_trial, t);
     context->trip = 0;
     return has_run;
 }
@@ -155,7 +155,8 @@ static void search(Trial *t) {
     t->sizes = SIZES;
     set_ranges(t, RANGES);
     if (!runs(t)) {
-        fail(t->arena, "%s (on inputs drawn at random; --feed gives others)", arena_context(t->arena)->message);
+        const Context *context = arena_context(t->arena);
+        fail_as(t->arena, context->failure, "%s (on inputs drawn at random; --feed gives others)", context->message);
     }
 }
 

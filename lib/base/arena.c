@@ -7,6 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The address sanitizer sees only whole chunks, unless it is told of the items and given gaps between them. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size)
+enum { GAP = 0 };
+#endif
+
 enum { ALIGNMENT = alignof(max_align_t), FIRST_CHUNK = 2 << 10, LARGEST_CHUNK = 2 << 20, LARGE_ITEM = 32 };
 
 typedef struct Chunk {
@@ -44,7 +54,7 @@ Arena *arena_root(Context *context) {
 Arena *arena_child(Arena *parent) {
     Arena *child = arena_root(parent->context);
     if (!child) {
-        fail(parent, "out of memory");
+        fail_out_of_memory(parent);
     }
     child->next_sibling = parent->first_child;
     if (child->next_sibling) {
@@ -53,6 +63,11 @@ Arena *arena_child(Arena *parent) {
     child->link = &parent->first_child;
     parent->first_child = child;
     return child;
+}
+
+static void release_chunk(Chunk *chunk) {
+    ASAN_UNPOISON_MEMORY_REGION(chunk, chunk->size);
+    system_release(chunk, chunk->size);
 }
 
 static void release_tree(Arena *arena) {
@@ -65,7 +80,7 @@ static void release_tree(Arena *arena) {
     }
     for (Chunk *chunk = arena->chunks, *next = NULL; chunk; chunk = next) {
         next = chunk->next;
-        system_release(chunk, chunk->size);
+        release_chunk(chunk);
     }
     free(arena);
 }
@@ -94,13 +109,14 @@ static void *add_chunk(Arena *arena, size_t size) {
     }
     *chunk = (Chunk){arena->chunks, size};
     arena->chunks = chunk;
+    ASAN_POISON_MEMORY_REGION(chunk->bytes, size - sizeof *chunk);
     return chunk->bytes;
 }
 
 /* Only a size that is a multiple of the strictest alignment can need it. Those are taken from the front of the room and
  * others from its back, so that neither wastes a gap. */
 static void *take(Arena *arena, size_t size) {
-    size = (size_t)round_up(most((int64_t)size, 1), sizeof(int64_t));
+    size = (size_t)round_up(most((int64_t)size, 1), sizeof(int64_t)) + GAP;
     if (size > arena->room) {
         if (size > arena->next_chunk_size / 2) {
             return add_chunk(arena, sizeof(Chunk) + size);
@@ -127,8 +143,9 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
     void *memory =
         absurd ? NULL : take(arena, size == 1 ? (size_t)round_up(most((int64_t)bytes, 1), ALIGNMENT) : bytes);
     if (!memory) {
-        fail(arena, "out of memory");
+        fail_out_of_memory(arena);
     }
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;
 }
 
@@ -150,7 +167,7 @@ void arena_discard(Arena *arena, const void *memory, size_t size) {
         Chunk *chunk = *link;
         if ((const void *)chunk->bytes == memory) {
             *link = chunk->next;
-            system_release(chunk, chunk->size);
+            release_chunk(chunk);
             return;
         }
     }
@@ -160,15 +177,16 @@ void arena_defer(Arena *arena, void (*release)(void *resource), void *resource) 
     Cleanup *cleanup = take(arena, sizeof *cleanup);
     if (!cleanup) {
         release(resource);
-        fail(arena, "out of memory");
+        fail_out_of_memory(arena);
     }
+    ASAN_UNPOISON_MEMORY_REGION(cleanup, sizeof *cleanup);
     *cleanup = (Cleanup){arena->cleanups, release, resource};
     arena->cleanups = cleanup;
 }
 
 void *arena_grow(Arena *arena, const void *items, int *capacity, size_t size) {
     if (*capacity > INT_MAX / 2) {
-        fail(arena, "out of memory");
+        fail_out_of_memory(arena);
     }
     const int larger = *capacity ? 2 * *capacity : size > LARGE_ITEM ? 1 : 2;
     void *moved = arena_array(arena, larger, size);

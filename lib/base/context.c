@@ -28,6 +28,14 @@ bool attempt(Context *context, void (*work)(void *argument), void *argument) {
     return finished;
 }
 
+bool attempt_optional(Context *context, void (*work)(void *argument), void *argument) {
+    const bool finished = attempt(context, work, argument);
+    if (!finished && context->failure == FAILURE_NO_MEMORY) {
+        pass_failure_on(context);
+    }
+    return finished;
+}
+
 static void compose(char message[MAX_MESSAGE], const Origin *origin, const char *format, va_list arguments) {
     int used = 0;
     if (origin) {
@@ -38,14 +46,34 @@ static void compose(char message[MAX_MESSAGE], const Origin *origin, const char 
     vsnprintf(message + used, MAX_MESSAGE - used, format, arguments);
 }
 
-void fail(const Arena *arena, const char *format, ...) {
-    Context *context = arena_context(arena);
+static void record_failure(Context *context, Failure failure, const char *format, va_list arguments) {
     char message[MAX_MESSAGE]; /* an argument may be the previous message */
+    compose(message, context->origin, format, arguments);
+    memcpy(context->message, message, strlen(message) + 1);
+    context->failure = failure;
+}
+
+void fail(const Arena *arena, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    compose(message, context->origin, format, arguments);
+    record_failure(arena_context(arena), FAILURE_OF_WORK, format, arguments);
     va_end(arguments);
-    memcpy(context->message, message, strlen(message) + 1);
+    pass_failure_on(arena_context(arena));
+}
+
+void fail_as(const Arena *arena, Failure failure, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    record_failure(arena_context(arena), failure, format, arguments);
+    va_end(arguments);
+    pass_failure_on(arena_context(arena));
+}
+
+void fail_out_of_memory(const Arena *arena) {
+    fail_as(arena, FAILURE_NO_MEMORY, "out of memory");
+}
+
+void pass_failure_on(const Context *context) {
     longjmp(*context->trap, 1);
 }
 

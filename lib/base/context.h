@@ -30,6 +30,12 @@ typedef struct Settings {
     uint64_t seed;
 } Settings;
 
+typedef enum {
+    FAILURE_OF_WORK,      /* the work itself is unsound, or cannot be done */
+    FAILURE_MEMORY_LIMIT, /* it needs more than `memory_limit`, or than its device has */
+    FAILURE_NO_MEMORY,    /* the system refused an allocation */
+} Failure;
+
 /* One thread uses a context at a time. */
 typedef struct Context {
     Settings settings;
@@ -37,6 +43,7 @@ typedef struct Context {
     const Origin *origin;                    /* named in messages; may be NULL */
     uint64_t trip; /* tells apart the trips of the loops that are running; it keys random draws */
     jmp_buf *trap;
+    Failure failure; /* the last one, which `message` describes */
     char message[MAX_MESSAGE];
     char warnings[MAX_MESSAGE]; /* without `on_warning` they gather here, each once, as far as there is room */
 } Context;
@@ -46,7 +53,21 @@ Context context_default(void);
 
 bool attempt(Context *context, void (*work)(void *argument), void *argument);
 
+/* For a caller that goes on without the work. A refused allocation says nothing of the work and must not change an
+ * answer, so it abandons the enclosing attempt too. */
+bool attempt_optional(Context *context, void (*work)(void *argument), void *argument);
+
 _Noreturn void fail(const Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+_Noreturn void fail_as(const Arena *arena, Failure failure, const char *format, ...) PRINTF_LIKE(3);
+_Noreturn void fail_out_of_memory(const Arena *arena);
+
+/* Abandons the innermost attempt with the last failure as it stands. */
+_Noreturn void pass_failure_on(const Context *context);
+
+static inline bool lacked_memory(const Context *context) {
+    return context->failure != FAILURE_OF_WORK;
+}
+
 void warn(const Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 /* Makes messages name `origin`, and returns the one that they named before. */

@@ -56,7 +56,7 @@ void *table_find(const Table *table, const void *key, size_t size) {
 
 void table_store(Arena *arena, Table *table, const void *key, size_t size, const void *value) {
     if (size > UINT32_MAX) {
-        fail(arena, "out of memory");
+        fail_out_of_memory(arena);
     }
     if (4 * table->count >= 3 * table->capacity) {
         grow(arena, table);

@@ -82,7 +82,7 @@ static void examine(void *argument) {
 /* A node that cannot be checked alone is not accused. */
 static bool is_wrong(Arena *arena, const Search *search, const Node *n) {
     Suspect suspect = {arena_child(arena), search, n};
-    attempt(arena_context(arena), examine, &suspect);
+    attempt_optional(arena_context(arena), examine, &suspect);
     arena_free(suspect.arena);
     return suspect.is_wrong;
 }

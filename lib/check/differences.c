@@ -46,7 +46,7 @@ static Comparison begin_comparison(Arena *arena, const Question *q) {
     Arena *scratch = arena_child(arena);
     Comparison c = {q, scratch, probe_new(q->rig, scratch, q->source, q->targets)};
     if (!centre_on(&c, q->place)) {
-        fail(arena, "%s", arena_context(arena)->message);
+        pass_failure_on(arena_context(arena));
     }
     return c;
 }

@@ -80,7 +80,7 @@ const Tensor **probe_at(Probe *probe, Arena *arena, const Tensor *place, Holds *
     probe->rig.runtime->holds = NULL;
     context->trip = trip;
     if (!has_run && lacked_memory(context)) {
-        fail(arena, "%s", context->message);
+        pass_failure_on(context);
     }
     return has_run ? take_results(arena, probe->program, probe->results, probe->output_count) : NULL;
 }

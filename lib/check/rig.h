@@ -5,8 +5,6 @@
 #include "plan/hold.h"
 #include "plan/program.h"
 
-#include <string.h>
-
 typedef struct Rig {
     Graph *graph;
     Runtime *runtime;
@@ -31,11 +29,6 @@ Probe *probe_new(const Rig *rig, Arena *arena, Value moved, Values outputs);
 /* Copies of the outputs with the moved tensor at `place`. NULL if the graph cannot be computed there; the context's
  * message then says why. A lack of memory says nothing of the place, and is a failure. `holds` may be NULL. */
 const Tensor **probe_at(Probe *probe, Arena *arena, const Tensor *place, Holds *holds);
-
-/* Whether the last failure was the memory limit's. */
-static inline bool lacked_memory(const Context *context) {
-    return strstr(context->message, "and memory_limit is") || strstr(context->message, " to spare");
-}
 
 static inline Values value_span(const Value *values, int count) {
     return (Values){(Value *)values, count, count};

@@ -70,7 +70,7 @@ static _Noreturn void fail_with(const Importer *im, const char *whole_message) {
 }
 
 void fail_again(const Importer *im) {
-    fail_with(im, arena_context(im->arena)->message);
+    pass_failure_on(arena_context(im->arena));
 }
 
 Binding without_fault(Importer *im, Binding binding) {
@@ -207,7 +207,7 @@ static void abandon_path(Importer *im, int base, Progress progress) {
 
 bool import_attempt(Importer *im, void (*work)(void *argument), void *argument) {
     const int base = im->pending.count;
-    const bool succeeded = attempt(arena_context(im->arena), work, argument);
+    const bool succeeded = attempt_optional(arena_context(im->arena), work, argument);
     abandon_path(im, base, UNSEEN);
     count_nodes(im, 0);
     return succeeded;
@@ -280,7 +280,7 @@ static void try_import(void *argument) {
 
 Value importer_try(Importer *im, Endpoint tensor) {
     Trial trial = {im, tensor, NULL};
-    attempt(arena_context(im->arena), try_import, &trial);
+    attempt_optional(arena_context(im->arena), try_import, &trial);
     abandon_path(im, 0, FAILED);
     return trial.value;
 }

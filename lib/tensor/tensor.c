@@ -29,8 +29,9 @@ static const char *rounded_size(Arena *arena, int64_t bytes, double (*to_whole)(
 
 /* The need is rounded up, so that it can be given as the limit, and the limit down, so that the two differ. */
 void fail_for_memory(Arena *arena, const char *what, int64_t bytes, bool is_all) {
-    fail(arena, "%s needs %s%s of memory, and memory_limit is %s", what, is_all ? "" : "at least ",
-         rounded_size(arena, bytes, ceil), rounded_size(arena, arena_context(arena)->settings.memory_limit, floor));
+    fail_as(arena, FAILURE_MEMORY_LIMIT, "%s needs %s%s of memory, and memory_limit is %s", what,
+            is_all ? "" : "at least ", rounded_size(arena, bytes, ceil),
+            rounded_size(arena, arena_context(arena)->settings.memory_limit, floor));
 }
 
 void require_memory(Arena *arena, const char *what, int64_t bytes) {
