@@ -11,8 +11,9 @@ void *gpu_allocate(Device *device, int64_t bytes) {
     CUdeviceptr memory = 0;
     const CudaEnum status = gpu->driver.cuMemAlloc_v2(&memory, (size_t)most(bytes, 1));
     if (status == NV_CUDA_ERROR_OUT_OF_MEMORY) {
-        fail(device->arena, "the computation needs another %s of memory, and %s has none to spare",
-             byte_size_text(device->arena, (double)bytes), gpu->remote.name);
+        fail_as(device->arena, FAILURE_MEMORY_LIMIT,
+                "the computation needs another %s of memory, and %s has none to spare",
+                byte_size_text(device->arena, (double)bytes), gpu->remote.name);
     }
     gpu_check(gpu, status, "cuMemAlloc_v2");
     return (void *)(uintptr_t)memory; // NOLINT(performance-no-int-to-ptr): the host never follows it

@@ -136,9 +136,9 @@ static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *c
     const Remote *remote = runtime->device->remote;
     const int64_t room = room_beside_constants(remote, &s.ungrouped.lowering);
     if (remote && needed > room) {
-        fail(arena, "the computation needs at least %s of memory, and %s has %s to spare",
-             byte_size_text(arena, (double)(needed + remote->capacity - room)), remote->name,
-             byte_size_text(arena, (double)remote->capacity));
+        fail_as(arena, FAILURE_MEMORY_LIMIT, "the computation needs at least %s of memory, and %s has %s to spare",
+                byte_size_text(arena, (double)(needed + remote->capacity - room)), remote->name,
+                byte_size_text(arena, (double)remote->capacity));
     }
     fail_for_memory(arena, "the computation", needed, is_whole_computation(arena, call));
 }

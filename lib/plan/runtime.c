@@ -59,7 +59,8 @@ static char *allocate(Runtime *runtime, int64_t bytes) {
     Block *block = NEW(runtime->arena, Block);
     char *memory = device->remote ? device->remote->allocate(device, size) : system_allocate((size_t)size);
     if (!memory) {
-        fail(runtime->arena, "out of memory: the system refused %s", byte_size_text(runtime->arena, (double)bytes));
+        fail_as(runtime->arena, FAILURE_NO_MEMORY, "out of memory: the system refused %s",
+                byte_size_text(runtime->arena, (double)bytes));
     }
     if (device->commit) {
         device->commit(device, memory, (size_t)bytes);
