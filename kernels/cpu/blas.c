@@ -1,5 +1,8 @@
 #include "kernels/cpu/blas.h"
 
+#include "base/system.h"
+#include "base/text.h"
+
 #include <cblas.h>
 #include <dlfcn.h>
 #include <limits.h>
@@ -9,6 +12,8 @@
 /* The products are NULL unless threads can share the library; the packed kernels then do their work. */
 struct Blas {
     void *library; /* NULL if there is none */
+    const char *why_not;
+    int buffers; /* that the library is known to have */
     __typeof__(cblas_sgemm) *sgemm;
     __typeof__(cblas_dgemm) *dgemm;
 };
@@ -27,12 +32,13 @@ void cpu_prepare_environment(void) {
 
 #define LIBRARY "libopenblas.so.0"
 
-static const Blas *open_blas(Cpu *cpu) {
+static Blas *open_blas(Cpu *cpu) {
     if (cpu->blas) {
         return cpu->blas;
     }
     Blas *blas = NEW(cpu->device.arena, Blas);
     blas->library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    blas->why_not = blas->library ? NULL : formatted(cpu->device.arena, "%s", dlerror());
     /* The serial build gives wrong results when two threads call it. */
     if (blas->library && SYMBOL(blas->library, openblas_get_parallel)() == OPENBLAS_THREAD) {
         SYMBOL(blas->library, openblas_set_num_threads)(1);
@@ -43,8 +49,45 @@ static const Blas *open_blas(Cpu *cpu) {
     return blas;
 }
 
-bool blas_is_reentrant(Cpu *cpu) {
-    return open_blas(cpu)->sgemm != NULL;
+/* Each caller takes a buffer, which OpenBLAS then keeps. If the system refuses one, it asks again for ever. */
+enum { BUFFER_BYTES = (128 + 1) << 20, MOST_BUFFERS = 32 };
+
+static bool has_room_for(size_t bytes) {
+    void *room = system_allocate(bytes);
+    if (room) {
+        system_release(room, bytes);
+    }
+    return room != NULL;
+}
+
+/* Under an address limit, makes the library take its buffers now. Returns how many of the callers have one. */
+static int reserve_buffers(Blas *blas, int callers) {
+    void *(*const take)(int) = (void *(*)(int))dlsym(blas->library, "blas_memory_alloc");
+    void (*const give_back)(void *) = (void (*)(void *))dlsym(blas->library, "blas_memory_free");
+    const int64_t limit = system_address_limit();
+    if (limit == INT64_MAX || !take || !give_back) {
+        return callers;
+    }
+    const int64_t affordable = clamp(limit / 4 / BUFFER_BYTES, 1, MOST_BUFFERS); /* the tensors need the rest */
+    void *taken[MOST_BUFFERS];
+    int count = 0;
+    while (count < least(callers, affordable) && (count < blas->buffers || has_room_for(BUFFER_BYTES))) {
+        taken[count++] = take(0);
+    }
+    for (int i = 0; i < count; i++) {
+        give_back(taken[i]);
+    }
+    blas->buffers = (int)most(blas->buffers, count);
+    return count;
+}
+
+int blas_admit_callers(Cpu *cpu, int wanted) {
+    Blas *blas = open_blas(cpu);
+    const int callers = reserve_buffers(blas, blas->sgemm ? wanted : 1);
+    if (callers == 0) {
+        fail_as(cpu->device.arena, FAILURE_NO_MEMORY, "out of memory: ulimit leaves no room for OpenBLAS's 128 MiB");
+    }
+    return callers;
 }
 
 Routine blas_routine(Cpu *cpu, DType type, const char *name) {
@@ -52,7 +95,9 @@ Routine blas_routine(Cpu *cpu, DType type, const char *name) {
         [TYPE_FLOAT32] = 's', [TYPE_FLOAT64] = 'd', [TYPE_COMPLEX64] = 'c', [TYPE_COMPLEX128] = 'z'};
     void *library = open_blas(cpu)->library;
     if (!library) {
-        fail(cpu->device.arena, "linear algebra needs " LIBRARY ", which cannot be opened; install OpenBLAS");
+        fail(cpu->device.arena,
+             "linear algebra needs " LIBRARY ", which cannot be opened (%s); install OpenBLAS, or allow more memory",
+             cpu->blas->why_not);
     }
     char symbol[16];
     snprintf(symbol, sizeof symbol, "%c%s_", letters[type], name);
@@ -66,7 +111,8 @@ Routine blas_routine(Cpu *cpu, DType type, const char *name) {
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth) {
     /* The side from which its hand-written kernels repay their packing. */
     const int64_t side = cpu->isa == ISA_BASELINE ? 48 : 2048;
-    return least(least(rows, columns), depth) >= side && blas_is_reentrant(cpu);
+    return least(least(rows, columns), depth) >= side && open_blas(cpu)->sgemm &&
+           reserve_buffers(cpu->blas, cpu->threads) == cpu->threads;
 }
 
 static CBLAS_TRANSPOSE turn_of(const Tile *matrix) {

@@ -12,8 +12,8 @@ typedef void (*Routine)(void);
 /* The routine of BLAS or LAPACK for a type, by its name without the type's letter. Fails if it is missing. */
 Routine blas_routine(Cpu *cpu, DType type, const char *name);
 
-/* Whether there is a library that several threads may call at once. */
-bool blas_is_reentrant(Cpu *cpu);
+/* How many threads may call the library at once, from 1 to `wanted`. Fails if there is no memory for even one. */
+int blas_admit_callers(Cpu *cpu, int wanted);
 
 /* Whether a product of this size should go to OpenBLAS. If so, `cpu->blas` is open. */
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth);

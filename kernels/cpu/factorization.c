@@ -143,7 +143,7 @@ void prepare_factorization(Arena *arena, Launch *launch) {
     layout->integers = claim_workspace(&layout->bytes, p->integer_count * (int64_t)sizeof(int));
     const double work = CALL_COST + (double)p->rows * p->columns * (double)least(p->rows, p->columns);
     const int64_t batch = step->factorization.batch;
-    layout->parts = blas_is_reentrant(cpu) ? (int)least(threads_for(cpu, work * (double)batch), batch) : 1;
+    layout->parts = blas_admit_callers(cpu, (int)clamp(batch, 1, threads_for(cpu, work * (double)batch)));
     launch->workspace_bytes = layout->parts * layout->bytes;
     require_memory(arena, "the factorization", launch->workspace_bytes);
     launch->state = layout;

@@ -15,8 +15,8 @@ typedef struct Cpu {
     const RealKernels *doubles;
     Pool *pool;
     int threads;
-    int64_t cache_bytes;     /* of one core's second-level cache */
-    const struct Blas *blas; /* NULL until a step wants it */
+    int64_t cache_bytes; /* of one core's second-level cache */
+    struct Blas *blas;   /* NULL until a step wants it */
 } Cpu;
 
 static inline Cpu *cpu_of(const Launch *launch) {

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -74,8 +75,18 @@ int system_cores(void) {
     return (int)clamp(least(cores, cgroup_limit(core_limit)), 1, MAX_THREADS);
 }
 
+static int64_t resource_limit(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX ? (int64_t)limit.rlim_cur : INT64_MAX;
+}
+
+int64_t system_address_limit(void) {
+    return least(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
+}
+
 int64_t system_memory(void) {
-    return least((int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), cgroup_limit(memory_limit));
+    const int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return least(installed, least(cgroup_limit(memory_limit), system_address_limit()));
 }
 
 int64_t system_cache_bytes(void) {

@@ -7,9 +7,12 @@
 
 enum { CACHE_LINE = 64 };
 
-/* Both follow the affinity mask and the cgroup. */
+/* These follow the affinity mask, the cgroup and the address limit. */
 int system_cores(void);
 int64_t system_memory(void);
+
+/* The tighter of `ulimit -v` and `ulimit -d`, in bytes; INT64_MAX if there is neither. */
+int64_t system_address_limit(void);
 
 /* Of one core's second-level cache; a common size where that is unknown or shared. */
 int64_t system_cache_bytes(void);
