@@ -5,38 +5,82 @@
 
 enum { CHUNK = 256 << 10, GZIP_WINDOW = 16 + MAX_WBITS };
 
+typedef struct Unpacker {
+    Arena *arena;
+    const char *name;
+    Bytes packed;
+    z_stream stream;
+    uint8_t overflow[CHUNK];
+} Unpacker;
+
 static void end_stream(void *stream) {
     inflateEnd(stream);
+}
+
+/* Returns the whole size. What does not fit is only counted, so that a stream without end takes no memory. */
+static size_t unpack_into(Unpacker *u, uint8_t *room, size_t capacity) {
+    z_stream *stream = &u->stream;
+    const uint8_t *end = u->packed.data + u->packed.size;
+    size_t size = 0;
+    stream->next_in = (Bytef *)u->packed.data;
+    for (int status = Z_STREAM_END; status != Z_STREAM_END || stream->next_in < end;) {
+        if (status == Z_STREAM_END) { /* a member begins */
+            inflateReset(stream);
+        }
+        const uInt offered = size < capacity ? (uInt)(capacity - size) : CHUNK;
+        stream->avail_in = (uInt)least(end - stream->next_in, UINT32_MAX);
+        stream->next_out = size < capacity ? room + size : u->overflow;
+        stream->avail_out = offered;
+        status = inflate(stream, Z_NO_FLUSH);
+        size += offered - stream->avail_out;
+        if (status == Z_MEM_ERROR) {
+            fail_out_of_memory(u->arena);
+        }
+        if (status != Z_OK && status != Z_STREAM_END) {
+            fail(u->arena, "%s is a truncated or damaged gzip file", u->name);
+        }
+        if (size > MAX_MESSAGE_BYTES) {
+            fail(u->arena, "%s unpacks to more than protobuf's limit of 2 GiB", u->name);
+        }
+        if ((int64_t)size > arena_context(u->arena)->settings.memory_limit) {
+            fail_for_memory(u->arena, u->name, (int64_t)size, false);
+        }
+    }
+    return size;
+}
+
+/* A file ends with the size of its last member. That saves a second pass, where it is believable. */
+static size_t expected_size(const Unpacker *u) {
+    enum { BELIEVED_RATIO = 32 };
+    uint32_t stated = 0;
+    if (u->packed.size >= sizeof stated) {
+        memcpy(&stated, u->packed.data + u->packed.size - sizeof stated, sizeof stated);
+    }
+    const int64_t allowed = least(MAX_MESSAGE_BYTES, arena_context(u->arena)->settings.memory_limit);
+    return stated <= least(allowed, BELIEVED_RATIO * (int64_t)u->packed.size) ? stated : 0;
 }
 
 Bytes gunzipped(Arena *arena, Bytes bytes, const char *name) {
     if (!bytes_start_with(bytes, "\x1F\x8B")) {
         return bytes;
     }
-    z_stream *stream =
-        CLONE(arena, z_stream,
-              (&(z_stream){.next_in = (Bytef *)bytes.data, .avail_in = (uInt)least((int64_t)bytes.size, UINT32_MAX)}));
-    if (inflateInit2(stream, GZIP_WINDOW) != Z_OK) {
-        fail(arena, "out of memory");
+    Arena *scratch = arena_child(arena);
+    Unpacker *u = NEW(scratch, Unpacker);
+    u->arena = arena;
+    u->name = name;
+    u->packed = bytes;
+    if (inflateInit2(&u->stream, GZIP_WINDOW) != Z_OK) {
+        fail_out_of_memory(arena);
     }
-    arena_defer(arena, end_stream, stream);
-    Text text = {.arena = arena};
-    Bytef *chunk = arena_array(arena, CHUNK, 1);
-    for (int status = Z_OK; status != Z_STREAM_END || stream->avail_in > 0;) {
-        if (status == Z_STREAM_END) { /* another member follows */
-            inflateReset(stream);
-        }
-        stream->next_out = chunk;
-        stream->avail_out = CHUNK;
-        status = inflate(stream, Z_NO_FLUSH);
-        if (status != Z_OK && status != Z_STREAM_END) {
-            fail(arena, "%s is a truncated or damaged gzip file", name);
-        }
-        if (text.size + CHUNK > MAX_MESSAGE_BYTES) {
-            fail(arena, "%s unpacks to more than protobuf's limit of 2 GiB", name);
-        }
-        require_memory(arena, name, 4 * (int64_t)text.size);
-        text_append(&text, chunk, CHUNK - stream->avail_out);
+    arena_defer(scratch, end_stream, &u->stream);
+    const size_t expected = expected_size(u);
+    uint8_t *data = arena_array(arena, expected + 1, 1);
+    const size_t size = unpack_into(u, data, expected);
+    if (size > expected) {
+        arena_discard(arena, data, expected);
+        data = arena_array(arena, size + 1, 1);
+        unpack_into(u, data, size);
     }
-    return (Bytes){(const uint8_t *)text_string(&text), text.size};
+    arena_free(scratch);
+    return (Bytes){data, size};
 }

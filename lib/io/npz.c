@@ -112,20 +112,22 @@ static Bytes packed_bytes(const Archive *a, const Member *member) {
 }
 
 /* As much of `size` bytes as the stream gives. */
-static Bytes inflated(Arena *arena, Bytes packed, uint64_t size, const char *label) {
-    enum { BEST_RATIO = 1032 }; /* of deflate: a damaged size must not claim the machine's memory */
-    size = size < packed.size * BEST_RATIO ? size : packed.size * BEST_RATIO;
-    require_memory(arena, label, (int64_t)size);
+static Bytes inflated(Arena *arena, Bytes packed, uint64_t size) {
     uint8_t *data = arena_array(arena, size, 1);
     z_stream stream = {.next_in = (Bytef *)packed.data, .next_out = data};
     if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) {
-        fail(arena, "out of memory");
+        fail_out_of_memory(arena);
     }
-    do {
+    int status = Z_OK;
+    while (status == Z_OK) {
         stream.avail_in = (uInt)least(packed.data + packed.size - stream.next_in, UINT32_MAX);
         stream.avail_out = (uInt)least(data + size - stream.next_out, UINT32_MAX);
-    } while (inflate(&stream, Z_NO_FLUSH) == Z_OK);
+        status = inflate(&stream, Z_NO_FLUSH);
+    }
     inflateEnd(&stream);
+    if (status == Z_MEM_ERROR) {
+        fail_out_of_memory(arena);
+    }
     return (Bytes){data, stream.next_out - data};
 }
 
@@ -135,16 +137,36 @@ static Bytes member_bytes(const Archive *a, const Member *member, const char *la
         fail(a->arena, "%s is compressed in a way that NumPy does not use; save it with numpy.savez", label);
     }
     const Bytes packed = packed_bytes(a, member);
-    const Bytes bytes = member->method == STORED ? packed : inflated(a->arena, packed, member->size, label);
+    const Bytes bytes = member->method == STORED ? packed : inflated(a->arena, packed, member->size);
     if (bytes.size != member->size || crc32_z(0, bytes.data, bytes.size) != member->crc) {
         fail(a->arena, "%s is damaged", label);
     }
     return bytes;
 }
 
+/* Before anything is unpacked. Members that share their bytes would let a small archive unpack without end. */
+static void require_bounded(const Archive *a, Index index) {
+    enum { BEST_RATIO = 1032 }; /* of deflate */
+    uint64_t cursor = index.start;
+    uint64_t unclaimed = a->bytes.size;
+    int64_t unpacked = 0;
+    for (uint64_t i = 0; i < index.members; i++) {
+        const Member member = read_entry(a, &cursor);
+        require_sound(a, member.packed_size <= unclaimed);
+        unclaimed -= member.packed_size;
+        if (member.method == DEFLATED) {
+            require_sound(a, member.size <= member.packed_size * BEST_RATIO);
+            unpacked += (int64_t)member.size;
+        }
+    }
+    require_sound(a, cursor - index.start == index.size);
+    require_memory(a->arena, a->name, unpacked);
+}
+
 NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name) {
     const Archive archive = {arena, bytes, name};
     const Index index = find_index(&archive);
+    require_bounded(&archive, index);
     NamedTensors arrays = {0};
     uint64_t cursor = index.start;
     for (uint64_t i = 0; i < index.members; i++) {
@@ -154,7 +176,6 @@ NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name) {
         const char *label = formatted(arena, "'%s' in %s", key, name);
         PUSH(arena, &arrays, (NamedTensor){key, npy_read(arena, member_bytes(&archive, &member, label), label)});
     }
-    require_sound(&archive, cursor - index.start == index.size);
     return arrays;
 }
 
