@@ -133,19 +133,23 @@ static void append_to_sink(ProtobufCBuffer *buffer, size_t size, const uint8_t *
 }
 
 /* Returns the size of the message so far. */
-static size_t append_binary(Arena *arena, Sink *sink, const Pb__Graph *graph, size_t size_before) {
-    const size_t size = pb__graph__get_packed_size(graph);
-    if (size_before + size > MAX_MESSAGE_BYTES) {
+static size_t add_size(Arena *arena, const Pb__Graph *graph, size_t size_before) {
+    const size_t size = size_before + pb__graph__get_packed_size(graph);
+    if (size > MAX_MESSAGE_BYTES) {
         blame(arena, NULL);
         fail(arena, "the graph takes more than protobuf's limit of 2 GiB");
     }
+    return size;
+}
+
+static void append_binary(Sink *sink, const Pb__Graph *graph) {
     SinkBuffer buffer = {{append_to_sink}, sink};
     pb__graph__pack_to_buffer(graph, &buffer.base);
-    return size_before + size;
 }
 
 void export_write(Arena *arena, Sink *sink, const Pb__Graph *graph) {
-    append_binary(arena, sink, graph, 0);
+    add_size(arena, graph, 0);
+    append_binary(sink, graph);
 }
 
 /* In both of protobuf's formats, messages that follow each other read as one. */
@@ -156,10 +160,11 @@ void export_stream(const Export *request, Sink *sink, bool as_text) {
     for (int first = 0; first == 0 || first < e.order.count; first += BATCH_NODES) {
         Arena *batch = arena_child(e.arena);
         const Pb__Graph *graph = encode_graph(&e, batch, first, (int)least(first + BATCH_NODES, e.order.count));
+        size = add_size(batch, graph, size);
         if (as_text) {
             textproto_write(sink, &graph->base);
         } else {
-            size = append_binary(batch, sink, graph, size);
+            append_binary(sink, graph);
         }
         arena_free(batch);
     }
