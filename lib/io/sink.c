@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -49,13 +52,39 @@ static void require_written(const Sink *sink, bool succeeded) {
     }
 }
 
+/* The descriptor that a path such as /dev/stdout stands for, or -1. Its file may be appended to, or have no name. */
+static int descriptor_named(const char *path) {
+    const char *slash = strrchr(path, '/');
+    int64_t number = 0;
+    if ((starts_with(path, "/dev/fd/") || starts_with(path, "/proc/self/fd/")) && parse_integer(slash + 1, &number)) {
+        return number >= 0 && number <= INT_MAX ? (int)number : -1;
+    }
+    return same(path, "/dev/stdout") ? STDOUT_FILENO : same(path, "/dev/stderr") ? STDERR_FILENO : -1;
+}
+
+static const char *folder_of(Arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? substring(arena, path, slash + 1 - path) : "./";
+}
+
+/* Unlike realpath, it also follows a link to a file that is not there yet. */
+static const char *past_links(Arena *arena, const char *path) {
+    enum { LINKS_THAT_LINUX_FOLLOWS = 40 };
+    char target[PATH_MAX];
+    for (int links = 0; links < LINKS_THAT_LINUX_FOLLOWS && descriptor_named(path) < 0; links++) {
+        const ssize_t size = readlink(path, target, sizeof target);
+        if (size <= 0) {
+            break;
+        }
+        path = formatted(arena, "%s%.*s", *target == '/' ? "" : folder_of(arena, path), (int)size, target);
+    }
+    return path;
+}
+
 /* Where the file system allows it the temporary has no name, so that not even a kill leaves it behind. */
 static void open_temporary(Sink *sink, const char *path, const struct stat *existing) {
-    char *resolved = realpath(path, NULL);
-    arena_defer(sink->arena, free, resolved);
-    sink->target = resolved ? resolved : path;
-    const char *slash = strrchr(sink->target, '/');
-    const char *folder = slash ? substring(sink->arena, sink->target, slash + 1 - sink->target) : "./";
+    const char *folder = folder_of(sink->arena, path);
+    sink->target = path;
     sink->folder = folder;
     sink->temporary = formatted(sink->arena, "%s.gtape-%d-%p", folder, (int)getpid(), (void *)sink);
     sink->descriptor = file_exists("/proc/self/fd") ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
@@ -73,15 +102,19 @@ Sink *sink_open(Arena *arena, const char *path) {
     sink->arena = arena;
     sink->name = same(path, "-") ? "standard output" : path;
     arena_defer(arena, close_sink, sink);
+    const char *target = same(path, "-") ? "/dev/stdout" : past_links(arena, path);
+    const int inherited = descriptor_named(target);
     struct stat status;
-    const bool exists = stat(path, &status) == 0;
-    if (same(path, "-") || same(path, "/dev/stdout")) {
-        sink->descriptor = STDOUT_FILENO;
-    } else if (exists && !S_ISREG(status.st_mode)) {
-        sink->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (inherited >= 0) {
+        sink->descriptor = inherited <= STDERR_FILENO ? inherited : fcntl(inherited, F_DUPFD_CLOEXEC, inherited);
+    } else if (stat(path, &status) != 0) {
+        require_written(sink, errno == ENOENT);
+        open_temporary(sink, target, NULL);
+    } else if (S_ISREG(status.st_mode)) {
+        require_written(sink, access(path, W_OK) == 0);
+        open_temporary(sink, target, &status);
     } else {
-        require_written(sink, !exists || access(path, W_OK) == 0);
-        open_temporary(sink, path, exists ? &status : NULL);
+        sink->descriptor = open(path, O_WRONLY | O_CLOEXEC);
     }
     require_written(sink, sink->descriptor >= 0);
     return sink;
@@ -90,7 +123,10 @@ Sink *sink_open(Arena *arena, const char *path) {
 static void write_all(Sink *sink, const char *data, size_t size) {
     while (size > 0) {
         const ssize_t written = write(sink->descriptor, data, least((int64_t)size, RESIDENT_STRETCH));
-        require_written(sink, written >= 0 || errno == EINTR);
+        require_written(sink, written >= 0 || errno == EINTR || errno == EAGAIN);
+        if (written < 0) { /* whoever shares a pipe may have made it non-blocking */
+            poll(&(struct pollfd){sink->descriptor, POLLOUT}, 1, -1);
+        }
         const size_t done = (size_t)most(written, 0);
         if (ends_resident_stretch(sink->written, done)) {
             sink_evict_spools(sink);
@@ -156,6 +192,24 @@ void sink_sign(Sink *sink, const char *signature, const char *way_out) {
     }
 }
 
+/* Signals wait meanwhile, or one could leave the temporary behind under its name. */
+static void replace_target(Sink *sink) {
+    const char *handle = formatted(sink->arena, "/proc/self/fd/%d", sink->descriptor);
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    sink->is_named = sink->is_named || linkat(AT_FDCWD, handle, AT_FDCWD, sink->temporary, AT_SYMLINK_FOLLOW) == 0;
+    bool is_replaced = false;
+    if (sink->is_named) {
+        is_replaced = close(sink->descriptor) == 0 && rename(sink->temporary, sink->target) == 0;
+        sink->descriptor = -1;
+        sink->is_named = !is_replaced;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    require_written(sink, is_replaced);
+}
+
 void sink_commit(Sink *sink) {
     sink_flush(sink);
     if (!sink->target) {
@@ -166,15 +220,7 @@ void sink_commit(Sink *sink) {
         flock(sink->folder_lock, LOCK_EX);
         refuse_to_replace_another(sink);
     }
-    if (!sink->is_named) {
-        const char *handle = formatted(sink->arena, "/proc/self/fd/%d", sink->descriptor);
-        require_written(sink, linkat(AT_FDCWD, handle, AT_FDCWD, sink->temporary, AT_SYMLINK_FOLLOW) == 0);
-        sink->is_named = true;
-    }
-    const int descriptor = sink->descriptor;
-    sink->descriptor = -1;
-    require_written(sink, close(descriptor) == 0 && rename(sink->temporary, sink->target) == 0);
-    sink->is_named = false;
+    replace_target(sink);
 }
 
 bool sink_is_terminal(const Sink *sink) {
@@ -190,6 +236,7 @@ void *sink_spool(Sink *sink, size_t size) {
     if (size <= RESIDENT_STRETCH) {
         return arena_array(sink->arena, size, 1);
     }
+    Bytes *spool = NEW(sink->arena, Bytes);
     const char *folder = sink->folder ? sink->folder : getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
     char *path = formatted(sink->arena, "%s/.gtape-XXXXXX", folder);
     const int descriptor = mkostemp(path, O_CLOEXEC);
@@ -203,8 +250,9 @@ void *sink_spool(Sink *sink, size_t size) {
         fail(sink->arena, "cannot keep %s of results in %s: %s", byte_size_text(sink->arena, (double)size), folder,
              strerror(cause));
     }
-    arena_defer(sink->arena, unmap_spool, CLONE(sink->arena, Bytes, (&(Bytes){memory, size})));
-    PUSH(sink->arena, &sink->spools, (Bytes){memory, size});
+    *spool = (Bytes){memory, size};
+    arena_defer(sink->arena, unmap_spool, spool);
+    PUSH(sink->arena, &sink->spools, *spool);
     return memory;
 }
 
