@@ -105,19 +105,27 @@ static const Tensor *read_tensor(Arena *arena, const json_t *json, const char *s
     return tensor;
 }
 
-static void release_json(void *json) {
-    json_decref(json);
+/* jansson drops a character that it has no room for, and reads on. So it allocates from an arena, which fails
+ * instead. Its hook takes no argument to carry that in. */
+static _Thread_local Arena *parsing_arena;
+
+static void *allocate_for_parser(size_t size) {
+    return arena_array(parsing_arena, size, 1);
+}
+
+static void leave_to_arena(void *memory) {
 }
 
 NamedTensors json_read(Arena *arena, Bytes text, const char *source) {
     Arena *scratch = arena_child(arena);
     const Text quoted = with_words_quoted(scratch, as_utf8(scratch, text));
     json_error_t error;
+    parsing_arena = scratch;
+    json_set_alloc_funcs(allocate_for_parser, leave_to_arena);
     json_t *json = json_loadb(text_string(&quoted), quoted.size, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
     if (!json) {
         fail(arena, "%s, line %d: this is not JSON: %s", source, error.line, error.text);
     }
-    arena_defer(scratch, release_json, json);
     NamedTensors tensors = {0};
     if (!json_is_object(json) || is_complex(json)) {
         PUSH(arena, &tensors, (NamedTensor){NULL, read_tensor(arena, json, source)});

@@ -4,6 +4,7 @@
 
 #include <png.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* It needs stdio.h first. */
 #include <jpeglib.h>
@@ -75,6 +76,15 @@ static void on_png_error(png_structp png, const char *message) {
 static void on_png_warning(png_structp png, const char *message) {
 }
 
+/* libpng would go on without a chunk that it has no room for, such as the one that turns the picture. */
+static void *allocate_for_png(png_structp png, png_alloc_size_t size) {
+    void *memory = malloc(size);
+    if (!memory) {
+        fail_out_of_memory(png_get_mem_ptr(png));
+    }
+    return memory;
+}
+
 static void supply_png(png_structp png, uint8_t *data, size_t size) {
     Bytes *rest = png_get_io_ptr(png);
     if (size > rest->size) {
@@ -85,7 +95,8 @@ static void supply_png(png_structp png, uint8_t *data, size_t size) {
 }
 
 static Raster decode_png(Decoder *d) {
-    png_structp png = d->png = png_create_read_struct(PNG_LIBPNG_VER_STRING, d, on_png_error, on_png_warning);
+    png_structp png = d->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, d, on_png_error, on_png_warning,
+                                                        d->arena, allocate_for_png, NULL);
     png_infop info = d->png_info = png_create_info_struct(png);
     if (!info) {
         fail(d->arena, "%s: libpng could not start", d->name);
