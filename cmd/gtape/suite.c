@@ -1,18 +1,13 @@
 /* Turns models, globs and suites into the list of checks. */
 #include "cmd/gtape/check.h"
 #include "cmd/gtape/yaml.h"
-
-#include <glob.h>
+#include "io/paths.h"
 
 typedef struct Listing {
     const Invocation *call;
     const Yaml *suite; /* NULL on the command line */
     CheckOrders orders;
 } Listing;
-
-static void free_glob(void *paths) {
-    globfree(paths);
-}
 
 /* The suite's own folder is no pattern, whatever characters it has. */
 static Strings matching_paths(Arena *arena, const char *path, const char *pattern, const char *place) {
@@ -21,20 +16,10 @@ static Strings matching_paths(Arena *arena, const char *path, const char *patter
         PUSH(arena, &paths, path);
         return paths;
     }
-    Text escaped = {.arena = arena};
-    for (size_t i = 0; i < strlen(path) - strlen(pattern); i++) {
-        text_print(&escaped, strchr("*?[\\", path[i]) ? "\\%c" : "%c", path[i]);
-    }
-    text_print(&escaped, "%s", pattern);
-    glob_t *found = NEW(arena, glob_t);
-    arena_defer(arena, free_glob, found);
-    if (glob(text_string(&escaped), GLOB_NOSORT, NULL, found) != 0) {
+    paths = paths_matching(arena, substring(arena, path, strlen(path) - strlen(pattern)), pattern);
+    if (paths.count == 0) {
         fail(arena, "%s: no model matches %s", place, path);
     }
-    for (size_t i = 0; i < found->gl_pathc; i++) {
-        PUSH(arena, &paths, found->gl_pathv[i]);
-    }
-    sort_strings(&paths); /* by bytes, so that every shard sees one order */
     return paths;
 }
 

@@ -5,9 +5,9 @@
 #include "format/sstable.h"
 #include "format/wire.h"
 #include "io/file.h"
+#include "io/paths.h"
 #include "proto/checkpoint.pb-c.h"
 
-#include <glob.h>
 #include <stdlib.h>
 
 #define FIVE_DIGITS "[0-9][0-9][0-9][0-9][0-9]"
@@ -85,24 +85,12 @@ static void open_first_format(Checkpoint *c, const char *path) {
     }
 }
 
-static void free_glob(void *paths) {
-    globfree(paths);
-}
-
 static Strings first_format_files(Arena *arena, const char *prefix) {
+    if (!file_exists(prefix) || is_folder(prefix)) {
+        return paths_matching(arena, prefix, SHARD_ENDING);
+    }
     Strings files = {0};
-    Text pattern = {.arena = arena};
-    for (const char *c = prefix; *c; c++) {
-        text_print(&pattern, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
-    }
-    text_print(&pattern, SHARD_ENDING);
-    glob_t *shards = NEW(arena, glob_t);
-    if (file_exists(prefix) && !is_folder(prefix)) {
-        PUSH(arena, &files, prefix);
-    } else if (glob(pattern.data, 0, NULL, shards) == 0) {
-        arena_defer(arena, free_glob, shards);
-        files = (Strings){(const char **)shards->gl_pathv, (int)shards->gl_pathc, (int)shards->gl_pathc};
-    }
+    PUSH(arena, &files, prefix);
     return files;
 }
 
