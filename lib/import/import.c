@@ -1,6 +1,8 @@
 /* The walk from the tensors that are asked for back to the inputs. It keeps its path in an array, not on the stack. */
 #include "import/importer.h"
 
+#include "model/inlined.h"
+
 static void count_nodes(Importer *im, int64_t count) {
     im->node_count += count;
     if (im->node_count > MAX_INLINED_NODES) {
@@ -8,10 +10,22 @@ static void count_nodes(Importer *im, int64_t count) {
     }
 }
 
+/* Counting up to the limit would take seconds and gigabytes. So an import that has grown large looks ahead, now and
+ * then, through the outermost call that it is in. */
+static void count_instance(Importer *im, const Scope *scope, int64_t count) {
+    enum { NODES_BETWEEN_LOOKS = 1 << 17 };
+    const bool is_due = (im->node_count + count) / NODES_BETWEEN_LOOKS > im->node_count / NODES_BETWEEN_LOOKS;
+    while (is_due && scope->depth > 1) {
+        scope = scope->parent;
+    }
+    const bool is_doomed = is_due && scope->body->function && inlined_size(im->model, scope->body) > MAX_INLINED_NODES;
+    count_nodes(im, is_doomed ? MAX_INLINED_NODES + 1 : count);
+}
+
 Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target, Instance *outer) {
     Frames *frames = body_frames(im->model, scope->body);
     frame = frame ? frame : &frames->root;
-    count_nodes(im, frame->nodes.count + 1);
+    count_instance(im, scope, frame->nodes.count + 1);
     return CLONE(
         im->arena, Instance,
         (&(Instance){scope, frames, frame, target, outer, .entries = NEW_ARRAY(im->arena, Entry, frame->nodes.count)}));
