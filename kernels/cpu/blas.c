@@ -32,13 +32,31 @@ void cpu_prepare_environment(void) {
 
 #define LIBRARY "libopenblas.so.0"
 
+static bool has_room_for(size_t bytes) {
+    void *room = system_allocate(bytes);
+    if (room) {
+        system_release(room, bytes);
+    }
+    return room != NULL;
+}
+
+/* OpenBLAS brings libgfortran, which crashes if it finds no memory as it starts. */
+static void load_library(Arena *arena, Blas *blas) {
+    enum { LIBRARY_BYTES = 64 << 20 };
+    if (!has_room_for(LIBRARY_BYTES)) {
+        blas->why_not = "out of memory";
+        return;
+    }
+    blas->library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    blas->why_not = blas->library ? NULL : formatted(arena, "%s", dlerror());
+}
+
 static Blas *open_blas(Cpu *cpu) {
     if (cpu->blas) {
         return cpu->blas;
     }
     Blas *blas = NEW(cpu->device.arena, Blas);
-    blas->library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-    blas->why_not = blas->library ? NULL : formatted(cpu->device.arena, "%s", dlerror());
+    load_library(cpu->device.arena, blas);
     /* The serial build gives wrong results when two threads call it. */
     if (blas->library && SYMBOL(blas->library, openblas_get_parallel)() == OPENBLAS_THREAD) {
         SYMBOL(blas->library, openblas_set_num_threads)(1);
@@ -51,14 +69,6 @@ static Blas *open_blas(Cpu *cpu) {
 
 /* Each caller takes a buffer, which OpenBLAS then keeps. If the system refuses one, it asks again for ever. */
 enum { BUFFER_BYTES = (128 + 1) << 20, MOST_BUFFERS = 32 };
-
-static bool has_room_for(size_t bytes) {
-    void *room = system_allocate(bytes);
-    if (room) {
-        system_release(room, bytes);
-    }
-    return room != NULL;
-}
 
 /* Under an address limit, makes the library take its buffers now. Returns how many of the callers have one. */
 static int reserve_buffers(Blas *blas, int callers) {
