@@ -32,7 +32,7 @@ VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
 LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/*.c kernels/*/*.c)) $(PROTO_HEADERS:.h=.o) \
            $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
-TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/% tests/cuda/%,$(wildcard tests/*.c tests/*/*.c)))
+TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/% tests/cuda/% tests/faults/%,$(wildcard tests/*.c tests/*/*.c)))
 OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc' -o -name '*.cuh')
 
 .PHONY: all setup setup-lint demo test test-cpu bench lint format clean
@@ -127,6 +127,7 @@ docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
 include library.mk
 include tests/cuda/doubles.mk
 include tests/cuda/tests.mk
+include tests/faults/tests.mk
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
 	clang-format --dry-run -Werror $(OWN_CODE)

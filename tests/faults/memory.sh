@@ -1,0 +1,82 @@
+# Each allocation fails in turn, those of the libraries too.
+source "$here/../faults/sweep.bash"
+
+NO_MEMORY='[Oo]ut of memory|Cannot allocate memory|[Ii]nsufficient memory|allow more memory'
+
+refused_for_memory() { refused "$NO_MEMORY"; }
+
+# A check that lacks memory is an error, and never a verdict.
+reported_for_memory() { [[ $status == 2 && $(<err) =~ $NO_MEMORY ]] && ! grep -vE "$NO_MEMORY" out | grep -qvxFf sound; }
+
+lacking_memory() { sweep memory refused_for_memory "$@"; }
+
+checking_without_memory() { sweep memory reported_for_memory check "$@" --format jsonl; }
+
+loading_a_saved_model() {
+    lacking_memory info "$data/affine" --nodes
+}
+
+loading_a_gzipped_graph_and_a_compressed_archive() {
+    unary Neg
+    gzip Neg
+    lacking_memory run Neg.gz --feed "$data/compressed.npz" --format npz -o results/file
+}
+
+loading_a_checkpoint_and_a_configuration() {
+    printf 'seed: 3\ngradients: {Square: Identity}\n' >config.yaml
+    lacking_memory grad "$data/checkpoint/model.meta" --feed random --config config.yaml
+}
+
+loading_json_and_a_table() {
+    product
+    echo '{"a": [1000000000000000000000001.5, "inf", 3, 4, 5, 6, 7, 8, 9]}' >a.json
+    printf 'b\n2\n' >b.csv
+    lacking_memory run product --feed a.json --feed b=b.csv --format json
+}
+
+loading_and_writing_pictures() {
+    unary Neg
+    lacking_memory run Neg --feed "$data/turned.png" --format png -o results/file
+    lacking_memory run Neg --feed "$data/turned.jpg" --format json
+}
+
+a_gradient_through_a_loop() {
+    lacking_memory grad "$data/power_v1.pb" --of y --wrt x --feed x=2,n=3
+}
+
+a_gradient_through_a_branch() {
+    lacking_memory grad "$data/branch_v2.pb" --feed 4
+}
+
+a_gradient_by_a_stored_rule() {
+    lacking_memory grad "$data/affine" --signature steep --wrt x --feed random
+}
+
+a_large_gradient_for_each_row_on_threads_through_a_link() {
+    cube
+    gtape run cube --feed random:2x270000 -o rows.npy
+    ln -s results/file link
+    lacking_memory grad cube --each x=rows.npy --threads 3 --format npy -o link
+}
+
+a_factorization() {
+    unary MatrixInverse
+    lacking_memory run MatrixInverse --feed '[[2,1],[1,3]]'
+}
+
+emitting_a_graph() {
+    lacking_memory grad "$data/power_v2.pb" --wrt x --format pb -o results/file
+}
+
+checking_a_sound_model() {
+    unary Sqrt
+    printf 'checks:\n- {model: "Sq*t"}\n' >suite.yaml
+    checking_without_memory suite.yaml
+}
+
+checking_a_wrong_rule() {
+    cube
+    { cat cube; node z Sin y; } >model
+    echo 'gradients: {Sin: Identity}' >config.yaml
+    checking_without_memory model --config config.yaml
+}
