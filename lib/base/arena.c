@@ -17,7 +17,12 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-enum { ALIGNMENT = alignof(max_align_t), FIRST_CHUNK = 2 << 10, LARGEST_CHUNK = 2 << 20, LARGE_ITEM = 32 };
+/* With 0, each item is an allocation of its own, which a test can refuse. */
+#ifndef FIRST_CHUNK
+#define FIRST_CHUNK (2 << 10)
+#endif
+
+enum { ALIGNMENT = alignof(max_align_t), LARGEST_CHUNK = 2 << 20, LARGE_ITEM = 32 };
 
 typedef struct Chunk {
     struct Chunk *next;

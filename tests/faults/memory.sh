@@ -1,13 +1,6 @@
 # Each allocation fails in turn, those of the libraries too.
 source "$here/../faults/sweep.bash"
 
-NO_MEMORY='[Oo]ut of memory|Cannot allocate memory|[Ii]nsufficient memory|allow more memory'
-
-refused_for_memory() { refused "$NO_MEMORY"; }
-
-# A check that lacks memory is an error, and never a verdict.
-reported_for_memory() { [[ $status == 2 && $(<err) =~ $NO_MEMORY ]] && ! grep -vE "$NO_MEMORY" out | grep -qvxFf sound; }
-
 lacking_memory() { sweep memory refused_for_memory "$@"; }
 
 checking_without_memory() { sweep memory reported_for_memory check "$@" --format jsonl; }
@@ -75,8 +68,7 @@ checking_a_sound_model() {
 }
 
 checking_a_wrong_rule() {
-    cube
-    { cat cube; node z Sin y; } >model
+    unary Sin
     echo 'gradients: {Sin: Identity}' >config.yaml
-    checking_without_memory model --config config.yaml
+    checking_without_memory Sin --feed 0.5 --config config.yaml
 }

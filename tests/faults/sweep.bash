@@ -55,3 +55,14 @@ refused() {
     mapfile -t messages <err
     [[ $status == 2 && ${messages[*]: -1} =~ ^gtape:.*($1) && ! -s out ]] && old_file_is_whole && nothing_is_left_behind
 }
+
+NO_MEMORY='[Oo]ut of memory|Cannot allocate memory|[Ii]nsufficient memory|allow more memory'
+
+refused_for_memory() {
+    refused "$NO_MEMORY"
+}
+
+# A check that lacks memory is an error, and never a verdict.
+reported_for_memory() {
+    [[ $status == 2 && $(<err) =~ $NO_MEMORY && (! -s out || $(<out) =~ '"error"'.*($NO_MEMORY)) ]]
+}

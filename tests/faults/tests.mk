@@ -1,14 +1,23 @@
 # The command under failing allocations, and the conformance cases under the sanitizers and on several threads.
 
-.PHONY: test-faults conformance-sanitized conformance-threads $(BUILD)/sanitized/gtape
+.PHONY: test-faults test-faults-itemized conformance-sanitized conformance-threads $(BUILD)/sanitized/gtape
 
 test: test-faults
 
 $(BUILD)/faults.so: tests/faults/shim.c
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fPIC -shared -o $@ $< -ldl
 
+RUN_FAULTS = SHIM=$(abspath $(BUILD)/faults.so) CASES=tests/faults tests/cli/run $< $(WORDS)
+
 test-faults: $(BUILD)/gtape $(BUILD)/faults.so
-	SHIM=$(abspath $(BUILD)/faults.so) CASES=tests/faults tests/cli/run $< $(WORDS)
+	$(RUN_FAULTS)
+
+# Arenas take memory a chunk at a time. This one takes each item alone, so every one of them fails once; that is slow.
+$(BUILD)/gtape-itemized: lib/base/arena.c $(COMMAND) $(filter-out $(API) %/base/arena.o,$(LIBRARY))
+	$(CC) $(LANGUAGE) $(INCLUDES) $(CFLAGS) $(LDFLAGS) -DFIRST_CHUNK=0 -o $@ $^ $(LIBS)
+
+test-faults-itemized: $(BUILD)/gtape-itemized $(BUILD)/faults.so
+	$(RUN_FAULTS)
 
 # CONFORMANCE_OPTIONS may hold the beginnings of cases' names, and --jobs.
 RUN_CONFORMANCE = ../shared/conformance/run --timeout 300 $(CONFORMANCE_OPTIONS)
