@@ -19,20 +19,24 @@ DeviceChoice device_named(Arena *arena, const char *name, const char *label) {
 
 typedef struct Opening {
     Arena *arena;
-    int number;
+    DeviceChoice choice;
     Device *device; /* the CPU, until the GPU is open */
 } Opening;
 
 static void open_gpu(void *argument) {
     Opening *opening = argument;
-    opening->device = cuda_device(opening->arena, opening->number, opening->device);
+    Device *gpu = cuda_device(opening->arena, opening->choice.number, opening->device);
+    if (opening->choice.kind == DEVICE_AUTO) {
+        cuda_try_out(gpu);
+    }
+    opening->device = gpu;
 }
 
 Device *device_open(Arena *arena, DeviceChoice choice) {
     Context *context = arena_context(arena);
-    Opening opening = {arena, choice.number, cpu_device(arena, cpu_widest_isa())};
+    Opening opening = {arena, choice, cpu_device(arena, cpu_widest_isa())};
     if (choice.kind != DEVICE_CPU && !attempt(context, open_gpu, &opening) && choice.kind == DEVICE_CUDA) {
-        fail(arena, "the device cuda:%d cannot be used: %s", choice.number, context->message);
+        fail_as(arena, context->failure, "the device cuda:%d cannot be used: %s", choice.number, context->message);
     }
     return opening.device;
 }

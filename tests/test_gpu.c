@@ -33,6 +33,7 @@ static const OpCase SHARINGS[] = {
     {"MaxPool", "[2,9,8,4]", "ksize=[1,3,3,1] " SAME_BY("[1,2,2,1]")},
     {"AvgPool", "[2,9,8,6]", "ksize=[1,4,3,1] " SAME_BY("[1,1,2,1]")},
     {"GatherV2", "[3,50,8] int32[700]:0..49 int32=1"},
+    {"GatherV2", "[2] int32[0] int32=0"},
     {"UnsortedSegmentMax", "[3000] int32[3000]:-1..2 int32=3"},
     {"Cumsum", "[2,20011] int32=1"},
     {"Cumsum", "[3001,5] int32=0", "reverse=true"},
@@ -142,6 +143,22 @@ TEST(complex_functions_take_the_same_side_of_each_cut) {
     compare_with_cpu(g, (Values){&x, 1, 1}, &parts, y, 1e-13);
 }
 
+TEST(complex_functions_overflow_no_sooner_than_the_cpus) {
+    const Tensor *parts[] = {literal(TYPE_FLOAT64, round ? "[1e308,-1e308,Infinity,-Infinity,1e40]" : "[711,-711]"),
+                             literal(TYPE_FLOAT64, round ? "[1e308,-3,0,-0.0,1e40]" : "[1.5,-1.5]")};
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value x[] = {graph_input(g, TYPE_FLOAT64, &parts[0]->shape), graph_input(g, TYPE_FLOAT64, &parts[1]->shape)};
+    Value z = APPLY_WITH(g, "Complex", ATTRS(TYPE_ATTR("Tout", TYPE_COMPLEX128)), x[0], x[1]);
+    Values y = {0};
+    apply_each(g, &y, round ? "Asin Acos Atan Asinh Acosh Atanh" : "Sinh Cosh", &z, 1);
+    apply_each(g, &y, "RealDiv", (Value[]){z, z}, 2);
+    for (int i = 0, count = y.count; i < count; i++) { /* one part may be infinite, and the other not */
+        PUSH(test_arena, &y, APPLY_WITH(g, "Imag", ATTRS(TYPE_ATTR("Tout", TYPE_FLOAT64)), y.items[i]));
+        y.items[i] = cast(g, y.items[i], TYPE_FLOAT64);
+    }
+    compare_with_cpu(g, (Values){x, LENGTH(x), LENGTH(x)}, parts, y, 1e-13);
+}
+
 TEST(draws_follow_the_cpus_streams) {
     const Tensor *seed = literal(TYPE_INT64, "[3,4]");
     Graph *g = graph_new(test_arena, test_catalog);
@@ -171,15 +188,19 @@ TEST(a_replayed_plan_sees_new_feeds_and_refuses_bad_ones) {
     Graph *g = graph_new(test_arena, test_catalog);
     Value x = graph_input(g, TYPE_INT32, &SHAPE(2));
     Value y = APPLY(g, "Gather", graph_constant(g, literal(TYPE_FLOAT32, "[10,20,30]")), x);
-    Lookup lookup = {program_new(test_arena, runtime_new(test_arena, test_gpu(), PLAN_TUNED), g, &(Values){&x, 1, 1},
-                                 &(Values){&y, 1, 1})};
+    Runtime *runtime = runtime_new(test_arena, test_gpu(), PLAN_TUNED);
+    Lookup lookup = {program_new(test_arena, runtime, g, &(Values){&x, 1, 1}, &(Values){&y, 1, 1})};
     for (int run = 0; run < 6; run++) {
         lookup.indices = literal(TYPE_INT32, formatted(test_arena, "[%d,1]", run % 3));
         look_up(&lookup);
         assert_equals(lookup.result, formatted(test_arena, "[%d,20]", 10 + 10 * (run % 3)));
     }
     lookup.indices = literal(TYPE_INT32, "[0,-7]");
-    assert_fails(look_up, &lookup, "the index -7 is outside [0, 3)");
+    const int64_t held = runtime->held_bytes;
+    for (int run = 0; run < 3; run++) {
+        assert_fails(look_up, &lookup, "the index -7 is outside [0, 3)");
+    }
+    ck_assert_int_eq(runtime->held_bytes, held);
 }
 
 TEST(the_library_computes_on_the_device_that_it_is_given) {
@@ -230,6 +251,7 @@ void gpu_tests(TCase *tests) {
     add_rounds(tests, convolutions_go_by_tiles_when_memory_is_short, 0, 2);
     add_rounds(tests, instructions_agree_with_the_cpu_on_extreme_numbers, 0, LENGTH(EXTREMES));
     add_test(tests, complex_functions_take_the_same_side_of_each_cut);
+    add_rounds(tests, complex_functions_overflow_no_sooner_than_the_cpus, 0, 2);
     add_rounds(tests, draws_follow_the_cpus_streams, 0, 2);
     add_test(tests, a_replayed_plan_sees_new_feeds_and_refuses_bad_ones);
     add_test(tests, the_library_computes_on_the_device_that_it_is_given);

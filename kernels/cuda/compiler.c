@@ -39,7 +39,7 @@ typedef struct Module {
 
 static void check_nvrtc(const Compiler *c, CudaEnum status, const char *function) {
     if (status != NV_NVRTC_SUCCESS) {
-        gpu_fail(c->gpu, function, c->nvrtc.nvrtcGetErrorString(status));
+        gpu_fail(c->gpu, false, function, c->nvrtc.nvrtcGetErrorString(status));
     }
 }
 
@@ -123,7 +123,7 @@ static Bytes compiled_cubin(Arena *arena, const Module *module) {
         NVRTC(c, nvrtcGetProgramLogSize, module->program, &size);
         char *log = arena_array(arena, size + 1, 1);
         NVRTC(c, nvrtcGetProgramLog, module->program, log);
-        gpu_fail(c->gpu, "nvrtcCompileProgram",
+        gpu_fail(c->gpu, false, "nvrtcCompileProgram",
                  formatted(arena, "%s %s", c->nvrtc.nvrtcGetErrorString(module->status), log));
     }
     NVRTC(c, nvrtcGetCUBINSize, module->program, &size);

@@ -82,6 +82,8 @@ void move_constants(Arena *arena, Gpu *gpu, const Launch *launches, int count) {
             memcpy(packed + used, buffer->data, buffer_bytes(buffer));
             buffer->data = block + used;
             used += room_in_block(buffer);
+        } else {
+            buffer->data = NULL;
         }
     }
     gpu_upload(&gpu->device, block, packed, block_bytes);

@@ -73,10 +73,11 @@ static void add_tile_product(const Convolver *v, Operand room, int64_t first, in
                               : (Gemm){depth, filters, count, n->groups, turned(patches), result, filter, first > 0});
 }
 
-/* A tile is whole images, or else a part of one. */
+/* A tile is whole images, or else a part of one. Its size decides the order of sums, so it must not depend on how
+ * much memory happens to be free. */
 static int64_t pixels_in_a_tile(const Convolver *v, int64_t patch) {
-    const int64_t memory =
-        least(arena_context(v->commands->arena)->settings.memory_limit, v->commands->launch->device->remote->capacity);
+    const int64_t memory = least(arena_context(v->commands->arena)->settings.memory_limit,
+                                 gpu_of(v->commands->launch->device)->total_bytes);
     const int64_t fitting = least(PATCH_BYTES, memory / PATCH_SHARE) / (patch * type_size(view_type(v->image)));
     const int64_t image = window_outputs(&v->convolution->window);
     return fitting >= image ? least(fitting / image * image, v->pixels) : most(fitting, 1);

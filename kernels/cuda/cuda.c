@@ -3,6 +3,7 @@
 #include "kernels/cuda/fallback.h"
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/memory.h"
+#include "kernels/cuda/multiplier.h"
 #include "kernels/cuda/sequence.h"
 
 static void cuda_bitcast(Arena *arena, Launch *launch) {
@@ -47,4 +48,10 @@ Device *cuda_device(Arena *arena, int number, Device *cpu) {
     gpu_open_compiler(gpu);
     gpu->stage = gpu_pin(arena, &gpu->device, STAGE_BYTES);
     return &gpu->device;
+}
+
+void cuda_try_out(Device *device) {
+    Gpu *gpu = gpu_enter(device);
+    compile_kernels(device->arena, gpu, (KernelSource *[]){&(KernelSource){"", "nothing", "(long long) {\n}\n"}}, 1);
+    gpu_open_multiplier(gpu);
 }

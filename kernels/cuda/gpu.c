@@ -18,15 +18,16 @@ static void drop_capture(Gpu *gpu) {
     gpu->is_capturing = false;
 }
 
-void gpu_fail(Gpu *gpu, const char *function, const char *cause) {
+void gpu_fail(Gpu *gpu, bool lacks_memory, const char *function, const char *cause) {
     gpu->is_broken = true;
     drop_capture(gpu);
-    fail(gpu->device.arena, "CUDA failed in %s: %s", function, cause);
+    fail_as(gpu->device.arena, lacks_memory ? FAILURE_NO_MEMORY : FAILURE_OF_DEVICE, "CUDA failed in %s: %s", function,
+            cause);
 }
 
 void gpu_check(Gpu *gpu, CudaEnum status, const char *function) {
     if (status != NV_CUDA_SUCCESS) {
-        gpu_fail(gpu, function, status_text(gpu, status));
+        gpu_fail(gpu, status == NV_CUDA_ERROR_OUT_OF_MEMORY, function, status_text(gpu, status));
     }
 }
 
@@ -105,5 +106,6 @@ void gpu_open(Gpu *gpu, int number) {
     size_t unused = 0;
     size_t total = 0;
     DRIVE(gpu, cuMemGetInfo_v2, &unused, &total);
+    gpu->total_bytes = (int64_t)total;
     gpu->remote.capacity = (int64_t)unused - least((int64_t)unused / 8, RESERVED_BYTES);
 }

@@ -14,6 +14,7 @@ typedef struct Gpu {
     Driver driver;
     int driver_major;
     int architecture; /* 90 for compute capability 9.0 */
+    int64_t total_bytes;
     CUdevice handle;
     CUcontext context;
     CUstream stream;
@@ -41,7 +42,7 @@ void gpu_open(Gpu *gpu, int number);
 Gpu *gpu_enter(Device *device);
 
 /* Drops the work in hand, and fails. */
-_Noreturn void gpu_fail(Gpu *gpu, const char *function, const char *cause);
+_Noreturn void gpu_fail(Gpu *gpu, bool lacks_memory, const char *function, const char *cause);
 
 void gpu_check(Gpu *gpu, CudaEnum status, const char *function);
 #define DRIVE(gpu, function, ...) gpu_check(gpu, (gpu)->driver.function(__VA_ARGS__), #function)

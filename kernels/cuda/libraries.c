@@ -14,7 +14,8 @@ typedef struct Library {
 static void *find_symbol(const Library *library, const char *symbol) {
     void *function = dlsym(library->handle, symbol);
     if (!function) {
-        fail(library->arena, "%s has no %s; gtape needs CUDA %d or later", library->name, symbol, OLDEST_CUDA);
+        fail_as(library->arena, FAILURE_OF_DEVICE, "%s has no %s; gtape needs CUDA %d or later", library->name, symbol,
+                OLDEST_CUDA);
     }
     return function;
 }
@@ -24,7 +25,7 @@ static void *find_symbol(const Library *library, const char *symbol) {
 Driver open_driver(Arena *arena) {
     const Library library = {arena, "libcuda.so.1", dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)};
     if (!library.handle) {
-        fail(arena, "NVIDIA's driver is not installed (%s)", dlerror());
+        fail_as(arena, FAILURE_OF_DEVICE, "NVIDIA's driver is not installed (%s)", dlerror());
     }
     return (Driver){DRIVER_FUNCTIONS(FIND_SYMBOL)};
 }
@@ -44,8 +45,9 @@ static Library open_from_toolkit(Arena *arena, const char *stem, int driver_majo
         }
         PUSH(arena, &tried, name);
     }
-    fail(arena, "none of %s can be opened; install a CUDA toolkit no newer than the driver's %d, or set CUDA_HOME",
-         joined(arena, &tried, tried.count), driver_major);
+    fail_as(arena, FAILURE_OF_DEVICE,
+            "none of %s can be opened; install a CUDA toolkit no newer than the driver's %d, or set CUDA_HOME",
+            joined(arena, &tried, tried.count), driver_major);
 }
 
 Nvrtc open_nvrtc(Arena *arena, int driver_major) {

@@ -13,7 +13,7 @@ typedef struct Multiplier {
 
 static void check_cublas(const Multiplier *m, CudaEnum status, const char *function) {
     if (status != NV_CUBLAS_STATUS_SUCCESS) {
-        gpu_fail(m->gpu, function, m->cublas.cublasGetStatusString(status));
+        gpu_fail(m->gpu, status == NV_CUBLAS_STATUS_ALLOC_FAILED, function, m->cublas.cublasGetStatusString(status));
     }
 }
 

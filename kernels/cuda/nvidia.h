@@ -33,6 +33,7 @@ typedef unsigned CudaEnum;
     X(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)           \
     X(NVRTC_SUCCESS, 0)                                 \
     X(CUBLAS_STATUS_SUCCESS, 0)                         \
+    X(CUBLAS_STATUS_ALLOC_FAILED, 3)                    \
     X(CUBLAS_OP_N, 0)                                   \
     X(CUBLAS_OP_T, 1)                                   \
     X(CUBLAS_DEFAULT_MATH, 0)                           \

@@ -19,8 +19,9 @@ typedef struct Sweep {
     Tiling tiling;
 } Sweep;
 
-/* The operands have one shape, and an output is last. `reduced` has a bit for each axis that is reduced. */
-Sweep plan_sweep(Arena *arena, const View *operands, int count, uint32_t reduced);
+/* The views of the operands have one shape, and an output is last. `reduced` has a bit for each axis that is reduced.
+ */
+Sweep plan_sweep(Arena *arena, const View *views, int count, uint32_t reduced);
 
 /* Whether each of that operand's packs is dense and aligned. */
 bool has_whole_packs(const Sweep *sweep, const View *operands, int operand);

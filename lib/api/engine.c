@@ -28,11 +28,21 @@ typedef struct Instance {
     Program *program; /* NULL until it runs */
 } Instance;
 
+/* `auto` is settled once, so that a fresh engine is on the same device. */
+static Device *open_device(Arena *arena, gtape_context *context) {
+    Device *device = device_open(arena, context->device);
+    if (context->device.kind == DEVICE_AUTO) {
+        warn(arena, "device: auto took %s", device->remote ? device->remote->name : "the CPU");
+        context->device.kind = device->remote ? DEVICE_CUDA : DEVICE_CPU;
+    }
+    return device;
+}
+
 static Engine *engine_of(gtape_context *context) {
     if (!context->engine) {
         Engine *engine = NEW_OBJECT(context, OBJECT_INNER, Engine);
         Arena *arena = engine->object.arena;
-        engine->runtime = runtime_new(arena, device_open(arena, context->device), PLAN_TUNED);
+        engine->runtime = runtime_new(arena, open_device(arena, context), PLAN_TUNED);
         context->engine = object_hold(engine);
     }
     return context->engine;

@@ -34,6 +34,7 @@ typedef enum {
     FAILURE_OF_WORK,      /* the work itself is unsound, or cannot be done */
     FAILURE_MEMORY_LIMIT, /* it needs more than `memory_limit`, or than its device has */
     FAILURE_NO_MEMORY,    /* the system refused an allocation */
+    FAILURE_OF_DEVICE,    /* the device broke down */
 } Failure;
 
 /* One thread uses a context at a time. */
@@ -53,8 +54,8 @@ Context context_default(void);
 
 bool attempt(Context *context, void (*work)(void *argument), void *argument);
 
-/* For a caller that goes on without the work. A refused allocation says nothing of the work and must not change an
- * answer, so it abandons the enclosing attempt too. */
+/* For a caller that goes on without the work. A refused allocation or a broken device says nothing of the work and must
+ * not change an answer, so it abandons the enclosing attempt too. */
 bool attempt_optional(Context *context, void (*work)(void *argument), void *argument);
 
 _Noreturn void fail(const Arena *arena, const char *format, ...) PRINTF_LIKE(2);
@@ -65,7 +66,7 @@ _Noreturn void fail_out_of_memory(const Arena *arena);
 _Noreturn void pass_failure_on(const Context *context);
 
 static inline bool lacked_memory(const Context *context) {
-    return context->failure != FAILURE_OF_WORK;
+    return context->failure == FAILURE_MEMORY_LIMIT || context->failure == FAILURE_NO_MEMORY;
 }
 
 void warn(const Arena *arena, const char *format, ...) PRINTF_LIKE(2);

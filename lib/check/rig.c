@@ -79,7 +79,7 @@ const Tensor **probe_at(Probe *probe, Arena *arena, const Tensor *place, Holds *
     const bool has_run = attempt(context, run_probe, probe);
     probe->rig.runtime->holds = NULL;
     context->trip = trip;
-    if (!has_run && lacked_memory(context)) {
+    if (!has_run && context->failure != FAILURE_OF_WORK) {
         pass_failure_on(context);
     }
     return has_run ? take_results(arena, probe->program, probe->results, probe->output_count) : NULL;

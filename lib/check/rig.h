@@ -27,7 +27,8 @@ typedef struct Probe Probe;
 Probe *probe_new(const Rig *rig, Arena *arena, Value moved, Values outputs);
 
 /* Copies of the outputs with the moved tensor at `place`. NULL if the graph cannot be computed there; the context's
- * message then says why. A lack of memory says nothing of the place, and is a failure. `holds` may be NULL. */
+ * message then says why. A lack of memory or a broken device says nothing of the place, and is a failure. `holds` may
+ * be NULL. */
 const Tensor **probe_at(Probe *probe, Arena *arena, const Tensor *place, Holds *holds);
 
 static inline Values value_span(const Value *values, int count) {

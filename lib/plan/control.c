@@ -134,6 +134,7 @@ static void run_loop(ControlStep *step) {
     context->trip = outer_trip;
     for (int i = 0; i < carried; i++) {
         step->y[i] = step->state[i];
+        step->state[i] = NULL;
     }
     step->y[carried] = datum_of_integer(step->runtime, trips);
 }
@@ -154,4 +155,23 @@ void control_run(ControlStep *step) {
         run_list_op(step);
     }
     blame(step->arena, outer);
+}
+
+static void release_all(Runtime *runtime, Datum **data, int count) {
+    for (int i = 0; i < count; i++) {
+        datum_release(runtime, data[i]);
+        data[i] = NULL;
+    }
+}
+
+void control_recover(ControlStep *step) {
+    const Node *n = step->node;
+    release_all(step->runtime, step->x, n->x_count);
+    release_all(step->runtime, step->y, n->y_count);
+    release_all(step->runtime, step->state, n->op->variant == CONTROL_LOOP ? n->flow->carried : 0);
+    for (int i = 0; n->flow && i < n->flow->function_count; i++) {
+        if (step->calls[i].program) {
+            program_recover(step->calls[i].program);
+        }
+    }
 }

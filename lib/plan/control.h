@@ -29,6 +29,9 @@ typedef struct ControlStep {
 ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs);
 void control_run(ControlStep *step);
 
+/* Lets go of what a failed run still holds. */
+void control_recover(ControlStep *step);
+
 void run_list_op(ControlStep *step);
 
 Datum *datum_of_integer(Runtime *runtime, int64_t number);

@@ -28,6 +28,7 @@ struct Program {
     Datum **arguments; /* of program_run, and */
     Datum **kept;      /* its results */
     const Tensor **results;
+    bool is_running; /* stays set after a failure */
 };
 
 Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs) {
@@ -100,6 +101,7 @@ static void run_planned(Program *p, const Stage *stage, PlanCache *cache) {
     plan_run(plan_for_inputs(p, stage, cache), cache->inputs, cache->outputs);
     for (int i = 0; i < stage->outputs.count; i++) {
         *slot_of(p, stage->outputs.items[i]) = cache->outputs[i];
+        cache->outputs[i] = NULL;
     }
 }
 
@@ -132,7 +134,29 @@ static void run_controls(Program *p, const Stage *stage, PlanCache *cache) {
     }
 }
 
+void program_recover(Program *p) {
+    if (!p->is_running) {
+        return;
+    }
+    for (int slot = 0; slot < p->staging.slot_count; slot++) {
+        clear_slot(p, &p->slots[slot]);
+    }
+    for (int index = 0; index < p->staging.stages.count; index++) {
+        const Stage *stage = &p->staging.stages.items[index];
+        const PlanCache *cache = &p->caches[index];
+        for (int i = 0; i < stage->outputs.count; i++) {
+            clear_slot(p, &cache->outputs[i]);
+        }
+        for (int i = 0; cache->controls && i < stage->nodes.count && cache->controls[i]; i++) {
+            control_recover(cache->controls[i]);
+        }
+    }
+    p->is_running = false;
+}
+
 void program_execute(Program *p, Datum *const *inputs, Datum **outputs) {
+    program_recover(p);
+    p->is_running = true;
     for (int i = 0; i < p->input_count; i++) {
         p->slots[i] = datum_hold(inputs[i]);
     }
@@ -153,10 +177,12 @@ void program_execute(Program *p, Datum *const *inputs, Datum **outputs) {
     for (int slot = 0; slot < p->staging.slot_count; slot++) {
         clear_slot(p, &p->slots[slot]);
     }
+    p->is_running = false;
 }
 
 /* In the reverse of the order in which they were taken, so that each run finds its tensors at the same addresses. */
 void program_release_results(Program *p) {
+    program_recover(p);
     for (int i = p->outputs.count - 1; i >= 0; i--) {
         clear_slot(p, &p->kept[i]);
     }

@@ -16,6 +16,9 @@ const Tensor *const *program_run(Program *program, const Tensor *const *inputs);
 /* Lets other programs have the memory of the latest results. */
 void program_release_results(Program *program);
 
+/* Lets go of what a failed run still holds. The next run does so itself. */
+void program_recover(Program *program);
+
 /* A run on counted tensors and lists. An input that is not needed may be NULL. The caller holds the outputs. */
 void program_execute(Program *program, Datum *const *inputs, Datum **outputs);
 

@@ -46,10 +46,27 @@ auto_says_which_device_it_took() {
     holds log cuLaunchKernel
 }
 
+auto_passes_over_a_gpu_that_cannot_compute() {
+    cube
+    GTAPE_CACHE=$PWD/cache DOUBLE_FAIL=nvrtcCompileProgram gives y:8 run cube --feed 2 --device auto
+    holds err 'auto took the CPU: CUDA failed in nvrtcCompileProgram'
+    DOUBLE_FAIL=cublasCreate_v2 gives y:8 run cube --feed 2 --device auto
+    holds err 'auto took the CPU: CUDA failed in cublasCreate_v2'
+}
+
+a_check_never_passes_over_a_failure_of_the_gpu() {
+    cube
+    local launch
+    for launch in 1 2 3 4 5 6; do
+        DOUBLE_FAIL=cuLaunchKernel:$launch exits 2 check cube --device cuda
+        holds err 'CUDA failed in cuLaunchKernel'
+    done
+}
+
 a_small_gpu_recomputes_values() {
-    sines 60
+    sines 30
     succeeds grad sines --feed random:100000 -o cpu.npy
-    DOUBLE_MEMORY=24000000 succeeds grad sines --feed random:100000 --device cuda -o gpu.npy
+    DOUBLE_MEMORY=12000000 succeeds grad sines --feed random:100000 --device cuda -o gpu.npy
     succeeds diff cpu.npy gpu.npy
 }
 

@@ -34,7 +34,8 @@ void run_trapped(void (*body)(int round), int round) {
 void add_rounds(TCase *tests, const TTest *test, int first, int end) {
     static long rounds;
     char *slash = NULL;
-    const long own = strtol(getenv("SHARE") ? getenv("SHARE") : "0/1", &slash, 10);
+    const char *share = getenv("SHARE");
+    const long own = strtol(share ? share : "0/1", &slash, 10);
     const long shares = most(*slash ? strtol(slash + 1, NULL, 10) : 1, 1);
     for (int round = first; round < end; round++) {
         if (rounds++ % shares == own) {
@@ -44,7 +45,8 @@ void add_rounds(TCase *tests, const TTest *test, int first, int end) {
 }
 
 bool tests_use_gpu(void) {
-    return getenv("DEVICE") && starts_with(getenv("DEVICE"), "cuda");
+    const char *name = getenv("DEVICE");
+    return name && starts_with(name, "cuda");
 }
 
 Device *test_gpu(void) {

@@ -36,11 +36,15 @@ inline c128 quotient(c128 a, c128 b) {
         return {a.re / b.re, a.im / b.re};
     }
     if (is_infinite(b)) {
-        return {0 * a.re, 0 * a.im};
+        return op_mul(a, c128{0, 0});
     }
     if (fabs(b.re) < fabs(b.im)) {
         a = {a.im, -a.re};
         b = {b.im, -b.re};
+    }
+    if (fmax(fmax(fabs(a.re), fabs(a.im)), fabs(b.re)) > 0x1p1022) { /* or a sum could overflow */
+        a = {a.re / 2, a.im / 2};
+        b = {b.re / 2, b.im / 2};
     }
     const f64 ratio = b.im / b.re;
     const f64 size = b.re + b.im * ratio;
@@ -60,11 +64,6 @@ inline c128 times_i(c128 z) {
 
 inline c128 over_i(c128 z) {
     return {z.im, -z.re};
-}
-
-/* A zero stays one beside an overflow. */
-inline f64 scaled(f64 size, f64 factor) {
-    return factor == 0 ? factor * copysign(1.0, size) : size * factor;
 }
 
 inline c128 complex_sqrt(c128 z) {
@@ -116,12 +115,24 @@ inline c128 complex_sigmoid(c128 z) {
     return quotient({1, 0}, one_plus(complex_exp(op_neg(z))));
 }
 
+/* Far out, both hyperbolic functions are half of this exponential, which overflows later than its factors. */
+inline c128 half_exp(f64 re, f64 im) {
+    const f64 root = exp(fabs(re) / 2);
+    return {root / 2 * cos(im) * root, im == 0 ? im : root / 2 * sin(im) * root};
+}
+
 inline c128 complex_sinh(c128 z) {
-    return {sinh(z.re) * cos(z.im), scaled(cosh(z.re), sin(z.im))};
+    if (fabs(z.re) > 700) {
+        return z.re > 0 ? half_exp(z.re, z.im) : op_neg(half_exp(z.re, -z.im));
+    }
+    return {sinh(z.re) * cos(z.im), cosh(z.re) * sin(z.im)};
 }
 
 inline c128 complex_cosh(c128 z) {
-    return {cosh(z.re) * cos(z.im), scaled(sinh(z.re), sin(z.im))};
+    if (fabs(z.re) > 700) {
+        return half_exp(z.re, z.re > 0 ? z.im : -z.im);
+    }
+    return {cosh(z.re) * cos(z.im), sinh(z.re) * sin(z.im)};
 }
 
 inline c128 complex_tanh(c128 z) {
@@ -135,28 +146,49 @@ inline c128 complex_tanh(c128 z) {
     return {secant_squared * sqrt(1 + sine * sine) * sine / divisor, tangent / divisor};
 }
 
+/* Past this, the inverse functions equal their limits, and the products below could overflow. */
+inline bool is_huge(c128 z) {
+    return fmax(fabs(z.re), fabs(z.im)) > 0x1p100;
+}
+
+inline f64 log_of_twice(c128 z) {
+    return log(hypot(z.re / 2, z.im / 2)) + log(4.0);
+}
+
 inline c128 complex_asin(c128 z) {
+    if (is_huge(z)) {
+        return {atan2(z.re, fabs(z.im)), copysign(log_of_twice(z), z.im)};
+    }
     const c128 below = complex_sqrt(one_plus(op_neg(z)));
     const c128 above = complex_sqrt(one_plus(z));
     return {atan2(z.re, op_mul(below, above).re), asinh(op_mul(op_conj(below), above).im)};
 }
 
 inline c128 complex_acos(c128 z) {
+    if (is_huge(z)) {
+        return {atan2(fabs(z.im), z.re), copysign(log_of_twice(z), -z.im)};
+    }
     const c128 below = complex_sqrt(one_plus(op_neg(z)));
     const c128 above = complex_sqrt(one_plus(z));
     return {2 * atan2(below.re, above.re), asinh(op_mul(op_conj(above), below).im)};
 }
 
 inline c128 complex_acosh(c128 z) {
+    if (is_huge(z)) {
+        return {log_of_twice(z), atan2(z.im, z.re)};
+    }
     const c128 below = complex_sqrt({z.re - 1, z.im});
     const c128 above = complex_sqrt(one_plus(z));
     return {asinh(op_mul(op_conj(below), above).re), 2 * atan2(below.im, above.re)};
 }
 
 inline c128 complex_atanh(c128 z) {
+    if (is_huge(z)) {
+        return {quotient({1, 0}, z).re, copysign(M_PI_2, z.im)};
+    }
     const f64 x = fabs(z.re);
     const f64 distance = hypot(1 - x, z.im);
-    return {is_infinite(z) ? 0 : copysign(log1p(x / distance / distance * 4) / 4, z.re),
+    return {copysign(log1p(x / distance / distance * 4) / 4, z.re),
             atan2(2 * z.im, (1 - x) * (1 + x) - z.im * z.im) / 2};
 }
 
