@@ -41,16 +41,18 @@ static long first, last;
 static atomic_long *calls;
 static atomic_long blocks, pages;
 
-static long number_in(const char *variable) {
-    return getenv(variable) ? strtol(getenv(variable), NULL, 10) : 0;
+static const char *setting(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? text : "";
 }
 
 __attribute__((constructor)) static void begin(void) {
-    const char *fault = getenv("FAULT") ? getenv("FAULT") : "";
+    const char *fault = setting("FAULT");
+    const char *colon = strchr(fault, ':');
     calls = REAL(mmap)(NULL, sizeof *calls, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    first = number_in("FAULT_FIRST");
-    last = number_in("FAULT_LAST");
-    raised_signal = strchr(fault, ':') ? (int)strtol(strchr(fault, ':') + 1, NULL, 10) : 0;
+    first = strtol(setting("FAULT_FIRST"), NULL, 10);
+    last = strtol(setting("FAULT_LAST"), NULL, 10);
+    raised_signal = colon ? (int)strtol(colon + 1, NULL, 10) : 0;
     signal(raised_signal, SIG_DFL); /* a shell's background jobs ignore interrupts */
     alarm(SECONDS_OF_A_HANG);
     watched = strcmp(fault, "memory") == 0 ? MEMORY : WRITING;

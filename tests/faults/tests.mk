@@ -22,10 +22,12 @@ test-faults-itemized: $(BUILD)/gtape-itemized $(BUILD)/faults.so
 # CONFORMANCE_OPTIONS may hold the beginnings of cases' names, and --jobs.
 RUN_CONFORMANCE = ../shared/conformance/run --timeout 300 $(CONFORMANCE_OPTIONS)
 
-# The vector loops are sanitized too, but without -O3, under which they would take minutes to compile.
+# The vector loops are sanitized too, but without -O3, under which they would take minutes to compile. As shared
+# libraries, the two sanitizers would not both follow log_path.
 $(BUILD)/sanitized/gtape:
 	+$(MAKE) --no-print-directory BUILD=$(@D) VECTOR_FLAGS='$(filter-out -O3,$(VECTOR_FLAGS))' \
-	    CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' $@
+	    CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+	    LDFLAGS='-static-libasan -static-libubsan' $@
 
 # Reports go to files, since a case may expect a failure, or hide one in a pipe or in a batch's worker.
 conformance-sanitized: $(BUILD)/sanitized/gtape
