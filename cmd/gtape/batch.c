@@ -99,6 +99,13 @@ static _Noreturn void work(const Batch *batch, const Worker *worker) {
     _exit(child.status);
 }
 
+static void close_report(void *resource) {
+    const Worker *worker = resource;
+    if (worker->file > 0) {
+        close(worker->file);
+    }
+}
+
 static void start(Batch *batch, Worker *worker, int sharers) {
     worker->sharers = sharers;
     worker->file = memfd_create("report", MFD_CLOEXEC);
@@ -196,6 +203,7 @@ void command_check(const Invocation *call) {
                    (int)clamp(call->options->jobs, 1, most(count, 1))};
     for (int i = 0; i < count; i++) {
         batch.workers[i].order = &all.items[share.first + i];
+        arena_defer(call->arena, close_report, &batch.workers[i]);
     }
     Arena *meanwhile = arena_child(call->arena);
     Progress *progress = progress_start(meanwhile);
