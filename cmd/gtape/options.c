@@ -79,7 +79,7 @@ static const Option table[] = {
     {"--threads", "N", INTEGER, AT(threads), COMPUTING, "default: the cores that this process may use", "threads", 1,
      MAX_THREADS},
     {"--memory-limit", "SIZE", BYTE_SIZE, AT(memory_limit), COMPUTING,
-     "such as 8GiB (default: what the machine or cgroup allows)", "memory_limit"},
+     "such as 8GiB (default: what the machine, cgroup and ulimit allow)", "memory_limit"},
     {"--max-iterations", "N", INTEGER, AT(max_iterations), COMPUTING, "trips that one loop may take (default: 1000000)",
      "max_iterations", 1, INT32_MAX},
     {"--precision", "float64", CHOICE, AT(precision), COMPUTING, "computes a narrower graph in float64", "precision"},
