@@ -27,6 +27,24 @@ TEST(a_size_that_overflows_is_a_failure) {
     assert_fails(allocate_past_the_address_space, NULL, "memory");
 }
 
+static void allocate_megabytes(void *arena) {
+    for (int i = 0; i < 10; i++) {
+        arena_array(arena_child(arena), 1 << 20, 1);
+    }
+}
+
+TEST(arenas_share_one_limit_and_give_their_part_back) {
+    Context *context = arena_context(test_arena);
+    const int64_t before = context->arena_bytes;
+    context->settings.arena_limit = before + (15 << 20);
+    Arena *arena = arena_child(test_arena);
+    arena_discard(arena, arena_array(arena, 8 << 20, 1), 8 << 20);
+    allocate_megabytes(arena);
+    assert_fails(allocate_megabytes, arena, "out of memory");
+    arena_free(arena);
+    ck_assert_int_eq(context->arena_bytes, before);
+}
+
 static void append_one(void *number) {
     *(int *)number = *(int *)number * 10 + 1;
 }
@@ -129,6 +147,7 @@ TEST(a_pool_does_each_task_of_each_job_once) {
 void base_tests(TCase *tests) {
     add_test(tests, arena_memory_is_zeroed_and_aligned_at_every_size);
     add_test(tests, a_size_that_overflows_is_a_failure);
+    add_test(tests, arenas_share_one_limit_and_give_their_part_back);
     add_test(tests, clean_ups_run_once_and_latest_first_even_in_children);
     add_test(tests, a_failure_names_its_node_is_cut_to_size_and_leaves_no_blame);
     add_test(tests, a_table_keeps_its_entries_as_it_grows);

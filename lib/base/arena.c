@@ -31,6 +31,7 @@ struct Arena {
     char *unused;
     size_t room;
     size_t next_chunk_size;
+    int64_t chunk_bytes;
 };
 
 Arena *arena_root(Context *context) {
@@ -67,6 +68,7 @@ static void release_tree(Arena *arena) {
         next = chunk->next;
         system_release(chunk, chunk->size);
     }
+    arena->context->arena_bytes -= arena->chunk_bytes;
     free(arena);
 }
 
@@ -87,11 +89,18 @@ Context *arena_context(const Arena *arena) {
     return arena->context;
 }
 
+static void count_bytes(Arena *arena, int64_t change) {
+    arena->chunk_bytes += change;
+    arena->context->arena_bytes += change;
+}
+
 static void *add_chunk(Arena *arena, size_t size) {
-    Chunk *chunk = system_allocate(size);
+    const Context *context = arena->context;
+    Chunk *chunk = (int64_t)size <= context->settings.arena_limit - context->arena_bytes ? system_allocate(size) : NULL;
     if (!chunk) {
         return NULL;
     }
+    count_bytes(arena, (int64_t)size);
     *chunk = (Chunk){arena->chunks, size};
     arena->chunks = chunk;
     return chunk->bytes;
@@ -149,6 +158,7 @@ void arena_discard(Arena *arena, const void *memory, size_t size) {
     for (Chunk **link = &arena->chunks; size >= LARGEST_CHUNK && *link; link = &(*link)->next) {
         Chunk *chunk = *link;
         if ((const void *)chunk->bytes == memory) {
+            count_bytes(arena, -(int64_t)chunk->size);
             *link = chunk->next;
             system_release(chunk, chunk->size);
             return;

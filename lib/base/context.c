@@ -8,9 +8,12 @@
 #include <string.h>
 
 Context context_default(void) {
+    const int64_t memory = system_memory();
+    /* The system grants more than it has, and then kills. A small file can describe a graph of any size. */
     return (Context){.settings = {.threads = system_cores(),
-                                  .memory_limit = system_memory(),
-                                  .max_iterations = DEFAULT_MAX_ITERATIONS}};
+                                  .memory_limit = memory,
+                                  .max_iterations = DEFAULT_MAX_ITERATIONS,
+                                  .arena_limit = memory - memory / 16}};
 }
 
 bool attempt(Context *context, void (*work)(void *argument), void *argument) {

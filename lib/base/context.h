@@ -28,11 +28,13 @@ typedef struct Settings {
     int64_t memory_limit;   /* bytes */
     int64_t max_iterations; /* trips of one loop */
     uint64_t seed;
+    int64_t arena_limit; /* bytes in all arenas together */
 } Settings;
 
 /* One thread uses a context at a time. */
 typedef struct Context {
     Settings settings;
+    int64_t arena_bytes;
     void (*on_warning)(const char *message); /* may be NULL */
     const Origin *origin;                    /* named in messages; may be NULL */
     uint64_t trip; /* tells apart the trips of the loops that are running; it keys random draws */
