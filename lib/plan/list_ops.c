@@ -263,8 +263,15 @@ static void run_concat(ControlStep *s) {
     }
 }
 
+static int deeper(const ControlStep *s, int depth) {
+    if (depth == MAX_NESTING) {
+        fail(s->arena, "lists are nested deeper than the limit of %d", MAX_NESTING);
+    }
+    return depth + 1;
+}
+
 /* Neighbours of one shape share their zeros. */
-static Datum *zeros_like_list(const ControlStep *s, Datum *list) {
+static Datum *zeros_like_list(const ControlStep *s, Datum *list, int depth) {
     Datum *result = list_new(s->runtime, &list->tensor.shape, list->length);
     Datum *last = NULL;
     for (int64_t i = 0; i < list->length; i++) {
@@ -272,7 +279,7 @@ static Datum *zeros_like_list(const ControlStep *s, Datum *list) {
         const bool is_like_last = item && last && last->tensor.type == item->tensor.type &&
                                   shape_equal(&last->tensor.shape, &item->tensor.shape);
         if (item && item->tensor.type == TYPE_VARIANT) {
-            slot_items(result->slots)[i] = zeros_like_list(s, item);
+            slot_items(result->slots)[i] = zeros_like_list(s, item, deeper(s, depth));
         } else if (item) {
             last = slot_items(result->slots)[i] =
                 is_like_last ? datum_hold(last) : zeros(s, item->tensor.type, &item->tensor.shape);
@@ -282,10 +289,10 @@ static Datum *zeros_like_list(const ControlStep *s, Datum *list) {
 }
 
 static void run_zeros(ControlStep *s) {
-    s->y[0] = zeros_like_list(s, s->x[0]);
+    s->y[0] = zeros_like_list(s, s->x[0], 0);
 }
 
-static Datum *sum_of_items(const ControlStep *s, Datum *a, Datum *b) {
+static Datum *sum_of_items(const ControlStep *s, Datum *a, Datum *b, int depth) {
     if (!a || !b) {
         return datum_hold(a ? a : b);
     }
@@ -300,14 +307,14 @@ static Datum *sum_of_items(const ControlStep *s, Datum *a, Datum *b) {
     Datum *sum = list_new(s->runtime, &a->tensor.shape, a->length);
     for (int64_t i = 0; i < a->length; i++) {
         Datum *first = list_items(s->runtime, a)[i];
-        slot_items(sum->slots)[i] = sum_of_items(s, first, list_items(s->runtime, b)[i]);
+        slot_items(sum->slots)[i] = sum_of_items(s, first, list_items(s->runtime, b)[i], deeper(s, depth));
     }
     return sum;
 }
 
 static void run_sum(ControlStep *s) {
     for (int i = 0; i < s->node->x_count; i++) {
-        Datum *sum = sum_of_items(s, s->y[0], s->x[i]);
+        Datum *sum = sum_of_items(s, s->y[0], s->x[i], 0);
         datum_release(s->runtime, s->y[0]);
         s->y[0] = sum;
     }

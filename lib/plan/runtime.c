@@ -221,18 +221,28 @@ Datum *datum_hold(Datum *datum) {
     return datum;
 }
 
+static void let_go(Datum *datum, Datum **unheld) {
+    if (datum && --datum->holders == 0) {
+        datum->next_free = *unheld;
+        *unheld = datum;
+    }
+}
+
+/* Without recursion, since a loop can chain lists without end. */
 void datum_release(Runtime *runtime, Datum *datum) {
-    while (datum && --datum->holders == 0) {
-        Datum *base = datum->base;
-        for (int64_t i = 0; datum->slots && i < datum->length; i++) {
-            datum_release(runtime, slot_items(datum->slots)[i]);
+    Datum *unheld = NULL;
+    let_go(datum, &unheld);
+    while ((datum = unheld)) {
+        unheld = datum->next_free;
+        let_go(datum->base, &unheld);
+        let_go(datum->twin, &unheld);
+        let_go(datum->item, &unheld);
+        let_go(datum->slots, &unheld);
+        for (int64_t i = datum->slots ? datum->length - 1 : -1; i >= 0; i--) {
+            let_go(slot_items(datum->slots)[i], &unheld);
         }
-        datum_release(runtime, datum->slots);
-        datum_release(runtime, datum->item);
-        datum_release(runtime, datum->twin);
         datum->slots = datum->base = datum->item = datum->twin = NULL;
         datum->next_free = runtime->free_data[datum->side][datum->size_class];
         runtime->free_data[datum->side][datum->size_class] = datum;
-        datum = base;
     }
 }
