@@ -124,6 +124,10 @@ static void infer_pooling(Graph *g, const Node *n, Shape *y) {
 
 static void lower_pooling(Lowering *l, const Node *n, const View *x, View *y) {
     const Pooling pooling = {roles[role_of(n)].mode, pooling_window(l->arena, n)};
+    if (view_count(x[n->x_count - 1]) == 0) { /* there is no window, or none holds anything */
+        *y = lower_filled(l, n->y[0]->type, n->y[0]->shape, 0);
+        return;
+    }
     const View moved = lower_dense(l, lower_widened(l, x[n->x_count - 1]));
     const View inputs[] = {n->x_count > 2 ? lower_dense(l, lower_widened(l, x[0])) : moved, moved};
     const Step step = {STEP_POOLING, .pooling = CLONE(l->arena, Pooling, &pooling)};
