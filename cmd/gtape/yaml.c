@@ -12,15 +12,56 @@ static void close_document(void *document) {
     yaml_document_delete(document);
 }
 
-Yaml yaml_open(Arena *arena, const char *path) {
-    const Bytes text = as_utf8(arena, file_read(arena, path));
+static yaml_parser_t *new_parser(Arena *arena, Bytes text) {
     yaml_parser_t *parser = NEW(arena, yaml_parser_t);
     if (!yaml_parser_initialize(parser)) {
         fail(arena, "out of memory");
     }
     arena_defer(arena, close_parser, parser);
     yaml_parser_set_input_string(parser, text.data, text.size);
-    return (Yaml){arena, path, parser};
+    return parser;
+}
+
+/* libyaml takes time by the square of the depth, and of the number of anchors or tags. Other faults are left to it. */
+static void require_quick_to_load(Arena *arena, Bytes text, const char *path) {
+    Arena *scratch = arena_child(arena);
+    yaml_parser_t *parser = new_parser(scratch, text);
+    int64_t depth = 0;
+    int64_t names = 0;
+    int64_t comparisons = 0;
+    for (yaml_token_t token; yaml_parser_scan(parser, &token) && token.type != YAML_NO_TOKEN;) {
+        const yaml_token_type_t type = token.type;
+        const size_t line = token.start_mark.line + 1;
+        yaml_token_delete(&token);
+        depth += type == YAML_FLOW_SEQUENCE_START_TOKEN || type == YAML_FLOW_MAPPING_START_TOKEN;
+        depth -= depth > 0 && (type == YAML_FLOW_SEQUENCE_END_TOKEN || type == YAML_FLOW_MAPPING_END_TOKEN);
+        const bool adds_name = type == YAML_ANCHOR_TOKEN || type == YAML_TAG_DIRECTIVE_TOKEN;
+        comparisons += adds_name || type == YAML_ALIAS_TOKEN || type == YAML_TAG_TOKEN ? names : 0;
+        names += adds_name;
+        if (depth > MAX_NESTING) {
+            fail(arena, "%s, line %zu: brackets are nested deeper than the limit of %d", path, line, MAX_NESTING);
+        }
+        if (comparisons > MAX_YAML_SEARCH) {
+            fail(arena, "%s, line %zu: there are too many anchors and aliases; split the file", path, line);
+        }
+    }
+    arena_free(scratch);
+}
+
+Yaml yaml_open(Arena *arena, const char *path) {
+    const Bytes text = as_utf8(arena, file_read(arena, path));
+    require_quick_to_load(arena, text, path);
+    const int64_t visits = (int64_t)text.size + MAX_ALIASED_VALUES;
+    return (Yaml){arena, path, new_parser(arena, text), .visits_left = CLONE(arena, int64_t, &visits)};
+}
+
+static void visit(const Yaml *yaml, const yaml_node_t *node) {
+    enum { BYTES_OF_A_VISIT = 64 };
+    *yaml->visits_left -= 1 + (yaml_text(node) ? (int64_t)node->data.scalar.length / BYTES_OF_A_VISIT : 0);
+    if (*yaml->visits_left < 0) {
+        fail(yaml->arena, "%s: aliases add more values than the limit of %d", yaml_place(yaml, node),
+             MAX_ALIASED_VALUES);
+    }
 }
 
 const yaml_node_t *yaml_next(Yaml *yaml) {
@@ -55,6 +96,7 @@ YamlNodes yaml_items(const Yaml *yaml, const yaml_node_t *node) {
     }
     for (const yaml_node_item_t *item = node->data.sequence.items.start; item < node->data.sequence.items.top; item++) {
         PUSH(yaml->arena, &items, yaml_document_get_node(yaml->document, *item));
+        visit(yaml, items.items[items.count - 1]);
     }
     return items;
 }
@@ -72,6 +114,8 @@ static SettingList own_settings(const Yaml *yaml, const yaml_node_t *node, const
         const yaml_node_t *key_node = yaml_document_get_node(yaml->document, pair->key);
         const Setting setting = {yaml_text(key_node) ? yaml_text(key_node) : "",
                                  yaml_document_get_node(yaml->document, pair->value), yaml_place(yaml, key_node)};
+        visit(yaml, key_node);
+        visit(yaml, setting.value);
         if (table_get(&seen, setting.key)) {
             fail(yaml->arena, "%s: the key '%s' is given twice", setting.place, setting.key);
         }

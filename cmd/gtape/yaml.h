@@ -11,6 +11,7 @@ typedef struct Yaml {
     const char *path;
     yaml_parser_t *parser;
     yaml_document_t *document;
+    int64_t *visits_left; /* to nodes, which aliases multiply */
 } Yaml;
 
 Yaml yaml_open(Arena *arena, const char *path);

@@ -23,6 +23,11 @@ enum {
     MAX_THREADS = 1024,
     /* Bytes in one value of a suite, where YAML's aliases could multiply a few lines into terabytes. */
     MAX_SUITE_VALUE = 1 << 20,
+    /* Values that aliases may add to a YAML file, and comparisons that libyaml may make to find anchors and tags. */
+    MAX_ALIASED_VALUES = 1 << 21,
+    MAX_YAML_SEARCH = 1 << 28,
+    /* Of one node. No op has 30, and each is held against all the others. */
+    MAX_ATTRIBUTES = 256,
     /* Room for a message that lists candidates. Longer ones are cut. */
     MAX_MESSAGE = 2048,
 };

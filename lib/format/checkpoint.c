@@ -29,6 +29,7 @@ typedef struct Saved {
     DType type;
     Shape shape;
     VECTOR(Piece) pieces;
+    int64_t elements; /* in the pieces */
 } Saved;
 
 /* What the first format has for one key. */
@@ -43,6 +44,7 @@ struct Checkpoint {
     Table entries;   /* a Record in a bundle, a Listed in the first format */
     int shard_count; /* 0 in the first format */
     Table shards;
+    int64_t data_bytes; /* of the shards that are open, or of all records in the first format */
 };
 
 static _Noreturn void fail_as_damaged(const Checkpoint *c, const char *key, const char *how) {
@@ -50,7 +52,7 @@ static _Noreturn void fail_as_damaged(const Checkpoint *c, const char *key, cons
 }
 
 static void open_bundle(Checkpoint *c, const char *index) {
-    const Records records = sstable_read(c->arena, file_read(c->arena, index), index);
+    const Records records = sstable_read(c->arena, file_read_beside(c->arena, index), index);
     for (const Record *record = records.items; record < records.items + records.count; record++) {
         table_store(c->arena, &c->entries, record->key.data, record->key.size, record);
     }
@@ -71,8 +73,9 @@ static Listed *listed(Checkpoint *c, const char *key) {
 }
 
 static void open_first_format(Checkpoint *c, const char *path) {
-    const Records records = sstable_read(c->arena, file_read(c->arena, path), path);
+    const Records records = sstable_read(c->arena, file_read_beside(c->arena, path), path);
     for (int i = 0; i < records.count; i++) {
+        c->data_bytes += (int64_t)records.items[i].value.size;
         const Pb__SavedSlices *record =
             wire_unpack(c->arena, &pb__saved_slices__descriptor, records.items[i].value, path);
         for (size_t j = 0; record->meta && j < record->meta->n_tensor; j++) {
@@ -131,7 +134,8 @@ static const Pb__BundleEntry *bundle_entry(const Checkpoint *c, Bytes key) {
 static Bytes entry_bytes(Checkpoint *c, const Pb__BundleEntry *entry, const char *key) {
     const char *path = formatted(c->arena, "%s.data-%05d-of-%05d", c->prefix, entry->shard_id, c->shard_count);
     if (!table_get(&c->shards, path)) {
-        const Bytes mapped = file_read(c->arena, path);
+        const Bytes mapped = file_read_beside(c->arena, path);
+        c->data_bytes += (int64_t)mapped.size;
         table_put(c->arena, &c->shards, path, CLONE(c->arena, Bytes, &mapped));
     }
     const Bytes shard = *(const Bytes *)table_get(&c->shards, path);
@@ -186,6 +190,15 @@ static Bytes slice_key(Arena *arena, const char *name, const Pb__Slice *slice) {
     return (Bytes){(const uint8_t *)key.data, key.size};
 }
 
+/* An element takes a byte at least. Slices that share their data could cost time and memory without bound. */
+static void add_piece(const Checkpoint *c, Saved *saved, Piece piece, const char *key) {
+    saved->elements += tensor_count(piece.tensor);
+    if (saved->elements > c->data_bytes) {
+        fail_as_damaged(c, key, "the slices hold more than the files");
+    }
+    PUSH(c->arena, &saved->pieces, piece);
+}
+
 static Saved saved_in_bundle(Checkpoint *c, const char *key) {
     const Pb__BundleEntry *entry = bundle_entry(c, (Bytes){(const uint8_t *)key, strlen(key)});
     Saved saved = {decode_type(c->arena, entry->dtype), *decode_shape(c->arena, entry->shape)};
@@ -197,7 +210,7 @@ static Saved saved_in_bundle(Checkpoint *c, const char *key) {
         if (!part) {
             fail_as_damaged(c, key, "a slice is missing");
         }
-        PUSH(c->arena, &saved.pieces, (Piece){entry->slices[i], entry_tensor(c, part, key)});
+        add_piece(c, &saved, (Piece){entry->slices[i], entry_tensor(c, part, key)}, key);
     }
     return saved;
 }
@@ -231,7 +244,7 @@ static Saved saved_in_first_format(const Checkpoint *c, const char *key) {
         Pb__Tensor message = *entry->slices.items[i]->data;
         message.dtype = entry->listing->type;
         message.tensor_shape = &(Pb__Shape){.n_dim = 1, .dim = &(Pb__Shape__Dim *){&count}};
-        PUSH(c->arena, &saved.pieces, (Piece){entry->slices.items[i]->slice, decode_tensor(c->arena, &message)});
+        add_piece(c, &saved, (Piece){entry->slices.items[i]->slice, decode_tensor(c->arena, &message)}, key);
     }
     return saved;
 }

@@ -172,6 +172,9 @@ static Attr decode_attr(Arena *arena, const char *name, const Pb__Attr *value) {
 }
 
 Attrs decode_attrs(Arena *arena, const Pb__Node *node) {
+    if (node->n_attr > MAX_ATTRIBUTES) {
+        fail(arena, "it has more attributes than the limit of %d", MAX_ATTRIBUTES);
+    }
     Attr *attrs = NEW_ARRAY(arena, Attr, node->n_attr);
     int count = 0;
     for (size_t i = 0; i < node->n_attr; i++) {

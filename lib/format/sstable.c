@@ -115,14 +115,17 @@ static Bytes block_at(const Reader *r, Bytes handle, uint64_t *read_up_to) {
     return (Bytes){block.data, block.size - restart_bytes};
 }
 
-/* A key shares its beginning with the one before. */
+/* A key shares its beginning with the one before. TensorFlow spells every 16th in full, which bounds their growth. */
 static void read_entries(const Reader *r, Bytes block, Records *records) {
+    enum { MOST_GROWTH = 64 };
+    uint64_t key_room = MOST_GROWTH * block.size;
     for (Bytes key = {0}; block.size > 0;) {
         const uint64_t shared = take_number(r, &block);
         const uint64_t own = take_number(r, &block);
         const uint64_t size = take_number(r, &block);
         require_sound(r, shared <= key.size && own <= block.size && size <= block.size - own &&
-                             shared + own <= UINT16_MAX);
+                             shared + own <= UINT16_MAX && shared + own <= key_room);
+        key_room -= shared + own;
         Text whole = {.arena = r->arena};
         text_append(&whole, key.data, shared);
         text_append(&whole, block.data, own);

@@ -73,6 +73,18 @@ Bytes file_read(Arena *arena, const char *path) {
     return bytes;
 }
 
+Bytes file_read_beside(Arena *arena, const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        fail_to_read(arena, path);
+    }
+    if (!S_ISREG(status.st_mode)) {
+        fail(arena, "cannot read %s: it is not a regular file", path);
+    }
+    /* The files of /proc have no size, and some have no end. */
+    return status.st_size > 0 ? file_read(arena, path) : (Bytes){(const uint8_t *)"", 0};
+}
+
 Bytes file_map(Arena *arena, const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open_source(arena, path)->mapped : (Bytes){0};

@@ -7,6 +7,9 @@
 /* Maps the file where it can. The bytes last as long as the arena. */
 Bytes file_read(Arena *arena, const char *path);
 
+/* For a file that the user did not name. An archive can put a pipe or a link to a device there, which is refused. */
+Bytes file_read_beside(Arena *arena, const char *path);
+
 /* Empty unless the path names a file that can be mapped. */
 Bytes file_map(Arena *arena, const char *path);
 

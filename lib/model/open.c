@@ -227,9 +227,11 @@ static const char *prefix_beside(Arena *arena, const char *path, Container conta
 }
 
 Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const ModelChoice *choice) {
-    path = is_folder(path) ? file_in_folder(arena, path) : path;
+    const bool names_folder = is_folder(path);
+    path = names_folder ? file_in_folder(arena, path) : path;
+    const Bytes bytes = (names_folder ? file_read_beside : file_read)(arena, path);
     Container container = GRAPH;
-    Model *model = read_model(arena, catalog, file_read(arena, path), file_display_name(path), choice, &container);
+    Model *model = read_model(arena, catalog, bytes, file_display_name(path), choice, &container);
     const char *prefix = choice->checkpoint       ? choice->checkpoint
                          : model->variables.count ? prefix_beside(arena, path, container)
                                                   : NULL;

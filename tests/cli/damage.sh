@@ -64,3 +64,34 @@ a_changed_byte_never_crashes_gtape() {
         survives run Identity --feed big_endian_fortran.npy
     done
 }
+
+a_pipe_or_a_device_inside_a_model_is_not_read() {
+    for file in saved_model.pb variables/variables.index variables/variables.data-00000-of-00001; do
+        rm -rf model
+        cp -r "$data/affine" model
+        chmod -R u+w model
+        ln -sf /dev/zero "model/$file"
+        refuses 'not a regular file' run model --feed 'x=[5,7]'
+        rm "model/$file"
+        mkfifo "model/$file"
+        refuses 'not a regular file' run model --feed 'x=[5,7]'
+    done
+}
+
+a_node_with_endless_attributes_is_refused_at_once() {
+    { input x; node y Neg x "$(printf "attr { key: 'a%d' value { i: 1 } } " {1..300})"; } >model
+    refuses 'more attributes than the limit' run model --feed 1
+}
+
+yaml_that_would_take_hours_is_refused() {
+    head -c 500000 /dev/zero | tr '\0' '[' >deep.yaml
+    refuses 'nested deeper' check deep.yaml
+    printf -- '- &a%d 1\n' {1..30000} >anchors.yaml
+    refuses 'too many anchors' check anchors.yaml
+    {
+        echo "checks:"
+        echo "- &check {model: m, wrt: [&word $(printf '%06400d' 0)$(printf ', *word%.0s' {1..100})]}"
+        printf -- '- *check\n%.0s' {1..300}
+    } >aliases.yaml
+    refuses 'aliases add more values' check aliases.yaml
+}
