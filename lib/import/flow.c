@@ -58,6 +58,9 @@ static void require_same_handle(const Draft *d, Binding a, Binding b) {
     if (a.variable != b.variable || a.array != b.array) {
         fail(d->arena, "gtape does not handle a loop or a branch that chooses between handles");
     }
+    if (!a.fault && !b.fault && !a.value != !b.value) {
+        fail(d->arena, "a control input stands where its loop or branch must give a tensor");
+    }
 }
 
 /* A loop's variables: those of the model, then those that its body assigns. */

@@ -183,15 +183,25 @@ static void forget_path(Importer *im) {
     im->pending = (Sites){0};
 }
 
+void descend(Importer *im) {
+    enum { DEEPEST = 10 * MAX_CALL_DEPTH }; /* each function has frames of its own */
+    if (im->depth == DEEPEST) {
+        fail(im->arena, "initializers, loops or branches need each other in a cycle, or over %d deep", DEEPEST);
+    }
+    im->depth++;
+}
+
 Binding resolve(Importer *im, Site site) {
     const int base = im->pending.count;
     Binding binding;
+    descend(im);
     while (!locate(im, &site, &binding)) {
         begin(im, site);
         while (im->pending.count > base) {
             advance(im);
         }
     }
+    im->depth--;
     if (base == 0) {
         forget_path(im);
     }
@@ -206,9 +216,11 @@ static void abandon_path(Importer *im, int base, Progress progress) {
 }
 
 bool import_attempt(Importer *im, void (*work)(void *argument), void *argument) {
+    const int depth = im->depth;
     const int base = im->pending.count;
     const bool succeeded = attempt(arena_context(im->arena), work, argument);
     abandon_path(im, base, UNSEEN);
+    im->depth = depth;
     count_nodes(im, 0);
     return succeeded;
 }
@@ -282,6 +294,7 @@ Value importer_try(Importer *im, Endpoint tensor) {
     Trial trial = {im, tensor, NULL};
     attempt(arena_context(im->arena), try_import, &trial);
     abandon_path(im, 0, FAILED);
+    im->depth = 0;
     return trial.value;
 }
 

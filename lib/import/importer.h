@@ -88,6 +88,7 @@ struct Importer {
     Arena *path_arena;     /* holds that, and the needs of the nodes on it */
     ImportedTensors tensors;
     int64_t node_count;
+    int depth;       /* of the work that is done by recursion */
     bool has_warned; /* of initializers */
     bool lacks_op;   /* that is why the latest failure came */
 };
@@ -124,6 +125,9 @@ Entry *entry_at(const Instance *instance, int node);
 /* Where an input, or any tensor of the same body, is to be found from `instance`. */
 Site site_of(const Importer *im, Instance *instance, Edge edge);
 Site site_named(const Importer *im, Instance *instance, const char *name);
+
+/* Counts one more level of recursion, and fails past the limit. The caller lowers `depth` again. */
+void descend(Importer *im);
 
 /* Builds whatever a site needs, and returns what it stands for; nothing for a CONTROL output. */
 Binding resolve(Importer *im, Site site);

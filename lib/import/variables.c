@@ -43,9 +43,12 @@ static Value initializer_value(Importer *im, const Variable *variable) {
              im->model->source);
         blame(im->arena, outer);
     }
+    descend(im);
     const Binding initial =
         resolve(im, site_named(im, im->root, im->model->top->body->nodes[variable->initializer]->input[1]));
-    return APPLY(im->root->target->graph, "StopGradient", binding_value(im, im->root, initial));
+    Value value = binding_value(im, im->root, initial);
+    im->depth--;
+    return APPLY(im->root->target->graph, "StopGradient", value);
 }
 
 static Value initial_value(Importer *im, const Variable *variable) {

@@ -58,6 +58,7 @@ Edge body_edge(const Model *model, const Body *body, const char *name) {
     int64_t output = 0;
     const bool has_index =
         last && isdigit((uint8_t)last[1]) && parse_integer(last + 1, &output) && output < MAX_OUTPUTS;
+    output = least(output, MAX_OUTPUTS); /* which no node has */
     const char *end = body->function ? name + strcspn(name, ":") : has_index ? last : name + strlen(name);
     Pb__Node **node = table_find(&body->by_name, name, end - name);
     Pb__Function__Argument **argument = table_find(&body->arguments, name, end - name);

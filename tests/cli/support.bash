@@ -101,6 +101,39 @@ constant() {
                  attr { key: 'value' value { tensor { dtype: DT_DOUBLE tensor_shape {} double_val: $2 } } } }"
 }
 
+# untyped NAME OP INPUTS [ATTRS]
+untyped() {
+    echo "node { name: '$1' op: '$2' input: ['${3// /\', \'}'] ${4:-} }"
+}
+
+# integer NAME NUMBER
+integer() {
+    echo "node { name: '$1' op: 'Const' attr { key: 'dtype' value { type: DT_INT32 } }
+                 attr { key: 'value' value { tensor { dtype: DT_INT32 int_val: $2 } } } }"
+}
+
+# counted_loop TRIPS START BODY: the loop's variable is `now:1` inside it, BODY is its next value, and `out` its last.
+counted_loop() {
+    local frame="attr { key: 'frame_name' value { s: 'loop' } }" name
+    integer zero 0
+    integer one 1
+    integer any -1
+    integer trips "$1"
+    for name in zero one any trips "$2"; do
+        untyped "inner_$name" Enter "$name" "$frame"
+    done
+    untyped counter Merge 'inner_zero next_count'
+    untyped less Less 'counter inner_trips'
+    untyped goes_on LoopCond less
+    untyped count Switch 'counter goes_on'
+    untyped raised AddV2 'count:1 inner_one'
+    untyped next_count NextIteration raised
+    untyped merged Merge "inner_$2 next"
+    untyped now Switch 'merged goes_on'
+    untyped next NextIteration "$3"
+    untyped out Exit now
+}
+
 # Each of these writes the file of its name, with the output y.
 
 # sines COUNT: the sine of x, taken that many times.
