@@ -122,8 +122,18 @@ static void infer_pooling(Graph *g, const Node *n, Shape *y) {
     *y = spreads(n) ? x : pooled;
 }
 
+/* Without the taps that only ever meet padding. A window may be far larger than its input. */
+static Window trimmed(Window window) {
+    for (WindowAxis *axis = window.axes; axis < window.axes + WINDOW_AXES; axis++) {
+        const int64_t idle = most(axis->pad - (axis->output - 1) * axis->stride, 0);
+        axis->pad -= idle;
+        axis->taps = least(axis->taps - idle, axis->input + axis->pad);
+    }
+    return window;
+}
+
 static void lower_pooling(Lowering *l, const Node *n, const View *x, View *y) {
-    const Pooling pooling = {roles[role_of(n)].mode, pooling_window(l->arena, n)};
+    const Pooling pooling = {roles[role_of(n)].mode, trimmed(pooling_window(l->arena, n))};
     if (view_count(x[n->x_count - 1]) == 0) { /* there is no window, or none holds anything */
         *y = lower_filled(l, n->y[0]->type, n->y[0]->shape, 0);
         return;

@@ -46,3 +46,16 @@ an_output_number_past_the_limit_is_refused_inside_a_function() {
         refuses "there is no 'n:" run model --of y --feed x=1
     done
 }
+
+a_window_far_larger_than_its_input_takes_all_of_it() {
+    local size=2147483647
+    {
+        echo "node { name: 'x' op: 'Const' attr { key: 'dtype' value { type: DT_DOUBLE } }
+              attr { key: 'value' value { tensor { dtype: DT_DOUBLE double_val: [1, 2, 6] tensor_shape {
+                  dim { size: 1 } dim { size: 1 } dim { size: 3 } dim { size: 1 } dim { size: 1 } } } } } }"
+        node y AvgPool3D x "attr { key: 'ksize' value { list { i: [1, $size, $size, $size, 1] } } }
+                            attr { key: 'strides' value { list { i: [1, 1, 1, 1, 1] } } }
+                            attr { key: 'padding' value { s: 'SAME' } }"
+    } >model
+    gives 'y:[[[[[3]],[[3]],[[3]]]]]' run model --of y
+}
