@@ -32,7 +32,7 @@ VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
 LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/*.c kernels/*/*.c)) $(PROTO_HEADERS:.h=.o) \
            $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
-TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/% tests/cuda/%,$(wildcard tests/*.c tests/*/*.c)))
+TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/% tests/cuda/% tests/fuzz/%,$(wildcard tests/*.c tests/*/*.c)))
 OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc' -o -name '*.cuh')
 
 .PHONY: all setup setup-lint demo test test-cpu bench lint format clean
@@ -125,6 +125,7 @@ docs/ops.md: $(BUILD)/gtape docs/write-ops docs/ops-left-out.tsv
 	docs/write-ops $< > $@
 
 include library.mk
+include tests/fuzz/fuzz.mk
 include tests/cuda/doubles.mk
 include tests/cuda/tests.mk
 

@@ -1,0 +1,34 @@
+/* A graph of one op, written on one line: "Op TYPE | inputs | attributes".
+ *
+ * Inputs and attributes are spelled as in tests/support/op_case.h, and TYPE stands for `real`. An input may begin with
+ * marks:
+ *   ~   a constant is fed instead, and the other way round
+ *   ?   it is fed, and its sizes are not declared; with ?? nor is its rank
+ *   *   it is one number broadcast to the shape, which may then be huge */
+#ifndef GTAPE_TESTS_FUZZ_RECIPE_H
+#define GTAPE_TESTS_FUZZ_RECIPE_H
+
+#include "tests/fuzz/target.h"
+
+#define INPUT_MARKS "~?*"
+
+typedef struct Recipe {
+    const char *op;
+    const char *real;
+    Strings inputs;
+    Strings attrs;
+} Recipe;
+
+/* Of a text, which may be NULL, between its spaces. */
+Strings words_of(Arena *arena, const char *text);
+
+Recipe recipe_parse(Arena *arena, Bytes line);
+Bytes recipe_line(Arena *arena, const Recipe *recipe);
+
+/* A binary GraphDef. */
+Bytes recipe_graph(Arena *arena, const Recipe *recipe);
+
+/* Makes a few of its numbers, ranks, types or attributes fit less well. */
+void recipe_mutate(Arena *arena, Recipe *recipe, Dice *dice);
+
+#endif

@@ -1,0 +1,67 @@
+/* Models in the binary and the text format. */
+#include "format/textproto.h"
+#include "model/names.h"
+#include "tests/fuzz/exercise.h"
+#include "tests/fuzz/guards.h"
+#include "tests/fuzz/message_mutation.h"
+#include "tests/fuzz/written.h"
+
+#define VARIABLES "testdata/affine/variables/variables"
+
+static void offer_checkpoint(Arena *arena, const char *prefix) {
+    static const char *const endings[] = {".index", ".data-00000-of-00001"};
+    for (int i = 0; i < LENGTH(endings); i++) {
+        offer_file(arena, formatted(arena, "%s%s", prefix, endings[i]),
+                   real_file(arena, formatted(arena, VARIABLES "%s", endings[i])));
+    }
+}
+
+/* The size decides what no byte of a model does: whether it is widened, and has a checkpoint beside it. */
+static void read_model(Arena *arena, Bytes input) {
+    offer_file(arena, "model.meta", input);
+    if (input.size % 2 || bytes_start_with(input, "\x08")) {
+        offer_checkpoint(arena, "model");
+    }
+    const ModelChoice choice = {.checkpoint = bytes_start_with(input, "\x08") ? "model" : NULL};
+    const Model *model = model_open(arena, guarded_catalog(arena), "model.meta", &choice);
+    model_scopes(model);
+    model_lookup(model, "x");
+    exercise_model(arena, model, input.size % 5 == 0);
+}
+
+static void add_binary_models(Arena *arena, Inputs *seeds) {
+    add_real_files(arena, seeds, "testdata/*.pb");
+    add_real_files(arena, seeds, "testdata/*/*.pb");
+    add_real_files(arena, seeds, "testdata/*/*/*.pb");
+    add_real_files(arena, seeds, "testdata/*/*.meta");
+}
+
+static ProtobufCMessage *message_of(Arena *arena, Bytes input) {
+    const Model *model = model_from_bytes(arena, guarded_catalog(arena), input, "the input");
+    return model->meta ? (ProtobufCMessage *)model->meta : (ProtobufCMessage *)model->graph;
+}
+
+static Bytes mutate_model(Arena *arena, Bytes input, Dice *dice) {
+    return message_mutated(arena, message_of(arena, input), dice);
+}
+
+static void write_text(Arena *arena, Sink *sink, const void *message) {
+    textproto_write(sink, message);
+}
+
+static void add_text_models(Arena *arena, Inputs *seeds) {
+    Inputs binary = {0};
+    add_real_files(arena, &binary, "testdata/*.pb");
+    add_real_files(arena, &binary, "testdata/*/*.meta");
+    for (int i = 0; i < binary.count; i++) {
+        PUSH(arena, seeds, written_by(arena, write_text, message_of(arena, binary.items[i])));
+    }
+    PUSH(
+        arena, seeds,
+        bytes_of("# rarer spellings\nnode <name: 'a' \"\\x41\\101\\n\\u00e9\", op: 'Const'; device: '' attr: [{key: "
+                 "'dtype' value {type: 1}}, {key: 'value' value {tensor {dtype: DT_FLOAT tensor_shape {dim {size: 0x3}}"
+                 " float_val: [-inf, 1.5e-3f, nan]}}}]>"));
+}
+
+const Target graph_target = {"graph", read_model, add_binary_models, mutate_model};
+const Target text_target = {"text", read_model, add_text_models};

@@ -1,0 +1,9 @@
+/* Seeds that gtape's own writers make. */
+#ifndef GTAPE_TESTS_FUZZ_WRITTEN_H
+#define GTAPE_TESTS_FUZZ_WRITTEN_H
+
+#include "io/file.h"
+
+Bytes written_by(Arena *arena, void (*write)(Arena *arena, Sink *sink, const void *subject), const void *subject);
+
+#endif
