@@ -36,6 +36,10 @@ static const char *next_line(const char *at) {
     return strchr(at, '\n') + 1;
 }
 
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
 /* The last row decides, since titles may hold anything. */
 static char find_separator(const char *text) {
     const char *last = "\n";
@@ -44,9 +48,13 @@ static char find_separator(const char *text) {
             last = line + strspn(line, " \t");
         }
     }
+    const char *end = strchr(last, '\n');
+    while (end > last && is_blank(end[-1])) {
+        end--;
+    }
     for (const char *candidate = ";\t,"; *candidate; candidate++) {
         bool is_quoted = false;
-        for (const char *at = last; at[strspn(at, " \t")] != '\n'; at++) {
+        for (const char *at = last; at < end; at++) {
             is_quoted ^= *at == '"';
             if (*at == *candidate && !is_quoted) {
                 return *candidate;
@@ -63,10 +71,6 @@ typedef struct Scanner {
     int line;
     char separator;
 } Scanner;
-
-static bool is_blank(char c) {
-    return c == ' ' || c == '\t';
-}
 
 static void skip_padding(Scanner *s) {
     while (is_blank(*s->at) && !(*s->at == '\t' && s->separator == '\t')) {

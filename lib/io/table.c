@@ -132,14 +132,9 @@ static bool is_expected(const Grid *g, int axis, int size) {
     return g->wanted.rank == 2 && g->wanted.dims[axis] == size;
 }
 
-/* Separators at the end of every line make such a column. Only a header or the recipient can tell it from one of
+/* Separators at the end of every line make an empty column. Only a header or the recipient can tell it from one of
  * missing values. */
 static bool is_spare_column(const Grid *g, int column) {
-    for (int row = 0; row < g->height; row++) {
-        if (*cell_at(&g->rows[row], column)) {
-            return false;
-        }
-    }
     const bool is_unnamed = g->header && g->header->cells.count >= column && !*cell_at(g->header, column);
     return is_unnamed || is_expected(g, 1, column);
 }
@@ -163,10 +158,14 @@ static bool has_index_column(const Grid *g) {
 }
 
 static void find_columns(Grid *g) {
-    for (int row = 0; row < g->height; row++) {
-        g->right = (int)most(g->right, g->rows[row].cells.count);
+    int filled = 1;
+    for (const Row *row = g->rows; row < g->rows + g->height; row++) {
+        g->right = (int)most(g->right, row->cells.count);
+        for (int column = filled; column < row->cells.count; column++) {
+            filled = *cell_at(row, column) ? column + 1 : filled;
+        }
     }
-    while (g->right > 1 && is_spare_column(g, g->right - 1)) {
+    while (g->right > filled && is_spare_column(g, g->right - 1)) {
         g->right--;
     }
     for (const Row *row = g->rows + 1; row < g->rows + g->height; row++) {

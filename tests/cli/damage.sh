@@ -95,3 +95,12 @@ yaml_that_would_take_hours_is_refused() {
     } >aliases.yaml
     refuses 'aliases add more values' check aliases.yaml
 }
+
+a_table_of_mostly_nothing_is_read_at_once() {
+    unary Identity
+    printf '1%4000000s2\n' '' >blanks.txt
+    gives 'y:[[1,2]]' run Identity --feed blanks.txt
+    { printf 'a%500000s\n1%500000s\n' '' '' | tr ' ' ,; seq 500000 | sed '$s/$/,/'; } >commas.csv
+    succeeds run Identity --feed commas.csv
+    holds out '[500001,1]'
+}
