@@ -53,7 +53,7 @@ void write_results(const Job *job, const Parts *parts) {
     }
     compute(job, parts, &tensors);
     if (format == FORMAT_JSON) {
-        json_write(call->sink, &tensors);
+        json_write(job->arena, call->sink, &tensors);
     } else if (format == FORMAT_NPY) {
         npy_write(job->arena, call->sink, tensors.items);
     } else if (format == FORMAT_NPZ) {

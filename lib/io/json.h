@@ -10,7 +10,7 @@
  * and complex128 that holds it. Numbers may also be spelled as C and Python spell them: .5, +1, NaN, True. */
 NamedTensors json_read(Arena *arena, Bytes text, const char *source);
 
-void json_write(Sink *sink, const NamedTensors *tensors);
+void json_write(Arena *arena, Sink *sink, const NamedTensors *tensors);
 void json_write_string(Sink *sink, const char *text);
 
 #endif

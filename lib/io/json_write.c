@@ -54,7 +54,23 @@ static void write_lists(Sink *sink, const Tensor *tensor, int axis, int64_t inde
     sink_puts(sink, "]");
 }
 
-void json_write(Sink *sink, const NamedTensors *tensors) {
+/* An empty tensor takes no memory, yet it has a list for each index of the axes before its first empty one. */
+static void require_few_empty_lists(Arena *arena, const NamedTensor *result) {
+    const Shape *shape = &result->tensor->shape;
+    int axis = 0;
+    while (axis < shape->rank && shape->dims[axis] > 0) {
+        axis++;
+    }
+    if (axis < shape->rank) {
+        require_memory(arena, formatted(arena, "the JSON for '%s'", result->name),
+                       shape_span(shape, 0, axis) * (int64_t)strlen("[], "));
+    }
+}
+
+void json_write(Arena *arena, Sink *sink, const NamedTensors *tensors) {
+    for (int i = 0; i < tensors->count; i++) {
+        require_few_empty_lists(arena, &tensors->items[i]);
+    }
     sink_puts(sink, "{");
     for (int i = 0; i < tensors->count; i++) {
         sink_puts(sink, i ? ",\n " : "");

@@ -59,3 +59,9 @@ a_window_far_larger_than_its_input_takes_all_of_it() {
     } >model
     gives 'y:[[[[[3]],[[3]],[[3]]]]]' run model --of y
 }
+
+an_empty_result_cannot_fill_a_disk() {
+    unary Identity
+    gives 'y:[[],[]]' run Identity --feed x=zeros:2x0
+    refuses "the JSON for 'y'" run Identity --feed x=zeros:2000000000x20000000x0 --format json
+}
