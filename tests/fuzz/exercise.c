@@ -96,7 +96,7 @@ static void build(void *exercise) {
 
 static void compute(const Exercise *e, const Values *results) {
     Arena *arena = arena_child(e->arena);
-    Runtime *runtime = runtime_new(arena, guarded_device(cpu_device(arena, cpu_widest_isa())), PLAN_TUNED);
+    Runtime *runtime = runtime_new(arena, cpu_device(arena, cpu_widest_isa()), PLAN_TUNED);
     const Tensor *const *values =
         program_run(program_new(arena, runtime, e->tape.graph, &e->inputs, results), e->input_values.items);
     for (int i = 0; i < results->count; i++) {

@@ -11,4 +11,7 @@ const Catalog *guarded_catalog(Arena *arena);
  * backward graph. Fails if the outputs could not be computed; later refusals pass. */
 void exercise_model(Arena *arena, const Model *model, bool widens);
 
+/* Runs one of the commands on an offered file. `input` picks which. A refusal passes. */
+void exercise_command(Arena *arena, const char *path, Bytes input);
+
 #endif

@@ -1,8 +1,12 @@
 /* A plan's buffers share one block, and the vector loops are not instrumented. So each step is checked by itself, and
  * runs on copies that have margins. */
+#include "kernels/cpu/cpu.h"
 #include "tests/fuzz/guards.h"
 
 enum { MOST_WORK = 1 << 21, WORK_OF_A_STEP = 1 << 7, CANARY_BYTES = 64 };
+
+Device *original_cpu(Arena *arena, Isa isa) ORIGINAL_OF(cpu_device);
+Device *guarded_cpu(Arena *arena, Isa isa) WRAPPER_OF(cpu_device);
 
 typedef struct Guard {
     Device device;
@@ -128,4 +132,8 @@ Device *guarded_device(Device *cpu) {
         guard->device.kernels[kind] = prepare_guarded;
     }
     return &guard->device;
+}
+
+Device *guarded_cpu(Arena *arena, Isa isa) {
+    return guarded_device(original_cpu(arena, isa));
 }

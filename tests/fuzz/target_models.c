@@ -22,6 +22,7 @@ static void read_model(Arena *arena, Bytes input) {
     if (input.size % 2 || bytes_start_with(input, "\x08")) {
         offer_checkpoint(arena, "model");
     }
+    exercise_command(arena, "model.meta", input);
     const ModelChoice choice = {.checkpoint = bytes_start_with(input, "\x08") ? "model" : NULL};
     const Model *model = model_open(arena, guarded_catalog(arena), "model.meta", &choice);
     model_scopes(model);

@@ -1,5 +1,6 @@
 /* Well-formed graphs of one op, whose attributes, ranks, axes and indices need not fit it. */
 #include "tests/fuzz/exercise.h"
+#include "tests/fuzz/guards.h"
 #include "tests/fuzz/recipe.h"
 #include "tests/support/op_case.h"
 
@@ -7,8 +8,10 @@
 
 static void read_recipe(Arena *arena, Bytes line) {
     const Recipe recipe = recipe_parse(arena, line);
-    exercise_model(arena, model_from_bytes(arena, guarded_catalog(arena), recipe_graph(arena, &recipe), "the recipe"),
-                   false);
+    const Bytes graph = recipe_graph(arena, &recipe);
+    offer_file(arena, "model", graph);
+    exercise_command(arena, "model", line);
+    exercise_model(arena, model_from_bytes(arena, guarded_catalog(arena), graph, "the recipe"), false);
 }
 
 static void add_cases(Arena *arena, Inputs *seeds) {
