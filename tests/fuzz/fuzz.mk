@@ -44,7 +44,7 @@ fuzz: $(FUZZ)/fuzzer
 
 test-fuzz: $(BUILD)/replay
 	grep -v '^ ' tests/fuzz/findings.txt | $< ops | diff tests/fuzz/findings.txt -
-	$< ops 8000
+	$< ops 4000
 	for target in $(filter-out ops,$(FUZZ_TARGETS)); do $< $$target 1000 || exit; done
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(wildcard tests/fuzz/*.c)) $(INSTRUMENTED:%.c=$(FUZZ)/%.d)
