@@ -6,6 +6,8 @@
 #include "tests/fuzz/message_mutation.h"
 #include "tests/fuzz/written.h"
 
+#include <zlib.h>
+
 #define VARIABLES "testdata/affine/variables/variables"
 
 static void offer_checkpoint(Arena *arena, const char *prefix) {
@@ -50,6 +52,17 @@ static void write_text(Arena *arena, Sink *sink, const void *message) {
     textproto_write(sink, message);
 }
 
+static Bytes gzipped(Arena *arena, Bytes bytes) {
+    enum { GZIP_WINDOW = 16 + MAX_WBITS, FRAME_BYTES = 64 };
+    const uInt room = bytes.size + FRAME_BYTES;
+    Bytef *packed = arena_array(arena, room, 1);
+    z_stream stream = {.next_in = (Bytef *)bytes.data, .avail_in = bytes.size, .next_out = packed, .avail_out = room};
+    deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+    deflate(&stream, Z_FINISH);
+    deflateEnd(&stream);
+    return (Bytes){packed, stream.total_out};
+}
+
 static void add_text_models(Arena *arena, Inputs *seeds) {
     Inputs binary = {0};
     add_real_files(arena, &binary, "testdata/*.pb");
@@ -62,6 +75,7 @@ static void add_text_models(Arena *arena, Inputs *seeds) {
         bytes_of("# rarer spellings\nnode <name: 'a' \"\\x41\\101\\n\\u00e9\", op: 'Const'; device: '' attr: [{key: "
                  "'dtype' value {type: 1}}, {key: 'value' value {tensor {dtype: DT_FLOAT tensor_shape {dim {size: 0x3}}"
                  " float_val: [-inf, 1.5e-3f, nan]}}}]>"));
+    PUSH(arena, seeds, gzipped(arena, seeds->items[seeds->count - 1]));
 }
 
 const Target graph_target = {"graph", read_model, add_binary_models, mutate_model};
