@@ -59,6 +59,10 @@ typedef struct Forecast {
 } Forecast;
 
 static Forecast forecast_along(const Comparison *c, Line line, const Tensor *gradient) {
+    if (!shape_equal(&gradient->shape, &line.direction->shape)) { /* a list's elements may differ in shape */
+        fail(c->arena, "a tensor of the shape %s has a gradient of the shape %s",
+             shape_text(c->arena, &line.direction->shape), shape_text(c->arena, &gradient->shape));
+    }
     const Reals g = reals_of(c->arena, gradient);
     const Reals d = reals_of(c->arena, line.direction);
     long double slope = 0;

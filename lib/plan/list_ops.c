@@ -228,6 +228,9 @@ static void run_stack_or_gather(ControlStep *s) {
     s->y[0] = new_tensor(s, s->node->y[0]->type, &shape);
     Datum *const *items = list_items(s->runtime, s->x[0]);
     char *to = s->y[0]->tensor.data;
+    for (int64_t i = 0; i < count && !is_gather && shape_count(&shape) == 0; i++) {
+        agreed(s, &element, items[i] ? &items[i]->tensor.shape : &element);
+    }
     for (int64_t i = 0; i < count && shape_count(&shape) > 0; i++) {
         to = append_item(s, to, items[is_gather ? checked_index(s, tensor_integer(host_input(s, 1), i), length) : i],
                          &element);
