@@ -97,6 +97,7 @@ static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
                             [STEP_EXPECT] = prepare_expectation},
                            commit_memory};
     cpu->isa = isa;
+    cpu->compiles = isa >= ISA_AVX2;
     cpu->threads = threads;
     cpu->cache_bytes = system_cache_bytes();
     cpu->pool = pool_new(arena, threads);

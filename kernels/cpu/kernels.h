@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "base/system.h"
+#include "base/table.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/vector.h"
 
@@ -17,6 +18,8 @@ typedef struct Cpu {
     int threads;
     int64_t cache_bytes; /* of one core's second-level cache */
     struct Blas *blas;   /* NULL until a step wants it */
+    bool compiles;       /* maps, into machine code */
+    Table compiled;      /* that code, by its bytes */
 } Cpu;
 
 static inline Cpu *cpu_of(const Launch *launch) {

@@ -10,10 +10,12 @@ typedef struct Frame {
     char **origins; /* by operand: where the current outer index begins */
     char **slots;
     const char **ahead; /* by stream */
+    Cursor *cursors;
 } Frame;
 
 int64_t map_frame_bytes(const MapPlan *plan) {
-    return (int64_t)(plan->operand_count * (sizeof(Held) + 3 * sizeof(char *)) + plan->register_count * sizeof(char *));
+    return (int64_t)(plan->operand_count * (sizeof(Held) + 3 * sizeof(char *)) + plan->register_count * sizeof(char *) +
+                     plan->most_bindings * sizeof(Cursor));
 }
 
 static Frame new_frame(const Run *run, int64_t part) {
@@ -23,6 +25,7 @@ static Frame new_frame(const Run *run, int64_t part) {
     f.origins = (char **)(f.held + plan->operand_count);
     f.slots = f.origins + plan->operand_count;
     f.ahead = (const char **)(f.slots + plan->operand_count + plan->register_count);
+    f.cursors = (Cursor *)(f.ahead + plan->operand_count);
     for (int i = 0; i < plan->register_count; i++) {
         f.slots[plan->operand_count + i] = registers + i * plan->register_bytes;
     }
@@ -71,6 +74,16 @@ static void store_value(const Frame *f, const Action *action, int64_t rows, int6
     }
 }
 
+static void run_compiled(const Frame *f, const Compiled *compiled, int64_t rows, int64_t columns) {
+    const int64_t row_bytes = columns * compiled->size;
+    for (int i = 0; i < compiled->binding_count; i++) {
+        const Binding binding = compiled->bindings[i];
+        f->cursors[i] =
+            (Cursor){f->slots[binding.slot], binding.slot < f->plan->operand_count ? binding.row_step : row_bytes};
+    }
+    compiled->loop(f->cursors, compiled->is_flat ? 1 : rows, compiled->is_flat ? rows * row_bytes : row_bytes);
+}
+
 static void fetch_pieces(const Frame *f) {
     for (int i = 0; i < f->plan->streams.count; i++) {
         const char *line = f->ahead[i];
@@ -96,6 +109,8 @@ static void run_tile(const Frame *f, int64_t row, int64_t column, int64_t rows, 
         if (a->kind == ACTION_COMPUTE) {
             fetch_pieces(f);
             a->loop(rows * columns, slots[a->target], slots[a->sources[0]], slots[a->sources[1]], slots[a->sources[2]]);
+        } else if (a->kind == ACTION_COMPILED) {
+            run_compiled(f, a->compiled, rows, columns);
         } else if (a->kind <= ACTION_REFRESH) {
             load_register(f, a, rows, columns);
         } else {
