@@ -1,11 +1,10 @@
 #include "io/json.h"
 
+#include "io/number.h"
 #include "io/unicode.h"
 
 #include <ctype.h>
 #include <jansson.h>
-#include <math.h>
-#include <stdlib.h>
 
 typedef struct Reader {
     Arena *arena;
@@ -39,30 +38,15 @@ static Text with_words_quoted(Arena *arena, Bytes text) {
     return quoted;
 }
 
-static void widen_type(Reader *r, DType type) {
-    static const int order[TYPE_COUNT] = {
-        [TYPE_BOOL] = 1, [TYPE_INT64] = 2, [TYPE_UINT64] = 3, [TYPE_FLOAT64] = 4, [TYPE_COMPLEX128] = 5};
-    r->type = order[type] > order[r->type] ? type : r->type;
-}
-
 static long double read_real(Reader *r, const json_t *json) {
     const char *word = json_is_string(json) ? json_string_value(json) : "";
-    if (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0) {
-        widen_type(r, TYPE_BOOL);
-        return tolower(*word) == 't';
-    }
-    char *end = NULL;
-    const double real = strtod(word, &end);
-    if (end == word || *end) {
+    const TypedNumber reading = real_read(word);
+    if (!reading.type) {
         fail(r->arena, "%s: %s is not a number", r->source,
              json_is_string(json) ? formatted(r->arena, "'%s'", word) : "an element");
     }
-    const char *digits = word + strspn(word, "+-");
-    const long double whole = strtold(word, NULL);
-    const bool is_integer =
-        !digits[strspn(digits, "0123456789")] && whole >= -0x1p63L && whole < 0x1p64L && !(whole == 0 && signbit(real));
-    widen_type(r, !is_integer ? TYPE_FLOAT64 : whole < 0x1p63L ? TYPE_INT64 : TYPE_UINT64);
-    return is_integer ? whole : real;
+    r->type = wider_text_type(r->type, reading.type);
+    return reading.number.real;
 }
 
 static bool is_complex(const json_t *json) {
@@ -82,7 +66,7 @@ static void read_elements(Reader *r, const json_t *json, int axis) {
     if (is_complex(json)) {
         PUSH(r->arena, &r->numbers,
              (Number){read_real(r, json_object_get(json, "re")), (double)read_real(r, json_object_get(json, "im"))});
-        widen_type(r, TYPE_COMPLEX128);
+        r->type = TYPE_COMPLEX128;
     } else if (!is_list) {
         PUSH(r->arena, &r->numbers, (Number){read_real(r, json), 0});
     }
@@ -95,7 +79,7 @@ static const Tensor *read_tensor(Arena *arena, const json_t *json, const char *s
     }
     read_elements(&r, json, 0);
     for (int i = 0; i < r.numbers.count && r.type == TYPE_UINT64; i++) {
-        widen_type(&r, r.numbers.items[i].real < 0 ? TYPE_FLOAT64 : TYPE_UINT64);
+        r.type = r.numbers.items[i].real < 0 ? TYPE_FLOAT64 : TYPE_UINT64;
     }
     Tensor *tensor = tensor_new(arena, r.type ? r.type : TYPE_FLOAT64, &r.shape);
     for (int i = 0; i < r.numbers.count; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -39,4 +40,29 @@ const char *element_text(Arena *arena, const Tensor *tensor, int64_t index) {
     }
     const NumberText imaginary = number_text(number.imaginary, tensor->type);
     return formatted(arena, "%s%s%sj", real.text, imaginary.text[0] == '-' ? "" : "+", imaginary.text);
+}
+
+TypedNumber real_read(const char *word) {
+    if (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0) {
+        return (TypedNumber){TYPE_BOOL, {tolower(*word) == 't', 0}};
+    }
+    char *end = NULL;
+    const double real = strtod(word, &end);
+    if (end == word || *end) {
+        return (TypedNumber){TYPE_NONE};
+    }
+    const char *digits = word + strspn(word, "+-");
+    if (!digits[strspn(digits, "0123456789")] && !(real == 0 && signbit(real))) {
+        const long double whole = strtold(word, NULL);
+        if (whole >= -0x1p63L && whole < 0x1p64L) {
+            return (TypedNumber){whole < 0x1p63L ? TYPE_INT64 : TYPE_UINT64, {whole, 0}};
+        }
+    }
+    return (TypedNumber){TYPE_FLOAT64, {real, 0}};
+}
+
+DType wider_text_type(DType a, DType b) {
+    static const int order[TYPE_COUNT] = {
+        [TYPE_BOOL] = 1, [TYPE_INT64] = 2, [TYPE_UINT64] = 3, [TYPE_FLOAT64] = 4, [TYPE_COMPLEX128] = 5};
+    return order[b] > order[a] ? b : a;
 }

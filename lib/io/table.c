@@ -5,19 +5,12 @@
 #include "io/sole.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 
 static const char DIGITS[] = "0123456789";
 
-/* What a cell holds. Its type is TYPE_NONE if that is no number. */
-typedef struct Reading {
-    DType type;
-    Number number;
-} Reading;
-
 /* As Python writes it: 1+2j, (1+2j) or 2j. */
-static Reading parse_complex(const char *text) {
+static TypedNumber parse_complex(const char *text) {
     const char *ending = *text == '(' ? "j)" : "j";
     text += *text == '(';
     char *middle = NULL;
@@ -25,28 +18,14 @@ static Reading parse_complex(const char *text) {
     const double first = strtod(text, &middle);
     const double second = strtod(middle, &end);
     if (middle == text || !same(end, ending) || (end != middle && !strchr("+-", *middle))) {
-        return (Reading){TYPE_NONE};
+        return (TypedNumber){TYPE_NONE};
     }
-    return (Reading){TYPE_COMPLEX128, end == middle ? (Number){0, first} : (Number){first, second}};
+    return (TypedNumber){TYPE_COMPLEX128, end == middle ? (Number){0, first} : (Number){first, second}};
 }
 
-static Reading parse_number(const char *text) {
-    if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0) {
-        return (Reading){TYPE_BOOL, {tolower(*text) == 't', 0}};
-    }
-    char *end = NULL;
-    const double real = strtod(text, &end);
-    if (end == text || *end) {
-        return parse_complex(text);
-    }
-    const char *digits = text + strspn(text, "+-");
-    if (!digits[strspn(digits, DIGITS)] && !(real == 0 && signbit(real))) {
-        const long double whole = strtold(text, NULL);
-        if (whole >= -0x1p63L && whole < 0x1p64L) {
-            return (Reading){whole < 0x1p63L ? TYPE_INT64 : TYPE_UINT64, {whole, 0}};
-        }
-    }
-    return (Reading){TYPE_FLOAT64, {real, 0}};
+static TypedNumber parse_number(const char *text) {
+    const TypedNumber real = real_read(text);
+    return real.type ? real : parse_complex(text);
 }
 
 /* A number, a missing one, or one in a form that is refused, such as "$5": no header has these. */
@@ -214,7 +193,7 @@ static char find_decimal_mark(const Grid *g) {
     return g->separator == ';' ? ',' : '.';
 }
 
-static Reading read_cell(const Grid *g, const Row *row, int column) {
+static TypedNumber read_cell(const Grid *g, const Row *row, int column) {
     static const char MINUS_SIGN[] = "\u2212";
     const char *cell = cell_at(row, column);
     if (!*cell) {
@@ -223,7 +202,7 @@ static Reading read_cell(const Grid *g, const Row *row, int column) {
     const char *text = starts_with(cell, MINUS_SIGN) ? formatted(g->arena, "-%s", cell + strlen(MINUS_SIGN)) : cell;
     const char *mark = strpbrk(text, ".,");
     const bool has_comma = mark && *mark == ',';
-    const Reading reading =
+    const TypedNumber reading =
         parse_number(has_comma ? formatted(g->arena, "%.*s.%s", (int)(mark - text), text, mark + 1) : text);
     if (!reading.type) {
         fail(g->arena, "%s, line %d: '%.40s' is not a number; write it plainly, or put # before a line to skip",
@@ -241,17 +220,15 @@ static Reading read_cell(const Grid *g, const Row *row, int column) {
 /* In the narrowest type that holds all the numbers, or in an integer recipient's own, so that large integers stay
  * exact even if a neighbour is written as 2.0. */
 static const Tensor *read_cells(const Grid *g, Arena *arena, const Shape *shape, DType wanted_type) {
-    static const int order[TYPE_COUNT] = {
-        [TYPE_BOOL] = 1, [TYPE_INT64] = 2, [TYPE_UINT64] = 3, [TYPE_FLOAT64] = 4, [TYPE_COMPLEX128] = 5};
     const int64_t width = g->right - g->left;
     const int64_t count = g->height * width;
     Number *numbers = NEW_ARRAY(g->arena, Number, count);
     DType type = TYPE_BOOL;
     bool has_negative = false;
     for (int64_t i = 0; i < count; i++) {
-        const Reading reading = read_cell(g, &g->rows[i / width], g->left + (int)(i % width));
+        const TypedNumber reading = read_cell(g, &g->rows[i / width], g->left + (int)(i % width));
         numbers[i] = reading.number;
-        type = order[reading.type] > order[type] ? reading.type : type;
+        type = wider_text_type(type, reading.type);
         has_negative |= reading.number.real < 0;
     }
     refuse_doubtful_header(g, type);

@@ -3,11 +3,11 @@
 #include "base/scramble.h"
 #include "io/json.h"
 #include "io/npy.h"
+#include "io/number.h"
 #include "io/picture.h"
 #include "io/table.h"
 #include "io/unicode.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,10 +89,7 @@ static const Tensor *generate(Arena *arena, const char *spelling, const Recipien
 }
 
 static bool is_literal(const char *spelling) {
-    char *end = NULL;
-    strtod(spelling, &end);
-    return (end != spelling && !*end) || *spelling == '[' || *spelling == '{' || strcasecmp(spelling, "true") == 0 ||
-           strcasecmp(spelling, "false") == 0;
+    return *spelling == '[' || *spelling == '{' || real_read(spelling).type;
 }
 
 static NamedTensors only(Arena *arena, const Tensor *tensor) {
