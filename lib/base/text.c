@@ -25,6 +25,15 @@ void text_append(Text *text, const void *data, size_t size) {
     }
 }
 
+void text_append_utf8(Text *text, uint32_t point) {
+    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
+    const int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    text_append(text, (uint8_t[]){leads[more] | point >> 6 * more}, 1);
+    for (int i = more - 1; i >= 0; i--) {
+        text_append(text, (uint8_t[]){0x80 | (point >> 6 * i & 0x3F)}, 1);
+    }
+}
+
 void text_print_list(Text *text, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);

@@ -23,6 +23,7 @@ typedef struct Text {
 } Text;
 
 void text_append(Text *text, const void *data, size_t size);
+void text_append_utf8(Text *text, uint32_t point);
 void text_print(Text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_print_list(Text *text, const char *format, va_list arguments);
 const char *text_string(const Text *text);

@@ -54,14 +54,6 @@ static uint32_t take_digits(Scanner *s, int base, int most_digits) {
     return value;
 }
 
-static void append_utf8(Text *bytes, uint32_t code) {
-    const int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    for (int i = extra; i >= 0; i--) {
-        const uint8_t byte = i < extra ? 0x80 | (code >> 6 * i & 0x3F) : (extra ? 0xFF80 >> extra : 0) | code >> 6 * i;
-        text_append(bytes, &byte, 1);
-    }
-}
-
 static void take_escape(Scanner *s, Text *bytes) {
     static const char letters[] = "abfnrtv\\'\"?";
     static const char meanings[] = "\a\b\f\n\r\t\v\\'\"?";
@@ -73,7 +65,7 @@ static void take_escape(Scanner *s, Text *bytes) {
     }
     s->at += !is_octal;
     if (tolower(kind) == 'u') {
-        append_utf8(bytes, take_digits(s, 16, kind == 'u' ? 4 : 8));
+        text_append_utf8(bytes, take_digits(s, 16, kind == 'u' ? 4 : 8));
         return;
     }
     const uint8_t byte = letter     ? (uint8_t)meanings[letter - letters]

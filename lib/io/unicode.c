@@ -4,15 +4,6 @@ static unsigned unit_at(Bytes bytes, size_t at, bool is_big_endian) {
     return at < bytes.size ? bytes.data[at + !is_big_endian] << 8 | bytes.data[at + is_big_endian] : 0;
 }
 
-static void append_utf8(Text *text, unsigned point) {
-    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
-    const int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    text_append(text, (uint8_t[]){leads[more] | point >> 6 * more}, 1);
-    for (int i = more - 1; i >= 0; i--) {
-        text_append(text, (uint8_t[]){0x80 | (point >> 6 * i & 0x3F)}, 1);
-    }
-}
-
 static Bytes from_utf16(Arena *arena, Bytes bytes, bool is_big_endian) {
     enum { HIGH_HALF = 0xD800, LOW_HALF = 0xDC00, HALVES = 0x400 };
     Text text = {.arena = arena};
@@ -21,10 +12,10 @@ static Bytes from_utf16(Arena *arena, Bytes bytes, bool is_big_endian) {
         const unsigned high = unit - HIGH_HALF;
         const unsigned low = unit_at(bytes, at + 2, is_big_endian) - LOW_HALF;
         if (high < HALVES && low < HALVES) {
-            append_utf8(&text, 0x10000 + high * HALVES + low);
+            text_append_utf8(&text, 0x10000 + high * HALVES + low);
             at += 2;
         } else {
-            append_utf8(&text, high < 2 * HALVES ? '?' : unit);
+            text_append_utf8(&text, high < 2 * HALVES ? '?' : unit);
         }
     }
     return (Bytes){(const uint8_t *)text_string(&text), text.size};
