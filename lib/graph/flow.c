@@ -17,14 +17,6 @@ void function_add_result(Function *f, Value result) {
     PUSH(f->graph->arena, &f->results, graph_capture(f->graph, result));
 }
 
-Shape shape_joined(const Shape *a, const Shape *b) {
-    Shape joined = a->rank == b->rank ? *a : UNKNOWN_SHAPE;
-    for (int axis = 0; axis < joined.rank; axis++) {
-        joined.dims[axis] = a->dims[axis] == b->dims[axis] ? a->dims[axis] : UNKNOWN;
-    }
-    return joined;
-}
-
 static bool graph_checks(const Graph *g) {
     for (int id = 0; id < g->nodes.count; id++) {
         if (node_checks(g->nodes.items[id])) {

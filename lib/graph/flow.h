@@ -73,7 +73,4 @@ static inline bool is_loop(const Node *n) {
     return n->flow && n->op->variant == CONTROL_LOOP;
 }
 
-/* What two shapes have in common. */
-Shape shape_joined(const Shape *a, const Shape *b);
-
 #endif

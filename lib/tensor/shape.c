@@ -65,6 +65,14 @@ Shape shape_merged(const Shape *a, const Shape *b) {
     return merged;
 }
 
+Shape shape_joined(const Shape *a, const Shape *b) {
+    Shape joined = a->rank == b->rank ? *a : UNKNOWN_SHAPE;
+    for (int axis = 0; axis < joined.rank; axis++) {
+        joined.dims[axis] = a->dims[axis] == b->dims[axis] ? a->dims[axis] : UNKNOWN;
+    }
+    return joined;
+}
+
 int64_t shape_count(const Shape *shape) {
     return shape->rank == UNKNOWN ? UNKNOWN : shape_span(shape, 0, shape->rank);
 }

@@ -34,6 +34,9 @@ bool shape_compatible(const Shape *a, const Shape *b);
 /* What two compatible shapes say together. */
 Shape shape_merged(const Shape *a, const Shape *b);
 
+/* What two shapes have in common. */
+Shape shape_joined(const Shape *a, const Shape *b);
+
 /* The product of the sizes of all axes, or of those in [begin, end); UNKNOWN if one of them is. */
 int64_t shape_count(const Shape *shape);
 int64_t shape_span(const Shape *shape, int begin, int end);
