@@ -3,6 +3,7 @@
 #define GTAPE_CMD_COMMANDS_H
 
 #include "cmd/gtape/notes.h"
+#include "cmd/gtape/options.h"
 #include "graph/graph.h"
 
 /* As diff(1) has them. */

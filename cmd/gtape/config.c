@@ -1,6 +1,6 @@
 #include "cmd/gtape/config.h"
 
-#include "cmd/gtape/commands.h"
+#include "cmd/gtape/notes.h"
 #include "cmd/gtape/yaml.h"
 
 #include <stdlib.h>

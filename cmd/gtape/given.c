@@ -1,5 +1,6 @@
 #include "cmd/gtape/given.h"
 
+#include "cmd/gtape/assignments.h"
 #include "ops/formula.h"
 
 /* The tensors that an option may give values for. */

@@ -2,7 +2,6 @@
 #ifndef GTAPE_CMD_GIVEN_H
 #define GTAPE_CMD_GIVEN_H
 
-#include "cmd/gtape/assignments.h"
 #include "cmd/gtape/job.h"
 
 /* For each output, what --grad-ys gives it, or NULL. */

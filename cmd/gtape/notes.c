@@ -1,6 +1,7 @@
 #include "cmd/gtape/notes.h"
 
 #include "base/scramble.h"
+#include "base/text.h"
 #include "cmd/gtape/progress.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef GTAPE_CMD_NOTES_H
 #define GTAPE_CMD_NOTES_H
 
-#include "cmd/gtape/options.h"
+#include "base/macros.h"
 
 /* How many names a note lists before it counts the rest. */
 enum { NAMES_SHOWN = 8 };

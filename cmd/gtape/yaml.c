@@ -15,7 +15,7 @@ static void close_document(void *document) {
 static yaml_parser_t *new_parser(Arena *arena, Bytes text) {
     yaml_parser_t *parser = NEW(arena, yaml_parser_t);
     if (!yaml_parser_initialize(parser)) {
-        fail(arena, "out of memory");
+        fail_out_of_memory(arena);
     }
     arena_defer(arena, close_parser, parser);
     yaml_parser_set_input_string(parser, text.data, text.size);
