@@ -30,20 +30,26 @@ const Tensor *pick_array(Arena *arena, const NamedTensors *read, const char *nam
     fail(arena, "%s holds %d arrays, and none is named '%s'", spelling, read->count, name);
 }
 
-static void read_argument(Arena *arena, Assignments *all, const char *argument, const Addressee *to) {
+const char *split_argument(Arena *arena, const char *argument, const char **name) {
     const char *equals = file_exists(argument) ? NULL : strchr(argument, '=');
-    const char *name = equals ? substring(arena, argument, equals - argument) : to->sole;
-    const char *spelling = equals ? equals + 1 : argument;
+    *name = equals ? substring(arena, argument, equals - argument) : NULL;
+    return equals ? equals + 1 : argument;
+}
+
+static void read_argument(Arena *arena, Assignments *all, const char *argument, const Addressee *to) {
+    const char *typed = NULL;
+    const char *spelling = split_argument(arena, argument, &typed);
+    const char *name = typed ? typed : to->sole;
     if (!*spelling) {
         fail(arena, "%s %s: the value is missing", to->option, argument);
     }
     const Recipient recipient = name ? to->resolve(to, name) : (Recipient){0};
     const NamedTensors read = values_read(arena, spelling, name ? &recipient : NULL);
-    if (!equals && (read.count != 1 || read.items[0].name)) {
+    if (!typed && (read.count != 1 || read.items[0].name)) {
         for (int i = 0; i < read.count; i++) {
             assign(arena, all, to->resolve(to, read.items[i].name), read.items[i].tensor);
         }
-    } else if (name && !equals && earlier_assignment(all, &recipient)) {
+    } else if (name && !typed && earlier_assignment(all, &recipient)) {
         fail(arena, "%s: '%s' has a value already, and %s is a second; write a list as [1,2] and a fraction as 1.5",
              to->option, name, argument);
     } else if (name) {

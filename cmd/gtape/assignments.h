@@ -24,6 +24,9 @@ typedef VECTOR(Assignment) Assignments;
 /* A later value that names its tensor replaces an earlier one. */
 Assignments read_assignments(Arena *arena, const Strings *arguments, const Addressee *addressee);
 
+/* Returns the VALUE of [NAME=]VALUE, and sets `name` to NULL if there is none. A file that exists is all VALUE. */
+const char *split_argument(Arena *arena, const char *argument, const char **name);
+
 /* NAME=FILE takes the file's only array, or the one of that name. */
 const Tensor *pick_array(Arena *arena, const NamedTensors *read, const char *name, const char *spelling);
 

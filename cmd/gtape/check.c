@@ -1,6 +1,7 @@
 /* Checks one model. */
 #include "cmd/gtape/check.h"
 
+#include "cmd/gtape/assignments.h"
 #include "cmd/gtape/draw.h"
 #include "cmd/gtape/given.h"
 #include "cmd/gtape/select.h"
@@ -36,9 +37,8 @@ static void add_claim(Arena *arena, Claims *claims, const char *name, Claim clai
 
 static void read_claim(const Job *job, const char *argument, Claims *claims) {
     Arena *arena = job->arena;
-    const char *equals = file_exists(argument) ? NULL : strchr(argument, '=');
-    const char *name = equals ? substring(arena, argument, equals - argument) : NULL;
-    const char *given = equals ? equals + 1 : argument;
+    const char *name = NULL;
+    const char *given = split_argument(arena, argument, &name);
     const bool looks_like_name = !strpbrk(given, ".[") && !strchr("+-0123456789", *given);
     if (name && (model_lookup(job->model, given).count || (looks_like_name && !file_exists(given)))) {
         Value tensor = importer_value(job->importer, model_find(job->model, given, "--claim"));

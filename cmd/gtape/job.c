@@ -100,8 +100,9 @@ static Table cut_at_rows(Job *job, Addressee addressee) {
     addressee.option = "--each";
     for (int i = 0; i < arguments->count; i++) {
         const char *argument = arguments->items[i];
-        const char *equals = file_exists(argument) ? NULL : strchr(argument, '=');
-        const char *name = equals ? substring(job->arena, argument, equals - argument) : addressee.sole;
+        const char *name = NULL;
+        const char *spelling = split_argument(job->arena, argument, &name);
+        name = name ? name : addressee.sole;
         if (!name) {
             fail(job->arena, "--each %s: say which tensor it is for, as NAME=%s", argument, argument);
         }
@@ -110,7 +111,7 @@ static Table cut_at_rows(Job *job, Addressee addressee) {
             fail(job->arena, "--each: '%s' is given twice", name);
         }
         table_store(job->arena, &taken, &recipient->position, sizeof(int), name);
-        each_feed(job, probe->positions.items[recipient->position], recipient, equals ? equals + 1 : argument);
+        each_feed(job, probe->positions.items[recipient->position], recipient, spelling);
     }
     return taken;
 }
