@@ -3,8 +3,9 @@
 #include "cmd/gtape/assignments.h"
 #include "cmd/gtape/device.h"
 #include "cmd/gtape/each.h"
+#include "cmd/gtape/rules.h"
 #include "import/index.h"
-#include "tape/rules.h"
+#include "tape/tape.h"
 
 /* Finds the types and shapes of fed tensors, in a graph of its own where nothing is cut. */
 typedef struct FeedProbe {
@@ -16,55 +17,6 @@ typedef struct FeedProbe {
 const Model *open_model(const Invocation *call, const char *path) {
     const Options *o = call->options;
     return model_open(call->arena, call->catalog, path, &(ModelChoice){o->signature, o->checkpoint, o->tags});
-}
-
-static _Noreturn void fail_for_unknown_op(const Invocation *call, const RuleSetting *rule) {
-    Strings names = {0};
-    for (int i = 0; i < call->catalog->ops.count; i++) {
-        if (!(call->catalog->ops.items[i]->flags & OP_INTERNAL)) {
-            PUSH(call->arena, &names, call->catalog->ops.items[i]->name);
-        }
-    }
-    const char *near = suggestion(call->arena, rule->op, &names);
-    fail(call->arena, "%s: gtape has no op %s to take a rule from%s", rule->place, rule->op,
-         *near ? near : "; `gtape ops` lists them");
-}
-
-static Table configured_rules(const Invocation *call) {
-    Table rules = {0};
-    for (const RuleSetting *r = call->options->rules.items; r < call->options->rules.items + call->options->rules.count;
-         r++) {
-        const Op *op = r->op ? catalog_find(call->catalog, r->op) : NULL;
-        if (r->op && !op) {
-            fail_for_unknown_op(call, r);
-        }
-        table_put(call->arena, &rules, r->target,
-                  op ? rule_of_op(call->arena, op)
-                     : rule_of_graph(model_open(call->arena, call->catalog, r->graph, &(ModelChoice){0})));
-    }
-    return rules;
-}
-
-/* A signature's key and `node:0` name tensors, and rules go by the names of nodes. */
-static bool names_node(const Model *model, const char *name) {
-    const Endpoints found = model_lookup(model, name);
-    for (const Endpoint *e = found.items; e < found.items + found.count; e++) {
-        if (name_matches(name, e->scope, formatted(model->arena, "%s%s", e->scope->prefix, endpoint_node(*e)->name))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A rule for a name with a typo would leave the model's own in force, and say nothing. */
-static void warn_of_idle_rules(const Job *job) {
-    const Options *o = job->call->options;
-    for (const RuleSetting *r = o->rules.items; r < o->rules.items + o->rules.count; r++) {
-        if (!catalog_find(job->model->catalog, r->target) && !model_function(job->model, r->target) &&
-            !names_node(job->model, r->target)) {
-            warn(job->arena, "%s: '%s' is neither an op nor a node of %s", r->place, r->target, job->model->source);
-        }
-    }
 }
 
 static Recipient resolve_feed(const Addressee *addressee, const char *name) {
@@ -208,7 +160,7 @@ Job job_open(const Invocation *call, const Model *model, JobKind kind) {
     job.graph->is_ieee = call->options->ieee;
     job.graph->has_holds = kind == JOB_CHECKS;
     job.importer = importer_new(model, job.graph, &how);
-    warn_of_idle_rules(&job);
+    warn_of_idle_rules(call, model);
     cut_at_feeds(&job, how.widens);
     (call->options->of.count ? choose_named_outputs : choose_default_outputs)(&job, kind != JOB_RUNS);
     return job;

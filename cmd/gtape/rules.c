@@ -1,0 +1,52 @@
+#include "cmd/gtape/rules.h"
+
+#include "import/import.h"
+#include "tape/rules.h"
+
+static _Noreturn void fail_for_unknown_op(const Invocation *call, const RuleSetting *rule) {
+    Strings names = {0};
+    for (int i = 0; i < call->catalog->ops.count; i++) {
+        if (!(call->catalog->ops.items[i]->flags & OP_INTERNAL)) {
+            PUSH(call->arena, &names, call->catalog->ops.items[i]->name);
+        }
+    }
+    const char *near = suggestion(call->arena, rule->op, &names);
+    fail(call->arena, "%s: gtape has no op %s to take a rule from%s", rule->place, rule->op,
+         *near ? near : "; `gtape ops` lists them");
+}
+
+Table configured_rules(const Invocation *call) {
+    Table rules = {0};
+    for (const RuleSetting *r = call->options->rules.items; r < call->options->rules.items + call->options->rules.count;
+         r++) {
+        const Op *op = r->op ? catalog_find(call->catalog, r->op) : NULL;
+        if (r->op && !op) {
+            fail_for_unknown_op(call, r);
+        }
+        table_put(call->arena, &rules, r->target,
+                  op ? rule_of_op(call->arena, op)
+                     : rule_of_graph(model_open(call->arena, call->catalog, r->graph, &(ModelChoice){0})));
+    }
+    return rules;
+}
+
+/* A signature's key and `node:0` name tensors, and rules go by the names of nodes. */
+static bool names_node(const Model *model, const char *name) {
+    const Endpoints found = model_lookup(model, name);
+    for (const Endpoint *e = found.items; e < found.items + found.count; e++) {
+        if (name_matches(name, e->scope, formatted(model->arena, "%s%s", e->scope->prefix, endpoint_node(*e)->name))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void warn_of_idle_rules(const Invocation *call, const Model *model) {
+    const Options *o = call->options;
+    for (const RuleSetting *r = o->rules.items; r < o->rules.items + o->rules.count; r++) {
+        if (!catalog_find(model->catalog, r->target) && !model_function(model, r->target) &&
+            !names_node(model, r->target)) {
+            warn(call->arena, "%s: '%s' is neither an op nor a node of %s", r->place, r->target, model->source);
+        }
+    }
+}
