@@ -155,7 +155,9 @@ void give(const Draft *d, Binding binding);
 /* Names a node after the draft, and gives its outputs. */
 void give_node(const Draft *d, Node *n);
 void give_identity(const Draft *d, Binding binding);
-void build_ordinary(const Draft *d);
+
+/* Such a node draws in its stored type at any precision, or another precision would see other numbers. */
+bool draws_numbers(const Pb__Node *def);
 
 /* The value that was put in a tensor's place, or NULL. */
 Value cut_at(Importer *im, Endpoint tensor);
