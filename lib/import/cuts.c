@@ -83,7 +83,7 @@ void importer_cut_to_default(Importer *im, Endpoint tensor, const Tensor *value,
 }
 
 static DType as_computed(const Importer *im, DType type) {
-    return im->options.widens && type_in(type, FLOATS) ? TYPE_FLOAT64 : type;
+    return im->options.widens ? fully_widened(type) : type;
 }
 
 /* A signature may begin in the middle of the graph. */

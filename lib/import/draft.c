@@ -49,6 +49,10 @@ Value input_value(const Draft *d, int input) {
     return binding_value(d->importer, d->instance, input_binding(d, input));
 }
 
+DType fully_widened(DType type) {
+    return type_in(type, FLOATS) ? TYPE_FLOAT64 : type_in(type, COMPLEXES) ? TYPE_COMPLEX128 : type;
+}
+
 static Attrs widened_attrs(Arena *arena, Attrs attrs) {
     attrs = attrs_copy(arena, attrs);
     for (const Attr *attr = attrs.items; attr < attrs.items + attrs.count; attr++) {
@@ -56,7 +60,7 @@ static Attrs widened_attrs(Arena *arena, Attrs attrs) {
             const DType type = attr->kind == ATTR_TYPE     ? (DType)item->integer
                                : attr->kind == ATTR_TENSOR ? item->tensor->type
                                                            : TYPE_NONE;
-            const DType wide = type_in(type, FLOATS) ? TYPE_FLOAT64 : type_in(type, COMPLEXES) ? TYPE_COMPLEX128 : type;
+            const DType wide = fully_widened(type);
             if (attr->kind == ATTR_TYPE) {
                 item->integer = wide;
             } else if (attr->kind == ATTR_TENSOR) {

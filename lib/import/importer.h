@@ -156,6 +156,9 @@ void give(const Draft *d, Binding binding);
 void give_node(const Draft *d, Node *n);
 void give_identity(const Draft *d, Binding binding);
 
+/* What a type becomes under the option `widens`. */
+DType fully_widened(DType type);
+
 /* Such a node draws in its stored type at any precision, or another precision would see other numbers. */
 bool draws_numbers(const Pb__Node *def);
 

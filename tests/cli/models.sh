@@ -93,3 +93,18 @@ an_unknown_op_matters_only_on_the_needed_path() {
     succeeds info cube
     holds out Unheard
 }
+
+a_complex_variable_is_widened_with_the_rest() {
+    local T=COMPLEX64 type="attr { key: 'dtype' value { type: DT_COMPLEX64 } }"
+    {
+        echo "node { name: 'v' op: 'VariableV2' $type }"
+        echo "node { name: 'start' op: 'Const' $type
+                     attr { key: 'value' value { tensor { dtype: DT_$T scomplex_val: [1, 2] } } } }"
+        node v/Assign Assign 'v start'
+        node y Square v
+    } >model
+    gives 'y:{re:-3,im:4}' run model --of y
+    gives 'y:{re:-3,im:4}' run model --of y --precision float64
+    gives 'y:{re:4,im:0}' run model --of y --precision float64 --feed v=2
+    succeeds check model --of y --feed v=2
+}
