@@ -30,23 +30,54 @@ Table configured_rules(const Invocation *call) {
     return rules;
 }
 
-/* A signature's key and `node:0` name tensors, and rules go by the names of nodes. */
-static bool names_node(const Model *model, const char *name) {
+/* NULL if the name is no node's. A signature's key and `node:0` name tensors, and rules go by the names of nodes. */
+static const Pb__Node *node_named(const Model *model, const char *name) {
     const Endpoints found = model_lookup(model, name);
     for (const Endpoint *e = found.items; e < found.items + found.count; e++) {
         if (name_matches(name, e->scope, formatted(model->arena, "%s%s", e->scope->prefix, endpoint_node(*e)->name))) {
+            return endpoint_node(*e);
+        }
+    }
+    return NULL;
+}
+
+static bool has_op(Pb__Node *const *nodes, size_t count, const char *op) {
+    for (size_t i = 0; i < count; i++) {
+        if (same(nodes[i]->op, op)) {
             return true;
         }
     }
     return false;
 }
 
+/* A function is an op only where a node has its name for one, and not where a PartitionedCall calls it. */
+static bool names_op(const Model *model, const char *name) {
+    if (catalog_find(model->catalog, name)) {
+        return true;
+    }
+    if (!model_function(model, name)) {
+        return false;
+    }
+    const Pb__Library *library = model->graph->library;
+    bool is_used = has_op(model->graph->node, model->graph->n_node, name);
+    for (size_t i = 0; i < library->n_function && !is_used; i++) {
+        is_used = has_op(library->function[i]->node_def, library->function[i]->n_node_def, name);
+    }
+    return is_used;
+}
+
 void warn_of_idle_rules(const Invocation *call, const Model *model) {
     const Options *o = call->options;
     for (const RuleSetting *r = o->rules.items; r < o->rules.items + o->rules.count; r++) {
-        if (!catalog_find(model->catalog, r->target) && !model_function(model, r->target) &&
-            !names_node(model, r->target)) {
+        if (names_op(model, r->target)) {
+            continue;
+        }
+        const Pb__Node *node = node_named(model, r->target);
+        if (!node) {
             warn(call->arena, "%s: '%s' is neither an op nor a node of %s", r->place, r->target, model->source);
+        } else if (!catalog_find(model->catalog, node->op) && !called_function(model, node)) {
+            warn(call->arena, "%s: the rule for '%s' is not applied: its op, %s, takes none", r->place, r->target,
+                 node->op);
         }
     }
 }

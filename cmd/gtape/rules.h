@@ -8,7 +8,8 @@
 /* A Rule by a node's name or an op's. */
 Table configured_rules(const Invocation *call);
 
-/* A rule for a name with a typo would leave the model's own in force, and say nothing. */
+/* A rule for a name with a typo, or for a node that the importer takes apart, would leave the model's own in force, and
+ * say nothing. */
 void warn_of_idle_rules(const Invocation *call, const Model *model);
 
 #endif

@@ -90,7 +90,7 @@ static void build_arithmetic_on_lists(const Draft *d) {
 
 /* A default that nothing replaced is a constant, which can settle a branch or a shape. */
 static void build_default(const Draft *d) {
-    if (d->importer->options.is_computed) {
+    if (d->importer->options.is_computed && !rule_for_node(d)) {
         give_identity(d, input_binding(d, 0));
     } else {
         build_ordinary(d);

@@ -71,3 +71,37 @@ a_rule_for_no_node_gets_a_warning() {
     holds err "'y' is neither" "'unscaled:0' is neither"
     lacks err "'unscaled'"
 }
+
+a_rule_for_a_node_that_takes_none_gets_a_warning() {
+    { input x; counted_loop 2 x twice; node twice AddV2 'now:1 now:1'; } >model
+    echo 'gradients: {out: Neg, twice: Sub}' >gtape.yaml
+    succeeds grad model --feed 3
+    holds err "the rule for 'out' is not applied: its op, Exit, takes none"
+    lacks err "'twice'"
+}
+
+a_rule_for_a_function_needs_a_node_with_that_op() {
+    {
+        input x
+        untyped called PartitionedCall x "attr { key: 'f' value { func { name: 'minus' } } }"
+        echo "library { function {
+                  signature { name: 'minus' input_arg { name: 'a' type: DT_$T } output_arg { name: 'b' type: DT_$T } }
+                  node_def { name: 'n' op: 'Neg' input: 'a' } ret { key: 'b' value: 'n:y:0' } } }"
+    } >model
+    echo 'gradients: {minus: Identity}' >gtape.yaml
+    gives x:-1 grad model --feed 3
+    holds err "'minus' is neither an op nor a node"
+    untyped y minus called >>model
+    gives x:-1 grad model --feed 3
+    lacks err warning
+    echo 'gradients: {called: Identity}' >gtape.yaml
+    gives x:-1 grad model --feed 3
+    lacks err warning
+}
+
+a_rule_for_a_default_holds_in_values_as_in_the_emitted_graph() {
+    { input x; untyped y PlaceholderWithDefault x "attr { key: 'shape' value { shape {} } }"; } >model
+    echo 'gradients: {y: Neg}' >gtape.yaml
+    gtape grad model --of y | gives gradients/x:-1 run - --feed x=3
+    gives x:-1 grad model --of y --feed 3
+}
