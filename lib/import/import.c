@@ -95,11 +95,50 @@ Binding without_fault(Importer *im, Binding binding) {
     return binding;
 }
 
+static void blame_site(const Importer *im, Site site) {
+    if (!site.instance->target->is_anonymous) {
+        blame_tensor(im, endpoint_of(site));
+    }
+}
+
+/* TensorFlow 2 ends a function with an Identity for each result. Other writers may return an argument, or a tensor
+ * that the function also reads, whose gradient is not the result's. */
+static bool is_own_result(Site result) {
+    return result.node >= 0 && same(endpoint_node(endpoint_of(result))->op, "Identity");
+}
+
+/* Gives such a result of a call a value of its own, which the call's entry keeps. */
+static Binding own_result(Importer *im, Site call, Binding inner) {
+    if (!inner.value || inner.shared) {
+        return inner;
+    }
+    Bindings *kept = &entry_at(call.instance, call.node)->outputs;
+    while (kept->count <= call.output) {
+        PUSH(im->arena, kept, (Binding){0});
+    }
+    if (!kept->items[call.output].value) {
+        const Origin *outer = arena_context(im->arena)->origin;
+        blame_site(im, call);
+        kept->items[call.output].value = APPLY(call.instance->target->graph, "Identity", inner.value);
+        blame(im->arena, outer);
+    }
+    return kept->items[call.output];
+}
+
+static void require_output(const Importer *im, Endpoint tensor, const Entry *entry) {
+    const int count =
+        entry->callee ? (int)entry->callee->scope->body->function->signature->n_output_arg : entry->outputs.count;
+    if (tensor.output >= count) {
+        fail(im->arena, "there is no '%s:%d': that node has %d output%s", endpoint_node(tensor)->name, tensor.output,
+             count, count == 1 ? "" : "s");
+    }
+}
+
 /* Follows a site out through arguments and into calls. Returns true with its binding if it has one, and else leaves
- * it at the node to build first. */
-static bool locate(Importer *im, Site *site, Binding *binding) {
+ * it at the node to build first. Adds to `passed`, unless that is NULL, the results that lack a value of their own. */
+static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
     *binding = (Binding){0};
-    for (int64_t hops = 0; hops < MAX_INLINED_NODES; hops++) {
+    for (int64_t hops = 0; hops < MAX_INLINED_NODES && (!passed || passed->count <= im->node_count); hops++) {
         Instance *instance = site->instance;
         if (site->node == ARGUMENT && (instance->arguments || site->output == CONTROL)) {
             *binding = site->output == CONTROL ? *binding : without_fault(im, instance->arguments->items[site->output]);
@@ -116,25 +155,19 @@ static bool locate(Importer *im, Site *site, Binding *binding) {
         if (binding->value || entry->progress != BUILT || site->output == CONTROL) {
             return binding->value || entry->progress == BUILT;
         }
-        const int count =
-            entry->callee ? (int)entry->callee->scope->body->function->signature->n_output_arg : entry->outputs.count;
-        if (site->output >= count) {
-            fail(im->arena, "there is no '%s:%d': that node has %d output%s", endpoint_node(tensor)->name, site->output,
-                 count, count == 1 ? "" : "s");
-        }
-        if (!entry->callee) {
+        require_output(im, tensor, entry);
+        if (!entry->callee || (site->output < entry->outputs.count && entry->outputs.items[site->output].value)) {
             *binding = without_fault(im, entry->outputs.items[site->output]);
             return true;
         }
-        *site = site_named(im, entry->callee, function_result(im->model, entry->callee->scope->body, site->output));
+        const Site result =
+            site_named(im, entry->callee, function_result(im->model, entry->callee->scope->body, site->output));
+        if (passed && !is_own_result(result)) {
+            PUSH(im->arena, passed, *site);
+        }
+        *site = result;
     }
     fail(im->arena, "a call's result is its own argument: the graph has a cycle");
-}
-
-static void blame_site(const Importer *im, Site site) {
-    if (!site.instance->target->is_anonymous) {
-        blame_tensor(im, endpoint_of(site));
-    }
 }
 
 static void begin(Importer *im, Site site) {
@@ -160,7 +193,7 @@ static void advance(Importer *im) {
     Entry *entry = entry_at(site.instance, site.node);
     if (entry->needs_met < entry->needs.count) {
         Binding ignored;
-        if (locate(im, &entry->needs.items[entry->needs_met], &ignored)) {
+        if (locate(im, &entry->needs.items[entry->needs_met], &ignored, NULL)) {
             entry->needs_met++;
         } else {
             begin(im, entry->needs.items[entry->needs_met]);
@@ -208,12 +241,16 @@ void descend(Importer *im) {
 Binding resolve(Importer *im, Site site) {
     const int base = im->pending.count;
     Binding binding;
+    Sites passed = {0};
     descend(im);
-    while (!locate(im, &site, &binding)) {
+    while (!locate(im, &site, &binding, &passed)) {
         begin(im, site);
         while (im->pending.count > base) {
             advance(im);
         }
+    }
+    while (passed.count > 0) {
+        binding = own_result(im, passed.items[--passed.count], binding);
     }
     im->depth--;
     if (base == 0) {

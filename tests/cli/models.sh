@@ -108,3 +108,21 @@ a_complex_variable_is_widened_with_the_rest() {
     gives 'y:{re:4,im:0}' run model --of y --precision float64 --feed v=2
     succeeds check model --of y --feed v=2
 }
+
+a_result_of_a_call_has_a_gradient_of_its_own() {
+    {
+        input x
+        untyped call parts x
+        node y AddN 'x call call:1 call:2'
+        echo "library { function {
+                  signature { name: 'parts' input_arg { name: 'a' type: DT_$T }
+                              $(printf "output_arg { name: '%s' type: DT_$T } " same square minus) }
+                  node_def { name: 's' op: 'Square' input: 'a' } node_def { name: 'n' op: 'Neg' input: 's:y:0' }
+                  ret { key: 'same' value: 'a' } ret { key: 'square' value: 's:y:0' }
+                  ret { key: 'minus' value: 'n:y:0' } } }"
+    } >model
+    gives x:2,call:1,call:1:1,call/s:0 grad model --feed 3 --wrt x,call,call:1,call/s
+    gives x:1 grad model --feed 3 --stop-gradients call
+    gives x:-4 grad model --feed 3 --stop-gradients call:1
+    gtape grad model --wrt call:1 | gives gradients/call_1:1 run - --feed x=3
+}
