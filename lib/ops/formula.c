@@ -311,6 +311,10 @@ Value fixed_float(Graph *g, const Node *n, int input) {
     return n->x[input];
 }
 
+DType fixed_float_type(const Graph *g) {
+    return g->is_wide ? TYPE_FLOAT64 : TYPE_FLOAT32;
+}
+
 Value reshape(Graph *g, Value x, Value sizes) {
     return APPLY(g, "Reshape", x, sizes);
 }

@@ -90,6 +90,9 @@ void require_all(Graph *g, Value condition, const char *complaint);
 /* An input that TensorFlow fixes at float32, and that is float64 in a widened graph. `takes` has it as "float32?". */
 Value fixed_float(Graph *g, const Node *n, int input);
 
+/* The type of such an output. */
+DType fixed_float_type(const Graph *g);
+
 /* Rearranging and reducing. */
 Value reshape(Graph *g, Value x, Value sizes);
 Value reshape_like(Graph *g, Value x, Value model);

@@ -93,7 +93,8 @@ static void expand_batch_product(Graph *g, const Node *n, Value *y) {
 
 /* Its factors are dense: that they hold many zeros is only a hint. */
 static void expand_sparse_product(Graph *g, const Node *n, Value *y) {
-    *y = product(g, SINGLE, cast(g, n->x[0], TYPE_FLOAT32), is_turned(g->arena, n, 0), cast(g, n->x[1], TYPE_FLOAT32),
+    const DType type = fixed_float_type(g);
+    *y = product(g, SINGLE, cast(g, n->x[0], type), is_turned(g->arena, n, 0), cast(g, n->x[1], type),
                  is_turned(g->arena, n, 1));
 }
 

@@ -95,7 +95,7 @@ static void expand_resize(Graph *g, const Node *n, Value *y) {
         Value rows = gather(g, images, reshape(g, taps[0].pixels, INTS(g, -1)), 1, 0);
         *y = gather(g, rows, reshape(g, taps[1].pixels, INTS(g, -1)), 2, 0);
     } else {
-        *y = cast(g, sampled_on_grid(g, images, taps), g->is_wide ? TYPE_FLOAT64 : TYPE_FLOAT32);
+        *y = cast(g, sampled_on_grid(g, images, taps), fixed_float_type(g));
     }
 }
 

@@ -91,7 +91,7 @@ static void nth_element_gradient(Graph *g, const Backward *op) {
 
 /* As in TensorFlow, a target that is no class is not among the top, nor is any in a row that is not finite. */
 static void expand_in_top_k(Graph *g, const Node *n, Value *y) {
-    Value scores = with_rank(g, n->x[0], 2, "the tensor of predictions");
+    Value scores = with_rank(g, fixed_float(g, n, 0), 2, "the tensor of predictions");
     require_sizes(g, n->x[1], dims_of(g, scores, 0, 1), "the list of targets");
     Value k = n->x_count > 2 ? with_rank(g, n->x[2], 0, "k") : int_scalar(g, attr_int(g->arena, n, "k"));
     Value classes = cast(g, iota(g, dims_of(g, scores, 1, 2)), n->x[1]->type);
@@ -114,7 +114,7 @@ const Op sort_ops[] = {
      FLOATS, .expand = expand_approx_top_k},
     {"NthElement", "T int32", "values", "reverse=false", REALS, .expand = expand_nth_element,
      .gradient = nth_element_gradient},
-    {"InTopK", "float32 #T", "precision:bool", "k T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},
-    {"InTopKV2", "float32 #T #T", "precision:bool", "T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},
+    {"InTopK", "float32? #T", "precision:bool", "k T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},
+    {"InTopKV2", "float32? #T #T", "precision:bool", "T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},
     {0},
 };

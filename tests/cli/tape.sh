@@ -129,6 +129,19 @@ precision_widens_a_narrow_graph() {
     gives y:68769820673 run cube --feed 4097 --precision float64
 }
 
+precision_widens_a_sparse_product() {
+    T=FLOAT
+    { input x 1 1; untyped y SparseMatMul 'x x'; } >model
+    gives 'y:[[16785409]]' run model --feed '[[4097]]' --precision float64
+    succeeds check model
+}
+
+precision_widens_the_scores_of_in_top_k() {
+    T=FLOAT
+    { input x 1 3; T=INT32 input target 1; integer k 1; T=INT32 node y InTopKV2 'x target k'; } >model
+    gives 'y:[false]' run model --feed 'x=[[0,1,1.000000001]],target=[1]' --precision float64
+}
+
 complex_gradients_are_conjugated_as_in_tensorflow() {
     T=COMPLEX128 unary Square
     gives 'x:{re:2,im:-4}' grad Square --feed '{"re":1,"im":2}'
