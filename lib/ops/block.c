@@ -1,6 +1,5 @@
 /* Moving blocks of pixels to and from the channels or the batch. */
 #include "ops/families.h"
-#include "ops/indexing.h"
 #include "ops/window.h"
 
 static Value block_size(Graph *g, const Node *n) {
@@ -80,7 +79,7 @@ static void expand_space_to_batch(Graph *g, const Node *n, Value *y) {
     Value block = as_index(g, n->x[1]);
     Value x = APPLY(g, "Pad", n->x[0], all_margins(g, n, axes));
     Value sizes = quotient(g, dims_of(g, x, 1, axes + 1), block);
-    Value pairs = reshape(g, APPLY_WITH(g, "Pack", ATTRS(INT_ATTR("axis", 1)), sizes, block), INTS(g, -1));
+    Value pairs = interleaved(g, sizes, block);
     Value batch = mul(g, dim(g, x, 0), reduced(g, "Prod", block, INTS(g, 0)));
     *y = rearranged(g, x, JOIN(g, dim(g, x, 0), pairs, span_of(g, x, axes + 1, END)), block_permutation(g, axes, true),
                     JOIN(g, batch, sizes, dims_of(g, x, axes + 1, END)));
@@ -98,7 +97,7 @@ static void expand_batch_to_space(Graph *g, const Node *n, Value *y) {
     Value crops = all_margins(g, n, axes);
     Value kept = sub(g, shape_of(g, whole), reduced(g, "Sum", crops, INTS(g, 1)));
     require_all(g, compared(g, "GreaterEqual", kept, 0), "the crops are wider than the result");
-    *y = APPLY(g, "Slice", whole, gather(g, crops, int_scalar(g, 0), 1, 0), kept);
+    *y = APPLY(g, "Slice", whole, column_of(g, crops, 0), kept);
 }
 
 typedef enum { TO_BATCH, TO_SPACE } BlockDirection;

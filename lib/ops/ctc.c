@@ -33,8 +33,8 @@ static Value predecessors(Graph *g, Value x) {
 
 /* The example that each label belongs to. */
 static Value label_owners(Graph *g, Value indices, Value batch) {
-    Value owners = gather(g, indices, int_scalar(g, 0), 1, 0);
-    Value places = gather(g, indices, int_scalar(g, 1), 1, 0);
+    Value owners = column_of(g, indices, 0);
+    Value places = column_of(g, indices, 1);
     Value earlier = predecessors(g, owners);
     Value follows = both(g, APPLY(g, "Equal", owners, earlier), APPLY(g, "Greater", places, predecessors(g, places)));
     require_all(g, either(g, APPLY(g, "Greater", owners, earlier), follows), "the labels' indices must be in order");

@@ -100,6 +100,14 @@ Value at_most(Graph *g, Value x, double high) {
     return smaller(g, x, scalar_like(g, x, high));
 }
 
+Value polynomial(Graph *g, Value x, const double *coefficients, int count) {
+    Value sum = scalar_like(g, x, coefficients[count - 1]);
+    for (int k = count - 2; k >= 0; k--) {
+        sum = plus(g, mul(g, sum, x), coefficients[k]);
+    }
+    return sum;
+}
+
 /* Adding a half first would round the float just below 0.5 to 1. */
 Value rounded_up_at_half(Graph *g, Value x) {
     Value whole = APPLY(g, "Floor", x);
@@ -231,6 +239,14 @@ Value extent(Graph *g, Value x, int axis) {
 
 Value entry(Graph *g, Value vector, int index) {
     return gather(g, vector, int_scalar(g, index), 0, 0);
+}
+
+Value column_of(Graph *g, Value matrix, int column) {
+    return gather(g, matrix, int_scalar(g, column), 1, 0);
+}
+
+Value interleaved(Graph *g, Value a, Value b) {
+    return reshape(g, APPLY_WITH(g, "Pack", ATTRS(INT_ATTR("axis", 1)), a, b), INTS(g, -1));
 }
 
 Value as_index(Graph *g, Value x) {

@@ -30,6 +30,7 @@ Value larger(Graph *g, Value a, Value b);
 Value smaller(Graph *g, Value a, Value b);
 Value at_least(Graph *g, Value x, double low);
 Value at_most(Graph *g, Value x, double high);
+Value polynomial(Graph *g, Value x, const double *coefficients, int count); /* the constant term first */
 Value rounded_up_at_half(Graph *g, Value x); /* the nearest whole number; of two, the larger */
 Value cast(Graph *g, Value x, DType type);
 Value where(Graph *g, Value condition, Value a, Value b);
@@ -68,6 +69,8 @@ Value span_of(Graph *g, Value x, int begin, int end); /* their product, as a vec
 Value size_along(Graph *g, Value x, Value axis);      /* a scalar */
 Value extent(Graph *g, Value x, int axis);            /* likewise */
 Value entry(Graph *g, Value vector, int index);
+Value column_of(Graph *g, Value matrix, int column);
+Value interleaved(Graph *g, Value a, Value b); /* [a0, b0, a1, b1, ...] */
 Value as_index(Graph *g, Value x);
 Value iota(Graph *g, Value count);
 Value concat(Graph *g, const Value *parts, int count, Value axis);

@@ -24,7 +24,7 @@ static void expand_sparse_cross_entropy(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_l2_loss(Graph *g, const Node *n, Value *y) {
-    Value squares = APPLY(g, "Square", cast(g, n->x[0], type_widened(n->x[0]->type)));
+    Value squares = APPLY(g, "Square", widened(g, n->x[0]));
     *y = cast(g, scaled(g, reduced(g, "Sum", squares, iota(g, rank_value(g, squares))), 0.5), n->x[0]->type);
 }
 

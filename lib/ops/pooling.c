@@ -61,7 +61,7 @@ static Value with_margin(Graph *g, const Node *n) {
         return sibling(g, n, MAX, "VALID", VALUES(padded));
     }
     Value spread = sibling(g, n, MAX_SPREAD, "VALID", VALUES(padded, n->x[1], n->x[2]));
-    return APPLY(g, "Slice", spread, gather(g, margins, int_scalar(g, 0), 1, 0), shape_of(g, n->x[0]));
+    return APPLY(g, "Slice", spread, column_of(g, margins, 0), shape_of(g, n->x[0]));
 }
 
 static bool is_window(Arena *arena, const Node *n, const char *name, const Ints *expected) {

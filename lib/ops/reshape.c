@@ -176,11 +176,6 @@ static void reverse_gradient(Graph *g, const Backward *op) {
     op->dx[0] = APPLY(g, "ReverseV2", op->dy[0], op->x[1]);
 }
 
-/* [a0, b0, a1, b1, ...] */
-static Value interleaved(Graph *g, Value a, Value b) {
-    return reshape(g, APPLY_WITH(g, "Pack", ATTRS(INT_ATTR("axis", 1)), a, b), INTS(g, -1));
-}
-
 /* Each axis gets a neighbour of size 1, which is broadcast and then joined with it. */
 static void expand_tile(Graph *g, const Node *n, Value *y) {
     require_sizes(g, n->x[1], as_vector(g, rank_value(g, n->x[0])), "the list of multiples");

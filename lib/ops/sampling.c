@@ -16,18 +16,9 @@ Taps taps_within(Graph *g, Taps taps, Value size) {
     return (Taps){smaller(g, pixels, last), taps.weights};
 }
 
-/* The coefficients fall from the cube's. */
-static Value cubic(Graph *g, Value x, const double coefficients[4]) {
-    Value sum = scalar_like(g, x, coefficients[0]);
-    for (int i = 1; i < 4; i++) {
-        sum = plus(g, mul(g, sum, x), coefficients[i]);
-    }
-    return sum;
-}
-
 Value cubic_kernel(Graph *g, Value distance, double b, double c) {
-    Value near = cubic(g, distance, (double[]){2 - 1.5 * b - c, 2 * b + c - 3, 0, 1 - b / 3});
-    Value far = cubic(g, distance, (double[]){-b / 6 - c, b + 5 * c, -2 * b - 8 * c, 4 * b / 3 + 4 * c});
+    Value near = polynomial(g, distance, (double[]){1 - b / 3, 0, 2 * b + c - 3, 2 - 1.5 * b - c}, 4);
+    Value far = polynomial(g, distance, (double[]){4 * b / 3 + 4 * c, -2 * b - 8 * c, b + 5 * c, -b / 6 - c}, 4);
     return where(g, compared(g, "Less", distance, 1), near, where_or_zero(g, compared(g, "Less", distance, 2), far));
 }
 

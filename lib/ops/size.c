@@ -1,6 +1,5 @@
 /* Ops that ask for sizes, and ops that make tensors of given sizes. */
 #include "ops/families.h"
-#include "ops/indexing.h"
 
 #include <inttypes.h>
 
@@ -130,8 +129,7 @@ static void expand_rank(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_fill(Graph *g, const Node *n, Value *y) {
-    const bool is_scalar = rank_of(n->x[1]) == 0;
-    *y = APPLY(g, "BroadcastTo", is_scalar ? n->x[1] : reshape(g, n->x[1], int_vector(g, NULL, 0)), n->x[0]);
+    *y = APPLY(g, "BroadcastTo", as_scalar(g, n->x[1]), n->x[0]);
 }
 
 static void expand_filled_like(Graph *g, const Node *n, Value *y) {

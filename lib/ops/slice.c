@@ -207,7 +207,7 @@ static void lower_pad(Lowering *l, const Node *n, const View *x, View *y) {
 }
 
 static void pad_gradient(Graph *g, const Backward *op) {
-    Value before = gather(g, as_index(g, op->x[1]), int_scalar(g, 0), 1, 0);
+    Value before = column_of(g, as_index(g, op->x[1]), 0);
     op->dx[0] = APPLY(g, "Slice", op->dy[0], before, shape_of(g, op->x[0]));
 }
 

@@ -51,14 +51,6 @@ static void give_parts(const Node *n, Sparse s, Value *y) {
     }
 }
 
-static Value column_of(Graph *g, Value matrix, int column) {
-    return gather(g, matrix, int_scalar(g, column), 1, 0);
-}
-
-static Value element_of(Graph *g, Value vector, int position) {
-    return gather(g, vector, int_scalar(g, position), 0, 0);
-}
-
 /* The indices may also be a scalar or a vector, and one value may stand for all. */
 static void expand_to_dense(Graph *g, const Node *n, Value *y) {
     Value count = span_of(g, n->x[0], 0, 1);
@@ -75,11 +67,11 @@ static void expand_dense_matmul(Graph *g, const Node *n, Value *y) {
     Value b = widened(g, with_rank(g, n->x[3], 2, "the dense factor"));
     b = attr_bool(g->arena, n, "adjoint_b") ? APPLY(g, "ConjugateTranspose", b, INTS(g, 1, 0)) : b;
     require_sizes(g, a.sizes, INTS(g, 2), "the dense shape");
-    require_all(g, APPLY(g, "Equal", element_of(g, a.sizes, !turns_a), cast(g, row_count(g, b), TYPE_INT64)),
+    require_all(g, APPLY(g, "Equal", entry(g, a.sizes, !turns_a), cast(g, row_count(g, b), TYPE_INT64)),
                 "the inner sizes of the factors differ");
     Value factors = expand_dims(g, widened(g, turns_a ? conjugate(g, a.values) : a.values), 1);
     Value terms = mul(g, factors, gather(g, b, column_of(g, a.coordinates, !turns_a), 0, 0));
-    *y = cast(g, segment_sum(g, terms, column_of(g, a.coordinates, turns_a), element_of(g, a.sizes, turns_a)),
+    *y = cast(g, segment_sum(g, terms, column_of(g, a.coordinates, turns_a), entry(g, a.sizes, turns_a)),
               a.values->type);
 }
 
@@ -227,7 +219,7 @@ static void expand_softmax(Graph *g, const Node *n, Value *y) {
 static void expand_fill_empty_rows(Graph *g, const Node *n, Value *y) {
     const Sparse s = sparse_input(g, n, 0);
     Value rows = column_of(g, s.coordinates, 0);
-    Value is_empty = compared(g, "Equal", segment_sizes(g, rows, rows, element_of(g, s.sizes, 0)), 0);
+    Value is_empty = compared(g, "Equal", segment_sizes(g, rows, rows, entry(g, s.sizes, 0)), 0);
     Value empty_rows = true_positions(g, is_empty);
     Value is_first_axis = compared(g, "Equal", iota(g, row_count(g, s.sizes)), 0);
     const Sparse filled = {JOIN(g, s.coordinates, where_or_zero(g, is_first_axis, expand_dims(g, empty_rows, 1))),

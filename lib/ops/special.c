@@ -6,14 +6,6 @@
 /* Enough for the first several derivatives of a series to keep every digit. */
 enum { BESSEL_TERMS = 12, SPENCE_TERMS = 24 };
 
-static Value polynomial(Graph *g, Value x, const double *coefficients, int count) {
-    Value sum = scalar_like(g, x, coefficients[count - 1]);
-    for (int k = count - 2; k >= 0; k--) {
-        sum = plus(g, mul(g, sum, x), coefficients[k]);
-    }
-    return sum;
-}
-
 /* `x` on each side of a removable singularity's neighbourhood, and a harmless number on the other. Inside, a Taylor
  * series stands in for the quotient; unlike a patch at one point, it is right when differentiated again. */
 typedef struct Split {

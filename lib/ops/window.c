@@ -27,14 +27,6 @@ static Value move_permutation(Graph *g, int rank, bool to_back) {
     return int_vector(g, order, rank);
 }
 
-Value channels_to_back(Graph *g, Value images, int rank) {
-    return transpose(g, images, move_permutation(g, rank, true));
-}
-
-Value channels_to_front(Graph *g, Value images, int rank) {
-    return transpose(g, images, move_permutation(g, rank, false));
-}
-
 /* Every list of integers holds one or two for each axis. */
 static Attrs attrs_with_channels_last(Arena *arena, const Node *n, int rank) {
     Attrs attrs = attrs_changed(arena, n->attrs, ATTRS(STRING_ATTR("data_format", rank == 4 ? "NHWC" : "NDHWC")));
@@ -57,13 +49,13 @@ Value with_channels_last(Graph *g, const Node *n, int rank, const char *inputs, 
     Value *x = CLONE_ARRAY(g->arena, Value, n->x, n->x_count);
     for (int i = 0; i < n->x_count; i++) {
         if (inputs[i] == 'i') {
-            x[i] = channels_to_back(g, x[i], rank);
+            x[i] = transpose(g, x[i], move_permutation(g, rank, true));
         } else if (inputs[i] == 's' && shape_count(x[i]->shape) != rank - 2) {
             x[i] = gather(g, x[i], move_permutation(g, rank, true), 0, 0);
         }
     }
     Value y = graph_add(g, n->op, attrs_with_channels_last(g->arena, n, rank), x, n->x_count)->y[0];
-    return gives_images ? channels_to_front(g, y, rank) : y;
+    return gives_images ? transpose(g, y, move_permutation(g, rank, false)) : y;
 }
 
 Ints window_attr(Arena *arena, const Node *n, const char *name, int rank) {

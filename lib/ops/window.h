@@ -7,9 +7,6 @@
 /* Whether the node's data_format, if it has one, puts channels before the spatial axes. */
 bool has_channels_first(Arena *arena, const Node *n);
 
-Value channels_to_back(Graph *g, Value images, int rank);
-Value channels_to_front(Graph *g, Value images, int rank);
-
 /* The same op with channels last, between transposes. `inputs` has a letter for each input: `i` images, `s` their
  * sizes, `-` neither. */
 Value with_channels_last(Graph *g, const Node *n, int rank, const char *inputs, bool gives_images);
