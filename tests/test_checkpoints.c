@@ -4,10 +4,8 @@
 #include "io/file.h"
 #include "proto/checkpoint.pb-c.h"
 #include "tests/support/harness.h"
+#include "tests/support/scratch.h"
 #include "tests/support/sstable_writer.h"
-
-#include <stdlib.h>
-#include <unistd.h>
 
 /* Each key but every `interval`th takes all its bytes from the one before. */
 static Bytes table_of_long_keys(int interval) {
@@ -30,10 +28,6 @@ TEST(keys_grow_only_as_far_as_restarts_allow) {
     assert_fails(read_keys_that_never_restart, NULL, "damaged");
 }
 
-static void remove_file(void *path) {
-    unlink(path);
-}
-
 static Checkpoint *checkpoint_of_one_value(int64_t size) {
     const ProtobufCMessageDescriptor *slices = &pb__saved_slices__descriptor;
     Text block = {.arena = test_arena};
@@ -41,11 +35,10 @@ static Checkpoint *checkpoint_of_one_value(int64_t size) {
                 formatted(test_arena, "meta {tensor {name: 'w' shape {dim {size: %lld}} type: 1}}", (long long)size));
     put_message(&block, KEY("w"), slices, "data {name: 'w' data {float_val: 7}}");
     const Bytes table = table_of_block(test_arena, ended_block(&block), false);
-    char *path = formatted(test_arena, "%s/gtape-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    const int descriptor = mkstemp(path);
-    arena_defer(test_arena, remove_file, path);
-    ck_assert_int_eq(write(descriptor, table.data, table.size), (ssize_t)table.size);
-    close(descriptor);
+    const char *path = scratch_file();
+    Sink *sink = sink_open(test_arena, path);
+    sink_write(sink, table.data, table.size);
+    sink_commit(sink);
     return checkpoint_open(test_arena, path);
 }
 

@@ -5,7 +5,6 @@
 #include "tests/support/api.h"
 #include "tests/support/op_subject.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #define SAME_BY(strides) "strides=" strides " padding='SAME'"

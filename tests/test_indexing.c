@@ -3,8 +3,6 @@
 #include "tape/derivatives.h"
 #include "tests/support/trial.h"
 
-#include <stdlib.h>
-
 /* Inputs are literals, float64 unless a type comes first: "[1,2] int32=[0,0]". Derivatives are those of the first
  * output's sum; each further order differentiates the sum of the one before. */
 typedef struct Example {
@@ -77,15 +75,6 @@ static const Example MISTAKES[] = {
     {"SparseReduceSum", "int64=[[0,2]] [1] int64=[2,2] int32=1", "out of range"},
 };
 
-static const Tensor *typed_literal(const char *word) {
-    const char *equals = strchr(word, '=');
-    if (!equals) {
-        return literal(TYPE_FLOAT64, word);
-    }
-    const Attrs type = attrs_parse(test_arena, formatted(test_arena, "type=%.*s", (int)(equals - word), word));
-    return literal((DType)type.items->items->integer, equals + 1);
-}
-
 /* The value, then each derivative. Every input is fed, so that nothing folds. */
 static const Tensor *const *results_of(const Example *example) {
     Graph *g = graph_new(test_arena, test_catalog);
@@ -93,7 +82,7 @@ static const Tensor *const *results_of(const Example *example) {
     Values x = {0};
     char *rest = formatted(test_arena, "%s", example->inputs);
     for (const char *word = NULL; (word = strsep(&rest, " "));) {
-        const Tensor *tensor = typed_literal(word);
+        const Tensor *tensor = typed_literal(word, TYPE_FLOAT64);
         PUSH(test_arena, &fed, tensor);
         PUSH(test_arena, &x, graph_input(g, tensor->type, &tensor->shape));
     }

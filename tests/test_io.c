@@ -2,26 +2,13 @@
 #include "io/npy.h"
 #include "io/number.h"
 #include "tests/support/harness.h"
-
-#include <stdlib.h>
-#include <unistd.h>
+#include "tests/support/scratch.h"
 
 TEST(a_number_has_the_fewest_digits_that_its_type_needs) {
     ck_assert_str_eq(formatted(test_arena, "%s %s %s %s", number_text(0.1F, TYPE_FLOAT32).text,
                                number_text(0.1F, TYPE_FLOAT64).text, number_text(-0.0, TYPE_FLOAT16).text,
                                number_text(UINT64_MAX, TYPE_UINT64).text),
                      "0.1 0.10000000149011612 -0 18446744073709551615");
-}
-
-static void remove_file(void *path) {
-    unlink(path);
-}
-
-static const char *scratch_file(void) {
-    char *path = formatted(test_arena, "%s/gtape-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    ck_assert_int_eq(close(mkstemp(path)), 0);
-    arena_defer(test_arena, remove_file, path);
-    return path;
 }
 
 TEST(a_sink_changes_its_file_only_when_it_is_committed) {
@@ -42,11 +29,7 @@ TEST(a_sink_changes_its_file_only_when_it_is_committed) {
 }
 
 static Bytes archived(const NamedTensors *arrays) {
-    const char *path = scratch_file();
-    Sink *sink = sink_open(test_arena, path);
-    npz_write(test_arena, sink, arrays);
-    sink_commit(sink);
-    return file_read(test_arena, path);
+    return file_written_by(npz_write, arrays->items, arrays->count);
 }
 
 static void assert_same_arrays(const NamedTensors *got, const NamedTensors *expected) {

@@ -18,10 +18,7 @@ static const Node *node_for(Graph *g, const Call *call) {
     Values x = {0};
     char *rest = formatted(test_arena, "%s", call->inputs);
     for (const char *word = NULL; (word = strsep(&rest, " "));) {
-        const DType type = starts_with(word, "int32=")   ? TYPE_INT32
-                           : starts_with(word, "int64=") ? TYPE_INT64
-                                                         : TYPE_FLOAT32;
-        PUSH(test_arena, &x, graph_constant(g, literal(type, type == TYPE_FLOAT32 ? word : strchr(word, '=') + 1)));
+        PUSH(test_arena, &x, graph_constant(g, typed_literal(word, TYPE_FLOAT32)));
     }
     return graph_add_named(g, call->op, attrs_parse(test_arena, call->attrs), x.items, x.count);
 }

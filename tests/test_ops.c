@@ -1,5 +1,4 @@
 /* Puts every case of tests/cases through the trials. With OP=GLOB set, only the cases of those ops run. */
-#include "ops/catalog.h"
 #include "tests/support/library_trial.h"
 #include "tests/support/op_subject.h"
 

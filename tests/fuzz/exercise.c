@@ -4,7 +4,6 @@
 #include "import/import.h"
 #include "io/values.h"
 #include "kernels/cpu/cpu.h"
-#include "ops/formula.h"
 #include "plan/program.h"
 #include "tape/derivatives.h"
 #include "tests/fuzz/guards.h"

@@ -68,6 +68,15 @@ const Tensor *literal(DType type, const char *text) {
     return tensor_converted(test_arena, values_read(test_arena, text, NULL).items->tensor, type, text);
 }
 
+const Tensor *typed_literal(const char *word, DType usual) {
+    const char *equals = strchr(word, '=');
+    if (!equals) {
+        return literal(usual, word);
+    }
+    const Attrs type = attrs_parse(test_arena, formatted(test_arena, "type=%.*s", (int)(equals - word), word));
+    return literal((DType)type.items->items->integer, equals + 1);
+}
+
 static bool is_within(double got, double expected, double bound) {
     return got == expected || (isnan(got) && isnan(expected)) || fabs(got - expected) <= bound;
 }

@@ -45,6 +45,9 @@ void assert_fails(void (*work)(void *argument), void *argument, const char *word
 /* A tensor from a literal, such as "[[1,2],[3,4]]". */
 const Tensor *literal(DType type, const char *text);
 
+/* The same, where the word may name a type other than the usual one: "int32=[0,1]". */
+const Tensor *typed_literal(const char *word, DType usual);
+
 /* Requires the same type and shape, and elements within `tolerance` times the largest expected one (or `floor`). */
 void assert_close(const Tensor *got, const Tensor *expected, double tolerance, double floor, const char *what);
 void assert_equals(const Tensor *got, const char *expected);

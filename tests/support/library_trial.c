@@ -2,7 +2,6 @@
 
 #include "api/tensor.h"
 #include "ops/catalog.h"
-#include "ops/formula.h"
 #include "tape/derivatives.h"
 #include "tests/support/api.h"
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-void append_work(WorkList *list, const Work *work) {
+static void append_work(WorkList *list, const Work *work) {
     Work *copy = duplicate(work, work->size);
     copy->next = NULL;
     *(list->last ? &list->last->next : &list->first) = copy;

@@ -28,7 +28,6 @@ struct CUstream_st {
     pthread_t capturing_thread;
 };
 
-void append_work(WorkList *list, const Work *work);
 void append_all_work(WorkList *list, const WorkList *source);
 void clear_work(WorkList *list);
 
