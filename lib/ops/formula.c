@@ -100,6 +100,14 @@ Value at_most(Graph *g, Value x, double high) {
     return smaller(g, x, scalar_like(g, x, high));
 }
 
+Value polynomial(Graph *g, Value x, const double *coefficients, int count) {
+    Value sum = scalar_like(g, x, coefficients[count - 1]);
+    for (int k = count - 2; k >= 0; k--) {
+        sum = plus(g, mul(g, sum, x), coefficients[k]);
+    }
+    return sum;
+}
+
 /* Adding a half first would round the float just below 0.5 to 1. */
 Value rounded_up_at_half(Graph *g, Value x) {
     Value whole = APPLY(g, "Floor", x);
@@ -233,6 +241,14 @@ Value entry(Graph *g, Value vector, int index) {
     return gather(g, vector, int_scalar(g, index), 0, 0);
 }
 
+Value column_of(Graph *g, Value matrix, int column) {
+    return gather(g, matrix, int_scalar(g, column), 1, 0);
+}
+
+Value interleaved(Graph *g, Value a, Value b) {
+    return reshape(g, APPLY_WITH(g, "Pack", ATTRS(INT_ATTR("axis", 1)), a, b), INTS(g, -1));
+}
+
 Value as_index(Graph *g, Value x) {
     if (x->known && type_in(x->type, INTEGERS) && x->type != TYPE_INT32) {
         return graph_constant(g, tensor_converted(g->arena, x->known, TYPE_INT32, "a size or an axis"));
@@ -309,6 +325,10 @@ Value fixed_float(Graph *g, const Node *n, int input) {
         fail(g->arena, "input %d is %s, and must be float32", input, type_name(type));
     }
     return n->x[input];
+}
+
+DType fixed_float_type(const Graph *g) {
+    return g->is_wide ? TYPE_FLOAT64 : TYPE_FLOAT32;
 }
 
 Value reshape(Graph *g, Value x, Value sizes) {
