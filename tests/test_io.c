@@ -1,4 +1,5 @@
 /* Numbers as text, NumPy's files and sinks. */
+#include "io/file.h"
 #include "io/npy.h"
 #include "io/number.h"
 #include "tests/support/harness.h"

@@ -4,6 +4,7 @@
 #include "cmd/gtape/device.h"
 #include "cmd/gtape/progress.h"
 #include "cmd/gtape/shard.h"
+#include "io/file.h"
 
 #include <errno.h>
 #include <math.h>

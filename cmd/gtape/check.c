@@ -5,6 +5,7 @@
 #include "cmd/gtape/draw.h"
 #include "cmd/gtape/given.h"
 #include "cmd/gtape/select.h"
+#include "io/file.h"
 #include "ops/formula.h"
 
 Requirements parse_requirements(Arena *arena, const Strings *words, const char *place) {

@@ -2,6 +2,7 @@
 
 #include "cmd/gtape/notes.h"
 #include "cmd/gtape/yaml.h"
+#include "io/file.h"
 
 #include <stdlib.h>
 

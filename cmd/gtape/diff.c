@@ -1,4 +1,5 @@
 #include "cmd/gtape/commands.h"
+#include "io/file.h"
 #include "io/number.h"
 #include "io/table.h"
 #include "io/values.h"

@@ -1,6 +1,7 @@
 #include "cmd/gtape/each.h"
 
 #include "cmd/gtape/assignments.h"
+#include "io/file.h"
 #include "ops/formula.h"
 
 /* A NumPy file stays on its disk, so it may be larger than memory. */

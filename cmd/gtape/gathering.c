@@ -1,5 +1,7 @@
 #include "cmd/gtape/gathering.h"
 
+#include "io/file.h"
+
 struct Gathering {
     const Invocation *call;
     int64_t rows;

@@ -1,5 +1,7 @@
 #include "cmd/gtape/options.h"
 
+#include "io/file.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>

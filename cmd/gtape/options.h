@@ -2,7 +2,7 @@
 #ifndef GTAPE_CMD_OPTIONS_H
 #define GTAPE_CMD_OPTIONS_H
 
-#include "io/file.h"
+#include "io/sink.h"
 #include "kernels/devices.h"
 
 typedef enum {

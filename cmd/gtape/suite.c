@@ -1,6 +1,7 @@
 /* Turns models, globs and suites into the list of checks. */
 #include "cmd/gtape/check.h"
 #include "cmd/gtape/yaml.h"
+#include "io/file.h"
 #include "io/paths.h"
 
 typedef struct Listing {

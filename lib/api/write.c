@@ -2,6 +2,7 @@
 #include "api/function.h"
 
 #include "format/textproto.h"
+#include "io/file.h"
 
 /* Inputs are placeholders. Variables can be fed too, and default to the values that they have now. */
 static Value written_input(Graph *g, const gtape_tensor *tensor) {

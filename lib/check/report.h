@@ -3,7 +3,7 @@
 #define GTAPE_CHECK_REPORT_H
 
 #include "check/check.h"
-#include "io/file.h"
+#include "io/sink.h"
 
 typedef enum { REPORT_TEXT, REPORT_JSONL, REPORT_JUNIT } ReportStyle;
 

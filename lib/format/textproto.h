@@ -2,7 +2,7 @@
 #ifndef GTAPE_FORMAT_TEXTPROTO_H
 #define GTAPE_FORMAT_TEXTPROTO_H
 
-#include "io/file.h"
+#include "io/sink.h"
 
 #include <protobuf-c/protobuf-c.h>
 

@@ -1,5 +1,6 @@
 #include "io/display.h"
 
+#include "io/file.h"
 #include "io/number.h"
 
 #include <inttypes.h>

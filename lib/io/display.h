@@ -2,7 +2,7 @@
 #ifndef GTAPE_IO_DISPLAY_H
 #define GTAPE_IO_DISPLAY_H
 
-#include "io/file.h"
+#include "io/sink.h"
 #include "tensor/tensor.h"
 
 /* Each tensor's name, type and shape, then its elements. A large one shows its range, its norm and its corners. */

@@ -1,8 +1,9 @@
-/* Whole files in, and files out that are replaced only once they are complete. "-" is standard input or output. */
+/* Reads whole files. "-" is standard input. */
 #ifndef GTAPE_IO_FILE_H
 #define GTAPE_IO_FILE_H
 
 #include "base/text.h"
+#include "io/sink.h" /* for export/export.h */
 
 /* Maps the file where it can. The bytes last as long as the arena. */
 Bytes file_read(Arena *arena, const char *path);
@@ -34,24 +35,5 @@ const char *file_display_name(const char *path);
 
 /* Without regard to case. `extension` has no dot. */
 bool has_extension(const char *path, const char *extension);
-
-typedef struct Sink Sink;
-
-/* Unless the sink is committed, freeing the arena leaves the file as it was. */
-Sink *sink_open(Arena *arena, const char *path);
-void sink_write(Sink *sink, const void *data, size_t size);
-void sink_puts(Sink *sink, const char *text);
-void sink_print(Sink *sink, const char *format, ...) PRINTF_LIKE(2);
-void sink_flush(Sink *sink);
-void sink_commit(Sink *sink);
-
-/* Marks the file as one writer's. This and committing fail, with `way_out`, where it would replace another's. */
-void sink_sign(Sink *sink, const char *signature, const char *way_out);
-
-/* Zeroed room for results that wait to be written. If it is large it is a temporary file, which can be evicted. */
-void *sink_spool(Sink *sink, size_t size);
-void sink_evict_spools(const Sink *sink);
-
-bool sink_is_terminal(const Sink *sink);
 
 #endif

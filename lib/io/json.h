@@ -3,7 +3,7 @@
 #ifndef GTAPE_IO_JSON_H
 #define GTAPE_IO_JSON_H
 
-#include "io/file.h"
+#include "io/sink.h"
 #include "tensor/tensor.h"
 
 /* Reads one value, whose name is then NULL, or an object of them. Each gets the first of bool, int64, uint64, float64

@@ -2,7 +2,7 @@
 #ifndef GTAPE_IO_NPY_H
 #define GTAPE_IO_NPY_H
 
-#include "io/file.h"
+#include "io/sink.h"
 #include "tensor/tensor.h"
 
 bool is_npy(Bytes bytes);

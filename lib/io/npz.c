@@ -1,5 +1,6 @@
 /* The layout is that of PKWARE's APPNOTE. minizip serves neither way: its writer seeks back, which a pipe cannot do,
  * and its release 1.1 misreads ZIP64, which NumPy needs past 2 GiB. */
+#include "io/file.h"
 #include "io/npy.h"
 
 #include <zlib.h>

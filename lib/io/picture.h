@@ -2,7 +2,7 @@
 #ifndef GTAPE_IO_PICTURE_H
 #define GTAPE_IO_PICTURE_H
 
-#include "io/file.h"
+#include "io/sink.h"
 #include "io/values.h"
 
 bool is_picture(Bytes bytes);

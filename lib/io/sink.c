@@ -1,3 +1,5 @@
+#include "io/sink.h"
+
 #include "io/file.h"
 
 #include <errno.h>

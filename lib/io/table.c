@@ -1,6 +1,7 @@
 #include "io/table.h"
 
 #include "io/cells.h"
+#include "io/file.h"
 #include "io/number.h"
 #include "io/sole.h"
 

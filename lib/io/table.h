@@ -2,7 +2,7 @@
 #ifndef GTAPE_IO_TABLE_H
 #define GTAPE_IO_TABLE_H
 
-#include "io/file.h"
+#include "io/sink.h"
 #include "io/values.h"
 
 /* A matrix, or the vector or scalar that the recipient's rank asks for. `recipient` may be NULL. Titles, headers and an

@@ -1,6 +1,7 @@
 #include "io/values.h"
 
 #include "base/scramble.h"
+#include "io/file.h"
 #include "io/json.h"
 #include "io/npy.h"
 #include "io/number.h"

@@ -1,6 +1,7 @@
 /* Tells what a file is by its content, and reads it with what belongs to it. */
 #include "format/textproto.h"
 #include "format/wire.h"
+#include "io/file.h"
 #include "model/variables.h"
 
 #include <ctype.h>

@@ -1,4 +1,5 @@
 /* Targets read files that are in memory, so that no input reaches the file system. */
+#include "io/file.h"
 #include "tests/fuzz/guards.h"
 
 #include <glob.h>

@@ -1,5 +1,6 @@
 #include "tests/support/scratch.h"
 
+#include "io/file.h"
 #include "tests/support/harness.h"
 
 #include <stdlib.h>
