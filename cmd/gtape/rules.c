@@ -4,12 +4,7 @@
 #include "tape/rules.h"
 
 static _Noreturn void fail_for_unknown_op(const Invocation *call, const RuleSetting *rule) {
-    Strings names = {0};
-    for (int i = 0; i < call->catalog->ops.count; i++) {
-        if (!(call->catalog->ops.items[i]->flags & OP_INTERNAL)) {
-            PUSH(call->arena, &names, call->catalog->ops.items[i]->name);
-        }
-    }
+    const Strings names = public_op_names(call->arena, call->catalog);
     const char *near = suggestion(call->arena, rule->op, &names);
     fail(call->arena, "%s: gtape has no op %s to take a rule from%s", rule->place, rule->op,
          *near ? near : "; `gtape ops` lists them");

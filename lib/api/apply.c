@@ -51,12 +51,7 @@ static _Noreturn void fail_for_unknown_op(gtape_context *context, const char *na
             fail(arena, "the library has the op %s only inside models", name);
         }
     }
-    Strings names = {0};
-    for (int i = 0; i < catalog->ops.count; i++) {
-        if (!(catalog->ops.items[i]->flags & OP_INTERNAL)) {
-            PUSH(arena, &names, catalog->ops.items[i]->name);
-        }
-    }
+    const Strings names = public_op_names(arena, catalog);
     fail(arena, "gtape does not have the op %s%s", name, suggestion(arena, name, &names));
 }
 

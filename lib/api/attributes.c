@@ -35,15 +35,6 @@ static const char *read_string(Reader *r, char quote) {
     return substring(r->arena, start, r->at++ - start);
 }
 
-static DType type_named(const char *word) {
-    for (DType type = TYPE_FLOAT32; type < TYPE_COUNT; type++) {
-        if (type_in(type, PLAIN_DATA) && same(word, type_name(type))) {
-            return type;
-        }
-    }
-    return TYPE_NONE;
-}
-
 static AttrKind read_word(const Reader *r, const char *word, AttrItem *item) {
     if (same(word, "true") || same(word, "false")) {
         item->integer = same(word, "true");
@@ -53,7 +44,7 @@ static AttrKind read_word(const Reader *r, const char *word, AttrItem *item) {
         item->shape = CLONE(r->arena, Shape, &UNKNOWN_SHAPE);
         return ATTR_SHAPE;
     }
-    if (type_named(word)) {
+    if (type_in(type_named(word), PLAIN_DATA)) {
         item->integer = type_named(word);
         return ATTR_TYPE;
     }

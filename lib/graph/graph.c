@@ -1,9 +1,17 @@
 #include "graph/graph.h"
 
-#include "base/text.h"
-
 /* Folding anything larger would cost more than running it. */
 enum { SMALL_TENSOR = 4096 };
+
+Strings public_op_names(Arena *arena, const Catalog *catalog) {
+    Strings names = {0};
+    for (int i = 0; i < catalog->ops.count; i++) {
+        if (!(catalog->ops.items[i]->flags & OP_INTERNAL)) {
+            PUSH(arena, &names, catalog->ops.items[i]->name);
+        }
+    }
+    return names;
+}
 
 Graph *graph_new(Arena *arena, const Catalog *catalog) {
     Graph *g = NEW(arena, Graph);

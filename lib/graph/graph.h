@@ -6,6 +6,7 @@
 #define GTAPE_GRAPH_GRAPH_H
 
 #include "base/table.h"
+#include "base/text.h"
 #include "graph/signature.h"
 
 /* A `Value` points to one of these. */
@@ -52,6 +53,9 @@ typedef struct Catalog {
     VECTOR(const Op *) ops;
     Device *folder;
 } Catalog;
+
+/* Of the ops that a user may name. */
+Strings public_op_names(Arena *arena, const Catalog *catalog);
 
 /* Which nodes get `known` outputs when all their inputs are known. */
 typedef enum {

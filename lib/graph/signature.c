@@ -60,16 +60,6 @@ static bool find_word(const char *text, const char *name, Word *word) {
     return false;
 }
 
-/* TYPE_NONE for the name of an attribute. */
-static DType type_named(const char *name) {
-    for (DType type = TYPE_FLOAT32; name[0] > 'Z' && type < TYPE_COUNT; type++) {
-        if (same(name, type_name(type))) {
-            return type;
-        }
-    }
-    return TYPE_NONE;
-}
-
 /* The inputs that one word of `takes` stands for. */
 typedef struct Parameter {
     Word word;

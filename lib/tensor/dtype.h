@@ -51,6 +51,9 @@ static inline bool type_in(DType type, TypeSet set) {
 /* "float32", or "unknown" for a number that gtape has no type for. */
 const char *type_name(DType type);
 
+/* TYPE_NONE for a word that names no type. */
+DType type_named(const char *name);
+
 /* Bytes in an element; 0 for a type that tensors here cannot hold. */
 int type_size(DType type);
 
