@@ -148,6 +148,18 @@ TEST(what_a_model_lacks_is_refused_by_name) {
     refused(gtape_load(api, "testdata/affine", "signatur='a'", &model), GTAPE_FAILED, "is none of");
 }
 
+TEST(a_source_that_only_passes_a_tensor_on_has_a_gradient_of_its_own) {
+    const char text[] = "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_DOUBLE } } }"
+                        "node { name: 'alias' op: 'RefIdentity' input: 'x' }"
+                        "node { name: 'y' op: 'Mul' input: ['x', 'alias'] }";
+    gtape_model *model = NULL;
+    MUST(gtape_load_bytes(api, text, sizeof text - 1, &model));
+    gtape_tensor **y = CALL(prepared(model, "x", "y", "x,alias"), number(3));
+    expect(y[1], "6");
+    expect(y[2], "3");
+    gtape_release(model);
+}
+
 void api_model_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
     add_test(tests, a_saved_model_runs_with_its_variables_as_they_are_set);
@@ -162,4 +174,5 @@ void api_model_tests(TCase *tests) {
     add_test(tests, a_models_own_assignments_last_for_one_call);
     add_test(tests, a_lost_rule_is_an_error_unless_allowed);
     add_test(tests, what_a_model_lacks_is_refused_by_name);
+    add_test(tests, a_source_that_only_passes_a_tensor_on_has_a_gradient_of_its_own);
 }

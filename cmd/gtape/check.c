@@ -23,7 +23,8 @@ Requirements parse_requirements(Arena *arena, const Strings *words, const char *
 /* Somebody's gradient: numbers, or a tensor of the model. */
 typedef struct Claim {
     const Tensor *numbers;
-    Value tensor;
+    Endpoint source;
+    Value tensor; /* that, once it is imported */
 } Claim;
 
 typedef struct Claims {
@@ -36,14 +37,12 @@ static void add_claim(Arena *arena, Claims *claims, const char *name, Claim clai
     PUSH(arena, &claims->list, claim);
 }
 
-static void read_claim(const Job *job, const char *argument, Claims *claims) {
-    Arena *arena = job->arena;
+static void read_claim(Arena *arena, const Model *model, const char *argument, Claims *claims) {
     const char *name = NULL;
     const char *given = split_argument(arena, argument, &name);
     const bool looks_like_name = !strpbrk(given, ".[") && !strchr("+-0123456789", *given);
-    if (name && (model_lookup(job->model, given).count || (looks_like_name && !file_exists(given)))) {
-        Value tensor = importer_value(job->importer, model_find(job->model, given, "--claim"));
-        add_claim(arena, claims, name, (Claim){NULL, tensor});
+    if (name && (model_lookup(model, given).count || (looks_like_name && !file_exists(given)))) {
+        add_claim(arena, claims, name, (Claim){NULL, model_find(model, given, "--claim")});
         return;
     }
     const NamedTensors read = values_read(arena, given, NULL);
@@ -122,12 +121,18 @@ static void warn_of_drawn_inputs(const Job *job, const Rig *rig, const Claims *c
 ReportLines check_model(const Invocation *call, const char *path) {
     const Options *o = call->options;
     Arena *arena = call->arena;
-    Job job = job_open(call, open_model(call, path), JOB_CHECKS);
+    const Model *model = open_model(call, path);
     Claims claims = {0};
     for (int i = 0; i < o->claims.count; i++) {
-        read_claim(&job, o->claims.items[i], &claims);
+        read_claim(arena, model, o->claims.items[i], &claims);
     }
-    const Choices sources = select_sources(&job, o->claims.count ? &claims.names : &o->wrt);
+    const Strings *wrt = o->claims.count ? &claims.names : &o->wrt;
+    Job job = job_open(call, model, JOB_CHECKS, wrt);
+    for (int i = 0; i < claims.list.count; i++) {
+        Claim *claim = &claims.list.items[i];
+        claim->tensor = claim->source.scope ? importer_value(job.importer, claim->source) : NULL;
+    }
+    const Choices sources = select_sources(&job, wrt);
     Checker checker = {.tape = {job.graph, values_of(arena, &job.outputs), values_of(arena, &sources),
                                 .options.refuses_lost = o->lost_gradients != LOST_WARN},
                        .tolerance = {o->rtol, o->atol},

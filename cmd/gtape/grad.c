@@ -158,9 +158,9 @@ static Job open_job(const Invocation *call, bool wants_graph) {
     const Options *o = call->options;
     const Model *model = open_model(call, o->operands.items[0]);
     if (wants_graph || o->emit || requested_format(call) || o->feeds.count || option_for_values(o)) {
-        return job_open(call, model, wants_graph ? JOB_EMITS : JOB_DIFFERENTIATES);
+        return job_open(call, model, wants_graph ? JOB_EMITS : JOB_DIFFERENTIATES, &call->options->wrt);
     }
-    Job job = job_open(call, model, JOB_EMITS);
+    Job job = job_open(call, model, JOB_EMITS, &call->options->wrt);
     const Values unfed = job_unfed_inputs(&job, values_of(call->arena, &job.outputs));
     if (unfed.count) {
         note("nothing is fed, so this is the backward graph; for values, give --feed %s=VALUE",

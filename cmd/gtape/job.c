@@ -153,13 +153,15 @@ static void choose_named_outputs(Job *job, bool floats_only) {
     }
 }
 
-Job job_open(const Invocation *call, const Model *model, JobKind kind) {
+Job job_open(const Invocation *call, const Model *model, JobKind kind, const Strings *sources) {
     const ImportOptions how = {call->options->precision == PRECISION_FLOAT64 || kind == JOB_CHECKS, kind != JOB_EMITS,
                                false, configured_rules(call)};
     Job job = {call, call->arena, model, graph_new(call->arena, call->catalog), .kind = kind};
     job.graph->is_ieee = call->options->ieee;
     job.graph->has_holds = kind == JOB_CHECKS;
     job.importer = importer_new(model, job.graph, &how);
+    importer_single_out_names(job.importer, sources);
+    importer_single_out_names(job.importer, &call->options->stop_gradients);
     warn_of_idle_rules(call, model);
     cut_at_feeds(&job, how.widens);
     (call->options->of.count ? choose_named_outputs : choose_default_outputs)(&job, kind != JOB_RUNS);

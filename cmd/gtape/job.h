@@ -44,7 +44,8 @@ typedef struct Job {
 
 const Model *open_model(const Invocation *call, const char *path);
 
-Job job_open(const Invocation *call, const Model *model, JobKind kind);
+/* `sources` are the names that select_sources will be given. */
+Job job_open(const Invocation *call, const Model *model, JobKind kind, const Strings *sources);
 
 Values values_of(Arena *arena, const Choices *choices);
 

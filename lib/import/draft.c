@@ -33,8 +33,14 @@ Binding input_binding(const Draft *d, int input) {
 
 Binding settled(Importer *im, const State *state, Binding binding) {
     const Variable *variable = binding.is_reference ? binding.variable : binding.shared;
-    Value now = variable ? variable_value(im, state, variable) : NULL;
-    return !variable ? binding : (Binding){now == binding.shared_value ? binding.value : now};
+    if (!variable) {
+        return binding;
+    }
+    Value now = variable_value(im, state, variable);
+    if (now == binding.shared_value) {
+        return (Binding){binding.value};
+    }
+    return (Binding){binding.reading ? reading_value(im, state, binding.reading) : now};
 }
 
 Value binding_value(Importer *im, Instance *instance, Binding binding) {
@@ -97,6 +103,7 @@ void give_node(const Draft *d, Node *n) {
         n->name =
             is_input ? model_name(d->importer->model, (Endpoint){d->instance->scope, d->index, 0}) : n->origin->name;
     }
+    d->entry->has_node = true;
     for (int i = 0; i < n->y_count; i++) {
         give(d, (Binding){n->y[i]});
     }

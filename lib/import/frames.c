@@ -88,6 +88,7 @@ static void give_to(const Draft *d, int node, const Binding *outputs, int count)
         give(&other, outputs[i]);
     }
     set_built(d, d->instance, node, other.entry->outputs);
+    entry_at(d->instance, node)->has_node = other.entry->has_node;
     blame(d->arena, outer);
 }
 
@@ -317,6 +318,34 @@ static Bindings build_loop_part(const FlowSource *source, int function, Target *
     return results;
 }
 
+/* A variable with a rule on its way round must make each trip, though its value stays. */
+static bool is_unchanged(const Draft *d, const LoopParts *parts, int variable) {
+    const LoopVariable *v = &parts->variables.items[variable];
+    const Edge next = input_of(d, v->next.node, 0);
+    if (variable_behind(d, parts, next) != variable || passes_rule(d->importer, d->instance->scope, next)) {
+        return false;
+    }
+    const int way_round[] = {v->merge, edge_source(d->importer->model, body_of(d), next).node, v->next.node};
+    bool has_rule = false;
+    for (int i = 0; i < LENGTH(way_round); i++) {
+        has_rule |= stores_rule(d->importer, body_of(d)->nodes[way_round[i]]);
+    }
+    return !has_rule;
+}
+
+/* A variable's Enter is never built, so nothing else sees its stored rule. */
+static Binding entered(const Draft *d, int enter, Binding start) {
+    const Pb__Node *def = body_of(d)->nodes[enter];
+    if (start.value && stores_rule(d->importer, def)) {
+        const Origin *outer = arena_context(d->arena)->origin;
+        blame_site(d->importer, (Site){d->instance, enter, 0});
+        start.value = APPLY(d->graph, "Identity", start.value);
+        start.value->node->rule = dropped_rule(d->importer, def);
+        blame(d->arena, outer);
+    }
+    return start;
+}
+
 static void build_exit(const Draft *d) {
     LoopParts parts = parts_of(d);
     choose_variables(d, &parts);
@@ -329,8 +358,8 @@ static void build_exit(const Draft *d) {
             fail(d->arena, "a variable of its loop has no Enter");
         }
         const Binding binding = resolve(d->importer, site_of(d->importer, d->instance, start));
-        PUSH(d->arena, &initial, settled(d->importer, *state_of(d->instance), binding));
-        is_invariant[i] = variable_behind(d, &parts, input_of(d, v->next.node, 0)) == i;
+        PUSH(d->arena, &initial, entered(d, v->enter.node, settled(d->importer, *state_of(d->instance), binding)));
+        is_invariant[i] = is_unchanged(d, &parts, i);
     }
     const State *before = *state_of(d->instance);
     const Bindings results = import_loop(&(FlowSource){d, build_loop_part, &parts}, &initial, is_invariant);

@@ -100,6 +100,7 @@ static void build_call(const Draft *d) {
     }
     Node *n = graph_add_named(d->graph, "IdentityN", NO_ATTRS, x.items, x.count);
     n->rule = rule_of_call(d);
+    d->entry->has_rule = true;
     give_node(d, n);
     d->entry->outputs.count = results.count;
 }
@@ -139,12 +140,14 @@ static void build_case(const Draft *d) {
 static void build_while(const Draft *d) {
     const Model *model = d->importer->model;
     Body *const bodies[] = {[LOOP_CONDITION] = function_attr(d, "cond"), [LOOP_BODY] = function_attr(d, "body")};
-    const Body *body = bodies[LOOP_BODY];
+    Body *body = bodies[LOOP_BODY];
+    const Scope *scope = scope_enter(model, d->instance->scope, d->index, body);
     const Bindings initial = inputs_from(d, 0);
     bool *is_invariant = NEW_ARRAY(d->arena, bool, initial.count);
     for (int i = 0; i < initial.count; i++) {
-        const Edge result = edge_source(model, body, body_edge(model, body, function_result(model, body, i)));
-        is_invariant[i] = result.node == ARGUMENT && result.output == i;
+        const Edge result = body_edge(model, body, function_result(model, body, i));
+        const Edge source = edge_source(model, body, result);
+        is_invariant[i] = source.node == ARGUMENT && source.output == i && !passes_rule(d->importer, scope, result);
     }
     give_all(d, import_loop(&(FlowSource){d, build_function, bodies}, &initial, is_invariant));
 }

@@ -53,10 +53,6 @@ const Origin *blame_tensor(const Importer *im, Endpoint tensor) {
     return blame(im->arena, CLONE(im->arena, Origin, (&(Origin){name, def->op, PASS_FORWARD})));
 }
 
-static Endpoint endpoint_of(Site site) {
-    return (Endpoint){site.instance->scope, site.node, site.output};
-}
-
 Site site_of(const Importer *im, Instance *instance, Edge edge) {
     const Frame *home = edge.node >= 0 ? instance->frames->homes[edge.node] : &instance->frames->root;
     Instance *found = instance;
@@ -95,34 +91,10 @@ Binding without_fault(Importer *im, Binding binding) {
     return binding;
 }
 
-static void blame_site(const Importer *im, Site site) {
+void blame_site(const Importer *im, Site site) {
     if (!site.instance->target->is_anonymous) {
         blame_tensor(im, endpoint_of(site));
     }
-}
-
-/* TensorFlow 2 ends a function with an Identity for each result. Other writers may return an argument, or a tensor
- * that the function also reads, whose gradient is not the result's. */
-static bool is_own_result(Site result) {
-    return result.node >= 0 && same(endpoint_node(endpoint_of(result))->op, "Identity");
-}
-
-/* Gives such a result of a call a value of its own, which the call's entry keeps. */
-static Binding own_result(Importer *im, Site call, Binding inner) {
-    if (!inner.value || inner.shared) {
-        return inner;
-    }
-    Bindings *kept = &entry_at(call.instance, call.node)->outputs;
-    while (kept->count <= call.output) {
-        PUSH(im->arena, kept, (Binding){0});
-    }
-    if (!kept->items[call.output].value) {
-        const Origin *outer = arena_context(im->arena)->origin;
-        blame_site(im, call);
-        kept->items[call.output].value = APPLY(call.instance->target->graph, "Identity", inner.value);
-        blame(im->arena, outer);
-    }
-    return kept->items[call.output];
 }
 
 static void require_output(const Importer *im, Endpoint tensor, const Entry *entry) {
@@ -135,7 +107,7 @@ static void require_output(const Importer *im, Endpoint tensor, const Entry *ent
 }
 
 /* Follows a site out through arguments and into calls. Returns true with its binding if it has one, and else leaves
- * it at the node to build first. Adds to `passed`, unless that is NULL, the results that lack a value of their own. */
+ * it at the node to build first. Adds to `passed`, unless that is NULL, the sites that lack a value of their own. */
 static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
     *binding = (Binding){0};
     for (int64_t hops = 0; hops < MAX_INLINED_NODES && (!passed || passed->count <= im->node_count); hops++) {
@@ -156,16 +128,14 @@ static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
             return binding->value || entry->progress == BUILT;
         }
         require_output(im, tensor, entry);
-        if (!entry->callee || (site->output < entry->outputs.count && entry->outputs.items[site->output].value)) {
+        if (passed && lacks_own_value(im, *site)) {
+            PUSH(im->arena, passed, *site);
+        }
+        if (!entry->callee) {
             *binding = without_fault(im, entry->outputs.items[site->output]);
             return true;
         }
-        const Site result =
-            site_named(im, entry->callee, function_result(im->model, entry->callee->scope->body, site->output));
-        if (passed && !is_own_result(result)) {
-            PUSH(im->arena, passed, *site);
-        }
-        *site = result;
+        *site = site_named(im, entry->callee, function_result(im->model, entry->callee->scope->body, site->output));
     }
     fail(im->arena, "a call's result is its own argument: the graph has a cycle");
 }
@@ -185,6 +155,11 @@ static void begin(Importer *im, Site site) {
     entry->progress = PENDING;
     im->path_arena = im->path_arena ? im->path_arena : arena_child(im->arena);
     PUSH_DISCARDING(im->path_arena, &im->pending, site);
+}
+
+static void list_tensor(Importer *im, Site site, Binding binding) {
+    binding = lacks_own_value(im, site) ? with_own_value(im, site, binding) : binding;
+    PUSH(im->arena, &im->tensors, (Imported){endpoint_of(site), binding.value});
 }
 
 /* One move for the node at the end of the path: towards something that it needs, or to build it. */
@@ -216,8 +191,7 @@ static void advance(Importer *im) {
         entry->progress = BUILT;
         im->pending.count--;
         if (d.graph == im->root->target->graph && entry->outputs.count > 0 && entry->outputs.items->value) {
-            PUSH(im->arena, &im->tensors,
-                 (Imported){{site.instance->scope, site.node, 0}, entry->outputs.items->value});
+            list_tensor(im, (Site){site.instance, site.node, 0}, entry->outputs.items[0]);
         }
     }
     blame(im->arena, outer);
@@ -250,7 +224,7 @@ Binding resolve(Importer *im, Site site) {
         }
     }
     while (passed.count > 0) {
-        binding = own_result(im, passed.items[--passed.count], binding);
+        binding = with_own_value(im, passed.items[--passed.count], binding);
     }
     im->depth--;
     if (base == 0) {
@@ -323,9 +297,10 @@ Value importer_value(Importer *im, Endpoint tensor) {
         return cut_at(im, tensor);
     }
     Instance *instance = instance_for(im, tensor.scope);
-    const Binding binding = resolve(im, site_of(im, instance, (Edge){tensor.node, tensor.output}));
+    const Site site = site_of(im, instance, (Edge){tensor.node, tensor.output});
+    const Binding binding = resolve(im, site);
     const Origin *outer = blame_tensor(im, tensor);
-    Value value = binding_value(im, instance, binding);
+    Value value = value_as_read(im, site, binding);
     blame(im->arena, outer);
     return value;
 }

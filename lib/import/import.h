@@ -26,6 +26,13 @@ void importer_cut_to_value(Importer *importer, Endpoint tensor, Value value);
 /* The same for a graph that will be emitted: the tensor keeps its name, can be fed, and is `value` by default. */
 void importer_cut_to_default(Importer *importer, Endpoint tensor, const Tensor *value, const Shape *shape);
 
+/* Two tensors may have one value, as a call's result and what its function returns. This gives a tensor its own, as
+ * it needs to be watched or held. It comes before anything is imported. */
+void importer_single_out(Importer *importer, Endpoint tensor);
+
+/* The same for what some names and globs fit. Those that fit nothing are passed over. */
+void importer_single_out_names(Importer *importer, const Strings *names);
+
 /* Whether anything that was imported assigns to a variable. */
 bool importer_has_assigned(const Importer *importer);
 

@@ -14,6 +14,8 @@ typedef struct TensorArray {
     Value size; /* only in TensorFlow 0.12, where the flow starts as a number that has nothing to do with the array */
 } TensorArray;
 
+typedef struct Reading Reading;
+
 /* What an output of the model stands for: a value, or a handle, which exists only while importing. */
 typedef struct Binding {
     Value value;
@@ -22,6 +24,7 @@ typedef struct Binding {
     /* An Identity of a reference shares the variable's memory, so its readers see later assignments too. */
     const Variable *shared;
     Value shared_value; /* what the variable held when `value` was made */
+    Reading *reading;   /* through which the variable is read; NULL if directly */
     const TensorArray *array;
     const char *fault; /* of a function's result that needs an op which gtape lacks: what to tell whoever reads it */
 } Binding;
@@ -60,6 +63,8 @@ typedef struct Entry {
     int round;   /* of asking its handler what it needs */
     Sites needs; /* to be built before it */
     int needs_met;
+    bool has_node; /* its outputs are those of a node that was made for it */
+    bool has_rule; /* its handler applied the rule that was stored or configured */
     Bindings outputs;
     Instance *callee; /* of a call whose results are built only as they are asked for */
 } Entry;
@@ -83,6 +88,9 @@ struct Importer {
     ImportOptions options;
     Instance *root;
     Table cuts;
+    Table singled; /* by Endpoint */
+    Strings singled_globs;
+    Table own_values;      /* a Binding by its Site */
     Value *initial_values; /* by variable */
     Sites pending;         /* the path from the tensor asked for down to the node in hand */
     Arena *path_arena;     /* holds that, and the needs of the nodes on it */
@@ -121,6 +129,12 @@ const Handler *handler_for(const Model *model, const Pb__Node *def);
 
 Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target, Instance *outer);
 Entry *entry_at(const Instance *instance, int node);
+
+static inline Endpoint endpoint_of(Site site) {
+    return (Endpoint){site.instance->scope, site.node, site.output};
+}
+
+void blame_site(const Importer *im, Site site);
 
 /* Where an input, or any tensor of the same body, is to be found from `instance`. */
 Site site_of(const Importer *im, Instance *instance, Edge edge);
@@ -168,6 +182,17 @@ Value set_cut(Importer *im, Endpoint tensor, Value value);
 void cut_signature_inputs(Importer *im);
 const Origin *blame_tensor(const Importer *im, Endpoint tensor);
 
+/* Whether an output of a built node must be parted from the value that its handler gave it. */
+bool lacks_own_value(const Importer *im, Site site);
+
+/* Parts it, once. */
+Binding with_own_value(Importer *im, Site site, Binding binding);
+
+Value reading_value(Importer *im, const State *state, Reading *reading);
+
+/* Like binding_value, but of a reference that is singled out, what its readers saw. */
+Value value_as_read(Importer *im, Site site, Binding binding);
+
 /* Variables. */
 const State **state_of(Instance *instance);
 Value variable_value(Importer *im, const State *state, const Variable *variable);
@@ -190,5 +215,14 @@ Body *function_named(const Draft *d, const char *name);
 /* The rule that the configuration or the model puts in the place of a node's own; NULL if there is none. */
 const Rule *rule_for_node(const Draft *d);
 const Rule *rule_for_call(const Draft *d, const Body *callee, int result_count);
+
+/* Whether the model puts another rule in the place of a node's own. */
+bool stores_rule(const Importer *im, const Pb__Node *def);
+
+/* That rule as a lost one, for a node that is taken apart. */
+const Rule *dropped_rule(const Importer *im, const Pb__Node *def);
+
+/* Whether an Identity with a rule lies between an edge of `scope` and its edge_source. */
+bool passes_rule(const Importer *im, const Scope *scope, Edge edge);
 
 #endif

@@ -25,6 +25,7 @@ static void build_ordinary(const Draft *d) {
     const Rule *rule = rule_for_node(d);
     Node *n = graph_add(d->graph, draft.op, signature_own_attrs(d->arena, &draft), draft.x, count);
     n->rule = rule;
+    d->entry->has_rule = rule != NULL;
     if (d->importer->options.widens && draws_numbers(d->def)) {
         give_identity(d, (Binding){cast(d->graph, n->y[0], TYPE_FLOAT64)});
     } else if (d->graph->has_holds && !rule &&
@@ -61,6 +62,7 @@ static void build_passing(const Draft *d) {
     const Rule *rule = rule_for_node(d);
     Node *n = graph_add_named(d->graph, d->def->op, NO_ATTRS, x.items, x.count);
     n->rule = rule;
+    d->entry->has_rule = rule != NULL;
     give_node(d, n);
     for (int i = 0; i < inputs.count; i++) {
         d->entry->outputs.items[i] =
@@ -73,6 +75,7 @@ static void build_identity(const Draft *d) {
     const Binding input = input_binding(d, 0);
     Binding *output = d->entry->outputs.items;
     output->shared = input.is_reference ? input.variable : input.shared;
+    output->reading = input.reading;
     output->shared_value = output->shared ? variable_value(d->importer, *state_of(d->instance), output->shared) : NULL;
 }
 

@@ -162,23 +162,54 @@ static const Rule *registered_rule(const Draft *d, const char *name) {
     return new_rule(d->arena, name, NULL, NULL);
 }
 
-static const Rule *configured_rule(const Draft *d) {
-    const Table *rules = &d->importer->options.rules;
-    if (rules->count == 0 || d->instance->target->is_anonymous) {
+static const Rule *rule_in_options(const Importer *im, const Scope *scope, const Pb__Node *def) {
+    const Table *rules = &im->options.rules;
+    if (rules->count == 0) {
         return NULL;
     }
-    const char *name = formatted(d->arena, "%s%s", d->instance->scope->prefix, d->def->name);
-    for (; name; name = d->instance->scope->parent && strchr(name, '/') ? strchr(name, '/') + 1 : NULL) {
+    const char *name = formatted(im->arena, "%s%s", scope->prefix, def->name);
+    for (; name; name = scope->parent && strchr(name, '/') ? strchr(name, '/') + 1 : NULL) {
         if (table_get(rules, name)) {
             return table_get(rules, name);
         }
     }
-    return table_get(rules, d->def->op);
+    return table_get(rules, def->op);
+}
+
+static const Rule *configured_rule(const Draft *d) {
+    return d->instance->target->is_anonymous ? NULL : rule_in_options(d->importer, d->instance->scope, d->def);
+}
+
+static const char *stored_name(const Importer *im, const Pb__Node *def) {
+    return node_attr(def, "_gradient_op_type") ? node_string(im->arena, def, "_gradient_op_type") : def->op;
+}
+
+bool stores_rule(const Importer *im, const Pb__Node *def) {
+    const char *name = stored_name(im, def);
+    /* tf.function marks each call with "PartitionedCall-12" or the like, which is the derivative of its body. */
+    return !same(name, def->op) && !starts_with(name, "PartitionedCall");
+}
+
+const Rule *dropped_rule(const Importer *im, const Pb__Node *def) {
+    const char *name = stored_name(im, def);
+    /* It is emitted on an Identity, where an op's bare name would be a rule that applies. */
+    const bool is_op = catalog_find(im->model->catalog, name) != NULL;
+    return new_rule(im->arena, is_op ? formatted(im->arena, "%s for %s", name, def->op) : name, NULL, NULL);
+}
+
+bool passes_rule(const Importer *im, const Scope *scope, Edge edge) {
+    const Edge source = edge_source(im->model, scope->body, edge);
+    for (; edge.node != source.node; edge = node_input(im->model, scope->body, edge.node, 0)) {
+        const Pb__Node *def = scope->body->nodes[edge.node];
+        if (stores_rule(im, def) || rule_in_options(im, scope, def)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 const Rule *rule_for_node(const Draft *d) {
-    const char *name =
-        node_attr(d->def, "_gradient_op_type") ? node_string(d->arena, d->def, "_gradient_op_type") : d->def->op;
+    const char *name = stored_name(d->importer, d->def);
     if (configured_rule(d) || same(name, d->def->op)) {
         return configured_rule(d);
     }

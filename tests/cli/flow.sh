@@ -69,3 +69,31 @@ the_tensor_arrays_of_tensorflow_0_12_have_no_flow_of_their_own() {
 a_custom_gradient_reads_variables_as_the_forward_pass_left_them() {
     gives x:2 grad "$data/flows/counted_rule" --feed 5
 }
+
+each_output_of_a_switch_has_a_gradient_of_its_own() {
+    {
+        input x
+        constant zero 0
+        node positive Greater 'x zero'
+        node switch Switch 'x positive'
+        node minus Neg switch
+        node square Square switch:1
+        node merged Merge 'minus square'
+        node y AddV2 'merged x'
+    } >model
+    gives x:7,switch:0,switch:1:6 grad model --feed 3 --wrt x,switch,switch:1
+    gives x:1 grad model --feed 3 --stop-gradients switch:1
+    gives x:7 grad model --feed 3 --stop-gradients switch
+    gives switch:-1 grad model --feed -3 --wrt 'sw*'
+    gtape grad model --wrt switch:1 | gives gradients/switch_1:6 run - --feed x=3
+}
+
+a_stored_rule_on_any_part_of_a_loop_counts_as_lost() {
+    local name
+    for name in inner_x merged now next out; do
+        { input x; counted_loop 2 x now:1; } |
+            sed "s/name: '$name'/& attr { key: '_gradient_op_type' value { s: 'Clipped' } }/" >model
+        gives x:1 grad model --of out --feed 3
+        holds err "node '$name'" "'Clipped' was lost"
+    done
+}

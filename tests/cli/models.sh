@@ -126,3 +126,71 @@ a_result_of_a_call_has_a_gradient_of_its_own() {
     gives x:-4 grad model --feed 3 --stop-gradients call:1
     gtape grad model --wrt call:1 | gives gradients/call_1:1 run - --feed x=3
 }
+
+a_result_that_is_an_identity_has_a_gradient_of_its_own_too() {
+    {
+        input x
+        untyped call parts x
+        node y AddN 'call call:1 call:2'
+        echo "library { function {
+                  signature { name: 'parts' input_arg { name: 'a' type: DT_$T }
+                              $(printf "output_arg { name: '%s' type: DT_$T } " first second square) }
+                  node_def { name: 'i' op: 'Identity' input: 'a' } node_def { name: 's' op: 'Square' input: 'i:output:0' }
+                  ret { key: 'first' value: 'i:output:0' } ret { key: 'second' value: 'i:output:0' }
+                  ret { key: 'square' value: 's:y:0' } } }"
+    } >model
+    gives call:1,call:1:1,call/i:8 grad model --feed 3 --wrt call,call:1,call/i
+    gives x:7 grad model --feed 3 --stop-gradients call:1
+    gives x:1 grad model --feed 3 --of call/i --stop-gradients call
+    succeeds check model --feed 3 --claim call=1
+    gtape grad model --wrt call:1 | gives gradients/call_1:1 run - --feed x=3
+}
+
+a_reference_has_a_gradient_of_its_own() {
+    {
+        input v | sed s/Placeholder/VariableV2/
+        constant five 5
+        node alias RefIdentity v
+        node v/read Identity v
+        node other Identity v
+        node square Square alias
+        node y AddN 'square v/read v'
+        node set Assign 'v five'
+        node later AddN 'v/read other other set ^set'
+        node early Neg v/read
+        node reset Assign 'v early'
+        node both AddV2 'v/read early ^reset'
+    } >model
+    gives v:8,alias:6,v/read:1 grad model --of y --feed v=3 --wrt v,alias,v/read
+    gives v:2 grad model --of y --feed v=3 --wrt v --stop-gradients alias
+    gives v/read:1,other:2,set:1 grad model --of later --feed v=3 --wrt v/read,other,set
+    gtape grad model --of y --feed v=3 --wrt alias --emit graph | gives gradients/alias:6 run -
+    refuses 'assigned between its readers' grad model --of both --feed v=3 --wrt v/read
+}
+
+a_stored_rule_on_a_node_that_is_taken_apart_counts_as_lost() {
+    local op rule source
+    for op in 'ResourceGather v zero' 'ReadVariableOp v' 'same x'; do
+        read -r _ source _ <<<"$op"
+        for rule in Clipped Neg PartitionedCall-7; do
+            {
+                input x 1
+                integer zero 0
+                input v 1 | sed s/Placeholder/VarHandleOp/
+                untyped y "${op%% *}" "${op#* }" "attr { key: '_gradient_op_type' value { s: '$rule' } }"
+                echo "library { function {
+                  signature { name: 'same' input_arg { name: 'a' type: DT_$T } output_arg { name: 'b' type: DT_$T } }
+                  ret { key: 'b' value: 'a' } } }"
+            } >model
+            set -- grad model --of y --feed 'x=[2],v=[3]' --wrt "$source"
+            gives "$source:[1]" "$@"
+            if [[ $rule == PartitionedCall* ]]; then
+                lacks err warning
+            else
+                holds err "node 'y'" "custom rule '$rule"
+                refuses 'was lost' "$@" --lost-gradients error
+                gtape "$@" --emit graph | gives "$source:[1]" grad - --of y --wrt "$source"
+            fi
+        done
+    done
+}
