@@ -25,15 +25,27 @@ Table configured_rules(const Invocation *call) {
     return rules;
 }
 
-/* NULL if the name is no node's. A signature's key and `node:0` name tensors, and rules go by the names of nodes. */
+static bool takes_rule(const Model *model, const Pb__Node *node) {
+    return catalog_find(model->catalog, node->op) || called_function(model, node);
+}
+
+/* NULL if the name is no node's: a signature's key and `node:0` name tensors. Of several, one that takes a rule. */
 static const Pb__Node *node_named(const Model *model, const char *name) {
-    const Endpoints found = model_lookup(model, name);
-    for (const Endpoint *e = found.items; e < found.items + found.count; e++) {
-        if (name_matches(name, e->scope, formatted(model->arena, "%s%s", e->scope->prefix, endpoint_node(*e)->name))) {
-            return endpoint_node(*e);
+    const Scopes scopes = model_scopes_with_flow(model);
+    Text whole = {.arena = model->arena};
+    const Pb__Node *found = NULL;
+    for (int i = 0; i < scopes.count; i++) {
+        const Scope *scope = scopes.items[i];
+        for (int node = 0; node < scope->body->node_count; node++) {
+            whole.size = 0;
+            text_print(&whole, "/%s%s", scope->prefix, scope->body->nodes[node]->name);
+            const char *ending = whole.size > strlen(name) ? whole.data + whole.size - strlen(name) : NULL;
+            const bool fits =
+                ending && same(ending, name) && (scope->parent ? ending[-1] == '/' : ending == whole.data + 1);
+            found = fits && !(found && takes_rule(model, found)) ? scope->body->nodes[node] : found;
         }
     }
-    return NULL;
+    return found;
 }
 
 static bool has_op(Pb__Node *const *nodes, size_t count, const char *op) {
@@ -61,6 +73,15 @@ static bool names_op(const Model *model, const char *name) {
     return is_used;
 }
 
+static bool is_structural(const char *op) {
+    OpKind kind = OP_KIND_CONSTANT;
+    int i = 0;
+    while (structural_op(i, &kind) && !same(structural_op(i, &kind), op)) {
+        i++;
+    }
+    return structural_op(i, &kind) != NULL;
+}
+
 void warn_of_idle_rules(const Invocation *call, const Model *model) {
     const Options *o = call->options;
     for (const RuleSetting *r = o->rules.items; r < o->rules.items + o->rules.count; r++) {
@@ -68,9 +89,11 @@ void warn_of_idle_rules(const Invocation *call, const Model *model) {
             continue;
         }
         const Pb__Node *node = node_named(model, r->target);
-        if (!node) {
+        if (!node && is_structural(r->target)) {
+            warn(call->arena, "%s: the rule for '%s' is not applied: that op takes none", r->place, r->target);
+        } else if (!node) {
             warn(call->arena, "%s: '%s' is neither an op nor a node of %s", r->place, r->target, model->source);
-        } else if (!catalog_find(model->catalog, node->op) && !called_function(model, node)) {
+        } else if (!takes_rule(model, node)) {
             warn(call->arena, "%s: the rule for '%s' is not applied: its op, %s, takes none", r->place, r->target,
                  node->op);
         }

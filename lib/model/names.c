@@ -34,8 +34,7 @@ static Ports signature_ports(const Model *model, bool are_inputs) {
     return ports;
 }
 
-static void add_scope(const Model *model, Scopes *scopes, Scope *parent, int node) {
-    Body *callee = called_function(model, parent->body->nodes[node]);
+static void add_scope(const Model *model, Scopes *scopes, Scope *parent, int node, Body *callee) {
     for (const Scope *outer = parent; outer && callee; outer = outer->parent) {
         callee = outer->body == callee ? NULL : callee;
     }
@@ -44,7 +43,20 @@ static void add_scope(const Model *model, Scopes *scopes, Scope *parent, int nod
     }
 }
 
-Scopes model_scopes(const Model *model) {
+static void add_flow_scopes(const Model *model, Scopes *scopes, Scope *parent, int node) {
+    const Pb__Node *def = parent->body->nodes[node];
+    for (size_t i = 0; i < def->n_attr; i++) {
+        const Pb__Attr *value = def->attr[i]->value;
+        if (value && value->value_case == PB__ATTR__VALUE_FUNC) {
+            add_scope(model, scopes, parent, node, model_function(model, value->func->name));
+        }
+        for (size_t j = 0; value && value->value_case == PB__ATTR__VALUE_LIST && j < value->list->n_func; j++) {
+            add_scope(model, scopes, parent, node, model_function(model, value->list->func[j]->name));
+        }
+    }
+}
+
+static Scopes find_scopes(const Model *model, bool with_flow) {
     Scopes scopes = {0};
     PUSH(model->arena, &scopes, model->top);
     const Ports outputs = signature_ports(model, false);
@@ -55,11 +67,24 @@ Scopes model_scopes(const Model *model) {
     for (int i = 0; i < scopes.count && model->functions.count > 0; i++) {
         for (int node = 0; node < scopes.items[i]->body->node_count; node++) {
             if (i > 0 || !model->meta || !model->meta->object_graph_def || is_served[node]) {
-                add_scope(model, &scopes, scopes.items[i], node);
+                Body *callee = called_function(model, scopes.items[i]->body->nodes[node]);
+                if (callee) {
+                    add_scope(model, &scopes, scopes.items[i], node, callee);
+                } else if (with_flow) {
+                    add_flow_scopes(model, &scopes, scopes.items[i], node);
+                }
             }
         }
     }
     return scopes;
+}
+
+Scopes model_scopes(const Model *model) {
+    return find_scopes(model, false);
+}
+
+Scopes model_scopes_with_flow(const Model *model) {
+    return find_scopes(model, true);
 }
 
 static const char *whole_name(const Model *model, Endpoint tensor) {

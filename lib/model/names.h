@@ -19,6 +19,9 @@ typedef VECTOR(Scope *) Scopes;
 /* The graph, and every call in it that the chosen signature makes; with no signature, every call. */
 Scopes model_scopes(const Model *model);
 
+/* Those, and the functions of their loops and branches, whose tensors cannot be named. */
+Scopes model_scopes_with_flow(const Model *model);
+
 /* Whether a glob fits the name of a node, or in a function an ending of it. */
 bool name_matches(const char *glob, const Scope *scope, const char *whole_name);
 

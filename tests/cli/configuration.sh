@@ -105,3 +105,31 @@ a_rule_for_a_default_holds_in_values_as_in_the_emitted_graph() {
     gtape grad model --of y | gives gradients/x:-1 run - --feed x=3
     gives x:-1 grad model --of y --feed 3
 }
+
+a_rule_for_a_node_in_a_loop_or_a_branch_is_applied_without_a_warning() {
+    {
+        input x
+        integer one 1
+        untyped branch If 'one x' "$(printf "attr { key: '%s_branch' value { func { name: 'minus' } } } " then else)"
+        untyped loop While 'one x' "$(printf "attr { key: '%s' value { func { name: '%s' } } } " cond test body step)"
+        local arguments="input_arg { name: 'i' type: DT_INT32 } input_arg { name: 'a' type: DT_$T }"
+        echo "library { function {
+                  signature { name: 'minus' input_arg { name: 'a' type: DT_$T } output_arg { name: 'b' type: DT_$T } }
+                  node_def { name: 'n' op: 'Neg' input: 'a' } ret { key: 'b' value: 'n:y:0' } }
+              function {
+                  signature { name: 'test' $arguments output_arg { name: 'j' type: DT_INT32 } }
+                  ret { key: 'j' value: 'i' } }
+              function {
+                  signature { name: 'step' $arguments output_arg { name: 'j' type: DT_INT32 }
+                              output_arg { name: 'b' type: DT_$T } }
+                  node_def { name: 'z' op: 'ZerosLike' input: 'i' } node_def { name: 'kept' op: 'Identity' input: 'a' }
+                  ret { key: 'j' value: 'z:y:0' } ret { key: 'b' value: 'kept:output:0' } } }"
+    } >model
+    echo 'gradients: {n: Identity, loop/kept: Neg}' >gtape.yaml
+    gives x:1 grad model --of branch --feed 3
+    lacks err warning
+    gives x:-1 grad model --of loop:1 --feed 3
+    echo 'gradients: {loop/n: Identity, ept: Neg, While: Neg}' >gtape.yaml
+    gives x:-1 grad model --of branch --feed 3
+    holds err "'loop/n' is neither" "'ept' is neither" "the rule for 'While' is not applied"
+}
