@@ -46,6 +46,12 @@ static const Call answers[] = {
     {"Dilation2D", ROW " [[[4],[0]]]", ONE_BY_TWO, "[[[[4]]]]", "[[[[1],[0]]]]"},
     {"MaxPool", "[[[[1,1,2,5]]]]", "ksize=[1,1,1,2] strides=[1,1,1,2] padding='VALID'", "[[[[1,5]]]]",
      "[[[[1,0,0,1]]]]"},
+    /* Padding never wins a window, not even from -inf. */
+    {"MaxPool", "[[[[\"-inf\"],[\"-inf\"],[1]]]]",
+     "ksize=[1,2,2,1] strides=[1,1,1,1] padding='EXPLICIT' explicit_paddings=[0,0,1,0,1,1,0,0]",
+     "[[[[\"-inf\"],[\"-inf\"],[1],[1]]]]", "[[[[2],[0],[2]]]]"},
+    {"MaxPool", ROW, "ksize=[1,1,1,1] strides=[1,1,1,1] padding='EXPLICIT' explicit_paddings=[0,0,0,0,1,0,0,0]",
+     "[[[[\"-inf\"],[0],[4]]]]", "[[[[1],[1]]]]"},
     /* Three of the four paths spell the label, and the padding after it counts for nothing. */
     {"CTCLoss", EVEN_ODDS TWO_LABELS "int32=[0,1] int32=[2]", NULL, "[0.28768207]",
      "[[[-0.16666667,0.16666667]],[[-0.16666667,0.16666667]]]"},

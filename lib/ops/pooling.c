@@ -51,17 +51,52 @@ static Window pooling_window(Arena *arena, const Node *n) {
     return window_over(arena, n, &x, sizes.at + 1);
 }
 
-/* Only some of TensorFlow's max pools take explicit padding, so it becomes a margin that is never the largest. */
-static Value with_margin(Graph *g, const Node *n) {
-    pooling_window(g->arena, n);
-    const Ints pads = attr_ints(g->arena, n, "explicit_paddings");
-    Value margins = reshape(g, int_vector(g, pads.at, pads.count), INTS(g, -1, 2));
+/* A margin of -inf. It would win a window whose inputs are all -inf, and take its gradient. */
+static Value with_lowest_margin(Graph *g, const Node *n, const Ints *pads) {
+    Value margins = reshape(g, int_vector(g, pads->at, pads->count), INTS(g, -1, 2));
     Value padded = APPLY(g, "PadV2", n->x[0], margins, scalar_like(g, n->x[0], -INFINITY));
     if (role_of(n) == MAX) {
         return sibling(g, n, MAX, "VALID", VALUES(padded));
     }
     Value spread = sibling(g, n, MAX_SPREAD, "VALID", VALUES(padded, n->x[1], n->x[2]));
     return APPLY(g, "Slice", spread, column_of(g, margins, 0), shape_of(g, n->x[0]));
+}
+
+/* For each place along a padded axis, the nearest index of the input. */
+static Value nearest_inside(Graph *g, Value images, int axis, const Ints *pads) {
+    const int64_t *margins = pads->at + (ptrdiff_t)2 * axis;
+    Value size = extent(g, images, axis);
+    Value places = plus(g, iota(g, plus(g, size, (double)(margins[0] + margins[1]))), (double)-margins[0]);
+    return at_least(g, smaller(g, places, plus(g, size, -1)), 0);
+}
+
+/* A margin that repeats the edges adds nothing to a window, and what it wins goes to the pixel that it repeats. */
+static Value with_repeated_edges(Graph *g, const Node *n, const Ints *pads) {
+    Value images = with_rank(g, n->x[0], 4, "the input");
+    Value rows = nearest_inside(g, images, 1, pads);
+    Value columns = nearest_inside(g, images, 2, pads);
+    Value padded = gather(g, gather(g, images, rows, 1, 0), columns, 2, 0);
+    if (role_of(n) == MAX) {
+        return sibling(g, n, MAX, "VALID", VALUES(padded));
+    }
+    Value spread =
+        transpose(g, sibling(g, n, MAX_SPREAD, "VALID", VALUES(padded, n->x[1], n->x[2])), INTS(g, 1, 2, 0, 3));
+    Value pixels = add(g, mul(g, expand_dims(g, rows, 1), extent(g, images, 2)), columns);
+    Value sums = APPLY(g, "UnsortedSegmentSum", spread, pixels, as_scalar(g, span_of(g, images, 1, 3)));
+    return reshape_like(g, transpose(g, sums, INTS(g, 1, 0, 2)), images);
+}
+
+/* Only some of TensorFlow's max pools take explicit padding, so it becomes a margin. The edges can stand in for that
+ * if every window holds a pixel. */
+static Value with_margin(Graph *g, const Node *n) {
+    const Window window = pooling_window(g->arena, n);
+    const Ints pads = attr_ints(g->arena, n, "explicit_paddings");
+    bool holds_pixels = true;
+    for (int i = 2; i < 6; i++) {
+        const WindowAxis *axis = &window.axes[i / 2];
+        holds_pixels &= axis->input != 0 && pads.at[i] < axis->taps;
+    }
+    return (holds_pixels ? with_repeated_edges : with_lowest_margin)(g, n, &pads);
 }
 
 static bool is_window(Arena *arena, const Node *n, const char *name, const Ints *expected) {

@@ -55,6 +55,8 @@ const OpCase window_cases[] = {
      "ksize=[1,3,3,1] strides=[1,2,2,1] padding='EXPLICIT' explicit_paddings=[0,0,1,2,2,0,0,0]"},
     {"MaxPoolV2", "[2,6,6,3] int32=[1,2,2,1] int32=[1,2,2,1]", "padding='VALID'"},
     {"AvgPoolGrad", "int32=[2,5,5,3] [2,3,3,3]", "ksize=[1,3,3,1] strides=[1,2,2,1] padding='SAME'"},
+    {"MaxPoolGrad", "[2,5,4,3] [2,3,2,3] [2,3,2,3]",
+     "ksize=[1,3,3,1] strides=[1,2,2,1] padding='EXPLICIT' explicit_paddings=[0,0,1,2,2,0,0,0]"},
     {"MaxPoolGrad", "[2,5,5,3] [2,3,3,3] [2,3,3,3]", "ksize=[1,3,3,1] strides=[1,2,2,1] padding='SAME'"},
     {"MaxPoolGradGrad", "[2,5,5,3] [2,3,3,3] [2,5,5,3]", "ksize=[1,3,3,1] strides=[1,2,2,1] padding='SAME'"},
     {"MaxPool3D", "[2,5,4,5,3]", "ksize=[1,2,3,2,1] strides=[1,2,1,2,1] padding='SAME'"},
