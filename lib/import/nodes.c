@@ -195,6 +195,22 @@ static void build_arithmetic_on_lists(const Draft *d) {
     give_identity(d, (Binding){result});
 }
 
+/* A widened range of floats counts its steps in the stored type, or its length would depend on the precision. */
+static void build_range(const Draft *d) {
+    Graph *g = d->graph;
+    const Attr *stored = attrs_find(decode_attrs(d->arena, d->def), "Tidx");
+    const DType type = stored && stored->kind == ATTR_TYPE && !stored->is_list ? stored->items->integer : TYPE_NONE;
+    if (!g->is_wide || !type_in(type, FLOATS) || type == TYPE_FLOAT64 || input_count(d) != 3 || rule_for_node(d)) {
+        build_ordinary(d);
+        return;
+    }
+    Value start = in_float64(g, input_value(d, 0));
+    Value step = in_float64(g, input_value(d, 2));
+    Value narrow = APPLY(g, "Range", widened(g, cast(g, start, type)), widened(g, cast(g, input_value(d, 1), type)),
+                         widened(g, cast(g, step, type)));
+    give_identity(d, (Binding){add(g, start, mul(g, in_float64(g, iota(g, shape_of(g, narrow))), step))});
+}
+
 /* A default that nothing replaced is a constant, which can settle a branch or a shape. */
 static void build_default(const Draft *d) {
     if (d->importer->options.is_computed) {
@@ -244,6 +260,7 @@ const Handler plain_handlers[] = {
     {"StopGradient", build_passing, .is_in_catalog = true},
     {"ZerosLike", build_arithmetic_on_lists, .is_in_catalog = true},
     {"AddN", build_arithmetic_on_lists, .is_in_catalog = true},
+    {"Range", build_range, .is_in_catalog = true},
     {"PlaceholderWithDefault", build_default, .is_in_catalog = true},
     {"Assert", build_assert, plan_first_input, .is_in_catalog = true},
     {"Print", build_print, plan_first_input},
