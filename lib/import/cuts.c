@@ -83,7 +83,10 @@ void importer_cut_to_default(Importer *im, Endpoint tensor, const Tensor *value,
 }
 
 static DType as_computed(const Importer *im, DType type) {
-    return im->options.widens && type_in(type, FLOATS) ? TYPE_FLOAT64 : type;
+    if (!im->options.widens || !type_in(type, TRAINABLE)) {
+        return type;
+    }
+    return type_in(type, COMPLEXES) ? TYPE_COMPLEX128 : TYPE_FLOAT64;
 }
 
 /* A signature may begin in the middle of the graph. */

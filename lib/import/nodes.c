@@ -119,6 +119,18 @@ static Value held_gamma_draw(Graph *g, const Node *n) {
     return add(g, APPLY(g, "StopGradient", n->y[0]), mul(g, slope, sub(g, alpha, APPLY(g, "StopGradient", alpha))));
 }
 
+/* A file may leave out a type that is at its default, and no input tells that of an output. */
+static Attrs with_wide_defaults(Arena *arena, const Op *op, Attrs attrs) {
+    const Attrs defaults = widened_attrs(arena, attrs_parse(arena, op->attrs));
+    for (const Attr *attr = defaults.items; attr < defaults.items + defaults.count; attr++) {
+        if (attr->kind == ATTR_TYPE && type_in(attr->items->integer, TRAINABLE) && !attrs_find(attrs, attr->name) &&
+            !strstr(op->takes, attr->name)) {
+            attrs = attrs_changed(arena, attrs, (Attrs){attr, 1});
+        }
+    }
+    return attrs;
+}
+
 void build_ordinary(const Draft *d) {
     const int count = input_count(d);
     Node draft = {.op = catalog_find(d->graph->catalog, d->def->op),
@@ -127,6 +139,9 @@ void build_ordinary(const Draft *d) {
                   .x_count = count};
     for (int i = 0; i < count; i++) {
         draft.x[i] = input_value(d, i);
+    }
+    if (d->importer->options.widens && !draws_numbers(d->def)) {
+        draft.attrs = with_wide_defaults(d->arena, draft.op, draft.attrs);
     }
     signature_check_inputs(d->arena, &draft);
     const Rule *rule = rule_for_node(d);
