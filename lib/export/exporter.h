@@ -59,6 +59,7 @@ typedef struct Exporter {
     VECTOR(const Pattern *) patterns;
     Nodes checks;
     Table substitutes; /* by a node: the value that is written in its place */
+    Table twins;       /* by a region that is written as its expansion: the node that has its name */
     Table literals;
     Table names; /* those that are claimed, each with the next number to try after it */
     Text key;

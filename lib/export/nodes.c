@@ -85,9 +85,37 @@ static bool is_literal(Value value) {
            (type_in(value->type, INTEGERS | BOOLEANS) || (value->node->x_count == 0 && value->type != TYPE_STRING));
 }
 
-/* The value itself, unless its op spells it otherwise. */
+static bool is_too_wide(const Node *n) {
+    return n->graph->is_wide &&
+           (n->op->flags & OP_IS_NARROW || strstr(n->op->takes, "float32") || strstr(n->op->gives, "float32"));
+}
+
+/* What a region's output stands for. One node gathers those of a named region, and takes its name. */
+static Value from_expansion(Exporter *e, Value value) {
+    Node *n = value->node;
+    if (!n->name) {
+        return value->inner;
+    }
+    Node *twin = table_find(&e->twins, &n, sizeof(Node *));
+    if (!twin) {
+        Value *inner = NEW_ARRAY(e->arena, Value, n->y_count);
+        for (int i = 0; i < n->y_count; i++) {
+            inner[i] = n->y[i]->inner;
+        }
+        blame(e->arena, n->origin);
+        twin = graph_add_named(e->graph, n->y_count > 1 ? "IdentityN" : "Identity", NO_ATTRS, inner, n->y_count);
+        twin->name = n->name;
+        table_store(e->arena, &e->twins, &value->node, sizeof(Node *), twin);
+    }
+    return twin->y[value->index];
+}
+
+/* The value itself, unless its op spells it otherwise, or was widened past what TensorFlow has. */
 static Value substitute_for(Exporter *e, Value value) {
     Node *n = value->node;
+    if (n->is_region && is_too_wide(n)) {
+        return from_expansion(e, value);
+    }
     Value substitute = n->op->respell ? table_find(&e->substitutes, &n, sizeof(Node *)) : value;
     if (!substitute) {
         blame(e->arena, n->origin);
@@ -141,6 +169,10 @@ static bool enter(Exporter *e, Entry entry) {
     }
     if (is_loop(host_of(e, entry))) {
         flatten_loop(host_of(e, entry));
+    }
+    if (is_too_wide(host_of(e, entry))) { /* it has no expansion yet, as a recurrence of unknown length */
+        blame(e->arena, host_of(e, entry)->origin);
+        warn(e->arena, "TensorFlow's CPU has no %s for float64", host_of(e, entry)->op->name);
     }
     *mark_of(e, entry) = SEEN;
     return true;

@@ -196,6 +196,6 @@ static void expand_einsum(Graph *g, const Node *n, Value *y) {
 
 const Op einsum_ops[] = {
     {"Einsum", "T*", "output", "equation", NUMBERS, .expand = expand_einsum},
-    {"XlaEinsum", "T T", "product", "equation", TRAINABLE, .expand = expand_einsum},
+    {"XlaEinsum", "T T", "product", "equation", TRAINABLE, OP_IS_NARROW, .expand = expand_einsum},
     {0},
 };

@@ -54,8 +54,8 @@ static void expand_gru_grad(Graph *g, const Node *n, Value *y) {
 }
 
 const Op gru_ops[] = {
-    {"GRUBlockCell", "T T T T T T", "r u c h", NULL, FLOATS, .expand = expand_gru},
-    {"GRUBlockCellGrad", "T T T T T T T T T T", "d_x d_h_prev d_c_bar d_r_bar_u_bar", NULL, FLOATS,
+    {"GRUBlockCell", "T T T T T T", "r u c h", NULL, FLOATS, OP_IS_NARROW, .expand = expand_gru},
+    {"GRUBlockCellGrad", "T T T T T T T T T T", "d_x d_h_prev d_c_bar d_r_bar_u_bar", NULL, FLOATS, OP_IS_NARROW,
      .expand = expand_gru_grad},
     {0},
 };

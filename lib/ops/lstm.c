@@ -260,18 +260,18 @@ static void block_gradient(Graph *g, const Backward *op) {
 #define EIGHT "T T T T T T T T"
 #define STATES "i cs f o ci co h"
 #define FIRST_ATTRS "forget_bias=1.0 cell_clip=3.0 use_peephole=false"
-#define BLOCK(attrs, layout)                                                                                          \
-    "int64! " EIGHT, STATES, attrs, FLOATS, .expand = expand_block, .infer = infer_block, .gradient = block_gradient, \
-                                            .variant = (layout)
+#define BLOCK(attrs, layout)                                                                            \
+    "int64! " EIGHT, STATES, attrs, FLOATS, OP_IS_NARROW, .expand = expand_block, .infer = infer_block, \
+                                                          .gradient = block_gradient, .variant = (layout)
 #define BLOCK_GRAD(layout)                                                                                      \
     "int64! " EIGHT " " EIGHT " T", "x_grad cs_prev_grad h_prev_grad w_grad wci_grad wcf_grad wco_grad b_grad", \
-        "use_peephole", FLOATS, .expand = expand_block_grad, .infer = infer_block_grad,                         \
-                                .gradient = refuse_unknown_length, .variant = (layout)
+        "use_peephole", FLOATS, OP_IS_NARROW, .expand = expand_block_grad, .infer = infer_block_grad,           \
+                                              .gradient = refuse_unknown_length, .variant = (layout)
 
 const Op lstm_ops[] = {
-    {"LSTMBlockCell", EIGHT, STATES, FIRST_ATTRS, FLOATS, .expand = expand_cell, .variant = ICFO},
+    {"LSTMBlockCell", EIGHT, STATES, FIRST_ATTRS, FLOATS, OP_IS_NARROW, .expand = expand_cell, .variant = ICFO},
     {"LSTMBlockCellGrad", EIGHT " " EIGHT, "cs_prev_grad dicfo wci_grad wcf_grad wco_grad", "use_peephole", FLOATS,
-     .expand = expand_cell_grad, .variant = ICFO},
+     OP_IS_NARROW, .expand = expand_cell_grad, .variant = ICFO},
     {"BlockLSTM", BLOCK(FIRST_ATTRS, ICFO)},
     {"BlockLSTMV2", BLOCK("cell_clip=0.0 use_peephole=false", IFCO)},
     {"BlockLSTMGrad", BLOCK_GRAD(ICFO)},

@@ -116,10 +116,12 @@ static void expand_global_norm_grad(Graph *g, const Node *n, Value *y) {
 }
 
 #define NORM_OUTPUTS(U) "y batch_mean:" U " batch_variance:" U " reserve_space_1:" U " reserve_space_2:" U
-#define NORM_PARTS \
-    "epsilon=0.0001 exponential_avg_factor=1.0 data_format='NHWC' is_training=true", FLOATS, .expand = expand_batch_norm
+#define NORM_PARTS                                                                                         \
+    "epsilon=0.0001 exponential_avg_factor=1.0 data_format='NHWC' is_training=true", FLOATS, OP_IS_NARROW, \
+        .expand = expand_batch_norm
 #define BACKPROPS(U) "x_backprop scale_backprop:" U " offset_backprop:" U " "
-#define NORM_GRAD_PARTS "epsilon=0.0001 data_format='NHWC' is_training=true", FLOATS, .expand = expand_batch_norm_grad
+#define NORM_GRAD_PARTS \
+    "epsilon=0.0001 data_format='NHWC' is_training=true", FLOATS, OP_IS_NARROW, .expand = expand_batch_norm_grad
 #define GLOBAL_NORM "variance_epsilon scale_after_normalization", FLOATS
 
 const Op normalize_ops[] = {

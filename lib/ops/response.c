@@ -44,7 +44,7 @@ static void expand_response_grad(Graph *g, const Node *n, Value *y) {
 #define RESPONSE "output", "depth_radius=5 bias=1.0 alpha=1.0 beta=0.5 T=float32", FLOATS
 
 const Op response_ops[] = {
-    {"LRN", "T", RESPONSE, .expand = expand_response},
-    {"LRNGrad", "T T T", RESPONSE, .expand = expand_response_grad},
+    {"LRN", "T", RESPONSE, OP_IS_NARROW, .expand = expand_response},
+    {"LRNGrad", "T T T", RESPONSE, OP_IS_NARROW, .expand = expand_response_grad},
     {0},
 };

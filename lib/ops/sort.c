@@ -111,7 +111,7 @@ const Op sort_ops[] = {
     {"ApproxTopK", "T", "values indices:int32",
      "k reduction_dimension=-1 recall_target=0.95 is_max_k=true reduction_input_size_override=-1 "
      "aggregate_to_topk=true",
-     FLOATS, .expand = expand_approx_top_k},
+     FLOATS, OP_IS_NARROW, .expand = expand_approx_top_k},
     {"NthElement", "T int32", "values", "reverse=false", REALS, .expand = expand_nth_element,
      .gradient = nth_element_gradient},
     {"InTopK", "float32? #T", "precision:bool", "k T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},
