@@ -25,9 +25,11 @@ Shape shape_joined(const Shape *a, const Shape *b) {
     return joined;
 }
 
+/* A check that has no steps is only about shapes, and is no reason to run a loop or a branch that nothing reads. */
 static bool graph_checks(const Graph *g) {
     for (int id = 0; id < g->nodes.count; id++) {
-        if (node_checks(g->nodes.items[id])) {
+        const Node *n = g->nodes.items[id];
+        if (node_checks(n) && (n->flow || n->op->lower)) {
             return true;
         }
     }

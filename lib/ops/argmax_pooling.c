@@ -32,6 +32,7 @@ static void expand_pool(Graph *g, const Node *n, Value *y) {
 
 /* The given indices, into the whole batch. Looking them up refuses any that are out of range. */
 static Value chosen_elements(Graph *g, const Node *n, Value images) {
+    check_when_planned(g, n);
     Value argmax = shaped(g, n->x[2], *pooled(g, n, "MaxPool", VALUES(images))->shape, "argmax");
     Value numbers = iota(g, span_of(g, images, 0, END));
     if (attr_bool(g->arena, n, "include_batch_in_index")) {

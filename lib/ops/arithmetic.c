@@ -88,6 +88,7 @@ static void expand_add(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_add_n(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     Value sum = widened(g, n->x[0]);
     for (int i = 1; i < n->x_count; i++) {
         require_shape(g->arena, n->x[i]->shape, sum->shape, "a term");

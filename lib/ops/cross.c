@@ -8,6 +8,7 @@ static Value rotated(Graph *g, Value x, int places) {
 }
 
 static void expand_cross(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     Value a = n->x[0];
     require_shape(g->arena, n->x[1]->shape, a->shape, "the second factor");
     if (rank_of(a) != UNKNOWN && !sizes_compatible(size_from_end(a->shape, 1), 3)) {

@@ -174,6 +174,7 @@ static Labels parse_output(Arena *arena, const char *subscripts, Labels a, Label
 }
 
 static void expand_einsum(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     const char *equation = attr_string(g->arena, n, "equation");
     const char *arrow = strstr(equation, "->");
     const char *comma = strchr(equation, ',');

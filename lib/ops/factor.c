@@ -26,6 +26,7 @@ static void cholesky_gradient(Graph *g, const Backward *op) {
 }
 
 static void expand_cholesky_grad(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     squares_of(g->arena, n->x[0]);
     require_shape(g->arena, n->x[1]->shape, n->x[0]->shape, "the gradient");
     Value whole = unfactored(g, triangle(g, n->x[0], LOWER), n->x[1]);

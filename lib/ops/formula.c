@@ -319,6 +319,14 @@ void require_all(Graph *g, Value condition, const char *complaint) {
     }
 }
 
+/* Gradient rules make their shapes fit, and are spared the cost. */
+void check_when_planned(Graph *g, const Node *n) {
+    if (!input_shapes_are_known(n) && !(n->origin && n->origin->pass == PASS_BACKWARD)) {
+        const Attrs attrs = attrs_changed(g->arena, n->attrs, ATTRS(STRING_ATTR("_op", n->op->name)));
+        graph_add_named(g, "_CheckShapes", attrs, n->x, n->x_count);
+    }
+}
+
 Value fixed_float(Graph *g, const Node *n, int input) {
     const DType type = n->x[input]->type;
     if (type != TYPE_FLOAT32 && type != TYPE_FLOAT64) {

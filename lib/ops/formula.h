@@ -90,6 +90,10 @@ Value shaped(Graph *g, Value x, Shape shape, const char *what);
 /* Fails with `complaint` unless all of `condition` is true: at once if that is known, else when the graph runs. */
 void require_all(Graph *g, Value condition, const char *complaint);
 
+/* For an expansion whose ops would broadcast where `n` must refuse. If the shapes of its inputs are not all known yet,
+ * it is expanded again when the graph is planned, only for its checks. Nothing is run or emitted for that. */
+void check_when_planned(Graph *g, const Node *n);
+
 /* An input that TensorFlow fixes at float32, and that is float64 in a widened graph. `takes` has it as "float32?". */
 Value fixed_float(Graph *g, const Node *n, int input);
 

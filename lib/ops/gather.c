@@ -128,6 +128,7 @@ static void expand_first_gather(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_one_hot(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     require_shape(g->arena, n->x[2]->shape, &SCALAR_SHAPE, "the value for on");
     require_shape(g->arena, n->x[3]->shape, &SCALAR_SHAPE, "the value for off");
     if (!type_in(n->x[0]->type, INTEGERS)) {

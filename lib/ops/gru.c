@@ -5,6 +5,7 @@
 enum { X, H_PREV, W_RU, W_C, B_RU, B_C, R, U, C, H_GRAD, GRAD_INPUTS };
 
 static void read_inputs(Graph *g, const Node *n, Value *x) {
+    check_when_planned(g, n);
     static const char *const names[] = {"x", "h_prev", "w_ru", "w_c", "b_ru", "b_c", "r", "u", "c", "d_h"};
     const Shape input = shape_with_rank(g->arena, n->x[X], 2, "x");
     const int64_t size = shape_with_rank(g->arena, n->x[H_PREV], 2, "h_prev").dims[1];

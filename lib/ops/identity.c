@@ -81,6 +81,21 @@ static void lower_assert(Lowering *l, const Node *n, const View *x, View *y) {
 static void infer_nothing(Graph *g, const Node *n, Shape *y) {
 }
 
+/* Builds the op that `_op` names, with the other attributes, in a graph that is thrown away. */
+static void infer_checked_shapes(Graph *g, const Node *n, Shape *y) {
+    if (!input_shapes_are_known(n)) {
+        return;
+    }
+    Arena *scratch = arena_child(g->arena);
+    Graph *trial = graph_new(scratch, g->catalog);
+    Value *x = NEW_ARRAY(scratch, Value, n->x_count);
+    for (int i = 0; i < n->x_count; i++) {
+        x[i] = graph_input(trial, n->x[i]->type, n->x[i]->shape);
+    }
+    graph_add_named(trial, attr_string(scratch, n, "_op"), n->attrs, x, n->x_count);
+    arena_free(scratch);
+}
+
 static void lower_expectation(Lowering *l, const Node *n, const View *x, View *y) {
     lower_expect(l, x[0], attr_string(l->arena, n, "message"));
 }
@@ -104,6 +119,7 @@ const Op identity_ops[] = {
      .lower = lower_assert},
     {"_WarnUnless", "bool", "", "message", .flags = OP_CONSTANT | OP_CHECKS | OP_INTERNAL, .infer = infer_nothing,
      .lower = lower_expectation},
+    {"_CheckShapes", "T*?", "", "_op", .flags = OP_CONSTANT | OP_CHECKS | OP_INTERNAL, .infer = infer_checked_shapes},
 
     {"NoOp", "", "", .flags = OP_CONSTANT, .expand = expand_identity},
     {"Identity", "T", "output", NULL, ANY_TYPE, .expand = expand_identity, .gradient = identity_gradient},

@@ -26,6 +26,7 @@ static void select_gradient(Graph *g, const Backward *op) {
 
 /* The first Select lines its condition up with the leading axes. */
 static void expand_select(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     Value condition = n->x[0];
     require_shape(g->arena, n->x[2]->shape, n->x[1]->shape, "the second choice");
     if (rank_of(condition) == 1 && rank_of(n->x[1]) > 0) {
@@ -47,6 +48,7 @@ static void expand_clip(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_approximate_equal(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     require_shape(g->arena, n->x[1]->shape, n->x[0]->shape, "the second input");
     *y = compared(g, "Less", magnitude(g, sub(g, n->x[0], n->x[1])), attr_float(g->arena, n, "tolerance"));
 }

@@ -21,6 +21,7 @@ typedef struct Cell {
 } Cell;
 
 static Cell cell_of(Graph *g, const Node *n, bool is_block) {
+    check_when_planned(g, n);
     const Value *x = n->x + is_block;
     Cell c = {n, {with_rank(g, x[X], 2 + is_block, "x")}, .has_peepholes = attr_bool(g->arena, n, "use_peephole")};
     const int64_t features = size_from_end(c.x[X]->shape, 1);

@@ -10,6 +10,9 @@ static Value by_channel(Graph *g, const Node *n, Value x, Value vector, const ch
     }
     const int64_t channels = rank_of(x) == UNKNOWN ? UNKNOWN : x->shape->dims[is_first ? 1 : rank_of(x) - 1];
     require_shape(g->arena, vector->shape, &SHAPE(channels), what);
+    if (channels == UNKNOWN || !shape_is_known(vector->shape)) {
+        check_when_planned(g, n);
+    }
     return is_first ? reshape(g, vector, JOIN(g, shape_of(g, vector), filled_like(g, dims_of(g, x, 2, END), 1)))
                     : vector;
 }
@@ -67,6 +70,7 @@ static void expand_batch_norm(Graph *g, const Node *n, Value *y) {
 
 /* The inputs are dy, x, the scale, and the mean and variance that were used. In training, those two came from x. */
 static void expand_batch_norm_grad(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     Value x = cast(g, n->x[1], n->x[3]->type);
     Value dy = cast(g, shaped(g, n->x[0], *x->shape, "the gradient"), x->type);
     Value variance = by_channel(g, n, x, n->x[4], "the variance");
@@ -105,6 +109,7 @@ static void expand_global_norm(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_global_norm_grad(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     const GlobalNorm norm = global_norm_of(g, n, n->x[3]);
     Value dy = shaped(g, n->x[4], *norm.centred->shape, "the gradient");
     Value by_gain = channel_sums(g, n, mul(g, dy, norm.centred));

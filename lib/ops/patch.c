@@ -98,6 +98,7 @@ static void expand_dilation(Graph *g, const Node *n, Value *y) {
 }
 
 static Value gradient_by_tap(Graph *g, const Node *n, const Dilation *d) {
+    check_when_planned(g, n);
     const int64_t *dims = d->sums->shape->dims;
     Value dy = shaped(g, n->x[2], SHAPE(dims[0], dims[1], dims[2], dims[4]), "the output's gradient");
     return where_or_zero(g, d->patches.is_inside, at_winners(g, d, expand_dims(g, dy, TAP_AXIS)));

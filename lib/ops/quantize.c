@@ -71,6 +71,9 @@ static Value on_grid(Graph *g, const Node *n, const Grid *grid, Value x) {
 }
 
 static void expand_fake_quant(Graph *g, const Node *n, Value *y) {
+    if (n->op->variant == RANGE_BY_CHANNEL) {
+        check_when_planned(g, n);
+    }
     const Grid grid = grid_of(g, n, 0);
     Value x = n->x[0];
     Value capped = where(g, is_past(g, &grid, "Greater", x, grid.high), grid.max, x);
@@ -79,6 +82,7 @@ static void expand_fake_quant(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_fake_quant_gradient(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     const Grid grid = grid_of(g, n, 1);
     Value x = n->x[1];
     Value dy = shaped(g, fixed_float(g, n, 0), *x->shape, "the gradient");
@@ -174,11 +178,13 @@ static Value within_range(Graph *g, const Node *n, int first, Value value) {
 }
 
 static void expand_requantize(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     Value x = n->x[0];
     *y = straight_through(g, requantized(g, n, x), n->op->variant == MASKED_GRADIENT ? within_range(g, n, 0, x) : x);
 }
 
 static void expand_requantize_grad(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     y[0] = within_range(g, n, 1, shaped(g, n->x[0], *n->x[1]->shape, "the gradient"));
     y[1] = filled_like(g, n->x[2], 0);
     y[2] = filled_like(g, n->x[3], 0);

@@ -111,6 +111,7 @@ static void expand_nearest_grad(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_resize_grad(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     Value images = with_rank(g, n->x[1], 4, "the images");
     const Shape expected = SHAPE(images->shape->dims[0], UNKNOWN, UNKNOWN, images->shape->dims[3]);
     Value dy = shaped(g, fixed_float(g, n, 0), expected, "the gradient");

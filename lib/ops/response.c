@@ -32,6 +32,7 @@ static void expand_response(Graph *g, const Node *n, Value *y) {
 }
 
 static void expand_response_grad(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     Value x = widened(g, with_rank(g, n->x[1], 4, "the images"));
     Value dy = widened(g, shaped(g, n->x[0], *x->shape, "the gradient"));
     Value output = widened(g, shaped(g, n->x[2], *x->shape, "the output"));

@@ -212,6 +212,7 @@ static void pad_gradient(Graph *g, const Backward *op) {
 }
 
 static void expand_pad_with_value(Graph *g, const Node *n, Value *y) {
+    check_when_planned(g, n);
     require_shape(g->arena, n->x[2]->shape, &SCALAR_SHAPE, "the padding's value");
     Value is_inside = APPLY(g, "Pad", broadcast_like(g, scalar_of(g, TYPE_BOOL, 1), n->x[0]), n->x[1]);
     *y = where(g, is_inside, APPLY(g, "Pad", n->x[0], n->x[1]), n->x[2]);

@@ -9,6 +9,7 @@ typedef struct Operands {
 } Operands;
 
 static Operands operands(Graph *g, const Node *n, int upstream) {
+    check_when_planned(g, n);
     require_shape(g->arena, n->x[1]->shape, n->x[0]->shape, "the second input");
     return (Operands){widened(g, n->x[upstream]), widened(g, n->x[!upstream])};
 }

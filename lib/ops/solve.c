@@ -76,6 +76,7 @@ static void expand_least_squares(Graph *g, const Node *n, Value *y) {
     if (!attr_bool(g->arena, n, "fast")) {
         return;
     }
+    check_when_planned(g, n);
     const Matrices sizes = matrices_of(g->arena, n->x[0]);
     solution_shape(g->arena, &sizes.batch, sizes.rows, n->x[1], false);
     Value a = widened(g, n->x[0]);

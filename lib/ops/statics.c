@@ -145,6 +145,14 @@ uint32_t axis_bits(Arena *arena, Value axes, int rank) {
     return bits;
 }
 
+bool input_shapes_are_known(const Node *n) {
+    bool are_known = true;
+    for (int i = 0; i < n->x_count; i++) {
+        are_known &= shape_is_known(n->x[i]->shape);
+    }
+    return are_known;
+}
+
 void require_shape(Arena *arena, const Shape *shape, const Shape *expected, const char *what) {
     if (!shape_compatible(shape, expected)) {
         fail(arena, "%s has the shape %s, and must have %s", what, shape_text(arena, shape),

@@ -31,6 +31,8 @@ int axis_within(Arena *arena, int64_t axis, int rank);
 /* The axes that a known tensor lists, a bit for each. Fails on a repeated axis. */
 uint32_t axis_bits(Arena *arena, Value axes, int rank);
 
+bool input_shapes_are_known(const Node *n);
+
 /* Fails, naming `what`, unless `shape` may be `expected`. */
 void require_shape(Arena *arena, const Shape *shape, const Shape *expected, const char *what);
 

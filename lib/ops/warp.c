@@ -59,6 +59,7 @@ static Value box_positions(Graph *g, Value low, Value high, Value last, Value co
 
 /* The boxes are input `first`, and the numbers of their images follow. */
 static Crops crops_of(Graph *g, const Node *n, int first, Value sizes, Value crop_size) {
+    check_when_planned(g, n);
     const bool is_linear = is_first_choice(g->arena, n, "method", "bilinear", "nearest");
     Value boxes = shaped(g, fixed_float(g, n, first), SHAPE(UNKNOWN, 4), "the boxes");
     Value numbers = shaped(g, n->x[first + 1], SHAPE(boxes->shape->dims[0]), "the boxes' indices");
