@@ -50,9 +50,20 @@ TEST(the_library_gives_the_same_values_and_gradients) {
     check_through_library(&subject, recipe->op, recipe->attrs, &recipe->constants);
 }
 
+TEST(widened_ops_compute_in_float64) {
+    const Subject subject = narrow_op_subject(case_at(round, getenv("OP")));
+    check_widened(&subject, 1e-4);
+}
+
+TEST(shapes_that_do_not_fit_are_refused_however_late) {
+    const Subject subject = subject_for(round, TYPE_FLOAT32);
+    check_late_refusals(&subject);
+}
+
 TEST(every_op_has_a_case) {
     /* These cannot be one node over numbers, and have tests of their own. */
-    const char *const elsewhere = " Const Placeholder NoOp PreventGradient _Loop _Branch _Hold TensorListElementShape ";
+    const char *const elsewhere =
+        " Const Placeholder NoOp PreventGradient _Loop _Branch _Hold _CheckShapes TensorListElementShape ";
     Strings missing = {0};
     for (int i = 0; i < test_catalog->ops.count; i++) {
         const char *name = test_catalog->ops.items[i]->name;
@@ -75,4 +86,6 @@ void op_tests(TCase *tests) {
     }
     add_rounds(tests, derivatives_match_differences_and_survive_emission, 0, count);
     add_rounds(tests, the_library_gives_the_same_values_and_gradients, 0, count);
+    add_rounds(tests, widened_ops_compute_in_float64, 0, count);
+    add_rounds(tests, shapes_that_do_not_fit_are_refused_however_late, 0, count);
 }

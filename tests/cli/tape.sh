@@ -142,6 +142,34 @@ precision_widens_the_scores_of_in_top_k() {
     gives 'y:[false]' run model --feed 'x=[[0,1,1.000000001]],target=[1]' --precision float64
 }
 
+precision_keeps_the_length_of_a_range() {
+    T=FLOAT
+    { input start; input limit; input step; untyped range Range 'start limit step' "attr { key: 'Tidx' value { type: DT_FLOAT } }"
+      node y Size range; } >model
+    local feeds=(--feed start=0,limit=0.300000012,step=0.100000001)
+    gives y:3 run model "${feeds[@]}"
+    gives y:3 run model "${feeds[@]}" --precision float64
+    gives 'range:[16777217,16777225]' run model --of range --feed start=16777217,limit=16777228,step=8 --precision float64
+    gtape grad model --of range --wrt step --precision float64 | gives gradients/step:3 run - "${feeds[@]}"
+}
+
+a_widened_graph_is_emitted_in_ops_that_have_float64() {
+    T=FLOAT
+    { input x 1 1; untyped y SparseMatMul 'x x'; } >model
+    succeeds grad model --precision float64 -o backward.pbtxt
+    lacks backward.pbtxt '"SparseMatMul"'
+    gives 'y:[[16785409]]' run backward.pbtxt --feed 'x=[[4097]]' --of y
+    gives 'gradients/x:[[8194]]' run backward.pbtxt --feed 'x=[[4097]]'
+}
+
+sizes_that_come_late_do_not_broadcast_in_a_sum() {
+    { input a 2; input c; T=INT32 input size 1; node b Fill 'size c'; node y AddN 'a b'; } >model
+    gives 'c:2' grad model --feed 'a=[1,2],c=3,size=[2]' --wrt c
+    refuses "'y' (AddN): a term has the shape [1]" grad model --feed 'a=[1,2],c=3,size=[1]' --wrt c
+    succeeds grad model --wrt c --format pbtxt
+    lacks out Check
+}
+
 complex_gradients_are_conjugated_as_in_tensorflow() {
     T=COMPLEX128 unary Square
     gives 'x:{re:2,im:-4}' grad Square --feed '{"re":1,"im":2}'

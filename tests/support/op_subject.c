@@ -45,12 +45,12 @@ static const Tensor *random_input(const char *word, DType type, int seed) {
     return random_tensor(type, &shape, low, dots ? strtod(dots + 2, NULL) : 1, seed);
 }
 
-/* `text`, with the types that the words `real` and `complex` stand for. */
-static char *with_types(const char *text, DType real) {
+/* `text`, with `real` and its complex type in the place of two words. */
+static char *with_types(const char *text, const char *real_word, const char *complex_word, DType real) {
     char *result = formatted(test_arena, "%s", "");
     while (text && *text) {
         const char *word = substring(test_arena, text, most((int64_t)strcspn(text, " =["), 1));
-        const DType type = same(word, "real") ? real : same(word, "complex") ? type_complex(real) : TYPE_NONE;
+        const DType type = same(word, real_word) ? real : same(word, complex_word) ? type_complex(real) : TYPE_NONE;
         result = formatted(test_arena, "%s%s", result, type ? type_name(type) : word);
         text += strlen(word);
     }
@@ -58,11 +58,12 @@ static char *with_types(const char *text, DType real) {
 }
 
 Subject op_subject(const OpCase *c, DType real) {
-    Recipe *recipe = CLONE(test_arena, Recipe, (&(Recipe){c->op, with_types(c->attrs, real), .real = real}));
+    Recipe *recipe =
+        CLONE(test_arena, Recipe, (&(Recipe){c->op, with_types(c->attrs, "real", "complex", real), .real = real}));
     Subject subject = {
         formatted(test_arena, "%s(%s) %s in %s", c->op, c->inputs, c->attrs ? c->attrs : "", type_name(real)),
         .build = build_case, .recipe = recipe};
-    char *rest = with_types(c->inputs, real);
+    char *rest = with_types(c->inputs, "real", "complex", real);
     for (const char *word = NULL; (word = strsep(&rest, " ")) && *word;) {
         recipe->lists |= (uint32_t)starts_with(word, "list") << recipe->constants.count;
         word += starts_with(word, "list") ? strlen("list") : 0;
@@ -73,4 +74,14 @@ Subject op_subject(const OpCase *c, DType real) {
         }
     }
     return subject;
+}
+
+Subject narrow_op_subject(const OpCase *c) {
+    const Op *op = table_get(&test_catalog->by_name, c->op);
+    if (strstr(op->takes, "float64")) {
+        return op_subject(c, TYPE_FLOAT32);
+    }
+    const OpCase narrow = {c->op, with_types(c->inputs, "float64", "complex128", TYPE_FLOAT32),
+                           with_types(c->attrs, "float64", "complex128", TYPE_FLOAT32)};
+    return op_subject(&narrow, TYPE_FLOAT32);
 }

@@ -16,4 +16,7 @@ typedef struct Recipe {
 /* Its recipe is a `Recipe`. */
 Subject op_subject(const OpCase *c, DType real);
 
+/* The same in float32, also where the case asks for 64-bit floats, unless its op needs those. */
+Subject narrow_op_subject(const OpCase *c);
+
 #endif

@@ -61,21 +61,36 @@ static int add_results(Trial *t, const Value *values, int count) {
     return t->results.count - count;
 }
 
+static const char *input_name(int input) {
+    return formatted(test_arena, "x%d", input);
+}
+
+static Values inputs_for(Graph *g, const Tensors *given, Shape (*declare)(const Shape *actual)) {
+    Values inputs = {0};
+    for (int i = 0; i < given->count; i++) {
+        const Shape shape = declare ? declare(&given->items[i]->shape) : given->items[i]->shape;
+        PUSH(test_arena, &inputs, graph_input(g, given->items[i]->type, &shape));
+        inputs.items[i]->node->name = input_name(i);
+    }
+    return inputs;
+}
+
+static void blame_subject(const Subject *subject) {
+    blame(test_arena, CLONE(test_arena, Origin, (&(Origin){"subject", subject->name, PASS_FORWARD})));
+}
+
 static Trial begin_trial(const Subject *subject, Shape (*declare)(const Shape *actual)) {
     Graph *g = graph_new(test_arena, test_catalog);
-    Trial t = {.tape.graph = g};
+    Trial t = {.tape.graph = g, .inputs = inputs_for(g, &subject->inputs, declare)};
     for (int i = 0; i < subject->inputs.count; i++) {
         const Tensor *given = subject->inputs.items[i];
-        const Shape shape = declare ? declare(&given->shape) : given->shape;
-        Value input = graph_input(g, given->type, &shape);
-        input->node->name = formatted(test_arena, "x%d", i);
-        PUSH(test_arena, &t.inputs, input);
+        Value input = t.inputs.items[i];
         if (type_in(input->type, TRAINABLE)) {
             PUSH(test_arena, &t.tape.sources, input);
             PUSH(test_arena, &t.tangents, graph_constant(g, random_tensor(given->type, &given->shape, -1, 1, -1 - i)));
         }
     }
-    blame(test_arena, CLONE(test_arena, Origin, (&(Origin){"subject", subject->name, PASS_FORWARD})));
+    blame_subject(subject);
     t.outputs = subject->build(g, t.inputs.items, subject->recipe);
     for (int i = 0; i < t.outputs.count; i++) {
         if (type_in(t.outputs.items[i]->type, TRAINABLE)) {
@@ -91,6 +106,13 @@ static Trial begin_trial(const Subject *subject, Shape (*declare)(const Shape *a
     return t;
 }
 
+static double coarsest_rounding(DType type) {
+    return type == TYPE_BFLOAT16                     ? 0x1p-7
+           : type == TYPE_FLOAT16                    ? 0x1p-10
+           : type == TYPE_FLOAT32 && tests_use_gpu() ? 0x1p-21 /* another maths library */
+                                                     : 0;
+}
+
 static void compare_results(const Subject *subject, const Trial *t, const Tensor *const *got,
                             const Tensor *const *expected, double tolerance, const char *how) {
     for (int i = 0; i < t->results.count; i++) {
@@ -98,12 +120,7 @@ static void compare_results(const Subject *subject, const Trial *t, const Tensor
                            : i < t->second_derivatives  ? "gradient"
                            : i < t->forward_derivatives ? "hvp"
                                                         : "jvp";
-        const double coarsest = expected[i]->type == TYPE_BFLOAT16  ? 0x1p-7
-                                : expected[i]->type == TYPE_FLOAT16 ? 0x1p-10
-                                : expected[i]->type == TYPE_FLOAT32 && tests_use_gpu()
-                                    ? 0x1p-21 /* another maths library */
-                                    : 0;
-        assert_close(got[i], expected[i], fmax(tolerance, coarsest), 1,
+        assert_close(got[i], expected[i], fmax(tolerance, coarsest_rounding(expected[i]->type)), 1,
                      formatted(test_arena, "%s, %s, result %d (%s)", subject->name, how, i, kind));
     }
 }
@@ -283,33 +300,187 @@ static Shape without_rank(const Shape *actual) {
     return UNKNOWN_SHAPE;
 }
 
+/* A graph that was written and opened again. */
+typedef struct Emitted {
+    const Pb__Graph *message;
+    const Model *model;
+    const char *scope; /* of the results */
+    int input_count;
+    int result_count;
+} Emitted;
+
+static Emitted emit(const Subject *subject, Graph *g, Values inputs, Values results, const char *scope) {
+    Export request = {.graph = g, .scope = scope};
+    for (int i = 0; i < inputs.count; i++) {
+        PUSH(test_arena, &request.outputs, (Labelled){input_name(i), inputs.items[i]});
+    }
+    for (int i = 0; i < results.count; i++) {
+        PUSH(test_arena, &request.results, (Labelled){formatted(test_arena, "%d", i), results.items[i]});
+    }
+    const Pb__Graph *message = export_graph(&request);
+    uint8_t *packed = arena_array(test_arena, pb__graph__get_packed_size(message), 1);
+    const Bytes bytes = {packed, pb__graph__pack(message, packed)};
+    return (Emitted){message, model_from_bytes(test_arena, test_catalog, bytes, subject->name), scope, inputs.count,
+                     results.count};
+}
+
+static Values imported_results(Importer *importer, const Emitted *e) {
+    Values results = {0};
+    for (int i = 0; i < e->result_count; i++) {
+        PUSH(test_arena, &results,
+             importer_value(importer, model_find(e->model, formatted(test_arena, "%s/%d", e->scope, i), "result")));
+    }
+    return results;
+}
+
+static const Tensor *const *run_emitted(const Emitted *e, const Tensor *const *values) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Importer *importer = importer_new(e->model, g, &(ImportOptions){0});
+    Values inputs = {0};
+    for (int i = 0; i < e->input_count; i++) {
+        PUSH(test_arena, &inputs, importer_value(importer, model_find(e->model, input_name(i), "input")));
+    }
+    return evaluate(g, inputs, values, imported_results(importer, e));
+}
+
 void check_emitted_graph(const Subject *subject, bool hides_ranks) {
     const Trial vague = begin_trial(subject, hides_ranks ? without_rank : without_sizes);
-    Export request = {.graph = vague.tape.graph};
-    for (int i = 0; i < vague.inputs.count; i++) {
-        PUSH(test_arena, &request.outputs, (Labelled){vague.inputs.items[i]->node->name, vague.inputs.items[i]});
-    }
-    for (int i = 0; i < vague.results.count; i++) {
-        PUSH(test_arena, &request.results, (Labelled){formatted(test_arena, "%d", i), vague.results.items[i]});
-    }
-    const Pb__Graph *emitted = export_graph(&request);
-    uint8_t *packed = arena_array(test_arena, pb__graph__get_packed_size(emitted), 1);
-    const Model *model =
-        model_from_bytes(test_arena, test_catalog, (Bytes){packed, pb__graph__pack(emitted, packed)}, subject->name);
-    Graph *g = graph_new(test_arena, test_catalog);
-    Importer *importer = importer_new(model, g, &(ImportOptions){0});
-    Values inputs = {0};
-    Values results = {0};
-    for (int i = 0; i < vague.inputs.count; i++) {
-        PUSH(test_arena, &inputs,
-             importer_value(importer, model_find(model, vague.inputs.items[i]->node->name, "input")));
-    }
-    for (int i = 0; i < vague.results.count; i++) {
-        PUSH(test_arena, &results,
-             importer_value(importer, model_find(model, formatted(test_arena, "gradients/%d", i), "result")));
-    }
+    const Emitted emitted = emit(subject, vague.tape.graph, vague.inputs, vague.results, "gradients");
     const Trial exact = begin_trial(subject, NULL);
-    compare_results(subject, &exact, evaluate(g, inputs, subject->inputs.items, results),
+    compare_results(subject, &exact, run_emitted(&emitted, subject->inputs.items),
                     evaluate(exact.tape.graph, exact.inputs, subject->inputs.items, exact.results), 1e-11,
                     hides_ranks ? "emitted without ranks" : "emitted without sizes");
+}
+
+static DType wide_type(DType type) {
+    return type_in(type, FLOATS) ? TYPE_FLOAT64 : type_in(type, COMPLEXES) ? TYPE_COMPLEX128 : type;
+}
+
+static const Tensor *wide_tensor(const Tensor *tensor) {
+    return tensor_converted(test_arena, tensor, wide_type(tensor->type), "a test's tensor");
+}
+
+static Values build_widened(Graph *g, const Value *inputs, const void *recipe) {
+    const Emitted *e = recipe;
+    Importer *importer = importer_new(e->model, g, &(ImportOptions){.widens = true});
+    for (int i = 0; i < e->input_count; i++) {
+        importer_cut_to_value(importer, model_find(e->model, input_name(i), "input"), inputs[i]);
+    }
+    return imported_results(importer, e);
+}
+
+/* Narrow floats that come from integers alone, such as a resizing's positions or a random draw, round no input. */
+static void check_never_rounded(const Subject *subject, const Trial *t) {
+    const Graph *g = t->tape.graph;
+    bool *is_rounded = NEW_ARRAY(test_arena, bool, g->value_count);
+    for (int id = 0; id < g->nodes.count; id++) {
+        const Node *n = g->nodes.items[id];
+        bool reads_wide = false;
+        bool reads_rounded = false;
+        for (int i = 0; i < n->x_count; i++) {
+            reads_wide |= n->x[i]->type == TYPE_FLOAT64 || n->x[i]->type == TYPE_COMPLEX128;
+            reads_rounded |= is_rounded[n->x[i]->id];
+        }
+        for (int i = 0; i < n->y_count; i++) {
+            Value y = n->y[i];
+            is_rounded[y->id] = y->inner ? is_rounded[y->inner->id]
+                                         : !type_in(y->type, INTEGERS | BOOLEANS) &&
+                                               (reads_rounded || (reads_wide && y->type != wide_type(y->type)));
+        }
+    }
+    for (int i = 0; i < t->results.count; i++) {
+        Value result = t->results.items[i];
+        ck_assert_msg(result->type == wide_type(result->type) && !is_rounded[result->id],
+                      "%s: result %d is not computed in float64", subject->name, i);
+    }
+}
+
+/* gtape would run these in float64, so reading the graph back says nothing of them. */
+static void check_no_narrow_ops(const Subject *subject, const Pb__Graph *message) {
+    for (size_t i = 0; i < message->n_node; i++) {
+        const Op *op = catalog_find(test_catalog, message->node[i]->op);
+        ck_assert_msg(!op ||
+                          !(strstr(op->takes, "float32") || strstr(op->gives, "float32") || op->flags & OP_IS_NARROW),
+                      "%s: TensorFlow has no %s for float64", subject->name, message->node[i]->op);
+    }
+}
+
+/* Its numbers follow its node's name, which in a widened graph goes to the cast after it. */
+static bool has_stateful_draw(const Graph *g) {
+    bool found = false;
+    for (int id = 0; id < g->nodes.count; id++) {
+        found |= g->nodes.items[id]->op->flags & OP_IS_RANDOM;
+    }
+    return found;
+}
+
+void check_widened(const Subject *subject, double tolerance) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    const Values inputs = inputs_for(g, &subject->inputs, NULL);
+    blame_subject(subject);
+    const Emitted narrow = emit(subject, g, inputs, subject->build(g, inputs.items, subject->recipe), "forward");
+    Subject wide = {subject->name, .build = build_widened, .recipe = &narrow};
+    for (int i = 0; i < inputs.count; i++) {
+        PUSH(test_arena, &wide.inputs, wide_tensor(subject->inputs.items[i]));
+    }
+    const Trial t = begin_trial(&wide, NULL);
+    check_never_rounded(subject, &t);
+    const Tensor *const *results = evaluate(t.tape.graph, t.inputs, wide.inputs.items, t.results);
+    const Tensor *const *stored = run_emitted(&narrow, subject->inputs.items);
+    for (int i = 0; i < t.outputs.count; i++) {
+        assert_close(results[i], wide_tensor(stored[i]), fmax(tolerance, coarsest_rounding(stored[i]->type)), 1,
+                     formatted(test_arena, "%s, widened, output %d", subject->name, i));
+    }
+    const Emitted backward = emit(subject, t.tape.graph, t.inputs, t.results, "results");
+    check_no_narrow_ops(subject, backward.message);
+    compare_results(subject, &t, run_emitted(&backward, wide.inputs.items), results,
+                    has_stateful_draw(g) ? INFINITY : 1e-11, "widened and emitted");
+}
+
+typedef struct Misfit {
+    const Subject *subject;
+    Tensors inputs;
+    Shape (*declare)(const Shape *actual); /* NULL only to build it, on the actual shapes */
+} Misfit;
+
+static void try_misfit(void *argument) {
+    const Misfit *m = argument;
+    Graph *g = graph_new(test_arena, test_catalog);
+    const Values inputs = inputs_for(g, &m->inputs, m->declare);
+    const Values outputs = m->subject->build(g, inputs.items, m->subject->recipe);
+    if (m->declare) {
+        program_run(compile(g, inputs, outputs, tuned_device(cpu_widest_isa(), 1), PLAN_TUNED), m->inputs.items);
+    }
+}
+
+/* The input keeps its first elements. */
+static void check_late_refusal(const Subject *subject, int input, const Shape *shape) {
+    const Tensor *given = subject->inputs.items[input];
+    Misfit m = {subject, subject->inputs};
+    m.inputs.items = CLONE_ARRAY(test_arena, const Tensor *, m.inputs.items, m.inputs.count);
+    m.inputs.items[input] = &(Tensor){given->type, *shape, given->data};
+    Context *context = arena_context(test_arena);
+    if (attempt(context, try_misfit, &m)) {
+        return;
+    }
+    const char *complaint = formatted(test_arena, "%s", context->message);
+    m.declare = shape->rank == given->shape.rank ? without_sizes : without_rank;
+    ck_assert_msg(!attempt(context, try_misfit, &m), "%s runs when x%d turns out to be %s, though %s", subject->name,
+                  input, shape_text(test_arena, shape), complaint);
+}
+
+void check_late_refusals(const Subject *subject) {
+    for (int i = 0; i < subject->inputs.count; i++) {
+        const Shape *actual = &subject->inputs.items[i]->shape;
+        for (int axis = 0; axis < actual->rank && shape_count(actual) > 0; axis++) {
+            Shape shape = *actual;
+            shape.dims[axis] = 1;
+            check_late_refusal(subject, i, &shape);
+        }
+        if (shape_count(actual) > 0) {
+            Shape shape = actual->rank == 0 ? SHAPE(1) : SCALAR_SHAPE;
+            shape_extend(test_arena, &shape, actual, 1, actual->rank);
+            check_late_refusal(subject, i, &shape);
+        }
+    }
 }

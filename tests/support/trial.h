@@ -26,6 +26,14 @@ void check_against_differences(const Subject *subject);
 /* Emits the backward graph for inputs of unknown sizes, or unknown ranks too, then reads it back and runs it. */
 void check_emitted_graph(const Subject *subject, bool hides_ranks);
 
+/* Imports the subject as `--precision float64` does. No result may pass through a narrower float, the outputs must be
+ * the stored precision's but for rounding, and the emitted backward graph must give the same without the option. */
+void check_widened(const Subject *subject, double tolerance);
+
+/* Gives each input in turn a shape that broadcasts to its own. What is refused as it is built for those shapes must
+ * be refused too when they are known only as it runs. */
+void check_late_refusals(const Subject *subject);
+
 /* The values of a graph, by the tuned plan. */
 const Tensor *const *evaluate(const Graph *g, Values inputs, const Tensor *const *values, Values outputs);
 const Tensor *evaluate_one(const Graph *g, Value output);
