@@ -3,7 +3,7 @@
 #define GTAPE_EXPORT_EXPORT_H
 
 #include "graph/graph.h"
-#include "io/file.h"
+#include "io/sink.h"
 #include "proto/graph.pb-c.h"
 
 typedef struct Labelled {

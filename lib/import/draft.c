@@ -59,7 +59,7 @@ DType fully_widened(DType type) {
     return type_in(type, FLOATS) ? TYPE_FLOAT64 : type_in(type, COMPLEXES) ? TYPE_COMPLEX128 : type;
 }
 
-static Attrs widened_attrs(Arena *arena, Attrs attrs) {
+Attrs widened_attrs(Arena *arena, Attrs attrs) {
     attrs = attrs_copy(arena, attrs);
     for (const Attr *attr = attrs.items; attr < attrs.items + attrs.count; attr++) {
         for (AttrItem *item = (AttrItem *)attr->items; item < attr->items + attr->count; item++) {

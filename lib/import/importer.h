@@ -165,6 +165,7 @@ int input_count(const Draft *d);
 Binding input_binding(const Draft *d, int input);
 Value input_value(const Draft *d, int input);
 Attrs draft_attrs(const Draft *d);
+Attrs widened_attrs(Arena *arena, Attrs attrs);
 void give(const Draft *d, Binding binding);
 /* Names a node after the draft, and gives its outputs. */
 void give_node(const Draft *d, Node *n);

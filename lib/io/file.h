@@ -3,7 +3,6 @@
 #define GTAPE_IO_FILE_H
 
 #include "base/text.h"
-#include "io/sink.h" /* for export/export.h */
 
 /* Maps the file where it can. The bytes last as long as the arena. */
 Bytes file_read(Arena *arena, const char *path);

@@ -5,6 +5,7 @@
 enum { X, H_PREV, W_RU, W_C, B_RU, B_C, R, U, C, H_GRAD, GRAD_INPUTS };
 
 static void read_inputs(Graph *g, const Node *n, Value *x) {
+    check_when_planned(g, n);
     static const char *const names[] = {"x", "h_prev", "w_ru", "w_c", "b_ru", "b_c", "r", "u", "c", "d_h"};
     const Shape input = shape_with_rank(g->arena, n->x[X], 2, "x");
     const int64_t size = shape_with_rank(g->arena, n->x[H_PREV], 2, "h_prev").dims[1];
@@ -54,8 +55,8 @@ static void expand_gru_grad(Graph *g, const Node *n, Value *y) {
 }
 
 const Op gru_ops[] = {
-    {"GRUBlockCell", "T T T T T T", "r u c h", NULL, FLOATS, .expand = expand_gru},
-    {"GRUBlockCellGrad", "T T T T T T T T T T", "d_x d_h_prev d_c_bar d_r_bar_u_bar", NULL, FLOATS,
+    {"GRUBlockCell", "T T T T T T", "r u c h", NULL, FLOATS, OP_IS_NARROW, .expand = expand_gru},
+    {"GRUBlockCellGrad", "T T T T T T T T T T", "d_x d_h_prev d_c_bar d_r_bar_u_bar", NULL, FLOATS, OP_IS_NARROW,
      .expand = expand_gru_grad},
     {0},
 };
