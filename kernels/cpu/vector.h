@@ -33,25 +33,27 @@ typedef struct MapLoops {
 /* The rows of a product that one call of `multiply` makes. */
 enum { STRIP_ROWS = 6 };
 
+enum { FETCHED_AT_ONCE = 4 * CACHE_LINE };
+
 /* Memory that will soon be read: runs of equal length, evenly spaced. */
 typedef struct Lookahead {
-    const char *run; /* the current one, and */
-    int64_t at;      /* the place in it */
+    const char *at;
+    const char *run_end; /* of the run that `at` is in */
     int64_t run_bytes;
     int64_t stride;
-    int64_t lines; /* of the cache, that are still to be fetched */
+    int64_t pieces; /* that are still to be fetched */
 } Lookahead;
 
 static inline Lookahead lookahead_over(const char *start, int64_t runs, int64_t run_bytes, int64_t stride) {
-    const int64_t lines = run_bytes ? ceil_div(run_bytes + (int64_t)((uintptr_t)start % CACHE_LINE), CACHE_LINE) : 0;
-    return (Lookahead){start, 0, lines * CACHE_LINE, stride, runs * lines};
+    const int64_t reach = run_bytes ? run_bytes + (int64_t)((uintptr_t)start % CACHE_LINE) : 0;
+    return (Lookahead){start, start + reach, reach, stride, runs * ceil_div(reach, FETCHED_AT_ONCE)};
 }
 
 enum { AHEAD_IN_A, AHEAD_IN_B, LOOKAHEADS };
 
 /* Up to STRIP_ROWS rows of A, times packed panels of B. */
 typedef struct Strip {
-    Tile a;
+    Tile a; /* its rows are contiguous, or it is a packed strip */
     char *panels;
     char *c[STRIP_ROWS];
     const char *addends[STRIP_ROWS]; /* may be the rows of C */

@@ -4,6 +4,7 @@ typedef f64 Real;
 typedef f64_vector Reals;
 typedef f64_mask Mask;
 #define MULTIPLY_ADD(a, b, c) FUSED(pd, a, b, c)
+#define ADD_PRODUCT(sum, a, b) FUSED_ONTO(pd, sum, a, b)
 #define KERNELS FOR_ISA(doubles)
 
 #include "kernels/cpu/vector/reals.inc"

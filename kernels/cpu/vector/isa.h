@@ -40,6 +40,14 @@
 #define KEPT_AS_LOOP _Pragma("GCC unroll 1") /* GCC does not vectorize a short loop that it has unrolled */
 #endif
 
+/* A sum that stays in its register, and a counter that stays one. Left to itself, GCC spills an unrolled product. */
+#if defined(__AVX2__)
+#define FUSED_ONTO(suffix, sum, a, b) __asm__ volatile("vfmadd231" #suffix " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#else
+#define FUSED_ONTO(suffix, sum, a, b) ((sum) += (a) * (b))
+#endif
+#define PIN(counter) __asm__("" : "+r"(counter))
+
 /* Tensors in mapped files have no alignment. */
 typedef float f32 __attribute__((aligned(1)));
 typedef double f64 __attribute__((aligned(1)));

@@ -2,98 +2,144 @@
 
 typedef Reals Sums[STRIP_ROWS][PANEL_VECTORS];
 
-/* `rows` and `vectors` are constants at each call, so that the loops over them vanish. */
-INLINE void add_term(Sums sums, const Real *const *a, int64_t k, const Real *b, const int rows, const int vectors) {
-    UNROLLED for (int i = 0; i < rows; i++) {
+/* A core that shares its front end with another is bound by the count of instructions, so loops take several terms. */
+enum { TERMS_AT_ONCE = 4 };
+
+/* What is constant at each call, so that the loops over it vanish. */
+typedef struct Form {
+    int rows;
+    int vectors;
+    int step;      /* from term to term in a row of A */
+    bool is_whole; /* all of those rows and vectors belong to C */
+} Form;
+
+INLINE void add_term(Sums sums, const Real *const *a, int64_t k, const Real *b, const Form f) {
+    UNROLLED for (int i = 0; i < f.rows; i++) {
         const Reals factor = splat(a[i][k]);
-        UNROLLED for (int v = 0; v < vectors; v++) {
-            sums[i][v] = MULTIPLY_ADD(factor, ((const Reals *)b)[v], sums[i][v]);
+        UNROLLED for (int v = 0; v < f.vectors; v++) {
+            ADD_PRODUCT(sums[i][v], factor, ((const Reals *)b)[v]);
         }
     }
+}
+
+INLINE void add_terms(Sums sums, const Real *const *a, int64_t *k, const Real **b, const Form f) {
+    UNROLLED for (int term = 0; term < TERMS_AT_ONCE; term++) {
+        add_term(sums, a, *k + term * f.step, *b + term * PANEL_WIDTH, f);
+    }
+    *k += TERMS_AT_ONCE * f.step;
+    *b += TERMS_AT_ONCE * PANEL_WIDTH;
+    PIN(*k);
+    PIN(*b);
 }
 
 /* All loads come first: where rows are a page apart, one would wait for the store to the row above. */
-INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const int rows, const int vectors) {
-    const int64_t last_lanes = s->columns - column - (int64_t)(vectors - 1) * LANES;
-    const int count = s->rows;
-    UNROLLED for (int i = 0; i < rows; i++) {
-        UNROLLED for (int64_t v = 0; v < vectors; v++) {
-            if (s->adds && i < count) {
-                sums[i][v] +=
-                    load_lanes((const Real *)s->addends[i] + column + v * LANES, v + 1 < vectors ? LANES : last_lanes);
+INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const Form f) {
+    const int64_t last_lanes = f.is_whole ? LANES : s->columns - column - (int64_t)(f.vectors - 1) * LANES;
+    const int count = f.is_whole ? f.rows : s->rows;
+    if (s->adds) {
+        UNROLLED for (int i = 0; i < f.rows; i++) {
+            UNROLLED for (int64_t v = 0; v < f.vectors; v++) {
+                if (i < count) {
+                    sums[i][v] += load_lanes((const Real *)s->addends[i] + column + v * LANES,
+                                             v + 1 < f.vectors ? LANES : last_lanes);
+                }
             }
         }
     }
-    UNROLLED for (int i = 0; i < rows; i++) {
+    UNROLLED for (int i = 0; i < f.rows; i++) {
         Real *c = (Real *)s->c[i] + column;
-        UNROLLED for (int64_t v = 0; v < vectors; v++) {
+        UNROLLED for (int64_t v = 0; v < f.vectors; v++) {
             if (i < count) {
-                store_lanes(c + v * LANES, sums[i][v], v + 1 < vectors ? LANES : last_lanes);
+                store_lanes(c + v * LANES, sums[i][v], v + 1 < f.vectors ? LANES : last_lanes);
             }
         }
     }
 }
 
-INLINE void multiply_panel(Strip *s, const Real *b, int64_t column, const int rows, const int vectors) {
-    const Real *a[STRIP_ROWS];
+/* The first terms, each few of which fetch a piece of what lies ahead. */
+INLINE void add_fetching(Strip *s, Sums sums, const Real *const *a, int64_t *k, const Real **b, const Form f) {
+    Lookahead *ahead = &s->ahead[s->ahead[AHEAD_IN_A].pieces > 0 ? AHEAD_IN_A : AHEAD_IN_B];
+    const int64_t fetches = least(ahead->pieces, (int64_t)((uint64_t)s->depth / TERMS_AT_ONCE));
+    const char *at = ahead->at;
+    for (const int64_t end = fetches * TERMS_AT_ONCE * f.step; *k != end;) {
+        add_terms(sums, a, k, b, f);
+        UNROLLED for (int line = 0; line < FETCHED_AT_ONCE; line += CACHE_LINE) {
+            __builtin_prefetch(at + line, 0, 2);
+        }
+        at += FETCHED_AT_ONCE;
+        if (at >= ahead->run_end) {
+            at = (ahead->run_end += ahead->stride) - ahead->run_bytes;
+        }
+    }
+    ahead->at = at;
+    ahead->pieces -= fetches;
+}
+
+INLINE void multiply_panel(Strip *s, const Real *const *a, const Real *b, int64_t column, const Form f) {
     Sums sums;
-    UNROLLED for (int i = 0; i < rows; i++) {
-        const int64_t row = least(i, s->rows - 1);
-        a[i] = (const Real *)s->a.data + row * s->a.row_stride;
-        UNROLLED for (int v = 0; v < vectors; v++) {
+    UNROLLED for (int i = 0; i < f.rows; i++) {
+        UNROLLED for (int v = 0; v < f.vectors; v++) {
             sums[i][v] = (Reals){0};
             if (v * VECTOR_BYTES % CACHE_LINE == 0) {
-                __builtin_prefetch((const Reals *)((const Real *)s->c[row] + column) + v);
+                __builtin_prefetch((const Reals *)((const Real *)s->c[i] + column) + v);
             }
         }
     }
-    /* Each of the first terms fetches one line ahead. */
-    Lookahead *ahead = &s->ahead[s->ahead[AHEAD_IN_A].lines > 0 ? AHEAD_IN_A : AHEAD_IN_B];
-    const int64_t step = s->a.column_stride;
-    const int64_t fetches = least(ahead->lines, s->depth);
-    const char *run = ahead->run;
-    int64_t at = ahead->at;
     int64_t k = 0;
-    for (const int64_t end = fetches * step; k != end; k += step, b += PANEL_WIDTH) {
-        add_term(sums, a, k, b, rows, vectors);
-        __builtin_prefetch(run + at, 0, 2);
-        at += CACHE_LINE;
-        const int64_t is_within = -(int64_t)(at < ahead->run_bytes);
-        run += ahead->stride & ~is_within;
-        at &= is_within;
+    if (s->ahead[AHEAD_IN_A].pieces | s->ahead[AHEAD_IN_B].pieces) {
+        add_fetching(s, sums, a, &k, &b, f);
     }
-    ahead->run = run;
-    ahead->at = at;
-    ahead->lines -= fetches;
-    for (const int64_t end = s->depth * step; k != end; k += step, b += PANEL_WIDTH) {
-        add_term(sums, a, k, b, rows, vectors);
+    for (const int64_t end = (s->depth & -TERMS_AT_ONCE) * f.step; k != end;) {
+        add_terms(sums, a, &k, &b, f);
     }
-    store_sums(s, sums, column, rows, vectors);
+    for (const int64_t end = s->depth * f.step; k != end; k += f.step, b += PANEL_WIDTH) {
+        add_term(sums, a, k, b, f);
+    }
+    store_sums(s, sums, column, f);
 }
 
-INLINE void multiply_rows(Strip *s, const int rows) {
+INLINE void multiply_rows(Strip *s, const int rows, const int step) {
+    const Real *a[STRIP_ROWS];
+    UNROLLED for (int i = 0; i < rows; i++) {
+        a[i] = (const Real *)s->a.data + least(i, s->rows - 1) * s->a.row_stride;
+    }
     const Real *panel = (const Real *)s->panels;
-    for (int64_t column = 0; column < s->columns; column += PANEL_WIDTH, panel += s->depth * PANEL_WIDTH) {
+    int64_t column = 0;
+    for (; s->rows == rows && column + PANEL_WIDTH <= s->columns; column += PANEL_WIDTH) {
+        multiply_panel(s, a, panel + column * s->depth, column, (Form){rows, PANEL_VECTORS, step, true});
+    }
+    for (; column < s->columns; column += PANEL_WIDTH) {
+        const Real *b = panel + column * s->depth;
         const int64_t vectors = ceil_div(s->columns - column, LANES);
         if (vectors >= PANEL_VECTORS) {
-            multiply_panel(s, panel, column, rows, PANEL_VECTORS);
+            multiply_panel(s, a, b, column, (Form){rows, PANEL_VECTORS, step});
         } else if (PANEL_VECTORS > 3 && vectors == 3) {
-            multiply_panel(s, panel, column, rows, PANEL_VECTORS - 1);
+            multiply_panel(s, a, b, column, (Form){rows, PANEL_VECTORS - 1, step});
         } else if (PANEL_VECTORS > 2 && vectors == 2) {
-            multiply_panel(s, panel, column, rows, 2);
+            multiply_panel(s, a, b, column, (Form){rows, 2, step});
         } else {
-            multiply_panel(s, panel, column, rows, 1);
+            multiply_panel(s, a, b, column, (Form){rows, 1, step});
         }
     }
 }
 
+#define STRIP_KERNEL(name, rows, step)                         \
+    static __attribute__((noinline)) void name(Strip *strip) { \
+        multiply_rows(strip, rows, step);                      \
+    }
+
+STRIP_KERNEL(two_rows, 2, 1)
+STRIP_KERNEL(four_rows, 4, 1)
+STRIP_KERNEL(all_rows, STRIP_ROWS, 1)
+STRIP_KERNEL(two_packed_rows, 2, STRIP_ROWS)
+STRIP_KERNEL(four_packed_rows, 4, STRIP_ROWS)
+STRIP_KERNEL(all_packed_rows, STRIP_ROWS, STRIP_ROWS)
+
 static void multiply(Strip *strip) {
-    if (strip->rows > 4) {
-        multiply_rows(strip, STRIP_ROWS);
-    } else if (strip->rows > 2) {
-        multiply_rows(strip, 4);
+    if (strip->a.column_stride == 1) {
+        (strip->rows > 4 ? all_rows : strip->rows > 2 ? four_rows : two_rows)(strip);
     } else {
-        multiply_rows(strip, 2);
+        (strip->rows > 4 ? all_packed_rows : strip->rows > 2 ? four_packed_rows : two_packed_rows)(strip);
     }
 }
 

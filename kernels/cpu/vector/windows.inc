@@ -1,6 +1,13 @@
 /* Depthwise convolution and pooling over a run of pixels, a vector of channels at a time. */
 
-enum { PIXELS_AT_ONCE = 4 };
+enum { PIXELS_AT_ONCE = 4, VECTORS_AT_ONCE = 2 };
+
+/* Pixels by vectors of channels. Only a single vector may lack lanes. */
+typedef struct Block {
+    int pixels;
+    int vectors;
+    int64_t lanes;
+} Block;
 
 /* A row's taps lie too far apart for the processor to see the next row coming. */
 INLINE void fetch_below(const WindowRun *run, const Real *x, const Real *y, const int pixels) {
@@ -15,68 +22,86 @@ INLINE void fetch_below(const WindowRun *run, const Real *x, const Real *y, cons
     }
 }
 
-INLINE void weigh_pixels(const WindowRun *run, const Real *x, const Real *w, Real *y, int64_t lanes, const int pixels) {
-    fetch_below(run, x, y, pixels);
-    Reals sums[PIXELS_AT_ONCE] = {0};
+INLINE void weigh_block(const WindowRun *run, const Real *x, const Real *w, Real *y, const Block b) {
+    Reals sums[PIXELS_AT_ONCE][VECTORS_AT_ONCE] = {0};
     for (int64_t tap = 0; tap < run->taps; tap++) {
-        const Reals weight = load_lanes(w + run->weights[tap], lanes);
-        UNROLLED for (int i = 0; i < pixels; i++) {
-            sums[i] = MULTIPLY_ADD(load_lanes(x + run->sources[tap] + i * run->source_step, lanes), weight, sums[i]);
+        const Real *source = x + run->sources[tap];
+        PIN(source);
+        UNROLLED for (int64_t v = 0; v < b.vectors; v++) {
+            const Reals weight = load_lanes(w + run->weights[tap] + v * LANES, b.lanes);
+            UNROLLED for (int i = 0; i < b.pixels; i++) {
+                sums[i][v] =
+                    MULTIPLY_ADD(load_lanes(source + i * run->source_step + v * LANES, b.lanes), weight, sums[i][v]);
+            }
         }
     }
-    UNROLLED for (int i = 0; i < pixels; i++) {
-        store_lanes(y + i * run->target_step, sums[i], lanes);
-    }
-}
-
-static void depthwise(const WindowRun *shared, int64_t channels, void *x, void *other, void *y) {
-    const WindowRun run = *shared;
-    for (int64_t pixel = 0; pixel < run.pixels;) {
-        const Real *from = (Real *)x + pixel * run.source_step;
-        Real *to = (Real *)y + run.target + pixel * run.target_step;
-        if (pixel + PIXELS_AT_ONCE <= run.pixels) {
-            FOR_CHANNELS(channels, weigh_pixels(&run, from + channel, (Real *)other + channel, to + channel, lanes,
-                                                PIXELS_AT_ONCE));
-            pixel += PIXELS_AT_ONCE;
-        } else {
-            FOR_CHANNELS(channels, weigh_pixels(&run, from + channel, (Real *)other + channel, to + channel, lanes, 1));
-            pixel++;
+    UNROLLED for (int i = 0; i < b.pixels; i++) {
+        UNROLLED for (int64_t v = 0; v < b.vectors; v++) {
+            store_lanes(y + i * run->target_step + v * LANES, sums[i][v], b.lanes);
         }
     }
 }
 
-INLINE void correlate_pixels(const WindowRun *run, const Real *x, Real *dw, const Real *dy, int64_t lanes,
-                             const int pixels) {
-    Reals upstream[PIXELS_AT_ONCE];
-    fetch_below(run, x, dy, pixels);
-    UNROLLED for (int i = 0; i < pixels; i++) {
-        upstream[i] = load_lanes(dy + i * run->target_step, lanes);
+INLINE void correlate_block(const WindowRun *run, const Real *x, Real *dw, const Real *dy, const Block b) {
+    Reals upstream[PIXELS_AT_ONCE][VECTORS_AT_ONCE];
+    UNROLLED for (int i = 0; i < b.pixels; i++) {
+        UNROLLED for (int64_t v = 0; v < b.vectors; v++) {
+            upstream[i][v] = load_lanes(dy + i * run->target_step + v * LANES, b.lanes);
+        }
     }
     for (int64_t tap = 0; tap < run->taps; tap++) {
-        Reals sum = {0};
-        UNROLLED for (int i = 0; i < pixels; i++) {
-            sum = MULTIPLY_ADD(load_lanes(x + run->sources[tap] + i * run->source_step, lanes), upstream[i], sum);
+        const Real *source = x + run->sources[tap];
+        Real *total = dw + run->weights[tap];
+        PIN(source);
+        UNROLLED for (int64_t v = 0; v < b.vectors; v++) {
+            Reals sum = {0};
+            UNROLLED for (int i = 0; i < b.pixels; i++) {
+                sum = MULTIPLY_ADD(load_lanes(source + i * run->source_step + v * LANES, b.lanes), upstream[i][v], sum);
+            }
+            store_lanes(total + v * LANES, sum + load_lanes(total + v * LANES, b.lanes), b.lanes);
         }
-        store_lanes(dw + run->weights[tap], sum + load_lanes(dw + run->weights[tap], lanes), lanes);
     }
 }
 
-static void depthwise_filter(const WindowRun *shared, int64_t channels, void *x, void *other, void *y) {
-    const WindowRun run = *shared;
-    for (int64_t pixel = 0; pixel < run.pixels;) {
-        const Real *from = (Real *)x + pixel * run.source_step;
-        const Real *dy = (Real *)y + run.target + pixel * run.target_step;
-        if (pixel + PIXELS_AT_ONCE <= run.pixels) {
-            FOR_CHANNELS(channels, correlate_pixels(&run, from + channel, (Real *)other + channel, dy + channel, lanes,
-                                                    PIXELS_AT_ONCE));
-            pixel += PIXELS_AT_ONCE;
-        } else {
-            FOR_CHANNELS(channels,
-                         correlate_pixels(&run, from + channel, (Real *)other + channel, dy + channel, lanes, 1));
-            pixel++;
-        }
+INLINE void take_block(const bool to_filter, const WindowRun *run, const Real *x, Real *filter, Real *y,
+                       const Block b) {
+    fetch_below(run, x, y, b.pixels);
+    if (to_filter) {
+        correlate_block(run, x, filter, y, b);
+    } else {
+        weigh_block(run, x, filter, y, b);
     }
 }
+
+INLINE void take_pixels(const bool to_filter, const WindowRun *run, int64_t channels, const Real *x, Real *filter,
+                        Real *y, const int pixels) {
+    int64_t at = 0;
+    for (; at + VECTORS_AT_ONCE * LANES <= channels; at += VECTORS_AT_ONCE * LANES) {
+        take_block(to_filter, run, x + at, filter + at, y + at, (Block){pixels, VECTORS_AT_ONCE, LANES});
+    }
+    for (; at < channels; at += LANES) {
+        take_block(to_filter, run, x + at, filter + at, y + at, (Block){pixels, 1, channels - at});
+    }
+}
+
+#define DEPTHWISE_KERNEL(name, to_filter)                                                        \
+    static void name(const WindowRun *shared, int64_t channels, void *x, void *other, void *y) { \
+        const WindowRun run = *shared;                                                           \
+        for (int64_t pixel = 0; pixel < run.pixels;) {                                           \
+            const Real *from = (Real *)x + pixel * run.source_step;                              \
+            Real *to = (Real *)y + run.target + pixel * run.target_step;                         \
+            if (pixel + PIXELS_AT_ONCE <= run.pixels) {                                          \
+                take_pixels(to_filter, &run, channels, from, other, to, PIXELS_AT_ONCE);         \
+                pixel += PIXELS_AT_ONCE;                                                         \
+            } else {                                                                             \
+                take_pixels(to_filter, &run, channels, from, other, to, 1);                      \
+                pixel++;                                                                         \
+            }                                                                                    \
+        }                                                                                        \
+    }
+
+DEPTHWISE_KERNEL(depthwise, false)
+DEPTHWISE_KERNEL(depthwise_filter, true)
 
 INLINE Reals choose(Mask mask, Reals a, Reals b) {
     return (Reals)(((Mask)a & mask) | ((Mask)b & ~mask));
