@@ -12,6 +12,9 @@ enum { PIECE_NODES = 1 << 15 };
 /* Pinning memory takes long, so it is done a chunk at a time, each as large as all before it, within these. */
 enum { SMALLEST_CHUNK = 64 << 10, LARGEST_CHUNK = 32 << 20 };
 
+/* Small tensors share huge pages once there are many, as a loop's are: a fault for each small page takes longer. */
+enum { SLAB_BYTES = 4 << 20, LARGEST_IN_SLAB = SLAB_BYTES / 16 };
+
 typedef struct Block {
     struct Block *next;
     char *memory;
@@ -27,7 +30,6 @@ static void release_block(Runtime *runtime, Block *block) {
     } else {
         system_release(block->memory, (size_t)block->size);
     }
-    runtime->held_bytes -= block->size;
     block->memory = NULL;
 }
 
@@ -52,10 +54,9 @@ static void require_room(const Runtime *runtime, int64_t needed) {
 }
 
 /* Adds a block to the front of the list, and returns its first cache line. */
-static char *allocate(Runtime *runtime, int64_t bytes) {
+static char *add_block(Runtime *runtime, int64_t bytes) {
     Device *device = runtime->device;
     const int64_t size = bytes + CACHE_LINE;
-    require_room(runtime, runtime->held_bytes + size);
     Block *block = NEW(runtime->arena, Block);
     char *memory = device->remote ? device->remote->allocate(device, size) : system_allocate((size_t)size);
     if (!memory) {
@@ -67,8 +68,31 @@ static char *allocate(Runtime *runtime, int64_t bytes) {
     }
     *block = (Block){runtime->blocks, memory, size};
     runtime->blocks = block;
-    runtime->held_bytes += size;
     return memory + -(uintptr_t)memory % CACHE_LINE;
+}
+
+static char *carve_from_slab(Runtime *runtime, int64_t bytes) {
+    bytes = round_up(bytes, CACHE_LINE) | CACHE_LINE; /* an odd number of lines, to spread over the cache's sets */
+    if (bytes > runtime->slab_bytes) {
+        runtime->slab = add_block(runtime, SLAB_BYTES - CACHE_LINE);
+        runtime->slab_bytes = SLAB_BYTES - CACHE_LINE;
+    }
+    runtime->slab_bytes -= bytes;
+    return runtime->slab + runtime->slab_bytes;
+}
+
+static char *allocate_counted(Runtime *runtime, int64_t bytes, char *(*source)(Runtime *, int64_t)) {
+    require_room(runtime, runtime->held_bytes + bytes + CACHE_LINE);
+    char *memory = source(runtime, bytes);
+    runtime->held_bytes += bytes + CACHE_LINE;
+    return memory;
+}
+
+static char *allocate(Runtime *runtime, int64_t bytes) {
+    const bool is_small = runtime->home == ON_HOST && bytes <= LARGEST_IN_SLAB;
+    runtime->small_bytes += is_small ? bytes : 0;
+    const bool is_carved = is_small && runtime->small_bytes > SLAB_BYTES;
+    return allocate_counted(runtime, bytes, is_carved ? carve_from_slab : add_block);
 }
 
 static char *allocate_away(Runtime *runtime, int64_t bytes) {
@@ -86,6 +110,7 @@ static char *allocate_away(Runtime *runtime, int64_t bytes) {
 }
 
 void runtime_release_scratch(Runtime *runtime) {
+    runtime->held_bytes -= runtime->scratch ? runtime->scratch_block->size : 0;
     release_block(runtime, runtime->scratch_block);
     runtime->scratch = NULL;
 }
@@ -93,7 +118,7 @@ void runtime_release_scratch(Runtime *runtime) {
 void runtime_reserve(Runtime *runtime, int64_t bytes) {
     if (bytes > runtime->scratch_bytes || !runtime->scratch) {
         runtime_release_scratch(runtime);
-        runtime->scratch = allocate(runtime, bytes);
+        runtime->scratch = allocate_counted(runtime, bytes, add_block);
         runtime->scratch_block = runtime->blocks;
         runtime->scratch_bytes = bytes;
     }

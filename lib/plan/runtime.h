@@ -68,6 +68,9 @@ typedef struct Runtime {
     int64_t away_bytes;   /* on the host, beside a remote device */
     char *pinned;         /* the latest chunk that those come from, and */
     int64_t pinned_bytes; /* how much of it is left */
+    int64_t small_bytes;  /* of the small data at home */
+    char *slab;           /* the latest block that those come from, and */
+    int64_t slab_bytes;   /* how much of it is left */
     uint64_t last_stamp;
     struct Block *blocks;
     struct Block *scratch_block;
