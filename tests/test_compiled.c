@@ -10,6 +10,7 @@
 static const Tensor *const *run_on_cpu(const Graph *g, Values x, const Tensors *data, Values y, bool compiles) {
     Cpu *cpu = (Cpu *)cpu_device(test_arena, cpu_widest_isa());
     cpu->compiles &= compiles;
+    cpu->device.kernels[STEP_SLICES] = NULL;
     Runtime *runtime = runtime_new(test_arena, &cpu->device, PLAN_TUNED);
     const Tensor *const *results = program_run(program_new(test_arena, runtime, g, &x, &y), data->items);
     ck_assert_int_eq(cpu->compiled.count > 0, compiles && cpu->isa >= ISA_AVX2);

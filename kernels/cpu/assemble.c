@@ -262,13 +262,15 @@ static void lay_out_workspace(Arena *arena, Launch *launch, MapPlan *plan) {
     claim_workspace(&launch->workspace_bytes, t->parts * plan->part_bytes);
     plan->operands = NEW_ARRAY(arena, Operand, plan->operand_count);
     for (int i = 0; i < plan->operand_count; i++) {
-        const Buffer *buffer = map_operand(step, i).buffer;
+        const Buffer *buffer = step_operand(step, i).buffer;
         const Reduction reduction =
             i < step->input_count ? REDUCE_NONE : step->map.results[i - step->input_count].reduction;
         Operand *o = &plan->operands[i];
         o->size = type_size(buffer->type);
         if (reduction) {
-            o->reducer = &cpu_of(launch)->loops->reducers[reduction][buffer->type];
+            o->reducer =
+                &cpu_of(launch)
+                     ->loops->reducers[reduction][step->map.code[step->map.results[i - step->input_count].value].type];
             o->size = type_size(o->reducer->total_type);
             o->copies = operand_strides(t, i)[t->split_axis] ? 1 : t->parts;
             o->accumulators =
@@ -283,11 +285,11 @@ static void choose_streams(Arena *arena, const Step *step, MapPlan *plan) {
     const Tiling *t = &plan->tiling;
     int computations = 0;
     for (int i = 0; i < plan->actions.count; i++) {
-        computations += plan->actions.items[i].kind <= ACTION_COMPILED;
+        computations += plan->actions.items[i].kind == ACTION_COMPUTE;
     }
     for (int i = 0; i < plan->operand_count && computations > 1; i++) {
         const Operand *o = &plan->operands[i];
-        if (!o->reducer && tiles_are_dense(t, i) && view_footprint(map_operand(step, i)) * o->size >= STREAM_BYTES) {
+        if (!o->reducer && tiles_are_dense(t, i) && view_footprint(step_operand(step, i)) * o->size >= STREAM_BYTES) {
             const int64_t piece = ceil_div(t->tile_rows * t->tile_columns * o->size, computations);
             PUSH(arena, &plan->streams, (Stream){i, (int)round_up(piece, CACHE_LINE)});
         }
@@ -313,7 +315,7 @@ void prepare_map(Arena *arena, Launch *launch) {
         cost += scalar_is_cheap(map->code[at].scalar) ? 1 : DEAR_INSTRUCTION;
     }
     const int threads = threads_for(cpu_of(launch), cost * (double)view_count(*step->outputs));
-    plan->operand_count = step->input_count + step->output_count;
+    plan->operand_count = operand_count(step);
     plan->tiling = tile_map(arena, step, choose_tile_size(step, as.last_uses), threads);
     assemble(&as, arena);
     plan->actions.items = CLONE_ARRAY(arena, Action, plan->actions.items, plan->actions.count);

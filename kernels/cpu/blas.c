@@ -122,7 +122,7 @@ bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t
     /* The side from which its hand-written kernels repay their packing. */
     const int64_t side = cpu->isa == ISA_BASELINE ? 48 : 2048;
     return least(least(rows, columns), depth) >= side && open_blas(cpu)->sgemm &&
-           reserve_buffers(cpu->blas, cpu->threads) == cpu->threads;
+           reserve_buffers(cpu->blas, cpu->callers) == cpu->callers;
 }
 
 static CBLAS_TRANSPOSE turn_of(const Tile *matrix) {

@@ -98,14 +98,18 @@ static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
                            commit_memory};
     cpu->isa = isa;
     cpu->compiles = isa >= ISA_AVX2;
-    cpu->threads = threads;
+    cpu->threads = cpu->callers = threads;
     cpu->cache_bytes = system_cache_bytes();
     cpu->pool = pool_new(arena, threads);
     return cpu;
 }
 
 Device *cpu_device(Arena *arena, Isa isa) {
-    return &new_cpu(arena, isa, arena_context(arena)->settings.threads)->device;
+    Cpu *cpu = new_cpu(arena, isa, arena_context(arena)->settings.threads);
+    cpu->alone = new_cpu(arena, isa, 1);
+    cpu->alone->callers = cpu->threads;
+    cpu->device.kernels[STEP_SLICES] = prepare_slices;
+    return &cpu->device;
 }
 
 Device *cpu_plain_device(Arena *arena) {

@@ -16,6 +16,8 @@ typedef struct Cpu {
     const RealKernels *doubles;
     Pool *pool;
     int threads;
+    int callers;         /* the threads that may be in its kernels at once */
+    struct Cpu *alone;   /* the same on one thread, for work that is one task's own */
     int64_t cache_bytes; /* of one core's second-level cache */
     struct Blas *blas;   /* NULL until a step wants it */
     bool compiles;       /* maps, into machine code */
@@ -60,6 +62,7 @@ void prepare_sort(Arena *arena, Launch *launch);
 void prepare_factorization(Arena *arena, Launch *launch);
 void prepare_fourier(Arena *arena, Launch *launch);
 void prepare_random(Arena *arena, Launch *launch);
+void prepare_slices(Arena *arena, Launch *launch);
 
 /* False for a convolution that is not a gradient by an image of few channels. */
 bool try_spreading(Arena *arena, Launch *launch);

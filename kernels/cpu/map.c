@@ -121,7 +121,7 @@ static void run_tile(const Frame *f, int64_t row, int64_t column, int64_t rows, 
 
 static char *accumulators_of(const Run *run, int operand, int64_t copy) {
     const Operand *o = &((const MapPlan *)run->launch->state)->operands[operand];
-    const int64_t count = map_operand(run->launch->step, operand).buffer->count;
+    const int64_t count = step_operand(run->launch->step, operand).buffer->count;
     return run->workspace + o->accumulators + copy * round_up(count * o->size, CACHE_LINE);
 }
 
@@ -129,7 +129,7 @@ static void find_origins(const Run *run, const Frame *f, int64_t part, const int
     const Tiling *t = &f->plan->tiling;
     for (int i = 0; i < f->plan->operand_count; i++) {
         const Operand *o = &f->plan->operands[i];
-        const View view = map_operand(run->launch->step, i);
+        const View view = step_operand(run->launch->step, i);
         char *data =
             o->reducer ? accumulators_of(run, i, part % o->copies) : (char *)view.buffer->data + view.offset * o->size;
         for (int axis = 0; axis < t->rank - 2; axis++) {

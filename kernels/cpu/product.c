@@ -44,7 +44,7 @@ static void run_product(const Launch *launch, char *workspace) {
     Product *product = (Product *)launch->state;
     GemmOperands operands = {view_data(step->inputs[0]), view_data(step->inputs[1]), view_data(*step->outputs),
                              step->input_count > 2 ? view_data(step->inputs[2]) : NULL};
-    if (product->may_keep) {
+    if (product->may_keep && step->inputs[1].buffer->stamp) {
         keep_if_repeated(product, step->inputs[1].buffer->stamp, &operands);
     }
     gemm_run(cpu_of(launch), &product->gemm, operands, workspace);

@@ -11,13 +11,9 @@ enum {
     SHORTEST_SHARE = 64,
 };
 
-static int operand_count(const Step *step) {
-    return step->input_count + step->output_count;
-}
-
 static bool continues(const Step *step, int outer, int inner) {
     for (int i = 0; i < operand_count(step); i++) {
-        const View view = map_operand(step, i);
+        const View view = step_operand(step, i);
         if (view.strides[outer] != view.strides[inner] * view.shape->dims[inner]) {
             return false;
         }
@@ -48,7 +44,7 @@ static Tiling coalesced(Arena *arena, const Step *step) {
         const int run = axis - (t.rank - runs);
         t.sizes[axis] = run < 0 ? 1 : sizes[run];
         for (int i = 0; run >= 0 && i < operand_count(step); i++) {
-            operand_strides(&t, i)[axis] = map_operand(step, i).strides[last_axes[run]];
+            operand_strides(&t, i)[axis] = step_operand(step, i).strides[last_axes[run]];
         }
     }
     return t;

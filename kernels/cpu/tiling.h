@@ -16,10 +16,6 @@ typedef struct Tiling {
 
 Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads);
 
-static inline View map_operand(const Step *step, int operand) {
-    return operand < step->input_count ? step->inputs[operand] : step->outputs[operand - step->input_count];
-}
-
 static inline int64_t *operand_strides(const Tiling *t, int operand) {
     return t->strides + (int64_t)operand * t->rank;
 }

@@ -39,6 +39,14 @@ void group_maps(Lowering *l, Fusion fusion);
 /* Where the values that wait for the backward pass overflow the cache, drops those that are cheap to have again. */
 void recompute_cheap_maps(Lowering *l);
 
+typedef enum {
+    SLICE_FOR_GAIN,
+    SLICE_EAGERLY, /* whatever it costs, so that tests reach it with small tensors */
+} Slicing;
+
+/* Turns runs of steps on large tensors into steps that take a slice of the batch at a time. */
+void slice_runs(Lowering *l, Slicing slicing);
+
 /* Gives every scratch buffer an offset in one arena, by the buffer's id, and returns the arena's size. */
 int64_t place_buffers(const Lowering *l, int64_t *offsets);
 

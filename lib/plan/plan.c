@@ -8,6 +8,12 @@
 /* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
 enum { RECOMPUTE_ROUNDS = 3 };
 
+/* Whom a step's time in the latest run is put down to. */
+typedef struct Charge {
+    Cost *cost;
+    const double *seconds;
+} Charge;
+
 struct Plan {
     Runtime *runtime;
     const Stage *stage;
@@ -15,25 +21,37 @@ struct Plan {
     Launch *launches;
     Sequence *sequence; /* of the launches, on a remote device */
     Mirror *mirror;     /* likewise; may be NULL */
-    Cost **costs;       /* for each launch, when profiling; and */
-    double *seconds;    /* what it took in the latest run */
-    int64_t room;       /* on a remote device, beside the constants */
+    double *seconds;    /* for each launch, when profiling */
+    VECTOR(Charge) charges;
+    int64_t room; /* on a remote device, beside the constants */
     int64_t *offsets;
     int64_t buffer_bytes; /* the kernels' workspace follows these */
     int64_t workspace_bytes;
     const char *bound_scratch;
 };
 
+static void attribute_cost(Arena *arena, Plan *plan, const Step *step, int repeats, const double *seconds) {
+    Cost *cost = runtime_cost(plan->runtime, step->origin);
+    for (int i = 0; i < step->output_count; i++) {
+        cost->bytes += repeats * view_footprint(step->outputs[i]) * type_size(view_type(step->outputs[i]));
+    }
+    PUSH(arena, &plan->charges, (Charge){cost, seconds});
+}
+
 static void attribute_costs(Arena *arena, Plan *plan) {
     const Steps *steps = &plan->lowered.lowering.steps;
-    plan->costs = NEW_ARRAY(arena, Cost *, steps->count);
     plan->seconds = NEW_ARRAY(arena, double, steps->count);
     for (int at = 0; at < steps->count; at++) {
         const Step *step = steps->items[at];
-        plan->costs[at] = runtime_cost(plan->runtime, step->origin);
-        plan->costs[at]->falls_back |= plan->launches[at].falls_back;
-        for (int i = 0; i < step->output_count; i++) {
-            plan->costs[at]->bytes += view_footprint(step->outputs[i]) * type_size(view_type(step->outputs[i]));
+        if (step->kind != STEP_SLICES) {
+            attribute_cost(arena, plan, step, 1, &plan->seconds[at]);
+            runtime_cost(plan->runtime, step->origin)->falls_back |= plan->launches[at].falls_back;
+            continue;
+        }
+        Slices *slices = step->slices;
+        slices->seconds = NEW_ARRAY(arena, double, slices->step_count);
+        for (int i = 0; i < slices->step_count; i++) {
+            attribute_cost(arena, plan, slices->steps[i], slices->count, &slices->seconds[i]);
         }
     }
 }
@@ -75,6 +93,11 @@ static Plan *lay_out(Runtime *runtime, const Stage *stage, LoweredStage lowered)
     *plan = (Plan){runtime, stage, lowered, .offsets = NEW_ARRAY(l->arena, int64_t, l->buffers.count)};
     plan->room = room_beside_constants(runtime->device->remote, l);
     plan->buffer_bytes = place_buffers(l, plan->offsets);
+    for (int at = 0; at < l->steps.count; at++) {
+        const Step *step = l->steps.items[at];
+        plan->workspace_bytes =
+            most(plan->workspace_bytes, step->kind == STEP_SLICES ? step->slices->scratch_bytes : 0);
+    }
     /* The kernels' workspace is part of what a refusal reports, but they must not see sizes that nothing could hold. */
     if (fits(plan) || needed_bytes(plan) <= system_memory()) {
         prepare_launches(plan);
@@ -144,7 +167,11 @@ static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *c
 }
 
 Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
-    Plan *plan = lay_out(runtime, call->stage, lower_stage(arena_child(arena), call, FUSE_FREELY));
+    LoweredStage lowered = lower_stage(arena_child(arena), call, FUSE_FREELY);
+    if (call->style == PLAN_TUNED && runtime->device->kernels[STEP_SLICES]) {
+        slice_runs(&lowered.lowering, runtime->slicing);
+    }
+    Plan *plan = lay_out(runtime, call->stage, lowered);
     if (!fits(plan)) {
         const int64_t bytes = needed_bytes(plan);
         arena_free(plan->lowered.lowering.arena);
@@ -210,7 +237,7 @@ void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs) {
     if (plan->mirror) {
         mirror_run(plan->mirror, inputs, outputs);
     }
-    for (int at = 0; plan->costs && at < plan->lowered.lowering.steps.count; at++) {
-        plan->costs[at]->seconds += plan->seconds[at];
+    for (int i = 0; i < plan->charges.count; i++) {
+        plan->charges.items[i].cost->seconds += *plan->charges.items[i].seconds;
     }
 }

@@ -3,7 +3,7 @@
 #define GTAPE_PLAN_RUNTIME_H
 
 #include "base/table.h"
-#include "step/device.h"
+#include "plan/passes.h"
 
 typedef enum {
     PLAN_TUNED,
@@ -57,6 +57,7 @@ typedef struct Runtime {
     Side home; /* where plans compute */
     PlanStyle style;
     int piece_nodes; /* a longer stage is planned in pieces */
+    Slicing slicing;
     bool is_profiling;
     struct Holds *holds; /* NULL unless stopped values are being recorded or held */
     CallWatcher watcher;

@@ -42,8 +42,8 @@ static bool give_up_misfits(const Unroller *u, int at) {
     }
     bool has_changed = u->is_unrolled[at] != fits;
     u->is_unrolled[at] = fits;
-    for (int i = 0; i < step->input_count + step->output_count && !fits; i++) {
-        const View view = i < step->input_count ? step->inputs[i] : step->outputs[i - step->input_count];
+    for (int i = 0; i < operand_count(step) && !fits; i++) {
+        const View view = step_operand(step, i);
         has_changed |= u->buffers[view.buffer->id].shape != NULL;
         u->buffers[view.buffer->id].shape = NULL;
     }

@@ -30,6 +30,7 @@ Step *step_copy(Arena *arena, const Step *step) {
     case STEP_FOURIER:
     case STEP_RANDOM:
     case STEP_BITCAST:
+    case STEP_SLICES:
     case STEP_KINDS:
         break;
     }

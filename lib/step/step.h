@@ -40,6 +40,8 @@ typedef enum {
     STEP_REQUIRE,
     /* The same, but it only warns, and only the first time. */
     STEP_EXPECT,
+    /* `Slices`. Its operands are whole buffers. Only the CPU has it. */
+    STEP_SLICES,
     STEP_KINDS
 } StepKind;
 
@@ -50,7 +52,8 @@ typedef struct Instruction {
     int operands[MAX_OPERANDS];
 } Instruction;
 
-/* What one output receives. A reduced output fills its buffer, and has stride 0 on the axes that it reduces. */
+/* What one output receives. A reduced output fills its buffer, and has stride 0 on the axes that it reduces.
+ * On the CPU it may be float64 for a sum of float32. */
 typedef struct MapResult {
     int value;
     Reduction reduction;
@@ -108,6 +111,20 @@ typedef struct Pooling {
     Window window;
 } Pooling;
 
+/* Maps, products, convolutions and poolings, which run once for each slice, in any order. They have buffers of their
+ * own. One that stands for an outer buffer is the whole of that, or as many times smaller as there are slices. */
+typedef struct Slices {
+    int count;
+    struct Step *const *steps;
+    int step_count;
+    Buffer *const *buffers;
+    int buffer_count;
+    Buffer *const *outers;  /* by a buffer's id; NULL for scratch, which has */
+    const int64_t *offsets; /* a place in */
+    int64_t scratch_bytes;
+    double *seconds; /* NULL, or where a run leaves each step's share of its time */
+} Slices;
+
 typedef struct Step {
     StepKind kind;
     int input_count;
@@ -119,6 +136,7 @@ typedef struct Step {
         Map map;
         const Convolution *convolution;
         const Pooling *pooling;
+        Slices *slices;
         Factorization factorization;
         Draw draw;
         bool is_inverse;
@@ -129,8 +147,17 @@ typedef struct Step {
 
 typedef VECTOR(Step *) Steps;
 
-/* With all that it points to, but for its origin and what its views point to. */
+/* With all that it points to, but for its origin, its slices and what its views point to. */
 Step *step_copy(Arena *arena, const Step *step);
+
+/* The operands are the inputs, and then the outputs. */
+static inline int operand_count(const Step *step) {
+    return step->input_count + step->output_count;
+}
+
+static inline View step_operand(const Step *step, int operand) {
+    return operand < step->input_count ? step->inputs[operand] : step->outputs[operand - step->input_count];
+}
 
 static inline int64_t window_inputs(const Window *window) {
     return window->axes[0].input * window->axes[1].input * window->axes[2].input;

@@ -29,14 +29,6 @@ static void check_view(const Step *step, View view) {
     }
 }
 
-static int operand_count(const Step *step) {
-    return step->input_count + step->output_count;
-}
-
-static View operand(const Step *step, int index) {
-    return index < step->input_count ? step->inputs[index] : step->outputs[index - step->input_count];
-}
-
 static double work_per_element(const Step *step) {
     switch (step->kind) {
     case STEP_PRODUCT:
@@ -53,8 +45,11 @@ static double work_per_element(const Step *step) {
 
 static void charge(Guard *guard, const Step *step) {
     guard->work += WORK_OF_A_STEP;
+    for (int i = 0; step->kind == STEP_SLICES && i < step->slices->count * step->slices->step_count; i++) {
+        charge(guard, step->slices->steps[i % step->slices->step_count]);
+    }
     for (int i = 0; i < operand_count(step); i++) {
-        const View view = operand(step, i);
+        const View view = step_operand(step, i);
         guard->work += (double)view_count(view) * (1 + work_per_element(step) / 16) + (double)view.buffer->count / 16;
     }
     if (guard->work > MOST_WORK) {
@@ -64,7 +59,7 @@ static void charge(Guard *guard, const Step *step) {
 
 static bool is_first_use(const Step *step, int index) {
     int first = 0;
-    while (operand(step, first).buffer != operand(step, index).buffer) {
+    while (step_operand(step, first).buffer != step_operand(step, index).buffer) {
         first++;
     }
     return first == index;
@@ -99,7 +94,7 @@ static void run_guarded(const Launch *launch, char *workspace) {
     Arena *arena = arena_child(launch->device->arena);
     void **homes = NEW_ARRAY(arena, void *, operand_count(step));
     for (int i = 0; i < operand_count(step); i++) {
-        Buffer *buffer = operand(step, i).buffer;
+        Buffer *buffer = step_operand(step, i).buffer;
         if (is_first_use(step, i)) {
             homes[i] = buffer->data;
             buffer->data = isolated(arena, buffer, is_written(step, buffer));
@@ -107,7 +102,7 @@ static void run_guarded(const Launch *launch, char *workspace) {
     }
     inner->run(inner, workspace);
     for (int i = 0; i < operand_count(step); i++) {
-        Buffer *buffer = operand(step, i).buffer;
+        Buffer *buffer = step_operand(step, i).buffer;
         if (is_first_use(step, i) && is_written(step, buffer)) {
             write_back(step, buffer, homes[i]);
         }
@@ -116,10 +111,17 @@ static void run_guarded(const Launch *launch, char *workspace) {
     arena_free(arena);
 }
 
-static void prepare_guarded(Arena *arena, Launch *launch) {
-    for (int i = 0; i < operand_count(launch->step); i++) {
-        check_view(launch->step, operand(launch->step, i));
+static void check_views(const Step *step) {
+    for (int i = 0; i < operand_count(step); i++) {
+        check_view(step, step_operand(step, i));
     }
+    for (int at = 0; step->kind == STEP_SLICES && at < step->slices->step_count; at++) {
+        check_views(step->slices->steps[at]);
+    }
+}
+
+static void prepare_guarded(Arena *arena, Launch *launch) {
+    check_views(launch->step);
     const Launch inner = device_prepare(((Guard *)launch->device)->cpu, arena, launch->step);
     launch->state = CLONE(arena, Launch, &inner);
     launch->workspace_bytes = inner.workspace_bytes;
@@ -129,7 +131,7 @@ static void prepare_guarded(Arena *arena, Launch *launch) {
 Device *guarded_device(Device *cpu) {
     Guard *guard = CLONE(cpu->arena, Guard, (&(Guard){{cpu->arena}, cpu}));
     for (int kind = 0; kind < STEP_KINDS; kind++) {
-        guard->device.kernels[kind] = prepare_guarded;
+        guard->device.kernels[kind] = cpu->kernels[kind] ? prepare_guarded : NULL;
     }
     return &guard->device;
 }

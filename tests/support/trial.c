@@ -161,6 +161,10 @@ void check_tuned_against_plain(const Subject *subject, double tolerance) {
     runtime->piece_nodes = SMALL_PIECE;
     Program *pieced = program_new(test_arena, runtime, t.tape.graph, &t.inputs, &t.results);
     compare_results(subject, &t, program_run(pieced, subject->inputs.items), expected, tolerance, "in pieces");
+    runtime = runtime_new(test_arena, tuned_device(cpu_widest_isa(), 1), PLAN_TUNED);
+    runtime->slicing = SLICE_EAGERLY;
+    Program *sliced = program_new(test_arena, runtime, t.tape.graph, &t.inputs, &t.results);
+    compare_results(subject, &t, program_run(sliced, subject->inputs.items), expected, tolerance, "in slices");
 }
 
 typedef struct LimitedRun {
@@ -203,8 +207,11 @@ static int64_t stated_need(const char *message) {
     return (int64_t)ceil(number * (starts_with(unit, " MiB") ? 0x1p20 : starts_with(unit, " KiB") ? 0x1p10 : 1));
 }
 
-static double squeeze(const Subject *subject, const Trial *t, double tolerance) {
+static double squeeze(const Subject *subject, const Trial *t, double tolerance, bool may_slice) {
     LimitedRun run = {subject, t, tuned_device(cpu_widest_isa(), 2)};
+    if (!may_slice) {
+        run.device->kernels[STEP_SLICES] = NULL;
+    }
     run_twice(&run);
     const Tensor *const *expected = run.results;
     const int64_t unlimited = run.runtime->held_bytes;
@@ -221,9 +228,9 @@ static double squeeze(const Subject *subject, const Trial *t, double tolerance) 
 double check_under_memory_limits(const Subject *subject, double tolerance) {
     Trial t = begin_trial(subject, NULL);
     blame(test_arena, NULL);
-    squeeze(subject, &t, tolerance);
+    squeeze(subject, &t, tolerance, true);
     t.results.count = t.second_derivatives;
-    return squeeze(subject, &t, tolerance);
+    return squeeze(subject, &t, tolerance, false);
 }
 
 /* a + factor * b, times scale */

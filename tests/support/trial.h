@@ -11,13 +11,14 @@ typedef struct Subject {
     const void *recipe;
 } Subject;
 
-/* The tuned plan, on each instruction set, on one and three threads and in small pieces, against the plain one:
- * outputs, gradients and second derivatives. When the tests use a GPU, the tuned plan there, which must also repeat its
- * bits. */
+/* The tuned plan, on each instruction set, on one and three threads, in small pieces and in slices, against the plain
+ * one: outputs, gradients and second derivatives. When the tests use a GPU, the tuned plan there, which must also
+ * repeat its bits. */
 void check_tuned_against_plain(const Subject *subject, double tolerance);
 
 /* The same results under ever lower memory limits, which are kept, until one is refused; the need that the refusal
- * states must then be enough. Returns that need for the gradients, as a part of what they take without a limit. */
+ * states must then be enough. Returns that need for the gradients, as a part of what they take without a limit or
+ * slices. */
 double check_under_memory_limits(const Subject *subject, double tolerance);
 
 /* Gradients, forward derivatives and second derivatives against central differences. The inputs are 64-bit. */

@@ -1,0 +1,94 @@
+/* Each thread takes whole slices through their steps, with kernels that were prepared for one thread. */
+#include "kernels/cpu/kernels.h"
+
+/* One thread's copy of the steps, whose buffers it points at the slice in hand. */
+typedef struct Lane {
+    Buffer *buffers;
+    Launch *launches;
+    double *seconds; /* by step */
+} Lane;
+
+typedef struct SlicesPlan {
+    Lane *lanes;
+    int64_t lane_bytes; /* its scratch buffers, then its kernels' workspace */
+} SlicesPlan;
+
+static void run_slice(const void *job, int64_t slice, int thread) {
+    const Run *run = job;
+    const Slices *slices = run->launch->step->slices;
+    const SlicesPlan *plan = run->launch->state;
+    const Lane *lane = &plan->lanes[thread];
+    char *scratch = run->workspace + thread * plan->lane_bytes;
+    for (int id = 0; id < slices->buffer_count; id++) {
+        Buffer *buffer = &lane->buffers[id];
+        const Buffer *outer = slices->outers[id];
+        buffer->data = !outer ? scratch + slices->offsets[id]
+                              : (char *)outer->data + (buffer->count < outer->count ? slice * buffer_bytes(buffer) : 0);
+    }
+    for (int at = 0; at < slices->step_count; at++) {
+        const double start = slices->seconds ? system_seconds() : 0;
+        lane->launches[at].run(&lane->launches[at], scratch + slices->scratch_bytes);
+        if (slices->seconds) {
+            lane->seconds[at] += system_seconds() - start;
+        }
+    }
+}
+
+static void run_slices(const Launch *launch, char *workspace) {
+    const Slices *slices = launch->step->slices;
+    const SlicesPlan *plan = launch->state;
+    const Cpu *cpu = cpu_of(launch);
+    pool_run(cpu->pool, slices->count, run_slice, &(Run){launch, workspace});
+    for (int at = 0; slices->seconds && at < slices->step_count; at++) {
+        slices->seconds[at] = 0;
+        for (const Lane *lane = plan->lanes; lane < plan->lanes + cpu->threads; lane++) {
+            slices->seconds[at] += lane->seconds[at] / cpu->threads;
+            lane->seconds[at] = 0;
+        }
+    }
+}
+
+static View *views_in(Arena *arena, const Lane *lane, const View *views, int count) {
+    View *copies = CLONE_ARRAY(arena, View, views, count);
+    for (int i = 0; i < count; i++) {
+        copies[i].buffer = &lane->buffers[views[i].buffer->id];
+    }
+    return copies;
+}
+
+static Lane new_lane(Arena *arena, const Slices *slices, const Launch *launches) {
+    const Lane lane = {NEW_ARRAY(arena, Buffer, slices->buffer_count),
+                       CLONE_ARRAY(arena, Launch, launches, slices->step_count),
+                       NEW_ARRAY(arena, double, slices->step_count)};
+    for (int id = 0; id < slices->buffer_count; id++) {
+        lane.buffers[id] = *slices->buffers[id];
+    }
+    for (int at = 0; at < slices->step_count; at++) {
+        Step *step = CLONE(arena, Step, slices->steps[at]);
+        step->inputs = views_in(arena, &lane, step->inputs, step->input_count);
+        step->outputs = views_in(arena, &lane, step->outputs, step->output_count);
+        lane.launches[at].step = step;
+    }
+    return lane;
+}
+
+void prepare_slices(Arena *arena, Launch *launch) {
+    const Slices *slices = launch->step->slices;
+    Cpu *cpu = cpu_of(launch);
+    Launch *launches = NEW_ARRAY(arena, Launch, slices->step_count);
+    int64_t workspace_bytes = 0;
+    for (int at = 0; at < slices->step_count; at++) {
+        blame(arena, slices->steps[at]->origin);
+        launches[at] = device_prepare(&cpu->alone->device, arena, slices->steps[at]);
+        workspace_bytes = most(workspace_bytes, launches[at].workspace_bytes);
+    }
+    SlicesPlan *plan = NEW(arena, SlicesPlan);
+    *plan = (SlicesPlan){NEW_ARRAY(arena, Lane, cpu->threads),
+                         slices->scratch_bytes + round_up(workspace_bytes, CACHE_LINE)};
+    for (int thread = 0; thread < cpu->threads; thread++) {
+        plan->lanes[thread] = new_lane(arena, slices, launches);
+    }
+    launch->workspace_bytes = cpu->threads * plan->lane_bytes;
+    launch->state = plan;
+    launch->run = run_slices;
+}
