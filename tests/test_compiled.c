@@ -103,9 +103,9 @@ TEST(random_programs_agree_on_every_layout) {
     Values pool = {0};
     Values y = {0};
     Tensors data = {0};
-    for (int i = 0, count = 2 + *roll++ % 14; i < count; i++) {
-        PUSH(test_arena, &pool,
-             operand_of_kind(g, &x, &data, type, i ? *roll++ % (round % 5 ? 5 : 6) : 0, rows, columns));
+    PUSH(test_arena, &pool, operand_of_kind(g, &x, &data, type, 0, rows, columns));
+    for (int others = 1 + *roll++ % 14; others > 0; others--) {
+        PUSH(test_arena, &pool, operand_of_kind(g, &x, &data, type, *roll++ % (round % 5 ? 5 : 6), rows, columns));
     }
     for (int i = 0, count = 5 + *roll++ % 90; i < count; i++) {
         const int number = *roll++ % 3 ? LENGTH(UNARY) + *roll++ % 3 : *roll++ % FORMULAS;

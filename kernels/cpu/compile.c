@@ -226,8 +226,8 @@ static Text compile_function(Compiler *c) {
     x86_vector(&code, c->size, (VectorInstruction){VECTOR_XOR, REGISTER_ZERO, 0, in_register(0)});
     text_append(&code, c->code.data, c->code.size);
     x86_with_number(&code, NUMBER_ADD, RSP, c->stack_bytes);
-    for (int port = held - 1; port >= 0; port--) {
-        x86_pop(&code, HOLDERS[port]);
+    for (int left = held; left > 0; left--) {
+        x86_pop(&code, HOLDERS[left - 1]);
     }
     x86_return(&code);
     return code;
