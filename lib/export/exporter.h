@@ -61,7 +61,8 @@ typedef struct Exporter {
     Table substitutes; /* by a node: the value that is written in its place */
     Table twins;       /* by a region that is written as its expansion: the node that has its name */
     Table literals;
-    Table names; /* those that are claimed, each with the next number to try after it */
+    Table names;          /* those that are claimed, each with the next number to try after it */
+    Table gradient_names; /* the few of them that a name made from an origin could equal */
     Text key;
 } Exporter;
 

@@ -4,6 +4,8 @@
 
 #include <ctype.h>
 
+#define ORIGIN_SUFFIX "_grad/"
+
 static bool is_allowed(char c) {
     return isalnum((uint8_t)c) || c == '_' || c == '/' || c == '.' || c == '-' || c == '>';
 }
@@ -32,6 +34,9 @@ const char *claim_name(Exporter *e, const char *wanted) {
         name = formatted(e->arena, "%s_%d", base, ++*next);
     }
     table_put(e->arena, &e->names, name, NEW(e->arena, int));
+    if (strstr(name, ORIGIN_SUFFIX)) {
+        table_put(e->arena, &e->gradient_names, name, name);
+    }
     return name;
 }
 
@@ -49,7 +54,7 @@ const char *name_of(Exporter *e, Arena *arena, Entry entry) {
         return claimed_name(e, entry);
     }
     const Origin *origin = host_of(e, entry)->origin;
-    const char *words[] = {e->scope, "/", origin ? origin->name : "", origin ? "_grad/" : "", op_word(e, entry)};
+    const char *words[] = {e->scope, "/", origin ? origin->name : "", origin ? ORIGIN_SUFFIX : "", op_word(e, entry)};
     Text name = {.arena = arena};
     for (int i = 0; i < LENGTH(words); i++) {
         text_append(&name, words[i], strlen(words[i]));
@@ -100,9 +105,10 @@ static void number_family(Exporter *e, const Families *f, int family) {
             count = NEW(scratch, int);
             table_put(scratch, &counts_by_op, op_word(e, entry), count);
         }
+        const Table *taken = host_of(e, entry)->origin ? &e->gradient_names : &e->names;
         do {
             *mark_of(e, entry) = ++*count;
-        } while (table_get(&e->names, name_of(e, scratch, entry)));
+        } while (taken->count > 0 && table_get(taken, name_of(e, scratch, entry)));
     }
     arena_free(scratch);
 }

@@ -95,3 +95,14 @@ a_graph_that_an_earlier_release_emitted_still_runs_and_differentiates() {
     gives gradients/x:32 run "$data/stored/power_backward.pb" --feed x=2,n=4
     gives x:48 grad "$data/stored/power_backward.pb" --feed x=2,n=4 --wrt x
 }
+
+a_backward_node_gives_way_to_a_result_of_the_same_name() {
+    { input x; node y Sin x; } >plain
+    { input y_grad/Cos; node y Sin y_grad/Cos; } >alike
+    gtape grad plain -o plain.pbtxt
+    gtape grad alike -o alike.pbtxt
+    lines_in plain.pbtxt 1 'name: "gradients/y_grad/Cos"'
+    lines_in alike.pbtxt 1 'name: "gradients/y_grad/Cos"'
+    lines_in alike.pbtxt 1 'name: "gradients/y_grad/Cos_1"'
+    gives gradients/y_grad/Cos:1 run alike.pbtxt --feed y_grad/Cos=0
+}
