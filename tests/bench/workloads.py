@@ -130,6 +130,14 @@ def chain(g: Graph, x: str, length: int) -> str:
     return x
 
 
+def coupled_chain(g: Graph, x: str, length: int) -> str:
+    """Every fourth op takes off the mean of the whole matrix, so that it cannot be done a slice at a time."""
+    for _ in range(length // 4):
+        x = chain(g, x, 3)
+        x = g("Sub", x, g("Mean", x, g.ints(0, 1)))
+    return x
+
+
 Network = Callable[[Graph, str], str]
 
 # Each with the shape of its input.
