@@ -63,18 +63,23 @@ static Value with_lowest_margin(Graph *g, const Node *n, const Ints *pads) {
 }
 
 /* For each place along a padded axis, the nearest index of the input. */
-static Value nearest_inside(Graph *g, Value images, int axis, const Ints *pads) {
+static Value nearest_inside(Graph *g, Value size, Value before, Value both_margins) {
+    Value places = sub(g, iota(g, add(g, size, both_margins)), before);
+    return at_least(g, smaller(g, places, plus(g, size, -1)), 0);
+}
+
+static Value nearest_under_pads(Graph *g, Value images, int axis, const Ints *pads) {
     const int64_t *margins = pads->at + (ptrdiff_t)2 * axis;
     Value size = extent(g, images, axis);
-    Value places = plus(g, iota(g, plus(g, size, (double)(margins[0] + margins[1]))), (double)-margins[0]);
-    return at_least(g, smaller(g, places, plus(g, size, -1)), 0);
+    return nearest_inside(g, size, scalar_like(g, size, (double)margins[0]),
+                          scalar_like(g, size, (double)(margins[0] + margins[1])));
 }
 
 /* A margin that repeats the edges adds nothing to a window, and what it wins goes to the pixel that it repeats. */
 static Value with_repeated_edges(Graph *g, const Node *n, const Ints *pads) {
     Value images = with_rank(g, n->x[0], 4, "the input");
-    Value rows = nearest_inside(g, images, 1, pads);
-    Value columns = nearest_inside(g, images, 2, pads);
+    Value rows = nearest_under_pads(g, images, 1, pads);
+    Value columns = nearest_under_pads(g, images, 2, pads);
     Value padded = gather(g, gather(g, images, rows, 1, 0), columns, 2, 0);
     if (role_of(n) == MAX) {
         return sibling(g, n, MAX, "VALID", VALUES(padded));
@@ -200,10 +205,45 @@ static void pooling_gradient(Graph *g, const Backward *op) {
     }
 }
 
+/* TensorFlow's CPU writes a pick over the tensor that it picks from if their shapes agree, and so reads its own
+ * results where windows overlap. */
+static bool may_pick_in_place(Arena *arena, const Node *n) {
+    const Window window = pooling_window(arena, n);
+    bool overlaps = false;
+    for (const WindowAxis *axis = window.axes; axis < window.axes + WINDOW_AXES; axis++) {
+        if (axis->input == 0) {
+            return false;
+        }
+        overlaps |= axis->stride == 1 && axis->taps > 1 && axis->input != 1;
+    }
+    return overlaps && role_of(n) == MAX_PICK && same(attr_string(arena, n, "padding"), "SAME");
+}
+
+/* Repeated edges stand in for SAME's padding, and make the input larger than the result. */
+static Value pick_with_margin(Graph *g, const Node *n) {
+    const int rank = rank_for(n);
+    const Ints sizes = window_attr(g->arena, n, "ksize", rank);
+    const Ints strides = window_attr(g->arena, n, "strides", rank);
+    Value images = with_rank(g, n->x[0], rank, "the input");
+    Value picked = with_rank(g, n->x[2], rank, "the gradient");
+    for (int axis = 1; axis < rank - 1; axis++) {
+        Value size = extent(g, images, axis);
+        Value spare = APPLY(g, "FloorMod", plus(g, size, -1), scalar_like(g, size, (double)strides.at[axis]));
+        Value margins = at_least(g, sub(g, scalar_like(g, size, (double)(sizes.at[axis] - 1)), spare), 0);
+        Value places = nearest_inside(g, size, APPLY(g, "FloorDiv", margins, scalar_like(g, size, 2)), margins);
+        images = gather(g, images, places, axis, 0);
+        picked = gather(g, picked, places, axis, 0);
+    }
+    return sibling(g, n, MAX_PICK, "VALID", VALUES(images, n->x[1], picked));
+}
+
 /* TensorFlow's CPU pools volumes only in float32, and wants the channels last. */
 static Value respell_pooling(Graph *g, const Node *n) {
     if (n->is_region) {
         return n->y[0]->inner;
+    }
+    if (may_pick_in_place(g->arena, n)) {
+        return pick_with_margin(g, n);
     }
     const DType type = n->y[0]->type;
     if (rank_for(n) == 5 && type == TYPE_FLOAT64) {

@@ -106,3 +106,13 @@ a_backward_node_gives_way_to_a_result_of_the_same_name() {
     lines_in alike.pbtxt 1 'name: "gradients/y_grad/Cos_1"'
     gives gradients/y_grad/Cos:1 run alike.pbtxt --feed y_grad/Cos=0
 }
+
+a_max_pools_second_derivative_is_not_left_for_tensorflow_to_write_over_its_input() {
+    local window="attr { key: 'ksize' value { list { i: [1, 1, 3, 1] } } } attr { key: 'padding' value { s: 'SAME' } }
+                  attr { key: 'strides' value { list { i: [1, 1, 1, 1] } } }"
+    { input x 1 1 4 1; node pooled MaxPool x "$window"; node y Square pooled; } >pool
+    gtape grad pool --order 2 -o second.pbtxt
+    holds second.pbtxt MaxPoolGradGrad
+    lines_in second.pbtxt 1 '"VALID"'
+    gives 'gradients/x:[[[[4],[0],[0],[4]]]]' run second.pbtxt --feed 'x=[[[[3],[1],[2],[4]]]]'
+}
