@@ -96,7 +96,7 @@ TEST(a_sum_over_slices_keeps_what_float32_would_lose) {
     Value y = reduced(g, "Sum", x, INTS(g, 0, 1));
     arena_context(test_arena)->settings.threads = 2;
     Runtime *runtime = runtime_new(test_arena, cpu_device(test_arena, cpu_widest_isa()), PLAN_TUNED);
-    runtime->slicing = SLICE_EAGERLY;
+    runtime->eagerness = EAGERLY;
     Program *program = program_new(test_arena, runtime, g, &(Values){&x, 1, 1}, &(Values){&y, 1, 1});
     assert_equals(*program_run(program, (const Tensor *[]){numbers}), "1");
 }

@@ -120,7 +120,7 @@ Routine blas_routine(Cpu *cpu, DType type, const char *name) {
 
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth) {
     /* The side from which its hand-written kernels repay their packing. */
-    const int64_t side = cpu->isa == ISA_BASELINE ? 48 : 2048;
+    const int64_t side = cpu->isa == ISA_BASELINE ? STEADY_TERMS + 1 : 2048;
     return least(least(rows, columns), depth) >= side && open_blas(cpu)->sgemm &&
            reserve_buffers(cpu->blas, cpu->callers) == cpu->callers;
 }

@@ -32,12 +32,13 @@ static double share_cost(const Gemm *g, int panel_width) {
 
 /* Tries every way to write the threads as a product of four splits. */
 static void choose_splits(Gemm *g, int threads, int panel_width) {
-    const bool may_split_depth = g->batch == 1 && !g->c_rows && g->c.row_stride == g->columns;
+    const bool may_split_depth =
+        g->depth > STEADY_TERMS && g->batch == 1 && !g->c_rows && g->c.row_stride == g->columns;
     Gemm trial = *g;
     double best = INFINITY;
     for (trial.batch_parts = (int)least(threads, g->batch); trial.batch_parts >= 1; trial.batch_parts--) {
         const int each = threads / trial.batch_parts;
-        for (trial.depth_parts = 1; trial.depth_parts <= (may_split_depth ? clamp(g->depth, 1, each) : 1);
+        for (trial.depth_parts = 1; trial.depth_parts <= (may_split_depth ? least(g->depth, each) : 1);
              trial.depth_parts++) {
             for (trial.column_parts = 1; trial.column_parts <= each / trial.depth_parts; trial.column_parts++) {
                 trial.row_parts = each / trial.depth_parts / trial.column_parts;

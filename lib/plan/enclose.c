@@ -129,15 +129,9 @@ void enclose_run(Lowering *l, const Steps *run, int count, const int *uses) {
             PUSH(arena, &outputs, flat_view(arena, link->outer));
         }
     }
-    int64_t *offsets = NEW_ARRAY(arena, int64_t, e.links.count);
-    *slices = (Slices){count,
-                       e.body.steps.items,
-                       e.body.steps.count,
-                       e.body.buffers.items,
-                       e.links.count,
-                       outers,
-                       offsets,
-                       place_buffers(&e.body, offsets)};
+    const Layout layout = place_buffers(&e.body, RESULTS_APART);
+    *slices = (Slices){count,  e.body.steps.items, e.body.steps.count, e.body.buffers.items, e.links.count,
+                       outers, layout.offsets,     layout.arena_bytes};
     const Step step = {STEP_SLICES,  inputs.count,  outputs.count,   run->items[0]->origin,
                        inputs.items, outputs.items, .slices = slices};
     PUSH(arena, &l->steps, CLONE(arena, Step, &step));

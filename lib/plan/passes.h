@@ -36,18 +36,31 @@ bool next_segments(const Lowering *l, Segments *segments);
 /* Joins maps of one shape that share operands into one pass over memory. */
 void group_maps(Lowering *l, Fusion fusion);
 
-/* Where the values that wait for the backward pass overflow the cache, drops those that are cheap to have again. */
-void recompute_cheap_maps(Lowering *l);
-
 typedef enum {
-    SLICE_FOR_GAIN,
-    SLICE_EAGERLY, /* whatever it costs, so that tests reach it with small tensors */
-} Slicing;
+    FOR_GAIN,
+    EAGERLY, /* whatever it costs, so that tests reach it with small tensors */
+} Eagerness;
+
+/* Where the values that wait for the backward pass overflow the cache, drops those that are cheap to have again. */
+void drop_cheap_values(Lowering *l, Eagerness eagerness);
+
+enum { MOST_SLICES = 128 };
 
 /* Turns runs of steps on large tensors into steps that take a slice of the batch at a time. */
-void slice_runs(Lowering *l, Slicing slicing);
+void slice_runs(Lowering *l, Eagerness eagerness);
 
-/* Gives every scratch buffer an offset in one arena, by the buffer's id, and returns the arena's size. */
-int64_t place_buffers(const Lowering *l, int64_t *offsets);
+typedef enum {
+    RESULTS_APART,
+    RESULTS_LEND, /* they lie in one block, where scratch buffers use the room of those that are not written yet */
+} Lending;
+
+/* The block of results, if there is one, and then the arena of scratch buffers. */
+typedef struct Layout {
+    int64_t *offsets; /* by a buffer's id */
+    int64_t block_bytes;
+    int64_t arena_bytes;
+} Layout;
+
+Layout place_buffers(const Lowering *l, Lending lending);
 
 #endif

@@ -35,7 +35,7 @@ static LoweredStage lower_whole(Arena *arena, const StageCall *call, Fusion fusi
     }
     if (call->style == PLAN_TUNED && fusion == FUSE_FREELY) {
         group_maps(&lowered.lowering, fusion);
-        recompute_cheap_maps(&lowered.lowering);
+        drop_cheap_values(&lowered.lowering, call->eagerness);
     }
     return lowered;
 }

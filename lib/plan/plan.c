@@ -24,10 +24,10 @@ struct Plan {
     double *seconds;    /* for each launch, when profiling */
     VECTOR(Charge) charges;
     int64_t room; /* on a remote device, beside the constants */
-    int64_t *offsets;
-    int64_t buffer_bytes; /* the kernels' workspace follows these */
-    int64_t workspace_bytes;
+    Layout layout;
+    int64_t workspace_bytes; /* after the layout's arena */
     const char *bound_scratch;
+    const char *bound_block;
 };
 
 static void attribute_cost(Arena *arena, Plan *plan, const Step *step, int repeats, const double *seconds) {
@@ -69,9 +69,16 @@ static void prepare_launches(Plan *plan) {
 }
 
 /* All that the runtime would hold during a run. */
+static int64_t needed_with(const Plan *plan, Layout layout) {
+    const View block = {&(Buffer){.type = TYPE_UINT8}, .shape = &SHAPE(layout.block_bytes)};
+    const int64_t scratch_bytes = layout.arena_bytes + plan->workspace_bytes;
+    return layout.block_bytes
+               ? runtime_bytes_with(plan->runtime, scratch_bytes, &block, 1)
+               : runtime_bytes_with(plan->runtime, scratch_bytes, plan->lowered.outputs, plan->stage->outputs.count);
+}
+
 static int64_t needed_bytes(const Plan *plan) {
-    return runtime_bytes_with(plan->runtime, plan->buffer_bytes + plan->workspace_bytes, plan->lowered.outputs,
-                              plan->stage->outputs.count);
+    return needed_with(plan, plan->layout);
 }
 
 static bool fits(const Plan *plan) {
@@ -86,13 +93,40 @@ static int64_t room_beside_constants(const Remote *remote, const Lowering *l) {
     return room;
 }
 
+/* The function of a loop or a branch is planned in its node's name. */
+static bool is_last_stage(const Arena *arena, const StageCall *call) {
+    return !arena_context(arena)->origin &&
+           call->stage == &call->staging->stages.items[call->staging->stages.count - 1];
+}
+
+static bool is_whole_computation(const Arena *arena, const StageCall *call) {
+    return is_last_stage(arena, call) && call->staging->stages.count == 2 &&
+           call->staging->stages.items[0].nodes.count == 0;
+}
+
+/* A block lasts as long as any result in it, so it suits only those of the last stage, which are let go together. */
+static void choose_layout(Plan *plan, const StageCall *call) {
+    enum { SMALLEST_GAIN = 32 }; /* as a part of the arena */
+    const Lowering *l = &plan->lowered.lowering;
+    plan->layout = place_buffers(l, RESULTS_APART);
+    double bytes = 0;
+    for (int i = 0; i < call->stage->outputs.count; i++) {
+        bytes += (double)buffer_bytes(plan->lowered.outputs[i].buffer);
+    }
+    if (is_last_stage(l->arena, call) && call->side == ON_HOST && bytes < MAX_ELEMENTS &&
+        SMALLEST_GAIN * bytes > (double)plan->layout.arena_bytes) {
+        const Layout lent = place_buffers(l, RESULTS_LEND);
+        plan->layout = needed_with(plan, lent) < needed_bytes(plan) ? lent : plan->layout;
+    }
+}
+
 /* The plan lives in the arena of its steps. */
-static Plan *lay_out(Runtime *runtime, const Stage *stage, LoweredStage lowered) {
+static Plan *lay_out(Runtime *runtime, const StageCall *call, LoweredStage lowered) {
     const Lowering *l = &lowered.lowering;
     Plan *plan = NEW(l->arena, Plan);
-    *plan = (Plan){runtime, stage, lowered, .offsets = NEW_ARRAY(l->arena, int64_t, l->buffers.count)};
+    *plan = (Plan){runtime, call->stage, lowered};
     plan->room = room_beside_constants(runtime->device->remote, l);
-    plan->buffer_bytes = place_buffers(l, plan->offsets);
+    choose_layout(plan, call);
     for (int at = 0; at < l->steps.count; at++) {
         const Step *step = l->steps.items[at];
         plan->workspace_bytes =
@@ -123,7 +157,7 @@ static Plan *search_round(Arena *arena, Search *s) {
         if (s->call->style == PLAN_TUNED) {
             group_maps(&lowered.lowering, FUSE_SPARINGLY);
         }
-        Plan *plan = lay_out(s->runtime, s->call->stage, lowered);
+        Plan *plan = lay_out(s->runtime, s->call, lowered);
         if (fits(plan)) {
             return plan;
         }
@@ -134,12 +168,6 @@ static Plan *search_round(Arena *arena, Search *s) {
         arena_free(lowered.lowering.arena);
     } while (next_segments(&s->ungrouped.lowering, &segments));
     return NULL;
-}
-
-/* The function of a loop or a branch is planned in its node's name. */
-static bool is_whole_computation(const Arena *arena, const StageCall *call) {
-    const Staging *staging = call->staging;
-    return !arena_context(arena)->origin && staging->stages.count == 2 && staging->stages.items[0].nodes.count == 0;
 }
 
 /* Each round starts from the best of the round before, and works on the peak that is then the highest. */
@@ -169,9 +197,9 @@ static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *c
 Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
     LoweredStage lowered = lower_stage(arena_child(arena), call, FUSE_FREELY);
     if (call->style == PLAN_TUNED && runtime->device->kernels[STEP_SLICES]) {
-        slice_runs(&lowered.lowering, runtime->slicing);
+        slice_runs(&lowered.lowering, call->eagerness);
     }
-    Plan *plan = lay_out(runtime, call->stage, lowered);
+    Plan *plan = lay_out(runtime, call, lowered);
     if (!fits(plan)) {
         const int64_t bytes = needed_bytes(plan);
         arena_free(plan->lowered.lowering.arena);
@@ -188,27 +216,43 @@ Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
     return plan;
 }
 
+static void bind_scratch(Plan *plan, char *block) {
+    const Lowering *l = &plan->lowered.lowering;
+    const Layout *layout = &plan->layout;
+    char *scratch = plan->runtime->scratch;
+    for (int id = 0; (plan->bound_scratch != scratch || plan->bound_block != block) && id < l->buffers.count; id++) {
+        const int64_t offset = layout->offsets[id];
+        if (l->buffers.items[id]->kind == BUFFER_SCRATCH) {
+            l->buffers.items[id]->data =
+                offset < layout->block_bytes ? block + offset : scratch + offset - layout->block_bytes;
+        }
+    }
+    plan->bound_scratch = scratch;
+    plan->bound_block = block;
+}
+
 static void bind_buffers(Plan *plan, Datum *const *inputs, Datum **outputs) {
     Runtime *runtime = plan->runtime;
     const LoweredStage *lowered = &plan->lowered;
-    runtime_reserve(runtime, plan->buffer_bytes + plan->workspace_bytes);
-    for (int id = 0; plan->bound_scratch != runtime->scratch && id < lowered->lowering.buffers.count; id++) {
-        Buffer *buffer = lowered->lowering.buffers.items[id];
-        if (buffer->kind == BUFFER_SCRATCH) {
-            buffer->data = runtime->scratch + most(plan->offsets[id], 0);
-        }
-    }
-    plan->bound_scratch = runtime->scratch;
+    const Layout *layout = &plan->layout;
+    runtime_reserve(runtime, layout->arena_bytes + plan->workspace_bytes);
     for (int i = 0; i < plan->stage->inputs.count; i++) {
         if (lowered->inputs[i]) {
             lowered->inputs[i]->data = datum_on(runtime, runtime->home, inputs[i])->tensor.data;
             lowered->inputs[i]->stamp = inputs[i]->stamp;
         }
     }
+    Datum *block = layout->block_bytes ? datum_new(runtime, ON_HOST, TYPE_UINT8, &SHAPE(layout->block_bytes)) : NULL;
+    bind_scratch(plan, block ? block->tensor.data : NULL);
     for (int i = 0; i < plan->stage->outputs.count; i++) {
-        outputs[i] = datum_new(runtime, runtime->home, view_type(lowered->outputs[i]), lowered->outputs[i].shape);
-        lowered->outputs[i].buffer->data = outputs[i]->tensor.data;
+        const View y = lowered->outputs[i];
+        outputs[i] = block ? datum_within(runtime, block,
+                                          &(Tensor){view_type(y), *y.shape,
+                                                    (char *)block->tensor.data + layout->offsets[y.buffer->id]})
+                           : datum_new(runtime, runtime->home, view_type(y), y.shape);
+        y.buffer->data = outputs[i]->tensor.data;
     }
+    datum_release(runtime, block);
 }
 
 static void run_launches(const Plan *plan, char *workspace) {
@@ -228,7 +272,7 @@ static void run_launches(const Plan *plan, char *workspace) {
 
 void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs) {
     bind_buffers(plan, inputs, outputs);
-    char *workspace = plan->runtime->scratch + plan->buffer_bytes;
+    char *workspace = plan->runtime->scratch + plan->layout.arena_bytes;
     if (plan->sequence) {
         plan->runtime->device->remote->run(plan->sequence, workspace, plan->seconds);
     } else {

@@ -70,7 +70,7 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
     }
     plan = plan_new(cache->arena, p->runtime,
                     &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->piece_nodes,
-                                 p->rebuilt, p->runtime->home});
+                                 p->rebuilt, p->runtime->home, p->runtime->eagerness});
     table_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
     return plan;
 }

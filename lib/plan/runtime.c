@@ -53,6 +53,13 @@ static void require_room(const Runtime *runtime, int64_t needed) {
     }
 }
 
+static char *committed(const Runtime *runtime, char *memory, int64_t bytes) {
+    if (runtime->device->commit) {
+        runtime->device->commit(runtime->device, memory, (size_t)bytes);
+    }
+    return memory;
+}
+
 /* Adds a block to the front of the list, and returns its first cache line. */
 static char *add_block(Runtime *runtime, int64_t bytes) {
     Device *device = runtime->device;
@@ -63,9 +70,6 @@ static char *add_block(Runtime *runtime, int64_t bytes) {
         fail_as(runtime->arena, FAILURE_NO_MEMORY, "out of memory: the system refused %s",
                 byte_size_text(runtime->arena, (double)bytes));
     }
-    if (device->commit) {
-        device->commit(device, memory, (size_t)bytes);
-    }
     *block = (Block){runtime->blocks, memory, size};
     runtime->blocks = block;
     return memory + -(uintptr_t)memory % CACHE_LINE;
@@ -74,7 +78,7 @@ static char *add_block(Runtime *runtime, int64_t bytes) {
 static char *carve_from_slab(Runtime *runtime, int64_t bytes) {
     bytes = round_up(bytes, CACHE_LINE) | CACHE_LINE; /* an odd number of lines, to spread over the cache's sets */
     if (bytes > runtime->slab_bytes) {
-        runtime->slab = add_block(runtime, SLAB_BYTES - CACHE_LINE);
+        runtime->slab = committed(runtime, add_block(runtime, SLAB_BYTES - CACHE_LINE), SLAB_BYTES - CACHE_LINE);
         runtime->slab_bytes = SLAB_BYTES - CACHE_LINE;
     }
     runtime->slab_bytes -= bytes;
@@ -118,7 +122,7 @@ void runtime_release_scratch(Runtime *runtime) {
 void runtime_reserve(Runtime *runtime, int64_t bytes) {
     if (bytes > runtime->scratch_bytes || !runtime->scratch) {
         runtime_release_scratch(runtime);
-        runtime->scratch = allocate_counted(runtime, bytes, add_block);
+        runtime->scratch = committed(runtime, allocate_counted(runtime, bytes, add_block), bytes);
         runtime->scratch_block = runtime->blocks;
         runtime->scratch_bytes = bytes;
     }
@@ -166,8 +170,12 @@ static inline SizeClass size_class_of(DType type, const Shape *shape) {
 Datum *datum_new(Runtime *runtime, Side side, DType type, const Shape *shape) {
     const SizeClass size = size_class_of(type, shape);
     Datum *datum = take_datum(runtime, side, size.index);
-    void *data = datum->tensor.data ? datum->tensor.data
-                                    : (side == runtime->home ? allocate : allocate_away)(runtime, size.bytes);
+    void *data = datum->tensor.data;
+    if (!data) {
+        data = side == runtime->home
+                   ? committed(runtime, allocate(runtime, size.bytes), shape_count(shape) * type_size(type))
+                   : allocate_away(runtime, size.bytes);
+    }
     datum->tensor = (Tensor){type, *shape, data};
     return datum;
 }
@@ -191,6 +199,12 @@ int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const 
 Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor) {
     Datum *datum = take_datum(runtime, ON_HOST, BORROWED);
     datum->tensor = *tensor;
+    return datum;
+}
+
+Datum *datum_within(Runtime *runtime, Datum *whole, const Tensor *part) {
+    Datum *datum = datum_borrowing(runtime, part);
+    datum->whole = datum_hold(whole);
     return datum;
 }
 
@@ -263,12 +277,13 @@ void datum_release(Runtime *runtime, Datum *datum) {
         unheld = datum->next_free;
         let_go(datum->base, &unheld);
         let_go(datum->twin, &unheld);
+        let_go(datum->whole, &unheld);
         let_go(datum->item, &unheld);
         let_go(datum->slots, &unheld);
         for (int64_t i = datum->slots ? datum->length - 1 : -1; i >= 0; i--) {
             let_go(slot_items(datum->slots)[i], &unheld);
         }
-        datum->slots = datum->base = datum->item = datum->twin = NULL;
+        datum->slots = datum->base = datum->item = datum->twin = datum->whole = NULL;
         datum->next_free = runtime->free_data[datum->side][datum->size_class];
         runtime->free_data[datum->side][datum->size_class] = datum;
     }

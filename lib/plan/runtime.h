@@ -20,7 +20,8 @@ typedef struct Datum {
     int holders;
     int size_class;
     Side side;
-    struct Datum *twin; /* a copy on the other side, once one was needed */
+    struct Datum *twin;  /* a copy on the other side, once one was needed */
+    struct Datum *whole; /* NULL, or what its memory is part of */
     struct Datum *next_free;
     /* A list, whose tensor is a variant with the elements' shape, is one of two things. It has `slots`, an array of
      * its elements; or it is `base` with `item` at `index`. */
@@ -57,7 +58,7 @@ typedef struct Runtime {
     Side home; /* where plans compute */
     PlanStyle style;
     int piece_nodes; /* a longer stage is planned in pieces */
-    Slicing slicing;
+    Eagerness eagerness;
     bool is_profiling;
     struct Holds *holds; /* NULL unless stopped values are being recorded or held */
     CallWatcher watcher;
@@ -92,6 +93,7 @@ Cost *runtime_cost(Runtime *runtime, const Origin *origin);
 /* Each of these has one holder: the caller. A new datum's contents are arbitrary. */
 Datum *datum_new(Runtime *runtime, Side side, DType type, const Shape *shape);
 Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor);
+Datum *datum_within(Runtime *runtime, Datum *whole, const Tensor *part);
 
 /* The datum, or its twin, which lasts as long. A list is its own twin. */
 Datum *datum_twin(Runtime *runtime, Datum *datum);

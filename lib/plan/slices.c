@@ -8,7 +8,6 @@
 #include <math.h>
 
 enum {
-    MOST_SLICES = 128,
     /* With this many slices for each thread, they need not share out evenly. */
     SLICES_TO_BALANCE = 4,
     /* A step on fewer bytes is put before a run or after it, and does not end it. */
@@ -38,7 +37,7 @@ typedef struct Mark {
 typedef struct Slicer {
     Lowering *lowering;
     Arena *scratch;
-    Slicing slicing;
+    Eagerness eagerness;
     int threads;
     int count; /* of slices */
     int *uses; /* by buffer: the operands that view it */
@@ -58,7 +57,7 @@ static double gain(const Slicer *s, const Cut *cut, int count) {
     if (cut->extent % count != 0) {
         return -INFINITY;
     }
-    if (s->slicing == SLICE_EAGERLY) {
+    if (s->eagerness == EAGERLY) {
         return cut->sliced_bytes;
     }
     const double bytes = cut->sliced_bytes;
@@ -69,7 +68,7 @@ static double gain(const Slicer *s, const Cut *cut, int count) {
 
 static bool is_small(const Slicer *s, const Cut *cut) {
     return cut->sliced_bytes + cut->whole_bytes + cut->summed_bytes <
-           (s->slicing == SLICE_EAGERLY ? CACHE_LINE : SMALL_BYTES);
+           (s->eagerness == EAGERLY ? CACHE_LINE : SMALL_BYTES);
 }
 
 /* 1 if no number gains anything. */
@@ -123,7 +122,7 @@ static void flush(Slicer *s, Steps *steps) {
 }
 
 static void close_run(Slicer *s) {
-    if (s->run.count > 0 && (s->is_chain || s->slicing == SLICE_EAGERLY)) {
+    if (s->run.count > 0 && (s->is_chain || s->eagerness == EAGERLY)) {
         enclose_run(s->lowering, &s->run, s->count, s->uses);
         s->run.count = 0;
     }
@@ -152,8 +151,8 @@ static void take_step(Slicer *s, Step *step) {
     }
 }
 
-void slice_runs(Lowering *l, Slicing slicing) {
-    Slicer s = {l, .slicing = slicing, arena_context(l->arena)->settings.threads, .run_number = 1};
+void slice_runs(Lowering *l, Eagerness eagerness) {
+    Slicer s = {l, .eagerness = eagerness, arena_context(l->arena)->settings.threads, .run_number = 1};
     s.count = choose_count(&s);
     if (s.count == 1) {
         return;

@@ -14,6 +14,7 @@ typedef struct StageCall {
     int piece_nodes;
     Value *rebuilt; /* working space, with an entry for each value of the staged graph */
     Side side;
+    Eagerness eagerness;
 } StageCall;
 
 typedef struct LoweredStage {

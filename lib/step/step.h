@@ -45,6 +45,10 @@ typedef enum {
     STEP_KINDS
 } StepKind;
 
+/* A product of several rows, or a forward convolution, with no more terms than this in each sum gives the same bits
+ * however its rows are divided. */
+enum { STEADY_TERMS = 47 };
+
 /* Instruction i defines value i. The operand of a load is the number of an input. */
 typedef struct Instruction {
     Scalar scalar;

@@ -93,10 +93,10 @@ static void build(void *exercise) {
     choose_sources(e);
 }
 
-static void compute(const Exercise *e, const Values *results, Slicing slicing) {
+static void compute(const Exercise *e, const Values *results, Eagerness eagerness) {
     Arena *arena = arena_child(e->arena);
     Runtime *runtime = runtime_new(arena, cpu_device(arena, cpu_widest_isa()), PLAN_TUNED);
-    runtime->slicing = slicing;
+    runtime->eagerness = eagerness;
     const Tensor *const *values =
         program_run(program_new(arena, runtime, e->tape.graph, &e->inputs, results), e->input_values.items);
     for (int i = 0; i < results->count; i++) {
@@ -109,7 +109,7 @@ static void compute(const Exercise *e, const Values *results, Slicing slicing) {
 }
 
 static void compute_outputs(void *exercise) {
-    compute(exercise, &((Exercise *)exercise)->outputs, SLICE_FOR_GAIN);
+    compute(exercise, &((Exercise *)exercise)->outputs, FOR_GAIN);
 }
 
 static void derive(Exercise *e, int order) {
@@ -122,12 +122,12 @@ static void derive(Exercise *e, int order) {
 
 static void compute_gradients(void *exercise) {
     derive(exercise, 1);
-    compute(exercise, &((Exercise *)exercise)->gradients, SLICE_EAGERLY);
+    compute(exercise, &((Exercise *)exercise)->gradients, EAGERLY);
 }
 
 static void compute_second_gradients(void *exercise) {
     derive(exercise, 2);
-    compute(exercise, &((Exercise *)exercise)->gradients, SLICE_FOR_GAIN);
+    compute(exercise, &((Exercise *)exercise)->gradients, FOR_GAIN);
 }
 
 static void emit(void *exercise) {

@@ -162,9 +162,9 @@ void check_tuned_against_plain(const Subject *subject, double tolerance) {
     Program *pieced = program_new(test_arena, runtime, t.tape.graph, &t.inputs, &t.results);
     compare_results(subject, &t, program_run(pieced, subject->inputs.items), expected, tolerance, "in pieces");
     runtime = runtime_new(test_arena, tuned_device(cpu_widest_isa(), 1), PLAN_TUNED);
-    runtime->slicing = SLICE_EAGERLY;
+    runtime->eagerness = EAGERLY;
     Program *sliced = program_new(test_arena, runtime, t.tape.graph, &t.inputs, &t.results);
-    compare_results(subject, &t, program_run(sliced, subject->inputs.items), expected, tolerance, "in slices");
+    compare_results(subject, &t, program_run(sliced, subject->inputs.items), expected, tolerance, "eagerly");
 }
 
 typedef struct LimitedRun {
