@@ -90,6 +90,11 @@ static bool is_too_wide(const Node *n) {
            (n->op->flags & OP_IS_NARROW || strstr(n->op->takes, "float32") || strstr(n->op->gives, "float32"));
 }
 
+/* One that is absent stays whole if it has a rule of its own, which its expansion would lose. */
+static bool is_written_as_expansion(const Node *n) {
+    return n->is_region && (is_too_wide(n) || (n->op->flags & OP_IS_ABSENT && !n->rule));
+}
+
 /* What a region's output stands for. One node gathers those of a named region, and takes its name. */
 static Value from_expansion(Exporter *e, Value value) {
     Node *n = value->node;
@@ -110,10 +115,10 @@ static Value from_expansion(Exporter *e, Value value) {
     return twin->y[value->index];
 }
 
-/* The value itself, unless its op spells it otherwise, or was widened past what TensorFlow has. */
+/* The value itself, unless its op spells it otherwise, or TensorFlow could not run it. */
 static Value substitute_for(Exporter *e, Value value) {
     Node *n = value->node;
-    if (n->is_region && is_too_wide(n)) {
+    if (is_written_as_expansion(n)) {
         return from_expansion(e, value);
     }
     Value substitute = n->op->respell ? table_find(&e->substitutes, &n, sizeof(Node *)) : value;
@@ -162,6 +167,15 @@ Outlet written_input(Exporter *e, Entry entry, int input) {
     return is_literal(x) ? literal(e, x->known, host->origin) : part_outlet(host, x);
 }
 
+/* A recurrence of unknown length, for one, has no expansion to be written in its place. */
+static void warn_unless_runnable(Arena *arena, const Node *n) {
+    const bool is_absent = n->op->flags & OP_IS_ABSENT;
+    if (is_absent || is_too_wide(n)) {
+        blame(arena, n->origin);
+        warn(arena, "TensorFlow's CPU has no %s%s", n->op->name, is_absent ? "" : " for float64");
+    }
+}
+
 /* False if the entry was seen before. */
 static bool enter(Exporter *e, Entry entry) {
     if (*mark_of(e, entry) != UNSEEN) {
@@ -170,10 +184,7 @@ static bool enter(Exporter *e, Entry entry) {
     if (is_loop(host_of(e, entry))) {
         flatten_loop(host_of(e, entry));
     }
-    if (is_too_wide(host_of(e, entry))) { /* it has no expansion yet, as a recurrence of unknown length */
-        blame(e->arena, host_of(e, entry)->origin);
-        warn(e->arena, "TensorFlow's CPU has no %s for float64", host_of(e, entry)->op->name);
-    }
+    warn_unless_runnable(e->arena, host_of(e, entry));
     *mark_of(e, entry) = SEEN;
     return true;
 }

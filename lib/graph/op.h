@@ -27,6 +27,7 @@ typedef enum {
     OP_IS_CONTROL = 1 << 5,  /* a loop, a branch or a list op: it runs between plans, and its variant is a Control */
     OP_HAS_PATTERN = 1 << 6, /* `respell` always gives plain stock ops, and goes by the type of the result alone */
     OP_IS_NARROW = 1 << 7,   /* TensorFlow's CPU lacks it for float64, though its signature names no float32 */
+    OP_IS_ABSENT = 1 << 8,   /* TensorFlow's CPU lacks it for every type, or it is retired */
 } OpFlags;
 
 /* A core op has `infer`, and `lower` or `evaluate`. A composite op has `expand`. An op with both is core in the forms

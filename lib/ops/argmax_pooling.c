@@ -59,6 +59,6 @@ static void expand_pick(Graph *g, const Node *n, Value *y) {
 const Op argmax_pooling_ops[] = {
     {"MaxPoolWithArgmax", "T", "output argmax:Targmax", WINDOW " Targmax=int64", REALS, .expand = expand_pool},
     {"MaxPoolGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, .expand = expand_spread},
-    {"MaxPoolGradGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, .expand = expand_pick},
+    {"MaxPoolGradGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, OP_IS_ABSENT, .expand = expand_pick},
     {0},
 };

@@ -23,6 +23,10 @@ static Value rearranged(Graph *g, Value x, Value split_sizes, Value permutation,
     return reshape(g, transpose(g, reshape(g, x, split_sizes), permutation), joined_sizes);
 }
 
+static Value respell_channels_first(Graph *g, const Node *n) {
+    return has_channels_first(g->arena, n) ? n->y[0]->inner : NULL;
+}
+
 static void expand_depth_to_space(Graph *g, const Node *n, Value *y) {
     if (has_channels_first(g->arena, n)) {
         *y = with_channels_last(g, n, 4, "i", true);
@@ -109,8 +113,10 @@ static void expand_square_blocks(Graph *g, const Node *n, Value *y) {
 }
 
 const Op block_ops[] = {
-    {"DepthToSpace", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .expand = expand_depth_to_space},
-    {"SpaceToDepth", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .expand = expand_space_to_depth},
+    {"DepthToSpace", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .expand = expand_depth_to_space,
+     .respell = respell_channels_first},
+    {"SpaceToDepth", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .expand = expand_space_to_depth,
+     .respell = respell_channels_first},
     {"SpaceToBatchND", "T #Tblock_shape #Tpaddings", "output", "Tblock_shape=int32 Tpaddings=int32", PLAIN_DATA,
      .expand = expand_space_to_batch},
     {"BatchToSpaceND", "T #Tblock_shape #Tcrops", "output", "Tblock_shape=int32 Tcrops=int32", PLAIN_DATA,

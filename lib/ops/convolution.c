@@ -238,7 +238,7 @@ static Value respell_convolution(Graph *g, const Node *n) {
             .gradient = convolution_gradient, .simplify = absorb_padding, .respell = respell_convolution, \
             .variant = MODES * (kind) + (mode)
 #define FROM_OPERAND(attrs, kind, mode) \
-    "T T T", "output", attrs, FLOATS, .expand = expand_from_operand, .variant = MODES * (kind) + (mode)
+    "T T T", "output", attrs, FLOATS, OP_IS_ABSENT, .expand = expand_from_operand, .variant = MODES * (kind) + (mode)
 
 const Op convolution_ops[] = {
     {"Conv2D", "T T", "output", PLANAR_ATTRS, CONVOLVING(PLANAR, CONVOLVE_FORWARD)},

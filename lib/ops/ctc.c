@@ -244,6 +244,6 @@ const Op ctc_ops[] = {
     {"CTCLoss", "T int64 int32 int32", "loss gradient", CTC_ATTRS " T=float32", FLOATS, UNROLLED,
      .variant = BLANK_IS_LAST},
     {"CTCLossV2", "float32? int64 int32 int32", "loss:float32 gradient:float32", CTC_ATTRS, UNROLLED,
-     .variant = BLANK_IS_FIRST},
+     .flags = OP_IS_ABSENT, .variant = BLANK_IS_FIRST},
     {0},
 };

@@ -135,9 +135,9 @@ const Op identity_ops[] = {
     /* Marks for debuggers, compilers and meshes of devices. */
     {"DebugGradientIdentity", "T", "output", NULL, PASSING},
     {"XlaSharding", "T", "output", "sharding='' unspecified_dims=[]", PASSING},
-    {"CopyToMesh", "T", "output", "mesh", PASSING},
-    {"CopyToMeshGrad", "T T", "output", NULL, PASSING},
-    {"Relayout", "T", "output", "layout", PASSING},
-    {"RelayoutLike", "T U", "output", NULL, PASSING},
+    {"CopyToMesh", "T", "output", "mesh", PASSING, .flags = OP_IS_ABSENT},
+    {"CopyToMeshGrad", "T T", "output", NULL, PASSING, .flags = OP_IS_ABSENT},
+    {"Relayout", "T", "output", "layout", PASSING, .flags = OP_IS_ABSENT},
+    {"RelayoutLike", "T U", "output", NULL, PASSING, .flags = OP_IS_ABSENT},
     {0},
 };

@@ -127,7 +127,7 @@ static void expand_global_norm_grad(Graph *g, const Node *n, Value *y) {
 #define BACKPROPS(U) "x_backprop scale_backprop:" U " offset_backprop:" U " "
 #define NORM_GRAD_PARTS \
     "epsilon=0.0001 data_format='NHWC' is_training=true", FLOATS, OP_IS_NARROW, .expand = expand_batch_norm_grad
-#define GLOBAL_NORM "variance_epsilon scale_after_normalization", FLOATS
+#define GLOBAL_NORM "variance_epsilon scale_after_normalization", FLOATS, OP_IS_ABSENT
 
 const Op normalize_ops[] = {
     {"BiasAdd", "T T", "output", "data_format='NHWC'", NUMBERS, .expand = expand_bias_add},

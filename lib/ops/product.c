@@ -101,6 +101,11 @@ static void expand_sparse_product(Graph *g, const Node *n, Value *y) {
 #define BATCH_ATTRS "adj_x=false adj_y=false grad_x=false grad_y=false"
 #define MULTIPLYING .infer = infer_product, .lower = lower_product_op, .gradient = product_gradient
 
+/* TensorFlow's CPU has kernels for few mixtures. */
+static Value respell_mixed_types(Graph *g, const Node *n) {
+    return n->x[0]->type == n->y[0]->type && n->x[1]->type == n->y[0]->type ? NULL : n->y[0]->inner;
+}
+
 const Op product_ops[] = {
     {"MatMul", "T T", "product", "transpose_a=false transpose_b=false grad_a=false grad_b=false", NUMBERS, MULTIPLYING,
      .variant = SINGLE},
@@ -109,7 +114,7 @@ const Op product_ops[] = {
 
     {"BatchMatMul", "T T", "output", BATCH_ATTRS, NUMBERS, .expand = expand_batch_product, .variant = BATCHED},
     {"BatchMatMulV3", "Ta Tb", "output:Tout", "Tout " BATCH_ATTRS, NUMBERS, .expand = expand_batch_product,
-     .variant = BATCHED},
+     .respell = respell_mixed_types, .variant = BATCHED},
     {"SparseMatMul", "Ta Tb", "product:float32",
      "transpose_a=false transpose_b=false a_is_sparse=false b_is_sparse=false Ta=float32 Tb=float32", FLOATS,
      .expand = expand_sparse_product, .variant = SINGLE},

@@ -211,8 +211,8 @@ const Op quantize_ops[] = {
      .expand = expand_fake_quant_gradient, .variant = RANGE_BY_CHANNEL},
 
     {"QuantizeAndDequantize", "T", "output",
-     "signed_input=true num_bits=8 range_given=false input_min=0.0 input_max=0.0", FLOATS, .expand = expand_requantize,
-     .variant = FIRST_VERSION},
+     "signed_input=true num_bits=8 range_given=false input_min=0.0 input_max=0.0", FLOATS, OP_IS_ABSENT,
+     .expand = expand_requantize, .variant = FIRST_VERSION},
     {"QuantizeAndDequantizeV2", "T T T", "output", REQUANTIZING, FLOATS, .expand = expand_requantize,
      .variant = PLAIN_GRADIENT},
     {"QuantizeAndDequantizeV3", "T T T int32", "output",

@@ -207,9 +207,9 @@ static void expand_dense_bincount(Graph *g, const Node *n, Value *y) {
     "T #Tindices #Tnumsegments!", "output", "Tnumsegments=int32", types, \
         .infer = infer_segments, .lower = lower_segments, .variant = (combiner)
 #define SORTED(types, summary) "T #Tindices", "output", NULL, types, .expand = expand_sorted, .variant = (summary)
-#define SORTED_WITH_COUNT(types, summary)                                                                   \
-    "T #Tindices #Tnumsegments", "output", "Tnumsegments=int32", types, .expand = expand_sorted_with_count, \
-                                                                        .variant = (summary)
+#define SORTED_WITH_COUNT(types, summary)                                             \
+    "T #Tindices #Tnumsegments", "output", "Tnumsegments=int32", types, OP_IS_ABSENT, \
+        .expand = expand_sorted_with_count, .variant = (summary)
 
 #define SPARSE_ATTRS "Tidx=int32 Tsegmentids=int32"
 #define SPARSE(types, summary)                                                                               \

@@ -107,11 +107,11 @@ const Op sort_ops[] = {
     {"TopKV2", "T Tk!", "values indices:index_type", "sorted=true Tk=int32 index_type=int32", REALS,
      .infer = infer_top_k, .lower = lower_top_k, .gradient = top_k_gradient},
 
-    {"TopK", "T", "values indices:int32", "k sorted=true", REALS, .expand = expand_first_top_k},
+    {"TopK", "T", "values indices:int32", "k sorted=true", REALS, OP_IS_ABSENT, .expand = expand_first_top_k},
     {"ApproxTopK", "T", "values indices:int32",
      "k reduction_dimension=-1 recall_target=0.95 is_max_k=true reduction_input_size_override=-1 "
      "aggregate_to_topk=true",
-     FLOATS, OP_IS_NARROW, .expand = expand_approx_top_k},
+     FLOATS, OP_IS_ABSENT, .expand = expand_approx_top_k},
     {"NthElement", "T int32", "values", "reverse=false", REALS, .expand = expand_nth_element,
      .gradient = nth_element_gradient},
     {"InTopK", "float32? #T", "precision:bool", "k T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},
