@@ -131,6 +131,7 @@ include tests/manual/tests.mk
 include tests/cuda/doubles.mk
 include tests/cuda/tests.mk
 include tests/faults/tests.mk
+include tests/tensorflow/tests.mk
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
 	clang-format --dry-run -Werror $(OWN_CODE)

@@ -58,7 +58,7 @@ static Values build_function(Graph *g, const Value *inputs, const void *recipe) 
 static void check_function(const char *name, Function function, const Tensor *a) {
     const Subject subject = {name, {&a, 1, 1}, build_function, &function};
     check_against_differences(&subject);
-    check_emitted_graph(&subject, true);
+    check_emitted_graph(&subject, HIDE_RANKS, 1e-11);
 }
 
 TEST(matrix_functions_match_differences) {

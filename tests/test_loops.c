@@ -116,7 +116,7 @@ TEST(loops_pass_every_trial) {
     PUSH(test_arena, &subject.inputs, random_tensor(TYPE_FLOAT64, &SHAPE(1, 3), -1, 1, STATE));
     check_tuned_against_plain(&subject, 1e-12);
     check_against_differences(&subject);
-    check_emitted_graph(&subject, false);
+    check_emitted_graph(&subject, HIDE_SIZES, 1e-11);
 }
 
 TEST(a_list_tells_what_is_known_of_its_elements) {

@@ -36,12 +36,17 @@ TEST(derivatives_match_differences_and_survive_emission) {
     if (!(flags & IS_NOT_SMOOTH)) {
         check_against_differences(&subject);
     }
+    if (flags & IS_STATEFUL) {
+        return;
+    }
     if (!(flags & NEEDS_SIZES)) {
-        check_emitted_graph(&subject, false);
+        check_emitted_graph(&subject, HIDE_SIZES, 1e-11);
     }
     if (!(flags & (NEEDS_SIZES | NEEDS_RANKS))) {
-        check_emitted_graph(&subject, true);
+        check_emitted_graph(&subject, HIDE_RANKS, 1e-11);
     }
+    const Subject floats = subject_for(round, TYPE_FLOAT32);
+    check_emitted_graph(&floats, HIDE_NOTHING, 2e-5);
 }
 
 TEST(the_library_gives_the_same_values_and_gradients) {

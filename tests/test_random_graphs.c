@@ -9,7 +9,7 @@ TEST(random_graphs_match_their_plain_plans) {
 TEST(random_graphs_match_differences_and_survive_emission) {
     const Subject subject = random_subject(round, TYPE_FLOAT64);
     check_against_differences(&subject);
-    check_emitted_graph(&subject, round % 2);
+    check_emitted_graph(&subject, round % 2 ? HIDE_RANKS : HIDE_SIZES, 1e-11);
 }
 
 TEST(random_graphs_give_the_same_under_memory_limits) {

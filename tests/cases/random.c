@@ -2,9 +2,6 @@
 
 #define STREAM "uint64[1]:0..99999 uint64[2]:0..99999 int32=1"
 
-/* A stateful draw follows the name of its node, which a case's node is given only when it is emitted. */
-#define IS_STATEFUL NEEDS_SIZES
-
 const OpCase random_cases[] = {
     {"RandomUniform", "int32=[301,77]", "dtype=float32 seed=3", IS_STATEFUL},
     {"RandomStandardNormal", "int64=[3,5]", "dtype=float64", IS_STATEFUL},

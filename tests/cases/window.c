@@ -95,7 +95,7 @@ const OpCase window_cases[] = {
     {"LRN", "[2,3,2,7]", "depth_radius=2 alpha=0.3 beta=0.75"},
     {"LRNGrad", "[2,3,2,3] [2,3,2,3] [2,3,2,3]"},
     {"FractionalMaxPool", "[2,7,11,3]", "pooling_ratio=[1,2,3,1] deterministic=true overlapping=true"},
-    {"FractionalMaxPool", "[2,7,5,3]", "pooling_ratio=[1,2,2,1] pseudo_random=true", NEEDS_SIZES},
+    {"FractionalMaxPool", "[2,7,5,3]", "pooling_ratio=[1,2,2,1] pseudo_random=true", IS_STATEFUL},
     {"FractionalAvgPool", "[2,7,11,3]", "pooling_ratio=[1,2,3,1] deterministic=true pseudo_random=true"},
     {"FractionalMaxPoolGrad", "[2,5,4,3] [2,2,3,3] [2,2,3,3] int64=[0,3,5] int64=[0,1,3,4]"},
     {"FractionalAvgPoolGrad", "int64=[2,5,4,3] [2,2,3,3] int64=[0,3,5] int64=[0,1,3,4]", "overlapping=true"},

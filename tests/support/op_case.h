@@ -8,6 +8,7 @@ typedef enum {
     NEEDS_RANKS = 1 << 0,   /* its backward graph cannot be emitted for inputs of unknown rank */
     NEEDS_SIZES = 1 << 1,   /* nor for unknown sizes */
     IS_NOT_SMOOTH = 1 << 2, /* its gradient is not the slope of its values, so differences say nothing */
+    IS_STATEFUL = 1 << 3,   /* its draw follows the name of its node, which it is given only when it is emitted */
 } CaseFlags;
 
 typedef struct OpCase {

@@ -7,6 +7,7 @@
 #include "ops/formula.h"
 #include "plan/program.h"
 #include "tape/derivatives.h"
+#include "tests/support/specimen.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -310,6 +311,7 @@ static Shape without_rank(const Shape *actual) {
 /* A graph that was written and opened again. */
 typedef struct Emitted {
     const Pb__Graph *message;
+    Bytes bytes;
     const Model *model;
     const char *scope; /* of the results */
     int input_count;
@@ -327,8 +329,8 @@ static Emitted emit(const Subject *subject, Graph *g, Values inputs, Values resu
     const Pb__Graph *message = export_graph(&request);
     uint8_t *packed = arena_array(test_arena, pb__graph__get_packed_size(message), 1);
     const Bytes bytes = {packed, pb__graph__pack(message, packed)};
-    return (Emitted){message, model_from_bytes(test_arena, test_catalog, bytes, subject->name), scope, inputs.count,
-                     results.count};
+    return (Emitted){message, bytes,        model_from_bytes(test_arena, test_catalog, bytes, subject->name),
+                     scope,   inputs.count, results.count};
 }
 
 static Values imported_results(Importer *importer, const Emitted *e) {
@@ -350,13 +352,41 @@ static const Tensor *const *run_emitted(const Emitted *e, const Tensor *const *v
     return evaluate(g, inputs, values, imported_results(importer, e));
 }
 
-void check_emitted_graph(const Subject *subject, bool hides_ranks) {
-    const Trial vague = begin_trial(subject, hides_ranks ? without_rank : without_sizes);
+static void check_no_absent_ops(const Subject *subject, const Pb__Graph *message) {
+    for (size_t i = 0; i < message->n_node; i++) {
+        const Op *op = catalog_find(test_catalog, message->node[i]->op);
+        ck_assert_msg(!op || !(op->flags & OP_IS_ABSENT), "%s: TensorFlow cannot run %s", subject->name,
+                      message->node[i]->op);
+    }
+}
+
+static void keep_for_tensorflow(const Subject *subject, const Emitted *e, const Tensor *const *results,
+                                const char *how) {
+    Specimen specimen = {formatted(test_arena, "%s, %s", subject->name, how), e->bytes};
+    for (int i = 0; i < e->input_count; i++) {
+        PUSH(test_arena, &specimen.feeds, (NamedTensor){input_name(i), subject->inputs.items[i]});
+    }
+    for (int i = 0; i < e->result_count; i++) {
+        PUSH(test_arena, &specimen.results, (NamedTensor){formatted(test_arena, "%s/%d", e->scope, i), results[i]});
+    }
+    keep_specimen(&specimen);
+}
+
+void check_emitted_graph(const Subject *subject, Hiding hiding, double tolerance) {
+    static const struct {
+        Shape (*declare)(const Shape *actual);
+        const char *how;
+    } ways[] = {[HIDE_NOTHING] = {NULL, "emitted"},
+                [HIDE_SIZES] = {without_sizes, "emitted without sizes"},
+                [HIDE_RANKS] = {without_rank, "emitted without ranks"}};
+    const Trial vague = begin_trial(subject, ways[hiding].declare);
     const Emitted emitted = emit(subject, vague.tape.graph, vague.inputs, vague.results, "gradients");
+    check_no_absent_ops(subject, emitted.message);
     const Trial exact = begin_trial(subject, NULL);
-    compare_results(subject, &exact, run_emitted(&emitted, subject->inputs.items),
-                    evaluate(exact.tape.graph, exact.inputs, subject->inputs.items, exact.results), 1e-11,
-                    hides_ranks ? "emitted without ranks" : "emitted without sizes");
+    const Tensor *const *expected = evaluate(exact.tape.graph, exact.inputs, subject->inputs.items, exact.results);
+    compare_results(subject, &exact, run_emitted(&emitted, subject->inputs.items), expected, tolerance,
+                    ways[hiding].how);
+    keep_for_tensorflow(subject, &emitted, expected, ways[hiding].how);
 }
 
 static DType wide_type(DType type) {
@@ -442,6 +472,9 @@ void check_widened(const Subject *subject, double tolerance) {
     check_no_narrow_ops(subject, backward.message);
     compare_results(subject, &t, run_emitted(&backward, wide.inputs.items), results,
                     has_stateful_draw(g) ? INFINITY : 1e-11, "widened and emitted");
+    if (!has_stateful_draw(g)) {
+        keep_for_tensorflow(&wide, &backward, results, "widened and emitted");
+    }
 }
 
 typedef struct Misfit {

@@ -11,9 +11,9 @@ typedef struct Subject {
     const void *recipe;
 } Subject;
 
-/* The tuned plan, on each instruction set, on one and three threads, in small pieces and in slices, against the plain
- * one: outputs, gradients and second derivatives. When the tests use a GPU, the tuned plan there, which must also
- * repeat its bits. */
+/* The tuned plan, on each instruction set, on one and three threads, in small pieces, and with eager slicing and
+ * dropping, against the plain one: outputs, gradients and second derivatives. When the tests use a GPU, the tuned plan
+ * there, which must also repeat its bits. */
 void check_tuned_against_plain(const Subject *subject, double tolerance);
 
 /* The same results under ever lower memory limits, which are kept, until one is refused; the need that the refusal
@@ -24,8 +24,10 @@ double check_under_memory_limits(const Subject *subject, double tolerance);
 /* Gradients, forward derivatives and second derivatives against central differences. The inputs are 64-bit. */
 void check_against_differences(const Subject *subject);
 
-/* Emits the backward graph for inputs of unknown sizes, or unknown ranks too, then reads it back and runs it. */
-void check_emitted_graph(const Subject *subject, bool hides_ranks);
+typedef enum { HIDE_NOTHING, HIDE_SIZES, HIDE_RANKS } Hiding;
+
+/* Emits the backward graph for inputs of which only so much is known, then reads it back and runs it. */
+void check_emitted_graph(const Subject *subject, Hiding hiding, double tolerance);
 
 /* Imports the subject as `--precision float64` does. No result may pass through a narrower float, the outputs must be
  * the stored precision's but for rounding, and the emitted backward graph must give the same without the option. */
