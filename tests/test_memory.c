@@ -23,12 +23,16 @@ static void derive(Network *n, Value target) {
     n->gradients = (Values){derive_gradients(&n->tape, &target, 1), n->data.count, n->data.count};
 }
 
-static Runtime *unsliced_runtime(Isa isa, int threads, Eagerness eagerness) {
+static Runtime *tuned_runtime(Isa isa, int threads, Eagerness eagerness) {
     arena_context(test_arena)->settings.threads = threads;
-    Device *device = cpu_device(test_arena, isa);
-    device->kernels[STEP_SLICES] = NULL;
-    Runtime *runtime = runtime_new(test_arena, device, PLAN_TUNED);
+    Runtime *runtime = runtime_new(test_arena, cpu_device(test_arena, isa), PLAN_TUNED);
     runtime->eagerness = eagerness;
+    return runtime;
+}
+
+static Runtime *unsliced_runtime(Isa isa, int threads, Eagerness eagerness) {
+    Runtime *runtime = tuned_runtime(isa, threads, eagerness);
+    runtime->device->kernels[STEP_SLICES] = NULL;
     return runtime;
 }
 
@@ -107,6 +111,31 @@ TEST(a_short_sum_has_the_same_bits_in_any_part_of_its_batch) {
     }
 }
 
+static Value tanh_layer(Network *n, Value x) {
+    const int64_t channels = size_from_end(x->shape, 1);
+    Graph *g = n->tape.graph;
+    return APPLY(g, "Tanh", weighted(g, "Conv2D", x, add_source(n, SHAPE(1, 1, channels, channels), 0.2)));
+}
+
+/* The small product joins a run, whose slices each give a term of it. A repeat outside a run would have other bits, and
+ * the gradient would not find the maximum among them. */
+TEST(a_product_that_sums_over_the_batch_is_not_dropped) {
+    enum { BATCH = 16, SIDE = 64, CHANNELS = 144, LAYERS = 3 };
+    Graph *g = graph_new(test_arena, test_catalog);
+    Network n = {.tape.graph = g};
+    Value h = tanh_layer(&n, add_source(&n, SHAPE(BATCH, SIDE, SIDE, CHANNELS), 1));
+    Value means = APPLY(g, "Mean", h, INTS(g, 1, 2));
+    Value covariances = APPLY_WITH(g, "MatMul", ATTRS(BOOL_ATTR("transpose_a", true)), means, means);
+    h = mul(g, h, APPLY(g, "Max", covariances, INTS(g, 1)));
+    for (int i = 0; i < LAYERS; i++) {
+        h = tanh_layer(&n, h);
+    }
+    derive(&n, h);
+    const Values first = {n.gradients.items + 1, 1, 1};
+    assert_close(*run(tuned_runtime(cpu_widest_isa(), 2, FOR_GAIN), &n, first),
+                 *run(unsliced_runtime(cpu_widest_isa(), 2, FOR_GAIN), &n, first), 1e-4, 1e-4, "the gradient");
+}
+
 /* Each layer keeps as many bytes as its weights' gradient takes, and lets them go as that is written. */
 TEST(gradients_take_the_room_of_spent_values) {
     enum { SIDE = 128, LAYERS = 30 };
@@ -130,5 +159,6 @@ TEST(gradients_take_the_room_of_spent_values) {
 void memory_tests(TCase *tests) {
     add_rounds(tests, dropped_values_come_back_with_the_same_bits, 0, 3);
     add_rounds(tests, a_short_sum_has_the_same_bits_in_any_part_of_its_batch, 0, 6);
+    add_test(tests, a_product_that_sums_over_the_batch_is_not_dropped);
     add_test(tests, gradients_take_the_room_of_spent_values);
 }

@@ -1,5 +1,6 @@
 /* A value that waits for the backward pass goes to memory and comes back, and fresh memory is slow to get. It is
  * dropped if the steps that lead to it take less time than that. */
+#include "plan/axes.h"
 #include "plan/passes.h"
 #include "plan/recompute.h"
 
@@ -46,12 +47,18 @@ static double map_time(const Step *step) {
     return time;
 }
 
+/* Slices then neither cut its sums into terms, nor leave it a single row. */
+static bool is_sliced_by_several_rows(const Step *product) {
+    return sliced_axis(product, product->input_count) != WHOLE &&
+           size_from_end(product->inputs->shape, 2) > MOST_SLICES;
+}
+
 /* A repeat must give the same bits, even if only one of the two is sliced: the gradient of a maximum compares them. */
 static double time_for_element(const Step *step) {
     if (step->kind == STEP_MAP) {
         return map_time(step);
     }
-    if (step->kind == STEP_PRODUCT && size_from_end(step->inputs->shape, 2) > MOST_SLICES) {
+    if (step->kind == STEP_PRODUCT && is_sliced_by_several_rows(step)) {
         const int64_t terms = size_from_end(step->inputs->shape, 1);
         return terms <= STEADY_TERMS ? (double)terms : INFINITY;
     }
