@@ -95,6 +95,13 @@ static bool is_written_as_expansion(const Node *n) {
     return n->is_region && (is_too_wide(n) || (n->op->flags & OP_IS_ABSENT && !n->rule));
 }
 
+static void warn_of_rule(const Exporter *e, const Node *n) {
+    if (n->rule) {
+        blame(e->arena, n->origin);
+        warn(e->arena, "it is written in other ops, without its custom rule '%s'", n->rule->name);
+    }
+}
+
 /* What a region's output stands for. One node gathers those of a named region, and takes its name. */
 static Value from_expansion(Exporter *e, Value value) {
     Node *n = value->node;
@@ -119,12 +126,16 @@ static Value from_expansion(Exporter *e, Value value) {
 static Value substitute_for(Exporter *e, Value value) {
     Node *n = value->node;
     if (is_written_as_expansion(n)) {
+        warn_of_rule(e, n);
         return from_expansion(e, value);
     }
     Value substitute = n->op->respell ? table_find(&e->substitutes, &n, sizeof(Node *)) : value;
     if (!substitute) {
         blame(e->arena, n->origin);
         substitute = n->op->respell(e->graph, n);
+        if (substitute) {
+            warn_of_rule(e, n);
+        }
         if (substitute && n->name) {
             substitute = APPLY(e->graph, "Identity", substitute);
             substitute->node->name = n->name;

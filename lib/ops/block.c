@@ -24,7 +24,7 @@ static Value rearranged(Graph *g, Value x, Value split_sizes, Value permutation,
 }
 
 static Value respell_channels_first(Graph *g, const Node *n) {
-    return has_channels_first(g->arena, n) ? n->y[0]->inner : NULL;
+    return has_channels_first(g->arena, n) && !n->rule ? n->y[0]->inner : NULL;
 }
 
 static void expand_depth_to_space(Graph *g, const Node *n, Value *y) {

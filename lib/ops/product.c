@@ -103,7 +103,8 @@ static void expand_sparse_product(Graph *g, const Node *n, Value *y) {
 
 /* TensorFlow's CPU has kernels for few mixtures. */
 static Value respell_mixed_types(Graph *g, const Node *n) {
-    return n->x[0]->type == n->y[0]->type && n->x[1]->type == n->y[0]->type ? NULL : n->y[0]->inner;
+    const bool is_mixed = n->x[0]->type != n->y[0]->type || n->x[1]->type != n->y[0]->type;
+    return is_mixed && !n->rule ? n->y[0]->inner : NULL;
 }
 
 const Op product_ops[] = {

@@ -116,3 +116,16 @@ a_max_pools_second_derivative_is_not_left_for_tensorflow_to_write_over_its_input
     lines_in second.pbtxt 1 '"VALID"'
     gives 'gradients/x:[[[[4],[0],[0],[4]]]]' run second.pbtxt --feed 'x=[[[[3],[1],[2],[4]]]]'
 }
+
+an_override_on_an_op_that_tensorflow_cannot_run_is_written_or_warned_of() {
+    local common="attr { key: 'data_format' value { s: 'NCHW' } } attr { key: '_gradient_op_type' value { s: 'Mine' } }"
+    local window="attr { key: 'ksize' value { list { i: [1, 1, 1, 2] } } } attr { key: 'padding' value { s: 'VALID' } }
+                  attr { key: 'strides' value { list { i: [1, 1, 1, 1] } } }"
+    { input x 1 4 1 2; node op DepthToSpace x "$common attr { key: 'block_size' value { i: 2 } }"; node y Sin op; } >blocks
+    { input x 1 4 1 2; node op AvgPool x "$common $window"; node y Sin op; } >pool
+    succeeds grad blocks -o blocks.pbtxt
+    holds blocks.pbtxt '"Mine"'
+    lacks err 'in other ops'
+    succeeds grad pool -o pool.pbtxt
+    holds err "node 'op'" "in other ops, without its custom rule 'Mine'"
+}
