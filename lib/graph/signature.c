@@ -10,17 +10,22 @@ enum { LONGEST_NAME = 48 };
 /* One word of a signature: a name with marks around it, and whatever follows a `:` or `=`. */
 typedef struct Word {
     char name[LONGEST_NAME];
-    char count[LONGEST_NAME]; /* the attribute named after `*` */
-    const char *rest;         /* NULL if nothing follows */
+    const char *count; /* where an attribute is named after `*`, or NULL */
+    const char *rest;  /* NULL if nothing follows */
     bool is_index;
     bool is_list;
     bool is_mixed;
     bool is_needed;
 } Word;
 
+/* Every mark comes before the letters and the underscore. */
+static bool is_in_name(char letter) {
+    return letter >= 'A' || (letter >= '0' && letter <= '9');
+}
+
 static const char *read_name(const char *text, char name[LONGEST_NAME]) {
     int length = 0;
-    for (; *text > ' ' && *text != '*' && *text != '!' && *text != '?' && *text != ':' && *text != '='; text++) {
+    for (; is_in_name(*text); text++) {
         name[length++] = *text;
     }
     name[length] = '\0';
@@ -34,20 +39,25 @@ static bool skip_mark(const char **text, char mark) {
 }
 
 static bool next_word(const char **text, Word *word) {
-    if (!*text || !**text) {
+    const char *at = *text;
+    if (!at || !*at) {
         return false;
     }
-    word->is_index = skip_mark(text, '#');
-    *text = read_name(*text, word->name);
-    word->is_list = skip_mark(text, '*');
-    *text = read_name(*text, word->count);
-    word->is_mixed = skip_mark(text, '?');
-    word->is_needed = skip_mark(text, '!');
-    word->rest = skip_mark(text, ':') || skip_mark(text, '=') ? *text : NULL;
-    while (**text > ' ') {
-        ++*text;
+    word->is_index = skip_mark(&at, '#');
+    at = read_name(at, word->name);
+    word->is_list = skip_mark(&at, '*');
+    word->count = is_in_name(*at) ? at : NULL;
+    while (is_in_name(*at)) {
+        at++;
     }
-    skip_mark(text, ' ');
+    word->is_mixed = skip_mark(&at, '?');
+    word->is_needed = skip_mark(&at, '!');
+    word->rest = skip_mark(&at, ':') || skip_mark(&at, '=') ? at : NULL;
+    while (*at > ' ') {
+        at++;
+    }
+    skip_mark(&at, ' ');
+    *text = at;
     return true;
 }
 
@@ -63,31 +73,31 @@ static bool find_word(const char *text, const char *name, Word *word) {
 /* The inputs that one word of `takes` stands for. */
 typedef struct Parameter {
     Word word;
+    const Node *node;
     const char *unread;
-    int list_length;
     int first;
     int count;
 } Parameter;
 
-static Parameter before_parameters(const Node *n) {
+static int list_length(const Node *n) {
     const char *takes = n->op->takes;
-    Parameter p = {.unread = takes};
-    if (takes && strchr(takes, '*')) {
-        int singles = 0;
-        int lists = 0;
-        while (next_word(&takes, &p.word)) {
-            singles += !p.word.is_list;
-            lists += p.word.is_list;
-        }
-        p.list_length = (int)most((n->x_count - singles) / most(lists, 1), !strchr(n->op->takes, '?'));
+    int singles = 0;
+    int lists = 0;
+    for (Word word; next_word(&takes, &word);) {
+        singles += !word.is_list;
+        lists += word.is_list;
     }
-    return p;
+    return lists ? (int)most((n->x_count - singles) / lists, !strchr(n->op->takes, '?')) : 0;
+}
+
+static Parameter before_parameters(const Node *n) {
+    return (Parameter){.node = n, .unread = n->op->takes};
 }
 
 static bool next_parameter(Parameter *p) {
     p->first += p->count;
     const bool found = next_word(&p->unread, &p->word);
-    p->count = !found ? 0 : p->word.is_list ? p->list_length : 1;
+    p->count = !found ? 0 : p->word.is_list ? list_length(p->node) : 1;
     return found;
 }
 
@@ -144,9 +154,12 @@ bool signature_needs_value(const Node *n, int input) {
 }
 
 static int word_outputs(Arena *arena, const Node *n, const Word *word) {
-    const int64_t count = !word->is_list   ? 1
-                          : word->count[0] ? attr_int(arena, n, word->count)
-                                           : before_parameters(n).list_length;
+    int64_t count = word->is_list ? list_length(n) : 1;
+    if (word->count) {
+        char name[LONGEST_NAME];
+        read_name(word->count, name);
+        count = attr_int(arena, n, name);
+    }
     if (count < 0 || count > MAX_OUTPUTS) {
         fail(arena, "the number of outputs must be between 0 and the limit of %d", MAX_OUTPUTS);
     }
