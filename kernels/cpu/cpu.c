@@ -47,26 +47,9 @@ static void prepare_bitcast(Arena *arena, Launch *launch) {
     launch->run = run_bitcast;
 }
 
-enum { PAGE = 4 << 10, COMMITTED_AT_ONCE = 2 << 20 };
-
-typedef struct Stretch {
-    char *memory;
-    int64_t size;
-} Stretch;
-
-static void touch_pages(const void *job, int64_t task, int thread) {
-    const Stretch *stretch = job;
-    for (int64_t at = task * COMMITTED_AT_ONCE; at < least((task + 1) * COMMITTED_AT_ONCE, stretch->size); at += PAGE) {
-        stretch->memory[at] = 0;
-    }
-}
-
 /* The first touch of a huge page can take milliseconds, and inside a step the other threads would wait for it. */
 static void commit_memory(Device *device, char *memory, size_t size) {
-    const Cpu *cpu = (Cpu *)device;
-    if (cpu->threads > 1 && size >= (size_t)2 * COMMITTED_AT_ONCE) {
-        pool_run(cpu->pool, ceil_div((int64_t)size, COMMITTED_AT_ONCE), touch_pages, &(Stretch){memory, (int64_t)size});
-    }
+    pages_commit(&arena_context(device->arena)->paging, ((Cpu *)device)->pool, memory, (int64_t)size);
 }
 
 #define LOOPS_OF(isa) .loops = &map_loops_##isa, .floats = &floats_##isa, .doubles = &doubles_##isa

@@ -22,7 +22,7 @@ enum { GAP = 0 };
 #define FIRST_CHUNK (2 << 10)
 #endif
 
-enum { ALIGNMENT = alignof(max_align_t), LARGEST_CHUNK = 2 << 20, LARGE_ITEM = 32 };
+enum { ALIGNMENT = alignof(max_align_t), LARGEST_CHUNK = HUGE_PAGE, LARGE_ITEM = 32 };
 
 typedef struct Chunk {
     struct Chunk *next;
@@ -115,10 +115,13 @@ static void count_bytes(Arena *arena, int64_t change) {
 }
 
 static void *add_chunk(Arena *arena, size_t size) {
-    const Context *context = arena->context;
+    Context *context = arena->context;
     Chunk *chunk = (int64_t)size <= context->settings.arena_limit - context->arena_bytes ? system_allocate(size) : NULL;
     if (!chunk) {
         return NULL;
+    }
+    if (size == LARGEST_CHUNK) { /* a larger item may never be used whole */
+        pages_commit(&context->paging, NULL, (char *)chunk, LARGEST_CHUNK);
     }
     count_bytes(arena, (int64_t)size);
     *chunk = (Chunk){arena->chunks, size};

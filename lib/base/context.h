@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/macros.h"
+#include "base/pages.h"
 
 #include <setjmp.h>
 #include <stdbool.h>
@@ -42,6 +43,7 @@ typedef enum {
 typedef struct Context {
     Settings settings;
     int64_t arena_bytes;
+    Paging paging;
     void (*on_warning)(const char *message); /* may be NULL */
     const Origin *origin;                    /* named in messages; may be NULL */
     uint64_t trip; /* tells apart the trips of the loops that are running; it keys random draws */

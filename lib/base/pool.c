@@ -144,6 +144,10 @@ Pool *pool_new(Arena *arena, int threads) {
     return pool;
 }
 
+int pool_size(const Pool *pool) {
+    return pool->size;
+}
+
 void pool_run(Pool *pool, int64_t count, Task task, const void *job) {
     if (count <= 1 || pool->size == 1) {
         for (int64_t i = 0; i < count; i++) {

@@ -11,7 +11,9 @@ typedef void (*Task)(const void *job, int64_t task, int thread);
 
 Pool *pool_new(Arena *arena, int threads);
 
-/* Returns when tasks 0 to count - 1 are done. The caller works too. */
+int pool_size(const Pool *pool);
+
+/* Returns when tasks 0 to count - 1 are done. The caller works too. For one task, `pool` may be NULL. */
 void pool_run(Pool *pool, int64_t count, Task task, const void *job);
 
 /* Where the part-th of `parts` nearly equal shares of `total` begins. */

@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20, LINE = 1024 };
+enum { LINE = 1024 };
 
 typedef int64_t (*LimitReader)(const char *folder);
 
