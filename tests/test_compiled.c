@@ -7,8 +7,9 @@
 #include <float.h>
 #include <math.h>
 
-static const Tensor *const *run_on_cpu(const Graph *g, Values x, const Tensors *data, Values y, bool compiles) {
-    Cpu *cpu = (Cpu *)cpu_device(test_arena, cpu_widest_isa());
+static const Tensor *const *run_on_cpu(const Graph *g, Values x, const Tensors *data, Values y, Isa isa,
+                                       bool compiles) {
+    Cpu *cpu = (Cpu *)cpu_device(test_arena, isa);
     cpu->compiles &= compiles;
     cpu->device.kernels[STEP_SLICES] = NULL;
     Runtime *runtime = runtime_new(test_arena, &cpu->device, PLAN_TUNED);
@@ -17,9 +18,9 @@ static const Tensor *const *run_on_cpu(const Graph *g, Values x, const Tensors *
     return results;
 }
 
-static void assert_same_bits(const Graph *g, Values x, const Tensors *data, Values y) {
-    const Tensor *const *expected = run_on_cpu(g, x, data, y, false);
-    const Tensor *const *got = run_on_cpu(g, x, data, y, true);
+static void assert_same_bits_on(Isa isa, const Graph *g, Values x, const Tensors *data, Values y) {
+    const Tensor *const *expected = run_on_cpu(g, x, data, y, isa, false);
+    const Tensor *const *got = run_on_cpu(g, x, data, y, isa, true);
     for (int output = 0; output < y.count; output++) {
         for (int64_t i = 0, count = tensor_count(expected[output]); i < count; i++) {
             const double a = tensor_real(got[output], i);
@@ -28,6 +29,12 @@ static void assert_same_bits(const Graph *g, Values x, const Tensors *data, Valu
                 ck_abort_msg("output %d has %a at %lld, and not %a", output, a, (long long)i, b);
             }
         }
+    }
+}
+
+static void assert_same_bits(const Graph *g, Values x, const Tensors *data, Values y) {
+    for (Isa isa = (Isa)least(ISA_AVX2, cpu_widest_isa()); isa <= cpu_widest_isa(); isa++) {
+        assert_same_bits_on(isa, g, x, data, y);
     }
 }
 
@@ -129,7 +136,26 @@ TEST(random_programs_agree_on_every_layout) {
     assert_same_bits(g, x, &data, y);
 }
 
+TEST(more_masks_than_registers_wait_on_the_stack) {
+    const DType type = round % 2 ? TYPE_FLOAT32 : TYPE_FLOAT64;
+    Graph *g = graph_new(test_arena, test_catalog);
+    Values x = {0};
+    Tensors data = {0};
+    Value a = input_of(g, &x, &data, random_tensor(type, &SHAPE(1029), 0, 12, round));
+    Value masks[12];
+    for (int i = 0; i < LENGTH(masks); i++) {
+        masks[i] = compared(g, "Less", a, i + 1);
+    }
+    Value y = a;
+    for (int i = 0; i < LENGTH(masks); i++) {
+        Value last = masks[LENGTH(masks) - 1 - i];
+        y = where(g, i % 3 ? masks[i] : (i % 2 ? both : either)(g, masks[i], last), neg(g, y), add(g, y, a));
+    }
+    assert_same_bits(g, x, &data, (Values){&y, 1, 1});
+}
+
 void compiled_tests(TCase *tests) {
     add_rounds(tests, each_instruction_agrees_on_every_pair_of_odd_numbers, 0, 2 * FORMULAS);
     add_rounds(tests, random_programs_agree_on_every_layout, 0, 140);
+    add_rounds(tests, more_masks_than_registers_wait_on_the_stack, 0, 2);
 }

@@ -1,7 +1,5 @@
 #include "kernels/cpu/compile.h"
 
-#include "kernels/cpu/x86.h"
-
 #include <math.h>
 #include <sys/mman.h>
 
@@ -18,13 +16,13 @@ enum { MOST_LINES = 6 };
 
 /* kernels/scalar.h says what these must give. */
 static const Line RECIPES[SCALAR_COUNT][MOST_LINES] = {
-    [SCALAR_CAST] = {{VECTOR_AND, Y, A, ONE}},
+    [SCALAR_CAST] = {{VECTOR_KEEP, Y, A, ONE}},
     [SCALAR_NEG] = {{VECTOR_XOR, Y, A, SIGN_BIT}},
     [SCALAR_ABS] = {{VECTOR_LOAD, T, .b = SIGN_BIT}, {VECTOR_AND_NOT, Y, T, A}},
     [SCALAR_FLOOR] = {{VECTOR_FLOOR, Y, .b = A}},
     [SCALAR_CEIL] = {{VECTOR_CEIL, Y, .b = A}},
     [SCALAR_ROUND] = {{VECTOR_ROUND, Y, .b = A}},
-    [SCALAR_NOT] = {{VECTOR_EQUAL, Y, A, ZERO}},
+    [SCALAR_NOT] = {{MASK_NOT, Y, A, ZERO}},
     [SCALAR_IS_NAN] = {{VECTOR_UNEQUAL, Y, A, A}},
     [SCALAR_IS_FINITE] = {{VECTOR_SUB, T, A, A}, {VECTOR_EQUAL, Y, T, ZERO}},
     [SCALAR_SQRT] = {{VECTOR_SQRT, Y, .b = A}},
@@ -34,13 +32,13 @@ static const Line RECIPES[SCALAR_COUNT][MOST_LINES] = {
     [SCALAR_MUL] = {{VECTOR_MUL, Y, A, B}},
     [SCALAR_MUL_OR_ZERO] = {{VECTOR_UNEQUAL, T, A, ZERO},
                             {VECTOR_UNEQUAL, U, B, ZERO},
-                            {VECTOR_AND, T, T, U},
+                            {MASK_AND, T, T, U},
                             {VECTOR_MUL, U, A, B},
-                            {VECTOR_AND, Y, T, U}},
+                            {VECTOR_KEEP, Y, T, U}},
     [SCALAR_MAXIMUM] = {{VECTOR_MAX, T, A, B}, {VECTOR_UNEQUAL, U, A, A}, {VECTOR_BLEND, Y, T, A, U}},
     [SCALAR_MINIMUM] = {{VECTOR_MIN, T, A, B}, {VECTOR_UNEQUAL, U, A, A}, {VECTOR_BLEND, Y, T, A, U}},
-    [SCALAR_AND] = {{VECTOR_AND, Y, A, B}},
-    [SCALAR_OR] = {{VECTOR_OR, Y, A, B}},
+    [SCALAR_AND] = {{MASK_AND, Y, A, B}},
+    [SCALAR_OR] = {{MASK_OR, Y, A, B}},
     [SCALAR_EQUAL] = {{VECTOR_EQUAL, Y, A, B}},
     [SCALAR_NOT_EQUAL] = {{VECTOR_UNEQUAL, Y, A, B}},
     [SCALAR_LESS] = {{VECTOR_LESS, Y, A, B}},
@@ -49,17 +47,17 @@ static const Line RECIPES[SCALAR_COUNT][MOST_LINES] = {
     [SCALAR_DIV_OR_ZERO] = {{VECTOR_OR, T, B, SIGN_BIT},
                             {VECTOR_UNEQUAL, T, T, MINUS_INFINITY},
                             {VECTOR_UNEQUAL, U, A, ZERO},
-                            {VECTOR_AND, T, T, U},
+                            {MASK_AND, T, T, U},
                             {VECTOR_DIV, U, A, B},
-                            {VECTOR_AND, Y, T, U}},
+                            {VECTOR_KEEP, Y, T, U}},
     [SCALAR_SELECT] = {{VECTOR_BLEND, Y, C, B, A}},
 };
 
 /* A vector of each constant from ONE on. */
-#define FOUR(x) x, x, x, x
-static const float FLOAT_CONSTANTS[][8] = {
-    {FOUR(1), FOUR(1)}, {FOUR(-0.0F), FOUR(-0.0F)}, {FOUR(-INFINITY), FOUR(-INFINITY)}};
-static const double DOUBLE_CONSTANTS[][4] = {{FOUR(1)}, {FOUR(-0.0)}, {FOUR(-INFINITY)}};
+#define EIGHT(x) x, x, x, x, x, x, x, x
+static const float FLOAT_CONSTANTS[][WIDTH_AVX512 / sizeof(float)] = {
+    {EIGHT(1), EIGHT(1)}, {EIGHT(-0.0F), EIGHT(-0.0F)}, {EIGHT(-INFINITY), EIGHT(-INFINITY)}};
+static const double DOUBLE_CONSTANTS[][WIDTH_AVX512 / sizeof(double)] = {{EIGHT(1)}, {EIGHT(-0.0)}, {EIGHT(-INFINITY)}};
 
 bool can_compile(const Map *map, int instruction, DType type) {
     const Instruction *in = &map->code[instruction];
@@ -71,10 +69,16 @@ bool can_compile(const Map *map, int instruction, DType type) {
     return RECIPES[in->scalar]->op && last == (is_logic ? TYPE_BOOL : type);
 }
 
-/* The vector registers below these hold values. An operand that is in memory passes through one of its own. */
-enum { STAGED_A = X86_VECTORS - 3 - MAX_OPERANDS, REGISTER_T = STAGED_A + MAX_OPERANDS, REGISTER_U, REGISTER_ZERO };
+/* T and U are the numbers of mask registers too. An operand that is in memory passes through a register of its own, or
+ * through those two if it is a mask. */
+enum { REGISTER_ZERO, REGISTER_T, REGISTER_U, STAGED_A, LAST_LANES = 3 /* a mask register */ };
 
-/* The first three are the loop's arguments. */
+/* The sets of registers that hold values. */
+static const uint32_t AVX_HOMES = 0xFFC0;
+static const uint32_t AVX512_HOMES = 0xFFFFFF00;
+static const uint32_t AVX512_MASK_HOMES = 0xF0;
+
+/* The first four are the loop's arguments; the fourth holds the last lanes until the loop begins. */
 #define CURSORS RDI
 #define ROWS RSI
 #define ROW_BYTES RDX
@@ -95,16 +99,21 @@ typedef struct Home {
 
 typedef struct Compiler {
     const Stretch *stretch;
+    Width width;
     int size;
     Text code;
     Home *homes; /* by value */
     uint32_t taken;
     int32_t stack_bytes;
-    bool is_tail; /* it takes one element at a time, in every lane */
+    bool is_tail; /* it takes the last lanes of a row; in AVX one at a time, in every lane */
 } Compiler;
 
 static void emit(Compiler *c, VectorOp op, int y, Place b) {
-    x86_vector(&c->code, c->size, (VectorInstruction){op, y, .b = b});
+    x86_vector(&c->code, c->width, c->size, (VectorInstruction){op, y, .b = b});
+}
+
+static bool is_mask(const Compiler *c, int value) {
+    return c->stretch->map->code[value].type == TYPE_BOOL;
 }
 
 static Place cursor_field(int port, size_t offset) {
@@ -120,14 +129,27 @@ static Place element_of(Compiler *c, int port) {
     return element;
 }
 
+/* `op` loads or stores a whole vector. */
+static void pass_port(Compiler *c, VectorOp op, int y, int port) {
+    VectorInstruction in = {op, y, .b = element_of(c, port)};
+    if (c->stretch->ports.items[port].is_broadcast) {
+        in.op = VECTOR_BROADCAST;
+    } else if (c->is_tail && c->width == WIDTH_AVX512) {
+        in.mask = LAST_LANES;
+    } else if (c->is_tail) {
+        in.op = op == VECTOR_LOAD ? VECTOR_BROADCAST : VECTOR_STORE_FIRST;
+    }
+    x86_vector(&c->code, c->width, c->size, in);
+}
+
 /* Returns the register that the value is in. */
-static int fetch(Compiler *c, int value, int staging) {
+static int fetch(Compiler *c, int value, int operand) {
     const Home *home = &c->homes[value];
+    const int staging = (is_mask(c, value) ? REGISTER_T : STAGED_A) + operand;
     if (home->port != NO_PORT) {
-        const bool is_one = c->is_tail || c->stretch->ports.items[home->port].is_broadcast;
-        emit(c, is_one ? VECTOR_BROADCAST : VECTOR_LOAD, staging, element_of(c, home->port));
+        pass_port(c, VECTOR_LOAD, staging, home->port);
     } else if (home->place.is_memory) {
-        emit(c, VECTOR_LOAD, staging, home->place);
+        emit(c, is_mask(c, value) ? MASK_LOAD : VECTOR_LOAD, staging, home->place);
     } else {
         return home->place.number;
     }
@@ -141,37 +163,38 @@ static void release_if_spent(Compiler *c, int value, int at) {
     }
 }
 
-static Place new_place(Compiler *c) {
-    const int unused = __builtin_ctz(~c->taken);
-    if (unused < STAGED_A) {
+static Place new_place(Compiler *c, int value) {
+    const uint32_t homes = c->width == WIDTH_AVX ? AVX_HOMES : is_mask(c, value) ? AVX512_MASK_HOMES : AVX512_HOMES;
+    if (homes & ~c->taken) {
+        const int unused = __builtin_ctz(homes & ~c->taken);
         c->taken |= 1U << unused;
         return in_register(unused);
     }
-    c->stack_bytes += X86_VECTOR_BYTES;
-    return in_memory(RSP, c->stack_bytes - X86_VECTOR_BYTES);
+    c->stack_bytes += (int32_t)c->width;
+    return in_memory(RSP, c->stack_bytes - (int32_t)c->width);
 }
 
 static void compile_instruction(Compiler *c, int at) {
     const Instruction *in = &c->stretch->map->code[at];
     int registers[TERMS] = {[ZERO] = REGISTER_ZERO, [T] = REGISTER_T, [U] = REGISTER_U};
     for (int i = 0; i < scalar_arity(in->scalar); i++) {
-        registers[A + i] = fetch(c, in->operands[i], STAGED_A + i);
+        registers[A + i] = fetch(c, in->operands[i], i);
         release_if_spent(c, in->operands[i], at);
     }
-    const Place place = c->homes[at].place = new_place(c);
+    const Place place = c->homes[at].place = new_place(c, at);
     registers[Y] = place.is_memory ? REGISTER_T : place.number;
     for (const Line *line = RECIPES[in->scalar]; line < RECIPES[in->scalar] + MOST_LINES && line->op; line++) {
-        const Place b = line->b >= ONE ? in_memory(CONSTANTS, (int32_t)(line->b - ONE) * X86_VECTOR_BYTES)
+        const Place b = line->b >= ONE ? in_memory(CONSTANTS, (int32_t)(line->b - ONE) * WIDTH_AVX512)
                                        : in_register(registers[line->b]);
-        x86_vector(&c->code, c->size,
+        x86_vector(&c->code, c->width, c->size,
                    (VectorInstruction){line->op, registers[line->y], registers[line->a], b, registers[line->mask]});
     }
     if (place.is_memory) {
-        emit(c, VECTOR_STORE, registers[Y], place);
+        emit(c, is_mask(c, at) ? MASK_STORE : VECTOR_STORE, registers[Y], place);
     }
     for (int port = 0; port < c->stretch->ports.count; port++) {
         if (c->stretch->ports.items[port].value == at) {
-            emit(c, c->is_tail ? VECTOR_STORE_FIRST : VECTOR_STORE, registers[Y], element_of(c, port));
+            pass_port(c, VECTOR_STORE, registers[Y], port);
         }
     }
     release_if_spent(c, at, at);
@@ -187,7 +210,7 @@ static void compile_columns(Compiler *c, Gpr end, bool is_tail) {
             compile_instruction(c, at);
         }
     }
-    x86_with_number(&c->code, NUMBER_ADD, COLUMN, is_tail ? c->size : X86_VECTOR_BYTES);
+    x86_with_number(&c->code, NUMBER_ADD, COLUMN, is_tail && c->width == WIDTH_AVX ? c->size : (int32_t)c->width);
     x86_integer(&c->code, INTEGER_COMPARE, COLUMN, in_register(end));
     x86_jump(&c->code, JUMP_IF_LESS, body);
     x86_land(&c->code, body);
@@ -221,9 +244,12 @@ static Text compile_function(Compiler *c) {
     }
     x86_with_number(&code, NUMBER_ADD, RSP, -c->stack_bytes);
     x86_integer(&code, INTEGER_LOAD, VECTORS_END, in_register(ROW_BYTES));
-    x86_with_number(&code, NUMBER_AND, VECTORS_END, -X86_VECTOR_BYTES);
+    x86_with_number(&code, NUMBER_AND, VECTORS_END, -(int32_t)c->width);
     x86_load_address(&code, CONSTANTS, c->size == sizeof(float) ? (const void *)FLOAT_CONSTANTS : DOUBLE_CONSTANTS);
-    x86_vector(&code, c->size, (VectorInstruction){VECTOR_XOR, REGISTER_ZERO, 0, in_register(0)});
+    x86_vector(&code, c->width, c->size, (VectorInstruction){VECTOR_XOR, REGISTER_ZERO, 0, in_register(0)});
+    if (c->width == WIDTH_AVX512) {
+        x86_vector(&code, c->width, c->size, (VectorInstruction){MASK_FROM_GPR, LAST_LANES, .b = in_register(COLUMN)});
+    }
     text_append(&code, c->code.data, c->code.size);
     x86_with_number(&code, NUMBER_ADD, RSP, c->stack_bytes);
     for (int left = held; left > 0; left--) {
@@ -278,7 +304,11 @@ CompiledLoop compile_stretch(Arena *scratch, Cpu *cpu, const Stretch *stretch) {
     if (!cpu->compiles) {
         return NULL;
     }
-    Compiler c = {stretch, type_size(stretch->type), {scratch}, find_homes(scratch, stretch)};
+    Compiler c = {stretch,
+                  cpu->isa == ISA_AVX512 ? WIDTH_AVX512 : WIDTH_AVX,
+                  type_size(stretch->type),
+                  {scratch},
+                  find_homes(scratch, stretch)};
     const Text code = compile_function(&c);
     return (CompiledLoop)installed(cpu, &code);
 }

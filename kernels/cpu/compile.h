@@ -4,8 +4,7 @@
 #define GTAPE_KERNELS_CPU_COMPILE_H
 
 #include "kernels/cpu/kernels.h"
-
-enum { COMPILED_VECTOR_BYTES = 32 };
+#include "kernels/cpu/x86.h"
 
 /* A value that a stretch reads from memory, or one of its own that it writes there. */
 typedef struct Port {
@@ -29,7 +28,12 @@ typedef struct Cursor {
 } Cursor;
 
 /* Takes a cursor for each port, and changes them. There is at least one row. */
-typedef void (*CompiledLoop)(Cursor *cursors, int64_t rows, int64_t row_bytes);
+typedef void (*CompiledLoop)(Cursor *cursors, int64_t rows, int64_t row_bytes, uint32_t last_lanes);
+
+static inline void compiled_loop_run(CompiledLoop loop, Cursor *cursors, int64_t rows, int64_t columns, int size) {
+    const int64_t row_bytes = columns * size;
+    loop(cursors, rows, row_bytes, (1U << (row_bytes % WIDTH_AVX512 >> __builtin_ctz(size))) - 1);
+}
 
 static inline bool stretch_computes(const Stretch *s, int value) {
     return value >= s->first && s->map->code[value].scalar != SCALAR_LOAD;

@@ -81,7 +81,8 @@ static void run_compiled(const Frame *f, const Compiled *compiled, int64_t rows,
         f->cursors[i] =
             (Cursor){f->slots[binding.slot], binding.slot < f->plan->operand_count ? binding.row_step : row_bytes};
     }
-    compiled->loop(f->cursors, compiled->is_flat ? 1 : rows, compiled->is_flat ? rows * row_bytes : row_bytes);
+    compiled_loop_run(compiled->loop, f->cursors, compiled->is_flat ? 1 : rows,
+                      compiled->is_flat ? rows * columns : columns, compiled->size);
 }
 
 static void fetch_pieces(const Frame *f) {

@@ -4,7 +4,7 @@
 enum { TABLE_0F = 1, TABLE_0F38, TABLE_0F3A };
 enum { PREFIX_NONE, PREFIX_66, PREFIX_F3, PREFIX_F2 };
 
-enum { REX = 0x40, REX_WIDE = 0x48, VEX = 0xC4, VEX_WHOLE_VECTOR = 4 };
+enum { REX = 0x40, REX_WIDE = 0x48, VEX = 0xC4, VEX_WHOLE_VECTOR = 4, EVEX = 0x62 };
 
 typedef struct Spelling {
     uint8_t table;
@@ -13,7 +13,7 @@ typedef struct Spelling {
     uint8_t mode;
 } Spelling;
 
-static const Spelling SPELLINGS[] = {
+static const Spelling SPELLINGS[VECTOR_OPS] = {
     [VECTOR_ADD] = {TABLE_0F, 0x58},
     [VECTOR_SUB] = {TABLE_0F, 0x5C},
     [VECTOR_MUL] = {TABLE_0F, 0x59},
@@ -29,6 +29,10 @@ static const Spelling SPELLINGS[] = {
     [VECTOR_LESS] = {TABLE_0F, 0xC2, true, 1},
     [VECTOR_LESS_EQUAL] = {TABLE_0F, 0xC2, true, 2},
     [VECTOR_BLEND] = {TABLE_0F3A, 0x4A, true},
+    [VECTOR_KEEP] = {TABLE_0F, 0x54},
+    [MASK_AND] = {TABLE_0F, 0x54},
+    [MASK_OR] = {TABLE_0F, 0x56},
+    [MASK_NOT] = {TABLE_0F, 0xC2, true, 0},
     [VECTOR_LOAD] = {TABLE_0F, 0x10},
     [VECTOR_BROADCAST] = {TABLE_0F38, 0x18},
     [VECTOR_SQRT] = {TABLE_0F, 0x51},
@@ -37,6 +41,14 @@ static const Spelling SPELLINGS[] = {
     [VECTOR_ROUND] = {TABLE_0F3A, 0x08, true, 12},
     [VECTOR_STORE] = {TABLE_0F, 0x11},
     [VECTOR_STORE_FIRST] = {TABLE_0F, 0x11},
+    [MASK_LOAD] = {TABLE_0F, 0x10},
+    [MASK_STORE] = {TABLE_0F, 0x11},
+};
+
+/* For the mask registers of AVX-512, in TABLE_0F. */
+static const uint8_t MASK_OPCODES[VECTOR_OPS] = {
+    [MASK_AND] = 0x41,  [MASK_OR] = 0x45,    [MASK_NOT] = 0x44,
+    [MASK_LOAD] = 0x90, [MASK_STORE] = 0x91, [MASK_FROM_GPR] = 0x92,
 };
 
 static void put(Text *code, unsigned byte) {
@@ -49,35 +61,81 @@ static void put_number(Text *code, int32_t number) {
 
 /* The fourth bits of the three register numbers, which go into a prefix. */
 static unsigned high_bits(int y, Place b) {
-    return y >> 3 << 2 | b.index >> 3 << 1 | b.number >> 3;
+    return (y >> 3 & 1) << 2 | b.index >> 3 << 1 | (b.number >> 3 & 1);
 }
 
-/* Memory always gets an index byte and an offset, so that no base is a special case. */
+/* Memory always gets an index byte and an offset, so that no base is a special case. AVX-512 scales a short
+ * offset, so only 0 is written as one. */
 static void put_operands(Text *code, int y, Place b) {
     enum { SHORT_OFFSET = 0x44, LONG_OFFSET = 0x84, REGISTER = 0xC0 };
     if (!b.is_memory) {
         put(code, REGISTER | (y & 7) << 3 | (b.number & 7));
         return;
     }
-    const bool is_short = b.offset == (int8_t)b.offset;
+    const bool is_short = b.offset == 0;
     put(code, (is_short ? SHORT_OFFSET : LONG_OFFSET) | (y & 7) << 3);
     put(code, (b.index & 7) << 3 | (b.number & 7));
     text_append(code, &b.offset, is_short ? 1 : sizeof b.offset);
 }
 
-void x86_vector(Text *code, int size, VectorInstruction in) {
-    const Spelling s = SPELLINGS[in.op];
-    const bool is_double = size == sizeof(double);
-    const unsigned form = in.op == VECTOR_STORE_FIRST        ? (is_double ? PREFIX_F2 : PREFIX_F3)
-                          : is_double || s.table != TABLE_0F ? VEX_WHOLE_VECTOR | PREFIX_66
-                                                             : VEX_WHOLE_VECTOR | PREFIX_NONE;
+static int first_source(VectorInstruction in) {
+    return in.op < VECTOR_LOAD ? in.a : 0;
+}
+
+static unsigned type_prefix(Spelling s, bool is_double) {
+    return is_double || s.table != TABLE_0F ? PREFIX_66 : PREFIX_NONE;
+}
+
+static void put_vex(Text *code, unsigned table, unsigned form, unsigned opcode, VectorInstruction in) {
     put(code, VEX);
-    put(code, (~high_bits(in.y, in.b) & 7) << 5 | s.table);
-    put(code, (~(in.op < VECTOR_LOAD ? in.a : 0) & 15) << 3 | form);
-    put(code, s.opcode + (is_double && s.table != TABLE_0F));
+    put(code, (~high_bits(in.y, in.b) & 7) << 5 | table);
+    put(code, (~first_source(in) & 15) << 3 | form);
+    put(code, opcode);
     put_operands(code, in.y, in.b);
+}
+
+static void put_avx(Text *code, bool is_double, VectorInstruction in) {
+    const Spelling s = SPELLINGS[in.op];
+    const unsigned form = in.op == VECTOR_STORE_FIRST ? (is_double ? PREFIX_F2 : PREFIX_F3)
+                                                      : VEX_WHOLE_VECTOR | type_prefix(s, is_double);
+    put_vex(code, s.table, form, s.opcode + (is_double && s.table != TABLE_0F), in);
     if (s.has_mode) {
         put(code, in.op == VECTOR_BLEND ? in.mask << 4 : s.mode);
+    }
+}
+
+static void put_mask_op(Text *code, VectorInstruction in) {
+    const unsigned form = in.op == MASK_AND || in.op == MASK_OR ? VEX_WHOLE_VECTOR : PREFIX_NONE;
+    put_vex(code, TABLE_0F, form, MASK_OPCODES[in.op],
+            in.op == MASK_NOT ? (VectorInstruction){in.op, in.y, .b = in_register(in.a)} : in);
+}
+
+/* Register numbers have a fifth bit, and like the fourth it is written inverted. */
+static void put_avx512(Text *code, bool is_double, VectorInstruction in) {
+    enum { BLEND_BY_MASK = 0x65, ALWAYS_SET = 4, WHOLE_VECTOR = 0x40, CLEARS_THE_REST = 0x80 };
+    const bool is_blend = in.op == VECTOR_BLEND;
+    const Spelling s = is_blend ? (Spelling){TABLE_0F38, BLEND_BY_MASK} : SPELLINGS[in.op];
+    const unsigned fifth_of_b = in.b.is_memory ? 0 : in.b.number >> 4;
+    put(code, EVEX);
+    put(code, (~(high_bits(in.y, in.b) << 1 | fifth_of_b << 2 | in.y >> 4) & 15) << 4 | s.table);
+    put(code, is_double << 7 | (~first_source(in) & 15) << 3 | ALWAYS_SET | type_prefix(s, is_double));
+    put(code, (in.op == VECTOR_LOAD && in.mask ? CLEARS_THE_REST : 0) | WHOLE_VECTOR | (first_source(in) < 16) << 3 |
+                  in.mask);
+    put(code, s.opcode + (is_double && s.table != TABLE_0F && !is_blend));
+    put_operands(code, in.y, in.b);
+    if (s.has_mode) {
+        put(code, s.mode);
+    }
+}
+
+void x86_vector(Text *code, Width width, int size, VectorInstruction in) {
+    if (width == WIDTH_AVX) {
+        put_avx(code, size == sizeof(double), in);
+    } else if (MASK_OPCODES[in.op]) {
+        put_mask_op(code, in);
+    } else {
+        put_avx512(code, size == sizeof(double),
+                   in.op == VECTOR_KEEP ? (VectorInstruction){VECTOR_LOAD, in.y, .b = in.b, in.a} : in);
     }
 }
 

@@ -1,10 +1,11 @@
-/* Spells the few x86-64 instructions that compiled maps need. Vectors are AVX's, of 32 bytes. */
+/* Spells the few x86-64 instructions that compiled maps need. */
 #ifndef GTAPE_KERNELS_CPU_X86_H
 #define GTAPE_KERNELS_CPU_X86_H
 
 #include "base/text.h"
 
-enum { X86_VECTOR_BYTES = 32, X86_VECTORS = 16 };
+/* In bytes. A mask lies in a vector register of AVX, and in a register of its own in AVX-512. */
+typedef enum { WIDTH_AVX = 32, WIDTH_AVX512 = 64 } Width;
 
 /* An index of RSP stands for none. */
 typedef enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 } Gpr;
@@ -25,7 +26,7 @@ static inline Place in_memory(Gpr base, int32_t offset) {
     return (Place){true, (int)base, RSP, offset};
 }
 
-/* y = f(a, b), in each lane. A comparison gives a mask: all ones where it holds. */
+/* y = f(a, b), in each lane. A comparison gives a mask. */
 typedef enum {
     VECTOR_NONE,
     VECTOR_ADD,
@@ -42,7 +43,11 @@ typedef enum {
     VECTOR_UNEQUAL, /* holds for NaN */
     VECTOR_LESS,
     VECTOR_LESS_EQUAL,
-    VECTOR_BLEND, /* b where a third register has its mask, else a */
+    VECTOR_BLEND, /* b where `mask` holds, else a */
+    VECTOR_KEEP,  /* b where the mask a holds, else 0 */
+    MASK_AND,
+    MASK_OR,
+    MASK_NOT, /* of a; b is a vector of zeros */
 
     /* Of b alone. */
     VECTOR_LOAD,
@@ -51,21 +56,25 @@ typedef enum {
     VECTOR_FLOOR,
     VECTOR_CEIL,
     VECTOR_ROUND,
+    MASK_LOAD,
+    MASK_FROM_GPR, /* AVX-512 only */
 
     /* b = y. */
     VECTOR_STORE,
-    VECTOR_STORE_FIRST, /* one lane */
+    VECTOR_STORE_FIRST, /* one lane; AVX only */
+    MASK_STORE,
+    VECTOR_OPS
 } VectorOp;
 
 typedef struct VectorInstruction {
     VectorOp op;
     int y, a;
     Place b;
-    int mask;
+    int mask; /* in AVX-512, also of a load or store; then 0 is for all lanes */
 } VectorInstruction;
 
 /* Lanes are floats of `size` bytes. */
-void x86_vector(Text *code, int size, VectorInstruction instruction);
+void x86_vector(Text *code, Width width, int size, VectorInstruction instruction);
 
 /* y = f(y, b), on 64 bits. The values are opcodes. */
 typedef enum {
