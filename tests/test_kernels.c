@@ -123,10 +123,45 @@ TEST(short_axes_unroll_into_planes) {
     check_tuned_against_plain(&subject, 1e-12);
 }
 
+static const struct {
+    int64_t width, channels, taps, stride, dilation, pad;
+} DEPTHWISE[] = {{7, 35, 3, 1, 1, 1},  {27, 64, 3, 1, 1, 1}, {30, 9, 7, 1, 1, 3},  {41, 50, 3, 2, 1, 0},
+                 {44, 33, 5, 2, 2, 4}, {35, 3, 4, 1, 3, 9},  {53, 17, 8, 3, 1, 2}, {2, 40, 6, 1, 1, 11}};
+
+static Values build_depthwise(Graph *g, const Value *x, const void *recipe) {
+    const __typeof__(*DEPTHWISE) *d = recipe;
+    const Attrs attrs = ATTRS(ints_attr(test_arena, "dilations", &(Ints){4, {1, 1, d->dilation, 1}}),
+                              ints_attr(test_arena, "explicit_paddings", &(Ints){8, {0, 0, 1, 1, d->pad, d->pad}}),
+                              STRING_ATTR("padding", "EXPLICIT"),
+                              ints_attr(test_arena, "strides", &(Ints){4, {1, d->stride, d->stride, 1}}));
+    Value y = APPLY_WITH(g, "DepthwiseConv2dNative", attrs, x[0], x[1]);
+    Values outputs = {0};
+    PUSH(test_arena, &outputs, y);
+    PUSH(test_arena, &outputs,
+         APPLY_WITH(g, "DepthwiseConv2dNativeBackpropInput", attrs, APPLY(g, "Shape", x[0]), x[1], y));
+    PUSH(test_arena, &outputs,
+         APPLY_WITH(g, "DepthwiseConv2dNativeBackpropFilter", attrs, x[0], APPLY(g, "Shape", x[1]), y));
+    return outputs;
+}
+
+/* All is positive, so a NaN could only come of an infinity times a zero that stood in for something absent. */
+TEST(depthwise_blocks_meet_every_edge) {
+    const __typeof__(*DEPTHWISE) *d = &DEPTHWISE[round / 2];
+    const DType type = round % 2 ? TYPE_FLOAT32 : TYPE_FLOAT64;
+    Tensor *x = tensor_copy(test_arena, random_tensor(type, &SHAPE(2, 5, d->width, d->channels), 1, 2, 1));
+    tensor_set(x, 0, (Number){INFINITY, 0});
+    tensor_set(x, tensor_count(x) - 1, (Number){INFINITY, 0});
+    Subject subject = {"a depthwise convolution", .build = build_depthwise, .recipe = d};
+    PUSH(test_arena, &subject.inputs, x);
+    PUSH(test_arena, &subject.inputs, random_tensor(type, &SHAPE(3, d->taps, d->channels, 1), 1, 2, 2));
+    check_tuned_against_plain(&subject, round % 2 ? 1e-5 : 1e-13);
+}
+
 void kernel_tests(TCase *tests) {
     add_rounds(tests, winograd_matches_the_direct_way_across_chunks_of_tiles_and_channels, 0, 2 * LENGTH(CHUNKED));
     add_test(tests, an_infinity_spoils_only_the_pixels_that_it_reaches);
     add_rounds(tests, a_factor_that_is_kept_packed_is_packed_again_when_it_changes, 0, 2);
     add_rounds(tests, products_take_addends_of_any_broadcast, 0, 8);
     add_rounds(tests, short_axes_unroll_into_planes, 0, 6);
+    add_rounds(tests, depthwise_blocks_meet_every_edge, 0, 2 * LENGTH(DEPTHWISE));
 }

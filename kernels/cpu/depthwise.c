@@ -18,18 +18,19 @@ static void run_part(const void *job, int64_t part, int thread) {
     const RealKernels *kernels = real_kernels(cpu_of(run->launch), view_type(*step->outputs));
     char *own = memset(run->workspace + part * plan->part_bytes, 0, plan->filter_bytes);
     const bool to_filter = step->convolution->mode == CONVOLVE_TO_FILTER;
-    const RunOperands operands = {to_filter ? kernels->depthwise_filter : kernels->depthwise,
-                                  step->convolution->filters, view_data(step->inputs[0]),
-                                  to_filter ? own : view_data(step->inputs[1]),
-                                  view_data(to_filter ? step->inputs[1] : *step->outputs)};
+    const DepthwiseKernel kernel = to_filter ? kernels->depthwise_filter : kernels->depthwise;
+    char *filter = to_filter ? own : view_data(step->inputs[1]);
+    char *y = view_data(to_filter ? step->inputs[1] : *step->outputs);
     /* Phases share their memory, so they go down the images together, in turns of about a row. */
     const int64_t turns = plan->sweeps.count > 1 ? ceil_div(sweep_rows(plan->sweeps.items), plan->parts) : 1;
     for (int64_t turn = part * turns; turn < (part + 1) * turns; turn++) {
         for (const Sweep *sweep = plan->sweeps.items; sweep < plan->sweeps.items + plan->sweeps.count; sweep++) {
             const int64_t rows = sweep_rows(sweep);
             const int64_t all_turns = plan->parts * turns;
-            sweep_runs(sweep, rows * turn / all_turns, rows * (turn + 1) / all_turns, &operands,
-                       own + plan->filter_bytes);
+            for (int64_t at = rows * turn / all_turns, end = rows * (turn + 1) / all_turns; at < end; at++) {
+                const DepthwiseRow row = sweep_depthwise_row(sweep, at, own + plan->filter_bytes);
+                kernel(&row, view_data(step->inputs[0]), filter, y);
+            }
         }
     }
 }

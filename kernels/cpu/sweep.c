@@ -97,17 +97,6 @@ int64_t sweep_scratch_bytes(const Sweep *sweep) {
     return 2 * most_taps_inside(sweep) * (int64_t)sizeof(int64_t);
 }
 
-/* The taps [first, end) of one position lie inside the source. Tap 0 would read `origin`. */
-typedef struct TapRange {
-    int64_t origin, first, end;
-} TapRange;
-
-static TapRange taps_inside(const WindowAxis *axis, int64_t position) {
-    const int64_t origin = position * axis->stride - axis->pad;
-    return (TapRange){origin, ceil_div(most(-origin, 0), axis->dilation),
-                      least(axis->taps, ceil_div(most(axis->input - origin, 0), axis->dilation))};
-}
-
 static int64_t list_taps(const Sweep *sweep, int64_t image, const TapRange *ranges, int64_t *sources,
                          int64_t *weights) {
     int64_t count = 1;
@@ -131,25 +120,14 @@ static int64_t list_taps(const Sweep *sweep, int64_t image, const TapRange *rang
     return count;
 }
 
-static void aim_below(const Sweep *sweep, WindowRun *run) {
-    const WindowAxis *width = &sweep->axes[2].window;
-    for (int64_t row = 1; row <= least(sweep->axes[1].window.stride, 2); row++) {
-        for (int64_t back = 0; back < least(width->stride, 2); back++) {
-            run->sources_below[run->below_count++] = (row * width->input - back) * sweep->channels;
-        }
-    }
-    run->target_below = sweep->axes[1].target_step * sweep->axes[2].target_size * sweep->channels;
-}
-
 void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch) {
     const WindowAxis *depth = &sweep->axes[0].window;
     const WindowAxis *height = &sweep->axes[1].window;
     const WindowAxis *width = &sweep->axes[2].window;
     int64_t *sources = scratch;
     int64_t *weights = sources + most_taps_inside(sweep);
-    WindowRun run = {sources, weights, .source_step = width->stride * sweep->channels,
+    WindowRun run = {sources, .source_step = width->stride * sweep->channels,
                      .target_step = sweep->axes[2].target_step * sweep->channels};
-    aim_below(sweep, &run);
     for (int64_t row = first; row < end; row++) {
         const int64_t plane = row / height->output;
         TapRange ranges[] = {taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {0}};
@@ -163,4 +141,30 @@ void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperand
             run.target += run.pixels * run.target_step;
         }
     }
+}
+
+DepthwiseRow sweep_depthwise_row(const Sweep *sweep, int64_t row, void *scratch) {
+    const WindowAxis *depth = &sweep->axes[0].window;
+    const WindowAxis *height = &sweep->axes[1].window;
+    const SweepAxis *width = &sweep->axes[2];
+    const int64_t plane = row / height->output;
+    const TapRange ranges[] = {
+        taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {.end = 1}};
+    int64_t *sources = scratch;
+    int64_t *weights = sources + most_taps_inside(sweep);
+    DepthwiseRow r = {sources,
+                      weights,
+                      list_taps(sweep, plane / depth->output, ranges, sources, weights),
+                      width->window,
+                      sweep->channels,
+                      width->window.stride * sweep->channels,
+                      width->filter_step * sweep->channels,
+                      sweep_target_pixel(sweep, row * width->window.output) * sweep->channels,
+                      width->target_step * sweep->channels};
+    for (; r.lines > 0 && r.below_count < least(height->stride, MOST_BELOW); r.below_count++) {
+        r.sources_below[r.below_count] =
+            sources[r.lines - 1] + (r.below_count + 1) * width->window.input * sweep->channels;
+    }
+    r.target_below = r.target + sweep->axes[1].target_step * width->target_size * sweep->channels;
+    return r;
 }

@@ -43,6 +43,10 @@ typedef struct RunOperands {
 
 /* Calls the kernel for every run in the rows [first, end), where the source and the target have equal channels. */
 void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch);
+
+/* Its lists lie in `scratch`. */
+DepthwiseRow sweep_depthwise_row(const Sweep *sweep, int64_t row, void *scratch);
+
 int64_t sweep_scratch_bytes(const Sweep *sweep);
 
 #endif

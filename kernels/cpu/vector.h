@@ -64,25 +64,48 @@ typedef struct Strip {
     Lookahead ahead[LOOKAHEADS]; /* fetched meanwhile, as far as there is time */
 } Strip;
 
-enum { MOST_BELOW = 4 };
+/* The taps [first, end) of one position lie inside the source. Tap 0 would read `origin`. */
+typedef struct TapRange {
+    int64_t origin, first, end;
+} TapRange;
+
+static inline TapRange taps_inside(const WindowAxis *axis, int64_t position) {
+    const int64_t origin = position * axis->stride - axis->pad;
+    return (TapRange){origin, ceil_div(most(-origin, 0), axis->dilation),
+                      least(axis->taps, ceil_div(most(axis->input - origin, 0), axis->dilation))};
+}
 
 /* Pixels along the width whose windows have the same taps inside the image. Offsets and steps count elements. */
 typedef struct WindowRun {
     const int64_t *sources; /* for each tap, of the first pixel */
-    const int64_t *weights; /* for each tap, in the filter */
     int64_t taps;
     int64_t pixels;
     int64_t source_step;
     int64_t target;
     int64_t target_step;
-    /* From a pixel's last tap, and from its target, to what the pixel below it will be the first to touch. */
-    int64_t sources_below[MOST_BELOW];
-    int below_count;
-    int64_t target_below;
 } WindowRun;
 
 /* `x` and `y` are the images that a run's sources and target lie in. */
 typedef void (*RunKernel)(const WindowRun *run, int64_t channels, void *x, void *other, void *y);
+
+enum { MOST_BELOW = 2 };
+
+/* A row of pixels, and the lines of the source that their windows cover. Offsets and steps count elements. */
+typedef struct DepthwiseRow {
+    const int64_t *sources; /* for each line, where it begins */
+    const int64_t *weights; /* for each line, of its first tap in the filter */
+    int64_t lines;
+    WindowAxis width;
+    int64_t channels;
+    int64_t source_step, weight_step; /* from pixel to pixel, and from tap to tap */
+    int64_t target, target_step;
+    /* What the next row will be the first to touch. */
+    int64_t sources_below[MOST_BELOW];
+    int below_count;
+    int64_t target_below;
+} DepthwiseRow;
+
+typedef void (*DepthwiseKernel)(const DepthwiseRow *row, void *x, void *filter, void *y);
 
 /* Rows of a matrix, each of which belongs over a window of a line. Windows may overlap, and reach past its ends. */
 typedef struct Windows {
@@ -120,8 +143,8 @@ typedef struct RealKernels {
     /* Adds a dense row times B to a dense row. */
     void (*add_row_product)(void *c, const void *a, const Tile *b, int64_t depth, int64_t columns);
 
-    RunKernel depthwise;                     /* sets y from x and the filter */
-    RunKernel depthwise_filter;              /* adds to the filter's gradient, from x and y */
+    DepthwiseKernel depthwise;               /* sets y from x and the filter */
+    DepthwiseKernel depthwise_filter;        /* adds to the filter's gradient, from x and y */
     RunKernel poolings[POOL_MAX_SPREAD + 1]; /* `other` is shaped like x: the values picked, or the sums spread */
     void (*add_windows)(const Windows *windows, void *line, int64_t length);
     TransformKernel transforms[TRANSFORMS];

@@ -33,6 +33,7 @@ INLINE void store_lanes(Real *to, Reals vector, int64_t count) {
         }                                                         \
     } while (0)
 
+#include "kernels/cpu/vector/depthwise.inc"
 #include "kernels/cpu/vector/multiply.inc"
 #include "kernels/cpu/vector/row.inc"
 #include "kernels/cpu/vector/transforms.inc"
