@@ -153,8 +153,12 @@ static void multiply_block(Share *s, Range depth, Range columns) {
     if (!s->at.is_packed) {
         pack_b(s, depth, columns);
     }
-    if (!s->at.is_packed && !g->b_segments) {
-        const bool is_last = depth.end == s->depth.end;
+    const int64_t bytes = length(depth) * round_up(length(columns), s->kernels->panel_width) * s->size;
+    const bool is_last = depth.end == s->depth.end;
+    if (s->at.is_packed) {
+        s->strip.ahead[AHEAD_IN_B] =
+            lookahead_over(s->at.packed + bytes, !is_last || columns.end < s->columns.end, bytes, 0);
+    } else if (!g->b_segments) {
         s->strip.ahead[AHEAD_IN_B] =
             lookahead_of(s, s->at.b, &g->b, block_at(s->depth, is_last ? s->depth.first : depth.end, g->block_depth),
                          is_last ? block_at(s->columns, columns.end, g->block_columns) : columns);
@@ -163,7 +167,7 @@ static void multiply_block(Share *s, Range depth, Range columns) {
      : g->patches            ? multiply_by_patches
                              : multiply_by_rows)(s, depth, columns);
     if (s->at.packed) {
-        s->at.packed += length(depth) * round_up(length(columns), s->kernels->panel_width) * s->size;
+        s->at.packed += bytes;
     }
 }
 

@@ -10,6 +10,9 @@ enum {
     MOVE_COST = 8,
     /* Elements past a thread's columns that the processor fetches too, and so takes from the thread beside it. */
     OVERRUN = 256,
+    /* The first block of B comes with nothing to overlap its wait, and so few rows do not make up for a large one. */
+    FEW_ROWS = 64,
+    SMALL_BLOCK_BYTES = 64 << 10,
 };
 
 Matrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride) {
@@ -74,7 +77,9 @@ static int64_t plan_for_threads(const Cpu *cpu, Gemm *g, int threads) {
     const int64_t depth = ceil_div(g->depth, g->depth_parts);
     const int64_t columns = round_up(ceil_div(g->columns, g->column_parts), panel_width);
     g->block_depth = even_block(depth, STRIP_ROW_BYTES / size, CACHE_LINE / size);
-    const int64_t widest = cpu->cache_bytes / 2 / size / g->block_depth / panel_width * panel_width;
+    const bool has_few_rows = !g->patches && g->a.column_stride == 1 && g->rows <= FEW_ROWS;
+    const int64_t block_bytes = has_few_rows ? SMALL_BLOCK_BYTES : cpu->cache_bytes / 2;
+    const int64_t widest = most(block_bytes / size / g->block_depth / panel_width, 1) * panel_width;
     g->block_columns = even_block(columns, widest, panel_width);
     g->blocks = lay_out_blocks(g);
     g->packed_bytes = depth * columns * size;

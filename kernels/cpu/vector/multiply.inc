@@ -85,6 +85,13 @@ INLINE void multiply_panel(Strip *s, const Real *const *a, const Real *b, int64_
             }
         }
     }
+    if (s->adds && *s->addends != *s->c) {
+        UNROLLED for (int i = 0; i < f.rows; i++) {
+            UNROLLED for (int at = 0; at < f.vectors * VECTOR_BYTES; at += CACHE_LINE) {
+                __builtin_prefetch((const char *)((const Real *)s->addends[i] + column) + at);
+            }
+        }
+    }
     int64_t k = 0;
     if (s->ahead[AHEAD_IN_A].pieces | s->ahead[AHEAD_IN_B].pieces) {
         add_fetching(s, sums, a, &k, &b, f);
