@@ -1,10 +1,14 @@
 /* Arenas, failures, tables, text and threads. */
+#include "base/pages.h"
 #include "base/pool.h"
+#include "base/system.h"
 #include "base/table.h"
 #include "tests/support/harness.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 TEST(arena_memory_is_zeroed_and_aligned_at_every_size) {
     for (int pass = 0; pass < 2; pass++) {
@@ -144,6 +148,22 @@ TEST(a_pool_does_each_task_of_each_job_once) {
     }
 }
 
+TEST(committed_pages_are_there_and_zero_whether_huge_or_small) {
+    enum { BYTES = 5 * HUGE_PAGE / 2 };
+    const int64_t pages = BYTES / sysconf(_SC_PAGESIZE);
+    uint8_t *is_resident = NEW_ARRAY(test_arena, uint8_t, pages);
+    Paging paging = {.are_huge_slow = round % 2};
+    char *memory = system_allocate(BYTES);
+    pages_commit(&paging, round < 2 ? NULL : pool_new(test_arena, 2), memory, BYTES);
+    ck_assert_int_eq(mincore(memory, BYTES, is_resident), 0);
+    for (int64_t i = 0; i < pages; i++) {
+        ck_assert(is_resident[i] & 1);
+    }
+    ck_assert(memory[0] == 0 && memcmp(memory, memory + 1, BYTES - 1) == 0);
+    ck_assert(round % 2 ? paging.small_bytes == BYTES : paging.small_bytes < BYTES);
+    system_release(memory, BYTES);
+}
+
 void base_tests(TCase *tests) {
     add_test(tests, arena_memory_is_zeroed_and_aligned_at_every_size);
     add_test(tests, a_size_that_overflows_is_a_failure);
@@ -156,4 +176,5 @@ void base_tests(TCase *tests) {
     add_test(tests, only_the_nearest_names_are_suggested);
     add_test(tests, a_name_cannot_steer_a_terminal);
     add_test(tests, a_pool_does_each_task_of_each_job_once);
+    add_rounds(tests, committed_pages_are_there_and_zero_whether_huge_or_small, 0, 4);
 }
