@@ -16,6 +16,10 @@ ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, con
         step->state = NEW_ARRAY(arena, Datum *, n->x_count);
         step->live_results = flow_liveness(arena, n, needed_outputs).results;
     }
+    if (is_loop(n)) {
+        step->totals = totals_find(arena, runtime, n, step->live_results);
+        step->factors = NEW_ARRAY(arena, Datum *, step->totals.factors.count);
+    }
     return step;
 }
 
@@ -38,6 +42,9 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
             PUSH(step->arena, &results, f->results.items[i]);
         }
     }
+    for (int i = 0; live && i < step->totals.factors.count; i++) {
+        PUSH(step->arena, &results, step->totals.factors.items[i]);
+    }
     *callee = (Call){step->node,
                      program_new(step->arena, step->runtime, f->graph, &parameters, &results),
                      parameters,
@@ -46,7 +53,8 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
                      NEW_ARRAY(step->arena, Datum *, results.count)};
 }
 
-/* Returns the live results in order, held by the caller. `live` may be NULL for all. */
+/* Returns the live results in order and then the totals' factors, held by the caller. `live` is NULL for a condition.
+ */
 static Datum **call(const ControlStep *step, int function, const bool *live, Datum *const *inputs) {
     const Function *f = &step->node->flow->functions[function];
     Call *callee = &step->calls[function];
@@ -93,6 +101,13 @@ static bool goes_on(const ControlStep *step) {
     return holds;
 }
 
+static void release_all(Runtime *runtime, Datum **data, int count) {
+    for (int i = 0; i < count; i++) {
+        datum_release(runtime, data[i]);
+        data[i] = NULL;
+    }
+}
+
 static void run_trip(ControlStep *step) {
     const int carried = step->node->flow->carried;
     Datum **results = call(step, LOOP_BODY, step->live_results, step->state);
@@ -105,6 +120,12 @@ static void run_trip(ControlStep *step) {
             list_put(step->runtime, &step->y[i + 1], step->y[i + 1]->length, result);
         }
     }
+    const int factor_count = step->totals.factors.count;
+    for (int i = 0; i < factor_count; i++) {
+        step->factors[i] = results[i];
+    }
+    totals_add(&step->totals, step->factors, step->state);
+    release_all(step->runtime, step->factors, factor_count);
 }
 
 static void run_loop(ControlStep *step) {
@@ -131,6 +152,7 @@ static void run_loop(ControlStep *step) {
         }
         run_trip(step);
     }
+    totals_settle(&step->totals, step->state);
     context->trip = outer_trip;
     for (int i = 0; i < carried; i++) {
         step->y[i] = step->state[i];
@@ -157,18 +179,13 @@ void control_run(ControlStep *step) {
     blame(step->arena, outer);
 }
 
-static void release_all(Runtime *runtime, Datum **data, int count) {
-    for (int i = 0; i < count; i++) {
-        datum_release(runtime, data[i]);
-        data[i] = NULL;
-    }
-}
-
 void control_recover(ControlStep *step) {
     const Node *n = step->node;
     release_all(step->runtime, step->x, n->x_count);
     release_all(step->runtime, step->y, n->y_count);
     release_all(step->runtime, step->state, n->op->variant == CONTROL_LOOP ? n->flow->carried : 0);
+    release_all(step->runtime, step->factors, step->totals.factors.count);
+    totals_recover(&step->totals);
     for (int i = 0; n->flow && i < n->flow->function_count; i++) {
         if (step->calls[i].program) {
             program_recover(step->calls[i].program);

@@ -3,7 +3,7 @@
 #define GTAPE_PLAN_CONTROL_H
 
 #include "graph/flow.h"
-#include "plan/runtime.h"
+#include "plan/totals.h"
 
 /* A function of a loop or a branch, with its parameters and the results that matter, and their data in one call. */
 typedef struct Call {
@@ -23,7 +23,9 @@ typedef struct ControlStep {
     Datum **y;
     Call *calls;   /* one for each of the node's functions */
     Datum **state; /* of a loop: its inputs, with the carried ones as they are now */
-    const bool *live_results;
+    bool *live_results;
+    Totals totals;   /* of a loop, and */
+    Datum **factors; /* what the latest trip gave for them */
 } ControlStep;
 
 ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs);
