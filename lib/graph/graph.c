@@ -71,13 +71,14 @@ static const Shape *keep_shape(Graph *g, const Node *n, const Shape *shape) {
     return kept;
 }
 
-static void infer_outputs(Graph *g, Node *n) {
+/* `type` is that of the only output, or TYPE_NONE if the signature must be asked. */
+static void infer_outputs(Graph *g, Node *n, DType type) {
     Shape one;
     Shape *shapes = n->y_count > 1 ? NEW_ARRAY(g->arena, Shape, n->y_count) : &one;
     n->op->infer(g, n, shapes);
     for (int i = 0; i < n->y_count; i++) {
         Value y = n->y[i];
-        y->type = signature_output_type(g->arena, n, i);
+        y->type = type ? type : signature_output_type(g->arena, n, i);
         y->known = n->op->evaluate ? n->op->evaluate(g, n, i) : NULL;
         y->shape = y->known ? &y->known->shape : keep_shape(g, n, &shapes[i]);
     }
@@ -136,10 +137,43 @@ void graph_end_node(Node *n) {
     PUSH_DISCARDING(n->graph->arena, &n->graph->nodes, n);
 }
 
+/* An op on inputs of these types. It is hashed as bytes, and so has no padding. */
+typedef struct Usage {
+    const Op *op;
+    uint8_t count;
+    uint8_t types[sizeof(const Op *) - 1];
+} Usage;
+
+typedef struct SoundUsage {
+    Usage usage;
+    DType output;
+} SoundUsage;
+
+/* Checks a node's inputs, and returns `signature_sole_type`. Reading a signature is slow, so each usage is read once.
+ */
+static DType check_usage(Graph *g, const Node *n) {
+    Usage usage = {n->op, (uint8_t)n->x_count};
+    if (n->x_count > LENGTH(usage.types)) {
+        signature_check_inputs(g->arena, n);
+        return TYPE_NONE;
+    }
+    for (int i = 0; i < n->x_count; i++) {
+        usage.types[i] = (uint8_t)n->x[i]->type;
+    }
+    SoundUsage *sound = table_find(&g->usages, &usage, sizeof usage);
+    if (!sound) {
+        signature_check_inputs(g->arena, n);
+        sound = NEW(g->arena, SoundUsage);
+        *sound = (SoundUsage){usage, signature_sole_type(n)};
+        table_store(g->arena, &g->usages, &sound->usage, sizeof usage, sound);
+    }
+    return sound->output;
+}
+
 Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
     Node *n = graph_begin_node(g, op, attrs, x, x_count);
-    signature_check_inputs(g->arena, n);
-    n->y_count = signature_output_count(g->arena, n);
+    const DType type = check_usage(g, n);
+    n->y_count = type ? 1 : signature_output_count(g->arena, n);
     n->y = NEW_ARRAY(g->arena, Value, n->y_count);
     if (op->expand) {
         op->expand(g, n, n->y);
@@ -154,7 +188,7 @@ Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count
         n->y[i] = &outputs[i];
     }
     if (!n->is_region) {
-        infer_outputs(g, n);
+        infer_outputs(g, n, type);
     }
     graph_end_node(n);
     return n;

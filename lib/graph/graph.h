@@ -79,6 +79,7 @@ struct Graph {
     Table parameters_by_capture;
     /* What many nodes have alike is kept once. */
     Table shapes;
+    Table usages;
     Table scalars;       /* a constant of each type and value */
     bool shares_scalars; /* gradient rules get that very node; a written graph would name it after the wrong rule */
 };

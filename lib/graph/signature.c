@@ -189,6 +189,12 @@ DType signature_output_type(Arena *arena, const Node *n, int output) {
     return type ? type : attr_type(arena, n, word.name);
 }
 
+DType signature_sole_type(const Node *n) {
+    const char *gives = n->op->gives;
+    Word word;
+    return next_word(&gives, &word) && !*gives && !word.is_list && !word.rest ? bound_type(n, NULL) : TYPE_NONE;
+}
+
 const char *signature_output_name(Arena *arena, const Node *n, int output) {
     const char *gives = n->op->gives;
     Word word = {0};

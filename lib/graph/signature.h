@@ -15,6 +15,9 @@ Attrs signature_own_attrs(Arena *arena, const Node *n);
 int signature_output_count(Arena *arena, const Node *n);
 DType signature_output_type(Arena *arena, const Node *n, int output);
 
+/* The type of the op's output if it has just one, of the type that its inputs govern; else TYPE_NONE. */
+DType signature_sole_type(const Node *n);
+
 /* How the body of a function spells an output: "y:0", "output:2". */
 const char *signature_output_name(Arena *arena, const Node *n, int output);
 
