@@ -143,7 +143,8 @@ static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
 static void begin(Importer *im, Site site) {
     Entry *entry = entry_at(site.instance, site.node);
     const Pb__Node *def = endpoint_node(endpoint_of(site));
-    if (entry->progress != UNSEEN || !handler_for(im->model, def)) {
+    entry->handler = handler_for(im->model, def);
+    if (entry->progress != UNSEEN || !entry->handler) {
         blame_site(im, site);
         if (entry->progress == UNSEEN) {
             im->lacks_op = true;
@@ -177,7 +178,7 @@ static void advance(Importer *im) {
     }
     const Draft d = {
         im, site.instance, site.node, endpoint_node(endpoint_of(site)), entry, site.instance->target->graph, im->arena};
-    const Handler *handler = handler_for(im->model, d.def);
+    const Handler *handler = entry->handler;
     const Origin *outer = arena_context(im->arena)->origin;
     blame_site(im, site);
     if (handler->plan) {

@@ -66,7 +66,8 @@ typedef struct Entry {
     bool has_node; /* its outputs are those of a node that was made for it */
     bool has_rule; /* its handler applied the rule that was stored or configured */
     Bindings outputs;
-    Instance *callee; /* of a call whose results are built only as they are asked for */
+    const struct Handler *handler; /* once it is begun */
+    Instance *callee;              /* of a call whose results are built only as they are asked for */
 } Entry;
 
 /* One frame of one scope, built into one target. A loop's body has a new instance for each attempt at it. */
