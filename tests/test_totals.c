@@ -112,10 +112,9 @@ TEST(a_total_waits_only_if_nothing_reads_it) {
     ck_assert_int_eq(count_terms((Variety)round), terms_found[round]);
 }
 
-TEST(collected_rows_keep_within_the_memory_limit) {
-    arena_context(test_arena)->settings.memory_limit = 1 << 20;
-    ck_assert_int_eq(count_terms(ONE_PRODUCT), 1);
-    ck_assert_int_eq(count_terms(TWO_PRODUCTS), 0);
+TEST(no_rows_are_collected_under_a_given_limit) {
+    arena_context(test_arena)->settings.is_limit_given = true;
+    ck_assert_int_eq(count_terms(ONE_PRODUCT), 0);
 }
 
 TEST(collected_products_give_the_plain_total) {
@@ -128,6 +127,6 @@ TEST(collected_products_give_the_plain_total) {
 
 void total_tests(TCase *tests) {
     add_rounds(tests, a_total_waits_only_if_nothing_reads_it, 0, VARIETIES);
-    add_test(tests, collected_rows_keep_within_the_memory_limit);
+    add_test(tests, no_rows_are_collected_under_a_given_limit);
     add_rounds(tests, collected_products_give_the_plain_total, 0, VARIETIES);
 }

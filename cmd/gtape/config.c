@@ -67,6 +67,7 @@ void apply_settings(Arena *arena, const Options *options) {
     Settings *settings = &arena_context(arena)->settings;
     settings->threads = options->threads ? (int)options->threads : settings->threads;
     settings->memory_limit = options->memory_limit ? options->memory_limit : settings->memory_limit;
+    settings->is_limit_given |= options->memory_limit != 0;
     settings->max_iterations = options->max_iterations ? options->max_iterations : settings->max_iterations;
     settings->seed = (uint64_t)options->seed;
 }

@@ -27,6 +27,7 @@ typedef struct Origin {
 typedef struct Settings {
     int threads;
     int64_t memory_limit;   /* bytes */
+    bool is_limit_given;    /* by the user, rather than by the machine */
     int64_t max_iterations; /* trips of one loop */
     uint64_t seed;
     int64_t arena_limit; /* bytes in all arenas together */

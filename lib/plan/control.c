@@ -42,7 +42,8 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
             PUSH(step->arena, &results, f->results.items[i]);
         }
     }
-    for (int i = 0; live && i < step->totals.factors.count; i++) {
+    const bool is_condition = !live;
+    for (int i = 0; !is_condition && i < step->totals.factors.count; i++) {
         PUSH(step->arena, &results, step->totals.factors.items[i]);
     }
     *callee = (Call){step->node,
@@ -53,8 +54,7 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
                      NEW_ARRAY(step->arena, Datum *, results.count)};
 }
 
-/* Returns the live results in order and then the totals' factors, held by the caller. `live` is NULL for a condition.
- */
+/* Returns the live results and then the totals' factors, held by the caller. `live` is NULL for a condition. */
 static Datum **call(const ControlStep *step, int function, const bool *live, Datum *const *inputs) {
     const Function *f = &step->node->flow->functions[function];
     Call *callee = &step->calls[function];

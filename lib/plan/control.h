@@ -21,11 +21,11 @@ typedef struct ControlStep {
     const Node *node;
     Datum **x; /* the caller fills these, and releases both after a run; NULL where one is not needed */
     Datum **y;
-    Call *calls;   /* one for each of the node's functions */
-    Datum **state; /* of a loop: its inputs, with the carried ones as they are now */
-    bool *live_results;
-    Totals totals;   /* of a loop, and */
-    Datum **factors; /* what the latest trip gave for them */
+    Call *calls;        /* one for each of the node's functions */
+    Datum **state;      /* of a loop: its inputs, with the carried ones as they are now */
+    bool *live_results; /* that the functions must compute, which leaves out the totals */
+    Totals totals;      /* of a loop, and */
+    Datum **factors;    /* what the latest trip gave for them */
 } ControlStep;
 
 ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs);

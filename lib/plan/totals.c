@@ -8,7 +8,6 @@ enum {
     ENOUGH_ROWS = 256, /* for a product to run at its full rate */
     FEWEST_TRIPS = 4,  /* that are worth collecting */
     SMALL_BYTES = 64 << 10,
-    SHARE_OF_LIMIT = 64, /* the rows are outside the count of memory, so they must be small beside the limit */
 };
 
 enum { LEFT, RIGHT, FACTORS, TOTAL = FACTORS, OPERANDS };
@@ -18,19 +17,13 @@ typedef struct Term {
     const Node *product;
     const Node *sum;
     int carried;
-    int64_t capacity; /* in trips */
-    int64_t trips;    /* collected so far */
-    char *rows[FACTORS];
+    int64_t capacity;     /* in trips */
+    int64_t trips;        /* collected so far */
+    Datum *rows[FACTORS]; /* NULL while there are none */
     Program *adder;
-    Datum *borrowed[FACTORS]; /* the rows, while they are multiplied */
 } Term;
 
-typedef struct Finder {
-    Arena *arena;
-    const int *reads; /* in the body, by a value's id */
-    int64_t room;     /* bytes left for rows */
-    VECTOR(Term) terms;
-} Finder;
+typedef VECTOR(Term) Terms;
 
 static int *count_reads(Arena *arena, const Function *f) {
     int *reads = NEW_ARRAY(arena, int, f->graph->value_count);
@@ -50,10 +43,6 @@ static int64_t bytes_of(Value value) {
     return shape_count(value->shape) * type_size(value->type);
 }
 
-static int64_t trip_bytes(const Node *product) {
-    return bytes_of(product->x[LEFT]) + bytes_of(product->x[RIGHT]);
-}
-
 static bool is_filled_matrix(Value value) {
     return rank_of(value) == 2 && shape_count(value->shape) > 0;
 }
@@ -64,31 +53,31 @@ static int64_t capacity_for(Arena *arena, const Node *product) {
         !is_filled_matrix(product->x[LEFT]) || !is_filled_matrix(product->x[RIGHT])) {
         return 0;
     }
+    const int64_t trip_bytes = bytes_of(product->x[LEFT]) + bytes_of(product->x[RIGHT]);
     return least(ENOUGH_ROWS / product->x[LEFT]->shape->dims[0],
-                 most(2 * bytes_of(product->y[0]), SMALL_BYTES) / trip_bytes(product));
+                 most(2 * bytes_of(product->y[0]), SMALL_BYTES) / trip_bytes);
 }
 
 /* Whether result `carried` is its parameter plus such products, with nothing else reading any part of that sum. */
-static bool find_terms(Finder *f, const Function *body, int carried) {
+static bool find_terms(Arena *arena, const Function *body, const int *reads, int carried, Terms *terms) {
     Values addends = {0};
     const Node *sum = value_made_by(body->results.items[carried], "AddV2");
     bool has_parameter = false;
-    PUSH(f->arena, &addends, body->results.items[carried]);
+    PUSH(arena, &addends, body->results.items[carried]);
     while (sum && addends.count > 0) {
         Value addend = value_resolved(addends.items[--addends.count]);
         const Node *product = value_made_by(addend, "MatMul");
-        const int64_t capacity = product ? capacity_for(f->arena, product) : 0;
-        if (f->reads[addend->id] != 1) {
+        const int64_t capacity = product ? capacity_for(arena, product) : 0;
+        if (reads[addend->id] != 1) {
             return false;
         }
         if (addend == body->parameters.items[carried]) {
             has_parameter = true;
         } else if (value_made_by(addend, "AddV2")) {
-            PUSH(f->arena, &addends, addend->node->x[0]);
-            PUSH(f->arena, &addends, addend->node->x[1]);
-        } else if (capacity >= FEWEST_TRIPS && capacity * trip_bytes(product) <= f->room) {
-            PUSH(f->arena, &f->terms, (Term){product, sum, carried, capacity});
-            f->room -= capacity * trip_bytes(product);
+            PUSH(arena, &addends, addend->node->x[0]);
+            PUSH(arena, &addends, addend->node->x[1]);
+        } else if (capacity >= FEWEST_TRIPS) {
+            PUSH(arena, terms, (Term){product, sum, carried, capacity});
         } else {
             return false;
         }
@@ -114,32 +103,36 @@ static void add_term(Arena *arena, Totals *totals, const Term *found) {
     Term *term = CLONE(arena, Term, found);
     term->adder = compile_adder(arena, totals->runtime, term);
     for (int i = 0; i < FACTORS; i++) {
-        term->rows[i] = NEW_ARRAY(arena, char, term->capacity *bytes_of(term->product->x[i]));
         PUSH(arena, &totals->factors, term->product->x[i]);
     }
     PUSH(arena, &totals->terms, term);
+}
+
+/* The rows take memory that a user's limit may need, and a watcher must see each trip's true results. */
+static bool may_collect(const Runtime *runtime) {
+    return runtime->style == PLAN_TUNED && runtime->home == ON_HOST && !runtime->watcher.watch &&
+           !arena_context(runtime->arena)->settings.is_limit_given;
 }
 
 Totals totals_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live) {
     const Function *condition = &loop->flow->functions[LOOP_CONDITION];
     const Function *body = &loop->flow->functions[LOOP_BODY];
     Totals totals = {runtime};
-    if (runtime->style == PLAN_PLAIN || runtime->home != ON_HOST || runtime->watcher.watch) {
+    if (!may_collect(runtime)) {
         return totals;
     }
     Arena *scratch = arena_child(arena);
     const int *condition_reads = count_reads(scratch, condition);
-    Finder f = {scratch, count_reads(scratch, body), arena_context(arena)->settings.memory_limit / SHARE_OF_LIMIT};
+    const int *body_reads = count_reads(scratch, body);
     for (int i = 0; i < loop->flow->carried; i++) {
         Value tested = condition->parameters.items[i];
         const DType type = loop->y[i]->type;
-        Finder trial = {scratch, f.reads, f.room};
+        Terms terms = {0};
         if (live[i] && (type == TYPE_FLOAT32 || type == TYPE_FLOAT64) && !(tested && condition_reads[tested->id]) &&
-            find_terms(&trial, body, i)) {
+            find_terms(scratch, body, body_reads, i, &terms)) {
             live[i] = false;
-            f.room = trial.room;
-            for (int at = 0; at < trial.terms.count; at++) {
-                add_term(arena, &totals, &trial.terms.items[at]);
+            for (int at = 0; at < terms.count; at++) {
+                add_term(arena, &totals, &terms.items[at]);
             }
         }
     }
@@ -155,8 +148,8 @@ static void add_product(Runtime *runtime, const Term *term, Datum *const *factor
 
 static void forget_rows(Runtime *runtime, Term *term) {
     for (int i = 0; i < FACTORS; i++) {
-        datum_release(runtime, term->borrowed[i]);
-        term->borrowed[i] = NULL;
+        datum_release(runtime, term->rows[i]);
+        term->rows[i] = NULL;
     }
     term->trips = 0;
 }
@@ -166,11 +159,9 @@ static void settle(Runtime *runtime, Term *term, Datum **state) {
         return;
     }
     for (int i = 0; i < FACTORS; i++) {
-        Tensor rows = {term->product->x[i]->type, *term->product->x[i]->shape, term->rows[i]};
-        rows.shape.dims[0] *= term->trips;
-        term->borrowed[i] = datum_borrowing(runtime, &rows);
+        term->rows[i]->tensor.shape.dims[0] = term->trips * term->product->x[i]->shape->dims[0];
     }
-    add_product(runtime, term, term->borrowed, state);
+    add_product(runtime, term, term->rows, state);
     forget_rows(runtime, term);
 }
 
@@ -183,7 +174,12 @@ static void collect(Runtime *runtime, Term *term, Datum *const *factors, Datum *
         return;
     }
     for (int i = 0; i < FACTORS; i++) {
-        memcpy(term->rows[i] + term->trips * bytes_of(declared[i]), factors[i]->tensor.data, bytes_of(declared[i]));
+        const Tensor *rows = &factors[i]->tensor;
+        if (term->trips == 0) {
+            const Shape all = SHAPE(term->capacity * rows->shape.dims[0], rows->shape.dims[1]);
+            term->rows[i] = datum_new(runtime, ON_HOST, rows->type, &all);
+        }
+        memcpy((char *)term->rows[i]->tensor.data + term->trips * tensor_bytes(rows), rows->data, tensor_bytes(rows));
     }
     if (++term->trips == term->capacity) {
         settle(runtime, term, state);
