@@ -15,9 +15,9 @@ enum {
     STREAM_BYTES = 1 << 20,
     /* A map of fewer elements does not repay its compiling. */
     FEWEST_COMPILED = 1024,
-    /* A compiled loop goes a row at a time from this length, or from the other if it takes their ends lane by lane. */
-    SHORTEST_EVEN_ROW = 32,
-    SHORTEST_ODD_ROW = 256,
+    /* The shortest rows that a compiled loop takes one at a time. Those of the second kind end lane by lane. */
+    SHORTEST_ROW = 32,
+    SHORTEST_RAGGED_ROW = 256,
     NO_SLOT = -1,
 };
 
@@ -152,8 +152,8 @@ static bool is_flat(const Assembler *as, int operand) {
 static bool is_in_reach(const Assembler *as, int operand, DType type) {
     const int64_t columns = as->plan->tiling.tile_columns;
     const int64_t stride = tile_strides(as, operand)[1];
-    const bool is_odd = cpu_of(as->launch)->isa < ISA_AVX512 && columns * type_size(type) % WIDTH_AVX != 0;
-    const bool has_long_rows = columns >= (is_odd ? SHORTEST_ODD_ROW : SHORTEST_EVEN_ROW);
+    const bool is_ragged = cpu_of(as->launch)->isa < ISA_AVX512 && columns * type_size(type) % WIDTH_AVX != 0;
+    const bool has_long_rows = columns >= (is_ragged ? SHORTEST_RAGGED_ROW : SHORTEST_ROW);
     return (stride == 1 || (stride == 0 && operand < as->launch->step->input_count)) &&
            (has_long_rows || is_flat(as, operand));
 }

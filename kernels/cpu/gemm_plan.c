@@ -10,7 +10,7 @@ enum {
     MOVE_COST = 8,
     /* Elements past a thread's columns that the processor fetches too, and so takes from the thread beside it. */
     OVERRUN = 256,
-    /* The first block of B comes with nothing to overlap its wait, and so few rows do not make up for a large one. */
+    /* Nothing overlaps the wait for the first block of B. When A is a few rows read in place, that block is small. */
     FEW_ROWS = 64,
     SMALL_BLOCK_BYTES = 64 << 10,
 };

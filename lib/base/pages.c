@@ -6,9 +6,13 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* which older headers lack */
+#endif
+
 enum { SMALL_PAGE = 4 << 10, MOST_SMALL_BYTES = 128 << 20 };
 
-/* Twice what the small pages of a huge one take. */
+/* Twice the time that it takes to get a huge page's worth of small ones. */
 static const double SLOW_SECONDS = 2e-3;
 
 /* A huge page's worth of memory for each thread. */

@@ -149,8 +149,7 @@ typedef struct SoundUsage {
     DType output;
 } SoundUsage;
 
-/* Checks a node's inputs, and returns `signature_sole_type`. Reading a signature is slow, so each usage is read once.
- */
+/* Checks a node's inputs, and returns `signature_sole_type`. That is slow, and so done once for each usage. */
 static DType check_usage(Graph *g, const Node *n) {
     Usage usage = {n->op, (uint8_t)n->x_count};
     if (n->x_count > LENGTH(usage.types)) {

@@ -5,7 +5,7 @@ enum { SHARING_TAPS = 3 };
 
 enum { BLOCK_PIXELS = 8, BLOCK_VECTORS = PANEL_VECTORS / 2 };
 
-/* The sums of y, or else dy. */
+/* A block of the result as it is summed; for the filter's gradient, a block of dy. */
 typedef Reals Pixels[BLOCK_PIXELS][BLOCK_VECTORS];
 
 /* What is constant at each call. */
@@ -62,7 +62,7 @@ INLINE void take_taps(const DepthwiseRow *row, const Block *b, Pixels pixels, co
     }
 }
 
-/* A block's reads lie too far apart for the processor to see the next row coming. This goes through that in order. */
+/* A block's reads lie too far apart for the processor to foresee, so each block fetches a part of the next row. */
 INLINE void fetch_below(const Real *row, int64_t pixel_step, const Block *b, const int parts, const BlockForm f) {
     const Real *from = row + b->first * pixel_step + b->channel * BLOCK_PIXELS * parts;
     UNROLLED for (int at = 0; at < parts * BLOCK_PIXELS * f.vectors * VECTOR_BYTES; at += CACHE_LINE) {
