@@ -8,6 +8,8 @@ enum {
     STRIP_ROW_BYTES = 1536,
     /* Multiply-adds that take as long as moving one element. */
     MOVE_COST = 8,
+    /* Reading B from a cache takes as long as multiplying this many rows by it. */
+    ROWS_OF_READING = 4,
     /* Elements past a thread's columns that the processor fetches too, and so takes from the thread beside it. */
     OVERRUN = 256,
     /* Nothing overlaps the wait for the first block of B. When A is a few rows read in place, that block is small. */
@@ -87,7 +89,8 @@ static int64_t plan_for_threads(const Cpu *cpu, Gemm *g, int threads) {
 }
 
 int64_t gemm_plan(Cpu *cpu, Gemm *g) {
-    const double work = (double)g->batch * (double)g->rows * (double)g->columns * (double)(g->depth + MOVE_COST);
+    const int64_t rows = most(g->rows, ROWS_OF_READING);
+    const double work = (double)g->batch * (double)rows * (double)g->columns * (double)(g->depth + MOVE_COST);
     g->uses_blas = !g->patches && blas_is_faster(cpu, g->type, g->rows, g->columns, g->depth);
     return plan_for_threads(cpu, g, threads_for(cpu, work / 4));
 }
