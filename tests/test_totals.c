@@ -14,6 +14,7 @@ typedef enum {
     TWO_PRODUCTS,
     BROADCAST_PRODUCT,
     UNDECLARED_ROWS,
+    MANY_ROWS,
     READ_BY_BODY,
     READ_BY_CONDITION,
     PART_READ,
@@ -45,6 +46,8 @@ static Value next_total(Graph *g, Variety variety, Value total, Value *state) {
         a = reduced_in_place(g, "Mean", a, INTS(g, 1));
     } else if (variety == UNDECLARED_ROWS) {
         a = b = through_list(g, through_list(g, JOIN(g, a, b)));
+    } else if (variety == MANY_ROWS) {
+        a = b = APPLY(g, "Tile", a, INTS(g, 9, 1));
     }
     Value product = turned_product(g, a, b);
     switch (variety) {

@@ -6,6 +6,7 @@
 
 enum {
     ENOUGH_ROWS = 256, /* for a product to run at its full rate */
+    FEW_ROWS = 16,     /* a trip's. Copying more between cores can cost more than it saves. */
     FEWEST_TRIPS = 4,  /* that are worth collecting */
     SMALL_BYTES = 64 << 10,
 };
@@ -53,9 +54,10 @@ static int64_t capacity_for(Arena *arena, const Node *product) {
         !is_filled_matrix(product->x[LEFT]) || !is_filled_matrix(product->x[RIGHT])) {
         return 0;
     }
+    const int64_t rows = product->x[LEFT]->shape->dims[0];
     const int64_t trip_bytes = bytes_of(product->x[LEFT]) + bytes_of(product->x[RIGHT]);
-    return least(ENOUGH_ROWS / product->x[LEFT]->shape->dims[0],
-                 most(2 * bytes_of(product->y[0]), SMALL_BYTES) / trip_bytes);
+    const int64_t room = most(2 * bytes_of(product->y[0]), SMALL_BYTES);
+    return rows <= FEW_ROWS ? least(ENOUGH_ROWS / rows, room / trip_bytes) : 0;
 }
 
 /* Whether result `carried` is its parameter plus such products, with nothing else reading any part of that sum. */
