@@ -8,6 +8,8 @@
 #include "io/file.h"
 #include "ops/formula.h"
 
+#include <math.h>
+
 Requirements parse_requirements(Arena *arena, const Strings *words, const char *place) {
     Requirements requirements = words->count ? 0 : NEEDS_FINITE | NEEDS_NUMERIC;
     for (int i = 0; i < words->count; i++) {
@@ -135,7 +137,7 @@ ReportLines check_model(const Invocation *call, const char *path) {
     const Choices sources = select_sources(&job, wrt);
     Checker checker = {.tape = {job.graph, values_of(arena, &job.outputs), values_of(arena, &sources),
                                 .options.refuses_lost = o->lost_gradients != LOST_WARN},
-                       .tolerance = {o->rtol, o->atol},
+                       .tolerance = {o->rtol, isnan(o->atol) ? 1e-7 : o->atol},
                        .requirements = parse_requirements(arena, &o->require, path),
                        .order = (int)most(o->order, 1),
                        .upstream = o->claims.count || o->grad_ys.count ? stated_upstream(&job) : NULL};

@@ -9,7 +9,7 @@
 
 static bool is_close(Number a, Number b, const Options *o) {
     const long double distance = hypotl(a.real - b.real, a.imaginary - b.imaginary);
-    const long double bound = o->atol + o->rtol * hypotl(b.real, b.imaginary);
+    const long double bound = (isnan(o->atol) ? 1e-7 : o->atol) + o->rtol * hypotl(b.real, b.imaginary);
     return (a.real == b.real && a.imaginary == b.imaginary) || (isfinite(distance) && distance <= bound);
 }
 

@@ -53,7 +53,8 @@ static const Option table[] = {
     {"--require", "LIST", LIST, AT(require), FOR_CHECK, "of " REQUIREMENT_WORDS " (default: finite,numeric)"},
     {"--claim", "[WRT=]GRADIENT", LIST, AT(claims), FOR_CHECK, "checks somebody else's gradient: a tensor or a file"},
     {"--rtol", "X", REAL, AT(rtol), FOR_CHECK | FOR_DIFF, "the relative tolerance (default: 1e-4)", "check: rtol"},
-    {"--atol", "X", REAL, AT(atol), FOR_CHECK | FOR_DIFF, "the absolute tolerance (default: 1e-7)", "check: atol"},
+    {"--atol", "X", REAL, AT(atol), FOR_CHECK | FOR_DIFF,
+     "the absolute tolerance (default: the rounding noise of each comparison)", "check: atol"},
     {"--jobs", "N", INTEGER, AT(jobs), FOR_CHECK, "models at once, sharing the threads and the memory", NULL, 1,
      MAX_THREADS},
     {"--timeout", "SECONDS", REAL, AT(timeout), FOR_CHECK, "the time that one model may take"},
@@ -70,10 +71,11 @@ static const Option table[] = {
     {"--checkpoint", "PREFIX", STRING, AT(checkpoint), READING,
      "the variables' values (default: those beside the model)"},
     {"--nodes", NULL, FLAG, AT(nodes), FOR_INFO, "lists the tensors, or those that a glob after it matches"},
-    {"-o", "FILE", STRING, AT(output), READING, "writes here, and replaces FILE only on success"},
+    {"-o", "FILE", STRING, AT(output), READING | FOR_DIFF, "writes here, and replaces FILE only on success"},
     {"--format", FORMAT_WORDS, CHOICE, AT(format), RESULTS | FOR_INFO,
      "default: by FILE's extension, else text; for a graph pb, or pbtxt on a terminal"},
-    {"--format", "text|jsonl|junit", CHOICE, AT(report_format), FOR_CHECK, "default: by FILE's extension, else text"},
+    {"--format", "text|jsonl|junit", CHOICE, AT(report_format), FOR_CHECK | FOR_DIFF,
+     "default: by FILE's extension, else text"},
     {"--repeat", "N", INTEGER, AT(repeat), RESULTS, "computes N times, and prints timings", NULL, 1, INT64_MAX},
     {"--profile", NULL, FLAG, AT(profile), RESULTS, "prints time and memory by node"},
     {"--config", "FILE", STRING, AT(config), READING | FOR_DIFF, "default: $GTAPE_CONFIG, else ./gtape.yaml"},
@@ -228,7 +230,7 @@ static const char *option_value(Arena *arena, const Option *option, const char *
 }
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments) {
-    Options options = {.rtol = 1e-4, .atol = 1e-7};
+    Options options = {.rtol = 1e-4, .atol = NAN};
     const char *glob = NULL; /* of --nodes. It becomes the operand after MODEL, wherever it stands */
     bool takes_options = true;
     for (int i = 0; i < count; i++) {

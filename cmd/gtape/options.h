@@ -63,7 +63,8 @@ typedef struct Options {
     int report_format; /* 0, or 1 more than a ReportStyle */
     int64_t order, repeat, threads, memory_limit, max_iterations, seed, jobs;
     int64_t shard_number, shard_count; /* what `shard` comes to */
-    double rtol, atol, timeout;
+    double rtol, timeout;
+    double atol; /* NaN unless it is given */
     bool jacobian, hessian, colocate, gate, with_outputs, ieee, profile, check_numerics, nodes, help;
     uint64_t given; /* a bit for each row of the table that the command line set */
 } Options;
