@@ -16,10 +16,13 @@ struct Blas {
     int buffers; /* that the library is known to have */
     __typeof__(cblas_sgemm) *sgemm;
     __typeof__(cblas_dgemm) *dgemm;
+    int (*get_openmp_threads)(void); /* both NULL unless the library is built on OpenMP */
+    void (*set_openmp_threads)(int);
 };
 
 void cpu_prepare_environment(void) {
     setenv("OPENBLAS_NUM_THREADS", "1", true);
+    setenv("OMP_NUM_THREADS", "1", true); /* the OpenMP build takes a buffer for each as it loads */
 #if defined(__x86_64__)
     /* OpenBLAS takes an Intel processor that is newer than itself for a Prescott. */
     if (__builtin_cpu_is("intel") && cpu_widest_isa() != ISA_BASELINE) {
@@ -63,8 +66,21 @@ static Blas *open_blas(Cpu *cpu) {
         blas->sgemm = SYMBOL(blas->library, cblas_sgemm);
         blas->dgemm = SYMBOL(blas->library, cblas_dgemm);
     }
+    if (blas->library && SYMBOL(blas->library, openblas_get_parallel)() == OPENBLAS_OPENMP) {
+        blas->get_openmp_threads = (int (*)(void))dlsym(blas->library, "omp_get_max_threads");
+        blas->set_openmp_threads = (void (*)(int))dlsym(blas->library, "omp_set_num_threads");
+    }
     cpu->blas = blas;
     return blas;
+}
+
+int blas_swap_threads(const Blas *blas, int threads) {
+    if (!blas->get_openmp_threads || !blas->set_openmp_threads) {
+        return threads;
+    }
+    const int earlier = blas->get_openmp_threads();
+    blas->set_openmp_threads(threads);
+    return earlier;
 }
 
 /* Each caller takes a buffer, which OpenBLAS then keeps. If the system refuses one, it asks again for ever. */

@@ -15,6 +15,10 @@ Routine blas_routine(Cpu *cpu, DType type, const char *name);
 /* How many threads may call the library at once, from 1 to `wanted`. Fails if there is no memory for even one. */
 int blas_admit_callers(Cpu *cpu, int wanted);
 
+/* The OpenMP build obeys only the calling thread's own setting, which a program around libgtape may rely on too. This
+ * sets it, and returns the earlier one to put back. */
+int blas_swap_threads(const Blas *blas, int threads);
+
 /* Whether a product of this size should go to OpenBLAS. If so, `cpu->blas` is open. */
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth);
 

@@ -75,9 +75,12 @@ static void solve_part(const void *job, int64_t part, int thread) {
     const Run *run = job;
     const Layout *layout = run->launch->state;
     const int64_t batch = run->launch->step->factorization.batch;
+    const Blas *blas = cpu_of(run->launch)->blas;
+    const int earlier_threads = blas_swap_threads(blas, 1);
     for (int64_t i = share_start(batch, layout->parts, part); i < share_start(batch, layout->parts, part + 1); i++) {
         solve_one(run->launch->step, layout, run->workspace + part * layout->bytes, i);
     }
+    blas_swap_threads(blas, earlier_threads);
 }
 
 static void run_factorization(const Launch *launch, char *workspace) {
