@@ -132,6 +132,8 @@ include tests/cuda/doubles.mk
 include tests/cuda/tests.mk
 include tests/faults/tests.mk
 include tests/tensorflow/tests.mk
+include tests/slurm/tests.mk
+include tests/openmp/tests.mk
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c,$(OWN_CODE)))
 	clang-format --dry-run -Werror $(OWN_CODE)

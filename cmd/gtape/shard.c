@@ -1,36 +1,22 @@
 #include "cmd/gtape/shard.h"
 
 #include "base/pool.h"
+#include "cmd/gtape/scheduler.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define PLACEHOLDER "{shard}"
 
-/* A launcher comes before Slurm: ranks that mpirun starts inside a job all inherit the job's own variables. */
-static bool read_scheduler(Options *o) {
-    static const char *const names[][2] = {
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"}, {"SLURM_PROCID", "SLURM_NTASKS"}};
-    for (int i = 0; i < LENGTH(names); i++) {
-        const char *rank = getenv(names[i][0]);
-        const char *size = getenv(names[i][1]);
-        if (rank && size && parse_integer(rank, &o->shard_number) && parse_integer(size, &o->shard_count)) {
-            o->shard_number++;
-            return true;
-        }
-    }
-    return false;
-}
-
 static void parse_shard(Arena *arena, Options *o) {
-    const char *slash = strchr(o->shard, '/');
-    if (same(o->shard, "auto") && !read_scheduler(o)) {
-        fail(arena, "--shard auto: no Slurm, Open MPI or PMI has given this process a rank; use --shard I/N");
+    if (same(o->shard, "auto")) {
+        const Rank rank = scheduled_rank(arena);
+        o->shard_number = rank.index + 1;
+        o->shard_count = rank.count;
+        return;
     }
-    const bool is_read = same(o->shard, "auto") ||
-                         (slash && parse_integer(substring(arena, o->shard, slash - o->shard), &o->shard_number) &&
-                          parse_integer(slash + 1, &o->shard_count));
-    if (!is_read || o->shard_number < 1 || o->shard_number > o->shard_count) {
+    const char *slash = strchr(o->shard, '/');
+    if (!slash || !parse_integer(substring(arena, o->shard, slash - o->shard), &o->shard_number) ||
+        !parse_integer(slash + 1, &o->shard_count) || o->shard_number < 1 || o->shard_number > o->shard_count) {
         fail(arena, "--shard: '%s' is not auto, or I/N with I from 1 to N", o->shard);
     }
 }
