@@ -1,6 +1,7 @@
 #include "cmd/gtape/gathering.h"
 
 #include "io/file.h"
+#include "io/watch.h"
 
 struct Gathering {
     const Invocation *call;
@@ -42,7 +43,11 @@ static void add_up(Tensor *total, const Tensor *term, bool is_first) {
 }
 
 void gathering_add(Gathering *g, const NamedTensors *results, int64_t row) {
+    enum { ROWS_BETWEEN_LOOKS = 1024 };
     Arena *arena = g->call->arena;
+    if (row % ROWS_BETWEEN_LOOKS == ROWS_BETWEEN_LOOKS - 1) { /* a long run that is spoiled need not finish */
+        require_unchanged_files(arena);
+    }
     for (int i = 0; i < results->count; i++) {
         const Tensor *result = results->items[i].tensor;
         const size_t bytes = tensor_bytes(result);

@@ -45,6 +45,7 @@ typedef struct Context {
     Settings settings;
     int64_t arena_bytes;
     Paging paging;
+    struct Watch *watch;                     /* over mapped files; without one they are copied */
     void (*on_warning)(const char *message); /* may be NULL */
     const Origin *origin;                    /* named in messages; may be NULL */
     uint64_t trip; /* tells apart the trips of the loops that are running; it keys random draws */

@@ -107,11 +107,14 @@ static void wake_sleepers(Pool *pool) {
     }
 }
 
-/* If the system refuses a thread, the others do its share. Signals stay with the caller's threads. */
+/* If the system refuses a thread, the others do its share. Signals stay with the caller's threads, but for
+ * a worker's own faults: if those were blocked they would end the process past any handler. */
 static void start_workers(Pool *pool) {
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     while (pool->started + 1 < pool->size) {
         Worker *worker = &pool->workers[pool->started];

@@ -1,76 +1,117 @@
 #include "io/file.h"
 
+#include "io/watch.h"
 #include "tensor/tensor.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { CHUNK = 64 << 10 };
 
 typedef struct Source {
-    int descriptor;
+    OpenFile file;
     Bytes mapped;
 } Source;
 
+static void close_file(OpenFile *file) {
+    if (file->descriptor > STDIN_FILENO) {
+        close(file->descriptor);
+        file->descriptor = -1;
+    }
+}
+
 static void close_source(void *resource) {
     Source *source = resource;
-    if (source->descriptor > STDIN_FILENO) {
-        close(source->descriptor);
-    }
+    close_file(&source->file);
     if (source->mapped.data) {
         munmap((void *)source->mapped.data, source->mapped.size);
     }
 }
 
-static _Noreturn void fail_to_read(Arena *arena, const char *path) {
-    fail(arena, "cannot read %s: %s", file_display_name(path), strerror(errno));
+static _Noreturn void fail_to_read(Arena *arena, const char *name) {
+    fail(arena, "cannot read %s: %s", name, strerror(errno));
 }
 
-static Bytes read_stream(Arena *arena, int descriptor, const char *path) {
+/* Returns 0 only at the end of the file. */
+static size_t read_some(Arena *arena, const OpenFile *file, void *room, size_t capacity) {
+    ssize_t size = 0;
+    while ((size = read(file->descriptor, room, capacity)) < 0) {
+        if (errno != EINTR) {
+            fail_to_read(arena, file->name);
+        }
+    }
+    return (size_t)size;
+}
+
+static Bytes read_stream(Arena *arena, const OpenFile *file) {
     Text text = {.arena = arena};
     char *chunk = arena_array(arena, CHUNK, 1);
-    for (ssize_t size = 0; (size = read(descriptor, chunk, CHUNK)) != 0;) {
-        if (size < 0 && errno != EINTR) {
-            fail_to_read(arena, path);
-        }
+    for (size_t size = 0; (size = read_some(arena, file, chunk, CHUNK)) > 0;) {
         /* A growing text holds up to four times its size. */
-        require_memory(arena, file_display_name(path), 4 * (int64_t)text.size);
-        text_append(&text, chunk, (size_t)most(size, 0));
+        require_memory(arena, file->name, 4 * (int64_t)text.size);
+        text_append(&text, chunk, size);
     }
     return (Bytes){(const uint8_t *)text_string(&text), text.size};
 }
 
-static void map_source(Source *source) {
-    struct stat status;
-    if (fstat(source->descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-        lseek(source->descriptor, 0, SEEK_CUR) == 0) {
-        const void *mapped = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, source->descriptor, 0);
-        source->mapped = mapped == MAP_FAILED ? (Bytes){0} : (Bytes){mapped, status.st_size};
+static Bytes read_whole(Arena *arena, const OpenFile *file) {
+    const size_t capacity = (size_t)file->status.st_size;
+    uint8_t *data = arena_array(arena, capacity, 1);
+    size_t size = 0;
+    for (size_t part = 1; part > 0 && size < capacity; size += part) {
+        part = read_some(arena, file, data + size, capacity - size);
     }
+    if (file_has_changed(file)) {
+        fail(arena, "%s" CHANGED_WHILE_IN_USE, file->name);
+    }
+    return (Bytes){data, size};
+}
+
+/* Standard input may be a file of which somebody has read a part. */
+static bool has_known_size(const OpenFile *file) {
+    return S_ISREG(file->status.st_mode) && file->status.st_size > 0 && lseek(file->descriptor, 0, SEEK_CUR) == 0;
 }
 
 static Source *open_source(Arena *arena, const char *path) {
     Source *source = NEW(arena, Source);
+    OpenFile *file = &source->file;
     arena_defer(arena, close_source, source);
-    source->descriptor = same(path, "-") ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    if (source->descriptor < 0) {
-        fail_to_read(arena, path);
+    file->name = formatted(arena, "%s", file_display_name(path));
+    file->descriptor = same(path, "-") ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0) {
+        fail_to_read(arena, file->name);
     }
-    map_source(source);
     return source;
+}
+
+/* Empty if the file cannot be mapped, or nobody would notice that it changes. */
+static Bytes map_source(Arena *arena, Source *source) {
+    const OpenFile *file = &source->file;
+    if (arena_context(arena)->watch && has_known_size(file)) {
+        const void *mapped = mmap(NULL, file->status.st_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
+        if (mapped != MAP_FAILED) {
+            source->mapped = (Bytes){mapped, file->status.st_size};
+            watch_file(arena, file, source->mapped);
+        }
+    }
+    return source->mapped;
+}
+
+static Bytes copy_source(Arena *arena, Source *source) {
+    const Bytes bytes = (has_known_size(&source->file) ? read_whole : read_stream)(arena, &source->file);
+    close_file(&source->file);
+    return bytes;
 }
 
 Bytes file_read(Arena *arena, const char *path) {
     Source *source = open_source(arena, path);
-    const Bytes bytes = source->mapped.data ? source->mapped : read_stream(arena, source->descriptor, path);
-    if (source->descriptor > STDIN_FILENO) {
-        close(source->descriptor);
-        source->descriptor = -1;
-    }
-    return bytes;
+    return map_source(arena, source).data ? source->mapped : copy_source(arena, source);
+}
+
+Bytes file_copy(Arena *arena, const char *path) {
+    return copy_source(arena, open_source(arena, path));
 }
 
 Bytes file_read_beside(Arena *arena, const char *path) {
@@ -85,9 +126,20 @@ Bytes file_read_beside(Arena *arena, const char *path) {
     return status.st_size > 0 ? file_read(arena, path) : (Bytes){(const uint8_t *)"", 0};
 }
 
+Bytes file_ending(Arena *arena, const char *path, size_t size) {
+    uint8_t *data = arena_array(arena, size, 1);
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return (Bytes){0};
+    }
+    const bool is_read =
+        lseek(descriptor, -(off_t)size, SEEK_END) >= 0 && read(descriptor, data, size) == (ssize_t)size;
+    close(descriptor);
+    return (Bytes){data, is_read ? size : 0};
+}
+
 Bytes file_map(Arena *arena, const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open_source(arena, path)->mapped : (Bytes){0};
+    return is_regular_file(path) ? map_source(arena, open_source(arena, path)) : (Bytes){0};
 }
 
 void mapping_evict(Bytes mapping) {
@@ -105,6 +157,11 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 const char *file_display_name(const char *path) {
     return same(path, "-") ? "standard input" : path;
 }
@@ -112,4 +169,10 @@ const char *file_display_name(const char *path) {
 bool has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+bool has_inner_extension(const char *path, const char *extension) {
+    const size_t end = strlen(path) - (has_extension(path, "gz") ? strlen(".gz") : 0);
+    const size_t length = strlen(extension);
+    return end > length && path[end - length - 1] == '.' && strncasecmp(path + end - length, extension, length) == 0;
 }

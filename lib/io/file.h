@@ -4,11 +4,19 @@
 
 #include "base/text.h"
 
-/* Maps the file where it can. The bytes last as long as the arena. */
+#include <sys/stat.h>
+
+/* Maps the file where it can, if the context has a watch (watch.h). The bytes last as long as the arena. */
 Bytes file_read(Arena *arena, const char *path);
+
+/* Never maps it, so the file may change afterwards. */
+Bytes file_copy(Arena *arena, const char *path);
 
 /* For a file that the user did not name. An archive can put a pipe or a link to a device there, which is refused. */
 Bytes file_read_beside(Arena *arena, const char *path);
+
+/* The last bytes of a regular file; empty if it has fewer, or cannot be read. */
+Bytes file_ending(Arena *arena, const char *path, size_t size);
 
 /* Empty unless the path names a file that can be mapped. */
 Bytes file_map(Arena *arena, const char *path);
@@ -25,6 +33,11 @@ static inline bool ends_resident_stretch(size_t offset, size_t size) {
 
 bool file_exists(const char *path);
 bool is_folder(const char *path);
+bool is_regular_file(const char *path);
+
+static inline bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 /* The bytes themselves, or what they unpack to if they are gzip. */
 Bytes gunzipped(Arena *arena, Bytes bytes, const char *name);
@@ -34,5 +47,8 @@ const char *file_display_name(const char *path);
 
 /* Without regard to case. `extension` has no dot. */
 bool has_extension(const char *path, const char *extension);
+
+/* The same, or that and then .gz. */
+bool has_inner_extension(const char *path, const char *extension);
 
 #endif

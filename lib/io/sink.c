@@ -1,6 +1,7 @@
 #include "io/sink.h"
 
 #include "io/file.h"
+#include "io/watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +28,7 @@ struct Sink {
     bool is_named;      /* the temporary exists under its name */
     const char *folder;
     int descriptor;
-    int folder_lock; /* a descriptor, or 0 */
+    int folder_descriptor; /* 0 until the sink is committed */
     const char *signature, *way_out;
     VECTOR(Bytes) spools;
     size_t written;
@@ -43,8 +44,8 @@ static void close_sink(void *resource) {
     if (sink->is_named) {
         unlink(sink->temporary);
     }
-    if (sink->folder_lock > 0) {
-        close(sink->folder_lock);
+    if (sink->folder_descriptor > 0) {
+        close(sink->folder_descriptor);
     }
 }
 
@@ -123,6 +124,9 @@ Sink *sink_open(Arena *arena, const char *path) {
 }
 
 static void write_all(Sink *sink, const char *data, size_t size) {
+    if (sink->written == 0) { /* what a stream has got cannot be taken back */
+        require_unchanged_files(sink->arena);
+    }
     while (size > 0) {
         const ssize_t written = write(sink->descriptor, data, least((int64_t)size, RESIDENT_STRETCH));
         require_written(sink, written >= 0 || errno == EINTR || errno == EAGAIN);
@@ -212,17 +216,28 @@ static void replace_target(Sink *sink) {
     require_written(sink, is_replaced);
 }
 
+/* Some file systems have nothing to sync. */
+static bool sync_to_disk(int descriptor) {
+    return fsync(descriptor) == 0 || errno == EINVAL;
+}
+
 void sink_commit(Sink *sink) {
     sink_flush(sink);
+    require_unchanged_files(sink->arena);
     if (!sink->target) {
         return;
     }
+    /* After a crash, a name that reached the disk before its bytes would stand for an empty file. */
+    require_written(sink, sync_to_disk(sink->descriptor));
+    sink->folder_descriptor = open(sink->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (sink->signature) {
-        sink->folder_lock = open(sink->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        flock(sink->folder_lock, LOCK_EX);
+        flock(sink->folder_descriptor, LOCK_EX);
         refuse_to_replace_another(sink);
     }
     replace_target(sink);
+    if (sink->folder_descriptor >= 0 && !sync_to_disk(sink->folder_descriptor)) {
+        warn(sink->arena, "%s is written, but its folder cannot be synced: %s", sink->name, strerror(errno));
+    }
 }
 
 bool sink_is_terminal(const Sink *sink) {

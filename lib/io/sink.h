@@ -12,6 +12,8 @@ void sink_write(Sink *sink, const void *data, size_t size);
 void sink_puts(Sink *sink, const char *text);
 void sink_print(Sink *sink, const char *format, ...) PRINTF_LIKE(2);
 void sink_flush(Sink *sink);
+
+/* Fails if a file that the context watches has changed. */
 void sink_commit(Sink *sink);
 
 /* Marks the file as one writer's. This and committing fail, with `way_out`, where it would replace another's. */

@@ -179,6 +179,10 @@ int posix_fallocate(int descriptor, off_t offset, off_t size) {
     return is_spoiled(WRITING) ? ENOSPC : REAL(posix_fallocate)(descriptor, offset, size);
 }
 
+int fsync(int descriptor) {
+    return is_being_written(descriptor) && is_spoiled(WRITING) ? -1 : REAL(fsync)(descriptor);
+}
+
 /* NFS tells of a full disk only here. */
 int close(int descriptor) {
     const bool was_written = is_being_written(descriptor);

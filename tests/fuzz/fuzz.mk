@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(BUILD)/fuzz
 SANITIZING := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined
 WRAPPED := arena_array arena_copy system_allocate system_release system_memory cpu_device crc32c_masked note \
-           file_read file_read_beside file_exists is_folder glob
+           file_read file_copy file_read_beside file_exists is_folder glob
 FUZZ_LIBS := $(WRAPPED:%=-Wl,--wrap=%) $(LIBS)
 
 # The targets, on the ordinary objects; and the same with the product's own code instrumented.

@@ -13,6 +13,7 @@ typedef struct Offer {
 Bytes original_read(Arena *arena, const char *path) ORIGINAL_OF(file_read);
 int original_glob(const char *pattern, int flags, void *on_error, glob_t *found) ORIGINAL_OF(glob);
 Bytes offered_read(Arena *arena, const char *path) WRAPPER_OF(file_read);
+Bytes offered_copy(Arena *arena, const char *path) WRAPPER_OF(file_copy);
 bool offered_exists(const char *path) WRAPPER_OF(file_exists);
 Bytes offered_read_beside(Arena *arena, const char *path) WRAPPER_OF(file_read_beside);
 bool offered_is_folder(const char *path) WRAPPER_OF(is_folder);
@@ -46,6 +47,10 @@ Bytes offered_read(Arena *arena, const char *path) {
         report_fault("%s is read, which nobody named", path);
     }
     fail(arena, "there is no shard %s", path);
+}
+
+Bytes offered_copy(Arena *arena, const char *path) {
+    return offered_read(arena, path);
 }
 
 bool offered_exists(const char *path) {
