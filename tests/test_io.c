@@ -5,6 +5,9 @@
 #include "tests/support/harness.h"
 #include "tests/support/scratch.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 TEST(a_number_has_the_fewest_digits_that_its_type_needs) {
     ck_assert_str_eq(formatted(test_arena, "%s %s %s %s", number_text(0.1F, TYPE_FLOAT32).text,
                                number_text(0.1F, TYPE_FLOAT64).text, number_text(-0.0, TYPE_FLOAT16).text,
@@ -29,6 +32,18 @@ TEST(a_sink_changes_its_file_only_when_it_is_committed) {
     }
 }
 
+TEST(without_a_watch_a_file_keeps_the_bytes_that_it_had_when_it_was_read) {
+    enum { SIZE = 1 << 20 };
+    const char *path = scratch_file();
+    ck_assert_int_eq(truncate(path, SIZE), 0);
+    const Bytes bytes = file_read(test_arena, path);
+    FILE *file = fopen(path, "w");
+    fputs("other", file);
+    fclose(file);
+    ck_assert_uint_eq(bytes.size, SIZE);
+    ck_assert_mem_eq(bytes.data, arena_array(test_arena, SIZE, 1), SIZE);
+}
+
 static Bytes archived(const NamedTensors *arrays) {
     return file_written_by(npz_write, arrays->items, arrays->count);
 }
@@ -47,7 +62,7 @@ TEST(an_archive_holds_more_members_than_plain_zip_can_count) {
     for (int i = 0; i <= UINT16_MAX; i++) {
         PUSH(test_arena, &arrays, (NamedTensor){formatted(test_arena, "%d", i), one});
     }
-    const NamedTensors read = npz_read(test_arena, archived(&arrays), "the archive");
+    const NamedTensors read = npz_read(test_arena, archived(&arrays), "the archive", NULL);
     ck_assert_int_eq(read.count, UINT16_MAX + 1);
     ck_assert_str_eq(read.items[UINT16_MAX].name, "65535");
 }
@@ -59,7 +74,7 @@ typedef struct Reading {
 
 static void read_archive(void *argument) {
     Reading *reading = argument;
-    reading->arrays = npz_read(test_arena, reading->bytes, "the archive");
+    reading->arrays = npz_read(test_arena, reading->bytes, "the archive", NULL);
 }
 
 TEST(a_damaged_archive_is_refused_or_gives_what_was_written) {
@@ -114,6 +129,7 @@ TEST(an_unsound_numpy_header_is_refused_with_its_cause) {
 void io_tests(TCase *tests) {
     add_test(tests, a_number_has_the_fewest_digits_that_its_type_needs);
     add_test(tests, a_sink_changes_its_file_only_when_it_is_committed);
+    add_test(tests, without_a_watch_a_file_keeps_the_bytes_that_it_had_when_it_was_read);
     add_test(tests, an_archive_holds_more_members_than_plain_zip_can_count);
     add_test(tests, a_damaged_archive_is_refused_or_gives_what_was_written);
     add_test(tests, a_numpy_header_may_be_spelled_in_any_way_that_python_allows);

@@ -88,6 +88,36 @@ TEST(a_picture_that_is_cut_short_or_does_not_fit_is_refused) {
     }
 }
 
+static size_t place_of(Bytes jpeg, const char *marker) {
+    return (const uint8_t *)memmem(jpeg.data, jpeg.size, marker, 2) - jpeg.data;
+}
+
+static Bytes with_padding_before(Bytes jpeg, const char *marker) {
+    const size_t at = place_of(jpeg, marker);
+    Text padded = {.arena = test_arena};
+    text_append(&padded, jpeg.data, at);
+    text_append(&padded, (uint8_t[32]){0}, 32);
+    text_append(&padded, jpeg.data + at, jpeg.size - at);
+    return (Bytes){(const uint8_t *)padded.data, padded.size};
+}
+
+static Bytes with_byte_after(Bytes jpeg, const char *marker, size_t distance, uint8_t value) {
+    uint8_t *changed = arena_copy(test_arena, jpeg.data, jpeg.size);
+    changed[place_of(jpeg, marker) + distance] = value;
+    return (Bytes){changed, jpeg.size};
+}
+
+TEST(a_jpeg_with_untidy_markers_has_the_same_pixels) {
+    enum { LAST_COEFFICIENT = 8, MAJOR_VERSION = 9 };
+    const Bytes tidy = jpeg_of(1);
+    const Bytes untidy[] = {with_padding_before(tidy, "\xFF\xDB"), with_padding_before(tidy, "\xFF\xD9"),
+                            with_byte_after(tidy, "\xFF\xDA", LAST_COEFFICIENT, 0),
+                            with_byte_after(tidy, "\xFF\xE0", MAJOR_VERSION, 2)};
+    for (int i = 0; i < LENGTH(untidy); i++) {
+        assert_close(read_for(untidy[i], UNKNOWN_SHAPE), read_for(tidy, UNKNOWN_SHAPE), 0, 0, "the picture");
+    }
+}
+
 static const Tensor *heat_map(const char *values) {
     return read_for(file_written_by(picture_write, &(NamedTensor){"y", literal(TYPE_FLOAT32, values)}, 1),
                     UNKNOWN_SHAPE);
@@ -108,5 +138,6 @@ void pictures_tests(TCase *tests) {
     add_test(tests, a_picture_takes_the_axes_and_channels_of_its_recipient);
     add_rounds(tests, a_photograph_is_turned_upright, 1, 9);
     add_test(tests, a_picture_that_is_cut_short_or_does_not_fit_is_refused);
+    add_test(tests, a_jpeg_with_untidy_markers_has_the_same_pixels);
     add_test(tests, a_heat_map_shows_the_largest_magnitude_over_channels);
 }

@@ -2,6 +2,8 @@
 
 #include "io/unicode.h"
 
+#include <ctype.h>
+
 /* UTF-8 without a byte order mark, in which every line ends with '\n'. */
 static const char *plain_text(Arena *arena, Bytes bytes, const char *name) {
     bytes = as_utf8(arena, bytes);
@@ -20,16 +22,18 @@ static const char *plain_text(Arena *arena, Bytes bytes, const char *name) {
     return text;
 }
 
-/* A spreadsheet's failed formulas start with '#' too, and to skip one would lose its row. */
-static bool is_comment(const char *line) {
-    static const char *const failures[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
-    line += strspn(line, " \t");
-    for (int i = 0; i < LENGTH(failures); i++) {
-        if (starts_with(line, failures[i])) {
-            return false;
-        }
+bool is_failed_formula(const char *text) {
+    const size_t length = *text == '#' ? strcspn(text, ",; \t\nabcdefghijklmnopqrstuvwxyz") : 0;
+    if (length < strlen("#NV") || islower((uint8_t)text[length])) {
+        return false;
     }
-    return *line == '#' || starts_with(line, "sep=") || starts_with(line, "```");
+    return strchr("!?", text[length - 1]) || starts_with(text, "#N/") || strncmp(text, "#NV", length) == 0;
+}
+
+/* A failed formula starts with '#' too, and to skip one would lose its row. */
+static bool is_comment(const char *line) {
+    line += strspn(line, " \t");
+    return (*line == '#' && !is_failed_formula(line)) || starts_with(line, "sep=") || starts_with(line, "```");
 }
 
 static const char *next_line(const char *at) {
@@ -43,9 +47,12 @@ static bool is_blank(char c) {
 /* The last row decides, since titles may hold anything. */
 static char find_separator(const char *text) {
     const char *last = "\n";
+    bool has_tabs = false;
     for (const char *line = text; *line; line = next_line(line)) {
         if (!is_comment(line) && line[strspn(line, " \t,;\"")] != '\n') {
             last = line + strspn(line, " \t");
+            const char *gap = last + strcspn(last, "\t\n");
+            has_tabs |= gap[strspn(gap, " \t")] != '\n';
         }
     }
     const char *end = strchr(last, '\n');
@@ -61,7 +68,8 @@ static char find_separator(const char *text) {
             }
         }
     }
-    return ' ';
+    /* The other cells of the row may be empty. */
+    return has_tabs && last + strcspn(last, " \t\n") == end && *end == '\t' ? '\t' : ' ';
 }
 
 typedef struct Scanner {
@@ -131,7 +139,10 @@ Sheet sheet_read(Arena *arena, Bytes bytes, const char *name) {
     for (Scanner s = {arena, name, text, 1, sheet.separator}; *s.at; s.at = next_line(s.at), s.line++) {
         /* A lone "" is how a missing value is written in a single column. */
         const bool is_empty = s.at[strspn(s.at, " \t,;\"")] == '\n' && !starts_with(s.at, "\"\"\n");
-        if (!is_empty && !is_comment(s.at)) {
+        if (is_empty) {
+            const bool has_cells = s.at[strspn(s.at, sheet.separator == '\t' ? " " : " \t")] != '\n';
+            PUSH(arena, &sheet.empty_rows, (EmptyRow){s.line, has_cells});
+        } else if (!is_comment(s.at)) {
             PUSH(arena, &sheet.rows, scan_row(&s));
         }
     }

@@ -40,7 +40,7 @@ static size_t unpack_into(Unpacker *u, uint8_t *room, size_t capacity) {
             fail(u->arena, "%s is a truncated or damaged gzip file", u->name);
         }
         if (size > MAX_MESSAGE_BYTES) {
-            fail(u->arena, "%s unpacks to more than protobuf's limit of 2 GiB", u->name);
+            fail(u->arena, "%s unpacks to more than the limit of 2 GiB", u->name);
         }
         if ((int64_t)size > arena_context(u->arena)->settings.memory_limit) {
             fail_for_memory(u->arena, u->name, (int64_t)size, false);

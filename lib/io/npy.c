@@ -29,16 +29,26 @@ static const char *header_field(Arena *arena, const char *header, const char *ke
     return found + 1 + strspn(found + 1, " ");
 }
 
-static DType parse_type(Arena *arena, const char *field, bool *is_swapped, const char *name) {
-    const char *descr = *field == '\'' || *field == '"' ? substring(arena, field + 1, strcspn(field + 1, "'\"")) : "";
-    const char *code = descr + strspn(descr, "<>|=");
-    *is_swapped = *descr == '>';
+/* Empty for records, whose description is a list. */
+static const char *type_description(Arena *arena, const char *header, const char *name) {
+    const char *field = header_field(arena, header, "descr", name);
+    return *field == '\'' || *field == '"' ? substring(arena, field + 1, strcspn(field + 1, "'\"")) : "";
+}
+
+static DType described_type(const char *descr) {
     for (DType type = TYPE_FLOAT32; type < TYPE_COUNT; type++) {
-        if (type_codes[type] && same(type_codes[type], code)) {
+        if (type_codes[type] && same(type_codes[type], descr + strspn(descr, "<>|="))) {
             return type;
         }
     }
-    if (*code == 'O') {
+    return TYPE_NONE;
+}
+
+static DType parse_type(Arena *arena, const char *descr, const char *name) {
+    if (described_type(descr)) {
+        return described_type(descr);
+    }
+    if (descr[strspn(descr, "<>|=")] == 'O') {
         fail(arena, "%s holds pickled Python objects; save an array of numbers", name);
     }
     fail(arena, "%s holds %s, and gtape reads only numbers and booleans", name,
@@ -84,7 +94,12 @@ const Tensor *npy_part(Arena *arena, const NpyArray *array, int64_t first, const
     return tensor;
 }
 
-NpyArray npy_open(Arena *arena, Bytes bytes, const char *name) {
+typedef struct Header {
+    const char *text;
+    size_t end; /* where the elements start */
+} Header;
+
+static Header read_header(Arena *arena, Bytes bytes, const char *name) {
     const size_t width = bytes.size > VERSION_AT && bytes.data[VERSION_AT] == 1 ? 2 : 4;
     uint32_t length = 0;
     if (!is_npy(bytes)) {
@@ -97,9 +112,19 @@ NpyArray npy_open(Arena *arena, Bytes bytes, const char *name) {
     if (bytes.size < start) {
         fail(arena, "%s is truncated in its NumPy header", name);
     }
-    const char *header = substring(arena, (const char *)bytes.data + LENGTH_AT + width, length);
-    bool is_swapped = false;
-    const Tensor stored = {parse_type(arena, header_field(arena, header, "descr", name), &is_swapped, name),
+    return (Header){substring(arena, (const char *)bytes.data + LENGTH_AT + width, length), start};
+}
+
+bool npy_holds_numbers(Arena *arena, Bytes bytes, const char *name) {
+    return described_type(type_description(arena, read_header(arena, bytes, name).text, name)) != TYPE_NONE;
+}
+
+NpyArray npy_open(Arena *arena, Bytes bytes, const char *name) {
+    const Header whole = read_header(arena, bytes, name);
+    const char *header = whole.text;
+    const size_t start = whole.end;
+    const char *descr = type_description(arena, header, name);
+    const Tensor stored = {parse_type(arena, descr, name),
                            parse_shape(arena, header_field(arena, header, "shape", name), name),
                            (void *)(bytes.data + start)};
     if (bytes.size - start != tensor_bytes(&stored)) {
@@ -107,7 +132,7 @@ NpyArray npy_open(Arena *arena, Bytes bytes, const char *name) {
              bytes.size - start < tensor_bytes(&stored) ? "is truncated" : "holds more than one array",
              shape_text(arena, &stored.shape), tensor_bytes(&stored), bytes.size - start);
     }
-    return (NpyArray){stored, is_swapped, starts_with(header_field(arena, header, "fortran_order", name), "True")};
+    return (NpyArray){stored, *descr == '>', starts_with(header_field(arena, header, "fortran_order", name), "True")};
 }
 
 const Tensor *npy_read(Arena *arena, Bytes bytes, const char *name) {

@@ -14,6 +14,9 @@ typedef struct NpyArray {
     bool is_swapped, is_fortran;
 } NpyArray;
 
+/* False for strings, objects, dates and records. */
+bool npy_holds_numbers(Arena *arena, Bytes bytes, const char *name);
+
 NpyArray npy_open(Arena *arena, Bytes bytes, const char *name);
 
 /* The elements from `first` on, in C order, as a tensor of that shape. It may point into the file. */
@@ -21,7 +24,10 @@ const Tensor *npy_part(Arena *arena, const NpyArray *array, int64_t first, const
 
 /* In any byte order and layout. The tensors may point into `bytes`. */
 const Tensor *npy_read(Arena *arena, Bytes bytes, const char *name);
-NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name);
+
+/* What holds no numbers is left out with a warning, unless its key is `needed`, which may be NULL, or nothing is left.
+ */
+NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *needed);
 
 /* A file's two parts: little-endian, in C order, with bfloat16 as float32. */
 typedef struct NpyFile {

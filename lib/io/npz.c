@@ -164,18 +164,39 @@ static void require_bounded(const Archive *a, Index index) {
     require_memory(a->arena, a->name, unpacked);
 }
 
-NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name) {
+NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *needed) {
+    enum { KEYS_SHOWN = 8 };
     const Archive archive = {arena, bytes, name};
     const Index index = find_index(&archive);
     require_bounded(&archive, index);
     NamedTensors arrays = {0};
+    Strings left_out = {0};
+    bool is_numpy = index.members == 0;
     uint64_t cursor = index.start;
     for (uint64_t i = 0; i < index.members; i++) {
         const Member member = read_entry(&archive, &cursor);
         const size_t ending = has_extension(member.name, "npy") ? strlen(".npy") : 0;
         const char *key = substring(arena, member.name, strlen(member.name) - ending);
         const char *label = formatted(arena, "'%s' in %s", key, name);
-        PUSH(arena, &arrays, (NamedTensor){key, npy_read(arena, member_bytes(&archive, &member, label), label)});
+        const Bytes contents = member_bytes(&archive, &member, label);
+        const bool is_array = ending || is_npy(contents);
+        is_numpy |= is_array;
+        if ((needed && same(key, needed)) ||
+            (is_array && (index.members == 1 || npy_holds_numbers(arena, contents, label)))) {
+            PUSH(arena, &arrays, (NamedTensor){key, npy_read(arena, contents, label)});
+        } else {
+            PUSH(arena, &left_out, formatted(arena, "'%s'", key));
+        }
+    }
+    if (!is_numpy) {
+        fail(arena, "%s is a zip archive without NumPy arrays; unpack it, or if it is a workbook save its sheet as CSV",
+             name);
+    }
+    if (left_out.count > 0 && arrays.count == 0) {
+        fail(arena, "%s holds only strings, objects or records, and gtape reads only numbers and booleans", name);
+    }
+    if (left_out.count > 0) {
+        warn(arena, "%s: what holds no numbers is left out: %s", name, joined(arena, &left_out, KEYS_SHOWN));
     }
     return arrays;
 }
@@ -205,7 +226,7 @@ static void put_name_and_extra(Text *text, const char *name, const uint64_t *ext
     text_append(text, extra, extra_size);
 }
 
-static void put_ending(Text *index, uint64_t members, uint64_t start) {
+static void put_wide_ending(Text *index, uint64_t members, uint64_t start) {
     const uint64_t size = index->size;
     text_append(index, "PK\6\6", 4);
     put(index, 44, 8); /* the rest of this record */
@@ -215,6 +236,14 @@ static void put_ending(Text *index, uint64_t members, uint64_t start) {
     text_append(index, "PK\6\7\0\0\0\0", 8);
     put(index, start + size, 8);
     put(index, 1, 4); /* disks */
+}
+
+/* NumPy knows an archive by its first bytes, so an empty one must begin with the short record. */
+static void put_ending(Text *index, uint64_t members, uint64_t start) {
+    const uint64_t size = index->size;
+    if (members > 0) {
+        put_wide_ending(index, members, start);
+    }
     text_append(index, "PK\5\6\0\0\0\0", 8);
     put(index, least((int64_t)members, UINT16_MAX) * 0x10001, 4);
     put(index, least((int64_t)size, UINT32_MAX), 4);

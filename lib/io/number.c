@@ -61,6 +61,25 @@ TypedNumber real_read(const char *word) {
     return (TypedNumber){TYPE_FLOAT64, {real, 0}};
 }
 
+/* As Python writes it: 1+2j, (1+2j) or 2j. */
+static TypedNumber complex_read(const char *text) {
+    const char *ending = *text == '(' ? "j)" : "j";
+    text += *text == '(';
+    char *middle = NULL;
+    char *end = NULL;
+    const double first = strtod(text, &middle);
+    const double second = strtod(middle, &end);
+    if (middle == text || !same(end, ending) || (end != middle && !strchr("+-", *middle))) {
+        return (TypedNumber){TYPE_NONE};
+    }
+    return (TypedNumber){TYPE_COMPLEX128, end == middle ? (Number){0, first} : (Number){first, second}};
+}
+
+TypedNumber number_read(const char *text) {
+    const TypedNumber real = real_read(text);
+    return real.type ? real : complex_read(text);
+}
+
 DType wider_text_type(DType a, DType b) {
     static const int order[TYPE_COUNT] = {
         [TYPE_BOOL] = 1, [TYPE_INT64] = 2, [TYPE_UINT64] = 3, [TYPE_FLOAT64] = 4, [TYPE_COMPLEX128] = 5};

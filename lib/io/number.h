@@ -23,6 +23,9 @@ typedef struct TypedNumber {
 /* In the first of bool, int64, uint64 and float64 that holds it. -0 is a float, which keeps its sign. */
 TypedNumber real_read(const char *word);
 
+/* The same, or else a complex128 as Python writes it. */
+TypedNumber number_read(const char *text);
+
 /* Of two types that words were read in, the later: bool, int64, uint64, float64, complex128. */
 DType wider_text_type(DType a, DType b);
 

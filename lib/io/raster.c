@@ -9,6 +9,8 @@
 /* It needs stdio.h first. */
 #include <jpeglib.h>
 
+#include <jerror.h>
+
 bool is_png(Bytes bytes) {
     return bytes_start_with(bytes, "\x89PNG");
 }
@@ -124,10 +126,22 @@ static void on_jpeg_error(j_common_ptr jpeg) {
     fail(d->arena, "%s cannot be read as JPEG: %s", d->name, message);
 }
 
-/* After a warning, which has the level -1, libjpeg would make up the pixels that it lacks. */
+/* These are about markers, and cost no pixel. After any other warning libjpeg would make up the pixels that it lacks.
+ */
+static bool is_harmless(int warning) {
+    return warning == JWRN_EXTRANEOUS_DATA || warning == JWRN_NOT_SEQUENTIAL || warning == JWRN_JFIF_MAJOR ||
+           warning == JWRN_ADOBE_XFORM;
+}
+
+/* A warning has the level -1. */
 static void on_jpeg_message(j_common_ptr jpeg, int level) {
-    if (level < 0) {
+    const Decoder *d = jpeg->client_data;
+    if (level < 0 && !is_harmless(jpeg->err->msg_code)) {
         on_jpeg_error(jpeg);
+    }
+    /* Cameras pad their scans, but a damaged scan can end early too. */
+    if (level < 0 && jpeg->err->msg_code == JWRN_EXTRANEOUS_DATA && d->jpeg.input_scan_number > 0) {
+        warn(d->arena, "%s has stray bytes after its pixels, which are padding or a sign of damage", d->name);
     }
 }
 

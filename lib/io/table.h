@@ -6,7 +6,8 @@
 #include "io/values.h"
 
 /* A matrix, or the vector or scalar that the recipient's rank asks for. `recipient` may be NULL. Titles, headers and an
- * unnamed index column are skipped. What could be read in two ways is refused with its line. */
+ * unnamed index column are skipped. What could be read in two ways is refused, or else gets a warning, with its line.
+ */
 const Tensor *table_read(Arena *arena, Bytes bytes, const char *name, const Recipient *recipient);
 
 /* One result as CSV, without a header. A vector is a column; otherwise the last axis runs along each row. */

@@ -2,6 +2,7 @@
 
 #include "base/scramble.h"
 #include "io/file.h"
+#include "io/foreign.h"
 #include "io/json.h"
 #include "io/npy.h"
 #include "io/number.h"
@@ -110,20 +111,33 @@ static bool looks_like_table(Arena *arena, Bytes bytes) {
     return is_table;
 }
 
+static Bytes readable_bytes(Arena *arena, const char *path) {
+    const Bytes bytes = gunzipped(arena, file_read(arena, path), file_display_name(path));
+    refuse_foreign_format(arena, bytes, file_display_name(path));
+    return bytes;
+}
+
+/* numpy.savez calls an array arr_0 if it is given no name. */
+static NamedTensors read_archive(Arena *arena, Bytes bytes, const char *name, const Recipient *recipient) {
+    const NamedTensors arrays = npz_read(arena, bytes, name, recipient ? recipient->name : NULL);
+    return arrays.count == 1 && same(arrays.items->name, "arr_0") ? only(arena, arrays.items->tensor) : arrays;
+}
+
 static NamedTensors read_file(Arena *arena, const char *path, const Recipient *recipient) {
     const char *name = file_display_name(path);
-    const Bytes bytes = file_read(arena, path);
+    const Bytes bytes = readable_bytes(arena, path);
     if (is_npz(bytes)) {
-        return npz_read(arena, bytes, name);
+        return read_archive(arena, bytes, name, recipient);
     }
-    if (is_npy(bytes) || has_extension(path, "npy") || has_extension(path, "npz")) {
+    if (is_npy(bytes) || has_inner_extension(path, "npy") || has_inner_extension(path, "npz")) {
         return only(arena, npy_read(arena, bytes, name));
     }
-    if (is_picture(bytes) || has_extension(path, "png") || has_extension(path, "jpg") || has_extension(path, "jpeg")) {
+    if (is_picture(bytes) || has_inner_extension(path, "png") || has_inner_extension(path, "jpg") ||
+        has_inner_extension(path, "jpeg")) {
         return only(arena, picture_read(arena, bytes, name, recipient, 0, UINT8_MAX));
     }
     if (has_table_extension(path) ||
-        (bytes.size > 0 && !has_extension(path, "json") && looks_like_table(arena, bytes))) {
+        (bytes.size > 0 && !has_inner_extension(path, "json") && looks_like_table(arena, bytes))) {
         return only(arena, table_read(arena, bytes, name, recipient));
     }
     if (bytes.size == 0) {
@@ -146,7 +160,7 @@ static const Tensor *read_ranged_picture(Arena *arena, const char *spelling, con
     if (!parse_real(colon + 1, &low) || !parse_real(dots + 2, &high)) {
         fail(arena, "'%s' is not of the form cat.png:-1..1", spelling);
     }
-    return picture_read(arena, file_read(arena, path), file_display_name(path), recipient, low, high);
+    return picture_read(arena, readable_bytes(arena, path), file_display_name(path), recipient, low, high);
 }
 
 NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient) {

@@ -195,3 +195,40 @@ a_table_may_come_through_a_pipe() {
     gives 'y:[[-1],[-2]]' run Neg --each <(printf '1\n2\n')
     echo ' 3 ' | gives y:-3 run Neg --feed -
 }
+
+a_file_of_values_may_be_gzipped() {
+    unary Neg
+    for format in csv json npy npz; do
+        gtape run Neg --feed '[[1.5,2],[3,4]]' -o x.$format
+        gzip x.$format
+        gives 'y:[[1.5,2],[3,4]]' run Neg --feed x=x.$format.gz
+        gives 'y:[[1.5,2],[3,4]]' run Neg --each x=x.$format.gz
+    done
+    echo 7 | gzip >X.CSV.GZ
+    gives 'y:[[-7]]' run Neg --feed X.CSV.GZ
+    head -c -9 x.csv.gz >cut.csv.gz
+    refuses truncated run Neg --feed cut.csv.gz
+}
+
+an_archive_may_hold_strings_and_objects_beside_its_numbers() {
+    unary Neg
+    gives 'y:[-1,-2]' run Neg --feed "$data/archives/labelled.npz"
+    holds err "'names', 'notes'"
+    { any_input names; node y Neg names; } >model
+    refuses "'names' in" run model --feed names="$data/archives/labelled.npz"
+    gives 'y:[-1,-2]' run Neg --feed "$data/archives/unnamed.npz"
+}
+
+a_format_that_is_not_read_is_named() {
+    unary Neg
+    local -A starts=([BMP]='BM\x46\0\0\0\0\0\0\0\x36\0\0\0\x28\0\0\0' [GIF]='GIF89a\2\0\2\0' [TIFF]='MM\0*\0\0\0\10'
+        [WebP]='RIFF\x24\0\0\0WEBPVP8 ' [HDF5]='\x89HDF\r\n' [xz]='\xFD7zXZ\0')
+    for kind in "${!starts[@]}"; do
+        printf "${starts[$kind]}" | tee file >file.png
+        for value in file file.png file:0..1; do
+            refuses " $kind" run Neg --feed $value
+        done
+    done
+    printf 'BMI,GIF,and a longer name\n1.5,2,3\n' >people.csv
+    gives 'y:[[-1.5,-2,-3]]' run Neg --feed people.csv
+}

@@ -1,0 +1,270 @@
+#include "io/headings.h"
+
+#include "io/number.h"
+
+#include <ctype.h>
+
+typedef enum {
+    CELL_EMPTY = 1 << 0,
+    CELL_WORD = 1 << 1,     /* begins with a letter: area, θ1 */
+    CELL_QUANTITY = 1 << 2, /* has letters after a digit, as a name or a unit: 1st floor, 1/T, 5 kg */
+    CELL_KEYWORD = 1 << 3,  /* a value, or a missing one, that can be a name too: true, nan, NA, - */
+    CELL_INTEGER = 1 << 4,
+    CELL_DECIMAL = 1 << 5, /* any other number, even in a form that is refused: 1.5, $5, #DIV/0! */
+    CELL_NUMBER = CELL_INTEGER | CELL_DECIMAL,
+} CellKinds;
+
+/* In UTF-8, signs such as those of currencies begin with 0xC2 or 0xE2, and wide signs and digits with 0xEF 0xBC. */
+static bool begins_letter(const char *text) {
+    const uint8_t *c = (const uint8_t *)text;
+    const bool is_wide_sign = c[0] == 0xEF && c[1] == 0xBC && c[2] <= 0xA0;
+    return isalpha(*c) || (*c > 0xC2 && *c != 0xE2 && !is_wide_sign);
+}
+
+static bool has_letter(const char *text) {
+    while (*text && !begins_letter(text)) {
+        text++;
+    }
+    return *text;
+}
+
+static bool marks_missing_value(const char *cell) {
+    static const char *const marks[] = {"NA", "na", "N/A", "n/a", "<NA>", "NaT", "null", "NULL", "None", "none"};
+    for (int i = 0; i < LENGTH(marks); i++) {
+        if (same(cell, marks[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static CellKinds kind_of(const char *cell) {
+    const char *first = cell;
+    while (*first && !isdigit((uint8_t)*first) && !begins_letter(first)) {
+        first++;
+    }
+    const DType type = number_read(cell).type;
+    if (!*cell) {
+        return CELL_EMPTY;
+    }
+    if (is_failed_formula(cell)) {
+        return CELL_DECIMAL;
+    }
+    if (!isdigit((uint8_t)*first)) {
+        return type || !*first || marks_missing_value(cell) ? CELL_KEYWORD : CELL_WORD;
+    }
+    if (type) {
+        return type_in(type, INTEGERS) ? CELL_INTEGER : CELL_DECIMAL;
+    }
+    /* With a decimal comma, a number may still have an exponent. */
+    return has_letter(first + strspn(first, "0123456789.,eE+-")) ? CELL_QUANTITY : CELL_DECIMAL;
+}
+
+static CellKinds kinds_in(const Row *row, int from) {
+    CellKinds kinds = 0;
+    for (int column = from; column < row->cells.count; column++) {
+        kinds |= kind_of(row->cells.items[column]);
+    }
+    return kinds;
+}
+
+/* Of the rows under the first. The search ends once it has met all that are `wanted`. */
+static CellKinds kinds_below(const Grid *g, int from, CellKinds wanted) {
+    CellKinds kinds = 0;
+    for (int row = 1; row < g->height && kinds != wanted; row++) {
+        kinds |= kinds_in(&g->rows[row], from) & wanted;
+    }
+    return kinds;
+}
+
+/* Whether the first column holds only words, dates and the like below the first row. */
+static bool has_labels_below(const Grid *g) {
+    for (int row = 1; row < g->height; row++) {
+        const char *cell = cell_at(&g->rows[row], 0);
+        if (kind_of(cell) & (CELL_EMPTY | CELL_KEYWORD) || number_read(cell).type || strchr(cell, ',')) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Less the empty cells at its end. */
+static int filled_width(const Row *row) {
+    int width = row->cells.count;
+    while (width > 0 && !*cell_at(row, width - 1)) {
+        width--;
+    }
+    return width;
+}
+
+static int table_width(const Grid *g) {
+    return filled_width(&g->rows[g->height - 1]);
+}
+
+/* A title is narrower. */
+static bool has_full_header(const Grid *g) {
+    return g->header && filled_width(g->header) >= most(table_width(g), 1);
+}
+
+/* pandas reads a column without a name as "Unnamed: 0", and may write it back so. */
+static bool is_unnamed(const char *cell) {
+    return !*cell || starts_with(cell, "Unnamed: 0");
+}
+
+/* Whether the numbers of a row, from a column on, are integers that rise by one; and how many there are, if so. */
+static int count_consecutive(const Row *row, int from) {
+    int count = 0;
+    int64_t previous = 0;
+    for (int column = from; column < row->cells.count; column++) {
+        const char *cell = row->cells.items[column];
+        int64_t number = 0;
+        if (!(kind_of(cell) & CELL_NUMBER)) {
+            continue;
+        }
+        if (!parse_integer(cell, &number) || (count > 0 && (number <= previous || number - 1 != previous))) {
+            return 0;
+        }
+        previous = number;
+        count++;
+    }
+    return count;
+}
+
+/* pandas calls columns 0, 1, 2 unless they have names, and a slice of them keeps its numbers. */
+static bool numbers_the_columns(const Row *row, int from) {
+    const int count = count_consecutive(row, from);
+    return count == filled_width(row) - from && (count > 1 || (count == 1 && same(cell_at(row, from), "0")));
+}
+
+static void take_header(Grid *g) {
+    g->header = g->rows++;
+    g->height--;
+}
+
+typedef enum { ROW_OF_DATA, ROW_OF_HEADING, ROW_OF_LIKELY_HEADING } RowKind;
+
+/* A row with words and numbers is a title, as in "Run 5", or a header, as in "label,0,1,2"; or it has a typo. */
+static RowKind kind_of_mixed_row(const Grid *g) {
+    const Row *row = g->rows;
+    if (g->height < 2 || has_full_header(g)) {
+        return ROW_OF_DATA;
+    }
+    const bool is_title = kind_of(cell_at(row, 0)) == CELL_WORD && filled_width(row) != table_width(g);
+    const bool is_header = count_consecutive(row, 0) > 1 && !(kinds_in(row + 1, 0) & CELL_WORD);
+    return is_title || is_header ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
+}
+
+static RowKind kind_of_first_row(const Grid *g) {
+    const Row *row = g->rows;
+    const CellKinds kinds = kinds_in(row, 0);
+    if (kinds == CELL_EMPTY && g->height > 1 && kinds_in(row + 1, 0) == CELL_WORD) { /* a gap below a title */
+        return ROW_OF_HEADING;
+    }
+    if (kinds & CELL_NUMBER) {
+        return kinds & CELL_WORD ? kind_of_mixed_row(g) : ROW_OF_DATA;
+    }
+    if (has_full_header(g)) { /* an index may have words, and the rest of its row may be missing */
+        const bool is_labelled = table_width(g) > 1 && is_unnamed(cell_at(g->header, 0));
+        return kinds_in(row, is_labelled) & CELL_WORD ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
+    }
+    if (kinds & CELL_WORD) {
+        return ROW_OF_HEADING;
+    }
+    const bool is_truth_above_numbers = kinds == CELL_KEYWORD && number_read(cell_at(row, 0)).type == TYPE_BOOL &&
+                                        kinds_below(g, 0, CELL_DECIMAL | CELL_KEYWORD) == CELL_DECIMAL;
+    return kinds & CELL_QUANTITY || is_truth_above_numbers ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
+}
+
+static bool counts_rows_from_zero(const Grid *g) {
+    int64_t number = 0;
+    for (int row = 1; row < g->height; row++) {
+        if (!parse_integer(cell_at(&g->rows[row], 0), &number) || number != row - 1) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int count_unnamed(const Row *row) {
+    int count = 0;
+    while (count < row->cells.count && is_unnamed(row->cells.items[count])) {
+        count++;
+    }
+    return count;
+}
+
+/* Numbers after an empty corner are the names of columns, or else a row whose first value is missing. */
+static bool is_header_over_index(const Grid *g) {
+    const int corner = count_unnamed(g->rows);
+    if (corner == 0 || corner == g->rows->cells.count || kinds_in(g->rows, corner) & CELL_EMPTY) {
+        return false;
+    }
+    if (*cell_at(g->rows, 0) || has_labels_below(g)) {
+        return true;
+    }
+    if (!numbers_the_columns(g->rows, corner)) {
+        return g->height > 2 && counts_rows_from_zero(g);
+    }
+    return same(cell_at(g->rows, corner), "0") || counts_rows_from_zero(g) || kinds_below(g, corner, CELL_DECIMAL);
+}
+
+/* Whether the recipient's own shape has room for the first row too. */
+static bool is_every_row_expected(const Grid *g) {
+    return (g->wanted.rank == 1 || g->wanted.rank == 2) && g->wanted.dims[0] == g->height;
+}
+
+static void judge_first_integers(Grid *g) {
+    const Row *row = g->rows;
+    const CellKinds below = kinds_below(g, 0, CELL_NUMBER);
+    /* pandas writes no integer in a column of floats. */
+    const bool is_above_decimals = filled_width(row) > 1 ? below != CELL_INTEGER : !(below & CELL_INTEGER);
+    const bool may_be_names = numbers_the_columns(row, 0);
+    if (may_be_names && is_above_decimals && !is_every_row_expected(g)) {
+        warn(g->arena,
+             "%s, line %d: this is skipped as a header that numbers the columns; if it is data, write %s as %s.0",
+             g->name, row->line, cell_at(row, 0), cell_at(row, 0));
+        take_header(g);
+    } else if (may_be_names || (below == CELL_DECIMAL && !is_every_row_expected(g))) {
+        warn(g->arena, "%s, line %d: this is read as data; if it is a header that numbers the columns, put # before it",
+             g->name, row->line);
+    }
+}
+
+void skip_headings(Grid *g) {
+    for (RowKind kind = ROW_OF_DATA; g->height > 0 && (kind = kind_of_first_row(g)) != ROW_OF_DATA; take_header(g)) {
+        if (kind == ROW_OF_LIKELY_HEADING && g->height > 1) {
+            warn(g->arena, "%s, line %d: this is skipped as a title or a header, since not all of it is numbers",
+                 g->name, g->rows->line);
+        }
+    }
+    if (g->height == 0) {
+        fail(g->arena, "%s holds no numbers", g->name);
+    }
+    if (g->height == 1 || has_full_header(g)) {
+        return;
+    }
+    if (is_header_over_index(g)) {
+        take_header(g);
+    } else if ((kinds_in(g->rows, 0) & ~CELL_EMPTY) == CELL_INTEGER && filled_width(g->rows) == table_width(g)) {
+        judge_first_integers(g);
+    }
+}
+
+int count_index_columns(const Grid *g, int width) {
+    int count = g->header ? count_unnamed(g->header) : 0;
+    for (int column = count; column < width && count > 0; column++) {
+        count = *cell_at(g->header, column) ? count : 0;
+    }
+    if (count >= width) {
+        return 0;
+    }
+    for (const Row *row = g->rows; row < g->rows + g->height; row++) {
+        for (int column = 0; column < count; column++) {
+            if (number_read(cell_at(row, column)).type == TYPE_FLOAT64) {
+                fail(g->arena, "%s, line %d: column %d has no name, yet '%s' is no index; name it or remove it",
+                     g->name, row->line, column + 1, cell_at(row, column));
+            }
+        }
+    }
+    return count;
+}
