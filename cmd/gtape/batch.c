@@ -4,7 +4,9 @@
 #include "cmd/gtape/device.h"
 #include "cmd/gtape/progress.h"
 #include "cmd/gtape/shard.h"
+#include "cmd/gtape/survey.h"
 #include "io/file.h"
+#include "io/watch.h"
 
 #include <errno.h>
 #include <math.h>
@@ -71,7 +73,10 @@ static void check_and_report(void *argument) {
     Context *context = arena_context(child->call.arena);
     const char *model = child->worker->order->model;
     child->report.sink = sink_open(child->call.arena, "-");
-    if (attempt(context, run_check, child)) {
+    const bool has_finished = attempt(context, run_check, child);
+    const bool has_changed = blame_changed_file(context);
+    context->watch = NULL; /* the report is written even so */
+    if (has_finished && !has_changed) {
         child->status = (int)report_model(&child->report, model, &child->lines);
     } else if (child->worker->sharers > 1 && lacked_memory(context)) {
         child->status = EXIT_CRAMPED;
@@ -210,6 +215,7 @@ void command_check(const Invocation *call) {
     Progress *progress = progress_start(meanwhile);
     int counts[STATUS_COUNT] = {0};
     signal(SIGCHLD, SIG_DFL); /* if the parent left it ignored, no ending could be waited for */
+    survey_rules(call, &all);
     batch.device = settled_device(call->arena, call->options->device);
     report_begin(&batch.report);
     for (int i = 0; i < count; i++) {

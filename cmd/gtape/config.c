@@ -1,6 +1,7 @@
 #include "cmd/gtape/config.h"
 
 #include "cmd/gtape/notes.h"
+#include "cmd/gtape/output.h"
 #include "cmd/gtape/yaml.h"
 #include "io/file.h"
 
@@ -18,8 +19,14 @@ static void read_rule(const Yaml *yaml, Options *options, const Setting *setting
                  setting->key);
         }
         rule.graph = yaml_path_from(yaml, graph);
+        protect_model(yaml->arena, options, rule.graph);
     }
     PUSH(yaml->arena, &options->rules, rule);
+}
+
+static void read_key(const Yaml *yaml, Options *options, const char *key, const Setting *setting) {
+    options_configure(yaml->arena, options, key, yaml_is_null(setting->value) ? "" : yaml_text(setting->value),
+                      setting->place);
 }
 
 static void read_tolerance(const Yaml *yaml, Options *options, const Setting *setting) {
@@ -27,8 +34,7 @@ static void read_tolerance(const Yaml *yaml, Options *options, const Setting *se
         fail(yaml->arena, "%s: there is no key '%s' under check; the keys are rtol and atol", setting->place,
              setting->key);
     }
-    options_configure(yaml->arena, options, formatted(yaml->arena, "check: %s", setting->key),
-                      yaml_text(setting->value), setting->place);
+    read_key(yaml, options, formatted(yaml->arena, "check: %s", setting->key), setting);
 }
 
 static void read_document(const Yaml *yaml, Options *options, const yaml_node_t *root) {
@@ -36,7 +42,7 @@ static void read_document(const Yaml *yaml, Options *options, const yaml_node_t 
     for (const Setting *setting = settings.items; setting < settings.items + settings.count; setting++) {
         const bool are_rules = same(setting->key, "gradients");
         if (!are_rules && !same(setting->key, "check")) {
-            options_configure(yaml->arena, options, setting->key, yaml_text(setting->value), setting->place);
+            read_key(yaml, options, setting->key, setting);
             continue;
         }
         const SettingList inner = yaml_settings(yaml, setting->value, setting->key);
@@ -55,6 +61,7 @@ void configure(Arena *arena, Options *options) {
         }
     }
     if (path) {
+        protect_file(arena, options, path, "the configuration");
         Yaml yaml = yaml_open(arena, path);
         for (const yaml_node_t *root = NULL; (root = yaml_next(&yaml));) {
             read_document(&yaml, options, root);

@@ -1,5 +1,7 @@
 #include "cmd/gtape/commands.h"
 #include "cmd/gtape/config.h"
+#include "cmd/gtape/faults.h"
+#include "cmd/gtape/output.h"
 #include "cmd/gtape/shard.h"
 #include "kernels/cpu/cpu.h"
 #include "ops/catalog.h"
@@ -82,6 +84,19 @@ static void check_standard_input(Arena *arena, const Options *o) {
     }
 }
 
+/* A configuration and a suite protect what they name themselves. */
+static void check_output(Arena *arena, const Options *options, CommandSet command) {
+    for (int i = 0; i < options->operands.count; i++) {
+        if (command == FOR_DIFF) {
+            protect_file(arena, options, options->operands.items[i], "a file that is compared");
+        } else if (command != FOR_CHECK && i == 0) {
+            protect_model(arena, options, options->operands.items[i]);
+        }
+    }
+    protect_checkpoints(arena, options);
+    check_output_extension(arena, options, command);
+}
+
 static Sink *run_command(Arguments *a, const Command *command, int count, char *const *words) {
     Arena *arena = a->arena;
     Options options = options_parse(arena, command->set, count, words);
@@ -98,6 +113,7 @@ static Sink *run_command(Arguments *a, const Command *command, int count, char *
     if (command->set != FOR_OPS) {
         configure(arena, &options);
     }
+    check_output(arena, &options, command->set);
     command->run(&(Invocation){arena, &options, catalog_new(arena, cpu_plain_device(arena)), sink, &a->outcome});
     return sink;
 }
@@ -135,8 +151,12 @@ int main(int argc, char **argv) {
     cpu_prepare_environment();
     Context context = context_default();
     context.on_warning = note_warning;
+    context.watch = watch_for_faults();
     Arguments arguments = {arena_root(&context), argc - 1, argv + 1, {EXIT_FINE, EXIT_NO_ANSWER}};
     const bool succeeded = arguments.arena && attempt(&context, dispatch, &arguments);
+    if (!succeeded && blame_changed_file(&context)) {
+        arguments.outcome.on_failure = EXIT_NO_ANSWER;
+    }
     const char *fault = arguments.arena ? context.message : "out of memory";
     arena_free(arguments.arena); /* first, since that wipes a line of progress */
     if (!succeeded) {

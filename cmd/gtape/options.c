@@ -1,6 +1,8 @@
 #include "cmd/gtape/options.h"
 
+#include "base/system.h"
 #include "io/file.h"
+#include "io/number.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -149,9 +151,30 @@ static double parse_amount(Arena *arena, const char *text, const char *label) {
     char *end = NULL;
     const double number = strtod(text, &end);
     if (end == text || *end || !isfinite(number) || number < 0) {
-        fail(arena, "%s must be a number that is not negative, and is '%s'", label, text);
+        fail(arena, "%s must be a finite number that is not negative, and is '%s'", label, text);
     }
     return number;
+}
+
+/* People write large numbers as 1e6 and 1_000_000 too. */
+static int64_t parse_whole(Arena *arena, const Option *option, const char *text, const char *label) {
+    Text plain = {.arena = arena};
+    for (const char *c = text; *c; c++) {
+        text_append(&plain, c, *c != '_' || c == text);
+    }
+    const TypedNumber reading = real_read(text_string(&plain));
+    const long double number = reading.number.real;
+    if (!reading.type || reading.type == TYPE_BOOL || number != floorl(number)) {
+        fail(arena, "%s: '%s' is not a whole number", label, text);
+    }
+    if (number < option->lowest || number > option->highest) {
+        fail(arena, "%s: %s is not between %" PRId64 " and %" PRId64, label, text, option->lowest, option->highest);
+    }
+    return (int64_t)number;
+}
+
+static bool is_infinity(const char *text) {
+    return real_read(text).number.real == INFINITY;
 }
 
 static int parse_choice(Arena *arena, const Option *option, const char *text, const char *label) {
@@ -185,18 +208,14 @@ static void set_option(Arena *arena, Options *options, const Option *option, con
         *(DeviceChoice *)field = device_named(arena, text, label);
         break;
     case BYTE_SIZE:
-        *number = parse_byte_size(arena, text, label);
+        *number = is_infinity(text) ? system_memory() : parse_byte_size(arena, text, label);
         break;
     case REAL:
-        *(double *)field = parse_amount(arena, text, label);
+        *(double *)field = option->field == AT(timeout) && is_infinity(text) ? 0 : parse_amount(arena, text, label);
         break;
     case INTEGER:
-        if (!parse_integer(text, number)) {
-            fail(arena, "%s: '%s' is not a whole number", label, text);
-        }
-        if (*number < option->lowest || *number > option->highest) {
-            fail(arena, "%s: %s is not between %" PRId64 " and %" PRId64, label, text, option->lowest, option->highest);
-        }
+        *number = option->field == AT(max_iterations) && is_infinity(text) ? option->highest
+                                                                           : parse_whole(arena, option, text, label);
         break;
     }
 }
@@ -274,7 +293,7 @@ void options_configure(Arena *arena, Options *options, const char *key, const ch
             if (!value) {
                 fail(arena, "%s: %s takes one value: %s", place, key, option->argument);
             }
-            if (!(options->given >> (option - table) & 1)) {
+            if (*value && !(options->given >> (option - table) & 1)) {
                 set_option(arena, options, option, value, formatted(arena, "%s: %s", place, key));
             }
             return;
@@ -320,7 +339,9 @@ void options_set_for_check(Arena *arena, Options *options, const char *key, cons
     PUSH(arena, &keys, "model");
     for (const Option *option = table; option < table + LENGTH(table); option++) {
         if (is_for_one_check(option) && same(option->name, name)) {
-            replace_option(arena, options, option, values, formatted(arena, "%s: %s", place, key));
+            if (values) {
+                replace_option(arena, options, option, values, formatted(arena, "%s: %s", place, key));
+            }
             return;
         }
         if (is_for_one_check(option)) {

@@ -42,6 +42,7 @@ typedef struct RuleSetting {
     const char *op;     /* whose rule it gets, or NULL for */
     const char *graph;  /* the path of one */
     const char *place;
+    bool is_in_batch; /* the target means something to some model of the batch */
 } RuleSetting;
 
 #define FORMAT_WORDS "text|json|npy|npz|csv|png|pb|pbtxt|dot"
@@ -71,10 +72,11 @@ typedef struct Options {
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments);
 
-/* Sets a key of the configuration, unless a flag has set it. `place` says where the key stands. */
+/* Sets a key of the configuration, unless a flag has set it or the value is empty. `place` says where the key stands.
+ */
 void options_configure(Arena *arena, Options *options, const char *key, const char *value, const char *place);
 
-/* Sets a key of one check in a suite, in the place of what the command line has. */
+/* Sets a key of one check in a suite, in the place of what the command line has. NULL `values` set nothing. */
 void options_set_for_check(Arena *arena, Options *options, const char *key, const Strings *values, const char *place);
 
 void options_print_help(Sink *sink, CommandSet command);

@@ -1,5 +1,6 @@
 #include "cmd/gtape/rules.h"
 
+#include "cmd/gtape/tensorflow_ops.h"
 #include "import/import.h"
 #include "tape/rules.h"
 
@@ -58,19 +59,28 @@ static bool has_op(Pb__Node *const *nodes, size_t count, const char *op) {
 }
 
 /* A function is an op only where a node has its name for one, and not where a PartitionedCall calls it. */
-static bool names_op(const Model *model, const char *name) {
-    if (catalog_find(model->catalog, name)) {
-        return true;
-    }
-    if (!model_function(model, name)) {
-        return false;
-    }
+static bool uses_op(const Model *model, const char *name) {
     const Pb__Library *library = model->graph->library;
     bool is_used = has_op(model->graph->node, model->graph->n_node, name);
-    for (size_t i = 0; i < library->n_function && !is_used; i++) {
+    for (size_t i = 0; library && i < library->n_function && !is_used; i++) {
         is_used = has_op(library->function[i]->node_def, library->function[i]->n_node_def, name);
     }
     return is_used;
+}
+
+/* As the graph and its functions have them, whether or not the signature calls those. */
+static Strings node_names(const Model *model) {
+    const Pb__Library *library = model->graph->library;
+    Strings names = {0};
+    for (size_t i = 0; i < model->graph->n_node; i++) {
+        PUSH(model->arena, &names, model->graph->node[i]->name);
+    }
+    for (size_t i = 0; library && i < library->n_function; i++) {
+        for (size_t j = 0; j < library->function[i]->n_node_def; j++) {
+            PUSH(model->arena, &names, library->function[i]->node_def[j]->name);
+        }
+    }
+    return names;
 }
 
 static bool is_structural(const char *op) {
@@ -82,20 +92,52 @@ static bool is_structural(const char *op) {
     return structural_op(i, &kind) != NULL;
 }
 
-void warn_of_idle_rules(const Invocation *call, const Model *model) {
-    const Options *o = call->options;
-    for (const RuleSetting *r = o->rules.items; r < o->rules.items + o->rules.count; r++) {
-        if (names_op(model, r->target)) {
-            continue;
-        }
-        const Pb__Node *node = node_named(model, r->target);
-        if (!node && is_structural(r->target)) {
-            warn(call->arena, "%s: the rule for '%s' is not applied: that op takes none", r->place, r->target);
-        } else if (!node) {
-            warn(call->arena, "%s: '%s' is neither an op nor a node of %s", r->place, r->target, model->source);
-        } else if (!takes_rule(model, node)) {
+bool is_op_type(const Invocation *call, const char *name) {
+    if (catalog_find(call->catalog, name) || is_structural(name)) {
+        return true;
+    }
+    const Strings names = tensorflow_op_names(call->arena);
+    return strings_contain(&names, name);
+}
+
+bool model_has_rule_key(const Model *model, const char *key) {
+    const Strings names = node_names(model);
+    return uses_op(model, key) || node_named(model, key) || strings_contain(&names, key);
+}
+
+static _Noreturn void fail_for_unknown_key(const Invocation *call, const Model *model, const RuleSetting *rule) {
+    Strings names = tensorflow_op_names(call->arena);
+    const Strings nodes = node_names(model);
+    for (int i = 0; i < nodes.count; i++) {
+        PUSH(call->arena, &names, nodes.items[i]);
+    }
+    const char *near = suggestion(call->arena, rule->target, &names);
+    fail(call->arena, "%s: '%s' is neither an op nor a node of %s%s", rule->place, rule->target, model->source,
+         *near ? near : "; `gtape ops` and `gtape info --nodes` list them");
+}
+
+static void check_rule(const Invocation *call, const Model *model, const RuleSetting *r) {
+    if (catalog_find(model->catalog, r->target) || (model_function(model, r->target) && uses_op(model, r->target))) {
+        return;
+    }
+    const Pb__Node *node = node_named(model, r->target);
+    if (node) {
+        if (!takes_rule(model, node)) {
             warn(call->arena, "%s: the rule for '%s' is not applied: its op, %s, takes none", r->place, r->target,
                  node->op);
         }
+    } else if (is_structural(r->target)) {
+        warn(call->arena, "%s: the rule for '%s' is not applied: that op takes none", r->place, r->target);
+    } else if (model_has_rule_key(model, r->target)) {
+        warn(call->arena, "%s: the rule for '%s' is not applied: %s", r->place, r->target,
+             uses_op(model, r->target) ? "gtape lacks that op" : "that node is in a function that is not called");
+    } else if (!r->is_in_batch && !is_op_type(call, r->target)) {
+        fail_for_unknown_key(call, model, r);
+    }
+}
+
+void warn_of_idle_rules(const Invocation *call, const Model *model) {
+    for (int i = 0; i < call->options->rules.count; i++) {
+        check_rule(call, model, &call->options->rules.items[i]);
     }
 }

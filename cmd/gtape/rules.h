@@ -8,8 +8,14 @@
 /* A Rule by a node's name or an op's. */
 Table configured_rules(const Invocation *call);
 
-/* A rule for a name with a typo, or for a node that the importer takes apart, would leave the model's own in force, and
- * say nothing. */
+/* Of gtape's or of TensorFlow's. */
+bool is_op_type(const Invocation *call, const char *name);
+
+/* Whether the model has a node of this name, or one with this op. */
+bool model_has_rule_key(const Model *model, const char *key);
+
+/* Warns of a rule for a node that takes none, and fails on a key that names nothing. Either would leave the model's own
+ * rule in force. */
 void warn_of_idle_rules(const Invocation *call, const Model *model);
 
 #endif

@@ -1,5 +1,6 @@
 /* Turns models, globs and suites into the list of checks. */
 #include "cmd/gtape/check.h"
+#include "cmd/gtape/output.h"
 #include "cmd/gtape/yaml.h"
 #include "io/file.h"
 #include "io/paths.h"
@@ -29,6 +30,7 @@ static void add_orders(Listing *l, const Options *options, const char *pattern, 
     const Strings paths = matching_paths(arena, l->suite ? yaml_path_from(l->suite, pattern) : pattern, pattern, place);
     parse_requirements(arena, &options->require, place);
     for (int i = 0; i < paths.count; i++) {
+        protect_model(arena, options, paths.items[i]);
         PUSH(arena, &l->orders, (CheckOrder){paths.items[i], options});
     }
 }
@@ -79,7 +81,7 @@ static Strings option_values(const Yaml *yaml, const Setting *setting) {
 
 static bool names_file(const Yaml *yaml, const char *value) {
     const char *dot = strrchr(substring(yaml->arena, value, strcspn(value, ":")), '.'); /* a range may follow */
-    return dot ? choice_number("npy|npz|json|csv|tsv|txt|png|jpg|jpeg", dot + 1) : false;
+    return dot ? choice_number("npy|npz|json|csv|tsv|txt|png|jpg|jpeg|gz|bmp|gif|webp|tif|tiff", dot + 1) : false;
 }
 
 /* The files in a list of [NAME=]VALUE start from the suite's folder, unless the command line gave the list. */
@@ -100,11 +102,12 @@ static void read_check(Listing *l, const yaml_node_t *node) {
     Options *options = CLONE(yaml->arena, Options, inherited);
     Strings models = {0};
     for (const Setting *setting = settings.items; setting < settings.items + settings.count; setting++) {
-        const Strings values = option_values(yaml, setting);
+        const bool is_null = yaml_is_null(setting->value);
+        const Strings values = is_null ? (Strings){0} : option_values(yaml, setting);
         if (same(setting->key, "model")) {
             models = values;
         } else {
-            options_set_for_check(yaml->arena, options, setting->key, &values, setting->place);
+            options_set_for_check(yaml->arena, options, setting->key, is_null ? NULL : &values, setting->place);
         }
     }
     start_from_suite(yaml, &options->feeds, &inherited->feeds);
@@ -122,6 +125,7 @@ static void read_check(Listing *l, const yaml_node_t *node) {
 }
 
 static void read_suite(Listing *l, const char *path) {
+    protect_file(l->call->arena, l->call->options, path, "the suite");
     Yaml yaml = yaml_open(l->call->arena, path);
     const int before = l->orders.count;
     l->suite = &yaml;
@@ -133,7 +137,9 @@ static void read_suite(Listing *l, const char *path) {
             }
             const YamlNodes checks = yaml_items(&yaml, setting->value);
             for (int i = 0; i < checks.count; i++) {
-                read_check(l, checks.items[i]);
+                if (!yaml_is_null(checks.items[i])) {
+                    read_check(l, checks.items[i]);
+                }
             }
         }
     }

@@ -49,10 +49,10 @@ static void require_quick_to_load(Arena *arena, Bytes text, const char *path) {
 }
 
 Yaml yaml_open(Arena *arena, const char *path) {
-    const Bytes text = as_utf8(arena, file_read(arena, path));
+    const Bytes text = as_utf8(arena, file_copy(arena, path));
     require_quick_to_load(arena, text, path);
     const int64_t visits = (int64_t)text.size + MAX_ALIASED_VALUES;
-    return (Yaml){arena, path, new_parser(arena, text), .visits_left = CLONE(arena, int64_t, &visits)};
+    return (Yaml){arena, path, text, new_parser(arena, text), .visits_left = CLONE(arena, int64_t, &visits)};
 }
 
 static void visit(const Yaml *yaml, const yaml_node_t *node) {
@@ -64,18 +64,48 @@ static void visit(const Yaml *yaml, const yaml_node_t *node) {
     }
 }
 
+/* libyaml's own words do not tell of blanks that look like spaces. */
+static const char *hint_for_blanks(Bytes text) {
+    return memmem(text.data, text.size, "\n\t", 2) ? "; indent with spaces, not tabs"
+           : memmem(text.data, text.size, "\xC2\xA0", 2)
+               ? "; the file has a no-break space, which YAML takes for a letter"
+               : "";
+}
+
 const yaml_node_t *yaml_next(Yaml *yaml) {
     yaml->document = NEW(yaml->arena, yaml_document_t);
     if (!yaml_parser_load(yaml->parser, yaml->document)) {
-        fail(yaml->arena, "%s, line %zu: this is not YAML: %s", yaml->path, yaml->parser->problem_mark.line + 1,
-             yaml->parser->problem ? yaml->parser->problem : "out of memory");
+        fail(yaml->arena, "%s, line %zu: this is not YAML: %s%s", yaml->path, yaml->parser->problem_mark.line + 1,
+             yaml->parser->problem ? yaml->parser->problem : "out of memory", hint_for_blanks(yaml->text));
     }
     arena_defer(yaml->arena, close_document, yaml->document);
     return yaml_document_get_root_node(yaml->document);
 }
 
+static const char *scalar_text(const yaml_node_t *node) {
+    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "";
+}
+
+/* In quotes, a word has no special meaning. */
+static bool is_bare(const yaml_node_t *node, const char *word) {
+    return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           same(scalar_text(node), word);
+}
+
+bool yaml_is_null(const yaml_node_t *node) {
+    return is_bare(node, "") || is_bare(node, "~") || is_bare(node, "null") || is_bare(node, "Null") ||
+           is_bare(node, "NULL");
+}
+
 const char *yaml_text(const yaml_node_t *node) {
-    return node->type == YAML_SCALAR_NODE && node->data.scalar.length ? (const char *)node->data.scalar.value : NULL;
+    static const char *const numbers[][2] = {{".inf", "inf"}, {"+.inf", "inf"}, {"-.inf", "-inf"}, {".nan", "nan"}};
+    const char *text = scalar_text(node);
+    for (int i = 0; i < LENGTH(numbers); i++) {
+        if (strcasecmp(text, numbers[i][0]) == 0) {
+            return numbers[i][1];
+        }
+    }
+    return *text && !yaml_is_null(node) ? text : NULL;
 }
 
 const char *yaml_place(const Yaml *yaml, const yaml_node_t *node) {
@@ -112,8 +142,8 @@ static SettingList own_settings(const Yaml *yaml, const yaml_node_t *node, const
     Table seen = {0};
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top; pair++) {
         const yaml_node_t *key_node = yaml_document_get_node(yaml->document, pair->key);
-        const Setting setting = {yaml_text(key_node) ? yaml_text(key_node) : "",
-                                 yaml_document_get_node(yaml->document, pair->value), yaml_place(yaml, key_node)};
+        const Setting setting = {scalar_text(key_node), yaml_document_get_node(yaml->document, pair->value),
+                                 yaml_place(yaml, key_node)};
         visit(yaml, key_node);
         visit(yaml, setting.value);
         if (table_get(&seen, setting.key)) {

@@ -9,6 +9,7 @@
 typedef struct Yaml {
     Arena *arena;
     const char *path;
+    Bytes text;
     yaml_parser_t *parser;
     yaml_document_t *document;
     int64_t *visits_left; /* to nodes, which aliases multiply */
@@ -19,7 +20,10 @@ Yaml yaml_open(Arena *arena, const char *path);
 /* Moves to the next document, and returns its root; NULL at the end. */
 const yaml_node_t *yaml_next(Yaml *yaml);
 
-/* NULL unless the node is a scalar with something in it. */
+/* Nothing, ~ or null: a key with this value is as good as absent. */
+bool yaml_is_null(const yaml_node_t *node);
+
+/* NULL unless the node is a scalar with a value. YAML's .inf and .nan come without their dots. */
 const char *yaml_text(const yaml_node_t *node);
 
 /* "FILE, line N". */

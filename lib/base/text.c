@@ -155,6 +155,15 @@ static int64_t edit_distance(const char *a, const char *b, int64_t *rows) {
     return row[width - 1];
 }
 
+bool strings_contain(const Strings *strings, const char *text) {
+    for (int i = 0; i < strings->count; i++) {
+        if (same(strings->items[i], text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *suggestion(Arena *arena, const char *typo, const Strings *candidates) {
     enum { MOST_SUGGESTED = 3, MOST_EDITS = 4 };
     const int64_t length = (int64_t)strlen(typo);
@@ -171,7 +180,7 @@ const char *suggestion(Arena *arena, const char *typo, const Strings *candidates
             best = distance;
             nearest.count = 0;
         }
-        if (distance == best && nearest.count < MOST_SUGGESTED) {
+        if (distance == best && nearest.count < MOST_SUGGESTED && !strings_contain(&nearest, candidate)) {
             PUSH(arena, &nearest, candidate);
         }
     }

@@ -35,6 +35,7 @@ char *substring(Arena *arena, const char *start, size_t length);
 const char *joined(Arena *arena, const Strings *strings, int shown);
 
 void sort_strings(Strings *strings);
+bool strings_contain(const Strings *strings, const char *text);
 
 /* The bytes in the first character; 0 for a control character, or for bytes that are not UTF-8. */
 int printable_length(const char *text);

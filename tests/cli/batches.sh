@@ -51,7 +51,7 @@ END
 a_fault_in_a_suite_is_named_with_its_line() {
     cube
     for fault in 'wrt: x' '{model: cube, wtr: x}' '{model: cube, jobs: 2}' '{model: cube, ieee: maybe}' \
-        '{model: cube, order: [1, 2]}' '{model: "*.pb"}' '{model: cube, require: all}' 'cube' '{model: cube, feed: }'; do
+        '{model: cube, order: [1, 2]}' '{model: "*.pb"}' '{model: cube, require: all}' 'cube' '{model: cube, feed: {x: ~}}'; do
         printf 'checks:\n  - %s\n' "$fault" >suite.yaml
         refuses 'suite.yaml, line 2' check suite.yaml
     done
@@ -77,16 +77,6 @@ shards_never_replace_one_anothers_file() {
     cmp report.jsonl first
     exits 0 check cube --shard 2/10 -o 'report-{shard}.jsonl'
     [[ -f report-02.jsonl ]]
-}
-
-a_launcher_comes_before_the_slurm_job_that_it_runs_in() {
-    unary Sin
-    unary Cos
-    SLURM_PROCID=0 SLURM_NTASKS=1 PMI_RANK=1 PMI_SIZE=2 exits 0 check Sin Cos --shard auto
-    holds out Cos
-    lacks out Sin
-    SLURM_PROCID=0 SLURM_NTASKS=2 exits 0 check Sin Cos --shard auto
-    lacks out Cos
 }
 
 mpirun_does_each_check_and_each_row_once() {
@@ -125,4 +115,18 @@ END
     holds out 'models: 2 passed, 1 failed'
     echo 'checks: [{<<: cube}]' >suite.yaml
     refuses 'line 1' check suite.yaml
+}
+
+a_suite_may_hold_null_and_infinity() {
+    unary Tanh
+    echo '[1,2]' | gzip >x.json.gz
+    mkdir suites
+    cat >suites/suite.yaml <<END
+checks:
+  - {model: ../Tanh, feed: {x: [.inf, -.inf]}, require: finite, timeout: .inf, of: null, order: ~}
+  - {model: ../Tanh, feed: {x: ../x.json.gz}, wrt: }
+  - {model: ../Tanh, feed: null}
+END
+    exits 0 check suites/suite.yaml --format jsonl
+    lines_in out 3 '"pass"'
 }

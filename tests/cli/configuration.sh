@@ -28,13 +28,22 @@ every_key_is_accepted() {
 
 a_fault_is_named_with_its_line() {
     cube
-    for fault in 'treads: 2' 'threads: many' 'threads: [2]' 'seed: 2' 'check: {tol: 1}' 'gradients: {y: Unheard}' '- 1'; do
+    for fault in 'treads: 2' 'threads: many' 'threads: [2]' 'seed: 2' 'check: {tol: 1}' 'gradients: {y: Unheard}' \
+        'gradients: {y: null}' '- 1'; do
         printf 'seed: 1\n%s\n' "$fault" >faulty.yaml
         refuses 'faulty.yaml, line 2' grad cube --feed 2 --config faulty.yaml
     done
     echo 'gradients: {y: Identiy}' >typo.yaml
     refuses "did you mean 'Identity'" grad cube --feed 2 --config typo.yaml
     refuses missing.yaml grad cube --feed 2 --config missing.yaml
+}
+
+a_blank_that_yaml_does_not_take_is_named() {
+    cube
+    printf 'check:\n\trtol: 1\n' >gtape.yaml
+    refuses 'indent with spaces' run cube --feed 2
+    printf 'seed:\xC2\xA01\nthreads: 1\n' >gtape.yaml
+    refuses 'no-break space' run cube --feed 2
 }
 
 a_rule_for_a_node_wins_over_one_for_its_op() {
@@ -61,15 +70,65 @@ forward_mode_refuses_a_rule_that_is_not_linear() {
     refuses 'not linear' grad Identity --feed 1 --jvp 3
 }
 
-a_rule_for_no_node_gets_a_warning() {
+a_rule_for_neither_an_op_nor_a_node_is_an_error() {
     cube
-    echo 'gradients: {sqare: Mul}' >gtape.yaml
-    gives x:12 grad cube --feed 2
-    holds err "'sqare' is neither an op nor a node"
-    echo 'gradients: {y: Identity, "unscaled:0": Mul, unscaled: AddV2}' >gtape.yaml
+    printf 'gradients:\n  Ceil: Identity\n  sqare: Mul\n' >gtape.yaml
+    refuses "gtape.yaml, line 3: 'sqare' is neither an op nor a node of cube; did you mean 'Square' or 'square'?" \
+        grad cube --feed 2
+    for tensor in y unscaled:0; do
+        echo "gradients: {'$tensor': Mul}" >gtape.yaml
+        refuses "'$tensor' is neither" grad "$data/affine" --feed ones
+    done
+    echo 'gradients: {unscaled: AddV2}' >gtape.yaml
     gives dense/bias:10 grad "$data/affine" --feed ones --wrt dense/bias
-    holds err "'y' is neither" "'unscaled:0' is neither"
-    lacks err "'unscaled'"
+}
+
+a_rule_may_be_for_an_op_that_gtape_lacks() {
+    cube
+    untyped unread MyOwnOp x >>cube
+    echo 'gradients: {DecodeJpeg: Identity, XlaCallModule: Identity, MyOwnOp: Identity}' >gtape.yaml
+    gives x:12 grad cube --of y --feed 2
+    holds err "'MyOwnOp' is not applied: gtape lacks that op"
+}
+
+a_rule_in_a_batch_needs_its_node_in_only_one_model() {
+    cube
+    unary Sin
+    echo garbage >broken
+    echo 'gradients: {square: Mul}' >gtape.yaml
+    exits 0 check Sin cube
+    exits 0 check Sin cube --shard 1/2
+    lacks err square
+    exits 2 check broken Sin cube --format jsonl
+    lines_in out 2 '"pass"'
+    exits 2 check Sin Sin --format jsonl
+    lines_in out 2 "line 1: 'square' is neither"
+}
+
+null_leaves_a_key_at_its_default() {
+    T=FLOAT cube
+    for null in null Null NULL '~' ''; do
+        printf "%s: $null\n" device threads memory_limit max_iterations seed precision check gradients >gtape.yaml
+        succeeds run cube --feed 2
+        holds out float32
+        printf 'check:\n  atol: %s\n' "$null" >gtape.yaml
+        gives x:12 grad cube --feed 2
+    done
+    echo 'treads: null' >gtape.yaml
+    refuses "did you mean 'threads'" run cube --feed 2
+    echo 'seed: "null"' >gtape.yaml
+    refuses 'not a whole number' run cube --feed 2
+}
+
+a_limit_may_be_infinite_or_spelled_as_people_do() {
+    for limit in .inf .Inf +.INF 2e6 2_000_000; do
+        printf 'max_iterations: %s\nmemory_limit: .inf\n' $limit >gtape.yaml
+        gives y:1 run "$data/power_v2.pb" --of y --feed x=1,n=1000001
+    done
+    for fault in 'threads: .inf' 'max_iterations: 1.5' 'max_iterations: .nan' 'check: {rtol: .inf}'; do
+        echo "$fault" >gtape.yaml
+        refuses 'line 1' run "$data/power_v2.pb" --feed x=1,n=1
+    done
 }
 
 a_rule_for_a_node_that_takes_none_gets_a_warning() {
@@ -89,8 +148,7 @@ a_rule_for_a_function_needs_a_node_with_that_op() {
                   node_def { name: 'n' op: 'Neg' input: 'a' } ret { key: 'b' value: 'n:y:0' } } }"
     } >model
     echo 'gradients: {minus: Identity}' >gtape.yaml
-    gives x:-1 grad model --feed 3
-    holds err "'minus' is neither an op nor a node"
+    refuses "'minus' is neither an op nor a node" grad model --feed 3
     untyped y minus called >>model
     gives x:-1 grad model --feed 3
     lacks err warning
@@ -129,7 +187,11 @@ a_rule_for_a_node_in_a_loop_or_a_branch_is_applied_without_a_warning() {
     gives x:1 grad model --of branch --feed 3
     lacks err warning
     gives x:-1 grad model --of loop:1 --feed 3
-    echo 'gradients: {loop/n: Identity, ept: Neg, While: Neg}' >gtape.yaml
+    for key in loop/n ept; do
+        echo "gradients: {$key: Neg}" >gtape.yaml
+        refuses "'$key' is neither" grad model --of branch --feed 3
+    done
+    echo 'gradients: {While: Neg}' >gtape.yaml
     gives x:-1 grad model --of branch --feed 3
-    holds err "'loop/n' is neither" "'ept' is neither" "the rule for 'While' is not applied"
+    holds err "the rule for 'While' is not applied"
 }

@@ -1,0 +1,80 @@
+#include "cmd/gtape/survey.h"
+
+#include "cmd/gtape/job.h"
+#include "cmd/gtape/rules.h"
+#include "io/file.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct Survey {
+    const Invocation *call;
+    const CheckOrder *order; /* being looked at */
+    bool *is_found;          /* for each rule; the processes share it */
+    int count;
+} Survey;
+
+static void look_at_model(void *argument) {
+    const Survey *s = argument;
+    Invocation call = *s->call;
+    call.options = s->order->options;
+    const Model *model = open_model(&call, s->order->model);
+    for (int i = 0; i < s->count; i++) {
+        s->is_found[i] = s->is_found[i] || model_has_rule_key(model, call.options->rules.items[i].target);
+    }
+}
+
+/* In a process of its own, as a check is. What is wrong with the model is for its check to say. */
+static void look_apart(Survey *s) {
+    const pid_t process = fork();
+    if (process < 0) {
+        fail(s->call->arena, "cannot start a process for %s: %s", s->order->model, strerror(errno));
+    }
+    if (process == 0) {
+        Context *context = arena_context(s->call->arena);
+        context->on_warning = NULL;
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        signal(SIGALRM, SIG_DFL);
+        alarm((unsigned)ceil(fmin(s->order->options->timeout, INT32_MAX)));
+        attempt(context, look_at_model, s);
+        _exit(0);
+    }
+    while (waitpid(process, NULL, 0) < 0 && errno == EINTR) {
+    }
+}
+
+static void unmap_findings(void *resource) {
+    const Survey *s = resource;
+    munmap(s->is_found, s->count);
+}
+
+void survey_rules(const Invocation *call, const CheckOrders *orders) {
+    RuleSetting *rules = call->options->rules.items;
+    const int count = call->options->rules.count;
+    if (count == 0 || orders->count < 2) {
+        return;
+    }
+    Survey *s = CLONE(call->arena, Survey, (&(Survey){call, .count = count}));
+    s->is_found = mmap(NULL, count, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (s->is_found == MAP_FAILED) {
+        fail_out_of_memory(call->arena);
+    }
+    arena_defer(call->arena, unmap_findings, s);
+    for (int i = 0; i < count; i++) {
+        s->is_found[i] = is_op_type(call, rules[i].target);
+    }
+    for (int i = 0; i < orders->count && memchr(s->is_found, false, count); i++) {
+        s->order = &orders->items[i];
+        if (is_regular_file(s->order->model) || is_folder(s->order->model)) { /* a pipe can be read only once */
+            look_apart(s);
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        rules[i].is_in_batch = s->is_found[i];
+    }
+}
