@@ -169,9 +169,21 @@ static DType check_usage(Graph *g, const Node *n) {
     return sound->output;
 }
 
+/* So an op's own code meets only int32 and int64. */
+static void convert_indices(Graph *g, Node *n) {
+    for (int i = 0; i < n->x_count; i++) {
+        const DType type = n->x[i]->type;
+        if (type_in(type, INTEGERS & ~INDICES) && signature_takes_index(n, i)) {
+            const DType usual = type_size(type) < type_size(TYPE_INT32) ? TYPE_INT32 : TYPE_INT64;
+            n->x[i] = APPLY_WITH(g, "Cast", ATTRS(TYPE_ATTR("DstT", usual)), n->x[i]);
+        }
+    }
+}
+
 Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
     Node *n = graph_begin_node(g, op, attrs, x, x_count);
     const DType type = check_usage(g, n);
+    convert_indices(g, n);
     n->y_count = type ? 1 : signature_output_count(g->arena, n);
     n->y = NEW_ARRAY(g->arena, Value, n->y_count);
     if (op->expand) {

@@ -35,8 +35,9 @@ typedef enum {
 typedef struct Op {
     const char *name;
 
-    /* The inputs, as "T #Tidx!". A word is a type, or the attribute that holds one. Marks: `#` int32 or int64; `*` any
-     * number of them (the attribute N); `!` planning needs the value; `?` each may have its own type. */
+    /* The inputs, as "T #Tidx!". A word is a type, or the attribute that holds one. Marks: `#` any integer, which the
+     * op gets as int32 or int64; `*` any number of them (the attribute N); `!` planning needs the value; `?` each may
+     * have its own type. */
     const char *takes;
     /* The outputs, as "z", "z:bool", "y:DstT" or "output*num_split". Without a type, that of `types`. */
     const char *gives;

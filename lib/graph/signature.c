@@ -116,8 +116,8 @@ static void check_parameter(Arena *arena, const Node *n, const Parameter *p) {
     const DType wanted = fixed ? fixed : bound_type(n, p->word.name);
     for (int i = p->first; i < p->first + p->count; i++) {
         const DType type = n->x[i]->type;
-        if (p->word.is_index && !type_in(type, INDICES)) {
-            fail(arena, "input %d is %s, and must be int32 or int64", i, type_name(type));
+        if (p->word.is_index && !type_in(type, INTEGERS)) {
+            fail(arena, "input %d is %s, and must be an integer, such as int32 or int64", i, type_name(type));
         }
         if (type != wanted && !p->word.is_mixed) {
             fail(arena, "input %d is %s, and must be %s%s", i, type_name(type), type_name(wanted),
@@ -151,6 +151,10 @@ static Parameter parameter_at(const Node *n, int input) {
 
 bool signature_needs_value(const Node *n, int input) {
     return strchr(n->op->takes, '!') && parameter_at(n, input).word.is_needed;
+}
+
+bool signature_takes_index(const Node *n, int input) {
+    return strchr(n->op->takes, '#') && parameter_at(n, input).word.is_index;
 }
 
 static int word_outputs(Arena *arena, const Node *n, const Word *word) {
@@ -277,6 +281,11 @@ DType signature_input_type(Arena *arena, const Node *n, int input) {
 bool op_has_attr(const Op *op, const char *name) {
     Word word;
     return find_word(op->attrs, name, &word);
+}
+
+bool op_knows_attr(const Op *op, const char *name) {
+    Word word;
+    return find_word(op->takes, name, &word) || op_has_attr(op, name) || (same(name, "N") && strchr(op->takes, '*'));
 }
 
 /* The type attributes, and N, as the inputs have them. */

@@ -27,6 +27,9 @@ int signature_output_number(const char *gives, const char *name);
 /* The type that a node's attributes alone call for at an input, or TYPE_NONE. */
 DType signature_input_type(Arena *arena, const Node *n, int input);
 
+/* Whether an input may be of any type of integers. */
+bool signature_takes_index(const Node *n, int input);
+
 /* Whether planning needs the value of an input. */
 bool signature_needs_value(const Node *n, int input);
 
@@ -47,5 +50,8 @@ Ints attr_ints(Arena *arena, const Node *n, const char *name);
 Attrs attrs_parse(Arena *arena, const char *text);
 
 bool op_has_attr(const Op *op, const char *name);
+
+/* The same, or an attribute that its inputs imply. */
+bool op_knows_attr(const Op *op, const char *name);
 
 #endif

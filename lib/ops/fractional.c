@@ -144,15 +144,15 @@ static void expand_max_spread(Graph *g, const Node *n, Value *y) {
     *y = reshape_like(g, transpose(g, sums, INTS(g, 1, 0, 2)), images);
 }
 
-#define POOLING(summary)                                                                                       \
-    "T", "output row_pooling_sequence:int64 col_pooling_sequence:int64",                                       \
-        "pooling_ratio pseudo_random=false overlapping=false deterministic=false seed=0 seed2=0", WIDE_FLOATS, \
+#define POOLING(summary, types)                                                                          \
+    "T", "output row_pooling_sequence:int64 col_pooling_sequence:int64",                                 \
+        "pooling_ratio pseudo_random=false overlapping=false deterministic=false seed=0 seed2=0", types, \
         .expand = expand_pool, .gradient = pool_gradient, .variant = (summary)
 
 const Op fractional_ops[] = {
-    {"FractionalMaxPool", POOLING(LARGEST)},
-    {"FractionalAvgPool", POOLING(MEAN)},
-    {"FractionalMaxPoolGrad", "T T T int64 int64", "output", "overlapping=false", WIDE_FLOATS,
+    {"FractionalMaxPool", POOLING(LARGEST, WIDE_FLOATS | INDICES)},
+    {"FractionalAvgPool", POOLING(MEAN, WIDE_FLOATS)},
+    {"FractionalMaxPoolGrad", "T T T int64 int64", "output", "overlapping=false", WIDE_FLOATS | INDICES,
      .expand = expand_max_spread},
     {"FractionalAvgPoolGrad", "int64 T int64 int64", "output", "overlapping=false", WIDE_FLOATS,
      .expand = expand_mean_spread},

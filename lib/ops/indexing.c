@@ -34,6 +34,15 @@ Value row_count(Graph *g, Value x) {
     return as_scalar(g, dims_of(g, x, 0, 1));
 }
 
+Value narrowed(Graph *g, Value count, DType type) {
+    if (!type_in(type, INTEGERS)) {
+        fail(g->arena, "a count or an index must be an integer, not %s", type_name(type));
+    }
+    return type == count->type || type == TYPE_INT64
+               ? cast(g, count, type)
+               : APPLY_WITH(g, "_Narrowed", ATTRS(TYPE_ATTR("DstT", type)), count);
+}
+
 Value product_of(Graph *g, Value sizes) {
     return reduced_in_place(g, "Prod", sizes, INTS(g, 0));
 }

@@ -9,6 +9,9 @@
 void require_sizes(Graph *g, Value x, Value sizes, const char *what);
 void require_axes(Graph *g, Value axes, Value rank);
 
+/* A count or an index in another type of integers. Where a cast would wrap, this fails. */
+Value narrowed(Graph *g, Value count, DType type);
+
 /* Whether 0 <= index < limit. */
 Value is_index_below(Graph *g, Value index, Value limit);
 

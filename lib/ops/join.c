@@ -123,7 +123,8 @@ static void expand_concat_offset(Graph *g, const Node *n, Value *y) {
         require_sizes(g, n->x[i + 1], shape_of(g, first), "a shape");
         require_all(g, either(g, is_joined, APPLY(g, "Equal", n->x[i + 1], first)),
                     "the shapes differ on an axis that is not joined");
-        y[i] = add(g, y[i - 1], where_or_zero(g, is_joined, n->x[i]));
+        Value step = cast(g, where_or_zero(g, is_joined, n->x[i]), TYPE_INT64);
+        y[i] = narrowed(g, add(g, cast(g, y[i - 1], TYPE_INT64), step), first->type);
     }
 }
 

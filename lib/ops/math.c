@@ -64,6 +64,12 @@ static void lower_cast_op(Lowering *l, const Node *n, const View *x, View *y) {
     *y = lower_cast(l, x[0], n->y[0]->type);
 }
 
+static void lower_narrowed(Lowering *l, const Node *n, const View *x, View *y) {
+    *y = lower_cast(l, x[0], n->y[0]->type);
+    lower_require(l, LOWER_MAP(l, SCALAR_EQUAL, lower_cast(l, *y, view_type(x[0])), x[0]),
+                  formatted(l->arena, "a count or an index does not fit %s", type_name(n->y[0]->type)));
+}
+
 static bool loses_digits(DType from, DType to) {
     return type_in(from, FLOATS) && type_in(to, FLOATS) && type_size(to) <= type_size(from) && to != from;
 }
@@ -102,5 +108,7 @@ const Op math_ops[] = {
     {UNARY("Erfc", FLOATS, SCALAR_ERFC, erf_gradient)},
     {"Cast", "SrcT", "y:DstT", "DstT Truncate=false", PLAIN_DATA, .infer = infer_cast, .lower = lower_cast_op,
      .gradient = cast_gradient},
+    {"_Narrowed", "SrcT", "y:DstT", "DstT Truncate=false", INDICES, OP_CONSTANT | OP_INTERNAL, .infer = infer_cast,
+     .lower = lower_narrowed, .stock_name = "Cast"},
     {0},
 };

@@ -2,6 +2,8 @@
 #include "ops/families.h"
 #include "ops/window.h"
 
+#include <math.h>
+
 /* What each tap of each window reads. Both are [windows along each axis..., taps], the latter with an axis of 1 after.
  */
 typedef struct Patches {
@@ -73,13 +75,19 @@ typedef struct Dilation {
     Value winners; /* the first tap with the largest sum, and an axis of 1 for the others */
 } Dilation;
 
+static double lowest_finite(DType type) {
+    return type_in(type, FLOATS)     ? -largest_finite(type)
+           : type_in(type, UNSIGNED) ? 0
+                                     : -ldexp(1, 8 * type_size(type) - 1);
+}
+
 static Dilation dilation_of(Graph *g, const Node *n) {
     Dilation d = {with_rank(g, n->x[0], 4, "the images")};
     d.filter = shaped(g, n->x[1], SHAPE(UNKNOWN, UNKNOWN, d.images->shape->dims[3]), "the filter");
     d.patches = patches_of(g, n, d.images, dims_of(g, d.filter, 0, 2));
     Value heights = reshape(g, d.filter, JOIN(g, span_of(g, d.filter, 0, 2), dims_of(g, d.images, 3, 4)));
     d.sums = where(g, d.patches.is_inside, add(g, tapped(g, d.images, d.patches), heights),
-                   scalar_like(g, heights, -largest_finite(heights->type)));
+                   scalar_like(g, heights, lowest_finite(heights->type)));
     Value winners =
         APPLY_WITH(g, "ArgMax", ATTRS(TYPE_ATTR("output_type", TYPE_INT32)), d.sums, int_scalar(g, TAP_AXIS));
     d.winners = expand_dims(g, winners, TAP_AXIS);
@@ -122,7 +130,7 @@ static void expand_dilation_to_filter(Graph *g, const Node *n, Value *y) {
 const Op patch_ops[] = {
     {"ExtractImagePatches", "T", "patches", "ksizes " SLIDING, PLAIN_DATA, .expand = expand_patches, .variant = 4},
     {"ExtractVolumePatches", "T", "patches", "ksizes strides padding", REALS, .expand = expand_patches, .variant = 5},
-    {"Dilation2D", "T T", "output", SLIDING, FLOATS, .expand = expand_dilation},
+    {"Dilation2D", "T T", "output", SLIDING, REALS, .expand = expand_dilation},
     {"Dilation2DBackpropInput", "T T T", "in_backprop", SLIDING, FLOATS, .expand = expand_dilation_to_input},
     {"Dilation2DBackpropFilter", "T T T", "filter_backprop", SLIDING, FLOATS, .expand = expand_dilation_to_filter},
     {0},

@@ -94,7 +94,7 @@ static void expand_arg_extreme(Graph *g, const Node *n, Value *y) {
     Value extreme = reduced_in_place(g, n->op->variant == REDUCE_MAX ? "Max" : "Min", x, axis);
     Value is_extreme = either(g, APPLY(g, "Equal", x, extreme), APPLY(g, "NotEqual", x, x));
     Value candidates = where(g, is_extreme, positions_along(g, x, axis), size);
-    *y = cast(g, reduced(g, "Min", candidates, axis), attr_type(g->arena, n, "output_type"));
+    *y = narrowed(g, reduced(g, "Min", candidates, axis), attr_type(g->arena, n, "output_type"));
 }
 
 #define REDUCTION_ATTRS "keep_dims=false Tidx=int32"

@@ -1,5 +1,6 @@
 /* Ops that ask for sizes, and ops that make tensors of given sizes. */
 #include "ops/families.h"
+#include "ops/indexing.h"
 
 #include <inttypes.h>
 
@@ -110,18 +111,19 @@ static void expand_lin_space(Graph *g, const Node *n, Value *y) {
     *y = cast(g, where(g, APPLY(g, "Equal", at, last), stop, between), n->x[0]->type);
 }
 
-static Value typed_shape(Graph *g, const Node *n, Value x) {
-    return APPLY_WITH(g, "Shape", ATTRS(TYPE_ATTR("out_type", attr_type(g->arena, n, "out_type"))), x);
+static Value typed_shape(Graph *g, Value x, DType type) {
+    return APPLY_WITH(g, "Shape", ATTRS(TYPE_ATTR("out_type", type)), x);
 }
 
 static void expand_shape_n(Graph *g, const Node *n, Value *y) {
     for (int i = 0; i < n->x_count; i++) {
-        y[i] = typed_shape(g, n, n->x[i]);
+        y[i] = typed_shape(g, n->x[i], attr_type(g->arena, n, "out_type"));
     }
 }
 
 static void expand_size(Graph *g, const Node *n, Value *y) {
-    *y = reduced(g, "Prod", typed_shape(g, n, n->x[0]), INTS(g, 0));
+    Value count = reduced(g, "Prod", typed_shape(g, n->x[0], TYPE_INT64), INTS(g, 0));
+    *y = narrowed(g, count, attr_type(g->arena, n, "out_type"));
 }
 
 static void expand_rank(Graph *g, const Node *n, Value *y) {

@@ -23,10 +23,10 @@ static Value mixed(Graph *g, Value pixels, Taps points) {
     return reduced(g, "Sum", mul(g, pixels, weights), INTS(g, 3, 4));
 }
 
-/* Halves round away from zero. */
+/* Halves round away from zero. The weights keep the path from the positions, whose gradient is zero as Round's is. */
 static Taps nearest_tap(Graph *g, Value positions) {
     Value at = expand_dims(g, positions, LAST_AXIS);
-    return (Taps){mul(g, APPLY(g, "Sign", at), rounded_up_at_half(g, APPLY(g, "Abs", at))), filled_like(g, at, 1)};
+    return (Taps){mul(g, APPLY(g, "Sign", at), rounded_up_at_half(g, APPLY(g, "Abs", at))), APPLY(g, "OnesLike", at)};
 }
 
 static Value last_pixel(Graph *g, Value sizes, int axis, DType type) {
@@ -196,8 +196,8 @@ static void expand_projection(Graph *g, const Node *n, Value *y) {
     Value fill = n->x_count > 3 ? shaped(g, fixed_float(g, n, 3), SCALAR_SHAPE, "the fill") : scalar_of(g, type, 0);
     Value pixels = where(g, expand_dims(g, both(g, is_inside[0], is_inside[1]), LAST_AXIS),
                          pixels_at(g, images, points), cast(g, fill, images->type));
-    *y = is_linear ? cast(g, mixed(g, cast(g, pixels, type), points), images->type)
-                   : reduced(g, "Sum", pixels, INTS(g, 3, 4));
+    *y = is_linear || type_in(images->type, FLOATS) ? cast(g, mixed(g, cast(g, pixels, type), points), images->type)
+                                                    : reduced(g, "Sum", pixels, INTS(g, 3, 4));
 }
 
 #define METHOD "method='bilinear'"

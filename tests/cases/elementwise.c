@@ -41,6 +41,7 @@ const OpCase elementwise_cases[] = {
     {"Cast", "int64[37]:-9..9", "DstT=float64"},
     {"Cast", "[37]", "DstT=float16", IS_NOT_SMOOTH},
     {"Cast", "uint8[37]:0..255", "DstT=int8"},
+    {"_Narrowed", "int64[37]:-99..99", "DstT=int16"},
 
     {"Add", "[4,1,37] [5,1]"},
     {"AddV2", "[4,1,37] [5,1]"},

@@ -62,6 +62,7 @@ const OpCase shape_cases[] = {
     {"GatherV2", "[2,6,3] int64[4,2]:0..5 int32=1"},
     {"GatherV2", "[2,3,6,2] int32[2,4]:0..5 int32=-2", "batch_dims=1"},
     {"GatherV2", "[2,3,6,2] int32[2,4]:0..2 int32[]:2..2", "batch_dims=1"},
+    {"GatherV2", "[2,6,3] int16[4,2]:0..5 int32=1"},
     {"GatherV2", "[3000,67] int32[2500]:0..2999 int32=0"},
     {"OneHot", "int32[3,4]:-1..5 int32=5 [] []", "axis=1"},
 
