@@ -163,8 +163,10 @@ static Job open_job(const Invocation *call, bool wants_graph) {
     Job job = job_open(call, model, JOB_EMITS, &call->options->wrt);
     const Values unfed = job_unfed_inputs(&job, values_of(call->arena, &job.outputs));
     if (unfed.count) {
-        note("nothing is fed, so this is the backward graph; for values, give --feed %s=VALUE",
-             unfed.items[0]->node->name);
+        const bool is_numeric = type_in(unfed.items[0]->type, PLAIN_DATA);
+        note("nothing is fed, so this is the backward graph; for values, %s %s%s",
+             is_numeric ? "give --feed" : "feed a tensor after", unfed.items[0]->node->name,
+             is_numeric ? "=VALUE" : "");
     }
     job.kind = unfed.count ? JOB_EMITS : JOB_DIFFERENTIATES;
     return job;
@@ -175,7 +177,7 @@ static TapeOptions tape_options(const Options *o, bool emits_graph) {
                                 : o->aggregation == SUMMING_ACCUMULATE_N ? AGGREGATE_ACCUMULATE_N
                                                                          : AGGREGATE_ADD_N;
     return (TapeOptions){emits_graph ? emitted : AGGREGATE_RUNNING, emits_graph && o->gate,
-                         o->lost_gradients == LOST_ERROR};
+                         o->lost_gradients == LOST_ERROR, .refuses_lost_if_needed = o->lost_gradients == LOST_UNSET};
 }
 
 void command_grad(const Invocation *call) {

@@ -118,12 +118,3 @@ void apply_custom_rule(Graph *g, const Backward *op, const TapeOptions *options)
         op->dx[i] = dx && !is_list(dx) ? conjugated(g, reshape_like(g, dx, n->x[i])) : dx;
     }
 }
-
-void report_lost_rule(Arena *arena, const Rule *rule, const TapeOptions *options) {
-    if (options->refuses_lost) {
-        fail(arena, "its custom rule '%s' was lost when the model was saved; --lost-gradients warn goes on without it",
-             rule->name);
-    }
-    warn(arena, "its custom rule '%s' was lost when the model was saved; taking the derivative of its forward ops",
-         rule->name);
-}

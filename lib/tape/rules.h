@@ -9,6 +9,5 @@ const Rule *rule_of_op(Arena *arena, const Op *op);
 
 /* For the walk. */
 void apply_custom_rule(Graph *g, const Backward *op, const TapeOptions *options);
-void report_lost_rule(Arena *arena, const Rule *rule, const TapeOptions *options);
 
 #endif

@@ -3,6 +3,7 @@
 #include "ops/formula.h"
 #include "ops/list.h"
 #include "tape/flow.h"
+#include "tape/lost.h"
 #include "tape/rules.h"
 #include "tape/walk.h"
 
@@ -145,7 +146,7 @@ static void unwind_node(Unwinding *u, const Node *n) {
     }
     blame_gradient_of(u->into->arena, n);
     if (n->rule && !n->rule->apply) {
-        report_lost_rule(u->into->arena, n->rule, &u->walk.tape->options);
+        report_lost_rule(u->into->arena, n, u->dy.items, &u->walk.tape->options);
     }
     if (!is_transparent(n)) {
         apply_rule(u, n);

@@ -13,9 +13,10 @@ typedef enum {
 
 typedef struct TapeOptions {
     Aggregation aggregation;
-    bool gates;           /* all of a node's gradients are ready before any is used */
-    bool refuses_lost;    /* a rule that was lost is an error, not a warning */
-    bool needs_linearity; /* a custom rule that is not linear is an error */
+    bool gates;                  /* all of a node's gradients are ready before any is used */
+    bool refuses_lost;           /* a rule that was lost is an error, not a warning */
+    bool needs_linearity;        /* a custom rule that is not linear is an error */
+    bool refuses_lost_if_needed; /* a lost rule is an error where the forward ops show that it must have mattered */
 } TapeOptions;
 
 /* What is differentiated, and by what. */

@@ -30,6 +30,11 @@ bool is_transparent(const Node *n) {
     return n->is_region && !(n->rule && n->rule->apply) && !(n->op->gradient && !n->op->infer);
 }
 
+/* Its forward ops may cut the path, and the walk must still come to it and say what was lost. */
+static bool has_lost_rule(const Node *n) {
+    return n->rule && !n->rule->apply;
+}
+
 bool passes_back(const Walk *walk, Value y) {
     const Node *n = y->node;
     return (type_in(y->type, TRAINABLE) || is_list(y)) && (n->rule || !(n->op->flags & OP_CONSTANT)) &&
@@ -43,7 +48,8 @@ bool *walk_record(const Walk *walk, const Value *sources, int count) {
         const bool inputs_vary = any_marked(varies, n->x, n->x_count);
         for (int i = 0; i < n->y_count; i++) {
             Value y = n->y[i];
-            varies[y->id] |= passes_back(walk, y) && (is_transparent(n) ? varies[y->inner->id] : inputs_vary);
+            varies[y->id] |=
+                passes_back(walk, y) && (is_transparent(n) && !has_lost_rule(n) ? varies[y->inner->id] : inputs_vary);
         }
     }
     return varies;
@@ -57,6 +63,7 @@ bool *walk_ancestors(const Walk *walk, bool by_any_path) {
         for (int i = 0; i < n->y_count; i++) {
             if (reached[n->y[i]->id] && (by_any_path || passes_back(walk, n->y[i]))) {
                 *(is_transparent(n) ? &reached[n->y[i]->inner->id] : &reaches_inputs) = true;
+                reaches_inputs |= has_lost_rule(n) && !by_any_path;
             }
         }
         for (int i = 0; i < n->x_count && reaches_inputs; i++) {

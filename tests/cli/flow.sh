@@ -93,7 +93,8 @@ a_stored_rule_on_any_part_of_a_loop_counts_as_lost() {
     for name in inner_x merged now next out; do
         { input x; counted_loop 2 x now:1; } |
             sed "s/name: '$name'/& attr { key: '_gradient_op_type' value { s: 'Clipped' } }/" >model
-        gives x:1 grad model --of out --feed 3
+        refuses 'must have mattered' grad model --of out --feed 3
+        gives x:1 grad model --of out --feed 3 --lost-gradients warn
         holds err "node '$name'" "'Clipped' was lost"
     done
 }

@@ -183,13 +183,14 @@ a_stored_rule_on_a_node_that_is_taken_apart_counts_as_lost() {
                   ret { key: 'b' value: 'a' } } }"
             } >model
             set -- grad model --of y --feed 'x=[2],v=[3]' --wrt "$source"
-            gives "$source:[1]" "$@"
+            gives "$source:[1]" "$@" --lost-gradients warn
             if [[ $rule == PartitionedCall* ]]; then
                 lacks err warning
             else
                 holds err "node 'y'" "custom rule '$rule"
                 refuses 'was lost' "$@" --lost-gradients error
-                gtape "$@" --emit graph | gives "$source:[1]" grad - --of y --wrt "$source"
+                gtape "$@" --emit graph --lost-gradients warn |
+                    gives "$source:[1]" grad - --of y --wrt "$source" --lost-gradients warn
             fi
         done
     done
