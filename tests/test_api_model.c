@@ -114,6 +114,27 @@ TEST(a_models_own_assignments_last_for_one_call) {
     expect(CALL(f, number(1))[1], "7");
 }
 
+TEST(variables_start_as_the_saver_and_the_init_op_leave_them) {
+    gtape_model *model = loaded("loading/init_op", NULL);
+    expect(variable_of(model, "w"), "7");
+    expect(CALL(prepared(model, NULL, "y", NULL), number(1))[0], "490");
+    gtape_tensor **outputs = CALL(prepared(loaded("loading/savers", NULL), NULL, NULL, NULL), number(1));
+    expect(outputs[0], "[30,400]");
+    expect(outputs[1], "432");
+    expect(variable_of(loaded("loading/run/graph.pb", NULL), "w"), "5");
+    expect(CALL(prepared(loaded("loading/keras_saved", NULL), NULL, NULL, NULL), singles("[[1]]"))[0], "[[32]]");
+}
+
+TEST(random_weights_serve_only_when_asked_for) {
+    const Bytes graph = file_read(test_arena, "testdata/loading/run/graph.pb");
+    gtape_model *model = NULL;
+    MUST(gtape_load_bytes(api, graph.data, (int64_t)graph.size, &model));
+    gtape_function *f = NULL;
+    refused(gtape_prepare(api, owned(model), "x", "y", NULL, &f), GTAPE_FAILED, "is random");
+    expect(CALL(prepared(model, "x,w", "y", NULL), number(2), number(3))[0], "6");
+    expect(CALL(prepared(loaded("loading/run/graph.pb", "checkpoint='none'"), "x", "y", "w"), number(2))[1], "2");
+}
+
 TEST(a_lost_rule_is_an_error_unless_allowed) {
     gtape_model *model = loaded("lost_rule.pb", NULL);
     gtape_function *f = NULL;
@@ -172,6 +193,8 @@ void api_model_tests(TCase *tests) {
     add_rounds(tests, an_input_may_lead_straight_into_a_branch, 0, 2);
     add_test(tests, the_backward_graph_has_the_names_that_the_command_gives);
     add_test(tests, a_models_own_assignments_last_for_one_call);
+    add_test(tests, variables_start_as_the_saver_and_the_init_op_leave_them);
+    add_test(tests, random_weights_serve_only_when_asked_for);
     add_test(tests, a_lost_rule_is_an_error_unless_allowed);
     add_test(tests, what_a_model_lacks_is_refused_by_name);
     add_test(tests, a_source_that_only_passes_a_tensor_on_has_a_gradient_of_its_own);

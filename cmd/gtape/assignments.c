@@ -47,7 +47,9 @@ static void read_argument(Arena *arena, Assignments *all, const char *argument, 
     const NamedTensors read = values_read(arena, spelling, name ? &recipient : NULL);
     if (!typed && (read.count != 1 || read.items[0].name)) {
         for (int i = 0; i < read.count; i++) {
-            assign(arena, all, to->resolve(to, read.items[i].name), read.items[i].tensor);
+            if (!to->skips || !to->skips(to, read.items[i].name, spelling)) {
+                assign(arena, all, to->resolve(to, read.items[i].name), read.items[i].tensor);
+            }
         }
     } else if (name && !typed && earlier_assignment(all, &recipient)) {
         fail(arena, "%s: '%s' has a value already, and %s is a second; write a list as [1,2] and a fraction as 1.5",

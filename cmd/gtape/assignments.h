@@ -12,6 +12,8 @@ typedef struct Addressee {
     /* Fails on a name that the option cannot take. Equal tensors have equal positions. */
     Recipient (*resolve)(const struct Addressee *addressee, const char *name);
     void *context;
+    /* Whether a key of a file is passed over. May be NULL. */
+    bool (*skips)(const struct Addressee *addressee, const char *key, const char *file);
 } Addressee;
 
 typedef struct Assignment {

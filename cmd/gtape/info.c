@@ -20,15 +20,17 @@ typedef struct Report {
     Importer *importer;
 } Report;
 
-static Row row_for(const Report *r, const char *name, Endpoint tensor, const Pb__TensorInfo *info) {
+static Row row_for(const Report *r, Port port) {
+    const char *name = port.name;
+    const Endpoint tensor = port.tensor;
     const Variable *variable = endpoint_variable(r->model, tensor);
     if (variable) {
         const Tensor declared = importer_declared(r->importer, tensor);
         return (Row){name, variable->is_trainable ? "trainable" : "not trainable", declared.type, declared.shape};
     }
     const char *op = endpoint_node(tensor)->op;
-    if (info && info->tensor_shape && type_in((DType)info->dtype, ANY_TYPE)) {
-        return (Row){name, op, (DType)info->dtype, *decode_shape(r->call->arena, info->tensor_shape)};
+    if (port.info && port.info->tensor_shape && type_in(port_type(&port), ANY_TYPE)) {
+        return (Row){name, op, port_type(&port), *decode_shape(r->call->arena, port.info->tensor_shape)};
     }
     Value value = importer_try(r->importer, tensor);
     return value ? (Row){name, op, value->type, *value->shape} : (Row){name, op, TYPE_NONE, UNKNOWN_SHAPE};
@@ -37,7 +39,7 @@ static Row row_for(const Report *r, const char *name, Endpoint tensor, const Pb_
 static Rows describe(const Report *r, Ports ports) {
     Rows rows = {0};
     for (const Port *port = ports.items; port < ports.items + ports.count; port++) {
-        PUSH(r->call->arena, &rows, row_for(r, port->name, port->tensor, port->info));
+        PUSH(r->call->arena, &rows, row_for(r, *port));
     }
     return rows;
 }
@@ -48,8 +50,8 @@ static Rows variable_rows(const Report *r) {
     for (const Variable *v = r->model->variables.items; v < r->model->variables.items + r->model->variables.count;
          v++) {
         const bool has_objects = r->model->meta && r->model->meta->object_graph_def;
-        if (v->is_served || (v->label == v->name && (v->object >= 0 || !has_objects))) {
-            PUSH(r->call->arena, &rows, row_for(r, v->label, (Endpoint){r->model->top, v->node, 0}, NULL));
+        if (v->is_served || (v->label == v->name && (v->object != NO_OBJECT || !has_objects))) {
+            PUSH(r->call->arena, &rows, row_for(r, (Port){v->label, {r->model->top, v->node, 0}}));
         }
     }
     return rows;
@@ -65,7 +67,7 @@ static Rows matching_rows(const Report *r, const char *glob) {
                 continue;
             }
             do {
-                PUSH(r->call->arena, &rows, row_for(r, model_name(r->model, tensor), tensor, NULL));
+                PUSH(r->call->arena, &rows, row_for(r, (Port){model_name(r->model, tensor), tensor}));
                 tensor.output++;
             } while (!endpoint_variable(r->model, tensor) && importer_try(r->importer, tensor));
         }
@@ -172,7 +174,8 @@ void command_info(const Invocation *call) {
     }
     const Model *model = open_model(call, call->options->operands.items[0]);
     const Report r = {call, model,
-                      importer_new(model, graph_new(call->arena, call->catalog), &(ImportOptions){.is_quiet = true})};
+                      importer_new(model, graph_new(call->arena, call->catalog),
+                                   &(ImportOptions){.is_quiet = true, .draws_weights = true})};
     sink_puts(call->sink, as_json ? "{" : "");
     if (options->nodes) {
         report_rows(call, as_json, "nodes",

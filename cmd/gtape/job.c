@@ -12,6 +12,9 @@ typedef struct FeedProbe {
     const Model *model;
     Importer *importer;
     Endpoints positions; /* the placeholders, then the other tensors that are fed */
+    Ports inputs;
+    Ports outputs; /* the model's own and those of --of; found when a file's key first needs them */
+    const Strings *of;
 } FeedProbe;
 
 const Model *open_model(const Invocation *call, const char *path) {
@@ -19,7 +22,7 @@ const Model *open_model(const Invocation *call, const char *path) {
     return model_open(call->arena, call->catalog, path, &(ModelChoice){o->signature, o->checkpoint, o->tags});
 }
 
-static Recipient resolve_feed(const Addressee *addressee, const char *name) {
+static Recipient describe_feed(const Addressee *addressee, const char *name) {
     FeedProbe *probe = addressee->context;
     const Endpoint tensor = model_find(probe->model, name, addressee->option);
     int position = 0;
@@ -37,6 +40,56 @@ static Recipient resolve_feed(const Addressee *addressee, const char *name) {
     }
     const Tensor declared = importer_declared(probe->importer, tensor);
     return (Recipient){name, declared.type, declared.shape, position};
+}
+
+static Recipient resolve_feed(const Addressee *addressee, const char *name) {
+    const Model *model = ((const FeedProbe *)addressee->context)->model;
+    const Recipient recipient = describe_feed(addressee, name);
+    if (recipient.type && !type_in(recipient.type, PLAIN_DATA)) {
+        const Ports outputs = model_outputs(model);
+        const Strings lacking = unsupported_ops(model, &outputs);
+        fail(model->arena, "%s: '%s' is of type %s, and gtape takes only numbers; feed a tensor after it%s%s",
+             addressee->option, name, type_name(recipient.type), lacking.count ? ", and after " : "",
+             joined(model->arena, &lacking, NAMES_SHOWN));
+    }
+    return recipient;
+}
+
+/* The input that a value without a name is for, or NULL. */
+static const char *sole_input(const FeedProbe *probe) {
+    const Ports required = model_inputs(probe->model, false);
+    Value value = required.count == 1 ? importer_try(probe->importer, required.items->tensor) : NULL;
+    return required.count == 1 && (!value || type_in(value->type, PLAIN_DATA)) ? required.items->name : NULL;
+}
+
+/* The name of an output, less its index. */
+static const char *without_index(const Model *model, const char *key) {
+    const char *bracket = glob_matches("*]", key) && model_lookup(model, key).count == 0 ? strchr(key, '[') : NULL;
+    return bracket ? substring(model->arena, key, bracket - key) : key;
+}
+
+static Ports all_outputs(const Model *model, const Strings *of) {
+    Ports outputs = model_outputs(model);
+    for (int i = 0; i < of->count; i++) {
+        PUSH(model->arena, &outputs,
+             (Port){of->items[i], model_find_output(model, without_index(model, of->items[i]), "--of")});
+    }
+    return outputs;
+}
+
+/* A data set's labels often have the name of the model's output, and must not come back as its predictions. */
+static bool is_output_key(const Addressee *addressee, const char *key, const char *file) {
+    FeedProbe *probe = addressee->context;
+    const Endpoint tensor = model_find(probe->model, key, addressee->option);
+    if (ports_have(&probe->inputs, tensor)) {
+        return false;
+    }
+    probe->outputs = probe->outputs.count ? probe->outputs : all_outputs(probe->model, probe->of);
+    const bool is_output = ports_have(&probe->outputs, tensor);
+    if (is_output) {
+        note("'%s' in %s names an output, and is not fed; --feed %s=%s would feed it", key, file, key, file);
+    }
+    return is_output;
 }
 
 static void add_input(Job *job, Value input, const Tensor *value) {
@@ -71,14 +124,15 @@ static Table cut_at_rows(Job *job, Addressee addressee) {
 static void cut_at_feeds(Job *job, bool widens) {
     Arena *scratch = arena_child(job->arena);
     const Model *model = job->model;
-    FeedProbe probe = {
-        model, importer_new(model, graph_new(scratch, model->catalog), &(ImportOptions){widens, .is_quiet = true})};
-    const Ports inputs = model_inputs(model, true);
-    for (int i = 0; i < inputs.count; i++) {
-        PUSH(model->arena, &probe.positions, inputs.items[i].tensor);
+    FeedProbe probe = {model,
+                       importer_new(model, graph_new(scratch, model->catalog),
+                                    &(ImportOptions){widens, .is_quiet = true, .draws_weights = true}),
+                       .of = &job->call->options->of};
+    probe.inputs = model_inputs(model, true);
+    for (int i = 0; i < probe.inputs.count; i++) {
+        PUSH(model->arena, &probe.positions, probe.inputs.items[i].tensor);
     }
-    const Ports required = model_inputs(model, false);
-    const Addressee addressee = {"--feed", required.count == 1 ? required.items->name : NULL, resolve_feed, &probe};
+    const Addressee addressee = {"--feed", sole_input(&probe), resolve_feed, &probe, is_output_key};
     const Assignments feeds = read_assignments(job->arena, &job->call->options->feeds, &addressee);
     const Table take_rows = cut_at_rows(job, addressee);
     for (const Assignment *feed = feeds.items; feed < feeds.items + feeds.count; feed++) {
@@ -97,11 +151,11 @@ static void cut_at_feeds(Job *job, bool widens) {
 }
 
 static Choice named_output(Job *job, const char *key) {
-    const char *bracket =
-        key[strlen(key) - 1] == ']' && model_lookup(job->model, key).count == 0 ? strchr(key, '[') : NULL;
-    const Endpoint tensor = model_find(job->model, bracket ? substring(job->arena, key, bracket - key) : key, "--of");
+    const char *name = without_index(job->model, key);
+    const char *bracket = key + strlen(name);
+    const Endpoint tensor = model_find_output(job->model, name, "--of");
     Value value = importer_value(job->importer, tensor);
-    if (bracket) {
+    if (*bracket) {
         const Origin *outer = blame(job->arena, CLONE(job->arena, Origin, (&(Origin){key, "an index", PASS_FORWARD})));
         value = value_indexed(job->graph, value, substring(job->arena, bracket + 1, strlen(bracket) - 2));
         blame(job->arena, outer);
@@ -120,7 +174,7 @@ static void choose_default_outputs(Job *job, bool floats_only) {
     for (int i = 0; i < candidates.count; i++) {
         const Port *port = &candidates.items[i];
         const TypeSet wanted = floats_only ? TRAINABLE : PLAIN_DATA;
-        const bool is_unwanted = port->info && port->info->dtype && !type_in((DType)port->info->dtype, wanted);
+        const bool is_unwanted = port_type(port) && !type_in(port_type(port), wanted);
         Value value = is_unwanted ? NULL : importer_value(job->importer, port->tensor);
         if (value && type_in(value->type, wanted)) {
             PUSH(job->arena, &names, port->name);
@@ -155,7 +209,7 @@ static void choose_named_outputs(Job *job, bool floats_only) {
 
 Job job_open(const Invocation *call, const Model *model, JobKind kind, const Strings *sources) {
     const ImportOptions how = {call->options->precision == PRECISION_FLOAT64 || kind == JOB_CHECKS, kind != JOB_EMITS,
-                               false, configured_rules(call)};
+                               false, configured_rules(call), .draws_weights = kind == JOB_CHECKS};
     Job job = {call, call->arena, model, graph_new(call->arena, call->catalog), .kind = kind};
     job.graph->is_ieee = call->options->ieee;
     job.graph->has_holds = kind == JOB_CHECKS;

@@ -31,15 +31,6 @@ static Choices read_tensors(Arena *arena, const Job *job) {
     return read;
 }
 
-static bool is_input(const Ports *inputs, Endpoint tensor) {
-    for (int i = 0; i < inputs->count; i++) {
-        if (same_endpoint(inputs->items[i].tensor, tensor)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* A selector or a glob is held against the variables first, and against the other tensors only if none fits. */
 static bool selects(const Job *job, const char *item, const Choice *choice, const Ports *inputs, bool among_variables) {
     const Variable *variable = endpoint_variable(job->model, choice->tensor);
@@ -50,7 +41,7 @@ static bool selects(const Job *job, const char *item, const Choice *choice, cons
         return name_matches(item, choice->tensor.scope, choice->key);
     }
     if (same(item, "@inputs")) {
-        return is_input(inputs, choice->tensor);
+        return ports_have(inputs, choice->tensor);
     }
     return variable ? variable->is_trainable
                     : same(item, "@weights") && same(endpoint_node(choice->tensor)->op, "Const") &&

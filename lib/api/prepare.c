@@ -18,14 +18,17 @@ typedef struct Survey {
 static void start_afresh(Survey *s) {
     const gtape_context *context = s->routine->routine.object.context;
     s->graph = graph_new(context->scratch, context->stock_catalog);
-    s->importer = importer_new(s->routine->model, s->graph, &(ImportOptions){.is_computed = true, .is_quiet = true});
+    s->importer = importer_new(s->routine->model, s->graph,
+                               &(ImportOptions){.is_computed = true, .is_quiet = true, .draws_weights = true});
 }
 
 static Ports named_ports(const Survey *s, const char *text, const char *what) {
+    const Model *model = s->routine->model;
     const Strings names = names_read(s->arena, text, what);
     Ports ports = {0};
     for (int i = 0; i < names.count; i++) {
-        PUSH(s->arena, &ports, (Port){names.items[i], model_find(s->routine->model, names.items[i], what)});
+        const Endpoint tensor = (same(what, "outputs") ? model_find_output : model_find)(model, names.items[i], what);
+        PUSH(s->arena, &ports, (Port){names.items[i], tensor});
     }
     return ports;
 }
@@ -49,7 +52,7 @@ static Ports usual_outputs(const Survey *s) {
     const Ports all = model_outputs(model);
     Ports numeric = {0};
     for (const Port *port = all.items; port < all.items + all.count; port++) {
-        if (!port->info || !port->info->dtype || type_in((DType)port->info->dtype, PLAIN_DATA)) {
+        if (!port_type(port) || type_in(port_type(port), PLAIN_DATA)) {
             PUSH(s->arena, &numeric, *port);
         }
     }

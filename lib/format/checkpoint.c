@@ -6,7 +6,6 @@
 #include "format/wire.h"
 #include "io/file.h"
 #include "io/paths.h"
-#include "proto/checkpoint.pb-c.h"
 
 #include <stdlib.h>
 
@@ -51,6 +50,21 @@ static _Noreturn void fail_as_damaged(const Checkpoint *c, const char *key, cons
     fail(c->arena, "the checkpoint %s is damaged: %s for '%s'", c->prefix, how, key);
 }
 
+static Bytes entry_bytes(Checkpoint *c, const Pb__BundleEntry *entry, const char *key) {
+    const Bytes *shard = table_find(&c->shards, &entry->shard_id, sizeof entry->shard_id);
+    if (!shard) {
+        const char *path = formatted(c->arena, "%s.data-%05d-of-%05d", c->prefix, entry->shard_id, c->shard_count);
+        shard = CLONE(c->arena, Bytes, (Bytes[]){file_read_beside(c->arena, path)});
+        c->data_bytes += (int64_t)shard->size;
+        table_store(c->arena, &c->shards, &entry->shard_id, sizeof entry->shard_id, shard);
+    }
+    if ((uint64_t)entry->size > shard->size || (uint64_t)entry->offset > shard->size - entry->size) {
+        fail_as_damaged(c, key, "its data file is too short");
+    }
+    return (Bytes){shard->data + entry->offset, entry->size};
+}
+
+/* A data file that is missing or cut short is found here, whichever tensors are read later. */
 static void open_bundle(Checkpoint *c, const char *index) {
     const Records records = sstable_read(c->arena, file_read_beside(c->arena, index), index);
     for (const Record *record = records.items; record < records.items + records.count; record++) {
@@ -63,6 +77,13 @@ static void open_bundle(Checkpoint *c, const char *index) {
         fail(c->arena, "%s is damaged or big-endian", index);
     }
     c->shard_count = header->num_shards;
+    for (const Record *record = records.items; record < records.items + records.count; record++) {
+        const Pb__BundleEntry *entry =
+            record == first ? NULL : wire_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, index);
+        if (entry && entry->size > 0) {
+            entry_bytes(c, entry, substring(c->arena, (const char *)record->key.data, record->key.size));
+        }
+    }
 }
 
 static Listed *listed(Checkpoint *c, const char *key) {
@@ -89,18 +110,30 @@ static void open_first_format(Checkpoint *c, const char *path) {
 }
 
 static Strings first_format_files(Arena *arena, const char *prefix) {
-    if (!file_exists(prefix) || is_folder(prefix)) {
-        return paths_matching(arena, prefix, SHARD_ENDING);
-    }
     Strings files = {0};
-    PUSH(arena, &files, prefix);
+    if (file_exists(prefix) && !is_folder(prefix)) {
+        PUSH(arena, &files, prefix);
+        return files;
+    }
+    files = paths_matching(arena, prefix, SHARD_ENDING);
+    for (int i = 0; i < files.count; i++) {
+        const char *count = strrchr(files.items[i], '-') + 1;
+        if (strtol(count, NULL, 10) != files.count) {
+            fail(arena, "the checkpoint %s has %d of the files %s-????\?-of-%s", prefix, files.count, prefix, count);
+        }
+    }
     return files;
 }
 
-Checkpoint *checkpoint_open(Arena *arena, const char *prefix) {
-    if (glob_matches("*.index", prefix) || glob_matches("*.data-*-of-*", prefix)) {
-        prefix = substring(arena, prefix, strrchr(prefix, '.') - prefix);
+const char *checkpoint_prefix(Arena *arena, const char *path) {
+    static const char shard[] = "*-????\?-of-?????";
+    if (glob_matches("*.index", path) || glob_matches("*.meta", path) || glob_matches("*.data-*-of-*", path)) {
+        return substring(arena, path, strrchr(path, '.') - path);
     }
+    return glob_matches(shard, path) ? substring(arena, path, strlen(path) - strlen(shard + 1)) : path;
+}
+
+Checkpoint *checkpoint_open(Arena *arena, const char *prefix) {
     Checkpoint *c = CLONE(arena, Checkpoint, (&(Checkpoint){arena, prefix}));
     const char *index = formatted(arena, "%s.index", prefix);
     if (file_exists(index)) {
@@ -111,26 +144,19 @@ Checkpoint *checkpoint_open(Arena *arena, const char *prefix) {
     for (int i = 0; i < files.count; i++) {
         open_first_format(c, files.items[i]);
     }
+    if (files.count == 0 && paths_matching(arena, prefix, ".data" SHARD_ENDING).count > 0) {
+        fail(arena, "the checkpoint %s has its data, but %s is missing", prefix, index);
+    }
     return files.count ? c : NULL;
+}
+
+bool checkpoint_has(const Checkpoint *c, const char *key) {
+    return *key && table_get(&c->entries, key);
 }
 
 static const Pb__BundleEntry *bundle_entry(const Checkpoint *c, Bytes key) {
     const Record *record = table_find(&c->entries, key.data, key.size);
     return record ? wire_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, c->prefix) : NULL;
-}
-
-static Bytes entry_bytes(Checkpoint *c, const Pb__BundleEntry *entry, const char *key) {
-    const char *path = formatted(c->arena, "%s.data-%05d-of-%05d", c->prefix, entry->shard_id, c->shard_count);
-    if (!table_get(&c->shards, path)) {
-        const Bytes mapped = file_read_beside(c->arena, path);
-        c->data_bytes += (int64_t)mapped.size;
-        table_put(c->arena, &c->shards, path, CLONE(c->arena, Bytes, &mapped));
-    }
-    const Bytes shard = *(const Bytes *)table_get(&c->shards, path);
-    if ((uint64_t)entry->size > shard.size || (uint64_t)entry->offset > shard.size - entry->size) {
-        fail_as_damaged(c, key, "its data file is too short");
-    }
-    return (Bytes){shard.data + entry->offset, entry->size};
 }
 
 static void verify(const Checkpoint *c, const Pb__BundleEntry *entry, uint32_t crc, const char *key) {
@@ -278,7 +304,7 @@ static int64_t copy_shared(char *to, const Box *target, const char *from, const 
 }
 
 const Tensor *checkpoint_read(Checkpoint *c, const char *key, const char *slice) {
-    if (!*key || !table_get(&c->entries, key)) {
+    if (!checkpoint_has(c, key)) {
         fail(c->arena, "the checkpoint %s has no '%s'", c->prefix, key);
     }
     const Saved saved = c->shard_count ? saved_in_bundle(c, key) : saved_in_first_format(c, key);
@@ -302,12 +328,11 @@ const Tensor *checkpoint_read(Checkpoint *c, const char *key, const char *slice)
     return assembled;
 }
 
-Strings checkpoint_object_keys(Checkpoint *c) {
+const Pb__Trackables *checkpoint_objects(Checkpoint *c) {
     static const char key[] = "_CHECKPOINTABLE_OBJECT_GRAPH";
     const Pb__BundleEntry *entry = c->shard_count ? bundle_entry(c, (Bytes){(const uint8_t *)key, strlen(key)}) : NULL;
-    Strings keys = {0};
     if (!entry) {
-        return keys;
+        return NULL;
     }
     /* One string: its length, a checksum of that, and its bytes. */
     Bytes rest = entry_bytes(c, entry, key);
@@ -316,11 +341,5 @@ Strings checkpoint_object_keys(Checkpoint *c) {
         fail_as_damaged(c, key, "the size is wrong");
     }
     verify(c, entry, crc32c(crc32c(0, (Bytes){(const uint8_t *)&length, sizeof(uint32_t)}), rest), key);
-    const Pb__Trackables *objects =
-        wire_unpack(c->arena, &pb__trackables__descriptor, (Bytes){rest.data + sizeof(uint32_t), length}, c->prefix);
-    for (size_t i = 0; i < objects->n_nodes; i++) {
-        PUSH(c->arena, &keys,
-             objects->nodes[i]->n_attributes ? objects->nodes[i]->attributes[0]->checkpoint_key : NULL);
-    }
-    return keys;
+    return wire_unpack(c->arena, &pb__trackables__descriptor, (Bytes){rest.data + sizeof(uint32_t), length}, c->prefix);
 }

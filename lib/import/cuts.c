@@ -126,6 +126,11 @@ Tensor importer_declared(const Importer *im, Endpoint tensor) {
             declared.shape = *decode_shape(im->arena, shape->shape);
         }
     }
+    if (!same(endpoint_node(tensor)->op, "VarHandleOp")) { /* whose noted shape is the handle's */
+        const Shape *noted = noted_shape(im->arena, endpoint_node(tensor), tensor.output);
+        declared.shape =
+            shape_compatible(&declared.shape, noted) ? shape_merged(&declared.shape, noted) : declared.shape;
+    }
     for (int i = 0; i < tensor.scope->body->node_count && !declared.type; i++) {
         declared.type = type_wanted_by(im, tensor.scope->body->nodes[i], tensor);
     }

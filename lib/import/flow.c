@@ -7,9 +7,15 @@ typedef VECTOR(const Variable *) Variables;
 
 Value truth_of(Graph *g, Value x) {
     if (rank_of(x) > 0) {
-        return compared(g, "Greater", APPLY(g, "Size", x), 0);
+        return compared(g, "Greater", APPLY_WITH(g, "Size", ATTRS(TYPE_ATTR("out_type", TYPE_INT64)), x), 0);
     }
-    return x->type == TYPE_BOOL ? x : compared(g, "NotEqual", x, 0);
+    Value is_true = x->type == TYPE_BOOL ? x : compared(g, "NotEqual", x, 0);
+    if (rank_of(x) == 0) {
+        return is_true;
+    }
+    Value elements = as_vector(g, is_true);
+    Value has_axes = compared(g, "Greater", rank_value(g, x), 0);
+    return reduced(g, "Any", either(g, elements, has_axes), INTS(g, 0));
 }
 
 /* One try at building one function. */

@@ -1,6 +1,8 @@
 /* Calls, and TensorFlow 2's control flow: If, Case and While. */
 #include "import/flow.h"
 
+#include "ops/formula.h"
+
 Body *function_named(const Draft *d, const char *name) {
     Body *body = model_function(d->importer->model, name);
     if (!body) {
@@ -50,7 +52,9 @@ Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, c
 static Bindings inputs_from(const Draft *d, int first) {
     Bindings inputs = {0};
     for (int i = first; i < input_count(d); i++) {
-        PUSH(d->arena, &inputs, settled(d->importer, *state_of(d->instance), input_binding(d, i)));
+        PUSH(d->arena, &inputs,
+             settled(d->importer, *state_of(d->instance),
+                     resolve_or_fault(d->importer, site_named(d->importer, d->instance, d->def->input[i]))));
     }
     return inputs;
 }
@@ -134,7 +138,8 @@ static void build_case(const Draft *d) {
     for (int i = 0; i < count; i++) {
         bodies[i] = function_named(d, attr->list->func[i]->name);
     }
-    give_all(d, import_branch(&(FlowSource){d, build_function, bodies}, input_value(d, 0), count));
+    give_all(d, import_branch(&(FlowSource){d, build_function, bodies},
+                              with_rank(d->graph, input_value(d, 0), 0, "the index"), count));
 }
 
 static void build_while(const Draft *d) {
@@ -157,11 +162,11 @@ const Handler call_handler = {NULL, build_call, plan_call};
 const Handler function_handlers[] = {
     {"PartitionedCall", build_call, plan_call},
     {"StatefulPartitionedCall", build_call, plan_call},
-    {"If", build_if},
-    {"StatelessIf", build_if},
-    {"Case", build_case},
-    {"StatelessCase", build_case},
-    {"While", build_while},
-    {"StatelessWhile", build_while},
+    {"If", build_if, .takes_faults = true},
+    {"StatelessIf", build_if, .takes_faults = true},
+    {"Case", build_case, .takes_faults = true},
+    {"StatelessCase", build_case, .takes_faults = true},
+    {"While", build_while, .takes_faults = true},
+    {"StatelessWhile", build_while, .takes_faults = true},
     {0},
 };

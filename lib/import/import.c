@@ -31,16 +31,28 @@ Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target,
         (&(Instance){scope, frames, frame, target, outer, .entries = NEW_ARRAY(im->arena, Entry, frame->nodes.count)}));
 }
 
-Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *options) {
+static Importer *uncut_importer(const Model *model, Graph *graph, const ImportOptions *options) {
     Arena *arena = graph->arena;
     Importer *im =
         CLONE(arena, Importer,
               (&(Importer){arena, model, *options, .initial_values = NEW_ARRAY(arena, Value, model->variables.count)}));
+    im->root = instance_new(im, model->top, NULL, CLONE(arena, Target, &(Target){graph}), NULL);
+    return im;
+}
+
+Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *options) {
     graph->is_wide = options->widens;
     graph->shares_scalars = options->is_computed;
-    im->root = instance_new(im, model->top, NULL, CLONE(arena, Target, &(Target){graph}), NULL);
+    Importer *im = uncut_importer(model, graph, options);
     cut_signature_inputs(im);
     return im;
+}
+
+Importer *loader_new(const Importer *im) {
+    const ImportOptions options = {im->options.widens, im->options.is_computed, im->options.is_quiet};
+    Importer *loader = uncut_importer(im->model, im->root->target->graph, &options);
+    loader->is_loader = true;
+    return loader;
 }
 
 Entry *entry_at(const Instance *instance, int node) {
@@ -106,14 +118,15 @@ static void require_output(const Importer *im, Endpoint tensor, const Entry *ent
     }
 }
 
-/* Follows a site out through arguments and into calls. Returns true with its binding if it has one, and else leaves
- * it at the node to build first. Adds to `passed`, unless that is NULL, the sites that lack a value of their own. */
+/* Follows a site out through arguments and into calls. Returns true with its binding or its fault if it has one, and
+ * else leaves it at the node to build first. Adds to `passed`, unless that is NULL, the sites that lack a value of
+ * their own. */
 static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
     *binding = (Binding){0};
     for (int64_t hops = 0; hops < MAX_INLINED_NODES && (!passed || passed->count <= im->node_count); hops++) {
         Instance *instance = site->instance;
         if (site->node == ARGUMENT && (instance->arguments || site->output == CONTROL)) {
-            *binding = site->output == CONTROL ? *binding : without_fault(im, instance->arguments->items[site->output]);
+            *binding = site->output == CONTROL ? *binding : instance->arguments->items[site->output];
             return true;
         }
         if (site->node == ARGUMENT) {
@@ -127,12 +140,16 @@ static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
         if (binding->value || entry->progress != BUILT || site->output == CONTROL) {
             return binding->value || entry->progress == BUILT;
         }
+        if (entry->fault) {
+            binding->fault = entry->fault;
+            return true;
+        }
         require_output(im, tensor, entry);
         if (passed && lacks_own_value(im, *site)) {
             PUSH(im->arena, passed, *site);
         }
         if (!entry->callee) {
-            *binding = without_fault(im, entry->outputs.items[site->output]);
+            *binding = entry->outputs.items[site->output];
             return true;
         }
         *site = site_named(im, entry->callee, function_result(im->model, entry->callee->scope->body, site->output));
@@ -140,18 +157,32 @@ static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
     fail(im->arena, "a call's result is its own argument: the graph has a cycle");
 }
 
-static void begin(Importer *im, Site site) {
+Binding built_binding(Importer *im, Site site) {
+    Binding binding;
+    locate(im, &site, &binding, NULL);
+    return binding;
+}
+
+/* A control edge alone is no need of a node's value. */
+static void begin(Importer *im, Site site, bool may_fail) {
     Entry *entry = entry_at(site.instance, site.node);
     const Pb__Node *def = endpoint_node(endpoint_of(site));
-    entry->handler = handler_for(im->model, def);
-    if (entry->progress != UNSEEN || !entry->handler) {
+    if (entry->progress != UNSEEN) {
         blame_site(im, site);
-        if (entry->progress == UNSEEN) {
-            im->lacks_op = true;
-            fail(im->arena, "gtape does not have the op %s; --feed the node's output to start after it", def->op);
-        }
         fail(im->arena,
              entry->progress == PENDING ? "it depends on itself: the graph has a cycle" : "it cannot be built");
+    }
+    entry->may_fail = may_fail || site.output == CONTROL;
+    entry->handler = handler_for(im->model, def);
+    if (!entry->handler) {
+        const Origin *outer = arena_context(im->arena)->origin;
+        blame_site(im, site);
+        refuse_outside_op(im, def->op);
+        if (!entry->may_fail) {
+            fail_for_op(im, site);
+        }
+        blame(im->arena, outer);
+        entry->handler = &lacking_handler;
     }
     entry->progress = PENDING;
     im->path_arena = im->path_arena ? im->path_arena : arena_child(im->arena);
@@ -168,12 +199,17 @@ static void advance(Importer *im) {
     const Site site = im->pending.items[im->pending.count - 1];
     Entry *entry = entry_at(site.instance, site.node);
     if (entry->needs_met < entry->needs.count) {
-        Binding ignored;
-        if (locate(im, &entry->needs.items[entry->needs_met], &ignored, NULL)) {
-            entry->needs_met++;
-        } else {
-            begin(im, entry->needs.items[entry->needs_met]);
+        Site *needed = &entry->needs.items[entry->needs_met];
+        const bool bears_faults = entry->may_fail || entry->handler->takes_faults;
+        Binding binding;
+        if (!locate(im, needed, &binding, NULL)) {
+            begin(im, *needed, bears_faults);
+            return;
         }
+        if (!bears_faults) {
+            without_fault(im, binding);
+        }
+        entry->needs_met++;
         return;
     }
     const Draft d = {
@@ -188,7 +224,8 @@ static void advance(Importer *im) {
     }
     entry->round++;
     if (entry->needs_met == entry->needs.count) {
-        handler->build(&d);
+        check_structural_attrs(&d);
+        (entry->may_fail ? build_or_pass_over : handler->build)(&d);
         entry->progress = BUILT;
         im->pending.count--;
         if (d.graph == im->root->target->graph && entry->outputs.count > 0 && entry->outputs.items->value) {
@@ -219,11 +256,12 @@ Binding resolve(Importer *im, Site site) {
     Sites passed = {0};
     descend(im);
     while (!locate(im, &site, &binding, &passed)) {
-        begin(im, site);
+        begin(im, site, false);
         while (im->pending.count > base) {
             advance(im);
         }
     }
+    without_fault(im, binding);
     while (passed.count > 0) {
         binding = with_own_value(im, passed.items[--passed.count], binding);
     }
@@ -290,6 +328,7 @@ static Instance *instance_for(Importer *im, Scope *scope) {
 }
 
 Value importer_value(Importer *im, Endpoint tensor) {
+    vet_init_op(im);
     const Variable *variable = endpoint_variable(im->model, tensor);
     if (variable && tensor.output == 0) {
         return variable_value(im, NULL, variable);

@@ -13,6 +13,7 @@ typedef struct ImportOptions {
     bool is_computed; /* the graph will be run, not emitted: defaults hold, and a branch may wait to fail until taken */
     bool is_quiet;    /* no warnings */
     Table rules;      /* a Rule by a node's name or an op's */
+    bool draws_weights; /* random initializers serve */
 } ImportOptions;
 
 Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *options);
@@ -61,7 +62,10 @@ const Rule *rule_of_graph(const Model *model);
 /* The ops that the importer takes apart itself, which are in no catalog. NULL past the last. */
 const char *structural_op(int index, OpKind *kind);
 
-/* The ops that gtape lacks on the way to some tensors, each once. */
+/* Whether one of those ops has an attribute of this name. */
+bool is_structural_attr(const char *name);
+
+/* The ops that gtape lacks and some tensors need, each once. */
 Strings unsupported_ops(const Model *model, const Ports *outputs);
 
 #endif

@@ -26,7 +26,7 @@ typedef struct Binding {
     Value shared_value; /* what the variable held when `value` was made */
     Reading *reading;   /* through which the variable is read; NULL if directly */
     const TensorArray *array;
-    const char *fault; /* of a function's result that needs an op which gtape lacks: what to tell whoever reads it */
+    const char *fault; /* of a tensor that needs an op which gtape lacks: what to tell whoever reads it */
 } Binding;
 
 typedef VECTOR(Binding) Bindings;
@@ -36,6 +36,7 @@ typedef struct State {
     const Variable *variable;
     Value value;
     const struct State *earlier;
+    const char *fault; /* in the place of a value, after an op that gtape lacks */
 } State;
 
 /* A graph that nodes are being built into. */
@@ -63,8 +64,10 @@ typedef struct Entry {
     int round;   /* of asking its handler what it needs */
     Sites needs; /* to be built before it */
     int needs_met;
-    bool has_node; /* its outputs are those of a node that was made for it */
-    bool has_rule; /* its handler applied the rule that was stored or configured */
+    bool may_fail;     /* nothing that was asked for is known to need its value */
+    const char *fault; /* it was passed over, since it needs an op which gtape lacks */
+    bool has_node;     /* its outputs are those of a node that was made for it */
+    bool has_rule;     /* its handler has seen to any rule that was stored or configured */
     Bindings outputs;
     const struct Handler *handler; /* once it is begun */
     Instance *callee;              /* of a call whose results are built only as they are asked for */
@@ -97,9 +100,12 @@ struct Importer {
     Arena *path_arena;     /* holds that, and the needs of the nodes on it */
     ImportedTensors tensors;
     int64_t node_count;
-    int depth;       /* of the work that is done by recursion */
-    bool has_warned; /* of initializers */
-    bool lacks_op;   /* that is why the latest failure came */
+    int depth;        /* of the work that is done by recursion */
+    bool has_warned;  /* of initializers */
+    Importer *loader; /* has run the model's init op; NULL until a variable needs that */
+    bool is_loader;
+    bool has_vetted_init_op;
+    bool lacks_op; /* that is why the latest failure came */
 };
 
 /* A node whose needs are met. */
@@ -120,13 +126,30 @@ typedef struct Handler {
     void (*plan)(const Draft *d);
     OpKind kind;
     bool is_in_catalog; /* and is handled here only in some forms */
+    bool takes_faults;  /* an input with a fault matters only if something inside reads it */
 } Handler;
 
-extern const Handler call_handler, ordinary_handler;
+extern const Handler call_handler, ordinary_handler, lacking_handler;
 extern const Handler plain_handlers[], variable_handlers[], array_handlers[], function_handlers[], frame_handlers[];
 
 /* NULL for an op that gtape lacks. */
 const Handler *handler_for(const Model *model, const Pb__Node *def);
+
+/* Fails on an op that touches files, the network or Python. */
+void refuse_outside_op(Importer *im, const char *op);
+
+/* The same for the ops of the model's init op, which may read files. */
+void vet_init_op(Importer *im);
+
+/* Fails as the op of a node is lacking, or as something else is that only a reader of the node would miss. */
+_Noreturn void fail_for_op(Importer *im, Site site);
+_Noreturn void fail_as_lacking(Importer *im, const char *message);
+
+/* Builds a node that `may_fail`. If gtape lacks an op for that, the node and what it may change get a fault. */
+void build_or_pass_over(const Draft *d);
+
+/* An importer with no cuts, for what a loader does before anything is fed. */
+Importer *loader_new(const Importer *im);
 
 Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target, Instance *outer);
 Entry *entry_at(const Instance *instance, int node);
@@ -147,7 +170,10 @@ void descend(Importer *im);
 /* Builds whatever a site needs, and returns what it stands for; nothing for a CONTROL output. */
 Binding resolve(Importer *im, Site site);
 
-/* The same, but an op that gtape lacks gives a binding with a fault. */
+/* What a site that is built stands for, which may be a fault. */
+Binding built_binding(Importer *im, Site site);
+
+/* Like resolve, but an op that gtape lacks gives a binding with a fault. */
 Binding resolve_or_fault(Importer *im, Site site);
 
 /* Fails if the binding has a fault. */
@@ -166,6 +192,12 @@ int input_count(const Draft *d);
 Binding input_binding(const Draft *d, int input);
 Value input_value(const Draft *d, int input);
 Attrs draft_attrs(const Draft *d);
+/* The attributes of an ordinary node on its inputs, less those of a later TensorFlow that change nothing. */
+Attrs known_attrs(const Draft *d, const Node *n);
+/* Fails on an attribute of a node that is taken apart, unless gtape knows it or it changes nothing. */
+void check_structural_attrs(const Draft *d);
+/* The shape in a node's `_output_shapes`, or an unknown one. */
+const Shape *noted_shape(Arena *arena, const Pb__Node *def, int output);
 Attrs widened_attrs(Arena *arena, Attrs attrs);
 void give(const Draft *d, Binding binding);
 /* Names a node after the draft, and gives its outputs. */
@@ -198,6 +230,8 @@ Value value_as_read(Importer *im, Site site, Binding binding);
 /* Variables. */
 const State **state_of(Instance *instance);
 Value variable_value(Importer *im, const State *state, const Variable *variable);
+/* The value that a variable has once the model is loaded, or what was fed in its place. */
+Value initial_value(Importer *im, const Variable *variable);
 void assign_variable(const Importer *im, const State **state, const Variable *variable, Value value);
 
 /* Reads a reference, or a value that shares a variable's memory. Anything else stays as it is. */
@@ -217,6 +251,10 @@ Body *function_named(const Draft *d, const char *name);
 /* The rule that the configuration or the model puts in the place of a node's own; NULL if there is none. */
 const Rule *rule_for_node(const Draft *d);
 const Rule *rule_for_call(const Draft *d, const Body *callee, int result_count);
+
+/* Whether a node is the IdentityN of a wrapper that TensorFlow puts around an op, with that op's own derivative.
+ * `rule` is the function that the model stores for it, or NULL. */
+bool is_stock_wrapper(const Draft *d, const Body *rule);
 
 /* Whether the model puts another rule in the place of a node's own. */
 bool stores_rule(const Importer *im, const Pb__Node *def);

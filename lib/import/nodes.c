@@ -36,11 +36,15 @@ static void build_ordinary(const Draft *d) {
     if (d->importer->options.widens && !draws_numbers(d->def)) {
         draft.attrs = with_wide_defaults(d->arena, draft.op, draft.attrs);
     }
+    if (d->importer->is_loader && same(d->def->op, "Placeholder")) {
+        fail_as_lacking(d->importer, "the init op reads it, and a loader feeds nothing");
+    }
     signature_check_inputs(d->arena, &draft);
+    draft.attrs = known_attrs(d, &draft);
     const Rule *rule = rule_for_node(d);
     Node *n = graph_add(d->graph, draft.op, signature_own_attrs(d->arena, &draft), draft.x, count);
     n->rule = rule;
-    d->entry->has_rule = rule != NULL;
+    d->entry->has_rule = true;
     if (d->importer->options.widens && draws_numbers(d->def)) {
         give_identity(d, (Binding){cast(d->graph, n->y[0], TYPE_FLOAT64)});
     } else if (d->graph->has_holds && !rule &&
@@ -77,7 +81,7 @@ static void build_passing(const Draft *d) {
     const Rule *rule = rule_for_node(d);
     Node *n = graph_add_named(d->graph, d->def->op, NO_ATTRS, x.items, x.count);
     n->rule = rule;
-    d->entry->has_rule = rule != NULL;
+    d->entry->has_rule = true;
     give_node(d, n);
     for (int i = 0; i < inputs.count; i++) {
         d->entry->outputs.items[i] =

@@ -154,12 +154,17 @@ static const Rule *registered_rule(const Draft *d, const char *name) {
         const Pb__Library__RegisteredGradient *entry = library->registered_gradients[i];
         if (same(entry->registered_op_type, name) && model_function(d->importer->model, entry->gradient_func)) {
             StoredRule *stored = new_stored(d, entry->gradient_func, false);
-            if (import_attempt(d->importer, find_captures, &(Capturing){d, stored}) && stored->structure) {
+            if (is_stock_wrapper(d, stored->function)) {
+                return NULL;
+            }
+            const bool is_whole =
+                import_attempt(d->importer, find_captures, &(Capturing){d, stored}) && stored->structure;
+            if (is_whole) {
                 return new_rule(d->arena, name, apply_stored, stored);
             }
         }
     }
-    return new_rule(d->arena, name, NULL, NULL);
+    return is_stock_wrapper(d, NULL) ? NULL : new_rule(d->arena, name, NULL, NULL);
 }
 
 static const Rule *rule_in_options(const Importer *im, const Scope *scope, const Pb__Node *def) {

@@ -21,58 +21,10 @@ bool importer_has_assigned(const Importer *im) {
     return im->root->target->state != NULL;
 }
 
-static Value saved_value(Importer *im, const Variable *variable, const Tensor *declared) {
-    const Tensor *saved = checkpoint_read(im->model->checkpoint, variable->key, variable->slice);
-    const bool is_widened = im->options.widens && type_in(saved->type, TRAINABLE) && type_in(declared->type, TRAINABLE);
-    if ((saved->type != declared->type && !is_widened) || !shape_compatible(&saved->shape, &declared->shape)) {
-        fail(im->arena, "it is %s %s, and the checkpoint has %s %s", type_name(declared->type),
-             shape_text(im->arena, &declared->shape), type_name(saved->type), shape_text(im->arena, &saved->shape));
-    }
-    return graph_constant(im->root->target->graph, tensor_converted(im->arena, saved, declared->type, variable->name));
-}
-
-static Value initializer_value(Importer *im, const Variable *variable) {
-    if (variable->initializer == NO_NODE) {
-        fail(im->arena, "the variable has no checkpoint and no initializer; give --checkpoint, or --feed it");
-    }
-    if (!im->has_warned && !im->options.is_quiet) {
-        im->has_warned = true;
-        const Origin *outer = blame(im->arena, NULL);
-        warn(im->arena,
-             "%s has no checkpoint, so its variables take their initializers' values; --checkpoint names one",
-             im->model->source);
-        blame(im->arena, outer);
-    }
-    descend(im);
-    const Binding initial =
-        resolve(im, site_named(im, im->root, im->model->top->body->nodes[variable->initializer]->input[1]));
-    Value value = binding_value(im, im->root, initial);
-    im->depth--;
-    return APPLY(im->root->target->graph, "StopGradient", value);
-}
-
-static Value initial_value(Importer *im, const Variable *variable) {
-    const Endpoint tensor = {im->model->top, variable->node, 0};
-    if (cut_at(im, tensor)) {
-        return cut_at(im, tensor);
-    }
-    const Origin *outer = blame_tensor(im, tensor);
-    const Tensor declared = importer_declared(im, tensor);
-    Value start = im->model->checkpoint ? saved_value(im, variable, &declared) : initializer_value(im, variable);
-    require_shape(im->arena, start->shape, &declared.shape, "the initial value");
-    const Shape shape = shape_merged(start->shape, &declared.shape);
-    Value value = APPLY_WITH(im->root->target->graph, "PlaceholderWithDefault",
-                             ATTRS(SHAPE_ATTR("shape", CLONE(im->arena, Shape, &shape))), start);
-    value->node->name = variable->label;
-    PUSH(im->arena, &im->tensors, (Imported){tensor, value});
-    blame(im->arena, outer);
-    return value;
-}
-
 Value variable_value(Importer *im, const State *state, const Variable *variable) {
     for (; state; state = state->earlier) {
         if (state->variable == variable) {
-            return state->value;
+            return without_fault(im, (Binding){state->value, .fault = state->fault}).value;
         }
     }
     Value *initial = &im->initial_values[variable - im->model->variables.items];
@@ -114,12 +66,23 @@ static void build_gather(const Draft *d) {
     give_node(d, gather(d->graph, current(d), input_value(d, 1), 0, batch_dims)->node);
 }
 
-static void build_gather_nd(const Draft *d) {
-    give_node(d, APPLY(d->graph, "GatherNd", current(d), input_value(d, 1))->node);
+static Attrs index_policy(const Draft *d) {
+    const Attr *policy = attrs_find(draft_attrs(d), "bad_indices_policy");
+    return policy ? (Attrs){policy, 1} : NO_ATTRS;
 }
 
+static void build_gather_nd(const Draft *d) {
+    give_node(d, APPLY_WITH(d->graph, "GatherNd", index_policy(d), current(d), input_value(d, 1))->node);
+}
+
+/* Only the init op can meet a variable that has no value yet. */
 static void build_is_initialized(const Draft *d) {
-    give_identity(d, (Binding){scalar_of(d->graph, TYPE_BOOL, true)});
+    const Variable *variable = d->importer->is_loader ? variable_input(d) : NULL;
+    bool has_value = !variable || variable->restoration.key;
+    for (const State *state = *state_of(d->instance); state && !has_value; state = state->earlier) {
+        has_value = state->variable == variable;
+    }
+    give_identity(d, (Binding){scalar_of(d->graph, TYPE_BOOL, has_value)});
 }
 
 static void build_nothing(const Draft *d) {
@@ -154,9 +117,10 @@ static void build_assign(const Draft *d) {
     const Variable *variable = variable_input(d);
     const Model *model = d->importer->model;
     const bool is_initializer = d->instance->scope == model->top && d->index == variable->initializer;
-    const bool has_start = model->checkpoint || (variable->initializer != NO_NODE && !is_initializer) ||
+    const bool has_start = (model->checkpoint && variable->restoration.key) ||
+                           (variable->initializer != NO_NODE && !is_initializer) ||
                            cut_at(d->importer, (Endpoint){model->top, variable->node, 0});
-    store(d, input_value(d, 1), variable->is_trainable && has_start ? current(d) : NULL);
+    store(d, input_value(d, 1), variable->is_trainable && has_start && !d->importer->is_loader ? current(d) : NULL);
 }
 
 static void build_update(const Draft *d) {
@@ -174,7 +138,7 @@ static void build_slice_assign(const Draft *d) {
 /* The end of a scatter's name says how it combines the old and the new: "Add", "Update" and so on. */
 static void build_scatter_nd(const Draft *d) {
     const char *op = formatted(d->arena, "TensorScatter%s", strstr(d->def->op, "Nd") + strlen("Nd"));
-    store(d, APPLY(d->graph, op, current(d), input_value(d, 1), input_value(d, 2)), current(d));
+    store(d, APPLY_WITH(d->graph, op, index_policy(d), current(d), input_value(d, 1), input_value(d, 2)), current(d));
 }
 
 static void build_scatter(const Draft *d) {

@@ -73,6 +73,25 @@ Edge body_edge(const Model *model, const Body *body, const char *name) {
                                                                                             : 0};
 }
 
+bool *nodes_needed_by(const Model *model, Strings ends) {
+    const Body *body = model->top->body;
+    bool *is_needed = NEW_ARRAY(model->arena, bool, body->node_count);
+    Arena *scratch = arena_child(model->arena);
+    Strings pending = {CLONE_ARRAY(scratch, const char *, ends.items, ends.count), ends.count, ends.count};
+    while (pending.count > 0) {
+        const int node = body_edge(model, body, pending.items[--pending.count]).node;
+        if (node < 0 || is_needed[node]) {
+            continue;
+        }
+        is_needed[node] = true;
+        for (size_t i = 0; i < body->nodes[node]->n_input; i++) {
+            PUSH(scratch, &pending, body->nodes[node]->input[i]);
+        }
+    }
+    arena_free(scratch);
+    return is_needed;
+}
+
 const char *function_result(const Model *model, const Body *body, int position) {
     const Pb__Function *f = body->function;
     for (size_t i = 0; (size_t)position < f->signature->n_output_arg && i < f->n_ret; i++) {
@@ -104,4 +123,13 @@ Scope *scope_enter(const Model *model, Scope *parent, int node, Body *body) {
                      formatted(model->arena, "%s%s/", parent->prefix, parent->body->nodes[node]->name)};
     table_store(model->arena, &parent->children, arena_copy(model->arena, key, sizeof key), sizeof key, scope);
     return scope;
+}
+
+bool matches_any(const char *const *globs, int count, const char *name) {
+    for (int i = 0; i < count; i++) {
+        if (glob_matches(globs[i], name)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -48,18 +48,30 @@ typedef struct Endpoint {
 
 typedef VECTOR(Endpoint) Endpoints;
 
+/* How a saver takes a variable from a checkpoint. */
+typedef struct Restoration {
+    const char *key;      /* NULL if it does not */
+    const char *slice;    /* as checkpoint_read takes it */
+    bool reshapes;        /* to the variable's shape */
+    bool casts;           /* to its type */
+    const char *obstacle; /* why gtape cannot do the same, or NULL */
+} Restoration;
+
 typedef struct Variable {
     int node;
     const char *name;  /* as Python has it; several may share one */
     const char *label; /* the name, or the path where that is shared */
-    const char *key;   /* in the checkpoint */
-    const char *path;  /* the key without its ending */
-    const char *slice;
+    const char *path;  /* its key in the checkpoint, without the ending; else its node's name */
+    Restoration restoration;
     int initializer; /* the node that first assigns to it, or NO_NODE */
-    int object;      /* its number in the object graph, or -1 */
+    int object;      /* its number in the object graph, or NO_OBJECT */
     bool is_trainable;
-    bool is_served; /* the chosen signature takes it */
+    bool is_local;      /* no checkpoint is meant to hold it */
+    bool is_served;     /* the chosen signature takes it */
+    bool is_in_init_op; /* which may therefore change it */
 } Variable;
+
+enum { NO_OBJECT = -1 };
 
 typedef struct Model {
     Arena *arena;
@@ -71,6 +83,8 @@ typedef struct Model {
     const Pb__Signature *signature; /* the chosen one, or NULL */
     const char *signature_key;
     Checkpoint *checkpoint; /* NULL if there is none */
+    bool draws_weights;     /* the user asked for no checkpoint, so random initializers serve */
+    int init_op;            /* the node that a loader runs after the restore, or NO_NODE */
     Scope *top;
     Table functions; /* a Body by its name */
     VECTOR(Variable) variables;
@@ -78,8 +92,8 @@ typedef struct Model {
 } Model;
 
 typedef struct ModelChoice {
-    const char *signature; /* each may be NULL or empty */
-    const char *checkpoint;
+    const char *signature;  /* each may be NULL or empty */
+    const char *checkpoint; /* a prefix, a folder or "none" */
     Strings tags;
 } ModelChoice;
 
@@ -98,6 +112,9 @@ void body_index(const Model *model, Body *body);
 /* Reads "node", "node:1" and "^node", and in a function "argument" and "node:output:0". */
 Edge body_edge(const Model *model, const Body *body, const char *name);
 
+/* For each node of the graph, whether one of the nodes or tensors `ends` needs it. */
+bool *nodes_needed_by(const Model *model, Strings ends);
+
 /* NULL if the library has none of that name. */
 Body *model_function(const Model *model, const char *name);
 
@@ -109,6 +126,9 @@ const char *function_result(const Model *model, const Body *body, int position);
 
 /* The scope of `body` as a node uses it. Fails on recursion. */
 Scope *scope_enter(const Model *model, Scope *parent, int node, Body *body);
+
+/* Whether one of some globs fits the name of an op or a node. */
+bool matches_any(const char *const *globs, int count, const char *name);
 
 static inline const Pb__Node *endpoint_node(Endpoint tensor) {
     return tensor.scope->body->nodes[tensor.node];

@@ -1,13 +1,19 @@
 #include "model/names.h"
 
 #include "format/decode.h"
-#include "model/frames.h"
+#include "model/ends.h"
+#include "model/saver.h"
 
 #include <stdlib.h>
 
 static Endpoint in_scope(const Model *model, Scope *scope, const char *name) {
     const Edge edge = body_edge(model, scope->body, name);
-    return edge.node >= 0 && edge.output != CONTROL ? (Endpoint){scope, edge.node, edge.output} : (Endpoint){0};
+    if (edge.node < 0 || edge.output == CONTROL) {
+        return (Endpoint){0};
+    }
+    const Variable *variable =
+        endpoint_variable(model, (Endpoint){scope, edge.node, 0}); /* several nodes may share it */
+    return (Endpoint){scope, variable ? variable->node : edge.node, edge.output};
 }
 
 static int by_name(const void *a, const void *b) {
@@ -15,8 +21,7 @@ static int by_name(const void *a, const void *b) {
 }
 
 /* A sparse or ragged entry has no name of its own, and is left out. */
-static Ports signature_ports(const Model *model, bool are_inputs) {
-    const Pb__Signature *s = model->signature;
+static Ports signature_ports(const Model *model, const Pb__Signature *s, bool are_inputs) {
     Ports ports = {0};
     for (size_t i = 0; s && i < (are_inputs ? s->n_inputs : s->n_outputs); i++) {
         const Pb__Signature__Entry *entry = (are_inputs ? s->inputs : s->outputs)[i];
@@ -59,7 +64,7 @@ static void add_flow_scopes(const Model *model, Scopes *scopes, Scope *parent, i
 static Scopes find_scopes(const Model *model, bool with_flow) {
     Scopes scopes = {0};
     PUSH(model->arena, &scopes, model->top);
-    const Ports outputs = signature_ports(model, false);
+    const Ports outputs = signature_ports(model, model->signature, false);
     bool *is_served = NEW_ARRAY(model->arena, bool, model->top->body->node_count);
     for (int i = 0; i < outputs.count; i++) {
         is_served[outputs.items[i].tensor.node] = true;
@@ -103,26 +108,30 @@ bool name_matches(const char *glob, const Scope *scope, const char *name) {
     return false;
 }
 
-static Endpoints among_keys(const Model *model, const char *name) {
+static Endpoints among_keys(const Model *model, const char *name, bool are_inputs) {
+    const Pb__Signature *s = model->signature;
     Endpoints found = {0};
-    for (int side = 0; side < 2 && model->signature && found.count == 0; side++) {
-        for (size_t i = 0; i < (side ? model->signature->n_outputs : model->signature->n_inputs); i++) {
-            const Pb__Signature__Entry *entry = (side ? model->signature->outputs : model->signature->inputs)[i];
-            if (same(entry->key, name) && entry->value && in_scope(model, model->top, entry->value->name).scope) {
-                PUSH(model->arena, &found, in_scope(model, model->top, entry->value->name));
-            }
+    for (size_t i = 0; s && i < (are_inputs ? s->n_inputs : s->n_outputs); i++) {
+        const Pb__Signature__Entry *entry = (are_inputs ? s->inputs : s->outputs)[i];
+        if (same(entry->key, name) && entry->value && in_scope(model, model->top, entry->value->name).scope) {
+            PUSH(model->arena, &found, in_scope(model, model->top, entry->value->name));
         }
     }
     return found;
 }
 
-/* Those that the signature takes come before the others. */
+/* Those that the signature takes come before the others. Without objects a name is a node's, and so comes before a
+ * path, which a saver may give to any variable. */
 static Endpoints among_variables(const Model *model, const char *name) {
     Endpoints found[2] = {{0}};
     name = glob_matches("*:0", name) ? substring(model->arena, name, strlen(name) - 2) : name;
     for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
+        const Endpoint tensor = {model->top, v->node, 0};
+        if (same(v->name, name) && !(model->meta && model->meta->object_graph_def)) {
+            return (Endpoints){CLONE(model->arena, Endpoint, &tensor), 1, 1};
+        }
         if (same(v->name, name) || same(v->path, name)) {
-            PUSH(model->arena, &found[v->is_served], (Endpoint){model->top, v->node, 0});
+            PUSH(model->arena, &found[v->is_served], tensor);
         }
     }
     return found[found[true].count > 0];
@@ -154,7 +163,8 @@ static Endpoints among_calls(const Model *model, const char *name) {
 }
 
 Endpoints model_lookup(const Model *model, const char *name) {
-    Endpoints found = among_keys(model, name);
+    Endpoints found = among_keys(model, name, true);
+    found = found.count ? found : among_keys(model, name, false);
     found = found.count ? found : among_variables(model, name);
     if (found.count == 0 && in_scope(model, model->top, name).scope) {
         PUSH(model->arena, &found, in_scope(model, model->top, name));
@@ -165,7 +175,7 @@ Endpoints model_lookup(const Model *model, const char *name) {
 static Strings all_names(const Model *model) {
     Strings names = {0};
     for (int side = 0; side < 2; side++) {
-        const Ports ports = signature_ports(model, side);
+        const Ports ports = signature_ports(model, model->signature, side);
         for (int i = 0; i < ports.count; i++) {
             PUSH(model->arena, &names, ports.items[i].name);
         }
@@ -199,6 +209,11 @@ Endpoint model_find(const Model *model, const char *name, const char *option) {
          *near ? near : "; `gtape info --nodes` lists them");
 }
 
+Endpoint model_find_output(const Model *model, const char *name, const char *option) {
+    const Endpoints keyed = among_keys(model, name, false);
+    return keyed.count == 1 ? keyed.items[0] : model_find(model, name, option);
+}
+
 const char *model_name(const Model *model, Endpoint tensor) {
     for (size_t i = 0; model->signature && tensor.scope == model->top && i < model->signature->n_inputs; i++) {
         const Pb__Signature__Entry *entry = model->signature->inputs[i];
@@ -209,11 +224,27 @@ const char *model_name(const Model *model, Endpoint tensor) {
     return endpoint_variable(model, tensor) ? endpoint_variable(model, tensor)->label : whole_name(model, tensor);
 }
 
+bool ports_have(const Ports *ports, Endpoint tensor) {
+    for (int i = 0; i < ports->count; i++) {
+        if (same_endpoint(ports->items[i].tensor, tensor)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* TensorFlow's freezing leaves placeholders in the place of the parts of a loop that nothing needs. */
+static bool is_input(const Model *model, const Pb__Node *node) {
+    return starts_with(node->op, "Placeholder") && !belongs_to_saver(model, node) &&
+           !strstr(node->name, "unused_control_flow_input");
+}
+
 Ports model_inputs(const Model *model, bool with_defaults) {
-    Ports all = signature_ports(model, true);
+    Ports all = signature_ports(model, model->signature, true);
     for (int i = 0; i < model->top->body->node_count && !model->signature; i++) {
-        if (starts_with(model->top->body->nodes[i]->op, "Placeholder")) {
-            PUSH(model->arena, &all, (Port){model->top->body->nodes[i]->name, {model->top, i, 0}});
+        const Pb__Node *node = model->top->body->nodes[i];
+        if (is_input(model, node)) {
+            PUSH(model->arena, &all, (Port){node->name, {model->top, i, 0}});
         }
     }
     Ports inputs = {0};
@@ -225,65 +256,41 @@ Ports model_inputs(const Model *model, bool with_defaults) {
     return inputs;
 }
 
-static bool keeps_house(const Pb__Node *node) {
-    static const char *const ops[] = {"NoOp",    "Assert",          "*Summary*",
-                                      "Save*",   "Restore*",        "Assign*",
-                                      "*Apply*", "*IsInitialized*", "IsVariableInitialized",
-                                      "*Exit",   "*Switch*",        "Print*"};
-    static const char *const names[] = {
-        "save/*", "save_?/*", "*/switch_t", "*/switch_f", "*/read", "*/Read/ReadVariableOp", "*/Read/Identity*"};
-    bool found = false;
-    for (int i = 0; i < LENGTH(ops); i++) {
-        found |= glob_matches(ops[i], node->op);
+/* Their keys may repeat, so these go by their nodes. */
+static Ports outputs_of_all_signatures(const Model *model) {
+    Ports all = {0};
+    Table seen = {0};
+    for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
+        const Pb__MetaGraph__SignatureEntry *entry = model->meta->signature_def[i];
+        const Ports own =
+            starts_with(entry->key, "__saved_model_") ? (Ports){0} : signature_ports(model, entry->value, false);
+        for (const Port *port = own.items; port < own.items + own.count; port++) {
+            const char *name = model_name(model, port->tensor);
+            if (!table_get(&seen, name)) {
+                table_put(model->arena, &seen, name, name);
+                PUSH(model->arena, &all, (Port){name, port->tensor, port->info});
+            }
+        }
     }
-    for (int i = 0; i < LENGTH(names); i++) {
-        found |= glob_matches(names[i], node->name);
-    }
-    return found;
-}
-
-/* Each kind of output counts only if there are none before it. */
-enum { MARKED, COMPUTED, EXIT, BARE, KINDS };
-
-/* KINDS for a node that is no output. One that `is_inner` is read by another, or lies in a loop or a branch. */
-static int output_kind(const Model *model, int index, bool is_inner) {
-    const Pb__Node *node = model->top->body->nodes[index];
-    const bool is_bare =
-        same(node->op, "Const") || starts_with(node->op, "Placeholder") || model->variables_by_node[index];
-    return node_attr(node, RESULT_MARK) ? MARKED
-           : is_inner                   ? KINDS
-           : same(node->op, "Exit")     ? EXIT
-           : keeps_house(node)          ? KINDS
-           : is_bare                    ? BARE
-                                        : COMPUTED;
+    return all;
 }
 
 Ports model_outputs(const Model *model) {
     if (model->signature) {
-        return signature_ports(model, false);
+        return signature_ports(model, model->signature, false);
     }
-    const Body *body = model->top->body;
-    bool *is_read = NEW_ARRAY(model->arena, bool, body->node_count);
-    for (int i = 0; i < body->node_count; i++) {
-        for (size_t j = 0; j < body->nodes[i]->n_input; j++) {
-            const Edge input = body_edge(model, body, body->nodes[i]->input[j]);
-            if (input.node >= 0 && input.output != CONTROL) {
-                is_read[input.node] = true;
-            }
-        }
+    if (model_signatures(model).count > 0) {
+        return outputs_of_all_signatures(model);
     }
-    const Frames *frames = body_frames(model, model->top->body);
-    Ports kinds[KINDS] = {{0}};
-    for (int i = 0; i < body->node_count; i++) {
-        const Pb__Node *node = body->nodes[i];
-        const int kind = output_kind(model, i, is_read[i] || frames->homes[i]->parent);
-        if (kind < KINDS) {
-            PUSH(model->arena, &kinds[kind], (Port){node->name, {model->top, i, 0}});
-        }
+    const Endpoints ends = graph_ends(model);
+    Ports ports = {0};
+    for (int i = 0; i < ends.count; i++) {
+        PUSH(model->arena, &ports, (Port){endpoint_node(ends.items[i])->name, ends.items[i]});
     }
-    int kind = MARKED;
-    while (kind < BARE && kinds[kind].count == 0) {
-        kind++;
-    }
-    return kinds[kind];
+    return ports;
+}
+
+DType port_type(const Port *port) {
+    const int number = port->info ? (int)port->info->dtype : TYPE_NONE;
+    return (DType)(number > REFERENCE_OFFSET ? number - REFERENCE_OFFSET : number);
 }

@@ -11,6 +11,9 @@ Endpoints model_lookup(const Model *model, const char *name);
 /* The one tensor that a name fits. Fails, with near names or the rivals, if there is none; `option` is for that. */
 Endpoint model_find(const Model *model, const char *name, const char *option);
 
+/* The same, but where a signature has one key for an input and an output, the output. */
+Endpoint model_find_output(const Model *model, const char *name, const char *option);
+
 /* The key of a signature's input, a variable's label, or else the node's whole name. */
 const char *model_name(const Model *model, Endpoint tensor);
 
@@ -33,11 +36,15 @@ typedef struct Port {
 
 typedef VECTOR(Port) Ports;
 
+bool ports_have(const Ports *ports, Endpoint tensor);
+
 /* The signature's inputs, or else the placeholders. */
 Ports model_inputs(const Model *model, bool with_defaults);
 
-/* The signature's outputs; else the results of a graph that gtape emitted; else the nodes that nothing reads, less
- * those that only keep house. */
+/* The signature's outputs; those of all signatures if none is chosen; else the graph's ends. */
 Ports model_outputs(const Model *model);
+
+/* As a signature states it, which may be a type that gtape lacks; else TYPE_NONE. */
+DType port_type(const Port *port);
 
 #endif

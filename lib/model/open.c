@@ -3,8 +3,11 @@
 #include "format/wire.h"
 #include "io/file.h"
 #include "model/variables.h"
+#include "model/weights.h"
 
 #include <ctype.h>
+
+#define EXPORT_FROM_KERAS "write a SavedModel with model = keras.models.load_model(FILE); model.export(FOLDER)"
 
 typedef enum { GRAPH, META_GRAPH, SAVED_MODEL } Container;
 
@@ -29,10 +32,11 @@ static const char *lookalike(Bytes bytes) {
         const char *kind;
     } kinds[] = {
         {0, "version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the model itself"},
-        {0, "\x89HDF", "an HDF5 file of Keras; write a SavedModel with model.export()"},
-        {0, "PK\3\4", "a zip archive, such as a Keras or NumPy file; write a SavedModel with model.export()"},
+        {0, "\x89HDF", "an HDF5 file of Keras; " EXPORT_FROM_KERAS},
+        {0, "PK\3\4", "a zip archive, such as a Keras or NumPy file; " EXPORT_FROM_KERAS},
         {0, "\x93NUMPY", "a NumPy array, not a model"},
-        {4, "TFL3", "a TensorFlow Lite model; gtape needs the model that it was converted from"},
+        {4, "TFL3",
+         "a TensorFlow Lite model; save the model that it was converted from with tf.saved_model.save(model, FOLDER)"},
     };
     for (int i = 0; i < LENGTH(kinds); i++) {
         const size_t offset = kinds[i].offset;
@@ -214,17 +218,26 @@ static const char *file_in_folder(Arena *arena, const char *folder) {
             return path;
         }
     }
+    if (file_exists(formatted(arena, "%s/model.weights.h5", folder))) {
+        fail(arena, "%s is an unpacked Keras file; " EXPORT_FROM_KERAS, folder);
+    }
     fail(arena, "%s is a folder without a saved_model.pb; name the model's file", folder);
 }
 
-/* Where the checkpoint that belongs to a file would be; NULL if none could. */
-static const char *prefix_beside(Arena *arena, const char *path, Container container) {
-    const char *slash = strrchr(path, '/');
-    const char *ending = strstr(slash ? slash : path, ".meta");
-    if (container == SAVED_MODEL && !same(path, "-")) {
-        return formatted(arena, "%.*svariables/variables", slash ? (int)(slash + 1 - path) : 0, path);
+static Checkpoint *checkpoint_of(Arena *arena, const char *path, Container container) {
+    if (same(path, "-")) {
+        return NULL;
     }
-    return container == META_GRAPH && ending ? substring(arena, path, ending - path) : NULL;
+    return container == SAVED_MODEL ? checkpoint_open(arena, saved_model_prefix(arena, path))
+                                    : checkpoint_beside_graph(arena, path);
+}
+
+static bool restores_variables(const Model *model) {
+    bool restores = false;
+    for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
+        restores |= !v->is_local && (v->restoration.key || v->object != NO_OBJECT);
+    }
+    return restores;
 }
 
 Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const ModelChoice *choice) {
@@ -233,17 +246,17 @@ Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const 
     const Bytes bytes = (names_folder ? file_read_beside : file_read)(arena, path);
     Container container = GRAPH;
     Model *model = read_model(arena, catalog, bytes, file_display_name(path), choice, &container);
-    const char *prefix = choice->checkpoint       ? choice->checkpoint
-                         : model->variables.count ? prefix_beside(arena, path, container)
-                                                  : NULL;
-    model->checkpoint = prefix ? checkpoint_open(arena, prefix) : NULL;
-    if (choice->checkpoint && !model->checkpoint) {
-        fail(arena, "--checkpoint: there is no checkpoint with the prefix %s", prefix);
-    }
-    if (container == SAVED_MODEL && model->variables.count && !model->checkpoint) {
-        fail(arena, "%s has variables, and %s; --checkpoint names them", model->source,
-             prefix ? formatted(arena, "%s.index is missing", prefix) : "no folder to find them in");
+    model->draws_weights = choice->checkpoint && same(choice->checkpoint, "none");
+    if (!model->draws_weights) {
+        model->checkpoint = choice->checkpoint       ? checkpoint_named(arena, choice->checkpoint)
+                            : model->variables.count ? checkpoint_of(arena, path, container)
+                                                     : NULL;
     }
     name_variables(model);
+    if (container == SAVED_MODEL && !model->checkpoint && !model->draws_weights && restores_variables(model)) {
+        fail(arena, "%s has variables, and %s; --checkpoint names them", model->source,
+             same(path, "-") ? "no folder to find them in"
+                             : formatted(arena, "%s.index is missing", saved_model_prefix(arena, path)));
+    }
     return model;
 }

@@ -2,182 +2,201 @@
 
 #include "format/decode.h"
 #include "format/wire.h"
+#include "model/objects.h"
+#include "model/saver.h"
 
 #define VALUE_ENDING "/.ATTRIBUTES/VARIABLE_VALUE"
+#define INIT_OP_KEY "__saved_model_init_op"
 
-/* Where a tensor comes from, looking out of functions and through Identity. Its scope is NULL if that is not clear. */
-static Endpoint origin_of(const Model *model, Scope *scope, const char *name) {
-    for (int hops = 0; hops < MAX_CALL_DEPTH; hops++) {
-        const Edge edge = body_edge(model, scope->body, name);
-        const Pb__Node *node = edge.node == ARGUMENT ? scope->parent->body->nodes[scope->call]
-                               : edge.node >= 0      ? scope->body->nodes[edge.node]
-                                                     : NULL;
-        const int input = edge.node == ARGUMENT ? edge.output : 0;
-        if (!node || edge.output == CONTROL) {
-            break;
-        }
-        if ((edge.node != ARGUMENT && !same(node->op, "Identity")) || (size_t)input >= node->n_input) {
-            return edge.node == ARGUMENT ? (Endpoint){0} : (Endpoint){scope, edge.node, edge.output};
-        }
-        name = node->input[input];
-        scope = edge.node == ARGUMENT ? scope->parent : scope;
-    }
-    return (Endpoint){0};
+/* The shared name with which TensorFlow asks for a variable that is not shared. */
+#define ANONYMOUS "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
+static int node_named(const Model *model, const char *name) {
+    return body_edge(model, model->top->body, name).node;
 }
 
-/* One element of a constant of strings, or NULL. */
-static const char *constant_string(const Model *model, Endpoint reader, size_t input, size_t index) {
-    const Pb__Node *node = endpoint_node(reader);
-    const Endpoint source = input < node->n_input ? origin_of(model, reader.scope, node->input[input]) : (Endpoint){0};
-    const Pb__Attr *value = source.scope ? node_attr(endpoint_node(source), "value") : NULL;
-    if (!value || value->value_case != PB__ATTR__VALUE_TENSOR || value->tensor->n_string_val == 0) {
+static const Pb__Collection *collection_named(const Model *model, const char *key) {
+    for (size_t i = 0; model->meta && i < model->meta->n_collection_def; i++) {
+        if (same(model->meta->collection_def[i]->key, key)) {
+            return model->meta->collection_def[i]->value;
+        }
+    }
+    return NULL;
+}
+
+/* What a session knows a variable by, if other nodes may mean it too; else NULL. Objects are never shared so. */
+static const char *resource_name(const Model *model, const Pb__Node *node) {
+    const char *name = node_string(model->arena, node, "shared_name");
+    if (!*name || same(name, ANONYMOUS) || (model->meta && model->meta->object_graph_def)) {
         return NULL;
     }
-    const ProtobufCBinaryData string =
-        value->tensor->string_val[least((int64_t)index, (int64_t)value->tensor->n_string_val - 1)];
-    return substring(model->arena, (const char *)string.data, string.len);
+    return formatted(model->arena, "%s %s %s", node->op, node_string(model->arena, node, "container"), name);
 }
 
-static void read_assignment(const Model *model, Scope *scope, int index) {
-    const Pb__Node *node = scope->body->nodes[index];
-    const Endpoint target = origin_of(model, scope, node->input[0]);
-    const Endpoint value = origin_of(model, scope, node->input[1]);
-    Variable *variable = target.scope ? endpoint_variable(model, target) : NULL;
-    if (!variable || !value.scope) {
-        return;
-    }
-    if (starts_with(endpoint_node(value)->op, "Restore")) {
-        const char *slice =
-            same(endpoint_node(value)->op, "Restore") ? NULL : constant_string(model, value, 2, value.output);
-        variable->key = variable->key ? variable->key : constant_string(model, value, 1, value.output);
-        variable->slice = slice ? slice : "";
-    } else if (scope == model->top &&
-               same(node->name, formatted(model->arena, "%s/Assign", endpoint_node(target)->name))) {
-        variable->initializer = index;
-    }
+static bool is_variable(const Pb__Node *node) {
+    return same(node->op, "VarHandleOp") || same(node->op, "VariableV2") || same(node->op, "Variable");
 }
 
-/* The saver's graph says under which key each variable is kept. In TensorFlow 2 it is a function. */
-static void read_assignments(const Model *model, Scope *scope) {
-    for (int i = 0; i < scope->body->node_count; i++) {
-        const Pb__Node *node = scope->body->nodes[i];
-        Body *callee = scope == model->top ? called_function(model, node) : NULL;
-        if (callee) {
-            read_assignments(model, scope_enter(model, scope, i, callee));
-        } else if ((same(node->op, "Assign") || same(node->op, "AssignVariableOp")) && node->n_input >= 2) {
-            read_assignment(model, scope, i);
+static void list_variables(Model *model) {
+    const Body *body = model->top->body;
+    int count = 0;
+    for (int i = 0; i < body->node_count; i++) {
+        count += is_variable(body->nodes[i]);
+    }
+    model->variables.items = NEW_ARRAY(model->arena, Variable, count);
+    model->variables.capacity = count;
+    model->variables_by_node = NEW_ARRAY(model->arena, Variable *, body->node_count);
+    Table shared = {0};
+    for (int i = 0; i < body->node_count; i++) {
+        if (!is_variable(body->nodes[i])) {
+            continue;
         }
+        const char *resource = resource_name(model, body->nodes[i]);
+        Variable *variable = resource ? table_get(&shared, resource) : NULL;
+        if (!variable) {
+            variable = &model->variables.items[model->variables.count++];
+            *variable = (Variable){i, body->nodes[i]->name, .initializer = NO_NODE, .object = NO_OBJECT};
+        }
+        if (resource) {
+            table_put(model->arena, &shared, resource, variable);
+        }
+        model->variables_by_node[i] = variable;
     }
 }
 
 static Variable *variable_named(const Model *model, const char *tensor) {
-    const Edge edge = body_edge(model, model->top->body, tensor);
-    return edge.node >= 0 ? model->variables_by_node[edge.node] : NULL;
+    const int node = node_named(model, tensor);
+    return node >= 0 ? model->variables_by_node[node] : NULL;
 }
 
-static void mark_trainable(const Model *model, const Pb__Collection *collection) {
-    for (size_t i = 0; collection->bytes_list && i < collection->bytes_list->n_value; i++) {
+/* Takes the node of this name for the variable's initializer, if it assigns to it. */
+static void offer_initializer(const Model *model, Variable *variable, const char *name) {
+    const int index = node_named(model, name);
+    const Pb__Node *node = index >= 0 ? model->top->body->nodes[index] : NULL;
+    if (node && (same(node->op, "Assign") || same(node->op, "AssignVariableOp")) && node->n_input >= 2 &&
+        variable_named(model, node->input[0]) == variable) {
+        variable->initializer = index;
+    }
+}
+
+typedef VECTOR(Variable *) Members;
+
+/* A collection also names each variable's initializer. Old files list only the nodes. */
+static Members read_collection(const Model *model, const char *key) {
+    const Pb__Collection *collection = collection_named(model, key);
+    Members members = {0};
+    for (size_t i = 0; collection && collection->bytes_list && i < collection->bytes_list->n_value; i++) {
         const ProtobufCBinaryData bytes = collection->bytes_list->value[i];
         const Pb__VariableInfo *info =
             wire_unpack(model->arena, &pb__variable_info__descriptor, (Bytes){bytes.data, bytes.len}, model->source);
-        if (variable_named(model, info->variable_name)) {
-            variable_named(model, info->variable_name)->is_trainable = true;
+        Variable *variable = variable_named(model, info->variable_name);
+        if (variable) {
+            offer_initializer(model, variable, info->initializer_name);
+            PUSH(model->arena, &members, variable);
         }
     }
-    for (size_t i = 0; collection->node_list && i < collection->node_list->n_value; i++) {
+    for (size_t i = 0; collection && collection->node_list && i < collection->node_list->n_value; i++) {
         if (variable_named(model, collection->node_list->value[i])) {
-            variable_named(model, collection->node_list->value[i])->is_trainable = true;
+            PUSH(model->arena, &members, variable_named(model, collection->node_list->value[i]));
         }
     }
+    return members;
 }
 
 /* Where nothing says which variables are trainable, all are. */
 static void read_collections(const Model *model) {
-    bool is_told = false;
-    for (size_t i = 0; model->meta && i < model->meta->n_collection_def; i++) {
-        const Pb__MetaGraph__CollectionEntry *entry = model->meta->collection_def[i];
-        is_told |= same(entry->key, "variables") || same(entry->key, "trainable_variables");
-        if (same(entry->key, "trainable_variables") && entry->value) {
-            mark_trainable(model, entry->value);
-        }
+    const bool is_told = collection_named(model, "variables") || collection_named(model, "trainable_variables") ||
+                         collection_named(model, "local_variables");
+    for (Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
+        offer_initializer(model, v, formatted(model->arena, "%s/Assign", v->name));
+        v->is_trainable = !is_told;
     }
-    for (int i = 0; i < model->variables.count; i++) {
-        model->variables.items[i].is_trainable |= !is_told;
+    read_collection(model, "variables");
+    const Members trainable = read_collection(model, "trainable_variables");
+    for (int i = 0; i < trainable.count; i++) {
+        trainable.items[i]->is_trainable = true;
+    }
+    const Members local = read_collection(model, "local_variables");
+    for (int i = 0; i < local.count; i++) {
+        local.items[i]->is_local = true;
     }
 }
 
-static void mark_served(const Model *model) {
-    const Body *body = model->top->body;
-    bool *is_seen = NEW_ARRAY(model->arena, bool, body->node_count);
-    Strings pending = {0};
-    for (size_t i = 0; i < model->signature->n_outputs; i++) {
-        PUSH(model->arena, &pending,
-             model->signature->outputs[i]->value ? model->signature->outputs[i]->value->name : "");
-    }
-    while (pending.count > 0) {
-        const int node = body_edge(model, body, pending.items[--pending.count]).node;
-        for (size_t i = 0; node >= 0 && !is_seen[node] && i < body->nodes[node]->n_input; i++) {
-            PUSH(model->arena, &pending, body->nodes[node]->input[i]);
-        }
-        if (node >= 0) {
-            is_seen[node] = true;
+static Strings output_names(const Model *model, const Pb__Signature *signature) {
+    Strings names = {0};
+    for (size_t i = 0; signature && i < signature->n_outputs; i++) {
+        if (signature->outputs[i]->value) {
+            PUSH(model->arena, &names, signature->outputs[i]->value->name);
         }
     }
-    for (int i = 0; i < model->variables.count; i++) {
-        model->variables.items[i].is_served = is_seen[model->variables.items[i].node];
+    return names;
+}
+
+/* The loader looks in three places, in this order. NULL if the model has no init op. */
+static const char *init_op_name(const Model *model) {
+    static const char *const keys[] = {"saved_model_main_op", "legacy_init_op"};
+    for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
+        const Pb__MetaGraph__SignatureEntry *entry = model->meta->signature_def[i];
+        const Strings names = same(entry->key, INIT_OP_KEY) ? output_names(model, entry->value) : (Strings){0};
+        if (names.count > 0) {
+            return names.items[0];
+        }
     }
+    for (int i = 0; i < LENGTH(keys); i++) {
+        const Pb__Collection *collection = collection_named(model, keys[i]);
+        const size_t count = collection && collection->node_list ? collection->node_list->n_value : 0;
+        if (count > 1) {
+            fail(model->arena, "%s has %zu ops in its collection %s, and a loader takes one", model->source, count,
+                 keys[i]);
+        }
+        if (count == 1) {
+            return collection->node_list->value[0];
+        }
+    }
+    return NULL;
 }
 
 void find_variables(Model *model) {
-    const Body *body = model->top->body;
-    for (int i = 0; i < body->node_count; i++) {
-        const char *op = body->nodes[i]->op;
-        if (same(op, "VarHandleOp") || same(op, "VariableV2") || same(op, "Variable")) {
-            PUSH(model->arena, &model->variables,
-                 (Variable){i, body->nodes[i]->name, .slice = "", .initializer = NO_NODE, .object = -1});
+    list_variables(model);
+    const char *init_op = init_op_name(model);
+    model->init_op = init_op ? node_named(model, init_op) : NO_NODE;
+    if (model->variables.count == 0) {
+        return;
+    }
+    if (init_op && model->init_op == NO_NODE) {
+        fail(model->arena, "%s is damaged: its init op '%s' is not in the graph", model->source, init_op);
+    }
+    read_collections(model);
+    const bool *is_served = nodes_needed_by(model, output_names(model, model->signature));
+    const bool *is_in_init_op = nodes_needed_by(model, (Strings){&init_op, init_op != NULL, 1});
+    for (int i = 0; i < model->top->body->node_count; i++) {
+        if (model->variables_by_node[i]) {
+            model->variables_by_node[i]->is_served |= is_served[i];
+            model->variables_by_node[i]->is_in_init_op |= is_in_init_op[i];
         }
-    }
-    model->variables_by_node = NEW_ARRAY(model->arena, Variable *, body->node_count);
-    for (int i = 0; i < model->variables.count; i++) {
-        model->variables_by_node[model->variables.items[i].node] = &model->variables.items[i];
-    }
-    if (model->variables.count > 0) {
-        read_assignments(model, model->top);
-        read_collections(model);
-    }
-    if (model->variables.count > 0 && model->signature) {
-        mark_served(model);
     }
 }
 
-static void read_objects(const Model *model) {
-    const Pb__ObjectGraph *objects = model->meta ? model->meta->object_graph_def : NULL;
-    const Strings keys = objects && model->checkpoint ? checkpoint_object_keys(model->checkpoint) : (Strings){0};
-    Table by_key = {0};
-    for (int i = 0; i < model->variables.count; i++) {
-        table_put(model->arena, &by_key, model->variables.items[i].key, &model->variables.items[i]);
+/* A slice shares its key with the other slices, and a copy outside the object graph with its original. */
+static const char *path_of(const Model *model, const Variable *v) {
+    const char *key = v->restoration.key;
+    const bool is_copy = model->meta && model->meta->object_graph_def && v->object == NO_OBJECT && !v->is_served;
+    if (!key || *v->restoration.slice || is_copy) {
+        return model->top->body->nodes[v->node]->name;
     }
-    for (int i = 0; i < keys.count && (size_t)i < objects->n_nodes; i++) {
-        const Pb__ObjectGraph__Variable *saved = objects->nodes[i]->variable;
-        Variable *variable = saved && keys.items[i] ? table_get(&by_key, keys.items[i]) : NULL;
-        if (variable) {
-            variable->object = i;
-            variable->is_trainable = saved->trainable;
-            variable->name = *saved->name ? saved->name : variable->name;
-        }
-    }
+    return substring(model->arena, key, strlen(key) - (glob_matches("*" VALUE_ENDING, key) ? strlen(VALUE_ENDING) : 0));
 }
 
 void name_variables(Model *model) {
+    if (model->variables.count == 0) {
+        return;
+    }
+    read_saver(model);
+    read_objects(model);
     Variable *const end = model->variables.items + model->variables.count;
     for (Variable *v = model->variables.items; v < end; v++) {
-        v->key = v->key ? v->key : v->name;
-        v->path = *v->slice
-                      ? v->name
-                      : substring(model->arena, v->key,
-                                  strlen(v->key) - (glob_matches("*" VALUE_ENDING, v->key) ? strlen(VALUE_ENDING) : 0));
+        v->path = path_of(model, v);
     }
-    read_objects(model);
     /* A name goes to the one variable that has it, or to the one of those that the signature takes. */
     Table counts = {0};
     for (const Variable *v = model->variables.items; v < end; v++) {

@@ -1,4 +1,4 @@
-/* Finds a model's variables, and what its saver, collections and object graph say of them. */
+/* Finds a model's variables and its init op, and what its collections say of them. */
 #ifndef GTAPE_MODEL_VARIABLES_H
 #define GTAPE_MODEL_VARIABLES_H
 
@@ -6,7 +6,7 @@
 
 void find_variables(Model *model);
 
-/* Once the checkpoint is open. */
+/* Gives them their keys and names, once the checkpoint is open. */
 void name_variables(Model *model);
 
 #endif

@@ -49,8 +49,10 @@ static Nodes needed_nodes(Arena *arena, const Staging *s, const Values *outputs)
         }
         if (n->op->flags & OP_IS_INPUT) {
             blame(arena, n->origin);
-            fail(arena, "it needs a value of type %s and shape %s; give one with --feed", type_name(n->y[0]->type),
-                 shape_text(arena, n->y[0]->shape));
+            fail(arena, "it needs a value of type %s and shape %s; %s", type_name(n->y[0]->type),
+                 shape_text(arena, n->y[0]->shape),
+                 type_in(n->y[0]->type, PLAIN_DATA) ? "give one with --feed"
+                                                    : "gtape takes only numbers, so start at a tensor after it");
         }
         PUSH_DISCARDING(arena, &needed, n);
         const bool *is_read = n->flow ? flow_liveness(arena, n, needed_outputs(arena, s, n)).inputs : NULL;

@@ -50,7 +50,7 @@ static void read_checkpoint(Arena *arena, Bytes input) {
     for (int i = 0; i < 2 * LENGTH(slices); i++) {
         attempt(arena_context(arena), read_tensor, &(Query){arena, checkpoint, i % 2 ? "v" : "w", slices[i / 2]});
     }
-    checkpoint_object_keys(checkpoint);
+    checkpoint_objects(checkpoint);
     read_tensor(&(Query){arena, checkpoint, "w", ""});
 }
 
