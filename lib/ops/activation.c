@@ -7,7 +7,7 @@ static void expand_relu(Graph *g, const Node *n, Value *y) {
 
 /* The rules read the output where they can: the next layer keeps it anyway. */
 static void relu_gradient(Graph *g, const Backward *op) {
-    op->dx[0] = where_or_zero(g, compared(g, "Greater", op->y[0], 0), op->dy[0]);
+    op->dx[0] = masked(g, compared(g, "Greater", op->y[0], 0), op->dy[0]);
 }
 
 static void expand_relu6(Graph *g, const Node *n, Value *y) {
@@ -16,7 +16,7 @@ static void expand_relu6(Graph *g, const Node *n, Value *y) {
 
 static void relu6_gradient(Graph *g, const Backward *op) {
     Value is_between = both(g, compared(g, "Greater", op->y[0], 0), compared(g, "Less", op->y[0], 6));
-    op->dx[0] = where_or_zero(g, is_between, op->dy[0]);
+    op->dx[0] = masked(g, is_between, op->dy[0]);
 }
 
 static void expand_leaky_relu(Graph *g, const Node *n, Value *y) {

@@ -1,6 +1,7 @@
 #include "ops/formula.h"
 
 #include "base/text.h"
+#include "ops/indexing.h"
 #include "ops/statics.h"
 
 #include <float.h>
@@ -186,6 +187,10 @@ Value div_or_zero(Graph *g, Value a, Value b) {
     return APPLY(g, g->is_ieee ? "RealDiv" : "_DivOrZero", a, b);
 }
 
+Value masked(Graph *g, Value condition, Value dy) {
+    return g->is_ieee ? mul(g, dy, cast(g, condition, dy->type)) : where_or_zero(g, condition, dy);
+}
+
 Value shape_of(Graph *g, Value x) {
     return shape_is_known(x->shape) ? int_vector(g, x->shape->dims, rank_of(x)) : APPLY(g, "Shape", x);
 }
@@ -253,7 +258,7 @@ Value as_index(Graph *g, Value x) {
     if (x->known && type_in(x->type, INTEGERS) && x->type != TYPE_INT32) {
         return graph_constant(g, tensor_converted(g->arena, x->known, TYPE_INT32, "a size or an axis"));
     }
-    return cast(g, x, TYPE_INT32);
+    return x->type == TYPE_INT64 ? narrowed(g, x, TYPE_INT32) : cast(g, x, TYPE_INT32);
 }
 
 Value iota(Graph *g, Value count) {

@@ -60,6 +60,10 @@ Value lies_between(Graph *g, Value x, Value low, Value high); /* low <= x <= hig
 Value mul_or_zero(Graph *g, Value a, Value b);
 Value div_or_zero(Graph *g, Value a, Value b);
 
+/* `dy` where the condition holds, and else zero. For a mask that TensorFlow multiplies by, and so turns an infinity
+ * into NaN, as this does without the zero rule. */
+Value masked(Graph *g, Value condition, Value dy);
+
 /* Sizes. `begin` and `end` count from the back when negative, as in Python. */
 enum { LAST_AXIS = -1, END = INT32_MAX };
 Value shape_of(Graph *g, Value x);

@@ -56,13 +56,13 @@ static void expand_reciprocal_grad(Graph *g, const Node *n, Value *y) {
 
 static void expand_relu_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, GRADIENT_FIRST);
-    *y = rounded(g, n, where_or_zero(g, compared(g, "Greater", o.at, 0), o.upstream));
+    *y = rounded(g, n, masked(g, compared(g, "Greater", o.at, 0), o.upstream));
 }
 
 static void expand_relu6_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, GRADIENT_FIRST);
     Value is_between = both(g, compared(g, "Greater", o.at, 0), compared(g, "Less", o.at, 6));
-    *y = rounded(g, n, where_or_zero(g, is_between, o.upstream));
+    *y = rounded(g, n, masked(g, is_between, o.upstream));
 }
 
 static void expand_leaky_relu_grad(Graph *g, const Node *n, Value *y) {

@@ -27,8 +27,15 @@ static void cosh_gradient(Graph *g, const Backward *op) {
     chain(g, op, APPLY(g, "Sinh", wide_x(g, op)));
 }
 
+/* 1 - y² loses its digits in the tails. TensorFlow keeps them in float64, and so does 4 σ(2x) σ(-2x). A graph that was
+ * widened keeps the formula of its stored type. */
 static void tanh_gradient(Graph *g, const Backward *op) {
-    chain(g, op, one_minus(g, square(g, wide_y(g, op))));
+    if (op->x[0]->type != TYPE_FLOAT64 || g->is_wide) {
+        chain(g, op, one_minus(g, square(g, wide_y(g, op))));
+        return;
+    }
+    Value rising = APPLY(g, "Sigmoid", scaled(g, op->x[0], 2));
+    chain(g, op, mul(g, scaled(g, rising, 4), APPLY(g, "Sigmoid", scaled(g, op->x[0], -2))));
 }
 
 static void asin_gradient(Graph *g, const Backward *op) {

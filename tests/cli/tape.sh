@@ -201,3 +201,17 @@ an_input_that_nothing_reads_is_watched_only_if_zeros_are_asked_for() {
     gives 'a:[6]' grad model --of y --feed 'a=[3]' --wrt @inputs
     gives 'a:[6],labels:[0,0]' grad model --of y --feed 'a=[3]' --wrt @inputs --unconnected zero
 }
+
+a_float64_tanh_keeps_its_digits_in_the_tails() {
+    unary Tanh
+    gtape grad Tanh --feed '[-20,10,1000]' -o got.json
+    echo '[1.6993417021166355e-17, 8.244614455767397e-9, 0.0]' >sech_squared.json
+    succeeds diff got.json sech_squared.json --rtol 1e-12 --atol 0
+    gives 'x:[-2,0]' grad Tanh --feed '[0,1000]' --order 3
+}
+
+a_size_that_does_not_fit_an_index_is_refused() {
+    { input x 3; T=INT64 any_input axis; node y Cumsum 'x axis' "attr { key: 'Tidx' value { type: DT_INT64 } }"; } >model
+    gives 'x:[3,2,1]' grad model --feed 'x=ones,axis=0'
+    refuses "'y'" grad model --feed 'x=ones,axis=4294967296'
+}
