@@ -7,9 +7,9 @@ ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 DOCDIR ?= $(PREFIX)/share/doc/gtape
 
 RELEASE := $(shell sed -n 's/^\#define VERSION "\(.*\)"/\1/p' cmd/gtape/main.c)
-DOCS := $(wildcard docs/*.md docs/*.png)
+DOCS := $(wildcard docs/*.md docs/*.png) CHANGELOG.md
 MAN_PAGES := $(foreach page,$(notdir $(wildcard man/*)),$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(page))
-INSTALLED := $(PREFIX)/bin/gtape $(PREFIX)/include/gtape.h $(MAN_PAGES) $(DOCS:docs/%=$(DOCDIR)/%) \
+INSTALLED := $(PREFIX)/bin/gtape $(PREFIX)/include/gtape.h $(MAN_PAGES) $(addprefix $(DOCDIR)/,$(notdir $(DOCS))) \
              $(addprefix $(LIBDIR)/,$(SONAME) libgtape.so libgtape.a pkgconfig/gtape.pc) $(BASHDIR)/gtape $(ZSHDIR)/_gtape
 
 .PHONY: install uninstall dist deb test-install test-bare test-clang test-cross $(BUILD)/gtape.pc

@@ -15,7 +15,7 @@ static Checker checker_for(const Subject *subject) {
     Graph *g = graph_new(test_arena, test_catalog);
     g->is_wide = g->has_holds = true;
     Checker c = {.rig = {g, runtime_new(test_arena, cpu_device(test_arena, cpu_widest_isa()), PLAN_TUNED)},
-                 .tolerance = {1e-4, 1e-7},
+                 .tolerance = {1e-4, NAN},
                  .requirements = NEEDS_FINITE | NEEDS_NUMERIC,
                  .order = 1};
     for (int i = 0; i < subject->inputs.count; i++) {
@@ -104,7 +104,7 @@ static bool spoils_a_gradient(const Checker *c, const Tensor *const *right) {
             gap = hypot(gap, a.at[at] - b.at[at]);
             size = hypot(size, a.at[at]);
         }
-        if (gap > 10 * (c->tolerance.relative * size + c->tolerance.absolute)) {
+        if (gap > 10 * (c->tolerance.relative * size + 1e-12)) {
             return true;
         }
     }

@@ -62,7 +62,7 @@ TEST(an_archive_holds_more_members_than_plain_zip_can_count) {
     for (int i = 0; i <= UINT16_MAX; i++) {
         PUSH(test_arena, &arrays, (NamedTensor){formatted(test_arena, "%d", i), one});
     }
-    const NamedTensors read = npz_read(test_arena, archived(&arrays), "the archive", NULL);
+    const NamedTensors read = npz_read(test_arena, archived(&arrays), "the archive", NULL, NULL);
     ck_assert_int_eq(read.count, UINT16_MAX + 1);
     ck_assert_str_eq(read.items[UINT16_MAX].name, "65535");
 }
@@ -74,7 +74,7 @@ typedef struct Reading {
 
 static void read_archive(void *argument) {
     Reading *reading = argument;
-    reading->arrays = npz_read(test_arena, reading->bytes, "the archive", NULL);
+    reading->arrays = npz_read(test_arena, reading->bytes, "the archive", NULL, NULL);
 }
 
 TEST(a_damaged_archive_is_refused_or_gives_what_was_written) {

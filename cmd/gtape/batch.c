@@ -5,7 +5,6 @@
 #include "cmd/gtape/progress.h"
 #include "cmd/gtape/shard.h"
 #include "cmd/gtape/survey.h"
-#include "io/file.h"
 #include "io/watch.h"
 
 #include <errno.h>
@@ -27,6 +26,7 @@ enum {
 
 typedef struct Worker {
     const CheckOrder *order;
+    ReportGroup group;
     int sharers;   /* of the threads and the memory, itself included */
     pid_t process; /* 0 once it has ended */
     int file;      /* in memory, which it writes its report to */
@@ -45,9 +45,9 @@ typedef struct Batch {
     DeviceChoice device;
 } Batch;
 
-static Status report_error(const Report *report, const char *model, const char *reason) {
+static Status report_error(const Report *report, ReportGroup model, const char *reason) {
     note("%s", reason);
-    return report_model(report, model, &(ReportLines){&(ReportLine){NULL, {STATUS_ERROR, reason}}, 1, 1});
+    return report_group(report, model, &(ReportLines){&(ReportLine){NULL, {STATUS_ERROR, reason}}, 1, 1});
 }
 
 /* A worker, as its own process sees it. */
@@ -71,13 +71,13 @@ static void run_check(void *argument) {
 static void check_and_report(void *argument) {
     Child *child = argument;
     Context *context = arena_context(child->call.arena);
-    const char *model = child->worker->order->model;
+    const ReportGroup model = child->worker->group;
     child->report.sink = sink_open(child->call.arena, "-");
     const bool has_finished = attempt(context, run_check, child);
     const bool has_changed = blame_changed_file(context);
     context->watch = NULL; /* the report is written even so */
     if (has_finished && !has_changed) {
-        child->status = (int)report_model(&child->report, model, &child->lines);
+        child->status = (int)report_group(&child->report, model, &child->lines);
     } else if (child->worker->sharers > 1 && lacked_memory(context)) {
         child->status = EXIT_CRAMPED;
     } else {
@@ -132,7 +132,7 @@ static void collect(Batch *batch, Worker *worker, int ending) {
         text_append(&report, chunk, size);
     }
     close(worker->file);
-    *worker = (Worker){worker->order, .ending = ending, .report = report};
+    *worker = (Worker){worker->order, worker->group, .ending = ending, .report = report};
     batch->running--;
 }
 
@@ -183,32 +183,49 @@ static Status publish(const Batch *batch, const Worker *worker) {
         : cause == SIGKILL ? "its process was killed; the machine may have run out of memory"
                            : formatted(arena, "its process ended early: %s", cause ? strsignal(cause) : "no report");
     note_about(worker->order->model);
-    report_error(&batch->report, worker->order->model, reason);
+    report_error(&batch->report, worker->group, reason);
     note_about(NULL);
     return STATUS_ERROR;
 }
 
-static ReportStyle style_of(const Options *o) {
-    const char *path = o->output ? o->output : "";
-    if (o->report_format) {
-        return (ReportStyle)(o->report_format - 1);
+/* A suite may check one model several times. The count is over all shards, whose reports may be read together. */
+static const ReportGroup *groups_of(Arena *arena, const CheckOrders *all) {
+    ReportGroup *groups = NEW_ARRAY(arena, ReportGroup, all->count);
+    Table latest = {0};
+    for (int i = 0; i < all->count; i++) {
+        const ReportGroup *before = table_get(&latest, all->items[i].model);
+        groups[i] = (ReportGroup){all->items[i].model, before ? before->repeat + 1 : 0};
+        table_put(arena, &latest, groups[i].name, &groups[i]);
     }
-    return has_extension(path, "xml")                                    ? REPORT_JUNIT
-           : has_extension(path, "jsonl") || has_extension(path, "json") ? REPORT_JSONL
-                                                                         : REPORT_TEXT;
+    return groups;
+}
+
+/* `counts` has the number of models with each status. */
+static ExitStatus conclude(const Report *report, const int counts[STATUS_COUNT]) {
+    report_end(report);
+    if (report->style == REPORT_TEXT) {
+        sink_print(report->sink, "models: %d passed, %d failed, %d with errors, %d undecided\n", counts[STATUS_PASS],
+                   counts[STATUS_FAIL], counts[STATUS_ERROR], counts[STATUS_UNDECIDED]);
+    }
+    if (counts[STATUS_FAIL] && !counts[STATUS_ERROR]) {
+        return EXIT_DIFFERENT;
+    }
+    return counts[STATUS_ERROR] || counts[STATUS_UNDECIDED] ? EXIT_NO_ANSWER : EXIT_FINE;
 }
 
 void command_check(const Invocation *call) {
     const CheckOrders all = list_checks(call);
     const Share share = shard_share(call->options, all.count);
     const int count = (int)(share.end - share.first);
-    Batch batch = {call,
-                   {call->arena, call->sink, style_of(call->options)},
-                   NEW_ARRAY(call->arena, Worker, count),
-                   count,
-                   (int)clamp(call->options->jobs, 1, most(count, 1))};
+    Batch batch = {
+        call,
+        {call->arena, call->sink, report_style(call->options->report_format, call->options->output), "model", "wrt"},
+        NEW_ARRAY(call->arena, Worker, count),
+        count,
+        (int)clamp(call->options->jobs, 1, most(count, 1))};
+    const ReportGroup *groups = groups_of(call->arena, &all);
     for (int i = 0; i < count; i++) {
-        batch.workers[i].order = &all.items[share.first + i];
+        batch.workers[i] = (Worker){&all.items[share.first + i], groups[share.first + i]};
         arena_defer(call->arena, close_report, &batch.workers[i]);
     }
     Arena *meanwhile = arena_child(call->arena);
@@ -226,6 +243,5 @@ void command_check(const Invocation *call) {
         sink_flush(call->sink);
     }
     arena_free(meanwhile);
-    report_end(&batch.report, counts);
-    call->outcome->status = counts[STATUS_ERROR] ? EXIT_NO_ANSWER : counts[STATUS_FAIL] ? EXIT_DIFFERENT : EXIT_FINE;
+    call->outcome->status = conclude(&batch.report, counts);
 }

@@ -1,14 +1,11 @@
 /* Checks one model. */
 #include "cmd/gtape/check.h"
 
-#include "cmd/gtape/assignments.h"
-#include "cmd/gtape/draw.h"
+#include "check/claims.h"
+#include "cmd/gtape/claims.h"
 #include "cmd/gtape/given.h"
 #include "cmd/gtape/select.h"
-#include "io/file.h"
 #include "ops/formula.h"
-
-#include <math.h>
 
 Requirements parse_requirements(Arena *arena, const Strings *words, const char *place) {
     Requirements requirements = words->count ? 0 : NEEDS_FINITE | NEEDS_NUMERIC;
@@ -22,61 +19,15 @@ Requirements parse_requirements(Arena *arena, const Strings *words, const char *
     return requirements;
 }
 
-/* Somebody's gradient: numbers, or a tensor of the model. */
-typedef struct Claim {
-    const Tensor *numbers;
-    Endpoint source;
-    Value tensor; /* that, once it is imported */
-} Claim;
-
-typedef struct Claims {
-    Strings names;
-    VECTOR(Claim) list;
-} Claims;
-
-static void add_claim(Arena *arena, Claims *claims, const char *name, Claim claim) {
-    PUSH(arena, &claims->names, name);
-    PUSH(arena, &claims->list, claim);
-}
-
-static void read_claim(Arena *arena, const Model *model, const char *argument, Claims *claims) {
-    const char *name = NULL;
-    const char *given = split_argument(arena, argument, &name);
-    const bool looks_like_name = !strpbrk(given, ".[") && !strchr("+-0123456789", *given);
-    if (name && (model_lookup(model, given).count || (looks_like_name && !file_exists(given)))) {
-        add_claim(arena, claims, name, (Claim){NULL, model_find(model, given, "--claim")});
-        return;
-    }
-    const NamedTensors read = values_read(arena, given, NULL);
-    if (read.count == 0 || !read.items->tensor || !(name || read.items->name)) {
-        fail(arena, "--claim %s gives no gradient; write WRT=TENSOR, WRT=FILE, or a file keyed by --wrt", argument);
-    }
-    for (int i = 0; i < (name ? 1 : read.count); i++) {
-        add_claim(arena, claims, name ? name : read.items[i].name,
-                  (Claim){name ? pick_array(arena, &read, name, given) : read.items[i].tensor});
-    }
-}
-
-static const Tensor **claimed_numbers(Arena *arena, const Rig *rig, const Choices *sources, const Claims *claims) {
-    const Tensor **numbers = NEW_ARRAY(arena, const Tensor *, sources->count);
-    if (sources->count != claims->list.count) {
-        fail(arena, "--claim: each claim must name one tensor of its own");
-    }
-    for (int i = 0; i < sources->count; i++) {
-        const Claim *claim = &claims->list.items[i];
-        const Tensor *place = rig_compute_one(rig, arena, sources->items[i].value);
-        const Tensor *given = claim->tensor ? rig_compute_one(rig, arena, claim->tensor) : claim->numbers;
-        const Recipient recipient = {sources->items[i].key, place->type, place->shape};
-        numbers[i] = tensor_copy(arena, value_fitted(arena, given, &recipient)); /* a file's may be unaligned */
-    }
-    return numbers;
-}
-
 /* Claims are of the plain sum, unless --grad-ys says otherwise. */
 static const Value *stated_upstream(Job *job) {
     Value *upstream = given_upstream(job);
     for (int i = 0; i < job->outputs.count; i++) {
-        upstream[i] = upstream[i] ? upstream[i] : filled_like(job->graph, job->outputs.items[i].value, 1);
+        const Choice *output = &job->outputs.items[i];
+        if (!upstream[i]) {
+            warn_of_whole_softmax(job, output);
+            upstream[i] = filled_like(job->graph, output->value, 1);
+        }
     }
     return upstream;
 }
@@ -91,71 +42,138 @@ static void require_named_connected(const Tape *tape, const Choices *sources) {
 }
 
 /* What the checker will compute: the outputs, the sources, and the tensors that are claimed. */
-static Values needed_values(const Job *job, const Choices *sources, const Claims *claims) {
+static Values needed_values(const Job *job, const Checker *c) {
     Values needed = values_of(job->arena, &job->outputs);
-    for (int i = 0; i < sources->count; i++) {
-        PUSH(job->arena, &needed, sources->items[i].value);
-    }
-    for (int i = 0; i < claims->list.count; i++) {
-        if (claims->list.items[i].tensor) {
-            PUSH(job->arena, &needed, claims->list.items[i].tensor);
+    for (int i = 0; i < c->tape.sources.count; i++) {
+        PUSH(job->arena, &needed, c->tape.sources.items[i]);
+        if (c->claims && c->claims->each[i].tensor) {
+            PUSH(job->arena, &needed, c->claims->each[i].tensor);
         }
     }
     return needed;
 }
 
-/* Saved numbers are the gradient at their own inputs, which a draw is unlikely to meet. */
-static void warn_of_drawn_inputs(const Job *job, const Rig *rig, const Claims *claims) {
-    Strings drawn = {0};
-    for (int i = job->inputs.count; i < rig->inputs.count; i++) {
-        PUSH(job->arena, &drawn, rig->inputs.items[i]->node->name);
-    }
-    for (int i = 0; i < claims->list.count && drawn.count > 0; i++) {
-        if (claims->list.items[i].numbers) {
-            warn(job->arena,
-                 "--claim gives numbers, yet %s had to be drawn at random; --feed what the claim was made on",
-                 joined(job->arena, &drawn, NAMES_SHOWN));
-            return;
+/* The numbers that are claimed of an input tell its shape. */
+static Shape unfed_shape(const Checker *c, Value input) {
+    for (int i = 0; c->claims && i < c->tape.sources.count; i++) {
+        const Tensor *numbers = c->claims->each[i].numbers;
+        if (numbers && c->tape.sources.items[i] == input && shape_compatible(&numbers->shape, input->shape)) {
+            return numbers->shape;
         }
+    }
+    return *input->shape;
+}
+
+static const char *input_name(const Job *job, const ImportedTensors *imported, Value input) {
+    for (int i = 0; i < imported->count; i++) {
+        if (imported->items[i].value == input) {
+            return model_name(job->model, imported->items[i].tensor);
+        }
+    }
+    return input->node->name;
+}
+
+static UnfedInputs unfed_inputs(const Job *job, const Checker *c) {
+    const Values inputs = job_unfed_inputs(job, needed_values(job, c));
+    const ImportedTensors imported = importer_tensors(job->importer);
+    UnfedInputs unfed = {0};
+    for (int i = 0; i < inputs.count; i++) {
+        PUSH(job->arena, &unfed,
+             (Unfed){input_name(job, &imported, inputs.items[i]), inputs.items[i], unfed_shape(c, inputs.items[i])});
+    }
+    for (const Flag *flag = job->flags.items; flag < job->flags.items + job->flags.count; flag++) {
+        PUSH(job->arena, &unfed,
+             (Unfed){model_name(job->model, flag->tensor), flag->input, SCALAR_SHAPE, flag->fallback});
+    }
+    return unfed;
+}
+
+/* Saved numbers are the gradient at their own inputs, which a draw is unlikely to meet. */
+static void warn_of_drawn_inputs(Arena *arena, const Checker *c) {
+    Strings drawn = {0};
+    for (int i = 0; i < c->unfed.count; i++) {
+        PUSH(arena, &drawn, c->unfed.items[i].name);
+    }
+    if (drawn.count > 0 && claims_numbers(c)) {
+        warn(arena, "--claim gives numbers, yet %s had to be drawn at random; --feed what the claim was made on",
+             joined(arena, &drawn, NAMES_SHOWN));
     }
 }
 
-ReportLines check_model(const Invocation *call, const char *path) {
+typedef struct ModelCheck {
+    const Invocation *call;
+    const Model *model;
+    Flags flags;
+    ReportLines lines;
+} ModelCheck;
+
+static void run_check(void *argument) {
+    ModelCheck *check = argument;
+    const Invocation *call = check->call;
+    const Model *model = check->model;
     const Options *o = call->options;
     Arena *arena = call->arena;
-    const Model *model = open_model(call, path);
-    Claims claims = {0};
-    for (int i = 0; i < o->claims.count; i++) {
-        read_claim(arena, model, o->claims.items[i], &claims);
-    }
+    GivenClaims claims = read_claims(call, model);
     const Strings *wrt = o->claims.count ? &claims.names : &o->wrt;
-    Job job = job_open(call, model, JOB_CHECKS, wrt);
-    for (int i = 0; i < claims.list.count; i++) {
-        Claim *claim = &claims.list.items[i];
-        claim->tensor = claim->source.scope ? importer_value(job.importer, claim->source) : NULL;
-    }
+    Job job = job_open_with_flags(call, model, JOB_CHECKS, wrt, &check->flags);
+    import_claims(&job, &claims);
     const Choices sources = select_sources(&job, wrt);
     Checker checker = {.tape = {job.graph, values_of(arena, &job.outputs), values_of(arena, &sources),
                                 .options.refuses_lost = o->lost_gradients != LOST_WARN},
-                       .tolerance = {o->rtol, isnan(o->atol) ? 1e-7 : o->atol},
-                       .requirements = parse_requirements(arena, &o->require, path),
+                       .tolerance = {o->rtol, o->atol},
+                       .requirements = parse_requirements(arena, &o->require, model->source),
                        .order = (int)most(o->order, 1),
-                       .upstream = o->claims.count || o->grad_ys.count ? stated_upstream(&job) : NULL};
+                       .upstream = o->claims.count || o->grad_ys.count ? stated_upstream(&job) : NULL,
+                       .claims = claims_for(&job, &claims, &sources)};
     const bool needs_connected = checker.requirements & NEEDS_CONNECTED;
     if (!needs_connected) {
         require_named_connected(&checker.tape, &sources);
     }
-    checker.rig = rig_with_drawn_inputs(&job, needed_values(&job, &sources, &claims));
-    warn_of_drawn_inputs(&job, &checker.rig, &claims);
-    checker.claims = o->claims.count ? claimed_numbers(arena, &checker.rig, &sources, &claims) : NULL;
+    checker.rig = job_rig(&job);
+    checker.unfed = unfed_inputs(&job, &checker);
+    warn_of_drawn_inputs(arena, &checker);
     const Finding *findings = check_gradients(arena, &checker);
-    ReportLines lines = {0};
     for (int i = 0; i < sources.count; i++) {
-        PUSH(arena, &lines, (ReportLine){sources.items[i].key, findings[i]});
+        PUSH(arena, &check->lines, (ReportLine){sources.items[i].key, findings[i]});
     }
     const Strings unread = needs_connected ? unread_variables(&job, &sources, &o->wrt) : (Strings){0};
     for (int i = 0; i < unread.count; i++) {
-        PUSH(arena, &lines, (ReportLine){unread.items[i], {STATUS_FAIL, "the outputs do not read it"}});
+        PUSH(arena, &check->lines, (ReportLine){unread.items[i], {STATUS_FAIL, "the outputs do not read it"}});
     }
-    return lines;
+}
+
+static Flags flags_with_defaults(Arena *arena, const Model *model) {
+    Importer *probe =
+        importer_new(model, graph_new(arena, model->catalog), &(ImportOptions){.is_computed = true, .is_quiet = true});
+    Flags flags = {0};
+    for (int node = 0; node < model->top->body->node_count; node++) {
+        const Endpoint tensor = {model->top, node, 0};
+        Value value = same(endpoint_node(tensor)->op, "PlaceholderWithDefault") ? importer_try(probe, tensor) : NULL;
+        if (value && value->type == TYPE_BOOL && rank_of(value) == 0 && value_resolved(value)->known) {
+            PUSH(arena, &flags, (Flag){tensor, value_resolved(value)->known});
+        }
+    }
+    return flags;
+}
+
+/* A claim is about the model as it stands, so its flags keep their defaults. So they do if the graph cannot be built
+ * with them open. */
+ReportLines check_model(const Invocation *call, const char *path) {
+    Context *context = arena_context(call->arena);
+    const Model *model = open_model(call, path);
+    ModelCheck open = {call, model, call->options->claims.count ? (Flags){0} : flags_with_defaults(call->arena, model)};
+    if (open.flags.count > 0 && attempt_optional(context, run_check, &open)) {
+        return open.lines;
+    }
+    if (open.flags.count > 0 && context->failure != FAILURE_OF_WORK) {
+        pass_failure_on(context);
+    }
+    const char *obstacle = formatted(call->arena, "%s", context->message);
+    ModelCheck settled = {call, model};
+    run_check(&settled);
+    if (open.flags.count > 0) {
+        warn(call->arena, "only the defaults of flags such as '%s' were checked: %s",
+             model_name(model, open.flags.items->tensor), obstacle);
+    }
+    return settled.lines;
 }

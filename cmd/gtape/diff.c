@@ -1,3 +1,4 @@
+#include "check/report.h"
 #include "cmd/gtape/commands.h"
 #include "io/file.h"
 #include "io/number.h"
@@ -7,9 +8,40 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool is_close(Number a, Number b, const Options *o) {
+/* An element that cancels is as noisy as the array's large ones. The default `atol` is this share of what `rtol` allows
+ * the largest, which is about ten times float32's rounding. */
+static const double NOISE_SHARE = 1e-2;
+
+/* A logit that is masked with this or less says nothing of the others' rounding. */
+static const double MASK = -1e9;
+
+static long double magnitude_of(Number n) {
+    return hypotl(n.real, n.imaginary);
+}
+
+static long double default_atol(const Tensor *a, const Tensor *b, double rtol) {
+    long double largest = 0;
+    for (int64_t i = 0, count = tensor_count(b); i < count; i++) {
+        const Number y = tensor_get(b, i);
+        const bool is_mask = y.real <= MASK && (float)y.real == (float)tensor_get(a, i).real;
+        largest = isfinite(magnitude_of(y)) && !is_mask ? fmaxl(largest, magnitude_of(y)) : largest;
+    }
+    return NOISE_SHARE * rtol * largest;
+}
+
+/* Integers have no rounding, so two arrays of them must be equal unless the user sets a tolerance. */
+static Tolerance tolerance_for(const Tensor *a, const Tensor *b, const Options *o) {
+    const bool are_exact = !type_in(a->type, TRAINABLE) && !type_in(b->type, TRAINABLE);
+    if (!isnan(o->atol)) {
+        return (Tolerance){o->rtol, o->atol};
+    }
+    return are_exact ? (Tolerance){o->rtol == DEFAULT_RTOL ? 0 : o->rtol, 0}
+                     : (Tolerance){o->rtol, (double)default_atol(a, b, o->rtol)};
+}
+
+static bool is_close(Number a, Number b, Tolerance tolerance) {
     const long double distance = hypotl(a.real - b.real, a.imaginary - b.imaginary);
-    const long double bound = (isnan(o->atol) ? 1e-7 : o->atol) + o->rtol * hypotl(b.real, b.imaginary);
+    const long double bound = tolerance.absolute + tolerance.relative * magnitude_of(b);
     return (a.real == b.real && a.imaginary == b.imaginary) || (isfinite(distance) && distance <= bound);
 }
 
@@ -21,69 +53,107 @@ static const Tensor *shaped_as_twin(Arena *arena, const char *path, const Tensor
     return fits ? CLONE(arena, Tensor, (&(Tensor){tensor->type, twin->shape, tensor->data})) : tensor;
 }
 
-/* Returns whether they differ. */
-static bool report_difference(const Invocation *call, const char *key, const Tensor *a, const Tensor *b) {
+static Finding compare_arrays(const Invocation *call, const Tensor *a, const Tensor *b) {
     Arena *arena = call->arena;
     a = shaped_as_twin(arena, call->options->operands.items[0], a, b);
     b = shaped_as_twin(arena, call->options->operands.items[1], b, a);
     if (!shape_equal(&a->shape, &b->shape)) {
-        sink_print(call->sink, "%s: the shapes are %s and %s\n", key, shape_text(arena, &a->shape),
-                   shape_text(arena, &b->shape));
-        return true;
+        return (Finding){STATUS_FAIL, formatted(arena, "the shapes are %s and %s", shape_text(arena, &a->shape),
+                                                shape_text(arena, &b->shape))};
     }
+    const Tolerance tolerance = tolerance_for(a, b, call->options);
     int64_t differing = 0;
     int64_t worst = 0;
     long double widest = -1;
     for (int64_t i = 0, count = tensor_count(a); i < count; i++) {
         const Number x = tensor_get(a, i);
         const Number y = tensor_get(b, i);
-        if (!is_close(x, y, call->options)) {
+        if (!is_close(x, y, tolerance)) {
             const long double gap = hypotl(x.real - y.real, x.imaginary - y.imaginary);
             differing++;
             worst = gap <= widest || isnan(widest) ? worst : i;
             widest = worst == i ? gap : widest;
         }
     }
-    if (differing) {
-        sink_print(call->sink,
-                   "%s: %" PRId64 " of %" PRId64 " elements differ; the most at %s, where they are %s and %s\n", key,
-                   differing, tensor_count(a), index_text(arena, &a->shape, worst), element_text(arena, a, worst),
-                   element_text(arena, b, worst));
+    if (differing == 0) {
+        return (Finding){STATUS_PASS};
     }
-    return differing > 0;
+    const char *index = index_text(arena, &a->shape, worst);
+    return (Finding){
+        STATUS_FAIL,
+        formatted(arena, "%" PRId64 " of %" PRId64 " elements differ; the most at %s, where they are %s and %s",
+                  differing, tensor_count(a), index, element_text(arena, a, worst), element_text(arena, b, worst)),
+        .index = index};
 }
 
-static NamedTensors read_results(Arena *arena, const char *path) {
-    if (!same(path, "-") && !file_exists(path)) {
-        fail(arena, "there is no file %s", path);
+/* As text, only the keys that differ are listed. */
+static void write_report(const Invocation *call, const ReportLines *lines) {
+    const Options *o = call->options;
+    const Report report = {call->arena, call->sink, report_style(o->report_format, o->output), "file", "key"};
+    if (report.style != REPORT_TEXT) {
+        report_begin(&report);
+        report_group(&report, (ReportGroup){file_display_name(*o->operands.items)}, lines);
+        report_end(&report);
     }
-    return values_read(arena, strchr(path, '/') || same(path, "-") ? path : formatted(arena, "./%s", path), NULL);
+    for (const ReportLine *line = lines->items; line < lines->items + lines->count; line++) {
+        if (line->finding.status && report.style == REPORT_TEXT) {
+            sink_print(call->sink, "%s: %s\n", printable(call->arena, line->name), line->finding.reason);
+        }
+        call->outcome->status = line->finding.status ? EXIT_DIFFERENT : call->outcome->status;
+    }
 }
 
-void command_diff(const Invocation *call) {
-    const char *const *paths = call->options->operands.items;
-    NamedTensors sides[] = {read_results(call->arena, paths[0]), read_results(call->arena, paths[1])};
-    Table by_key[LENGTH(sides)] = {{0}};
-    for (int s = 0; s < LENGTH(sides); s++) {
-        /* A bare array stands for the other side's only one. */
-        const NamedTensors *other = &sides[!s];
-        for (NamedTensor *item = sides[s].items; item < sides[s].items + sides[s].count; item++) {
-            item->name = item->name                                ? item->name
-                         : other->count == 1 && other->items->name ? other->items->name
-                                                                   : "the array";
+/* Strings and objects in an archive. */
+static Finding compare_bytes(const Invocation *call, const Tensor *a, const Tensor *b) {
+    const bool are_equal = tensor_bytes(a) == tensor_bytes(b) && memcmp(a->data, b->data, tensor_bytes(a)) == 0;
+    return are_equal ? (Finding){STATUS_PASS} : (Finding){STATUS_FAIL, "they hold no numbers, and their bytes differ"};
+}
+
+typedef Finding (*Comparer)(const Invocation *call, const Tensor *a, const Tensor *b);
+
+enum { FILES = 2 };
+
+static void compare_by_key(const Invocation *call, const NamedTensors sides[FILES], Comparer compare,
+                           ReportLines *lines) {
+    Table by_key[FILES] = {{0}};
+    for (int s = 0; s < FILES; s++) {
+        for (const NamedTensor *item = sides[s].items; item < sides[s].items + sides[s].count; item++) {
             table_put(call->arena, &by_key[s], item->name, item->tensor);
         }
     }
-    for (int s = 0; s < LENGTH(sides); s++) {
+    for (int s = 0; s < FILES; s++) {
         for (const NamedTensor *item = sides[s].items; item < sides[s].items + sides[s].count; item++) {
             const Tensor *twin = table_get(&by_key[!s], item->name);
-            const char *key = printable(call->arena, item->name);
             if (!twin) {
-                sink_print(call->sink, "%s: only in %s\n", key, file_display_name(paths[s]));
-            }
-            if (!twin || (s == 0 && report_difference(call, key, item->tensor, twin))) {
-                call->outcome->status = EXIT_DIFFERENT;
+                const char *reason =
+                    formatted(call->arena, "only in %s", file_display_name(call->options->operands.items[s]));
+                PUSH(call->arena, lines, (ReportLine){item->name, {STATUS_FAIL, reason}});
+            } else if (s == 0) {
+                PUSH(call->arena, lines, (ReportLine){item->name, compare(call, item->tensor, twin)});
             }
         }
     }
+}
+
+void command_diff(const Invocation *call) {
+    NamedTensors arrays[FILES];
+    NamedTensors others[FILES] = {{0}};
+    for (int s = 0; s < FILES; s++) {
+        const char *path = call->options->operands.items[s];
+        if (!same(path, "-") && !file_exists(path)) {
+            fail(call->arena, "there is no file %s", path);
+        }
+        arrays[s] = values_read_whole(call->arena, path, &others[s]);
+    }
+    /* A bare array stands for the other side's only one. */
+    for (int s = 0; s < FILES; s++) {
+        const NamedTensors *other = &arrays[!s];
+        if (arrays[s].count == 1 && !arrays[s].items->name) {
+            arrays[s].items->name = other->count == 1 && other->items->name ? other->items->name : "the array";
+        }
+    }
+    ReportLines lines = {0};
+    compare_by_key(call, arrays, compare_arrays, &lines);
+    compare_by_key(call, others, compare_bytes, &lines);
+    write_report(call, &lines);
 }

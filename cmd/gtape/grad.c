@@ -59,23 +59,13 @@ static void apply_unconnected_policy(Grad *grad) {
     grad->tape.sources = values_of(grad->job.arena, &kept);
 }
 
-static bool is_softmax(Value value) {
-    while (same(value->node->op->name, "Identity") || same(value->node->op->name, "Reshape")) {
-        value = value->node->x[0];
-    }
-    return same(value->node->op->name, "Softmax");
-}
-
 static Value *upstream_gradients(Grad *grad) {
     Job *job = &grad->job;
     Value *upstream = given_upstream(job);
     for (int i = 0; i < job->outputs.count; i++) {
         const Choice *output = &job->outputs.items[i];
-        if (!upstream[i] && is_softmax(output->value)) {
-            warn(
-                job->arena,
-                "'%s' is a whole softmax, whose sum is constant; pick a class with --of '%s[...,0]', or give --grad-ys",
-                output->key, output->key);
+        if (!upstream[i]) {
+            warn_of_whole_softmax(job, output);
         }
         upstream[i] = upstream[i] ? upstream[i] : filled_like(job->graph, output->value, 1);
         if (job->kind == JOB_EMITS) {

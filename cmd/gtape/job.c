@@ -1,5 +1,6 @@
 #include "cmd/gtape/job.h"
 
+#include "check/claims.h"
 #include "cmd/gtape/assignments.h"
 #include "cmd/gtape/device.h"
 #include "cmd/gtape/each.h"
@@ -121,7 +122,20 @@ static Table cut_at_rows(Job *job, Addressee addressee) {
     return taken;
 }
 
-static void cut_at_feeds(Job *job, bool widens) {
+static void cut_at_flags(Job *job, const FeedProbe *probe, const Assignments *feeds, const Flags *flags) {
+    for (const Flag *flag = flags->items; flag < flags->items + flags->count; flag++) {
+        bool is_fed = false;
+        for (int i = 0; i < feeds->count; i++) {
+            is_fed |= same_endpoint(probe->positions.items[feeds->items[i].recipient.position], flag->tensor);
+        }
+        if (!is_fed) {
+            Value input = importer_cut(job->importer, flag->tensor, TYPE_BOOL, &SCALAR_SHAPE);
+            PUSH(job->arena, &job->flags, (Flag){flag->tensor, flag->fallback, input});
+        }
+    }
+}
+
+static void cut_at_feeds(Job *job, bool widens, const Flags *flags) {
     Arena *scratch = arena_child(job->arena);
     const Model *model = job->model;
     FeedProbe probe = {model,
@@ -147,6 +161,7 @@ static void cut_at_feeds(Job *job, bool widens) {
             add_input(job, importer_cut(job->importer, tensor, feed->value->type, &feed->value->shape), feed->value);
         }
     }
+    cut_at_flags(job, &probe, &feeds, flags);
     arena_free(scratch);
 }
 
@@ -207,7 +222,8 @@ static void choose_named_outputs(Job *job, bool floats_only) {
     }
 }
 
-Job job_open(const Invocation *call, const Model *model, JobKind kind, const Strings *sources) {
+Job job_open_with_flags(const Invocation *call, const Model *model, JobKind kind, const Strings *sources,
+                        const Flags *flags) {
     const ImportOptions how = {call->options->precision == PRECISION_FLOAT64 || kind == JOB_CHECKS, kind != JOB_EMITS,
                                false, configured_rules(call), .draws_weights = kind == JOB_CHECKS};
     Job job = {call, call->arena, model, graph_new(call->arena, call->catalog), .kind = kind};
@@ -216,10 +232,14 @@ Job job_open(const Invocation *call, const Model *model, JobKind kind, const Str
     job.importer = importer_new(model, job.graph, &how);
     importer_single_out_names(job.importer, sources);
     importer_single_out_names(job.importer, &call->options->stop_gradients);
-    warn_of_idle_rules(call, model);
-    cut_at_feeds(&job, how.widens);
+    check_rule_keys(call, model);
+    cut_at_feeds(&job, how.widens, flags);
     (call->options->of.count ? choose_named_outputs : choose_default_outputs)(&job, kind != JOB_RUNS);
     return job;
+}
+
+Job job_open(const Invocation *call, const Model *model, JobKind kind, const Strings *sources) {
+    return job_open_with_flags(call, model, kind, sources, &(Flags){0});
 }
 
 Values values_of(Arena *arena, const Choices *choices) {
@@ -259,6 +279,14 @@ Values job_unfed_inputs(const Job *job, Values readers) {
         }
     }
     return unfed;
+}
+
+void warn_of_whole_softmax(const Job *job, const Choice *output) {
+    if (softmax_behind(output->value)) {
+        warn(job->arena,
+             "'%s' is a whole softmax, whose sum is constant; pick a class with --of '%s[...,0]', or give --grad-ys",
+             output->key, output->key);
+    }
 }
 
 Rig job_rig(const Job *job) {

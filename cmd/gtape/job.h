@@ -27,6 +27,15 @@ typedef struct RowFeed {
     Tensor *row; /* the input's value */
 } RowFeed;
 
+/* A boolean input that has a default. */
+typedef struct Flag {
+    Endpoint tensor;
+    const Tensor *fallback;
+    Value input; /* once the model is cut there */
+} Flag;
+
+typedef VECTOR(Flag) Flags;
+
 typedef enum { JOB_RUNS, JOB_DIFFERENTIATES, JOB_EMITS, JOB_CHECKS } JobKind;
 
 typedef struct Job {
@@ -39,6 +48,7 @@ typedef struct Job {
     Values inputs;
     Tensors input_values;
     VECTOR(RowFeed) each;
+    Flags flags; /* that are inputs, though nothing feeds them */
     Choices outputs;
 } Job;
 
@@ -46,6 +56,10 @@ const Model *open_model(const Invocation *call, const char *path);
 
 /* `sources` are the names that select_sources will be given. */
 Job job_open(const Invocation *call, const Model *model, JobKind kind, const Strings *sources);
+
+/* The same, with those of the flags that are not fed as inputs in the place of their defaults. */
+Job job_open_with_flags(const Invocation *call, const Model *model, JobKind kind, const Strings *sources,
+                        const Flags *flags);
 
 Values values_of(Arena *arena, const Choices *choices);
 
@@ -57,6 +71,9 @@ Value job_given(Job *job, const Tensor *tensor);
 
 /* The placeholders that some values read and no feed sets. */
 Values job_unfed_inputs(const Job *job, Values readers);
+
+/* For an output that is summed, as it is without --grad-ys. */
+void warn_of_whole_softmax(const Job *job, const Choice *output);
 
 /* The graph on its inputs so far, with a runtime of its own. */
 Rig job_rig(const Job *job);

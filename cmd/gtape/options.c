@@ -48,7 +48,7 @@ static const Option table[] = {
      "for a --wrt that the outputs do not depend on"},
     {"--ieee", NULL, FLAG, AT(ieee), COMPUTING, "lets zero times infinity be NaN in the backward pass"},
     {"--lost-gradients", "warn|error", CHOICE, AT(lost_gradients), DERIVING,
-     "for a custom gradient that was not saved with the model"},
+     "for a custom gradient that was not saved (default: error where it must have mattered)"},
     {"--with-outputs", NULL, FLAG, AT(with_outputs), FOR_GRAD, "adds the outputs' values, as outputs/NAME"},
     {"--check-numerics", NULL, FLAG, AT(check_numerics), RESULTS,
      "exits with 1 on a result that is not finite, and says where that began"},
@@ -71,7 +71,7 @@ static const Option table[] = {
      "of a SavedModel (default: serving_default, or the only one)"},
     {"--tags", "TAGS", LIST, AT(tags), READING, "of a SavedModel's graph (default: serve, or the only one)"},
     {"--checkpoint", "PREFIX", STRING, AT(checkpoint), READING,
-     "the variables' values (default: those beside the model)"},
+     "the variables' values, or none for their initializers (default: those beside the model)"},
     {"--nodes", NULL, FLAG, AT(nodes), FOR_INFO, "lists the tensors, or those that a glob after it matches"},
     {"-o", "FILE", STRING, AT(output), READING | FOR_DIFF, "writes here, and replaces FILE only on success"},
     {"--format", FORMAT_WORDS, CHOICE, AT(format), RESULTS | FOR_INFO,
@@ -249,7 +249,7 @@ static const char *option_value(Arena *arena, const Option *option, const char *
 }
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments) {
-    Options options = {.rtol = 1e-4, .atol = NAN};
+    Options options = {.rtol = DEFAULT_RTOL, .atol = NAN};
     const char *glob = NULL; /* of --nodes. It becomes the operand after MODEL, wherever it stands */
     bool takes_options = true;
     for (int i = 0; i < count; i++) {

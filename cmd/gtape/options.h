@@ -45,6 +45,8 @@ typedef struct RuleSetting {
     bool is_in_batch; /* the target means something to some model of the batch */
 } RuleSetting;
 
+#define DEFAULT_RTOL 1e-4
+
 #define FORMAT_WORDS "text|json|npy|npz|csv|png|pb|pbtxt|dot"
 #define REQUIREMENT_WORDS "finite|numeric|nonzero|connected"
 

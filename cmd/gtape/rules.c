@@ -136,7 +136,7 @@ static void check_rule(const Invocation *call, const Model *model, const RuleSet
     }
 }
 
-void warn_of_idle_rules(const Invocation *call, const Model *model) {
+void check_rule_keys(const Invocation *call, const Model *model) {
     for (int i = 0; i < call->options->rules.count; i++) {
         check_rule(call, model, &call->options->rules.items[i]);
     }

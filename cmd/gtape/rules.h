@@ -16,6 +16,6 @@ bool model_has_rule_key(const Model *model, const char *key);
 
 /* Warns of a rule for a node that takes none, and fails on a key that names nothing. Either would leave the model's own
  * rule in force. */
-void warn_of_idle_rules(const Invocation *call, const Model *model);
+void check_rule_keys(const Invocation *call, const Model *model);
 
 #endif

@@ -171,12 +171,31 @@ static Value watched_value(const Job *job, const Choice *source) {
     return source->value;
 }
 
-/* A frozen graph that takes only integers still has gradients to check. */
-static const char *default_selector(const Job *job) {
-    if (expand_selector(job, "@trainable", "--wrt").count) {
-        return "@trainable";
+/* An input that only gives indices or a mask is no part of a model's gradient, though it may be a float. */
+static void add_connected_inputs(const Job *job, Strings *items) {
+    const Choices inputs = expand_selector(job, "@inputs", "--wrt");
+    const bool *connected =
+        tape_connections(&(Tape){job->graph, values_of(job->arena, &job->outputs), values_of(job->arena, &inputs)});
+    if (inputs.count > 0) {
+        PUSH(job->arena, items, "@inputs");
     }
-    return job->kind == JOB_CHECKS && !expand_selector(job, "@inputs", "--wrt").count ? "@weights" : "@inputs";
+    for (int i = 0; i < inputs.count; i++) {
+        if (!connected[i]) {
+            PUSH(job->arena, items, formatted(job->arena, "!%s", inputs.items[i].key));
+        }
+    }
+}
+
+/* A check takes the inputs too, since a wrong rule may stand before the first variable. A frozen graph that takes only
+ * integers still has gradients to check. */
+static void add_default_selectors(const Job *job, Strings *items) {
+    const bool has_variables = expand_selector(job, "@trainable", "--wrt").count > 0;
+    if (has_variables && job->kind == JOB_CHECKS) {
+        add_connected_inputs(job, items);
+    }
+    const bool needs_weights =
+        job->kind == JOB_CHECKS && !has_variables && !expand_selector(job, "@inputs", "--wrt").count;
+    PUSH(job->arena, items, has_variables ? "@trainable" : needs_weights ? "@weights" : "@inputs");
 }
 
 Choices select_sources(const Job *job, const Strings *items) {
@@ -187,7 +206,7 @@ Choices select_sources(const Job *job, const Strings *items) {
         has_inclusion |= *items->items[i] != '!';
     }
     if (!has_inclusion) {
-        PUSH(job->arena, &all, default_selector(job));
+        add_default_selectors(job, &all);
     }
     const Choices sources = select_tensors(job, &all, "--wrt");
     Strings keys = {0};

@@ -1,100 +1,218 @@
 #include "check/check.h"
 
 #include "base/text.h"
-#include "check/culprit.h"
+#include "check/directions.h"
 #include "check/numerics.h"
-#include "check/round.h"
+#include "check/subject.h"
+#include "check/suspicion.h"
 #include "tape/derivatives.h"
 
-static Finding unsound_finding(Arena *arena, const Round *r, Value value, int64_t element, const char *what) {
-    const Beginning beginning = trace_unsound(&r->checker->rig, arena, value, element, ONLY_NANS);
-    return (Finding){STATUS_FAIL, formatted(arena, "%s is not finite: %s", what, beginning.story), beginning.node,
-                     beginning.index};
-}
+/* How many points are searched past the main ones, by the suspicion of the custom rules: in a large graph, and in one
+ * whose tensors have up to SMALL_GRAPH elements together. */
+static const int FURTHER_POINTS[][2] = {
+    [RULES_CLEARED] = {0, 0}, [RULES_UNTRIED] = {12, 48}, [RULES_SUSPECT] = {48, 256}};
+enum { SMALL_GRAPH = 1 << 18 };
 
-/* An infinite output may be meant, as a masked logit is. */
-static Finding check_outputs(Arena *arena, const Round *r) {
-    for (int i = 0; i < r->tape.targets.count; i++) {
-        const int64_t element = first_unsound(r->target_values[i], ONLY_NANS);
-        if (element != NO_ELEMENT) {
-            return unsound_finding(arena, r, r->tape.targets.items[i], element, "an output");
+/* The search also ends after this many points at which it took differences to clear a rule. */
+enum { MOST_LABORIOUS_POINTS = 12 };
+
+typedef struct Check {
+    Arena *arena;
+    const Checker *checker;
+    Subject *subject;
+    Sampler *sampler;
+    Rig rig;                     /* on which the sources that no point changes are inputs */
+    const Value *ieee_gradients; /* NULL if the zero rule is off, or is not asked about */
+    Strings warnings;
+    bool relies_on_zero_rule;
+    int further_points;
+} Check;
+
+/* The sources that follow from none of the others, and from nothing that is drawn. */
+static Values constant_sources(Arena *arena, const Checker *c) {
+    const Graph *g = c->tape.graph;
+    bool *moves = NEW_ARRAY(arena, bool, g->value_count);
+    bool *follows = NEW_ARRAY(arena, bool, g->value_count);
+    for (int i = 0; i < c->tape.sources.count; i++) {
+        moves[c->tape.sources.items[i]->id] = true;
+    }
+    for (int i = 0; i < c->unfed.count; i++) {
+        moves[c->unfed.items[i].input->id] = follows[c->unfed.items[i].input->id] = true;
+    }
+    for (int id = 0; id < g->nodes.count; id++) {
+        const Node *n = g->nodes.items[id];
+        bool reads_moving = false;
+        for (int i = 0; i < n->x_count; i++) {
+            reads_moving |= moves[n->x[i]->id];
+        }
+        for (int i = 0; i < n->y_count && reads_moving; i++) {
+            moves[n->y[i]->id] = follows[n->y[i]->id] = true;
         }
     }
-    return (Finding){STATUS_PASS};
+    Values constant = {0};
+    for (int i = 0; i < c->tape.sources.count; i++) {
+        if (!follows[c->tape.sources.items[i]->id]) {
+            PUSH(arena, &constant, c->tape.sources.items[i]);
+        }
+    }
+    return constant;
 }
 
-static Finding finding_of(Arena *arena, const Question *q, Answer answer, const char *what) {
-    if (answer.verdict == UNCLEAR) {
-        return (Finding){STATUS_PASS, "differences say nothing here: the function is rough, or large beside its slope"};
-    }
-    if (answer.verdict == AGREES) {
-        return (Finding){STATUS_PASS};
-    }
-    return (Finding){STATUS_FAIL,
-                     formatted(arena, "%s differs from finite differences", what),
-                     .index = index_text(arena, &q->place->shape, answer.element),
-                     true,
-                     answer.expected,
-                     answer.got};
+static const Value *derive_without_zero_rule(const Pullback *pullback) {
+    Graph *g = pullback->tape.graph;
+    g->is_ieee = true;
+    const Value *gradients = pullback_to(pullback, pullback->tape.sources);
+    g->is_ieee = false;
+    return gradients;
 }
 
-/* The model's own gradient, once it has passed, is a yardstick for every element. */
-static Finding check_claim(Arena *arena, const Checker *c, Question q, const Tensor *claim) {
-    const int64_t element = first_unsound(claim, INFINITIES_TOO);
-    if (element != NO_ELEMENT) {
-        return (Finding){STATUS_FAIL, "the claim is not finite", NULL, index_text(arena, &claim->shape, element)};
+/* TensorFlow lacks the zero rule. */
+static void check_zero_rule(Check *c, const Evaluation *e) {
+    const int count = e->pullback->tape.sources.count;
+    const bool is_asked = c->ieee_gradients && !c->relies_on_zero_rule &&
+                          !any_unsound(e->outputs, e->pullback->tape.targets.count, ONLY_NANS);
+    const Tensor **slopes =
+        is_asked ? rig_try(&e->backward, e->arena, value_span(c->ieee_gradients, count), NULL) : NULL;
+    for (int i = 0; slopes && i < count && !c->relies_on_zero_rule; i++) {
+        const int64_t element = first_unsound(slopes[i], INFINITIES_TOO);
+        if (element != NO_ELEMENT && first_unsound(e->slopes[i], INFINITIES_TOO) == NO_ELEMENT) {
+            const char *story = trace_unsound(&e->backward, e->arena, c->ieee_gradients[i], element, ONLY_NANS).story;
+            c->relies_on_zero_rule = true;
+            PUSH(c->arena, &c->warnings,
+                 formatted(
+                     c->arena,
+                     "the gradient is finite only by the zero rule, and TensorFlow may give NaN, as --ieee does: %s",
+                     story));
+        }
     }
-    if (!(c->requirements & NEEDS_NUMERIC)) {
-        return (Finding){STATUS_PASS};
-    }
-    if (first_unsound(q.slopes, INFINITIES_TOO) == NO_ELEMENT &&
-        compare_with_differences(arena, &q).verdict != DIFFERS) {
-        return finding_of(arena, &q, compare_claim(arena, &q, claim), "the claim");
-    }
-    q.gradient = NULL;
-    q.slopes = claim;
-    return finding_of(arena, &q, compare_with_differences(arena, &q), "the claim");
 }
 
-static Finding check_own(Arena *arena, const Round *r, const Question *q, const char *what) {
-    const Checker *c = r->checker;
-    const int64_t element = first_unsound(q->slopes, INFINITIES_TOO);
-    if (element != NO_ELEMENT && c->requirements & (NEEDS_FINITE | NEEDS_NUMERIC)) {
-        return unsound_finding(arena, r, q->gradient, element, what);
+static bool is_small(const Graph *g) {
+    int64_t elements = 0;
+    for (int id = 0; id < g->nodes.count && elements <= SMALL_GRAPH; id++) {
+        const Node *n = g->nodes.items[id];
+        for (int i = 0; i < n->y_count; i++) {
+            int64_t count = 1;
+            for (int axis = 0; axis < rank_of(n->y[i]); axis++) {
+                count = least(count * clamp(n->y[i]->shape->dims[axis], 1, SMALL_GRAPH), SMALL_GRAPH + 1);
+            }
+            elements += count;
+        }
     }
-    if (!(c->requirements & NEEDS_NUMERIC)) {
-        return (Finding){STATUS_PASS};
-    }
-    Finding finding = finding_of(arena, q, compare_with_differences(arena, q), what);
-    finding.culprit = finding.status ? find_culprit(r, q->source) : NULL;
-    return finding;
+    return elements <= SMALL_GRAPH;
 }
 
-/* Each further order differentiates the derivative that has just passed. */
-static Finding check_higher_orders(Arena *arena, const Round *first, int source, Finding finding) {
-    Round round = *first;
-    for (int order = 2; order <= first->checker->order && !finding.status; order++, source = 0) {
-        Tape tape = round.tape;
-        tape.targets = value_span(&round.gradients[source], 1);
-        tape.sources = value_span(&round.tape.sources.items[source], 1);
-        round = round_begin(arena, first->checker, tape, NULL);
-        const Question q = round_question(&round, 0);
-        const Finding higher = check_own(arena, &round, &q, formatted(arena, "the derivative of order %d", order));
-        finding = higher.reason ? higher : finding;
+/* With every input fed, further points differ only in their weights. */
+static int further_point_count(const Check *c, const Evaluation *e) {
+    CustomRules *rules = subject_rules(c->subject);
+    const int targets = c->checker->tape.targets.count;
+    if (!rules || c->checker->claims || !(c->checker->requirements & NEEDS_NUMERIC) || !has_open_sources(c->subject)) {
+        return 0;
     }
-    return finding;
+    if (c->checker->unfed.count == 0) {
+        return c->checker->upstream ? 0 : targets == 1 ? 1 : (int)least(targets, FURTHER_POINTS[RULES_UNTRIED][0]);
+    }
+    const bool is_cheap = is_small(c->checker->tape.graph);
+    return FURTHER_POINTS[suspicion_of(rules, e)][is_cheap];
 }
 
-static Finding check_source(Arena *arena, const Round *r, int source) {
-    const Checker *c = r->checker;
-    Question q = round_question(r, source);
-    const Finding finding =
-        c->claims ? check_claim(arena, c, q, c->claims[source]) : check_own(arena, r, &q, "the gradient");
-    q.slopes = c->claims ? c->claims[source] : q.slopes;
-    if (!finding.status && c->requirements & NEEDS_NONZERO && is_rounding_noise(arena, &q, r->target_values)) {
-        return (Finding){STATUS_FAIL, "the gradient is zero, or no more than rounding noise"};
+/* The first point must run. A flag's other value may need an op that gtape lacks, which leaves the default checked. */
+static void note_unrunnable(Check *c, const Point *point, int index) {
+    const Context *context = arena_context(c->arena);
+    if (index == 0) {
+        fail_as(c->arena, context->failure, "%s%s", context->message,
+                point->description ? " (on inputs drawn at random; --feed gives others)" : "");
     }
-    return check_higher_orders(arena, r, source, finding);
+    if (point->overrides_default) {
+        PUSH(c->arena, &c->warnings,
+             formatted(c->arena, "nothing was checked at %s: %s", point->description, context->message));
+    } else {
+        note_unchecked(c->subject, point, formatted(c->arena, "it cannot be computed: %s", context->message));
+    }
+}
+
+bool claims_numbers(const Checker *c) {
+    bool has_numbers = false;
+    for (int i = 0; c->claims && i < c->tape.sources.count; i++) {
+        has_numbers |= c->claims->each[i].numbers != NULL;
+    }
+    return has_numbers;
+}
+
+static void check_main_points(Check *c) {
+    Context *context = arena_context(c->arena);
+    void (*const on_warning)(const char *) = context->on_warning;
+    const int count = claims_numbers(c->checker) ? 1 : main_point_count(c->sampler);
+    for (int index = 0; index < count && has_open_sources(c->subject); index++) {
+        Arena *scratch = arena_child(c->arena);
+        Point point;
+        context->on_warning = NULL;
+        sample_point(c->sampler, scratch, &c->rig, index, &point);
+        context->on_warning = index == 0 ? on_warning : NULL;
+        const Evaluation *e = check_at_point(scratch, c->subject, &point, index);
+        context->on_warning = NULL;
+        if (!e) {
+            note_unrunnable(c, &point, index);
+        } else {
+            check_zero_rule(c, e);
+        }
+        if (e && index == 0) {
+            c->further_points = further_point_count(c, e);
+        }
+        if (e && index == 0 && point.description &&
+            any_unsound(e->outputs, c->checker->tape.targets.count, ONLY_NANS)) {
+            PUSH(c->arena, &c->warnings,
+                 "every range tried for the unfed inputs gives NaN; --feed gives inputs that suit the model");
+        }
+        arena_free(scratch);
+    }
+}
+
+/* Training will revive a dead unit, or open a gate that starts at zero, and a wrong rule behind it will then matter. */
+static void move_weights(Arena *arena, const Check *c, Point *point, int turn) {
+    Values weights = {0};
+    Tensors moved = {0};
+    for (int i = c->checker->rig.inputs.count; i < c->rig.inputs.count; i++) {
+        PUSH(arena, &weights, c->rig.inputs.items[i]);
+        PUSH(arena, &moved,
+             moved_at_random(arena, c->rig.values.items[i], 1, random_stream(arena, FOR_NUDGE, turn, i)));
+    }
+    point->rig = rig_with(&point->rig, arena, weights, moved.items);
+    point->description = formatted(arena, "%s%s", point->description, weights.count > 0 ? ", and other weights" : "");
+}
+
+static void search_further_points(Check *c) {
+    const int first = main_point_count(c->sampler);
+    const bool draws = c->checker->unfed.count > 0;
+    const Values *arguments = &subject_rules(c->subject)->arguments;
+    if (draws && arguments->count > 0) {
+        adopt_unit_of(c->sampler, &c->rig, *arguments->items);
+    }
+    int laborious = 0;
+    for (int turn = 0; turn < c->further_points && laborious < MOST_LABORIOUS_POINTS && has_open_sources(c->subject);
+         turn++) {
+        Arena *scratch = arena_child(c->arena);
+        Point point;
+        if (sample_point(c->sampler, scratch, &c->rig, first + turn, &point)) {
+            if (draws && turn / 2 % 3 == 2) {
+                move_weights(scratch, c, &point, turn);
+            }
+            laborious += search_at_point(scratch, c->subject, &point, first + turn, turn);
+        }
+        arena_free(scratch);
+    }
+}
+
+/* As inputs, the sources move together under one program. */
+static Rig rig_with_sources(Check *c, const Rig *fed) {
+    const Values sources = constant_sources(c->arena, c->checker);
+    Point first;
+    sample_point(c->sampler, c->arena, fed, 0, &first);
+    const Tensor **places = sources.count > 0 ? rig_try(&first.rig, c->arena, sources, NULL) : NULL;
+    if (sources.count > 0 && !places) {
+        note_unrunnable(c, &first, 0);
+    }
+    return rig_with(fed, c->arena, sources, places);
 }
 
 static Finding unconnected_finding(const Tape *tape, int source) {
@@ -103,42 +221,32 @@ static Finding unconnected_finding(const Tape *tape, int source) {
                      cut && cut->origin ? cut->origin->name : NULL};
 }
 
-/* Where a gradient would not be finite without the zero rule, which TensorFlow lacks; NULL if nowhere. */
-static const char *reliance_on_zero_rule(Arena *arena, const Round *r) {
-    Graph *g = r->tape.graph;
-    g->is_ieee = true;
-    const Value *gradients = derive_gradients(&r->tape, r->upstream, 1);
-    g->is_ieee = false;
-    const Tensor **slopes = rig_compute(&r->checker->rig, arena, value_span(gradients, r->tape.sources.count));
-    for (int i = 0; i < r->tape.sources.count; i++) {
-        const int64_t element = first_unsound(slopes[i], INFINITIES_TOO);
-        if (element != NO_ELEMENT && first_unsound(r->slopes[i], INFINITIES_TOO) == NO_ELEMENT) {
-            return trace_unsound(&r->checker->rig, arena, gradients[i], element, ONLY_NANS).story;
-        }
-    }
-    return NULL;
-}
-
-Finding *check_gradients(Arena *arena, const Checker *c) {
+Finding *check_gradients(Arena *arena, const Checker *checker) {
     Context *context = arena_context(arena);
-    const bool *connected = tape_connections(&c->tape);
-    const Round round = round_begin(arena, c, c->tape, c->upstream);
     void (*const on_warning)(const char *) = context->on_warning;
-    context->on_warning = NULL; /* the round has given them once */
-    const Finding of_outputs =
-        c->requirements & (NEEDS_FINITE | NEEDS_NUMERIC) ? check_outputs(arena, &round) : (Finding){STATUS_PASS};
-    Finding *findings = NEW_ARRAY(arena, Finding, c->tape.sources.count);
-    for (int i = 0; i < c->tape.sources.count; i++) {
-        findings[i] = !connected[i] && c->requirements & NEEDS_CONNECTED ? unconnected_finding(&c->tape, i)
-                      : of_outputs.status                                ? of_outputs
-                                                                         : check_source(arena, &round, i);
-    }
-    const bool may_rely = !c->tape.graph->is_ieee && !c->claims && !of_outputs.status && c->requirements & NEEDS_FINITE;
-    const char *reliance = may_rely ? reliance_on_zero_rule(arena, &round) : NULL;
+    const bool *connected = tape_connections(&checker->tape);
+    const Rig fed = rig_caching(&checker->rig, arena);
+    Check c = {arena, checker};
+    context->on_warning = NULL;
+    c.sampler = sampler_new(arena, &fed, &checker->unfed, &checker->tape);
+    c.rig = rig_with_sources(&c, &fed);
     context->on_warning = on_warning;
-    if (reliance) {
-        warn(arena, "the gradient is finite only by the zero rule, and TensorFlow may give NaN, as --ieee does: %s",
-             reliance);
+    c.subject = subject_new(arena, checker);
+    if (!checker->tape.graph->is_ieee && !checker->claims && checker->requirements & NEEDS_FINITE) {
+        c.ieee_gradients = derive_without_zero_rule(subject_pullback(c.subject));
+    }
+    check_main_points(&c);
+    if (c.further_points > 0) {
+        search_further_points(&c);
+    }
+    context->on_warning = on_warning;
+    for (int i = 0; i < c.warnings.count; i++) {
+        warn(arena, "%s", c.warnings.items[i]);
+    }
+    Finding *findings = NEW_ARRAY(arena, Finding, checker->tape.sources.count);
+    for (int i = 0; i < checker->tape.sources.count; i++) {
+        const bool is_cut_off = !connected[i] && checker->requirements & NEEDS_CONNECTED;
+        findings[i] = is_cut_off ? unconnected_finding(&checker->tape, i) : subject_finding(c.subject, i);
     }
     return findings;
 }

@@ -2,8 +2,8 @@
 #ifndef GTAPE_CHECK_CHECK_H
 #define GTAPE_CHECK_CHECK_H
 
-#include "check/differences.h"
-#include "tape/tape.h"
+#include "check/evaluation.h"
+#include "check/points.h"
 
 typedef enum {
     NEEDS_FINITE = 1 << 0,
@@ -12,27 +12,46 @@ typedef enum {
     NEEDS_CONNECTED = 1 << 3
 } Requirements;
 
-typedef enum { STATUS_PASS, STATUS_FAIL, STATUS_ERROR, STATUS_COUNT } Status;
+/* From the best to the worst. */
+typedef enum { STATUS_PASS, STATUS_UNDECIDED, STATUS_FAIL, STATUS_ERROR, STATUS_COUNT } Status;
 
 typedef struct Finding {
     Status status;
-    const char *reason; /* these may be NULL. A pass has a reason if it proves nothing */
+    const char *reason; /* NULL for a pass; the other texts may be NULL too */
     const char *culprit;
     const char *index;
     bool has_numbers;
     double expected;
     double got;
+    const char *drawn; /* the inputs that were drawn for the point where it showed */
 } Finding;
 
+/* Somebody's gradient: numbers, or a tensor of the graph. */
+typedef struct Claim {
+    const char *name; /* of its source */
+    const Tensor *numbers;
+    Value tensor;
+} Claim;
+
+typedef struct Claims {
+    const Claim *each; /* for each source */
+    DType precision;   /* that they were computed in */
+    Values parameters; /* the graph's float inputs and variables */
+} Claims;
+
 typedef struct Checker {
-    Rig rig; /* its graph is in float64, and has holds */
+    Rig rig; /* on the fed inputs. Its graph is in float64, and has holds */
+    UnfedInputs unfed;
     Tape tape;
     Tolerance tolerance;
     Requirements requirements;
     int order;
-    const Value *upstream;       /* for each target; NULL for random ones */
-    const Tensor *const *claims; /* for each source; NULL to check the graph's own gradients */
+    const Value *upstream; /* for each target; NULL for random ones */
+    const Claims *claims;  /* NULL to check the graph's own gradients */
 } Checker;
+
+/* Whether some claim is numbers, which are the gradient at one point only. */
+bool claims_numbers(const Checker *checker);
 
 /* One for each of the tape's sources. */
 Finding *check_gradients(Arena *arena, const Checker *checker);

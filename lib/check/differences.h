@@ -1,43 +1,71 @@
-/* Holds a gradient against finite differences along a random direction, so that the cost does not grow with the
- * number of elements. */
+/* Holds a gradient against central differences along one line, which takes two runs for each step however many
+ * elements move. */
 #ifndef GTAPE_CHECK_DIFFERENCES_H
 #define GTAPE_CHECK_DIFFERENCES_H
 
-#include "check/rig.h"
+#include "check/evaluation.h"
 
-typedef struct Tolerance {
-    double relative;
-    double absolute;
-} Tolerance;
+typedef enum {
+    UNCLEAR,
+    FAINT, /* it agrees, but only as far as the outputs' rounding lets differences see */
+    AGREES,
+    DIFFERS,
+} Verdict;
 
-/* The gradient by `source` of the sum of the targets, each times its weights. */
+static inline bool is_confirmed(Verdict verdict) {
+    return verdict == FAINT || verdict == AGREES;
+}
+
+/* A gradient under test. The arrays are the evaluation's own, or have the same order. */
 typedef struct Question {
-    const Rig *rig;
-    Tolerance tolerance;
-    Values targets;
-    const Tensor *const *weights;
-    Value source;
-    const Tensor *place;  /* the source's value */
-    Value gradient;       /* NULL if only `slopes` is known */
-    const Tensor *slopes; /* its value */
+    Evaluation *at;
+    const Tensor *const *slopes;
+    const Noise *slope_noise; /* while these two are NULL, rounding is guessed from the outputs' size */
+    const Noise *output_noise;
 } Question;
 
-typedef enum { AGREES, DIFFERS, UNCLEAR } Verdict;
+/* What the gradient says of the slope along a line. */
+typedef struct Forecast {
+    double slope;
+    double norm;     /* of its terms */
+    double absolute; /* the part of the tolerance that the user gave as `atol` */
+    double noise;
+} Forecast;
 
-typedef struct Answer {
+Forecast forecast_along(const Question *q, Line line);
+
+/* What differences say. NaN where the graph cannot be computed, or an infinite element has weight. */
+typedef struct Estimate {
+    double behind, central, ahead;
+    double rounding;
+    double reach; /* the slope at which the outputs would change by their own size */
+} Estimate;
+
+/* `step` is a fraction of the direction. */
+Estimate estimate_along(const Question *q, Line line, double step);
+
+/* Most functions suit this step. */
+#define USUAL_STEP 1e-6
+
+/* What stands against a disagreement (rounding, another step, a kink) is negligible below this share of it. */
+#define NEGLIGIBLE 0.05
+
+typedef struct Judgement {
     Verdict verdict;
-    int64_t element; /* where it differs, */
-    double expected; /* what differences give there, */
-    double got;      /* and what the gradient does */
-} Answer;
+    double step; /* that shows it, and */
+    double gap;  /* how far the difference at that step is from the forecast */
+    /* It agrees with any part of the line whose terms have at least this norm. Smaller parts could hide in the gap. */
+    double confirmed_norm;
+} Judgement;
 
-Answer compare_with_differences(Arena *arena, const Question *question);
+/* Tries steps until one decides. `relative` is the share of the norm within which the two agree. */
+Judgement judge_line(const Question *q, Line line, double relative);
 
-/* The same for somebody else's numbers, given that the question's own agree. At a kink, any slope between those on
- * its two sides will do. */
-Answer compare_claim(Arena *arena, const Question *question, const Tensor *claim);
+/* Whether that would be DIFFERS. An agreement within rounding ends the search here, however coarse. */
+bool shows_fault(const Question *q, Line line, double relative);
 
-/* Whether a gradient is no larger than what rounding leaves of one that cancels. */
-bool is_rounding_noise(Arena *arena, const Question *question, const Tensor *const *target_values);
+/* What judge_line does, but also UNCLEAR unless differences rule out another slope, or could never tell the two apart.
+ */
+Judgement judge_line_against(const Question *q, Line line, double relative, double rival_slope);
 
 #endif

@@ -3,8 +3,9 @@
 #include "base/scramble.h"
 
 #include <math.h>
+#include <string.h>
 
-Reals reals_of(Arena *arena, const Tensor *tensor) {
+Reals reals_of(const Arena *arena, const Tensor *tensor) {
     if (type_real_part(tensor->type) != TYPE_FLOAT64) {
         fail(arena, "a tensor of %s could not be widened to float64", type_name(tensor->type));
     }
@@ -15,48 +16,86 @@ int64_t element_of_real(const Tensor *tensor, int64_t real) {
     return type_in(tensor->type, COMPLEXES) ? real / 2 : real;
 }
 
-Tensor *random_weights(Arena *arena, const Tensor *like, int series) {
+/* What ilogb gives for a normal number, without a call for each element of a large tensor. */
+static int binary_exponent(double number) {
+    uint64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return (int)(bits >> 52 & 0x7FF) - 1023;
+}
+
+double typical_size(Reals reals, double share) {
+    int64_t exponents = 0;
+    int64_t count = 0;
+    double squares = 0;
+    for (int64_t i = 0; i < reals.count; i++) {
+        if (isnormal(reals.at[i])) {
+            exponents += binary_exponent(reals.at[i]);
+            squares += reals.at[i] * reals.at[i];
+            count++;
+        }
+    }
+    if (count == 0) {
+        return 0;
+    }
+    return fmax(exp2((double)exponents / (double)count + 0.5),
+                isfinite(squares) ? share * sqrt(squares / (double)count) : 0);
+}
+
+double largest_size(Reals reals) {
+    double largest = 0;
+    for (int64_t i = 0; i < reals.count; i++) {
+        largest = isfinite(reals.at[i]) && fabs(reals.at[i]) > largest ? fabs(reals.at[i]) : largest;
+    }
+    return largest;
+}
+
+uint64_t random_stream(const Arena *arena, Purpose purpose, int series, int position) {
+    const uint64_t by_purpose = scrambled(scrambled(~arena_context(arena)->settings.seed) + purpose);
+    return scrambled(scrambled(by_purpose + (uint64_t)series) + (uint64_t)position);
+}
+
+double random_fraction(uint64_t stream, int64_t index) {
+    return unit_fraction(scrambled(stream + (uint64_t)index * UINT64_C(0x9E3779B97F4A7C15)));
+}
+
+Tensor *random_weights(Arena *arena, const Tensor *like, uint64_t stream) {
     Tensor *weights = tensor_new(arena, like->type, &like->shape);
     const Reals w = reals_of(arena, weights);
-    const uint64_t stream = scrambled(scrambled(~arena_context(arena)->settings.seed) + (uint64_t)series);
     for (int64_t i = 0; i < w.count; i++) {
-        const double centred = unit_fraction(scrambled(stream + scrambled(i))) - 0.5;
+        const double centred = random_fraction(stream, i) - 0.5;
         w.at[i] = centred + copysign(0.5, centred);
     }
     return weights;
 }
 
-Tensor *random_direction(Arena *arena, const Tensor *place, int series) {
-    Tensor *direction = random_weights(arena, place, series);
+Tensor *random_direction(Arena *arena, const Tensor *place, uint64_t stream) {
+    Tensor *direction = random_weights(arena, place, stream);
     const Reals d = reals_of(arena, direction);
     const Reals x = reals_of(arena, place);
     const double typical = typical_size(x, 1e-3);
+    const double shortest = typical > 0 ? typical / 2 : 1;
     for (int64_t i = 0; i < x.count; i++) {
-        d.at[i] *= !isfinite(x.at[i]) ? 0 : typical > 0 ? fmax(fabs(x.at[i]), typical / 2) : 1;
+        d.at[i] *= !isfinite(x.at[i]) ? 0 : fabs(x.at[i]) > shortest ? fabs(x.at[i]) : shortest;
     }
     return direction;
 }
 
-double typical_size(Reals reals, double share) {
-    double exponents = 0;
-    double squares = 0;
-    double count = 0;
-    for (int64_t i = 0; i < reals.count; i++) {
-        if (isnormal(reals.at[i])) {
-            exponents += ilogb(reals.at[i]) + 0.5;
-            squares += reals.at[i] * reals.at[i];
-            count++;
-        }
+Tensor *moved_at_random(Arena *arena, const Tensor *place, double step, uint64_t stream) {
+    Tensor *moved = random_direction(arena, place, stream);
+    const Reals to = reals_of(arena, moved);
+    const Reals from = reals_of(arena, place);
+    for (int64_t i = 0; i < to.count; i++) {
+        to.at[i] = from.at[i] + step * to.at[i];
     }
-    return count == 0 ? 0 : fmax(exp2(exponents / count), isfinite(squares) ? share * sqrt(squares / count) : 0);
+    return moved;
 }
 
-Tensor *levelled_direction(Arena *arena, const Tensor *direction, const Tensor *gradient) {
+bool level_direction(Arena *arena, Tensor *direction, const Tensor *gradient) {
     const double drowning = 10; /* times the typical term */
-    Tensor *levelled = tensor_copy(arena, direction);
-    const Reals terms = reals_of(arena, levelled);
+    Arena *scratch = arena_child(arena);
     const Reals d = reals_of(arena, direction);
     const Reals g = reals_of(arena, gradient);
+    const Reals terms = {NEW_ARRAY(scratch, double, d.count), d.count};
     double squares = 0;
     double count = 0;
     for (int64_t i = 0; i < d.count; i++) {
@@ -65,21 +104,16 @@ Tensor *levelled_direction(Arena *arena, const Tensor *direction, const Tensor *
         count += terms.at[i] > 0;
     }
     const double typical = typical_size(terms, 1e-4);
-    if (!(sqrt(squares) > drowning * typical * sqrt(count))) {
-        return NULL;
+    const bool drowns = sqrt(squares) > drowning * typical * sqrt(count);
+    for (int64_t i = 0; drowns && i < d.count; i++) {
+        d.at[i] *= terms.at[i] > typical ? typical / terms.at[i] : 1;
     }
-    for (int64_t i = 0; i < d.count; i++) {
-        terms.at[i] = terms.at[i] > typical ? d.at[i] * typical / terms.at[i] : d.at[i];
-    }
-    return levelled;
+    arena_free(scratch);
+    return drowns;
 }
 
-Tensor *point_on(Arena *arena, Line line, double step) {
-    Tensor *place = tensor_copy(arena, line.from);
-    const Reals x = reals_of(arena, place);
-    const Reals d = reals_of(arena, line.direction);
-    for (int64_t i = line.first; i < line.end; i++) {
-        x.at[i] += step * d.at[i];
+void scale_reals(Reals reals, double factor) {
+    for (int64_t i = 0; i < reals.count; i++) {
+        reals.at[i] *= factor;
     }
-    return place;
 }

@@ -11,31 +11,47 @@ typedef struct Reals {
 } Reals;
 
 /* The tensor's own memory, which must be aligned. */
-Reals reals_of(Arena *arena, const Tensor *tensor);
+Reals reals_of(const Arena *arena, const Tensor *tensor);
 
 /* The element that a real belongs to. */
 int64_t element_of_real(const Tensor *tensor, int64_t real);
 
-/* Numbers of either sign, none of them near zero. Equal seeds and series give equal numbers. */
-Tensor *random_weights(Arena *arena, const Tensor *like, int series);
-
-/* Each element moves in proportion to its size, or to the typical size if it is much smaller. */
-Tensor *random_direction(Arena *arena, const Tensor *place, int series);
-
-/* The direction, shortened where the gradient is large, so that those elements drown no fault in the others. NULL if
- * none would. */
-Tensor *levelled_direction(Arena *arena, const Tensor *direction, const Tensor *gradient);
-
 /* The geometric mean of the magnitudes that are not zero, but at least `share` of their root mean square. */
 double typical_size(Reals reals, double share);
 
-/* The reals [first, end) of a direction. */
-typedef struct Line {
-    const Tensor *from;
-    const Tensor *direction;
-    int64_t first, end;
-} Line;
+/* The largest magnitude that is finite. */
+double largest_size(Reals reals);
 
-Tensor *point_on(Arena *arena, Line line, double step);
+typedef enum {
+    FOR_INPUTS,
+    FOR_ARGUMENTS,
+    FOR_WEIGHTS,
+    FOR_BALANCE,
+    FOR_DIRECTION,
+    FOR_JOINT_DIRECTION,
+    FOR_NUDGE,
+    FOR_JITTER
+} Purpose;
+
+/* Names a stream of random numbers under the context's seed. Different arguments give independent streams. */
+uint64_t random_stream(const Arena *arena, Purpose purpose, int series, int position);
+
+/* In [0, 1). */
+double random_fraction(uint64_t stream, int64_t index);
+
+/* Numbers of either sign, with magnitudes from 0.5 to 1. */
+Tensor *random_weights(Arena *arena, const Tensor *like, uint64_t stream);
+
+/* Each element moves in proportion to its size, or to the typical size if it is much smaller. */
+Tensor *random_direction(Arena *arena, const Tensor *place, uint64_t stream);
+
+/* The place at `step` along such a direction. */
+Tensor *moved_at_random(Arena *arena, const Tensor *place, double step, uint64_t stream);
+
+/* Shortens a direction where the gradient is large, so that those elements drown no fault in the others. False, with
+ * the direction as it was, if none would. */
+bool level_direction(Arena *arena, Tensor *direction, const Tensor *gradient);
+
+void scale_reals(Reals reals, double factor);
 
 #endif

@@ -13,13 +13,31 @@ static bool is_unsound(const Tensor *tensor, int64_t element, Unsoundness what) 
     return isnan(n.real) || isnan(n.imaginary) || (what == INFINITIES_TOO && (isinf(n.real) || isinf(n.imaginary)));
 }
 
+/* A check asks this of every gradient, so float64 is read without converting each element. */
+static bool may_be_unsound(const Tensor *tensor, int64_t element) {
+    double number = NAN;
+    if (tensor->type == TYPE_FLOAT64) {
+        memcpy(&number, (const char *)tensor->data + element * sizeof number, sizeof number);
+    }
+    return !isfinite(number);
+}
+
 int64_t first_unsound(const Tensor *tensor, Unsoundness what) {
     for (int64_t i = 0, count = type_in(tensor->type, TRAINABLE) ? tensor_count(tensor) : 0; i < count; i++) {
-        if (is_unsound(tensor, i, what)) {
+        if (may_be_unsound(tensor, i) && is_unsound(tensor, i, what)) {
             return i;
         }
     }
     return NO_ELEMENT;
+}
+
+bool any_unsound(const Tensor *const *tensors, int count, Unsoundness what) {
+    for (int i = 0; i < count; i++) {
+        if (first_unsound(tensors[i], what) != NO_ELEMENT) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* One run of one graph, with every value kept. */

@@ -11,6 +11,8 @@ enum { NO_ELEMENT = -1 };
 /* The number of the first such element in C order, or NO_ELEMENT. */
 int64_t first_unsound(const Tensor *tensor, Unsoundness what);
 
+bool any_unsound(const Tensor *const *tensors, int count, Unsoundness what);
+
 typedef struct Beginning {
     const char *node;  /* the user's; NULL if the number is in no node's charge */
     const char *index; /* in the tensor where it began */

@@ -1,10 +1,12 @@
 #include "check/report.h"
 
+#include "io/file.h"
 #include "io/json.h"
 
 #include <math.h>
 
-static const char *const status_words[] = {[STATUS_PASS] = "pass", [STATUS_FAIL] = "fail", [STATUS_ERROR] = "error"};
+static const char *const status_words[] = {
+    [STATUS_PASS] = "pass", [STATUS_UNDECIDED] = "undecided", [STATUS_FAIL] = "fail", [STATUS_ERROR] = "error"};
 
 static const char *explanation(Arena *arena, const Finding *f) {
     Text text = {.arena = arena};
@@ -15,13 +17,16 @@ static const char *explanation(Arena *arena, const Finding *f) {
     if (f->culprit) {
         text_print(&text, "; the culprit is node '%s'", f->culprit);
     }
+    if (f->drawn) {
+        text_print(&text, "; drawn: %s", f->drawn);
+    }
     return text_string(&text);
 }
 
-static void write_text_line(const Report *r, const char *model, const ReportLine *line) {
+static void write_text_line(const Report *r, const char *group, const ReportLine *line) {
     const Finding *f = &line->finding;
-    const char *words = formatted(r->arena, "%-5s  %s%s%s%s%s", status_words[f->status], model, line->wrt ? "  " : "",
-                                  line->wrt ? line->wrt : "", f->reason ? ": " : "", explanation(r->arena, f));
+    const char *words = formatted(r->arena, "%-5s  %s%s%s%s%s", status_words[f->status], group, line->name ? "  " : "",
+                                  line->name ? line->name : "", f->reason ? ": " : "", explanation(r->arena, f));
     sink_print(r->sink, "%s\n", printable(r->arena, words));
 }
 
@@ -32,12 +37,14 @@ static void write_field(Sink *sink, const char *key, const char *value) {
     }
 }
 
-static void write_json_line(const Report *r, const char *model, const ReportLine *line) {
+static void write_json_line(const Report *r, const char *group, const ReportLine *line) {
     const Finding *f = &line->finding;
-    sink_puts(r->sink, "{\"model\": ");
-    json_write_string(r->sink, model);
-    write_field(r->sink, "wrt", line->wrt);
-    sink_puts(r->sink, line->wrt ? "" : ", \"wrt\": null");
+    sink_print(r->sink, "{\"%s\": ", r->group_key);
+    json_write_string(r->sink, group);
+    write_field(r->sink, r->line_key, line->name);
+    if (!line->name) {
+        sink_print(r->sink, ", \"%s\": null", r->line_key);
+    }
     write_field(r->sink, "status", status_words[f->status]);
     write_field(r->sink, "reason", f->reason);
     write_field(r->sink, "culprit", f->culprit);
@@ -47,61 +54,80 @@ static void write_json_line(const Report *r, const char *model, const ReportLine
     if (f->has_numbers && isfinite(f->expected + f->got)) {
         sink_print(r->sink, ", \"expected\": %.12g, \"got\": %.12g", f->expected, f->got);
     }
+    write_field(r->sink, "drawn", f->drawn);
     sink_puts(r->sink, "}\n");
+}
+
+static void write_xml_text(const Report *r, const char *text) {
+    for (const char *c = printable(r->arena, text); *c; c++) {
+        sink_print(r->sink, strchr("<>&\"", *c) ? "&#%d;" : "%c", *c);
+    }
 }
 
 static void write_attribute(const Report *r, const char *key, const char *value) {
     sink_print(r->sink, " %s=\"", key);
-    for (const char *c = printable(r->arena, value); *c; c++) {
-        sink_print(r->sink, strchr("<>&\"", *c) ? "&#%d;" : "%c", *c);
-    }
+    write_xml_text(r, value);
     sink_puts(r->sink, "\"");
 }
 
-static void write_test_case(const Report *r, const char *model, const ReportLine *line) {
+/* Some readers show the message, and others the element's text. */
+static void write_test_case(const Report *r, const char *suite, const ReportLine *line) {
+    static const char *const ELEMENTS[] = {
+        [STATUS_UNDECIDED] = "skipped", [STATUS_FAIL] = "failure", [STATUS_ERROR] = "error"};
     const Finding *f = &line->finding;
     sink_puts(r->sink, "  <testcase");
-    write_attribute(r, "classname", model);
-    write_attribute(r, "name", line->wrt ? line->wrt : model);
-    if (f->reason) {
-        sink_print(r->sink, "><%s",
-                   f->status == STATUS_PASS   ? "skipped"
-                   : f->status == STATUS_FAIL ? "failure"
-                                              : "error");
-        write_attribute(r, "message", explanation(r->arena, f));
+    write_attribute(r, "classname", suite);
+    write_attribute(r, "name", line->name ? line->name : suite);
+    if (f->status == STATUS_PASS) {
+        sink_puts(r->sink, "/>\n");
+        return;
     }
-    sink_puts(r->sink, f->reason ? "/></testcase>\n" : "/>\n");
+    const char *words = explanation(r->arena, f);
+    sink_print(r->sink, "><%s", ELEMENTS[f->status]);
+    write_attribute(r, "message", words);
+    sink_puts(r->sink, ">");
+    write_xml_text(r, words);
+    sink_print(r->sink, "</%s></testcase>\n", ELEMENTS[f->status]);
+}
+
+ReportStyle report_style(int chosen, const char *path) {
+    if (chosen || !path) {
+        return chosen ? (ReportStyle)(chosen - 1) : REPORT_TEXT;
+    }
+    return has_extension(path, "xml")                                    ? REPORT_JUNIT
+           : has_extension(path, "jsonl") || has_extension(path, "json") ? REPORT_JSONL
+                                                                         : REPORT_TEXT;
 }
 
 void report_begin(const Report *r) {
     sink_puts(r->sink, r->style == REPORT_JUNIT ? "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n" : "");
 }
 
-Status report_model(const Report *r, const char *model, const ReportLines *lines) {
+Status report_group(const Report *r, ReportGroup group, const ReportLines *lines) {
     static void (*const writers[])(const Report *, const char *, const ReportLine *) = {
         [REPORT_TEXT] = write_text_line, [REPORT_JSONL] = write_json_line, [REPORT_JUNIT] = write_test_case};
     int counts[STATUS_COUNT] = {0};
+    Status worst = STATUS_PASS;
     for (int i = 0; i < lines->count; i++) {
         counts[lines->items[i].finding.status]++;
+        worst = lines->items[i].finding.status > worst ? lines->items[i].finding.status : worst;
     }
+    /* Readers of JUnit keep one test case of each name. */
+    const bool is_numbered = r->style == REPORT_JUNIT && group.repeat > 0;
+    const char *name = is_numbered ? formatted(r->arena, "%s (%d)", group.name, group.repeat + 1) : group.name;
     if (r->style == REPORT_JUNIT) {
         sink_puts(r->sink, " <testsuite");
-        write_attribute(r, "name", model);
-        sink_print(r->sink, " tests=\"%d\" failures=\"%d\" errors=\"%d\">\n", lines->count, counts[STATUS_FAIL],
-                   counts[STATUS_ERROR]);
+        write_attribute(r, "name", name);
+        sink_print(r->sink, " tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\">\n", lines->count,
+                   counts[STATUS_FAIL], counts[STATUS_ERROR], counts[STATUS_UNDECIDED]);
     }
     for (int i = 0; i < lines->count; i++) {
-        writers[r->style](r, model, &lines->items[i]);
+        writers[r->style](r, name, &lines->items[i]);
     }
     sink_puts(r->sink, r->style == REPORT_JUNIT ? " </testsuite>\n" : "");
-    return counts[STATUS_ERROR] ? STATUS_ERROR : counts[STATUS_FAIL] ? STATUS_FAIL : STATUS_PASS;
+    return worst;
 }
 
-void report_end(const Report *r, const int counts[STATUS_COUNT]) {
-    if (r->style == REPORT_JUNIT) {
-        sink_puts(r->sink, "</testsuites>\n");
-    } else if (r->style == REPORT_TEXT) {
-        sink_print(r->sink, "models: %d passed, %d failed, %d with errors\n", counts[STATUS_PASS], counts[STATUS_FAIL],
-                   counts[STATUS_ERROR]);
-    }
+void report_end(const Report *r) {
+    sink_puts(r->sink, r->style == REPORT_JUNIT ? "</testsuites>\n" : "");
 }

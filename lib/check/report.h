@@ -11,21 +11,31 @@ typedef struct Report {
     Arena *arena;
     Sink *sink;
     ReportStyle style;
+    const char *group_key; /* in JSON, as is the next: "model" and "wrt" for a check */
+    const char *line_key;
 } Report;
 
+/* A model, or a file that is compared. */
+typedef struct ReportGroup {
+    const char *name;
+    int repeat; /* how many earlier groups have that name */
+} ReportGroup;
+
 typedef struct ReportLine {
-    const char *wrt; /* NULL for an error that concerns the whole model */
+    const char *name; /* NULL for an error that concerns the whole group */
     Finding finding;
 } ReportLine;
 
 typedef VECTOR(ReportLine) ReportLines;
 
+/* `chosen` is 1 more than a style, or 0 for the one that the path's extension suggests. The path may be NULL. */
+ReportStyle report_style(int chosen, const char *path);
+
 void report_begin(const Report *report);
 
 /* Returns the worst status. */
-Status report_model(const Report *report, const char *model, const ReportLines *lines);
+Status report_group(const Report *report, ReportGroup group, const ReportLines *lines);
 
-/* `counts` has the number of models with each status. */
-void report_end(const Report *report, const int counts[STATUS_COUNT]);
+void report_end(const Report *report);
 
 #endif

@@ -26,8 +26,8 @@ const Tensor *npy_part(Arena *arena, const NpyArray *array, int64_t first, const
 const Tensor *npy_read(Arena *arena, Bytes bytes, const char *name);
 
 /* What holds no numbers is left out with a warning, unless its key is `needed`, which may be NULL, or nothing is left.
- */
-NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *needed);
+ * If `others` is not NULL, it gets the bytes of each such member instead. */
+NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *needed, NamedTensors *others);
 
 /* A file's two parts: little-endian, in C order, with bfloat16 as float32. */
 typedef struct NpyFile {

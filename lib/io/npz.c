@@ -164,7 +164,7 @@ static void require_bounded(const Archive *a, Index index) {
     require_memory(a->arena, a->name, unpacked);
 }
 
-NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *needed) {
+NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *needed, NamedTensors *others) {
     enum { KEYS_SHOWN = 8 };
     const Archive archive = {arena, bytes, name};
     const Index index = find_index(&archive);
@@ -184,6 +184,9 @@ NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *n
         if ((needed && same(key, needed)) ||
             (is_array && (index.members == 1 || npy_holds_numbers(arena, contents, label)))) {
             PUSH(arena, &arrays, (NamedTensor){key, npy_read(arena, contents, label)});
+        } else if (others) {
+            const Tensor raw = {TYPE_UINT8, SHAPE((int64_t)contents.size), (void *)contents.data};
+            PUSH(arena, others, (NamedTensor){key, CLONE(arena, Tensor, &raw)});
         } else {
             PUSH(arena, &left_out, formatted(arena, "'%s'", key));
         }

@@ -118,16 +118,17 @@ static Bytes readable_bytes(Arena *arena, const char *path) {
 }
 
 /* numpy.savez calls an array arr_0 if it is given no name. */
-static NamedTensors read_archive(Arena *arena, Bytes bytes, const char *name, const Recipient *recipient) {
-    const NamedTensors arrays = npz_read(arena, bytes, name, recipient ? recipient->name : NULL);
+static NamedTensors read_archive(Arena *arena, Bytes bytes, const char *name, const Recipient *recipient,
+                                 NamedTensors *others) {
+    const NamedTensors arrays = npz_read(arena, bytes, name, recipient ? recipient->name : NULL, others);
     return arrays.count == 1 && same(arrays.items->name, "arr_0") ? only(arena, arrays.items->tensor) : arrays;
 }
 
-static NamedTensors read_file(Arena *arena, const char *path, const Recipient *recipient) {
+static NamedTensors read_file(Arena *arena, const char *path, const Recipient *recipient, NamedTensors *others) {
     const char *name = file_display_name(path);
     const Bytes bytes = readable_bytes(arena, path);
     if (is_npz(bytes)) {
-        return read_archive(arena, bytes, name, recipient);
+        return read_archive(arena, bytes, name, recipient, others);
     }
     if (is_npy(bytes) || has_inner_extension(path, "npy") || has_inner_extension(path, "npz")) {
         return only(arena, npy_read(arena, bytes, name));
@@ -163,6 +164,10 @@ static const Tensor *read_ranged_picture(Arena *arena, const char *spelling, con
     return picture_read(arena, readable_bytes(arena, path), file_display_name(path), recipient, low, high);
 }
 
+NamedTensors values_read_whole(Arena *arena, const char *path, NamedTensors *others) {
+    return read_file(arena, path, NULL, others);
+}
+
 NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient) {
     if (starts_with_word(spelling, "zeros") || starts_with_word(spelling, "ones") ||
         starts_with_word(spelling, "random")) {
@@ -173,7 +178,7 @@ NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *re
         return json_read(arena, (Bytes){(const uint8_t *)spelling, strlen(spelling)}, source);
     }
     if (same(spelling, "-") || file_exists(spelling)) {
-        return read_file(arena, spelling, recipient);
+        return read_file(arena, spelling, recipient, NULL);
     }
     const Tensor *picture = read_ranged_picture(arena, spelling, recipient);
     if (!picture) {

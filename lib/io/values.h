@@ -20,6 +20,9 @@ typedef struct Recipient {
  * and then nothing can be generated. */
 NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient);
 
+/* The same for a file, of which nothing is left out: `others` gets the bytes of what holds no numbers. */
+NamedTensors values_read_whole(Arena *arena, const char *path, NamedTensors *others);
+
 /* The tensor in the recipient's type, with a warning if a number overflows it. Fails if its shape does not fit. */
 const Tensor *value_fitted(Arena *arena, const Tensor *tensor, const Recipient *recipient);
 

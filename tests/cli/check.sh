@@ -1,9 +1,8 @@
-# gtape check on one model, and gtape diff.
+# gtape check on one model.
 
 a_sound_model_passes_on_drawn_inputs() {
     exits 0 check "$data/spirals.pb" "$data/affine" "$data/calls.pb" "$data/branch_v1.pb" "$data/power_v2.pb" --order 2
     holds out 'models: 5 passed, 0 failed'
-    lacks out 'say nothing'
 }
 
 drawn_inputs_keep_to_the_domain_of_the_model() {
@@ -20,6 +19,7 @@ each_drawn_input_has_a_range_of_its_own() {
     echo 'gradients: {wrong: Identity}' >gtape.yaml
     exits 1 check model
     holds out "the culprit is node 'wrong'"
+    rm gtape.yaml
     { input x 5; node square Square x; node negated Neg square; node y Log negated; } >model
     exits 1 check model
     holds err --feed
@@ -30,7 +30,6 @@ a_masked_logit_is_no_fault_and_hides_none() {
     echo 'gradients: {sine: Identity}' >wrong.yaml
     for mask in '"-inf"' -3e38 -1e9; do
         exits 0 check model --wrt x --feed "mask=[0,$mask,0]" --require numeric,nonzero
-        lacks out 'say nothing'
         exits 1 check model --wrt x --feed "mask=[0,$mask,0]" --config wrong.yaml
         holds out "the culprit is node 'sine'"
         gtape grad model --wrt x --feed "x=[1,2,3],mask=[0,$mask,0]" -o claim.npz
@@ -38,12 +37,6 @@ a_masked_logit_is_no_fault_and_hides_none() {
     done
     unary Log
     exits 1 check Log --feed '[1,0]'
-}
-
-a_function_too_steep_for_any_step_is_no_fault() {
-    { input x 20; constant rate 1e12; node phase Mul 'x rate'; node y Sin phase; } >model
-    exits 0 check model
-    holds out 'say nothing'
 }
 
 a_fine_staircase_over_many_elements_is_no_fault() {
@@ -120,9 +113,7 @@ kinks_jumps_and_stopped_values_pass() {
     { any_input x; node held StopGradient x; node y Mul 'held x'; } >stopped
     { any_input x; node held StopGradient x; node zero Sub 'x held'; node y Relu zero; } >always_at_a_kink
     exits 0 check stopped --order 2
-    lacks out 'say nothing'
     exits 0 check always_at_a_kink
-    holds out 'say nothing'
 }
 
 a_step_that_is_rounded_away_is_no_fault() {
@@ -201,32 +192,4 @@ names_stay_text_in_every_report() {
     holds out '"a<&\"\u001b[2J\u00ff.pb"'
     exits 0 check a*.pb
     holds out 'a<&"\x1b[2J\xff.pb'
-}
-
-diff_names_the_keys_that_differ() {
-    echo '{"a": [1, 2], "b": 3, "c": [1]}' >first.json
-    echo '{"a": [1.00001, 2], "b": 4, "c": [[1]], "d": 0}' >second.json
-    exits 1 diff first.json second.json
-    holds out 'b: 1 of 1 elements differ' 'c: the shapes are [1] and [1,1]' 'd: only in second.json'
-    lacks out a:
-    exits 1 diff first.json second.json --rtol 0
-    holds out a:
-    exits 0 diff first.json first.json
-    echo '{"re": 1, "im": 2}' >up.json
-    echo '{"re": 1, "im": -2}' >down.json
-    exits 1 diff up.json down.json
-    holds out '1+2j and 1-2j'
-    refuses missing.npz diff first.json missing.npz
-    refuses 'two files' diff first.json
-}
-
-diff_compares_across_types_and_formats_and_fails_on_a_nan() {
-    T=FLOAT cube
-    gtape run cube --feed '[0.1,"inf"]' -o narrow.npy
-    gtape run cube --feed '[0.1,"inf"]' -o wide.csv --precision float64
-    gtape run cube --feed '[[0.1],["inf"]]' -o column.npz
-    gtape run cube --feed '["nan"]' -o nan.npz
-    exits 0 diff narrow.npy wide.csv
-    exits 0 diff column.npz wide.csv
-    exits 1 diff nan.npz nan.npz
 }

@@ -1,0 +1,103 @@
+#include "cmd/gtape/claims.h"
+
+#include "cmd/gtape/assignments.h"
+#include "io/file.h"
+
+static void add_claim(Arena *arena, GivenClaims *given, const char *name, const Tensor *numbers, Endpoint tensor) {
+    PUSH(arena, &given->names, name);
+    PUSH(arena, &given->list, (Claim){name, numbers});
+    PUSH(arena, &given->tensors, tensor);
+}
+
+static void read_claim(Arena *arena, const Model *model, const char *argument, GivenClaims *claims) {
+    const char *name = NULL;
+    const char *given = split_argument(arena, argument, &name);
+    const bool looks_like_name = !strpbrk(given, ".[") && !strchr("+-0123456789", *given);
+    if (name && (model_lookup(model, given).count || (looks_like_name && !file_exists(given)))) {
+        add_claim(arena, claims, name, NULL, model_find(model, given, "--claim"));
+        return;
+    }
+    const NamedTensors read = values_read(arena, given, NULL);
+    if (read.count == 0 || !read.items->tensor || !(name || read.items->name)) {
+        fail(arena, "--claim %s gives no gradient; write WRT=TENSOR, WRT=FILE, or a file keyed by --wrt", argument);
+    }
+    for (int i = 0; i < (name ? 1 : read.count); i++) {
+        add_claim(arena, claims, name ? name : read.items[i].name,
+                  name ? pick_array(arena, &read, name, given) : read.items[i].tensor, (Endpoint){0});
+    }
+}
+
+GivenClaims read_claims(const Invocation *call, const Model *model) {
+    GivenClaims given = {0};
+    for (int i = 0; i < call->options->claims.count; i++) {
+        read_claim(call->arena, model, call->options->claims.items[i], &given);
+    }
+    return given;
+}
+
+void import_claims(const Job *job, GivenClaims *given) {
+    for (int i = 0; i < given->list.count; i++) {
+        const Endpoint tensor = given->tensors.items[i];
+        given->list.items[i].tensor = tensor.scope ? importer_value(job->importer, tensor) : NULL;
+    }
+}
+
+static DType coarser(DType so_far, DType type) {
+    return type_in(type, TRAINABLE) && type_epsilon(type) > type_epsilon(so_far) ? type : so_far;
+}
+
+/* The claims were computed in the narrowest type that the model computes in, or that they are stored in. */
+static DType claimed_precision(const Job *job, const GivenClaims *given, const Choices *sources) {
+    Arena *scratch = arena_child(job->arena);
+    Graph *as_stored = graph_new(scratch, job->model->catalog);
+    Importer *importer = importer_new(job->model, as_stored,
+                                      &(ImportOptions){.is_computed = true, .is_quiet = true, .draws_weights = true});
+    for (int i = 0; i < job->outputs.count + sources->count; i++) {
+        importer_try(importer,
+                     (i < sources->count ? sources->items[i] : job->outputs.items[i - sources->count]).tensor);
+    }
+    DType precision = TYPE_FLOAT64;
+    for (int id = 0; id < as_stored->nodes.count; id++) {
+        const Node *n = as_stored->nodes.items[id];
+        precision = n->y_count > 0 && !same(n->op->name, "Const") ? coarser(precision, n->y[0]->type) : precision;
+    }
+    for (int i = 0; i < given->list.count; i++) {
+        precision = given->list.items[i].numbers ? coarser(precision, given->list.items[i].numbers->type) : precision;
+    }
+    arena_free(scratch);
+    return precision;
+}
+
+/* The float inputs and variables that the outputs read, and the sources. */
+static Values parameters_of(const Job *job, const Choices *sources) {
+    const ImportedTensors imported = importer_tensors(job->importer);
+    Values candidates = values_of(job->arena, sources);
+    for (const Imported *item = imported.items; item < imported.items + imported.count; item++) {
+        const bool is_parameter =
+            endpoint_variable(job->model, item->tensor) || item->value->node->op->flags & OP_IS_INPUT;
+        if (is_parameter && type_in(item->value->type, TRAINABLE)) {
+            PUSH(job->arena, &candidates, item->value);
+        }
+    }
+    const bool *is_read = job_reads(job, candidates);
+    bool *is_listed = NEW_ARRAY(job->arena, bool, job->graph->value_count);
+    Values parameters = {0};
+    for (int i = 0; i < candidates.count; i++) {
+        if (is_read[i] && !is_listed[candidates.items[i]->id]) {
+            is_listed[candidates.items[i]->id] = true;
+            PUSH(job->arena, &parameters, candidates.items[i]);
+        }
+    }
+    return parameters;
+}
+
+const Claims *claims_for(const Job *job, const GivenClaims *given, const Choices *sources) {
+    if (given->list.count == 0) {
+        return NULL;
+    }
+    if (sources->count != given->list.count) {
+        fail(job->arena, "--claim: each claim must name one tensor of its own");
+    }
+    return CLONE(job->arena, Claims,
+                 (&(Claims){given->list.items, claimed_precision(job, given, sources), parameters_of(job, sources)}));
+}

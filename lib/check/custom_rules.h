@@ -1,0 +1,51 @@
+/* The custom gradient rules that a pullback passes through, each as a pullback of its own. */
+#ifndef GTAPE_CHECK_CUSTOM_RULES_H
+#define GTAPE_CHECK_CUSTOM_RULES_H
+
+#include "check/evaluation.h"
+#include "check/path.h"
+
+/* A node with a custom rule, or a loop or a branch that holds some. */
+typedef struct RuledNode {
+    const Node *node;
+    int position;             /* on the path */
+    const Pullback *pullback; /* from its arguments to its results; NULL if it cannot be taken alone */
+    bool iterates;            /* the function that its rule stands for has a loop */
+    int first_argument;       /* in the lists of them all, as is the next */
+    int first_result;
+} RuledNode;
+
+typedef struct CustomRules {
+    Arena *arena;
+    const Pullback *whole;
+    Path path;
+    VECTOR(RuledNode) nodes;
+    bool are_isolated; /* the nodes have their pullbacks */
+    Values arguments;
+    Values results;
+    const double *usual_sizes; /* of the arguments at the first point; NULL until they are noted */
+    const Value *upstream;     /* the gradients that reach the results; NULL until they are needed */
+} CustomRules;
+
+/* NULL if the path has none. */
+CustomRules *custom_rules_of(Arena *arena, const Pullback *whole);
+
+/* Builds the nodes' pullbacks, if that has not been done. */
+void isolate_rules(CustomRules *rules);
+
+/* A node's pullback, or another over the same tape, computed forward on these arguments. NULL if it cannot be. */
+Evaluation *evaluate_alone(Arena *arena, const Rig *point, const Evaluation *whole, const Pullback *pullback,
+                           const Tensor *const *arguments, int series);
+
+/* Computes the arguments of all nodes, and notes their sizes as the usual ones. NULL if they cannot be computed. */
+const Tensor **note_usual_arguments(Arena *arena, CustomRules *rules, const Rig *point);
+
+/* A rule is held to account on arguments of these sizes, and of those that the model usually gives it. Below them it
+ * may add a small number to stay finite, and far above them it may rely on a limit. */
+#define SMALLEST_ARGUMENT 1e-2
+#define LARGEST_ARGUMENT 1e5
+
+/* `arguments` are those of all nodes. */
+bool has_extreme_argument(const CustomRules *rules, const RuledNode *ruled, const Tensor *const *arguments);
+
+#endif

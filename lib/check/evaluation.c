@@ -1,0 +1,118 @@
+#include "check/evaluation.h"
+
+#include "check/directions.h"
+#include "check/numerics.h"
+
+/* NULL if they cannot be computed. */
+static const Tensor **places_at(Arena *arena, const Rig *point, const Values *sources) {
+    const Tensor **places = NEW_ARRAY(arena, const Tensor *, sources->count);
+    Values computed = {0};
+    for (int i = 0; i < sources->count; i++) {
+        places[i] = rig_input(point, sources->items[i]);
+        if (!places[i]) {
+            PUSH(arena, &computed, sources->items[i]);
+        }
+    }
+    const Tensor **values = computed.count > 0 ? rig_try(point, arena, computed, NULL) : places;
+    for (int i = 0, taken = 0; values && i < sources->count; i++) {
+        places[i] = places[i] ? places[i] : values[taken++];
+    }
+    return values ? places : NULL;
+}
+
+Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Rig *point, Tolerance tolerance,
+                             int series) {
+    Evaluation *e = NEW(arena, Evaluation);
+    *e = (Evaluation){arena, pullback, tolerance, series, *point};
+    e->holds = CLONE(arena, Holds, (&(Holds){arena, .is_recording = true}));
+    e->outputs = rig_try(point, arena, pullback->tape.targets, e->holds);
+    e->holds->is_recording = false;
+    e->places = e->outputs ? places_at(arena, point, &pullback->tape.sources) : NULL;
+    return e->places ? e : NULL;
+}
+
+bool evaluate_backward(Evaluation *e, const Tensor *const *weights) {
+    const Pullback *p = e->pullback;
+    const int count = p->tape.sources.count;
+    e->weights = weights;
+    e->backward = rig_with(&e->forward, e->arena, value_span(p->upstream, p->tape.targets.count), weights);
+    e->slope_noise = NULL;
+    e->builtin_slopes =
+        p->builtin_gradients ? rig_try(&e->backward, e->arena, value_span(p->builtin_gradients, count), NULL) : NULL;
+    e->slopes = rig_try(&e->backward, e->arena, value_span(p->gradients, count), NULL);
+    for (int i = 0; e->slopes && i < count; i++) {
+        if (!shape_equal(&e->slopes[i]->shape, &e->places[i]->shape)) { /* a list's elements may differ in shape */
+            fail(e->arena, "a tensor of the shape %s has a gradient of the shape %s",
+                 shape_text(e->arena, &e->places[i]->shape), shape_text(e->arena, &e->slopes[i]->shape));
+        }
+    }
+    return e->slopes != NULL;
+}
+
+const Noise *output_noise(Evaluation *e) {
+    if (!e->output_noise) {
+        e->output_noise = measure_noise(&e->forward, e->arena, e->pullback->tape.targets, e->outputs, TYPE_FLOAT64);
+    }
+    return e->output_noise;
+}
+
+const Noise *slope_noise(Evaluation *e) {
+    if (!e->slope_noise) {
+        const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
+        e->slope_noise = measure_noise(&e->backward, e->arena, gradients, e->slopes, TYPE_FLOAT64);
+    }
+    return e->slope_noise;
+}
+
+Leg random_leg(Arena *arena, const Evaluation *e, int source, uint64_t stream) {
+    Tensor *direction = random_direction(arena, e->places[source], stream);
+    return (Leg){source, direction, 0, reals_of(arena, direction).count};
+}
+
+bool is_free_source(const Evaluation *e, int source) {
+    return rig_input(&e->forward, e->pullback->tape.sources.items[source]) != NULL;
+}
+
+static Rig rig_along(Arena *arena, const Evaluation *e, Line line, double step) {
+    Values moved = {0};
+    Tensors places = {0};
+    for (const Leg *leg = line.items; leg < line.items + line.count; leg++) {
+        Tensor *place = tensor_copy(arena, e->places[leg->source]);
+        const Reals x = reals_of(arena, place);
+        const Reals d = reals_of(arena, leg->direction);
+        for (int64_t i = leg->first; i < leg->end; i++) {
+            x.at[i] += step * d.at[i];
+        }
+        PUSH(arena, &moved, e->pullback->tape.sources.items[leg->source]);
+        PUSH(arena, &places, place);
+    }
+    return rig_with(&e->forward, arena, moved, places.items);
+}
+
+static bool keeps_shapes(const Evaluation *e, const Tensor *const *outputs) {
+    bool keeps = outputs != NULL;
+    for (int t = 0; keeps && t < e->pullback->tape.targets.count; t++) {
+        keeps = shape_equal(&outputs[t]->shape, &e->outputs[t]->shape);
+    }
+    return keeps;
+}
+
+const Tensor **outputs_along(Arena *arena, const Evaluation *e, Line line, double step) {
+    Arena *scratch = arena_child(arena);
+    const Rig moved = rig_along(scratch, e, line, step);
+    const Tensor **outputs = rig_try(&moved, arena, e->pullback->tape.targets, e->holds);
+    arena_free(scratch);
+    return keeps_shapes(e, outputs) ? outputs : NULL;
+}
+
+Evaluation *evaluate_along(Arena *arena, const Evaluation *e, Line line, double step) {
+    const Rig moved = rig_along(arena, e, line, step);
+    Evaluation *there = evaluate_forward(arena, e->pullback, &moved, e->tolerance, e->series);
+    bool is_sound = there && keeps_shapes(e, there->outputs) &&
+                    !any_unsound(there->outputs, e->pullback->tape.targets.count, ONLY_NANS) &&
+                    evaluate_backward(there, e->weights);
+    for (int i = 0; is_sound && i < line.count; i++) {
+        is_sound = first_unsound(there->slopes[line.items[i].source], INFINITIES_TOO) == NO_ELEMENT;
+    }
+    return is_sound ? there : NULL;
+}
