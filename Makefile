@@ -29,10 +29,12 @@ VECTOR_FLAGS := -O3 -fno-trapping-math -fno-strict-aliasing
 PROTO_HEADERS := $(patsubst %.proto,$(BUILD)/%.pb-c.h,$(wildcard proto/*.proto))
 GENERATED := $(PROTO_HEADERS) $(BUILD)/op_families.h $(BUILD)/case_tables.h $(BUILD)/test_suites.h $(BUILD)/cuda_headers.h
 VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
-LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/*/*.c kernels/*.c kernels/*/*.c)) $(PROTO_HEADERS:.h=.o) \
+SOURCES := $(filter-out $(VECTOR_SOURCES),$(sort $(shell find lib kernels -name '*.c')))
+TEST_SOURCES := $(filter-out tests/bindings/% tests/cuda/% tests/faults/% tests/fuzz/%,$(wildcard tests/*/*.c))
+LIBRARY := $(SOURCES:%.c=$(BUILD)/%.o) $(PROTO_HEADERS:.h=.o) \
            $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 COMMAND := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/gtape/*.c))
-TESTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/bindings/% tests/cuda/% tests/faults/% tests/fuzz/%,$(wildcard tests/*.c tests/*/*.c)))
+TESTS := $(TEST_SOURCES:%.c=$(BUILD)/%.o)
 OWN_CODE := $(shell find cmd lib kernels tests -name '*.[ch]' -o -name '*.inc' -o -name '*.cuh')
 
 .PHONY: all setup setup-lint demo test test-cpu bench lint format clean
@@ -62,18 +64,18 @@ define list_names
 @if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 endef
 
-$(BUILD)/op_families.h: $(wildcard lib/ops/*.c) lib/ops
+$(BUILD)/op_families.h: $(filter lib/ops/%,$(SOURCES)) $(wildcard lib/ops/*/)
 	$(call list_names,OP_FAMILIES,const Op \([a-z_]*\)\[\],$(filter %.c,$^))
 
 $(BUILD)/case_tables.h: $(wildcard tests/cases/*.c) tests/cases
 	$(call list_names,CASE_TABLES,const OpCase \([a-z_]*\)\[\],$(filter %.c,$^))
 
-$(BUILD)/test_suites.h: $(wildcard tests/*.c) tests
+$(BUILD)/test_suites.h: $(wildcard tests/*/test_*.c tests/*/)
 	$(call list_names,TEST_SUITES,void \([a-z_]*_tests\).TCase,$(filter %.c,$^))
 
 # The GPU's kernels are compiled at run time, so the program holds their headers: CUDA_HEADERS(X) is X(name, text).
-CUDA_HEADERS := $(wildcard kernels/cuda/device/*.cuh) $(filter-out kernels/devices.h,$(wildcard kernels/*.h)) \
-                kernels/cuda/block.h lib/step/draw.h lib/tensor/half.h
+CUDA_HEADERS := $(wildcard kernels/cuda/device/*.cuh kernels/math/*.h) \
+                kernels/cuda/block.h lib/step/random.h lib/tensor/half.h
 
 $(BUILD)/cuda_headers.h: $(CUDA_HEADERS)
 	@mkdir -p $(@D)

@@ -42,8 +42,8 @@ test-bindings: $(BUILD)/gtape $(BUILD)/libgtape.so $(BUILD)/libgtape.a setup-bin
 	+tests/bindings/run $(MAKE) --no-print-directory -s BUILD=$(BUILD)
 
 # The API's suites, with all but the vector loops built again under each sanitizer. -O0 keeps that build short.
-SANITIZED_SOURCES := $(wildcard lib/*/*.c kernels/*.c kernels/cpu/*.c tests/test_api*.c) tests/support/api.c
-SANITIZED_SUITES := $(filter-out api_endurance_tests,$(shell grep -ho 'api_[a-z_]*_tests' tests/test_api*.c))
+SANITIZED_SOURCES := $(filter-out kernels/cuda/%,$(SOURCES)) $(wildcard tests/api/*.c) tests/support/api.c
+SANITIZED_SUITES := $(filter-out api_endurance_tests,$(shell grep -ho 'api_[a-z_]*_tests' tests/api/*.c))
 
 define sanitizer_rules
 $(BUILD)/$(1)/%.o: %.c | $(GENERATED)

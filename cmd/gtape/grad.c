@@ -1,8 +1,8 @@
+#include "autodiff/derivatives.h"
 #include "cmd/gtape/given.h"
 #include "cmd/gtape/results.h"
 #include "cmd/gtape/select.h"
 #include "ops/formula.h"
-#include "tape/derivatives.h"
 
 typedef struct Grad {
     Job job;

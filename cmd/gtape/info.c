@@ -1,7 +1,7 @@
 #include "cmd/gtape/results.h"
-#include "format/decode.h"
-#include "import/import.h"
 #include "io/json.h"
+#include "tensorflow/import/import.h"
+#include "tensorflow/read/decode.h"
 
 #include <inttypes.h>
 

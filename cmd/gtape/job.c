@@ -1,12 +1,12 @@
 #include "cmd/gtape/job.h"
 
+#include "autodiff/tape.h"
 #include "check/claims.h"
 #include "cmd/gtape/assignments.h"
 #include "cmd/gtape/device.h"
 #include "cmd/gtape/each.h"
 #include "cmd/gtape/rules.h"
-#include "import/index.h"
-#include "tape/tape.h"
+#include "tensorflow/import/index.h"
 
 /* Finds the types and shapes of fed tensors, in a graph of its own where nothing is cut. */
 typedef struct FeedProbe {

@@ -2,10 +2,10 @@
 #ifndef GTAPE_CMD_JOB_H
 #define GTAPE_CMD_JOB_H
 
-#include "check/rig.h"
+#include "check/evaluator.h"
 #include "cmd/gtape/commands.h"
-#include "import/import.h"
 #include "io/npy.h"
+#include "tensorflow/import/import.h"
 
 /* A tensor of the model, under the name that the user knows it by. */
 typedef struct Choice {

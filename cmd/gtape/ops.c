@@ -1,5 +1,5 @@
 #include "cmd/gtape/commands.h"
-#include "import/import.h"
+#include "tensorflow/import/import.h"
 
 void command_ops(const Invocation *call) {
     static const char *const kinds[] = {[OP_KIND_DIFFERENTIABLE] = "differentiable",

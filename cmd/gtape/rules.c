@@ -1,8 +1,8 @@
 #include "cmd/gtape/rules.h"
 
+#include "autodiff/rules.h"
 #include "cmd/gtape/tensorflow_ops.h"
-#include "import/import.h"
-#include "tape/rules.h"
+#include "tensorflow/import/import.h"
 
 static _Noreturn void fail_for_unknown_op(const Invocation *call, const RuleSetting *rule) {
     const Strings names = public_op_names(call->arena, call->catalog);

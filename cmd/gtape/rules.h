@@ -3,7 +3,7 @@
 #define GTAPE_CMD_RULES_H
 
 #include "cmd/gtape/commands.h"
-#include "model/model.h"
+#include "tensorflow/read/model.h"
 
 /* A Rule by a node's name or an op's. */
 Table configured_rules(const Invocation *call);

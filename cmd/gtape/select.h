@@ -2,8 +2,8 @@
 #ifndef GTAPE_CMD_SELECT_H
 #define GTAPE_CMD_SELECT_H
 
+#include "autodiff/tape.h"
 #include "cmd/gtape/job.h"
-#include "tape/tape.h"
 
 /* Globs and selectors find float tensors among those that the job's outputs read. */
 Choices select_tensors(const Job *job, const Strings *items, const char *option);

@@ -1,6 +1,6 @@
 #include "cmd/gtape/yaml.h"
 
-#include "base/table.h"
+#include "base/hash_map.h"
 #include "io/file.h"
 #include "io/unicode.h"
 

@@ -2,9 +2,9 @@
 #ifndef GTAPE_KERNELS_CPU_KERNELS_H
 #define GTAPE_KERNELS_CPU_KERNELS_H
 
+#include "base/hash_map.h"
 #include "base/pool.h"
 #include "base/system.h"
-#include "base/table.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/vector.h"
 

@@ -1,6 +1,6 @@
 /* Pooling. A task takes a band of one image's rows, and a block of its channels. */
+#include "kernels/cpu/conv/window_walk.h"
 #include "kernels/cpu/kernels.h"
-#include "kernels/cpu/sweep.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Random draws, split over the threads. */
+#include "kernels/math/random.h"
 #include "kernels/cpu/kernels.h"
-#include "kernels/draws.h"
 
 #include <string.h>
 

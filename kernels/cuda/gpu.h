@@ -2,8 +2,8 @@
 #ifndef GTAPE_KERNELS_CUDA_GPU_H
 #define GTAPE_KERNELS_CUDA_GPU_H
 
+#include "base/hash_map.h"
 #include "base/pool.h"
-#include "base/table.h"
 #include "kernels/cuda/libraries.h"
 #include "step/device.h"
 

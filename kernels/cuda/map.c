@@ -1,7 +1,7 @@
 /* Prints a fused map as kernels: one for each set of axes that its outputs reduce. Each computes only what it needs. */
 #include "kernels/cuda/kernels.h"
+#include "kernels/cuda/map_layout.h"
 #include "kernels/cuda/scalars.h"
-#include "kernels/cuda/sweep.h"
 
 #include <inttypes.h>
 

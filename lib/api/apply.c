@@ -4,7 +4,7 @@
 #include "api/attributes.h"
 #include "api/engine.h"
 #include "api/registry.h"
-#include "import/import.h"
+#include "tensorflow/import/import.h"
 
 typedef struct OpRoutine {
     Routine routine;

@@ -1,8 +1,8 @@
 #include "api/context.h"
 
 #include "api/attributes.h"
-#include "api/draws.h"
 #include "api/engine.h"
+#include "api/seeding.h"
 #include "kernels/cpu/cpu.h"
 #include "ops/catalog.h"
 

@@ -1,7 +1,7 @@
 #include "api/engine.h"
 
 #include "kernels/devices.h"
-#include "plan/program.h"
+#include "runtime/program.h"
 
 /* An engine starts afresh past either of these: some tens of megabytes. The second grows with the largest graph, so
  * that the few graphs of one step always fit. */

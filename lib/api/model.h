@@ -3,7 +3,7 @@
 #define GTAPE_API_MODEL_H
 
 #include "api/operation.h"
-#include "import/import.h"
+#include "tensorflow/import/import.h"
 
 struct gtape_model {
     Object object;

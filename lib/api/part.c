@@ -1,7 +1,7 @@
 #include "api/part.h"
 
+#include "autodiff/derivatives.h"
 #include "ops/formula.h"
-#include "tape/derivatives.h"
 
 Values ports_imported(Importer *importer, Arena *arena, const Ports *ports) {
     Values values = {0};

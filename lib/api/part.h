@@ -3,7 +3,7 @@
 #define GTAPE_API_PART_H
 
 #include "api/routine.h"
-#include "import/import.h"
+#include "tensorflow/import/import.h"
 
 /* Its inputs are the cuts: the function's inputs, then the variables that it reads. */
 typedef struct ModelRoutine {

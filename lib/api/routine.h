@@ -3,10 +3,10 @@
 #ifndef GTAPE_API_ROUTINE_H
 #define GTAPE_API_ROUTINE_H
 
-#include "api/draws.h"
 #include "api/object.h"
-#include "export/export.h"
-#include "tape/tape.h"
+#include "api/seeding.h"
+#include "autodiff/tape.h"
+#include "tensorflow/export/export.h"
 
 /* One building of a routine. */
 typedef struct Use {

@@ -1,8 +1,8 @@
 /* A function as a GraphDef. */
 #include "api/function.h"
 
-#include "format/textproto.h"
 #include "io/file.h"
+#include "protobuf/textproto.h"
 
 /* Inputs are placeholders. Variables can be fed too, and default to the values that they have now. */
 static Value written_input(Graph *g, const gtape_tensor *tensor) {

@@ -1,11 +1,11 @@
 #include "check/check.h"
 
+#include "autodiff/derivatives.h"
 #include "base/text.h"
 #include "check/directions.h"
 #include "check/numerics.h"
 #include "check/subject.h"
 #include "check/suspicion.h"
-#include "tape/derivatives.h"
 
 /* How many points are searched past the main ones, by the suspicion of the custom rules: in a large graph, and in one
  * whose tensors have up to SMALL_GRAPH elements together. */

@@ -3,7 +3,7 @@
 #ifndef GTAPE_CHECK_NOISE_H
 #define GTAPE_CHECK_NOISE_H
 
-#include "check/rig.h"
+#include "check/evaluator.h"
 
 /* Root mean squares over the samples. */
 typedef struct Noise {

@@ -1,9 +1,9 @@
 #include "check/nonzero.h"
 
+#include "autodiff/walk.h"
 #include "check/directions.h"
 #include "check/path.h"
 #include "ops/families.h"
-#include "tape/walk.h"
 
 #include <float.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "io/number.h"
 #include "ops/families.h"
-#include "plan/list.h"
-#include "plan/stages.h"
+#include "runtime/list.h"
+#include "runtime/stages.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef GTAPE_CHECK_NUMERICS_H
 #define GTAPE_CHECK_NUMERICS_H
 
-#include "check/rig.h"
+#include "check/evaluator.h"
 
 typedef enum { ONLY_NANS, INFINITIES_TOO } Unsoundness;
 

@@ -1,8 +1,8 @@
 #include "check/path.h"
 
-#include "check/rig.h"
+#include "autodiff/walk.h"
+#include "check/evaluator.h"
 #include "ops/list.h"
-#include "tape/walk.h"
 
 static bool has_marked_output(const Node *n, const bool *marks) {
     for (int i = 0; i < n->y_count; i++) {

@@ -2,7 +2,7 @@
 #ifndef GTAPE_CHECK_PATH_H
 #define GTAPE_CHECK_PATH_H
 
-#include "tape/tape.h"
+#include "autodiff/tape.h"
 
 /* The arrays are by a value's id. */
 typedef struct Path {

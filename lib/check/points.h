@@ -2,8 +2,8 @@
 #ifndef GTAPE_CHECK_POINTS_H
 #define GTAPE_CHECK_POINTS_H
 
-#include "check/rig.h"
-#include "tape/tape.h"
+#include "autodiff/tape.h"
+#include "check/evaluator.h"
 
 /* An input that the user did not feed. */
 typedef struct Unfed {

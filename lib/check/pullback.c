@@ -1,8 +1,8 @@
 #include "check/pullback.h"
 
+#include "autodiff/derivatives.h"
 #include "graph/flow.h"
 #include "ops/formula.h"
-#include "tape/derivatives.h"
 
 static void gather_ruled(Arena *arena, const Graph *g, Nodes *ruled);
 

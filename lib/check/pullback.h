@@ -2,7 +2,7 @@
 #ifndef GTAPE_CHECK_PULLBACK_H
 #define GTAPE_CHECK_PULLBACK_H
 
-#include "tape/tape.h"
+#include "autodiff/tape.h"
 
 typedef struct Pullback {
     Tape tape;

@@ -2,7 +2,7 @@
 #ifndef GTAPE_CHECK_SIZES_H
 #define GTAPE_CHECK_SIZES_H
 
-#include "tape/tape.h"
+#include "autodiff/tape.h"
 
 typedef struct SizeSearch {
     Arena *arena;

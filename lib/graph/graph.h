@@ -5,7 +5,7 @@
 #ifndef GTAPE_GRAPH_GRAPH_H
 #define GTAPE_GRAPH_GRAPH_H
 
-#include "base/table.h"
+#include "base/hash_map.h"
 #include "base/text.h"
 #include "graph/signature.h"
 

@@ -2,8 +2,8 @@
 #ifndef GTAPE_STEP_STEP_H
 #define GTAPE_STEP_STEP_H
 
-#include "step/draw.h"
 #include "step/factorization.h"
+#include "step/random.h"
 #include "step/scalar.h"
 #include "step/view.h"
 

@@ -1,11 +1,11 @@
 #include "tests/fuzz/exercise.h"
 
-#include "export/export.h"
-#include "import/import.h"
+#include "autodiff/derivatives.h"
 #include "io/values.h"
 #include "kernels/cpu/cpu.h"
-#include "plan/program.h"
-#include "tape/derivatives.h"
+#include "runtime/program.h"
+#include "tensorflow/export/export.h"
+#include "tensorflow/import/import.h"
 #include "tests/fuzz/guards.h"
 
 enum { DRAWN_SIZE = 2, MOST_NODES_TO_DERIVE = 1500 };

@@ -2,7 +2,7 @@
 #ifndef GTAPE_TESTS_FUZZ_EXERCISE_H
 #define GTAPE_TESTS_FUZZ_EXERCISE_H
 
-#include "model/model.h"
+#include "tensorflow/read/model.h"
 
 /* Folds constants on a guarded device. */
 const Catalog *guarded_catalog(Arena *arena);

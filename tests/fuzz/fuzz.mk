@@ -14,7 +14,7 @@ FUZZ_LIBS := $(WRAPPED:%=-Wl,--wrap=%) $(LIBS)
 FUZZ_SOURCES := $(filter-out %/libfuzzer.c %/replay.c,$(wildcard tests/fuzz/*.c tests/cases/*.c)) \
                 tests/support/sstable_writer.c
 REPLAYED := $(FUZZ_SOURCES:%.c=$(BUILD)/%.o) $(filter-out %/main.o $(API),$(COMMAND) $(LIBRARY))
-INSTRUMENTED := $(filter-out lib/api/%,$(wildcard lib/*/*.c kernels/*.c kernels/cpu/*.c)) tests/fuzz/guard_memory.c \
+INSTRUMENTED := $(filter-out lib/api/% kernels/cuda/%,$(SOURCES)) tests/fuzz/guard_memory.c \
                 $(addprefix cmd/gtape/,config.c options.c suite.c yaml.c)
 FUZZED := $(INSTRUMENTED:%.c=$(FUZZ)/%.o) $(filter-out $(INSTRUMENTED:%.c=$(BUILD)/%.o),$(REPLAYED))
 
@@ -28,7 +28,7 @@ $(FUZZ)/%.o: override CC := clang
 $(FUZZ)/%.o: %.c | $(GENERATED) setup-fuzz
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZING) -fsanitize=fuzzer-no-link \
-	    $(if $(filter lib/format/% lib/io/% lib/model/% cmd/%,$<),,-fno-sanitize-coverage=trace-cmp) -c -o $@ $<
+	    $(if $(filter lib/protobuf/% lib/io/% lib/tensorflow/read/% cmd/%,$<),,-fno-sanitize-coverage=trace-cmp) -c -o $@ $<
 
 $(FUZZ)/fuzzer: $(BUILD)/tests/fuzz/libfuzzer.o $(FUZZED)
 	clang $(SANITIZING) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(FUZZ_LIBS)

@@ -1,7 +1,7 @@
 #include "tests/fuzz/message_mutation.h"
 
-#include "format/wire.h"
-#include "import/import.h"
+#include "protobuf/wire.h"
+#include "tensorflow/import/import.h"
 
 /* Where one value lies. */
 typedef struct Slot {

@@ -1,8 +1,8 @@
 #include "tests/fuzz/recipe.h"
 
-#include "format/encode.h"
 #include "graph/signature.h"
 #include "io/json.h"
+#include "tensorflow/export/encode.h"
 
 #include <math.h>
 #include <stdlib.h>

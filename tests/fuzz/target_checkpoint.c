@@ -1,6 +1,6 @@
 /* Checkpoints of both formats. An input is a mode, and then a file, or one block that is given a file's frame. */
-#include "format/checkpoint.h"
 #include "proto/checkpoint.pb-c.h"
+#include "tensorflow/read/checkpoint.h"
 #include "tests/fuzz/guards.h"
 #include "tests/support/sstable_writer.h"
 

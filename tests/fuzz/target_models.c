@@ -1,6 +1,6 @@
 /* Models in the binary and the text format. */
-#include "format/textproto.h"
-#include "model/names.h"
+#include "protobuf/textproto.h"
+#include "tensorflow/read/names.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/guards.h"
 #include "tests/fuzz/message_mutation.h"

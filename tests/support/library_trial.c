@@ -1,8 +1,8 @@
 #include "tests/support/library_trial.h"
 
 #include "api/tensor.h"
+#include "autodiff/derivatives.h"
 #include "ops/catalog.h"
-#include "tape/derivatives.h"
 #include "tests/support/api.h"
 
 /* The gradients of the sum of the squares of `values`, which a second round differentiates again. */

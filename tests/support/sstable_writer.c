@@ -1,8 +1,8 @@
 #include "tests/support/sstable_writer.h"
 
-#include "format/sstable.h"
-#include "format/textproto.h"
-#include "format/wire.h"
+#include "protobuf/textproto.h"
+#include "protobuf/wire.h"
+#include "tensorflow/read/sstable.h"
 
 enum { FOOTER_HANDLES = 40 };
 

@@ -1,12 +1,12 @@
 #include "tests/support/trial.h"
 
-#include "export/export.h"
-#include "import/import.h"
+#include "autodiff/derivatives.h"
 #include "io/values.h"
 #include "kernels/cpu/cpu.h"
 #include "ops/formula.h"
-#include "plan/program.h"
-#include "tape/derivatives.h"
+#include "runtime/program.h"
+#include "tensorflow/export/export.h"
+#include "tensorflow/import/import.h"
 #include "tests/support/specimen.h"
 
 #include <math.h>

@@ -1,9 +1,9 @@
 /* The MapLoops: a loop for each scalar instruction and type, written plainly for the compiler to vectorize. */
-#include "kernels/bessel.h"
 #include "kernels/cpu/vector/isa.h"
-#include "kernels/gamma.h"
-#include "kernels/integrals.h"
-#include "kernels/scalar.h"
+#include "kernels/math/bessel.h"
+#include "kernels/math/gamma.h"
+#include "kernels/math/integrals.h"
+#include "kernels/math/scalar.h"
 #include "tensor/half.h"
 
 #include <complex.h>

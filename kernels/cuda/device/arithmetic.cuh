@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/device/types.cuh"
-#include "kernels/scalar.h"
+#include "kernels/math/scalar.h"
 
 #define ON_ANY(Result, name, parameters, expression)        \
     template <class T> inline Result op_##name parameters { \

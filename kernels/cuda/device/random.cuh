@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/device/tiling.cuh"
-#include "kernels/draws.h"
+#include "kernels/math/random.h"
 
 inline Philox stream_of(const u64 *key, const u64 *counter) {
     return {*key, counter[0], counter[1]};

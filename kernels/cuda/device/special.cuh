@@ -1,10 +1,10 @@
 /* The special functions, which are computed in float64. */
 #pragma once
 
-#include "kernels/bessel.h"
 #include "kernels/cuda/device/complex.cuh"
-#include "kernels/gamma.h"
-#include "kernels/integrals.h"
+#include "kernels/math/bessel.h"
+#include "kernels/math/gamma.h"
+#include "kernels/math/integrals.h"
 
 /* J + iY of order 0 or 1, for x > 8, where CUDA's own have eleven digits. It is Hankel's integral of exp(-s^2) s^(2
  * order) (1 + i s^2 / 2x)^(order - 1/2), which is so smooth that the trapezoid rule gives every digit. */

@@ -1,0 +1,93 @@
+/* Convolutions as products with a matrix of patches, which is never stored. The groups are the product's batch. */
+#include "kernels/cpu/conv/winograd.h"
+#include "kernels/cpu/matmul/gemm.h"
+
+typedef struct ConvolutionPlan {
+    const Winograd *winograd; /* NULL, or what is tried first */
+    VECTOR(Gemm) gemms;
+} ConvolutionPlan;
+
+static Matrix grouped(Arena *arena, const Convolution *c, int64_t row_stride, int64_t column_stride,
+                      int64_t group_stride) {
+    return matrix_spaced(arena, row_stride, column_stride, c->groups, group_stride);
+}
+
+static int64_t positions(const Sweep *sweep) {
+    return sweep_rows(sweep) * sweep->axes[WINDOW_AXES - 1].window.output;
+}
+
+/* y = patches(x) w, and dw = patches(x)' dy. */
+static Gemm over_input(Arena *arena, const Convolution *c) {
+    const Patches patches = {sweep_forward(&c->window), c->window.channels / c->groups};
+    const bool is_turned = c->mode == CONVOLVE_TO_FILTER;
+    const int64_t patch_size = sweep_taps(&patches.sweep) * patches.depth;
+    const Matrix by_filters = grouped(arena, c, c->filters, 1, c->filters / c->groups);
+    return (Gemm){.batch = c->groups,
+                  .rows = is_turned ? patch_size : positions(&patches.sweep),
+                  .columns = c->filters / c->groups,
+                  .depth = is_turned ? positions(&patches.sweep) : patch_size,
+                  .a = grouped(arena, c, is_turned, !is_turned, patches.depth),
+                  .b = by_filters,
+                  .c = by_filters,
+                  .patches = CLONE(arena, Patches, &patches)};
+}
+
+/* One phase of dx = patches(dy) w', with each tap's matrix transposed. */
+static Gemm over_output(Arena *arena, const Convolution *c, int64_t phase) {
+    const Patches patches = {sweep_backward(&c->window, c->filters, phase), c->filters / c->groups};
+    const int64_t channels = c->window.channels / c->groups;
+    const int64_t taps = sweep_taps(&patches.sweep);
+    int64_t *segments = NEW_ARRAY(arena, int64_t, taps);
+    for (int64_t tap = 0; tap < taps; tap++) {
+        segments[tap] = sweep_filter_tap(&patches.sweep, tap) * channels * c->filters;
+    }
+    const int64_t rows = positions(&patches.sweep);
+    int64_t *targets = sweep_phase_count(&c->window) > 1 ? NEW_ARRAY(arena, int64_t, rows) : NULL;
+    for (int64_t row = 0; targets && row < rows; row++) {
+        targets[row] = sweep_target_pixel(&patches.sweep, row) * c->window.channels;
+    }
+    return (Gemm){.batch = c->groups,
+                  .rows = rows,
+                  .columns = channels,
+                  .depth = taps * patches.depth,
+                  .a = grouped(arena, c, 0, 1, patches.depth),
+                  .b = grouped(arena, c, 1, c->filters, patches.depth),
+                  .c = grouped(arena, c, c->window.channels, 1, channels),
+                  .patches = CLONE(arena, Patches, &patches),
+                  .b_segments = segments,
+                  .c_rows = targets};
+}
+
+static void run_convolution(const Launch *launch, char *workspace) {
+    const Step *step = launch->step;
+    const ConvolutionPlan *plan = launch->state;
+    const GemmOperands operands = {view_data(step->inputs[0]), view_data(step->inputs[1]), view_data(*step->outputs)};
+    if (plan->winograd && winograd_run(plan->winograd, operands.a, operands.b, operands.c, workspace)) {
+        return;
+    }
+    for (int i = 0; i < plan->gemms.count; i++) {
+        gemm_run(cpu_of(launch), &plan->gemms.items[i], operands, workspace);
+    }
+}
+
+void prepare_convolution(Arena *arena, Launch *launch) {
+    const Convolution *c = launch->step->convolution;
+    if (c->groups > 1 && c->groups == c->window.channels && c->groups == c->filters) {
+        prepare_depthwise(arena, launch);
+        return;
+    }
+    if (try_spreading(arena, launch)) {
+        return;
+    }
+    const bool is_backward = c->mode == CONVOLVE_TO_INPUT;
+    ConvolutionPlan *plan = NEW(arena, ConvolutionPlan);
+    plan->winograd = winograd_plan(arena, launch);
+    for (int64_t phase = 0; phase < (is_backward ? sweep_phase_count(&c->window) : 1); phase++) {
+        Gemm gemm = is_backward ? over_output(arena, c, phase) : over_input(arena, c);
+        gemm.type = view_type(*launch->step->outputs);
+        launch->workspace_bytes = most(launch->workspace_bytes, gemm_plan(cpu_of(launch), &gemm));
+        PUSH(arena, &plan->gemms, gemm);
+    }
+    launch->state = plan;
+    launch->run = run_convolution;
+}

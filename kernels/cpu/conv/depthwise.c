@@ -1,0 +1,70 @@
+/* Convolutions with one filter for each channel, as direct loops over the channels. */
+#include "kernels/cpu/conv/window_walk.h"
+#include "kernels/cpu/kernels.h"
+
+#include <string.h>
+
+typedef struct DepthwisePlan {
+    VECTOR(Sweep) sweeps;
+    int parts;
+    int64_t filter_bytes; /* each part sums a filter's gradient of its own, at the start of its workspace */
+    int64_t part_bytes;
+} DepthwisePlan;
+
+static void run_part(const void *job, int64_t part, int thread) {
+    const Run *run = job;
+    const Step *step = run->launch->step;
+    const DepthwisePlan *plan = run->launch->state;
+    const RealKernels *kernels = real_kernels(cpu_of(run->launch), view_type(*step->outputs));
+    char *own = memset(run->workspace + part * plan->part_bytes, 0, plan->filter_bytes);
+    const bool to_filter = step->convolution->mode == CONVOLVE_TO_FILTER;
+    const DepthwiseKernel kernel = to_filter ? kernels->depthwise_filter : kernels->depthwise;
+    char *filter = to_filter ? own : view_data(step->inputs[1]);
+    char *y = view_data(to_filter ? step->inputs[1] : *step->outputs);
+    /* Phases share their memory, so they go down the images together, in turns of about a row. */
+    const int64_t turns = plan->sweeps.count > 1 ? ceil_div(sweep_rows(plan->sweeps.items), plan->parts) : 1;
+    for (int64_t turn = part * turns; turn < (part + 1) * turns; turn++) {
+        for (const Sweep *sweep = plan->sweeps.items; sweep < plan->sweeps.items + plan->sweeps.count; sweep++) {
+            const int64_t rows = sweep_rows(sweep);
+            const int64_t all_turns = plan->parts * turns;
+            for (int64_t at = rows * turn / all_turns, end = rows * (turn + 1) / all_turns; at < end; at++) {
+                const DepthwiseRow row = sweep_depthwise_row(sweep, at, own + plan->filter_bytes);
+                kernel(&row, view_data(step->inputs[0]), filter, y);
+            }
+        }
+    }
+}
+
+static void run_depthwise(const Launch *launch, char *workspace) {
+    const DepthwisePlan *plan = launch->state;
+    const Buffer *y = launch->step->outputs->buffer;
+    pool_run(cpu_of(launch)->pool, plan->parts, run_part, &(Run){launch, workspace});
+    if (plan->filter_bytes) {
+        memcpy(y->data, workspace, buffer_bytes(y));
+        for (int part = 1; part < plan->parts; part++) {
+            cpu_of(launch)->loops->scalars[SCALAR_ADD][y->type](y->count, y->data, y->data,
+                                                                workspace + part * plan->part_bytes, NULL);
+        }
+    }
+}
+
+void prepare_depthwise(Arena *arena, Launch *launch) {
+    const Convolution *c = launch->step->convolution;
+    const bool is_backward = c->mode == CONVOLVE_TO_INPUT;
+    DepthwisePlan *plan = NEW(arena, DepthwisePlan);
+    int64_t scratch_bytes = 0;
+    for (int64_t phase = 0; phase < (is_backward ? sweep_phase_count(&c->window) : 1); phase++) {
+        const Sweep sweep = is_backward ? sweep_backward(&c->window, c->filters, phase) : sweep_forward(&c->window);
+        PUSH(arena, &plan->sweeps, sweep);
+        scratch_bytes = most(scratch_bytes, sweep_scratch_bytes(&sweep));
+    }
+    plan->parts =
+        threads_for(cpu_of(launch), (double)view_count(launch->step->inputs[0]) * (double)window_taps(&c->window));
+    if (c->mode == CONVOLVE_TO_FILTER) {
+        plan->filter_bytes = round_up(buffer_bytes(launch->step->outputs->buffer), CACHE_LINE);
+    }
+    plan->part_bytes = plan->filter_bytes + round_up(scratch_bytes, CACHE_LINE);
+    launch->workspace_bytes = plan->parts * plan->part_bytes;
+    launch->state = plan;
+    launch->run = run_depthwise;
+}

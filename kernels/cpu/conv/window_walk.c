@@ -1,0 +1,170 @@
+#include "kernels/cpu/conv/window_walk.h"
+
+Sweep sweep_forward(const Window *window) {
+    Sweep sweep = {window->batch, window->channels};
+    for (int i = 0; i < WINDOW_AXES; i++) {
+        const WindowAxis *axis = &window->axes[i];
+        sweep.axes[i] = (SweepAxis){*axis, axis->output, 0, 1, axis->taps, 0, 1};
+    }
+    return sweep;
+}
+
+static int64_t phases_of(const WindowAxis *axis) {
+    return least(axis->stride, axis->input);
+}
+
+int64_t sweep_phase_count(const Window *window) {
+    return phases_of(&window->axes[0]) * phases_of(&window->axes[1]) * phases_of(&window->axes[2]);
+}
+
+/* Input phase + q * stride is read by output q + (phase + pad - t * dilation) / stride, where that divides. */
+static SweepAxis backward_axis(const WindowAxis *axis, int64_t phase) {
+    SweepAxis back = {
+        {.input = axis->output, .output = ceil_div(axis->input - phase, axis->stride), .stride = 1, .dilation = 1},
+        axis->input,
+        phase,
+        axis->stride,
+        axis->taps,
+        0,
+        -1};
+    for (int64_t tap = axis->taps - 1; tap >= 0; tap--) {
+        const int64_t shift = phase + axis->pad - tap * axis->dilation;
+        if (shift % axis->stride != 0) {
+            continue;
+        }
+        if (back.window.taps == 0) {
+            back.filter_start = tap;
+            back.window.pad = -shift / axis->stride;
+        } else if (back.window.taps == 1) {
+            back.filter_step = tap - back.filter_start;
+            back.window.dilation = shift / axis->stride + back.window.pad;
+        }
+        back.window.taps++;
+    }
+    return back;
+}
+
+Sweep sweep_backward(const Window *window, int64_t filters, int64_t phase) {
+    Sweep sweep = {window->batch, filters};
+    for (int i = WINDOW_AXES - 1; i >= 0; i--) {
+        sweep.axes[i] = backward_axis(&window->axes[i], phase % phases_of(&window->axes[i]));
+        phase /= phases_of(&window->axes[i]);
+    }
+    return sweep;
+}
+
+int64_t sweep_rows(const Sweep *sweep) {
+    return sweep->batch * sweep->axes[0].window.output * sweep->axes[1].window.output;
+}
+
+int64_t sweep_taps(const Sweep *sweep) {
+    return sweep->axes[0].window.taps * sweep->axes[1].window.taps * sweep->axes[2].window.taps;
+}
+
+int64_t sweep_filter_tap(const Sweep *sweep, int64_t tap) {
+    int64_t result = 0;
+    int64_t weight = 1;
+    for (int i = WINDOW_AXES - 1; i >= 0; i--) {
+        const SweepAxis *axis = &sweep->axes[i];
+        result += (axis->filter_start + tap % axis->window.taps * axis->filter_step) * weight;
+        weight *= axis->filter_size;
+        tap /= axis->window.taps;
+    }
+    return result;
+}
+
+int64_t sweep_target_pixel(const Sweep *sweep, int64_t position) {
+    int64_t result = 0;
+    int64_t weight = 1;
+    for (int i = WINDOW_AXES - 1; i >= 0; i--) {
+        const SweepAxis *axis = &sweep->axes[i];
+        result += (axis->target_start + position % axis->window.output * axis->target_step) * weight;
+        weight *= axis->target_size;
+        position /= axis->window.output;
+    }
+    return result + position * weight;
+}
+
+static int64_t most_taps_inside(const Sweep *sweep) {
+    int64_t taps = 1;
+    for (int i = 0; i < WINDOW_AXES; i++) {
+        taps *= clamp(sweep->axes[i].window.taps, 1, most(sweep->axes[i].window.input, 1));
+    }
+    return taps;
+}
+
+int64_t sweep_scratch_bytes(const Sweep *sweep) {
+    return 2 * most_taps_inside(sweep) * (int64_t)sizeof(int64_t);
+}
+
+static int64_t list_taps(const Sweep *sweep, int64_t image, const TapRange *ranges, int64_t *sources,
+                         int64_t *weights) {
+    int64_t count = 1;
+    sources[0] = image;
+    weights[0] = 0;
+    /* Each axis multiplies the list in place, from its end. */
+    for (int i = 0; i < WINDOW_AXES; i++) {
+        const SweepAxis *axis = &sweep->axes[i];
+        const int64_t taps = most(ranges[i].end - ranges[i].first, 0);
+        const int64_t scale = i == WINDOW_AXES - 1 ? sweep->channels : 1;
+        for (int64_t outer = count - 1; outer >= 0; outer--) {
+            const int64_t source = sources[outer] * axis->window.input + ranges[i].origin;
+            const int64_t weight = weights[outer] * axis->filter_size + axis->filter_start;
+            for (int64_t j = 0; j < taps; j++) {
+                sources[outer * taps + j] = (source + (ranges[i].first + j) * axis->window.dilation) * scale;
+                weights[outer * taps + j] = (weight + (ranges[i].first + j) * axis->filter_step) * scale;
+            }
+        }
+        count *= taps;
+    }
+    return count;
+}
+
+void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch) {
+    const WindowAxis *depth = &sweep->axes[0].window;
+    const WindowAxis *height = &sweep->axes[1].window;
+    const WindowAxis *width = &sweep->axes[2].window;
+    int64_t *sources = scratch;
+    int64_t *weights = sources + most_taps_inside(sweep);
+    WindowRun run = {sources, .source_step = width->stride * sweep->channels,
+                     .target_step = sweep->axes[2].target_step * sweep->channels};
+    for (int64_t row = first; row < end; row++) {
+        const int64_t plane = row / height->output;
+        TapRange ranges[] = {taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {0}};
+        run.target = sweep_target_pixel(sweep, row * width->output) * sweep->channels;
+        for (int64_t x = 0; x < width->output; x += run.pixels) {
+            ranges[2] = taps_inside(width, x);
+            const int64_t slack = width->input - 1 - ranges[2].origin - (width->taps - 1) * width->dilation;
+            run.pixels = ranges[2].origin >= 0 && slack >= 0 ? least(slack / width->stride + 1, width->output - x) : 1;
+            run.taps = list_taps(sweep, plane / depth->output, ranges, sources, weights);
+            operands->kernel(&run, operands->channels, operands->x, operands->other, operands->y);
+            run.target += run.pixels * run.target_step;
+        }
+    }
+}
+
+DepthwiseRow sweep_depthwise_row(const Sweep *sweep, int64_t row, void *scratch) {
+    const WindowAxis *depth = &sweep->axes[0].window;
+    const WindowAxis *height = &sweep->axes[1].window;
+    const SweepAxis *width = &sweep->axes[2];
+    const int64_t plane = row / height->output;
+    const TapRange ranges[] = {
+        taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {.end = 1}};
+    int64_t *sources = scratch;
+    int64_t *weights = sources + most_taps_inside(sweep);
+    DepthwiseRow r = {sources,
+                      weights,
+                      list_taps(sweep, plane / depth->output, ranges, sources, weights),
+                      width->window,
+                      sweep->channels,
+                      width->window.stride * sweep->channels,
+                      width->filter_step * sweep->channels,
+                      sweep_target_pixel(sweep, row * width->window.output) * sweep->channels,
+                      width->target_step * sweep->channels};
+    for (; r.lines > 0 && r.below_count < least(height->stride, MOST_BELOW); r.below_count++) {
+        r.sources_below[r.below_count] =
+            sources[r.lines - 1] + (r.below_count + 1) * width->window.input * sweep->channels;
+    }
+    r.target_below = r.target + sweep->axes[1].target_step * width->target_size * sweep->channels;
+    return r;
+}

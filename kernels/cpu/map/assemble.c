@@ -1,0 +1,327 @@
+/* Turns a map's instructions into actions on tiles. */
+#include "kernels/cpu/map/jit_blocks.h"
+#include "kernels/cpu/map/map.h"
+
+enum {
+    /* What the registers and the streams of a tile should fit in. */
+    TILE_BUDGET = 24 << 10,
+    /* In bytes. With less, moving from loop to loop costs more than spilling to the second-level cache. */
+    SMALLEST_REGISTER = 4096,
+    SMALLEST_TILE = 256,
+    LARGEST_TILE = 2048,
+    /* What an instruction that is not cheap costs, in cheap ones. */
+    DEAR_INSTRUCTION = 6,
+    /* A smaller operand is likely to be in a cache already. */
+    STREAM_BYTES = 1 << 20,
+    /* A map of fewer elements does not repay its compiling. */
+    FEWEST_COMPILED = 1024,
+    /* The shortest rows that a compiled loop takes one at a time. Those of the second kind end lane by lane. */
+    SHORTEST_ROW = 32,
+    SHORTEST_RAGGED_ROW = 256,
+    NO_SLOT = -1,
+};
+
+typedef struct Assembler {
+    Arena *arena;
+    const Launch *launch;
+    MapPlan *plan;
+    int *last_uses;   /* by value */
+    int *slots;       /* by value; NO_SLOT for a load that nothing has needed in a tile yet */
+    bool *is_lent;    /* by value: whether its slot is a register to give back */
+    bool *is_written; /* by output: whether a compiled loop writes it */
+    int *spare;
+    int spare_count;
+} Assembler;
+
+static int *find_last_uses(Arena *arena, const Map *map) {
+    int *last_uses = NEW_ARRAY(arena, int, map->length);
+    for (int at = 0; at < map->length; at++) {
+        last_uses[at] = at;
+        for (int i = 0; i < scalar_arity(map->code[at].scalar); i++) {
+            last_uses[map->code[at].operands[i]] = at;
+        }
+    }
+    return last_uses;
+}
+
+/* As many elements as keep the most values that are alive at once within the budget. */
+static int64_t choose_tile_size(const Step *step, const int *last_uses) {
+    const Map *map = &step->map;
+    int64_t most_alive = 0;
+    int64_t widest = 1;
+    for (int at = 0; at < map->length && view_count(*step->outputs) > SMALLEST_TILE; at++) {
+        int64_t alive = 0;
+        for (int value = 0; value <= at; value++) {
+            alive += last_uses[value] >= at ? type_size(map->code[value].type) : 0;
+        }
+        most_alive = most(most_alive, alive);
+        widest = most(widest, type_size(map->code[at].type));
+    }
+    int64_t size = LARGEST_TILE;
+    while (size * widest > SMALLEST_REGISTER && 2 * size * most_alive > TILE_BUDGET) {
+        size /= 2;
+    }
+    return size;
+}
+
+static int new_register(const Assembler *as) {
+    return as->plan->operand_count + as->plan->register_count++;
+}
+
+static int lend_register(Assembler *as, int value) {
+    as->is_lent[value] = true;
+    return as->spare_count ? as->spare[--as->spare_count] : new_register(as);
+}
+
+static void release_if_spent(Assembler *as, int value, int at) {
+    if (as->last_uses[value] == at && as->is_lent[value]) {
+        as->spare[as->spare_count++] = as->slots[value];
+        as->is_lent[value] = false;
+    }
+}
+
+/* A dense tile is used where it lies. Any other is loaded when it is first needed. */
+static int slot_of(Assembler *as, int value) {
+    const Tiling *t = &as->plan->tiling;
+    const int input = as->launch->step->map.code[value].operands[0];
+    if (as->slots[value] != NO_SLOT) {
+        return as->slots[value];
+    }
+    if (tiles_are_dense(t, input)) {
+        return input;
+    }
+    const bool repeats = operand_strides(t, input)[t->rank - 2] == 0;
+    as->slots[value] = repeats ? new_register(as) : lend_register(as, value);
+    PUSH(as->arena, &as->plan->actions, (Action){repeats ? ACTION_REFRESH : ACTION_GATHER, as->slots[value], {input}});
+    return as->slots[value];
+}
+
+/* A dense output that takes the value, or else a register. */
+static int slot_for(Assembler *as, int value) {
+    const Step *step = as->launch->step;
+    for (int i = 0; i < step->output_count; i++) {
+        const MapResult result = step->map.results[i];
+        if (result.value == value && !result.reduction && tiles_are_dense(&as->plan->tiling, step->input_count + i)) {
+            return step->input_count + i;
+        }
+    }
+    return lend_register(as, value);
+}
+
+static void assemble_computation(Assembler *as, int value) {
+    const Map *map = &as->launch->step->map;
+    const Instruction *in = &map->code[value];
+    Action action = {ACTION_COMPUTE, .loop = loop_for(cpu_of(as->launch), map, value)};
+    for (int i = 0; i < scalar_arity(in->scalar); i++) {
+        action.sources[i] = slot_of(as, in->operands[i]);
+    }
+    action.target = as->slots[value] = slot_for(as, value);
+    PUSH(as->arena, &as->plan->actions, action);
+}
+
+/* Gives the value to the outputs that do not have it yet, and frees what is spent. */
+static void finish_instruction(Assembler *as, int at) {
+    const Step *step = as->launch->step;
+    const Instruction *in = &step->map.code[at];
+    for (int i = 0; i < step->output_count; i++) {
+        const MapResult result = step->map.results[i];
+        const int output = step->input_count + i;
+        if (result.value == at && !as->is_written[i] && slot_of(as, at) != output) {
+            PUSH(as->arena, &as->plan->actions,
+                 (Action){result.reduction ? ACTION_REDUCE : ACTION_SCATTER, output, {slot_of(as, at)}});
+        }
+    }
+    for (int i = 0; i < scalar_arity(in->scalar); i++) {
+        release_if_spent(as, in->operands[i], at);
+    }
+    release_if_spent(as, at, at);
+}
+
+static const int64_t *tile_strides(const Assembler *as, int operand) {
+    return operand_strides(&as->plan->tiling, operand) + as->plan->tiling.rank - 2;
+}
+
+/* Whether a compiled loop can take an operand's tile as one row. */
+static bool is_flat(const Assembler *as, int operand) {
+    const Tiling *t = &as->plan->tiling;
+    const int64_t *strides = tile_strides(as, operand);
+    return t->tile_rows == 1 || tiles_are_dense(t, operand) || (strides[0] == 0 && strides[1] == 0);
+}
+
+/* Whether it can take the tile where it lies. */
+static bool is_in_reach(const Assembler *as, int operand, DType type) {
+    const int64_t columns = as->plan->tiling.tile_columns;
+    const int64_t stride = tile_strides(as, operand)[1];
+    const bool is_ragged = cpu_of(as->launch)->isa < ISA_AVX512 && columns * type_size(type) % WIDTH_AVX != 0;
+    const bool has_long_rows = columns >= (is_ragged ? SHORTEST_RAGGED_ROW : SHORTEST_ROW);
+    return (stride == 1 || (stride == 0 && operand < as->launch->step->input_count)) &&
+           (has_long_rows || is_flat(as, operand));
+}
+
+static void add_input_port(Assembler *as, Stretch *s, int value) {
+    const Instruction *in = &s->map->code[value];
+    for (int i = 0; i < s->ports.count; i++) {
+        if (s->ports.items[i].value == value) {
+            return;
+        }
+    }
+    const bool is_direct = in->scalar == SCALAR_LOAD && is_in_reach(as, in->operands[0], s->type);
+    PUSH(as->arena, &s->ports,
+         (Port){value, is_direct ? in->operands[0] : NO_SLOT, is_direct && tile_strides(as, in->operands[0])[1] == 0});
+}
+
+/* A value goes straight to the outputs that are in reach, and to a slot if any other or a later action wants it. */
+static void add_output_ports(Assembler *as, Stretch *s, int value) {
+    const Step *step = as->launch->step;
+    bool wants_slot = as->last_uses[value] >= s->end;
+    for (int i = 0; i < step->output_count; i++) {
+        const int output = step->input_count + i;
+        if (step->map.results[i].value != value) {
+            continue;
+        }
+        if (step->map.results[i].reduction || tiles_are_dense(&as->plan->tiling, output) ||
+            !is_in_reach(as, output, s->type)) {
+            wants_slot = true;
+        } else {
+            PUSH(as->arena, &s->ports, (Port){value, output});
+        }
+    }
+    if (wants_slot) {
+        PUSH(as->arena, &s->ports, (Port){value, NO_SLOT});
+    }
+}
+
+static Binding bind_port(Assembler *as, const Stretch *s, Port port, Compiled *compiled) {
+    const int input_count = as->launch->step->input_count;
+    int slot = port.operand;
+    if (slot == NO_SLOT && stretch_computes(s, port.value)) {
+        slot = as->slots[port.value] = slot_for(as, port.value);
+    } else if (slot == NO_SLOT) {
+        slot = slot_of(as, port.value);
+    } else if (slot >= input_count) {
+        as->is_written[slot - input_count] = true;
+    }
+    if (slot >= as->plan->operand_count) {
+        return (Binding){slot};
+    }
+    compiled->is_flat &= is_flat(as, slot);
+    return (Binding){slot, tile_strides(as, slot)[0] * compiled->size};
+}
+
+/* False if it cannot be compiled. */
+static bool assemble_stretch(Assembler *as, Arena *arena, Stretch *s) {
+    for (int at = s->first; at < s->end; at++) {
+        const Instruction *in = &s->map->code[at];
+        for (int i = 0; i < scalar_arity(in->scalar); i++) {
+            if (!stretch_computes(s, in->operands[i])) {
+                add_input_port(as, s, in->operands[i]);
+            }
+        }
+        if (stretch_computes(s, at)) {
+            add_output_ports(as, s, at);
+        }
+    }
+    Compiled compiled = {compile_stretch(as->arena, cpu_of(as->launch), s), type_size(s->type), true, s->ports.count};
+    if (!compiled.loop) {
+        return false;
+    }
+    compiled.bindings = NEW_ARRAY(arena, Binding, s->ports.count);
+    for (int i = 0; i < s->ports.count; i++) {
+        compiled.bindings[i] = bind_port(as, s, s->ports.items[i], &compiled);
+    }
+    as->plan->most_bindings = (int)most(as->plan->most_bindings, s->ports.count);
+    PUSH(as->arena, &as->plan->actions, (Action){ACTION_COMPILED, .compiled = CLONE(arena, Compiled, &compiled)});
+    return true;
+}
+
+static void assemble(Assembler *as, Arena *arena) {
+    const Step *step = as->launch->step;
+    const bool compiles = cpu_of(as->launch)->compiles && view_count(*step->outputs) >= FEWEST_COMPILED;
+    Stretch *stretches = compiles ? find_stretches(as->arena, step, as->last_uses) : NULL;
+    for (int at = 0; at < step->map.length; at++) {
+        as->slots[at] = NO_SLOT;
+    }
+    for (int at = 0, compiled_end = 0; at < step->map.length; at++) {
+        if (stretches && stretches[at].end > at && assemble_stretch(as, arena, &stretches[at])) {
+            compiled_end = stretches[at].end;
+        } else if (at >= compiled_end && step->map.code[at].scalar != SCALAR_LOAD) {
+            assemble_computation(as, at);
+        }
+        finish_instruction(as, at);
+    }
+}
+
+static void lay_out_workspace(Arena *arena, Launch *launch, MapPlan *plan) {
+    const Step *step = launch->step;
+    const Tiling *t = &plan->tiling;
+    for (int at = 0; at < step->map.length; at++) {
+        const int64_t bytes = t->tile_rows * t->tile_columns * type_size(step->map.code[at].type);
+        plan->register_bytes = most(plan->register_bytes, round_up(bytes, CACHE_LINE));
+    }
+    plan->part_bytes = round_up(plan->register_count * plan->register_bytes + map_frame_bytes(plan), CACHE_LINE);
+    claim_workspace(&launch->workspace_bytes, t->parts * plan->part_bytes);
+    plan->operands = NEW_ARRAY(arena, Operand, plan->operand_count);
+    for (int i = 0; i < plan->operand_count; i++) {
+        const Buffer *buffer = step_operand(step, i).buffer;
+        const Reduction reduction =
+            i < step->input_count ? REDUCE_NONE : step->map.results[i - step->input_count].reduction;
+        Operand *o = &plan->operands[i];
+        o->size = type_size(buffer->type);
+        if (reduction) {
+            o->reducer =
+                &cpu_of(launch)
+                     ->loops->reducers[reduction][step->map.code[step->map.results[i - step->input_count].value].type];
+            o->size = type_size(o->reducer->total_type);
+            o->copies = operand_strides(t, i)[t->split_axis] ? 1 : t->parts;
+            o->accumulators =
+                claim_workspace(&launch->workspace_bytes, o->copies * round_up(buffer->count * o->size, CACHE_LINE));
+            plan->total_count += o->copies * buffer->count;
+        }
+    }
+}
+
+/* The processor runs ahead of one loop by itself, but not from one loop of a tile to the next. */
+static void choose_streams(Arena *arena, const Step *step, MapPlan *plan) {
+    const Tiling *t = &plan->tiling;
+    int computations = 0;
+    for (int i = 0; i < plan->actions.count; i++) {
+        computations += plan->actions.items[i].kind == ACTION_COMPUTE;
+    }
+    for (int i = 0; i < plan->operand_count && computations > 1; i++) {
+        const Operand *o = &plan->operands[i];
+        if (!o->reducer && tiles_are_dense(t, i) && view_footprint(step_operand(step, i)) * o->size >= STREAM_BYTES) {
+            const int64_t piece = ceil_div(t->tile_rows * t->tile_columns * o->size, computations);
+            PUSH(arena, &plan->streams, (Stream){i, (int)round_up(piece, CACHE_LINE)});
+        }
+    }
+}
+
+void prepare_map(Arena *arena, Launch *launch) {
+    const Step *step = launch->step;
+    const Map *map = &step->map;
+    Arena *scratch = arena_child(arena);
+    MapPlan *plan = NEW(arena, MapPlan);
+    Assembler as = {scratch,
+                    launch,
+                    plan,
+                    find_last_uses(scratch, map),
+                    NEW_ARRAY(scratch, int, map->length),
+                    NEW_ARRAY(scratch, bool, map->length),
+                    NEW_ARRAY(scratch, bool, step->output_count),
+                    NEW_ARRAY(scratch, int, map->length),
+                    0};
+    double cost = 0;
+    for (int at = 0; at < map->length; at++) {
+        cost += scalar_is_cheap(map->code[at].scalar) ? 1 : DEAR_INSTRUCTION;
+    }
+    const int threads = threads_for(cpu_of(launch), cost * (double)view_count(*step->outputs));
+    plan->operand_count = operand_count(step);
+    plan->tiling = tile_map(arena, step, choose_tile_size(step, as.last_uses), threads);
+    assemble(&as, arena);
+    plan->actions.items = CLONE_ARRAY(arena, Action, plan->actions.items, plan->actions.count);
+    lay_out_workspace(arena, launch, plan);
+    choose_streams(arena, step, plan);
+    arena_free(scratch);
+    launch->state = plan;
+    launch->run = run_map;
+}

@@ -1,0 +1,314 @@
+#include "kernels/cpu/map/jit.h"
+
+#include <math.h>
+#include <sys/mman.h>
+
+/* What the lines of a recipe work on: the operands, the result, two temporaries, and constants. */
+typedef enum { ZERO, A, B, C, Y, T, U, ONE, SIGN_BIT, MINUS_INFINITY, TERMS } Term;
+
+/* A constant other than ZERO can only be `b`. Only the last line writes Y, which may share an operand's register. */
+typedef struct Line {
+    VectorOp op;
+    Term y, a, b, mask;
+} Line;
+
+enum { MOST_LINES = 6 };
+
+/* kernels/math/scalar.h says what these must give. */
+static const Line RECIPES[SCALAR_COUNT][MOST_LINES] = {
+    [SCALAR_CAST] = {{VECTOR_KEEP, Y, A, ONE}},
+    [SCALAR_NEG] = {{VECTOR_XOR, Y, A, SIGN_BIT}},
+    [SCALAR_ABS] = {{VECTOR_LOAD, T, .b = SIGN_BIT}, {VECTOR_AND_NOT, Y, T, A}},
+    [SCALAR_FLOOR] = {{VECTOR_FLOOR, Y, .b = A}},
+    [SCALAR_CEIL] = {{VECTOR_CEIL, Y, .b = A}},
+    [SCALAR_ROUND] = {{VECTOR_ROUND, Y, .b = A}},
+    [SCALAR_NOT] = {{MASK_NOT, Y, A, ZERO}},
+    [SCALAR_IS_NAN] = {{VECTOR_UNEQUAL, Y, A, A}},
+    [SCALAR_IS_FINITE] = {{VECTOR_SUB, T, A, A}, {VECTOR_EQUAL, Y, T, ZERO}},
+    [SCALAR_SQRT] = {{VECTOR_SQRT, Y, .b = A}},
+    [SCALAR_RSQRT] = {{VECTOR_SQRT, T, .b = A}, {VECTOR_LOAD, U, .b = ONE}, {VECTOR_DIV, Y, U, T}},
+    [SCALAR_ADD] = {{VECTOR_ADD, Y, A, B}},
+    [SCALAR_SUB] = {{VECTOR_SUB, Y, A, B}},
+    [SCALAR_MUL] = {{VECTOR_MUL, Y, A, B}},
+    [SCALAR_MUL_OR_ZERO] = {{VECTOR_UNEQUAL, T, A, ZERO},
+                            {VECTOR_UNEQUAL, U, B, ZERO},
+                            {MASK_AND, T, T, U},
+                            {VECTOR_MUL, U, A, B},
+                            {VECTOR_KEEP, Y, T, U}},
+    [SCALAR_MAXIMUM] = {{VECTOR_MAX, T, A, B}, {VECTOR_UNEQUAL, U, A, A}, {VECTOR_BLEND, Y, T, A, U}},
+    [SCALAR_MINIMUM] = {{VECTOR_MIN, T, A, B}, {VECTOR_UNEQUAL, U, A, A}, {VECTOR_BLEND, Y, T, A, U}},
+    [SCALAR_AND] = {{MASK_AND, Y, A, B}},
+    [SCALAR_OR] = {{MASK_OR, Y, A, B}},
+    [SCALAR_EQUAL] = {{VECTOR_EQUAL, Y, A, B}},
+    [SCALAR_NOT_EQUAL] = {{VECTOR_UNEQUAL, Y, A, B}},
+    [SCALAR_LESS] = {{VECTOR_LESS, Y, A, B}},
+    [SCALAR_LESS_EQUAL] = {{VECTOR_LESS_EQUAL, Y, A, B}},
+    [SCALAR_DIV] = {{VECTOR_DIV, Y, A, B}},
+    [SCALAR_DIV_OR_ZERO] = {{VECTOR_OR, T, B, SIGN_BIT},
+                            {VECTOR_UNEQUAL, T, T, MINUS_INFINITY},
+                            {VECTOR_UNEQUAL, U, A, ZERO},
+                            {MASK_AND, T, T, U},
+                            {VECTOR_DIV, U, A, B},
+                            {VECTOR_KEEP, Y, T, U}},
+    [SCALAR_SELECT] = {{VECTOR_BLEND, Y, C, B, A}},
+};
+
+/* A vector of each constant from ONE on. */
+#define EIGHT(x) x, x, x, x, x, x, x, x
+static const float FLOAT_CONSTANTS[][WIDTH_AVX512 / sizeof(float)] = {
+    {EIGHT(1), EIGHT(1)}, {EIGHT(-0.0F), EIGHT(-0.0F)}, {EIGHT(-INFINITY), EIGHT(-INFINITY)}};
+static const double DOUBLE_CONSTANTS[][WIDTH_AVX512 / sizeof(double)] = {{EIGHT(1)}, {EIGHT(-0.0)}, {EIGHT(-INFINITY)}};
+
+bool can_compile(const Map *map, int instruction, DType type) {
+    const Instruction *in = &map->code[instruction];
+    const DType last = map->code[in->operands[most(scalar_arity(in->scalar) - 1, 0)]].type;
+    const bool is_logic = in->scalar == SCALAR_NOT || in->scalar == SCALAR_AND || in->scalar == SCALAR_OR;
+    if (in->scalar == SCALAR_CAST) {
+        return last == TYPE_BOOL && in->type == type;
+    }
+    return RECIPES[in->scalar]->op && last == (is_logic ? TYPE_BOOL : type);
+}
+
+/* T and U are the numbers of mask registers too. An operand that is in memory passes through a register of its own, or
+ * through those two if it is a mask. */
+enum { REGISTER_ZERO, REGISTER_T, REGISTER_U, STAGED_A, LAST_LANES = 3 /* a mask register */ };
+
+/* The sets of registers that hold values. */
+static const uint32_t AVX_HOMES = 0xFFC0;
+static const uint32_t AVX512_HOMES = 0xFFFFFF00;
+static const uint32_t AVX512_MASK_HOMES = 0xF0;
+
+/* The first four are the loop's arguments; the fourth holds the last lanes until the loop begins. */
+#define CURSORS RDI
+#define ROWS RSI
+#define ROW_BYTES RDX
+#define COLUMN RCX
+#define VECTORS_END R8
+#define CONSTANTS R9
+
+/* These hold the rows of the first ports. The rest pass through RAX. */
+static const Gpr HOLDERS[] = {R10, R11, RBX, RBP, R12, R13, R14, R15};
+
+enum { NO_PORT = -1 };
+
+typedef struct Home {
+    int port;
+    Place place; /* of a value without one: a register, or the stack */
+    int last_use;
+} Home;
+
+typedef struct Compiler {
+    const Stretch *stretch;
+    Width width;
+    int size;
+    Text code;
+    Home *homes; /* by value */
+    uint32_t taken;
+    int32_t stack_bytes;
+    bool is_tail; /* it takes the last lanes of a row; in AVX one at a time, in every lane */
+} Compiler;
+
+static void emit(Compiler *c, VectorOp op, int y, Place b) {
+    x86_vector(&c->code, c->width, c->size, (VectorInstruction){op, y, .b = b});
+}
+
+static bool is_mask(const Compiler *c, int value) {
+    return c->stretch->map->code[value].type == TYPE_BOOL;
+}
+
+static Place cursor_field(int port, size_t offset) {
+    return in_memory(CURSORS, (int32_t)(port * sizeof(Cursor) + offset));
+}
+
+static Place element_of(Compiler *c, int port) {
+    if (port >= LENGTH(HOLDERS)) {
+        x86_integer(&c->code, INTEGER_LOAD, RAX, cursor_field(port, offsetof(Cursor, at)));
+    }
+    Place element = in_memory(port < LENGTH(HOLDERS) ? HOLDERS[port] : RAX, 0);
+    element.index = c->stretch->ports.items[port].is_broadcast ? RSP : COLUMN;
+    return element;
+}
+
+/* `op` loads or stores a whole vector. */
+static void pass_port(Compiler *c, VectorOp op, int y, int port) {
+    VectorInstruction in = {op, y, .b = element_of(c, port)};
+    if (c->stretch->ports.items[port].is_broadcast) {
+        in.op = VECTOR_BROADCAST;
+    } else if (c->is_tail && c->width == WIDTH_AVX512) {
+        in.mask = LAST_LANES;
+    } else if (c->is_tail) {
+        in.op = op == VECTOR_LOAD ? VECTOR_BROADCAST : VECTOR_STORE_FIRST;
+    }
+    x86_vector(&c->code, c->width, c->size, in);
+}
+
+/* Returns the register that the value is in. */
+static int fetch(Compiler *c, int value, int operand) {
+    const Home *home = &c->homes[value];
+    const int staging = (is_mask(c, value) ? REGISTER_T : STAGED_A) + operand;
+    if (home->port != NO_PORT) {
+        pass_port(c, VECTOR_LOAD, staging, home->port);
+    } else if (home->place.is_memory) {
+        emit(c, is_mask(c, value) ? MASK_LOAD : VECTOR_LOAD, staging, home->place);
+    } else {
+        return home->place.number;
+    }
+    return staging;
+}
+
+static void release_if_spent(Compiler *c, int value, int at) {
+    const Home *home = &c->homes[value];
+    if (home->port == NO_PORT && !home->place.is_memory && home->last_use == at) {
+        c->taken &= ~(1U << home->place.number);
+    }
+}
+
+static Place new_place(Compiler *c, int value) {
+    const uint32_t homes = c->width == WIDTH_AVX ? AVX_HOMES : is_mask(c, value) ? AVX512_MASK_HOMES : AVX512_HOMES;
+    if (homes & ~c->taken) {
+        const int unused = __builtin_ctz(homes & ~c->taken);
+        c->taken |= 1U << unused;
+        return in_register(unused);
+    }
+    c->stack_bytes += (int32_t)c->width;
+    return in_memory(RSP, c->stack_bytes - (int32_t)c->width);
+}
+
+static void compile_instruction(Compiler *c, int at) {
+    const Instruction *in = &c->stretch->map->code[at];
+    int registers[TERMS] = {[ZERO] = REGISTER_ZERO, [T] = REGISTER_T, [U] = REGISTER_U};
+    for (int i = 0; i < scalar_arity(in->scalar); i++) {
+        registers[A + i] = fetch(c, in->operands[i], i);
+        release_if_spent(c, in->operands[i], at);
+    }
+    const Place place = c->homes[at].place = new_place(c, at);
+    registers[Y] = place.is_memory ? REGISTER_T : place.number;
+    for (const Line *line = RECIPES[in->scalar]; line < RECIPES[in->scalar] + MOST_LINES && line->op; line++) {
+        const Place b = line->b >= ONE ? in_memory(CONSTANTS, (int32_t)(line->b - ONE) * WIDTH_AVX512)
+                                       : in_register(registers[line->b]);
+        x86_vector(&c->code, c->width, c->size,
+                   (VectorInstruction){line->op, registers[line->y], registers[line->a], b, registers[line->mask]});
+    }
+    if (place.is_memory) {
+        emit(c, is_mask(c, at) ? MASK_STORE : VECTOR_STORE, registers[Y], place);
+    }
+    for (int port = 0; port < c->stretch->ports.count; port++) {
+        if (c->stretch->ports.items[port].value == at) {
+            pass_port(c, VECTOR_STORE, registers[Y], port);
+        }
+    }
+    release_if_spent(c, at, at);
+}
+
+static void compile_columns(Compiler *c, Gpr end, bool is_tail) {
+    c->is_tail = is_tail;
+    c->stack_bytes = 0;
+    x86_integer(&c->code, INTEGER_COMPARE, COLUMN, in_register(end));
+    const size_t body = x86_jump(&c->code, JUMP_UNLESS_LESS, 0);
+    for (int at = c->stretch->first; at < c->stretch->end; at++) {
+        if (c->stretch->map->code[at].scalar != SCALAR_LOAD) {
+            compile_instruction(c, at);
+        }
+    }
+    x86_with_number(&c->code, NUMBER_ADD, COLUMN, is_tail && c->width == WIDTH_AVX ? c->size : (int32_t)c->width);
+    x86_integer(&c->code, INTEGER_COMPARE, COLUMN, in_register(end));
+    x86_jump(&c->code, JUMP_IF_LESS, body);
+    x86_land(&c->code, body);
+}
+
+static void compile_rows(Compiler *c) {
+    x86_integer(&c->code, INTEGER_XOR, COLUMN, in_register(COLUMN));
+    compile_columns(c, VECTORS_END, false);
+    compile_columns(c, ROW_BYTES, true);
+    for (int port = 0; port < c->stretch->ports.count; port++) {
+        const bool is_held = port < LENGTH(HOLDERS);
+        if (!is_held) {
+            x86_integer(&c->code, INTEGER_LOAD, RAX, cursor_field(port, offsetof(Cursor, row_step)));
+        }
+        x86_integer(&c->code, is_held ? INTEGER_ADD : INTEGER_ADD_TO, is_held ? HOLDERS[port] : RAX,
+                    cursor_field(port, is_held ? offsetof(Cursor, row_step) : offsetof(Cursor, at)));
+    }
+    x86_with_number(&c->code, NUMBER_ADD, ROWS, -1);
+    x86_jump(&c->code, JUMP_IF_NONZERO, 0);
+}
+
+/* The rows are compiled first, since they decide how much stack there is. */
+static Text compile_function(Compiler *c) {
+    compile_rows(c);
+    const int held = (int)least(c->stretch->ports.count, LENGTH(HOLDERS));
+    Text code = {c->code.arena};
+    x86_enter(&code);
+    for (int port = 0; port < held; port++) {
+        x86_push(&code, HOLDERS[port]);
+        x86_integer(&code, INTEGER_LOAD, HOLDERS[port], cursor_field(port, offsetof(Cursor, at)));
+    }
+    x86_with_number(&code, NUMBER_ADD, RSP, -c->stack_bytes);
+    x86_integer(&code, INTEGER_LOAD, VECTORS_END, in_register(ROW_BYTES));
+    x86_with_number(&code, NUMBER_AND, VECTORS_END, -(int32_t)c->width);
+    x86_load_address(&code, CONSTANTS, c->size == sizeof(float) ? (const void *)FLOAT_CONSTANTS : DOUBLE_CONSTANTS);
+    x86_vector(&code, c->width, c->size, (VectorInstruction){VECTOR_XOR, REGISTER_ZERO, 0, in_register(0)});
+    if (c->width == WIDTH_AVX512) {
+        x86_vector(&code, c->width, c->size, (VectorInstruction){MASK_FROM_GPR, LAST_LANES, .b = in_register(COLUMN)});
+    }
+    text_append(&code, c->code.data, c->code.size);
+    x86_with_number(&code, NUMBER_ADD, RSP, c->stack_bytes);
+    for (int left = held; left > 0; left--) {
+        x86_pop(&code, HOLDERS[left - 1]);
+    }
+    x86_return(&code);
+    return code;
+}
+
+static Home *find_homes(Arena *arena, const Stretch *s) {
+    Home *homes = NEW_ARRAY(arena, Home, s->end);
+    for (int at = s->first; at < s->end; at++) {
+        homes[at] = (Home){NO_PORT, .last_use = at};
+        for (int i = 0; i < scalar_arity(s->map->code[at].scalar); i++) {
+            homes[s->map->code[at].operands[i]].last_use = at;
+        }
+    }
+    for (int port = 0; port < s->ports.count; port++) {
+        const int value = s->ports.items[port].value;
+        if (!stretch_computes(s, value)) {
+            homes[value].port = port;
+        }
+    }
+    return homes;
+}
+
+static void unmap_code(void *resource) {
+    const Bytes *mapping = resource;
+    munmap((void *)mapping->data, mapping->size);
+}
+
+/* Equal loops share their code. No memory is writable and executable at once. */
+static void *installed(Cpu *cpu, const Text *code) {
+    enum { MOST_LOOPS = 4096 }; /* each has a page until the device is closed */
+    void *memory = table_find(&cpu->compiled, code->data, code->size);
+    if (memory || cpu->compiled.count == MOST_LOOPS) {
+        return memory;
+    }
+    Bytes *mapping = NEW(cpu->device.arena, Bytes);
+    memory = mmap(NULL, code->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        return NULL;
+    }
+    *mapping = (Bytes){memcpy(memory, code->data, code->size), code->size};
+    arena_defer(cpu->device.arena, unmap_code, mapping);
+    cpu->compiles = mprotect(memory, code->size, PROT_READ | PROT_EXEC) == 0;
+    table_store(cpu->device.arena, &cpu->compiled, memory, code->size, memory);
+    return cpu->compiles ? memory : NULL;
+}
+
+CompiledLoop compile_stretch(Arena *scratch, Cpu *cpu, const Stretch *stretch) {
+    if (!cpu->compiles) {
+        return NULL;
+    }
+    Compiler c = {stretch,
+                  cpu->isa == ISA_AVX512 ? WIDTH_AVX512 : WIDTH_AVX,
+                  type_size(stretch->type),
+                  {scratch},
+                  find_homes(scratch, stretch)};
+    const Text code = compile_function(&c);
+    return (CompiledLoop)installed(cpu, &code);
+}

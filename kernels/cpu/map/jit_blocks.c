@@ -1,0 +1,64 @@
+#include "kernels/cpu/map/jit_blocks.h"
+
+/* A compiled loop keeps its spilled values on the stack, which this bounds. */
+enum { LONGEST_STRETCH = 256 };
+
+typedef struct Finder {
+    const Step *step;
+    const int *last_uses;
+    bool *is_result;
+    bool *is_barred;
+} Finder;
+
+/* The type of the floats that an instruction works on, or TYPE_BOOL if it has none. */
+static DType float_type(const Map *map, int at) {
+    const Instruction *in = &map->code[at];
+    const DType type = in->type == TYPE_BOOL ? map->code[in->operands[0]].type : in->type;
+    return type == TYPE_FLOAT32 || type == TYPE_FLOAT64 ? type : TYPE_BOOL;
+}
+
+/* A load that is copied to an output must keep its place: the output may lie over what the stretch reads. */
+static bool may_join(const Finder *f, int at, DType type) {
+    const Map *map = &f->step->map;
+    return map->code[at].scalar == SCALAR_LOAD ? !f->is_result[at] : !f->is_barred[at] && can_compile(map, at, type);
+}
+
+static Stretch stretch_from(const Finder *f, int first) {
+    const Map *map = &f->step->map;
+    Stretch s = {map, first, first, TYPE_BOOL};
+    s.type = map->code[first].scalar == SCALAR_LOAD ? TYPE_BOOL : float_type(map, first);
+    while (s.type != TYPE_BOOL && s.end < least(map->length, first + LONGEST_STRETCH) && may_join(f, s.end, s.type)) {
+        s.end++;
+    }
+    return s;
+}
+
+/* Bars the instructions whose booleans would have to pass through memory. Returns whether there were any. */
+static bool bar_stored_booleans(const Finder *f, const Stretch *s) {
+    bool any = false;
+    for (int at = s->first; at < s->end; at++) {
+        const Instruction *in = &s->map->code[at];
+        bool bars =
+            stretch_computes(s, at) && in->type == TYPE_BOOL && (f->is_result[at] || f->last_uses[at] >= s->end);
+        for (int i = 0; i < scalar_arity(in->scalar); i++) {
+            bars |= s->map->code[in->operands[i]].type == TYPE_BOOL && !stretch_computes(s, in->operands[i]);
+        }
+        any |= f->is_barred[at] = bars;
+    }
+    return any;
+}
+
+Stretch *find_stretches(Arena *arena, const Step *step, const int *last_uses) {
+    const int length = step->map.length;
+    const Finder f = {step, last_uses, NEW_ARRAY(arena, bool, length), NEW_ARRAY(arena, bool, length)};
+    Stretch *stretches = NEW_ARRAY(arena, Stretch, length);
+    for (int i = 0; i < step->output_count; i++) {
+        f.is_result[step->map.results[i].value] = true;
+    }
+    for (int at = 0; at < length; at = (int)most(stretches[at].end, at + 1)) {
+        do {
+            stretches[at] = stretch_from(&f, at);
+        } while (bar_stored_booleans(&f, &stretches[at]));
+    }
+    return stretches;
+}

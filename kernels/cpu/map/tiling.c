@@ -1,0 +1,136 @@
+#include "kernels/cpu/map/tiling.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Rows shorter than this cost more to visit than to compute. */
+    SHORT_ROW = 8,
+    /* The side of a tile that is read down and written across. */
+    TRANSPOSE_SIDE = 32,
+    /* Threads split columns only in stretches of at least this. */
+    SHORTEST_SHARE = 64,
+};
+
+static bool continues(const Step *step, int outer, int inner) {
+    for (int i = 0; i < operand_count(step); i++) {
+        const View view = step_operand(step, i);
+        if (view.strides[outer] != view.strides[inner] * view.shape->dims[inner]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Drops axes of size 1, and joins neighbours that every operand walks as one. */
+static Tiling coalesced(Arena *arena, const Step *step) {
+    const Shape *shape = step->outputs->shape;
+    int64_t sizes[MAX_RANK];
+    int last_axes[MAX_RANK];
+    int runs = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->dims[axis] == 1) {
+            continue;
+        }
+        if (runs == 0 || !continues(step, last_axes[runs - 1], axis)) {
+            sizes[runs++] = 1;
+        }
+        sizes[runs - 1] *= shape->dims[axis];
+        last_axes[runs - 1] = axis;
+    }
+    Tiling t = {.rank = (int)most(runs, 2)};
+    t.sizes = NEW_ARRAY(arena, int64_t, t.rank);
+    t.strides = NEW_ARRAY(arena, int64_t, (size_t)t.rank * operand_count(step));
+    for (int axis = 0; axis < t.rank; axis++) {
+        const int run = axis - (t.rank - runs);
+        t.sizes[axis] = run < 0 ? 1 : sizes[run];
+        for (int i = 0; run >= 0 && i < operand_count(step); i++) {
+            operand_strides(&t, i)[axis] = step_operand(step, i).strides[last_axes[run]];
+        }
+    }
+    return t;
+}
+
+static void swap_numbers(int64_t *a, int64_t *b) {
+    const int64_t kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+static void swap_axes(Tiling *t, const Step *step, int a, int b) {
+    swap_numbers(&t->sizes[a], &t->sizes[b]);
+    for (int i = 0; i < operand_count(step); i++) {
+        swap_numbers(&operand_strides(t, i)[a], &operand_strides(t, i)[b]);
+    }
+}
+
+/* An axis that is contiguous in an operand whose columns are far apart; -1 if there is none. */
+static int transposed_axis(const Tiling *t, const Step *step) {
+    for (int i = 0; i < operand_count(step); i++) {
+        const int64_t *strides = operand_strides(t, i);
+        for (int axis = 0; llabs(strides[t->rank - 1]) >= SHORT_ROW && axis < t->rank - 1; axis++) {
+            if (strides[axis] == 1 && t->sizes[axis] >= SHORT_ROW) {
+                return axis;
+            }
+        }
+    }
+    return -1;
+}
+
+/* Short rows are fine while every operand is dense or the same in each row. */
+static bool suffers_from_short_rows(const Tiling *t, const Step *step) {
+    const int64_t columns = t->sizes[t->rank - 1];
+    bool suffers = false;
+    for (int i = 0; i < operand_count(step); i++) {
+        const int64_t *strides = operand_strides(t, i) + t->rank - 2;
+        suffers |= !(strides[0] == columns && strides[1] == 1) && !(strides[0] == 0 && i < step->input_count);
+    }
+    return suffers && columns < SHORT_ROW && t->sizes[t->rank - 2] >= 4 * columns;
+}
+
+/* A thread that shares a reduced axis needs accumulators of its own. */
+static bool splits_well(const Tiling *t, const Step *step, int axis, int threads) {
+    const int64_t size = t->sizes[axis];
+    for (int i = 0; i < step->output_count; i++) {
+        if (operand_strides(t, step->input_count + i)[axis] == 0 && size < (int64_t)SHORT_ROW * threads) {
+            return false;
+        }
+    }
+    return axis == t->rank - 1 ? size >= (int64_t)SHORTEST_SHARE * threads
+                               : size % threads == 0 || size >= (int64_t)SHORT_ROW * threads;
+}
+
+static void choose_split(Tiling *t, const Step *step, int threads) {
+    for (int axis = 0; axis < t->rank; axis++) {
+        if (splits_well(t, step, axis, threads)) {
+            t->split_axis = axis;
+            break;
+        }
+        t->split_axis = t->sizes[axis] > t->sizes[t->split_axis] ? axis : t->split_axis;
+    }
+    t->parts = (int)least(threads, t->sizes[t->split_axis]);
+}
+
+Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads) {
+    Tiling t = coalesced(arena, step);
+    const int rows = t.rank - 2;
+    const int columns = t.rank - 1;
+    const int across = transposed_axis(&t, step);
+    int64_t widest = tile_size;
+    if (across >= 0) {
+        swap_axes(&t, step, across, rows);
+        widest = TRANSPOSE_SIDE;
+    } else if (suffers_from_short_rows(&t, step)) {
+        swap_axes(&t, step, rows, columns);
+    }
+    t.tile_columns = clamp(t.sizes[columns], 1, widest);
+    t.tile_rows = least(t.sizes[rows], tile_size / t.tile_columns);
+    choose_split(&t, step, threads);
+    return t;
+}
+
+bool tiles_are_dense(const Tiling *t, int operand) {
+    const int64_t *strides = operand_strides(t, operand) + t->rank - 2;
+    const int64_t columns = t->sizes[t->rank - 1];
+    const bool has_whole_rows = t->tile_columns == columns && (t->split_axis != t->rank - 1 || t->parts == 1);
+    return (columns == 1 || strides[1] == 1) && (t->tile_rows == 1 || (has_whole_rows && strides[0] == columns));
+}

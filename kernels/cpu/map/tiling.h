@@ -1,0 +1,26 @@
+/* How a map's elements are walked: outer axes, then tiles of rows and columns. */
+#ifndef GTAPE_KERNELS_CPU_MAP_TILING_H
+#define GTAPE_KERNELS_CPU_MAP_TILING_H
+
+#include "step/step.h"
+
+typedef struct Tiling {
+    int rank; /* at least 2; the last two axes are the rows and the columns */
+    int64_t *sizes;
+    int64_t *strides; /* [operand][axis], for the inputs and then the outputs */
+    int64_t tile_rows;
+    int64_t tile_columns;
+    int split_axis; /* that the threads share */
+    int parts;
+} Tiling;
+
+Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads);
+
+static inline int64_t *operand_strides(const Tiling *t, int operand) {
+    return t->strides + (int64_t)operand * t->rank;
+}
+
+/* Whether each tile of an operand is one stretch of memory. */
+bool tiles_are_dense(const Tiling *t, int operand);
+
+#endif

@@ -1,0 +1,105 @@
+/* Spells the few x86-64 instructions that compiled maps need. */
+#ifndef GTAPE_KERNELS_CPU_MAP_X86_H
+#define GTAPE_KERNELS_CPU_MAP_X86_H
+
+#include "base/text.h"
+
+/* In bytes. A mask lies in a vector register of AVX, and in a register of its own in AVX-512. */
+typedef enum { WIDTH_AVX = 32, WIDTH_AVX512 = 64 } Width;
+
+/* An index of RSP stands for none. */
+typedef enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 } Gpr;
+
+/* A register, general or vector, or the memory at base + index + offset. */
+typedef struct Place {
+    bool is_memory;
+    int number; /* of the register, or of the base */
+    Gpr index;
+    int32_t offset;
+} Place;
+
+static inline Place in_register(int number) {
+    return (Place){false, number, RSP, 0};
+}
+
+static inline Place in_memory(Gpr base, int32_t offset) {
+    return (Place){true, (int)base, RSP, offset};
+}
+
+/* y = f(a, b), in each lane. A comparison gives a mask. */
+typedef enum {
+    VECTOR_NONE,
+    VECTOR_ADD,
+    VECTOR_SUB,
+    VECTOR_MUL,
+    VECTOR_DIV,
+    VECTOR_MAX, /* b, unless a > b */
+    VECTOR_MIN,
+    VECTOR_AND,
+    VECTOR_AND_NOT, /* ~a & b */
+    VECTOR_OR,
+    VECTOR_XOR,
+    VECTOR_EQUAL,
+    VECTOR_UNEQUAL, /* holds for NaN */
+    VECTOR_LESS,
+    VECTOR_LESS_EQUAL,
+    VECTOR_BLEND, /* b where `mask` holds, else a */
+    VECTOR_KEEP,  /* b where the mask a holds, else 0 */
+    MASK_AND,
+    MASK_OR,
+    MASK_NOT, /* of a; b is a vector of zeros */
+
+    /* Of b alone. */
+    VECTOR_LOAD,
+    VECTOR_BROADCAST,
+    VECTOR_SQRT,
+    VECTOR_FLOOR,
+    VECTOR_CEIL,
+    VECTOR_ROUND,
+    MASK_LOAD,
+    MASK_FROM_GPR, /* AVX-512 only */
+
+    /* b = y. */
+    VECTOR_STORE,
+    VECTOR_STORE_FIRST, /* one lane; AVX only */
+    MASK_STORE,
+    VECTOR_OPS
+} VectorOp;
+
+typedef struct VectorInstruction {
+    VectorOp op;
+    int y, a;
+    Place b;
+    int mask; /* in AVX-512, also of a load or store; then 0 is for all lanes */
+} VectorInstruction;
+
+/* Lanes are floats of `size` bytes. */
+void x86_vector(Text *code, Width width, int size, VectorInstruction instruction);
+
+/* y = f(y, b), on 64 bits. The values are opcodes. */
+typedef enum {
+    INTEGER_ADD_TO = 0x01, /* b += y */
+    INTEGER_ADD = 0x03,
+    INTEGER_XOR = 0x33,
+    INTEGER_COMPARE = 0x3B,
+    INTEGER_LOAD = 0x8B,
+} IntegerOp;
+
+typedef enum { NUMBER_ADD = 0, NUMBER_AND = 4 } NumberOp;
+
+void x86_integer(Text *code, IntegerOp op, Gpr y, Place b);
+void x86_with_number(Text *code, NumberOp op, Gpr y, int32_t number);
+void x86_load_address(Text *code, Gpr y, const void *address);
+void x86_push(Text *code, Gpr saved);
+void x86_pop(Text *code, Gpr saved);
+
+typedef enum { JUMP_IF_NONZERO = 0x85, JUMP_IF_LESS = 0x8C, JUMP_UNLESS_LESS = 0x8D } Jump;
+
+/* Returns where the jump ends, by which `x86_land` aims one whose target was not known. */
+size_t x86_jump(Text *code, Jump jump, size_t target);
+void x86_land(Text *code, size_t jump_end);
+
+void x86_enter(Text *code);
+void x86_return(Text *code);
+
+#endif

@@ -1,0 +1,100 @@
+/* Splits a product over threads, and into blocks that fit the caches. */
+#include "kernels/cpu/blas.h"
+#include "kernels/cpu/matmul/gemm.h"
+
+#include <math.h>
+
+enum {
+    STRIP_ROW_BYTES = 1536,
+    /* Multiply-adds that take as long as moving one element. */
+    MOVE_COST = 8,
+    /* Reading B from a cache takes as long as multiplying this many rows by it. */
+    ROWS_OF_READING = 4,
+    /* Elements past a thread's columns that the processor fetches too, and so takes from the thread beside it. */
+    OVERRUN = 256,
+    /* Nothing overlaps the wait for the first block of B. When A is a few rows read in place, that block is small. */
+    FEW_ROWS = 64,
+    SMALL_BLOCK_BYTES = 64 << 10,
+};
+
+Matrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride) {
+    int64_t *offsets = NEW_ARRAY(arena, int64_t, batch);
+    for (int64_t i = 0; i < batch; i++) {
+        offsets[i] = i * batch_stride;
+    }
+    return (Matrix){row_stride, column_stride, offsets};
+}
+
+/* The time of the largest share, in multiply-adds. */
+static double share_cost(const Gemm *g, int panel_width) {
+    const double rows = (double)round_up(ceil_div(g->rows, g->row_parts), STRIP_ROWS);
+    const double columns = (double)round_up(ceil_div(g->columns, g->column_parts), panel_width);
+    const double depth = (double)ceil_div(g->depth, g->depth_parts);
+    const double written = rows * (columns * (g->depth_parts > 1 ? 2 : 1) + (g->column_parts > 1 ? OVERRUN : 0));
+    const double moved = depth * columns + rows * depth + written;
+    return (double)ceil_div(g->batch, g->batch_parts) * (rows * columns * depth + MOVE_COST * moved);
+}
+
+/* Tries every way to write the threads as a product of four splits. */
+static void choose_splits(Gemm *g, int threads, int panel_width) {
+    const bool may_split_depth =
+        g->depth > STEADY_TERMS && g->batch == 1 && !g->c_rows && g->c.row_stride == g->columns;
+    Gemm trial = *g;
+    double best = INFINITY;
+    for (trial.batch_parts = (int)least(threads, g->batch); trial.batch_parts >= 1; trial.batch_parts--) {
+        const int each = threads / trial.batch_parts;
+        for (trial.depth_parts = 1; trial.depth_parts <= (may_split_depth ? least(g->depth, each) : 1);
+             trial.depth_parts++) {
+            for (trial.column_parts = 1; trial.column_parts <= each / trial.depth_parts; trial.column_parts++) {
+                trial.row_parts = each / trial.depth_parts / trial.column_parts;
+                if (share_cost(&trial, panel_width) < best) {
+                    best = share_cost(&trial, panel_width);
+                    *g = trial;
+                }
+            }
+        }
+    }
+}
+
+/* The size of equal blocks, in whole units, that are no larger than `limit`. */
+static int64_t even_block(int64_t total, int64_t limit, int64_t unit) {
+    return round_up(ceil_div(most(total, 1), ceil_div(most(total, 1), limit)), unit);
+}
+
+static GemmBlocks lay_out_blocks(const Gemm *g) {
+    const int64_t size = type_size(g->type);
+    const int64_t pieces = g->patches ? 2 * most(g->block_depth, PACKED_ROWS) : 0;
+    GemmBlocks blocks = {0};
+    blocks.panels = claim_workspace(&blocks.bytes, g->block_depth * g->block_columns * size);
+    blocks.strips = claim_workspace(&blocks.bytes, (g->block_depth + 1) * PACKED_ROWS * size);
+    blocks.patch = claim_workspace(&blocks.bytes, PACKED_ROWS * size);
+    blocks.pieces = claim_workspace(&blocks.bytes, pieces * (int64_t)sizeof(Piece));
+    return blocks;
+}
+
+static int64_t plan_for_threads(const Cpu *cpu, Gemm *g, int threads) {
+    const int size = type_size(g->type);
+    const int panel_width = real_kernels(cpu, g->type)->panel_width;
+    choose_splits(g, threads, panel_width);
+    const int64_t depth = ceil_div(g->depth, g->depth_parts);
+    const int64_t columns = round_up(ceil_div(g->columns, g->column_parts), panel_width);
+    g->block_depth = even_block(depth, STRIP_ROW_BYTES / size, CACHE_LINE / size);
+    const bool has_few_rows = !g->patches && g->a.column_stride == 1 && g->rows <= FEW_ROWS;
+    const int64_t block_bytes = has_few_rows ? SMALL_BLOCK_BYTES : cpu->cache_bytes / 2;
+    const int64_t widest = most(block_bytes / size / g->block_depth / panel_width, 1) * panel_width;
+    g->block_columns = even_block(columns, widest, panel_width);
+    g->blocks = lay_out_blocks(g);
+    g->packed_bytes = depth * columns * size;
+    return gemm_tasks(g) * g->blocks.bytes + (g->depth_parts - 1) * g->rows * g->columns * size;
+}
+
+int64_t gemm_plan(Cpu *cpu, Gemm *g) {
+    const int64_t rows = most(g->rows, ROWS_OF_READING);
+    const double work = (double)g->batch * (double)rows * (double)g->columns * (double)(g->depth + MOVE_COST);
+    g->uses_blas = !g->patches && blas_is_faster(cpu, g->type, g->rows, g->columns, g->depth);
+    return plan_for_threads(cpu, g, threads_for(cpu, work / 4));
+}
+
+int64_t gemm_plan_alone(const Cpu *cpu, Gemm *g) {
+    return plan_for_threads(cpu, g, 1);
+}

@@ -1,0 +1,80 @@
+/* Matrix products of strided views. */
+#include "kernels/cpu/matmul/gemm.h"
+
+static Matrix matrix_of(Arena *arena, View view, int64_t batch) {
+    const int rank = view.shape->rank;
+    const int64_t rows = view.shape->dims[rank - 2];
+    const int64_t columns = view.shape->dims[rank - 1];
+    int64_t *offsets = NEW_ARRAY(arena, int64_t, batch);
+    for (int64_t i = 0; i < batch; i++) {
+        offsets[i] = view_locate(view, i * rows * columns) - view.offset;
+    }
+    /* An axis of size 1 has no stride of its own, and counts as the contiguous one. */
+    return (Matrix){rows == 1 && view.strides[rank - 1] > 1 ? 1
+                    : rows == 1                             ? columns
+                                                            : view.strides[rank - 2],
+                    columns == 1 ? 1 : view.strides[rank - 1], offsets};
+}
+
+/* A second factor that stays the same from run to run, as a loop's weights do, is packed only once. */
+typedef struct Product {
+    Gemm gemm;
+    Arena *arena;
+    bool may_keep;
+    uint64_t stamp; /* of the last run's second factor */
+    char *packed;   /* NULL until one stamp has come twice */
+    uint64_t packed_stamp;
+} Product;
+
+static void keep_if_repeated(Product *p, uint64_t stamp, GemmOperands *operands) {
+    if (stamp == p->stamp) {
+        if (!p->packed) {
+            p->packed = arena_array(p->arena, gemm_tasks(&p->gemm) * p->gemm.packed_bytes + CACHE_LINE, 1);
+            p->packed += -(uintptr_t)p->packed % CACHE_LINE;
+        }
+        operands->packed = p->packed;
+        operands->is_packed = p->packed_stamp == stamp;
+        p->packed_stamp = stamp;
+    }
+    p->stamp = stamp;
+}
+
+static void run_product(const Launch *launch, char *workspace) {
+    const Step *step = launch->step;
+    Product *product = (Product *)launch->state;
+    GemmOperands operands = {view_data(step->inputs[0]), view_data(step->inputs[1]), view_data(*step->outputs),
+                             step->input_count > 2 ? view_data(step->inputs[2]) : NULL};
+    if (product->may_keep && step->inputs[1].buffer->stamp) {
+        keep_if_repeated(product, step->inputs[1].buffer->stamp, &operands);
+    }
+    gemm_run(cpu_of(launch), &product->gemm, operands, workspace);
+}
+
+/* The copy is outside the plan's count of memory, so it must be small beside the limit. */
+static bool may_keep(Arena *arena, const Gemm *g, const Buffer *b) {
+    enum { MOST_KEPT = 32 << 20, SHARE_OF_LIMIT = 64 };
+    return b->kind == BUFFER_INPUT && g->batch == 1 && !g->uses_blas && !gemm_is_one_row(g) &&
+           gemm_tasks(g) * g->packed_bytes <=
+               least(MOST_KEPT, arena_context(arena)->settings.memory_limit / SHARE_OF_LIMIT);
+}
+
+void prepare_product(Arena *arena, Launch *launch) {
+    const View *inputs = launch->step->inputs;
+    const View c = *launch->step->outputs;
+    const int64_t batch = shape_span(c.shape, 0, c.shape->rank - 2);
+    Product *product = NEW(arena, Product);
+    product->gemm = (Gemm){view_type(c),
+                           batch,
+                           size_from_end(c.shape, 2),
+                           size_from_end(c.shape, 1),
+                           size_from_end(inputs[0].shape, 1),
+                           matrix_of(arena, inputs[0], batch),
+                           matrix_of(arena, inputs[1], batch),
+                           matrix_of(arena, c, batch),
+                           launch->step->input_count > 2 ? matrix_of(arena, inputs[2], batch) : (Matrix){0}};
+    launch->workspace_bytes = gemm_plan(cpu_of(launch), &product->gemm);
+    product->arena = arena;
+    product->may_keep = may_keep(arena, &product->gemm, inputs[1].buffer);
+    launch->state = product;
+    launch->run = run_product;
+}

@@ -1,0 +1,106 @@
+/* What a random step gives. Each group of elements has its own place in the stream, so threads change nothing. */
+#ifndef GTAPE_KERNELS_MATH_RANDOM_H
+#define GTAPE_KERNELS_MATH_RANDOM_H
+
+#include "kernels/math/random_gamma.h"
+#include "step/random.h"
+
+/* As many elements as one block of the stream has room for. */
+typedef union Group {
+    PhiloxBlock block;
+    uint64_t long_words[2];
+    float floats[4];
+    double doubles[2];
+} Group;
+
+typedef struct Source {
+    Philox stream;
+    Distribution distribution;
+    int fraction_bits;
+    bool is_wide; /* elements have 64 bits */
+} Source;
+
+static inline Group group_of_bits(const Source *source, PhiloxBlock block) {
+    Group group = {block};
+    if (source->is_wide) {
+        group.long_words[0] = philox_long_word(block.words);
+        group.long_words[1] = philox_long_word(block.words + 2);
+    }
+    return group;
+}
+
+static inline Group uniform_group(const Source *source, PhiloxBlock block) {
+    Group group;
+    if (source->is_wide) {
+        group.doubles[0] = uniform_double(block.words);
+        group.doubles[1] = uniform_double(block.words + 2);
+        return group;
+    }
+    for (int i = 0; i < PHILOX_WORDS; i++) {
+        group.floats[i] = uniform_float(block.words[i], source->fraction_bits);
+    }
+    return group;
+}
+
+static inline Group normal_group(const Source *source, PhiloxBlock block) {
+    Group group;
+    if (source->is_wide) {
+        normal_doubles(block.words, group.doubles);
+    } else {
+        normal_floats(block.words, group.floats);
+        normal_floats(block.words + 2, group.floats + 2);
+    }
+    return group;
+}
+
+/* Candidates are drawn until enough lie within bounds, from a stretch of the stream that no other group reaches. */
+static inline Group truncated_group(const Source *source, int64_t index) {
+    enum { BLOCKS_FOR_AN_ELEMENT = 64, BOUND = 2 };
+    Group group;
+    const int size = source->is_wide ? PHILOX_WORDS / 2 : PHILOX_WORDS;
+    Philox stream = philox_skipped(source->stream, index * size * BLOCKS_FOR_AN_ELEMENT);
+    for (int kept = 0; kept < size; stream = philox_skipped(stream, 1)) {
+        const Group candidates = normal_group(source, philox_block(stream));
+        for (int i = 0; i < size && kept < size; i++) {
+            if (source->is_wide && fabs(candidates.doubles[i]) < BOUND) {
+                group.doubles[kept++] = candidates.doubles[i];
+            } else if (!source->is_wide && fabsf(candidates.floats[i]) < BOUND) {
+                group.floats[kept++] = candidates.floats[i];
+            }
+        }
+    }
+    return group;
+}
+
+static inline Group draw_group(const Source *source, int64_t index) {
+    const Distribution distribution = source->distribution;
+    if (distribution == DRAW_TRUNCATED) {
+        return truncated_group(source, index);
+    }
+    const PhiloxBlock block = philox_block(philox_skipped(source->stream, index));
+    return distribution == DRAW_UNIFORM  ? uniform_group(source, block)
+           : distribution == DRAW_NORMAL ? normal_group(source, block)
+                                         : group_of_bits(source, block);
+}
+
+/* Sample `index` of [count / kinds, kinds]. The stream goes through all those of one shape before those of the next. */
+static inline double draw_gamma(Philox stream, int64_t index, int64_t count, int64_t kinds, double shape) {
+    const uint64_t place = index % kinds * (count / kinds) + index / kinds;
+    return gamma_draw(philox_skipped(stream, place * BLOCKS_FOR_A_GAMMA), shape);
+}
+
+/* Fisher and Yates's shuffle, a word for each swap. */
+static inline void draw_permutation(Philox stream, int64_t *order, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        order[i] = i;
+    }
+    for (int64_t i = 0; i + 1 < count; i++) {
+        const uint32_t word = philox_block(philox_skipped(stream, i / PHILOX_WORDS)).words[i % PHILOX_WORDS];
+        const int64_t other = i + word % (count - i);
+        const int64_t displaced = order[i];
+        order[i] = order[other];
+        order[other] = displaced;
+    }
+}
+
+#endif

@@ -1,0 +1,90 @@
+#include "api/seeding.h"
+
+#include "ops/catalog.h"
+#include "ops/formula.h"
+
+/* One to one, and every bit of the result depends on every bit of the word. */
+static uint64_t scrambled(uint64_t word) {
+    for (int round = 0; round < 3; round++) {
+        word = (word ^ word >> 32) * UINT64_C(0x9E3779B97F4A7C15) + 1;
+    }
+    return word;
+}
+
+DrawSeries series_within(DrawSeries whole, int part) {
+    whole.salt = scrambled(whole.salt) + (uint64_t)part;
+    return whole;
+}
+
+int64_t draw_number(const gtape_context *context, uint64_t count) {
+    return (int64_t)(scrambled(context->seed) + count);
+}
+
+static Value long_scalar(Graph *g, int64_t number) {
+    return graph_constant(g, tensor_copy(g->arena, &(Tensor){TYPE_INT64, SCALAR_SHAPE, &number}));
+}
+
+static Value seed_for(Graph *g, const Node *n) {
+    const Drawing *drawing = (const Drawing *)g->catalog;
+    const DrawSeries *series = &drawing->series;
+    const Attrs seeds =
+        ATTRS(INT_ATTR("seed", attr_int(g->arena, n, "seed")), INT_ATTR("seed2", attr_int(g->arena, n, "seed2")));
+    const Node *own =
+        graph_add(g, drawing->stateful_bits, seeds, VALUES(INTS(g, 1), long_scalar(g, 0), long_scalar(g, INT64_MAX)));
+    return PACK(g, entry(g, series->numbers, series->index),
+                add(g, as_scalar(g, own->y[0]), long_scalar(g, (int64_t)series->salt)));
+}
+
+static void expand_floats(Graph *g, const Node *n, Value *y) {
+    const char *op = same(n->op->name, "RandomStandardNormal") ? "RandomNormal" : n->op->name;
+    *y = APPLY_WITH(g, formatted(g->arena, "Stateless%s", op),
+                    ATTRS(TYPE_ATTR("dtype", attr_type(g->arena, n, "dtype"))), n->x[0], seed_for(g, n));
+}
+
+static void expand_integers(Graph *g, const Node *n, Value *y) {
+    *y = APPLY(g, "StatelessRandomUniformInt", n->x[0], seed_for(g, n), n->x[1], n->x[2]);
+}
+
+static void expand_gamma(Graph *g, const Node *n, Value *y) {
+    Value sizes = JOIN(g, as_index(g, n->x[0]), shape_of(g, n->x[1]));
+    *y = APPLY(g, "StatelessRandomGammaV2", sizes, seed_for(g, n), n->x[1]);
+}
+
+static void expand_shuffle(Graph *g, const Node *n, Value *y) {
+    const Value *stream = graph_add_named(g, "StatelessRandomGetKeyCounterAlg", NO_ATTRS, VALUES(seed_for(g, n)))->y;
+    *y = APPLY(g, "StatelessShuffle", n->x[0], stream[0], stream[1], stream[2]);
+}
+
+static void expand_refusal(Graph *g, const Node *n, Value *y) {
+    fail(g->arena, "the library cannot repeat the draws of %s; use its stateless form", n->op->name);
+}
+
+static const Op *repeatable(Arena *arena, const Op *stateful) {
+    static const Op forms[] = {
+        {"RandomUniform", .expand = expand_floats},   {"RandomStandardNormal", .expand = expand_floats},
+        {"TruncatedNormal", .expand = expand_floats}, {"RandomUniformInt", .expand = expand_integers},
+        {"RandomGamma", .expand = expand_gamma},      {"RandomShuffle", .expand = expand_shuffle},
+    };
+    Op *op = CLONE(arena, Op, stateful);
+    op->infer = NULL;
+    op->lower = NULL;
+    op->expand = expand_refusal;
+    for (int i = 0; i < LENGTH(forms); i++) {
+        op->expand = same(forms[i].name, op->name) ? forms[i].expand : op->expand;
+    }
+    return op;
+}
+
+Drawing *drawing_new(Arena *arena, Device *folder) {
+    Drawing *drawing = NEW(arena, Drawing);
+    Catalog *catalog = &drawing->catalog;
+    *catalog = *catalog_new(arena, folder);
+    drawing->stateful_bits = catalog_find(catalog, "RandomUniformInt");
+    for (int i = 0; i < catalog->ops.count; i++) {
+        const Op *op = catalog->ops.items[i];
+        if (op->flags & OP_IS_RANDOM) {
+            table_put(arena, &catalog->by_name, op->name, repeatable(arena, op));
+        }
+    }
+    return drawing;
+}

@@ -1,0 +1,60 @@
+#include "autodiff/derivatives.h"
+
+#include "ops/formula.h"
+
+static Value *with_zeros(Graph *g, Value *gradients, const Values *sources) {
+    for (int i = 0; i < sources->count; i++) {
+        gradients[i] = gradients[i] ? gradients[i] : filled_like(g, sources->items[i], 0);
+    }
+    return gradients;
+}
+
+/* The gradient by `sources` of the first gradients, weighted by the tangents. */
+static Value *differentiate_again(const Tape *tape, const Value *first, const Value *tangents, Values sources) {
+    Graph *g = tape->graph;
+    Tape second = {.graph = g, .sources = sources, .held = tape->held, .options = tape->options};
+    Values upstream = {0};
+    for (int i = 0; i < tape->sources.count; i++) {
+        if (first[i]) {
+            PUSH(g->arena, &second.targets, first[i]);
+            PUSH(g->arena, &upstream, tangents[i]);
+        }
+    }
+    return with_zeros(g, tape_gradients(&second, upstream.items), &sources);
+}
+
+Value *derive_gradients(const Tape *tape, const Value *upstream, int order) {
+    Value *gradients = with_zeros(tape->graph, tape_gradients(tape, upstream), &tape->sources);
+    for (int i = 0; i < tape->sources.count; i++) {
+        const Tape alone = {.graph = tape->graph,
+                            .sources = {&tape->sources.items[i], 1, 1},
+                            .held = tape->held,
+                            .options = tape->options};
+        for (int done = 1; done < order; done++) {
+            Value ones = filled_like(tape->graph, gradients[i], 1);
+            gradients[i] = *differentiate_again(&alone, &gradients[i], &ones, alone.sources);
+        }
+    }
+    return gradients;
+}
+
+/* Gradients are linear in the upstream gradient, so their gradient by it is the Jacobian, whatever its value. */
+Value *derive_jvp(const Tape *tape, const Value *tangents) {
+    Values probes = {0};
+    for (int i = 0; i < tape->targets.count; i++) {
+        PUSH(tape->graph->arena, &probes, filled_like(tape->graph, tape->targets.items[i], 0));
+    }
+    Tape linear = *tape;
+    linear.options.needs_linearity = true;
+    return differentiate_again(tape, tape_gradients(&linear, probes.items), tangents, probes);
+}
+
+Value *derive_hvp(const Tape *tape, const Value *upstream, const Value *tangents) {
+    return differentiate_again(tape, tape_gradients(tape, upstream), tangents, tape->sources);
+}
+
+Value unit_like(Graph *g, Value x, Value position) {
+    Value count = APPLY_WITH(g, "Size", ATTRS(TYPE_ATTR("out_type", TYPE_INT64)), x);
+    Value is_chosen = reshape_like(g, APPLY(g, "Equal", iota(g, count), position), x);
+    return where_or_zero(g, is_chosen, scalar_like(g, x, 1));
+}

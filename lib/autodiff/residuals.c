@@ -1,0 +1,188 @@
+/* Gives a backward function the forward values that it reads. */
+#include "autodiff/flow.h"
+#include "base/text.h"
+#include "ops/formula.h"
+#include "ops/list.h"
+
+typedef struct Supplier {
+    Graph *graph; /* the backward one */
+    Node *node;
+    int function;
+    const Function *forward;
+    Value trip;
+    Value *supplied;   /* by the id of a forward value */
+    bool *is_constant; /* likewise: cheap to have again, as it follows from what every trip shares */
+    Value *captured;   /* by the id of a backward value: what it stands for */
+} Supplier;
+
+static void find_constants(Supplier *s) {
+    const Graph *forward = s->forward->graph;
+    for (int i = s->node->flow->carried; i < s->forward->parameters.count; i++) {
+        Value parameter = s->forward->parameters.items[i];
+        if (parameter) {
+            s->is_constant[parameter->id] = true;
+            s->supplied[parameter->id] = s->node->x[i];
+        }
+    }
+    for (int id = 0; id < forward->nodes.count; id++) {
+        const Node *n = forward->nodes.items[id];
+        /* In a branch nothing repeats, so only names and constants are worth building twice. */
+        const bool is_worth_it = s->trip || n->x_count == 0 || same(n->op->name, "Identity");
+        bool is_constant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
+        for (int i = 0; i < n->x_count; i++) {
+            is_constant &= s->is_constant[n->x[i]->id];
+        }
+        for (int i = 0; i < n->y_count; i++) {
+            Value y = n->y[i];
+            s->is_constant[y->id] |= is_constant && (!y->inner || s->is_constant[y->inner->id]);
+        }
+    }
+}
+
+/* Builds a constant value again, with whatever of its past is not there yet. */
+static void rebuild(Supplier *s, Value value) {
+    Arena *arena = s->graph->arena;
+    const Origin *outer = arena_context(arena)->origin;
+    Nodes path = {0};
+    PUSH(arena, &path, value->node);
+    while (!s->supplied[value->id]) {
+        const Node *n = path.items[path.count - 1];
+        Value *x = NEW_ARRAY(arena, Value, n->x_count);
+        int ready = 0;
+        while (ready < n->x_count && (x[ready] = s->supplied[n->x[ready]->id])) {
+            ready++;
+        }
+        if (ready < n->x_count) {
+            PUSH(arena, &path, n->x[ready]->node);
+            continue;
+        }
+        blame(arena, n->origin);
+        const Node *again = graph_add(s->graph, n->op, n->attrs, x, n->x_count);
+        for (int i = 0; i < n->y_count; i++) {
+            s->supplied[n->y[i]->id] = again->y[i];
+        }
+        path.count--;
+    }
+    blame(arena, outer);
+}
+
+static Value fetch_kept(const Supplier *s, Value value) {
+    Value kept = flow_keep(s->node, s->function, value);
+    return s->trip ? list_get(s->graph, kept, s->trip, value->type, shape_constant(s->graph, kept->shape)) : kept;
+}
+
+static Value supply(Supplier *s, Value value) {
+    while (same(value->node->op->name, "Identity") && !value->node->rule) {
+        value = value->node->x[0];
+    }
+    if (s->is_constant[value->id]) {
+        rebuild(s, value);
+    } else if (!s->supplied[value->id]) {
+        s->supplied[value->id] = fetch_kept(s, value);
+    }
+    return s->supplied[value->id];
+}
+
+/* Turns a node of one output into another name for `value`. */
+static void redirect(const Supplier *s, Node *n, Value value) {
+    value = graph_capture(s->graph, value);
+    n->op = table_get(&s->graph->catalog->by_name, "Identity");
+    n->attrs = NO_ATTRS;
+    n->x = CLONE(s->graph->arena, Value, &value);
+    n->x_count = 1;
+    n->y[0]->inner = value;
+    n->is_region = true;
+}
+
+static Value forward_value_behind(const Supplier *s, Value value) {
+    return s->captured[value->id] && s->captured[value->id]->node->graph == s->forward->graph ? s->captured[value->id]
+                                                                                              : NULL;
+}
+
+/* Where only a value's size is asked for, only that is kept. So it is for a list that could be had again, or a loop
+ * around this node would keep that list from every trip, and give each copy a gradient. */
+static bool keep_size_only(const Supplier *s, Node *n, Table *sizes) {
+    const bool asks_size = same(n->op->name, "Shape") || same(n->op->name, "TensorListLength");
+    Value asked = asks_size ? forward_value_behind(s, n->x[0]) : NULL;
+    if (!asked || (s->is_constant[asked->id] && !is_list(asked))) {
+        return false;
+    }
+    Value size = table_find(sizes, n->x, sizeof(Value));
+    if (!size || size->type != n->y[0]->type) {
+        Value answer = graph_add(s->forward->graph, n->op, n->attrs, &asked, 1)->y[0];
+        size = answer->known ? graph_constant(s->graph, answer->known) : fetch_kept(s, answer);
+        table_store(s->graph->arena, sizes, n->x, sizeof(Value), size);
+    }
+    redirect(s, n, size);
+    return true;
+}
+
+/* Marks what the results read, among the nodes before `end`. */
+static bool *needed_values(const Supplier *s, const Function *backward, int end) {
+    bool *is_needed = NEW_ARRAY(s->graph->arena, bool, s->graph->value_count);
+    Table sizes = {0};
+    for (int i = 0; i < backward->results.count; i++) {
+        is_needed[backward->results.items[i]->id] = true;
+    }
+    for (int id = end - 1; id >= 0; id--) {
+        Node *n = s->graph->nodes.items[id];
+        bool runs = node_checks(n);
+        for (int i = 0; i < n->y_count; i++) {
+            runs |= is_needed[n->y[i]->id];
+        }
+        if (!runs || keep_size_only(s, n, &sizes)) {
+            continue;
+        }
+        for (int i = 0; i < n->x_count; i++) {
+            is_needed[n->x[i]->id] = true;
+        }
+        for (int i = 0; i < n->y_count && n->is_region; i++) {
+            is_needed[n->y[i]->inner->id] = true;
+        }
+    }
+    return is_needed;
+}
+
+/* Moves the nodes from `first` on to the position `to`. */
+static void move_forward(Graph *g, int first, int to) {
+    const int count = g->nodes.count - first;
+    Node **moved = CLONE_ARRAY(g->arena, Node *, g->nodes.items + first, count);
+    memmove(g->nodes.items + to + count, g->nodes.items + to, (first - to) * sizeof(Node *));
+    memcpy(g->nodes.items + to, moved, count * sizeof(Node *));
+    for (int id = to; id < g->nodes.count; id++) {
+        g->nodes.items[id]->id = id;
+    }
+}
+
+void supply_forward_values(Function *backward, Node *forward, int function, Value trip) {
+    Graph *g = backward->graph;
+    const Function *f = &forward->flow->functions[function];
+    const int count = f->graph->value_count;
+    Supplier s = {g,
+                  forward,
+                  function,
+                  f,
+                  trip,
+                  NEW_ARRAY(g->arena, Value, count),
+                  NEW_ARRAY(g->arena, bool, count),
+                  NEW_ARRAY(g->arena, Value, g->value_count)};
+    find_constants(&s);
+    const Values captures = g->captures;
+    const Values parameters = g->capture_parameters;
+    const int first_new = g->nodes.count;
+    for (int i = 0; i < captures.count; i++) {
+        s.captured[parameters.items[i]->id] = captures.items[i];
+    }
+    /* Whatever is needed is captured afresh, among the new nodes. */
+    g->captures = g->capture_parameters = (Values){0};
+    g->parameters_by_capture = (Table){0};
+    const bool *is_needed = needed_values(&s, backward, first_new);
+    for (int i = 0; i < captures.count; i++) {
+        Value parameter = parameters.items[i];
+        if (is_needed[parameter->id]) {
+            redirect(&s, parameter->node,
+                     forward_value_behind(&s, parameter) ? supply(&s, captures.items[i]) : captures.items[i]);
+        }
+    }
+    move_forward(g, first_new, trip ? trip->node->id + 1 : 0);
+}

@@ -1,0 +1,120 @@
+#include "autodiff/rules.h"
+
+#include "base/text.h"
+#include "graph/flow.h"
+#include "ops/formula.h"
+#include "ops/list.h"
+
+static void conjugate_all(Graph *g, Value *values, int count) {
+    for (int i = 0; i < count; i++) {
+        values[i] = conjugated(g, values[i]);
+    }
+}
+
+static void apply_op_rule(const Rule *rule, Graph *g, const Backward *op) {
+    const Op *other = rule->data;
+    const Node *n = op->node;
+    VECTOR(Attr) attrs = {0};
+    Tape tape = {.graph = g};
+    for (int i = 0; i < n->attrs.count; i++) {
+        if (op_has_attr(other, n->attrs.items[i].name)) {
+            PUSH(g->arena, &attrs, n->attrs.items[i]);
+        }
+    }
+    for (int i = 0; i < n->x_count; i++) {
+        PUSH(g->arena, &tape.sources, APPLY(g, "Identity", n->x[i]));
+    }
+    const Node *twin = graph_add(g, other, (Attrs){attrs.items, attrs.count}, tape.sources.items, n->x_count);
+    bool fits = twin->y_count == n->y_count;
+    for (int i = 0; i < n->y_count && fits; i++) {
+        fits = twin->y[i]->type == n->y[i]->type && shape_compatible(twin->y[i]->shape, n->y[i]->shape);
+    }
+    if (!fits) {
+        fail(g->arena, "the rule of %s does not fit it: that op has other outputs", other->name);
+    }
+    Value *dy = CLONE_ARRAY(g->arena, Value, op->dy, n->y_count);
+    conjugate_all(g, dy, n->y_count);
+    if (other->gradient && !(twin->is_region && other->infer)) {
+        other->gradient(g, &(Backward){twin, op->x, op->y, dy, op->dx, op->varies});
+    } else {
+        tape.targets = (Values){twin->y, twin->y_count, twin->y_count};
+        memcpy(op->dx, tape_unwind(&tape, g, dy), n->x_count * sizeof(Value));
+    }
+    conjugate_all(g, op->dx, n->x_count);
+}
+
+const Rule *rule_of_op(Arena *arena, const Op *op) {
+    return CLONE(arena, Rule, (&(Rule){op->name, apply_op_rule, (void *)op}));
+}
+
+/* Whether the numbers in any of `results` follow from the numbers in any of `probes`. Sizes do not count. */
+static bool reads_values_of(const Graph *g, const Values *probes, const Value *results) {
+    bool *is_tainted = NEW_ARRAY(g->arena, bool, g->value_count);
+    bool reads = false;
+    for (int i = 0; i < probes->count; i++) {
+        is_tainted[probes->items[i]->id] = true;
+    }
+    for (int id = 0; id < g->nodes.count; id++) {
+        const Node *n = g->nodes.items[id];
+        bool has_tainted_input = false;
+        for (int i = 0; i < n->x_count && !n->op->evaluate; i++) {
+            has_tainted_input |= is_tainted[n->x[i]->id];
+        }
+        for (int i = 0; i < n->y_count; i++) {
+            is_tainted[n->y[i]->id] |= n->y[i]->inner ? is_tainted[n->y[i]->inner->id] : has_tainted_input;
+        }
+    }
+    for (int i = 0; i < probes->count; i++) {
+        reads |= results[i] && is_tainted[results[i]->id];
+    }
+    return reads;
+}
+
+/* Tries the rule in a graph of its own: each result must vary with `dy`, at a rate that does not. */
+static bool is_linear(const Graph *g, const Backward *op) {
+    const Node *n = op->node;
+    Function trial = function_new(g);
+    Tape tape = {.graph = trial.graph};
+    Value *dy = NEW_ARRAY(g->arena, Value, n->y_count);
+    Value *dx = NEW_ARRAY(g->arena, Value, n->x_count);
+    Values weights = {0};
+    for (int i = 0; i < n->y_count; i++) {
+        if (op->dy[i]) {
+            PUSH(g->arena, &tape.sources, dy[i] = graph_input(trial.graph, n->y[i]->type, n->y[i]->shape));
+        }
+    }
+    n->rule->apply(n->rule, trial.graph, &(Backward){n, n->x, n->y, dy, dx, op->varies});
+    for (int i = 0; i < n->x_count; i++) {
+        if (dx[i] && op->varies[i]) {
+            PUSH(g->arena, &tape.targets, graph_capture(trial.graph, dx[i]));
+            PUSH(g->arena, &weights, graph_input(trial.graph, dx[i]->type, dx[i]->shape));
+        }
+    }
+    const bool *varies = tape_varying(&tape);
+    for (int i = 0; i < tape.targets.count; i++) {
+        if (!varies[i] && !same(tape.targets.items[i]->node->op->name, "ZerosLike")) {
+            return false;
+        }
+    }
+    return !reads_values_of(trial.graph, &tape.sources, tape_gradients(&tape, weights.items));
+}
+
+void apply_custom_rule(Graph *g, const Backward *op, const TapeOptions *options) {
+    const Node *n = op->node;
+    if (options->needs_linearity && !is_linear(g, op)) {
+        fail(g->arena, "its custom rule '%s' is not linear in the upstream gradient, so it has no forward mode",
+             n->rule->name);
+    }
+    Value *dy = CLONE_ARRAY(g->arena, Value, op->dy, n->y_count);
+    conjugate_all(g, dy, n->y_count);
+    n->rule->apply(n->rule, g, &(Backward){n, op->x, op->y, dy, op->dx, op->varies});
+    for (int i = 0; i < n->x_count; i++) {
+        Value dx = op->varies[i] ? op->dx[i] : NULL;
+        if (dx && (dx->type != n->x[i]->type || !shape_compatible(dx->shape, n->x[i]->shape))) {
+            fail(g->arena, "its custom rule '%s' gives %s %s for input %d, which is %s %s", n->rule->name,
+                 type_name(dx->type), shape_text(g->arena, dx->shape), i, type_name(n->x[i]->type),
+                 shape_text(g->arena, n->x[i]->shape));
+        }
+        op->dx[i] = dx && !is_list(dx) ? conjugated(g, reshape_like(g, dx, n->x[i])) : dx;
+    }
+}

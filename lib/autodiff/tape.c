@@ -1,0 +1,193 @@
+#include "autodiff/tape.h"
+
+#include "autodiff/flow.h"
+#include "autodiff/lost.h"
+#include "autodiff/rules.h"
+#include "autodiff/walk.h"
+#include "ops/formula.h"
+#include "ops/list.h"
+
+typedef struct Unwinding {
+    Walk walk;
+    Graph *into;
+    const bool *varies;
+    Value *sums;
+    Values *parts;   /* not yet in `sums`; only when they are added all at once */
+    Values *merging; /* likewise, those that their op can merge; NULL until there is one */
+    Values dy;       /* these three are reused from node to node */
+    Values dx;
+    VECTOR(bool) wanted;
+} Unwinding;
+
+Value conjugated(Graph *g, Value gradient) {
+    return gradient ? conjugate(g, gradient) : NULL;
+}
+
+/* All the names of one list share one gradient, so that each read can add to it in place. */
+static Value account_of(Value x) {
+    while (is_list(x) && x->inner && !x->node->rule && !(x->node->op->flags & OP_CONSTANT)) {
+        x = x->inner;
+    }
+    return x;
+}
+
+static void add_part(Unwinding *u, Value x, Value part) {
+    Value *sum = &u->sums[account_of(x)->id];
+    if (u->parts && !is_list(x)) {
+        PUSH(u->walk.scratch, &u->parts[x->id], part);
+    } else {
+        const DType wide = type_widened(x->type); /* 16-bit parts are rounded once, in `total` */
+        *sum = *sum ? sum_of(u->into, cast(u->into, *sum, wide), cast(u->into, part, wide)) : part;
+    }
+}
+
+static void accumulate(Unwinding *u, Value x, Value part) {
+    if (!part || !u->varies[x->id]) {
+        return;
+    }
+    if (!part->node->op->merge || part->node->graph != u->into) {
+        add_part(u, x, part);
+        return;
+    }
+    u->merging = u->merging ? u->merging : NEW_ARRAY(u->walk.scratch, Values, u->walk.value_count);
+    PUSH(u->walk.scratch, &u->merging[x->id], part);
+}
+
+static Value total(Unwinding *u, Value x) {
+    Values *alike = u->merging ? &u->merging[x->id] : NULL;
+    if (alike && alike->count > 0) {
+        Value first = alike->items[0];
+        add_part(u, x, alike->count == 1 ? first : first->node->op->merge(u->into, alike->items, alike->count));
+        alike->count = 0;
+    }
+    Values *parts = u->parts ? &u->parts[x->id] : NULL;
+    if (parts && parts->count == 1) {
+        u->sums[x->id] = parts->items[0];
+    } else if (parts && parts->count > 2 && shape_is_known(x->shape) &&
+               u->walk.tape->options.aggregation == AGGREGATE_ACCUMULATE_N) {
+        u->sums[x->id] =
+            graph_add_named(u->into, "AccumulateNV2", ATTRS(SHAPE_ATTR("shape", x->shape)), parts->items, parts->count)
+                ->y[0];
+    } else if (parts && parts->count > 1) {
+        u->sums[x->id] = graph_add_named(u->into, "AddN", NO_ATTRS, parts->items, parts->count)->y[0];
+    }
+    if (parts) {
+        parts->count = 0;
+    }
+    u->sums[x->id] = u->sums[x->id] ? cast(u->into, u->sums[x->id], x->type) : NULL;
+    return u->sums[x->id];
+}
+
+static void blame_gradient_of(Arena *arena, const Node *n) {
+    const Origin *current = arena_context(arena)->origin;
+    if (n->origin && (!current || current->name != n->origin->name || current->pass != PASS_BACKWARD)) {
+        blame(arena, CLONE(arena, Origin, (&(Origin){n->origin->name, n->origin->type, PASS_BACKWARD})));
+    }
+}
+
+static void gate(Unwinding *u) {
+    Values ready = {0};
+    for (int i = 0; i < u->dx.count; i++) {
+        if (u->dx.items[i] && u->wanted.items[i]) {
+            PUSH(u->walk.scratch, &ready, u->dx.items[i]);
+        }
+    }
+    const Value *gated =
+        ready.count > 1 ? graph_add_named(u->into, "IdentityN", NO_ATTRS, ready.items, ready.count)->y : ready.items;
+    for (int i = 0; i < u->dx.count; i++) {
+        u->dx.items[i] = u->dx.items[i] && u->wanted.items[i] ? *gated++ : NULL;
+    }
+}
+
+static void apply_rule(Unwinding *u, const Node *n) {
+    const TapeOptions *options = &u->walk.tape->options;
+    const bool is_custom = n->rule && n->rule->apply;
+    bool any_wanted = false;
+    u->dx.count = u->wanted.count = 0;
+    for (int i = 0; i < n->x_count; i++) {
+        Value *sum = &u->sums[account_of(n->x[i])->id];
+        const bool hands_over_sum = is_list(n->x[i]) && n->op->flags & OP_IS_CONTROL && !is_custom;
+        PUSH(u->walk.scratch, &u->dx, hands_over_sum ? *sum : NULL);
+        PUSH(u->walk.scratch, &u->wanted, u->varies[n->x[i]->id]);
+        *sum = hands_over_sum ? NULL : *sum;
+        any_wanted |= u->varies[n->x[i]->id];
+    }
+    const Backward op = {n, n->x, n->y, u->dy.items, u->dx.items, u->wanted.items};
+    if (!any_wanted) {
+        return;
+    }
+    if (is_custom) {
+        apply_custom_rule(u->into, &op, options);
+    } else if (n->flow) {
+        flow_gradient(u->into, &op, options);
+    } else if (n->op->gradient) {
+        n->op->gradient(u->into, &op);
+    } else {
+        fail(u->into->arena, "gtape has no gradient for %s", n->op->name);
+    }
+    if (options->gates) {
+        gate(u);
+    }
+    for (int i = 0; i < n->x_count; i++) {
+        accumulate(u, n->x[i], u->dx.items[i]);
+    }
+}
+
+static void unwind_node(Unwinding *u, const Node *n) {
+    bool has_gradient = false;
+    u->dy.count = 0;
+    for (int i = 0; i < n->y_count; i++) {
+        Value dy = passes_back(&u->walk, n->y[i]) ? total(u, n->y[i]) : NULL;
+        PUSH(u->walk.scratch, &u->dy, dy);
+        has_gradient |= dy != NULL;
+    }
+    if (!has_gradient) {
+        return;
+    }
+    blame_gradient_of(u->into->arena, n);
+    if (n->rule && !n->rule->apply) {
+        report_lost_rule(u->into->arena, n, u->dy.items, &u->walk.tape->options);
+    }
+    if (!is_transparent(n)) {
+        apply_rule(u, n);
+        return;
+    }
+    for (int i = 0; i < n->y_count; i++) {
+        accumulate(u, n->y[i]->inner, u->dy.items[i]);
+    }
+}
+
+Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream) {
+    const Origin *outer = arena_context(into->arena)->origin;
+    Unwinding u = {.walk = walk_begin(tape), .into = into};
+    u.varies = walk_record(&u.walk, tape->sources.items, tape->sources.count);
+    u.sums = NEW_ARRAY(u.walk.scratch, Value, u.walk.value_count);
+    u.parts = tape->options.aggregation ? NEW_ARRAY(u.walk.scratch, Values, u.walk.value_count) : NULL;
+    for (int i = 0; i < tape->targets.count; i++) {
+        accumulate(&u, tape->targets.items[i], upstream[i]);
+    }
+    for (int id = u.walk.node_count - 1; id >= 0; id--) {
+        unwind_node(&u, tape->graph->nodes.items[id]);
+    }
+    blame(into->arena, outer);
+    Value *gradients = NEW_ARRAY(into->arena, Value, tape->sources.count);
+    for (int i = 0; i < tape->sources.count; i++) {
+        gradients[i] = total(&u, tape->sources.items[i]);
+    }
+    arena_free(u.walk.scratch);
+    return gradients;
+}
+
+/* The walk carries the conjugates of gradients, so that the rule of a holomorphic op needs none. */
+Value *tape_gradients(const Tape *tape, const Value *upstream) {
+    Graph *g = tape->graph;
+    Value *inward = NEW_ARRAY(g->arena, Value, tape->targets.count);
+    for (int i = 0; i < tape->targets.count; i++) {
+        inward[i] = conjugated(g, upstream[i]);
+    }
+    Value *gradients = tape_unwind(tape, g, inward);
+    for (int i = 0; i < tape->sources.count; i++) {
+        gradients[i] = conjugated(g, gradients[i]);
+    }
+    return gradients;
+}

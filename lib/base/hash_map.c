@@ -1,0 +1,76 @@
+#include "base/hash_map.h"
+
+#include <string.h>
+
+typedef struct TableEntry {
+    const void *key; /* NULL in a free entry */
+    const void *value;
+    uint32_t size;
+    uint32_t hash;
+} TableEntry;
+
+static uint64_t stir(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+    return hash ^ (hash >> 32);
+}
+
+static uint32_t hash_bytes(const char *bytes, size_t size) {
+    uint64_t hash = size;
+    uint64_t word = 0;
+    for (; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = stir(hash, word);
+    }
+    for (word = 0; size > 0; size--) {
+        word = word << 8 | (uint8_t)*bytes++;
+    }
+    return (uint32_t)stir(stir(hash, word), 0);
+}
+
+/* The entry that holds the key, or the free one where it belongs. */
+static TableEntry *locate(const Table *table, const void *key, size_t size, uint32_t hash) {
+    for (size_t at = hash;; at++) {
+        TableEntry *entry = &table->entries[at & (table->capacity - 1)];
+        if (!entry->key || (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)) {
+            return entry;
+        }
+    }
+}
+
+static void grow(Arena *arena, Table *table) {
+    Table larger = {.count = table->count, .capacity = table->capacity ? 2 * table->capacity : 16};
+    larger.entries = NEW_ARRAY(arena, TableEntry, larger.capacity);
+    for (size_t i = 0; i < table->capacity; i++) {
+        const TableEntry *entry = &table->entries[i];
+        if (entry->key) {
+            *locate(&larger, entry->key, entry->size, entry->hash) = *entry;
+        }
+    }
+    arena_discard(arena, table->entries, table->capacity * sizeof(TableEntry));
+    *table = larger;
+}
+
+void *table_find(const Table *table, const void *key, size_t size) {
+    return table->count ? (void *)locate(table, key, size, hash_bytes(key, size))->value : NULL;
+}
+
+void table_store(Arena *arena, Table *table, const void *key, size_t size, const void *value) {
+    if (size > UINT32_MAX) {
+        fail_out_of_memory(arena);
+    }
+    if (4 * table->count >= 3 * table->capacity) {
+        grow(arena, table);
+    }
+    const uint32_t hash = hash_bytes(key, size);
+    TableEntry *entry = locate(table, key, size, hash);
+    table->count += !entry->key;
+    *entry = (TableEntry){key, value, (uint32_t)size, hash};
+}
+
+void *table_get(const Table *table, const char *key) {
+    return table_find(table, key, strlen(key));
+}
+
+void table_put(Arena *arena, Table *table, const char *key, const void *value) {
+    table_store(arena, table, key, strlen(key), value);
+}

@@ -1,0 +1,62 @@
+#include "ops/image/sampling.h"
+
+Taps linear_taps(Graph *g, Value positions) {
+    Value at = expand_dims(g, positions, LAST_AXIS);
+    Value last = int_scalar(g, LAST_AXIS);
+    Value below = APPLY(g, "Floor", at);
+    Value beyond = sub(g, at, below);
+    return (Taps){concat(g, VALUES(below, APPLY(g, "Ceil", at)), last),
+                  concat(g, VALUES(one_minus(g, beyond), beyond), last)};
+}
+
+Taps taps_within(Graph *g, Taps taps, Value size) {
+    Value last = plus(g, size, -1);
+    Value not_negative = where_or_zero(g, compared(g, "Greater", taps.pixels, 0), taps.pixels); /* nor NaN */
+    Value pixels = cast(g, smaller(g, not_negative, cast(g, last, taps.pixels->type)), TYPE_INT32);
+    return (Taps){smaller(g, pixels, last), taps.weights};
+}
+
+Value cubic_kernel(Graph *g, Value distance, double b, double c) {
+    Value near = polynomial(g, distance, (double[]){1 - b / 3, 0, 2 * b + c - 3, 2 - 1.5 * b - c}, 4);
+    Value far = polynomial(g, distance, (double[]){4 * b / 3 + 4 * c, -2 * b - 8 * c, b + 5 * c, -b / 6 - c}, 4);
+    return where(g, compared(g, "Less", distance, 1), near, where_or_zero(g, compared(g, "Less", distance, 2), far));
+}
+
+DType mixing_type(DType pixel_type) {
+    return pixel_type == TYPE_FLOAT64 ? TYPE_FLOAT64 : TYPE_FLOAT32;
+}
+
+/* The weights, to multiply `terms`, which has `trailing` axes after the taps. */
+static Value weights_for(Graph *g, Taps taps, Value terms, int trailing) {
+    Value weights = cast(g, taps.weights, terms->type);
+    for (int i = 0; i < trailing; i++) {
+        weights = expand_dims(g, weights, LAST_AXIS);
+    }
+    return weights;
+}
+
+Value sampled_on_grid(Graph *g, Value images, const Taps taps[2]) {
+    Value samples = cast(g, images, mixing_type(images->type));
+    for (int axis = 2; axis >= 1; axis--) {
+        Value terms = gather(g, samples, taps[axis - 1].pixels, axis, 0);
+        samples = reduced(g, "Sum", mul(g, terms, weights_for(g, taps[axis - 1], terms, 3 - axis)), INTS(g, axis + 1));
+    }
+    return samples;
+}
+
+Value spread_from_grid(Graph *g, Value samples, const Taps taps[2], Value size) {
+    Value images = cast(g, samples, mixing_type(samples->type));
+    for (int i = 0; i < 2; i++) {
+        Value swap = i == 0 ? INTS(g, 1, 0, 2, 3) : INTS(g, 2, 1, 0, 3);
+        Value terms = expand_dims(g, transpose(g, images, swap), 1);
+        terms = mul(g, terms, weights_for(g, taps[i], terms, 3));
+        images = transpose(g, APPLY(g, "UnsortedSegmentSum", terms, taps[i].pixels, entry(g, size, i)), swap);
+    }
+    return images;
+}
+
+Value image_size(Graph *g, Value size) {
+    Value pair = shaped(g, size, SHAPE(2), "the size");
+    require_all(g, compared(g, "Greater", pair, 0), "the height and width must be positive");
+    return pair;
+}

@@ -1,0 +1,304 @@
+/* Max and average pooling over two or three axes. */
+#include "ops/families.h"
+#include "ops/nn/window.h"
+
+#include <math.h>
+
+typedef enum { MEAN, MEAN_SPREAD, MAX, MAX_SPREAD, MAX_PICK, ROLES } Role;
+
+static const struct {
+    const char *names[2]; /* for images of rank 4 and 5 */
+    const char *inputs;   /* as with_channels_last wants them */
+    PoolingMode mode;
+} roles[ROLES] = {
+    [MEAN] = {{"AvgPool", "AvgPool3D"}, "i", POOL_MEAN},
+    [MEAN_SPREAD] = {{"AvgPoolGrad", "AvgPool3DGrad"}, "si", POOL_MEAN_SPREAD},
+    [MAX] = {{"MaxPool", "MaxPool3D"}, "i", POOL_MAX_PICK},
+    [MAX_SPREAD] = {{"MaxPoolGrad", "MaxPool3DGrad"}, "iii", POOL_MAX_SPREAD},
+    [MAX_PICK] = {{"MaxPoolGradGrad", "MaxPool3DGradGrad"}, "iii", POOL_MAX_PICK},
+};
+
+static Role role_of(const Node *n) {
+    return (Role)(n->op->variant % ROLES);
+}
+
+static int rank_for(const Node *n) {
+    return n->op->variant / ROLES;
+}
+
+static bool spreads(const Node *n) {
+    return role_of(n) == MEAN_SPREAD || role_of(n) == MAX_SPREAD;
+}
+
+static Value sibling(Graph *g, const Node *n, Role role, const char *padding, const Value *x, int count) {
+    const Ints sizes = attr_ints(g->arena, n, "ksize");
+    const Ints strides = attr_ints(g->arena, n, "strides");
+    const Attrs attrs = ATTRS(ints_attr(g->arena, "ksize", &sizes), ints_attr(g->arena, "strides", &strides),
+                              STRING_ATTR("padding", padding));
+    return graph_add_named(g, roles[role].names[rank_for(n) - 4], attrs, x, count)->y[0];
+}
+
+static Shape input_shape(Arena *arena, const Node *n) {
+    const Shape any = shape_of_rank(arena, rank_for(n));
+    const Shape given = role_of(n) == MEAN_SPREAD ? shape_given_by(arena, n->x[0]) : *n->x[0]->shape;
+    require_shape(arena, &given, &any, "the input");
+    return shape_merged(&any, &given);
+}
+
+static Window pooling_window(Arena *arena, const Node *n) {
+    const Shape x = input_shape(arena, n);
+    const Ints sizes = window_attr(arena, n, "ksize", x.rank);
+    return window_over(arena, n, &x, sizes.at + 1);
+}
+
+/* A margin of -inf. It would win a window whose inputs are all -inf, and take its gradient. */
+static Value with_lowest_margin(Graph *g, const Node *n, const Ints *pads) {
+    Value margins = reshape(g, int_vector(g, pads->at, pads->count), INTS(g, -1, 2));
+    Value padded = APPLY(g, "PadV2", n->x[0], margins, scalar_like(g, n->x[0], -INFINITY));
+    if (role_of(n) == MAX) {
+        return sibling(g, n, MAX, "VALID", VALUES(padded));
+    }
+    Value spread = sibling(g, n, MAX_SPREAD, "VALID", VALUES(padded, n->x[1], n->x[2]));
+    return APPLY(g, "Slice", spread, column_of(g, margins, 0), shape_of(g, n->x[0]));
+}
+
+/* For each place along a padded axis, the nearest index of the input. */
+static Value nearest_inside(Graph *g, Value size, Value before, Value both_margins) {
+    Value places = sub(g, iota(g, add(g, size, both_margins)), before);
+    return at_least(g, smaller(g, places, plus(g, size, -1)), 0);
+}
+
+static Value nearest_under_pads(Graph *g, Value images, int axis, const Ints *pads) {
+    const int64_t *margins = pads->at + (ptrdiff_t)2 * axis;
+    Value size = extent(g, images, axis);
+    return nearest_inside(g, size, scalar_like(g, size, (double)margins[0]),
+                          scalar_like(g, size, (double)(margins[0] + margins[1])));
+}
+
+/* A margin that repeats the edges adds nothing to a window, and what it wins goes to the pixel that it repeats. */
+static Value with_repeated_edges(Graph *g, const Node *n, const Ints *pads) {
+    Value images = with_rank(g, n->x[0], 4, "the input");
+    Value rows = nearest_under_pads(g, images, 1, pads);
+    Value columns = nearest_under_pads(g, images, 2, pads);
+    Value padded = gather(g, gather(g, images, rows, 1, 0), columns, 2, 0);
+    if (role_of(n) == MAX) {
+        return sibling(g, n, MAX, "VALID", VALUES(padded));
+    }
+    Value spread =
+        transpose(g, sibling(g, n, MAX_SPREAD, "VALID", VALUES(padded, n->x[1], n->x[2])), INTS(g, 1, 2, 0, 3));
+    Value pixels = add(g, mul(g, expand_dims(g, rows, 1), extent(g, images, 2)), columns);
+    Value sums = APPLY(g, "UnsortedSegmentSum", spread, pixels, as_scalar(g, span_of(g, images, 1, 3)));
+    return reshape_like(g, transpose(g, sums, INTS(g, 1, 0, 2)), images);
+}
+
+/* Only some of TensorFlow's max pools take explicit padding, so it becomes a margin. The edges can stand in for that
+ * if every window holds a pixel. */
+static Value with_margin(Graph *g, const Node *n) {
+    const Window window = pooling_window(g->arena, n);
+    const Ints pads = attr_ints(g->arena, n, "explicit_paddings");
+    bool holds_pixels = true;
+    for (int i = 2; i < 6; i++) {
+        const WindowAxis *axis = &window.axes[i / 2];
+        holds_pixels &= axis->input != 0 && pads.at[i] < axis->taps;
+    }
+    return (holds_pixels ? with_repeated_edges : with_lowest_margin)(g, n, &pads);
+}
+
+static bool is_window(Arena *arena, const Node *n, const char *name, const Ints *expected) {
+    const Attr attr = ints_attr(arena, name, expected);
+    return attrs_find(n->attrs, name) && attr_equal(attrs_find(n->attrs, name), &attr);
+}
+
+static bool pools_channels(Arena *arena, const Node *n) {
+    const Ints sizes = attr_ints(arena, n, "ksize");
+    return role_of(n) >= MAX && rank_for(n) == 4 && sizes.count == 4 && sizes.at[3] > 1;
+}
+
+/* The channels take the place of the columns. As in TensorFlow, the window must tile them and do nothing else. */
+static Value across_channels(Graph *g, const Node *n) {
+    const int64_t size = attr_ints(g->arena, n, "ksize").at[3];
+    const Ints given = {4, {1, 1, 1, size}};
+    if (!is_window(g->arena, n, "ksize", &given) || !is_window(g->arena, n, "strides", &given) ||
+        same(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
+        fail(g->arena, "a window across channels must have a stride of its size, and no other extent or padding");
+    }
+    Value images = with_rank(g, n->x[0], 4, "the input");
+    Value spare = APPLY(g, "FloorMod", extent(g, images, 3), int_scalar(g, size));
+    require_all(g, compared(g, "Equal", spare, 0), "a window across channels must divide their number");
+    Value *x = NEW_ARRAY(g->arena, Value, n->x_count);
+    for (int i = 0; i < n->x_count; i++) {
+        x[i] =
+            reshape(g, n->x[i],
+                    JOIN(g, dims_of(g, images, 0, 1), span_of(g, images, 1, 3), dims_of(g, n->x[i], 3, 4), INTS(g, 1)));
+    }
+    const Ints moved = {4, {1, 1, size, 1}};
+    const Attrs window = ATTRS(ints_attr(g->arena, "ksize", &moved), ints_attr(g->arena, "strides", &moved));
+    Value y = graph_add(g, n->op, attrs_changed(g->arena, n->attrs, window), x, n->x_count)->y[0];
+    return reshape(g, y, JOIN(g, dims_of(g, images, 0, 3), dims_of(g, y, 2, 3)));
+}
+
+static void expand_pooling(Graph *g, const Node *n, Value *y) {
+    if (role_of(n) == MAX && type_in(n->x[0]->type, INTEGERS)) {
+        *y = cast(g, APPLY_WITH(g, "MaxPool", n->attrs, cast(g, n->x[0], TYPE_FLOAT64)), n->x[0]->type);
+    } else if (has_channels_first(g->arena, n)) {
+        *y = with_channels_last(g, n, rank_for(n), roles[role_of(n)].inputs, true);
+    } else if (pools_channels(g->arena, n)) {
+        *y = across_channels(g, n);
+    } else if (same(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
+        *y = with_margin(g, n);
+    }
+}
+
+static void infer_pooling(Graph *g, const Node *n, Shape *y) {
+    const Shape x = input_shape(g->arena, n);
+    const Window window = pooling_window(g->arena, n);
+    const Shape pooled = window_result(&window, x.rank, window.channels);
+    if (n->x_count > 1) {
+        require_shape(g->arena, n->x[n->x_count - 1]->shape, spreads(n) ? &pooled : &x, "the gradient");
+    }
+    if (n->x_count > 2 && n->x[2]->type != n->x[0]->type) {
+        fail(g->arena, "the gradient must have the input's type");
+    }
+    *y = spreads(n) ? x : pooled;
+}
+
+/* Without the taps that only ever meet padding. A window may be far larger than its input. */
+static Window trimmed(Window window) {
+    for (WindowAxis *axis = window.axes; axis < window.axes + WINDOW_AXES; axis++) {
+        const int64_t idle = most(axis->pad - (axis->output - 1) * axis->stride, 0);
+        axis->pad -= idle;
+        axis->taps = least(axis->taps - idle, axis->input + axis->pad);
+    }
+    return window;
+}
+
+static void lower_pooling(Lowering *l, const Node *n, const View *x, View *y) {
+    const Pooling pooling = {roles[role_of(n)].mode, trimmed(pooling_window(l->arena, n))};
+    if (view_count(x[n->x_count - 1]) == 0) { /* there is no window, or none holds anything */
+        *y = lower_filled(l, n->y[0]->type, n->y[0]->shape, 0);
+        return;
+    }
+    const View moved = lower_dense(l, lower_widened(l, x[n->x_count - 1]));
+    const View inputs[] = {n->x_count > 2 ? lower_dense(l, lower_widened(l, x[0])) : moved, moved};
+    const Step step = {STEP_POOLING, .pooling = CLONE(l->arena, Pooling, &pooling)};
+    const int count = role_of(n) >= MAX ? 2 : 1;
+    *y = lower_cast(l, lower_step(l, step, inputs, count, view_type(moved), *n->y[0]->shape), n->y[0]->type);
+}
+
+static void pooling_gradient(Graph *g, const Backward *op) {
+    const Node *n = op->node;
+    const char *padding = attr_string(g->arena, n, "padding");
+    Value dy = op->dy[0];
+    switch (role_of(n)) {
+    case MEAN:
+        op->dx[0] = sibling(g, n, MEAN_SPREAD, padding, VALUES(shape_of(g, op->x[0]), dy));
+        break;
+    case MEAN_SPREAD:
+        op->dx[1] = sibling(g, n, MEAN, padding, VALUES(dy));
+        break;
+    case MAX:
+        op->dx[0] = sibling(g, n, MAX_SPREAD, padding, VALUES(op->x[0], op->y[0], dy));
+        break;
+    default:
+        op->dx[2] =
+            sibling(g, n, role_of(n) == MAX_PICK ? MAX_SPREAD : MAX_PICK, padding, VALUES(op->x[0], op->x[1], dy));
+    }
+}
+
+/* TensorFlow's CPU writes a pick over the tensor that it picks from if their shapes agree, and so reads its own
+ * results where windows overlap. */
+static bool may_pick_in_place(Arena *arena, const Node *n) {
+    const Window window = pooling_window(arena, n);
+    bool overlaps = false;
+    for (const WindowAxis *axis = window.axes; axis < window.axes + WINDOW_AXES; axis++) {
+        if (axis->input == 0) {
+            return false;
+        }
+        overlaps |= axis->stride == 1 && axis->taps > 1 && axis->input != 1;
+    }
+    return overlaps && role_of(n) == MAX_PICK && same(attr_string(arena, n, "padding"), "SAME");
+}
+
+/* Repeated edges stand in for SAME's padding, and make the input larger than the result. */
+static Value pick_with_margin(Graph *g, const Node *n) {
+    const int rank = rank_for(n);
+    const Ints sizes = window_attr(g->arena, n, "ksize", rank);
+    const Ints strides = window_attr(g->arena, n, "strides", rank);
+    Value images = with_rank(g, n->x[0], rank, "the input");
+    Value picked = with_rank(g, n->x[2], rank, "the gradient");
+    for (int axis = 1; axis < rank - 1; axis++) {
+        Value size = extent(g, images, axis);
+        Value spare = APPLY(g, "FloorMod", plus(g, size, -1), scalar_like(g, size, (double)strides.at[axis]));
+        Value margins = at_least(g, sub(g, scalar_like(g, size, (double)(sizes.at[axis] - 1)), spare), 0);
+        Value places = nearest_inside(g, size, APPLY(g, "FloorDiv", margins, scalar_like(g, size, 2)), margins);
+        images = gather(g, images, places, axis, 0);
+        picked = gather(g, picked, places, axis, 0);
+    }
+    return sibling(g, n, MAX_PICK, "VALID", VALUES(images, n->x[1], picked));
+}
+
+/* TensorFlow's CPU pools volumes only in float32, and wants the channels last. */
+static Value respell_pooling(Graph *g, const Node *n) {
+    if (n->is_region) {
+        return n->y[0]->inner;
+    }
+    if (may_pick_in_place(g->arena, n)) {
+        return pick_with_margin(g, n);
+    }
+    const DType type = n->y[0]->type;
+    if (rank_for(n) == 5 && type == TYPE_FLOAT64) {
+        warn(g->arena, "TensorFlow's CPU has no %s for float64", n->op->name);
+    }
+    if (rank_for(n) == 4 || type_widened(type) == type) {
+        return NULL;
+    }
+    Value *x = NEW_ARRAY(g->arena, Value, n->x_count);
+    for (int i = 0; i < n->x_count; i++) {
+        x[i] = widened(g, n->x[i]);
+    }
+    return cast(g, graph_add(g, n->op, n->attrs, x, n->x_count)->y[0], type);
+}
+
+/* The window's sizes and strides are the last two inputs. */
+static void expand_window_inputs(Graph *g, const Node *n, Value *y) {
+    const int count = n->x_count - 2;
+    if (!n->x[count]->known || !n->x[count + 1]->known) {
+        fail(g->arena, "gtape needs the window's sizes and strides to be constants");
+    }
+    const Ints sizes = known_ints(g->arena, n->x[count]);
+    const Ints strides = known_ints(g->arena, n->x[count + 1]);
+    const Attrs window = ATTRS(ints_attr(g->arena, "ksize", &sizes), ints_attr(g->arena, "strides", &strides));
+    *y = graph_add_named(g, roles[role_of(n)].names[0], attrs_changed(g->arena, n->attrs, window), n->x, count)->y[0];
+}
+
+/* The types that float64 holds exactly. */
+#define ORDERED (REALS & ~(1 << TYPE_INT64 | 1 << TYPE_UINT64))
+#define UNSIZED "padding data_format='NHWC'"
+#define PLANAR "ksize strides " UNSIZED
+#define PADDED PLANAR " explicit_paddings=[] T=float32"
+#define VOLUMETRIC "ksize strides padding data_format='NDHWC'"
+#define POOLING_OF(types, rank, role)                                                                              \
+    types, .expand = expand_pooling, .infer = infer_pooling, .lower = lower_pooling, .gradient = pooling_gradient, \
+           .respell = respell_pooling, .variant = ROLES * (rank) + (role)
+#define POOLING(rank, role) POOLING_OF(FLOATS, rank, role)
+
+const Op pooling_ops[] = {
+    {"AvgPool", "T", "output", PLANAR, POOLING(4, MEAN)},
+    {"AvgPoolGrad", "int32! T", "output", PLANAR, POOLING(4, MEAN_SPREAD)},
+    {"MaxPool", "T", "output", PADDED, POOLING_OF(ORDERED, 4, MAX)},
+    {"MaxPoolGrad", "T T T", "output", PADDED, POOLING(4, MAX_SPREAD)},
+    {"MaxPoolGradGrad", "T T T", "output", PLANAR, POOLING(4, MAX_PICK)},
+    {"AvgPool3D", "T", "output", VOLUMETRIC, POOLING(5, MEAN)},
+    {"AvgPool3DGrad", "int32! T", "output", VOLUMETRIC, POOLING(5, MEAN_SPREAD)},
+    {"MaxPool3D", "T", "output", VOLUMETRIC, POOLING(5, MAX)},
+    {"MaxPool3DGrad", "TInput TInput T", "output:T", VOLUMETRIC " T=float32 TInput=float32", POOLING(5, MAX_SPREAD)},
+    {"MaxPool3DGradGrad", "T T T", "output", VOLUMETRIC, POOLING(5, MAX_PICK)},
+
+    {"MaxPoolV2", "T int32! int32!", "output", UNSIZED " T=float32", ORDERED, .expand = expand_window_inputs,
+     .variant = MAX},
+    {"MaxPoolGradV2", "T T T int32! int32!", "output", UNSIZED " T=float32", FLOATS, .expand = expand_window_inputs,
+     .variant = MAX_SPREAD},
+    {"MaxPoolGradGradV2", "T T T int32! int32!", "output", UNSIZED, FLOATS, .expand = expand_window_inputs,
+     .variant = MAX_PICK},
+    {0},
+};

@@ -1,0 +1,259 @@
+/* Random numbers. Stateless ops give TensorFlow's stream. The others follow the context's seed and trip, and are told
+ * apart by the names of their nodes. */
+#include "ops/random/random.h"
+
+#include "ops/families.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { PHILOX = 1, ANY_ALGORITHM = 3 };
+
+/* A stateless core op has these inputs first. */
+enum { KEY = 1, COUNTER, ALGORITHM };
+
+static bool is_stateful(const Node *n) {
+    return n->op->flags & OP_IS_RANDOM;
+}
+
+static void check_stream(Arena *arena, const Node *n) {
+    if (is_stateful(n)) {
+        return;
+    }
+    require_shape(arena, n->x[KEY]->shape, &SHAPE(1), "the key");
+    require_shape(arena, n->x[ALGORITHM]->shape, &SCALAR_SHAPE, "the algorithm");
+    const int64_t algorithm = n->x[ALGORITHM]->known ? known_int(arena, n->x[ALGORITHM], "the algorithm") : PHILOX;
+    if (algorithm != PHILOX && algorithm != ANY_ALGORITHM) {
+        fail(arena, "gtape has only the algorithm Philox (%d), and this is %" PRId64, PHILOX, algorithm);
+    }
+    const int64_t counter_size = shape_with_rank(arena, n->x[COUNTER], 1, "the counter").dims[0];
+    if (counter_size != UNKNOWN && counter_size < 2) {
+        require_shape(arena, n->x[COUNTER]->shape, &SHAPE(2), "the counter");
+    }
+}
+
+/* FNV-1a, of the seeds and the name. */
+static uint64_t identity_of(Arena *arena, const Node *n) {
+    const char *text = formatted(arena, "%" PRId64 " %" PRId64 " %s", attr_int(arena, n, "seed"),
+                                 attr_int(arena, n, "seed2"), n->origin ? n->origin->name : "");
+    uint64_t hash = UINT64_C(0xCBF29CE484222325);
+    for (; *text; text++) {
+        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001B3);
+    }
+    return hash;
+}
+
+static int fraction_bits(DType type) {
+    return type == TYPE_BFLOAT16 ? 7 : type == TYPE_FLOAT16 ? 10 : type == TYPE_FLOAT32 ? 23 : 52;
+}
+
+/* The step's own type is that of arithmetic on floats, and unsigned for bits. */
+static View lower_drawn(Lowering *l, const Node *n, const View *x, DType type, Shape shape) {
+    Step step = {STEP_RANDOM, .draw = {(Distribution)n->op->variant, fraction_bits(type)}};
+    type = step.draw.distribution != DRAW_BITS ? type_widened(type) : type_size(type) == 4 ? TYPE_UINT32 : TYPE_UINT64;
+    View inputs[3];
+    int count = 0;
+    if (is_stateful(n)) {
+        step.draw.identity = identity_of(l->arena, n);
+    } else {
+        inputs[count++] = x[KEY];
+        inputs[count++] = lower_dense(l, view_sliced(l->arena, x[COUNTER], 0, 0, 2, 1));
+    }
+    if (step.draw.distribution == DRAW_GAMMA) {
+        inputs[count++] = lower_dense(l, lower_cast(l, x[n->x_count - 1], TYPE_FLOAT64));
+    }
+    return lower_step(l, step, inputs, count, type, shape);
+}
+
+static void infer_draw(Graph *g, const Node *n, Shape *y) {
+    const DType type = signature_output_type(g->arena, n, 0);
+    if (!type_in(type, n->op->types)) {
+        fail(g->arena, "gtape has no %s for %s", n->op->name, type_name(type));
+    }
+    check_stream(g->arena, n);
+    shape_with_rank(g->arena, n->x[0], 1, "the shape");
+    *y = shape_given_by(g->arena, n->x[0]);
+}
+
+static void lower_draw(Lowering *l, const Node *n, const View *x, View *y) {
+    *y = lower_cast(l, lower_drawn(l, n, x, n->y[0]->type, *n->y[0]->shape), n->y[0]->type);
+}
+
+/* The last two inputs are the bounds. */
+static void infer_bounded_draw(Graph *g, const Node *n, Shape *y) {
+    require_shape(g->arena, n->x[n->x_count - 2]->shape, &SCALAR_SHAPE, "minval");
+    require_shape(g->arena, n->x[n->x_count - 1]->shape, &SCALAR_SHAPE, "maxval");
+    infer_draw(g, n, y);
+}
+
+static void lower_bounded_draw(Lowering *l, const Node *n, const View *x, View *y) {
+    const View low = x[n->x_count - 2];
+    const View high = x[n->x_count - 1];
+    const View bits = lower_drawn(l, n, x, view_type(low), *n->y[0]->shape);
+    if (view_count(bits) > 0) {
+        lower_require(l, LOWER_MAP(l, SCALAR_LESS, low, high), "minval must be less than maxval");
+    }
+    const View range = lower_cast(l, LOWER_MAP(l, SCALAR_SUB, high, low), view_type(bits));
+    *y = LOWER_MAP(l, SCALAR_ADD, low, lower_cast(l, LOWER_MAP(l, SCALAR_FLOOR_MOD, bits, range), view_type(low)));
+}
+
+/* The last input is alpha. A stateless op's shape ends in alpha's, and the other's has it appended. */
+static void infer_gamma(Graph *g, const Node *n, Shape *y) {
+    const Shape *alpha = n->x[n->x_count - 1]->shape;
+    infer_draw(g, n, y);
+    if (y->rank == UNKNOWN || alpha->rank == UNKNOWN) {
+        *y = is_stateful(n) ? UNKNOWN_SHAPE : *y;
+    } else if (is_stateful(n)) {
+        shape_extend(g->arena, y, alpha, 0, alpha->rank);
+    } else {
+        Shape ending = SCALAR_SHAPE;
+        shape_extend(g->arena, &ending, y, (int)most(y->rank - alpha->rank, 0), y->rank);
+        require_shape(g->arena, alpha, &ending, "alpha");
+    }
+}
+
+static void lower_gamma(Lowering *l, const Node *n, const View *x, View *y) {
+    *y = lower_cast(l, lower_drawn(l, n, x, TYPE_FLOAT64, *n->y[0]->shape), n->y[0]->type);
+}
+
+/* A sample moves so as to keep its quantile. */
+static void gamma_gradient(Graph *g, const Backward *op) {
+    const int last = op->node->x_count - 1;
+    Value alpha = op->x[last];
+    Value slope = APPLY(g, "RandomGammaGrad", widened(g, alpha), widened(g, op->y[0]));
+    op->dx[last] = cast(g, summed_like(g, mul_or_zero(g, widened(g, op->dy[0]), slope), alpha), alpha->type);
+}
+
+static void infer_shuffle(Graph *g, const Node *n, Shape *y) {
+    check_stream(g->arena, n);
+    *y = *n->x[0]->shape;
+}
+
+static void lower_shuffle(Lowering *l, const Node *n, const View *x, View *y) {
+    const Shape *shape = x[0].shape;
+    const int64_t rows = shape->rank ? shape->dims[0] : 1;
+    const Shape flat = SHAPE(1, 1, rows, shape_span(shape, 1, shape->rank));
+    const View inputs[] = {lower_dense(l, lower_reshape(l, x[0], flat)),
+                           lower_drawn(l, n, x, TYPE_INT64, SHAPE(1, rows))};
+    *y = lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x[0]), flat), *shape);
+}
+
+/* Shuffling the rows' numbers shows where each came from. */
+static void shuffle_gradient(Graph *g, const Backward *op) {
+    Value rows = span_of(g, op->x[0], 0, 1);
+    Value order = APPLY(g, "StatelessShuffle", iota(g, rows), op->x[KEY], op->x[COUNTER], op->x[ALGORITHM]);
+    Value dy = reshape(g, op->dy[0], JOIN(g, rows, span_of(g, op->x[0], 1, END)));
+    op->dx[0] = reshape_like(g, gather(g, dy, APPLY(g, "InvertPermutation", order), 0, 0), op->x[0]);
+}
+
+static Value long_words(Graph *g, const uint64_t *words, int count) {
+    return graph_constant(g, tensor_copy(g->arena, &(Tensor){TYPE_UINT64, SHAPE(count), (void *)words}));
+}
+
+static void expand_algorithm(Graph *g, const Node *n, Value *y) {
+    *y = int_scalar(g, PHILOX);
+}
+
+/* TensorFlow takes the seed for a counter under a key of its own, and scrambles it with one block of that stream. */
+static void expand_key_counter(Graph *g, const Node *n, Value *y) {
+    Value seed = APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", CLONE(g->arena, Shape, &SHAPE(2)))), n->x[0]);
+    Value key = long_words(g, &(uint64_t){UINT64_C(0x02461E293EC8F720)}, 1);
+    Value counter = cast(g, cast(g, seed, TYPE_INT64), TYPE_UINT64);
+    Value block = APPLY(g, "StatelessRandomUniformFullIntV2", INTS(g, 2), key, counter, int_scalar(g, PHILOX));
+    y[0] = APPLY(g, "Slice", block, INTS(g, 0), INTS(g, 1));
+    y[1] = mul(g, block, long_words(g, (uint64_t[]){0, 1}, 2));
+    if (n->y_count > 2) {
+        y[2] = int_scalar(g, PHILOX);
+    }
+}
+
+/* An op that takes a seed is its next version on the key and counter of that seed. */
+static void expand_seeded(Graph *g, const Node *n, Value *y) {
+    const Value *stream = graph_add_named(g, "StatelessRandomGetKeyCounterAlg", NO_ATTRS, &n->x[1], 1)->y;
+    Value inputs[6] = {n->x[0], stream[0], stream[1], stream[2]};
+    for (int i = 2; i < n->x_count; i++) {
+        inputs[i + 2] = n->x[i];
+    }
+    const char *next =
+        n->op->variant == DRAW_GAMMA ? "StatelessRandomGammaV3" : formatted(g->arena, "%sV2", n->op->name);
+    *y = graph_add_named(g, next, n->attrs, inputs, n->x_count + 2)->y[0];
+}
+
+Value uniform_doubles(Graph *g, const Node *n, Value sizes, Value seed) {
+    const Attr type = TYPE_ATTR("dtype", TYPE_FLOAT64);
+    if (seed) {
+        return APPLY_WITH(g, "StatelessRandomUniform", ATTRS(type), sizes, seed);
+    }
+    const Attrs attrs =
+        ATTRS(type, INT_ATTR("seed", attr_int(g->arena, n, "seed")), INT_ATTR("seed2", attr_int(g->arena, n, "seed2")));
+    return APPLY_WITH(g, "RandomUniform", attrs, sizes);
+}
+
+/* A sample is the number of classes whose running total of weight a uniform number has passed. As in TensorFlow, a
+ * logit that is not finite has no weight. */
+static void expand_multinomial(Graph *g, const Node *n, Value *y) {
+    require_shape(g->arena, n->x[1]->shape, &SCALAR_SHAPE, "the number of samples");
+    const DType type = attr_type(g->arena, n, "output_dtype");
+    if (!type_in(type, INDICES)) {
+        fail(g->arena, "output_dtype is %s, and must be int32 or int64", type_name(type));
+    }
+    Value logits = cast(g, with_rank(g, n->x[0], 2, "the tensor of logits"), TYPE_FLOAT64);
+    logits = where(g, APPLY(g, "IsFinite", logits), logits, scalar_like(g, logits, -INFINITY));
+    Value totals = APPLY(g, "Cumsum", APPLY(g, "Softmax", logits), int_scalar(g, 1));
+    Value whole = APPLY_WITH(g, "CheckNumerics", ATTRS(STRING_ATTR("message", "each row needs a finite logit")),
+                             reduced_in_place(g, "Max", totals, INTS(g, 1)));
+    Value sizes = JOIN(g, dims_of(g, logits, 0, 1), expand_dims(g, n->x[1], 0));
+    Value uniform = uniform_doubles(g, n, sizes, n->x_count > 2 ? n->x[2] : NULL);
+    Value is_passed = APPLY(g, "LessEqual", expand_dims(g, totals, 1), expand_dims(g, mul(g, uniform, whole), 2));
+    *y = reduced(g, "Sum", cast(g, is_passed, type), INTS(g, 2));
+}
+
+#define SEEDS "seed=0 seed2=0"
+#define STREAM " uint64 uint64 int32!"
+#define WORDS (INDICES | 1 << TYPE_UINT32 | 1 << TYPE_UINT64)
+#define DRAWING(distribution) .infer = infer_draw, .lower = lower_draw, .variant = (distribution)
+#define BOUNDED .infer = infer_bounded_draw, .lower = lower_bounded_draw, .variant = DRAW_BITS
+#define GAMMA .infer = infer_gamma, .lower = lower_gamma, .gradient = gamma_gradient, .variant = DRAW_GAMMA
+#define SHUFFLING .infer = infer_shuffle, .lower = lower_shuffle, .variant = DRAW_PERMUTATION
+#define STATEFUL_FLOATS "#T!", "output:dtype", "dtype " SEEDS, FLOATS, OP_CONSTANT | OP_IS_RANDOM
+#define KEYED_FLOATS "#Tshape!" STREAM, "output:dtype", "dtype=float32 Tshape=int32", FLOATS, OP_CONSTANT
+#define SEEDED(dtype) \
+    "#T #Tseed", "output:dtype", "dtype=" dtype " T=int32 Tseed=int64", .flags = OP_CONSTANT, .expand = expand_seeded
+
+const Op random_ops[] = {
+    {"RandomUniform", STATEFUL_FLOATS, DRAWING(DRAW_UNIFORM)},
+    {"RandomStandardNormal", STATEFUL_FLOATS, DRAWING(DRAW_NORMAL)},
+    {"TruncatedNormal", STATEFUL_FLOATS, DRAWING(DRAW_TRUNCATED)},
+    {"RandomUniformInt", "#T! Tout Tout", "output", SEEDS, INDICES, OP_CONSTANT | OP_IS_RANDOM, BOUNDED},
+    {"RandomGamma", "#S! T", "output", SEEDS, FLOATS, OP_IS_RANDOM, GAMMA},
+    /* An emitted graph could not learn the order that TensorFlow chose, so there is no gradient. */
+    {"RandomShuffle", "T", "output", SEEDS, PLAIN_DATA, OP_IS_RANDOM, SHUFFLING},
+    {"StatelessRandomUniformV2", KEYED_FLOATS, DRAWING(DRAW_UNIFORM)},
+    {"StatelessRandomNormalV2", KEYED_FLOATS, DRAWING(DRAW_NORMAL)},
+    {"StatelessTruncatedNormalV2", KEYED_FLOATS, DRAWING(DRAW_TRUNCATED)},
+    {"StatelessRandomUniformFullIntV2", "#Tshape!" STREAM, "output:dtype", "dtype=uint64 Tshape=int32", WORDS,
+     OP_CONSTANT, DRAWING(DRAW_BITS)},
+    {"StatelessRandomUniformIntV2", "#Tshape!" STREAM " dtype dtype", "output", "Tshape=int32", WORDS, OP_CONSTANT,
+     BOUNDED},
+    {"StatelessRandomGammaV3", "#shape_dtype!" STREAM " dtype", "output", "shape_dtype=int32", FLOATS, GAMMA},
+    {"StatelessShuffle", "T" STREAM, "output", NULL, PLAIN_DATA, SHUFFLING, .gradient = shuffle_gradient},
+
+    {"StatelessRandomGetAlg", "", "alg:int32", .flags = OP_CONSTANT, .expand = expand_algorithm},
+    {"StatelessRandomGetKeyCounter", "#Tseed", "key:uint64 counter:uint64", "Tseed=int64", .flags = OP_CONSTANT,
+     .expand = expand_key_counter},
+    {"StatelessRandomGetKeyCounterAlg", "#Tseed", "key:uint64 counter:uint64 alg:int32", "Tseed=int64",
+     .flags = OP_CONSTANT, .expand = expand_key_counter},
+    {"StatelessRandomUniform", SEEDED("float32")},
+    {"StatelessRandomNormal", SEEDED("float32")},
+    {"StatelessTruncatedNormal", SEEDED("float32")},
+    {"StatelessRandomUniformFullInt", SEEDED("uint64")},
+    {"StatelessRandomUniformInt", "#T #Tseed dtype dtype", "output", "Tseed=int64", WORDS, OP_CONSTANT,
+     .expand = expand_seeded},
+    {"StatelessRandomGammaV2", "#T #Tseed dtype", "output", "Tseed=int64", FLOATS, .expand = expand_seeded,
+     .gradient = gamma_gradient, .variant = DRAW_GAMMA},
+    {"Multinomial", "T int32", "output:output_dtype", SEEDS " output_dtype=int64", REALS, OP_CONSTANT,
+     .expand = expand_multinomial},
+    {"StatelessMultinomial", "T int32 #Tseed", "output:output_dtype", "Tseed=int64 output_dtype=int64", REALS,
+     OP_CONSTANT, .expand = expand_multinomial},
+    {0},
+};

@@ -1,0 +1,89 @@
+#include "passes/axes.h"
+
+/* `end` if there is none before it. */
+static int first_long_axis(const Shape *shape, int end) {
+    int axis = 0;
+    while (axis < end && shape->dims[axis] == 1) {
+        axis++;
+    }
+    return axis;
+}
+
+/* By the batch, or else by what is outermost in the first factor: its rows, or the depth. */
+static int product_axis(const Step *step, int operand) {
+    const View a = step->inputs[0];
+    const int rows = a.shape->rank - 2;
+    const int batch = first_long_axis(a.shape, rows);
+    if (batch < rows) {
+        return batch;
+    }
+    if (a.strides[rows] < a.strides[rows + 1]) {
+        return operand == 0 ? rows + 1 : operand == 1 ? rows : WHOLE;
+    }
+    return operand == 1 ? WHOLE : rows;
+}
+
+int shrunk_axis(const Step *step, int operand) {
+    const View view = step_operand(step, operand);
+    int axis = 0;
+    if (step->kind == STEP_MAP) {
+        axis = first_long_axis(view.shape, view.shape->rank);
+    } else if (step->kind == STEP_PRODUCT) {
+        axis = product_axis(step, operand);
+    } else if (step->kind == STEP_CONVOLUTION) {
+        axis = operand == (step->convolution->mode == CONVOLVE_TO_FILTER ? 2 : 1) ? WHOLE : 0;
+    }
+    return axis < view.shape->rank ? axis : WHOLE;
+}
+
+int sliced_axis(const Step *step, int operand) {
+    const int axis = shrunk_axis(step, operand);
+    return axis != WHOLE && step_operand(step, operand).strides[axis] ? axis : WHOLE;
+}
+
+static bool partitions_buffer(View view, int axis) {
+    int64_t reach[2] = {view.offset, view.offset};
+    for (int other = 0; other < view.shape->rank; other++) {
+        reach[view.strides[other] > 0] += other == axis ? 0 : view.strides[other] * (view.shape->dims[other] - 1);
+    }
+    return view.strides[axis] * view.shape->dims[axis] == view.buffer->count && reach[0] >= 0 &&
+           reach[1] < view.strides[axis];
+}
+
+static bool is_sum_of_slices(const Step *step, int output) {
+    if (step->kind == STEP_MAP) {
+        return step->map.results[output].reduction == REDUCE_SUM && type_in(view_type(step->outputs[output]), FLOATS);
+    }
+    return step->input_count == 2;
+}
+
+static int64_t extent_of(const Step *step) {
+    if (step->kind == STEP_CONVOLUTION || step->kind == STEP_POOLING) {
+        return step->kind == STEP_CONVOLUTION ? step->convolution->window.batch : step->pooling->window.batch;
+    }
+    const int axis = shrunk_axis(step, 0);
+    return axis == WHOLE ? 1 : step->inputs[0].shape->dims[axis];
+}
+
+Cut cut_of(const Step *step) {
+    const bool has_slices = step->kind == STEP_MAP || step->kind == STEP_PRODUCT || step->kind == STEP_CONVOLUTION ||
+                            step->kind == STEP_POOLING;
+    Cut cut = {has_slices ? extent_of(step) : 1};
+    for (int i = 0; i < operand_count(step); i++) {
+        const View view = step_operand(step, i);
+        const int axis = has_slices ? sliced_axis(step, i) : WHOLE;
+        const double bytes = (double)view_footprint(view) * type_size(view_type(view));
+        bool fits = true;
+        if (axis != WHOLE) {
+            cut.sliced_bytes += bytes;
+            fits = view.shape->dims[axis] == cut.extent && partitions_buffer(view, axis);
+        } else if (i >= step->input_count) {
+            cut.summed_bytes += bytes;
+            fits = has_slices && is_sum_of_slices(step, i - step->input_count);
+        } else {
+            cut.whole_bytes += bytes;
+        }
+        cut.extent = fits ? cut.extent : 1;
+    }
+    return cut;
+}

@@ -1,0 +1,144 @@
+#include "passes/enclose.h"
+
+#include "base/hash_map.h"
+#include "passes/axes.h"
+#include "passes/mapcode.h"
+#include "passes/passes.h"
+
+/* A buffer of the plan, and what stands for it in a slice. */
+typedef struct Link {
+    Buffer *outer;
+    Buffer *inner;
+    int uses; /* in the run */
+    bool is_read;
+    bool is_written;
+    Buffer *sum; /* NULL, or what `outer` holds the terms of */
+    const Origin *origin;
+} Link;
+
+typedef struct Encloser {
+    Lowering *outer;
+    Lowering body;
+    Arena *scratch;
+    int count;
+    Table linked[2]; /* the sliced and the whole, by their buffers */
+    VECTOR(Link *) links;
+} Encloser;
+
+static Link *new_link(Encloser *e, Buffer *outer, int64_t inner_count) {
+    Link *link = NEW(e->scratch, Link);
+    *link = (Link){outer, lowering_add_buffer(&e->body, (Buffer){.count = inner_count, .type = outer->type})};
+    PUSH(e->scratch, &e->links, link);
+    return link;
+}
+
+static Link *link_of(Encloser *e, Buffer *outer, bool is_whole) {
+    Link *link = table_find(&e->linked[is_whole], &outer, sizeof outer);
+    if (!link) {
+        link = new_link(e, outer, is_whole ? outer->count : outer->count / e->count);
+        table_store(e->scratch, &e->linked[is_whole], &link->outer, sizeof outer, link);
+    }
+    return link;
+}
+
+/* A map's terms stay in float64, as its running totals are. */
+static Link *link_of_terms(Encloser *e, const Step *step, Buffer *sum) {
+    const Buffer terms = {.count = e->count * sum->count, .type = step->kind == STEP_MAP ? TYPE_FLOAT64 : sum->type};
+    Link *link = new_link(e, lowering_add_buffer(e->outer, terms), sum->count);
+    link->sum = sum;
+    link->origin = step->origin;
+    return link;
+}
+
+static View slice_of_operand(Encloser *e, const Step *step, int operand) {
+    View view = step_operand(step, operand);
+    const bool is_output = operand >= step->input_count;
+    const int axis = sliced_axis(step, operand);
+    Link *link =
+        is_output && axis == WHOLE ? link_of_terms(e, step, view.buffer) : link_of(e, view.buffer, axis == WHOLE);
+    link->uses++;
+    link->is_read |= !is_output;
+    link->is_written |= is_output;
+    view.buffer = link->inner;
+    const int shrunk = shrunk_axis(step, operand);
+    return shrunk == WHOLE ? view : view_sliced(e->body.arena, view, shrunk, 0, view.shape->dims[shrunk] / e->count, 1);
+}
+
+static Step *slice_of_step(Encloser *e, const Step *step) {
+    Step *slice = step_copy(e->body.arena, step);
+    for (int i = 0; i < step->input_count; i++) {
+        slice->inputs[i] = slice_of_operand(e, step, i);
+    }
+    for (int i = 0; i < step->output_count; i++) {
+        slice->outputs[i] = slice_of_operand(e, step, step->input_count + i);
+    }
+    if (step->kind == STEP_CONVOLUTION) {
+        ((Convolution *)slice->convolution)->window.batch /= e->count;
+    } else if (step->kind == STEP_POOLING) {
+        ((Pooling *)slice->pooling)->window.batch /= e->count;
+    }
+    return slice;
+}
+
+static View flat_view(Arena *arena, Buffer *buffer) {
+    return view_whole(arena, buffer, CLONE(arena, Shape, &SHAPE(buffer->count)));
+}
+
+static void add_sum(const Encloser *e, const Link *link) {
+    Arena *arena = e->outer->arena;
+    const View sum = flat_view(arena, link->sum);
+    MapCode code = {.arena = e->scratch};
+    int values[2] = {0};
+    for (int i = 0; i < e->count; i++) {
+        values[i > 0] = mapcode_load(&code, (View){link->outer, i * link->sum->count, sum.shape, sum.strides});
+        values[0] =
+            i ? mapcode_compute(&code, (Instruction){SCALAR_ADD, link->outer->type, {0, 1}}, values) : values[0];
+    }
+    if (link->outer->type != link->sum->type) {
+        values[0] = mapcode_compute(&code, (Instruction){SCALAR_CAST, link->sum->type}, values);
+    }
+    mapcode_store(&code, sum, values[0], REDUCE_NONE);
+    Step *step = CLONE(arena, Step, (&(Step){STEP_MAP, .origin = link->origin}));
+    mapcode_finish(&code, arena, step);
+    PUSH(arena, &e->outer->steps, step);
+}
+
+typedef VECTOR(View) Views;
+
+void enclose_run(Lowering *l, const Steps *run, int count, const int *uses) {
+    Arena *arena = l->arena;
+    Encloser e = {l, {.arena = arena}, arena_child(arena), count};
+    for (int at = 0; at < run->count; at++) {
+        PUSH(arena, &e.body.steps, slice_of_step(&e, run->items[at]));
+    }
+    Views inputs = {0};
+    Views outputs = {0};
+    Slices *slices = NEW(arena, Slices);
+    Buffer **outers = NEW_ARRAY(arena, Buffer *, e.links.count);
+    for (int id = 0; id < e.links.count; id++) {
+        const Link *link = e.links.items[id];
+        if (!link->sum && link->outer->kind == BUFFER_SCRATCH && link->uses == uses[link->outer->id]) {
+            continue;
+        }
+        outers[id] = link->outer;
+        link->inner->kind = link->is_written ? BUFFER_OUTPUT : BUFFER_INPUT;
+        if (link->is_read) {
+            PUSH(arena, &inputs, flat_view(arena, link->outer));
+        }
+        if (link->is_written) {
+            PUSH(arena, &outputs, flat_view(arena, link->outer));
+        }
+    }
+    const Layout layout = place_buffers(&e.body, RESULTS_APART);
+    *slices = (Slices){count,  e.body.steps.items, e.body.steps.count, e.body.buffers.items, e.links.count,
+                       outers, layout.offsets,     layout.arena_bytes};
+    const Step step = {STEP_SLICES,  inputs.count,  outputs.count,   run->items[0]->origin,
+                       inputs.items, outputs.items, .slices = slices};
+    PUSH(arena, &l->steps, CLONE(arena, Step, &step));
+    for (int id = 0; id < e.links.count; id++) {
+        if (e.links.items[id]->sum) {
+            add_sum(&e, e.links.items[id]);
+        }
+    }
+    arena_free(e.scratch);
+}

@@ -1,0 +1,66 @@
+/* A product that is only added to something else takes that as its third input, which saves a pass over memory. */
+#include "passes/passes.h"
+
+typedef struct BufferFacts {
+    Step *producer; /* the last */
+    int at;         /* its place */
+    int reads;
+} BufferFacts;
+
+static bool is_addition(const Step *step) {
+    return step->kind == STEP_MAP && step->input_count == 2 && step->map.length == 3 &&
+           step->map.code[2].scalar == SCALAR_ADD && view_is_whole(*step->outputs);
+}
+
+/* An addend that a map makes is better computed inside the sum, and never stored. */
+static bool absorb(Arena *arena, const BufferFacts *facts, Step *sum, int side) {
+    const BufferFacts *of_product = &facts[sum->inputs[side].buffer->id];
+    const Step *product = of_product->producer;
+    View addend = sum->inputs[!side];
+    const BufferFacts *of_addend = &facts[addend.buffer->id];
+    if (!product || product->kind != STEP_PRODUCT || product->input_count > 2 || of_product->reads > 1 ||
+        !view_is_whole(sum->inputs[side]) || sum->inputs[side].buffer->kind != BUFFER_SCRATCH ||
+        (of_addend->producer && of_addend->producer->kind == STEP_MAP)) {
+        return false;
+    }
+    const Shape *shape = product->outputs->shape;
+    if (!view_reshape(arena, &addend, shape) || (size_from_end(shape, 1) > 1 && addend.strides[shape->rank - 1] != 1)) {
+        return false;
+    }
+    const View inputs[] = {product->inputs[0], product->inputs[1], addend};
+    const View output = view_whole(arena, sum->outputs->buffer, shape);
+    *sum = (Step){STEP_PRODUCT,
+                  LENGTH(inputs),
+                  1,
+                  product->origin,
+                  CLONE_ARRAY(arena, View, inputs, LENGTH(inputs)),
+                  CLONE(arena, View, &output)};
+    return true;
+}
+
+void absorb_addends(Lowering *l) {
+    Arena *scratch = arena_child(l->arena);
+    BufferFacts *facts = NEW_ARRAY(scratch, BufferFacts, l->buffers.count);
+    for (int at = 0; at < l->steps.count; at++) {
+        Step *step = l->steps.items[at];
+        for (int i = 0; i < step->input_count; i++) {
+            facts[step->inputs[i].buffer->id].reads++;
+        }
+        for (int i = 0; i < step->output_count; i++) {
+            facts[step->outputs[i].buffer->id].producer = step;
+            facts[step->outputs[i].buffer->id].at = at;
+        }
+    }
+    for (int at = 0; at < l->steps.count; at++) {
+        Step *step = l->steps.items[at];
+        if (is_addition(step)) {
+            /* The later of two products moves the less. */
+            const int later = facts[step->inputs[1].buffer->id].at > facts[step->inputs[0].buffer->id].at;
+            if (!absorb(l->arena, facts, step, later)) {
+                absorb(l->arena, facts, step, !later);
+            }
+        }
+    }
+    arena_free(scratch);
+    prune_steps(l);
+}

@@ -1,0 +1,183 @@
+#include "protobuf/textproto.h"
+#include "protobuf/textscan.h"
+#include "protobuf/wire.h"
+#include "tensorflow/read/decode.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+typedef struct Converter {
+    Scanner scanner;
+    Text wire;
+} Converter;
+
+/* In these a field that gtape does not read is a mistake, unless it is one that TensorFlow has. */
+static bool must_know(const ProtobufCMessageDescriptor *message, const char *field) {
+    static const char *const strict =
+        " pb.Graph pb.Node pb.AttrEntry pb.Attr pb.Attr.List pb.Tensor pb.Shape pb.Shape.Dim ";
+    static const char *const unread =
+        " version debug_info device experimental_debug_info experimental_type placeholder tensor "
+        "version_number resource_handle_val variant_val float8_val name ";
+    const char *in_strict = message ? strstr(strict, message->name) : NULL;
+    const char *in_unread = strstr(unread, field);
+    return in_strict && in_strict[strlen(message->name)] == ' ' &&
+           !(in_unread && in_unread[-1] == ' ' && in_unread[strlen(field)] == ' ');
+}
+
+static void put_varint(Text *wire, uint64_t value) {
+    do {
+        const uint8_t byte = (value & 0x7F) | (value >= 0x80 ? 0x80 : 0);
+        text_append(wire, &byte, 1);
+        value >>= 7;
+    } while (value);
+}
+
+static _Noreturn void fail_at_word(const Converter *c, const char *word, const char *expected) {
+    scan_fail(&c->scanner, *word ? formatted(c->wire.arena, "'%.40s' is not %s", word, expected)
+                                 : formatted(c->wire.arena, "%s is missing", expected));
+}
+
+static uint64_t parse_whole(const Converter *c, const char *word, ProtobufCType type) {
+    char *end = NULL;
+    errno = 0;
+    const bool is_signed = type != PROTOBUF_C_TYPE_UINT64;
+    const uint64_t value = is_signed ? (uint64_t)strtoll(word, &end, 0) : strtoull(word, &end, 0);
+    const bool fits = type == PROTOBUF_C_TYPE_UINT32
+                          ? value <= UINT32_MAX
+                          : type != PROTOBUF_C_TYPE_INT32 || (int64_t)value == (int32_t)value;
+    if (end == word || *end || errno || !fits) {
+        fail_at_word(c, word, "a whole number in range");
+    }
+    return value;
+}
+
+/* DataType is the only enumeration. A type that gtape has no name for gets a number that it has no type for. */
+static uint64_t parse_type(const Converter *c, const ProtobufCFieldDescriptor *field, const char *word) {
+    if (!starts_with(word, "DT_")) {
+        return parse_whole(c, word, PROTOBUF_C_TYPE_INT32);
+    }
+    const bool is_reference = glob_matches("*_REF", word);
+    const char *name = is_reference ? substring(c->wire.arena, word, strlen(word) - strlen("_REF")) : word;
+    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value_by_name(field->descriptor, name);
+    return value ? value->value + is_reference * REFERENCE_OFFSET : REFERENCE_OFFSET - 1;
+}
+
+static void convert_real(Converter *c, const ProtobufCFieldDescriptor *field, const char *word) {
+    char *end = NULL;
+    const float narrow = strtof(word, NULL);
+    const double wide = strtod(word, &end);
+    if (end == word || (*end && strcasecmp(end, "f") != 0)) {
+        fail_at_word(c, word, "a number");
+    }
+    const bool is_wide = field->type == PROTOBUF_C_TYPE_DOUBLE;
+    put_varint(&c->wire, field->id << 3 | (is_wide ? PROTOBUF_C_WIRE_TYPE_64BIT : PROTOBUF_C_WIRE_TYPE_32BIT));
+    text_append(&c->wire, is_wide ? (const void *)&wide : &narrow, is_wide ? sizeof wide : sizeof narrow);
+}
+
+static void convert_word(Converter *c, const ProtobufCFieldDescriptor *field, const char *word) {
+    if (field->type == PROTOBUF_C_TYPE_FLOAT || field->type == PROTOBUF_C_TYPE_DOUBLE) {
+        convert_real(c, field, word);
+        return;
+    }
+    put_varint(&c->wire, field->id << 3 | PROTOBUF_C_WIRE_TYPE_VARINT);
+    if (field->type != PROTOBUF_C_TYPE_BOOL) {
+        put_varint(&c->wire, field->type == PROTOBUF_C_TYPE_ENUM ? parse_type(c, field, word)
+                                                                 : parse_whole(c, word, field->type));
+        return;
+    }
+    const bool is_true = strcasecmp(word, "true") == 0 || same(word, "t") || same(word, "1");
+    if (!is_true && strcasecmp(word, "false") != 0 && !same(word, "f") && !same(word, "0")) {
+        fail_at_word(c, word, "true or false");
+    }
+    put_varint(&c->wire, is_true);
+}
+
+static void convert_fields(Converter *c, const ProtobufCMessageDescriptor *message, char closer, int depth);
+
+/* A NULL field is read and dropped. */
+static void convert_value(Converter *c, const ProtobufCFieldDescriptor *field, int depth) {
+    Scanner *s = &c->scanner;
+    const char first = scan_peek(s);
+    const bool is_message = field ? field->type == PROTOBUF_C_TYPE_MESSAGE : first == '{' || first == '<';
+    const bool is_string = field ? field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_BYTES
+                                 : first == '"' || first == '\'';
+    const size_t before = c->wire.size;
+    if (!is_message && !is_string) {
+        const char *word = scan_word(s);
+        if (field) {
+            convert_word(c, field, word);
+        } else if (!*word) {
+            scan_fail(s, "a value is missing");
+        }
+        return;
+    }
+    const size_t start = wire_begin_field(&c->wire, field ? field->id : 1);
+    if (is_string) {
+        scan_string(s, &c->wire);
+    } else if (scan_take(s, '{') || scan_take(s, '<')) {
+        convert_fields(c, field ? field->descriptor : NULL, first == '{' ? '}' : '>', depth + 1);
+    } else {
+        scan_fail(s, "a '{' is missing");
+    }
+    wire_end_field(&c->wire, start);
+    c->wire.size = field ? c->wire.size : before;
+}
+
+static const ProtobufCFieldDescriptor *take_field_name(Converter *c, const ProtobufCMessageDescriptor *message) {
+    Scanner *s = &c->scanner;
+    if (scan_take(s, '[')) { /* an extension, or the type in an Any */
+        while (*scan_word(s) || scan_take(s, '/')) {
+        }
+        if (!scan_take(s, ']')) {
+            scan_fail(s, "a ']' is missing");
+        }
+        return NULL;
+    }
+    const char *name = scan_word(s);
+    if (!*name) {
+        scan_fail(s, s->at == s->text.size ? "the text ends inside a message" : "the name of a field is missing");
+    }
+    const ProtobufCFieldDescriptor *field =
+        message ? protobuf_c_message_descriptor_get_field_by_name(message, name) : NULL;
+    if (!field && must_know(message, name)) {
+        fail_at_word(c, name, "a field that belongs here");
+    }
+    return field;
+}
+
+static void convert_fields(Converter *c, const ProtobufCMessageDescriptor *message, char closer, int depth) {
+    Scanner *s = &c->scanner;
+    if (depth > MAX_NESTING) {
+        scan_fail(s, formatted(c->wire.arena, "messages are nested deeper than the limit of %d", MAX_NESTING));
+    }
+    while (closer ? !scan_take(s, closer) : scan_peek(s) || s->at < s->text.size) {
+        const ProtobufCFieldDescriptor *field = take_field_name(c, message);
+        if (!scan_take(s, ':') && !(scan_peek(s) && strchr("{<[", scan_peek(s)))) {
+            scan_fail(s, "a ':' is missing");
+        }
+        if (!scan_take(s, '[')) {
+            convert_value(c, field, depth);
+        } else {
+            for (bool is_first = true; !scan_take(s, ']'); is_first = false) {
+                if (!is_first && !scan_take(s, ',')) {
+                    scan_fail(s, "a ',' or ']' is missing");
+                }
+                convert_value(c, field, depth);
+            }
+        }
+        if (!scan_take(s, ',')) {
+            scan_take(s, ';');
+        }
+    }
+}
+
+const char *textproto_first_field(Arena *arena, Bytes text) {
+    Scanner s = scanner_new(arena, text, "");
+    return scan_word(&s);
+}
+
+Bytes textproto_to_wire(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes text, const char *source) {
+    Converter c = {scanner_new(arena, text, source), {.arena = arena}};
+    convert_fields(&c, descriptor, '\0', 0);
+    return (Bytes){(const uint8_t *)text_string(&c.wire), c.wire.size};
+}

@@ -1,0 +1,251 @@
+/* protobuf-c's own reader copies every byte and recurses without bound, so this one fills in its structures. */
+#include "protobuf/wire.h"
+
+#include "base/hash_map.h"
+#include "tensorflow/export/encode.h"
+
+enum {
+    LEFT_IN_PLACE = 4096,
+    /* Most nodes have the attributes of some other node. Those up to this size are read once, and shared. */
+    SHARED_ATTRIBUTE = 128,
+    LENGTH_BYTES = 5,
+};
+
+typedef struct Reader {
+    Arena *arena;
+    Arena *scratch;
+    const char *source;
+    const uint8_t *start;
+    Table attributes; /* by their bytes */
+} Reader;
+
+static _Noreturn void fail_as_damaged(const Reader *r, const uint8_t *at) {
+    fail(r->arena, "%s is truncated or damaged near byte %td, or is not a file of TensorFlow's", r->source,
+         at - r->start);
+}
+
+static Bytes take(const Reader *r, Bytes *rest, uint64_t size) {
+    if (size > rest->size) {
+        fail_as_damaged(r, rest->data);
+    }
+    *rest = (Bytes){rest->data + size, rest->size - size};
+    return (Bytes){rest->data - size, size};
+}
+
+bool wire_take_varint(Bytes *rest, uint64_t *value) {
+    *value = 0;
+    for (int shift = 0; shift < 64 && rest->size > 0; shift += 7) {
+        const uint8_t byte = *rest->data;
+        *rest = (Bytes){rest->data + 1, rest->size - 1};
+        *value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint64_t take_varint(const Reader *r, Bytes *rest) {
+    uint64_t value = 0;
+    if (!wire_take_varint(rest, &value)) {
+        fail_as_damaged(r, rest->data);
+    }
+    return value;
+}
+
+/* The bytes of a value, without its length. */
+static Bytes take_payload(const Reader *r, Bytes *rest, uint64_t wire_type) {
+    const uint8_t *start = rest->data;
+    switch (wire_type) {
+    case PROTOBUF_C_WIRE_TYPE_VARINT:
+        take_varint(r, rest);
+        return (Bytes){start, rest->data - start};
+    case PROTOBUF_C_WIRE_TYPE_64BIT:
+        return take(r, rest, 8);
+    case PROTOBUF_C_WIRE_TYPE_32BIT:
+        return take(r, rest, 4);
+    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
+        return take(r, rest, take_varint(r, rest));
+    default:
+        fail_as_damaged(r, start);
+    }
+}
+
+/* For the types that proto/ has. */
+static ProtobufCWireType wire_type_of(ProtobufCType type) {
+    switch (type) {
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_BYTES:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return PROTOBUF_C_WIRE_TYPE_64BIT;
+    case PROTOBUF_C_TYPE_FLOAT:
+    case PROTOBUF_C_TYPE_FIXED32:
+        return PROTOBUF_C_WIRE_TYPE_32BIT;
+    default:
+        return PROTOBUF_C_WIRE_TYPE_VARINT;
+    }
+}
+
+size_t wire_item_size(ProtobufCType type) {
+    switch (type) {
+    case PROTOBUF_C_TYPE_BYTES:
+        return sizeof(ProtobufCBinaryData);
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return sizeof(void *);
+    case PROTOBUF_C_TYPE_INT64:
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return sizeof(int64_t);
+    default:
+        return sizeof(int32_t);
+    }
+}
+
+/* A list has room for the next power of two. */
+static size_t room_for(size_t count) {
+    return count < 2 ? count : (size_t)1 << (64 - __builtin_clzll(count - 1));
+}
+
+/* Lengthens a repeated field, and returns the first new item. */
+static void *append_items(const Reader *r, char *message, const ProtobufCFieldDescriptor *field, size_t added) {
+    size_t *count = (size_t *)(message + field->quantifier_offset);
+    char **items = (char **)(message + field->offset);
+    const size_t size = wire_item_size(field->type);
+    if (*count + added > room_for(*count)) {
+        char *larger = arena_array(r->arena, room_for(*count + added), size);
+        if (*count > 0) {
+            memcpy(larger, *items, *count * size);
+            arena_discard(r->arena, *items, *count * size);
+        }
+        *items = larger;
+    }
+    *count += added;
+    return *items + (*count - added) * size;
+}
+
+/* Where a field's next value goes. */
+static void *claim_item(const Reader *r, char *message, const ProtobufCFieldDescriptor *field) {
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        return append_items(r, message, field, 1);
+    }
+    uint32_t *chosen =
+        field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF ? (uint32_t *)(message + field->quantifier_offset) : NULL;
+    if (chosen && *chosen != field->id) {
+        *chosen = field->id;
+        memset(message + field->offset, 0, wire_item_size(field->type));
+    }
+    return message + field->offset;
+}
+
+static void read_number(const Reader *r, ProtobufCType type, Bytes payload, void *item) {
+    if (wire_type_of(type) != PROTOBUF_C_WIRE_TYPE_VARINT) {
+        memcpy(item, payload.data, payload.size);
+        return;
+    }
+    uint64_t number = take_varint(r, &payload);
+    number = type == PROTOBUF_C_TYPE_BOOL ? number != 0 : number;
+    memcpy(item, &number, wire_item_size(type)); /* the low bytes */
+}
+
+static void read_packed(const Reader *r, char *message, const ProtobufCFieldDescriptor *field, Bytes rest) {
+    const ProtobufCWireType wire_type = wire_type_of(field->type);
+    const size_t size = wire_item_size(field->type);
+    if (wire_type != PROTOBUF_C_WIRE_TYPE_VARINT && rest.size >= size) {
+        const Bytes all = take(r, &rest, rest.size / size * size);
+        memcpy(append_items(r, message, field, all.size / size), all.data, all.size);
+    }
+    while (rest.size > 0) {
+        read_number(r, field->type, take_payload(r, &rest, wire_type), append_items(r, message, field, 1));
+    }
+}
+
+static void read_fields(Reader *r, ProtobufCMessage *message, Bytes rest, int depth);
+
+/* A message that is given twice is merged. */
+static void read_message(Reader *r, const ProtobufCMessageDescriptor *descriptor, Bytes payload, void **item,
+                         int depth) {
+    const bool is_shared = descriptor == &pb__attr_entry__descriptor && payload.size <= SHARED_ATTRIBUTE;
+    if (is_shared) {
+        *item = table_find(&r->attributes, payload.data, payload.size);
+    }
+    if (is_shared && *item) {
+        return;
+    }
+    *item = *item ? *item : new_message(r->arena, descriptor);
+    read_fields(r, *item, payload, depth);
+    if (is_shared) {
+        table_store(r->scratch, &r->attributes, payload.data, payload.size, *item);
+    }
+}
+
+static void read_item(Reader *r, const ProtobufCFieldDescriptor *field, Bytes payload, void *item, int depth) {
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_MESSAGE:
+        read_message(r, field->descriptor, payload, item, depth + 1);
+        break;
+    case PROTOBUF_C_TYPE_STRING:
+        *(char **)item = substring(r->arena, (const char *)payload.data, payload.size);
+        break;
+    case PROTOBUF_C_TYPE_BYTES:
+        *(ProtobufCBinaryData *)item = (ProtobufCBinaryData){
+            payload.size,
+            payload.size >= LEFT_IN_PLACE ? (uint8_t *)payload.data : arena_copy(r->arena, payload.data, payload.size)};
+        break;
+    default:
+        read_number(r, field->type, payload, item);
+    }
+}
+
+static void read_fields(Reader *r, ProtobufCMessage *message, Bytes rest, int depth) {
+    if (depth > MAX_NESTING) {
+        fail(r->arena, "%s has messages nested deeper than the limit of %d", r->source, MAX_NESTING);
+    }
+    while (rest.size > 0) {
+        const uint8_t *start = rest.data;
+        const uint64_t tag = take_varint(r, &rest);
+        if (tag >> 3 == 0 || tag > UINT32_MAX) {
+            fail_as_damaged(r, start);
+        }
+        const Bytes payload = take_payload(r, &rest, tag & 7);
+        const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field(message->descriptor, tag >> 3);
+        if (!field) {
+            continue;
+        }
+        if ((tag & 7) == wire_type_of(field->type)) {
+            read_item(r, field, payload, claim_item(r, (char *)message, field), depth);
+        } else if ((tag & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED && field->label == PROTOBUF_C_LABEL_REPEATED) {
+            read_packed(r, (char *)message, field, payload);
+        } else {
+            fail_as_damaged(r, start);
+        }
+    }
+}
+
+void *wire_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes bytes, const char *source) {
+    Reader r = {arena, arena_child(arena), source, bytes.data};
+    void *message = new_message(arena, descriptor);
+    read_fields(&r, message, bytes, 0);
+    arena_free(r.scratch);
+    return message;
+}
+
+/* A varint of fixed width, so that a length can be filled in afterwards. */
+static void set_padded(char *to, uint64_t value) {
+    for (int i = 0; i < LENGTH_BYTES; i++) {
+        to[i] = (char)((value >> 7 * i & 0x7F) | (i + 1 < LENGTH_BYTES ? 0x80 : 0));
+    }
+}
+
+size_t wire_begin_field(Text *message, uint32_t id) {
+    char header[2 * LENGTH_BYTES] = {0};
+    set_padded(header, id << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+    text_append(message, header, sizeof header);
+    return message->size;
+}
+
+void wire_end_field(Text *message, size_t start) {
+    set_padded(message->data + start - LENGTH_BYTES, message->size - start);
+}

@@ -1,0 +1,189 @@
+#include "runtime/chunks.h"
+
+#include <limits.h>
+
+enum { READ_BY_CALLER = INT_MAX };
+
+/* A value that a piece leaves for later ones, or an input of the stage. */
+typedef struct Handover {
+    Buffer *buffer; /* NULL for an input that is a key */
+    const Shape *shape;
+    const Tensor *known; /* or NULL */
+    int listed_by;       /* the last piece to take it as an input, from 1 */
+} Handover;
+
+typedef struct Linker {
+    const StageCall *call;
+    Arena *scratch;
+    Lowering *whole;
+    int *last_pieces;     /* by a value's id: the last that reads it */
+    Handover **handovers; /* likewise */
+    Table shared;         /* shapes and strides, which repeat, by their bytes */
+    Arena *piece_arena;
+    Buffer **buffers; /* by the id of a piece's buffer: what stands for it in the whole */
+} Linker;
+
+static LoweredStage lower_whole(Arena *arena, const StageCall *call, Fusion fusion) {
+    LoweredStage lowered = specialize_stage(arena, call);
+    prune_steps(&lowered.lowering);
+    if (call->style == PLAN_TUNED) {
+        unroll_short_axes(&lowered.lowering);
+        if (!lowered.lowering.is_for_gpu) { /* a GPU would have to copy the addend first */
+            absorb_addends(&lowered.lowering);
+        }
+        inline_maps(&lowered.lowering, fusion);
+    }
+    if (call->style == PLAN_TUNED && fusion == FUSE_FREELY) {
+        group_maps(&lowered.lowering, fusion);
+        drop_cheap_values(&lowered.lowering, call->eagerness);
+    }
+    return lowered;
+}
+
+static const void *shared_copy(Linker *k, const void *data, size_t size) {
+    const void *copy = table_find(&k->shared, data, size);
+    if (!copy) {
+        copy = arena_copy(k->whole->arena, data, size);
+        table_store(k->scratch, &k->shared, copy, size, copy);
+    }
+    return copy;
+}
+
+static Buffer *linked_buffer(Linker *k, const Buffer *buffer) {
+    Buffer **linked = &k->buffers[buffer->id];
+    if (!*linked) {
+        *linked = lowering_add_buffer(k->whole, *buffer);
+        if (arena_holds(k->piece_arena, buffer->data)) {
+            (*linked)->data = arena_copy(k->whole->arena, buffer->data, buffer_bytes(buffer));
+        }
+    }
+    return *linked;
+}
+
+static void link_views(Linker *k, View *views, int count) {
+    for (View *view = views; view < views + count; view++) {
+        *view = (View){linked_buffer(k, view->buffer), view->offset, shared_copy(k, view->shape, sizeof(Shape)),
+                       shared_copy(k, view->strides, view->shape->rank * sizeof(int64_t))};
+    }
+}
+
+static Value source_of(const Linker *k, Value value) {
+    return placement_of(k->call->staging, value)->source;
+}
+
+static void hand_over(Linker *k, Value value, Handover handover) {
+    k->handovers[value->id] = CLONE(k->scratch, Handover, &handover);
+}
+
+static void take_stage_inputs(Linker *k, Buffer **buffers) {
+    const Stage *stage = k->call->stage;
+    for (int i = 0; i < stage->inputs.count; i++) {
+        const Tensor *tensor = &k->call->inputs[i]->tensor;
+        const bool is_key = stage->inputs.items[i].is_key;
+        buffers[i] = is_key ? NULL : lower_buffer(k->whole, BUFFER_INPUT, tensor->type, &tensor->shape).buffer;
+        hand_over(k, stage->inputs.items[i].value, (Handover){buffers[i], &tensor->shape, is_key ? tensor : NULL});
+    }
+}
+
+static void find_last_pieces(Linker *k) {
+    const Stage *stage = k->call->stage;
+    for (int at = 0; at < stage->nodes.count; at++) {
+        for (int i = 0; i < stage->nodes.items[at]->x_count; i++) {
+            k->last_pieces[source_of(k, stage->nodes.items[at]->x[i])->id] = at / k->call->piece_nodes;
+        }
+    }
+    for (int i = 0; i < stage->outputs.count; i++) {
+        k->last_pieces[stage->outputs.items[i]->id] = READ_BY_CALLER;
+    }
+}
+
+/* A piece is a stage of its own. What is known stays known, as a key. */
+static Stage cut_piece(Linker *k, int index) {
+    const Nodes *all = &k->call->stage->nodes;
+    const int first = index * k->call->piece_nodes;
+    Stage piece = {{all->items + first, (int)least(all->count - first, k->call->piece_nodes)}};
+    for (int at = 0; at < piece.nodes.count; at++) {
+        const Node *n = piece.nodes.items[at];
+        for (int i = 0; i < n->x_count; i++) {
+            Handover *handover = k->handovers[source_of(k, n->x[i])->id];
+            if (handover && handover->listed_by != index + 1) {
+                handover->listed_by = index + 1;
+                PUSH(k->piece_arena, &piece.inputs, (StageInput){source_of(k, n->x[i]), handover->known != NULL});
+            }
+        }
+        for (int i = 0; i < n->y_count; i++) {
+            if (k->last_pieces[n->y[i]->id] > index) {
+                PUSH(k->piece_arena, &piece.outputs, n->y[i]);
+            }
+        }
+    }
+    return piece;
+}
+
+static Datum **describe_inputs(const Linker *k, const Stage *piece) {
+    Datum **inputs = NEW_ARRAY(k->piece_arena, Datum *, piece->inputs.count);
+    for (int i = 0; i < piece->inputs.count; i++) {
+        const Handover *handover = k->handovers[piece->inputs.items[i].value->id];
+        inputs[i] = NEW(k->piece_arena, Datum);
+        inputs[i]->tensor = handover->known ? *handover->known : (Tensor){handover->buffer->type, *handover->shape};
+    }
+    return inputs;
+}
+
+static void link_piece(Linker *k, const Stage *piece, const LoweredStage *lowered) {
+    k->buffers = NEW_ARRAY(k->piece_arena, Buffer *, lowered->lowering.buffers.count);
+    for (int i = 0; i < piece->inputs.count; i++) {
+        if (lowered->inputs[i]) {
+            k->buffers[lowered->inputs[i]->id] = k->handovers[piece->inputs.items[i].value->id]->buffer;
+        }
+    }
+    for (int at = 0; at < lowered->lowering.steps.count; at++) {
+        Step *step = step_copy(k->whole->arena, lowered->lowering.steps.items[at]);
+        link_views(k, step->inputs, step->input_count);
+        link_views(k, step->outputs, step->output_count);
+        PUSH(k->whole->arena, &k->whole->steps, step);
+    }
+    for (int i = 0; i < piece->outputs.count; i++) {
+        Value value = piece->outputs.items[i];
+        View output = lowered->outputs[i];
+        link_views(k, &output, 1);
+        output.buffer->kind = k->last_pieces[value->id] == READ_BY_CALLER ? BUFFER_OUTPUT : BUFFER_SCRATCH;
+        const Tensor *known = lowered->known[i] ? tensor_copy(k->scratch, lowered->known[i]) : NULL;
+        hand_over(k, value, (Handover){output.buffer, output.shape, known});
+    }
+}
+
+static void add_piece(Linker *k, int index, Fusion fusion) {
+    k->piece_arena = arena_child(k->scratch);
+    const Stage piece = cut_piece(k, index);
+    StageCall call = *k->call;
+    call.stage = &piece;
+    call.inputs = describe_inputs(k, &piece);
+    const LoweredStage lowered = lower_whole(k->piece_arena, &call, fusion);
+    link_piece(k, &piece, &lowered);
+    arena_free(k->piece_arena);
+}
+
+LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
+    const Stage *stage = call->stage;
+    if (stage->nodes.count <= call->piece_nodes) {
+        return lower_whole(arena, call, fusion);
+    }
+    LoweredStage result = lowered_stage_new(arena, stage);
+    Arena *scratch = arena_child(arena);
+    const int value_count = call->staging->graph->value_count;
+    Linker k = {call, scratch, &result.lowering, NEW_ARRAY(scratch, int, value_count),
+                NEW_ARRAY(scratch, Handover *, value_count)};
+    take_stage_inputs(&k, result.inputs);
+    find_last_pieces(&k);
+    for (int index = 0; index < ceil_div(stage->nodes.count, call->piece_nodes); index++) {
+        add_piece(&k, index, fusion);
+    }
+    for (int i = 0; i < stage->outputs.count; i++) {
+        const Handover *output = k.handovers[stage->outputs.items[i]->id];
+        result.outputs[i] = view_whole(arena, output->buffer, output->shape);
+    }
+    arena_free(scratch);
+    prune_steps(&result.lowering);
+    return result;
+}

@@ -1,0 +1,17 @@
+/* Keeps stopped values as they were in one run, trip by trip, so that finite differences see the function whose
+ * derivative the tape takes. */
+#ifndef GTAPE_RUNTIME_HOLD_H
+#define GTAPE_RUNTIME_HOLD_H
+
+#include "runtime/control.h"
+
+typedef struct Holds {
+    Arena *arena;
+    bool is_recording;
+    Table tensors; /* by node and trip */
+} Holds;
+
+/* Passes its input on, unless the runtime's holds have a value for this node and trip. */
+void run_hold(ControlStep *step);
+
+#endif

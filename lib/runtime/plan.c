@@ -1,0 +1,287 @@
+#include "runtime/plan.h"
+
+#include "base/system.h"
+#include "base/text.h"
+#include "runtime/chunks.h"
+#include "runtime/host_scalars.h"
+
+/* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
+enum { RECOMPUTE_ROUNDS = 3 };
+
+/* Whom a step's time in the latest run is put down to. */
+typedef struct Charge {
+    Cost *cost;
+    const double *seconds;
+} Charge;
+
+struct Plan {
+    Runtime *runtime;
+    const Stage *stage;
+    LoweredStage lowered;
+    Launch *launches;
+    Sequence *sequence; /* of the launches, on a remote device */
+    Mirror *mirror;     /* likewise; may be NULL */
+    double *seconds;    /* for each launch, when profiling */
+    VECTOR(Charge) charges;
+    int64_t room; /* on a remote device, beside the constants */
+    Layout layout;
+    int64_t workspace_bytes; /* after the layout's arena */
+    const char *bound_scratch;
+    const char *bound_block;
+};
+
+static void attribute_cost(Arena *arena, Plan *plan, const Step *step, int repeats, const double *seconds) {
+    Cost *cost = runtime_cost(plan->runtime, step->origin);
+    for (int i = 0; i < step->output_count; i++) {
+        cost->bytes += repeats * view_footprint(step->outputs[i]) * type_size(view_type(step->outputs[i]));
+    }
+    PUSH(arena, &plan->charges, (Charge){cost, seconds});
+}
+
+static void attribute_costs(Arena *arena, Plan *plan) {
+    const Steps *steps = &plan->lowered.lowering.steps;
+    plan->seconds = NEW_ARRAY(arena, double, steps->count);
+    for (int at = 0; at < steps->count; at++) {
+        const Step *step = steps->items[at];
+        if (step->kind != STEP_SLICES) {
+            attribute_cost(arena, plan, step, 1, &plan->seconds[at]);
+            runtime_cost(plan->runtime, step->origin)->falls_back |= plan->launches[at].falls_back;
+            continue;
+        }
+        Slices *slices = step->slices;
+        slices->seconds = NEW_ARRAY(arena, double, slices->step_count);
+        for (int i = 0; i < slices->step_count; i++) {
+            attribute_cost(arena, plan, slices->steps[i], slices->count, &slices->seconds[i]);
+        }
+    }
+}
+
+static void prepare_launches(Plan *plan) {
+    const Lowering *l = &plan->lowered.lowering;
+    plan->launches = NEW_ARRAY(l->arena, Launch, l->steps.count);
+    const Origin *outer = arena_context(l->arena)->origin;
+    for (int at = 0; at < l->steps.count; at++) {
+        blame(l->arena, l->steps.items[at]->origin);
+        plan->launches[at] = device_prepare(plan->runtime->device, l->arena, l->steps.items[at]);
+        plan->workspace_bytes = most(plan->workspace_bytes, plan->launches[at].workspace_bytes);
+    }
+    blame(l->arena, outer);
+}
+
+/* All that the runtime would hold during a run. */
+static int64_t needed_with(const Plan *plan, Layout layout) {
+    const View block = {&(Buffer){.type = TYPE_UINT8}, .shape = &SHAPE(layout.block_bytes)};
+    const int64_t scratch_bytes = layout.arena_bytes + plan->workspace_bytes;
+    return layout.block_bytes
+               ? runtime_bytes_with(plan->runtime, scratch_bytes, &block, 1)
+               : runtime_bytes_with(plan->runtime, scratch_bytes, plan->lowered.outputs, plan->stage->outputs.count);
+}
+
+static int64_t needed_bytes(const Plan *plan) {
+    return needed_with(plan, plan->layout);
+}
+
+static bool fits(const Plan *plan) {
+    return needed_bytes(plan) <= least(arena_context(plan->runtime->arena)->settings.memory_limit, plan->room);
+}
+
+static int64_t room_beside_constants(const Remote *remote, const Lowering *l) {
+    int64_t room = remote ? remote->capacity : INT64_MAX;
+    for (int id = 0; remote && room > 0 && id < l->buffers.count; id++) {
+        room -= l->buffers.items[id]->kind == BUFFER_CONSTANT ? buffer_bytes(l->buffers.items[id]) : 0;
+    }
+    return room;
+}
+
+/* The function of a loop or a branch is planned in its node's name. */
+static bool is_last_stage(const Arena *arena, const StageCall *call) {
+    return !arena_context(arena)->origin &&
+           call->stage == &call->staging->stages.items[call->staging->stages.count - 1];
+}
+
+static bool is_whole_computation(const Arena *arena, const StageCall *call) {
+    return is_last_stage(arena, call) && call->staging->stages.count == 2 &&
+           call->staging->stages.items[0].nodes.count == 0;
+}
+
+/* A block lasts as long as any result in it, so it suits only those of the last stage, which are let go together. */
+static void choose_layout(Plan *plan, const StageCall *call) {
+    enum { SMALLEST_GAIN = 32 }; /* as a part of the arena */
+    const Lowering *l = &plan->lowered.lowering;
+    plan->layout = place_buffers(l, RESULTS_APART);
+    double bytes = 0;
+    for (int i = 0; i < call->stage->outputs.count; i++) {
+        bytes += (double)buffer_bytes(plan->lowered.outputs[i].buffer);
+    }
+    if (is_last_stage(l->arena, call) && call->side == ON_HOST && bytes < MAX_ELEMENTS &&
+        SMALLEST_GAIN * bytes > (double)plan->layout.arena_bytes) {
+        const Layout lent = place_buffers(l, RESULTS_LEND);
+        plan->layout = needed_with(plan, lent) < needed_bytes(plan) ? lent : plan->layout;
+    }
+}
+
+/* The plan lives in the arena of its steps. */
+static Plan *lay_out(Runtime *runtime, const StageCall *call, LoweredStage lowered) {
+    const Lowering *l = &lowered.lowering;
+    Plan *plan = NEW(l->arena, Plan);
+    *plan = (Plan){runtime, call->stage, lowered};
+    plan->room = room_beside_constants(runtime->device->remote, l);
+    choose_layout(plan, call);
+    for (int at = 0; at < l->steps.count; at++) {
+        const Step *step = l->steps.items[at];
+        plan->workspace_bytes =
+            most(plan->workspace_bytes, step->kind == STEP_SLICES ? step->slices->scratch_bytes : 0);
+    }
+    /* The kernels' workspace is part of what a refusal reports, but they must not see sizes that nothing could hold. */
+    if (fits(plan) || needed_bytes(plan) <= system_memory()) {
+        prepare_launches(plan);
+    }
+    return plan;
+}
+
+/* The search for a plan that fits. Its choices do not depend on the limit, so the need that it reports is enough. */
+typedef struct Search {
+    Runtime *runtime;
+    const StageCall *call;
+    LoweredStage ungrouped;
+    int64_t fewest_bytes;
+    Segments best; /* of the latest round, if that needed fewer bytes than all before it */
+} Search;
+
+/* The first plan that fits, which recomputes the least; NULL if there is none. */
+static Plan *search_round(Arena *arena, Search *s) {
+    Segments segments = s->best = NO_SEGMENTS;
+    do {
+        LoweredStage lowered = s->ungrouped;
+        lowered.lowering = recompute_segments(arena_child(arena), &s->ungrouped.lowering, segments);
+        if (s->call->style == PLAN_TUNED) {
+            group_maps(&lowered.lowering, FUSE_SPARINGLY);
+        }
+        Plan *plan = lay_out(s->runtime, s->call, lowered);
+        if (fits(plan)) {
+            return plan;
+        }
+        if (needed_bytes(plan) < s->fewest_bytes) {
+            s->fewest_bytes = needed_bytes(plan);
+            s->best = segments;
+        }
+        arena_free(lowered.lowering.arena);
+    } while (next_segments(&s->ungrouped.lowering, &segments));
+    return NULL;
+}
+
+/* Each round starts from the best of the round before, and works on the peak that is then the highest. */
+static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t usual_bytes) {
+    Search s = {runtime, call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
+    for (int round = 0; round < RECOMPUTE_ROUNDS; round++) {
+        Plan *plan = search_round(arena, &s);
+        if (plan) {
+            return plan;
+        }
+        if (s.best.recomputed == 0) {
+            break;
+        }
+        s.ungrouped.lowering = recompute_segments(arena, &s.ungrouped.lowering, s.best);
+    }
+    const int64_t needed = least(s.fewest_bytes, usual_bytes);
+    const Remote *remote = runtime->device->remote;
+    const int64_t room = room_beside_constants(remote, &s.ungrouped.lowering);
+    if (remote && needed > room) {
+        fail_as(arena, FAILURE_MEMORY_LIMIT, "the computation needs at least %s of memory, and %s has %s to spare",
+                byte_size_text(arena, (double)(needed + remote->capacity - room)), remote->name,
+                byte_size_text(arena, (double)remote->capacity));
+    }
+    fail_for_memory(arena, "the computation", needed, is_whole_computation(arena, call));
+}
+
+Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
+    LoweredStage lowered = lower_stage(arena_child(arena), call, FUSE_FREELY);
+    if (call->style == PLAN_TUNED && runtime->device->kernels[STEP_SLICES]) {
+        slice_runs(&lowered.lowering, call->eagerness);
+    }
+    Plan *plan = lay_out(runtime, call, lowered);
+    if (!fits(plan)) {
+        const int64_t bytes = needed_bytes(plan);
+        arena_free(plan->lowered.lowering.arena);
+        plan = recomputing_plan(arena, runtime, call, bytes);
+    }
+    const Lowering *l = &plan->lowered.lowering;
+    if (runtime->device->remote) {
+        plan->mirror = is_whole_computation(arena, call) ? NULL : mirror_new(runtime, call->stage, &plan->lowered);
+        plan->sequence = runtime->device->remote->load(l->arena, runtime->device, plan->launches, l->steps.count);
+    }
+    if (runtime->is_profiling) {
+        attribute_costs(arena, plan);
+    }
+    return plan;
+}
+
+static void bind_scratch(Plan *plan, char *block) {
+    const Lowering *l = &plan->lowered.lowering;
+    const Layout *layout = &plan->layout;
+    char *scratch = plan->runtime->scratch;
+    for (int id = 0; (plan->bound_scratch != scratch || plan->bound_block != block) && id < l->buffers.count; id++) {
+        const int64_t offset = layout->offsets[id];
+        if (l->buffers.items[id]->kind == BUFFER_SCRATCH) {
+            l->buffers.items[id]->data =
+                offset < layout->block_bytes ? block + offset : scratch + offset - layout->block_bytes;
+        }
+    }
+    plan->bound_scratch = scratch;
+    plan->bound_block = block;
+}
+
+static void bind_buffers(Plan *plan, Datum *const *inputs, Datum **outputs) {
+    Runtime *runtime = plan->runtime;
+    const LoweredStage *lowered = &plan->lowered;
+    const Layout *layout = &plan->layout;
+    runtime_reserve(runtime, layout->arena_bytes + plan->workspace_bytes);
+    for (int i = 0; i < plan->stage->inputs.count; i++) {
+        if (lowered->inputs[i]) {
+            lowered->inputs[i]->data = datum_on(runtime, runtime->home, inputs[i])->tensor.data;
+            lowered->inputs[i]->stamp = inputs[i]->stamp;
+        }
+    }
+    Datum *block = layout->block_bytes ? datum_new(runtime, ON_HOST, TYPE_UINT8, &SHAPE(layout->block_bytes)) : NULL;
+    bind_scratch(plan, block ? block->tensor.data : NULL);
+    for (int i = 0; i < plan->stage->outputs.count; i++) {
+        const View y = lowered->outputs[i];
+        outputs[i] = block ? datum_within(runtime, block,
+                                          &(Tensor){view_type(y), *y.shape,
+                                                    (char *)block->tensor.data + layout->offsets[y.buffer->id]})
+                           : datum_new(runtime, runtime->home, view_type(y), y.shape);
+        y.buffer->data = outputs[i]->tensor.data;
+    }
+    datum_release(runtime, block);
+}
+
+static void run_launches(const Plan *plan, char *workspace) {
+    Context *context = arena_context(plan->runtime->arena);
+    const Origin *outer = context->origin;
+    for (int at = 0; at < plan->lowered.lowering.steps.count; at++) {
+        const Launch *launch = &plan->launches[at];
+        const double start = plan->seconds ? system_seconds() : 0;
+        context->origin = launch->step->origin;
+        launch->run(launch, workspace);
+        if (plan->seconds) {
+            plan->seconds[at] = system_seconds() - start;
+        }
+    }
+    context->origin = outer;
+}
+
+void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs) {
+    bind_buffers(plan, inputs, outputs);
+    char *workspace = plan->runtime->scratch + plan->layout.arena_bytes;
+    if (plan->sequence) {
+        plan->runtime->device->remote->run(plan->sequence, workspace, plan->seconds);
+    } else {
+        run_launches(plan, workspace);
+    }
+    if (plan->mirror) {
+        mirror_run(plan->mirror, inputs, outputs);
+    }
+    for (int i = 0; i < plan->charges.count; i++) {
+        plan->charges.items[i].cost->seconds += *plan->charges.items[i].seconds;
+    }
+}

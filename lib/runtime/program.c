@@ -1,0 +1,208 @@
+#include "runtime/program.h"
+
+#include "base/text.h"
+#include "runtime/control.h"
+#include "runtime/plan.h"
+
+/* A stage whose shapes keep changing starts its cache afresh after this many plans. */
+enum { PLANS_KEPT = 256 };
+
+typedef struct PlanCache {
+    Arena *arena;
+    Table plans; /* by the inputs' shapes, and the values of those that are keys */
+    Datum **inputs;
+    Datum **outputs;
+    ControlStep **controls; /* instead, for each node of a control stage */
+} PlanCache;
+
+struct Program {
+    Arena *arena;
+    Runtime *runtime;
+    Staging staging;
+    Values outputs;
+    int input_count;
+    PlanCache *caches;
+    Datum **slots;
+    Value *rebuilt;
+    Text key;
+    Datum **arguments; /* of program_run, and */
+    Datum **kept;      /* its results */
+    const Tensor **results;
+    bool is_running; /* stays set after a failure */
+};
+
+Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs) {
+    Program *p = NEW(arena, Program);
+    *p = (Program){arena,    runtime,       stage_graph(arena, graph, inputs, outputs),
+                   *outputs, inputs->count, .key.arena = arena};
+    p->outputs.items = CLONE_ARRAY(arena, Value, outputs->items, outputs->count);
+    p->caches = NEW_ARRAY(arena, PlanCache, p->staging.stages.count);
+    for (int i = 0; i < p->staging.stages.count; i++) {
+        p->caches[i].inputs = NEW_ARRAY(arena, Datum *, p->staging.stages.items[i].inputs.count);
+        p->caches[i].outputs = NEW_ARRAY(arena, Datum *, p->staging.stages.items[i].outputs.count);
+    }
+    p->arguments = NEW_ARRAY(arena, Datum *, inputs->count);
+    p->kept = NEW_ARRAY(arena, Datum *, outputs->count);
+    p->slots = NEW_ARRAY(arena, Datum *, p->staging.slot_count);
+    p->rebuilt = NEW_ARRAY(arena, Value, graph->value_count);
+    p->results = NEW_ARRAY(arena, const Tensor *, outputs->count);
+    return p;
+}
+
+static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
+    p->key.size = 0;
+    text_append(&p->key, &stage->inputs.count, sizeof stage->inputs.count);
+    for (int i = 0; i < stage->inputs.count; i++) {
+        const Tensor *tensor = &cache->inputs[i]->tensor;
+        text_append(&p->key, &tensor->shape.rank, sizeof tensor->shape.rank);
+        text_append(&p->key, tensor->shape.dims, tensor->shape.rank * sizeof(int64_t));
+        text_append(&p->key, tensor->data, stage->inputs.items[i].is_key ? tensor_bytes(tensor) : 0);
+    }
+    Plan *plan = table_find(&cache->plans, p->key.data, p->key.size);
+    if (plan) {
+        return plan;
+    }
+    if (!cache->arena || cache->plans.count == PLANS_KEPT) {
+        Arena *fresh = arena_child(p->arena);
+        arena_free(cache->arena);
+        cache->arena = fresh;
+        cache->plans = (Table){0};
+    }
+    plan = plan_new(cache->arena, p->runtime,
+                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->piece_nodes,
+                                 p->rebuilt, p->runtime->home, p->runtime->eagerness});
+    table_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
+    return plan;
+}
+
+static Datum **slot_of(const Program *p, Value value) {
+    return &p->slots[placement_of(&p->staging, value)->slot];
+}
+
+static void clear_slot(const Program *p, Datum **slot) {
+    datum_release(p->runtime, *slot);
+    *slot = NULL;
+}
+
+/* Held by the caller; NULL for a value that is not needed. */
+static Datum *fetch(const Program *p, Value value) {
+    const Placement *place = placement_of(&p->staging, value);
+    if (place->is_constant) {
+        return datum_borrowing(p->runtime, place->source->known);
+    }
+    return place->slot == NO_SLOT ? NULL : datum_hold(p->slots[place->slot]);
+}
+
+static void run_planned(Program *p, const Stage *stage, PlanCache *cache) {
+    for (int i = 0; i < stage->inputs.count; i++) {
+        Datum *input = *slot_of(p, stage->inputs.items[i].value);
+        cache->inputs[i] = stage->inputs.items[i].is_key ? datum_on(p->runtime, ON_HOST, input) : input;
+    }
+    plan_run(plan_for_inputs(p, stage, cache), cache->inputs, cache->outputs);
+    for (int i = 0; i < stage->outputs.count; i++) {
+        *slot_of(p, stage->outputs.items[i]) = cache->outputs[i];
+        cache->outputs[i] = NULL;
+    }
+}
+
+static void run_control(Program *p, const Node *n, ControlStep *step) {
+    for (int i = 0; i < n->x_count; i++) {
+        step->x[i] = fetch(p, n->x[i]);
+    }
+    control_run(step);
+    for (int i = 0; i < n->x_count; i++) {
+        clear_slot(p, &step->x[i]);
+    }
+    for (int i = 0; i < n->y_count; i++) {
+        if (placement_of(&p->staging, n->y[i])->slot != NO_SLOT) {
+            *slot_of(p, n->y[i]) = datum_hold(step->y[i]);
+        }
+        clear_slot(p, &step->y[i]);
+    }
+}
+
+static void run_controls(Program *p, const Stage *stage, PlanCache *cache) {
+    if (!cache->controls) {
+        cache->controls = NEW_ARRAY(p->arena, ControlStep *, stage->nodes.count);
+    }
+    for (int i = 0; i < stage->nodes.count; i++) {
+        const Node *n = stage->nodes.items[i];
+        if (!cache->controls[i]) {
+            cache->controls[i] = control_step_new(p->arena, p->runtime, n, needed_outputs(p->arena, &p->staging, n));
+        }
+        run_control(p, n, cache->controls[i]);
+    }
+}
+
+void program_recover(Program *p) {
+    if (!p->is_running) {
+        return;
+    }
+    for (int slot = 0; slot < p->staging.slot_count; slot++) {
+        clear_slot(p, &p->slots[slot]);
+    }
+    for (int index = 0; index < p->staging.stages.count; index++) {
+        const Stage *stage = &p->staging.stages.items[index];
+        const PlanCache *cache = &p->caches[index];
+        for (int i = 0; i < stage->outputs.count; i++) {
+            clear_slot(p, &cache->outputs[i]);
+        }
+        for (int i = 0; cache->controls && i < stage->nodes.count && cache->controls[i]; i++) {
+            control_recover(cache->controls[i]);
+        }
+    }
+    p->is_running = false;
+}
+
+void program_execute(Program *p, Datum *const *inputs, Datum **outputs) {
+    program_recover(p);
+    p->is_running = true;
+    for (int i = 0; i < p->input_count; i++) {
+        p->slots[i] = datum_hold(inputs[i]);
+    }
+    for (int index = 0; index < p->staging.stages.count; index++) {
+        const Stage *stage = &p->staging.stages.items[index];
+        if (stage->nodes.count > 0) {
+            (is_control_stage(index) ? run_controls : run_planned)(p, stage, &p->caches[index]);
+        }
+        for (int i = 0; i < stage->inputs.count; i++) {
+            if (stage->inputs.items[i].is_last) {
+                clear_slot(p, slot_of(p, stage->inputs.items[i].value));
+            }
+        }
+    }
+    for (int i = 0; i < p->outputs.count; i++) {
+        outputs[i] = fetch(p, p->outputs.items[i]);
+    }
+    for (int slot = 0; slot < p->staging.slot_count; slot++) {
+        clear_slot(p, &p->slots[slot]);
+    }
+    p->is_running = false;
+}
+
+/* In the reverse of the order in which they were taken, so that each run finds its tensors at the same addresses. */
+void program_release_results(Program *p) {
+    program_recover(p);
+    for (int i = p->outputs.count - 1; i >= 0; i--) {
+        clear_slot(p, &p->kept[i]);
+    }
+    for (int i = p->input_count - 1; i >= 0; i--) {
+        clear_slot(p, &p->arguments[i]);
+    }
+}
+
+const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
+    program_release_results(p);
+    for (int i = 0; i < p->input_count; i++) {
+        p->arguments[i] = datum_borrowing(p->runtime, inputs[i]);
+        if (type_in(inputs[i]->type, PLAIN_DATA)) {
+            datum_on(p->runtime, p->runtime->home, p->arguments[i]);
+        }
+    }
+    program_execute(p, p->arguments, p->kept);
+    runtime_fetch(p->runtime, p->kept, p->outputs.count);
+    for (int i = 0; i < p->outputs.count; i++) {
+        p->results[i] = host_tensor(p->runtime, p->kept[i]);
+    }
+    return p->results;
+}

@@ -1,0 +1,210 @@
+#include "runtime/specialize.h"
+
+#include "base/text.h"
+
+/* Constants up to this size are merged by their contents. */
+enum { SMALL_CONSTANT_BYTES = 128 };
+
+typedef struct Specializer {
+    const Staging *staging;
+    PlanStyle style;
+    Arena *scratch;
+    Graph *graph;
+    Value *rebuilt;
+    Table constants;
+    Table nodes;
+    Text key;
+    Values operands;
+    VECTOR(View) views; /* by the id of a rebuilt value; no buffer until it is first needed */
+    Lowering *lowering;
+} Specializer;
+
+static View *view_slot(Specializer *s, Value value) {
+    while (s->views.count < s->graph->value_count) {
+        PUSH(s->scratch, &s->views, (View){0});
+    }
+    return &s->views.items[value->id];
+}
+
+static void remember(Specializer *s, Table *table, const void *value) {
+    table_store(s->scratch, table, arena_copy(s->scratch, s->key.data, s->key.size), s->key.size, value);
+}
+
+static Value shared_constant(Specializer *s, const Tensor *tensor) {
+    s->key.size = 0;
+    text_append(&s->key, &tensor->type, sizeof tensor->type);
+    text_append(&s->key, &tensor->shape.rank, sizeof tensor->shape.rank);
+    text_append(&s->key, tensor->shape.dims, tensor->shape.rank * sizeof(int64_t));
+    if (tensor_bytes(tensor) <= SMALL_CONSTANT_BYTES) {
+        text_append(&s->key, tensor->data, tensor_bytes(tensor));
+    } else {
+        text_append(&s->key, &tensor->data, sizeof tensor->data);
+    }
+    Value constant = table_find(&s->constants, s->key.data, s->key.size);
+    if (!constant) {
+        constant = graph_constant(s->graph, tensor);
+        remember(s, &s->constants, constant);
+    }
+    return constant;
+}
+
+/* A known tensor becomes a constant, unless it is watched: then it is an input that the plan itself holds. */
+static Value settled(Specializer *s, const Tensor *tensor, bool is_watched) {
+    if (!is_watched) {
+        return shared_constant(s, tensor);
+    }
+    Value input = graph_input(s->graph, tensor->type, &tensor->shape);
+    *view_slot(s, input) = lower_constant(s->lowering, tensor);
+    return input;
+}
+
+static Value counterpart(Specializer *s, Value original) {
+    const Placement *p = placement_of(s->staging, original);
+    Value *rebuilt = &s->rebuilt[p->source->id];
+    if (!*rebuilt) {
+        *rebuilt = settled(s, p->source->known, p->is_watched);
+    }
+    return *rebuilt;
+}
+
+static bool same_attrs(Attrs a, Attrs b) {
+    bool equal = a.count == b.count;
+    for (int i = 0; i < a.count && equal; i++) {
+        const Attr *other = attrs_find(b, a.items[i].name);
+        equal = other && attr_equal(&a.items[i], other);
+    }
+    return equal;
+}
+
+/* The node for `original` on the gathered operands: an equal one that is there already, or a new one. */
+static const Node *merged_node(Specializer *s, const Node *original) {
+    s->key.size = 0;
+    text_append(&s->key, &original->op, sizeof(const Op *));
+    text_append(&s->key, s->operands.items, s->operands.count * sizeof(Value));
+    const Node *n = table_find(&s->nodes, s->key.data, s->key.size);
+    if (!n || !same_attrs(n->attrs, original->attrs) || s->graph->folding == FOLD_ALL) {
+        n = graph_add(s->graph, original->op, original->attrs, s->operands.items, s->operands.count);
+        if (s->style == PLAN_TUNED && !(n->op->flags & OP_IS_RANDOM)) {
+            remember(s, &s->nodes, n);
+        }
+    }
+    return n;
+}
+
+static void rebuild_node(Specializer *s, const Node *original) {
+    blame(s->scratch, original->origin);
+    s->operands.count = 0;
+    for (int i = 0; i < original->x_count; i++) {
+        if (original->x[i]->type == TYPE_VARIANT) {
+            fail(s->scratch, "gtape has no %s for lists", original->op->name);
+        }
+        PUSH(s->scratch, &s->operands, counterpart(s, original->x[i]));
+    }
+    s->graph->folding = s->style == PLAN_TUNED ? FOLD_SMALL : FOLD_INDICES;
+    for (int i = 0; i < original->y_count; i++) {
+        s->graph->folding = placement_of(s->staging, original->y[i])->must_fold ? FOLD_ALL : s->graph->folding;
+    }
+    const Node *n = merged_node(s, original);
+    for (int i = 0; i < n->y_count; i++) {
+        Value y = value_resolved(n->y[i]);
+        if (y->known) {
+            y = settled(s, y->known, placement_of(s->staging, original->y[i])->is_watched);
+        } else if (s->style == PLAN_TUNED && y->node->op->simplify) {
+            Value simpler = y->node->op->simplify(s->graph, y->node);
+            y = simpler ? value_resolved(simpler) : y;
+        }
+        s->rebuilt[original->y[i]->id] = y;
+    }
+}
+
+static View view_of(Specializer *s, Value value) {
+    value = value_resolved(value);
+    View *view = view_slot(s, value);
+    if (!view->buffer) {
+        *view = lower_constant(s->lowering, value->known);
+    }
+    return *view;
+}
+
+static void lower_nodes(Specializer *s) {
+    VECTOR(View) inputs = {0};
+    for (int id = 0; id < s->graph->nodes.count; id++) {
+        const Node *n = s->graph->nodes.items[id];
+        if (n->is_region || !n->op->lower || (n->y_count > 0 && n->y[0]->known)) {
+            continue;
+        }
+        blame(s->scratch, n->origin);
+        inputs.count = 0;
+        for (int i = 0; i < n->x_count; i++) {
+            PUSH(s->scratch, &inputs, view_of(s, n->x[i]));
+        }
+        n->op->lower(s->lowering, n, inputs.items, n->y_count ? view_slot(s, n->y[0]) : NULL);
+    }
+}
+
+static View lower_output(Specializer *s, Value original) {
+    blame(s->scratch, original->node->origin);
+    View view = view_of(s, counterpart(s, original));
+    if (view.buffer->kind != BUFFER_SCRATCH || !view_is_whole(view)) {
+        const View own = lower_buffer(s->lowering, BUFFER_SCRATCH, view_type(view), view.shape);
+        lower_copy(s->lowering, own, view);
+        view = own;
+    }
+    view.buffer->kind = BUFFER_OUTPUT;
+    return view;
+}
+
+/* Drops what an earlier plan left in `rebuilt`. */
+static void forget_constants(Specializer *s, const Stage *stage) {
+    for (int at = 0; at < stage->nodes.count; at++) {
+        const Node *n = stage->nodes.items[at];
+        for (int i = 0; i < n->x_count; i++) {
+            s->rebuilt[placement_of(s->staging, n->x[i])->source->id] = NULL;
+        }
+    }
+}
+
+LoweredStage lowered_stage_new(Arena *arena, const Stage *stage) {
+    return (LoweredStage){{.arena = arena},
+                          NEW_ARRAY(arena, Buffer *, stage->inputs.count),
+                          NEW_ARRAY(arena, View, stage->outputs.count),
+                          NEW_ARRAY(arena, const Tensor *, stage->outputs.count)};
+}
+
+LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
+    const Origin *outer = blame(arena, NULL);
+    const Stage *stage = call->stage;
+    Value *rebuilt = call->rebuilt;
+    LoweredStage result = lowered_stage_new(arena, stage);
+    Specializer s = {call->staging,
+                     call->style,
+                     arena_child(arena),
+                     graph_new(arena, call->staging->graph->catalog),
+                     rebuilt,
+                     .lowering = &result.lowering};
+    result.lowering.is_for_gpu = call->side == ON_REMOTE;
+    s.key.arena = s.scratch;
+    forget_constants(&s, stage);
+    for (int i = 0; i < stage->inputs.count; i++) {
+        const StageInput *input = &stage->inputs.items[i];
+        const Tensor *tensor = &call->inputs[i]->tensor;
+        if (input->is_key) {
+            rebuilt[input->value->id] = shared_constant(&s, tensor_copy(arena, tensor));
+        } else {
+            Value value = rebuilt[input->value->id] = graph_input(s.graph, tensor->type, &tensor->shape);
+            *view_slot(&s, value) = lower_buffer(s.lowering, BUFFER_INPUT, value->type, value->shape);
+            result.inputs[i] = view_slot(&s, value)->buffer;
+        }
+    }
+    for (int i = 0; i < stage->nodes.count; i++) {
+        rebuild_node(&s, stage->nodes.items[i]);
+    }
+    lower_nodes(&s);
+    for (int i = 0; i < stage->outputs.count; i++) {
+        result.outputs[i] = lower_output(&s, stage->outputs.items[i]);
+        result.known[i] = counterpart(&s, stage->outputs.items[i])->known;
+    }
+    arena_free(s.scratch);
+    blame(arena, outer);
+    return result;
+}

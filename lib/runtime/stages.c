@@ -1,0 +1,161 @@
+#include "runtime/stages.h"
+
+#include "base/text.h"
+#include "runtime/liveness.h"
+
+/* Looks through regions, and through placeholders that keep their default. */
+static void find_sources(Staging *s) {
+    for (int id = 0; id < s->graph->nodes.count; id++) {
+        const Node *n = s->graph->nodes.items[id];
+        for (int i = 0; i < n->y_count; i++) {
+            Value y = n->y[i];
+            Placement *p = &s->placements[y->id];
+            Value inner = n->op->flags & OP_IS_INPUT && n->x_count ? n->x[0] : y->inner;
+            if (!p->source) {
+                *p = (Placement){inner ? s->placements[inner->id].source : y, NO_STAGE, NO_SLOT, y->known != NULL};
+            }
+            placement_of(s, y)->is_watched |= y->is_watched;
+        }
+    }
+}
+
+static bool is_computed(const Staging *s, const Node *n) {
+    bool computed = node_checks(n);
+    for (int i = 0; i < n->y_count; i++) {
+        const Placement *p = &s->placements[n->y[i]->id];
+        computed |= p->is_needed && !p->is_constant && p->slot == NO_SLOT;
+    }
+    return computed && !n->is_region;
+}
+
+bool *needed_outputs(Arena *arena, const Staging *staging, const Node *n) {
+    bool *needed = NEW_ARRAY(arena, bool, n->y_count);
+    for (int i = 0; i < n->y_count; i++) {
+        needed[i] = staging->placements[n->y[i]->id].is_needed;
+    }
+    return needed;
+}
+
+/* In reverse order. */
+static Nodes needed_nodes(Arena *arena, const Staging *s, const Values *outputs) {
+    for (int i = 0; i < outputs->count; i++) {
+        placement_of(s, outputs->items[i])->is_needed = true;
+    }
+    Nodes needed = {0};
+    for (int id = s->graph->nodes.count - 1; id >= 0; id--) {
+        Node *n = s->graph->nodes.items[id];
+        if (!is_computed(s, n)) {
+            continue;
+        }
+        if (n->op->flags & OP_IS_INPUT) {
+            blame(arena, n->origin);
+            fail(arena, "it needs a value of type %s and shape %s; %s", type_name(n->y[0]->type),
+                 shape_text(arena, n->y[0]->shape),
+                 type_in(n->y[0]->type, PLAIN_DATA) ? "give one with --feed"
+                                                    : "gtape takes only numbers, so start at a tensor after it");
+        }
+        PUSH_DISCARDING(arena, &needed, n);
+        const bool *is_read = n->flow ? flow_liveness(arena, n, needed_outputs(arena, s, n)).inputs : NULL;
+        for (int i = 0; i < n->x_count; i++) {
+            placement_of(s, n->x[i])->is_needed |= !is_read || is_read[i];
+        }
+    }
+    return needed;
+}
+
+static Stage *stage_at(Arena *arena, Staging *s, int stage) {
+    while (s->stages.count <= stage) {
+        PUSH(arena, &s->stages, (Stage){0});
+    }
+    return &s->stages.items[stage];
+}
+
+/* Each node goes to the first stage that can plan it. */
+static void place_node(Arena *arena, Staging *s, Node *n) {
+    const bool is_control = n->op->flags & OP_IS_CONTROL;
+    int stage = 0;
+    bool is_foreseen = !is_control && !(n->op->flags & OP_IS_RANDOM);
+    for (int i = 0; i < n->x_count; i++) {
+        const Placement *p = placement_of(s, n->x[i]);
+        const bool is_late = !p->is_foreseen && !(p->is_constant && !p->is_watched);
+        stage = (int)most(stage, p->stage + (is_late && signature_needs_value(n, i)));
+        is_foreseen &= !is_late;
+    }
+    stage += is_control_stage(stage) != is_control;
+    for (int i = 0; i < n->y_count; i++) {
+        Placement *p = &s->placements[n->y[i]->id];
+        p->stage = stage;
+        p->is_foreseen = n->op->evaluate || (is_foreseen && !p->is_watched);
+    }
+    Stage *home = stage_at(arena, s, stage);
+    PUSH_DISCARDING(arena, &home->nodes, n);
+}
+
+/* Gives a computed value a slot, and makes its stage put it there. */
+static void export_value(Arena *arena, Staging *s, Placement *p) {
+    if (p->slot == NO_SLOT && !p->is_constant) {
+        p->slot = s->slot_count++;
+        PUSH(arena, &s->stages.items[p->stage].outputs, p->source);
+    }
+}
+
+/* Where a value was last listed as an input. */
+typedef struct Listing {
+    const Stage *stage;
+    int position;
+    bool is_kept; /* for a later stage, or for the caller */
+} Listing;
+
+static void list_input(Arena *arena, Staging *s, Stage *stage, Placement *p, Listing *listing, bool is_key) {
+    if (listing->stage != stage) {
+        export_value(arena, s, p);
+        PUSH(arena, &stage->inputs, (StageInput){p->source, .is_last = !listing->is_kept});
+        *listing = (Listing){stage, stage->inputs.count - 1, true};
+    }
+    stage->inputs.items[listing->position].is_key |= is_key;
+}
+
+static void connect_stage(Arena *arena, Staging *s, int index, Listing *listings) {
+    Stage *stage = &s->stages.items[index];
+    for (int at = stage->nodes.count - 1; at >= 0; at--) {
+        const Node *n = stage->nodes.items[at];
+        bool is_folded = false;
+        for (int i = 0; i < n->y_count; i++) {
+            is_folded |= s->placements[n->y[i]->id].must_fold && !n->op->evaluate;
+        }
+        for (int i = 0; i < n->x_count; i++) {
+            Placement *p = placement_of(s, n->x[i]);
+            const bool is_key = is_folded || signature_needs_value(n, i);
+            if (p->stage == index && !is_control_stage(index)) {
+                p->must_fold |= is_key;
+            } else if (!p->is_constant && p->is_needed) {
+                list_input(arena, s, stage, p, &listings[p->source->id], is_key);
+            }
+        }
+    }
+}
+
+Staging stage_graph(Arena *arena, const Graph *graph, const Values *inputs, const Values *outputs) {
+    Staging s = {
+        .graph = graph, .placements = NEW_ARRAY(arena, Placement, graph->value_count), .slot_count = inputs->count};
+    for (int i = 0; i < inputs->count; i++) {
+        s.placements[inputs->items[i]->id] = (Placement){.source = inputs->items[i], .stage = NO_STAGE, .slot = i};
+    }
+    find_sources(&s);
+    Arena *scratch = arena_child(arena);
+    const Nodes needed = needed_nodes(scratch, &s, outputs);
+    for (int i = needed.count - 1; i >= 0; i--) {
+        place_node(arena, &s, needed.items[i]);
+    }
+    Listing *listings = NEW_ARRAY(scratch, Listing, graph->value_count);
+    for (int i = 0; i < outputs->count; i++) {
+        Placement *p = placement_of(&s, outputs->items[i]);
+        export_value(arena, &s, p);
+        listings[p->source->id].is_kept = true;
+    }
+    for (int index = s.stages.count - 1; index >= 0; index--) {
+        connect_stage(arena, &s, index, listings);
+    }
+    arena_free(scratch);
+    return s;
+}

@@ -1,0 +1,10 @@
+/* Adds two tensors outside any plan, as the sum of two lists must. */
+#ifndef GTAPE_RUNTIME_SUM_H
+#define GTAPE_RUNTIME_SUM_H
+
+#include "runtime/runtime.h"
+
+/* They have one type and one shape. The caller holds the result. */
+Datum *datum_sum(Runtime *runtime, Datum *a, Datum *b);
+
+#endif

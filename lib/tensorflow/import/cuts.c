@@ -1,0 +1,139 @@
+/* Tensors that are fed. */
+#include "tensorflow/import/importer.h"
+
+/* The cuts at one node's outputs. */
+typedef struct Cuts {
+    Values values; /* NULL where there is none */
+    bool is_named;
+} Cuts;
+
+static Cuts *cuts_of(Importer *im, Endpoint tensor, bool creates) {
+    const intptr_t key[] = {(intptr_t)tensor.scope, tensor.node};
+    Cuts *cuts = table_find(&im->cuts, key, sizeof key);
+    if (!cuts && creates) {
+        cuts = NEW(im->arena, Cuts);
+        table_store(im->arena, &im->cuts, arena_copy(im->arena, key, sizeof key), sizeof key, cuts);
+    }
+    return cuts;
+}
+
+Value set_cut(Importer *im, Endpoint tensor, Value value) {
+    Values *values = &cuts_of(im, tensor, true)->values;
+    while (values->count <= tensor.output) {
+        PUSH(im->arena, values, NULL);
+    }
+    values->items[tensor.output] = value;
+    PUSH(im->arena, &im->tensors, (Imported){tensor, value});
+    return value;
+}
+
+/* Only a node with as many outputs can be named "node:1", so such defaults pass through an IdentityN. */
+static void name_later_outputs(Importer *im, Endpoint tensor, Cuts *cuts) {
+    Graph *g = im->root->target->graph;
+    Value *inputs = NEW_ARRAY(im->arena, Value, cuts->values.count);
+    for (int i = 0; i < cuts->values.count; i++) {
+        /* An output that is not fed is an empty stand-in there: no number can come from it by mistake. */
+        inputs[i] = cuts->values.items[i] ? cuts->values.items[i] : flow_stand_in(g, TYPE_FLOAT32, &SHAPE(0));
+        inputs[i]->node->name = NULL;
+    }
+    Node *named = graph_add_named(g, "IdentityN", NO_ATTRS, inputs, cuts->values.count);
+    named->name = formatted(im->arena, "%s%s", tensor.scope->prefix, endpoint_node(tensor)->name);
+    for (int i = 0; i < cuts->values.count; i++) {
+        cuts->values.items[i] = cuts->values.items[i] ? named->y[i] : NULL;
+    }
+}
+
+Value cut_at(Importer *im, Endpoint tensor) {
+    Cuts *cuts = cuts_of(im, tensor, false);
+    const int output = (int)most(tensor.output, 0); /* a fed node counts as having run */
+    if (!cuts || output >= cuts->values.count || !cuts->values.items[output]) {
+        return NULL;
+    }
+    const char *last_name = cuts->values.items[cuts->values.count - 1]->node->name;
+    if (!cuts->is_named && cuts->values.count > 1 && last_name && strchr(last_name, ':')) {
+        name_later_outputs(im, tensor, cuts);
+    }
+    cuts->is_named = true;
+    return cuts->values.items[output];
+}
+
+Value importer_cut(Importer *im, Endpoint tensor, DType type, const Shape *shape) {
+    const Origin *outer = blame_tensor(im, tensor);
+    const Frames *frames = body_frames(im->model, tensor.scope->body);
+    if (frames->homes[tensor.node]->parent) {
+        fail(im->arena, "it lies inside a loop or a branch, and cannot be fed");
+    }
+    Value input = set_cut(im, tensor, graph_input(im->root->target->graph, type, shape));
+    blame(im->arena, outer);
+    return input;
+}
+
+void importer_cut_to_value(Importer *im, Endpoint tensor, Value value) {
+    importer_cut(im, tensor, value->type, value->shape);
+    set_cut(im, tensor, value);
+}
+
+void importer_cut_to_default(Importer *im, Endpoint tensor, const Tensor *value, const Shape *shape) {
+    Graph *g = im->root->target->graph;
+    const Origin *outer = blame(im->arena, importer_cut(im, tensor, value->type, shape)->node->origin);
+    const Attrs attrs = ATTRS(SHAPE_ATTR("shape", CLONE(im->arena, Shape, shape)));
+    Value input = set_cut(im, tensor, APPLY_WITH(g, "PlaceholderWithDefault", attrs, graph_constant(g, value)));
+    input->node->name = model_name(im->model, tensor);
+    blame(im->arena, outer);
+}
+
+static DType as_computed(const Importer *im, DType type) {
+    return im->options.widens ? fully_widened(type) : type;
+}
+
+/* A signature may begin in the middle of the graph. */
+void cut_signature_inputs(Importer *im) {
+    const Ports inputs = im->model->signature ? model_inputs(im->model, false) : (Ports){0};
+    for (const Port *port = inputs.items; port < inputs.items + inputs.count; port++) {
+        if (!starts_with(endpoint_node(port->tensor)->op, "Placeholder") &&
+            !endpoint_variable(im->model, port->tensor)) {
+            const Shape *shape =
+                port->info->tensor_shape ? decode_shape(im->arena, port->info->tensor_shape) : &UNKNOWN_SHAPE;
+            Value input =
+                importer_cut(im, port->tensor, as_computed(im, decode_type(im->arena, port->info->dtype)), shape);
+            input->node->name = port->name;
+        }
+    }
+}
+
+/* What a node's attributes call for at the input that reads `tensor`. */
+static DType type_wanted_by(const Importer *im, const Pb__Node *def, Endpoint tensor) {
+    Node reader = {.op = catalog_find(im->model->catalog, def->op)};
+    int position = -1;
+    for (size_t i = 0; i < def->n_input && reader.op; i++) {
+        const Edge input = body_edge(im->model, tensor.scope->body, def->input[i]);
+        position = input.node == tensor.node && input.output == tensor.output ? reader.x_count : position;
+        reader.x_count += input.output != CONTROL;
+    }
+    reader.attrs = position >= 0 ? decode_attrs(im->arena, def) : NO_ATTRS;
+    return position >= 0 ? signature_input_type(im->arena, &reader, position) : TYPE_NONE;
+}
+
+Tensor importer_declared(const Importer *im, Endpoint tensor) {
+    Tensor declared = {TYPE_NONE, UNKNOWN_SHAPE, NULL};
+    if (endpoint_variable(im->model, tensor)) {
+        const Pb__Attr *type = node_attr(endpoint_node(tensor), "dtype");
+        const Pb__Attr *shape = node_attr(endpoint_node(tensor), "shape");
+        declared.type =
+            type && type->value_case == PB__ATTR__VALUE_TYPE ? decode_type(im->arena, type->type) : TYPE_NONE;
+        if (shape && shape->value_case == PB__ATTR__VALUE_SHAPE &&
+            (shape->shape->n_dim > 0 || !same(endpoint_node(tensor)->op, "Variable"))) {
+            declared.shape = *decode_shape(im->arena, shape->shape);
+        }
+    }
+    if (!same(endpoint_node(tensor)->op, "VarHandleOp")) { /* whose noted shape is the handle's */
+        const Shape *noted = noted_shape(im->arena, endpoint_node(tensor), tensor.output);
+        declared.shape =
+            shape_compatible(&declared.shape, noted) ? shape_merged(&declared.shape, noted) : declared.shape;
+    }
+    for (int i = 0; i < tensor.scope->body->node_count && !declared.type; i++) {
+        declared.type = type_wanted_by(im, tensor.scope->body->nodes[i], tensor);
+    }
+    declared.type = as_computed(im, declared.type);
+    return declared;
+}

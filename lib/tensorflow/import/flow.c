@@ -1,0 +1,330 @@
+#include "tensorflow/import/flow.h"
+
+#include "ops/formula.h"
+#include "ops/list.h"
+
+typedef VECTOR(const Variable *) Variables;
+
+Value truth_of(Graph *g, Value x) {
+    if (rank_of(x) > 0) {
+        return compared(g, "Greater", APPLY_WITH(g, "Size", ATTRS(TYPE_ATTR("out_type", TYPE_INT64)), x), 0);
+    }
+    Value is_true = x->type == TYPE_BOOL ? x : compared(g, "NotEqual", x, 0);
+    if (rank_of(x) == 0) {
+        return is_true;
+    }
+    Value elements = as_vector(g, is_true);
+    Value has_axes = compared(g, "Greater", rank_value(g, x), 0);
+    return reduced(g, "Any", either(g, elements, has_axes), INTS(g, 0));
+}
+
+/* One try at building one function. */
+typedef struct Attempt {
+    const FlowSource *source;
+    int index;
+    Function function;
+    Target *target;
+    const State *start; /* the variables on entry */
+    Bindings values;
+    Bindings results;
+} Attempt;
+
+static Attempt begin_attempt(const FlowSource *source, int index) {
+    const Draft *d = source->draft;
+    Attempt a = {source, index, function_new(d->graph), .start = *state_of(d->instance)};
+    a.target = CLONE(d->arena, Target, (&(Target){a.function.graph, a.start, d->instance->target->is_anonymous}));
+    return a;
+}
+
+static void run_attempt(void *argument) {
+    Attempt *a = argument;
+    a->start = a->target->state;
+    a->results = a->source->build(a->source, a->index, a->target, &a->values);
+    for (Binding *result = a->results.items; result < a->results.items + a->results.count; result++) {
+        *result = settled(a->source->draft->importer, a->target->state, *result);
+    }
+}
+
+/* Returns whether any was new. */
+static bool add_assigned(Arena *arena, Variables *variables, const Attempt *a) {
+    const int before = variables->count;
+    for (const State *state = a->target->state; state != a->start; state = state->earlier) {
+        int i = 0;
+        while (i < variables->count && variables->items[i] != state->variable) {
+            i++;
+        }
+        if (i == variables->count) {
+            PUSH(arena, variables, state->variable);
+        }
+    }
+    return variables->count > before;
+}
+
+static void require_same_handle(const Draft *d, Binding a, Binding b) {
+    if (a.variable != b.variable || a.array != b.array) {
+        fail(d->arena, "gtape does not handle a loop or a branch that chooses between handles");
+    }
+    if (!a.fault && !b.fault && !a.value != !b.value) {
+        fail(d->arena, "a control input stands where its loop or branch must give a tensor");
+    }
+}
+
+/* A loop's variables: those of the model, then those that its body assigns. */
+typedef struct Loop {
+    const FlowSource *source;
+    Bindings *initial;   /* the loop's results, once those that it carries are replaced */
+    VECTOR(int) carried; /* positions among `initial` */
+    Variables assigned;
+    Values starts;
+    VECTOR(Shape) shapes; /* that hold on every trip, as far as has been seen */
+} Loop;
+
+static void add_carried(Loop *loop, Value start) {
+    PUSH(loop->source->draft->arena, &loop->starts, start);
+    PUSH(loop->source->draft->arena, &loop->shapes, *start->shape);
+}
+
+static Attempt begin_loop_function(const Loop *loop, int index) {
+    const Draft *d = loop->source->draft;
+    Attempt a = begin_attempt(loop->source, index);
+    a.values = (Bindings){CLONE_ARRAY(d->arena, Binding, loop->initial->items, loop->initial->count),
+                          loop->initial->count, loop->initial->count};
+    for (int i = 0; i < loop->starts.count; i++) {
+        Value parameter = function_add_parameter(&a.function, loop->starts.items[i]->type, &loop->shapes.items[i]);
+        if (i < loop->carried.count) {
+            a.values.items[loop->carried.items[i]] = (Binding){parameter};
+        } else {
+            assign_variable(d->importer, &a.target->state, loop->assigned.items[i - loop->carried.count], parameter);
+        }
+    }
+    return a;
+}
+
+/* Stops carrying the values that the body cannot compute. Returns whether there were any. */
+static bool drop_faulty(Loop *loop, const Attempt *body) {
+    const int before = loop->carried.count;
+    int kept = 0;
+    for (int i = 0; i < loop->starts.count; i++) {
+        if (i < before && body->results.items[loop->carried.items[i]].fault) {
+            loop->initial->items[loop->carried.items[i]] = body->results.items[loop->carried.items[i]];
+            loop->carried.count--;
+            continue;
+        }
+        if (i < before) {
+            loop->carried.items[kept] = loop->carried.items[i];
+        }
+        loop->starts.items[kept] = loop->starts.items[i];
+        loop->shapes.items[kept++] = loop->shapes.items[i];
+    }
+    loop->starts.count = loop->shapes.count = kept;
+    return loop->carried.count < before;
+}
+
+/* Gives the body its results. Returns false if they show that it was built on too narrow a view of the loop. */
+static bool close_body(Loop *loop, Attempt *body) {
+    const Draft *d = loop->source->draft;
+    if (body->results.count != loop->initial->count) {
+        fail(d->arena, "the loop has %d variables, and its body gives %d", loop->initial->count, body->results.count);
+    }
+    if (drop_faulty(loop, body)) {
+        return false;
+    }
+    for (int i = 0; i < loop->initial->count; i++) {
+        require_same_handle(d, body->results.items[i], body->values.items[i]);
+    }
+    bool holds = true;
+    for (int i = 0; i < loop->starts.count; i++) {
+        Value result = i < loop->carried.count ? body->results.items[loop->carried.items[i]].value
+                                               : variable_value(d->importer, body->target->state,
+                                                                loop->assigned.items[i - loop->carried.count]);
+        if (is_list(result) && loop->starts.items[i]->type == TYPE_FLOAT32) { /* the flow of an old TensorArray */
+            loop->starts.items[i] = list_before(d->graph, result);
+            loop->shapes.items[i] = UNKNOWN_SHAPE;
+            holds = false;
+        }
+        const Shape joined = shape_joined(&loop->shapes.items[i], result->shape);
+        holds &= shape_equal(&joined, &loop->shapes.items[i]);
+        loop->shapes.items[i] = joined;
+        function_add_result(&body->function, result);
+    }
+    holds &= !add_assigned(d->arena, &loop->assigned, body);
+    while (loop->starts.count < loop->carried.count + loop->assigned.count) {
+        add_carried(loop, variable_value(d->importer, *state_of(d->instance),
+                                         loop->assigned.items[loop->starts.count - loop->carried.count]));
+    }
+    return holds;
+}
+
+/* The shapes of the first trip may not suit a body that never runs on them. Returns false if they are vague already. */
+static bool forget_sizes(Loop *loop) {
+    bool has_changed = false;
+    for (Shape *shape = loop->shapes.items; shape < loop->shapes.items + loop->shapes.count; shape++) {
+        const Shape vague = shape_of_rank(loop->source->draft->arena, shape->rank);
+        has_changed |= !shape_equal(shape, &vague);
+        *shape = vague;
+    }
+    return has_changed;
+}
+
+static Function loop_body(Loop *loop) {
+    for (;;) {
+        Attempt body = begin_loop_function(loop, LOOP_BODY);
+        if (!import_attempt(loop->source->draft->importer, run_attempt, &body)) {
+            if (!forget_sizes(loop)) {
+                fail_again(loop->source->draft->importer);
+            }
+        } else if (close_body(loop, &body)) {
+            return body.function;
+        }
+    }
+}
+
+static Function loop_condition(const Loop *loop) {
+    Attempt a = begin_loop_function(loop, LOOP_CONDITION);
+    run_attempt(&a);
+    if (a.results.count != 1 || !without_fault(loop->source->draft->importer, a.results.items[0]).value ||
+        a.target->state != a.start) {
+        fail(loop->source->draft->arena, "a loop's condition must give one tensor, and assign to no variable");
+    }
+    function_add_result(&a.function, truth_of(a.function.graph, a.results.items->value));
+    return a.function;
+}
+
+static void assign_outputs(const Draft *d, const Variables *assigned, const Value *outputs) {
+    for (int i = 0; i < assigned->count; i++) {
+        assign_variable(d->importer, state_of(d->instance), assigned->items[i], outputs[i]);
+    }
+}
+
+Bindings import_loop(const FlowSource *source, const Bindings *initial, const bool *is_invariant) {
+    const Draft *d = source->draft;
+    Bindings results = {0};
+    Loop loop = {source, &results};
+    for (int i = 0; i < initial->count; i++) {
+        PUSH(d->arena, &results, initial->items[i]);
+        if (initial->items[i].value && !is_invariant[i]) {
+            PUSH(d->arena, &loop.carried, i);
+            add_carried(&loop, initial->items[i].value);
+        }
+    }
+    const Function body = loop_body(&loop);
+    const Node *n = flow_add_loop(d->graph, loop_condition(&loop), body, loop.starts);
+    for (int i = 0; i < loop.carried.count; i++) {
+        results.items[loop.carried.items[i]].value = n->y[i];
+    }
+    assign_outputs(d, &loop.assigned, n->y + loop.carried.count);
+    return results;
+}
+
+/* A branch that cannot be built is an error only if it is taken. */
+static void make_failing(Attempt *a, const Attempt *sound, const char *message) {
+    Arena *arena = a->source->draft->arena;
+    *a = begin_attempt(a->source, a->index);
+    Graph *g = a->function.graph;
+    Tensor *words = tensor_new(arena, TYPE_STRING, &SCALAR_SHAPE);
+    *(Bytes *)words->data = (Bytes){(const uint8_t *)message, strlen(message)};
+    graph_add_named(g, "Assert", NO_ATTRS, VALUES(scalar_of(g, TYPE_BOOL, false), graph_constant(g, words)));
+    for (const Binding *model = sound->results.items; model < sound->results.items + sound->results.count; model++) {
+        PUSH(arena, &a->results,
+             model->value ? (Binding){flow_stand_in(g, model->value->type, model->value->shape)} : *model);
+    }
+}
+
+/* A result that no branch can give has a fault in all, which matters only if it is read. So has one that some branch
+ * cannot give, unless that branch may wait to fail until it is taken. */
+static void spread_fault(const Draft *d, Attempt *branches, const char **faults, int count, int result) {
+    Binding faulty = {0};
+    bool is_given = false;
+    for (int i = 0; i < count; i++) {
+        if (!faults[i] && result < branches[i].results.count) {
+            faulty = branches[i].results.items[result].fault ? branches[i].results.items[result] : faulty;
+            is_given |= !branches[i].results.items[result].fault;
+        }
+    }
+    for (int i = 0; i < count && faulty.fault; i++) {
+        if (faults[i] || result >= branches[i].results.count) {
+            continue;
+        }
+        if (is_given && d->importer->options.is_computed) {
+            faults[i] = branches[i].results.items[result].fault;
+        } else {
+            branches[i].results.items[result] = faulty;
+        }
+    }
+}
+
+static Attempt *attempt_branches(const FlowSource *source, int count) {
+    const Draft *d = source->draft;
+    Attempt *branches = NEW_ARRAY(d->arena, Attempt, count);
+    const char **faults = NEW_ARRAY(d->arena, const char *, count);
+    int result_count = 0;
+    for (int i = 0; i < count; i++) {
+        branches[i] = begin_attempt(source, i);
+        if (import_attempt(d->importer, run_attempt, &branches[i])) {
+            result_count = branches[i].results.count;
+        } else if (d->importer->options.is_computed) {
+            faults[i] = formatted(d->arena, "%s", arena_context(d->arena)->message);
+        } else {
+            fail_again(d->importer);
+        }
+    }
+    for (int result = 0; result < result_count; result++) {
+        spread_fault(d, branches, faults, count, result);
+    }
+    const Attempt *sound = NULL;
+    for (int i = 0; i < count; i++) {
+        sound = faults[i] ? sound : &branches[i];
+    }
+    if (!sound) {
+        fail_again(d->importer);
+    }
+    for (int i = 0; i < count; i++) {
+        if (faults[i]) {
+            make_failing(&branches[i], sound, faults[i]);
+        }
+    }
+    return branches;
+}
+
+int branch_taken(Value selector, int count) {
+    if (!selector->known || tensor_count(selector->known) != 1) {
+        return UNKNOWN;
+    }
+    const int64_t value = tensor_integer(selector->known, 0);
+    return selector->type == TYPE_BOOL ? !value : value < 0 ? count - 1 : (int)least(value, count - 1);
+}
+
+Bindings import_branch(const FlowSource *source, Value selector, int count) {
+    const Draft *d = source->draft;
+    if (branch_taken(selector, count) != UNKNOWN) {
+        return source->build(source, branch_taken(selector, count), d->instance->target, NULL);
+    }
+    Attempt *branches = attempt_branches(source, count);
+    Bindings results = branches->results;
+    Variables assigned = {0};
+    for (int i = 0; i < count; i++) {
+        add_assigned(d->arena, &assigned, &branches[i]);
+    }
+    Function *functions = NEW_ARRAY(d->arena, Function, count);
+    for (Attempt *a = branches; a < branches + count; a++) {
+        if (a->results.count != results.count) {
+            fail(d->arena, "its branches differ in the number of their results");
+        }
+        for (int i = 0; i < results.count; i++) {
+            require_same_handle(d, a->results.items[i], results.items[i]);
+            if (results.items[i].value) {
+                function_add_result(&a->function, a->results.items[i].value);
+            }
+        }
+        for (int i = 0; i < assigned.count; i++) {
+            function_add_result(&a->function, variable_value(d->importer, a->target->state, assigned.items[i]));
+        }
+        functions[a - branches] = a->function;
+    }
+    const Value *outputs = flow_add_branch(d->graph, selector, functions, count)->y;
+    for (int i = 0; i < results.count; i++) {
+        results.items[i].value = results.items[i].value ? *outputs++ : NULL;
+    }
+    assign_outputs(d, &assigned, outputs);
+    return results;
+}

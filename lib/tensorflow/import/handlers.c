@@ -1,0 +1,30 @@
+/* Which handler takes a node. */
+#include "tensorflow/import/importer.h"
+
+static const Handler *const tables[] = {plain_handlers, variable_handlers, array_handlers, function_handlers,
+                                        frame_handlers};
+
+const Handler *handler_for(const Model *model, const Pb__Node *def) {
+    for (int i = 0; i < LENGTH(tables); i++) {
+        for (const Handler *handler = tables[i]; handler->op; handler++) {
+            if (*handler->op == *def->op && same(handler->op, def->op)) {
+                return handler;
+            }
+        }
+    }
+    return table_get(&model->functions, def->op)   ? &call_handler
+           : catalog_find(model->catalog, def->op) ? &ordinary_handler
+                                                   : NULL;
+}
+
+const char *structural_op(int index, OpKind *kind) {
+    for (int i = 0; i < LENGTH(tables); i++) {
+        for (const Handler *handler = tables[i]; handler->op; handler++) {
+            if (!handler->is_in_catalog && index-- == 0) {
+                *kind = handler->kind;
+                return handler->op;
+            }
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,369 @@
+/* The walk from the tensors that are asked for back to the inputs. It keeps its path in an array, not on the stack. */
+#include "tensorflow/import/importer.h"
+
+#include "tensorflow/read/inlined.h"
+
+static void count_nodes(Importer *im, int64_t count) {
+    im->node_count += count;
+    if (im->node_count > MAX_INLINED_NODES) {
+        fail(im->arena, "with its calls inlined, the model has more nodes than the limit of %d", MAX_INLINED_NODES);
+    }
+}
+
+/* Counting up to the limit would take seconds and gigabytes. So an import that has grown large looks ahead, now and
+ * then, through the outermost call that it is in. */
+static void count_instance(Importer *im, const Scope *scope, int64_t count) {
+    enum { NODES_BETWEEN_LOOKS = 1 << 17 };
+    const bool is_due = (im->node_count + count) / NODES_BETWEEN_LOOKS > im->node_count / NODES_BETWEEN_LOOKS;
+    while (is_due && scope->depth > 1) {
+        scope = scope->parent;
+    }
+    const bool is_doomed = is_due && scope->body->function && inlined_size(im->model, scope->body) > MAX_INLINED_NODES;
+    count_nodes(im, is_doomed ? MAX_INLINED_NODES + 1 : count);
+}
+
+Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target, Instance *outer) {
+    Frames *frames = body_frames(im->model, scope->body);
+    frame = frame ? frame : &frames->root;
+    count_instance(im, scope, frame->nodes.count + 1);
+    return CLONE(
+        im->arena, Instance,
+        (&(Instance){scope, frames, frame, target, outer, .entries = NEW_ARRAY(im->arena, Entry, frame->nodes.count)}));
+}
+
+static Importer *uncut_importer(const Model *model, Graph *graph, const ImportOptions *options) {
+    Arena *arena = graph->arena;
+    Importer *im =
+        CLONE(arena, Importer,
+              (&(Importer){arena, model, *options, .initial_values = NEW_ARRAY(arena, Value, model->variables.count)}));
+    im->root = instance_new(im, model->top, NULL, CLONE(arena, Target, &(Target){graph}), NULL);
+    return im;
+}
+
+Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *options) {
+    graph->is_wide = options->widens;
+    graph->shares_scalars = options->is_computed;
+    Importer *im = uncut_importer(model, graph, options);
+    cut_signature_inputs(im);
+    return im;
+}
+
+Importer *loader_new(const Importer *im) {
+    const ImportOptions options = {im->options.widens, im->options.is_computed, im->options.is_quiet};
+    Importer *loader = uncut_importer(im->model, im->root->target->graph, &options);
+    loader->is_loader = true;
+    return loader;
+}
+
+Entry *entry_at(const Instance *instance, int node) {
+    return &instance->entries[instance->frames->positions[node]];
+}
+
+const Origin *blame_tensor(const Importer *im, Endpoint tensor) {
+    const Pb__Node *def = endpoint_node(tensor);
+    const char *name = tensor.scope->parent ? formatted(im->arena, "%s%s", tensor.scope->prefix, def->name) : def->name;
+    return blame(im->arena, CLONE(im->arena, Origin, (&(Origin){name, def->op, PASS_FORWARD})));
+}
+
+Site site_of(const Importer *im, Instance *instance, Edge edge) {
+    const Frame *home = edge.node >= 0 ? instance->frames->homes[edge.node] : &instance->frames->root;
+    Instance *found = instance;
+    while (found->frame != home && found->frame->parent) {
+        found = found->outer;
+    }
+    if (found->frame != home) {
+        fail(im->arena, "'%s' lies inside a loop or a branch, and has no value outside it",
+             instance->scope->body->nodes[edge.node]->name);
+    }
+    return (Site){found, edge.node, edge.output};
+}
+
+Site site_named(const Importer *im, Instance *instance, const char *name) {
+    const Edge edge = body_edge(im->model, instance->scope->body, name);
+    if (edge.node == NO_NODE) {
+        fail(im->arena, "its input '%s' is not in %s", name, im->model->source);
+    }
+    return site_of(im, instance, edge);
+}
+
+static _Noreturn void fail_with(const Importer *im, const char *whole_message) {
+    blame(im->arena, NULL);
+    fail(im->arena, "%s", whole_message);
+}
+
+void fail_again(const Importer *im) {
+    pass_failure_on(arena_context(im->arena));
+}
+
+Binding without_fault(Importer *im, Binding binding) {
+    if (binding.fault) {
+        im->lacks_op = true;
+        fail_with(im, binding.fault);
+    }
+    return binding;
+}
+
+void blame_site(const Importer *im, Site site) {
+    if (!site.instance->target->is_anonymous) {
+        blame_tensor(im, endpoint_of(site));
+    }
+}
+
+static void require_output(const Importer *im, Endpoint tensor, const Entry *entry) {
+    const int count =
+        entry->callee ? (int)entry->callee->scope->body->function->signature->n_output_arg : entry->outputs.count;
+    if (tensor.output >= count) {
+        fail(im->arena, "there is no '%s:%d': that node has %d output%s", endpoint_node(tensor)->name, tensor.output,
+             count, count == 1 ? "" : "s");
+    }
+}
+
+/* Follows a site out through arguments and into calls. Returns true with its binding or its fault if it has one, and
+ * else leaves it at the node to build first. Adds to `passed`, unless that is NULL, the sites that lack a value of
+ * their own. */
+static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
+    *binding = (Binding){0};
+    for (int64_t hops = 0; hops < MAX_INLINED_NODES && (!passed || passed->count <= im->node_count); hops++) {
+        Instance *instance = site->instance;
+        if (site->node == ARGUMENT && (instance->arguments || site->output == CONTROL)) {
+            *binding = site->output == CONTROL ? *binding : instance->arguments->items[site->output];
+            return true;
+        }
+        if (site->node == ARGUMENT) {
+            const Site call = {instance->outer, instance->scope->call};
+            *site = site_named(im, instance->outer, endpoint_node(endpoint_of(call))->input[site->output]);
+            continue;
+        }
+        const Endpoint tensor = endpoint_of(*site);
+        const Entry *entry = entry_at(instance, site->node);
+        binding->value = endpoint_variable(im->model, tensor) ? NULL : cut_at(im, tensor);
+        if (binding->value || entry->progress != BUILT || site->output == CONTROL) {
+            return binding->value || entry->progress == BUILT;
+        }
+        if (entry->fault) {
+            binding->fault = entry->fault;
+            return true;
+        }
+        require_output(im, tensor, entry);
+        if (passed && lacks_own_value(im, *site)) {
+            PUSH(im->arena, passed, *site);
+        }
+        if (!entry->callee) {
+            *binding = entry->outputs.items[site->output];
+            return true;
+        }
+        *site = site_named(im, entry->callee, function_result(im->model, entry->callee->scope->body, site->output));
+    }
+    fail(im->arena, "a call's result is its own argument: the graph has a cycle");
+}
+
+Binding built_binding(Importer *im, Site site) {
+    Binding binding;
+    locate(im, &site, &binding, NULL);
+    return binding;
+}
+
+/* A control edge alone is no need of a node's value. */
+static void begin(Importer *im, Site site, bool may_fail) {
+    Entry *entry = entry_at(site.instance, site.node);
+    const Pb__Node *def = endpoint_node(endpoint_of(site));
+    if (entry->progress != UNSEEN) {
+        blame_site(im, site);
+        fail(im->arena,
+             entry->progress == PENDING ? "it depends on itself: the graph has a cycle" : "it cannot be built");
+    }
+    entry->may_fail = may_fail || site.output == CONTROL;
+    entry->handler = handler_for(im->model, def);
+    if (!entry->handler) {
+        const Origin *outer = arena_context(im->arena)->origin;
+        blame_site(im, site);
+        refuse_outside_op(im, def->op);
+        if (!entry->may_fail) {
+            fail_for_op(im, site);
+        }
+        blame(im->arena, outer);
+        entry->handler = &lacking_handler;
+    }
+    entry->progress = PENDING;
+    im->path_arena = im->path_arena ? im->path_arena : arena_child(im->arena);
+    PUSH_DISCARDING(im->path_arena, &im->pending, site);
+}
+
+static void list_tensor(Importer *im, Site site, Binding binding) {
+    binding = lacks_own_value(im, site) ? with_own_value(im, site, binding) : binding;
+    PUSH(im->arena, &im->tensors, (Imported){endpoint_of(site), binding.value});
+}
+
+/* One move for the node at the end of the path: towards something that it needs, or to build it. */
+static void advance(Importer *im) {
+    const Site site = im->pending.items[im->pending.count - 1];
+    Entry *entry = entry_at(site.instance, site.node);
+    if (entry->needs_met < entry->needs.count) {
+        Site *needed = &entry->needs.items[entry->needs_met];
+        const bool bears_faults = entry->may_fail || entry->handler->takes_faults;
+        Binding binding;
+        if (!locate(im, needed, &binding, NULL)) {
+            begin(im, *needed, bears_faults);
+            return;
+        }
+        if (!bears_faults) {
+            without_fault(im, binding);
+        }
+        entry->needs_met++;
+        return;
+    }
+    const Draft d = {
+        im, site.instance, site.node, endpoint_node(endpoint_of(site)), entry, site.instance->target->graph, im->arena};
+    const Handler *handler = entry->handler;
+    const Origin *outer = arena_context(im->arena)->origin;
+    blame_site(im, site);
+    if (handler->plan) {
+        handler->plan(&d);
+    } else if (entry->round == 0) {
+        need_inputs(&d, INT32_MAX, true);
+    }
+    entry->round++;
+    if (entry->needs_met == entry->needs.count) {
+        check_structural_attrs(&d);
+        (entry->may_fail ? build_or_pass_over : handler->build)(&d);
+        entry->progress = BUILT;
+        im->pending.count--;
+        if (d.graph == im->root->target->graph && entry->outputs.count > 0 && entry->outputs.items->value) {
+            list_tensor(im, (Site){site.instance, site.node, 0}, entry->outputs.items[0]);
+        }
+    }
+    blame(im->arena, outer);
+}
+
+/* The path can be as long as the model. */
+static void forget_path(Importer *im) {
+    arena_free(im->path_arena);
+    im->path_arena = NULL;
+    im->pending = (Sites){0};
+}
+
+void descend(Importer *im) {
+    enum { DEEPEST = 10 * MAX_CALL_DEPTH }; /* each function has frames of its own */
+    if (im->depth == DEEPEST) {
+        fail(im->arena, "initializers, loops or branches need each other in a cycle, or over %d deep", DEEPEST);
+    }
+    im->depth++;
+}
+
+Binding resolve(Importer *im, Site site) {
+    const int base = im->pending.count;
+    Binding binding;
+    Sites passed = {0};
+    descend(im);
+    while (!locate(im, &site, &binding, &passed)) {
+        begin(im, site, false);
+        while (im->pending.count > base) {
+            advance(im);
+        }
+    }
+    without_fault(im, binding);
+    while (passed.count > 0) {
+        binding = with_own_value(im, passed.items[--passed.count], binding);
+    }
+    im->depth--;
+    if (base == 0) {
+        forget_path(im);
+    }
+    return binding;
+}
+
+static void abandon_path(Importer *im, int base, Progress progress) {
+    while (im->pending.count > base) {
+        const Site site = im->pending.items[--im->pending.count];
+        *entry_at(site.instance, site.node) = (Entry){progress};
+    }
+}
+
+bool import_attempt(Importer *im, void (*work)(void *argument), void *argument) {
+    const int depth = im->depth;
+    const int base = im->pending.count;
+    const bool succeeded = attempt_optional(arena_context(im->arena), work, argument);
+    abandon_path(im, base, UNSEEN);
+    im->depth = depth;
+    count_nodes(im, 0);
+    return succeeded;
+}
+
+typedef struct Resolving {
+    Importer *importer;
+    Site site;
+    Binding binding;
+} Resolving;
+
+static void try_resolve(void *argument) {
+    Resolving *r = argument;
+    r->binding = resolve(r->importer, r->site);
+}
+
+Binding resolve_or_fault(Importer *im, Site site) {
+    Resolving r = {im, site};
+    im->lacks_op = false;
+    if (import_attempt(im, try_resolve, &r)) {
+        return r.binding;
+    }
+    if (!im->lacks_op) {
+        fail_again(im);
+    }
+    im->lacks_op = false;
+    return (Binding){.fault = formatted(im->arena, "%s", arena_context(im->arena)->message)};
+}
+
+static Instance *instance_for(Importer *im, Scope *scope) {
+    if (!scope->parent) {
+        return im->root;
+    }
+    const Site call = site_of(im, instance_for(im, scope->parent), (Edge){scope->call, CONTROL});
+    resolve(im, call);
+    Instance *callee = entry_at(call.instance, call.node)->callee;
+    if (!callee) {
+        fail(im->arena, "the call '%s' is fed or has a gradient of its own, so nothing inside it can be named",
+             endpoint_node(endpoint_of(call))->name);
+    }
+    return callee;
+}
+
+Value importer_value(Importer *im, Endpoint tensor) {
+    vet_init_op(im);
+    const Variable *variable = endpoint_variable(im->model, tensor);
+    if (variable && tensor.output == 0) {
+        return variable_value(im, NULL, variable);
+    }
+    if (cut_at(im, tensor)) {
+        return cut_at(im, tensor);
+    }
+    Instance *instance = instance_for(im, tensor.scope);
+    const Site site = site_of(im, instance, (Edge){tensor.node, tensor.output});
+    const Binding binding = resolve(im, site);
+    const Origin *outer = blame_tensor(im, tensor);
+    Value value = value_as_read(im, site, binding);
+    blame(im->arena, outer);
+    return value;
+}
+
+typedef struct Trial {
+    Importer *importer;
+    Endpoint tensor;
+    Value value;
+} Trial;
+
+static void try_import(void *argument) {
+    Trial *trial = argument;
+    trial->value = importer_value(trial->importer, trial->tensor);
+}
+
+Value importer_try(Importer *im, Endpoint tensor) {
+    Trial trial = {im, tensor, NULL};
+    attempt_optional(arena_context(im->arena), try_import, &trial);
+    abandon_path(im, 0, FAILED);
+    im->depth = 0;
+    return trial.value;
+}
+
+ImportedTensors importer_tensors(const Importer *im) {
+    return im->tensors;
+}

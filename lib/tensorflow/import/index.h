@@ -1,0 +1,10 @@
+/* NumPy's basic indexing, as in logits[:,281]. */
+#ifndef GTAPE_TENSORFLOW_IMPORT_INDEX_H
+#define GTAPE_TENSORFLOW_IMPORT_INDEX_H
+
+#include "graph/graph.h"
+
+/* `index` is the text between the brackets: integers, slices, `...` and None. */
+Value value_indexed(Graph *g, Value x, const char *index);
+
+#endif

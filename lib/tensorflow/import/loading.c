@@ -1,0 +1,177 @@
+/* What a variable starts with: what its saver restores or its initializer gives, after the model's init op. */
+#include "tensorflow/import/importer.h"
+
+#include "ops/formula.h"
+#include "ops/statics.h"
+
+static Value restored_value(Importer *im, const Variable *variable, const Tensor *declared) {
+    const Restoration *how = &variable->restoration;
+    if (how->obstacle) {
+        fail(im->arena, "%s", how->obstacle);
+    }
+    Tensor saved = *checkpoint_read(im->model->checkpoint, how->key, how->slice);
+    if (how->reshapes && !shape_is_known(&declared->shape)) {
+        fail(im->arena, "its saver reshapes it, and the file does not give its shape");
+    }
+    if (how->reshapes && shape_count(&declared->shape) == tensor_count(&saved)) {
+        saved.shape = declared->shape;
+    }
+    const bool is_widened = im->options.widens && fully_widened(saved.type) == declared->type;
+    if ((saved.type != declared->type && !is_widened && !how->casts) ||
+        !shape_compatible(&saved.shape, &declared->shape)) {
+        fail(im->arena, "it is %s %s, and the checkpoint has %s %s", type_name(declared->type),
+             shape_text(im->arena, &declared->shape), type_name(saved.type), shape_text(im->arena, &saved.shape));
+    }
+    Graph *g = im->root->target->graph;
+    const Tensor *kept = CLONE(im->arena, Tensor, &saved);
+    return how->casts ? cast(g, graph_constant(g, kept), declared->type)
+                      : graph_constant(g, tensor_converted(im->arena, kept, declared->type, variable->name));
+}
+
+static void warn_of_initializers(Importer *im) {
+    if (im->has_warned || im->options.is_quiet || im->model->draws_weights) {
+        return;
+    }
+    im->has_warned = true;
+    const Origin *outer = blame(im->arena, NULL);
+    warn(im->arena,
+         im->model->checkpoint
+             ? "%s has variables that are not saved, and they take their initializers' values"
+             : "%s has no checkpoint, so its variables take their initializers' values; --checkpoint names one",
+         im->model->source);
+    blame(im->arena, outer);
+}
+
+static Value initializer_value(Importer *im, const Variable *variable) {
+    if (variable->initializer == NO_NODE) {
+        fail_as_lacking(im, "the variable has no checkpoint and no initializer; give --checkpoint, or --feed it");
+    }
+    descend(im);
+    const Binding initial =
+        resolve(im, site_named(im, im->root, im->model->top->body->nodes[variable->initializer]->input[1]));
+    Value value = binding_value(im, im->root, initial);
+    im->depth--;
+    return value;
+}
+
+static bool is_draw(const Node *n) {
+    static const char *const ops[] = {"*Random*", "*TruncatedNormal*", "*Multinomial", "*Shuffle"};
+    return n->op->flags & OP_IS_RANDOM || matches_any(ops, LENGTH(ops), n->op->name);
+}
+
+/* A seed makes a draw repeatable, and no less a draw. The walk ends at other variables, which were judged already. */
+static bool is_drawn(const Importer *im, Value value) {
+    Arena *scratch = arena_child(im->arena);
+    Table seen = {0};
+    Nodes pending = {0};
+    PUSH(scratch, &pending, value->node);
+    bool found = false;
+    while (pending.count > 0 && !found) {
+        const Node *n = pending.items[--pending.count];
+        if (n->op->flags & OP_IS_INPUT || table_find(&seen, &n, sizeof(Node *))) {
+            continue;
+        }
+        table_store(scratch, &seen, CLONE(scratch, const Node *, &n), sizeof(Node *), n);
+        found = is_draw(n);
+        for (int i = 0; i < n->x_count; i++) {
+            PUSH(scratch, &pending, n->x[i]->node);
+        }
+        for (int i = 0; n->flow && i < n->flow->function_count; i++) {
+            const Values *results = &n->flow->functions[i].results;
+            for (int j = 0; j < results->count; j++) {
+                PUSH(scratch, &pending, results->items[j]->node);
+            }
+        }
+    }
+    arena_free(scratch);
+    return found;
+}
+
+/* An emitted graph can leave a variable that the user has named to be fed later, and then reads no draw. */
+static Value unless_drawn(Importer *im, const Variable *variable, Value value, const char *maker) {
+    Graph *g = im->root->target->graph;
+    if (im->is_loader || im->options.draws_weights || im->model->draws_weights || !is_drawn(im, value)) {
+        return APPLY(g, "StopGradient", value);
+    }
+    const char *cause =
+        formatted(im->arena, "the variable '%s' has no saved value, and %s is random", variable->label, maker);
+    const Endpoint tensor = {im->model->top, variable->node, 0};
+    if (im->options.is_computed || !table_find(&im->singled, &tensor, sizeof tensor)) {
+        fail_as_lacking(im, formatted(im->arena, "%s; %s--feed it, or draw it with --checkpoint none", cause,
+                                      im->model->checkpoint ? "" : "give --checkpoint, "));
+    }
+    warn(im->arena, "%s, so it has no default and must be fed; --checkpoint names its value", cause);
+    return graph_input(g, value->type, value->shape);
+}
+
+static bool is_placeholder(Value value) {
+    return same(value->node->op->name, "Placeholder");
+}
+
+static Value value_before_init_op(Importer *im, const Variable *variable, const Tensor *declared) {
+    const Restoration *how = &variable->restoration;
+    if (im->model->checkpoint && (how->key || how->obstacle)) {
+        return restored_value(im, variable, declared);
+    }
+    if (im->model->checkpoint && !variable->is_local) {
+        fail_as_lacking(im, "neither the model's saver nor its init op gives the variable a value; --feed it");
+    }
+    Value value = unless_drawn(im, variable, initializer_value(im, variable), "its initializer");
+    if (!is_placeholder(value)) {
+        warn_of_initializers(im);
+    }
+    return value;
+}
+
+typedef struct Loading {
+    Importer *importer;
+    const Variable *variable;
+    Value value; /* NULL if the init op leaves the variable alone */
+} Loading;
+
+/* The init op runs once, as a control input would, so what gtape lacks of it spoils only the variables concerned. */
+static void load_variable(void *argument) {
+    Loading *l = argument;
+    Importer *loader = l->importer->loader;
+    resolve(loader, site_of(loader, loader->root, (Edge){loader->model->init_op, CONTROL}));
+    for (const State *state = loader->root->target->state; state && !l->value; state = state->earlier) {
+        l->value = state->variable == l->variable ? variable_value(loader, state, l->variable) : NULL;
+    }
+}
+
+static Value value_from_init_op(Importer *im, const Variable *variable) {
+    if (im->is_loader || !variable->is_in_init_op) {
+        return NULL;
+    }
+    im->loader = im->loader ? im->loader : loader_new(im);
+    im->loader->lacks_op = false;
+    Loading loading = {im, variable};
+    if (!import_attempt(im->loader, load_variable, &loading)) {
+        im->lacks_op = im->loader->lacks_op;
+        im->loader = NULL;
+        fail_again(im);
+    }
+    return loading.value ? unless_drawn(im, variable, loading.value, "what the init op gives it") : NULL;
+}
+
+Value initial_value(Importer *im, const Variable *variable) {
+    const Endpoint tensor = {im->model->top, variable->node, 0};
+    if (cut_at(im, tensor)) {
+        return cut_at(im, tensor);
+    }
+    const Origin *outer = blame_tensor(im, tensor);
+    const Tensor declared = importer_declared(im, tensor);
+    Value value = value_from_init_op(im, variable);
+    value = value ? value : value_before_init_op(im, variable, &declared);
+    require_shape(im->arena, value->shape, &declared.shape, "the initial value");
+    if (!im->is_loader) {
+        const Shape shape = shape_merged(value->shape, &declared.shape);
+        const Attrs attrs = ATTRS(SHAPE_ATTR("shape", CLONE(im->arena, Shape, &shape)));
+        value =
+            is_placeholder(value) ? value : APPLY_WITH(im->root->target->graph, "PlaceholderWithDefault", attrs, value);
+        value->node->name = variable->label;
+        PUSH(im->arena, &im->tensors, (Imported){tensor, value});
+    }
+    blame(im->arena, outer);
+    return value;
+}

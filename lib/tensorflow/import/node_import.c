@@ -1,0 +1,78 @@
+/* What handlers build with: a node's needs, inputs and outputs. */
+#include "tensorflow/import/importer.h"
+
+void need(const Draft *d, Site site) {
+    PUSH(d->importer->path_arena, &d->entry->needs, site);
+}
+
+void need_inputs(const Draft *d, int first_count, bool with_control) {
+    for (size_t i = 0; i < d->def->n_input; i++) {
+        if (*d->def->input[i] == '^' ? with_control : (int64_t)i < first_count) {
+            need(d, site_named(d->importer, d->instance, d->def->input[i]));
+        }
+    }
+}
+
+int input_count(const Draft *d) {
+    size_t count = d->def->n_input;
+    while (count > 0 && *d->def->input[count - 1] == '^') {
+        count--;
+    }
+    return (int)count;
+}
+
+Binding input_binding(const Draft *d, int input) {
+    if ((size_t)input >= d->def->n_input || *d->def->input[input] == '^') {
+        fail(d->arena, "%s lacks its input %d", d->def->op, input);
+    }
+    return resolve(d->importer, site_named(d->importer, d->instance, d->def->input[input]));
+}
+
+Binding settled(Importer *im, const State *state, Binding binding) {
+    const Variable *variable = binding.is_reference ? binding.variable : binding.shared;
+    if (!variable) {
+        return binding;
+    }
+    Value now = variable_value(im, state, variable);
+    if (now == binding.shared_value) {
+        return (Binding){binding.value};
+    }
+    return (Binding){binding.reading ? reading_value(im, state, binding.reading) : now};
+}
+
+Value binding_value(Importer *im, Instance *instance, Binding binding) {
+    Value value = settled(im, *state_of(instance), without_fault(im, binding)).value;
+    if (!value) {
+        fail(im->arena, "a handle stands where a tensor must");
+    }
+    return value;
+}
+
+Value input_value(const Draft *d, int input) {
+    return binding_value(d->importer, d->instance, input_binding(d, input));
+}
+
+void give(const Draft *d, Binding binding) {
+    PUSH(d->arena, &d->entry->outputs, binding);
+}
+
+void give_node(const Draft *d, Node *n) {
+    if (!d->instance->target->is_anonymous && !d->importer->is_loader) {
+        const bool is_input = n->op->flags & OP_IS_INPUT;
+        n->name =
+            is_input ? model_name(d->importer->model, (Endpoint){d->instance->scope, d->index, 0}) : n->origin->name;
+    }
+    d->entry->has_node = true;
+    for (int i = 0; i < n->y_count; i++) {
+        give(d, (Binding){n->y[i]});
+    }
+}
+
+/* Each of the user's tensors is a value of its own, so that it has a gradient of its own. */
+void give_identity(const Draft *d, Binding binding) {
+    if (!binding.value && !binding.is_reference) {
+        give(d, binding);
+        return;
+    }
+    give_node(d, APPLY(d->graph, "Identity", binding_value(d->importer, d->instance, binding))->node);
+}

@@ -1,0 +1,253 @@
+/* Gradient rules that a model stores, or that a configuration gives. */
+#include "autodiff/rules.h"
+#include "ops/list.h"
+#include "tensorflow/import/importer.h"
+
+static Value upstream_or_zeros(Graph *g, const Backward *op, int output) {
+    return op->dy[output] ? op->dy[output] : zeros_like(g, op->y[output]);
+}
+
+static const Rule *new_rule(Arena *arena, const char *name, void (*apply)(const Rule *, Graph *, const Backward *),
+                            const void *data) {
+    return CLONE(arena, Rule, (&(Rule){name, apply, (void *)data}));
+}
+
+static void apply_graph(const Rule *rule, Graph *g, const Backward *op) {
+    const Model *model = rule->data;
+    Importer *im = importer_new(model, g, &(ImportOptions){.widens = g->is_wide});
+    im->root->target->is_anonymous = true;
+    const Ports inputs = model_inputs(model, false);
+    for (const Port *port = inputs.items; port < inputs.items + inputs.count; port++) {
+        const char *digits = port->name + strspn(port->name, "dxy");
+        const char *kind = substring(g->arena, port->name, digits - port->name);
+        int64_t i = 0;
+        const bool is_input = same(kind, "x");
+        if (!parse_integer(digits, &i) || i < 0 || i >= (is_input ? op->node->x_count : op->node->y_count) ||
+            !(is_input || same(kind, "y") || same(kind, "dy"))) {
+            fail(g->arena, "its rule %s has the placeholder '%s', which is none of this node's x0..., y0... and dy0...",
+                 rule->name, port->name);
+        }
+        set_cut(im, port->tensor, is_input ? op->x[i] : same(kind, "y") ? op->y[i] : upstream_or_zeros(g, op, (int)i));
+    }
+    for (int i = 0; i < op->node->x_count; i++) {
+        if (op->varies[i]) {
+            op->dx[i] = importer_value(im, model_find(model, formatted(g->arena, "dx%d", i), "its rule"));
+        }
+    }
+}
+
+const Rule *rule_of_graph(const Model *model) {
+    return new_rule(model->arena, model->source, apply_graph, model);
+}
+
+/* A function of the model that gives gradients. */
+typedef struct StoredRule {
+    Importer *importer;
+    Instance *instance;
+    int node;
+    Body *function;
+    bool takes_inputs;              /* before the upstream gradients */
+    Bindings captures;              /* after them */
+    const Pb__Structure *structure; /* says which inputs get no gradient; NULL if all get one */
+} StoredRule;
+
+static bool gives_none(const StoredRule *stored, int input) {
+    const Pb__Structure *s = stored->structure;
+    const Pb__Structure__Sequence *items = !s ? NULL : s->list_value ? s->list_value : s->tuple_value;
+    return items && (size_t)input < items->n_values && items->values[input]->none_value;
+}
+
+static void apply_stored(const Rule *rule, Graph *g, const Backward *op) {
+    const StoredRule *stored = rule->data;
+    const Node *n = op->node;
+    Bindings arguments = {0};
+    for (int i = 0; stored->takes_inputs && i < n->x_count; i++) {
+        PUSH(g->arena, &arguments, (Binding){op->x[i]});
+    }
+    for (int i = 0; i < n->y_count; i++) {
+        PUSH(g->arena, &arguments, (Binding){upstream_or_zeros(g, op, i)});
+    }
+    for (int i = 0; i < stored->captures.count; i++) {
+        PUSH(g->arena, &arguments, stored->captures.items[i]);
+    }
+    Target target = {g, stored->importer->root->target->state, true}; /* the forward pass has made its assignments */
+    const Bindings results =
+        inline_function(stored->importer, stored->instance, stored->node, stored->function, &arguments, &target);
+    int given = 0;
+    for (int i = 0; i < n->x_count; i++) {
+        op->dx[i] = gives_none(stored, i) || given++ >= results.count
+                        ? NULL
+                        : without_fault(stored->importer, results.items[given - 1]).value;
+    }
+    if (given != results.count) {
+        fail(g->arena, "its custom rule '%s' gives %d gradients, and should give %d", rule->name, results.count, given);
+    }
+}
+
+/* A tensor of the function that the node lies in, or of one that called it. */
+static Binding captured_tensor(const Draft *d, const Pb__ObjectGraph__CapturedTensor *captured) {
+    const char *name = captured->name;
+    for (Instance *at = d->instance; at; at = at->outer) {
+        const Pb__Function *f = at->scope->body->function;
+        const Edge edge =
+            f ? body_edge(d->importer->model, at->scope->body, substring(d->arena, name, strcspn(name, ":")))
+              : (Edge){NO_NODE};
+        if (edge.node != NO_NODE && same(f->signature->name, captured->concrete_function)) {
+            int64_t output = 0;
+            const bool has_index = strchr(name, ':') && parse_integer(strchr(name, ':') + 1, &output) && output >= 0 &&
+                                   output < MAX_OUTPUTS;
+            return resolve(
+                d->importer,
+                site_of(d->importer, at, (Edge){edge.node, edge.node >= 0 && has_index ? (int)output : edge.output}));
+        }
+    }
+    fail(d->arena, "the tensor '%s' that its rule reads is not in the function", name);
+}
+
+static Binding bound_object(const Draft *d, int number) {
+    const Model *model = d->importer->model;
+    const Pb__ObjectGraph *objects = model->meta->object_graph_def;
+    const Pb__ObjectGraph__Object *object =
+        number >= 0 && (size_t)number < objects->n_nodes ? objects->nodes[number] : NULL;
+    for (int i = 0; object && i < model->variables.count; i++) {
+        if (model->variables.items[i].object == number) {
+            return (Binding){.variable = &model->variables.items[i]};
+        }
+    }
+    if (object && object->constant) {
+        return resolve(d->importer, site_named(d->importer, d->importer->root, object->constant->operation));
+    }
+    if (!object || !object->captured_tensor) {
+        fail(d->arena, "its rule reads an object that is no tensor");
+    }
+    return captured_tensor(d, object->captured_tensor);
+}
+
+typedef struct Capturing {
+    const Draft *draft;
+    StoredRule *stored;
+} Capturing;
+
+static void find_captures(void *argument) {
+    const Capturing *c = argument;
+    const Pb__MetaGraph *meta = c->draft->importer->model->meta;
+    for (size_t i = 0; meta && meta->object_graph_def && i < meta->object_graph_def->n_concrete_functions; i++) {
+        const Pb__ObjectGraph__FunctionEntry *entry = meta->object_graph_def->concrete_functions[i];
+        if (entry->value && same(entry->key, c->stored->function->function->signature->name)) {
+            c->stored->structure = entry->value->output_signature;
+            for (size_t j = 0; j < entry->value->n_bound_inputs; j++) {
+                PUSH(c->draft->arena, &c->stored->captures, bound_object(c->draft, entry->value->bound_inputs[j]));
+            }
+        }
+    }
+}
+
+static StoredRule *new_stored(const Draft *d, const char *function, bool takes_inputs) {
+    return CLONE(d->arena, StoredRule,
+                 (&(StoredRule){d->importer, d->instance, d->index, function_named(d, function), takes_inputs}));
+}
+
+/* Only an object graph says what a registered function reads and returns; without one it is as good as lost. */
+static const Rule *registered_rule(const Draft *d, const char *name) {
+    const Pb__Library *library = d->importer->model->graph->library;
+    for (size_t i = 0; library && i < library->n_registered_gradients; i++) {
+        const Pb__Library__RegisteredGradient *entry = library->registered_gradients[i];
+        if (same(entry->registered_op_type, name) && model_function(d->importer->model, entry->gradient_func)) {
+            StoredRule *stored = new_stored(d, entry->gradient_func, false);
+            if (is_stock_wrapper(d, stored->function)) {
+                return NULL;
+            }
+            const bool is_whole =
+                import_attempt(d->importer, find_captures, &(Capturing){d, stored}) && stored->structure;
+            if (is_whole) {
+                return new_rule(d->arena, name, apply_stored, stored);
+            }
+        }
+    }
+    return is_stock_wrapper(d, NULL) ? NULL : new_rule(d->arena, name, NULL, NULL);
+}
+
+static const Rule *rule_in_options(const Importer *im, const Scope *scope, const Pb__Node *def) {
+    const Table *rules = &im->options.rules;
+    if (rules->count == 0) {
+        return NULL;
+    }
+    const char *name = formatted(im->arena, "%s%s", scope->prefix, def->name);
+    for (; name; name = scope->parent && strchr(name, '/') ? strchr(name, '/') + 1 : NULL) {
+        if (table_get(rules, name)) {
+            return table_get(rules, name);
+        }
+    }
+    return table_get(rules, def->op);
+}
+
+static const Rule *configured_rule(const Draft *d) {
+    return d->instance->target->is_anonymous ? NULL : rule_in_options(d->importer, d->instance->scope, d->def);
+}
+
+static const char *stored_name(const Importer *im, const Pb__Node *def) {
+    return node_attr(def, "_gradient_op_type") ? node_string(im->arena, def, "_gradient_op_type") : def->op;
+}
+
+bool stores_rule(const Importer *im, const Pb__Node *def) {
+    const char *name = stored_name(im, def);
+    /* tf.function marks each call with "PartitionedCall-12" or the like, which is the derivative of its body. */
+    return !same(name, def->op) && !starts_with(name, "PartitionedCall");
+}
+
+const Rule *dropped_rule(const Importer *im, const Pb__Node *def) {
+    const char *name = stored_name(im, def);
+    /* It is emitted on an Identity, where an op's bare name would be a rule that applies. */
+    const bool is_op = catalog_find(im->model->catalog, name) != NULL;
+    return new_rule(im->arena, is_op ? formatted(im->arena, "%s for %s", name, def->op) : name, NULL, NULL);
+}
+
+bool passes_rule(const Importer *im, const Scope *scope, Edge edge) {
+    const Edge source = edge_source(im->model, scope->body, edge);
+    for (; edge.node != source.node; edge = node_input(im->model, scope->body, edge.node, 0)) {
+        const Pb__Node *def = scope->body->nodes[edge.node];
+        if (stores_rule(im, def) || rule_in_options(im, scope, def)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const Rule *rule_for_node(const Draft *d) {
+    const char *name = stored_name(d->importer, d->def);
+    if (configured_rule(d) || same(name, d->def->op)) {
+        return configured_rule(d);
+    }
+    const Op *other = catalog_find(d->graph->catalog, name);
+    return other ? rule_of_op(d->arena, other) : registered_rule(d, name);
+}
+
+/* A call's rule, as the IdentityN of the call's results and arguments needs it. */
+typedef struct CallRule {
+    const Rule *rule;
+    int results;
+} CallRule;
+
+static void apply_to_call(const Rule *rule, Graph *g, const Backward *op) {
+    const CallRule *call = rule->data;
+    Node view = *op->node;
+    view.x += call->results;
+    view.x_count -= call->results;
+    view.y_count = call->results;
+    call->rule->apply(call->rule, g,
+                      &(Backward){&view, view.x, op->y, op->dy, op->dx + call->results, op->varies + call->results});
+}
+
+const Rule *rule_for_call(const Draft *d, const Body *callee, int result_count) {
+    const Pb__Library *library = d->importer->model->graph->library;
+    const Rule *rule = configured_rule(d);
+    for (size_t i = 0; !rule && i < library->n_gradient; i++) {
+        if (same(library->gradient[i]->function_name, callee->function->signature->name)) {
+            rule = new_rule(d->arena, library->gradient[i]->gradient_func, apply_stored,
+                            new_stored(d, library->gradient[i]->gradient_func, true));
+        }
+    }
+    return rule ? new_rule(d->arena, rule->name, apply_to_call,
+                           CLONE(d->arena, CallRule, (&(CallRule){rule, result_count})))
+                : NULL;
+}

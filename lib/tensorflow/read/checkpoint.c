@@ -1,0 +1,345 @@
+#include "tensorflow/read/checkpoint.h"
+
+#include "base/hash_map.h"
+#include "io/file.h"
+#include "io/paths.h"
+#include "protobuf/wire.h"
+#include "tensorflow/read/decode.h"
+#include "tensorflow/read/sstable.h"
+
+#include <stdlib.h>
+
+#define FIVE_DIGITS "[0-9][0-9][0-9][0-9][0-9]"
+#define SHARD_ENDING "-" FIVE_DIGITS "-of-" FIVE_DIGITS
+
+/* A box inside a tensor. */
+typedef struct Box {
+    int64_t start[MAX_RANK];
+    Shape shape;
+} Box;
+
+typedef struct Piece {
+    const Pb__Slice *slice;
+    const Tensor *tensor; /* its elements, in any shape */
+} Piece;
+
+/* A tensor as it is saved: in one piece or several. */
+typedef struct Saved {
+    DType type;
+    Shape shape;
+    VECTOR(Piece) pieces;
+    int64_t elements; /* in the pieces */
+} Saved;
+
+/* What the first format has for one key. */
+typedef struct Listed {
+    const Pb__SavedSlices__Listing *listing;
+    VECTOR(const Pb__SavedSlices__Data *) slices;
+} Listed;
+
+struct Checkpoint {
+    Arena *arena;
+    const char *prefix;
+    Table entries;   /* a Record in a bundle, a Listed in the first format */
+    int shard_count; /* 0 in the first format */
+    Table shards;
+    int64_t data_bytes; /* of the shards that are open, or of all records in the first format */
+};
+
+static _Noreturn void fail_as_damaged(const Checkpoint *c, const char *key, const char *how) {
+    fail(c->arena, "the checkpoint %s is damaged: %s for '%s'", c->prefix, how, key);
+}
+
+static Bytes entry_bytes(Checkpoint *c, const Pb__BundleEntry *entry, const char *key) {
+    const Bytes *shard = table_find(&c->shards, &entry->shard_id, sizeof entry->shard_id);
+    if (!shard) {
+        const char *path = formatted(c->arena, "%s.data-%05d-of-%05d", c->prefix, entry->shard_id, c->shard_count);
+        shard = CLONE(c->arena, Bytes, (Bytes[]){file_read_beside(c->arena, path)});
+        c->data_bytes += (int64_t)shard->size;
+        table_store(c->arena, &c->shards, &entry->shard_id, sizeof entry->shard_id, shard);
+    }
+    if ((uint64_t)entry->size > shard->size || (uint64_t)entry->offset > shard->size - entry->size) {
+        fail_as_damaged(c, key, "its data file is too short");
+    }
+    return (Bytes){shard->data + entry->offset, entry->size};
+}
+
+/* A data file that is missing or cut short is found here, whichever tensors are read later. */
+static void open_bundle(Checkpoint *c, const char *index) {
+    const Records records = sstable_read(c->arena, file_read_beside(c->arena, index), index);
+    for (const Record *record = records.items; record < records.items + records.count; record++) {
+        table_store(c->arena, &c->entries, record->key.data, record->key.size, record);
+    }
+    const Record *first = table_get(&c->entries, "");
+    const Pb__BundleHeader *header =
+        first ? wire_unpack(c->arena, &pb__bundle_header__descriptor, first->value, index) : NULL;
+    if (!header || header->num_shards < 1 || header->endianness != 0) {
+        fail(c->arena, "%s is damaged or big-endian", index);
+    }
+    c->shard_count = header->num_shards;
+    for (const Record *record = records.items; record < records.items + records.count; record++) {
+        const Pb__BundleEntry *entry =
+            record == first ? NULL : wire_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, index);
+        if (entry && entry->size > 0) {
+            entry_bytes(c, entry, substring(c->arena, (const char *)record->key.data, record->key.size));
+        }
+    }
+}
+
+static Listed *listed(Checkpoint *c, const char *key) {
+    if (!table_get(&c->entries, key)) {
+        table_put(c->arena, &c->entries, key, NEW(c->arena, Listed));
+    }
+    return table_get(&c->entries, key);
+}
+
+static void open_first_format(Checkpoint *c, const char *path) {
+    const Records records = sstable_read(c->arena, file_read_beside(c->arena, path), path);
+    for (int i = 0; i < records.count; i++) {
+        c->data_bytes += (int64_t)records.items[i].value.size;
+        const Pb__SavedSlices *record =
+            wire_unpack(c->arena, &pb__saved_slices__descriptor, records.items[i].value, path);
+        for (size_t j = 0; record->meta && j < record->meta->n_tensor; j++) {
+            listed(c, record->meta->tensor[j]->name)->listing = record->meta->tensor[j];
+        }
+        if (record->data && record->data->data) {
+            Listed *entry = listed(c, record->data->name);
+            PUSH(c->arena, &entry->slices, record->data);
+        }
+    }
+}
+
+static Strings first_format_files(Arena *arena, const char *prefix) {
+    Strings files = {0};
+    if (file_exists(prefix) && !is_folder(prefix)) {
+        PUSH(arena, &files, prefix);
+        return files;
+    }
+    files = paths_matching(arena, prefix, SHARD_ENDING);
+    for (int i = 0; i < files.count; i++) {
+        const char *count = strrchr(files.items[i], '-') + 1;
+        if (strtol(count, NULL, 10) != files.count) {
+            fail(arena, "the checkpoint %s has %d of the files %s-????\?-of-%s", prefix, files.count, prefix, count);
+        }
+    }
+    return files;
+}
+
+const char *checkpoint_prefix(Arena *arena, const char *path) {
+    static const char shard[] = "*-????\?-of-?????";
+    if (glob_matches("*.index", path) || glob_matches("*.meta", path) || glob_matches("*.data-*-of-*", path)) {
+        return substring(arena, path, strrchr(path, '.') - path);
+    }
+    return glob_matches(shard, path) ? substring(arena, path, strlen(path) - strlen(shard + 1)) : path;
+}
+
+Checkpoint *checkpoint_open(Arena *arena, const char *prefix) {
+    Checkpoint *c = CLONE(arena, Checkpoint, (&(Checkpoint){arena, prefix}));
+    const char *index = formatted(arena, "%s.index", prefix);
+    if (file_exists(index)) {
+        open_bundle(c, index);
+        return c;
+    }
+    const Strings files = first_format_files(arena, prefix);
+    for (int i = 0; i < files.count; i++) {
+        open_first_format(c, files.items[i]);
+    }
+    if (files.count == 0 && paths_matching(arena, prefix, ".data" SHARD_ENDING).count > 0) {
+        fail(arena, "the checkpoint %s has its data, but %s is missing", prefix, index);
+    }
+    return files.count ? c : NULL;
+}
+
+bool checkpoint_has(const Checkpoint *c, const char *key) {
+    return *key && table_get(&c->entries, key);
+}
+
+static const Pb__BundleEntry *bundle_entry(const Checkpoint *c, Bytes key) {
+    const Record *record = table_find(&c->entries, key.data, key.size);
+    return record ? wire_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, c->prefix) : NULL;
+}
+
+static void verify(const Checkpoint *c, const Pb__BundleEntry *entry, uint32_t crc, const char *key) {
+    if (crc32c_masked(crc) != entry->crc32c) {
+        fail_as_damaged(c, key, "the checksum does not match");
+    }
+}
+
+static const Tensor *entry_tensor(Checkpoint *c, const Pb__BundleEntry *entry, const char *key) {
+    const Bytes bytes = entry_bytes(c, entry, key);
+    const DType type = decode_type(c->arena, entry->dtype);
+    const Tensor stored = {type == TYPE_BOOL ? TYPE_UINT8 : type, *decode_shape(c->arena, entry->shape),
+                           (void *)bytes.data};
+    if (!type_in(type, PLAIN_DATA)) {
+        fail(c->arena, "gtape does not read '%s' from the checkpoint: it is %s", key, type_name(type));
+    }
+    if (!shape_is_known(&stored.shape) || tensor_bytes(&stored) != bytes.size) {
+        fail_as_damaged(c, key, "the size does not fit the shape");
+    }
+    verify(c, entry, crc32c(0, bytes), key);
+    return tensor_converted(c->arena, CLONE(c->arena, Tensor, &stored), type, key);
+}
+
+/* TensorFlow's ordered code: as many leading ones as the number has bytes, then the number. */
+static void put_ordered(Text *key, int64_t number) {
+    int size = 1;
+    while (size < 8 && (number < 0 ? ~number : number) >> (7 * size - 1)) {
+        size++;
+    }
+    const uint64_t bits = (uint64_t)number ^ ((UINT64_C(1) << size) - 1) << 7 * size;
+    for (int i = size - 1; i >= 0; i--) {
+        text_append(key, &(uint8_t){bits >> 8 * i}, 1);
+    }
+}
+
+static Bytes slice_key(Arena *arena, const char *name, const Pb__Slice *slice) {
+    Text key = {.arena = arena};
+    text_append(&key, "", 1);
+    text_append(&key, name, strlen(name));
+    text_append(&key, (uint8_t[]){0, 1, slice->n_extent > 0, (uint8_t)slice->n_extent}, slice->n_extent ? 4 : 3);
+    for (size_t axis = 0; axis < slice->n_extent; axis++) {
+        put_ordered(&key, slice->extent[axis]->start);
+        put_ordered(&key, slice->extent[axis]->has_length_case ? slice->extent[axis]->length : -1);
+    }
+    return (Bytes){(const uint8_t *)key.data, key.size};
+}
+
+/* An element takes a byte at least. Slices that share their data could cost time and memory without bound. */
+static void add_piece(const Checkpoint *c, Saved *saved, Piece piece, const char *key) {
+    saved->elements += tensor_count(piece.tensor);
+    if (saved->elements > c->data_bytes) {
+        fail_as_damaged(c, key, "the slices hold more than the files");
+    }
+    PUSH(c->arena, &saved->pieces, piece);
+}
+
+static Saved saved_in_bundle(Checkpoint *c, const char *key) {
+    const Pb__BundleEntry *entry = bundle_entry(c, (Bytes){(const uint8_t *)key, strlen(key)});
+    Saved saved = {decode_type(c->arena, entry->dtype), *decode_shape(c->arena, entry->shape)};
+    if (entry->n_slices == 0) {
+        PUSH(c->arena, &saved.pieces, (Piece){NULL, entry_tensor(c, entry, key)});
+    }
+    for (size_t i = 0; i < entry->n_slices; i++) {
+        const Pb__BundleEntry *part = bundle_entry(c, slice_key(c->arena, key, entry->slices[i]));
+        if (!part) {
+            fail_as_damaged(c, key, "a slice is missing");
+        }
+        add_piece(c, &saved, (Piece){entry->slices[i], entry_tensor(c, part, key)}, key);
+    }
+    return saved;
+}
+
+/* A NULL slice is the whole tensor. */
+static Box box_of(const Checkpoint *c, const Saved *saved, const Pb__Slice *slice, const char *key) {
+    Box box = {.shape = saved->shape};
+    bool fits = shape_is_known(&saved->shape) && (!slice || (int)slice->n_extent == saved->shape.rank);
+    for (int axis = 0; slice && fits && axis < box.shape.rank; axis++) {
+        const int64_t size = saved->shape.dims[axis];
+        box.start[axis] = slice->extent[axis]->start;
+        box.shape.dims[axis] = slice->extent[axis]->has_length_case ? slice->extent[axis]->length : size;
+        fits = box.start[axis] >= 0 && box.shape.dims[axis] >= 0 && box.shape.dims[axis] <= size - box.start[axis];
+    }
+    if (!fits) {
+        fail_as_damaged(c, key, "a slice does not fit the shape");
+    }
+    return box;
+}
+
+static Saved saved_in_first_format(const Checkpoint *c, const char *key) {
+    const Listed *entry = table_get(&c->entries, key);
+    if (!entry->listing) {
+        fail_as_damaged(c, key, "there is no shape");
+    }
+    Saved saved = {decode_type(c->arena, entry->listing->type), *decode_shape(c->arena, entry->listing->shape)};
+    for (int i = 0; i < entry->slices.count; i++) {
+        /* The message has the elements alone. */
+        const Box box = box_of(c, &saved, entry->slices.items[i]->slice, key);
+        Pb__Shape__Dim count = {.size = shape_count(&box.shape)};
+        Pb__Tensor message = *entry->slices.items[i]->data;
+        message.dtype = entry->listing->type;
+        message.tensor_shape = &(Pb__Shape){.n_dim = 1, .dim = &(Pb__Shape__Dim *){&count}};
+        add_piece(c, &saved, (Piece){entry->slices.items[i]->slice, decode_tensor(c->arena, &message)}, key);
+    }
+    return saved;
+}
+
+/* The last word of the spelling has "start,length" or "-" for each axis. */
+static const Pb__Slice *parse_slice(Arena *arena, const char *spelling) {
+    VECTOR(Pb__Slice__Extent *) extents = {0};
+    char *rest = formatted(arena, "%s", strrchr(spelling, ' ') + 1);
+    for (char *item = NULL; (item = strsep(&rest, ":"));) {
+        Pb__Slice__Extent *extent = NEW(arena, Pb__Slice__Extent);
+        if (!same(item, "-")) {
+            extent->start = strtoll(item, &item, 10);
+            extent->length = *item == ',' ? strtoll(item + 1, NULL, 10) : -1;
+            extent->has_length_case = PB__SLICE__EXTENT__HAS_LENGTH_LENGTH;
+        }
+        PUSH(arena, &extents, extent);
+    }
+    return CLONE(arena, Pb__Slice, (&(Pb__Slice){.n_extent = extents.count, .extent = extents.items}));
+}
+
+/* Copies what two boxes share from `axis` on, and returns how many elements that was. */
+static int64_t copy_shared(char *to, const Box *target, const char *from, const Box *source, int size, int axis) {
+    const int rank = target->shape.rank;
+    const int64_t first = most(target->start[axis], source->start[axis]);
+    const int64_t count =
+        least(target->start[axis] + target->shape.dims[axis], source->start[axis] + source->shape.dims[axis]) - first;
+    const int64_t to_step = shape_span(&target->shape, axis + 1, rank) * size;
+    const int64_t from_step = shape_span(&source->shape, axis + 1, rank) * size;
+    if (count <= 0 || to_step == 0) {
+        return 0;
+    }
+    to += (first - target->start[axis]) * to_step;
+    from += (first - source->start[axis]) * from_step;
+    if (axis == rank - 1) {
+        memcpy(to, from, count * size);
+        return count;
+    }
+    int64_t copied = 0;
+    for (int64_t i = 0; i < count; i++) {
+        copied += copy_shared(to + i * to_step, target, from + i * from_step, source, size, axis + 1);
+    }
+    return copied;
+}
+
+const Tensor *checkpoint_read(Checkpoint *c, const char *key, const char *slice) {
+    if (!checkpoint_has(c, key)) {
+        fail(c->arena, "the checkpoint %s has no '%s'", c->prefix, key);
+    }
+    const Saved saved = c->shard_count ? saved_in_bundle(c, key) : saved_in_first_format(c, key);
+    const Box wanted = box_of(c, &saved, strchr(slice, ' ') ? parse_slice(c->arena, slice) : NULL, key);
+    Tensor *assembled = NULL;
+    int64_t filled = 0;
+    for (const Piece *piece = saved.pieces.items; piece < saved.pieces.items + saved.pieces.count; piece++) {
+        const Box box = box_of(c, &saved, piece->slice, key);
+        if (piece->tensor->type != saved.type || tensor_count(piece->tensor) != shape_count(&box.shape)) {
+            fail_as_damaged(c, key, "a slice has the wrong type or size");
+        }
+        if (shape_equal(&box.shape, &wanted.shape) && memcmp(box.start, wanted.start, sizeof box.start) == 0) {
+            return CLONE(c->arena, Tensor, (&(Tensor){saved.type, box.shape, piece->tensor->data}));
+        }
+        assembled = assembled ? assembled : tensor_new(c->arena, saved.type, &wanted.shape);
+        filled += copy_shared(assembled->data, &wanted, piece->tensor->data, &box, type_size(saved.type), 0);
+    }
+    if (!assembled || filled != tensor_count(assembled)) {
+        fail_as_damaged(c, key, "the slices do not cover the tensor once");
+    }
+    return assembled;
+}
+
+const Pb__Trackables *checkpoint_objects(Checkpoint *c) {
+    static const char key[] = "_CHECKPOINTABLE_OBJECT_GRAPH";
+    const Pb__BundleEntry *entry = c->shard_count ? bundle_entry(c, (Bytes){(const uint8_t *)key, strlen(key)}) : NULL;
+    if (!entry) {
+        return NULL;
+    }
+    /* One string: its length, a checksum of that, and its bytes. */
+    Bytes rest = entry_bytes(c, entry, key);
+    uint64_t length = 0;
+    if (!wire_take_varint(&rest, &length) || rest.size < sizeof(uint32_t) || length != rest.size - sizeof(uint32_t)) {
+        fail_as_damaged(c, key, "the size is wrong");
+    }
+    verify(c, entry, crc32c(crc32c(0, (Bytes){(const uint8_t *)&length, sizeof(uint32_t)}), rest), key);
+    return wire_unpack(c->arena, &pb__trackables__descriptor, (Bytes){rest.data + sizeof(uint32_t), length}, c->prefix);
+}

@@ -1,0 +1,262 @@
+/* Tells what a file is by its content, and reads it with what belongs to it. */
+#include "io/file.h"
+#include "protobuf/textproto.h"
+#include "protobuf/wire.h"
+#include "tensorflow/read/variables.h"
+#include "tensorflow/read/weights.h"
+
+#include <ctype.h>
+
+#define EXPORT_FROM_KERAS "write a SavedModel with model = keras.models.load_model(FILE); model.export(FOLDER)"
+
+typedef enum { GRAPH, META_GRAPH, SAVED_MODEL } Container;
+
+static const ProtobufCMessageDescriptor *const descriptors[] = {&pb__graph__descriptor, &pb__meta_graph__descriptor,
+                                                                &pb__saved_model__descriptor};
+
+/* A binary graph soon has a control character other than the spaces, in the tag of a node's op. */
+static bool is_text(Bytes bytes) {
+    for (size_t i = 0; i < bytes.size && i < 4096; i++) {
+        if (iscntrl(bytes.data[i]) && !isspace(bytes.data[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What a file is, if it is something that people take for a model; else NULL. */
+static const char *lookalike(Bytes bytes) {
+    static const struct {
+        size_t offset;
+        const char *magic;
+        const char *kind;
+    } kinds[] = {
+        {0, "version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the model itself"},
+        {0, "\x89HDF", "an HDF5 file of Keras; " EXPORT_FROM_KERAS},
+        {0, "PK\3\4", "a zip archive, such as a Keras or NumPy file; " EXPORT_FROM_KERAS},
+        {0, "\x93NUMPY", "a NumPy array, not a model"},
+        {4, "TFL3",
+         "a TensorFlow Lite model; save the model that it was converted from with tf.saved_model.save(model, FOLDER)"},
+    };
+    for (int i = 0; i < LENGTH(kinds); i++) {
+        const size_t offset = kinds[i].offset;
+        if (bytes.size > offset &&
+            bytes_start_with((Bytes){bytes.data + offset, bytes.size - offset}, kinds[i].magic)) {
+            return kinds[i].kind;
+        }
+    }
+    if (bytes_start_with(bytes, "\x08") && !bytes_start_with(bytes, "\x08\x01\x12")) {
+        return "an ONNX model, not one of TensorFlow's";
+    }
+    size_t first = 0;
+    while (first + 1 < bytes.size && isspace(bytes.data[first])) {
+        first++;
+    }
+    return bytes.data[first] == '<' && is_text(bytes) ? "an HTML page; the download did not fetch the model itself"
+                                                      : NULL;
+}
+
+static Container container_of_text(Arena *arena, Bytes text) {
+    const char *field = textproto_first_field(arena, text);
+    return same(field, "saved_model_schema_version") || same(field, "meta_graphs") ? SAVED_MODEL
+           : glob_matches("*_def", field)                                          ? META_GRAPH
+                                                                                   : GRAPH;
+}
+
+/* The contents of the first field with this one-byte tag, as far as the bytes go; no data if there is none. */
+static Bytes first_field(Bytes message, uint8_t wanted) {
+    for (uint64_t tag = 0, size = 0; wire_take_varint(&message, &tag) && wire_take_varint(&message, &size);) {
+        size = tag & 7 ? least((int64_t)(size & INT64_MAX), (int64_t)message.size) : 0;
+        if (tag == wanted) {
+            return (Bytes){message.data, size};
+        }
+        message = (Bytes){message.data + size, message.size - size};
+    }
+    return (Bytes){0};
+}
+
+/* Field 1 of a graph is a node, which has a name and then an op that starts with a letter. A MetaGraph's has a list
+ * of ops there, and its field 2 starts with a node, where a SavedModel's holds a MetaGraph. */
+static bool is_node(Bytes message) {
+    const Bytes op = first_field(message, 0x12);
+    return first_field(message, 0x0A).size > 0 && op.size > 0 && (isalpha(*op.data) || *op.data == '_');
+}
+
+static bool is_meta_graph(Bytes message) {
+    return !is_node(first_field(message, 0x0A)) && is_node(first_field(first_field(message, 0x12), 0x0A));
+}
+
+static Container container_of_binary(Bytes bytes) {
+    const bool has_version = bytes_start_with(bytes, "\x08");
+    return is_meta_graph(bytes) ? META_GRAPH
+           : has_version || (!is_node(first_field(bytes, 0x0A)) && is_meta_graph(first_field(bytes, 0x12)))
+               ? SAVED_MODEL
+               : GRAPH;
+}
+
+static void *unpack(Arena *arena, Bytes bytes, const char *source, Container *container) {
+    bytes = gunzipped(arena, bytes, source);
+    if (bytes.size == 0) {
+        fail(arena, "%s is empty", source);
+    }
+    if (lookalike(bytes)) {
+        fail(arena, "%s is %s", source, lookalike(bytes));
+    }
+    *container = is_text(bytes) ? container_of_text(arena, bytes) : container_of_binary(bytes);
+    if (is_text(bytes)) {
+        bytes = textproto_to_wire(arena, descriptors[*container], bytes, source);
+    }
+    return wire_unpack(arena, descriptors[*container], bytes, source);
+}
+
+static Strings tags_of(const Pb__MetaGraph *meta) {
+    const int count = meta->meta_info_def ? (int)meta->meta_info_def->n_tags : 0;
+    return (Strings){count ? (const char **)meta->meta_info_def->tags : NULL, count, count};
+}
+
+static bool has_all(const Strings *set, const Strings *members) {
+    int found = 0;
+    for (int i = 0; i < members->count; i++) {
+        for (int j = 0; j < set->count && found == i; j++) {
+            found += same(set->items[j], members->items[i]);
+        }
+    }
+    return found == members->count;
+}
+
+static const Pb__MetaGraph *choose_meta_graph(Arena *arena, const Pb__SavedModel *saved, const Strings *tags,
+                                              const char *source) {
+    const char *serve = "serve";
+    const Strings wanted = tags->count ? *tags : (Strings){&serve, 1, 1};
+    Strings offered = {0};
+    for (size_t i = 0; i < saved->n_meta_graphs; i++) {
+        const Strings own = tags_of(saved->meta_graphs[i]);
+        if ((has_all(&own, &wanted) && has_all(&wanted, &own)) || (saved->n_meta_graphs == 1 && !tags->count)) {
+            return saved->meta_graphs[i];
+        }
+        PUSH(arena, &offered, formatted(arena, "[%s]", joined(arena, &own, own.count)));
+    }
+    fail(arena, "%s has no graph with the tags [%s]; --tags may be %s", source, joined(arena, &wanted, wanted.count),
+         offered.count ? joined(arena, &offered, offered.count) : "nothing: it is empty");
+}
+
+Strings model_signatures(const Model *model) {
+    Strings keys = {0};
+    for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
+        if (!starts_with(model->meta->signature_def[i]->key, "__saved_model_") &&
+            model->meta->signature_def[i]->value) {
+            PUSH(model->arena, &keys, model->meta->signature_def[i]->key);
+        }
+    }
+    sort_strings(&keys);
+    return keys;
+}
+
+static void choose_signature(Model *model, const char *asked) {
+    const Strings keys = model_signatures(model);
+    const char *wanted = asked ? asked : keys.count == 1 ? keys.items[0] : "serving_default";
+    for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
+        if (same(model->meta->signature_def[i]->key, wanted)) {
+            model->signature = model->meta->signature_def[i]->value;
+            model->signature_key = wanted;
+        }
+    }
+    if (asked && !model->signature) {
+        fail(model->arena, "--signature: %s has no signature '%s'; it has %s", model->source, asked,
+             keys.count ? joined(model->arena, &keys, keys.count) : "none");
+    }
+}
+
+static void take_graph(Model *model, const Pb__Graph *graph) {
+    Arena *arena = model->arena;
+    if (!graph || graph->n_node == 0) {
+        fail(arena, "%s has no nodes: it is an empty graph, or not a model", model->source);
+    }
+    model->graph = graph;
+    model->producer = graph->versions ? graph->versions->producer : 0;
+    model->top = CLONE(arena, Scope,
+                       (&(Scope){CLONE(arena, Body, (&(Body){NULL, graph->node, (int)graph->n_node})), .prefix = ""}));
+    body_index(model, model->top->body);
+    for (size_t i = 0; graph->library && i < graph->library->n_function; i++) {
+        const Pb__Function *f = graph->library->function[i];
+        if (f->signature) {
+            table_put(arena, &model->functions, f->signature->name,
+                      CLONE(arena, Body, (&(Body){f, f->node_def, (int)f->n_node_def})));
+        }
+    }
+}
+
+static Model *read_model(Arena *arena, const Catalog *catalog, Bytes bytes, const char *source,
+                         const ModelChoice *choice, Container *container) {
+    Model *model = CLONE(arena, Model, (&(Model){arena, catalog, source}));
+    const void *message = unpack(arena, bytes, source, container);
+    if (choice->tags.count && *container != SAVED_MODEL) {
+        fail(arena, "--tags: %s is not a SavedModel", source);
+    }
+    model->meta = *container == SAVED_MODEL  ? choose_meta_graph(arena, message, &choice->tags, source)
+                  : *container == META_GRAPH ? message
+                                             : NULL;
+    take_graph(model, model->meta ? model->meta->graph_def : message);
+    choose_signature(model, choice->signature);
+    find_variables(model);
+    return model;
+}
+
+Model *model_from_bytes(Arena *arena, const Catalog *catalog, Bytes bytes, const char *source) {
+    Container container = GRAPH;
+    Model *model = read_model(arena, catalog, bytes, source, &(ModelChoice){0}, &container);
+    name_variables(model);
+    return model;
+}
+
+static const char *file_in_folder(Arena *arena, const char *folder) {
+    static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt", "saved_model.pb.gz",
+                                        "saved_model.pbtxt.gz"};
+    for (int i = 0; i < LENGTH(names); i++) {
+        const char *path = formatted(arena, "%s%s%s", folder, glob_matches("*/", folder) ? "" : "/", names[i]);
+        if (file_exists(path)) {
+            return path;
+        }
+    }
+    if (file_exists(formatted(arena, "%s/model.weights.h5", folder))) {
+        fail(arena, "%s is an unpacked Keras file; " EXPORT_FROM_KERAS, folder);
+    }
+    fail(arena, "%s is a folder without a saved_model.pb; name the model's file", folder);
+}
+
+static Checkpoint *checkpoint_of(Arena *arena, const char *path, Container container) {
+    if (same(path, "-")) {
+        return NULL;
+    }
+    return container == SAVED_MODEL ? checkpoint_open(arena, saved_model_prefix(arena, path))
+                                    : checkpoint_beside_graph(arena, path);
+}
+
+static bool restores_variables(const Model *model) {
+    bool restores = false;
+    for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
+        restores |= !v->is_local && (v->restoration.key || v->object != NO_OBJECT);
+    }
+    return restores;
+}
+
+Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const ModelChoice *choice) {
+    const bool names_folder = is_folder(path);
+    path = names_folder ? file_in_folder(arena, path) : path;
+    const Bytes bytes = (names_folder ? file_read_beside : file_read)(arena, path);
+    Container container = GRAPH;
+    Model *model = read_model(arena, catalog, bytes, file_display_name(path), choice, &container);
+    model->draws_weights = choice->checkpoint && same(choice->checkpoint, "none");
+    if (!model->draws_weights) {
+        model->checkpoint = choice->checkpoint       ? checkpoint_named(arena, choice->checkpoint)
+                            : model->variables.count ? checkpoint_of(arena, path, container)
+                                                     : NULL;
+    }
+    name_variables(model);
+    if (container == SAVED_MODEL && !model->checkpoint && !model->draws_weights && restores_variables(model)) {
+        fail(arena, "%s has variables, and %s; --checkpoint names them", model->source,
+             same(path, "-") ? "no folder to find them in"
+                             : formatted(arena, "%s.index is missing", saved_model_prefix(arena, path)));
+    }
+    return model;
+}

@@ -1,0 +1,173 @@
+#include "tensorflow/read/saver.h"
+
+#include "tensorflow/read/decode.h"
+
+typedef VECTOR(Restoration) Restorations;
+
+/* Where a tensor comes from, looking out of functions and through Identity. Its scope is NULL if that is not clear. */
+static Endpoint origin_of(const Model *model, Scope *scope, const char *name) {
+    for (int hops = 0; hops < MAX_CALL_DEPTH; hops++) {
+        const Edge edge = body_edge(model, scope->body, name);
+        const Pb__Node *node = edge.node == ARGUMENT ? scope->parent->body->nodes[scope->call]
+                               : edge.node >= 0      ? scope->body->nodes[edge.node]
+                                                     : NULL;
+        const int input = edge.node == ARGUMENT ? edge.output : 0;
+        if (!node || edge.output == CONTROL) {
+            break;
+        }
+        if ((edge.node != ARGUMENT && !same(node->op, "Identity")) || (size_t)input >= node->n_input) {
+            return edge.node == ARGUMENT ? (Endpoint){0} : (Endpoint){scope, edge.node, edge.output};
+        }
+        name = node->input[input];
+        scope = edge.node == ARGUMENT ? scope->parent : scope;
+    }
+    return (Endpoint){0};
+}
+
+/* One element of a constant of strings, or NULL. */
+static const char *constant_string(const Model *model, Endpoint reader, size_t input, size_t index) {
+    const Pb__Node *node = endpoint_node(reader);
+    const Endpoint source = input < node->n_input ? origin_of(model, reader.scope, node->input[input]) : (Endpoint){0};
+    const Pb__Attr *value = source.scope ? node_attr(endpoint_node(source), "value") : NULL;
+    if (!value || value->value_case != PB__ATTR__VALUE_TENSOR || value->tensor->n_string_val == 0) {
+        return NULL;
+    }
+    const ProtobufCBinaryData string =
+        value->tensor->string_val[least((int64_t)index, (int64_t)value->tensor->n_string_val - 1)];
+    return substring(model->arena, (const char *)string.data, string.len);
+}
+
+static bool is_restore(const Pb__Node *node) {
+    return same(node->op, "RestoreV2") || same(node->op, "RestoreSlice") || same(node->op, "Restore");
+}
+
+/* Follows an assigned value back to the op that reads it from the checkpoint. */
+static Restoration restoration_of(const Model *model, Endpoint value) {
+    enum { MOST_STEPS = 4 };
+    Restoration r = {.slice = ""};
+    for (int steps = 0; value.scope && steps < MOST_STEPS; steps++) {
+        const Pb__Node *node = endpoint_node(value);
+        if (is_restore(node)) {
+            const char *slice = same(node->op, "Restore") ? NULL : constant_string(model, value, 2, value.output);
+            r.key = constant_string(model, value, 1, value.output);
+            r.slice = slice ? slice : "";
+            break;
+        }
+        if (node->n_input == 0 || (!same(node->op, "Reshape") && !same(node->op, "Cast"))) {
+            break;
+        }
+        r.reshapes |= same(node->op, "Reshape");
+        r.casts |= same(node->op, "Cast");
+        value = origin_of(model, value.scope, node->input[0]);
+    }
+    if (!r.key) {
+        r.obstacle = formatted(model->arena, "its saver computes it with %s, which gtape does not follow",
+                               value.scope ? endpoint_node(value)->op : "an unknown node");
+    }
+    return r;
+}
+
+/* Adds to `found`, which is by variable, what some nodes assign. In TensorFlow 2 the saver is a function. */
+static void read_assignments(const Model *model, Scope *scope, const bool *is_chosen, Restorations *found) {
+    for (int i = 0; i < scope->body->node_count; i++) {
+        const Pb__Node *node = scope->body->nodes[i];
+        if (is_chosen && !is_chosen[i]) {
+            continue;
+        }
+        Body *callee = scope == model->top ? called_function(model, node) : NULL;
+        if (callee) {
+            read_assignments(model, scope_enter(model, scope, i, callee), NULL, found);
+        } else if ((same(node->op, "Assign") || same(node->op, "AssignVariableOp")) && node->n_input >= 2) {
+            const Endpoint target = origin_of(model, scope, node->input[0]);
+            const Variable *variable = target.scope ? endpoint_variable(model, target) : NULL;
+            if (variable) {
+                PUSH(model->arena, &found[variable - model->variables.items],
+                     restoration_of(model, origin_of(model, scope, node->input[1])));
+            }
+        }
+    }
+}
+
+static bool have_same_source(const Restoration *a, const Restoration *b) {
+    return same(a->key, b->key) && same(a->slice, b->slice);
+}
+
+/* Of the restore ops for one variable, the one that fits the checkpoint best; NULL if there is none. */
+static const Restoration *best_fit(const Model *model, const Variable *variable, const Restorations *candidates) {
+    const Restoration *best = NULL;
+    int best_score = -1;
+    for (const Restoration *r = candidates->items; r < candidates->items + candidates->count; r++) {
+        const int score = !r->key ? -1
+                                  : 2 * (model->checkpoint && checkpoint_has(model->checkpoint, r->key)) +
+                                        same(r->key, variable->name);
+        best = score > best_score ? r : best;
+        best_score = (int)most(score, best_score);
+    }
+    return best;
+}
+
+/* A checkpoint with moving averages has two tensors for a weight, and the graph may have a saver for each. */
+static void report_rivals(const Model *model, Variable *variable, const Restorations *candidates) {
+    Restoration *chosen = &variable->restoration;
+    for (const Restoration *r = candidates->items; r < candidates->items + candidates->count; r++) {
+        if (!r->key || !model->checkpoint || !checkpoint_has(model->checkpoint, r->key) ||
+            have_same_source(r, chosen)) {
+            continue;
+        }
+        if (same(chosen->key, variable->name)) {
+            warn(model->arena,
+                 "%s has savers that differ, and names none; variables take the tensors of their own names",
+                 model->source);
+        } else {
+            chosen->obstacle = formatted(
+                model->arena,
+                "one saver takes it from '%s' and another from '%s'; open the .meta file, which names its saver",
+                chosen->key, r->key);
+        }
+    }
+}
+
+static void choose_among_savers(const Model *model, const Restorations *found) {
+    bool has_saver = false;
+    for (int i = 0; i < model->variables.count; i++) {
+        has_saver |= best_fit(model, &model->variables.items[i], &found[i]) != NULL;
+    }
+    for (int i = 0; i < model->variables.count; i++) {
+        Variable *variable = &model->variables.items[i];
+        const Restoration *best = best_fit(model, variable, &found[i]);
+        const bool has_own_name = model->checkpoint && checkpoint_has(model->checkpoint, variable->name);
+        if (best && (!has_own_name || checkpoint_has(model->checkpoint, best->key))) {
+            variable->restoration = *best;
+            report_rivals(model, variable, &found[i]);
+            continue;
+        }
+        /* A bare graph has no collections, so only its savers tell which variables are local. */
+        variable->is_local |= !model->meta && has_saver && !has_own_name;
+        variable->restoration = (Restoration){variable->is_local ? NULL : variable->name, ""};
+    }
+}
+
+void read_saver(const Model *model) {
+    const char *name = model->meta && model->meta->saver_def ? model->meta->saver_def->restore_op_name : "";
+    const bool is_named = body_edge(model, model->top->body, name).node >= 0;
+    Restorations *found = NEW_ARRAY(model->arena, Restorations, model->variables.count);
+    read_assignments(model, model->top, is_named ? nodes_needed_by(model, (Strings){&name, 1, 1}) : NULL, found);
+    if (!is_named) {
+        choose_among_savers(model, found);
+        return;
+    }
+    for (int i = 0; i < model->variables.count; i++) {
+        if (found[i].count > 0) {
+            model->variables.items[i].restoration = found[i].items[found[i].count - 1];
+        }
+    }
+}
+
+bool belongs_to_saver(const Model *model, const Pb__Node *node) {
+    static const char *const names[] = {"saver_filename", "save/*",          "save_?/*",
+                                        "save_?\?/*",     "*/save/filename", "*/save/Const"};
+    const Pb__Saver *saver = model->meta ? model->meta->saver_def : NULL;
+    const int filename = saver ? body_edge(model, model->top->body, saver->filename_tensor_name).node : NO_NODE;
+    return (filename >= 0 && model->top->body->nodes[filename] == node) ||
+           matches_any(names, LENGTH(names), node->name);
+}

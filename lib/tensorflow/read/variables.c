@@ -1,0 +1,212 @@
+#include "tensorflow/read/variables.h"
+
+#include "protobuf/wire.h"
+#include "tensorflow/read/decode.h"
+#include "tensorflow/read/objects.h"
+#include "tensorflow/read/saver.h"
+
+#define VALUE_ENDING "/.ATTRIBUTES/VARIABLE_VALUE"
+#define INIT_OP_KEY "__saved_model_init_op"
+
+/* The shared name with which TensorFlow asks for a variable that is not shared. */
+#define ANONYMOUS "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
+static int node_named(const Model *model, const char *name) {
+    return body_edge(model, model->top->body, name).node;
+}
+
+static const Pb__Collection *collection_named(const Model *model, const char *key) {
+    for (size_t i = 0; model->meta && i < model->meta->n_collection_def; i++) {
+        if (same(model->meta->collection_def[i]->key, key)) {
+            return model->meta->collection_def[i]->value;
+        }
+    }
+    return NULL;
+}
+
+/* What a session knows a variable by, if other nodes may mean it too; else NULL. Objects are never shared so. */
+static const char *resource_name(const Model *model, const Pb__Node *node) {
+    const char *name = node_string(model->arena, node, "shared_name");
+    if (!*name || same(name, ANONYMOUS) || (model->meta && model->meta->object_graph_def)) {
+        return NULL;
+    }
+    return formatted(model->arena, "%s %s %s", node->op, node_string(model->arena, node, "container"), name);
+}
+
+static bool is_variable(const Pb__Node *node) {
+    return same(node->op, "VarHandleOp") || same(node->op, "VariableV2") || same(node->op, "Variable");
+}
+
+static void list_variables(Model *model) {
+    const Body *body = model->top->body;
+    int count = 0;
+    for (int i = 0; i < body->node_count; i++) {
+        count += is_variable(body->nodes[i]);
+    }
+    model->variables.items = NEW_ARRAY(model->arena, Variable, count);
+    model->variables.capacity = count;
+    model->variables_by_node = NEW_ARRAY(model->arena, Variable *, body->node_count);
+    Table shared = {0};
+    for (int i = 0; i < body->node_count; i++) {
+        if (!is_variable(body->nodes[i])) {
+            continue;
+        }
+        const char *resource = resource_name(model, body->nodes[i]);
+        Variable *variable = resource ? table_get(&shared, resource) : NULL;
+        if (!variable) {
+            variable = &model->variables.items[model->variables.count++];
+            *variable = (Variable){i, body->nodes[i]->name, .initializer = NO_NODE, .object = NO_OBJECT};
+        }
+        if (resource) {
+            table_put(model->arena, &shared, resource, variable);
+        }
+        model->variables_by_node[i] = variable;
+    }
+}
+
+static Variable *variable_named(const Model *model, const char *tensor) {
+    const int node = node_named(model, tensor);
+    return node >= 0 ? model->variables_by_node[node] : NULL;
+}
+
+/* Takes the node of this name for the variable's initializer, if it assigns to it. */
+static void offer_initializer(const Model *model, Variable *variable, const char *name) {
+    const int index = node_named(model, name);
+    const Pb__Node *node = index >= 0 ? model->top->body->nodes[index] : NULL;
+    if (node && (same(node->op, "Assign") || same(node->op, "AssignVariableOp")) && node->n_input >= 2 &&
+        variable_named(model, node->input[0]) == variable) {
+        variable->initializer = index;
+    }
+}
+
+typedef VECTOR(Variable *) Members;
+
+/* A collection also names each variable's initializer. Old files list only the nodes. */
+static Members read_collection(const Model *model, const char *key) {
+    const Pb__Collection *collection = collection_named(model, key);
+    Members members = {0};
+    for (size_t i = 0; collection && collection->bytes_list && i < collection->bytes_list->n_value; i++) {
+        const ProtobufCBinaryData bytes = collection->bytes_list->value[i];
+        const Pb__VariableInfo *info =
+            wire_unpack(model->arena, &pb__variable_info__descriptor, (Bytes){bytes.data, bytes.len}, model->source);
+        Variable *variable = variable_named(model, info->variable_name);
+        if (variable) {
+            offer_initializer(model, variable, info->initializer_name);
+            PUSH(model->arena, &members, variable);
+        }
+    }
+    for (size_t i = 0; collection && collection->node_list && i < collection->node_list->n_value; i++) {
+        if (variable_named(model, collection->node_list->value[i])) {
+            PUSH(model->arena, &members, variable_named(model, collection->node_list->value[i]));
+        }
+    }
+    return members;
+}
+
+/* Where nothing says which variables are trainable, all are. */
+static void read_collections(const Model *model) {
+    const bool is_told = collection_named(model, "variables") || collection_named(model, "trainable_variables") ||
+                         collection_named(model, "local_variables");
+    for (Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
+        offer_initializer(model, v, formatted(model->arena, "%s/Assign", v->name));
+        v->is_trainable = !is_told;
+    }
+    read_collection(model, "variables");
+    const Members trainable = read_collection(model, "trainable_variables");
+    for (int i = 0; i < trainable.count; i++) {
+        trainable.items[i]->is_trainable = true;
+    }
+    const Members local = read_collection(model, "local_variables");
+    for (int i = 0; i < local.count; i++) {
+        local.items[i]->is_local = true;
+    }
+}
+
+static Strings output_names(const Model *model, const Pb__Signature *signature) {
+    Strings names = {0};
+    for (size_t i = 0; signature && i < signature->n_outputs; i++) {
+        if (signature->outputs[i]->value) {
+            PUSH(model->arena, &names, signature->outputs[i]->value->name);
+        }
+    }
+    return names;
+}
+
+/* The loader looks in three places, in this order. NULL if the model has no init op. */
+static const char *init_op_name(const Model *model) {
+    static const char *const keys[] = {"saved_model_main_op", "legacy_init_op"};
+    for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
+        const Pb__MetaGraph__SignatureEntry *entry = model->meta->signature_def[i];
+        const Strings names = same(entry->key, INIT_OP_KEY) ? output_names(model, entry->value) : (Strings){0};
+        if (names.count > 0) {
+            return names.items[0];
+        }
+    }
+    for (int i = 0; i < LENGTH(keys); i++) {
+        const Pb__Collection *collection = collection_named(model, keys[i]);
+        const size_t count = collection && collection->node_list ? collection->node_list->n_value : 0;
+        if (count > 1) {
+            fail(model->arena, "%s has %zu ops in its collection %s, and a loader takes one", model->source, count,
+                 keys[i]);
+        }
+        if (count == 1) {
+            return collection->node_list->value[0];
+        }
+    }
+    return NULL;
+}
+
+void find_variables(Model *model) {
+    list_variables(model);
+    const char *init_op = init_op_name(model);
+    model->init_op = init_op ? node_named(model, init_op) : NO_NODE;
+    if (model->variables.count == 0) {
+        return;
+    }
+    if (init_op && model->init_op == NO_NODE) {
+        fail(model->arena, "%s is damaged: its init op '%s' is not in the graph", model->source, init_op);
+    }
+    read_collections(model);
+    const bool *is_served = nodes_needed_by(model, output_names(model, model->signature));
+    const bool *is_in_init_op = nodes_needed_by(model, (Strings){&init_op, init_op != NULL, 1});
+    for (int i = 0; i < model->top->body->node_count; i++) {
+        if (model->variables_by_node[i]) {
+            model->variables_by_node[i]->is_served |= is_served[i];
+            model->variables_by_node[i]->is_in_init_op |= is_in_init_op[i];
+        }
+    }
+}
+
+/* A slice shares its key with the other slices, and a copy outside the object graph with its original. */
+static const char *path_of(const Model *model, const Variable *v) {
+    const char *key = v->restoration.key;
+    const bool is_copy = model->meta && model->meta->object_graph_def && v->object == NO_OBJECT && !v->is_served;
+    if (!key || *v->restoration.slice || is_copy) {
+        return model->top->body->nodes[v->node]->name;
+    }
+    return substring(model->arena, key, strlen(key) - (glob_matches("*" VALUE_ENDING, key) ? strlen(VALUE_ENDING) : 0));
+}
+
+void name_variables(Model *model) {
+    if (model->variables.count == 0) {
+        return;
+    }
+    read_saver(model);
+    read_objects(model);
+    Variable *const end = model->variables.items + model->variables.count;
+    for (Variable *v = model->variables.items; v < end; v++) {
+        v->path = path_of(model, v);
+    }
+    /* A name goes to the one variable that has it, or to the one of those that the signature takes. */
+    Table counts = {0};
+    for (const Variable *v = model->variables.items; v < end; v++) {
+        if (!table_get(&counts, v->name)) {
+            table_put(model->arena, &counts, v->name, NEW_ARRAY(model->arena, int, 2));
+        }
+        ((int *)table_get(&counts, v->name))[v->is_served]++;
+    }
+    for (Variable *v = model->variables.items; v < end; v++) {
+        const int *namesakes = table_get(&counts, v->name);
+        v->label = namesakes[true] + (v->is_served ? 0 : namesakes[false]) == 1 ? v->name : v->path;
+    }
+}

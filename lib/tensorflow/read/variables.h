@@ -1,0 +1,12 @@
+/* Finds a model's variables and its init op, and what its collections say of them. */
+#ifndef GTAPE_TENSORFLOW_READ_VARIABLES_H
+#define GTAPE_TENSORFLOW_READ_VARIABLES_H
+
+#include "tensorflow/read/model.h"
+
+void find_variables(Model *model);
+
+/* Gives them their keys and names, once the checkpoint is open. */
+void name_variables(Model *model);
+
+#endif

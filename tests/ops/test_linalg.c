@@ -1,0 +1,201 @@
+/* Linear algebra where the table of cases cannot go: special matrices, singular ones, and vectors without a phase. */
+#include "autodiff/derivatives.h"
+#include "ops/linalg/linalg.h"
+#include "tests/support/trial.h"
+
+#include <math.h>
+
+typedef Value (*Function)(Graph *g, Value a);
+
+static const Value *outputs_of(Graph *g, const char *op, const char *attrs, Value a) {
+    return graph_add_named(g, op, attrs_parse(test_arena, attrs), &a, 1)->y;
+}
+
+static Value constant(Graph *g, const char *text) {
+    return graph_constant(g, literal(TYPE_FLOAT64, text));
+}
+
+static Value shifted(Graph *g, Value a) {
+    return add(g, a, scaled(g, identity_of(g, a->type, rows_of(g, a)), 6));
+}
+
+static Value cholesky(Graph *g, Value a) {
+    return APPLY(g, "Cholesky", shifted(g, a));
+}
+
+static Value square_root(Graph *g, Value a) {
+    return APPLY(g, "MatrixSquareRoot", shifted(g, a));
+}
+
+static Value determinant(Graph *g, Value a) {
+    return APPLY(g, "MatrixDeterminant", a);
+}
+
+static Value sine_of(Graph *g, Value values) {
+    return diagonal_matrix(g, APPLY(g, "Sin", values));
+}
+
+static Value hermitian_sine(Graph *g, Value a) {
+    const Value *y = outputs_of(g, "SelfAdjointEigV2", "", a);
+    return times_adjoint(g, times(g, y[1], sine_of(g, y[0])), y[1]);
+}
+
+static Value singular_sine(Graph *g, Value a) {
+    const Value *y = outputs_of(g, "Svd", "", a);
+    return times_adjoint(g, times(g, y[1], sine_of(g, y[0])), y[2]);
+}
+
+/* With the adjoint in the place of the inverse, it depends on the vectors' lengths. */
+static Value eigen_sine(Graph *g, Value a) {
+    const Value *y = outputs_of(g, "Eig", "Tout=complex128", a);
+    return times_adjoint(g, times(g, y[1], sine_of(g, y[0])), y[1]);
+}
+
+static Values build_function(Graph *g, const Value *inputs, const void *recipe) {
+    return (Values){CLONE(test_arena, Value, &(Value){(*(const Function *)recipe)(g, inputs[0])}), 1, 1};
+}
+
+static void check_function(const char *name, Function function, const Tensor *a) {
+    const Subject subject = {name, {&a, 1, 1}, build_function, &function};
+    check_against_differences(&subject);
+    check_emitted_graph(&subject, HIDE_RANKS, 1e-11);
+}
+
+TEST(matrix_functions_match_differences) {
+    const DType type = round ? TYPE_COMPLEX128 : TYPE_FLOAT64;
+    const Tensor *squares = random_tensor(type, &SHAPE(2, 4, 4), -1, 1, 0);
+    check_function("Cholesky", cholesky, squares);
+    check_function("MatrixSquareRoot", square_root, squares);
+    check_function("SelfAdjointEigV2", hermitian_sine, squares);
+    check_function("Eig", eigen_sine, squares);
+    check_function("Svd of squares", singular_sine, squares);
+    check_function("tall Svd", singular_sine, random_tensor(type, &SHAPE(5, 2), -1, 1, 1));
+    check_function("wide Svd", singular_sine, random_tensor(type, &SHAPE(3, 5), -1, 1, 2));
+}
+
+static Value gradient_of(Graph *g, Function function, Value a) {
+    Value y = function(g, a);
+    const Tape tape = {.graph = g, .sources = {&a, 1, 1}, .targets = {&y, 1, 1}};
+    return *derive_gradients(&tape, &(Value){filled_like(g, y, 1)}, 1);
+}
+
+static Value cofactors(Graph *g, Value a) {
+    return gradient_of(g, determinant, a);
+}
+
+/* Checking the cofactors too reaches the third derivative. */
+TEST(determinants_have_derivatives_at_every_rank) {
+    static const char *const matrices[] = {
+        "[[1,0,0],[0,1,0],[0,0,1]]", "[[1,2,3],[4,5,6],[7,8,9]]", "[[1,2,3],[2,4,6],[0,1,1]]",
+        "[[1,2,3],[2,4,6],[3,6,9]]", "[[0,0,0],[0,0,0],[0,0,0]]", "[[0]]",
+    };
+    check_function(matrices[round], determinant, literal(TYPE_FLOAT64, matrices[round]));
+    check_function(matrices[round], cofactors, literal(TYPE_FLOAT64, matrices[round]));
+}
+
+TEST(determinants_keep_their_digits_at_any_scale) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value graded = diagonal_matrix(g, constant(g, "[1e12,1,1e-12]"));
+    Value ratios = mul(g, cofactors(g, graded), graded);
+    assert_close(evaluate_one(g, ratios), literal(TYPE_FLOAT64, "[[1,0,0],[0,1,0],[0,0,1]]"), 1e-14, 1, "cofactors");
+    Value wide = diagonal_matrix(g, constant(g, "[1e200,-1e200,1e-200,1e-200]"));
+    assert_close(evaluate_one(g, determinant(g, wide)), literal(TYPE_FLOAT64, "-1"), 1e-12, 1, "the determinant");
+}
+
+static Value nuclear_norm(Graph *g, Value a) {
+    return outputs_of(g, "Svd", "compute_uv=false", a)[0];
+}
+
+TEST(tied_values_have_a_gradient) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    assert_equals(evaluate_one(g, gradient_of(g, nuclear_norm, constant(g, "[[2,0],[0,2]]"))), "[[1,0],[0,1]]");
+}
+
+static int tie_warnings;
+
+static void count_tie(const char *message) {
+    tie_warnings += strstr(message, "tied") != NULL;
+}
+
+static int warnings_at(Function function, const char *matrix) {
+    arena_context(test_arena)->on_warning = count_tie;
+    tie_warnings = 0;
+    Graph *g = graph_new(test_arena, test_catalog);
+    evaluate_one(g, gradient_of(g, function, constant(g, matrix)));
+    return tie_warnings;
+}
+
+TEST(tied_vectors_are_warned_of) {
+    ck_assert_int_eq(warnings_at(hermitian_sine, "[[2,0],[0,2]]"), 1);
+    ck_assert_int_eq(warnings_at(hermitian_sine, "[[1,1,1],[1,1,1],[1,1,1]]"), 1);
+    ck_assert_int_eq(warnings_at(eigen_sine, "[[2,0],[0,2]]"), 1);
+    ck_assert_int_eq(warnings_at(singular_sine, "[[0,2],[-2,0]]"), 1);
+    ck_assert_int_eq(warnings_at(singular_sine, "[[1,2,3],[2,4,6]]"), 1);
+    ck_assert_int_eq(warnings_at(singular_sine, "[[1,2],[2,4]]"), 0);
+    ck_assert_int_eq(warnings_at(hermitian_sine, "[[2,0],[0,3]]"), 0);
+    ck_assert_int_eq(warnings_at(nuclear_norm, "[[2,0],[0,2]]"), 0);
+}
+
+static void assert_all_nan(Graph *g, Value x) {
+    assert_equals(evaluate_one(g, reduced(g, "All", APPLY(g, "IsNan", x), iota(g, rank_value(g, x)))), "true");
+}
+
+TEST(what_has_no_answer_is_nan) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value indefinite = constant(g, "[[1,2],[2,1]]");
+    assert_all_nan(g, APPLY(g, "Cholesky", indefinite));
+    assert_all_nan(g, APPLY(g, "MatrixSquareRoot", indefinite));
+    assert_all_nan(g, APPLY(g, "Svd", scaled(g, indefinite, INFINITY)));
+    assert_all_nan(g, APPLY(g, "SelfAdjointEigV2", scaled(g, indefinite, NAN)));
+    assert_all_nan(g, APPLY(g, "TridiagonalSolve", constant(g, "[[1,0],[1,1],[0,1]]"), indefinite));
+}
+
+TEST(least_squares_takes_the_shortest_solution) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value x = APPLY_WITH(g, "MatrixSolveLs", ATTRS(BOOL_ATTR("fast", false)), constant(g, "[[1,1],[1,1],[1,1]]"),
+                         constant(g, "[[1],[2],[3]]"), constant(g, "0"));
+    assert_close(evaluate_one(g, x), literal(TYPE_FLOAT64, "[[1],[1]]"), 1e-14, 1, "the solution");
+}
+
+TEST(a_matrix_without_columns_has_a_full_basis) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    assert_equals(evaluate_one(g, *outputs_of(g, "Qr", "full_matrices=true", constant(g, "[[],[]]"))), "[[1,0],[0,1]]");
+}
+
+static Value inverse(Graph *g, Value a) {
+    return APPLY(g, "MatrixInverse", a);
+}
+
+static Value full_basis(Graph *g, Value a) {
+    return *outputs_of(g, "Qr", "full_matrices=true", a);
+}
+
+typedef struct Refusal {
+    Function function;
+    const char *matrix;
+} Refusal;
+
+static void differentiate(void *argument) {
+    const Refusal *refusal = argument;
+    Graph *g = graph_new(test_arena, test_catalog);
+    evaluate_one(g, gradient_of(g, refusal->function, constant(g, refusal->matrix)));
+}
+
+TEST(unsound_requests_are_refused) {
+    assert_fails(differentiate, &(Refusal){inverse, "[[1,2],[2,4]]"}, "not invertible");
+    assert_fails(differentiate, &(Refusal){inverse, "[[1,2]]"}, "must be square");
+    assert_fails(differentiate, &(Refusal){determinant, "[1,2]"}, "no matrix");
+    assert_fails(differentiate, &(Refusal){full_basis, "[[1],[2],[3]]"}, "full_matrices");
+}
+
+void linalg_tests(TCase *tests) {
+    add_rounds(tests, matrix_functions_match_differences, 0, 2);
+    add_rounds(tests, determinants_have_derivatives_at_every_rank, 0, 6);
+    add_test(tests, determinants_keep_their_digits_at_any_scale);
+    add_test(tests, tied_values_have_a_gradient);
+    add_test(tests, tied_vectors_are_warned_of);
+    add_test(tests, what_has_no_answer_is_nan);
+    add_test(tests, least_squares_takes_the_shortest_solution);
+    add_test(tests, a_matrix_without_columns_has_a_full_basis);
+    add_test(tests, unsound_requests_are_refused);
+}
