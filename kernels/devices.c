@@ -7,11 +7,11 @@
 DeviceChoice device_named(Arena *arena, const char *name, const char *label) {
     static const char numbered[] = "cuda:";
     int64_t number = 0;
-    if (same(name, "cpu") || same(name, "auto")) {
-        return (DeviceChoice){same(name, "cpu") ? DEVICE_CPU : DEVICE_AUTO};
+    if (str_equal(name, "cpu") || str_equal(name, "auto")) {
+        return (DeviceChoice){str_equal(name, "cpu") ? DEVICE_CPU : DEVICE_AUTO};
     }
-    if (!same(name, "cuda") && !(starts_with(name, numbered) && parse_integer(name + strlen(numbered), &number) &&
-                                 number >= 0 && number <= INT32_MAX)) {
+    if (!str_equal(name, "cuda") && !(starts_with(name, numbered) && parse_integer(name + strlen(numbered), &number) &&
+                                      number >= 0 && number <= INT32_MAX)) {
         fail(arena, "%s: '%s' is not one of " DEVICE_WORDS, label, name);
     }
     return (DeviceChoice){DEVICE_CUDA, (int)number};

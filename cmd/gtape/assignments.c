@@ -23,7 +23,7 @@ static void assign(Arena *arena, Assignments *all, Recipient recipient, const Te
 
 const Tensor *pick_array(Arena *arena, const NamedTensors *read, const char *name, const char *spelling) {
     for (int i = 0; i < read->count; i++) {
-        if (read->count == 1 || same(read->items[i].name, name)) {
+        if (read->count == 1 || str_equal(read->items[i].name, name)) {
             return read->items[i].tensor;
         }
     }

@@ -63,7 +63,7 @@ static void run_check(void *argument) {
     Child *child = argument;
     Settings *settings = &arena_context(child->call.arena)->settings;
     apply_settings(child->call.arena, child->call.options);
-    settings->threads = (int)most(settings->threads / child->worker->sharers, 1);
+    settings->threads = (int)max_i64(settings->threads / child->worker->sharers, 1);
     settings->memory_limit /= child->worker->sharers;
     child->lines = check_model(&child->call, child->worker->order->model);
 }
@@ -191,11 +191,11 @@ static Status publish(const Batch *batch, const Worker *worker) {
 /* A suite may check one model several times. The count is over all shards, whose reports may be read together. */
 static const ReportGroup *groups_of(Arena *arena, const CheckOrders *all) {
     ReportGroup *groups = NEW_ARRAY(arena, ReportGroup, all->count);
-    Table latest = {0};
+    HashMap latest = {0};
     for (int i = 0; i < all->count; i++) {
-        const ReportGroup *before = table_get(&latest, all->items[i].model);
+        const ReportGroup *before = hash_map_get(&latest, all->items[i].model);
         groups[i] = (ReportGroup){all->items[i].model, before ? before->repeat + 1 : 0};
-        table_put(arena, &latest, groups[i].name, &groups[i]);
+        hash_map_put(arena, &latest, groups[i].name, &groups[i]);
     }
     return groups;
 }
@@ -222,7 +222,7 @@ void command_check(const Invocation *call) {
         {call->arena, call->sink, report_style(call->options->report_format, call->options->output), "model", "wrt"},
         NEW_ARRAY(call->arena, Worker, count),
         count,
-        (int)clamp(call->options->jobs, 1, most(count, 1))};
+        (int)clamp(call->options->jobs, 1, max_i64(count, 1))};
     const ReportGroup *groups = groups_of(call->arena, &all);
     for (int i = 0; i < count; i++) {
         batch.workers[i] = (Worker){&all.items[share.first + i], groups[share.first + i]};

@@ -122,14 +122,14 @@ static void run_check(void *argument) {
                                 .options.refuses_lost = o->lost_gradients != LOST_WARN},
                        .tolerance = {o->rtol, o->atol},
                        .requirements = parse_requirements(arena, &o->require, model->source),
-                       .order = (int)most(o->order, 1),
+                       .order = (int)max_i64(o->order, 1),
                        .upstream = o->claims.count || o->grad_ys.count ? stated_upstream(&job) : NULL,
                        .claims = claims_for(&job, &claims, &sources)};
     const bool needs_connected = checker.requirements & NEEDS_CONNECTED;
     if (!needs_connected) {
         require_named_connected(&checker.tape, &sources);
     }
-    checker.rig = job_rig(&job);
+    checker.evaluator = job_evaluator(&job);
     checker.unfed = unfed_inputs(&job, &checker);
     warn_of_drawn_inputs(arena, &checker);
     const Finding *findings = check_gradients(arena, &checker);
@@ -148,7 +148,8 @@ static Flags flags_with_defaults(Arena *arena, const Model *model) {
     Flags flags = {0};
     for (int node = 0; node < model->top->body->node_count; node++) {
         const Endpoint tensor = {model->top, node, 0};
-        Value value = same(endpoint_node(tensor)->op, "PlaceholderWithDefault") ? importer_try(probe, tensor) : NULL;
+        Value value =
+            str_equal(endpoint_node(tensor)->op, "PlaceholderWithDefault") ? importer_try(probe, tensor) : NULL;
         if (value && value->type == TYPE_BOOL && rank_of(value) == 0 && value_resolved(value)->known) {
             PUSH(arena, &flags, (Flag){tensor, value_resolved(value)->known});
         }

@@ -59,7 +59,7 @@ static DType claimed_precision(const Job *job, const GivenClaims *given, const C
     DType precision = TYPE_FLOAT64;
     for (int id = 0; id < as_stored->nodes.count; id++) {
         const Node *n = as_stored->nodes.items[id];
-        precision = n->y_count > 0 && !same(n->op->name, "Const") ? coarser(precision, n->y[0]->type) : precision;
+        precision = n->y_count > 0 && !str_equal(n->op->name, "Const") ? coarser(precision, n->y[0]->type) : precision;
     }
     for (int i = 0; i < given->list.count; i++) {
         precision = given->list.items[i].numbers ? coarser(precision, given->list.items[i].numbers->type) : precision;

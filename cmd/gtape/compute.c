@@ -40,7 +40,7 @@ static void print_profile(Arena *arena, const Runtime *runtime, int64_t runs) {
 /* A part, ready to run. */
 typedef struct Computation {
     const Part *part;
-    Rig rig;
+    Evaluator evaluator;
     Program *program;
     Tensor *row_number;
     Tensor **stacks; /* for each value of a part with rows */
@@ -55,19 +55,19 @@ typedef struct Work {
     int64_t row;          /* of its files */
 } Work;
 
-static Computation prepare(Arena *arena, const Rig *rig, const Part *part) {
-    Computation c = {part, rig_copy(rig, arena), .stacks = NEW_ARRAY(arena, Tensor *, part->values.count)};
+static Computation prepare(Arena *arena, const Evaluator *evaluator, const Part *part) {
+    Computation c = {part, evaluator_copy(evaluator, arena), .stacks = NEW_ARRAY(arena, Tensor *, part->values.count)};
     Values outputs = {0};
     for (int i = 0; i < part->values.count; i++) {
         PUSH(arena, &outputs, part->values.items[i].value);
     }
     if (part->row_number) {
         c.row_number = tensor_new(arena, TYPE_INT64, &SCALAR_SHAPE);
-        PUSH(arena, &c.rig.inputs, part->row_number);
-        PUSH(arena, &c.rig.values, c.row_number);
+        PUSH(arena, &c.evaluator.inputs, part->row_number);
+        PUSH(arena, &c.evaluator.values, c.row_number);
         PUSH(arena, &outputs, part->row_shape);
     }
-    c.program = program_new(arena, rig->runtime, rig->graph, &c.rig.inputs, &outputs);
+    c.program = program_new(arena, evaluator->runtime, evaluator->graph, &c.evaluator.inputs, &outputs);
     return c;
 }
 
@@ -75,7 +75,7 @@ static void require_finite(const Work *w, const Computation *c, const Labelled *
     Arena *arena = w->job->arena;
     const int64_t element = first_unsound(tensor, INFINITIES_TOO);
     if (element != NO_ELEMENT) {
-        const char *story = trace_unsound(&c->rig, arena, result->value, element, INFINITIES_TOO).story;
+        const char *story = trace_unsound(&c->evaluator, arena, result->value, element, INFINITIES_TOO).story;
         w->job->call->outcome->on_failure = EXIT_DIFFERENT;
         fail(arena, "'%s' is not finite%s: %s", result->label,
              w->job->each.count ? formatted(arena, " for row %" PRId64, w->row) : "", story);
@@ -83,7 +83,7 @@ static void require_finite(const Work *w, const Computation *c, const Labelled *
 }
 
 static const Tensor *const *run_once(const Work *w, const Computation *c) {
-    const Tensor *const *values = program_run(c->program, c->rig.values.items);
+    const Tensor *const *values = program_run(c->program, c->evaluator.values.items);
     for (int i = 0; w->job->call->options->check_numerics && i < c->part->values.count; i++) {
         require_finite(w, c, &c->part->values.items[i], values[i]);
     }
@@ -131,7 +131,7 @@ static void run_parts(const Work *w) {
 static void run_each_row(Work *w) {
     const Share share = each_share(w->job);
     const int64_t rows = share.end - share.first;
-    for (int64_t done = 0; done < most(rows, 1); done++) {
+    for (int64_t done = 0; done < max_i64(rows, 1); done++) {
         w->row = rows ? share.first + done : 0;
         progress_set(w->progress, "row", done + 1, rows);
         each_load(w->job, w->row);
@@ -153,13 +153,13 @@ static void run_all(Work *w) {
 
 void compute(const Job *job, const Parts *parts, NamedTensors *results) {
     const Options *options = job->call->options;
-    const int64_t runs = most(options->repeat, 1);
-    const Rig rig = job_rig(job);
+    const int64_t runs = max_i64(options->repeat, 1);
+    const Evaluator evaluator = job_evaluator(job);
     Arena *meanwhile = arena_child(job->arena);
     Work work = {job, progress_start(meanwhile), .results = results};
     const double start = system_seconds();
     for (int i = 0; i < parts->count; i++) {
-        PUSH(job->arena, &work.computations, prepare(job->arena, &rig, &parts->items[i]));
+        PUSH(job->arena, &work.computations, prepare(job->arena, &evaluator, &parts->items[i]));
     }
     run_all(&work);
     const double warm = system_seconds();
@@ -179,7 +179,7 @@ void compute(const Job *job, const Parts *parts, NamedTensors *results) {
         note("the run took %.4g ms with its planning", 1e3 * (warm - start));
     }
     if (options->profile) {
-        print_profile(job->arena, rig.runtime, runs);
+        print_profile(job->arena, evaluator.runtime, runs);
     }
-    runtime_release_scratch(rig.runtime); /* the file that is written next can then have its pages */
+    runtime_release_scratch(evaluator.runtime); /* the file that is written next can then have its pages */
 }

@@ -13,7 +13,8 @@ static void read_rule(const Yaml *yaml, Options *options, const Setting *setting
     RuleSetting rule = {setting->key, yaml_text(setting->value), NULL, setting->place};
     if (!rule.op) {
         const SettingList parts = yaml_settings(yaml, setting->value, "a rule");
-        const char *graph = parts.count == 1 && same(parts.items->key, "graph") ? yaml_text(parts.items->value) : NULL;
+        const char *graph =
+            parts.count == 1 && str_equal(parts.items->key, "graph") ? yaml_text(parts.items->value) : NULL;
         if (!graph) {
             fail(yaml->arena, "%s: the rule for '%s' must be an op's name, or {graph: FILE}", setting->place,
                  setting->key);
@@ -30,7 +31,7 @@ static void read_key(const Yaml *yaml, Options *options, const char *key, const 
 }
 
 static void read_tolerance(const Yaml *yaml, Options *options, const Setting *setting) {
-    if (!same(setting->key, "rtol") && !same(setting->key, "atol")) {
+    if (!str_equal(setting->key, "rtol") && !str_equal(setting->key, "atol")) {
         fail(yaml->arena, "%s: there is no key '%s' under check; the keys are rtol and atol", setting->place,
              setting->key);
     }
@@ -40,8 +41,8 @@ static void read_tolerance(const Yaml *yaml, Options *options, const Setting *se
 static void read_document(const Yaml *yaml, Options *options, const yaml_node_t *root) {
     const SettingList settings = yaml_settings(yaml, root, "the configuration");
     for (const Setting *setting = settings.items; setting < settings.items + settings.count; setting++) {
-        const bool are_rules = same(setting->key, "gradients");
-        if (!are_rules && !same(setting->key, "check")) {
+        const bool are_rules = str_equal(setting->key, "gradients");
+        if (!are_rules && !str_equal(setting->key, "check")) {
             read_key(yaml, options, setting->key, setting);
             continue;
         }

@@ -115,15 +115,15 @@ enum { FILES = 2 };
 
 static void compare_by_key(const Invocation *call, const NamedTensors sides[FILES], Comparer compare,
                            ReportLines *lines) {
-    Table by_key[FILES] = {{0}};
+    HashMap by_key[FILES] = {{0}};
     for (int s = 0; s < FILES; s++) {
         for (const NamedTensor *item = sides[s].items; item < sides[s].items + sides[s].count; item++) {
-            table_put(call->arena, &by_key[s], item->name, item->tensor);
+            hash_map_put(call->arena, &by_key[s], item->name, item->tensor);
         }
     }
     for (int s = 0; s < FILES; s++) {
         for (const NamedTensor *item = sides[s].items; item < sides[s].items + sides[s].count; item++) {
-            const Tensor *twin = table_get(&by_key[!s], item->name);
+            const Tensor *twin = hash_map_get(&by_key[!s], item->name);
             if (!twin) {
                 const char *reason =
                     formatted(call->arena, "only in %s", file_display_name(call->options->operands.items[s]));
@@ -140,7 +140,7 @@ void command_diff(const Invocation *call) {
     NamedTensors others[FILES] = {{0}};
     for (int s = 0; s < FILES; s++) {
         const char *path = call->options->operands.items[s];
-        if (!same(path, "-") && !file_exists(path)) {
+        if (!str_equal(path, "-") && !file_exists(path)) {
             fail(call->arena, "there is no file %s", path);
         }
         arrays[s] = values_read_whole(call->arena, path, &others[s]);

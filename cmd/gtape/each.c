@@ -6,7 +6,7 @@
 
 /* A NumPy file stays on its disk, so it may be larger than memory. */
 static void read_rows(Arena *arena, RowFeed *feed, const Recipient *recipient, const char *spelling) {
-    feed->mapping = same(spelling, "-") ? (Bytes){0} : file_map(arena, spelling);
+    feed->mapping = str_equal(spelling, "-") ? (Bytes){0} : file_map(arena, spelling);
     if (is_npy(feed->mapping)) {
         feed->rows = npy_open(arena, feed->mapping, spelling);
         return;
@@ -62,6 +62,6 @@ void each_load(const Job *job, int64_t row) {
     for (int i = 0; i < job->each.count && row < job->each.items->rows.stored.shape.dims[0]; i++) {
         load_row(scratch, &job->each.items[i], row);
     }
-    arena_context(scratch)->trip = (uint64_t)row;
+    arena_context(scratch)->iteration = (uint64_t)row;
     arena_free(scratch);
 }

@@ -21,7 +21,7 @@ static Recipient resolve_choice(const Addressee *addressee, const char *name) {
     Strings keys = {0};
     for (int i = 0; i < audience->choices->count; i++) {
         const Choice *choice = &audience->choices->items[i];
-        if (same(choice->key, name)) {
+        if (str_equal(choice->key, name)) {
             return recipient_at(audience, i, name);
         }
         PUSH(audience->model->arena, &keys, choice->key);

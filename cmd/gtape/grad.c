@@ -81,7 +81,7 @@ static Value *tangents(Grad *grad, const Strings *arguments, const char *option)
     Job *job = &grad->job;
     Value *given = given_tangents(job, &grad->asked, arguments, option);
     for (int i = 0, asked = 0; i < grad->sources.count; i++) {
-        while (!same(grad->asked.items[asked].key, grad->sources.items[i].key)) {
+        while (!str_equal(grad->asked.items[asked].key, grad->sources.items[i].key)) {
             asked++;
         }
         given[i] = given[asked];
@@ -98,7 +98,7 @@ static LabelledValues derive(Grad *grad) {
     const Value *upstream = o->jvp.count ? NULL : upstream_gradients(grad);
     const Value *values = o->jvp.count   ? derive_jvp(&grad->tape, tangents(grad, &o->jvp, "--jvp"))
                           : o->hvp.count ? derive_hvp(&grad->tape, upstream, tangents(grad, &o->hvp, "--hvp"))
-                                         : derive_gradients(&grad->tape, upstream, (int)most(o->order, 1));
+                                         : derive_gradients(&grad->tape, upstream, (int)max_i64(o->order, 1));
     LabelledValues results = {0};
     for (int i = 0; i < keys->count; i++) {
         PUSH(grad->job.arena, &results, (Labelled){keys->items[i].key, values[i]});

@@ -81,7 +81,7 @@ static Rows matching_rows(const Report *r, const char *glob) {
 static void print_rows(const Invocation *call, const char *title, Rows rows) {
     int width = 0;
     for (int i = 0; i < rows.count; i++) {
-        width = (int)most(width, (int64_t)strlen(rows.items[i].name));
+        width = (int)max_i64(width, (int64_t)strlen(rows.items[i].name));
     }
     sink_print(call->sink, "%s:%s\n", title, rows.count ? "" : " none");
     for (const Row *row = rows.items; row < rows.items + rows.count; row++) {
@@ -110,8 +110,8 @@ static void write_rows(Sink *sink, const char *key, Rows rows) {
     for (const Row *row = rows.items; row < rows.items + rows.count; row++) {
         sink_puts(sink, row > rows.items ? ",\n  {\"name\": " : "\n  {\"name\": ");
         json_write_string(sink, row->name);
-        if (same(key, "variables")) {
-            sink_print(sink, ", \"trainable\": %s", same(row->note, "trainable") ? "true" : "false");
+        if (str_equal(key, "variables")) {
+            sink_print(sink, ", \"trainable\": %s", str_equal(row->note, "trainable") ? "true" : "false");
         } else {
             sink_puts(sink, ", \"op\": ");
             json_write_string(sink, row->note);

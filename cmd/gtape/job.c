@@ -99,10 +99,10 @@ static void add_input(Job *job, Value input, const Tensor *value) {
 }
 
 /* Returns a table of the positions that take rows. */
-static Table cut_at_rows(Job *job, Addressee addressee) {
+static HashMap cut_at_rows(Job *job, Addressee addressee) {
     const FeedProbe *probe = addressee.context;
     const Strings *arguments = &job->call->options->each;
-    Table taken = {0};
+    HashMap taken = {0};
     addressee.option = "--each";
     for (int i = 0; i < arguments->count; i++) {
         const char *argument = arguments->items[i];
@@ -113,10 +113,10 @@ static Table cut_at_rows(Job *job, Addressee addressee) {
             fail(job->arena, "--each %s: say which tensor it is for, as NAME=%s", argument, argument);
         }
         const Recipient *recipient = CLONE(job->arena, Recipient, (Recipient[]){resolve_feed(&addressee, name)});
-        if (table_find(&taken, &recipient->position, sizeof(int))) {
+        if (hash_map_find(&taken, &recipient->position, sizeof(int))) {
             fail(job->arena, "--each: '%s' is given twice", name);
         }
-        table_store(job->arena, &taken, &recipient->position, sizeof(int), name);
+        hash_map_store(job->arena, &taken, &recipient->position, sizeof(int), name);
         each_feed(job, probe->positions.items[recipient->position], recipient, spelling);
     }
     return taken;
@@ -148,10 +148,10 @@ static void cut_at_feeds(Job *job, bool widens, const Flags *flags) {
     }
     const Addressee addressee = {"--feed", sole_input(&probe), resolve_feed, &probe, is_output_key};
     const Assignments feeds = read_assignments(job->arena, &job->call->options->feeds, &addressee);
-    const Table take_rows = cut_at_rows(job, addressee);
+    const HashMap take_rows = cut_at_rows(job, addressee);
     for (const Assignment *feed = feeds.items; feed < feeds.items + feeds.count; feed++) {
         const Endpoint tensor = probe.positions.items[feed->recipient.position];
-        if (table_find(&take_rows, &feed->recipient.position, sizeof(int))) {
+        if (hash_map_find(&take_rows, &feed->recipient.position, sizeof(int))) {
             warn(job->arena, "--each takes the place of the --feed for '%s'", feed->recipient.name);
         } else if (job->kind == JOB_EMITS) {
             const Shape any_sizes = shape_of_rank(job->arena, feed->value->shape.rank);
@@ -171,9 +171,10 @@ static Choice named_output(Job *job, const char *key) {
     const Endpoint tensor = model_find_output(job->model, name, "--of");
     Value value = importer_value(job->importer, tensor);
     if (*bracket) {
-        const Origin *outer = blame(job->arena, CLONE(job->arena, Origin, (&(Origin){key, "an index", PASS_FORWARD})));
+        const Origin *outer =
+            set_origin(job->arena, CLONE(job->arena, Origin, (&(Origin){key, "an index", PASS_FORWARD})));
         value = value_indexed(job->graph, value, substring(job->arena, bracket + 1, strlen(bracket) - 2));
-        blame(job->arena, outer);
+        set_origin(job->arena, outer);
     }
     return (Choice){key, tensor, value, true};
 }
@@ -207,17 +208,17 @@ static void choose_default_outputs(Job *job, bool floats_only) {
 
 static void choose_named_outputs(Job *job, bool floats_only) {
     const Strings *keys = &job->call->options->of;
-    Table seen = {0};
+    HashMap seen = {0};
     for (int i = 0; i < keys->count; i++) {
         const Choice output = named_output(job, keys->items[i]);
         if (!type_in(output.value->type, floats_only ? TRAINABLE : PLAIN_DATA)) {
             fail(job->arena, "--of: '%s' is %s, %s", output.key, type_name(output.value->type),
                  floats_only ? "and only floats have gradients" : "which gtape does not write");
         }
-        if (table_get(&seen, output.key)) {
+        if (hash_map_get(&seen, output.key)) {
             fail(job->arena, "--of: '%s' is given twice", output.key);
         }
-        table_put(job->arena, &seen, output.key, output.key);
+        hash_map_put(job->arena, &seen, output.key, output.key);
         PUSH(job->arena, &job->outputs, output);
     }
 }
@@ -230,8 +231,8 @@ Job job_open_with_flags(const Invocation *call, const Model *model, JobKind kind
     job.graph->is_ieee = call->options->ieee;
     job.graph->has_holds = kind == JOB_CHECKS;
     job.importer = importer_new(model, job.graph, &how);
-    importer_single_out_names(job.importer, sources);
-    importer_single_out_names(job.importer, &call->options->stop_gradients);
+    importer_isolate_names(job.importer, sources);
+    importer_isolate_names(job.importer, &call->options->stop_gradients);
     check_rule_keys(call, model);
     cut_at_feeds(&job, how.widens, flags);
     (call->options->of.count ? choose_named_outputs : choose_default_outputs)(&job, kind != JOB_RUNS);
@@ -289,8 +290,8 @@ void warn_of_whole_softmax(const Job *job, const Choice *output) {
     }
 }
 
-Rig job_rig(const Job *job) {
+Evaluator job_evaluator(const Job *job) {
     Runtime *runtime = runtime_new(job->arena, open_chosen_device(job->arena, job->call->options->device), PLAN_TUNED);
     runtime->is_profiling = job->call->options->profile;
-    return rig_copy(&(Rig){job->graph, runtime, job->inputs, job->input_values}, job->arena);
+    return evaluator_copy(&(Evaluator){job->graph, runtime, job->inputs, job->input_values}, job->arena);
 }

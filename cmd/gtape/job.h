@@ -76,6 +76,6 @@ Values job_unfed_inputs(const Job *job, Values readers);
 void warn_of_whole_softmax(const Job *job, const Choice *output);
 
 /* The graph on its inputs so far, with a runtime of its own. */
-Rig job_rig(const Job *job);
+Evaluator job_evaluator(const Job *job);
 
 #endif

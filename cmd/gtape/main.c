@@ -50,7 +50,7 @@ static void print_overview(Sink *sink) {
 static const Command *find_command(Arena *arena, const char *name) {
     Strings names = {0};
     for (int i = 0; i < LENGTH(commands); i++) {
-        if (same(commands[i].name, name)) {
+        if (str_equal(commands[i].name, name)) {
             return &commands[i];
         }
         PUSH(arena, &names, commands[i].name);
@@ -72,10 +72,10 @@ static void check_operands(Arena *arena, const Command *command, const Options *
 
 static void check_standard_input(Arena *arena, const Options *o) {
     const Strings *const lists[] = {&o->operands, &o->feeds, &o->grad_ys, &o->jvp, &o->hvp, &o->each, &o->claims};
-    int readers = o->config && same(o->config, "-");
+    int readers = o->config && str_equal(o->config, "-");
     for (int i = 0; i < LENGTH(lists); i++) {
         for (int j = 0; j < lists[i]->count; j++) {
-            readers += same(lists[i]->items[j], "-") || glob_matches("*=-", lists[i]->items[j]);
+            readers += str_equal(lists[i]->items[j], "-") || glob_matches("*=-", lists[i]->items[j]);
         }
     }
     if (readers > 1) {
@@ -124,11 +124,11 @@ static void dispatch(void *argument) {
         fail(a->arena, "a command is missing; see gtape --help");
     }
     Sink *sink = NULL;
-    if (same(a->words[0], "help") && a->count > 1) {
+    if (str_equal(a->words[0], "help") && a->count > 1) {
         sink = run_command(a, find_command(a->arena, a->words[1]), 1, (char *[]){"--help"});
     } else if (choice_number("--help|-h|help", a->words[0])) {
         print_overview(sink = sink_open(a->arena, "-"));
-    } else if (same(a->words[0], "--version")) {
+    } else if (str_equal(a->words[0], "--version")) {
         sink_puts(sink = sink_open(a->arena, "-"), "gtape " VERSION "\n");
     } else {
         sink = run_command(a, find_command(a->arena, a->words[0]), a->count - 1, a->words + 1);

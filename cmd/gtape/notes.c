@@ -16,7 +16,7 @@ void note(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(line + used, sizeof line - used, format, arguments);
     va_end(arguments);
-    for (char *c = line; *c; c += most(printable_length(c), 1)) {
+    for (char *c = line; *c; c += max_i64(printable_length(c), 1)) {
         *c = printable_length(c) ? *c : '?'; /* names come from files, and must not steer a terminal */
     }
     fprintf(stderr, "%sgtape: %s\n", isatty(STDERR_FILENO) ? WIPE_LINE : "", line);

@@ -224,7 +224,7 @@ static const Option *find_option(Arena *arena, CommandSet command, const char *n
     Strings names = {0};
     bool is_for_another = false;
     for (const Option *option = table; option < table + LENGTH(table); option++) {
-        const bool matches = same(option->name, same(name, "-h") ? "--help" : name);
+        const bool matches = str_equal(option->name, str_equal(name, "-h") ? "--help" : name);
         if (option->commands & command) {
             if (matches) {
                 return option;
@@ -254,7 +254,7 @@ Options options_parse(Arena *arena, CommandSet command, int count, char *const *
     bool takes_options = true;
     for (int i = 0; i < count; i++) {
         const char *argument = arguments[i];
-        if (takes_options && same(argument, "--")) {
+        if (takes_options && str_equal(argument, "--")) {
             takes_options = false;
             continue;
         }
@@ -289,7 +289,7 @@ static _Noreturn void fail_for_key(Arena *arena, const char *key, const Strings 
 void options_configure(Arena *arena, Options *options, const char *key, const char *value, const char *place) {
     Strings keys = {0};
     for (const Option *option = table; option < table + LENGTH(table); option++) {
-        if (option->key && same(option->key, key)) {
+        if (option->key && str_equal(option->key, key)) {
             if (!value) {
                 fail(arena, "%s: %s takes one value: %s", place, key, option->argument);
             }
@@ -338,7 +338,7 @@ void options_set_for_check(Arena *arena, Options *options, const char *key, cons
     Strings keys = {0};
     PUSH(arena, &keys, "model");
     for (const Option *option = table; option < table + LENGTH(table); option++) {
-        if (is_for_one_check(option) && same(option->name, name)) {
+        if (is_for_one_check(option) && str_equal(option->name, name)) {
             if (values) {
                 replace_option(arena, options, option, values, formatted(arena, "%s: %s", place, key));
             }

@@ -32,14 +32,14 @@ void check_output_extension(Arena *arena, const Options *o, CommandSet command) 
 }
 
 static bool replaces_a_file(const Options *o) {
-    return o->output && !same(o->output, "-") && is_regular_file(o->output);
+    return o->output && !str_equal(o->output, "-") && is_regular_file(o->output);
 }
 
 void protect_file(Arena *arena, const Options *o, const char *path, const char *role) {
     struct stat output;
     struct stat input;
     if (replaces_a_file(o) && stat(o->output, &output) == 0 &&
-        (same(path, "-") ? fstat(STDIN_FILENO, &input) : stat(path, &input)) == 0 && same_file(&output, &input)) {
+        (str_equal(path, "-") ? fstat(STDIN_FILENO, &input) : stat(path, &input)) == 0 && same_file(&output, &input)) {
         fail(arena, "-o %s would replace %s, %s; write to another file", o->output, role, file_display_name(path));
     }
 }
@@ -88,7 +88,7 @@ void protect_model(Arena *arena, const Options *o, const char *path) {
 }
 
 static bool has_checkpoint_name(const char *path) {
-    return same(base_name(path), "checkpoint") || glob_matches("*" DATA_SHARDS, base_name(path));
+    return str_equal(base_name(path), "checkpoint") || glob_matches("*" DATA_SHARDS, base_name(path));
 }
 
 /* An index, and a checkpoint of the first format, may have any name. Each is a sorted table, and ends as one. */

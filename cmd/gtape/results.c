@@ -64,7 +64,7 @@ void write_results(const Job *job, const Parts *parts) {
         picture_write(job->arena, call->sink, &tensors);
     } else {
         display_tensors(job->arena, call->sink, &tensors);
-        if (call->options->output && !same(call->options->output, "-")) {
+        if (call->options->output && !str_equal(call->options->output, "-")) {
             warn_of_abridged_text(job->arena, &tensors, call->options->output);
         }
     }

@@ -11,17 +11,17 @@ static _Noreturn void fail_for_unknown_op(const Invocation *call, const RuleSett
          *near ? near : "; `gtape ops` lists them");
 }
 
-Table configured_rules(const Invocation *call) {
-    Table rules = {0};
+HashMap configured_rules(const Invocation *call) {
+    HashMap rules = {0};
     for (const RuleSetting *r = call->options->rules.items; r < call->options->rules.items + call->options->rules.count;
          r++) {
         const Op *op = r->op ? catalog_find(call->catalog, r->op) : NULL;
         if (r->op && !op) {
             fail_for_unknown_op(call, r);
         }
-        table_put(call->arena, &rules, r->target,
-                  op ? rule_of_op(call->arena, op)
-                     : rule_of_graph(model_open(call->arena, call->catalog, r->graph, &(ModelChoice){0})));
+        hash_map_put(call->arena, &rules, r->target,
+                     op ? rule_of_op(call->arena, op)
+                        : rule_of_graph(model_open(call->arena, call->catalog, r->graph, &(ModelChoice){0})));
     }
     return rules;
 }
@@ -42,7 +42,7 @@ static const Pb__Node *node_named(const Model *model, const char *name) {
             text_print(&whole, "/%s%s", scope->prefix, scope->body->nodes[node]->name);
             const char *ending = whole.size > strlen(name) ? whole.data + whole.size - strlen(name) : NULL;
             const bool fits =
-                ending && same(ending, name) && (scope->parent ? ending[-1] == '/' : ending == whole.data + 1);
+                ending && str_equal(ending, name) && (scope->parent ? ending[-1] == '/' : ending == whole.data + 1);
             found = fits && !(found && takes_rule(model, found)) ? scope->body->nodes[node] : found;
         }
     }
@@ -51,7 +51,7 @@ static const Pb__Node *node_named(const Model *model, const char *name) {
 
 static bool has_op(Pb__Node *const *nodes, size_t count, const char *op) {
     for (size_t i = 0; i < count; i++) {
-        if (same(nodes[i]->op, op)) {
+        if (str_equal(nodes[i]->op, op)) {
             return true;
         }
     }
@@ -86,7 +86,7 @@ static Strings node_names(const Model *model) {
 static bool is_structural(const char *op) {
     OpKind kind = OP_KIND_CONSTANT;
     int i = 0;
-    while (structural_op(i, &kind) && !same(structural_op(i, &kind), op)) {
+    while (structural_op(i, &kind) && !str_equal(structural_op(i, &kind), op)) {
         i++;
     }
     return structural_op(i, &kind) != NULL;

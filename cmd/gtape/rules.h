@@ -6,7 +6,7 @@
 #include "tensorflow/read/model.h"
 
 /* A Rule by a node's name or an op's. */
-Table configured_rules(const Invocation *call);
+HashMap configured_rules(const Invocation *call);
 
 /* Of gtape's or of TensorFlow's. */
 bool is_op_type(const Invocation *call, const char *name);

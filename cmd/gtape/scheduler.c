@@ -41,7 +41,7 @@ static Rank read_rank(Arena *arena, const char *index, const char *count) {
 
 /* A job that is submitted from a step keeps the step's variables, but is told afresh which tasks share its node. */
 static bool has_inherited_step(void) {
-    return same(variable("SLURM_GTIDS"), "0") && strtol(variable("SLURM_STEP_TASKS_PER_NODE"), NULL, 10) > 1;
+    return str_equal(variable("SLURM_GTIDS"), "0") && strtol(variable("SLURM_STEP_TASKS_PER_NODE"), NULL, 10) > 1;
 }
 
 /* Under `srun --pty` only the first task has the terminal, and what is typed there runs in no other. */
@@ -65,7 +65,8 @@ static bool is_in_slurm_step(Arena *arena) {
     if (*step) { /* those that srun does not start have numbers just short of 2^32 */
         return parse_integer(step, &number) && number >= 0 && number <= INT32_MAX;
     }
-    const bool is_in_job = is_set("SLURM_JOB_ID") || is_set("SLURM_JOBID") || same(variable("ENVIRONMENT"), "BATCH");
+    const bool is_in_job =
+        is_set("SLURM_JOB_ID") || is_set("SLURM_JOBID") || str_equal(variable("ENVIRONMENT"), "BATCH");
     return !is_in_job || read_number(arena, "SLURM_PROCID") > 0;
 }
 
@@ -99,7 +100,7 @@ static Rank array_rank(Arena *arena) {
     const int64_t span = read_number(arena, "SLURM_ARRAY_TASK_MAX") - first;
     const int64_t offset = read_number(arena, "SLURM_ARRAY_TASK_ID") - first;
     const int64_t count = read_number(arena, "SLURM_ARRAY_TASK_COUNT");
-    const int64_t step = is_set("SLURM_ARRAY_TASK_STEP") ? most(read_number(arena, "SLURM_ARRAY_TASK_STEP"), 1) : 1;
+    const int64_t step = is_set("SLURM_ARRAY_TASK_STEP") ? max_i64(read_number(arena, "SLURM_ARRAY_TASK_STEP"), 1) : 1;
     if (offset < 0 || offset > span || offset % step != 0 || span / step + 1 != count) {
         fail(arena,
              "--shard auto: the %" PRId64 " indices of this Slurm array do not run from %" PRId64 " to %" PRId64

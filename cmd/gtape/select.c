@@ -40,11 +40,11 @@ static bool selects(const Job *job, const char *item, const Choice *choice, cons
     if (*item != '@') {
         return name_matches(item, choice->tensor.scope, choice->key);
     }
-    if (same(item, "@inputs")) {
+    if (str_equal(item, "@inputs")) {
         return ports_have(inputs, choice->tensor);
     }
     return variable ? variable->is_trainable
-                    : same(item, "@weights") && same(endpoint_node(choice->tensor)->op, "Const") &&
+                    : str_equal(item, "@weights") && str_equal(endpoint_node(choice->tensor)->op, "Const") &&
                           rank_of(choice->value) >= 1;
 }
 
@@ -62,13 +62,13 @@ static Choices all_float_inputs(const Job *job, const Ports *inputs) {
 
 /* What one glob or selector finds, which may be nothing. */
 static Choices expand_selector(const Job *job, const char *item, const char *option) {
-    if (*item == '@' && !same(item, "@inputs") && !same(item, "@weights") && !same(item, "@trainable")) {
+    if (*item == '@' && !str_equal(item, "@inputs") && !str_equal(item, "@weights") && !str_equal(item, "@trainable")) {
         fail(job->arena, "%s: there is no selector %s; there are @inputs, @weights and @trainable", option, item);
     }
     Arena *scratch = arena_child(job->arena);
     const Choices read = read_tensors(scratch, job);
     const Ports inputs = model_inputs(job->model, false);
-    const bool wants_unread = same(item, "@inputs") && job->call->options->unconnected == UNCONNECTED_ZERO;
+    const bool wants_unread = str_equal(item, "@inputs") && job->call->options->unconnected == UNCONNECTED_ZERO;
     Choices found = wants_unread ? all_float_inputs(job, &inputs) : (Choices){0};
     for (int round = 0; round < 2 && found.count == 0; round++) {
         for (int i = 0; i < read.count; i++) {
@@ -78,7 +78,7 @@ static Choices expand_selector(const Job *job, const char *item, const char *opt
         }
     }
     arena_free(scratch);
-    if (same(item, "@inputs") && found.count > 1) {
+    if (str_equal(item, "@inputs") && found.count > 1) {
         qsort(found.items, found.count, sizeof(Choice), by_place_in_file);
     }
     return found;
@@ -87,8 +87,8 @@ static Choices expand_selector(const Job *job, const char *item, const char *opt
 typedef struct Selection {
     const Job *job;
     Strings excluded_globs;
-    Table excluded; /* by the model's own name for each tensor, since a user may type another */
-    Table taken;    /* by key */
+    HashMap excluded; /* by the model's own name for each tensor, since a user may type another */
+    HashMap taken;    /* by key */
     Choices chosen;
 } Selection;
 
@@ -97,14 +97,14 @@ static void exclude(Selection *s, const char *item, const char *option) {
     if (*item == '@') {
         const Choices found = expand_selector(job, item, option);
         for (int i = 0; i < found.count; i++) {
-            table_put(job->arena, &s->excluded, found.items[i].key, item);
+            hash_map_put(job->arena, &s->excluded, found.items[i].key, item);
         }
     } else if (is_glob(job->model, item)) {
         PUSH(job->arena, &s->excluded_globs, item);
     } else {
         const Endpoints found = model_lookup(job->model, item);
         for (int i = 0; i < found.count; i++) {
-            table_put(job->arena, &s->excluded, model_name(job->model, found.items[i]), item);
+            hash_map_put(job->arena, &s->excluded, model_name(job->model, found.items[i]), item);
         }
     }
 }
@@ -117,13 +117,13 @@ static bool is_excluded(const Selection *s, const Choice *choice) {
             return true;
         }
     }
-    return table_get(&s->excluded, name) != NULL;
+    return hash_map_get(&s->excluded, name) != NULL;
 }
 
 static void include(Selection *s, Choice choice) {
-    if (!table_get(&s->taken, choice.key) && !is_excluded(s, &choice)) {
+    if (!hash_map_get(&s->taken, choice.key) && !is_excluded(s, &choice)) {
         choice.value = importer_value(s->job->importer, choice.tensor);
-        table_put(s->job->arena, &s->taken, choice.key, choice.key);
+        hash_map_put(s->job->arena, &s->taken, choice.key, choice.key);
         PUSH(s->job->arena, &s->chosen, choice);
     }
 }
@@ -152,7 +152,7 @@ Choices select_tensors(const Job *job, const Strings *items, const char *option)
         const Choices found = expand_selector(job, item, option);
         if (found.count == 0) {
             fail(job->arena, "%s: %s matches no float tensor that the outputs read%s", option, item,
-                 same(item, "@weights") ? "" : "; name one, or try @weights");
+                 str_equal(item, "@weights") ? "" : "; name one, or try @weights");
         }
         for (int j = 0; j < found.count; j++) {
             include(&selection, found.items[j]);
@@ -233,7 +233,7 @@ Strings unread_variables(const Job *job, const Choices *sources, const Strings *
     const Choices read = read_tensors(job->arena, job);
     for (int i = 0; i < read.count + sources->count; i++) {
         const Choice *known = i < read.count ? &read.items[i] : &sources->items[i - read.count];
-        table_put(job->arena, &selection.excluded, model_name(job->model, known->tensor), known);
+        hash_map_put(job->arena, &selection.excluded, model_name(job->model, known->tensor), known);
     }
     Strings unread = {0};
     for (int i = 0; i < job->model->variables.count; i++) {

@@ -8,7 +8,7 @@
 #define PLACEHOLDER "{shard}"
 
 static void parse_shard(Arena *arena, Options *o) {
-    if (same(o->shard, "auto")) {
+    if (str_equal(o->shard, "auto")) {
         const Rank rank = scheduled_rank(arena);
         o->shard_number = rank.index + 1;
         o->shard_count = rank.count;

@@ -104,7 +104,7 @@ static void read_check(Listing *l, const yaml_node_t *node) {
     for (const Setting *setting = settings.items; setting < settings.items + settings.count; setting++) {
         const bool is_null = yaml_is_null(setting->value);
         const Strings values = is_null ? (Strings){0} : option_values(yaml, setting);
-        if (same(setting->key, "model")) {
+        if (str_equal(setting->key, "model")) {
             models = values;
         } else {
             options_set_for_check(yaml->arena, options, setting->key, is_null ? NULL : &values, setting->place);
@@ -132,7 +132,7 @@ static void read_suite(Listing *l, const char *path) {
     for (const yaml_node_t *root = NULL; (root = yaml_next(&yaml));) {
         const SettingList settings = yaml_settings(&yaml, root, "a suite");
         for (const Setting *setting = settings.items; setting < settings.items + settings.count; setting++) {
-            if (!same(setting->key, "checks")) {
+            if (!str_equal(setting->key, "checks")) {
                 fail(yaml.arena, "%s: there is no key '%s'; a suite has only checks", setting->place, setting->key);
             }
             const YamlNodes checks = yaml_items(&yaml, setting->value);

@@ -89,7 +89,7 @@ static const char *scalar_text(const yaml_node_t *node) {
 /* In quotes, a word has no special meaning. */
 static bool is_bare(const yaml_node_t *node, const char *word) {
     return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-           same(scalar_text(node), word);
+           str_equal(scalar_text(node), word);
 }
 
 bool yaml_is_null(const yaml_node_t *node) {
@@ -139,17 +139,17 @@ static SettingList own_settings(const Yaml *yaml, const yaml_node_t *node, const
     if (node->type != YAML_MAPPING_NODE) {
         fail(yaml->arena, "%s: %s must be lines of 'key: value'", yaml_place(yaml, node), what);
     }
-    Table seen = {0};
+    HashMap seen = {0};
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top; pair++) {
         const yaml_node_t *key_node = yaml_document_get_node(yaml->document, pair->key);
         const Setting setting = {scalar_text(key_node), yaml_document_get_node(yaml->document, pair->value),
                                  yaml_place(yaml, key_node)};
         visit(yaml, key_node);
         visit(yaml, setting.value);
-        if (table_get(&seen, setting.key)) {
+        if (hash_map_get(&seen, setting.key)) {
             fail(yaml->arena, "%s: the key '%s' is given twice", setting.place, setting.key);
         }
-        table_put(yaml->arena, &seen, setting.key, setting.key);
+        hash_map_put(yaml->arena, &seen, setting.key, setting.key);
         PUSH(yaml->arena, &settings, setting);
     }
     return settings;
@@ -158,25 +158,25 @@ static SettingList own_settings(const Yaml *yaml, const yaml_node_t *node, const
 /* `<<: *anchor` brings in the keys of other mappings, and the first to give a key wins. */
 typedef struct Merging {
     SettingList settings;
-    Table keys, mappings;
+    HashMap keys, mappings;
 } Merging;
 
 /* Each mapping is taken once, since one may merge itself. */
 static void merge(const Yaml *yaml, const yaml_node_t *node, const char *what, Merging *m, int depth) {
-    if (table_find(&m->mappings, &node->data.mapping, sizeof node->data.mapping)) {
+    if (hash_map_find(&m->mappings, &node->data.mapping, sizeof node->data.mapping)) {
         return;
     }
     if (depth > MAX_NESTING) {
         fail(yaml->arena, "%s: << is nested over %d deep", yaml_place(yaml, node), MAX_NESTING);
     }
-    table_store(yaml->arena, &m->mappings, &node->data.mapping, sizeof node->data.mapping, node);
+    hash_map_store(yaml->arena, &m->mappings, &node->data.mapping, sizeof node->data.mapping, node);
     const SettingList own = own_settings(yaml, node, what);
     YamlNodes merged = {0};
     for (const Setting *setting = own.items; setting < own.items + own.count; setting++) {
-        if (same(setting->key, "<<")) {
+        if (str_equal(setting->key, "<<")) {
             merged = yaml_items(yaml, setting->value);
-        } else if (!table_get(&m->keys, setting->key)) {
-            table_put(yaml->arena, &m->keys, setting->key, setting->key);
+        } else if (!hash_map_get(&m->keys, setting->key)) {
+            hash_map_put(yaml->arena, &m->keys, setting->key, setting->key);
             PUSH(yaml->arena, &m->settings, *setting);
         }
     }

@@ -8,15 +8,15 @@ typedef struct Lane {
     double *seconds; /* by step */
 } Lane;
 
-typedef struct SlicesPlan {
+typedef struct BatchTilesPlan {
     Lane *lanes;
     int64_t lane_bytes; /* its scratch buffers, then its kernels' workspace */
-} SlicesPlan;
+} BatchTilesPlan;
 
 static void run_slice(const void *job, int64_t slice, int thread) {
     const Run *run = job;
-    const Slices *slices = run->launch->step->slices;
-    const SlicesPlan *plan = run->launch->state;
+    const BatchTiles *slices = run->launch->step->slices;
+    const BatchTilesPlan *plan = run->launch->state;
     const Lane *lane = &plan->lanes[thread];
     char *scratch = run->workspace + thread * plan->lane_bytes;
     for (int id = 0; id < slices->buffer_count; id++) {
@@ -34,9 +34,9 @@ static void run_slice(const void *job, int64_t slice, int thread) {
     }
 }
 
-static void run_slices(const Launch *launch, char *workspace) {
-    const Slices *slices = launch->step->slices;
-    const SlicesPlan *plan = launch->state;
+static void run_batch_tiles(const Launch *launch, char *workspace) {
+    const BatchTiles *slices = launch->step->slices;
+    const BatchTilesPlan *plan = launch->state;
     const Cpu *cpu = cpu_of(launch);
     pool_run(cpu->pool, slices->count, run_slice, &(Run){launch, workspace});
     for (int at = 0; slices->seconds && at < slices->step_count; at++) {
@@ -56,7 +56,7 @@ static View *views_in(Arena *arena, const Lane *lane, const View *views, int cou
     return copies;
 }
 
-static Lane new_lane(Arena *arena, const Slices *slices, const Launch *launches) {
+static Lane new_lane(Arena *arena, const BatchTiles *slices, const Launch *launches) {
     const Lane lane = {NEW_ARRAY(arena, Buffer, slices->buffer_count),
                        CLONE_ARRAY(arena, Launch, launches, slices->step_count),
                        NEW_ARRAY(arena, double, slices->step_count)};
@@ -72,23 +72,23 @@ static Lane new_lane(Arena *arena, const Slices *slices, const Launch *launches)
     return lane;
 }
 
-void prepare_slices(Arena *arena, Launch *launch) {
-    const Slices *slices = launch->step->slices;
+void prepare_batch_tiles(Arena *arena, Launch *launch) {
+    const BatchTiles *slices = launch->step->slices;
     Cpu *cpu = cpu_of(launch);
     Launch *launches = NEW_ARRAY(arena, Launch, slices->step_count);
     int64_t workspace_bytes = 0;
     for (int at = 0; at < slices->step_count; at++) {
-        blame(arena, slices->steps[at]->origin);
+        set_origin(arena, slices->steps[at]->origin);
         launches[at] = device_prepare(&cpu->alone->device, arena, slices->steps[at]);
-        workspace_bytes = most(workspace_bytes, launches[at].workspace_bytes);
+        workspace_bytes = max_i64(workspace_bytes, launches[at].workspace_bytes);
     }
-    SlicesPlan *plan = NEW(arena, SlicesPlan);
-    *plan = (SlicesPlan){NEW_ARRAY(arena, Lane, cpu->threads),
-                         slices->scratch_bytes + round_up(workspace_bytes, CACHE_LINE)};
+    BatchTilesPlan *plan = NEW(arena, BatchTilesPlan);
+    *plan = (BatchTilesPlan){NEW_ARRAY(arena, Lane, cpu->threads),
+                             slices->scratch_bytes + round_up(workspace_bytes, CACHE_LINE)};
     for (int thread = 0; thread < cpu->threads; thread++) {
         plan->lanes[thread] = new_lane(arena, slices, launches);
     }
     launch->workspace_bytes = cpu->threads * plan->lane_bytes;
     launch->state = plan;
-    launch->run = run_slices;
+    launch->run = run_batch_tiles;
 }

@@ -97,13 +97,13 @@ static int reserve_buffers(Blas *blas, int callers) {
     const int64_t affordable = clamp(limit / 4 / BUFFER_BYTES, 1, MOST_BUFFERS); /* the tensors need the rest */
     void *taken[MOST_BUFFERS];
     int count = 0;
-    while (count < least(callers, affordable) && (count < blas->buffers || has_room_for(BUFFER_BYTES))) {
+    while (count < min_i64(callers, affordable) && (count < blas->buffers || has_room_for(BUFFER_BYTES))) {
         taken[count++] = take(0);
     }
     for (int i = 0; i < count; i++) {
         give_back(taken[i]);
     }
-    blas->buffers = (int)most(blas->buffers, count);
+    blas->buffers = (int)max_i64(blas->buffers, count);
     return count;
 }
 
@@ -137,7 +137,7 @@ Routine blas_routine(Cpu *cpu, DType type, const char *name) {
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth) {
     /* The side from which its hand-written kernels repay their packing. */
     const int64_t side = cpu->isa == ISA_BASELINE ? STEADY_TERMS + 1 : 2048;
-    return least(least(rows, columns), depth) >= side && open_blas(cpu)->sgemm &&
+    return min_i64(min_i64(rows, columns), depth) >= side && open_blas(cpu)->sgemm &&
            reserve_buffers(cpu->blas, cpu->callers) == cpu->callers;
 }
 
@@ -146,7 +146,7 @@ static CBLAS_TRANSPOSE turn_of(const Tile *matrix) {
 }
 
 static int64_t leading_stride(const Tile *matrix) {
-    return most(matrix->row_stride, matrix->column_stride);
+    return max_i64(matrix->row_stride, matrix->column_stride);
 }
 
 bool blas_multiply(const Blas *blas, DType type, int64_t rows, int64_t columns, int64_t depth, const Tile *a,

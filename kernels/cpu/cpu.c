@@ -65,7 +65,7 @@ static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
     Cpu *cpu = CLONE(arena, Cpu, &variants[isa]);
     cpu->device = (Device){arena,
                            {[STEP_MAP] = prepare_map,
-                            [STEP_PRODUCT] = prepare_product,
+                            [STEP_MATMUL] = prepare_matmul,
                             [STEP_CONVOLUTION] = prepare_convolution,
                             [STEP_POOLING] = prepare_pooling,
                             [STEP_GATHER] = prepare_gather,
@@ -91,14 +91,14 @@ Device *cpu_device(Arena *arena, Isa isa) {
     Cpu *cpu = new_cpu(arena, isa, arena_context(arena)->settings.threads);
     cpu->alone = new_cpu(arena, isa, 1);
     cpu->alone->callers = cpu->threads;
-    cpu->device.kernels[STEP_SLICES] = prepare_slices;
+    cpu->device.kernels[STEP_BATCH_TILES] = prepare_batch_tiles;
     return &cpu->device;
 }
 
 Device *cpu_plain_device(Arena *arena) {
     Device *device = &new_cpu(arena, ISA_BASELINE, 1)->device;
     device->kernels[STEP_MAP] = prepare_plain_map;
-    device->kernels[STEP_PRODUCT] = prepare_plain_product;
+    device->kernels[STEP_MATMUL] = prepare_plain_matmul;
     device->kernels[STEP_CONVOLUTION] = prepare_plain_convolution;
     device->kernels[STEP_POOLING] = prepare_plain_pooling;
     return device;
@@ -106,7 +106,7 @@ Device *cpu_plain_device(Arena *arena) {
 
 Loop loop_for(const Cpu *cpu, const Map *map, int instruction) {
     const Instruction *in = &map->code[instruction];
-    const DType type = map->code[in->operands[most(scalar_arity(in->scalar) - 1, 0)]].type;
+    const DType type = map->code[in->operands[max_i64(scalar_arity(in->scalar) - 1, 0)]].type;
     const Loop loop =
         in->scalar == SCALAR_CAST ? cpu->loops->casts[type][in->type] : cpu->loops->scalars[in->scalar][type];
     if (!loop) {

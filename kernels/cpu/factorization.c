@@ -98,11 +98,11 @@ static int lapack_size(Arena *arena, int64_t count) {
 /* At least the room that the manual asks for any of the routines, with some over to let them work in blocks. */
 static void size_scratch(Arena *arena, const Solver *solver, Problem *p) {
     enum { BLOCKS = 160 };
-    const int64_t shorter = least(p->rows, p->columns);
-    const int64_t longer = most(p->rows, p->columns);
+    const int64_t shorter = min_i64(p->rows, p->columns);
+    const int64_t longer = max_i64(p->rows, p->columns);
     const int64_t area = solver->iterates || p->task->method == SOLVE_BANDED ? shorter * longer : 0;
     const int64_t square = solver->iterates ? shorter * shorter : 0;
-    p->work_count = lapack_size(arena, most(4 * square, 2 * area) + 2 * longer + BLOCKS * shorter);
+    p->work_count = lapack_size(arena, max_i64(4 * square, 2 * area) + 2 * longer + BLOCKS * shorter);
     p->real_count =
         lapack_size(arena, (square && type_in(p->type, COMPLEXES) ? 2 * area + 3 * square : 0) + 8 * shorter);
     p->integer_count = lapack_size(arena, 8 * shorter + longer);
@@ -144,7 +144,7 @@ void prepare_factorization(Arena *arena, Launch *launch) {
     layout->work = claim_workspace(&layout->bytes, (int64_t)p->work_count * type_size(p->type));
     layout->reals = claim_workspace(&layout->bytes, (int64_t)p->real_count * type_size(type_real_part(p->type)));
     layout->integers = claim_workspace(&layout->bytes, p->integer_count * (int64_t)sizeof(int));
-    const double work = CALL_COST + (double)p->rows * p->columns * (double)least(p->rows, p->columns);
+    const double work = CALL_COST + (double)p->rows * p->columns * (double)min_i64(p->rows, p->columns);
     const int64_t batch = step->factorization.batch;
     layout->parts = blas_admit_callers(cpu, (int)clamp(batch, 1, threads_for(cpu, work * (double)batch)));
     launch->workspace_bytes = layout->parts * layout->bytes;

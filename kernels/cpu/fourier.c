@@ -215,7 +215,7 @@ void prepare_fourier(Arena *arena, Launch *launch) {
     Transform *t = NEW(arena, Transform);
     t->length = size_from_end(y.shape, 1);
     t->padded = padded_length(t->length);
-    t->parts = (int)least(threads_for(cpu_of(launch), OPERATIONS * (double)view_count(y)), view_count(y) / t->length);
+    t->parts = (int)min_i64(threads_for(cpu_of(launch), OPERATIONS * (double)view_count(y)), view_count(y) / t->length);
     launch->workspace_bytes = t->parts * 2 * t->padded * (int64_t)sizeof(Point);
     require_memory(arena, "the transform", launch->workspace_bytes + TABLES * t->padded * (int64_t)sizeof(Point));
     t->roots = NEW_ARRAY(arena, Point, t->padded);

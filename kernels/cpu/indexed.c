@@ -55,7 +55,7 @@ static void gather_part(const void *job, int64_t part, int thread) {
     char *to = view_data(y);
     for (int64_t row = share_start(total, parts_for(launch), part); row < end;) {
         const int64_t block = row / dims[2];
-        const int64_t count = least(end, (block + 1) * dims[2]) - row;
+        const int64_t count = min_i64(end, (block + 1) * dims[2]) - row;
         gather_rows(to + row * row_bytes, from + block * table.shape->dims[2] * row_bytes,
                     indices + (block / dims[1] * dims[2] + row % dims[2]) * sizeof(int64_t), count, row_bytes);
         row += count;
@@ -190,7 +190,7 @@ static void scan_part(const void *job, int64_t part, int thread) {
         const int64_t column = strip % strips * SCAN_COLUMNS;
         const int64_t offset = (strip / strips * dims[1] * dims[2] + column) * type_size(view_type(y));
         scan(view_data(y) + offset, view_data(launch->step->inputs[0]) + offset, dims[1],
-             least(dims[2] - column, SCAN_COLUMNS), dims[2]);
+             min_i64(dims[2] - column, SCAN_COLUMNS), dims[2]);
     }
 }
 

@@ -21,7 +21,7 @@ typedef struct Cpu {
     int64_t cache_bytes; /* of one core's second-level cache */
     struct Blas *blas;   /* NULL until a step wants it */
     bool compiles;       /* maps, into machine code */
-    Table compiled;      /* that code, by its bytes */
+    HashMap compiled;    /* that code, by its bytes */
 } Cpu;
 
 static inline Cpu *cpu_of(const Launch *launch) {
@@ -35,7 +35,7 @@ static inline const RealKernels *real_kernels(const Cpu *cpu, DType type) {
 /* How many threads are worth waking for `work`, counted in simple operations on one element. */
 static inline int threads_for(const Cpu *cpu, double work) {
     const double worth_a_thread = 1 << 16;
-    return work >= worth_a_thread * cpu->threads ? cpu->threads : (int)most((int64_t)(work / worth_a_thread), 1);
+    return work >= worth_a_thread * cpu->threads ? cpu->threads : (int)max_i64((int64_t)(work / worth_a_thread), 1);
 }
 
 /* Sets `bytes` of a launch's workspace aside, and returns their offset. */
@@ -51,7 +51,7 @@ typedef struct Run {
 } Run;
 
 void prepare_map(Arena *arena, Launch *launch);
-void prepare_product(Arena *arena, Launch *launch);
+void prepare_matmul(Arena *arena, Launch *launch);
 void prepare_convolution(Arena *arena, Launch *launch);
 void prepare_depthwise(Arena *arena, Launch *launch);
 void prepare_pooling(Arena *arena, Launch *launch);
@@ -62,13 +62,13 @@ void prepare_sort(Arena *arena, Launch *launch);
 void prepare_factorization(Arena *arena, Launch *launch);
 void prepare_fourier(Arena *arena, Launch *launch);
 void prepare_random(Arena *arena, Launch *launch);
-void prepare_slices(Arena *arena, Launch *launch);
+void prepare_batch_tiles(Arena *arena, Launch *launch);
 
 /* False for a convolution that is not a gradient by an image of few channels. */
 bool try_spreading(Arena *arena, Launch *launch);
 
 void prepare_plain_map(Arena *arena, Launch *launch);
-void prepare_plain_product(Arena *arena, Launch *launch);
+void prepare_plain_matmul(Arena *arena, Launch *launch);
 void prepare_plain_convolution(Arena *arena, Launch *launch);
 void prepare_plain_pooling(Arena *arena, Launch *launch);
 

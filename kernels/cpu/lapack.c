@@ -74,12 +74,12 @@ static bool factor_lu(Problem *p) {
 
 static bool factor_qr(Problem *p) {
     int info;
-    const int reflections = (int)least(p->rows, p->columns);
+    const int reflections = (int)min_i64(p->rows, p->columns);
     CALL(p, 0, Geqrf)(&p->rows, &p->columns, p->inputs[0], &p->rows, p->reals, p->work, &p->work_count, &info);
     memset(p->outputs[1], 0, bytes_of(p, p->counts[1]));
     for (int64_t column = 0; column < p->columns; column++) {
         memcpy(p->outputs[1] + bytes_of(p, column * p->width), p->inputs[0] + bytes_of(p, column * p->rows),
-               bytes_of(p, least(column + 1, reflections)));
+               bytes_of(p, min_i64(column + 1, reflections)));
     }
     char *q = memcpy(p->outputs[0], p->inputs[0], bytes_of(p, (int64_t)reflections * p->rows));
     CALL(p, 1, Orgqr)(&p->rows, &p->width, &reflections, q, &p->rows, p->reals, p->work, &p->work_count, &info);
@@ -88,7 +88,7 @@ static bool factor_qr(Problem *p) {
 
 static bool factor_svd(Problem *p) {
     int info;
-    const int height = (int)most(p->counts[2] / p->columns, 1);
+    const int height = (int)max_i64(p->counts[2] / p->columns, 1);
     Flag job = p->output_count == 1 ? "N" : p->width == height ? "S" : "A";
     if (type_in(p->type, COMPLEXES)) {
         ComplexGesdd *gesdd = CALL(p, 0, ComplexGesdd);
@@ -187,7 +187,7 @@ static bool solve_banded(Problem *p) {
     const int height = p->rows + below;
     memset(p->work, 0, bytes_of(p, (int64_t)height * *n));
     for (int64_t row = 0; row < *n; row++) {
-        for (int64_t column = most(row - below, 0); column < least(row + above + 1, *n); column++) {
+        for (int64_t column = max_i64(row - below, 0); column < min_i64(row + above + 1, *n); column++) {
             const int64_t band = row + above - column;
             memcpy(p->work + bytes_of(p, column * height + below + band),
                    p->inputs[0] + bytes_of(p, row * p->rows + band), bytes_of(p, 1));

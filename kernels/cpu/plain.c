@@ -66,7 +66,7 @@ void prepare_plain_map(Arena *arena, Launch *launch) {
     launch->workspace_bytes = (MAX_OPERANDS + 1 + totals) * (int64_t)sizeof(Cell);
 }
 
-static void run_product(const Launch *launch, char *workspace) {
+static void run_matmul(const Launch *launch, char *workspace) {
     const View a = launch->step->inputs[0];
     const View b = launch->step->inputs[1];
     const View c = launch->step->outputs[0];
@@ -83,8 +83,8 @@ static void run_product(const Launch *launch, char *workspace) {
     }
 }
 
-void prepare_plain_product(Arena *arena, Launch *launch) {
-    launch->run = run_product;
+void prepare_plain_matmul(Arena *arena, Launch *launch) {
+    launch->run = run_matmul;
 }
 
 /* The input pixel that a tap of an output pixel reads, or -1 in the padding. Pixels are counted across the batch. */

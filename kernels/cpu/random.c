@@ -39,7 +39,7 @@ static Philox stream_of(const Launch *launch) {
     const Step *step = launch->step;
     if (step->input_count < 2) {
         const Context *context = arena_context(launch->device->arena);
-        return philox_scrambled((Philox){context->settings.seed, step->draw.identity, context->trip});
+        return philox_scrambled((Philox){context->settings.seed, step->draw.identity, context->iteration});
     }
     uint64_t key;
     uint64_t counter[2];
@@ -51,16 +51,17 @@ static Philox stream_of(const Launch *launch) {
 static void run_random(const Launch *launch, char *workspace) {
     enum { OPERATIONS = 16 }; /* for each element, roughly */
     const View output = *launch->step->outputs;
-    const Draw *draw = &launch->step->draw;
+    const RandomSpec *draw = &launch->step->draw;
     const bool is_wide = type_size(view_type(output)) == sizeof(uint64_t);
     const Job job = {launch->step,
                      {stream_of(launch), draw->distribution, draw->fraction_bits, is_wide},
                      output,
                      threads_for(cpu_of(launch), OPERATIONS * (double)view_count(output))};
-    if (draw->distribution == DRAW_PERMUTATION) {
+    if (draw->distribution == RANDOM_PERMUTATION) {
         draw_permutation(job.source.stream, output.buffer->data, view_count(output));
     } else {
-        pool_run(cpu_of(launch)->pool, job.parts, draw->distribution == DRAW_GAMMA ? draw_gamma_part : draw_part, &job);
+        pool_run(cpu_of(launch)->pool, job.parts, draw->distribution == RANDOM_GAMMA ? draw_gamma_part : draw_part,
+                 &job);
     }
 }
 

@@ -86,7 +86,7 @@ static const Entry *sorted_by_bytes(Entry *entries, Entry *spare, int64_t count)
 static int parts_for(const Launch *launch) {
     enum { PASSES = 16 }; /* over each element, roughly */
     const View y = launch->step->outputs[0];
-    return (int)least(threads_for(cpu_of(launch), PASSES * (double)view_count(y)), y.shape->dims[0]);
+    return (int)min_i64(threads_for(cpu_of(launch), PASSES * (double)view_count(y)), y.shape->dims[0]);
 }
 
 static void sort_part(const void *job, int64_t part, int thread) {

@@ -71,8 +71,8 @@ typedef struct TapRange {
 
 static inline TapRange taps_inside(const WindowAxis *axis, int64_t position) {
     const int64_t origin = position * axis->stride - axis->pad;
-    return (TapRange){origin, ceil_div(most(-origin, 0), axis->dilation),
-                      least(axis->taps, ceil_div(most(axis->input - origin, 0), axis->dilation))};
+    return (TapRange){origin, ceil_div(max_i64(-origin, 0), axis->dilation),
+                      min_i64(axis->taps, ceil_div(max_i64(axis->input - origin, 0), axis->dilation))};
 }
 
 /* Pixels along the width whose windows have the same taps inside the image. Offsets and steps count elements. */

@@ -12,7 +12,7 @@ typedef enum {
     THE_ALARM, /* of the launch */
     A_NUMBER,
     THE_SEED,
-    THE_TRIP,
+    THE_ITERATION,
 } OperandKind;
 
 /* An address or a number, which is known when the command is issued. */
@@ -34,7 +34,7 @@ typedef struct Matrix {
     Operand start;
     int64_t leading_stride;
     int64_t batch_stride;
-    bool is_turned;
+    bool is_transposed;
 } Matrix;
 
 /* c = a b, or c += a b, for each of a batch. c is not turned. */

@@ -22,7 +22,7 @@ typedef struct Compiler {
     Nvrtc nvrtc;
     Strings options;
     const char *identity; /* all but the source that decides what comes out */
-    Table functions;      /* by a kernel's text */
+    HashMap functions;    /* by a kernel's text */
     VECTOR(CUmodule) modules;
 } Compiler;
 
@@ -144,7 +144,7 @@ static void load_module(Arena *arena, Compiler *c, Module *module) {
     for (int i = 0; i < module->count; i++) {
         CUfunction function = NULL;
         DRIVE(c->gpu, cuModuleGetFunction, &function, loaded, kernel_name(arena, module, i));
-        table_put(lasting, &c->functions, formatted(lasting, "%s", module->kernels[i]->text), function);
+        hash_map_put(lasting, &c->functions, formatted(lasting, "%s", module->kernels[i]->text), function);
     }
 }
 
@@ -152,10 +152,10 @@ void compile_kernels(Arena *arena, Gpu *gpu, KernelSource *const *kernels, int c
     Compiler *c = gpu->compiler;
     Arena *scratch = arena_child(arena);
     VECTOR(KernelSource *) fresh = {0};
-    Table seen = {0};
+    HashMap seen = {0};
     for (int i = 0; i < count; i++) {
-        if (!table_get(&c->functions, kernels[i]->text) && !table_get(&seen, kernels[i]->text)) {
-            table_put(scratch, &seen, kernels[i]->text, kernels[i]);
+        if (!hash_map_get(&c->functions, kernels[i]->text) && !hash_map_get(&seen, kernels[i]->text)) {
+            hash_map_put(scratch, &seen, kernels[i]->text, kernels[i]);
             PUSH(scratch, &fresh, kernels[i]);
         }
     }
@@ -163,7 +163,7 @@ void compile_kernels(Arena *arena, Gpu *gpu, KernelSource *const *kernels, int c
     Module *modules = NEW_ARRAY(scratch, Module, module_count);
     for (int i = 0; i < module_count; i++) {
         const int first = i * KERNELS_IN_A_MODULE;
-        modules[i] = (Module){c, fresh.items + first, (int)least(fresh.count - first, KERNELS_IN_A_MODULE)};
+        modules[i] = (Module){c, fresh.items + first, (int)min_i64(fresh.count - first, KERNELS_IN_A_MODULE)};
         begin_module(scratch, &modules[i]);
     }
     pool_run(gpu->pool, module_count, compile_module, modules);
@@ -171,7 +171,7 @@ void compile_kernels(Arena *arena, Gpu *gpu, KernelSource *const *kernels, int c
         load_module(scratch, c, &modules[i]);
     }
     for (int i = 0; i < count; i++) {
-        kernels[i]->function = table_get(&c->functions, kernels[i]->text);
+        kernels[i]->function = hash_map_get(&c->functions, kernels[i]->text);
     }
     arena_free(scratch);
 }

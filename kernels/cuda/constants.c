@@ -30,10 +30,10 @@ static void release_shared(void *resource) {
 }
 
 static void *shared_copy(Arena *arena, Gpu *gpu, Original original) {
-    SharedConstant *shared = table_find(&gpu->constants, &original, sizeof original);
+    SharedConstant *shared = hash_map_find(&gpu->constants, &original, sizeof original);
     if (!shared) {
         shared = CLONE(gpu->device.arena, SharedConstant, (&(SharedConstant){original, gpu}));
-        table_store(gpu->device.arena, &gpu->constants, &shared->original, sizeof original, shared);
+        hash_map_store(gpu->device.arena, &gpu->constants, &shared->original, sizeof original, shared);
     }
     shared->holders++;
     arena_defer(arena, release_shared, shared);
@@ -48,12 +48,12 @@ typedef VECTOR(Buffer *) Buffers;
 
 static Buffers constants_of(Arena *arena, const Launch *launches, int count) {
     Buffers constants = {0};
-    Table seen = {0};
+    HashMap seen = {0};
     for (const Launch *launch = launches; launch < launches + count; launch++) {
         for (int i = 0; i < launch->step->input_count; i++) {
             Buffer *buffer = launch->step->inputs[i].buffer;
-            if (buffer->kind == BUFFER_CONSTANT && !table_find(&seen, &buffer->id, sizeof buffer->id)) {
-                table_store(arena, &seen, &buffer->id, sizeof buffer->id, buffer);
+            if (buffer->kind == BUFFER_CONSTANT && !hash_map_find(&seen, &buffer->id, sizeof buffer->id)) {
+                hash_map_store(arena, &seen, &buffer->id, sizeof buffer->id, buffer);
                 PUSH(arena, &constants, buffer);
             }
         }

@@ -54,7 +54,7 @@ static bool is_pointwise(const Window *window) {
 }
 
 static Matrix turned(Matrix matrix) {
-    matrix.is_turned = true;
+    matrix.is_transposed = true;
     return matrix;
 }
 
@@ -76,11 +76,11 @@ static void add_tile_product(const Convolver *v, Operand room, int64_t first, in
 /* A tile is whole images, or else a part of one. Its size decides the order of sums, so it must not depend on how
  * much memory happens to be free. */
 static int64_t pixels_in_a_tile(const Convolver *v, int64_t patch) {
-    const int64_t memory = least(arena_context(v->commands->arena)->settings.memory_limit,
-                                 gpu_of(v->commands->launch->device)->total_bytes);
-    const int64_t fitting = least(PATCH_BYTES, memory / PATCH_SHARE) / (patch * type_size(view_type(v->image)));
+    const int64_t memory = min_i64(arena_context(v->commands->arena)->settings.memory_limit,
+                                   gpu_of(v->commands->launch->device)->total_bytes);
+    const int64_t fitting = min_i64(PATCH_BYTES, memory / PATCH_SHARE) / (patch * type_size(view_type(v->image)));
     const int64_t image = window_outputs(&v->convolution->window);
-    return fitting >= image ? least(fitting / image * image, v->pixels) : most(fitting, 1);
+    return fitting >= image ? min_i64(fitting / image * image, v->pixels) : max_i64(fitting, 1);
 }
 
 static void add_tiles(const Convolver *v) {
@@ -94,7 +94,7 @@ static void add_tiles(const Convolver *v) {
     const char *sizes = formatted(c->arena, "%s, %d, %" PRId64, window, lanes, n->groups);
     const Operand room = claim_room(c, view_type(v->image), tile * patch);
     for (int64_t first = 0, count = 0; first < v->pixels; first += count) {
-        count = least(tile, tile < outputs ? outputs - first % outputs : v->pixels - first);
+        count = min_i64(tile, tile < outputs ? outputs - first % outputs : v->pixels - first);
         if (n->mode != CONVOLVE_TO_INPUT) {
             ADD_CALL(c, "windows.cuh", formatted(c->arena, "unfold<%s>", sizes), blocks_for(count * patch / lanes),
                      room, operand_of(v->image), number_operand(first), number_operand(count));

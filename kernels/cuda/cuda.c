@@ -19,7 +19,7 @@ Device *cuda_device(Arena *arena, int number, Device *cpu) {
     Gpu *gpu = NEW(arena, Gpu);
     gpu->device = (Device){arena,
                            {[STEP_MAP] = cuda_map,
-                            [STEP_PRODUCT] = cuda_product,
+                            [STEP_MATMUL] = cuda_matmul,
                             [STEP_CONVOLUTION] = cuda_convolution,
                             [STEP_POOLING] = cuda_pooling,
                             [STEP_GATHER] = cuda_gather,

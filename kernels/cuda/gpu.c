@@ -107,5 +107,5 @@ void gpu_open(Gpu *gpu, int number) {
     size_t total = 0;
     DRIVE(gpu, cuMemGetInfo_v2, &unused, &total);
     gpu->total_bytes = (int64_t)total;
-    gpu->remote.capacity = (int64_t)unused - least((int64_t)unused / 8, RESERVED_BYTES);
+    gpu->remote.capacity = (int64_t)unused - min_i64((int64_t)unused / 8, RESERVED_BYTES);
 }

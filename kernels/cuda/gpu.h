@@ -22,7 +22,7 @@ typedef struct Gpu {
     bool is_broken; /* a call has failed, so that more failures are no news */
     char *stage;    /* pinned memory, which uploads pass through */
     int64_t staged_bytes;
-    Table constants; /* the large ones, which plans share */
+    HashMap constants; /* the large ones, which plans share */
     struct Compiler *compiler;
     struct Multiplier *multiplier; /* NULL until a plan has a product */
 } Gpu;

@@ -17,7 +17,7 @@ void cuda_gather(Arena *arena, Launch *launch) {
     const int lanes = lanes_for(step, dims[3]);
     const char *function =
         formatted(arena, "gather<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %d>",
-                  device_type(arena, index_type(most(count, view_count(step->inputs[0])))), dims[0], dims[1],
+                  device_type(arena, index_type(max_i64(count, view_count(step->inputs[0])))), dims[0], dims[1],
                   step->inputs[0].shape->dims[2], dims[2], dims[3], lanes);
     ADD_CALL(c, "indexed.cuh", function, blocks_for(count / lanes), operand_of(*step->outputs),
              operand_of(step->inputs[0]), operand_of(step->inputs[1]), claim_alarm(c));
@@ -49,7 +49,7 @@ void cuda_scatter(Arena *arena, Launch *launch) {
     const int64_t count = view_count(step->inputs[1]);
     const int64_t totals = dims[0] * dims[1];
     const Operand sorted = sort_updates(c, step->inputs[1], dims[0]);
-    Tiling tiling = tiling_for(index_type(most(totals, count)), totals, most(count / dims[0], 1), false);
+    Tiling tiling = tiling_for(index_type(max_i64(totals, count)), totals, max_i64(count / dims[0], 1), false);
     tiling.parts = tiling.folded = 1; /* each row finds its own terms */
     const char *function = formatted(arena, "scatter<%s, %s, %s, %" PRId64 ">", combiner_name(step->combiner),
                                      total_name(arena, step), tiling_text(arena, &tiling), dims[1]);
@@ -63,7 +63,7 @@ void cuda_scan(Arena *arena, Launch *launch) {
     const View y = *step->outputs;
     const int64_t *dims = y.shape->dims;
     Tiling tiling = tiling_for(index_type(view_count(y)), dims[0] * dims[2], dims[1], dims[2] == 1);
-    tiling.parts = least(tiling.parts, MOST_STRETCHES);
+    tiling.parts = min_i64(tiling.parts, MOST_STRETCHES);
     if (step->combiner == REDUCE_PRODUCT) { /* in another order, factors could overflow before they meet a zero */
         tiling.parts = tiling.down = 1;
     }

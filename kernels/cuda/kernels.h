@@ -5,7 +5,7 @@
 #include "kernels/cuda/command.h"
 
 void cuda_map(Arena *arena, Launch *launch);
-void cuda_product(Arena *arena, Launch *launch);
+void cuda_matmul(Arena *arena, Launch *launch);
 void cuda_convolution(Arena *arena, Launch *launch);
 void cuda_pooling(Arena *arena, Launch *launch);
 void cuda_gather(Arena *arena, Launch *launch);

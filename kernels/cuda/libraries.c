@@ -35,7 +35,7 @@ static Library open_from_toolkit(Arena *arena, const char *stem, int driver_majo
     const char *home = getenv("CUDA_HOME");
     const char *const folders[] = {"", formatted(arena, "%s/lib64/", home && *home ? home : "/usr/local/cuda")};
     Strings tried = {0};
-    for (int major = (int)least(driver_major, NEWEST_CUDA); major >= OLDEST_CUDA; major--) {
+    for (int major = (int)min_i64(driver_major, NEWEST_CUDA); major >= OLDEST_CUDA; major--) {
         const char *name = formatted(arena, "%s.so.%d", stem, major);
         for (int i = 0; i < LENGTH(folders); i++) {
             void *handle = dlopen(formatted(arena, "%s%s", folders[i], name), RTLD_LAZY | RTLD_LOCAL);

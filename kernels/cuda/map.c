@@ -15,7 +15,7 @@ typedef struct Printer {
     int *places;         /* of each input among the operands, or UNUSED */
     VECTOR(View) views;  /* the operands: inputs, then outputs */
     int input_count;
-    Sweep sweep;
+    MapLayout sweep;
     Text text;
 } Printer;
 
@@ -61,7 +61,7 @@ static void print_coordinates(Printer *p, bool is_folded, const char *number) {
     int64_t inner = 1;
     const int64_t count = is_folded ? p->sweep.tiling.folded : p->sweep.tiling.kept;
     for (int axis = p->sweep.rank - 1; axis >= 0; axis--) {
-        const SweepAxis *a = &p->sweep.axes[axis];
+        const MapLayoutAxis *a = &p->sweep.axes[axis];
         if (a->is_folded == is_folded) {
             text_print(&p->text, "[[maybe_unused]] const auto i%d = %s / %" PRId64, axis, number, inner);
             inner *= a->size;
@@ -175,7 +175,7 @@ static void add_sweep(Commands *c, const Step *step, uint32_t reduced) {
         }
     }
     gather_operands(&p);
-    p.sweep = plan_sweep(scratch, p.views.items, p.views.count, reduced);
+    p.sweep = plan_map_layout(scratch, p.views.items, p.views.count, reduced);
     const Tiling *tiling = &p.sweep.tiling;
     text_print(&p.text, "const %s at;\n", tiling_text(scratch, tiling));
     print_coordinates(&p, false, "at.kept");

@@ -15,7 +15,7 @@ typedef struct Operands {
 
 /* What it costs to let neighbouring threads step along an axis: the memory of each operand that they would scatter
  * over. */
-static double scattering(const Operands *operands, const SweepAxis *axis) {
+static double scattering(const Operands *operands, const MapLayoutAxis *axis) {
     double cost = 0;
     for (int i = 0; i < operands->count; i++) {
         cost += llabs(axis->strides[i]) > 1 ? (double)view_footprint(operands->views[i]) : 0;
@@ -24,7 +24,7 @@ static double scattering(const Operands *operands, const SweepAxis *axis) {
 }
 
 /* That of the operand with the most memory, among those that do not repeat along it. */
-static int64_t leading_stride(const Operands *operands, const SweepAxis *axis) {
+static int64_t leading_stride(const Operands *operands, const MapLayoutAxis *axis) {
     int64_t stride = 0;
     for (int64_t i = 0, largest = 0; i < operands->count; i++) {
         if (axis->strides[i] && view_footprint(operands->views[i]) >= largest) {
@@ -35,7 +35,7 @@ static int64_t leading_stride(const Operands *operands, const SweepAxis *axis) {
     return stride;
 }
 
-static bool continues(const SweepAxis *outer, const SweepAxis *inner, int count) {
+static bool continues(const MapLayoutAxis *outer, const MapLayoutAxis *inner, int count) {
     bool does = outer->is_folded == inner->is_folded;
     for (int i = 0; i < count; i++) {
         does &= outer->strides[i] == inner->strides[i] * inner->size;
@@ -43,8 +43,8 @@ static bool continues(const SweepAxis *outer, const SweepAxis *inner, int count)
     return does;
 }
 
-static void move_axis(Sweep *s, int from, int to) {
-    const SweepAxis axis = s->axes[from];
+static void move_axis(MapLayout *s, int from, int to) {
+    const MapLayoutAxis axis = s->axes[from];
     for (; from != to; from += from < to ? 1 : -1) {
         s->axes[from] = s->axes[from < to ? from + 1 : from - 1];
     }
@@ -52,13 +52,13 @@ static void move_axis(Sweep *s, int from, int to) {
 }
 
 /* In the order of memory, with a single axis of size 1 if there is no other. */
-static void list_axes(Arena *arena, Sweep *s, const Operands *operands, uint32_t reduced) {
+static void list_axes(Arena *arena, MapLayout *s, const Operands *operands, uint32_t reduced) {
     const Shape *shape = operands->views->shape;
     for (int axis = 0; axis < shape->rank; axis++) {
         if (shape->dims[axis] == 1) {
             continue;
         }
-        SweepAxis next = {shape->dims[axis], NEW_ARRAY(arena, int64_t, operands->count), reduced >> axis & 1};
+        MapLayoutAxis next = {shape->dims[axis], NEW_ARRAY(arena, int64_t, operands->count), reduced >> axis & 1};
         for (int i = 0; i < operands->count; i++) {
             next.strides[i] = operands->views[i].strides[axis];
         }
@@ -70,14 +70,14 @@ static void list_axes(Arena *arena, Sweep *s, const Operands *operands, uint32_t
         move_axis(s, s->rank++, place);
     }
     if (s->rank == 0) {
-        s->axes[s->rank++] = (SweepAxis){1, NEW_ARRAY(arena, int64_t, operands->count)};
+        s->axes[s->rank++] = (MapLayoutAxis){1, NEW_ARRAY(arena, int64_t, operands->count)};
     }
 }
 
-static void join_axes(Sweep *s, int count) {
+static void join_axes(MapLayout *s, int count) {
     int rank = 1;
     for (int axis = 1; axis < s->rank; axis++) {
-        SweepAxis next = s->axes[axis];
+        MapLayoutAxis next = s->axes[axis];
         if (continues(&s->axes[rank - 1], &next, count)) {
             next.size *= s->axes[--rank].size;
         }
@@ -86,7 +86,7 @@ static void join_axes(Sweep *s, int count) {
     s->rank = rank;
 }
 
-static void choose_fastest(Sweep *s, const Operands *operands) {
+static void choose_fastest(MapLayout *s, const Operands *operands) {
     int best = s->rank - 1;
     for (int axis = s->rank - 2; axis >= 0; axis--) {
         best = scattering(operands, &s->axes[axis]) < scattering(operands, &s->axes[best]) ? axis : best;
@@ -95,8 +95,8 @@ static void choose_fastest(Sweep *s, const Operands *operands) {
 }
 
 /* The axis along which a large operand is dense, if that is not the fastest; or -1. */
-static int turned_axis(const Sweep *s, const Operands *operands) {
-    const SweepAxis *fastest = &s->axes[s->rank - 1];
+static int turned_axis(const MapLayout *s, const Operands *operands) {
+    const MapLayoutAxis *fastest = &s->axes[s->rank - 1];
     for (int i = 0; i < operands->count && fastest->size >= SHORTEST_TURNED; i++) {
         const bool is_large = view_footprint(operands->views[i]) == view_count(operands->views[i]);
         for (int axis = 0; is_large && llabs(fastest->strides[i]) >= SHORTEST_TURNED && axis < s->rank - 1; axis++) {
@@ -108,8 +108,8 @@ static int turned_axis(const Sweep *s, const Operands *operands) {
     return -1;
 }
 
-static void pack_fastest(Arena *arena, Sweep *s, const Operands *operands, bool may_pack) {
-    SweepAxis *fastest = &s->axes[s->rank - 1];
+static void pack_fastest(Arena *arena, MapLayout *s, const Operands *operands, bool may_pack) {
+    MapLayoutAxis *fastest = &s->axes[s->rank - 1];
     s->lanes = may_pack && view_count(*operands->views) >= PACKED_FROM_ELEMENTS ? MOST_LANES : 1;
     for (int i = 0; i < operands->count; i++) {
         s->lanes = type_in(view_type(operands->views[i]), COMPLEXES) ? 1 : s->lanes;
@@ -124,10 +124,10 @@ static void pack_fastest(Arena *arena, Sweep *s, const Operands *operands, bool 
     }
 }
 
-static Tiling tiling_of(const Sweep *s, const Operands *operands) {
+static Tiling tiling_of(const MapLayout *s, const Operands *operands) {
     int64_t largest = view_count(*operands->views);
     for (int i = 0; i < operands->count; i++) {
-        largest = most(largest, operands->views[i].buffer->count);
+        largest = max_i64(largest, operands->views[i].buffer->count);
     }
     int64_t sizes[2] = {1, 1};
     for (int axis = 0; axis < s->rank; axis++) {
@@ -136,9 +136,9 @@ static Tiling tiling_of(const Sweep *s, const Operands *operands) {
     return tiling_for(index_type(largest), sizes[false], sizes[true], s->axes[s->rank - 1].is_folded);
 }
 
-Sweep plan_sweep(Arena *arena, const View *views, int count, uint32_t reduced) {
+MapLayout plan_map_layout(Arena *arena, const View *views, int count, uint32_t reduced) {
     const Operands operands = {views, count};
-    Sweep s = {0};
+    MapLayout s = {0};
     list_axes(arena, &s, &operands, reduced);
     join_axes(&s, count);
     choose_fastest(&s, &operands);
@@ -155,11 +155,11 @@ Sweep plan_sweep(Arena *arena, const View *views, int count, uint32_t reduced) {
     }
     s.tiling = tiling_of(&s, &operands);
     s.tiling.down = TILE_SIDE;
-    s.tiling.parts = least(ceil_div(s.tiling.folded, (int64_t)MOST_LANES * TILE_SIDE), UINT16_MAX);
+    s.tiling.parts = min_i64(ceil_div(s.tiling.folded, (int64_t)MOST_LANES * TILE_SIDE), UINT16_MAX);
     return s;
 }
 
-bool has_whole_packs(const Sweep *sweep, const View *operands, int operand) {
+bool has_whole_packs(const MapLayout *sweep, const View *operands, int operand) {
     bool is_whole =
         (sweep->lane_strides[operand] == 1 || sweep->lanes == 1) && operands[operand].offset % sweep->lanes == 0;
     for (int axis = 0; axis < sweep->rank; axis++) {

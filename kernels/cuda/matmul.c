@@ -17,7 +17,7 @@ static Matrix matrix_of(View view) {
     if ((columns == 1 || across == 1) && (rows == 1 || down >= columns)) {
         return (Matrix){operand_of(view), rows == 1 ? columns : down};
     }
-    return (Matrix){operand_of(view), columns == 1 ? rows : across, .is_turned = true};
+    return (Matrix){operand_of(view), columns == 1 ? rows : across, .is_transposed = true};
 }
 
 /* Joins those that continue each other, and returns how many are left. */
@@ -49,7 +49,7 @@ static BatchAxis take_longest(BatchAxis *axes, int count) {
     return taken;
 }
 
-void cuda_product(Arena *arena, Launch *launch) {
+void cuda_matmul(Arena *arena, Launch *launch) {
     Commands *c = commands_for(arena, launch);
     const View views[MATRICES] = {launch->step->inputs[0], launch->step->inputs[1], launch->step->outputs[0]};
     BatchAxis axes[MAX_RANK];

@@ -9,7 +9,7 @@ enum { BYTES_IN_A_TASK = 1024 << 10 };
 void *gpu_allocate(Device *device, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
     CUdeviceptr memory = 0;
-    const CudaEnum status = gpu->driver.cuMemAlloc_v2(&memory, (size_t)most(bytes, 1));
+    const CudaEnum status = gpu->driver.cuMemAlloc_v2(&memory, (size_t)max_i64(bytes, 1));
     if (status == NV_CUDA_ERROR_OUT_OF_MEMORY) {
         fail_as(device->arena, FAILURE_MEMORY_LIMIT,
                 "the computation needs another %s of memory, and %s has none to spare",
@@ -51,7 +51,7 @@ static void release_pinned(void *resource) {
 char *gpu_pin(Arena *arena, Device *device, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
     Allocation *allocation = CLONE(arena, Allocation, &(Allocation){device});
-    DRIVE(gpu, cuMemHostAlloc, &allocation->memory, (size_t)most(bytes, 1), 0);
+    DRIVE(gpu, cuMemHostAlloc, &allocation->memory, (size_t)max_i64(bytes, 1), 0);
     arena_defer(arena, release_pinned, allocation);
     return allocation->memory;
 }
@@ -71,7 +71,7 @@ typedef struct Copy {
 static void copy_share(const void *job, int64_t task, int thread) {
     const Copy *copy = job;
     const int64_t start = task * BYTES_IN_A_TASK;
-    memcpy(copy->to + start, copy->from + start, least(copy->bytes - start, BYTES_IN_A_TASK));
+    memcpy(copy->to + start, copy->from + start, min_i64(copy->bytes - start, BYTES_IN_A_TASK));
 }
 
 /* Several threads fill the stage, since one is slower than the bus. */
@@ -82,7 +82,7 @@ void gpu_upload(Device *device, void *to, const void *from, int64_t bytes) {
             gpu_wait(device);
         }
         const Copy part = {gpu->stage + gpu->staged_bytes, (const char *)from + done,
-                           least(bytes - done, STAGE_BYTES - gpu->staged_bytes)};
+                           min_i64(bytes - done, STAGE_BYTES - gpu->staged_bytes)};
         pool_run(gpu->pool, ceil_div(part.bytes, BYTES_IN_A_TASK), copy_share, &part);
         DRIVE(gpu, cuMemcpyHtoDAsync_v2, device_pointer(to) + done, part.to, part.bytes, gpu->stream);
         gpu->staged_bytes += round_up(part.bytes, CACHE_LINE);
@@ -99,7 +99,7 @@ void gpu_download(Device *device, void *to, const void *from, int64_t bytes) {
 
 void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += STAGE_BYTES) {
-        const int64_t size = least(bytes - done, STAGE_BYTES);
+        const int64_t size = min_i64(bytes - done, STAGE_BYTES);
         gpu_download(&gpu->device, gpu->stage, (const char *)from + done, size); /* queued after the stage's uploads */
         gpu_wait(&gpu->device);
         memcpy((char *)to + done, gpu->stage, size);

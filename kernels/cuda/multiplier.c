@@ -41,7 +41,7 @@ void gpu_open_multiplier(Gpu *gpu) {
 }
 
 static CudaEnum turn_of(const Matrix *matrix) {
-    return matrix->is_turned ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_N;
+    return matrix->is_transposed ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_N;
 }
 
 /* cuBLAS stores by columns, so it sees each matrix transposed, and is asked for b' a'. */

@@ -10,20 +10,20 @@ void cuda_random(Arena *arena, Launch *launch) {
     int count = 2;
     const char *function = "draw_order";
     int64_t threads = 1;
-    if (step->draw.distribution == DRAW_GAMMA) {
+    if (step->draw.distribution == RANDOM_GAMMA) {
         const View shapes = step->inputs[step->input_count - 1];
         operands[count++] = operand_of(shapes);
         operands[count++] = number_operand(view_count(shapes));
         function = "draw_gammas";
         threads = view_count(y);
-    } else if (step->draw.distribution != DRAW_PERMUTATION) {
+    } else if (step->draw.distribution != RANDOM_PERMUTATION) {
         function = formatted(arena, "draw_groups<%d, %d>", step->draw.distribution, step->draw.fraction_bits);
         threads = ceil_div(buffer_bytes(y.buffer), GROUP_BYTES);
     }
     if (step->input_count < 2) {
         operands[count++] = (Operand){THE_SEED};
         operands[count++] = number_operand((int64_t)step->draw.identity);
-        operands[count++] = (Operand){THE_TRIP};
+        operands[count++] = (Operand){THE_ITERATION};
     } else {
         operands[count++] = operand_of(step->inputs[0]);
         operands[count++] = operand_of(step->inputs[1]);

@@ -12,7 +12,7 @@
 enum { MOST_CAPTURES = 4 };
 
 /* All that commands depend on, beside the addresses of inputs and outputs. */
-enum { BOUND_WORKSPACE, BOUND_SEED, BOUND_TRIP, BOUND_BUFFERS };
+enum { BOUND_WORKSPACE, BOUND_SEED, BOUND_ITERATION, BOUND_BUFFERS };
 
 struct Sequence {
     Gpu *gpu;
@@ -57,7 +57,7 @@ static void prepare_commands(Arena *arena, Sequence *s) {
     for (int at = 0; at < s->count; at++) {
         const Commands *c = commands_at(s, at);
         for (const Command *command = c->list.items; command < c->list.items + c->list.count; command++) {
-            most_operands = most(most_operands, command->operand_count);
+            most_operands = max_i64(most_operands, command->operand_count);
             if (command->kind == COMMAND_KERNEL) {
                 PUSH(arena, &kernels, command->kernel);
             } else if (command->kind == COMMAND_GEMM) {
@@ -111,8 +111,8 @@ static uint64_t value_of(const Sequence *s, const Operand *operand, char *worksp
         return (uint64_t)operand->value;
     case THE_SEED:
         return s->bound[BOUND_SEED];
-    case THE_TRIP:
-        return s->bound[BOUND_TRIP];
+    case THE_ITERATION:
+        return s->bound[BOUND_ITERATION];
     default:
         return device_pointer(address_of(operand, workspace));
     }
@@ -143,14 +143,14 @@ static void issue(const Sequence *s, const Command *command, char *workspace, co
 
 static void issue_all(const Sequence *s, char *workspace, double *seconds) {
     Device *device = &s->gpu->device;
-    const Origin *outer = blame(device->arena, NULL);
+    const Origin *outer = set_origin(device->arena, NULL);
     if (seconds) {
         gpu_wait(device);
     }
     for (int at = 0, alarm = 0; at < s->count; alarm += commands_at(s, at++)->has_alarm) {
         const Commands *c = commands_at(s, at);
         const double start = seconds ? system_seconds() : 0;
-        blame(device->arena, s->launches[at].step->origin);
+        set_origin(device->arena, s->launches[at].step->origin);
         for (int i = 0; i < c->list.count; i++) {
             issue(s, &c->list.items[i], workspace, c->has_alarm ? s->alarms + alarm : NULL);
         }
@@ -159,7 +159,7 @@ static void issue_all(const Sequence *s, char *workspace, double *seconds) {
             seconds[at] = system_seconds() - start;
         }
     }
-    blame(device->arena, outer);
+    set_origin(device->arena, outer);
 }
 
 static size_t bound_bytes(const Sequence *s) {
@@ -169,7 +169,7 @@ static size_t bound_bytes(const Sequence *s) {
 /* Returns whether all is as in the run before. */
 static bool bind(Sequence *s, const char *workspace) {
     const Context *context = arena_context(s->gpu->device.arena);
-    const uint64_t common[BOUND_BUFFERS] = {device_pointer(workspace), context->settings.seed, context->trip};
+    const uint64_t common[BOUND_BUFFERS] = {device_pointer(workspace), context->settings.seed, context->iteration};
     bool repeats = true;
     for (int i = 0; i < BOUND_BUFFERS + s->ports.count; i++) {
         const uint64_t now = i < BOUND_BUFFERS ? common[i] : device_pointer(s->ports.items[i - BOUND_BUFFERS]->data);
@@ -196,7 +196,7 @@ static void capture(Sequence *s, char *workspace) {
 }
 
 static void answer_alarm(Arena *arena, const Step *step, int64_t culprit) {
-    const Origin *outer = blame(arena, step->origin);
+    const Origin *outer = set_origin(arena, step->origin);
     if (step->kind == STEP_EXPECT) {
         warn(arena, "%s", step->complaint);
     } else if (step->kind == STEP_REQUIRE) {
@@ -205,7 +205,7 @@ static void answer_alarm(Arena *arena, const Step *step, int64_t culprit) {
         const int64_t rows = step->kind == STEP_GATHER ? step->inputs->shape->dims[2] : step->outputs->shape->dims[0];
         fail(arena, "the index %" PRId64 " is outside [0, %" PRId64 ")", culprit, rows);
     }
-    blame(arena, outer);
+    set_origin(arena, outer);
 }
 
 /* The steps after a failed check have run too. That is safe, since each kernel guards its own indices. */

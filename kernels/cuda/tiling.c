@@ -24,9 +24,9 @@ Tiling tiling_for(DType index, int64_t kept, int64_t folded, bool folds_fastest)
     const int64_t fewest_down = folds_fastest ? power_of_two_for(shares, WARP) : 1;
     const int64_t most_down = BLOCK_THREADS / (folds_fastest ? 1 : power_of_two_for(kept, FEWEST_ACROSS));
     const int64_t wanted = ceil_div(ENOUGH_THREADS, kept);
-    const int64_t down = most(power_of_two_for(least(wanted, shares), most_down), fewest_down);
-    const int64_t parts = folded > down * TERMS_FOR_PARTS ? least(least(wanted, shares) / down, MOST_PARTS) : 1;
-    return (Tiling){index, kept, folded, down, most(parts, 1), folds_fastest};
+    const int64_t down = max_i64(power_of_two_for(min_i64(wanted, shares), most_down), fewest_down);
+    const int64_t parts = folded > down * TERMS_FOR_PARTS ? min_i64(min_i64(wanted, shares) / down, MOST_PARTS) : 1;
+    return (Tiling){index, kept, folded, down, max_i64(parts, 1), folds_fastest};
 }
 
 const char *tiling_text(Arena *arena, const Tiling *t) {

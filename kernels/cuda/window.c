@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 DType window_index_type(const Step *step, const Window *window, int64_t elements) {
-    double largest = (double)most(most(elements, view_count(*step->outputs)), window_taps(window));
+    double largest = (double)max_i64(max_i64(elements, view_count(*step->outputs)), window_taps(window));
     for (int i = 0; i < step->input_count; i++) {
         largest = largest > (double)view_count(step->inputs[i]) ? largest : (double)view_count(step->inputs[i]);
     }

@@ -102,8 +102,8 @@ static inline double upper_gamma_by_fraction(double a, double x) {
     return NAN;
 }
 
-/* The leading terms of Temme's expansion, for an `a` so large that the others need too many. `side` is 1 for the upper
- * tail and -1 for the lower. */
+/* The leading terms of Temme's decomposition, for an `a` so large that the others need too many. `side` is 1 for the
+ * upper tail and -1 for the lower. */
 static inline double gamma_tail_by_normal(double a, double x, double side) {
     const double d = (x - a) / a;
     const double eta = copysign(sqrt(-2 * log_ratio_deficit(x, a)), d);

@@ -74,13 +74,13 @@ static inline Group truncated_group(const Source *source, int64_t index) {
 
 static inline Group draw_group(const Source *source, int64_t index) {
     const Distribution distribution = source->distribution;
-    if (distribution == DRAW_TRUNCATED) {
+    if (distribution == RANDOM_TRUNCATED) {
         return truncated_group(source, index);
     }
     const PhiloxBlock block = philox_block(philox_skipped(source->stream, index));
-    return distribution == DRAW_UNIFORM  ? uniform_group(source, block)
-           : distribution == DRAW_NORMAL ? normal_group(source, block)
-                                         : group_of_bits(source, block);
+    return distribution == RANDOM_UNIFORM  ? uniform_group(source, block)
+           : distribution == RANDOM_NORMAL ? normal_group(source, block)
+                                           : group_of_bits(source, block);
 }
 
 /* Sample `index` of [count / kinds, kinds]. The stream goes through all those of one shape before those of the next. */

@@ -18,7 +18,7 @@ static void build_op(const Routine *routine, const Use *use) {
     const OpRoutine *self = (const OpRoutine *)routine;
     Graph *g = use->graph;
     const Op *op = catalog_find(g->catalog, self->op->name);
-    const Origin *outer = blame(g->arena, CLONE(g->arena, Origin, (&(Origin){op->name, op->name, PASS_FORWARD})));
+    const Origin *outer = set_origin(g->arena, CLONE(g->arena, Origin, (&(Origin){op->name, op->name, PASS_FORWARD})));
     Value *x = NEW_ARRAY(g->arena, Value, self->input_count);
     for (int i = 0; i < self->input_count; i++) {
         x[i] = self->literals[i] ? graph_constant(g, self->literals[i]) : use->x[i];
@@ -28,7 +28,7 @@ static void build_op(const Routine *routine, const Use *use) {
     signature_check_inputs(g->arena, &draft);
     Node *n = graph_add(g, op, signature_own_attrs(g->arena, &draft), draft.x, draft.x_count);
     n->name = op->name;
-    n->rule = table_get(&use->rules, op->name);
+    n->rule = hash_map_get(&use->rules, op->name);
     if (n->y_count != routine->output_count) {
         MISUSE(routine->object.context, "it has %d output%s, and output_count is %d", n->y_count,
                n->y_count == 1 ? "" : "s", routine->output_count);
@@ -39,7 +39,7 @@ static void build_op(const Routine *routine, const Use *use) {
         }
         use->y[i] = n->y[i];
     }
-    blame(g->arena, outer);
+    set_origin(g->arena, outer);
 }
 
 static _Noreturn void fail_for_unknown_op(gtape_context *context, const char *name) {
@@ -47,7 +47,7 @@ static _Noreturn void fail_for_unknown_op(gtape_context *context, const char *na
     const Catalog *catalog = context->stock_catalog;
     OpKind kind;
     for (int i = 0; structural_op(i, &kind); i++) {
-        if (same(structural_op(i, &kind), name)) {
+        if (str_equal(structural_op(i, &kind), name)) {
             fail(arena, "the library has the op %s only inside models", name);
         }
     }
@@ -78,7 +78,7 @@ static void add_literals(OpRoutine *self, Handles x) {
 }
 
 static Routine *op_routine(gtape_context *context, const Op *op, const char *attributes, Handles x, int outputs) {
-    if (op->flags & OP_IS_INPUT || same(op->name, "Const")) {
+    if (op->flags & OP_IS_INPUT || str_equal(op->name, "Const")) {
         fail(context->scratch, "in the place of %s, the library has gtape_constant and gtape_placeholder", op->name);
     }
     OpRoutine *self = NEW_ROUTINE(context, OpRoutine, build_op, outputs);

@@ -36,11 +36,11 @@ static const char *read_string(Reader *r, char quote) {
 }
 
 static AttrKind read_word(const Reader *r, const char *word, AttrItem *item) {
-    if (same(word, "true") || same(word, "false")) {
-        item->integer = same(word, "true");
+    if (str_equal(word, "true") || str_equal(word, "false")) {
+        item->integer = str_equal(word, "true");
         return ATTR_BOOL;
     }
-    if (same(word, "unknown")) {
+    if (str_equal(word, "unknown")) {
         item->shape = CLONE(r->arena, Shape, &UNKNOWN_SHAPE);
         return ATTR_SHAPE;
     }
@@ -180,17 +180,17 @@ const char *option_string(Arena *arena, Attrs options, const char *name) {
 
 Strings names_read(Arena *arena, const char *text, const char *what) {
     Strings names = {0};
-    Table seen = {0};
+    HashMap seen = {0};
     for (char *rest = text && *text ? formatted(arena, "%s", text) : NULL; rest;) {
         char *name = strsep(&rest, ",");
         name += strspn(name, SPACES);
         for (char *end = name + strlen(name); end > name && strchr(SPACES, end[-1]); end--) {
             end[-1] = '\0';
         }
-        if (!*name || table_get(&seen, name)) {
+        if (!*name || hash_map_get(&seen, name)) {
             fail(arena, "%s: the name '%s' is %s", what, name, *name ? "given twice" : "empty");
         }
-        table_put(arena, &seen, name, name);
+        hash_map_put(arena, &seen, name, name);
         PUSH(arena, &names, name);
     }
     return names;

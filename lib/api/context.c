@@ -23,7 +23,7 @@ int call_end(gtape_context *context) {
     context->scratch = NULL;
     context->core.trap = NULL;
     context->core.origin = NULL;
-    context->core.trip = 0;
+    context->core.iteration = 0;
     uselocale(context->callers_locale);
     return context->status;
 }
@@ -86,13 +86,13 @@ static void configure(gtape_context *context, const char *text) {
     settings.max_iterations = option_integer(arena, given, "max_iterations", settings.max_iterations, 1, INT32_MAX);
     const int64_t seed = option_integer(arena, given, "seed", -1, 0, INT64_MAX);
     const char *lost = option_string(arena, given, "lost_gradients");
-    if (lost && !same(lost, "warn") && !same(lost, "error")) {
+    if (lost && !str_equal(lost, "warn") && !str_equal(lost, "error")) {
         fail(arena, "lost_gradients is '%s', and must be 'warn' or 'error'", lost);
     }
     const char *device = option_string(arena, given, "device");
     context->device = device ? device_named(arena, device, "device") : context->device;
     context->core.settings = settings;
-    context->refuses_lost = lost ? same(lost, "error") : context->refuses_lost;
+    context->refuses_lost = lost ? str_equal(lost, "error") : context->refuses_lost;
     if (seed >= 0) {
         context->seed = (uint64_t)seed;
         context->draws = 0;

@@ -10,12 +10,12 @@ enum { ENTRIES_KEPT = 4096, NODES_KEPT = 1 << 17, LARGEST_GRAPHS_KEPT = 4 };
 typedef struct Engine {
     Object object;
     Runtime *runtime;
-    Table routines;
-    Table instances;
+    HashMap routines;
+    HashMap instances;
     int64_t nodes;
     int64_t largest_graph;
-    VECTOR(Datum *) results; /* of the latest run */
-    bool is_running;         /* stays set after a failure, which leaves tensors held by plans */
+    VECTOR(RuntimeTensor *) results; /* of the latest run */
+    bool is_running;                 /* stays set after a failure, which leaves tensors held by plans */
 } Engine;
 
 /* A routine, built for some inputs. */
@@ -50,10 +50,10 @@ static Engine *engine_of(gtape_context *context) {
 
 Routine *engine_intern(Routine *routine) {
     Engine *engine = engine_of(routine->object.context);
-    Routine *earlier = table_find(&engine->routines, routine->key.data, routine->key.size);
+    Routine *earlier = hash_map_find(&engine->routines, routine->key.data, routine->key.size);
     if (!earlier) {
-        table_store(engine->object.arena, &engine->routines, routine->key.data, routine->key.size,
-                    object_keep(engine, routine));
+        hash_map_store(engine->object.arena, &engine->routines, routine->key.data, routine->key.size,
+                       object_keep(engine, routine));
     }
     return earlier ? earlier : routine;
 }
@@ -87,13 +87,13 @@ static Instance *instance_for(Routine *routine, const Tensor *inputs, int input_
     for (int i = 0; i < input_count; i++) {
         key_add_tensor(&key, &inputs[i]);
     }
-    Instance *instance = table_find(&engine->instances, key.data, key.size);
+    Instance *instance = hash_map_find(&engine->instances, key.data, key.size);
     if (!instance) {
         instance = object_keep(engine, instance_built(routine, inputs, input_count));
-        table_store(engine->object.arena, &engine->instances, arena_copy(instance->object.arena, key.data, key.size),
-                    key.size, instance);
+        hash_map_store(engine->object.arena, &engine->instances, arena_copy(instance->object.arena, key.data, key.size),
+                       key.size, instance);
         engine->nodes += instance->graph->nodes.count;
-        engine->largest_graph = most(engine->largest_graph, instance->graph->nodes.count);
+        engine->largest_graph = max_i64(engine->largest_graph, instance->graph->nodes.count);
     }
     return instance;
 }
@@ -104,10 +104,10 @@ const Tensor *const *engine_infer(Routine *routine, const Tensor *inputs, int in
 
 static void execute(Engine *engine, Instance *instance, const Tensor *inputs, int64_t *draw) {
     Runtime *runtime = engine->runtime;
-    Datum **arguments = NEW_ARRAY(engine->object.context->scratch, Datum *, instance->inputs.count);
+    RuntimeTensor **arguments = NEW_ARRAY(engine->object.context->scratch, RuntimeTensor *, instance->inputs.count);
     engine->is_running = true;
     while (engine->results.count > 0) {
-        datum_release(runtime, engine->results.items[--engine->results.count]);
+        runtime_tensor_release(runtime, engine->results.items[--engine->results.count]);
     }
     while (engine->results.count < instance->outputs.count) {
         PUSH(engine->object.arena, &engine->results, NULL);
@@ -117,12 +117,13 @@ static void execute(Engine *engine, Instance *instance, const Tensor *inputs, in
             program_new(instance->object.arena, runtime, instance->graph, &instance->inputs, &instance->outputs);
     }
     for (int i = 0; i < instance->inputs.count; i++) {
-        arguments[i] = datum_borrowing(runtime, i == 0 ? &(Tensor){TYPE_INT64, SHAPE(1), draw} : &inputs[i - 1]);
+        arguments[i] =
+            runtime_tensor_borrowing(runtime, i == 0 ? &(Tensor){TYPE_INT64, SHAPE(1), draw} : &inputs[i - 1]);
     }
     program_execute(instance->program, arguments, engine->results.items);
     runtime_fetch(runtime, engine->results.items, engine->results.count);
     for (int i = 0; i < instance->inputs.count; i++) {
-        datum_release(runtime, arguments[i]);
+        runtime_tensor_release(runtime, arguments[i]);
     }
     engine->is_running = false;
 }
@@ -147,7 +148,7 @@ const Tensor *const *engine_run(Routine *routine, const Tensor *inputs, int inpu
 void engine_tidy(gtape_context *context) {
     const Engine *engine = context->engine;
     if (engine && (engine->is_running || engine->object.kept.count > ENTRIES_KEPT ||
-                   engine->nodes > most(NODES_KEPT, LARGEST_GRAPHS_KEPT * engine->largest_graph))) {
+                   engine->nodes > max_i64(NODES_KEPT, LARGEST_GRAPHS_KEPT * engine->largest_graph))) {
         engine_discard(context);
     }
 }

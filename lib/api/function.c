@@ -90,7 +90,7 @@ static Tensor borrowed(gtape_context *context, const gtape_tensor *declared, con
         if (input.shape.dims[axis] == UNKNOWN) {
             input.shape.dims[axis] = 1;
             const int64_t row_bytes = shape_count(&input.shape) * type_size(input.type);
-            input.shape.dims[axis] = row_bytes > 0 ? most(size, 0) / row_bytes : UNKNOWN;
+            input.shape.dims[axis] = row_bytes > 0 ? max_i64(size, 0) / row_bytes : UNKNOWN;
             break;
         }
     }

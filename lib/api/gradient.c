@@ -79,7 +79,7 @@ static void read_saved_outputs(Graph *g, int first, Values saved) {
     }
     for (int id = first; id < g->nodes.count; id++) {
         Node *n = g->nodes.items[id];
-        for (int i = 0; i < n->x_count + (n->is_region ? n->y_count : 0); i++) {
+        for (int i = 0; i < n->x_count + (n->is_composite ? n->y_count : 0); i++) {
             Value *read = i < n->x_count ? &n->x[i] : &n->y[i - n->x_count]->inner;
             *read = by_rebuilt[(*read)->id] ? by_rebuilt[(*read)->id] : *read;
         }

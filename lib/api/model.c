@@ -61,7 +61,7 @@ Handles model_variable_handles(gtape_model *model, Endpoints variables) {
 
 static bool is_stored_rule(const Pb__Library *library, const char *function) {
     for (size_t i = 0; library && i < library->n_registered_gradients; i++) {
-        if (same(library->registered_gradients[i]->gradient_func, function)) {
+        if (str_equal(library->registered_gradients[i]->gradient_func, function)) {
             return true;
         }
     }
@@ -136,16 +136,16 @@ static void find_variable(gtape_context *context, gtape_model *model, const char
     require_handle(context, model, OBJECT_MODEL, "the model");
     require_pointer(context, name, "the name");
     require_pointer(context, variable, "the place for the variable");
-    if (!table_get(&model->variables_by_name, name)) {
+    if (!hash_map_get(&model->variables_by_name, name)) {
         Arena *arena = model->object.arena;
         Endpoint tensor = model_find(model->model, name, "name");
         if (!endpoint_variable(model->model, tensor)) {
             fail(arena, "'%s' is not a variable; to set it, make it an input in gtape_prepare", name);
         }
         const Handles found = model_variable_handles(model, (Endpoints){&tensor, 1, 1});
-        table_put(arena, &model->variables_by_name, formatted(arena, "%s", name), *found.items);
+        hash_map_put(arena, &model->variables_by_name, formatted(arena, "%s", name), *found.items);
     }
-    *variable = object_hold(table_get(&model->variables_by_name, name));
+    *variable = object_hold(hash_map_get(&model->variables_by_name, name));
 }
 
 int gtape_model_variable(gtape_context *context, gtape_model *model, const char *name, gtape_tensor **variable) {

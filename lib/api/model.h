@@ -8,9 +8,9 @@
 struct gtape_model {
     Object object;
     const Model *model;
-    gtape_tensor **variables; /* each NULL until it is needed */
-    Table variables_by_name;  /* those that a caller has asked for */
-    int64_t draw;             /* of their initializers */
+    gtape_tensor **variables;  /* each NULL until it is needed */
+    HashMap variables_by_name; /* those that a caller has asked for */
+    int64_t draw;              /* of their initializers */
 };
 
 /* The tensors for some of the model's variables. */

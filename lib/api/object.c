@@ -62,12 +62,12 @@ void *object_exchange(void *keeper, void *old, void *fresh) {
     return fresh;
 }
 
-void *entry_for(const Table *table, const void *object) {
-    return table_find(table, &((const Object *)object)->serial, sizeof(uint64_t));
+void *entry_for(const HashMap *table, const void *object) {
+    return hash_map_find(table, &((const Object *)object)->serial, sizeof(uint64_t));
 }
 
-void enter_for(Arena *arena, Table *table, const void *object, const void *value) {
-    table_store(arena, table, &((const Object *)object)->serial, sizeof(uint64_t), value);
+void enter_for(Arena *arena, HashMap *table, const void *object, const void *value) {
+    hash_map_store(arena, table, &((const Object *)object)->serial, sizeof(uint64_t), value);
 }
 
 void require_handle(gtape_context *context, const void *handle, ObjectKind kind, const char *what) {

@@ -32,8 +32,8 @@ void *object_keep(void *keeper, void *object);
 void *object_exchange(void *keeper, void *old, void *fresh);
 
 /* A table by objects. They must outlive it. */
-void *entry_for(const Table *table, const void *object);
-void enter_for(Arena *arena, Table *table, const void *object, const void *value);
+void *entry_for(const HashMap *table, const void *object);
+void enter_for(Arena *arena, HashMap *table, const void *object, const void *value);
 
 /* Fails, naming `what`, unless the handle is of this kind and this context. */
 void require_handle(gtape_context *context, const void *handle, ObjectKind kind, const char *what);

@@ -34,7 +34,7 @@ void build_model_part(const Routine *routine, const Use *use) {
         importer_cut_to_value(importer, self->cuts.items[i], as_declared(g, use->x[i], &self->forms.items[i]));
     }
     for (int i = 0; i < self->sources.count; i++) {
-        importer_single_out(importer, self->sources.items[i].tensor);
+        importer_isolate(importer, self->sources.items[i].tensor);
     }
     Tape tape = {g, ports_imported(importer, g->arena, &self->outputs), .options = tape_options_of(routine)};
     tape.sources = ports_imported(importer, g->arena, &self->sources);

@@ -27,7 +27,8 @@ static Ports named_ports(const Survey *s, const char *text, const char *what) {
     const Strings names = names_read(s->arena, text, what);
     Ports ports = {0};
     for (int i = 0; i < names.count; i++) {
-        const Endpoint tensor = (same(what, "outputs") ? model_find_output : model_find)(model, names.items[i], what);
+        const Endpoint tensor =
+            (str_equal(what, "outputs") ? model_find_output : model_find)(model, names.items[i], what);
         PUSH(s->arena, &ports, (Port){names.items[i], tensor});
     }
     return ports;
@@ -113,7 +114,7 @@ static bool is_unfed_placeholder(const Survey *s, Value value) {
             return false;
         }
     }
-    return same(value->node->op->name, "Placeholder");
+    return str_equal(value->node->op->name, "Placeholder");
 }
 
 /* The variables that have been read so far and are no inputs. Fails on a placeholder that is none either. */
@@ -157,7 +158,7 @@ static Ports trainable_variables(const Survey *s) {
 }
 
 static void choose_sources(Survey *s, const char *wrt) {
-    const bool are_named = !wrt || !same(wrt, "@trainable");
+    const bool are_named = !wrt || !str_equal(wrt, "@trainable");
     const Ports *sources = &s->routine->sources;
     s->routine->sources = are_named ? named_ports(s, wrt, "wrt") : trainable_variables(s);
     s->tape.sources = ports_imported(s->importer, s->graph->arena, sources);

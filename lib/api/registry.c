@@ -53,8 +53,8 @@ static void build_ruled(const Routine *routine, const Use *use) {
     Use inner = *use;
     for (const OpRule *r = self->rules.items; r < self->rules.items + self->rules.count; r++) {
         RuleChoice *choice = CLONE(arena, RuleChoice, (&(RuleChoice){self, r->op, *use}));
-        table_put(arena, &inner.rules, r->op->name,
-                  CLONE(arena, Rule, (&(Rule){RULE_NAME, apply_first_that_fits, choice})));
+        hash_map_put(arena, &inner.rules, r->op->name,
+                     CLONE(arena, Rule, (&(Rule){RULE_NAME, apply_first_that_fits, choice})));
     }
     self->inner->build(self->inner, &inner);
 }

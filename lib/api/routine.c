@@ -19,7 +19,7 @@ void routine_note(Routine *routine, int number) {
 void key_add_tensor(Text *key, const Tensor *tensor) {
     const int head[] = {tensor->type, tensor->shape.rank, tensor->data != NULL};
     text_append(key, head, sizeof head);
-    text_append(key, tensor->shape.dims, most(tensor->shape.rank, 0) * sizeof(int64_t));
+    text_append(key, tensor->shape.dims, max_i64(tensor->shape.rank, 0) * sizeof(int64_t));
     text_append(key, tensor->data, tensor->data ? tensor_bytes(tensor) : 0);
 }
 
@@ -28,7 +28,7 @@ Routine *routine_add_part(Routine *routine, Routine *part) {
         fail(routine->object.arena, "calls, rules and gradients are nested deeper than the limit of %d",
              MAX_CALL_DEPTH);
     }
-    routine->depth = (int)most(routine->depth, part->depth + 1);
+    routine->depth = (int)max_i64(routine->depth, part->depth + 1);
     text_append(&routine->key, &part->object.serial, sizeof part->object.serial);
     return object_keep(routine, part);
 }

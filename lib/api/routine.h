@@ -14,7 +14,7 @@ typedef struct Use {
     DrawSeries series;
     const Value *x;
     bool follows_trace;       /* the graph has all the operations that came before it in its trace */
-    Table rules;              /* the caller's, by op */
+    HashMap rules;            /* the caller's, by op */
     LabelledValues *upstream; /* if not NULL, upstream gradients can be fed, and are listed here */
     Value *y;
     bool *is_absent; /* an output that the caller sees as NULL; its value is zeros */

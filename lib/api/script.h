@@ -9,7 +9,7 @@ enum { UNNUMBERED = -1 };
 /* Numbers tensors in the order in which they are met, and notes each number in a routine's key. */
 typedef struct Scribe {
     Routine *routine;
-    Table numbers;
+    HashMap numbers;
     Handles tensors;
 } Scribe;
 

@@ -35,42 +35,42 @@ static Value seed_for(Graph *g, const Node *n) {
                 add(g, as_scalar(g, own->y[0]), long_scalar(g, (int64_t)series->salt)));
 }
 
-static void expand_floats(Graph *g, const Node *n, Value *y) {
-    const char *op = same(n->op->name, "RandomStandardNormal") ? "RandomNormal" : n->op->name;
+static void decompose_floats(Graph *g, const Node *n, Value *y) {
+    const char *op = str_equal(n->op->name, "RandomStandardNormal") ? "RandomNormal" : n->op->name;
     *y = APPLY_WITH(g, formatted(g->arena, "Stateless%s", op),
                     ATTRS(TYPE_ATTR("dtype", attr_type(g->arena, n, "dtype"))), n->x[0], seed_for(g, n));
 }
 
-static void expand_integers(Graph *g, const Node *n, Value *y) {
+static void decompose_integers(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, "StatelessRandomUniformInt", n->x[0], seed_for(g, n), n->x[1], n->x[2]);
 }
 
-static void expand_gamma(Graph *g, const Node *n, Value *y) {
+static void decompose_gamma(Graph *g, const Node *n, Value *y) {
     Value sizes = JOIN(g, as_index(g, n->x[0]), shape_of(g, n->x[1]));
     *y = APPLY(g, "StatelessRandomGammaV2", sizes, seed_for(g, n), n->x[1]);
 }
 
-static void expand_shuffle(Graph *g, const Node *n, Value *y) {
+static void decompose_shuffle(Graph *g, const Node *n, Value *y) {
     const Value *stream = graph_add_named(g, "StatelessRandomGetKeyCounterAlg", NO_ATTRS, VALUES(seed_for(g, n)))->y;
     *y = APPLY(g, "StatelessShuffle", n->x[0], stream[0], stream[1], stream[2]);
 }
 
-static void expand_refusal(Graph *g, const Node *n, Value *y) {
+static void decompose_refusal(Graph *g, const Node *n, Value *y) {
     fail(g->arena, "the library cannot repeat the draws of %s; use its stateless form", n->op->name);
 }
 
 static const Op *repeatable(Arena *arena, const Op *stateful) {
     static const Op forms[] = {
-        {"RandomUniform", .expand = expand_floats},   {"RandomStandardNormal", .expand = expand_floats},
-        {"TruncatedNormal", .expand = expand_floats}, {"RandomUniformInt", .expand = expand_integers},
-        {"RandomGamma", .expand = expand_gamma},      {"RandomShuffle", .expand = expand_shuffle},
+        {"RandomUniform", .decompose = decompose_floats},   {"RandomStandardNormal", .decompose = decompose_floats},
+        {"TruncatedNormal", .decompose = decompose_floats}, {"RandomUniformInt", .decompose = decompose_integers},
+        {"RandomGamma", .decompose = decompose_gamma},      {"RandomShuffle", .decompose = decompose_shuffle},
     };
     Op *op = CLONE(arena, Op, stateful);
     op->infer = NULL;
     op->lower = NULL;
-    op->expand = expand_refusal;
+    op->decompose = decompose_refusal;
     for (int i = 0; i < LENGTH(forms); i++) {
-        op->expand = same(forms[i].name, op->name) ? forms[i].expand : op->expand;
+        op->decompose = str_equal(forms[i].name, op->name) ? forms[i].decompose : op->decompose;
     }
     return op;
 }
@@ -83,7 +83,7 @@ Drawing *drawing_new(Arena *arena, Device *folder) {
     for (int i = 0; i < catalog->ops.count; i++) {
         const Op *op = catalog->ops.items[i];
         if (op->flags & OP_IS_RANDOM) {
-            table_put(arena, &catalog->by_name, op->name, repeatable(arena, op));
+            hash_map_put(arena, &catalog->by_name, op->name, repeatable(arena, op));
         }
     }
     return drawing;

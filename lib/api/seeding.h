@@ -1,7 +1,7 @@
 /* Random numbers that differ from call to call, and repeat when a call is built again for its gradient.
  *
- * A plan's stateful draws depend only on their nodes' names and the trips of loops. Here each becomes a stateless op,
- * seeded by such a draw and by a number that the plan takes as an input. */
+ * A plan's stateful draws depend only on their nodes' names and the iterations of loops. Here each becomes a stateless
+ * op, seeded by such a draw and by a number that the plan takes as an input. */
 #ifndef GTAPE_API_SEEDING_H
 #define GTAPE_API_SEEDING_H
 

@@ -5,7 +5,7 @@
 
 typedef struct Recording {
     Object object;
-    Table followed; /* the tensors that are watched, and those that were computed from them */
+    HashMap followed; /* the tensors that are watched, and those that were computed from them */
     Operations operations;
 } Recording;
 

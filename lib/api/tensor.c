@@ -161,7 +161,7 @@ int gtape_type(const gtape_tensor *tensor) {
 
 int gtape_shape(const gtape_tensor *tensor, int64_t *dims, int capacity) {
     const int rank = is_tensor(tensor) ? tensor->value.shape.rank : UNKNOWN;
-    for (int axis = 0; dims && axis < least(rank, capacity); axis++) {
+    for (int axis = 0; dims && axis < min_i64(rank, capacity); axis++) {
         dims[axis] = tensor->value.shape.dims[axis];
     }
     return rank;

@@ -40,7 +40,7 @@ static Function backward_branch(Graph *g, const Backward *op, int branch, int ou
             function_add_result(&backward, dx ? dx : zeros_like(backward.graph, n->x[i]));
         }
     }
-    supply_forward_values(&backward, n, branch, NULL);
+    supply_residuals(&backward, n, branch, NULL);
     return backward;
 }
 
@@ -62,7 +62,7 @@ static Value result_gradient(const Backward *op, int result) {
     return op->dy[result + (result >= op->node->flow->carried)];
 }
 
-/* The inputs that vary on some trip. */
+/* The inputs that vary on some iteration. */
 static bool *varying_inputs(Graph *g, const Backward *op, const TapeOptions *options) {
     const Flow *flow = op->node->flow;
     bool *varies = CLONE_ARRAY(g->arena, bool, op->varies, op->node->x_count);
@@ -79,7 +79,7 @@ static bool *varying_inputs(Graph *g, const Backward *op, const TapeOptions *opt
     return varies;
 }
 
-/* Of those, the ones that a gradient arrives at on some trip. */
+/* Of those, the ones that a gradient arrives at on some iteration. */
 static bool *active_inputs(Graph *g, const Backward *op, const TapeOptions *options) {
     const Flow *flow = op->node->flow;
     const Function *body = &flow->functions[LOOP_BODY];
@@ -104,15 +104,15 @@ static bool *active_inputs(Graph *g, const Backward *op, const TapeOptions *opti
     return is_active;
 }
 
-/* The backward loop counts down, and carries a gradient for each active input: of the value as it was on that trip if
- * it is carried, and else the sum so far. */
+/* The backward loop counts down, and carries a gradient for each active input: of the value as it was on that iteration
+ * if it is carried, and else the sum so far. */
 static Function backward_body(Graph *g, const Backward *op, const bool *is_active, const TapeOptions *options) {
     Node *n = (Node *)op->node;
     const Function *body = &n->flow->functions[LOOP_BODY];
     const int carried = n->flow->carried;
     Function backward = function_new(g);
     Graph *inner = backward.graph;
-    Value trip = plus(inner, function_add_parameter(&backward, TYPE_INT32, &SCALAR_SHAPE), -1);
+    Value iteration = plus(inner, function_add_parameter(&backward, TYPE_INT32, &SCALAR_SHAPE), -1);
     Tape tape = tape_over(body, is_active, options);
     Values upstream = {0};
     Values totals = {0};
@@ -132,17 +132,17 @@ static Function backward_body(Graph *g, const Backward *op, const bool *is_activ
         Value kept = body->results.items[i];
         if (result_gradient(op, i) && (is_list(kept) || type_in(kept->type, TRAINABLE))) {
             Value shape = shape_constant(inner, is_list(kept) ? &UNKNOWN_SHAPE : kept->shape);
-            add_target(&tape, &upstream, kept, list_get(inner, result_gradient(op, i), trip, kept->type, shape));
+            add_target(&tape, &upstream, kept, list_get(inner, result_gradient(op, i), iteration, kept->type, shape));
         }
     }
     const Value *gradients = tape_unwind(&tape, inner, upstream.items);
-    function_add_result(&backward, trip);
+    function_add_result(&backward, iteration);
     for (int i = 0; i < tape.sources.count; i++) {
         Value total = totals.items[i];
         Value part = gradients[i] ? gradients[i] : zeros_like(inner, tape.sources.items[i]);
         function_add_result(&backward, total ? add(inner, total, cast(inner, part, total->type)) : part);
     }
-    supply_forward_values(&backward, n, LOOP_BODY, trip);
+    supply_residuals(&backward, n, LOOP_BODY, iteration);
     return backward;
 }
 

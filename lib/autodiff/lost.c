@@ -6,7 +6,7 @@
 #define IS_ONE_OF(op, ...) is_one_of(op, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool is_one_of(const char *op, const char *const *names) {
-    while (*names && !same(*names, op)) {
+    while (*names && !str_equal(*names, op)) {
         names++;
     }
     return *names != NULL;
@@ -28,7 +28,7 @@ static Value handed_on(Value y) {
                   "CheckNumerics", "Cast")) {
         return n->x[y->index];
     }
-    const bool multiplies = same(n->op->name, "Mul");
+    const bool multiplies = str_equal(n->op->name, "Mul");
     for (int i = 0; i < 2 && (multiplies || IS_ONE_OF(n->op->name, "Add", "AddV2")); i++) {
         if (is_number(n->x[i], multiplies)) {
             return n->x[1 - i];
@@ -77,7 +77,7 @@ static bool function_holds_step(const Function *f) {
 
 static bool holds_step(const Node *n) {
     bool holds = (rounds(n) && type_in(n->y[0]->type, TRAINABLE)) ||
-                 (same(n->op->name, "Cast") && n->x[0]->type == TYPE_BOOL && type_in(n->y[0]->type, TRAINABLE));
+                 (str_equal(n->op->name, "Cast") && n->x[0]->type == TYPE_BOOL && type_in(n->y[0]->type, TRAINABLE));
     for (int i = 0; n->flow && i < n->flow->function_count; i++) {
         holds |= function_holds_step(&n->flow->functions[i]);
     }
@@ -132,16 +132,17 @@ static bool wraps_step(Arena *arena, const Node *wrapper, int result) {
 
 /* An Identity may carry the rule of a node that was taken apart, whose op its origin then names. */
 static bool only_hands_on(const Node *n) {
-    const char *op = same(n->op->name, "Identity") && n->origin ? n->origin->type : n->op->name;
-    return same(op, n->op->name) ? n->y_count == 1 && handed_on(n->y[0])
-                                 : IS_ONE_OF(op, "ReadVariableOp", "Enter", "Exit", "Switch", "Merge", "NextIteration");
+    const char *op = str_equal(n->op->name, "Identity") && n->origin ? n->origin->type : n->op->name;
+    return str_equal(op, n->op->name)
+               ? n->y_count == 1 && handed_on(n->y[0])
+               : IS_ONE_OF(op, "ReadVariableOp", "Enter", "Exit", "Switch", "Merge", "NextIteration");
 }
 
 /* Why a rule must have differed from the derivative of its forward ops; NULL if they do not show that. */
 static const char *reason_for_rule(Arena *arena, const Node *n, const Value *dy) {
     static const char identity[] = "its forward ops are an identity";
     static const char step[] = "its forward ops hold a step";
-    if (!same(n->op->name, "IdentityN")) {
+    if (!str_equal(n->op->name, "IdentityN")) {
         return only_hands_on(n) ? identity : holds_step(n) ? step : NULL;
     }
     for (int i = 0; i < n->y_count; i++) {

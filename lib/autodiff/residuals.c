@@ -9,9 +9,9 @@ typedef struct Supplier {
     Node *node;
     int function;
     const Function *forward;
-    Value trip;
+    Value iteration;
     Value *supplied;   /* by the id of a forward value */
-    bool *is_constant; /* likewise: cheap to have again, as it follows from what every trip shares */
+    bool *is_constant; /* likewise: cheap to have again, as it follows from what every iteration shares */
     Value *captured;   /* by the id of a backward value: what it stands for */
 } Supplier;
 
@@ -27,7 +27,7 @@ static void find_constants(Supplier *s) {
     for (int id = 0; id < forward->nodes.count; id++) {
         const Node *n = forward->nodes.items[id];
         /* In a branch nothing repeats, so only names and constants are worth building twice. */
-        const bool is_worth_it = s->trip || n->x_count == 0 || same(n->op->name, "Identity");
+        const bool is_worth_it = s->iteration || n->x_count == 0 || str_equal(n->op->name, "Identity");
         bool is_constant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
         for (int i = 0; i < n->x_count; i++) {
             is_constant &= s->is_constant[n->x[i]->id];
@@ -56,23 +56,24 @@ static void rebuild(Supplier *s, Value value) {
             PUSH(arena, &path, n->x[ready]->node);
             continue;
         }
-        blame(arena, n->origin);
+        set_origin(arena, n->origin);
         const Node *again = graph_add(s->graph, n->op, n->attrs, x, n->x_count);
         for (int i = 0; i < n->y_count; i++) {
             s->supplied[n->y[i]->id] = again->y[i];
         }
         path.count--;
     }
-    blame(arena, outer);
+    set_origin(arena, outer);
 }
 
 static Value fetch_kept(const Supplier *s, Value value) {
     Value kept = flow_keep(s->node, s->function, value);
-    return s->trip ? list_get(s->graph, kept, s->trip, value->type, shape_constant(s->graph, kept->shape)) : kept;
+    return s->iteration ? list_get(s->graph, kept, s->iteration, value->type, shape_constant(s->graph, kept->shape))
+                        : kept;
 }
 
 static Value supply(Supplier *s, Value value) {
-    while (same(value->node->op->name, "Identity") && !value->node->rule) {
+    while (str_equal(value->node->op->name, "Identity") && !value->node->rule) {
         value = value->node->x[0];
     }
     if (s->is_constant[value->id]) {
@@ -86,12 +87,12 @@ static Value supply(Supplier *s, Value value) {
 /* Turns a node of one output into another name for `value`. */
 static void redirect(const Supplier *s, Node *n, Value value) {
     value = graph_capture(s->graph, value);
-    n->op = table_get(&s->graph->catalog->by_name, "Identity");
+    n->op = hash_map_get(&s->graph->catalog->by_name, "Identity");
     n->attrs = NO_ATTRS;
     n->x = CLONE(s->graph->arena, Value, &value);
     n->x_count = 1;
     n->y[0]->inner = value;
-    n->is_region = true;
+    n->is_composite = true;
 }
 
 static Value forward_value_behind(const Supplier *s, Value value) {
@@ -100,18 +101,18 @@ static Value forward_value_behind(const Supplier *s, Value value) {
 }
 
 /* Where only a value's size is asked for, only that is kept. So it is for a list that could be had again, or a loop
- * around this node would keep that list from every trip, and give each copy a gradient. */
-static bool keep_size_only(const Supplier *s, Node *n, Table *sizes) {
-    const bool asks_size = same(n->op->name, "Shape") || same(n->op->name, "TensorListLength");
+ * around this node would keep that list from every iteration, and give each copy a gradient. */
+static bool keep_size_only(const Supplier *s, Node *n, HashMap *sizes) {
+    const bool asks_size = str_equal(n->op->name, "Shape") || str_equal(n->op->name, "TensorListLength");
     Value asked = asks_size ? forward_value_behind(s, n->x[0]) : NULL;
     if (!asked || (s->is_constant[asked->id] && !is_list(asked))) {
         return false;
     }
-    Value size = table_find(sizes, n->x, sizeof(Value));
+    Value size = hash_map_find(sizes, n->x, sizeof(Value));
     if (!size || size->type != n->y[0]->type) {
         Value answer = graph_add(s->forward->graph, n->op, n->attrs, &asked, 1)->y[0];
         size = answer->known ? graph_constant(s->graph, answer->known) : fetch_kept(s, answer);
-        table_store(s->graph->arena, sizes, n->x, sizeof(Value), size);
+        hash_map_store(s->graph->arena, sizes, n->x, sizeof(Value), size);
     }
     redirect(s, n, size);
     return true;
@@ -120,7 +121,7 @@ static bool keep_size_only(const Supplier *s, Node *n, Table *sizes) {
 /* Marks what the results read, among the nodes before `end`. */
 static bool *needed_values(const Supplier *s, const Function *backward, int end) {
     bool *is_needed = NEW_ARRAY(s->graph->arena, bool, s->graph->value_count);
-    Table sizes = {0};
+    HashMap sizes = {0};
     for (int i = 0; i < backward->results.count; i++) {
         is_needed[backward->results.items[i]->id] = true;
     }
@@ -136,7 +137,7 @@ static bool *needed_values(const Supplier *s, const Function *backward, int end)
         for (int i = 0; i < n->x_count; i++) {
             is_needed[n->x[i]->id] = true;
         }
-        for (int i = 0; i < n->y_count && n->is_region; i++) {
+        for (int i = 0; i < n->y_count && n->is_composite; i++) {
             is_needed[n->y[i]->inner->id] = true;
         }
     }
@@ -154,7 +155,7 @@ static void move_forward(Graph *g, int first, int to) {
     }
 }
 
-void supply_forward_values(Function *backward, Node *forward, int function, Value trip) {
+void supply_residuals(Function *backward, Node *forward, int function, Value iteration) {
     Graph *g = backward->graph;
     const Function *f = &forward->flow->functions[function];
     const int count = f->graph->value_count;
@@ -162,7 +163,7 @@ void supply_forward_values(Function *backward, Node *forward, int function, Valu
                   forward,
                   function,
                   f,
-                  trip,
+                  iteration,
                   NEW_ARRAY(g->arena, Value, count),
                   NEW_ARRAY(g->arena, bool, count),
                   NEW_ARRAY(g->arena, Value, g->value_count)};
@@ -175,7 +176,7 @@ void supply_forward_values(Function *backward, Node *forward, int function, Valu
     }
     /* Whatever is needed is captured afresh, among the new nodes. */
     g->captures = g->capture_parameters = (Values){0};
-    g->parameters_by_capture = (Table){0};
+    g->parameters_by_capture = (HashMap){0};
     const bool *is_needed = needed_values(&s, backward, first_new);
     for (int i = 0; i < captures.count; i++) {
         Value parameter = parameters.items[i];
@@ -184,5 +185,5 @@ void supply_forward_values(Function *backward, Node *forward, int function, Valu
                      forward_value_behind(&s, parameter) ? supply(&s, captures.items[i]) : captures.items[i]);
         }
     }
-    move_forward(g, first_new, trip ? trip->node->id + 1 : 0);
+    move_forward(g, first_new, iteration ? iteration->node->id + 1 : 0);
 }

@@ -34,7 +34,7 @@ static void apply_op_rule(const Rule *rule, Graph *g, const Backward *op) {
     }
     Value *dy = CLONE_ARRAY(g->arena, Value, op->dy, n->y_count);
     conjugate_all(g, dy, n->y_count);
-    if (other->gradient && !(twin->is_region && other->infer)) {
+    if (other->gradient && !(twin->is_composite && other->infer)) {
         other->gradient(g, &(Backward){twin, op->x, op->y, dy, op->dx, op->varies});
     } else {
         tape.targets = (Values){twin->y, twin->y_count, twin->y_count};
@@ -92,7 +92,7 @@ static bool is_linear(const Graph *g, const Backward *op) {
     }
     const bool *varies = tape_varying(&tape);
     for (int i = 0; i < tape.targets.count; i++) {
-        if (!varies[i] && !same(tape.targets.items[i]->node->op->name, "ZerosLike")) {
+        if (!varies[i] && !str_equal(tape.targets.items[i]->node->op->name, "ZerosLike")) {
             return false;
         }
     }

@@ -78,10 +78,10 @@ static Value total(Unwinding *u, Value x) {
     return u->sums[x->id];
 }
 
-static void blame_gradient_of(Arena *arena, const Node *n) {
+static void set_origin_to_gradient(Arena *arena, const Node *n) {
     const Origin *current = arena_context(arena)->origin;
     if (n->origin && (!current || current->name != n->origin->name || current->pass != PASS_BACKWARD)) {
-        blame(arena, CLONE(arena, Origin, (&(Origin){n->origin->name, n->origin->type, PASS_BACKWARD})));
+        set_origin(arena, CLONE(arena, Origin, (&(Origin){n->origin->name, n->origin->type, PASS_BACKWARD})));
     }
 }
 
@@ -144,7 +144,7 @@ static void unwind_node(Unwinding *u, const Node *n) {
     if (!has_gradient) {
         return;
     }
-    blame_gradient_of(u->into->arena, n);
+    set_origin_to_gradient(u->into->arena, n);
     if (n->rule && !n->rule->apply) {
         report_lost_rule(u->into->arena, n, u->dy.items, &u->walk.tape->options);
     }
@@ -169,7 +169,7 @@ Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream) {
     for (int id = u.walk.node_count - 1; id >= 0; id--) {
         unwind_node(&u, tape->graph->nodes.items[id]);
     }
-    blame(into->arena, outer);
+    set_origin(into->arena, outer);
     Value *gradients = NEW_ARRAY(into->arena, Value, tape->sources.count);
     for (int i = 0; i < tape->sources.count; i++) {
         gradients[i] = total(&u, tape->sources.items[i]);

@@ -27,7 +27,7 @@ Walk walk_begin(const Tape *tape) {
 }
 
 bool is_transparent(const Node *n) {
-    return n->is_region && !(n->rule && n->rule->apply) && !(n->op->gradient && !n->op->infer);
+    return n->is_composite && !(n->rule && n->rule->apply) && !(n->op->gradient && !n->op->infer);
 }
 
 /* Its forward ops may cut the path, and the walk must still come to it and say what was lost. */

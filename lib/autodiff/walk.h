@@ -24,7 +24,7 @@ bool *walk_ancestors(const Walk *walk, bool by_any_path);
 /* Whether the gradient of an output goes on into its node. */
 bool passes_back(const Walk *walk, Value y);
 
-/* A region without a rule hands its outputs' gradients to the values inside it. */
+/* A composite node without a rule hands its outputs' gradients to the values inside it. */
 bool is_transparent(const Node *n);
 
 #endif

@@ -133,7 +133,7 @@ static void *add_chunk(Arena *arena, size_t size) {
 /* Only a size that is a multiple of the strictest alignment can need it. Those are taken from the front of the room and
  * others from its back, so that neither wastes a gap. */
 static void *take(Arena *arena, size_t size) {
-    size = (size_t)round_up(most((int64_t)size, 1), sizeof(int64_t)) + GAP;
+    size = (size_t)round_up(max_i64((int64_t)size, 1), sizeof(int64_t)) + GAP;
     if (size > arena->room) {
         if (size > arena->next_chunk_size / 2) {
             return add_chunk(arena, sizeof(Chunk) + size);
@@ -144,7 +144,7 @@ static void *take(Arena *arena, size_t size) {
         }
         arena->unused = fresh;
         arena->room = arena->next_chunk_size - sizeof(Chunk);
-        arena->next_chunk_size = (size_t)least(2 * (int64_t)arena->next_chunk_size, LARGEST_CHUNK);
+        arena->next_chunk_size = (size_t)min_i64(2 * (int64_t)arena->next_chunk_size, LARGEST_CHUNK);
     }
     arena->room -= size;
     if (size % ALIGNMENT != 0) {
@@ -158,7 +158,7 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     const bool absurd = __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4;
     void *memory =
-        absurd ? NULL : take(arena, size == 1 ? (size_t)round_up(most((int64_t)bytes, 1), ALIGNMENT) : bytes);
+        absurd ? NULL : take(arena, size == 1 ? (size_t)round_up(max_i64((int64_t)bytes, 1), ALIGNMENT) : bytes);
     if (!memory) {
         fail_out_of_memory(arena);
     }

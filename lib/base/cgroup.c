@@ -60,7 +60,7 @@ static int64_t memory_in_v2(const char *folder) {
 
 static bool lists(char *controllers, const char *wanted) {
     for (const char *controller = NULL; (controller = strsep(&controllers, ","));) {
-        if (same(controller, wanted)) {
+        if (str_equal(controller, wanted)) {
             return true;
         }
     }
@@ -83,7 +83,7 @@ static Group find_group(const char *root, const char *controller) {
     }
     while (!group.is_v1 && fgets(line, sizeof line, file)) {
         char *rest = line;
-        const bool is_v2 = same(strsep(&rest, ":"), "0");
+        const bool is_v2 = str_equal(strsep(&rest, ":"), "0");
         group.is_v1 = lists(strsep(&rest, ":"), controller);
         if (rest && (group.is_v1 || is_v2)) {
             snprintf(group.path, sizeof group.path, "%s", strsep(&rest, "\n"));
@@ -111,7 +111,7 @@ static int64_t tightest_limit(const char *root, const char *controller, LimitRea
     int64_t limit = read_limit(folder);
     while (strlen(folder) > top) {
         *strrchr(folder, '/') = '\0';
-        limit = least(limit, read_limit(folder));
+        limit = min_i64(limit, read_limit(folder));
     }
     return limit;
 }

@@ -95,7 +95,7 @@ void warn(const Arena *arena, const char *format, ...) {
     }
 }
 
-const Origin *blame(const Arena *arena, const Origin *origin) {
+const Origin *set_origin(const Arena *arena, const Origin *origin) {
     Context *context = arena_context(arena);
     const Origin *previous = context->origin;
     context->origin = origin;

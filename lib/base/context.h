@@ -28,7 +28,7 @@ typedef struct Settings {
     int threads;
     int64_t memory_limit;   /* bytes */
     bool is_limit_given;    /* by the user, rather than by the machine */
-    int64_t max_iterations; /* trips of one loop */
+    int64_t max_iterations; /* iterations of one loop */
     uint64_t seed;
     int64_t arena_limit; /* bytes in all arenas together */
 } Settings;
@@ -48,7 +48,7 @@ typedef struct Context {
     struct Watch *watch;                     /* over mapped files; without one they are copied */
     void (*on_warning)(const char *message); /* may be NULL */
     const Origin *origin;                    /* named in messages; may be NULL */
-    uint64_t trip; /* tells apart the trips of the loops that are running; it keys random draws */
+    uint64_t iteration; /* tells apart the iterations of the loops that are running; it keys random draws */
     jmp_buf *trap;
     Failure failure; /* the last one, which `message` describes */
     char message[MAX_MESSAGE];
@@ -78,6 +78,6 @@ static inline bool lacked_memory(const Context *context) {
 void warn(const Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 /* Makes messages name `origin`, and returns the one that they named before. */
-const Origin *blame(const Arena *arena, const Origin *origin);
+const Origin *set_origin(const Arena *arena, const Origin *origin);
 
 #endif

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-typedef struct TableEntry {
+typedef struct HashMapEntry {
     const void *key; /* NULL in a free entry */
     const void *value;
     uint32_t size;
     uint32_t hash;
-} TableEntry;
+} HashMapEntry;
 
 static uint64_t stir(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
@@ -28,33 +28,33 @@ static uint32_t hash_bytes(const char *bytes, size_t size) {
 }
 
 /* The entry that holds the key, or the free one where it belongs. */
-static TableEntry *locate(const Table *table, const void *key, size_t size, uint32_t hash) {
+static HashMapEntry *locate(const HashMap *table, const void *key, size_t size, uint32_t hash) {
     for (size_t at = hash;; at++) {
-        TableEntry *entry = &table->entries[at & (table->capacity - 1)];
+        HashMapEntry *entry = &table->entries[at & (table->capacity - 1)];
         if (!entry->key || (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)) {
             return entry;
         }
     }
 }
 
-static void grow(Arena *arena, Table *table) {
-    Table larger = {.count = table->count, .capacity = table->capacity ? 2 * table->capacity : 16};
-    larger.entries = NEW_ARRAY(arena, TableEntry, larger.capacity);
+static void grow(Arena *arena, HashMap *table) {
+    HashMap larger = {.count = table->count, .capacity = table->capacity ? 2 * table->capacity : 16};
+    larger.entries = NEW_ARRAY(arena, HashMapEntry, larger.capacity);
     for (size_t i = 0; i < table->capacity; i++) {
-        const TableEntry *entry = &table->entries[i];
+        const HashMapEntry *entry = &table->entries[i];
         if (entry->key) {
             *locate(&larger, entry->key, entry->size, entry->hash) = *entry;
         }
     }
-    arena_discard(arena, table->entries, table->capacity * sizeof(TableEntry));
+    arena_discard(arena, table->entries, table->capacity * sizeof(HashMapEntry));
     *table = larger;
 }
 
-void *table_find(const Table *table, const void *key, size_t size) {
+void *hash_map_find(const HashMap *table, const void *key, size_t size) {
     return table->count ? (void *)locate(table, key, size, hash_bytes(key, size))->value : NULL;
 }
 
-void table_store(Arena *arena, Table *table, const void *key, size_t size, const void *value) {
+void hash_map_store(Arena *arena, HashMap *table, const void *key, size_t size, const void *value) {
     if (size > UINT32_MAX) {
         fail_out_of_memory(arena);
     }
@@ -62,15 +62,15 @@ void table_store(Arena *arena, Table *table, const void *key, size_t size, const
         grow(arena, table);
     }
     const uint32_t hash = hash_bytes(key, size);
-    TableEntry *entry = locate(table, key, size, hash);
+    HashMapEntry *entry = locate(table, key, size, hash);
     table->count += !entry->key;
-    *entry = (TableEntry){key, value, (uint32_t)size, hash};
+    *entry = (HashMapEntry){key, value, (uint32_t)size, hash};
 }
 
-void *table_get(const Table *table, const char *key) {
-    return table_find(table, key, strlen(key));
+void *hash_map_get(const HashMap *table, const char *key) {
+    return hash_map_find(table, key, strlen(key));
 }
 
-void table_put(Arena *arena, Table *table, const char *key, const void *value) {
-    table_store(arena, table, key, strlen(key), value);
+void hash_map_put(Arena *arena, HashMap *table, const char *key, const void *value) {
+    hash_map_store(arena, table, key, strlen(key), value);
 }

@@ -4,18 +4,18 @@
 
 #include "base/arena.h"
 
-typedef struct Table {
-    struct TableEntry *entries;
+typedef struct HashMap {
+    struct HashMapEntry *entries;
     size_t count;
     size_t capacity;
-} Table;
+} HashMap;
 
 /* NULL for a key that is not there. */
-void *table_find(const Table *table, const void *key, size_t size);
-void table_store(Arena *arena, Table *table, const void *key, size_t size, const void *value);
+void *hash_map_find(const HashMap *table, const void *key, size_t size);
+void hash_map_store(Arena *arena, HashMap *table, const void *key, size_t size, const void *value);
 
 /* The same, for keys that are C strings. */
-void *table_get(const Table *table, const char *key);
-void table_put(Arena *arena, Table *table, const char *key, const void *value);
+void *hash_map_get(const HashMap *table, const char *key);
+void hash_map_put(Arena *arena, HashMap *table, const char *key, const void *value);
 
 #endif

@@ -1,12 +1,12 @@
 /* Every limit that gtape chooses, with its reason. gtape(1) lists them too. Others follow from int32, in which graphs
- * hold sizes, list indices and trip counts, and LAPACK its sizes. */
+ * hold sizes, list indices and iteration counts, and LAPACK its sizes. */
 #ifndef GTAPE_BASE_LIMITS_H
 #define GTAPE_BASE_LIMITS_H
 
 #include <stdint.h>
 
 enum {
-    /* TensorFlow's kernels stop at 8 axes, and expansions such as Tile's double the rank. */
+    /* TensorFlow's kernels stop at 8 axes, and decompositions such as Tile's double the rank. */
     MAX_RANK = 16,
     /* Protobuf's own bound on nested messages, which serves YAML's merges too. Readers recurse once for each level. */
     MAX_NESTING = 100,

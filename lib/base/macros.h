@@ -6,16 +6,16 @@
 #define LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
-static inline int64_t least(int64_t a, int64_t b) {
+static inline int64_t min_i64(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-static inline int64_t most(int64_t a, int64_t b) {
+static inline int64_t max_i64(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
 static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
-    return most(low, least(value, high));
+    return max_i64(low, min_i64(value, high));
 }
 
 /* For a >= 0 and b > 0. */

@@ -26,7 +26,7 @@ typedef struct Round {
 static void touch(const void *job, int64_t task, int thread) {
     Round *round = (Round *)job;
     char *memory = round->memory + task * HUGE_PAGE;
-    const int64_t bytes = least(round->bytes - task * HUGE_PAGE, HUGE_PAGE);
+    const int64_t bytes = min_i64(round->bytes - task * HUGE_PAGE, HUGE_PAGE);
     const double start = system_seconds();
     if (madvise(memory, bytes, MADV_POPULATE_WRITE) != 0) { /* before Linux 5.14 */
         for (int64_t at = 0; at < bytes; at += SMALL_PAGE) {
@@ -53,10 +53,10 @@ void pages_commit(Paging *paging, Pool *pool, char *memory, int64_t bytes) {
     }
     const int64_t round_bytes = (int64_t)(pool ? pool_size(pool) : 1) * HUGE_PAGE;
     for (int64_t at = 0; at < bytes; at += round_bytes) {
-        Round round = {memory + at, least(round_bytes, bytes - at),
+        Round round = {memory + at, min_i64(round_bytes, bytes - at),
                        paging->are_huge_slow && paging->small_bytes < MOST_SMALL_BYTES};
         run_round(pool, &round);
         paging->small_bytes += round.is_small ? round.bytes : 0;
-        paging->are_huge_slow |= round.slow_pages >= most(round.bytes / HUGE_PAGE, 1);
+        paging->are_huge_slow |= round.slow_pages >= max_i64(round.bytes / HUGE_PAGE, 1);
     }
 }

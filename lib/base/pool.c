@@ -44,7 +44,7 @@ static void relax(int64_t spins) {
 
 /* A thread takes the task of its own number if it can, since that one's data is likely to be in its cache. */
 static int64_t choose_task(Pool *pool, int thread) {
-    const int owned = (int)least(pool->count, pool->size);
+    const int owned = (int)min_i64(pool->count, pool->size);
     if (thread < owned && !atomic_exchange(&pool->workers[thread].is_taken, true)) {
         return thread;
     }
@@ -167,7 +167,7 @@ void pool_run(Pool *pool, int64_t count, Task task, const void *job) {
     for (int i = 0; i < pool->size; i++) {
         atomic_store_explicit(&pool->workers[i].is_taken, false, memory_order_relaxed);
     }
-    atomic_store_explicit(&pool->next_unowned, least(count, pool->size), memory_order_relaxed);
+    atomic_store_explicit(&pool->next_unowned, min_i64(count, pool->size), memory_order_relaxed);
     pool->unfinished = count;
     pool->unclaimed = count;
     wake_sleepers(pool);

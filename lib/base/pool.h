@@ -18,7 +18,7 @@ void pool_run(Pool *pool, int64_t count, Task task, const void *job);
 
 /* Where the part-th of `parts` nearly equal shares of `total` begins. */
 static inline int64_t share_start(int64_t total, int64_t parts, int64_t part) {
-    return total / parts * part + least(part, total % parts);
+    return total / parts * part + min_i64(part, total % parts);
 }
 
 #endif

@@ -14,7 +14,7 @@
 int system_cores(void) {
     cpu_set_t mask;
     const int64_t cores = sched_getaffinity(0, sizeof mask, &mask) ? sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&mask);
-    return (int)clamp(least(cores, cgroup_cores("")), 1, MAX_THREADS);
+    return (int)clamp(min_i64(cores, cgroup_cores("")), 1, MAX_THREADS);
 }
 
 static int64_t resource_limit(int resource) {
@@ -23,12 +23,12 @@ static int64_t resource_limit(int resource) {
 }
 
 int64_t system_address_limit(void) {
-    return least(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
+    return min_i64(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
 }
 
 int64_t system_memory(void) {
     const int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    return least(installed, least(cgroup_memory(""), system_address_limit()));
+    return min_i64(installed, min_i64(cgroup_memory(""), system_address_limit()));
 }
 
 int64_t system_cache_bytes(void) {

@@ -37,7 +37,7 @@ void text_append_utf8(Text *text, uint32_t point) {
 void text_print_list(Text *text, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    const size_t size = (size_t)most(vsnprintf(NULL, 0, format, again), 0);
+    const size_t size = (size_t)max_i64(vsnprintf(NULL, 0, format, again), 0);
     va_end(again);
     vsnprintf(extend(text, size), size + 1, format, arguments);
 }
@@ -69,7 +69,7 @@ char *substring(Arena *arena, const char *start, size_t length) {
 
 const char *joined(Arena *arena, const Strings *strings, int shown) {
     Text text = {.arena = arena};
-    for (int i = 0; i < least(strings->count, shown); i++) {
+    for (int i = 0; i < min_i64(strings->count, shown); i++) {
         text_print(&text, "%s%s", i ? ", " : "", strings->items[i]);
     }
     if (strings->count > shown) {
@@ -108,7 +108,7 @@ int printable_length(const char *text) {
 
 const char *printable(Arena *arena, const char *text) {
     Text safe = {.arena = arena};
-    for (int length = 0; *text; text += most(length, 1)) {
+    for (int length = 0; *text; text += max_i64(length, 1)) {
         length = printable_length(text);
         if (length) {
             text_append(&safe, text, length);
@@ -146,9 +146,9 @@ static int64_t edit_distance(const char *a, const char *b, int64_t *rows) {
         row = rows + (i + 1) % 3 * width;
         row[0] = i + 1;
         for (int64_t j = 1; j < width; j++) {
-            row[j] = least(last[j - 1] + !same_letter(a[i], b[j - 1]), least(last[j], row[j - 1]) + 1);
+            row[j] = min_i64(last[j - 1] + !same_letter(a[i], b[j - 1]), min_i64(last[j], row[j - 1]) + 1);
             if (i > 0 && j > 1 && same_letter(a[i], b[j - 2]) && same_letter(a[i - 1], b[j - 1])) {
-                row[j] = least(row[j], before_last[j - 2] + 1);
+                row[j] = min_i64(row[j], before_last[j - 2] + 1);
             }
         }
     }
@@ -157,7 +157,7 @@ static int64_t edit_distance(const char *a, const char *b, int64_t *rows) {
 
 bool strings_contain(const Strings *strings, const char *text) {
     for (int i = 0; i < strings->count; i++) {
-        if (same(strings->items[i], text)) {
+        if (str_equal(strings->items[i], text)) {
             return true;
         }
     }

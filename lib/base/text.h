@@ -55,7 +55,7 @@ bool parse_integer(const char *text, int64_t *value);
 /* `*` matches any run of characters, and `?` any one. */
 bool glob_matches(const char *pattern, const char *text);
 
-static inline bool same(const char *a, const char *b) {
+static inline bool str_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 

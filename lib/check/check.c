@@ -21,7 +21,7 @@ typedef struct Check {
     const Checker *checker;
     Subject *subject;
     Sampler *sampler;
-    Rig rig;                     /* on which the sources that no point changes are inputs */
+    Evaluator evaluator;         /* on which the sources that no point changes are inputs */
     const Value *ieee_gradients; /* NULL if the zero rule is off, or is not asked about */
     Strings warnings;
     bool relies_on_zero_rule;
@@ -72,7 +72,7 @@ static void check_zero_rule(Check *c, const Evaluation *e) {
     const bool is_asked = c->ieee_gradients && !c->relies_on_zero_rule &&
                           !any_unsound(e->outputs, e->pullback->tape.targets.count, ONLY_NANS);
     const Tensor **slopes =
-        is_asked ? rig_try(&e->backward, e->arena, value_span(c->ieee_gradients, count), NULL) : NULL;
+        is_asked ? evaluator_try(&e->backward, e->arena, value_span(c->ieee_gradients, count), NULL) : NULL;
     for (int i = 0; slopes && i < count && !c->relies_on_zero_rule; i++) {
         const int64_t element = first_unsound(slopes[i], INFINITIES_TOO);
         if (element != NO_ELEMENT && first_unsound(e->slopes[i], INFINITIES_TOO) == NO_ELEMENT) {
@@ -94,7 +94,7 @@ static bool is_small(const Graph *g) {
         for (int i = 0; i < n->y_count; i++) {
             int64_t count = 1;
             for (int axis = 0; axis < rank_of(n->y[i]); axis++) {
-                count = least(count * clamp(n->y[i]->shape->dims[axis], 1, SMALL_GRAPH), SMALL_GRAPH + 1);
+                count = min_i64(count * clamp(n->y[i]->shape->dims[axis], 1, SMALL_GRAPH), SMALL_GRAPH + 1);
             }
             elements += count;
         }
@@ -110,7 +110,7 @@ static int further_point_count(const Check *c, const Evaluation *e) {
         return 0;
     }
     if (c->checker->unfed.count == 0) {
-        return c->checker->upstream ? 0 : targets == 1 ? 1 : (int)least(targets, FURTHER_POINTS[RULES_UNTRIED][0]);
+        return c->checker->upstream ? 0 : targets == 1 ? 1 : (int)min_i64(targets, FURTHER_POINTS[RULES_UNTRIED][0]);
     }
     const bool is_cheap = is_small(c->checker->tape.graph);
     return FURTHER_POINTS[suspicion_of(rules, e)][is_cheap];
@@ -147,7 +147,7 @@ static void check_main_points(Check *c) {
         Arena *scratch = arena_child(c->arena);
         Point point;
         context->on_warning = NULL;
-        sample_point(c->sampler, scratch, &c->rig, index, &point);
+        sample_point(c->sampler, scratch, &c->evaluator, index, &point);
         context->on_warning = index == 0 ? on_warning : NULL;
         const Evaluation *e = check_at_point(scratch, c->subject, &point, index);
         context->on_warning = NULL;
@@ -172,12 +172,12 @@ static void check_main_points(Check *c) {
 static void move_weights(Arena *arena, const Check *c, Point *point, int turn) {
     Values weights = {0};
     Tensors moved = {0};
-    for (int i = c->checker->rig.inputs.count; i < c->rig.inputs.count; i++) {
-        PUSH(arena, &weights, c->rig.inputs.items[i]);
+    for (int i = c->checker->evaluator.inputs.count; i < c->evaluator.inputs.count; i++) {
+        PUSH(arena, &weights, c->evaluator.inputs.items[i]);
         PUSH(arena, &moved,
-             moved_at_random(arena, c->rig.values.items[i], 1, random_stream(arena, FOR_NUDGE, turn, i)));
+             moved_at_random(arena, c->evaluator.values.items[i], 1, random_stream(arena, FOR_NUDGE, turn, i)));
     }
-    point->rig = rig_with(&point->rig, arena, weights, moved.items);
+    point->evaluator = evaluator_with(&point->evaluator, arena, weights, moved.items);
     point->description = formatted(arena, "%s%s", point->description, weights.count > 0 ? ", and other weights" : "");
 }
 
@@ -186,14 +186,14 @@ static void search_further_points(Check *c) {
     const bool draws = c->checker->unfed.count > 0;
     const Values *arguments = &subject_rules(c->subject)->arguments;
     if (draws && arguments->count > 0) {
-        adopt_unit_of(c->sampler, &c->rig, *arguments->items);
+        adopt_unit_of(c->sampler, &c->evaluator, *arguments->items);
     }
     int laborious = 0;
     for (int turn = 0; turn < c->further_points && laborious < MOST_LABORIOUS_POINTS && has_open_sources(c->subject);
          turn++) {
         Arena *scratch = arena_child(c->arena);
         Point point;
-        if (sample_point(c->sampler, scratch, &c->rig, first + turn, &point)) {
+        if (sample_point(c->sampler, scratch, &c->evaluator, first + turn, &point)) {
             if (draws && turn / 2 % 3 == 2) {
                 move_weights(scratch, c, &point, turn);
             }
@@ -204,15 +204,15 @@ static void search_further_points(Check *c) {
 }
 
 /* As inputs, the sources move together under one program. */
-static Rig rig_with_sources(Check *c, const Rig *fed) {
+static Evaluator evaluator_with_sources(Check *c, const Evaluator *fed) {
     const Values sources = constant_sources(c->arena, c->checker);
     Point first;
     sample_point(c->sampler, c->arena, fed, 0, &first);
-    const Tensor **places = sources.count > 0 ? rig_try(&first.rig, c->arena, sources, NULL) : NULL;
+    const Tensor **places = sources.count > 0 ? evaluator_try(&first.evaluator, c->arena, sources, NULL) : NULL;
     if (sources.count > 0 && !places) {
         note_unrunnable(c, &first, 0);
     }
-    return rig_with(fed, c->arena, sources, places);
+    return evaluator_with(fed, c->arena, sources, places);
 }
 
 static Finding unconnected_finding(const Tape *tape, int source) {
@@ -225,11 +225,11 @@ Finding *check_gradients(Arena *arena, const Checker *checker) {
     Context *context = arena_context(arena);
     void (*const on_warning)(const char *) = context->on_warning;
     const bool *connected = tape_connections(&checker->tape);
-    const Rig fed = rig_caching(&checker->rig, arena);
+    const Evaluator fed = evaluator_caching(&checker->evaluator, arena);
     Check c = {arena, checker};
     context->on_warning = NULL;
     c.sampler = sampler_new(arena, &fed, &checker->unfed, &checker->tape);
-    c.rig = rig_with_sources(&c, &fed);
+    c.evaluator = evaluator_with_sources(&c, &fed);
     context->on_warning = on_warning;
     c.subject = subject_new(arena, checker);
     if (!checker->tape.graph->is_ieee && !checker->claims && checker->requirements & NEEDS_FINITE) {

@@ -40,7 +40,7 @@ typedef struct Claims {
 } Claims;
 
 typedef struct Checker {
-    Rig rig; /* on the fed inputs. Its graph is in float64, and has holds */
+    Evaluator evaluator; /* on the fed inputs. Its graph is in float64, and has holds */
     UnfedInputs unfed;
     Tape tape;
     Tolerance tolerance;

@@ -89,11 +89,11 @@ Answer compare_claim(ClaimTrial *t, int source, const Tensor *claim, bool is_own
 const Node *softmax_behind(Value value) {
     static const char *const PASSING[] = {"Identity", "Reshape", "Squeeze", "ExpandDims", "Cast", "Sum", "Mean"};
     for (int i = 0; i < LENGTH(PASSING); i++) {
-        if (same(value->node->op->name, PASSING[i])) {
+        if (str_equal(value->node->op->name, PASSING[i])) {
             return softmax_behind(value->node->x[0]);
         }
     }
-    return same(value->node->op->name, "Softmax") ? value->node : NULL;
+    return str_equal(value->node->op->name, "Softmax") ? value->node : NULL;
 }
 
 bool is_sum_constant(const Evaluation *e, Values parameters) {
@@ -101,12 +101,12 @@ bool is_sum_constant(const Evaluation *e, Values parameters) {
     const double cancelled = 1e-6; /* of the elements' changes */
     Arena *scratch = arena_child(e->arena);
     const Values *targets = &e->pullback->tape.targets;
-    const Tensor **moved = rig_compute(&e->forward, scratch, parameters);
+    const Tensor **moved = evaluator_compute(&e->forward, scratch, parameters);
     for (int i = 0; i < parameters.count; i++) {
         moved[i] = moved_at_random(scratch, moved[i], step, random_stream(scratch, FOR_NUDGE, 0, i));
     }
-    const Rig elsewhere = rig_with(&e->forward, scratch, parameters, moved);
-    const Tensor **outputs = rig_try(&elsewhere, scratch, *targets, e->holds);
+    const Evaluator elsewhere = evaluator_with(&e->forward, scratch, parameters, moved);
+    const Tensor **outputs = evaluator_try(&elsewhere, scratch, *targets, e->holds);
     double change = outputs ? 0 : NAN;
     double changes = 0;
     double sizes = 0;
@@ -116,7 +116,7 @@ bool is_sum_constant(const Evaluation *e, Values parameters) {
         const Reals before = reals_of(scratch, e->outputs[t]);
         const Reals after = reals_of(scratch, outputs[t]);
         change = after.count == before.count ? change : NAN;
-        for (int64_t i = 0; i < least(after.count, before.count); i++) {
+        for (int64_t i = 0; i < min_i64(after.count, before.count); i++) {
             change += w.at[i] * (after.at[i] - before.at[i]);
             changes += fabs(w.at[i] * (after.at[i] - before.at[i]));
             sizes += fabs(w.at[i] * before.at[i]);

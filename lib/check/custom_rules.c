@@ -58,21 +58,21 @@ static void isolate(void *argument) {
 }
 
 void isolate_rules(CustomRules *rules) {
-    for (int i = 0; i < least(rules->nodes.count, MOST_ISOLATED) && !rules->are_isolated; i++) {
+    for (int i = 0; i < min_i64(rules->nodes.count, MOST_ISOLATED) && !rules->are_isolated; i++) {
         attempt_optional(arena_context(rules->arena), isolate, &(Isolation){rules, &rules->nodes.items[i]});
     }
     rules->are_isolated = true;
 }
 
-Evaluation *evaluate_alone(Arena *arena, const Rig *point, const Evaluation *whole, const Pullback *pullback,
+Evaluation *evaluate_alone(Arena *arena, const Evaluator *point, const Evaluation *whole, const Pullback *pullback,
                            const Tensor *const *arguments, int series) {
-    const Rig cut = rig_with(point, arena, pullback->tape.sources, arguments);
+    const Evaluator cut = evaluator_with(point, arena, pullback->tape.sources, arguments);
     return evaluate_forward(arena, pullback, &cut, whole->tolerance, series);
 }
 
-const Tensor **note_usual_arguments(Arena *arena, CustomRules *rules, const Rig *point) {
+const Tensor **note_usual_arguments(Arena *arena, CustomRules *rules, const Evaluator *point) {
     isolate_rules(rules);
-    const Tensor **arguments = rig_try(point, arena, rules->arguments, NULL);
+    const Tensor **arguments = evaluator_try(point, arena, rules->arguments, NULL);
     double *sizes = NEW_ARRAY(rules->arena, double, rules->arguments.count);
     for (int i = 0; arguments && i < rules->arguments.count; i++) {
         sizes[i] = largest_size(reals_of(arena, arguments[i]));

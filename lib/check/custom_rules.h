@@ -34,11 +34,11 @@ CustomRules *custom_rules_of(Arena *arena, const Pullback *whole);
 void isolate_rules(CustomRules *rules);
 
 /* A node's pullback, or another over the same tape, computed forward on these arguments. NULL if it cannot be. */
-Evaluation *evaluate_alone(Arena *arena, const Rig *point, const Evaluation *whole, const Pullback *pullback,
+Evaluation *evaluate_alone(Arena *arena, const Evaluator *point, const Evaluation *whole, const Pullback *pullback,
                            const Tensor *const *arguments, int series);
 
 /* Computes the arguments of all nodes, and notes their sizes as the usual ones. NULL if they cannot be computed. */
-const Tensor **note_usual_arguments(Arena *arena, CustomRules *rules, const Rig *point);
+const Tensor **note_usual_arguments(Arena *arena, CustomRules *rules, const Evaluator *point);
 
 /* A rule is held to account on arguments of these sizes, and of those that the model usually gives it. Below them it
  * may add a small number to stay finite, and far above them it may rely on a limit. */

@@ -44,7 +44,7 @@ Forecast forecast_along(const Question *q, Line line) {
     }
     const double atol = q->at->tolerance.absolute;
     return (Forecast){(double)slope, (double)sqrtl(terms),
-                      isnan(atol) ? 0 : atol * (double)sqrtl(lengths / (long double)most(count, 1)),
+                      isnan(atol) ? 0 : atol * (double)sqrtl(lengths / (long double)max_i64(count, 1)),
                       (double)sqrtl(noise)};
 }
 

@@ -28,7 +28,7 @@ static void make_positive_definite(Tensor *tensor, double scale) {
     }
 }
 
-/* A single integer often chooses a branch or counts trips, so it takes its values in turn. */
+/* A single integer often chooses a branch or counts iterations, so it takes its values in turn. */
 static int64_t drawn_integer(const InputDraw *draw, uint64_t stream, int64_t index, int64_t count) {
     const int64_t span = draw->domain.highest_integer - draw->domain.lowest_integer + 1;
     return count == 1 ? draw->domain.highest_integer - (draw->series / 2 + draw->position) % span

@@ -4,28 +4,28 @@
 #include "check/numerics.h"
 
 /* NULL if they cannot be computed. */
-static const Tensor **places_at(Arena *arena, const Rig *point, const Values *sources) {
+static const Tensor **places_at(Arena *arena, const Evaluator *point, const Values *sources) {
     const Tensor **places = NEW_ARRAY(arena, const Tensor *, sources->count);
     Values computed = {0};
     for (int i = 0; i < sources->count; i++) {
-        places[i] = rig_input(point, sources->items[i]);
+        places[i] = evaluator_input(point, sources->items[i]);
         if (!places[i]) {
             PUSH(arena, &computed, sources->items[i]);
         }
     }
-    const Tensor **values = computed.count > 0 ? rig_try(point, arena, computed, NULL) : places;
+    const Tensor **values = computed.count > 0 ? evaluator_try(point, arena, computed, NULL) : places;
     for (int i = 0, taken = 0; values && i < sources->count; i++) {
         places[i] = places[i] ? places[i] : values[taken++];
     }
     return values ? places : NULL;
 }
 
-Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Rig *point, Tolerance tolerance,
+Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Evaluator *point, Tolerance tolerance,
                              int series) {
     Evaluation *e = NEW(arena, Evaluation);
     *e = (Evaluation){arena, pullback, tolerance, series, *point};
     e->holds = CLONE(arena, Holds, (&(Holds){arena, .is_recording = true}));
-    e->outputs = rig_try(point, arena, pullback->tape.targets, e->holds);
+    e->outputs = evaluator_try(point, arena, pullback->tape.targets, e->holds);
     e->holds->is_recording = false;
     e->places = e->outputs ? places_at(arena, point, &pullback->tape.sources) : NULL;
     return e->places ? e : NULL;
@@ -35,11 +35,12 @@ bool evaluate_backward(Evaluation *e, const Tensor *const *weights) {
     const Pullback *p = e->pullback;
     const int count = p->tape.sources.count;
     e->weights = weights;
-    e->backward = rig_with(&e->forward, e->arena, value_span(p->upstream, p->tape.targets.count), weights);
+    e->backward = evaluator_with(&e->forward, e->arena, value_span(p->upstream, p->tape.targets.count), weights);
     e->slope_noise = NULL;
-    e->builtin_slopes =
-        p->builtin_gradients ? rig_try(&e->backward, e->arena, value_span(p->builtin_gradients, count), NULL) : NULL;
-    e->slopes = rig_try(&e->backward, e->arena, value_span(p->gradients, count), NULL);
+    e->builtin_slopes = p->builtin_gradients
+                            ? evaluator_try(&e->backward, e->arena, value_span(p->builtin_gradients, count), NULL)
+                            : NULL;
+    e->slopes = evaluator_try(&e->backward, e->arena, value_span(p->gradients, count), NULL);
     for (int i = 0; e->slopes && i < count; i++) {
         if (!shape_equal(&e->slopes[i]->shape, &e->places[i]->shape)) { /* a list's elements may differ in shape */
             fail(e->arena, "a tensor of the shape %s has a gradient of the shape %s",
@@ -70,10 +71,10 @@ Leg random_leg(Arena *arena, const Evaluation *e, int source, uint64_t stream) {
 }
 
 bool is_free_source(const Evaluation *e, int source) {
-    return rig_input(&e->forward, e->pullback->tape.sources.items[source]) != NULL;
+    return evaluator_input(&e->forward, e->pullback->tape.sources.items[source]) != NULL;
 }
 
-static Rig rig_along(Arena *arena, const Evaluation *e, Line line, double step) {
+static Evaluator evaluator_along(Arena *arena, const Evaluation *e, Line line, double step) {
     Values moved = {0};
     Tensors places = {0};
     for (const Leg *leg = line.items; leg < line.items + line.count; leg++) {
@@ -86,7 +87,7 @@ static Rig rig_along(Arena *arena, const Evaluation *e, Line line, double step) 
         PUSH(arena, &moved, e->pullback->tape.sources.items[leg->source]);
         PUSH(arena, &places, place);
     }
-    return rig_with(&e->forward, arena, moved, places.items);
+    return evaluator_with(&e->forward, arena, moved, places.items);
 }
 
 static bool keeps_shapes(const Evaluation *e, const Tensor *const *outputs) {
@@ -99,14 +100,14 @@ static bool keeps_shapes(const Evaluation *e, const Tensor *const *outputs) {
 
 const Tensor **outputs_along(Arena *arena, const Evaluation *e, Line line, double step) {
     Arena *scratch = arena_child(arena);
-    const Rig moved = rig_along(scratch, e, line, step);
-    const Tensor **outputs = rig_try(&moved, arena, e->pullback->tape.targets, e->holds);
+    const Evaluator moved = evaluator_along(scratch, e, line, step);
+    const Tensor **outputs = evaluator_try(&moved, arena, e->pullback->tape.targets, e->holds);
     arena_free(scratch);
     return keeps_shapes(e, outputs) ? outputs : NULL;
 }
 
 Evaluation *evaluate_along(Arena *arena, const Evaluation *e, Line line, double step) {
-    const Rig moved = rig_along(arena, e, line, step);
+    const Evaluator moved = evaluator_along(arena, e, line, step);
     Evaluation *there = evaluate_forward(arena, e->pullback, &moved, e->tolerance, e->series);
     bool is_sound = there && keeps_shapes(e, there->outputs) &&
                     !any_unsound(there->outputs, e->pullback->tape.targets.count, ONLY_NANS) &&

@@ -15,8 +15,8 @@ typedef struct Evaluation {
     const Pullback *pullback;
     Tolerance tolerance;
     int series;                   /* of its random weights and directions */
-    Rig forward;                  /* at the point */
-    Rig backward;                 /* the same, with the weights as upstream gradients */
+    Evaluator forward;            /* at the point */
+    Evaluator backward;           /* the same, with the weights as upstream gradients */
     Holds *holds;                 /* the stopped values at the point */
     const Tensor *const *outputs; /* for each target, as is the next */
     const Tensor *const *weights;
@@ -28,7 +28,8 @@ typedef struct Evaluation {
 } Evaluation;
 
 /* Computes the outputs and the places. NULL if that cannot be done; the context's message then says why. */
-Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Rig *point, Tolerance tolerance, int series);
+Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Evaluator *point, Tolerance tolerance,
+                             int series);
 
 /* Computes the slopes. False if that cannot be done. */
 bool evaluate_backward(Evaluation *e, const Tensor *const *weights);

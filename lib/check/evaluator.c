@@ -8,38 +8,38 @@ enum { PROGRAMS_KEPT = 12 };
 typedef struct ProgramCache {
     Arena *owner;
     Arena *arena;
-    Table programs; /* by their inputs and outputs */
-    int node_count; /* of the graph when they were made */
+    HashMap programs; /* by their inputs and outputs */
+    int node_count;   /* of the graph when they were made */
 } ProgramCache;
 
-Rig rig_copy(const Rig *rig, Arena *arena) {
-    Rig copy = {rig->graph, rig->runtime, .programs = rig->programs};
-    for (int i = 0; i < rig->inputs.count; i++) {
-        PUSH(arena, &copy.inputs, rig->inputs.items[i]);
-        PUSH(arena, &copy.values, rig->values.items[i]);
+Evaluator evaluator_copy(const Evaluator *evaluator, Arena *arena) {
+    Evaluator copy = {evaluator->graph, evaluator->runtime, .programs = evaluator->programs};
+    for (int i = 0; i < evaluator->inputs.count; i++) {
+        PUSH(arena, &copy.inputs, evaluator->inputs.items[i]);
+        PUSH(arena, &copy.values, evaluator->values.items[i]);
     }
     return copy;
 }
 
-Rig rig_caching(const Rig *rig, Arena *arena) {
-    Rig copy = rig_copy(rig, arena);
+Evaluator evaluator_caching(const Evaluator *evaluator, Arena *arena) {
+    Evaluator copy = evaluator_copy(evaluator, arena);
     copy.programs = CLONE(arena, ProgramCache, (&(ProgramCache){arena}));
     return copy;
 }
 
 /* Searches from `start` on and around, since callers mostly name inputs in their order. -1 if it is none. */
-static int input_position(const Rig *rig, Value value, int start) {
-    for (int i = 0; i < rig->inputs.count; i++) {
-        const int position = (start + i) % rig->inputs.count;
-        if (rig->inputs.items[position] == value) {
+static int input_position(const Evaluator *evaluator, Value value, int start) {
+    for (int i = 0; i < evaluator->inputs.count; i++) {
+        const int position = (start + i) % evaluator->inputs.count;
+        if (evaluator->inputs.items[position] == value) {
             return position;
         }
     }
     return -1;
 }
 
-Rig rig_with(const Rig *rig, Arena *arena, Values inputs, const Tensor *const *tensors) {
-    Rig changed = rig_copy(rig, arena);
+Evaluator evaluator_with(const Evaluator *evaluator, Arena *arena, Values inputs, const Tensor *const *tensors) {
+    Evaluator changed = evaluator_copy(evaluator, arena);
     for (int i = 0, position = -1; i < inputs.count; i++) {
         position = input_position(&changed, inputs.items[i], position + 1);
         if (position < 0) {
@@ -52,39 +52,39 @@ Rig rig_with(const Rig *rig, Arena *arena, Values inputs, const Tensor *const *t
     return changed;
 }
 
-Rig rig_cut_at(const Rig *rig, Arena *arena, Values cuts) {
-    return rig_with(rig, arena, cuts, rig_compute(rig, arena, cuts));
+Evaluator evaluator_cut_at(const Evaluator *evaluator, Arena *arena, Values cuts) {
+    return evaluator_with(evaluator, arena, cuts, evaluator_compute(evaluator, arena, cuts));
 }
 
-const Tensor *rig_input(const Rig *rig, Value value) {
-    const int position = input_position(rig, value, 0);
-    return position < 0 ? NULL : rig->values.items[position];
+const Tensor *evaluator_input(const Evaluator *evaluator, Value value) {
+    const int position = input_position(evaluator, value, 0);
+    return position < 0 ? NULL : evaluator->values.items[position];
 }
 
-static Program *cached_program(const Rig *rig, Arena *scratch, Values outputs) {
-    ProgramCache *cache = rig->programs;
+static Program *cached_program(const Evaluator *evaluator, Arena *scratch, Values outputs) {
+    ProgramCache *cache = evaluator->programs;
     Text key = {.arena = scratch};
-    text_append(&key, &rig->inputs.count, sizeof rig->inputs.count);
-    text_append(&key, rig->inputs.items, rig->inputs.count * sizeof(Value));
+    text_append(&key, &evaluator->inputs.count, sizeof evaluator->inputs.count);
+    text_append(&key, evaluator->inputs.items, evaluator->inputs.count * sizeof(Value));
     text_append(&key, outputs.items, outputs.count * sizeof(Value));
     /* Differentiating a loop gives it more outputs, for which an older program has no room. */
-    const bool is_stale = cache->node_count != rig->graph->nodes.count;
-    Program *program = is_stale ? NULL : table_find(&cache->programs, key.data, key.size);
+    const bool is_stale = cache->node_count != evaluator->graph->nodes.count;
+    Program *program = is_stale ? NULL : hash_map_find(&cache->programs, key.data, key.size);
     if (program) {
         return program;
     }
     if (is_stale || cache->programs.count == PROGRAMS_KEPT) {
         Arena *fresh = arena_child(cache->owner);
         arena_free(cache->arena);
-        *cache = (ProgramCache){cache->owner, fresh, .node_count = rig->graph->nodes.count};
+        *cache = (ProgramCache){cache->owner, fresh, .node_count = evaluator->graph->nodes.count};
     }
-    program = program_new(cache->arena, rig->runtime, rig->graph, &rig->inputs, &outputs);
-    table_store(cache->arena, &cache->programs, arena_copy(cache->arena, key.data, key.size), key.size, program);
+    program = program_new(cache->arena, evaluator->runtime, evaluator->graph, &evaluator->inputs, &outputs);
+    hash_map_store(cache->arena, &cache->programs, arena_copy(cache->arena, key.data, key.size), key.size, program);
     return program;
 }
 
 typedef struct ProgramRun {
-    const Rig *rig;
+    const Evaluator *evaluator;
     Arena *scratch;
     Values outputs;
     Program *program;
@@ -93,20 +93,21 @@ typedef struct ProgramRun {
 
 static void run_program(void *argument) {
     ProgramRun *run = argument;
-    const Rig *rig = run->rig;
-    run->program = rig->programs ? cached_program(rig, run->scratch, run->outputs)
-                                 : program_new(run->scratch, rig->runtime, rig->graph, &rig->inputs, &run->outputs);
-    run->results = program_run(run->program, rig->values.items);
+    const Evaluator *evaluator = run->evaluator;
+    run->program = evaluator->programs ? cached_program(evaluator, run->scratch, run->outputs)
+                                       : program_new(run->scratch, evaluator->runtime, evaluator->graph,
+                                                     &evaluator->inputs, &run->outputs);
+    run->results = program_run(run->program, evaluator->values.items);
 }
 
-const Tensor **rig_try(const Rig *rig, Arena *arena, Values outputs, Holds *holds) {
+const Tensor **evaluator_try(const Evaluator *evaluator, Arena *arena, Values outputs, Holds *holds) {
     Context *context = arena_context(arena);
-    const uint64_t trip = context->trip;
-    ProgramRun run = {rig, arena_child(arena), outputs};
-    rig->runtime->holds = holds;
+    const uint64_t iteration = context->iteration;
+    ProgramRun run = {evaluator, arena_child(arena), outputs};
+    evaluator->runtime->holds = holds;
     const bool has_run = attempt(context, run_program, &run);
-    rig->runtime->holds = NULL;
-    context->trip = trip;
+    evaluator->runtime->holds = NULL;
+    context->iteration = iteration;
     const Tensor **copies = has_run ? NEW_ARRAY(arena, const Tensor *, outputs.count) : NULL;
     for (int i = 0; has_run && i < outputs.count; i++) {
         copies[i] = tensor_copy(arena, run.results[i]);
@@ -121,14 +122,14 @@ const Tensor **rig_try(const Rig *rig, Arena *arena, Values outputs, Holds *hold
     return copies;
 }
 
-const Tensor **rig_compute(const Rig *rig, Arena *arena, Values outputs) {
-    const Tensor **values = rig_try(rig, arena, outputs, NULL);
+const Tensor **evaluator_compute(const Evaluator *evaluator, Arena *arena, Values outputs) {
+    const Tensor **values = evaluator_try(evaluator, arena, outputs, NULL);
     if (!values) {
         pass_failure_on(arena_context(arena));
     }
     return values;
 }
 
-const Tensor *rig_compute_one(const Rig *rig, Arena *arena, Value output) {
-    return *rig_compute(rig, arena, value_span(&output, 1));
+const Tensor *evaluator_compute_one(const Evaluator *evaluator, Arena *arena, Value output) {
+    return *evaluator_compute(evaluator, arena, value_span(&output, 1));
 }

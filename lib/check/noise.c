@@ -67,7 +67,7 @@ static bool rounds(const Step *step) {
     case STEP_SCAN:
         return combines_inexactly(step->combiner);
     default:
-        return step->kind == STEP_PRODUCT || step->kind == STEP_CONVOLUTION || step->kind == STEP_FACTORIZATION ||
+        return step->kind == STEP_MATMUL || step->kind == STEP_CONVOLUTION || step->kind == STEP_FACTORIZATION ||
                step->kind == STEP_FOURIER;
     }
 }
@@ -80,7 +80,7 @@ static int64_t terms_in_each_sum(const Step *step) {
                    : window_taps(&c->window) * (c->mode == CONVOLVE_FORWARD ? c->window.channels : c->filters) /
                          c->groups;
     }
-    if (step->kind == STEP_PRODUCT) {
+    if (step->kind == STEP_MATMUL) {
         return size_from_end(step->inputs->shape, 1);
     }
     const bool reduces = step->kind == STEP_MAP || step->kind == STEP_SCATTER;
@@ -159,7 +159,7 @@ static JitteringDevice *jittering_device(Arena *arena, DType precision) {
                            LARGEST_ERROR * type_epsilon(precision),
                            smallest_normal(precision)};
     for (int kind = 0; kind < STEP_KINDS; kind++) {
-        d->device.kernels[kind] = kind == STEP_SLICES ? NULL : prepare_jittering;
+        d->device.kernels[kind] = kind == STEP_BATCH_TILES ? NULL : prepare_jittering;
     }
     return d;
 }
@@ -185,19 +185,20 @@ static void add_sample(Arena *arena, Noise *noise, const Tensor *exact, const Te
     noise->scale = hypot(noise->scale, squares > 0 ? (double)(along / squares) / sqrt(SAMPLES) : 0);
 }
 
-const Noise *measure_noise(const Rig *rig, Arena *arena, Values values, const Tensor *const *exact, DType precision) {
+const Noise *measure_noise(const Evaluator *evaluator, Arena *arena, Values values, const Tensor *const *exact,
+                           DType precision) {
     Noise *noise = NEW_ARRAY(arena, Noise, values.count);
     for (int i = 0; i < values.count; i++) {
         noise[i].elements = tensor_new(arena, exact[i]->type, &exact[i]->shape);
     }
     Arena *scratch = arena_child(arena);
     JitteringDevice *device = jittering_device(scratch, precision);
-    Rig jittering = rig_caching(rig, scratch);
+    Evaluator jittering = evaluator_caching(evaluator, scratch);
     jittering.runtime = runtime_new(scratch, &device->device, PLAN_PLAIN); /* a fused step would round only once */
     for (int sample = 0; sample < SAMPLES; sample++) {
         Arena *results = arena_child(scratch);
         device->stream = random_stream(arena, FOR_JITTER, sample, 0);
-        const Tensor **seen = rig_try(&jittering, results, values, NULL);
+        const Tensor **seen = evaluator_try(&jittering, results, values, NULL);
         for (int i = 0; seen && i < values.count; i++) {
             add_sample(arena, &noise[i], exact[i], seen[i]);
         }

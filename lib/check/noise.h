@@ -14,8 +14,9 @@ typedef struct Noise {
 /* Few samples give a rough spread, so an error is put down to rounding up to this multiple of it. */
 #define NOISE_MARGIN 16.0
 
-/* For each value, its noise in the arithmetic of `precision`. `exact` has the values as the rig computes them. */
-const Noise *measure_noise(const Rig *rig, Arena *arena, Values values, const Tensor *const *exact, DType precision);
+/* For each value, its noise in the arithmetic of `precision`. `exact` has the values as the evaluator computes them. */
+const Noise *measure_noise(const Evaluator *evaluator, Arena *arena, Values values, const Tensor *const *exact,
+                           DType precision);
 
 /* The gap between 1 and the next number of a float or complex type. */
 double type_epsilon(DType type);

@@ -39,7 +39,7 @@ bool stands_above_rounding(const Evaluation *e, int source, const Tensor *slopes
 }
 
 static bool broadcasts(const Node *n) {
-    return n->op->infer == infer_broadcast || same(n->op->name, "BroadcastTo");
+    return n->op->infer == infer_broadcast || str_equal(n->op->name, "BroadcastTo");
 }
 
 /* Whether each element of the output follows from one element of an input. */
@@ -48,7 +48,7 @@ static bool keeps_elements_apart(const Node *n) {
                                       "Transpose", "Cast",    "EnsureShape"};
     bool keeps = broadcasts(n) || is_transparent(n);
     for (int i = 0; i < LENGTH(OPS); i++) {
-        keeps |= same(n->op->name, OPS[i]);
+        keeps |= str_equal(n->op->name, OPS[i]);
     }
     return keeps;
 }
@@ -95,7 +95,7 @@ bool reaches_copies(const Evaluation *e, int source) {
         const Pullback before = pullback_new(
             &(Tape){whole->graph, copies, value_span(&whole->sources.items[source], 1), .options = whole->options});
         const Tensor **arriving =
-            rig_compute(&e->backward, scratch, value_span(pullback_to(e->pullback, copies), copies.count));
+            evaluator_compute(&e->backward, scratch, value_span(pullback_to(e->pullback, copies), copies.count));
         for (int i = 0; i < copies.count; i++) {
             const Reals gradient = reals_of(scratch, arriving[i]);
             const Reals signs =
@@ -104,8 +104,10 @@ bool reaches_copies(const Evaluation *e, int source) {
                 gradient.at[at] *= signs.at[at];
             }
         }
-        const Rig signed_copies = rig_with(&e->forward, scratch, value_span(before.upstream, copies.count), arriving);
-        reaches = stands_above_rounding(e, source, rig_compute_one(&signed_copies, scratch, *before.gradients), NULL);
+        const Evaluator signed_copies =
+            evaluator_with(&e->forward, scratch, value_span(before.upstream, copies.count), arriving);
+        reaches =
+            stands_above_rounding(e, source, evaluator_compute_one(&signed_copies, scratch, *before.gradients), NULL);
     }
     arena_free(scratch);
     return reaches;

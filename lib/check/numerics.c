@@ -45,7 +45,7 @@ typedef struct Trace {
     Arena *arena;
     Runtime *runtime;
     Staging staging;
-    Datum **data; /* by a value's id; NULL where it was not needed */
+    RuntimeTensor **data; /* by a value's id; NULL where it was not needed */
 } Trace;
 
 /* One element of one value. In a list, any. */
@@ -54,40 +54,41 @@ typedef struct Spot {
     int64_t element;
 } Spot;
 
-static Datum **execute(const Trace *t, const Graph *g, const Values *inputs, Datum *const *data, const Values *wanted) {
-    Datum **results = NEW_ARRAY(t->arena, Datum *, wanted->count);
+static RuntimeTensor **execute(const Trace *t, const Graph *g, const Values *inputs, RuntimeTensor *const *data,
+                               const Values *wanted) {
+    RuntimeTensor **results = NEW_ARRAY(t->arena, RuntimeTensor *, wanted->count);
     program_execute(program_new(t->arena, t->runtime, g, inputs, wanted), data, results);
     return results;
 }
 
 typedef struct Keeping {
     Runtime *runtime;
-    Datum **data;
+    RuntimeTensor **data;
     int count;
 } Keeping;
 
 static void release_kept(void *resource) {
     const Keeping *keeping = resource;
     for (int i = 0; i < keeping->count; i++) {
-        datum_release(keeping->runtime, keeping->data[i]);
+        runtime_tensor_release(keeping->runtime, keeping->data[i]);
     }
 }
 
-static void keep_until_freed(const Trace *t, Datum **data, int count) {
+static void keep_until_freed(const Trace *t, RuntimeTensor **data, int count) {
     arena_defer(t->arena, release_kept, CLONE(t->arena, Keeping, (&(Keeping){t->runtime, data, count})));
 }
 
-static Trace run_keeping_all(Trace t, const Values *inputs, Datum *const *data, Value result) {
+static Trace run_keeping_all(Trace t, const Values *inputs, RuntimeTensor *const *data, Value result) {
     const Graph *g = result->node->graph;
     t.staging = stage_graph(t.arena, g, inputs, &(Values){&result, 1, 1});
-    t.data = NEW_ARRAY(t.arena, Datum *, g->value_count);
+    t.data = NEW_ARRAY(t.arena, RuntimeTensor *, g->value_count);
     Values needed = {0};
     for (const Placement *p = t.staging.placements; p < t.staging.placements + g->value_count; p++) {
         if (p->is_needed && p->source->type != TYPE_STRING) {
             PUSH(t.arena, &needed, p->source);
         }
     }
-    Datum **values = execute(&t, g, inputs, data, &needed);
+    RuntimeTensor **values = execute(&t, g, inputs, data, &needed);
     keep_until_freed(&t, values, needed.count);
     for (int i = 0; i < needed.count; i++) {
         t.data[needed.items[i]->id] = values[i];
@@ -100,16 +101,16 @@ static Value source_of(const Trace *t, Value value) {
 }
 
 static const Tensor *tensor_at(const Trace *t, Value value) {
-    Datum *datum = t->data[source_of(t, value)->id];
-    return datum ? host_tensor(t->runtime, datum) : NULL;
+    RuntimeTensor *runtime_tensor = t->data[source_of(t, value)->id];
+    return runtime_tensor ? host_tensor(t->runtime, runtime_tensor) : NULL;
 }
 
-static int64_t first_unsound_in(Runtime *runtime, Datum *datum, Unsoundness what) {
-    if (!datum || datum->tensor.type != TYPE_VARIANT) {
-        return datum ? first_unsound(host_tensor(runtime, datum), what) : NO_ELEMENT;
+static int64_t first_unsound_in(Runtime *runtime, RuntimeTensor *runtime_tensor, Unsoundness what) {
+    if (!runtime_tensor || runtime_tensor->tensor.type != TYPE_VARIANT) {
+        return runtime_tensor ? first_unsound(host_tensor(runtime, runtime_tensor), what) : NO_ELEMENT;
     }
-    for (int64_t i = 0; i < datum->length; i++) {
-        if (first_unsound_in(runtime, list_items(runtime, datum)[i], what) != NO_ELEMENT) {
+    for (int64_t i = 0; i < runtime_tensor->length; i++) {
+        if (first_unsound_in(runtime, list_items(runtime, runtime_tensor)[i], what) != NO_ELEMENT) {
             return 0;
         }
     }
@@ -117,7 +118,7 @@ static int64_t first_unsound_in(Runtime *runtime, Datum *datum, Unsoundness what
 }
 
 static bool is_elementwise(const Node *n) {
-    return n->op->lower == lower_elementwise || n->op->infer == infer_broadcast || same(n->op->name, "Cast");
+    return n->op->lower == lower_elementwise || n->op->infer == infer_broadcast || str_equal(n->op->name, "Cast");
 }
 
 /* The element of an input that broadcasts to the spot. */
@@ -143,17 +144,19 @@ static bool is_branch_not_taken(const Trace *t, Spot spot, int input) {
 /* The unsound element of an input that the spot follows from, as far as that can be told; or NO_ELEMENT. */
 static int64_t unsound_operand(const Trace *t, Spot spot, int input, Unsoundness what) {
     const Node *n = spot.value->node;
-    Datum *datum = t->data[source_of(t, n->x[input])->id];
-    if (datum && is_elementwise(n)) {
+    RuntimeTensor *runtime_tensor = t->data[source_of(t, n->x[input])->id];
+    if (runtime_tensor && is_elementwise(n)) {
         const int64_t element = operand_element(t, spot, input);
-        return is_unsound(host_tensor(t->runtime, datum), element, what) && !is_branch_not_taken(t, spot, input)
+        return is_unsound(host_tensor(t->runtime, runtime_tensor), element, what) &&
+                       !is_branch_not_taken(t, spot, input)
                    ? element
                    : NO_ELEMENT;
     }
-    const bool may_keep_order = datum && tensor_count(&datum->tensor) == tensor_count(tensor_at(t, spot.value));
-    return may_keep_order && is_unsound(host_tensor(t->runtime, datum), spot.element, what)
+    const bool may_keep_order =
+        runtime_tensor && tensor_count(&runtime_tensor->tensor) == tensor_count(tensor_at(t, spot.value));
+    return may_keep_order && is_unsound(host_tensor(t->runtime, runtime_tensor), spot.element, what)
                ? spot.element
-               : first_unsound_in(t->runtime, datum, what);
+               : first_unsound_in(t->runtime, runtime_tensor, what);
 }
 
 /* Moves to an input that is unsound itself. A constant infinity, such as a mask, is meant, and takes no blame. */
@@ -178,8 +181,8 @@ typedef struct Ambush {
     Unsoundness what;
     Spot result;
     Values parameters;
-    VECTOR(Datum *) arguments;
-    uint64_t trip;
+    VECTOR(RuntimeTensor *) arguments;
+    uint64_t iteration;
 } Ambush;
 
 static void watch_call(void *argument, const Call *call) {
@@ -190,10 +193,10 @@ static void watch_call(void *argument, const Call *call) {
             continue;
         }
         a->result = (Spot){call->results.items[i], element};
-        a->trip = arena_context(a->trace->arena)->trip;
+        a->iteration = arena_context(a->trace->arena)->iteration;
         for (int j = 0; j < call->parameters.count; j++) {
             PUSH(a->trace->arena, &a->parameters, call->parameters.items[j]);
-            PUSH(a->trace->arena, &a->arguments, datum_hold(call->arguments[j]));
+            PUSH(a->trace->arena, &a->arguments, runtime_tensor_hold(call->arguments[j]));
         }
     }
 }
@@ -203,7 +206,7 @@ static bool step_inside(Trace *t, Spot *spot, Unsoundness what) {
     const Node *n = spot->value->node;
     Ambush ambush = {t, n, what};
     Values inputs = {0};
-    VECTOR(Datum *) data = {0};
+    VECTOR(RuntimeTensor *) data = {0};
     for (int i = 0; i < n->x_count; i++) {
         if (tensor_at(t, n->x[i])) {
             PUSH(t->arena, &inputs, source_of(t, n->x[i]));
@@ -215,7 +218,7 @@ static bool step_inside(Trace *t, Spot *spot, Unsoundness what) {
     t->runtime->watcher = (CallWatcher){0};
     keep_until_freed(t, ambush.arguments.items, ambush.arguments.count);
     if (ambush.result.value) {
-        arena_context(t->arena)->trip = ambush.trip;
+        arena_context(t->arena)->iteration = ambush.iteration;
         *t = run_keeping_all(*t, &ambush.parameters, ambush.arguments.items, ambush.result.value);
         *spot = (Spot){source_of(t, ambush.result.value), ambush.result.element};
     }
@@ -257,15 +260,15 @@ static Beginning describe(Arena *arena, const Trace *t, Spot spot) {
                                  operands_text(t, spot))};
 }
 
-Beginning trace_unsound(const Rig *rig, Arena *arena, Value result, int64_t element, Unsoundness what) {
-    const uint64_t trip = arena_context(arena)->trip;
-    Trace t = {arena_child(arena), rig->runtime};
-    Datum **feeds = NEW_ARRAY(t.arena, Datum *, rig->inputs.count);
-    keep_until_freed(&t, feeds, rig->inputs.count);
-    for (int i = 0; i < rig->inputs.count; i++) {
-        feeds[i] = datum_borrowing(rig->runtime, rig->values.items[i]);
+Beginning trace_unsound(const Evaluator *evaluator, Arena *arena, Value result, int64_t element, Unsoundness what) {
+    const uint64_t iteration = arena_context(arena)->iteration;
+    Trace t = {arena_child(arena), evaluator->runtime};
+    RuntimeTensor **feeds = NEW_ARRAY(t.arena, RuntimeTensor *, evaluator->inputs.count);
+    keep_until_freed(&t, feeds, evaluator->inputs.count);
+    for (int i = 0; i < evaluator->inputs.count; i++) {
+        feeds[i] = runtime_tensor_borrowing(evaluator->runtime, evaluator->values.items[i]);
     }
-    t = run_keeping_all(t, &rig->inputs, feeds, result);
+    t = run_keeping_all(t, &evaluator->inputs, feeds, result);
     Spot spot = {source_of(&t, result), element};
     what = is_unsound(tensor_at(&t, result), element, ONLY_NANS) ? what : INFINITIES_TOO;
     while (step_back(&t, &spot, ONLY_NANS) || (what == INFINITIES_TOO && step_back(&t, &spot, what)) ||
@@ -273,6 +276,6 @@ Beginning trace_unsound(const Rig *rig, Arena *arena, Value result, int64_t elem
     }
     const Beginning beginning = describe(arena, &t, spot);
     arena_free(t.arena);
-    arena_context(arena)->trip = trip;
+    arena_context(arena)->iteration = iteration;
     return beginning;
 }

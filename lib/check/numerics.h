@@ -20,6 +20,6 @@ typedef struct Beginning {
 } Beginning;
 
 /* With ONLY_NANS a NaN is followed to the first node that made one, and not on to the infinities behind it. */
-Beginning trace_unsound(const Rig *rig, Arena *arena, Value result, int64_t element, Unsoundness what);
+Beginning trace_unsound(const Evaluator *evaluator, Arena *arena, Value result, int64_t element, Unsoundness what);
 
 #endif

@@ -156,7 +156,7 @@ Tape tape_over_segment(Arena *arena, const Path *path, int first, int end) {
 /* A custom gradient is an IdentityN of a function's results and then its arguments. So an input that follows from later
  * ones is no argument. */
 static Values arguments_of(Arena *arena, const Path *path, const Node *n) {
-    for (int first = 0; n->rule && same(n->op->name, "IdentityN") && first < n->x_count; first++) {
+    for (int first = 0; n->rule && str_equal(n->op->name, "IdentityN") && first < n->x_count; first++) {
         Values later = {0};
         for (int i = first + 1; i < n->x_count; i++) {
             if (is_on(path, n->x[i])) {

@@ -45,7 +45,7 @@ struct Sampler {
 /* One try at a point. */
 typedef struct Attempt {
     const Sampler *sampler;
-    const Rig *rig;
+    const Evaluator *evaluator;
     int index;
     const int *domains;
     const Shape *shapes;
@@ -59,7 +59,7 @@ int main_point_count(const Sampler *s) {
     for (int i = 0; i < s->unfed.count; i++) {
         has_numbers |= !s->unfed.items[i].fallback;
     }
-    return (int)most(s->setting_count, has_numbers ? LENGTH(MAIN_SCALES) : 1);
+    return (int)max_i64(s->setting_count, has_numbers ? LENGTH(MAIN_SCALES) : 1);
 }
 
 /* Spreads the points evenly over 0..1, however many are taken. */
@@ -107,7 +107,7 @@ static Point point_of(const Attempt *a, Arena *arena) {
         point.overrides_default |= flips && unfed->fallback;
         PUSH(arena, &words, formatted(arena, "%s = %s", unfed->name, draw_text(arena, drawn[i], &draw)));
     }
-    point.rig = rig_with(a->rig, arena, s->inputs, drawn);
+    point.evaluator = evaluator_with(a->evaluator, arena, s->inputs, drawn);
     point.description = words.count > 0 ? joined(arena, &words, NAMES_DESCRIBED) : NULL;
     return point;
 }
@@ -116,7 +116,7 @@ static Soundness soundness_of(const Attempt *a) {
     const Sampler *s = a->sampler;
     Arena *scratch = arena_child(s->arena);
     const Point point = point_of(a, scratch);
-    const Tensor **outputs = rig_try(&point.rig, scratch, s->targets, NULL);
+    const Tensor **outputs = evaluator_try(&point.evaluator, scratch, s->targets, NULL);
     const Soundness soundness = !outputs                                                 ? DOES_NOT_RUN
                                 : any_unsound(outputs, s->targets.count, ONLY_NANS)      ? HAS_NAN
                                 : any_unsound(outputs, s->targets.count, INFINITIES_TOO) ? HAS_INFINITY
@@ -161,9 +161,9 @@ static bool finds_mixed_domains(const Attempt *a, int *domains) {
 }
 
 /* Where every domain gives a NaN, the first that runs is kept. */
-static FlagSetting search_domains(const Sampler *s, const Rig *rig, int setting) {
+static FlagSetting search_domains(const Sampler *s, const Evaluator *evaluator, int setting) {
     int *domains = NEW_ARRAY(s->arena, int, s->unfed.count);
-    const Attempt a = {s, rig, setting, domains, s->shapes, .is_unscaled = true};
+    const Attempt a = {s, evaluator, setting, domains, s->shapes, .is_unscaled = true};
     int runnable = -1;
     Soundness soundness = DOES_NOT_RUN;
     for (int common = 0; common < DOMAIN_COUNT && soundness <= HAS_NAN; common++) {
@@ -175,7 +175,7 @@ static FlagSetting search_domains(const Sampler *s, const Rig *rig, int setting)
         runnable = runnable < 0 && soundness != DOES_NOT_RUN ? common : runnable;
     }
     if (soundness <= HAS_NAN && !finds_mixed_domains(&a, domains)) {
-        set_domains(s, domains, (int)most(runnable, 0));
+        set_domains(s, domains, (int)max_i64(runnable, 0));
         return (FlagSetting){domains, soundness_of(&a)};
     }
     /* One input's logarithm must not keep the others positive, where a rule may be wrong only below zero. */
@@ -189,19 +189,19 @@ static const Tensor **compute_on_shapes(void *argument, Arena *arena, const Shap
     Attempt a = *(const Attempt *)argument;
     a.shapes = shapes;
     const Point point = point_of(&a, arena);
-    return rig_try(&point.rig, arena, values, NULL);
+    return evaluator_try(&point.evaluator, arena, values, NULL);
 }
 
-static void choose_shapes(Sampler *s, const Rig *rig, const Tape *tape) {
+static void choose_shapes(Sampler *s, const Evaluator *evaluator, const Tape *tape) {
     Shape *declared = NEW_ARRAY(s->arena, Shape, s->unfed.count);
     for (int i = 0; i < s->unfed.count; i++) {
         const Unfed *unfed = &s->unfed.items[i];
         declared[i] = unfed->input->type == TYPE_BOOL && unfed->shape.rank == UNKNOWN ? SCALAR_SHAPE : unfed->shape;
     }
     int *domains = NEW_ARRAY(s->arena, int, s->unfed.count);
-    Attempt a = {s, rig, .domains = domains, .is_unscaled = true};
+    Attempt a = {s, evaluator, .domains = domains, .is_unscaled = true};
     SizeSearch search = {s->arena, tape, declared, s->unfed.count, compute_on_shapes, &a};
-    for (int i = 0; i < DOMAIN_COUNT * least(s->setting_count, 2) && !s->shapes; i++) {
+    for (int i = 0; i < DOMAIN_COUNT * min_i64(s->setting_count, 2) && !s->shapes; i++) {
         set_domains(s, domains, i % DOMAIN_COUNT);
         a.index = i / DOMAIN_COUNT;
         s->shapes = search_sizes(&search);
@@ -210,7 +210,7 @@ static void choose_shapes(Sampler *s, const Rig *rig, const Tape *tape) {
     s->roomier = roomier_sizes(&search, s->shapes);
 }
 
-Sampler *sampler_new(Arena *arena, const Rig *rig, const UnfedInputs *unfed, const Tape *tape) {
+Sampler *sampler_new(Arena *arena, const Evaluator *evaluator, const UnfedInputs *unfed, const Tape *tape) {
     Sampler *s =
         CLONE(arena, Sampler, (&(Sampler){arena, *unfed, .targets = tape->targets, .unit = 1, .setting_count = 1}));
     for (const Unfed *u = unfed->items; u < unfed->items + unfed->count; u++) {
@@ -218,10 +218,10 @@ Sampler *sampler_new(Arena *arena, const Rig *rig, const UnfedInputs *unfed, con
             fail(arena, "the input '%s' is %s, and cannot be drawn; --feed a tensor after it", u->name,
                  type_name(u->input->type));
         }
-        s->setting_count = (int)least(s->setting_count << (u->input->type == TYPE_BOOL), MOST_SETTINGS);
+        s->setting_count = (int)min_i64(s->setting_count << (u->input->type == TYPE_BOOL), MOST_SETTINGS);
         PUSH(arena, &s->inputs, u->input);
     }
-    choose_shapes(s, rig, tape);
+    choose_shapes(s, evaluator, tape);
     return s;
 }
 
@@ -265,27 +265,27 @@ static bool settle(Sampler *s, Attempt *a, Soundness wanted) {
     if (soundness_of(a) >= wanted) {
         return true;
     }
-    *a = (Attempt){s, a->rig, a->index % s->setting_count, a->domains, s->shapes, .is_unscaled = true};
+    *a = (Attempt){s, a->evaluator, a->index % s->setting_count, a->domains, s->shapes, .is_unscaled = true};
     return is_main;
 }
 
-bool sample_point(Sampler *s, Arena *arena, const Rig *rig, int index, Point *point) {
+bool sample_point(Sampler *s, Arena *arena, const Evaluator *evaluator, int index, Point *point) {
     if (s->unfed.count == 0) {
-        *point = (Point){*rig};
+        *point = (Point){*evaluator};
         return true;
     }
     FlagSetting *setting = &s->settings[index % s->setting_count];
-    *setting = setting->domains ? *setting : search_domains(s, rig, index % s->setting_count);
+    *setting = setting->domains ? *setting : search_domains(s, evaluator, index % s->setting_count);
     const int turn = index / s->setting_count;
     Attempt a = {s,
-                 rig,
+                 evaluator,
                  index,
                  setting->domains,
                  index >= main_point_count(s) && turn % 2 ? s->roomier : s->shapes,
                  .is_unscaled = index == 0,
                  .varies_integers = turn % 2 && has_integers(s)};
     if (setting->soundness <= HAS_NAN) {
-        a = (Attempt){s, rig, index % s->setting_count, setting->domains, s->shapes, .is_unscaled = true};
+        a = (Attempt){s, evaluator, index % s->setting_count, setting->domains, s->shapes, .is_unscaled = true};
     }
     const bool is_settled = index == 0 || setting->soundness <= HAS_NAN || settle(s, &a, setting->soundness);
     *point = point_of(&a, arena);
@@ -293,13 +293,14 @@ bool sample_point(Sampler *s, Arena *arena, const Rig *rig, int index, Point *po
 }
 
 /* The response is the change from one draw to the next, which leaves out what biases add. */
-void adopt_unit_of(Sampler *s, const Rig *rig, Value value) {
+void adopt_unit_of(Sampler *s, const Evaluator *evaluator, Value value) {
     Arena *scratch = arena_child(s->arena);
     const Tensor *seen[2] = {0};
     for (int i = 0; i < LENGTH(seen); i++) {
         const Point point = point_of(
-            &(Attempt){s, rig, i * s->setting_count, s->settings->domains, s->shapes, .is_unscaled = true}, scratch);
-        const Tensor **values = rig_try(&point.rig, scratch, value_span(&value, 1), NULL);
+            &(Attempt){s, evaluator, i * s->setting_count, s->settings->domains, s->shapes, .is_unscaled = true},
+            scratch);
+        const Tensor **values = evaluator_try(&point.evaluator, scratch, value_span(&value, 1), NULL);
         seen[i] = values ? *values : NULL;
     }
     if (seen[0] && seen[1] && shape_equal(&seen[0]->shape, &seen[1]->shape)) {

@@ -35,8 +35,9 @@ static void prepare(void *argument) {
     CustomRules *rules = r->rules;
     isolate_rules(rules);
     rules->upstream = rules->upstream ? rules->upstream : pullback_to(rules->whole, rules->results);
-    r->upstream = rig_compute(&r->whole->backward, r->whole->arena, value_span(rules->upstream, rules->results.count));
-    r->arguments = rig_compute(&r->whole->forward, r->whole->arena, rules->arguments);
+    r->upstream =
+        evaluator_compute(&r->whole->backward, r->whole->arena, value_span(rules->upstream, rules->results.count));
+    r->arguments = evaluator_compute(&r->whole->forward, r->whole->arena, rules->arguments);
 }
 
 /* DIFFERS if any source does, else UNCLEAR if any is. A source whose slopes are gtape's own needs no differences. */
@@ -56,7 +57,7 @@ static Verdict judge_sources(Review *r, Evaluation *e) {
 /* The gradients that reach the node come first, since a rule that clips them is wrong only for large ones. Random ones
  * then show what those would drown. */
 static Verdict judge_alone(Review *r, Arena *arena, const RuledNode *ruled, const Pullback *pullback) {
-    const Rig own = rig_caching(&r->whole->forward, arena);
+    const Evaluator own = evaluator_caching(&r->whole->forward, arena);
     Evaluation *e =
         evaluate_alone(arena, &own, r->whole, pullback, r->arguments + ruled->first_argument, r->whole->series);
     if (!e) {

@@ -66,8 +66,8 @@ static void judge_segment(void *argument) {
     const Evaluation *whole = c->segments->whole;
     const Tape tape = tape_over_segment(c->arena, &c->segments->path, c->doubt.first, c->doubt.end);
     const Pullback pullback = pullback_builtin(&tape, NULL);
-    const Rig own = rig_caching(&whole->forward, c->arena);
-    const Rig cut = rig_cut_at(&own, c->arena, tape.sources);
+    const Evaluator own = evaluator_caching(&whole->forward, c->arena);
+    const Evaluator cut = evaluator_cut_at(&own, c->arena, tape.sources);
     Evaluation *e = evaluate_forward(c->arena, &pullback, &cut, whole->tolerance, whole->series);
     if (e && evaluate_under_random_weights(e)) {
         c->doubt.verdict = judge_sources(e, c->doubt.end - c->doubt.first == 1);

@@ -155,7 +155,7 @@ static void try_parting(Sizing *s, int first, int second) {
 }
 
 static void part_equal_sizes(Sizing *s) {
-    for (int distance = 0; distance < least(s->slots.count, 4 * MOST_PARTED); distance++) {
+    for (int distance = 0; distance < min_i64(s->slots.count, 4 * MOST_PARTED); distance++) {
         for (int i = s->slots.count - 1; i >= distance; i--) {
             try_parting(s, i - distance, i);
         }

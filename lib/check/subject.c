@@ -131,8 +131,9 @@ static void record_verdict(Subject *s, const Evaluation *e, int source, const Po
     }
 }
 
-static Finding unsound_finding(const Subject *s, const Rig *rig, Value value, int64_t element, const char *what) {
-    const Beginning beginning = trace_unsound(rig, s->arena, value, element, ONLY_NANS);
+static Finding unsound_finding(const Subject *s, const Evaluator *evaluator, Value value, int64_t element,
+                               const char *what) {
+    const Beginning beginning = trace_unsound(evaluator, s->arena, value, element, ONLY_NANS);
     return (Finding){STATUS_FAIL, formatted(s->arena, "%s is not finite: %s", what, beginning.story), beginning.node,
                      beginning.index};
 }
@@ -193,7 +194,7 @@ static void check_own(Subject *s, Evaluation *e, const Point *point, const Want 
 }
 
 static const Tensor *claimed_numbers(const Evaluation *e, const Claim *claim, int source) {
-    const Tensor *given = claim->tensor ? rig_compute_one(&e->forward, e->arena, claim->tensor) : claim->numbers;
+    const Tensor *given = claim->tensor ? evaluator_compute_one(&e->forward, e->arena, claim->tensor) : claim->numbers;
     const Recipient recipient = {claim->name, e->places[source]->type, e->places[source]->shape};
     return tensor_copy(e->arena, value_fitted(e->arena, given, &recipient)); /* a file's may be unaligned */
 }
@@ -237,12 +238,13 @@ static bool weigh_and_derive(const Subject *s, Evaluation *e) {
     if (!stated) {
         return evaluate_under_random_weights(e);
     }
-    const Tensor **weights = rig_try(&e->forward, e->arena, value_span(stated, s->pullback.tape.targets.count), NULL);
+    const Tensor **weights =
+        evaluator_try(&e->forward, e->arena, value_span(stated, s->pullback.tape.targets.count), NULL);
     return weights && evaluate_backward(e, weights);
 }
 
 Evaluation *check_at_point(Arena *arena, Subject *s, const Point *point, int index) {
-    Evaluation *e = evaluate_forward(arena, &s->pullback, &point->rig, s->checker->tolerance, index);
+    Evaluation *e = evaluate_forward(arena, &s->pullback, &point->evaluator, s->checker->tolerance, index);
     if (!e || !weigh_and_derive(s, e)) {
         return NULL;
     }
@@ -263,7 +265,7 @@ Evaluation *check_at_point(Arena *arena, Subject *s, const Point *point, int ind
     }
     context->on_warning = on_warning;
     Point weighted = *point;
-    weighted.rig = e->backward;
+    weighted.evaluator = e->backward;
     for (int i = 0; s->higher && i < source_count(s); i++) {
         Arena *scratch = arena_child(arena);
         const bool is_skipped = has_failed(s, i) || !has_open_sources(s->higher[i]);
@@ -277,7 +279,7 @@ Evaluation *check_at_point(Arena *arena, Subject *s, const Point *point, int ind
 }
 
 bool search_at_point(Arena *arena, Subject *s, const Point *point, int index, int turn) {
-    Evaluation *e = evaluate_forward(arena, &s->pullback, &point->rig, s->checker->tolerance, index);
+    Evaluation *e = evaluate_forward(arena, &s->pullback, &point->evaluator, s->checker->tolerance, index);
     if (!e || !(s->checker->upstream ? weigh_and_derive(s, e) : evaluate_backward(e, searching_weights(e, turn)))) {
         return false;
     }

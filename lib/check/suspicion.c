@@ -28,7 +28,7 @@ static bool strays_from_builtin(const Evaluation *e, double natural_slope) {
         const Reals g = reals_of(e->arena, e->slopes[source]);
         const Reals builtin = reals_of(e->arena, e->builtin_slopes[source]);
         const double rounding = ROUNDING_SHARE * (largest_size(builtin) + natural_slope);
-        for (int64_t i = 0; i < least(g.count, builtin.count); i++) {
+        for (int64_t i = 0; i < min_i64(g.count, builtin.count); i++) {
             if (fabs(g.at[i] - builtin.at[i]) > e->tolerance.relative * fabs(builtin.at[i]) + rounding) {
                 return true;
             }
@@ -37,14 +37,14 @@ static bool strays_from_builtin(const Evaluation *e, double natural_slope) {
     return false;
 }
 
-static Suspicion try_draw(Arena *arena, const Rig *rig, const Evaluation *whole, const Pullback *pullback,
+static Suspicion try_draw(Arena *arena, const Evaluator *evaluator, const Evaluation *whole, const Pullback *pullback,
                           const Tensor *const *like, int draw, int draws) {
     const double size = SMALLEST_ARGUMENT * pow(LARGEST_ARGUMENT / SMALLEST_ARGUMENT, draw / (draws - 1.0));
     const Tensor **arguments = NEW_ARRAY(arena, const Tensor *, pullback->tape.sources.count);
     for (int i = 0; i < pullback->tape.sources.count; i++) {
         arguments[i] = random_argument(arena, like[i], size, draw, i);
     }
-    Evaluation *e = evaluate_alone(arena, rig, whole, pullback, arguments, draw);
+    Evaluation *e = evaluate_alone(arena, evaluator, whole, pullback, arguments, draw);
     if (!e || any_unsound(e->outputs, pullback->tape.targets.count, INFINITIES_TOO)) {
         return RULES_UNTRIED;
     }
@@ -77,7 +77,7 @@ static bool hides_axes(Value value, const Shape *shape) {
 
 static Suspicion suspicion_of_node(Arena *arena, const Evaluation *whole, const Pullback *pullback,
                                    const Tensor *const *arguments) {
-    const Rig own = rig_caching(&whole->forward, arena);
+    const Evaluator own = evaluator_caching(&whole->forward, arena);
     bool is_hidden = false;
     int64_t elements = 1;
     for (int i = 0; i < pullback->tape.sources.count; i++) {

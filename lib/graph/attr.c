@@ -19,7 +19,7 @@ void ints_append(Arena *arena, Ints *ints, int64_t value) {
 
 const Attr *attrs_find(Attrs attrs, const char *name) {
     for (int i = 0; i < attrs.count; i++) {
-        if (same(attrs.items[i].name, name)) {
+        if (str_equal(attrs.items[i].name, name)) {
             return &attrs.items[i];
         }
     }
@@ -55,7 +55,7 @@ static bool items_equal(AttrKind kind, AttrItem a, AttrItem b) {
     case ATTR_FLOAT:
         return (float)a.real == (float)b.real; /* as stored */
     case ATTR_STRING:
-        return same(a.string, b.string);
+        return str_equal(a.string, b.string);
     case ATTR_SHAPE:
         return shape_equal(a.shape, b.shape);
     case ATTR_TENSOR:

@@ -33,12 +33,12 @@ static Node *begin_flow(Graph *g, const char *op, const Function *functions, int
     Arena *arena = g->arena;
     Flow *flow = CLONE(arena, Flow, (&(Flow){CLONE_ARRAY(arena, Function, functions, count), count}));
     Values inputs = {CLONE_ARRAY(arena, Value, leading.items, leading.count), leading.count, leading.count};
-    Table positions = {0};
+    HashMap positions = {0};
     for (Function *f = flow->functions; f < flow->functions + count; f++) {
         for (const Value *capture = f->graph->captures.items;
              capture < f->graph->captures.items + f->graph->captures.count; capture++) {
-            if (!table_find(&positions, capture, sizeof(Value))) {
-                table_store(arena, &positions, capture, sizeof(Value), CLONE(arena, int, &inputs.count));
+            if (!hash_map_find(&positions, capture, sizeof(Value))) {
+                hash_map_store(arena, &positions, capture, sizeof(Value), CLONE(arena, int, &inputs.count));
                 PUSH(arena, &inputs, *capture);
             }
         }
@@ -48,12 +48,12 @@ static Node *begin_flow(Graph *g, const char *op, const Function *functions, int
             PUSH(arena, &f->parameters, NULL);
         }
         for (int i = 0; i < f->graph->captures.count; i++) {
-            const int *position = table_find(&positions, &f->graph->captures.items[i], sizeof(Value));
+            const int *position = hash_map_find(&positions, &f->graph->captures.items[i], sizeof(Value));
             f->parameters.items[*position] = f->graph->capture_parameters.items[i];
         }
         flow->checks |= graph_checks(f->graph);
     }
-    Node *n = graph_begin_node(g, table_get(&g->catalog->by_name, op), NO_ATTRS, inputs.items, inputs.count);
+    Node *n = graph_begin_node(g, hash_map_get(&g->catalog->by_name, op), NO_ATTRS, inputs.items, inputs.count);
     n->flow = flow;
     return n;
 }
@@ -97,9 +97,9 @@ Value flow_stand_in(Graph *g, DType type, const Shape *shape) {
         Value any = graph_constant(g, unknown);
         return APPLY_WITH(g, "EmptyTensorList", ATTRS(TYPE_ATTR("element_dtype", TYPE_FLOAT32)), any, any);
     }
-    Shape least_shape = {.rank = (int)most(shape->rank, 0)};
+    Shape least_shape = {.rank = (int)max_i64(shape->rank, 0)};
     for (int axis = 0; axis < shape->rank; axis++) {
-        least_shape.dims[axis] = most(shape->dims[axis], 0);
+        least_shape.dims[axis] = max_i64(shape->dims[axis], 0);
     }
     return graph_constant(g, tensor_new(g->arena, type, &least_shape));
 }

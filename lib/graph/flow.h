@@ -1,7 +1,7 @@
 /* Loops and branches: nodes that run graphs of their own.
  *
  * A loop's inputs are the values that it carries, then what its functions capture. Its outputs are the carried values,
- * the number of trips, and then for each further result of its body a list of that result from every trip.
+ * the number of iterations, and then for each further result of its body a list of that result from every iteration.
  * A branch's inputs are its selector, then what its functions capture. Its outputs are the chosen one's results. */
 #ifndef GTAPE_GRAPH_FLOW_H
 #define GTAPE_GRAPH_FLOW_H
@@ -58,7 +58,7 @@ Node *flow_add_loop(Graph *g, Function condition, Function body, Values initial)
 /* A boolean selector takes the first function when true. An int32 one that is out of range takes the last. */
 Node *flow_add_branch(Graph *g, Value selector, const Function *functions, int count);
 
-/* Gives a node one more output that keeps a value of one of its functions: in a loop, as a list over the trips. */
+/* Gives a node one more output that keeps a value of one of its functions: in a loop, as a list over the iterations. */
 Value flow_keep(Node *n, int function, Value value);
 
 /* What a branch gives in the place of a value that it does not have. */

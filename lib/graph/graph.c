@@ -54,18 +54,18 @@ static void fold(Graph *g, Node *n) {
 
 /* Most outputs have the shape of an input, and can share it. */
 static const Shape *keep_shape(Graph *g, const Node *n, const Shape *shape) {
-    for (int i = 0; i < least(n->x_count, MAX_OPERANDS); i++) {
+    for (int i = 0; i < min_i64(n->x_count, MAX_OPERANDS); i++) {
         if (shape_equal(n->x[i]->shape, shape)) {
             return n->x[i]->shape;
         }
     }
     const size_t size = shape->rank * sizeof(int64_t);
-    const Shape *kept = shape->rank == UNKNOWN ? NULL : table_find(&g->shapes, shape->dims, size);
+    const Shape *kept = shape->rank == UNKNOWN ? NULL : hash_map_find(&g->shapes, shape->dims, size);
     if (!kept) {
         shape_validate(g->arena, shape);
         kept = CLONE(g->arena, Shape, shape);
         if (shape->rank != UNKNOWN) {
-            table_store(g->arena, &g->shapes, kept->dims, size, kept);
+            hash_map_store(g->arena, &g->shapes, kept->dims, size, kept);
         }
     }
     return kept;
@@ -91,7 +91,7 @@ Value graph_capture(Graph *g, Value value) {
     if (value->node->graph == g) {
         return value;
     }
-    Value parameter = table_find(&g->parameters_by_capture, &value, sizeof(Value));
+    Value parameter = hash_map_find(&g->parameters_by_capture, &value, sizeof(Value));
     if (parameter) {
         return parameter;
     }
@@ -102,7 +102,7 @@ Value graph_capture(Graph *g, Value value) {
         PUSH(g->arena, &g->captures, value);
         PUSH(g->arena, &g->capture_parameters, parameter);
     }
-    table_store(g->arena, &g->parameters_by_capture, CLONE(g->arena, Value, &value), sizeof(Value), parameter);
+    hash_map_store(g->arena, &g->parameters_by_capture, CLONE(g->arena, Value, &value), sizeof(Value), parameter);
     return parameter;
 }
 
@@ -159,12 +159,12 @@ static DType check_usage(Graph *g, const Node *n) {
     for (int i = 0; i < n->x_count; i++) {
         usage.types[i] = (uint8_t)n->x[i]->type;
     }
-    SoundUsage *sound = table_find(&g->usages, &usage, sizeof usage);
+    SoundUsage *sound = hash_map_find(&g->usages, &usage, sizeof usage);
     if (!sound) {
         signature_check_inputs(g->arena, n);
         sound = NEW(g->arena, SoundUsage);
         *sound = (SoundUsage){usage, signature_sole_type(n)};
-        table_store(g->arena, &g->usages, &sound->usage, sizeof usage, sound);
+        hash_map_store(g->arena, &g->usages, &sound->usage, sizeof usage, sound);
     }
     return sound->output;
 }
@@ -186,9 +186,9 @@ Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count
     convert_indices(g, n);
     n->y_count = type ? 1 : signature_output_count(g->arena, n);
     n->y = NEW_ARRAY(g->arena, Value, n->y_count);
-    if (op->expand) {
-        op->expand(g, n, n->y);
-        n->is_region = !op->infer || n->y[0];
+    if (op->decompose) {
+        op->decompose(g, n, n->y);
+        n->is_composite = !op->infer || n->y[0];
     }
     struct Output *outputs = NEW_ARRAY(g->arena, struct Output, n->y_count);
     for (int i = 0; i < n->y_count; i++) {
@@ -198,7 +198,7 @@ Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count
         outputs[i].index = i;
         n->y[i] = &outputs[i];
     }
-    if (!n->is_region) {
+    if (!n->is_composite) {
         infer_outputs(g, n, type);
     }
     graph_end_node(n);
@@ -206,7 +206,7 @@ Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count
 }
 
 Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int x_count) {
-    const Op *found = table_get(&g->catalog->by_name, op);
+    const Op *found = hash_map_get(&g->catalog->by_name, op);
     if (!found) {
         fail(g->arena, "gtape does not have the op %s", op);
     }
@@ -227,10 +227,10 @@ Value graph_scalar(Graph *g, const Tensor *scalar) {
     const bool is_shared = g->shares_scalars && is_backward(arena_context(g->arena)->origin);
     uint64_t key[4] = {is_shared, scalar->type}; /* and the bits of the widest number */
     memcpy(&key[2], scalar->data, tensor_bytes(scalar));
-    Value first = table_find(&g->scalars, key, sizeof key);
+    Value first = hash_map_find(&g->scalars, key, sizeof key);
     if (!first) {
         first = graph_constant(g, tensor_copy(g->arena, scalar));
-        table_store(g->arena, &g->scalars, arena_copy(g->arena, key, sizeof key), sizeof key, first);
+        hash_map_store(g->arena, &g->scalars, arena_copy(g->arena, key, sizeof key), sizeof key, first);
         return first;
     }
     if (is_shared) {
@@ -257,5 +257,5 @@ Value value_resolved(Value value) {
 
 const Node *value_made_by(Value value, const char *op) {
     const Node *n = value_resolved(value)->node;
-    return same(n->op->name, op) ? n : NULL;
+    return str_equal(n->op->name, op) ? n : NULL;
 }

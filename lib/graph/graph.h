@@ -1,7 +1,7 @@
 /* A dataflow graph. Nodes are checked as they are built, and stand in an order in which they can run.
  *
- * A composite op stays in the graph as a region: a node that follows the nodes of its expansion, and whose outputs
- * stand for values inside it. The tape and the writer can take it whole; the planner looks through it. */
+ * A composite op stays in the graph as a composite node: a node that follows the nodes of its decomposition, and whose
+ * outputs stand for values inside it. The tape and the writer can take it whole; the planner looks through it. */
 #ifndef GTAPE_GRAPH_GRAPH_H
 #define GTAPE_GRAPH_GRAPH_H
 
@@ -14,7 +14,7 @@ struct Output {
     Node *node;
     const Shape *shape;  /* of a list, the shape of its elements */
     const Tensor *known; /* its value, where that follows from the graph alone */
-    Value inner;         /* for a region's output, the value that it stands for */
+    Value inner;         /* for a composite node's output, the value that it stands for */
     DType type;
     int id;
     int index;       /* among its node's outputs */
@@ -41,7 +41,7 @@ struct Node {
     int x_count;
     int y_count;
     int id;
-    bool is_region;
+    bool is_composite;
 };
 
 typedef VECTOR(Value) Values;
@@ -49,7 +49,7 @@ typedef VECTOR(Node *) Nodes;
 
 /* The ops that graphs are built from, and the device that folds their constants. */
 typedef struct Catalog {
-    Table by_name;
+    HashMap by_name;
     VECTOR(const Op *) ops;
     Device *folder;
 } Catalog;
@@ -76,11 +76,11 @@ struct Graph {
     /* A node may read a value of another graph. The value is then captured: a parameter stands for it here. */
     Values captures;
     Values capture_parameters;
-    Table parameters_by_capture;
+    HashMap parameters_by_capture;
     /* What many nodes have alike is kept once. */
-    Table shapes;
-    Table usages;
-    Table scalars;       /* a constant of each type and value */
+    HashMap shapes;
+    HashMap usages;
+    HashMap scalars;     /* a constant of each type and value */
     bool shares_scalars; /* gradient rules get that very node; a written graph would name it after the wrong rule */
 };
 

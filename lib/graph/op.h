@@ -25,13 +25,13 @@ typedef enum {
     OP_INTERNAL = 1 << 3,    /* not TensorFlow's: no model may use it */
     OP_IS_RANDOM = 1 << 4,   /* never folded, and never merged with its like */
     OP_IS_CONTROL = 1 << 5,  /* a loop, a branch or a list op: it runs between plans, and its variant is a Control */
-    OP_HAS_PATTERN = 1 << 6, /* `respell` always gives plain stock ops, and goes by the type of the result alone */
+    OP_HAS_PATTERN = 1 << 6, /* `legalize` always gives plain stock ops, and goes by the type of the result alone */
     OP_IS_NARROW = 1 << 7,   /* TensorFlow's CPU lacks it for float64, though its signature names no float32 */
     OP_IS_ABSENT = 1 << 8,   /* TensorFlow's CPU lacks it for every type, or it is retired */
 } OpFlags;
 
-/* A core op has `infer`, and `lower` or `evaluate`. A composite op has `expand`. An op with both is core in the forms
- * for which `expand` sets no output. */
+/* A core op has `infer`, and `lower` or `evaluate`. A composite op has `decompose`. An op with both is core in the
+ * forms for which `decompose` sets no output. */
 typedef struct Op {
     const char *name;
 
@@ -48,20 +48,20 @@ typedef struct Op {
     TypeSet types;
     OpFlags flags;
 
-    void (*expand)(Graph *g, const Node *n, Value *y);
+    void (*decompose)(Graph *g, const Node *n, Value *y);
     /* Checks the inputs as far as they are known, and sets the outputs' shapes. */
     void (*infer)(Graph *g, const Node *n, Shape *y);
     /* An output that follows from shapes and constants, or NULL if they are not known yet. */
     const Tensor *(*evaluate)(Graph *g, const Node *n, int output);
     void (*lower)(Lowering *l, const Node *n, const View *x, View *y);
-    /* Linear in `dy`. A composite op without a rule is differentiated through its expansion. */
+    /* Linear in `dy`. A composite op without a rule is differentiated through its decomposition. */
     void (*gradient)(Graph *g, const Backward *op);
     /* The sum of several of this op's outputs, where one node can make that more cheaply than adding them. */
     Value (*merge)(Graph *g, const Value *parts, int count);
     /* For the tuned plan: something cheaper with the same value, or NULL. All shapes are known. */
     Value (*simplify)(Graph *g, const Node *n);
     /* For emitted graphs: the same value in ops that TensorFlow's CPU runs, or NULL if it runs this node. */
-    Value (*respell)(Graph *g, const Node *n);
+    Value (*legalize)(Graph *g, const Node *n);
 
     /* For an internal op that is a stock one on other types: the name that is written. */
     const char *stock_name;

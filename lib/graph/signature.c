@@ -63,7 +63,7 @@ static bool next_word(const char **text, Word *word) {
 
 static bool find_word(const char *text, const char *name, Word *word) {
     while (next_word(&text, word)) {
-        if (same(word->name, name)) {
+        if (str_equal(word->name, name)) {
             return true;
         }
     }
@@ -87,7 +87,7 @@ static int list_length(const Node *n) {
         singles += !word.is_list;
         lists += word.is_list;
     }
-    return lists ? (int)most((n->x_count - singles) / lists, !strchr(n->op->takes, '?')) : 0;
+    return lists ? (int)max_i64((n->x_count - singles) / lists, !strchr(n->op->takes, '?')) : 0;
 }
 
 static Parameter before_parameters(const Node *n) {
@@ -104,7 +104,7 @@ static bool next_parameter(Parameter *p) {
 /* The type that the inputs give to a type attribute, or with a NULL name to the one that `types` governs. */
 static DType bound_type(const Node *n, const char *name) {
     for (Parameter p = before_parameters(n); next_parameter(&p);) {
-        if (!p.word.is_mixed && (name ? same(p.word.name, name) : !p.word.is_index && !type_named(p.word.name))) {
+        if (!p.word.is_mixed && (name ? str_equal(p.word.name, name) : !p.word.is_index && !type_named(p.word.name))) {
             return n->x[p.first]->type;
         }
     }
@@ -211,7 +211,7 @@ const char *signature_output_name(Arena *arena, const Node *n, int output) {
 int signature_output_number(const char *gives, const char *name) {
     Word word;
     for (int number = 0; next_word(&gives, &word); number++) {
-        if (same(word.name, name)) {
+        if (str_equal(word.name, name)) {
             return number;
         }
     }
@@ -232,10 +232,10 @@ static Attr parse_default(Arena *arena, const char *name, const char *text) {
     if (*value == '\'') {
         attr.kind = ATTR_STRING;
         item->string = substring(arena, value + 1, strlen(value) - 2);
-    } else if (same(value, "true") || same(value, "false")) {
+    } else if (str_equal(value, "true") || str_equal(value, "false")) {
         attr.kind = ATTR_BOOL;
-        item->integer = same(value, "true");
-    } else if (same(value, "unknown")) {
+        item->integer = str_equal(value, "true");
+    } else if (str_equal(value, "unknown")) {
         attr.kind = ATTR_SHAPE;
         item->shape = CLONE(arena, Shape, &UNKNOWN_SHAPE);
     } else if (type_named(value)) {
@@ -285,7 +285,8 @@ bool op_has_attr(const Op *op, const char *name) {
 
 bool op_knows_attr(const Op *op, const char *name) {
     Word word;
-    return find_word(op->takes, name, &word) || op_has_attr(op, name) || (same(name, "N") && strchr(op->takes, '*'));
+    return find_word(op->takes, name, &word) || op_has_attr(op, name) ||
+           (str_equal(name, "N") && strchr(op->takes, '*'));
 }
 
 /* The type attributes, and N, as the inputs have them. */

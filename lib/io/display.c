@@ -24,13 +24,13 @@ static void put(const Display *d, const char *text) {
 
 static void show_element(Display *d, int64_t index) {
     const char *text = element_text(d->arena, d->tensor, index);
-    d->width = (int)most(d->width, (int64_t)strlen(text));
+    d->width = (int)max_i64(d->width, (int64_t)strlen(text));
     put(d, formatted(d->arena, "%*s", d->width, text));
 }
 
 static void separate(const Display *d, int axis, int64_t shown) {
     const int below = d->tensor->shape.rank - 1 - axis;
-    const bool fits = below == 0 && shown % most((LINE_WIDTH - axis) / (d->width + 2), 1) != 0;
+    const bool fits = below == 0 && shown % max_i64((LINE_WIDTH - axis) / (d->width + 2), 1) != 0;
     put(d, fits ? ", " : formatted(d->arena, ",\n%s%*s", below > 1 ? "\n" : "", axis + 1, ""));
 }
 

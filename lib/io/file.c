@@ -79,7 +79,7 @@ static Source *open_source(Arena *arena, const char *path) {
     OpenFile *file = &source->file;
     arena_defer(arena, close_source, source);
     file->name = formatted(arena, "%s", file_display_name(path));
-    file->descriptor = same(path, "-") ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    file->descriptor = str_equal(path, "-") ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0) {
         fail_to_read(arena, file->name);
     }
@@ -163,7 +163,7 @@ bool is_regular_file(const char *path) {
 }
 
 const char *file_display_name(const char *path) {
-    return same(path, "-") ? "standard input" : path;
+    return str_equal(path, "-") ? "standard input" : path;
 }
 
 bool has_extension(const char *path, const char *extension) {

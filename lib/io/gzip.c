@@ -28,7 +28,7 @@ static size_t unpack_into(Unpacker *u, uint8_t *room, size_t capacity) {
             inflateReset(stream);
         }
         const uInt offered = size < capacity ? (uInt)(capacity - size) : CHUNK;
-        stream->avail_in = (uInt)least(end - stream->next_in, UINT32_MAX);
+        stream->avail_in = (uInt)min_i64(end - stream->next_in, UINT32_MAX);
         stream->next_out = size < capacity ? room + size : u->overflow;
         stream->avail_out = offered;
         status = inflate(stream, Z_NO_FLUSH);
@@ -56,8 +56,8 @@ static size_t expected_size(const Unpacker *u) {
     if (u->packed.size >= sizeof stated) {
         memcpy(&stated, u->packed.data + u->packed.size - sizeof stated, sizeof stated);
     }
-    const int64_t allowed = least(MAX_MESSAGE_BYTES, arena_context(u->arena)->settings.memory_limit);
-    return stated <= least(allowed, BELIEVED_RATIO * (int64_t)u->packed.size) ? stated : 0;
+    const int64_t allowed = min_i64(MAX_MESSAGE_BYTES, arena_context(u->arena)->settings.memory_limit);
+    return stated <= min_i64(allowed, BELIEVED_RATIO * (int64_t)u->packed.size) ? stated : 0;
 }
 
 Bytes gunzipped(Arena *arena, Bytes bytes, const char *name) {

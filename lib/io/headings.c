@@ -31,7 +31,7 @@ static bool has_letter(const char *text) {
 static bool marks_missing_value(const char *cell) {
     static const char *const marks[] = {"NA", "na", "N/A", "n/a", "<NA>", "NaT", "null", "NULL", "None", "none"};
     for (int i = 0; i < LENGTH(marks); i++) {
-        if (same(cell, marks[i])) {
+        if (str_equal(cell, marks[i])) {
             return true;
         }
     }
@@ -103,7 +103,7 @@ static int table_width(const Grid *g) {
 
 /* A title is narrower. */
 static bool has_full_header(const Grid *g) {
-    return g->header && filled_width(g->header) >= most(table_width(g), 1);
+    return g->header && filled_width(g->header) >= max_i64(table_width(g), 1);
 }
 
 /* pandas reads a column without a name as "Unnamed: 0", and may write it back so. */
@@ -133,7 +133,7 @@ static int count_consecutive(const Row *row, int from) {
 /* pandas calls columns 0, 1, 2 unless they have names, and a slice of them keeps its numbers. */
 static bool numbers_the_columns(const Row *row, int from) {
     const int count = count_consecutive(row, from);
-    return count == filled_width(row) - from && (count > 1 || (count == 1 && same(cell_at(row, from), "0")));
+    return count == filled_width(row) - from && (count > 1 || (count == 1 && str_equal(cell_at(row, from), "0")));
 }
 
 static void take_header(Grid *g) {
@@ -205,7 +205,7 @@ static bool is_header_over_index(const Grid *g) {
     if (!numbers_the_columns(g->rows, corner)) {
         return g->height > 2 && counts_rows_from_zero(g);
     }
-    return same(cell_at(g->rows, corner), "0") || counts_rows_from_zero(g) || kinds_below(g, corner, CELL_DECIMAL);
+    return str_equal(cell_at(g->rows, corner), "0") || counts_rows_from_zero(g) || kinds_below(g, corner, CELL_DECIMAL);
 }
 
 /* Whether the recipient's own shape has room for the first row too. */

@@ -5,7 +5,7 @@
 
 void json_write_string(Sink *sink, const char *text) {
     sink_puts(sink, "\"");
-    for (int length = 0; *text; text += most(length, 1)) {
+    for (int length = 0; *text; text += max_i64(length, 1)) {
         length = printable_length(text);
         if (length == 0) {
             sink_print(sink, "\\u%04x", (uint8_t)*text);

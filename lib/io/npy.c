@@ -37,7 +37,7 @@ static const char *type_description(Arena *arena, const char *header, const char
 
 static DType described_type(const char *descr) {
     for (DType type = TYPE_FLOAT32; type < TYPE_COUNT; type++) {
-        if (type_codes[type] && same(type_codes[type], descr + strspn(descr, "<>|="))) {
+        if (type_codes[type] && str_equal(type_codes[type], descr + strspn(descr, "<>|="))) {
             return type;
         }
     }

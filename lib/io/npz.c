@@ -57,7 +57,7 @@ static bool has_mark(const Archive *a, uint64_t at, const char *mark) {
 /* The archive ends with a record that says where its index is, and then perhaps a comment. */
 static Index find_index(const Archive *a) {
     const int64_t latest = (int64_t)a->bytes.size - ENDING_SIZE;
-    for (int64_t at = latest; at >= most(latest - UINT16_MAX, 0); at--) {
+    for (int64_t at = latest; at >= max_i64(latest - UINT16_MAX, 0); at--) {
         if (!has_mark(a, at, "PK\5\6")) {
             continue;
         }
@@ -108,7 +108,7 @@ static Bytes packed_bytes(const Archive *a, const Member *member) {
     const uint64_t at = member->header;
     require_sound(a, has_mark(a, at, "PK\3\4"));
     const uint64_t name_size = number_at(a, at + 26, 2);
-    require_sound(a, same(text_at(a, at + HEADER_SIZE, name_size), member->name));
+    require_sound(a, str_equal(text_at(a, at + HEADER_SIZE, name_size), member->name));
     return bytes_at(a, at + HEADER_SIZE + name_size + number_at(a, at + 28, 2), member->packed_size);
 }
 
@@ -121,8 +121,8 @@ static Bytes inflated(Arena *arena, Bytes packed, uint64_t size) {
     }
     int status = Z_OK;
     while (status == Z_OK) {
-        stream.avail_in = (uInt)least(packed.data + packed.size - stream.next_in, UINT32_MAX);
-        stream.avail_out = (uInt)least(data + size - stream.next_out, UINT32_MAX);
+        stream.avail_in = (uInt)min_i64(packed.data + packed.size - stream.next_in, UINT32_MAX);
+        stream.avail_out = (uInt)min_i64(data + size - stream.next_out, UINT32_MAX);
         status = inflate(&stream, Z_NO_FLUSH);
     }
     inflateEnd(&stream);
@@ -181,7 +181,7 @@ NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *n
         const Bytes contents = member_bytes(&archive, &member, label);
         const bool is_array = ending || is_npy(contents);
         is_numpy |= is_array;
-        if ((needed && same(key, needed)) ||
+        if ((needed && str_equal(key, needed)) ||
             (is_array && (index.members == 1 || npy_holds_numbers(arena, contents, label)))) {
             PUSH(arena, &arrays, (NamedTensor){key, npy_read(arena, contents, label)});
         } else if (others) {
@@ -248,16 +248,16 @@ static void put_ending(Text *index, uint64_t members, uint64_t start) {
         put_wide_ending(index, members, start);
     }
     text_append(index, "PK\5\6\0\0\0\0", 8);
-    put(index, least((int64_t)members, UINT16_MAX) * 0x10001, 4);
-    put(index, least((int64_t)size, UINT32_MAX), 4);
-    put(index, least((int64_t)start, UINT32_MAX), 4);
+    put(index, min_i64((int64_t)members, UINT16_MAX) * 0x10001, 4);
+    put(index, min_i64((int64_t)size, UINT32_MAX), 4);
+    put(index, min_i64((int64_t)start, UINT32_MAX), 4);
     put(index, 0, 2);
 }
 
 static uint32_t checksum(const Sink *sink, const NpyFile *file) {
     uint32_t crc = crc32_z(0, file->header.data, file->header.size);
     for (size_t done = 0; done < file->data.size; done += RESIDENT_STRETCH) {
-        crc = crc32_z(crc, file->data.data + done, least((int64_t)(file->data.size - done), RESIDENT_STRETCH));
+        crc = crc32_z(crc, file->data.data + done, min_i64((int64_t)(file->data.size - done), RESIDENT_STRETCH));
         sink_evict_spools(sink);
     }
     return crc;

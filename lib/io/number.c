@@ -69,7 +69,7 @@ static TypedNumber complex_read(const char *text) {
     char *end = NULL;
     const double first = strtod(text, &middle);
     const double second = strtod(middle, &end);
-    if (middle == text || !same(end, ending) || (end != middle && !strchr("+-", *middle))) {
+    if (middle == text || !str_equal(end, ending) || (end != middle && !strchr("+-", *middle))) {
         return (TypedNumber){TYPE_NONE};
     }
     return (TypedNumber){TYPE_COMPLEX128, end == middle ? (Number){0, first} : (Number){first, second}};

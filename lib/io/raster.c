@@ -190,8 +190,8 @@ Raster raster_read(Arena *arena, Bytes bytes, const char *name) {
 Bytes raster_as_png(Arena *arena, const Raster *raster) {
     static const png_uint_32 formats[] = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};
     png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = least(raster->width, PNG_UINT_31_MAX),
-                       .height = least(raster->height, PNG_UINT_31_MAX),
+                       .width = min_i64(raster->width, PNG_UINT_31_MAX),
+                       .height = min_i64(raster->height, PNG_UINT_31_MAX),
                        .format = formats[raster->channels - 1]};
     png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
     uint8_t *data = NEW_ARRAY(arena, uint8_t, size);

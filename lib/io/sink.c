@@ -62,7 +62,7 @@ static int descriptor_named(const char *path) {
     if ((starts_with(path, "/dev/fd/") || starts_with(path, "/proc/self/fd/")) && parse_integer(slash + 1, &number)) {
         return number >= 0 && number <= INT_MAX ? (int)number : -1;
     }
-    return same(path, "/dev/stdout") ? STDOUT_FILENO : same(path, "/dev/stderr") ? STDERR_FILENO : -1;
+    return str_equal(path, "/dev/stdout") ? STDOUT_FILENO : str_equal(path, "/dev/stderr") ? STDERR_FILENO : -1;
 }
 
 static const char *folder_of(Arena *arena, const char *path) {
@@ -103,9 +103,9 @@ static void open_temporary(Sink *sink, const char *path, const struct stat *exis
 Sink *sink_open(Arena *arena, const char *path) {
     Sink *sink = NEW(arena, Sink);
     sink->arena = arena;
-    sink->name = same(path, "-") ? "standard output" : path;
+    sink->name = str_equal(path, "-") ? "standard output" : path;
     arena_defer(arena, close_sink, sink);
-    const char *target = same(path, "-") ? "/dev/stdout" : past_links(arena, path);
+    const char *target = str_equal(path, "-") ? "/dev/stdout" : past_links(arena, path);
     const int inherited = descriptor_named(target);
     struct stat status;
     if (inherited >= 0) {
@@ -128,12 +128,12 @@ static void write_all(Sink *sink, const char *data, size_t size) {
         require_unchanged_files(sink->arena);
     }
     while (size > 0) {
-        const ssize_t written = write(sink->descriptor, data, least((int64_t)size, RESIDENT_STRETCH));
+        const ssize_t written = write(sink->descriptor, data, min_i64((int64_t)size, RESIDENT_STRETCH));
         require_written(sink, written >= 0 || errno == EINTR || errno == EAGAIN);
         if (written < 0) { /* whoever shares a pipe may have made it non-blocking */
             poll(&(struct pollfd){sink->descriptor, POLLOUT}, 1, -1);
         }
-        const size_t done = (size_t)most(written, 0);
+        const size_t done = (size_t)max_i64(written, 0);
         if (ends_resident_stretch(sink->written, done)) {
             sink_evict_spools(sink);
         }
@@ -184,7 +184,7 @@ static void refuse_to_replace_another(const Sink *sink) {
         return;
     }
     const bool is_signed = getxattr(sink->target, SIGNATURE_ATTRIBUTE, found, sizeof found - 1) > 0;
-    if (is_signed ? !same(found, sink->signature) : !can_sign && status.st_size > 0) {
+    if (is_signed ? !str_equal(found, sink->signature) : !can_sign && status.st_size > 0) {
         fail(sink->arena, "%s holds the results of %s; %s", sink->name, is_signed ? found : "an earlier command",
              sink->way_out);
     }

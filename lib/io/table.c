@@ -29,7 +29,7 @@ static Columns find_columns(const Grid *g) {
     int right = 0;
     int filled = 1;
     for (const Row *row = g->rows; row < g->rows + g->height; row++) {
-        right = (int)most(right, row->cells.count);
+        right = (int)max_i64(right, row->cells.count);
         for (int column = filled; column < row->cells.count; column++) {
             filled = *cell_at(row, column) ? column + 1 : filled;
         }
@@ -38,7 +38,7 @@ static Columns find_columns(const Grid *g) {
         right--;
     }
     for (const Row *row = g->rows + 1; row < g->rows + g->height; row++) {
-        if (least(row->cells.count, right) != least(g->rows->cells.count, right)) {
+        if (min_i64(row->cells.count, right) != min_i64(g->rows->cells.count, right)) {
             fail(g->arena, "%s, line %d: rows differ in length: this one has %d, and line %d has %d", g->name,
                  row->line, row->cells.count, g->rows->line, g->rows->cells.count);
         }

@@ -45,12 +45,12 @@ static bool parse_real(const char *text, double *real) {
 static Recipe parse_recipe(Arena *arena, const char *spelling, const Recipient *recipient) {
     char *rest = formatted(arena, "%s", spelling);
     const char *kind = strsep(&rest, ":");
-    Recipe recipe = {recipient->shape, same(kind, "ones"), !same(kind, "zeros")};
+    Recipe recipe = {recipient->shape, str_equal(kind, "ones"), !str_equal(kind, "zeros")};
     for (int axis = 0; axis < recipe.shape.rank; axis++) {
         recipe.shape.dims[axis] = recipe.shape.dims[axis] == UNKNOWN ? 1 : recipe.shape.dims[axis];
     }
     for (char *part = NULL; (part = strsep(&rest, ":"));) {
-        char *dots = same(kind, "random") ? strstr(part, "..") : NULL;
+        char *dots = str_equal(kind, "random") ? strstr(part, "..") : NULL;
         if (dots) {
             *dots = '\0';
         }
@@ -102,7 +102,7 @@ static NamedTensors only(Arena *arena, const Tensor *tensor) {
 static bool looks_like_table(Arena *arena, Bytes bytes) {
     static const char BLANKS[] = " \t\r\n";
     Arena *scratch = arena_child(arena);
-    const Bytes text = as_utf8(scratch, (Bytes){bytes.data, (size_t)least((int64_t)bytes.size, BUFSIZ)});
+    const Bytes text = as_utf8(scratch, (Bytes){bytes.data, (size_t)min_i64((int64_t)bytes.size, BUFSIZ)});
     const char *start = substring(scratch, (const char *)text.data, text.size);
     start += strspn(start, BLANKS);
     const char *rest = start + strcspn(start, ",; \t\r\n");
@@ -121,7 +121,7 @@ static Bytes readable_bytes(Arena *arena, const char *path) {
 static NamedTensors read_archive(Arena *arena, Bytes bytes, const char *name, const Recipient *recipient,
                                  NamedTensors *others) {
     const NamedTensors arrays = npz_read(arena, bytes, name, recipient ? recipient->name : NULL, others);
-    return arrays.count == 1 && same(arrays.items->name, "arr_0") ? only(arena, arrays.items->tensor) : arrays;
+    return arrays.count == 1 && str_equal(arrays.items->name, "arr_0") ? only(arena, arrays.items->tensor) : arrays;
 }
 
 static NamedTensors read_file(Arena *arena, const char *path, const Recipient *recipient, NamedTensors *others) {
@@ -177,7 +177,7 @@ NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *re
         const char *source = recipient ? formatted(arena, "the value for '%s'", recipient->name) : "the value";
         return json_read(arena, (Bytes){(const uint8_t *)spelling, strlen(spelling)}, source);
     }
-    if (same(spelling, "-") || file_exists(spelling)) {
+    if (str_equal(spelling, "-") || file_exists(spelling)) {
         return read_file(arena, spelling, recipient, NULL);
     }
     const Tensor *picture = read_ranged_picture(arena, spelling, recipient);
@@ -195,7 +195,7 @@ static const Tensor *with_hidden_axes(Arena *arena, const Tensor *tensor, const 
     }
     Shape shape = tensor->shape;
     for (int axis = shape.rank; axis < wanted->rank; axis++) {
-        shape_append(arena, &shape, most(wanted->dims[axis], 0));
+        shape_append(arena, &shape, max_i64(wanted->dims[axis], 0));
     }
     return shape_compatible(&shape, wanted) ? tensor_new(arena, tensor->type, &shape) : tensor;
 }

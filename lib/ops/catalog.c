@@ -10,7 +10,7 @@ const Catalog *catalog_new(Arena *arena, Device *folder) {
     catalog->folder = folder;
     for (const Op *const *family = families; *family; family++) {
         for (const Op *op = *family; op->name; op++) {
-            table_put(arena, &catalog->by_name, op->name, op);
+            hash_map_put(arena, &catalog->by_name, op->name, op);
             PUSH(arena, &catalog->ops, op);
         }
     }
@@ -18,7 +18,7 @@ const Catalog *catalog_new(Arena *arena, Device *folder) {
 }
 
 const Op *catalog_find(const Catalog *catalog, const char *name) {
-    const Op *op = table_get(&catalog->by_name, name);
+    const Op *op = hash_map_get(&catalog->by_name, name);
     return op && !(op->flags & OP_INTERNAL) ? op : NULL;
 }
 
@@ -26,5 +26,5 @@ OpKind op_kind(const Op *op) {
     if (op->flags & OP_CONSTANT) {
         return OP_KIND_CONSTANT;
     }
-    return op->gradient || op->expand ? OP_KIND_DIFFERENTIABLE : OP_KIND_FORWARD_ONLY;
+    return op->gradient || op->decompose ? OP_KIND_DIFFERENTIABLE : OP_KIND_FORWARD_ONLY;
 }

@@ -1,5 +1,5 @@
-/* The words that expansions and gradient rules are written in. Each adds nodes to the graph, and works whether or not
- * shapes and ranks are known. Sizes and axes are int32 values. */
+/* The words that decompositions and gradient rules are written in. Each adds nodes to the graph, and works whether or
+ * not shapes and ranks are known. Sizes and axes are int32 values. */
 #ifndef GTAPE_OPS_FORMULA_H
 #define GTAPE_OPS_FORMULA_H
 
@@ -94,8 +94,8 @@ Value shaped(Graph *g, Value x, Shape shape, const char *what);
 /* Fails with `complaint` unless all of `condition` is true: at once if that is known, else when the graph runs. */
 void require_all(Graph *g, Value condition, const char *complaint);
 
-/* For an expansion whose ops would broadcast where `n` must refuse. If the shapes of its inputs are not all known yet,
- * it is expanded again when the graph is planned, only for its checks. Nothing is run or emitted for that. */
+/* For a decomposition whose ops would broadcast where `n` must refuse. If the shapes of its inputs are not all known
+ * yet, it is expanded again when the graph is planned, only for its checks. Nothing is run or emitted for that. */
 void check_when_planned(Graph *g, const Node *n);
 
 /* An input that TensorFlow fixes at float32, and that is float64 in a widened graph. `takes` has it as "float32?". */

@@ -69,7 +69,7 @@ Value with_spare_column(Graph *g, Value matrix) {
 }
 
 Value rows_shifted(Graph *g, Value x, int64_t distance, double fill) {
-    Value gap = filled_like(g, rows_before(g, x, INTS(g, most(distance, -distance))), fill);
+    Value gap = filled_like(g, rows_before(g, x, INTS(g, max_i64(distance, -distance))), fill);
     return distance > 0 ? JOIN(g, gap, rows_before(g, x, INTS(g, -distance)))
                         : JOIN(g, rows_from(g, x, INTS(g, -distance)), gap);
 }
@@ -168,7 +168,7 @@ Value segment_extreme(Graph *g, const char *op, Value data, Value ids, Value cou
         return where_or_zero(g, compared(g, "Greater", segment_sizes(g, cast(g, data, TYPE_INT64), ids, count), 0),
                              extremes);
     }
-    Value may_win = compared(g, "NotEqual", data, same(op, "UnsortedSegmentMax") ? -INFINITY : INFINITY);
+    Value may_win = compared(g, "NotEqual", data, str_equal(op, "UnsortedSegmentMax") ? -INFINITY : INFINITY);
     return where(g, segment_sum(g, may_win, ids, count), extremes, segment_mean(g, data, ids, count));
 }
 

@@ -1,5 +1,5 @@
-/* More words for expansions and rules: those that work on indices, rows and segments. A row is a slice along the first
- * axis. Like the words of formula.h, they work whether or not shapes and ranks are known. */
+/* More words for decompositions and rules: those that work on indices, rows and segments. A row is a slice along the
+ * first axis. Like the words of formula.h, they work whether or not shapes and ranks are known. */
 #ifndef GTAPE_OPS_INDEXING_H
 #define GTAPE_OPS_INDEXING_H
 

@@ -69,21 +69,21 @@ static int64_t partial_element(Arena *arena, Value vector, int64_t index, int *b
     }
     const Node *n = value_resolved(vector)->node;
     const char *op = n->op->name;
-    if (same(op, "Shape")) {
+    if (str_equal(op, "Shape")) {
         return index >= 0 && index < rank_of(n->x[0]) ? n->x[0]->shape->dims[index] : UNKNOWN;
     }
-    if (same(op, "ConcatV2")) {
+    if (str_equal(op, "ConcatV2")) {
         return element_of_join(arena, n, index, budget);
     }
-    if (same(op, "StridedSlice")) {
+    if (str_equal(op, "StridedSlice")) {
         const int64_t start = slice_start(arena, n);
         return start == UNKNOWN ? UNKNOWN : partial_element(arena, n->x[0], start + index, budget);
     }
-    if (same(op, "GatherV2") && rank_of(n->x[0]) == 1 && n->x[1]->known) {
+    if (str_equal(op, "GatherV2") && rank_of(n->x[0]) == 1 && n->x[1]->known) {
         return partial_element(arena, n->x[0], partial_element(arena, n->x[1], index, budget), budget);
     }
     const bool keeps_elements =
-        same(op, "Reshape") || same(op, "ExpandDims") || same(op, "Squeeze") || same(op, "Cast");
+        str_equal(op, "Reshape") || str_equal(op, "ExpandDims") || str_equal(op, "Squeeze") || str_equal(op, "Cast");
     return keeps_elements ? partial_element(arena, n->x[0], index, budget) : UNKNOWN;
 }
 

@@ -57,7 +57,7 @@ static int64_t take_room(Placer *p, const Buffer *buffer) {
     }
     best = best < 0 ? at_top : best;
     const int64_t start = best < 0 ? p->top : p->holes[best].start;
-    p->top = least(most(p->top, start + size), 32 * MAX_ELEMENTS); /* far past any memory limit, yet no overflow */
+    p->top = min_i64(max_i64(p->top, start + size), 32 * MAX_ELEMENTS); /* far past any memory limit, yet no overflow */
     if (best >= 0) {
         p->holes[best].start += size;
         if (hole_size(p, best) <= 0) {
@@ -72,7 +72,7 @@ static void give_room(Placer *p, Hole hole) {
     for (int i = p->hole_count - 1; i >= 0; i--) {
         const bool touches = p->holes[i].end == hole.start || p->holes[i].start == hole.end;
         if (touches && is_lent(p, p->holes[i].start) == is_lent(p, hole.start)) {
-            hole = (Hole){least(hole.start, p->holes[i].start), most(hole.end, p->holes[i].end)};
+            hole = (Hole){min_i64(hole.start, p->holes[i].start), max_i64(hole.end, p->holes[i].end)};
             p->holes[i] = p->holes[--p->hole_count];
         }
     }
@@ -94,7 +94,7 @@ static bool is_read_after(const Step *step, int input, int value) {
         }
     }
     for (int at = value + 1; at < step->map.length; at++) {
-        for (int i = 0; i < most(scalar_arity(code[at].scalar), 1); i++) {
+        for (int i = 0; i < max_i64(scalar_arity(code[at].scalar), 1); i++) {
             const Instruction *source = code[at].scalar == SCALAR_LOAD ? &code[at] : &code[code[at].operands[i]];
             if (source->scalar == SCALAR_LOAD && source->operands[0] == input) {
                 return true;
@@ -161,7 +161,7 @@ static void place_results(Placer *p, const Lowering *l) {
     give_room(p, (Hole){0, p->block_bytes});
 }
 
-Layout place_buffers(const Lowering *l, Lending lending) {
+Layout assign_buffers(const Lowering *l, Lending lending) {
     Arena *scratch = arena_child(l->arena);
     Placer *p = NEW(scratch, Placer);
     p->offsets = NEW_ARRAY(l->arena, int64_t, l->buffers.count);
@@ -182,7 +182,7 @@ Layout place_buffers(const Lowering *l, Lending lending) {
         place_step(p, l->steps.items[at], at);
     }
     for (int id = 0; id < l->buffers.count; id++) {
-        p->offsets[id] = most(p->offsets[id], 0); /* of one that no step writes */
+        p->offsets[id] = max_i64(p->offsets[id], 0); /* of one that no step writes */
     }
     const Layout layout = {p->offsets, p->block_bytes, p->top - p->block_bytes};
     arena_free(scratch);

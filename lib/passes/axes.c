@@ -28,7 +28,7 @@ int shrunk_axis(const Step *step, int operand) {
     int axis = 0;
     if (step->kind == STEP_MAP) {
         axis = first_long_axis(view.shape, view.shape->rank);
-    } else if (step->kind == STEP_PRODUCT) {
+    } else if (step->kind == STEP_MATMUL) {
         axis = product_axis(step, operand);
     } else if (step->kind == STEP_CONVOLUTION) {
         axis = operand == (step->convolution->mode == CONVOLVE_TO_FILTER ? 2 : 1) ? WHOLE : 0;
@@ -66,7 +66,7 @@ static int64_t extent_of(const Step *step) {
 }
 
 Cut cut_of(const Step *step) {
-    const bool has_slices = step->kind == STEP_MAP || step->kind == STEP_PRODUCT || step->kind == STEP_CONVOLUTION ||
+    const bool has_slices = step->kind == STEP_MAP || step->kind == STEP_MATMUL || step->kind == STEP_CONVOLUTION ||
                             step->kind == STEP_POOLING;
     Cut cut = {has_slices ? extent_of(step) : 1};
     for (int i = 0; i < operand_count(step); i++) {

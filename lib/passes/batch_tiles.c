@@ -73,18 +73,18 @@ static bool is_small(const Slicer *s, const Cut *cut) {
 
 /* 1 if no number gains anything. */
 static int choose_count(const Slicer *s) {
-    double gains[MOST_SLICES + 1] = {0};
+    double gains[MOST_BATCH_TILES + 1] = {0};
     for (int at = 0; at < s->lowering->steps.count; at++) {
         const Cut cut = cut_of(s->lowering->steps.items[at]);
-        for (int count = (int)most(s->threads, 2); count <= least(MOST_SLICES, cut.extent) && !is_small(s, &cut);
-             count++) {
+        for (int count = (int)max_i64(s->threads, 2);
+             count <= min_i64(MOST_BATCH_TILES, cut.extent) && !is_small(s, &cut); count++) {
             if (count % s->threads == 0 || count >= SLICES_TO_BALANCE * s->threads) {
                 gains[count] += fmax(gain(s, &cut, count), 0);
             }
         }
     }
     int best = 1;
-    for (int count = 2; count <= MOST_SLICES; count++) {
+    for (int count = 2; count <= MOST_BATCH_TILES; count++) {
         best = gains[count] > gains[best] ? count : best;
     }
     return best;
@@ -101,7 +101,7 @@ static Fate dependence(const Slicer *s, const Step *step, const Cut *cut) {
     for (int i = 0; i < operand_count(step); i++) {
         const Fate own = fate_of(s, step_operand(step, i));
         const bool is_across = own == SLICED && (cut->extent % s->count != 0 || sliced_axis(step, i) == WHOLE);
-        fate = is_across ? LATE : (Fate)most(fate, own);
+        fate = is_across ? LATE : (Fate)max_i64(fate, own);
     }
     return fate;
 }
@@ -151,7 +151,7 @@ static void take_step(Slicer *s, Step *step) {
     }
 }
 
-void slice_runs(Lowering *l, Eagerness eagerness) {
+void tile_batches(Lowering *l, Eagerness eagerness) {
     Slicer s = {l, .eagerness = eagerness, arena_context(l->arena)->settings.threads, .run_number = 1};
     s.count = choose_count(&s);
     if (s.count == 1) {

@@ -21,7 +21,7 @@ typedef struct Encloser {
     Lowering body;
     Arena *scratch;
     int count;
-    Table linked[2]; /* the sliced and the whole, by their buffers */
+    HashMap linked[2]; /* the sliced and the whole, by their buffers */
     VECTOR(Link *) links;
 } Encloser;
 
@@ -33,10 +33,10 @@ static Link *new_link(Encloser *e, Buffer *outer, int64_t inner_count) {
 }
 
 static Link *link_of(Encloser *e, Buffer *outer, bool is_whole) {
-    Link *link = table_find(&e->linked[is_whole], &outer, sizeof outer);
+    Link *link = hash_map_find(&e->linked[is_whole], &outer, sizeof outer);
     if (!link) {
         link = new_link(e, outer, is_whole ? outer->count : outer->count / e->count);
-        table_store(e->scratch, &e->linked[is_whole], &link->outer, sizeof outer, link);
+        hash_map_store(e->scratch, &e->linked[is_whole], &link->outer, sizeof outer, link);
     }
     return link;
 }
@@ -113,7 +113,7 @@ void enclose_run(Lowering *l, const Steps *run, int count, const int *uses) {
     }
     Views inputs = {0};
     Views outputs = {0};
-    Slices *slices = NEW(arena, Slices);
+    BatchTiles *slices = NEW(arena, BatchTiles);
     Buffer **outers = NEW_ARRAY(arena, Buffer *, e.links.count);
     for (int id = 0; id < e.links.count; id++) {
         const Link *link = e.links.items[id];
@@ -129,11 +129,11 @@ void enclose_run(Lowering *l, const Steps *run, int count, const int *uses) {
             PUSH(arena, &outputs, flat_view(arena, link->outer));
         }
     }
-    const Layout layout = place_buffers(&e.body, RESULTS_APART);
-    *slices = (Slices){count,  e.body.steps.items, e.body.steps.count, e.body.buffers.items, e.links.count,
-                       outers, layout.offsets,     layout.arena_bytes};
-    const Step step = {STEP_SLICES,  inputs.count,  outputs.count,   run->items[0]->origin,
-                       inputs.items, outputs.items, .slices = slices};
+    const Layout layout = assign_buffers(&e.body, RESULTS_APART);
+    *slices = (BatchTiles){count,  e.body.steps.items, e.body.steps.count, e.body.buffers.items, e.links.count,
+                           outers, layout.offsets,     layout.arena_bytes};
+    const Step step = {STEP_BATCH_TILES, inputs.count,  outputs.count,   run->items[0]->origin,
+                       inputs.items,     outputs.items, .slices = slices};
     PUSH(arena, &l->steps, CLONE(arena, Step, &step));
     for (int id = 0; id < e.links.count; id++) {
         if (e.links.items[id]->sum) {

@@ -1,4 +1,4 @@
-/* Makes one STEP_SLICES of a run of steps. */
+/* Makes one STEP_BATCH_TILES of a run of steps. */
 #ifndef GTAPE_PASSES_ENCLOSE_H
 #define GTAPE_PASSES_ENCLOSE_H
 

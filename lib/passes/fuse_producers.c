@@ -102,7 +102,7 @@ static void measure_branch(const BufferUse *uses, BufferUse *use) {
         const BufferUse *input = &uses[use->producer->inputs[i].buffer->id];
         use->branch += input->readers == 1 && !repeats_earlier_input(use->producer, i) ? input->branch : 0;
     }
-    use->branch = (int)least(use->branch, LONG_BRANCH);
+    use->branch = (int)min_i64(use->branch, LONG_BRANCH);
 }
 
 /* `read` views a producer's output. Gives the view of the producer's `operand` that lines up with it, if strides can
@@ -212,7 +212,7 @@ static int value_of(Inliner *in, View read) {
     return value;
 }
 
-void inline_maps(Lowering *l, Fusion fusion) {
+void fuse_producers(Lowering *l, Fusion fusion) {
     Arena *scratch = arena_child(l->arena);
     Inliner in = {l->arena, NEW_ARRAY(scratch, BufferUse, l->buffers.count), {.arena = scratch}, 0};
     count_uses(l, in.uses);

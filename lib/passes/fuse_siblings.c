@@ -194,7 +194,7 @@ static void grow_group(Grouper *g, Task *first) {
     mapcode_finish(&g->code, g->arena, first->step);
 }
 
-void group_maps(Lowering *l, Fusion fusion) {
+void fuse_siblings(Lowering *l, Fusion fusion) {
     Arena *scratch = arena_child(l->arena);
     Grouper g = {l->arena, scratch, NEW_ARRAY(scratch, BufferState, l->buffers.count), {.arena = scratch}};
     const int count = l->steps.count;

@@ -18,7 +18,7 @@ static bool absorb(Arena *arena, const BufferFacts *facts, Step *sum, int side) 
     const Step *product = of_product->producer;
     View addend = sum->inputs[!side];
     const BufferFacts *of_addend = &facts[addend.buffer->id];
-    if (!product || product->kind != STEP_PRODUCT || product->input_count > 2 || of_product->reads > 1 ||
+    if (!product || product->kind != STEP_MATMUL || product->input_count > 2 || of_product->reads > 1 ||
         !view_is_whole(sum->inputs[side]) || sum->inputs[side].buffer->kind != BUFFER_SCRATCH ||
         (of_addend->producer && of_addend->producer->kind == STEP_MAP)) {
         return false;
@@ -29,7 +29,7 @@ static bool absorb(Arena *arena, const BufferFacts *facts, Step *sum, int side) 
     }
     const View inputs[] = {product->inputs[0], product->inputs[1], addend};
     const View output = view_whole(arena, sum->outputs->buffer, shape);
-    *sum = (Step){STEP_PRODUCT,
+    *sum = (Step){STEP_MATMUL,
                   LENGTH(inputs),
                   1,
                   product->origin,
@@ -38,7 +38,7 @@ static bool absorb(Arena *arena, const BufferFacts *facts, Step *sum, int side) 
     return true;
 }
 
-void absorb_addends(Lowering *l) {
+void fuse_matmul_epilogues(Lowering *l) {
     Arena *scratch = arena_child(l->arena);
     BufferFacts *facts = NEW_ARRAY(scratch, BufferFacts, l->buffers.count);
     for (int at = 0; at < l->steps.count; at++) {

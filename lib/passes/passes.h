@@ -9,7 +9,7 @@ void prune_steps(Lowering *l);
 
 /* These two take the maps as they were lowered, of one instruction each. */
 void unroll_short_axes(Lowering *l);
-void absorb_addends(Lowering *l);
+void fuse_matmul_epilogues(Lowering *l);
 
 typedef enum {
     FUSE_FREELY,
@@ -17,7 +17,7 @@ typedef enum {
 } Fusion;
 
 /* Computes a map inside the maps that read it, if it has one reader or costs less than a store. */
-void inline_maps(Lowering *l, Fusion fusion);
+void fuse_producers(Lowering *l, Fusion fusion);
 
 /* The steps before the peak of memory are cut into `count` segments, of which the first `recomputed` run twice. */
 typedef struct Segments {
@@ -28,13 +28,13 @@ typedef struct Segments {
 #define NO_SEGMENTS ((Segments){1, 0})
 
 /* Only for a plan that does not fit. It leaves `l` as it is, and shares its buffers. */
-Lowering recompute_segments(Arena *arena, const Lowering *l, Segments segments);
+Lowering remat_checkpoints(Arena *arena, const Lowering *l, Segments segments);
 
 /* Moves on to a choice that recomputes more, and may need less memory. False when none is left. */
 bool next_segments(const Lowering *l, Segments *segments);
 
 /* Joins maps of one shape that share operands into one pass over memory. */
-void group_maps(Lowering *l, Fusion fusion);
+void fuse_siblings(Lowering *l, Fusion fusion);
 
 typedef enum {
     FOR_GAIN,
@@ -44,10 +44,10 @@ typedef enum {
 /* Where the values that wait for the backward pass overflow the cache, drops those that are cheap to have again. */
 void drop_cheap_values(Lowering *l, Eagerness eagerness);
 
-enum { MOST_SLICES = 128 };
+enum { MOST_BATCH_TILES = 128 };
 
 /* Turns runs of steps on large tensors into steps that take a slice of the batch at a time. */
-void slice_runs(Lowering *l, Eagerness eagerness);
+void tile_batches(Lowering *l, Eagerness eagerness);
 
 typedef enum {
     RESULTS_APART,
@@ -61,6 +61,6 @@ typedef struct Layout {
     int64_t arena_bytes;
 } Layout;
 
-Layout place_buffers(const Lowering *l, Lending lending);
+Layout assign_buffers(const Lowering *l, Lending lending);
 
 #endif

@@ -50,7 +50,7 @@ static double map_time(const Step *step) {
 /* Slices then neither cut its sums into terms, nor leave it a single row. */
 static bool is_sliced_by_several_rows(const Step *product) {
     return sliced_axis(product, product->input_count) != WHOLE &&
-           size_from_end(product->inputs->shape, 2) > MOST_SLICES;
+           size_from_end(product->inputs->shape, 2) > MOST_BATCH_TILES;
 }
 
 /* A repeat must give the same bits, even if only one of the two is sliced: the gradient of a maximum compares them. */
@@ -58,7 +58,7 @@ static double time_for_element(const Step *step) {
     if (step->kind == STEP_MAP) {
         return map_time(step);
     }
-    if (step->kind == STEP_PRODUCT && is_sliced_by_several_rows(step)) {
+    if (step->kind == STEP_MATMUL && is_sliced_by_several_rows(step)) {
         const int64_t terms = size_from_end(step->inputs->shape, 1);
         return terms <= STEADY_TERMS ? (double)terms : INFINITY;
     }
@@ -76,7 +76,7 @@ static Price price_of(const Dropper *d, const Step *step) {
     for (int i = 0; i < operand_count(step); i++) {
         const View operand = step_operand(step, i);
         price.time += TRIP_TO_CACHE * bytes_of(operand) + d->prices[operand.buffer->id].time;
-        price.chain = (int)most(price.chain, d->prices[operand.buffer->id].chain);
+        price.chain = (int)max_i64(price.chain, d->prices[operand.buffer->id].chain);
     }
     for (int i = 0; i < step->output_count; i++) {
         const Life *life = life_of(d->r, step->outputs[i]);

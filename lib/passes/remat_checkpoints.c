@@ -76,7 +76,7 @@ static void choose_dropped(Recomputer *r, Segments segments) {
     for (int id = 0; id < r->buffer_count; id++) {
         Life *life = &r->lives[id];
         life->is_dropped = scratch_bytes(r, id) > (outlasts_peak(r, id) ? negligible : 0) &&
-                           most(life->last_write, life->last_early_read) <= ends[life->first_write];
+                           max_i64(life->last_write, life->last_early_read) <= ends[life->first_write];
     }
     /* A step is repeated for the sake of one value, and must not write others again. */
     for (int at = 0; at < r->peak; at++) {
@@ -87,7 +87,7 @@ static void choose_dropped(Recomputer *r, Segments segments) {
     }
 }
 
-Lowering recompute_segments(Arena *arena, const Lowering *l, Segments segments) {
+Lowering remat_checkpoints(Arena *arena, const Lowering *l, Segments segments) {
     Recomputer r = begin_recomputing(arena, l);
     if (l->steps.count > 0) {
         choose_dropped(&r, segments);
@@ -104,7 +104,7 @@ bool next_segments(const Lowering *l, Segments *segments) {
         *segments = (Segments){segments->recomputed ? count / 2 : SMALLEST_PART, 1};
         return true;
     }
-    const int more = count + (int)most(count / 4, 1);
+    const int more = count + (int)max_i64(count / 4, 1);
     *segments = (Segments){more, more - 1};
     return more <= ROOTS * sqrt(l->steps.count);
 }

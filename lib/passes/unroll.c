@@ -97,7 +97,7 @@ static void reduce_planes(Lowering *l, const Step *step, const View *planes) {
 static void unroll_step(const Unroller *u, const Step *step) {
     Lowering *l = u->lowering;
     View *planes = NEW_ARRAY(l->arena, View, last_size(step));
-    blame(l->arena, step->origin);
+    set_origin(l->arena, step->origin);
     for (int64_t index = 0; index < last_size(step); index++) {
         View operands[MAX_OPERANDS] = {0};
         for (int i = 0; i < step->input_count; i++) {
@@ -141,7 +141,7 @@ void unroll_short_axes(Lowering *l) {
             has_changed |= give_up_misfits(&u, at < steps.count ? at : 2 * steps.count - 1 - at);
         }
     }
-    const Origin *outer = blame(l->arena, NULL);
+    const Origin *outer = set_origin(l->arena, NULL);
     l->steps = has_candidates ? (Steps){0} : steps;
     for (int at = 0; at < steps.count && has_candidates; at++) {
         if (u.is_unrolled[at]) {
@@ -150,6 +150,6 @@ void unroll_short_axes(Lowering *l) {
             PUSH(l->arena, &l->steps, steps.items[at]);
         }
     }
-    blame(l->arena, outer);
+    set_origin(l->arena, outer);
     arena_free(scratch);
 }

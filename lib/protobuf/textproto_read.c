@@ -85,8 +85,8 @@ static void convert_word(Converter *c, const ProtobufCFieldDescriptor *field, co
                                                                  : parse_whole(c, word, field->type));
         return;
     }
-    const bool is_true = strcasecmp(word, "true") == 0 || same(word, "t") || same(word, "1");
-    if (!is_true && strcasecmp(word, "false") != 0 && !same(word, "f") && !same(word, "0")) {
+    const bool is_true = strcasecmp(word, "true") == 0 || str_equal(word, "t") || str_equal(word, "1");
+    if (!is_true && strcasecmp(word, "false") != 0 && !str_equal(word, "f") && !str_equal(word, "0")) {
         fail_at_word(c, word, "true or false");
     }
     put_varint(&c->wire, is_true);

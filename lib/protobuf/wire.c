@@ -16,7 +16,7 @@ typedef struct Reader {
     Arena *scratch;
     const char *source;
     const uint8_t *start;
-    Table attributes; /* by their bytes */
+    HashMap attributes; /* by their bytes */
 } Reader;
 
 static _Noreturn void fail_as_damaged(const Reader *r, const uint8_t *at) {
@@ -169,7 +169,7 @@ static void read_message(Reader *r, const ProtobufCMessageDescriptor *descriptor
                          int depth) {
     const bool is_shared = descriptor == &pb__attr_entry__descriptor && payload.size <= SHARED_ATTRIBUTE;
     if (is_shared) {
-        *item = table_find(&r->attributes, payload.data, payload.size);
+        *item = hash_map_find(&r->attributes, payload.data, payload.size);
     }
     if (is_shared && *item) {
         return;
@@ -177,7 +177,7 @@ static void read_message(Reader *r, const ProtobufCMessageDescriptor *descriptor
     *item = *item ? *item : new_message(r->arena, descriptor);
     read_fields(r, *item, payload, depth);
     if (is_shared) {
-        table_store(r->scratch, &r->attributes, payload.data, payload.size, *item);
+        hash_map_store(r->scratch, &r->attributes, payload.data, payload.size, *item);
     }
 }
 

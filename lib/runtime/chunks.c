@@ -18,7 +18,7 @@ typedef struct Linker {
     Lowering *whole;
     int *last_pieces;     /* by a value's id: the last that reads it */
     Handover **handovers; /* likewise */
-    Table shared;         /* shapes and strides, which repeat, by their bytes */
+    HashMap shared;       /* shapes and strides, which repeat, by their bytes */
     Arena *piece_arena;
     Buffer **buffers; /* by the id of a piece's buffer: what stands for it in the whole */
 } Linker;
@@ -29,22 +29,22 @@ static LoweredStage lower_whole(Arena *arena, const StageCall *call, Fusion fusi
     if (call->style == PLAN_TUNED) {
         unroll_short_axes(&lowered.lowering);
         if (!lowered.lowering.is_for_gpu) { /* a GPU would have to copy the addend first */
-            absorb_addends(&lowered.lowering);
+            fuse_matmul_epilogues(&lowered.lowering);
         }
-        inline_maps(&lowered.lowering, fusion);
+        fuse_producers(&lowered.lowering, fusion);
     }
     if (call->style == PLAN_TUNED && fusion == FUSE_FREELY) {
-        group_maps(&lowered.lowering, fusion);
+        fuse_siblings(&lowered.lowering, fusion);
         drop_cheap_values(&lowered.lowering, call->eagerness);
     }
     return lowered;
 }
 
 static const void *shared_copy(Linker *k, const void *data, size_t size) {
-    const void *copy = table_find(&k->shared, data, size);
+    const void *copy = hash_map_find(&k->shared, data, size);
     if (!copy) {
         copy = arena_copy(k->whole->arena, data, size);
-        table_store(k->scratch, &k->shared, copy, size, copy);
+        hash_map_store(k->scratch, &k->shared, copy, size, copy);
     }
     return copy;
 }
@@ -89,7 +89,7 @@ static void find_last_pieces(Linker *k) {
     const Stage *stage = k->call->stage;
     for (int at = 0; at < stage->nodes.count; at++) {
         for (int i = 0; i < stage->nodes.items[at]->x_count; i++) {
-            k->last_pieces[source_of(k, stage->nodes.items[at]->x[i])->id] = at / k->call->piece_nodes;
+            k->last_pieces[source_of(k, stage->nodes.items[at]->x[i])->id] = at / k->call->chunk_nodes;
         }
     }
     for (int i = 0; i < stage->outputs.count; i++) {
@@ -100,8 +100,8 @@ static void find_last_pieces(Linker *k) {
 /* A piece is a stage of its own. What is known stays known, as a key. */
 static Stage cut_piece(Linker *k, int index) {
     const Nodes *all = &k->call->stage->nodes;
-    const int first = index * k->call->piece_nodes;
-    Stage piece = {{all->items + first, (int)least(all->count - first, k->call->piece_nodes)}};
+    const int first = index * k->call->chunk_nodes;
+    Stage piece = {{all->items + first, (int)min_i64(all->count - first, k->call->chunk_nodes)}};
     for (int at = 0; at < piece.nodes.count; at++) {
         const Node *n = piece.nodes.items[at];
         for (int i = 0; i < n->x_count; i++) {
@@ -120,11 +120,11 @@ static Stage cut_piece(Linker *k, int index) {
     return piece;
 }
 
-static Datum **describe_inputs(const Linker *k, const Stage *piece) {
-    Datum **inputs = NEW_ARRAY(k->piece_arena, Datum *, piece->inputs.count);
+static RuntimeTensor **describe_inputs(const Linker *k, const Stage *piece) {
+    RuntimeTensor **inputs = NEW_ARRAY(k->piece_arena, RuntimeTensor *, piece->inputs.count);
     for (int i = 0; i < piece->inputs.count; i++) {
         const Handover *handover = k->handovers[piece->inputs.items[i].value->id];
-        inputs[i] = NEW(k->piece_arena, Datum);
+        inputs[i] = NEW(k->piece_arena, RuntimeTensor);
         inputs[i]->tensor = handover->known ? *handover->known : (Tensor){handover->buffer->type, *handover->shape};
     }
     return inputs;
@@ -166,7 +166,7 @@ static void add_piece(Linker *k, int index, Fusion fusion) {
 
 LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
     const Stage *stage = call->stage;
-    if (stage->nodes.count <= call->piece_nodes) {
+    if (stage->nodes.count <= call->chunk_nodes) {
         return lower_whole(arena, call, fusion);
     }
     LoweredStage result = lowered_stage_new(arena, stage);
@@ -176,7 +176,7 @@ LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
                 NEW_ARRAY(scratch, Handover *, value_count)};
     take_stage_inputs(&k, result.inputs);
     find_last_pieces(&k);
-    for (int index = 0; index < ceil_div(stage->nodes.count, call->piece_nodes); index++) {
+    for (int index = 0; index < ceil_div(stage->nodes.count, call->chunk_nodes); index++) {
         add_piece(&k, index, fusion);
     }
     for (int i = 0; i < stage->outputs.count; i++) {

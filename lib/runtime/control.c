@@ -9,24 +9,24 @@
 
 ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs) {
     ControlStep *step = NEW(arena, ControlStep);
-    *step =
-        (ControlStep){arena, runtime, n, NEW_ARRAY(arena, Datum *, n->x_count), NEW_ARRAY(arena, Datum *, n->y_count)};
+    *step = (ControlStep){arena, runtime, n, NEW_ARRAY(arena, RuntimeTensor *, n->x_count),
+                          NEW_ARRAY(arena, RuntimeTensor *, n->y_count)};
     if (n->flow) {
         step->calls = NEW_ARRAY(arena, Call, n->flow->function_count);
-        step->state = NEW_ARRAY(arena, Datum *, n->x_count);
+        step->state = NEW_ARRAY(arena, RuntimeTensor *, n->x_count);
         step->live_results = flow_liveness(arena, n, needed_outputs).results;
     }
     if (is_loop(n)) {
-        step->totals = totals_find(arena, runtime, n, step->live_results);
-        step->factors = NEW_ARRAY(arena, Datum *, step->totals.factors.count);
+        step->totals = loop_matmuls_find(arena, runtime, n, step->live_results);
+        step->factors = NEW_ARRAY(arena, RuntimeTensor *, step->totals.factors.count);
     }
     return step;
 }
 
-Datum *datum_of_integer(Runtime *runtime, int64_t number) {
-    Datum *datum = datum_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
-    *(int32_t *)datum->tensor.data = (int32_t)number;
-    return datum;
+RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number) {
+    RuntimeTensor *runtime_tensor = runtime_tensor_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
+    *(int32_t *)runtime_tensor->tensor.data = (int32_t)number;
+    return runtime_tensor;
 }
 
 static void compile(const ControlStep *step, const Function *f, const bool *live, Call *callee) {
@@ -50,12 +50,12 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
                      program_new(step->arena, step->runtime, f->graph, &parameters, &results),
                      parameters,
                      results,
-                     NEW_ARRAY(step->arena, Datum *, parameters.count),
-                     NEW_ARRAY(step->arena, Datum *, results.count)};
+                     NEW_ARRAY(step->arena, RuntimeTensor *, parameters.count),
+                     NEW_ARRAY(step->arena, RuntimeTensor *, results.count)};
 }
 
 /* Returns the live results and then the totals' factors, held by the caller. `live` is NULL for a condition. */
-static Datum **call(const ControlStep *step, int function, const bool *live, Datum *const *inputs) {
+static RuntimeTensor **call(const ControlStep *step, int function, const bool *live, RuntimeTensor *const *inputs) {
     const Function *f = &step->node->flow->functions[function];
     Call *callee = &step->calls[function];
     if (!callee->program) {
@@ -73,8 +73,8 @@ static Datum **call(const ControlStep *step, int function, const bool *live, Dat
     return callee->result_data;
 }
 
-static int64_t only_integer(const ControlStep *step, Datum *datum) {
-    const Tensor *tensor = host_tensor(step->runtime, datum);
+static int64_t only_integer(const ControlStep *step, RuntimeTensor *runtime_tensor) {
+    const Tensor *tensor = host_tensor(step->runtime, runtime_tensor);
     if (tensor_count(tensor) != 1) {
         fail(step->arena, "its condition has the shape %s, and must be one value",
              shape_text(step->arena, &tensor->shape));
@@ -87,34 +87,34 @@ static void run_branch(ControlStep *step) {
     const int64_t selector = only_integer(step, step->x[0]);
     const int64_t chosen = step->x[0]->tensor.type == TYPE_BOOL ? !selector
                            : selector < 0                       ? last
-                                                                : least(selector, last);
-    Datum **results = call(step, (int)chosen, step->live_results, step->x);
+                                                                : min_i64(selector, last);
+    RuntimeTensor **results = call(step, (int)chosen, step->live_results, step->x);
     for (int i = 0; i < step->node->y_count; i++) {
         step->y[i] = step->live_results[i] ? *results++ : NULL;
     }
 }
 
 static bool goes_on(const ControlStep *step) {
-    Datum *condition = *call(step, LOOP_CONDITION, NULL, step->state);
+    RuntimeTensor *condition = *call(step, LOOP_CONDITION, NULL, step->state);
     const bool holds = only_integer(step, condition);
-    datum_release(step->runtime, condition);
+    runtime_tensor_release(step->runtime, condition);
     return holds;
 }
 
-static void release_all(Runtime *runtime, Datum **data, int count) {
+static void release_all(Runtime *runtime, RuntimeTensor **data, int count) {
     for (int i = 0; i < count; i++) {
-        datum_release(runtime, data[i]);
+        runtime_tensor_release(runtime, data[i]);
         data[i] = NULL;
     }
 }
 
-static void run_trip(ControlStep *step) {
+static void run_iteration(ControlStep *step) {
     const int carried = step->node->flow->carried;
-    Datum **results = call(step, LOOP_BODY, step->live_results, step->state);
+    RuntimeTensor **results = call(step, LOOP_BODY, step->live_results, step->state);
     for (int i = 0; i + 1 < step->node->y_count; i++) {
-        Datum *result = step->live_results[i] ? *results++ : NULL;
+        RuntimeTensor *result = step->live_results[i] ? *results++ : NULL;
         if (result && i < carried) {
-            datum_release(step->runtime, step->state[i]);
+            runtime_tensor_release(step->runtime, step->state[i]);
             step->state[i] = result;
         } else if (result) {
             list_put(step->runtime, &step->y[i + 1], step->y[i + 1]->length, result);
@@ -124,7 +124,7 @@ static void run_trip(ControlStep *step) {
     for (int i = 0; i < factor_count; i++) {
         step->factors[i] = results[i];
     }
-    totals_add(&step->totals, step->factors, step->state);
+    loop_matmuls_add(&step->totals, step->factors, step->state);
     release_all(step->runtime, step->factors, factor_count);
 }
 
@@ -132,37 +132,37 @@ static void run_loop(ControlStep *step) {
     const Node *n = step->node;
     const int carried = n->flow->carried;
     Context *context = arena_context(step->arena);
-    const uint64_t outer_trip = context->trip;
-    const int64_t limit = least(context->settings.max_iterations, INT32_MAX);
+    const uint64_t outer_iteration = context->iteration;
+    const int64_t limit = min_i64(context->settings.max_iterations, INT32_MAX);
     for (int i = 0; i < n->x_count; i++) {
-        step->state[i] = i < carried ? datum_hold(step->x[i]) : step->x[i];
+        step->state[i] = i < carried ? runtime_tensor_hold(step->x[i]) : step->x[i];
     }
     for (int i = carried + 1; i < n->y_count; i++) {
         step->y[i] = list_new(step->runtime, &UNKNOWN_SHAPE, 0);
     }
-    int64_t trips = 0;
-    for (;; trips++) {
-        context->trip = (outer_trip + 1) * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)trips;
+    int64_t iterations = 0;
+    for (;; iterations++) {
+        context->iteration = (outer_iteration + 1) * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)iterations;
         if (!goes_on(step)) {
             break;
         }
-        if (trips == limit) {
+        if (iterations == limit) {
             fail(step->arena, "the loop has not ended after %" PRId64 " trips; max_iterations raises that limit",
                  limit);
         }
-        run_trip(step);
+        run_iteration(step);
     }
-    totals_settle(&step->totals, step->state);
-    context->trip = outer_trip;
+    loop_matmuls_settle(&step->totals, step->state);
+    context->iteration = outer_iteration;
     for (int i = 0; i < carried; i++) {
         step->y[i] = step->state[i];
         step->state[i] = NULL;
     }
-    step->y[carried] = datum_of_integer(step->runtime, trips);
+    step->y[carried] = runtime_tensor_of_integer(step->runtime, iterations);
 }
 
 void control_run(ControlStep *step) {
-    const Origin *outer = blame(step->arena, step->node->origin);
+    const Origin *outer = set_origin(step->arena, step->node->origin);
     switch (step->node->op->variant) {
     case CONTROL_LOOP:
         run_loop(step);
@@ -176,7 +176,7 @@ void control_run(ControlStep *step) {
     default:
         run_list_op(step);
     }
-    blame(step->arena, outer);
+    set_origin(step->arena, outer);
 }
 
 void control_recover(ControlStep *step) {
@@ -185,7 +185,7 @@ void control_recover(ControlStep *step) {
     release_all(step->runtime, step->y, n->y_count);
     release_all(step->runtime, step->state, n->op->variant == CONTROL_LOOP ? n->flow->carried : 0);
     release_all(step->runtime, step->factors, step->totals.factors.count);
-    totals_recover(&step->totals);
+    loop_matmuls_recover(&step->totals);
     for (int i = 0; n->flow && i < n->flow->function_count; i++) {
         if (step->calls[i].program) {
             program_recover(step->calls[i].program);

@@ -11,21 +11,21 @@ typedef struct Call {
     struct Program *program; /* compiled at the first call */
     Values parameters;
     Values results;
-    Datum **arguments;
-    Datum **result_data;
+    RuntimeTensor **arguments;
+    RuntimeTensor **result_data;
 } Call;
 
 typedef struct ControlStep {
     Arena *arena;
     Runtime *runtime;
     const Node *node;
-    Datum **x; /* the caller fills these, and releases both after a run; NULL where one is not needed */
-    Datum **y;
-    Call *calls;        /* one for each of the node's functions */
-    Datum **state;      /* of a loop: its inputs, with the carried ones as they are now */
-    bool *live_results; /* that the functions must compute, which leaves out the totals */
-    Totals totals;      /* of a loop, and */
-    Datum **factors;    /* what the latest trip gave for them */
+    RuntimeTensor **x; /* the caller fills these, and releases both after a run; NULL where one is not needed */
+    RuntimeTensor **y;
+    Call *calls;             /* one for each of the node's functions */
+    RuntimeTensor **state;   /* of a loop: its inputs, with the carried ones as they are now */
+    bool *live_results;      /* that the functions must compute, which leaves out the totals */
+    LoopMatmuls totals;      /* of a loop, and */
+    RuntimeTensor **factors; /* what the latest iteration gave for them */
 } ControlStep;
 
 ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs);
@@ -36,6 +36,6 @@ void control_recover(ControlStep *step);
 
 void run_list_op(ControlStep *step);
 
-Datum *datum_of_integer(Runtime *runtime, int64_t number);
+RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number);
 
 #endif

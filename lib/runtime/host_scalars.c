@@ -13,7 +13,7 @@ typedef struct Port {
     Buffer *buffer;
 } Port;
 
-struct Mirror {
+struct HostScalars {
     Runtime *runtime;
     VECTOR(Port) inputs;
     VECTOR(Port) outputs;
@@ -81,11 +81,11 @@ static Step *image_of_step(const Maker *m, const Step *step) {
     return image;
 }
 
-Mirror *mirror_new(Runtime *runtime, const Stage *stage, const LoweredStage *lowered) {
+HostScalars *host_scalars_new(Runtime *runtime, const Stage *stage, const LoweredStage *lowered) {
     const Lowering *l = &lowered->lowering;
     const Maker m = {l->arena, NEW_ARRAY(l->arena, bool, l->buffers.count),
                      NEW_ARRAY(l->arena, Buffer *, l->buffers.count)};
-    Mirror *mirror = CLONE(m.arena, Mirror, &(Mirror){runtime});
+    HostScalars *mirror = CLONE(m.arena, HostScalars, &(HostScalars){runtime});
     find_exact(&m, l);
     for (int i = 0; i < stage->outputs.count; i++) {
         if (m.is_exact[lowered->outputs[i].buffer->id]) {
@@ -97,7 +97,7 @@ Mirror *mirror_new(Runtime *runtime, const Stage *stage, const LoweredStage *low
         const Step *image = image_of_step(&m, l->steps.items[at]);
         if (image) {
             const Launch launch = device_prepare(runtime->device->remote->host, m.arena, image);
-            workspace_bytes = most(workspace_bytes, launch.workspace_bytes);
+            workspace_bytes = max_i64(workspace_bytes, launch.workspace_bytes);
             PUSH(m.arena, &mirror->launches, launch);
         }
     }
@@ -111,9 +111,10 @@ Mirror *mirror_new(Runtime *runtime, const Stage *stage, const LoweredStage *low
     return mirror->outputs.count > 0 ? mirror : NULL;
 }
 
-void mirror_run(const Mirror *mirror, Datum *const *inputs, Datum *const *outputs) {
+void host_scalars_run(const HostScalars *mirror, RuntimeTensor *const *inputs, RuntimeTensor *const *outputs) {
     for (const Port *port = mirror->inputs.items; port < mirror->inputs.items + mirror->inputs.count; port++) {
-        const Datum *input = inputs[port->index]->side == ON_HOST ? inputs[port->index] : inputs[port->index]->twin;
+        const RuntimeTensor *input =
+            inputs[port->index]->side == ON_HOST ? inputs[port->index] : inputs[port->index]->peer_copy;
         if (!input) {
             return;
         }
@@ -123,8 +124,8 @@ void mirror_run(const Mirror *mirror, Datum *const *inputs, Datum *const *output
         mirror->launches.items[at].run(&mirror->launches.items[at], mirror->workspace);
     }
     for (const Port *port = mirror->outputs.items; port < mirror->outputs.items + mirror->outputs.count; port++) {
-        Datum *output = outputs[port->index];
-        output->twin = datum_new(mirror->runtime, ON_HOST, output->tensor.type, &output->tensor.shape);
-        memcpy(output->twin->tensor.data, port->buffer->data, buffer_bytes(port->buffer));
+        RuntimeTensor *output = outputs[port->index];
+        output->peer_copy = runtime_tensor_new(mirror->runtime, ON_HOST, output->tensor.type, &output->tensor.shape);
+        memcpy(output->peer_copy->tensor.data, port->buffer->data, buffer_bytes(port->buffer));
     }
 }

@@ -1,16 +1,17 @@
-/* The host needs a loop's counters to steer it, and waiting for them would leave a remote device idle on every trip. So
- * the host repeats the plan's steps on a few integers, which are exact, and gives those outputs their twins. */
+/* The host needs a loop's counters to steer it, and waiting for them would leave a remote device idle on every
+ * iteration. So the host repeats the plan's steps on a few integers, which are exact, and gives those outputs their
+ * twins. */
 #ifndef GTAPE_RUNTIME_HOST_SCALARS_H
 #define GTAPE_RUNTIME_HOST_SCALARS_H
 
 #include "runtime/specialize.h"
 
-typedef struct Mirror Mirror;
+typedef struct HostScalars HostScalars;
 
 /* NULL if no output can be had so. The constants must still be on the host. It lives in the arena of the steps. */
-Mirror *mirror_new(Runtime *runtime, const Stage *stage, const LoweredStage *lowered);
+HostScalars *host_scalars_new(Runtime *runtime, const Stage *stage, const LoweredStage *lowered);
 
 /* Does nothing if an input that it needs is not on the host yet. */
-void mirror_run(const Mirror *mirror, Datum *const *inputs, Datum *const *outputs);
+void host_scalars_run(const HostScalars *mirror, RuntimeTensor *const *inputs, RuntimeTensor *const *outputs);
 
 #endif

@@ -7,14 +7,14 @@
 #include "runtime/runtime.h"
 
 /* No element is set. */
-Datum *list_new(Runtime *runtime, const Shape *element_shape, int64_t length);
+RuntimeTensor *list_new(Runtime *runtime, const Shape *element_shape, int64_t length);
 
 /* The elements, until the next call here. */
-Datum *const *list_items(Runtime *runtime, Datum *list);
+RuntimeTensor *const *list_items(Runtime *runtime, RuntimeTensor *list);
 
 /* Both replace the caller's hold on *list with one on the changed list. `list_put` lengthens the list if it must, and
  * takes over the caller's hold on `item`, which may be NULL. */
-void list_put(Runtime *runtime, Datum **list, int64_t index, Datum *item);
-void list_resize(Runtime *runtime, Datum **list, int64_t length);
+void list_put(Runtime *runtime, RuntimeTensor **list, int64_t index, RuntimeTensor *item);
+void list_resize(Runtime *runtime, RuntimeTensor **list, int64_t length);
 
 #endif

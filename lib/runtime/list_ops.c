@@ -11,8 +11,8 @@ static const Tensor *host_input(const ControlStep *s, int input) {
     return host_tensor(s->runtime, s->x[input]);
 }
 
-static const Tensor *home_tensor(const ControlStep *s, Datum *datum) {
-    return &datum_on(s->runtime, s->runtime->home, datum)->tensor;
+static const Tensor *home_tensor(const ControlStep *s, RuntimeTensor *runtime_tensor) {
+    return &runtime_tensor_on(s->runtime, s->runtime->home, runtime_tensor)->tensor;
 }
 
 static int64_t integer_input(const ControlStep *s, int input) {
@@ -56,22 +56,22 @@ static Shape agreed(const ControlStep *s, const Shape *a, const Shape *b) {
     return shape_merged(a, b);
 }
 
-static Datum *new_tensor(const ControlStep *s, DType type, const Shape *shape) {
+static RuntimeTensor *new_tensor(const ControlStep *s, DType type, const Shape *shape) {
     if (!shape_is_known(shape) || !type_in(type, PLAIN_DATA)) {
         fail(s->arena, "it reads elements that were never set, and of their shape only %s is known",
              shape_text(s->arena, shape));
     }
     shape_validate(s->arena, shape);
-    return datum_new(s->runtime, s->runtime->home, type, shape);
+    return runtime_tensor_new(s->runtime, s->runtime->home, type, shape);
 }
 
-static Datum *zeros(const ControlStep *s, DType type, const Shape *shape) {
-    Datum *datum = new_tensor(s, type, shape);
-    runtime_copy(s->runtime, datum->tensor.data, NULL, (int64_t)tensor_bytes(&datum->tensor));
-    return datum;
+static RuntimeTensor *zeros(const ControlStep *s, DType type, const Shape *shape) {
+    RuntimeTensor *runtime_tensor = new_tensor(s, type, shape);
+    runtime_copy(s->runtime, runtime_tensor->tensor.data, NULL, (int64_t)tensor_bytes(&runtime_tensor->tensor));
+    return runtime_tensor;
 }
 
-static void check_type(const ControlStep *s, const Datum *item, DType type) {
+static void check_type(const ControlStep *s, const RuntimeTensor *item, DType type) {
     if (item && item->tensor.type != type) {
         fail(s->arena, "an element of the list is %s, not %s", type_name(item->tensor.type), type_name(type));
     }
@@ -81,18 +81,18 @@ static void check_type(const ControlStep *s, const Datum *item, DType type) {
 static Shape element_shape(const ControlStep *s, int input) {
     const Shape asked = shape_input(s, input);
     Shape shape = agreed(s, &asked, &s->x[0]->tensor.shape);
-    Datum *const *items = list_items(s->runtime, s->x[0]);
+    RuntimeTensor *const *items = list_items(s->runtime, s->x[0]);
     for (int64_t i = 0; i < s->x[0]->length && !shape_is_known(&shape); i++) {
         shape = items[i] ? agreed(s, &shape, &items[i]->tensor.shape) : shape;
     }
     return shape;
 }
 
-static Datum *read_item(const ControlStep *s, int64_t index, Value output) {
-    Datum *item = list_items(s->runtime, s->x[0])[checked_index(s, index, s->x[0]->length)];
+static RuntimeTensor *read_item(const ControlStep *s, int64_t index, Value output) {
+    RuntimeTensor *item = list_items(s->runtime, s->x[0])[checked_index(s, index, s->x[0]->length)];
     check_type(s, item, output->type);
     if (item) {
-        return datum_hold(item);
+        return runtime_tensor_hold(item);
     }
     const Shape shape = element_shape(s, s->node->x_count - 1);
     return zeros(s, output->type, &shape);
@@ -104,7 +104,7 @@ static void run_make(ControlStep *s) {
 }
 
 static void run_length(ControlStep *s) {
-    s->y[0] = datum_of_integer(s->runtime, s->x[0]->length);
+    s->y[0] = runtime_tensor_of_integer(s->runtime, s->x[0]->length);
 }
 
 static void run_get(ControlStep *s) {
@@ -116,31 +116,31 @@ static void run_set(ControlStep *s) {
     if (index < 0 || (index >= s->x[0]->length && !attr_bool(s->arena, s->node, "resize_if_index_out_of_bounds"))) {
         checked_index(s, index, 0);
     }
-    s->y[0] = datum_hold(s->x[0]);
-    list_put(s->runtime, s->y, index, datum_hold(s->x[2]));
+    s->y[0] = runtime_tensor_hold(s->x[0]);
+    list_put(s->runtime, s->y, index, runtime_tensor_hold(s->x[2]));
 }
 
 static void run_push(ControlStep *s) {
-    s->y[0] = datum_hold(s->x[0]);
-    list_put(s->runtime, s->y, s->x[0]->length, datum_hold(s->x[1]));
+    s->y[0] = runtime_tensor_hold(s->x[0]);
+    list_put(s->runtime, s->y, s->x[0]->length, runtime_tensor_hold(s->x[1]));
 }
 
 static void run_pop(ControlStep *s) {
     s->y[1] = read_item(s, s->x[0]->length - 1, s->node->y[1]);
-    s->y[0] = datum_hold(s->x[0]);
+    s->y[0] = runtime_tensor_hold(s->x[0]);
     list_resize(s->runtime, s->y, s->x[0]->length - 1);
 }
 
 static void run_resize(ControlStep *s) {
-    s->y[0] = datum_hold(s->x[0]);
+    s->y[0] = runtime_tensor_hold(s->x[0]);
     list_resize(s->runtime, s->y, length_input(s, 1));
 }
 
 /* Rows [first, first + count) of a tensor; with a count of UNKNOWN, row `first` without its axis. */
-static Datum *rows_of(const ControlStep *s, const Tensor *x, int64_t first, int64_t count) {
+static RuntimeTensor *rows_of(const ControlStep *s, const Tensor *x, int64_t first, int64_t count) {
     Shape shape = count == UNKNOWN ? SCALAR_SHAPE : SHAPE(count);
     shape_extend(s->arena, &shape, &x->shape, 1, x->shape.rank);
-    Datum *rows = datum_new(s->runtime, s->runtime->home, x->type, &shape);
+    RuntimeTensor *rows = runtime_tensor_new(s->runtime, s->runtime->home, x->type, &shape);
     const int64_t row_bytes = shape_span(&x->shape, 1, x->shape.rank) * type_size(x->type);
     runtime_copy(s->runtime, rows->tensor.data, (const char *)x->data + first * row_bytes,
                  (int64_t)tensor_bytes(&rows->tensor));
@@ -174,15 +174,15 @@ static void run_scatter(ControlStep *s) {
         fail(s->arena, "there are %" PRId64 " indices for %" PRId64 " rows", tensor_count(indices), x->shape.dims[0]);
     }
     Arena *scratch = arena_child(s->arena);
-    Table seen = {0};
-    s->y[0] = datum_hold(s->x[0]);
+    HashMap seen = {0};
+    s->y[0] = runtime_tensor_hold(s->x[0]);
     for (int64_t i = 0; i < x->shape.dims[0]; i++) {
         const char *index = (const char *)indices->data + i * sizeof(int32_t);
-        if (table_find(&seen, index, sizeof(int32_t))) {
+        if (hash_map_find(&seen, index, sizeof(int32_t))) {
             fail(s->arena, "gtape does not scatter to one index twice, as this does to %" PRId64,
                  tensor_integer(indices, i));
         }
-        table_store(scratch, &seen, index, sizeof(int32_t), index);
+        hash_map_store(scratch, &seen, index, sizeof(int32_t), index);
         list_put(s->runtime, s->y, checked_index(s, tensor_integer(indices, i), INT32_MAX), rows_of(s, x, i, UNKNOWN));
     }
     arena_free(scratch);
@@ -206,7 +206,7 @@ static void run_split(ControlStep *s) {
 }
 
 /* Copies an element, or zeros for one that is not set, and returns where the next goes. */
-static char *append_item(const ControlStep *s, char *to, Datum *item, const Shape *shape) {
+static char *append_item(const ControlStep *s, char *to, RuntimeTensor *item, const Shape *shape) {
     const DType type = s->node->y[0]->type;
     const int64_t bytes = shape_count(shape) * type_size(type);
     check_type(s, item, type);
@@ -226,7 +226,7 @@ static void run_stack_or_gather(ControlStep *s) {
     shape_extend(s->arena, &shape, &element, 0, element.rank);
     shape = agreed(s, &shape, s->node->y[0]->shape);
     s->y[0] = new_tensor(s, s->node->y[0]->type, &shape);
-    Datum *const *items = list_items(s->runtime, s->x[0]);
+    RuntimeTensor *const *items = list_items(s->runtime, s->x[0]);
     char *to = s->y[0]->tensor.data;
     for (int64_t i = 0; i < count && !is_gather && shape_count(&shape) == 0; i++) {
         agreed(s, &element, items[i] ? &items[i]->tensor.shape : &element);
@@ -239,12 +239,12 @@ static void run_stack_or_gather(ControlStep *s) {
 
 static void run_concat(ControlStep *s) {
     const int64_t length = s->x[0]->length;
-    Datum *const *items = list_items(s->runtime, s->x[0]);
+    RuntimeTensor *const *items = list_items(s->runtime, s->x[0]);
     const Tensor *leading = host_input(s, 2);
     const Shape asked = shape_input(s, 1);
     const Shape declared = agreed(s, &asked, &s->x[0]->tensor.shape);
     Shape shape = declared;
-    s->y[1] = datum_new(s->runtime, ON_HOST, TYPE_INT64, &SHAPE(length));
+    s->y[1] = runtime_tensor_new(s->runtime, ON_HOST, TYPE_INT64, &SHAPE(length));
     int64_t *lengths = s->y[1]->tensor.data;
     int64_t total = 0;
     for (int64_t i = 0; i < length; i++) {
@@ -254,14 +254,14 @@ static void run_concat(ControlStep *s) {
                      : i < tensor_count(leading) ? tensor_integer(leading, i)
                      : declared.rank > 0         ? declared.dims[0]
                                                  : UNKNOWN;
-        total = total == UNKNOWN || lengths[i] < 0 ? UNKNOWN : total + least(lengths[i], INT32_MAX);
+        total = total == UNKNOWN || lengths[i] < 0 ? UNKNOWN : total + min_i64(lengths[i], INT32_MAX);
     }
     shape.dims[0] = total;
     shape.rank = shape.rank ? shape.rank : UNKNOWN;
     s->y[0] = new_tensor(s, s->node->y[0]->type, &shape);
     char *to = s->y[0]->tensor.data;
     for (int64_t i = 0; i < length; i++) {
-        shape.dims[0] = least(lengths[i], INT32_MAX);
+        shape.dims[0] = min_i64(lengths[i], INT32_MAX);
         to = append_item(s, to, items[i], &shape);
     }
 }
@@ -274,18 +274,18 @@ static int deeper(const ControlStep *s, int depth) {
 }
 
 /* Neighbours of one shape share their zeros. */
-static Datum *zeros_like_list(const ControlStep *s, Datum *list, int depth) {
-    Datum *result = list_new(s->runtime, &list->tensor.shape, list->length);
-    Datum *last = NULL;
+static RuntimeTensor *zeros_like_list(const ControlStep *s, RuntimeTensor *list, int depth) {
+    RuntimeTensor *result = list_new(s->runtime, &list->tensor.shape, list->length);
+    RuntimeTensor *last = NULL;
     for (int64_t i = 0; i < list->length; i++) {
-        Datum *item = list_items(s->runtime, list)[i];
+        RuntimeTensor *item = list_items(s->runtime, list)[i];
         const bool is_like_last = item && last && last->tensor.type == item->tensor.type &&
                                   shape_equal(&last->tensor.shape, &item->tensor.shape);
         if (item && item->tensor.type == TYPE_VARIANT) {
             slot_items(result->slots)[i] = zeros_like_list(s, item, deeper(s, depth));
         } else if (item) {
             last = slot_items(result->slots)[i] =
-                is_like_last ? datum_hold(last) : zeros(s, item->tensor.type, &item->tensor.shape);
+                is_like_last ? runtime_tensor_hold(last) : zeros(s, item->tensor.type, &item->tensor.shape);
         }
     }
     return result;
@@ -295,21 +295,21 @@ static void run_zeros(ControlStep *s) {
     s->y[0] = zeros_like_list(s, s->x[0], 0);
 }
 
-static Datum *sum_of_items(const ControlStep *s, Datum *a, Datum *b, int depth) {
+static RuntimeTensor *sum_of_items(const ControlStep *s, RuntimeTensor *a, RuntimeTensor *b, int depth) {
     if (!a || !b) {
-        return datum_hold(a ? a : b);
+        return runtime_tensor_hold(a ? a : b);
     }
     check_type(s, b, a->tensor.type);
     if (a->tensor.type != TYPE_VARIANT) {
         agreed(s, &a->tensor.shape, &b->tensor.shape);
-        return datum_sum(s->runtime, a, b);
+        return runtime_tensor_sum(s->runtime, a, b);
     }
     if (a->length != b->length) {
         fail(s->arena, "lists of %" PRId64 " and %" PRId64 " elements cannot be added", a->length, b->length);
     }
-    Datum *sum = list_new(s->runtime, &a->tensor.shape, a->length);
+    RuntimeTensor *sum = list_new(s->runtime, &a->tensor.shape, a->length);
     for (int64_t i = 0; i < a->length; i++) {
-        Datum *first = list_items(s->runtime, a)[i];
+        RuntimeTensor *first = list_items(s->runtime, a)[i];
         slot_items(sum->slots)[i] = sum_of_items(s, first, list_items(s->runtime, b)[i], deeper(s, depth));
     }
     return sum;
@@ -317,8 +317,8 @@ static Datum *sum_of_items(const ControlStep *s, Datum *a, Datum *b, int depth) 
 
 static void run_sum(ControlStep *s) {
     for (int i = 0; i < s->node->x_count; i++) {
-        Datum *sum = sum_of_items(s, s->y[0], s->x[i], 0);
-        datum_release(s->runtime, s->y[0]);
+        RuntimeTensor *sum = sum_of_items(s, s->y[0], s->x[i], 0);
+        runtime_tensor_release(s->runtime, s->y[0]);
         s->y[0] = sum;
     }
 }

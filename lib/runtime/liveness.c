@@ -2,7 +2,7 @@
 
 static void mark_reads(Arena *arena, const Node *n, bool *is_live) {
     bool *outputs = n->flow ? NEW_ARRAY(arena, bool, n->y_count) : NULL;
-    bool runs = node_checks(n) && !n->is_region;
+    bool runs = node_checks(n) && !n->is_composite;
     for (int i = 0; i < n->y_count; i++) {
         Value y = n->y[i];
         if (is_live[y->id] && !y->known) {
@@ -48,7 +48,7 @@ Liveness flow_liveness(Arena *arena, const Node *n, const bool *needed_outputs) 
         live.results[i] = needed_outputs[i + 1];
     }
     mark_parameters(arena, &flow->functions[LOOP_CONDITION], NULL, live.inputs);
-    /* A carried value that one trip reads must be made by the trip before. */
+    /* A carried value that one iteration reads must be made by the iteration before. */
     for (bool has_grown = true; has_grown;) {
         for (int i = 0; i < flow->carried; i++) {
             live.inputs[i] = live.results[i] = live.inputs[i] || live.results[i];

@@ -5,22 +5,22 @@
 #include <string.h>
 
 enum {
-    ENOUGH_ROWS = 256, /* for a product to run at its full rate */
-    FEW_ROWS = 16,     /* a trip's. Copying more between cores can cost more than it saves. */
-    FEWEST_TRIPS = 4,  /* that are worth collecting */
+    ENOUGH_ROWS = 256,     /* for a product to run at its full rate */
+    FEW_ROWS = 16,         /* an iteration's. Copying more between cores can cost more than it saves. */
+    FEWEST_ITERATIONS = 4, /* that are worth collecting */
     SMALL_BYTES = 64 << 10,
 };
 
 enum { LEFT, RIGHT, FACTORS, TOTAL = FACTORS, OPERANDS };
 
-/* One product that each trip adds to a total. */
+/* One product that each iteration adds to a total. */
 typedef struct Term {
     const Node *product;
     const Node *sum;
     int carried;
-    int64_t capacity;     /* in trips */
-    int64_t trips;        /* collected so far */
-    Datum *rows[FACTORS]; /* NULL while there are none */
+    int64_t capacity;             /* in iterations */
+    int64_t iterations;           /* collected so far */
+    RuntimeTensor *rows[FACTORS]; /* NULL while there are none */
     Program *adder;
 } Term;
 
@@ -30,7 +30,7 @@ static int *count_reads(Arena *arena, const Function *f) {
     int *reads = NEW_ARRAY(arena, int, f->graph->value_count);
     for (int id = 0; id < f->graph->nodes.count; id++) {
         const Node *n = f->graph->nodes.items[id];
-        for (int i = 0; i < n->x_count && !n->is_region; i++) {
+        for (int i = 0; i < n->x_count && !n->is_composite; i++) {
             reads[value_resolved(n->x[i])->id]++;
         }
     }
@@ -48,16 +48,16 @@ static bool is_filled_matrix(Value value) {
     return rank_of(value) == 2 && shape_count(value->shape) > 0;
 }
 
-/* How many trips' rows to collect. They take at most twice the room of their product, unless that is small. */
+/* How many iterations' rows to collect. They take at most twice the room of their product, unless that is small. */
 static int64_t capacity_for(Arena *arena, const Node *product) {
     if (!attr_bool(arena, product, "transpose_a") || attr_bool(arena, product, "transpose_b") ||
         !is_filled_matrix(product->x[LEFT]) || !is_filled_matrix(product->x[RIGHT])) {
         return 0;
     }
     const int64_t rows = product->x[LEFT]->shape->dims[0];
-    const int64_t trip_bytes = bytes_of(product->x[LEFT]) + bytes_of(product->x[RIGHT]);
-    const int64_t room = most(2 * bytes_of(product->y[0]), SMALL_BYTES);
-    return rows <= FEW_ROWS ? least(ENOUGH_ROWS / rows, room / trip_bytes) : 0;
+    const int64_t iteration_bytes = bytes_of(product->x[LEFT]) + bytes_of(product->x[RIGHT]);
+    const int64_t room = max_i64(2 * bytes_of(product->y[0]), SMALL_BYTES);
+    return rows <= FEW_ROWS ? min_i64(ENOUGH_ROWS / rows, room / iteration_bytes) : 0;
 }
 
 /* Whether result `carried` is its parameter plus such products, with nothing else reading any part of that sum. */
@@ -78,7 +78,7 @@ static bool find_terms(Arena *arena, const Function *body, const int *reads, int
         } else if (value_made_by(addend, "AddV2")) {
             PUSH(arena, &addends, addend->node->x[0]);
             PUSH(arena, &addends, addend->node->x[1]);
-        } else if (capacity >= FEWEST_TRIPS) {
+        } else if (capacity >= FEWEST_ITERATIONS) {
             PUSH(arena, terms, (Term){product, sum, carried, capacity});
         } else {
             return false;
@@ -93,15 +93,15 @@ static Program *compile_adder(Arena *arena, Runtime *runtime, const Term *term) 
     for (int i = 0; i < OPERANDS; i++) {
         x[i] = graph_input(g, term->sum->y[0]->type, &UNKNOWN_SHAPE);
     }
-    const Origin *outer = blame(arena, term->product->origin);
+    const Origin *outer = set_origin(arena, term->product->origin);
     Value product = graph_add(g, term->product->op, term->product->attrs, x, FACTORS)->y[0];
-    blame(arena, term->sum->origin);
+    set_origin(arena, term->sum->origin);
     Value sum = APPLY(g, "AddV2", x[TOTAL], product);
-    blame(arena, outer);
+    set_origin(arena, outer);
     return program_new(arena, runtime, g, &(Values){x, OPERANDS, OPERANDS}, &(Values){&sum, 1, 1});
 }
 
-static void add_term(Arena *arena, Totals *totals, const Term *found) {
+static void add_term(Arena *arena, LoopMatmuls *totals, const Term *found) {
     Term *term = CLONE(arena, Term, found);
     term->adder = compile_adder(arena, totals->runtime, term);
     for (int i = 0; i < FACTORS; i++) {
@@ -110,16 +110,16 @@ static void add_term(Arena *arena, Totals *totals, const Term *found) {
     PUSH(arena, &totals->terms, term);
 }
 
-/* The rows take memory that a user's limit may need, and a watcher must see each trip's true results. */
+/* The rows take memory that a user's limit may need, and a watcher must see each iteration's true results. */
 static bool may_collect(const Runtime *runtime) {
     return runtime->style == PLAN_TUNED && runtime->home == ON_HOST && !runtime->watcher.watch &&
            !arena_context(runtime->arena)->settings.is_limit_given;
 }
 
-Totals totals_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live) {
+LoopMatmuls loop_matmuls_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live) {
     const Function *condition = &loop->flow->functions[LOOP_CONDITION];
     const Function *body = &loop->flow->functions[LOOP_BODY];
-    Totals totals = {runtime};
+    LoopMatmuls totals = {runtime};
     if (!may_collect(runtime)) {
         return totals;
     }
@@ -142,32 +142,32 @@ Totals totals_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live)
     return totals;
 }
 
-static void add_product(Runtime *runtime, const Term *term, Datum *const *factors, Datum **state) {
-    Datum *const operands[OPERANDS] = {factors[LEFT], factors[RIGHT], state[term->carried]};
+static void add_product(Runtime *runtime, const Term *term, RuntimeTensor *const *factors, RuntimeTensor **state) {
+    RuntimeTensor *const operands[OPERANDS] = {factors[LEFT], factors[RIGHT], state[term->carried]};
     program_execute(term->adder, operands, &state[term->carried]);
-    datum_release(runtime, operands[TOTAL]);
+    runtime_tensor_release(runtime, operands[TOTAL]);
 }
 
 static void forget_rows(Runtime *runtime, Term *term) {
     for (int i = 0; i < FACTORS; i++) {
-        datum_release(runtime, term->rows[i]);
+        runtime_tensor_release(runtime, term->rows[i]);
         term->rows[i] = NULL;
     }
-    term->trips = 0;
+    term->iterations = 0;
 }
 
-static void settle(Runtime *runtime, Term *term, Datum **state) {
-    if (term->trips == 0) {
+static void settle(Runtime *runtime, Term *term, RuntimeTensor **state) {
+    if (term->iterations == 0) {
         return;
     }
     for (int i = 0; i < FACTORS; i++) {
-        term->rows[i]->tensor.shape.dims[0] = term->trips * term->product->x[i]->shape->dims[0];
+        term->rows[i]->tensor.shape.dims[0] = term->iterations * term->product->x[i]->shape->dims[0];
     }
     add_product(runtime, term, term->rows, state);
     forget_rows(runtime, term);
 }
 
-static void collect(Runtime *runtime, Term *term, Datum *const *factors, Datum **state) {
+static void collect(Runtime *runtime, Term *term, RuntimeTensor *const *factors, RuntimeTensor **state) {
     const Value *declared = term->product->x;
     /* An element of a list need not have the shape that its reader declares. */
     if (!shape_equal(&factors[LEFT]->tensor.shape, declared[LEFT]->shape) ||
@@ -177,30 +177,31 @@ static void collect(Runtime *runtime, Term *term, Datum *const *factors, Datum *
     }
     for (int i = 0; i < FACTORS; i++) {
         const Tensor *rows = &factors[i]->tensor;
-        if (term->trips == 0) {
+        if (term->iterations == 0) {
             const Shape all = SHAPE(term->capacity * rows->shape.dims[0], rows->shape.dims[1]);
-            term->rows[i] = datum_new(runtime, ON_HOST, rows->type, &all);
+            term->rows[i] = runtime_tensor_new(runtime, ON_HOST, rows->type, &all);
         }
-        memcpy((char *)term->rows[i]->tensor.data + term->trips * tensor_bytes(rows), rows->data, tensor_bytes(rows));
+        memcpy((char *)term->rows[i]->tensor.data + term->iterations * tensor_bytes(rows), rows->data,
+               tensor_bytes(rows));
     }
-    if (++term->trips == term->capacity) {
+    if (++term->iterations == term->capacity) {
         settle(runtime, term, state);
     }
 }
 
-void totals_add(const Totals *totals, Datum *const *factors, Datum **state) {
+void loop_matmuls_add(const LoopMatmuls *totals, RuntimeTensor *const *factors, RuntimeTensor **state) {
     for (int i = 0; i < totals->terms.count; i++, factors += FACTORS) {
         collect(totals->runtime, totals->terms.items[i], factors, state);
     }
 }
 
-void totals_settle(const Totals *totals, Datum **state) {
+void loop_matmuls_settle(const LoopMatmuls *totals, RuntimeTensor **state) {
     for (int i = 0; i < totals->terms.count; i++) {
         settle(totals->runtime, totals->terms.items[i], state);
     }
 }
 
-void totals_recover(const Totals *totals) {
+void loop_matmuls_recover(const LoopMatmuls *totals) {
     for (int i = 0; i < totals->terms.count; i++) {
         program_recover(totals->terms.items[i]->adder);
         forget_rows(totals->runtime, totals->terms.items[i]);

@@ -19,9 +19,9 @@ struct Plan {
     const Stage *stage;
     LoweredStage lowered;
     Launch *launches;
-    Sequence *sequence; /* of the launches, on a remote device */
-    Mirror *mirror;     /* likewise; may be NULL */
-    double *seconds;    /* for each launch, when profiling */
+    Sequence *sequence;  /* of the launches, on a remote device */
+    HostScalars *mirror; /* likewise; may be NULL */
+    double *seconds;     /* for each launch, when profiling */
     VECTOR(Charge) charges;
     int64_t room; /* on a remote device, beside the constants */
     Layout layout;
@@ -43,12 +43,12 @@ static void attribute_costs(Arena *arena, Plan *plan) {
     plan->seconds = NEW_ARRAY(arena, double, steps->count);
     for (int at = 0; at < steps->count; at++) {
         const Step *step = steps->items[at];
-        if (step->kind != STEP_SLICES) {
+        if (step->kind != STEP_BATCH_TILES) {
             attribute_cost(arena, plan, step, 1, &plan->seconds[at]);
             runtime_cost(plan->runtime, step->origin)->falls_back |= plan->launches[at].falls_back;
             continue;
         }
-        Slices *slices = step->slices;
+        BatchTiles *slices = step->slices;
         slices->seconds = NEW_ARRAY(arena, double, slices->step_count);
         for (int i = 0; i < slices->step_count; i++) {
             attribute_cost(arena, plan, slices->steps[i], slices->count, &slices->seconds[i]);
@@ -61,11 +61,11 @@ static void prepare_launches(Plan *plan) {
     plan->launches = NEW_ARRAY(l->arena, Launch, l->steps.count);
     const Origin *outer = arena_context(l->arena)->origin;
     for (int at = 0; at < l->steps.count; at++) {
-        blame(l->arena, l->steps.items[at]->origin);
+        set_origin(l->arena, l->steps.items[at]->origin);
         plan->launches[at] = device_prepare(plan->runtime->device, l->arena, l->steps.items[at]);
-        plan->workspace_bytes = most(plan->workspace_bytes, plan->launches[at].workspace_bytes);
+        plan->workspace_bytes = max_i64(plan->workspace_bytes, plan->launches[at].workspace_bytes);
     }
-    blame(l->arena, outer);
+    set_origin(l->arena, outer);
 }
 
 /* All that the runtime would hold during a run. */
@@ -82,7 +82,7 @@ static int64_t needed_bytes(const Plan *plan) {
 }
 
 static bool fits(const Plan *plan) {
-    return needed_bytes(plan) <= least(arena_context(plan->runtime->arena)->settings.memory_limit, plan->room);
+    return needed_bytes(plan) <= min_i64(arena_context(plan->runtime->arena)->settings.memory_limit, plan->room);
 }
 
 static int64_t room_beside_constants(const Remote *remote, const Lowering *l) {
@@ -108,14 +108,14 @@ static bool is_whole_computation(const Arena *arena, const StageCall *call) {
 static void choose_layout(Plan *plan, const StageCall *call) {
     enum { SMALLEST_GAIN = 32 }; /* as a part of the arena */
     const Lowering *l = &plan->lowered.lowering;
-    plan->layout = place_buffers(l, RESULTS_APART);
+    plan->layout = assign_buffers(l, RESULTS_APART);
     double bytes = 0;
     for (int i = 0; i < call->stage->outputs.count; i++) {
         bytes += (double)buffer_bytes(plan->lowered.outputs[i].buffer);
     }
     if (is_last_stage(l->arena, call) && call->side == ON_HOST && bytes < MAX_ELEMENTS &&
         SMALLEST_GAIN * bytes > (double)plan->layout.arena_bytes) {
-        const Layout lent = place_buffers(l, RESULTS_LEND);
+        const Layout lent = assign_buffers(l, RESULTS_LEND);
         plan->layout = needed_with(plan, lent) < needed_bytes(plan) ? lent : plan->layout;
     }
 }
@@ -130,7 +130,7 @@ static Plan *lay_out(Runtime *runtime, const StageCall *call, LoweredStage lower
     for (int at = 0; at < l->steps.count; at++) {
         const Step *step = l->steps.items[at];
         plan->workspace_bytes =
-            most(plan->workspace_bytes, step->kind == STEP_SLICES ? step->slices->scratch_bytes : 0);
+            max_i64(plan->workspace_bytes, step->kind == STEP_BATCH_TILES ? step->slices->scratch_bytes : 0);
     }
     /* The kernels' workspace is part of what a refusal reports, but they must not see sizes that nothing could hold. */
     if (fits(plan) || needed_bytes(plan) <= system_memory()) {
@@ -153,9 +153,9 @@ static Plan *search_round(Arena *arena, Search *s) {
     Segments segments = s->best = NO_SEGMENTS;
     do {
         LoweredStage lowered = s->ungrouped;
-        lowered.lowering = recompute_segments(arena_child(arena), &s->ungrouped.lowering, segments);
+        lowered.lowering = remat_checkpoints(arena_child(arena), &s->ungrouped.lowering, segments);
         if (s->call->style == PLAN_TUNED) {
-            group_maps(&lowered.lowering, FUSE_SPARINGLY);
+            fuse_siblings(&lowered.lowering, FUSE_SPARINGLY);
         }
         Plan *plan = lay_out(s->runtime, s->call, lowered);
         if (fits(plan)) {
@@ -181,9 +181,9 @@ static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *c
         if (s.best.recomputed == 0) {
             break;
         }
-        s.ungrouped.lowering = recompute_segments(arena, &s.ungrouped.lowering, s.best);
+        s.ungrouped.lowering = remat_checkpoints(arena, &s.ungrouped.lowering, s.best);
     }
-    const int64_t needed = least(s.fewest_bytes, usual_bytes);
+    const int64_t needed = min_i64(s.fewest_bytes, usual_bytes);
     const Remote *remote = runtime->device->remote;
     const int64_t room = room_beside_constants(remote, &s.ungrouped.lowering);
     if (remote && needed > room) {
@@ -196,8 +196,8 @@ static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *c
 
 Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
     LoweredStage lowered = lower_stage(arena_child(arena), call, FUSE_FREELY);
-    if (call->style == PLAN_TUNED && runtime->device->kernels[STEP_SLICES]) {
-        slice_runs(&lowered.lowering, call->eagerness);
+    if (call->style == PLAN_TUNED && runtime->device->kernels[STEP_BATCH_TILES]) {
+        tile_batches(&lowered.lowering, call->eagerness);
     }
     Plan *plan = lay_out(runtime, call, lowered);
     if (!fits(plan)) {
@@ -207,7 +207,8 @@ Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
     }
     const Lowering *l = &plan->lowered.lowering;
     if (runtime->device->remote) {
-        plan->mirror = is_whole_computation(arena, call) ? NULL : mirror_new(runtime, call->stage, &plan->lowered);
+        plan->mirror =
+            is_whole_computation(arena, call) ? NULL : host_scalars_new(runtime, call->stage, &plan->lowered);
         plan->sequence = runtime->device->remote->load(l->arena, runtime->device, plan->launches, l->steps.count);
     }
     if (runtime->is_profiling) {
@@ -231,28 +232,30 @@ static void bind_scratch(Plan *plan, char *block) {
     plan->bound_block = block;
 }
 
-static void bind_buffers(Plan *plan, Datum *const *inputs, Datum **outputs) {
+static void bind_buffers(Plan *plan, RuntimeTensor *const *inputs, RuntimeTensor **outputs) {
     Runtime *runtime = plan->runtime;
     const LoweredStage *lowered = &plan->lowered;
     const Layout *layout = &plan->layout;
     runtime_reserve(runtime, layout->arena_bytes + plan->workspace_bytes);
     for (int i = 0; i < plan->stage->inputs.count; i++) {
         if (lowered->inputs[i]) {
-            lowered->inputs[i]->data = datum_on(runtime, runtime->home, inputs[i])->tensor.data;
-            lowered->inputs[i]->stamp = inputs[i]->stamp;
+            lowered->inputs[i]->data = runtime_tensor_on(runtime, runtime->home, inputs[i])->tensor.data;
+            lowered->inputs[i]->version = inputs[i]->version;
         }
     }
-    Datum *block = layout->block_bytes ? datum_new(runtime, ON_HOST, TYPE_UINT8, &SHAPE(layout->block_bytes)) : NULL;
+    RuntimeTensor *block =
+        layout->block_bytes ? runtime_tensor_new(runtime, ON_HOST, TYPE_UINT8, &SHAPE(layout->block_bytes)) : NULL;
     bind_scratch(plan, block ? block->tensor.data : NULL);
     for (int i = 0; i < plan->stage->outputs.count; i++) {
         const View y = lowered->outputs[i];
-        outputs[i] = block ? datum_within(runtime, block,
-                                          &(Tensor){view_type(y), *y.shape,
-                                                    (char *)block->tensor.data + layout->offsets[y.buffer->id]})
-                           : datum_new(runtime, runtime->home, view_type(y), y.shape);
+        outputs[i] = block
+                         ? runtime_tensor_within(runtime, block,
+                                                 &(Tensor){view_type(y), *y.shape,
+                                                           (char *)block->tensor.data + layout->offsets[y.buffer->id]})
+                         : runtime_tensor_new(runtime, runtime->home, view_type(y), y.shape);
         y.buffer->data = outputs[i]->tensor.data;
     }
-    datum_release(runtime, block);
+    runtime_tensor_release(runtime, block);
 }
 
 static void run_launches(const Plan *plan, char *workspace) {
@@ -270,7 +273,7 @@ static void run_launches(const Plan *plan, char *workspace) {
     context->origin = outer;
 }
 
-void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs) {
+void plan_run(Plan *plan, RuntimeTensor *const *inputs, RuntimeTensor **outputs) {
     bind_buffers(plan, inputs, outputs);
     char *workspace = plan->runtime->scratch + plan->layout.arena_bytes;
     if (plan->sequence) {
@@ -279,7 +282,7 @@ void plan_run(Plan *plan, Datum *const *inputs, Datum **outputs) {
         run_launches(plan, workspace);
     }
     if (plan->mirror) {
-        mirror_run(plan->mirror, inputs, outputs);
+        host_scalars_run(plan->mirror, inputs, outputs);
     }
     for (int i = 0; i < plan->charges.count; i++) {
         plan->charges.items[i].cost->seconds += *plan->charges.items[i].seconds;

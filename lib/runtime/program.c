@@ -9,9 +9,9 @@ enum { PLANS_KEPT = 256 };
 
 typedef struct PlanCache {
     Arena *arena;
-    Table plans; /* by the inputs' shapes, and the values of those that are keys */
-    Datum **inputs;
-    Datum **outputs;
+    HashMap plans; /* by the inputs' shapes, and the values of those that are keys */
+    RuntimeTensor **inputs;
+    RuntimeTensor **outputs;
     ControlStep **controls; /* instead, for each node of a control stage */
 } PlanCache;
 
@@ -22,11 +22,11 @@ struct Program {
     Values outputs;
     int input_count;
     PlanCache *caches;
-    Datum **slots;
+    RuntimeTensor **slots;
     Value *rebuilt;
     Text key;
-    Datum **arguments; /* of program_run, and */
-    Datum **kept;      /* its results */
+    RuntimeTensor **arguments; /* of program_run, and */
+    RuntimeTensor **kept;      /* its results */
     const Tensor **results;
     bool is_running; /* stays set after a failure */
 };
@@ -38,12 +38,12 @@ Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const V
     p->outputs.items = CLONE_ARRAY(arena, Value, outputs->items, outputs->count);
     p->caches = NEW_ARRAY(arena, PlanCache, p->staging.stages.count);
     for (int i = 0; i < p->staging.stages.count; i++) {
-        p->caches[i].inputs = NEW_ARRAY(arena, Datum *, p->staging.stages.items[i].inputs.count);
-        p->caches[i].outputs = NEW_ARRAY(arena, Datum *, p->staging.stages.items[i].outputs.count);
+        p->caches[i].inputs = NEW_ARRAY(arena, RuntimeTensor *, p->staging.stages.items[i].inputs.count);
+        p->caches[i].outputs = NEW_ARRAY(arena, RuntimeTensor *, p->staging.stages.items[i].outputs.count);
     }
-    p->arguments = NEW_ARRAY(arena, Datum *, inputs->count);
-    p->kept = NEW_ARRAY(arena, Datum *, outputs->count);
-    p->slots = NEW_ARRAY(arena, Datum *, p->staging.slot_count);
+    p->arguments = NEW_ARRAY(arena, RuntimeTensor *, inputs->count);
+    p->kept = NEW_ARRAY(arena, RuntimeTensor *, outputs->count);
+    p->slots = NEW_ARRAY(arena, RuntimeTensor *, p->staging.slot_count);
     p->rebuilt = NEW_ARRAY(arena, Value, graph->value_count);
     p->results = NEW_ARRAY(arena, const Tensor *, outputs->count);
     return p;
@@ -58,7 +58,7 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
         text_append(&p->key, tensor->shape.dims, tensor->shape.rank * sizeof(int64_t));
         text_append(&p->key, tensor->data, stage->inputs.items[i].is_key ? tensor_bytes(tensor) : 0);
     }
-    Plan *plan = table_find(&cache->plans, p->key.data, p->key.size);
+    Plan *plan = hash_map_find(&cache->plans, p->key.data, p->key.size);
     if (plan) {
         return plan;
     }
@@ -66,37 +66,37 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
         Arena *fresh = arena_child(p->arena);
         arena_free(cache->arena);
         cache->arena = fresh;
-        cache->plans = (Table){0};
+        cache->plans = (HashMap){0};
     }
     plan = plan_new(cache->arena, p->runtime,
-                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->piece_nodes,
+                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->chunk_nodes,
                                  p->rebuilt, p->runtime->home, p->runtime->eagerness});
-    table_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
+    hash_map_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
     return plan;
 }
 
-static Datum **slot_of(const Program *p, Value value) {
+static RuntimeTensor **slot_of(const Program *p, Value value) {
     return &p->slots[placement_of(&p->staging, value)->slot];
 }
 
-static void clear_slot(const Program *p, Datum **slot) {
-    datum_release(p->runtime, *slot);
+static void clear_slot(const Program *p, RuntimeTensor **slot) {
+    runtime_tensor_release(p->runtime, *slot);
     *slot = NULL;
 }
 
 /* Held by the caller; NULL for a value that is not needed. */
-static Datum *fetch(const Program *p, Value value) {
+static RuntimeTensor *fetch(const Program *p, Value value) {
     const Placement *place = placement_of(&p->staging, value);
     if (place->is_constant) {
-        return datum_borrowing(p->runtime, place->source->known);
+        return runtime_tensor_borrowing(p->runtime, place->source->known);
     }
-    return place->slot == NO_SLOT ? NULL : datum_hold(p->slots[place->slot]);
+    return place->slot == NO_SLOT ? NULL : runtime_tensor_hold(p->slots[place->slot]);
 }
 
 static void run_planned(Program *p, const Stage *stage, PlanCache *cache) {
     for (int i = 0; i < stage->inputs.count; i++) {
-        Datum *input = *slot_of(p, stage->inputs.items[i].value);
-        cache->inputs[i] = stage->inputs.items[i].is_key ? datum_on(p->runtime, ON_HOST, input) : input;
+        RuntimeTensor *input = *slot_of(p, stage->inputs.items[i].value);
+        cache->inputs[i] = stage->inputs.items[i].is_key ? runtime_tensor_on(p->runtime, ON_HOST, input) : input;
     }
     plan_run(plan_for_inputs(p, stage, cache), cache->inputs, cache->outputs);
     for (int i = 0; i < stage->outputs.count; i++) {
@@ -115,7 +115,7 @@ static void run_control(Program *p, const Node *n, ControlStep *step) {
     }
     for (int i = 0; i < n->y_count; i++) {
         if (placement_of(&p->staging, n->y[i])->slot != NO_SLOT) {
-            *slot_of(p, n->y[i]) = datum_hold(step->y[i]);
+            *slot_of(p, n->y[i]) = runtime_tensor_hold(step->y[i]);
         }
         clear_slot(p, &step->y[i]);
     }
@@ -154,11 +154,11 @@ void program_recover(Program *p) {
     p->is_running = false;
 }
 
-void program_execute(Program *p, Datum *const *inputs, Datum **outputs) {
+void program_execute(Program *p, RuntimeTensor *const *inputs, RuntimeTensor **outputs) {
     program_recover(p);
     p->is_running = true;
     for (int i = 0; i < p->input_count; i++) {
-        p->slots[i] = datum_hold(inputs[i]);
+        p->slots[i] = runtime_tensor_hold(inputs[i]);
     }
     for (int index = 0; index < p->staging.stages.count; index++) {
         const Stage *stage = &p->staging.stages.items[index];
@@ -194,9 +194,9 @@ void program_release_results(Program *p) {
 const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
     program_release_results(p);
     for (int i = 0; i < p->input_count; i++) {
-        p->arguments[i] = datum_borrowing(p->runtime, inputs[i]);
+        p->arguments[i] = runtime_tensor_borrowing(p->runtime, inputs[i]);
         if (type_in(inputs[i]->type, PLAIN_DATA)) {
-            datum_on(p->runtime, p->runtime->home, p->arguments[i]);
+            runtime_tensor_on(p->runtime, p->runtime->home, p->arguments[i]);
         }
     }
     program_execute(p, p->arguments, p->kept);

@@ -20,6 +20,6 @@ void program_release_results(Program *program);
 void program_recover(Program *program);
 
 /* A run on counted tensors and lists. An input that is not needed may be NULL. The caller holds the outputs. */
-void program_execute(Program *program, Datum *const *inputs, Datum **outputs);
+void program_execute(Program *program, RuntimeTensor *const *inputs, RuntimeTensor **outputs);
 
 #endif

@@ -7,7 +7,7 @@
 enum { BORROWED = 0 };
 
 /* Networks have fewer nodes, and are planned whole. */
-enum { PIECE_NODES = 1 << 15 };
+enum { CHUNK_NODES = 1 << 15 };
 
 /* Pinning memory takes long, so it is done a chunk at a time, each as large as all before it, within these. */
 enum { SMALLEST_CHUNK = 64 << 10, LARGEST_CHUNK = 32 << 20 };
@@ -42,7 +42,7 @@ static void release_blocks(void *resource) {
 
 Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style) {
     Runtime *runtime = NEW(arena, Runtime);
-    *runtime = (Runtime){arena, device, device->remote ? ON_REMOTE : ON_HOST, style, PIECE_NODES};
+    *runtime = (Runtime){arena, device, device->remote ? ON_REMOTE : ON_HOST, style, CHUNK_NODES};
     arena_defer(arena, release_blocks, runtime);
     return runtime;
 }
@@ -104,7 +104,7 @@ static char *allocate_away(Runtime *runtime, int64_t bytes) {
     if (bytes > runtime->pinned_bytes) {
         runtime->device->remote->wait(runtime->device); /* so that a refusal leaves no twin incomplete */
         require_room(runtime, runtime->away_bytes + bytes);
-        const int64_t chunk = most(bytes, clamp(runtime->away_bytes, SMALLEST_CHUNK, LARGEST_CHUNK));
+        const int64_t chunk = max_i64(bytes, clamp(runtime->away_bytes, SMALLEST_CHUNK, LARGEST_CHUNK));
         runtime->pinned = runtime->device->remote->pin(runtime->arena, runtime->device, chunk);
         runtime->pinned_bytes = chunk;
     }
@@ -130,28 +130,28 @@ void runtime_reserve(Runtime *runtime, int64_t bytes) {
 
 Cost *runtime_cost(Runtime *runtime, const Origin *origin) {
     const Origin owner = origin ? *origin : (Origin){"(results)", "", PASS_FORWARD};
-    Cost *cost = table_get(&runtime->costs_by_name[owner.pass], owner.name);
+    Cost *cost = hash_map_get(&runtime->costs_by_name[owner.pass], owner.name);
     if (!cost) {
         cost = NEW(runtime->arena, Cost);
         cost->origin = owner;
-        table_put(runtime->arena, &runtime->costs_by_name[owner.pass], owner.name, cost);
+        hash_map_put(runtime->arena, &runtime->costs_by_name[owner.pass], owner.name, cost);
         PUSH(runtime->arena, &runtime->costs, cost);
     }
     return cost;
 }
 
-static Datum *take_datum(Runtime *runtime, Side side, int size_class) {
-    Datum *datum = runtime->free_data[side][size_class];
-    if (datum) {
-        runtime->free_data[side][size_class] = datum->next_free;
+static RuntimeTensor *take_runtime_tensor(Runtime *runtime, Side side, int size_class) {
+    RuntimeTensor *runtime_tensor = runtime->free_data[side][size_class];
+    if (runtime_tensor) {
+        runtime->free_data[side][size_class] = runtime_tensor->next_free;
     } else {
-        datum = NEW(runtime->arena, Datum);
+        runtime_tensor = NEW(runtime->arena, RuntimeTensor);
     }
-    datum->holders = 1;
-    datum->stamp = ++runtime->last_stamp;
-    datum->size_class = size_class;
-    datum->side = side;
-    return datum;
+    runtime_tensor->holders = 1;
+    runtime_tensor->version = ++runtime->last_version;
+    runtime_tensor->size_class = size_class;
+    runtime_tensor->side = side;
+    return runtime_tensor;
 }
 
 typedef struct SizeClass {
@@ -161,81 +161,82 @@ typedef struct SizeClass {
 
 /* Four classes to each power of two. */
 static inline SizeClass size_class_of(DType type, const Shape *shape) {
-    const int64_t bytes = most(shape_count(shape) * type_size(type), CACHE_LINE);
+    const int64_t bytes = max_i64(shape_count(shape) * type_size(type), CACHE_LINE);
     const int shift = 61 - __builtin_clzll((uint64_t)bytes);
     const int64_t quarters = ((bytes - 1) >> shift) + 1;
     return (SizeClass){4 * shift + (int)quarters - 4, quarters << shift};
 }
 
-Datum *datum_new(Runtime *runtime, Side side, DType type, const Shape *shape) {
+RuntimeTensor *runtime_tensor_new(Runtime *runtime, Side side, DType type, const Shape *shape) {
     const SizeClass size = size_class_of(type, shape);
-    Datum *datum = take_datum(runtime, side, size.index);
-    void *data = datum->tensor.data;
+    RuntimeTensor *runtime_tensor = take_runtime_tensor(runtime, side, size.index);
+    void *data = runtime_tensor->tensor.data;
     if (!data) {
         data = side == runtime->home
                    ? committed(runtime, allocate(runtime, size.bytes), shape_count(shape) * type_size(type))
                    : allocate_away(runtime, size.bytes);
     }
-    datum->tensor = (Tensor){type, *shape, data};
-    return datum;
+    runtime_tensor->tensor = (Tensor){type, *shape, data};
+    return runtime_tensor;
 }
 
 int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count) {
-    int64_t bytes = runtime->held_bytes +
-                    (runtime->scratch ? most(scratch_bytes - runtime->scratch_bytes, 0) : scratch_bytes + CACHE_LINE);
-    const Datum *unused[SIZE_CLASSES];
+    int64_t bytes = runtime->held_bytes + (runtime->scratch ? max_i64(scratch_bytes - runtime->scratch_bytes, 0)
+                                                            : scratch_bytes + CACHE_LINE);
+    const RuntimeTensor *unused[SIZE_CLASSES];
     memcpy(unused, runtime->free_data[runtime->home], sizeof unused);
     for (int i = 0; i < count; i++) {
         const SizeClass size = size_class_of(view_type(views[i]), views[i].shape);
         if (unused[size.index]) {
             unused[size.index] = unused[size.index]->next_free;
         } else {
-            bytes = least(bytes + size.bytes + CACHE_LINE, 64 * MAX_ELEMENTS); /* past any limit, yet no overflow */
+            bytes = min_i64(bytes + size.bytes + CACHE_LINE, 64 * MAX_ELEMENTS); /* past any limit, yet no overflow */
         }
     }
     return bytes;
 }
 
-Datum *datum_borrowing(Runtime *runtime, const Tensor *tensor) {
-    Datum *datum = take_datum(runtime, ON_HOST, BORROWED);
-    datum->tensor = *tensor;
-    return datum;
+RuntimeTensor *runtime_tensor_borrowing(Runtime *runtime, const Tensor *tensor) {
+    RuntimeTensor *runtime_tensor = take_runtime_tensor(runtime, ON_HOST, BORROWED);
+    runtime_tensor->tensor = *tensor;
+    return runtime_tensor;
 }
 
-Datum *datum_within(Runtime *runtime, Datum *whole, const Tensor *part) {
-    Datum *datum = datum_borrowing(runtime, part);
-    datum->whole = datum_hold(whole);
-    return datum;
+RuntimeTensor *runtime_tensor_within(Runtime *runtime, RuntimeTensor *whole, const Tensor *part) {
+    RuntimeTensor *runtime_tensor = runtime_tensor_borrowing(runtime, part);
+    runtime_tensor->whole = runtime_tensor_hold(whole);
+    return runtime_tensor;
 }
 
 /* A twin on the host is complete after the device's next wait. */
-static void begin_twin(Runtime *runtime, Datum *datum) {
-    const Tensor *tensor = &datum->tensor;
+static void begin_twin(Runtime *runtime, RuntimeTensor *runtime_tensor) {
+    const Tensor *tensor = &runtime_tensor->tensor;
     const Remote *remote = runtime->device->remote;
     if (!type_in(tensor->type, PLAIN_DATA)) {
         fail(runtime->arena, "%s takes no tensor of type %s", remote->name, type_name(tensor->type));
     }
-    Datum *twin = datum_new(runtime, datum->side == ON_HOST ? ON_REMOTE : ON_HOST, tensor->type, &tensor->shape);
-    (datum->side == ON_HOST ? remote->upload : remote->download)(runtime->device, twin->tensor.data, tensor->data,
-                                                                 (int64_t)tensor_bytes(tensor));
-    datum->twin = twin;
+    RuntimeTensor *peer_copy = runtime_tensor_new(runtime, runtime_tensor->side == ON_HOST ? ON_REMOTE : ON_HOST,
+                                                  tensor->type, &tensor->shape);
+    (runtime_tensor->side == ON_HOST ? remote->upload : remote->download)(runtime->device, peer_copy->tensor.data,
+                                                                          tensor->data, (int64_t)tensor_bytes(tensor));
+    runtime_tensor->peer_copy = peer_copy;
 }
 
-Datum *datum_twin(Runtime *runtime, Datum *datum) {
-    if (datum->side == ON_REMOTE) {
-        runtime_fetch(runtime, &datum, 1);
-    } else if (datum->tensor.type == TYPE_VARIANT) {
-        return datum;
-    } else if (!datum->twin) {
-        begin_twin(runtime, datum);
+RuntimeTensor *runtime_tensor_peer(Runtime *runtime, RuntimeTensor *runtime_tensor) {
+    if (runtime_tensor->side == ON_REMOTE) {
+        runtime_fetch(runtime, &runtime_tensor, 1);
+    } else if (runtime_tensor->tensor.type == TYPE_VARIANT) {
+        return runtime_tensor;
+    } else if (!runtime_tensor->peer_copy) {
+        begin_twin(runtime, runtime_tensor);
     }
-    return datum->twin;
+    return runtime_tensor->peer_copy;
 }
 
-void runtime_fetch(Runtime *runtime, Datum *const *data, int count) {
+void runtime_fetch(Runtime *runtime, RuntimeTensor *const *data, int count) {
     bool has_begun = false;
     for (int i = 0; i < count; i++) {
-        if (data[i] && data[i]->side == ON_REMOTE && !data[i]->twin) {
+        if (data[i] && data[i]->side == ON_REMOTE && !data[i]->peer_copy) {
             begin_twin(runtime, data[i]);
             has_begun = true;
         }
@@ -255,36 +256,37 @@ void runtime_copy(Runtime *runtime, void *to, const void *from, int64_t bytes) {
     }
 }
 
-Datum *datum_hold(Datum *datum) {
-    if (datum) {
-        datum->holders++;
+RuntimeTensor *runtime_tensor_hold(RuntimeTensor *runtime_tensor) {
+    if (runtime_tensor) {
+        runtime_tensor->holders++;
     }
-    return datum;
+    return runtime_tensor;
 }
 
-static void let_go(Datum *datum, Datum **unheld) {
-    if (datum && --datum->holders == 0) {
-        datum->next_free = *unheld;
-        *unheld = datum;
+static void let_go(RuntimeTensor *runtime_tensor, RuntimeTensor **unheld) {
+    if (runtime_tensor && --runtime_tensor->holders == 0) {
+        runtime_tensor->next_free = *unheld;
+        *unheld = runtime_tensor;
     }
 }
 
 /* Without recursion, since a loop can chain lists without end. */
-void datum_release(Runtime *runtime, Datum *datum) {
-    Datum *unheld = NULL;
-    let_go(datum, &unheld);
-    while ((datum = unheld)) {
-        unheld = datum->next_free;
-        let_go(datum->base, &unheld);
-        let_go(datum->twin, &unheld);
-        let_go(datum->whole, &unheld);
-        let_go(datum->item, &unheld);
-        let_go(datum->slots, &unheld);
-        for (int64_t i = datum->slots ? datum->length - 1 : -1; i >= 0; i--) {
-            let_go(slot_items(datum->slots)[i], &unheld);
+void runtime_tensor_release(Runtime *runtime, RuntimeTensor *runtime_tensor) {
+    RuntimeTensor *unheld = NULL;
+    let_go(runtime_tensor, &unheld);
+    while ((runtime_tensor = unheld)) {
+        unheld = runtime_tensor->next_free;
+        let_go(runtime_tensor->base, &unheld);
+        let_go(runtime_tensor->peer_copy, &unheld);
+        let_go(runtime_tensor->whole, &unheld);
+        let_go(runtime_tensor->item, &unheld);
+        let_go(runtime_tensor->slots, &unheld);
+        for (int64_t i = runtime_tensor->slots ? runtime_tensor->length - 1 : -1; i >= 0; i--) {
+            let_go(slot_items(runtime_tensor->slots)[i], &unheld);
         }
-        datum->slots = datum->base = datum->item = datum->twin = datum->whole = NULL;
-        datum->next_free = runtime->free_data[datum->side][datum->size_class];
-        runtime->free_data[datum->side][datum->size_class] = datum;
+        runtime_tensor->slots = runtime_tensor->base = runtime_tensor->item = runtime_tensor->peer_copy =
+            runtime_tensor->whole = NULL;
+        runtime_tensor->next_free = runtime->free_data[runtime_tensor->side][runtime_tensor->size_class];
+        runtime->free_data[runtime_tensor->side][runtime_tensor->size_class] = runtime_tensor;
     }
 }

@@ -11,8 +11,8 @@ typedef struct Specializer {
     Arena *scratch;
     Graph *graph;
     Value *rebuilt;
-    Table constants;
-    Table nodes;
+    HashMap constants;
+    HashMap nodes;
     Text key;
     Values operands;
     VECTOR(View) views; /* by the id of a rebuilt value; no buffer until it is first needed */
@@ -26,8 +26,8 @@ static View *view_slot(Specializer *s, Value value) {
     return &s->views.items[value->id];
 }
 
-static void remember(Specializer *s, Table *table, const void *value) {
-    table_store(s->scratch, table, arena_copy(s->scratch, s->key.data, s->key.size), s->key.size, value);
+static void remember(Specializer *s, HashMap *table, const void *value) {
+    hash_map_store(s->scratch, table, arena_copy(s->scratch, s->key.data, s->key.size), s->key.size, value);
 }
 
 static Value shared_constant(Specializer *s, const Tensor *tensor) {
@@ -40,7 +40,7 @@ static Value shared_constant(Specializer *s, const Tensor *tensor) {
     } else {
         text_append(&s->key, &tensor->data, sizeof tensor->data);
     }
-    Value constant = table_find(&s->constants, s->key.data, s->key.size);
+    Value constant = hash_map_find(&s->constants, s->key.data, s->key.size);
     if (!constant) {
         constant = graph_constant(s->graph, tensor);
         remember(s, &s->constants, constant);
@@ -81,7 +81,7 @@ static const Node *merged_node(Specializer *s, const Node *original) {
     s->key.size = 0;
     text_append(&s->key, &original->op, sizeof(const Op *));
     text_append(&s->key, s->operands.items, s->operands.count * sizeof(Value));
-    const Node *n = table_find(&s->nodes, s->key.data, s->key.size);
+    const Node *n = hash_map_find(&s->nodes, s->key.data, s->key.size);
     if (!n || !same_attrs(n->attrs, original->attrs) || s->graph->folding == FOLD_ALL) {
         n = graph_add(s->graph, original->op, original->attrs, s->operands.items, s->operands.count);
         if (s->style == PLAN_TUNED && !(n->op->flags & OP_IS_RANDOM)) {
@@ -92,7 +92,7 @@ static const Node *merged_node(Specializer *s, const Node *original) {
 }
 
 static void rebuild_node(Specializer *s, const Node *original) {
-    blame(s->scratch, original->origin);
+    set_origin(s->scratch, original->origin);
     s->operands.count = 0;
     for (int i = 0; i < original->x_count; i++) {
         if (original->x[i]->type == TYPE_VARIANT) {
@@ -130,10 +130,10 @@ static void lower_nodes(Specializer *s) {
     VECTOR(View) inputs = {0};
     for (int id = 0; id < s->graph->nodes.count; id++) {
         const Node *n = s->graph->nodes.items[id];
-        if (n->is_region || !n->op->lower || (n->y_count > 0 && n->y[0]->known)) {
+        if (n->is_composite || !n->op->lower || (n->y_count > 0 && n->y[0]->known)) {
             continue;
         }
-        blame(s->scratch, n->origin);
+        set_origin(s->scratch, n->origin);
         inputs.count = 0;
         for (int i = 0; i < n->x_count; i++) {
             PUSH(s->scratch, &inputs, view_of(s, n->x[i]));
@@ -143,7 +143,7 @@ static void lower_nodes(Specializer *s) {
 }
 
 static View lower_output(Specializer *s, Value original) {
-    blame(s->scratch, original->node->origin);
+    set_origin(s->scratch, original->node->origin);
     View view = view_of(s, counterpart(s, original));
     if (view.buffer->kind != BUFFER_SCRATCH || !view_is_whole(view)) {
         const View own = lower_buffer(s->lowering, BUFFER_SCRATCH, view_type(view), view.shape);
@@ -172,7 +172,7 @@ LoweredStage lowered_stage_new(Arena *arena, const Stage *stage) {
 }
 
 LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
-    const Origin *outer = blame(arena, NULL);
+    const Origin *outer = set_origin(arena, NULL);
     const Stage *stage = call->stage;
     Value *rebuilt = call->rebuilt;
     LoweredStage result = lowered_stage_new(arena, stage);
@@ -205,6 +205,6 @@ LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
         result.known[i] = counterpart(&s, stage->outputs.items[i])->known;
     }
     arena_free(s.scratch);
-    blame(arena, outer);
+    set_origin(arena, outer);
     return result;
 }

@@ -9,9 +9,9 @@
 typedef struct StageCall {
     const Staging *staging;
     const Stage *stage;
-    Datum *const *inputs;
+    RuntimeTensor *const *inputs;
     PlanStyle style;
-    int piece_nodes;
+    int chunk_nodes;
     Value *rebuilt; /* working space, with an entry for each value of the staged graph */
     Side side;
     Eagerness eagerness;

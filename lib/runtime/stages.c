@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "runtime/liveness.h"
 
-/* Looks through regions, and through placeholders that keep their default. */
+/* Looks through composite nodes, and through placeholders that keep their default. */
 static void find_sources(Staging *s) {
     for (int id = 0; id < s->graph->nodes.count; id++) {
         const Node *n = s->graph->nodes.items[id];
@@ -25,7 +25,7 @@ static bool is_computed(const Staging *s, const Node *n) {
         const Placement *p = &s->placements[n->y[i]->id];
         computed |= p->is_needed && !p->is_constant && p->slot == NO_SLOT;
     }
-    return computed && !n->is_region;
+    return computed && !n->is_composite;
 }
 
 bool *needed_outputs(Arena *arena, const Staging *staging, const Node *n) {
@@ -48,7 +48,7 @@ static Nodes needed_nodes(Arena *arena, const Staging *s, const Values *outputs)
             continue;
         }
         if (n->op->flags & OP_IS_INPUT) {
-            blame(arena, n->origin);
+            set_origin(arena, n->origin);
             fail(arena, "it needs a value of type %s and shape %s; %s", type_name(n->y[0]->type),
                  shape_text(arena, n->y[0]->shape),
                  type_in(n->y[0]->type, PLAIN_DATA) ? "give one with --feed"
@@ -78,7 +78,7 @@ static void place_node(Arena *arena, Staging *s, Node *n) {
     for (int i = 0; i < n->x_count; i++) {
         const Placement *p = placement_of(s, n->x[i]);
         const bool is_late = !p->is_foreseen && !(p->is_constant && !p->is_watched);
-        stage = (int)most(stage, p->stage + (is_late && signature_needs_value(n, i)));
+        stage = (int)max_i64(stage, p->stage + (is_late && signature_needs_value(n, i)));
         is_foreseen &= !is_late;
     }
     stage += is_control_stage(stage) != is_control;

@@ -5,6 +5,6 @@
 #include "runtime/runtime.h"
 
 /* They have one type and one shape. The caller holds the result. */
-Datum *datum_sum(Runtime *runtime, Datum *a, Datum *b);
+RuntimeTensor *runtime_tensor_sum(Runtime *runtime, RuntimeTensor *a, RuntimeTensor *b);
 
 #endif

@@ -41,7 +41,7 @@ static void add_map(Lowering *l, Scalar scalar, const View *operands, View outpu
     if (view_count(output) == 0) {
         return;
     }
-    const int count = (int)most(scalar_arity(scalar), 1);
+    const int count = (int)max_i64(scalar_arity(scalar), 1);
     const int length = count + (scalar != SCALAR_LOAD);
     Instruction *code = NEW_ARRAY(l->arena, Instruction, length);
     View inputs[MAX_OPERANDS];
@@ -196,12 +196,12 @@ static View complex_product(Lowering *l, View a, View b, const Shape *shape) {
     const View b_re = lower_cast(l, b, type_real_part(view_type(b)));
     const View a_im = LOWER_MAP(l, SCALAR_IMAG, a);
     const View b_im = LOWER_MAP(l, SCALAR_IMAG, b);
-    const View re = LOWER_MAP(l, SCALAR_SUB, lower_product(l, a_re, b_re, shape), lower_product(l, a_im, b_im, shape));
-    const View im = LOWER_MAP(l, SCALAR_ADD, lower_product(l, a_re, b_im, shape), lower_product(l, a_im, b_re, shape));
+    const View re = LOWER_MAP(l, SCALAR_SUB, lower_matmul(l, a_re, b_re, shape), lower_matmul(l, a_im, b_im, shape));
+    const View im = LOWER_MAP(l, SCALAR_ADD, lower_matmul(l, a_re, b_im, shape), lower_matmul(l, a_im, b_re, shape));
     return LOWER_MAP(l, SCALAR_COMPLEX, re, im);
 }
 
-View lower_product(Lowering *l, View a, View b, const Shape *shape) {
+View lower_matmul(Lowering *l, View a, View b, const Shape *shape) {
     if (type_in(view_type(a), COMPLEXES)) {
         return complex_product(l, a, b, shape);
     }
@@ -212,7 +212,7 @@ View lower_product(Lowering *l, View a, View b, const Shape *shape) {
         return lower_filled(l, view_type(a), shape, 0);
     }
     const View factors[] = {product_factor(l, a, shape), product_factor(l, b, shape)};
-    return lower_cast(l, lower_step(l, (Step){.kind = STEP_PRODUCT}, factors, 2, view_type(factors[0]), *shape),
+    return lower_cast(l, lower_step(l, (Step){.kind = STEP_MATMUL}, factors, 2, view_type(factors[0]), *shape),
                       view_type(a));
 }
 

@@ -38,7 +38,7 @@ View lower_map(Lowering *l, Scalar scalar, const View *operands);
 View lower_reduce(Lowering *l, Reduction reduction, View x, uint32_t axes);
 
 /* a [..., m, k] times b [..., k, n]. The batch axes broadcast to those of `shape`. */
-View lower_product(Lowering *l, View a, View b, const Shape *shape);
+View lower_matmul(Lowering *l, View a, View b, const Shape *shape);
 
 /* Makes the run fail with `complaint` unless every element of `condition` is true. */
 void lower_require(Lowering *l, View condition, const char *complaint);

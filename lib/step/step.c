@@ -21,7 +21,7 @@ Step *step_copy(Arena *arena, const Step *step) {
     case STEP_EXPECT:
         copy->complaint = substring(arena, step->complaint, strlen(step->complaint));
         break;
-    case STEP_PRODUCT:
+    case STEP_MATMUL:
     case STEP_GATHER:
     case STEP_SCATTER:
     case STEP_SCAN:
@@ -30,7 +30,7 @@ Step *step_copy(Arena *arena, const Step *step) {
     case STEP_FOURIER:
     case STEP_RANDOM:
     case STEP_BITCAST:
-    case STEP_SLICES:
+    case STEP_BATCH_TILES:
     case STEP_KINDS:
         break;
     }

@@ -14,7 +14,7 @@ typedef enum {
     STEP_MAP,
     /* a [..., m, k] and b [..., k, n] give [..., m, n]. Inputs are strided, with rows or columns contiguous.
      * On the CPU a third input, shaped like the output and contiguous along n, is added to it. */
-    STEP_PRODUCT,
+    STEP_MATMUL,
     /* A `Convolution`. */
     STEP_CONVOLUTION,
     /* A `Pooling`. */
@@ -32,7 +32,7 @@ typedef enum {
     STEP_FACTORIZATION,
     /* Complex [..., n] gives the discrete Fourier transform of each row, or with `is_inverse` its inverse. */
     STEP_FOURIER,
-    /* A `Draw`. */
+    /* A `RandomSpec`. */
     STEP_RANDOM,
     /* Gives the bytes of its input, as another type. */
     STEP_BITCAST,
@@ -40,8 +40,8 @@ typedef enum {
     STEP_REQUIRE,
     /* The same, but it only warns, and only the first time. */
     STEP_EXPECT,
-    /* `Slices`. Its operands are whole buffers. Only the CPU has it. */
-    STEP_SLICES,
+    /* `BatchTiles`. Its operands are whole buffers. Only the CPU has it. */
+    STEP_BATCH_TILES,
     STEP_KINDS
 } StepKind;
 
@@ -117,7 +117,7 @@ typedef struct Pooling {
 
 /* Maps, products, convolutions and poolings, which run once for each slice, in any order. They have buffers of their
  * own. One that stands for an outer buffer is the whole of that, or as many times smaller as there are slices. */
-typedef struct Slices {
+typedef struct BatchTiles {
     int count;
     struct Step *const *steps;
     int step_count;
@@ -127,7 +127,7 @@ typedef struct Slices {
     const int64_t *offsets; /* a place in */
     int64_t scratch_bytes;
     double *seconds; /* NULL, or where a run leaves each step's share of its time */
-} Slices;
+} BatchTiles;
 
 typedef struct Step {
     StepKind kind;
@@ -140,9 +140,9 @@ typedef struct Step {
         Map map;
         const Convolution *convolution;
         const Pooling *pooling;
-        Slices *slices;
+        BatchTiles *slices;
         Factorization factorization;
-        Draw draw;
+        RandomSpec draw;
         bool is_inverse;
         Reduction combiner;
         const char *complaint;

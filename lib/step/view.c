@@ -43,7 +43,7 @@ bool view_equal(View a, View b) {
 int64_t view_footprint(View view) {
     int64_t count = 1;
     for (int axis = 0; axis < view.shape->rank; axis++) {
-        count *= view.strides[axis] ? view.shape->dims[axis] : least(view.shape->dims[axis], 1);
+        count *= view.strides[axis] ? view.shape->dims[axis] : min_i64(view.shape->dims[axis], 1);
     }
     return count;
 }

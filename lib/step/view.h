@@ -13,7 +13,7 @@ typedef enum {
 
 typedef struct Buffer {
     void *data;
-    uint64_t stamp; /* of an input: the same in two runs only if its contents are; 0 if that is unknown */
+    uint64_t version; /* of an input: the same in two runs only if its contents are; 0 if that is unknown */
     int64_t count;
     DType type;
     BufferKind kind;

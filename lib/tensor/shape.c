@@ -31,7 +31,7 @@ void shape_validate(Arena *arena, const Shape *shape) {
         if (shape->dims[axis] < UNKNOWN) {
             fail(arena, "the shape %s has a negative size", shape_text(arena, shape));
         }
-        if (__builtin_mul_overflow(count, most(shape->dims[axis], 1), &count) || count > MAX_ELEMENTS) {
+        if (__builtin_mul_overflow(count, max_i64(shape->dims[axis], 1), &count) || count > MAX_ELEMENTS) {
             fail(arena, "the shape %s has more elements than the limit of 2^56", shape_text(arena, shape));
         }
     }
@@ -42,7 +42,7 @@ bool shape_is_known(const Shape *shape) {
 }
 
 bool shape_equal(const Shape *a, const Shape *b) {
-    return a == b || (a->rank == b->rank && memcmp(a->dims, b->dims, most(a->rank, 0) * sizeof(int64_t)) == 0);
+    return a == b || (a->rank == b->rank && memcmp(a->dims, b->dims, max_i64(a->rank, 0) * sizeof(int64_t)) == 0);
 }
 
 bool shape_compatible(const Shape *a, const Shape *b) {
@@ -60,7 +60,7 @@ bool shape_compatible(const Shape *a, const Shape *b) {
 Shape shape_merged(const Shape *a, const Shape *b) {
     Shape merged = a->rank == UNKNOWN ? *b : *a;
     for (int axis = 0; axis < b->rank; axis++) {
-        merged.dims[axis] = most(merged.dims[axis], b->dims[axis]);
+        merged.dims[axis] = max_i64(merged.dims[axis], b->dims[axis]);
     }
     return merged;
 }
@@ -92,14 +92,14 @@ Shape shape_broadcast(Arena *arena, const Shape *a, const Shape *b) {
     if (a->rank == UNKNOWN || b->rank == UNKNOWN) {
         return UNKNOWN_SHAPE;
     }
-    Shape result = {.rank = (int)most(a->rank, b->rank)};
+    Shape result = {.rank = (int)max_i64(a->rank, b->rank)};
     for (int back = 1; back <= result.rank; back++) {
         const int64_t x = size_from_end(a, back);
         const int64_t y = size_from_end(b, back);
         if (x != 1 && y != 1 && !sizes_compatible(x, y)) {
             fail(arena, "the shapes %s and %s do not broadcast", shape_text(arena, a), shape_text(arena, b));
         }
-        result.dims[result.rank - back] = x == 1 ? y : y == 1 ? x : most(x, y);
+        result.dims[result.rank - back] = x == 1 ? y : y == 1 ? x : max_i64(x, y);
     }
     return result;
 }

@@ -73,7 +73,7 @@ TEST(plans_for_ever_new_shapes_are_not_all_kept) {
     for (int size = 1; size <= SHAPES; size++) {
         OP("Neg", constant_of(&(Tensor){TYPE_FLOAT64, SHAPE(0, size), ""}));
         release_since(0);
-        most_living = most(most_living, api->living);
+        most_living = max_i64(most_living, api->living);
     }
     ck_assert_int_lt(most_living, SHAPES * 3 / 4);
 }

@@ -59,7 +59,7 @@ TEST(a_rule_is_differentiated_for_higher_orders) {
     expect(round > 0 ? *called(traced(NULL, &second, 1), NULL, 0) : second, "4");
 }
 
-/* y x, with a rule that gives y nothing and x 7 times the upstream gradient: only the last trip counts. */
+/* y x, with a rule that gives y nothing and x 7 times the upstream gradient: only the last iteration counts. */
 TEST(a_registered_rule_reaches_into_a_models_loop) {
     gtape_model *model = loaded("power_v2.pb", NULL);
     gtape_function *forward = prepared(model, "x,n", NULL, NULL);

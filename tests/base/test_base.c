@@ -74,32 +74,32 @@ TEST(clean_ups_run_once_and_latest_first_even_in_children) {
 
 static void fail_in_a_node(void *unused) {
     static const Origin origin = {"dense", "MatMul", PASS_FORWARD};
-    blame(test_arena, &origin);
+    set_origin(test_arena, &origin);
     (fail)(test_arena, "%0*d", 2 * MAX_MESSAGE, 0); /* not Check's macro of that name */
 }
 
 TEST(a_failure_names_its_node_is_cut_to_size_and_leaves_no_blame) {
     assert_fails(fail_in_a_node, NULL, "'dense' (MatMul)");
     ck_assert_uint_eq(strlen(arena_context(test_arena)->message), MAX_MESSAGE - 1);
-    ck_assert_ptr_null(blame(test_arena, NULL));
+    ck_assert_ptr_null(set_origin(test_arena, NULL));
 }
 
 TEST(a_table_keeps_its_entries_as_it_grows) {
     enum { COUNT = 2000 };
-    Table table = {0};
+    HashMap table = {0};
     int *keys = NEW_ARRAY(test_arena, int, COUNT);
-    ck_assert_ptr_null(table_get(&table, "absent"));
+    ck_assert_ptr_null(hash_map_get(&table, "absent"));
     for (int i = 0; i < COUNT; i++) {
         keys[i] = i << 8;
-        table_store(test_arena, &table, &keys[i], sizeof(int), &keys[i]);
+        hash_map_store(test_arena, &table, &keys[i], sizeof(int), &keys[i]);
     }
     for (int i = 0; i < COUNT; i++) {
-        ck_assert_ptr_eq(table_find(&table, &(int){i << 8}, sizeof(int)), &keys[i]);
+        ck_assert_ptr_eq(hash_map_find(&table, &(int){i << 8}, sizeof(int)), &keys[i]);
     }
-    ck_assert_ptr_null(table_find(&table, keys, sizeof(int) - 1));
-    table_put(test_arena, &table, "key", "old");
-    table_put(test_arena, &table, "key", "new");
-    ck_assert_str_eq(table_get(&table, "key"), "new");
+    ck_assert_ptr_null(hash_map_find(&table, keys, sizeof(int) - 1));
+    hash_map_put(test_arena, &table, "key", "old");
+    hash_map_put(test_arena, &table, "key", "new");
+    ck_assert_str_eq(hash_map_get(&table, "key"), "new");
     ck_assert_uint_eq(table.count, COUNT + 1);
 }
 

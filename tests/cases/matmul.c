@@ -1,7 +1,7 @@
 /* Matrix products that end inside a strip and a panel, cross blocks of depth, and split over threads each way. */
 #include "tests/support/op_case.h"
 
-const OpCase product_cases[] = {
+const OpCase matmul_cases[] = {
     {"MatMul", "[7,5] [5,19]"},
     {"MatMul", "[5,7] [5,19]", "transpose_a=true"},
     {"MatMul", "[7,21] [19,21]", "transpose_b=true"},

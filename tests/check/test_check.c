@@ -14,15 +14,15 @@ enum { PLANTED_GRAPHS = 200 };
 static Checker checker_for(const Subject *subject) {
     Graph *g = graph_new(test_arena, test_catalog);
     g->is_wide = g->has_holds = true;
-    Checker c = {.rig = {g, runtime_new(test_arena, cpu_device(test_arena, cpu_widest_isa()), PLAN_TUNED)},
+    Checker c = {.evaluator = {g, runtime_new(test_arena, cpu_device(test_arena, cpu_widest_isa()), PLAN_TUNED)},
                  .tolerance = {1e-4, NAN},
                  .requirements = NEEDS_FINITE | NEEDS_NUMERIC,
                  .order = 1};
     for (int i = 0; i < subject->inputs.count; i++) {
-        PUSH(test_arena, &c.rig.inputs, graph_input(g, TYPE_FLOAT64, &subject->inputs.items[i]->shape));
+        PUSH(test_arena, &c.evaluator.inputs, graph_input(g, TYPE_FLOAT64, &subject->inputs.items[i]->shape));
     }
-    c.rig.values = subject->inputs;
-    c.tape = (Tape){g, subject->build(g, c.rig.inputs.items, subject->recipe), c.rig.inputs};
+    c.evaluator.values = subject->inputs;
+    c.tape = (Tape){g, subject->build(g, c.evaluator.inputs.items, subject->recipe), c.evaluator.inputs};
     for (int id = 0; id < g->nodes.count; id++) {
         Node *n = g->nodes.items[id];
         n->name = formatted(test_arena, "node %d", id);
@@ -84,12 +84,13 @@ static Nodes nodes_on_the_path(const Tape *tape) {
 }
 
 static const Tensor **gradients_of(const Checker *c) {
-    const Tensor **values = rig_compute(&c->rig, test_arena, c->tape.targets);
+    const Tensor **values = evaluator_compute(&c->evaluator, test_arena, c->tape.targets);
     Value *upstream = NEW_ARRAY(test_arena, Value, c->tape.targets.count);
     for (int i = 0; i < c->tape.targets.count; i++) {
         upstream[i] = graph_constant(c->tape.graph, random_tensor(TYPE_FLOAT64, &values[i]->shape, -1, 1, i));
     }
-    return rig_compute(&c->rig, test_arena, value_span(derive_gradients(&c->tape, upstream, 1), c->tape.sources.count));
+    return evaluator_compute(&c->evaluator, test_arena,
+                             value_span(derive_gradients(&c->tape, upstream, 1), c->tape.sources.count));
 }
 
 /* A fault behind a dead unit, or in a term that is faint beside the others, leaves the gradient right. */
@@ -143,7 +144,7 @@ TEST(a_planted_fault_is_always_caught_and_nearly_always_named) {
         planted++;
         const Finding *finding = first_failure(&checker);
         ck_assert_msg(finding, "the fault at %s (%s) of graph %d passed", faulty->name, faulty->op->name, seed);
-        named += finding->culprit && same(finding->culprit, faulty->name);
+        named += finding->culprit && str_equal(finding->culprit, faulty->name);
     }
     ck_assert_int_ge(named, PLANTED_GRAPHS * 95 / 100);
 }

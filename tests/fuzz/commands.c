@@ -53,6 +53,6 @@ void exercise_command(Arena *arena, const char *path, Bytes input) {
     }
     Command command = {arena_child(arena), &PICK(&dice, lines), path};
     attempt(arena_context(arena), run_command, &command);
-    arena_context(arena)->trip = 0;
+    arena_context(arena)->iteration = 0;
     arena_free(command.arena);
 }

@@ -34,7 +34,7 @@ static const Tensor *value_for(const Exercise *e, Value input) {
     for (int axis = 0; axis < recipient.shape.rank; axis++) {
         recipient.shape.dims[axis] = recipient.shape.dims[axis] == UNKNOWN ? DRAWN_SIZE : recipient.shape.dims[axis];
     }
-    recipient.shape.rank = (int)most(recipient.shape.rank, 0);
+    recipient.shape.rank = (int)max_i64(recipient.shape.rank, 0);
     const char *spelling = type_in(input->type, TRAINABLE | BOOLEANS) ? "random" : "random:0..3";
     return value_fitted(e->arena, values_read(e->arena, spelling, &recipient).items->tensor, &recipient);
 }
@@ -61,7 +61,7 @@ static void import_outputs(Exercise *e) {
     const Ports ports = model_outputs(e->model);
     for (int i = 0; i < ports.count; i++) {
         Value first = (i == 0 ? importer_value : importer_try)(e->importer, ports.items[i].tensor);
-        for (int j = 0; first && j < least(first->node->y_count, 8); j++) {
+        for (int j = 0; first && j < min_i64(first->node->y_count, 8); j++) {
             Value y = first->node->y[j];
             if (type_in(y->type, PLAIN_DATA)) {
                 PUSH(e->arena, &e->outputs, y);

@@ -31,7 +31,7 @@ static void check_view(const Step *step, View view) {
 
 static double work_per_element(const Step *step) {
     switch (step->kind) {
-    case STEP_PRODUCT:
+    case STEP_MATMUL:
     case STEP_FACTORIZATION:
         return (double)size_from_end(step->inputs[0].shape, 1);
     case STEP_CONVOLUTION:
@@ -45,7 +45,7 @@ static double work_per_element(const Step *step) {
 
 static void charge(Guard *guard, const Step *step) {
     guard->work += WORK_OF_A_STEP;
-    for (int i = 0; step->kind == STEP_SLICES && i < step->slices->count * step->slices->step_count; i++) {
+    for (int i = 0; step->kind == STEP_BATCH_TILES && i < step->slices->count * step->slices->step_count; i++) {
         charge(guard, step->slices->steps[i % step->slices->step_count]);
     }
     for (int i = 0; i < operand_count(step); i++) {
@@ -115,7 +115,7 @@ static void check_views(const Step *step) {
     for (int i = 0; i < operand_count(step); i++) {
         check_view(step, step_operand(step, i));
     }
-    for (int at = 0; step->kind == STEP_SLICES && at < step->slices->step_count; at++) {
+    for (int at = 0; step->kind == STEP_BATCH_TILES && at < step->slices->step_count; at++) {
         check_views(step->slices->steps[at]);
     }
 }

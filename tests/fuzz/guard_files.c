@@ -32,7 +32,7 @@ void offer_file(Arena *arena, const char *path, Bytes contents) {
 
 static const Offer *find_offer(const char *path) {
     const Offer *offer = latest;
-    while (offer && !same(offer->path, path)) {
+    while (offer && !str_equal(offer->path, path)) {
         offer = offer->earlier;
     }
     return offer;

@@ -35,7 +35,7 @@ static void list_slots(Arena *arena, ProtobufCMessage *message, Slots *slots) {
 /* Another value of the same field: often a near one, which is then in the same function. */
 static const Slot *fellow_of(const Slots *slots, const Slot *slot, Dice *dice) {
     const int64_t first = roll(dice, 2) ? roll(dice, slots->count) : slot - slots->items + roll(dice, 200) - 100;
-    for (int64_t i = most(first, 0);; i++) {
+    for (int64_t i = max_i64(first, 0);; i++) {
         if (slots->items[i % slots->count].field == slot->field) {
             return &slots->items[i % slots->count];
         }
@@ -66,7 +66,7 @@ static void change_string(Arena *arena, const Slot *slot, Dice *dice) {
     char **string = (char **)slot->item;
     const char *colon = strrchr(*string, ':');
     const int stem = (int)(colon ? (size_t)(colon - *string) : strlen(*string));
-    *string = same(slot->field->name, "op") ? (char *)any_op(arena, dice)
+    *string = str_equal(slot->field->name, "op") ? (char *)any_op(arena, dice)
               : roll(dice, 3)   ? formatted(arena, "%.*s:%lld", stem, *string, (long long)awkward_integer(dice))
               : **string == '^' ? *string + 1
                                 : formatted(arena, "^%.*s", (int)strcspn(*string, ":"), *string);
@@ -115,8 +115,8 @@ static void mutate_once(Arena *arena, ProtobufCMessage *message, Dice *dice) {
     }
     const Slot *slot = &slots.items[roll(dice, slots.count)];
     /* What joins the nodes is a small part of a graph, and the most telling. */
-    for (int i = roll(dice, 2) ? 30 : 0; i > 0 && !same(slot->field->name, "input") && !same(slot->field->name, "op");
-         i--) {
+    for (int i = roll(dice, 2) ? 30 : 0;
+         i > 0 && !str_equal(slot->field->name, "input") && !str_equal(slot->field->name, "op"); i--) {
         slot = &slots.items[roll(dice, slots.count)];
     }
     const int64_t way = roll(dice, 5);

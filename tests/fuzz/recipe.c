@@ -67,11 +67,11 @@ static const char *add_constant(Builder *b, const Tensor *tensor) {
 }
 
 static DType type_spelled(const Builder *b, const char *name) {
-    if (!*name || same(name, "real") || same(name, "complex")) {
-        return same(name, "complex") ? type_complex(b->real) : b->real;
+    if (!*name || str_equal(name, "real") || str_equal(name, "complex")) {
+        return str_equal(name, "complex") ? type_complex(b->real) : b->real;
     }
     for (DType type = TYPE_FLOAT32; type < TYPE_COUNT; type++) {
-        if (same(name, type_name(type))) {
+        if (str_equal(name, type_name(type))) {
             return type;
         }
     }
@@ -147,7 +147,7 @@ static const char *add_input(Builder *b, const char *word) {
 static Attrs attr_spelled(const Builder *b, const char *word) {
     const char *name = substring(b->arena, word, strcspn(word, "="));
     const char *value = word + strlen(name) + (word[strlen(name)] == '=');
-    if (same(value, "real") || same(value, "complex")) {
+    if (str_equal(value, "real") || str_equal(value, "complex")) {
         return attrs_copy(b->arena, ATTRS(TYPE_ATTR(name, type_spelled(b, value))));
     }
     if (glob_matches("*shape", name) && *value == '[') {

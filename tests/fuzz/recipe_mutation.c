@@ -30,7 +30,7 @@ static const char *integer_text(Arena *arena, int64_t number) {
 
 /* The first number from a position on; empty if there is none. */
 static Span number_from(const char *word, int at) {
-    for (at = (int)most(at, 1); word[at - 1] && word[at]; at++) {
+    for (at = (int)max_i64(at, 1); word[at - 1] && word[at]; at++) {
         const bool follows_dots = at > 1 && starts_with(word + at - 2, "..");
         char *end = NULL;
         strtod(word + at, &end);
@@ -59,7 +59,7 @@ static const char *other_number(Arena *arena, const char *number, Dice *dice) {
 
 static const char *with_each_replaced(Arena *arena, const char *word, const char *old, const char *fresh) {
     for (Span span = number_from(word, 0); span.end; span = number_from(word, span.start + 1)) {
-        word = same(part_of(arena, word, span), old) ? spliced(arena, word, span, fresh) : word;
+        word = str_equal(part_of(arena, word, span), old) ? spliced(arena, word, span, fresh) : word;
     }
     return word;
 }
@@ -192,7 +192,7 @@ static const char *with_other_value(Arena *arena, const char *word, Dice *dice) 
     if (*text == '\'') {
         return with_other_letter(arena, word, dice);
     }
-    if (same(text, "true") || same(text, "false") || same(text, "unknown")) {
+    if (str_equal(text, "true") || str_equal(text, "false") || str_equal(text, "unknown")) {
         return spliced(arena, word, value, *text == 'u' ? "[2,3]" : *text == 't' ? "false" : "true");
     }
     if (isalpha((uint8_t)*text) && !any_number(word, dice).end) {

@@ -43,7 +43,7 @@ static void change_bytes(Progress *p, Dice *dice) {
 static void make_input(const Target *target, Progress *p) {
     const Inputs seeds = target_seeds(target);
     const Bytes seed = seeds.items[(p->round + seeds.count) % seeds.count];
-    p->size = (size_t)least((int64_t)seed.size, ROOM);
+    p->size = (size_t)min_i64((int64_t)seed.size, ROOM);
     memcpy(p->input, seed.data, p->size);
     if (p->round < 0) {
         return;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MEMORY_LIMIT = 8 << 20, MAX_TRIPS = 20 };
+enum { MEMORY_LIMIT = 8 << 20, MAX_ITERATIONS = 20 };
 
 const Target *const targets[] = {&ops_target,        &graph_target, &text_target,
                                  &checkpoint_target, &numpy_target, &table_target,
@@ -13,7 +13,7 @@ const Target *const targets[] = {&ops_target,        &graph_target, &text_target
 
 const Target *target_named(const char *name) {
     const Target *const *target = targets;
-    while (*target && !same((*target)->name, name)) {
+    while (*target && !str_equal((*target)->name, name)) {
         target++;
     }
     return *target;
@@ -49,7 +49,7 @@ typedef struct Errand {
 
 static bool run_errand(Errand *e, void (*work)(void *errand)) {
     e->context.settings = (Settings){
-        .threads = 1, .memory_limit = MEMORY_LIMIT, .max_iterations = MAX_TRIPS, .arena_limit = MACHINE_MEMORY};
+        .threads = 1, .memory_limit = MEMORY_LIMIT, .max_iterations = MAX_ITERATIONS, .arena_limit = MACHINE_MEMORY};
     e->arena = arena_root(&e->context);
     return attempt(&e->context, work, e);
 }

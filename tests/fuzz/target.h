@@ -14,7 +14,7 @@ typedef struct Dice {
 /* In [0, sides). */
 static inline int64_t roll(Dice *dice, int64_t sides) {
     dice->state = scrambled(dice->state);
-    return (int64_t)(dice->state % (uint64_t)most(sides, 1));
+    return (int64_t)(dice->state % (uint64_t)max_i64(sides, 1));
 }
 
 #define PICK(dice, array) ((array)[roll(dice, LENGTH(array))])

@@ -11,7 +11,7 @@ static const Tensor *const *run_on_cpu(const Graph *g, Values x, const Tensors *
                                        bool compiles) {
     Cpu *cpu = (Cpu *)cpu_device(test_arena, isa);
     cpu->compiles &= compiles;
-    cpu->device.kernels[STEP_SLICES] = NULL;
+    cpu->device.kernels[STEP_BATCH_TILES] = NULL;
     Runtime *runtime = runtime_new(test_arena, &cpu->device, PLAN_TUNED);
     const Tensor *const *results = program_run(program_new(test_arena, runtime, g, &x, &y), data->items);
     ck_assert_int_eq(cpu->compiled.count > 0, compiles && cpu->isa >= ISA_AVX2);
@@ -33,7 +33,7 @@ static void assert_same_bits_on(Isa isa, const Graph *g, Values x, const Tensors
 }
 
 static void assert_same_bits(const Graph *g, Values x, const Tensors *data, Values y) {
-    for (Isa isa = (Isa)least(ISA_AVX2, cpu_widest_isa()); isa <= cpu_widest_isa(); isa++) {
+    for (Isa isa = (Isa)min_i64(ISA_AVX2, cpu_widest_isa()); isa <= cpu_widest_isa(); isa++) {
         assert_same_bits_on(isa, g, x, data, y);
     }
 }

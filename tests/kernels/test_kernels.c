@@ -16,7 +16,7 @@ static const Tensor *computed(const Graph *g, Value y, Isa isa, int threads) {
 static const Tensor *convolution_gradient(const Tensor *first, const Tensor *dy, const Shape *wanted, Pass pass,
                                           Isa isa) {
     Graph *g = graph_new(test_arena, test_catalog);
-    blame(test_arena, CLONE(test_arena, Origin, (&(Origin){"convolution", "Conv2D", pass})));
+    set_origin(test_arena, CLONE(test_arena, Origin, (&(Origin){"convolution", "Conv2D", pass})));
     const Attrs attrs =
         ATTRS(ints_attr(test_arena, "strides", &(Ints){4, {1, 1, 1, 1}}), STRING_ATTR("padding", "SAME"));
     Value sizes = int_vector(g, wanted->dims, wanted->rank);
@@ -67,12 +67,13 @@ TEST(a_factor_that_is_kept_packed_is_packed_again_when_it_changes) {
     Runtime *runtime = runtime_new(test_arena, cpu_device(test_arena, cpu_widest_isa()), PLAN_TUNED);
     const Values both = {(Value *)inputs, 2, 2};
     Program *program = program_new(test_arena, runtime, g, &both, &(Values){&y, 1, 1});
-    Datum *data[] = {NULL, NULL};
+    RuntimeTensor *data[] = {NULL, NULL};
     for (int run = 0; run < 8; run++) {
-        data[0] = datum_borrowing(runtime, random_tensor(TYPE_FLOAT64, inputs[0]->shape, -1, 1, run));
-        data[1] =
-            run % 4 ? data[1] : datum_borrowing(runtime, random_tensor(TYPE_FLOAT64, inputs[1]->shape, -1, 1, -run));
-        Datum *result = NULL;
+        data[0] = runtime_tensor_borrowing(runtime, random_tensor(TYPE_FLOAT64, inputs[0]->shape, -1, 1, run));
+        data[1] = run % 4
+                      ? data[1]
+                      : runtime_tensor_borrowing(runtime, random_tensor(TYPE_FLOAT64, inputs[1]->shape, -1, 1, -run));
+        RuntimeTensor *result = NULL;
         program_execute(program, data, &result);
         const Tensor *const factors[] = {&data[0]->tensor, &data[1]->tensor};
         assert_close(&result->tensor, *evaluate(g, both, factors, (Values){&y, 1, 1}), 1e-13, 1, "the product");

@@ -136,14 +136,14 @@ TEST(values_and_derivatives_are_exact) {
                  formatted(test_arena, "%s(%s) by '%s'", fact->op, fact->inputs, fact->by));
 }
 
-TEST(respelled_zero_rule_masks_complex_infinities) {
+TEST(legalized_zero_rule_masks_complex_infinities) {
     Graph *g = graph_new(test_arena, test_catalog);
     Value a = graph_constant(g, literal(TYPE_COMPLEX64, "[0,0," Z(0, "inf") ",4]"));
     Value b = graph_constant(g, literal(TYPE_COMPLEX64, "[0," Z(1, "nan") "," Z(0, "inf") ",2]"));
     const Node *quotient = div_or_zero(g, a, b)->node;
     const Node *product = mul_or_zero(g, scalar_like(g, b, 0), b)->node;
-    assert_equals(evaluate_one(g, quotient->op->respell(g, quotient)), "[0,0,0,2]");
-    assert_equals(evaluate_one(g, product->op->respell(g, product)), "[0,0,0,0]");
+    assert_equals(evaluate_one(g, quotient->op->legalize(g, quotient)), "[0,0,0,2]");
+    assert_equals(evaluate_one(g, product->op->legalize(g, product)), "[0,0,0,0]");
 }
 
 TEST(sums_of_complex64_are_kept_in_complex128) {
@@ -154,6 +154,6 @@ TEST(sums_of_complex64_are_kept_in_complex128) {
 
 void elementwise_tests(TCase *tests) {
     add_rounds(tests, values_and_derivatives_are_exact, 0, LENGTH(facts));
-    add_test(tests, respelled_zero_rule_masks_complex_infinities);
+    add_test(tests, legalized_zero_rule_masks_complex_infinities);
     add_test(tests, sums_of_complex64_are_kept_in_complex128);
 }

@@ -160,7 +160,7 @@ static const Tensor *gradient_over_time(bool is_ctc, int64_t steps) {
                      : graph_add_named(g, "BlockLSTMV2", attrs,
                                        VALUES(x[1], x[0], state, state, w, peephole, peephole, peephole, b))
                            ->y[6];
-    ck_assert(y->node->is_region == (steps != UNKNOWN));
+    ck_assert(y->node->is_composite == (steps != UNKNOWN));
     Value slopes = gradient_of(g, y, y, x[0]);
     return *evaluate(g, (Values){x, 2, 2}, values, (Values){&slopes, 1, 1});
 }
@@ -183,7 +183,7 @@ TEST(channels_that_may_be_grouped_are_warned_of) {
     const Attrs attrs = attrs_parse(test_arena, "strides=[1,1,1,1] padding='VALID'");
     const Node *n = APPLY_WITH(g, "Conv2DBackpropFilter", attrs, x, INTS(g, 2, 2, 2, 4), dy)->node;
     last_warning[0] = '\0';
-    n->op->respell(g, n);
+    n->op->legalize(g, n);
     ck_assert_int_eq(strstr(last_warning, "groups") != NULL, round);
 }
 

@@ -50,17 +50,17 @@ TEST(stateless_gammas_and_their_slopes_are_tensorflows) {
                  1, "the slopes");
 }
 
-static double draw(const char *name, uint64_t seed, uint64_t trip, int64_t seed_attr) {
+static double draw(const char *name, uint64_t seed, uint64_t iteration, int64_t seed_attr) {
     Graph *g = graph_new(test_arena, test_catalog);
-    blame(test_arena, CLONE(test_arena, Origin, (&(Origin){name, "RandomUniform", PASS_FORWARD})));
+    set_origin(test_arena, CLONE(test_arena, Origin, (&(Origin){name, "RandomUniform", PASS_FORWARD})));
     Value y = APPLY_WITH(g, "RandomUniform", ATTRS(TYPE_ATTR("dtype", TYPE_FLOAT64), INT_ATTR("seed2", seed_attr)),
                          INTS(g, 1));
     arena_context(test_arena)->settings.seed = seed;
-    arena_context(test_arena)->trip = trip;
+    arena_context(test_arena)->iteration = iteration;
     return tensor_real(evaluate_one(g, y), 0);
 }
 
-TEST(a_stateful_draw_follows_its_name_seeds_and_trip) {
+TEST(a_stateful_draw_follows_its_name_seeds_and_iteration) {
     const double first = draw("a", 0, 0, 0);
     ck_assert(draw("b", 0, 0, 0) != first);
     ck_assert(draw("a", 1, 0, 0) != first);
@@ -106,7 +106,7 @@ void random_tests(TCase *tests) {
     add_test(tests, stateless_floats_are_tensorflows);
     add_test(tests, stateless_integers_and_shuffles_are_tensorflows);
     add_test(tests, stateless_gammas_and_their_slopes_are_tensorflows);
-    add_test(tests, a_stateful_draw_follows_its_name_seeds_and_trip);
+    add_test(tests, a_stateful_draw_follows_its_name_seeds_and_iteration);
     add_test(tests, uniform_16_bit_floats_stay_below_one);
     add_test(tests, a_truncated_normal_has_its_mean_even_in_a_far_tail);
     add_test(tests, unsound_draws_are_refused);

@@ -38,17 +38,17 @@ static Strings words_of(const char *text) {
     return words;
 }
 
-static Table read_registry(const char *path) {
+static HashMap read_registry(const char *path) {
     const Bytes bytes = file_read(test_arena, path);
     char *rest = substring(test_arena, (const char *)bytes.data, bytes.size);
-    Table definitions = {0};
+    HashMap definitions = {0};
     for (char *line = NULL; (line = strsep(&rest, "\n"));) {
         Definition *stock = NEW(test_arena, Definition);
         stock->name = strsep(&line, "\t");
         stock->inputs = words_of(strsep(&line, "\t"));
         stock->outputs = words_of(strsep(&line, "\t"));
         stock->attrs = words_of(line);
-        table_put(test_arena, &definitions, stock->name, stock);
+        hash_map_put(test_arena, &definitions, stock->name, stock);
     }
     return definitions;
 }
@@ -69,7 +69,7 @@ static void differs(const Comparison *c, const char *what, const char *how) {
 /* The registry's word for an attribute, or NULL. */
 static const char *stock_attr(const Comparison *c, const char *name) {
     for (int i = 0; i < c->stock->attrs.count; i++) {
-        if (same(before(c->stock->attrs.items[i], ":"), name)) {
+        if (str_equal(before(c->stock->attrs.items[i], ":"), name)) {
             return c->stock->attrs.items[i];
         }
     }
@@ -113,7 +113,7 @@ static const char *stock_type(const char *argument) {
 static const char *compare_inputs(const Comparison *c) {
     const Strings own = words_of(c->op->takes);
     const char *governed = "";
-    Table seen = {0};
+    HashMap seen = {0};
     if (own.count != c->stock->inputs.count) {
         differs(c, "inputs", "differ in number");
     }
@@ -121,13 +121,13 @@ static const char *compare_inputs(const Comparison *c) {
         const bool is_index = *own.items[i] == '#';
         const char *name = before(own.items[i] + is_index, "*?!");
         const char *type = formatted(test_arena, "%s%s", name, strchr(own.items[i], '*') ? "*" : "");
-        if (!same(type, stock_type(c->stock->inputs.items[i]))) {
+        if (!str_equal(type, stock_type(c->stock->inputs.items[i]))) {
             differs(c, c->stock->inputs.items[i], formatted(test_arena, "is %s", own.items[i]));
         }
         const bool governs = !*governed && !is_index && !type_named(name) && !strchr(own.items[i], '?');
         governed = governs ? name : governed;
-        if ((is_index || governs) && !table_get(&seen, name)) {
-            table_put(test_arena, &seen, name, name);
+        if ((is_index || governs) && !hash_map_get(&seen, name)) {
+            hash_map_put(test_arena, &seen, name, name);
             compare_types(c, name, is_index ? INTEGERS : c->op->types);
         }
     }
@@ -145,8 +145,9 @@ static void compare_outputs(const Comparison *c, const char *governed) {
                            : *governed               ? governed
                                                      : before(c->op->takes, "*");
         const char *count = before(after(own.items[i], '*'), ":");
-        if (!same(before(own.items[i], "*:"), before(stock, ":")) || (*count && !same(count, after(stock, '*'))) ||
-            !same(formatted(test_arena, "%s%s", type, strchr(own.items[i], '*') ? "*" : ""), stock_type(stock))) {
+        if (!str_equal(before(own.items[i], "*:"), before(stock, ":")) ||
+            (*count && !str_equal(count, after(stock, '*'))) ||
+            !str_equal(formatted(test_arena, "%s%s", type, strchr(own.items[i], '*') ? "*" : ""), stock_type(stock))) {
             differs(c, stock, formatted(test_arena, "is %s", own.items[i]));
         }
     }
@@ -154,7 +155,8 @@ static void compare_outputs(const Comparison *c, const char *governed) {
 
 static bool have_same_default(const Attr *own, const char *text) {
     const Attr *stock =
-        attrs_parse(test_arena, formatted(test_arena, "%s=%s", own->name, same(text, "?") ? "unknown" : text)).items;
+        attrs_parse(test_arena, formatted(test_arena, "%s=%s", own->name, str_equal(text, "?") ? "unknown" : text))
+            .items;
     if (own->kind == ATTR_FLOAT && stock->kind == ATTR_INT) {
         return own->items->real == (double)stock->items->integer;
     }
@@ -181,10 +183,10 @@ static void compare_attrs(const Comparison *c) {
     }
 }
 
-static void compare_catalog(const Table *definitions, FILE *report) {
+static void compare_catalog(const HashMap *definitions, FILE *report) {
     for (int i = 0; i < test_catalog->ops.count; i++) {
         const Op *op = test_catalog->ops.items[i];
-        const Comparison c = {op, table_get(definitions, op->name), report};
+        const Comparison c = {op, hash_map_get(definitions, op->name), report};
         if (c.stock) {
             compare_outputs(&c, compare_inputs(&c));
             compare_attrs(&c);
@@ -194,10 +196,10 @@ static void compare_catalog(const Table *definitions, FILE *report) {
     }
 }
 
-static void compare_structural_ops(const Table *definitions, FILE *report) {
+static void compare_structural_ops(const HashMap *definitions, FILE *report) {
     OpKind kind = 0;
     for (int i = 0; structural_op(i, &kind); i++) {
-        const Comparison c = {NULL, table_get(definitions, structural_op(i, &kind)), report};
+        const Comparison c = {NULL, hash_map_get(definitions, structural_op(i, &kind)), report};
         if (!c.stock) {
             fprintf(report, "%s\top\tis not TensorFlow's\n", structural_op(i, &kind));
         }
@@ -210,7 +212,7 @@ static void compare_structural_ops(const Table *definitions, FILE *report) {
 }
 
 TEST(the_differences_from_the_registry_are_written) {
-    const Table definitions = read_registry(getenv("REGISTRY"));
+    const HashMap definitions = read_registry(getenv("REGISTRY"));
     FILE *report = fopen(getenv("DIFFERENCES"), "w");
     ck_assert_ptr_nonnull(report);
     compare_catalog(&definitions, report);

@@ -14,7 +14,7 @@ typedef struct Outcome {
 static Outcome run_on_threads(const Graph *g, Values x, const Tensors *data, Values y, int threads, bool slices) {
     arena_context(test_arena)->settings.threads = threads;
     Device *device = cpu_device(test_arena, cpu_widest_isa());
-    device->kernels[STEP_SLICES] = slices ? device->kernels[STEP_SLICES] : NULL;
+    device->kernels[STEP_BATCH_TILES] = slices ? device->kernels[STEP_BATCH_TILES] : NULL;
     Outcome outcome = {runtime_new(test_arena, device, PLAN_TUNED)};
     outcome.runtime->is_profiling = true;
     outcome.program = program_new(test_arena, outcome.runtime, g, &x, &y);
@@ -23,7 +23,7 @@ static Outcome run_on_threads(const Graph *g, Values x, const Tensors *data, Val
 }
 
 static void name_what_follows(const char *name) {
-    blame(test_arena, CLONE(test_arena, Origin, (&(Origin){name, "", PASS_FORWARD})));
+    set_origin(test_arena, CLONE(test_arena, Origin, (&(Origin){name, "", PASS_FORWARD})));
 }
 
 static Value convolutional_network(Graph *g, const Value *x) {
@@ -53,7 +53,7 @@ static Value attention_network(Graph *g, const Value *x) {
 }
 
 static int64_t profiled_bytes(const Runtime *runtime, const char *name) {
-    const Cost *cost = table_get(&runtime->costs_by_name[PASS_FORWARD], name);
+    const Cost *cost = hash_map_get(&runtime->costs_by_name[PASS_FORWARD], name);
     ck_assert_msg(cost && cost->seconds > 0, "the profile has no time for '%s'", name);
     return cost->bytes;
 }
@@ -101,7 +101,7 @@ TEST(a_sum_over_slices_keeps_what_float32_would_lose) {
     assert_equals(*program_run(program, (const Tensor *[]){numbers}), "1");
 }
 
-void slice_tests(TCase *tests) {
+void batch_tile_tests(TCase *tests) {
     add_rounds(tests, a_network_in_slices_gives_the_same_gradients_in_less_memory, 0, 6);
     add_test(tests, a_sum_over_slices_keeps_what_float32_would_lose);
 }

@@ -75,7 +75,7 @@ TEST(random_draws_are_repeated_exactly) {
     ck_assert_double_lt(check_under_memory_limits(&subject, 0), 0.5);
 }
 
-void recompute_tests(TCase *tests) {
+void remat_tests(TCase *tests) {
     add_test(tests, a_chain_gives_the_same_bits_in_a_part_of_the_memory);
     add_test(tests, a_residual_network_fits_a_part_of_the_memory);
     add_test(tests, products_concatenations_and_maxima_are_recomputed);

@@ -5,7 +5,7 @@
 #include "tests/support/trial.h"
 
 /* Enough for the collected rows to fill twice, and then in part. */
-enum { TRIPS = 300 };
+enum { ITERATIONS = 300 };
 
 enum { NUMBER, STATE, TOTAL, CARRIED };
 
@@ -28,7 +28,7 @@ typedef enum {
 static const int terms_found[VARIETIES] = {
     [ONE_PRODUCT] = 1, [TWO_PRODUCTS] = 2, [BROADCAST_PRODUCT] = 1, [UNDECLARED_ROWS] = 1};
 
-static Value turned_product(Graph *g, Value a, Value b) {
+static Value transposed_matmul(Graph *g, Value a, Value b) {
     return APPLY_WITH(g, "MatMul", ATTRS(BOOL_ATTR("transpose_a", true)), a, b);
 }
 
@@ -49,21 +49,21 @@ static Value next_total(Graph *g, Variety variety, Value total, Value *state) {
     } else if (variety == MANY_ROWS) {
         a = b = APPLY(g, "Tile", a, INTS(g, 9, 1));
     }
-    Value product = turned_product(g, a, b);
+    Value product = transposed_matmul(g, a, b);
     switch (variety) {
     case TWO_PRODUCTS:
-        return add(g, add(g, product, turned_product(g, b, b)), total);
+        return add(g, add(g, product, transposed_matmul(g, b, b)), total);
     case READ_BY_BODY:
         *state = add(g, *state, APPLY(g, "Tanh", reduced_in_place(g, "Mean", total, INTS(g, 0))));
         return add(g, total, product);
     case PART_READ:
         total = add(g, total, product);
         *state = add(g, *state, APPLY(g, "Tanh", reduced_in_place(g, "Mean", total, INTS(g, 0))));
-        return add(g, total, turned_product(g, b, b));
+        return add(g, total, transposed_matmul(g, b, b));
     case DOUBLED:
         return add(g, add(g, total, total), product);
     case REPLACED:
-        return add(g, product, turned_product(g, b, b));
+        return add(g, product, transposed_matmul(g, b, b));
     case OTHER_ADDEND:
         return add(g, add(g, total, product), filled_like(g, product, 1));
     case UNTURNED:
@@ -86,7 +86,7 @@ static Node *add_loop(Graph *g, const Value *x, Variety variety) {
     Value measure = variety == READ_BY_CONDITION
                         ? APPLY(condition.graph, "Sum", APPLY(condition.graph, "Abs", tested[TOTAL]), INTS(g, 0, 1))
                         : tested[NUMBER];
-    function_add_result(&condition, compared(condition.graph, "Less", measure, TRIPS));
+    function_add_result(&condition, compared(condition.graph, "Less", measure, ITERATIONS));
     const Value *carried = body.parameters.items;
     Value state = carried[STATE];
     Value total = next_total(body.graph, variety, carried[TOTAL], &state);
@@ -106,7 +106,7 @@ static int count_terms(Variety variety) {
     const Value x[] = {graph_input(g, TYPE_FLOAT64, &SHAPE(2, 3)), graph_input(g, TYPE_FLOAT64, &SHAPE(3, 3))};
     Runtime *runtime = runtime_new(test_arena, test_catalog->folder, PLAN_TUNED);
     bool live[CARRIED] = {true, true, true};
-    const int count = totals_find(test_arena, runtime, add_loop(g, x, variety), live).terms.count;
+    const int count = loop_matmuls_find(test_arena, runtime, add_loop(g, x, variety), live).terms.count;
     ck_assert(live[NUMBER] && live[STATE] && live[TOTAL] == (count == 0));
     return count;
 }
@@ -128,7 +128,7 @@ TEST(collected_products_give_the_plain_total) {
     check_tuned_against_plain(&subject, 1e-12);
 }
 
-void total_tests(TCase *tests) {
+void loop_matmul_tests(TCase *tests) {
     add_rounds(tests, a_total_waits_only_if_nothing_reads_it, 0, VARIETIES);
     add_test(tests, no_rows_are_collected_under_a_given_limit);
     add_rounds(tests, collected_products_give_the_plain_total, 0, VARIETIES);

@@ -4,8 +4,8 @@
 #include "ops/list.h"
 #include "tests/support/trial.h"
 
-/* Computes the next values from the trip's number, the carried values and the subject's inputs. */
-typedef void (*Trip)(Graph *g, Value number, Value *carried, const Value *x);
+/* Computes the next values from the iteration's number, the carried values and the subject's inputs. */
+typedef void (*Iteration)(Graph *g, Value number, Value *carried, const Value *x);
 
 static Function with_parameters(const Graph *outer, const Values *initial) {
     Function f = function_new(outer);
@@ -15,17 +15,18 @@ static Function with_parameters(const Graph *outer, const Values *initial) {
     return f;
 }
 
-/* Returns the carried values after `trips` trips. */
-static const Value *repeat(Graph *g, Value trips, Trip trip, const Value *x, const Value *starts, int count) {
+/* Returns the carried values after `iterations` iterations. */
+static const Value *repeat(Graph *g, Value iterations, Iteration iteration, const Value *x, const Value *starts,
+                           int count) {
     Values initial = {0};
     for (int i = -1; i < count; i++) {
         PUSH(test_arena, &initial, i < 0 ? int_scalar(g, 0) : starts[i]);
     }
     Function condition = with_parameters(g, &initial);
-    function_add_result(&condition, APPLY(condition.graph, "Less", condition.parameters.items[0], trips));
+    function_add_result(&condition, APPLY(condition.graph, "Less", condition.parameters.items[0], iterations));
     Function body = with_parameters(g, &initial);
     Value *carried = CLONE_ARRAY(test_arena, Value, body.parameters.items, initial.count);
-    trip(body.graph, carried[0], carried + 1, x);
+    iteration(body.graph, carried[0], carried + 1, x);
     carried[0] = plus(body.graph, carried[0], 1);
     for (int i = 0; i < initial.count; i++) {
         function_add_result(&body, carried[i]);
@@ -50,9 +51,9 @@ static Values recurrent_network(Graph *g, const Value *x, const void *recipe) {
     const Attrs of_reals = ATTRS(TYPE_ATTR("element_dtype", x[STATE]->type));
     Value any = int_scalar(g, UNKNOWN);
     const Value read[] = {APPLY(g, "TensorListFromTensor", x[ROWS], any), x[WEIGHTS], x[STATE]};
-    Value trips = list_length(g, read[ROWS]);
-    const Value *ends =
-        repeat(g, trips, recur, read, VALUES(x[STATE], APPLY_WITH(g, "TensorListReserve", of_reals, any, trips)));
+    Value iterations = list_length(g, read[ROWS]);
+    const Value *ends = repeat(g, iterations, recur, read,
+                               VALUES(x[STATE], APPLY_WITH(g, "TensorListReserve", of_reals, any, iterations)));
     return only(APPLY_WITH(g, "TensorListStack", of_reals, ends[1], any));
 }
 
@@ -94,7 +95,7 @@ static Values passed_round(Graph *g, const Value *x, const void *recipe) {
     return only(*repeat(g, int_scalar(g, 5), rotate, x, VALUES(ones, ones, x[STATE])));
 }
 
-static Values no_trips(Graph *g, const Value *x, const void *recipe) {
+static Values no_iterations(Graph *g, const Value *x, const void *recipe) {
     return only(*repeat(g, int_scalar(g, 0), swing, x, VALUES(x[STATE])));
 }
 
@@ -106,7 +107,7 @@ static const struct {
     {"a loop in a branch in a loop", loop_in_branch_in_loop},
     {"a growing state", growing_state},
     {"values passed round", passed_round},
-    {"no trips", no_trips},
+    {"no trips", no_iterations},
 };
 
 TEST(loops_pass_every_trial) {

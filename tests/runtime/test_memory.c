@@ -32,7 +32,7 @@ static Runtime *tuned_runtime(Isa isa, int threads, Eagerness eagerness) {
 
 static Runtime *unsliced_runtime(Isa isa, int threads, Eagerness eagerness) {
     Runtime *runtime = tuned_runtime(isa, threads, eagerness);
-    runtime->device->kernels[STEP_SLICES] = NULL;
+    runtime->device->kernels[STEP_BATCH_TILES] = NULL;
     return runtime;
 }
 

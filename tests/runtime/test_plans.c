@@ -116,17 +116,17 @@ TEST(a_watched_constant_is_read_again_on_every_run) {
 TEST(every_version_of_a_list_keeps_its_elements) {
     enum { VERSIONS = 300, SLOTS = 7 };
     Runtime *runtime = new_runtime();
-    Datum *versions[VERSIONS];
-    Datum *list = list_new(runtime, &SCALAR_SHAPE, 0);
+    RuntimeTensor *versions[VERSIONS];
+    RuntimeTensor *list = list_new(runtime, &SCALAR_SHAPE, 0);
     for (int i = 0; i < VERSIONS; i++) {
-        Datum *item = datum_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
+        RuntimeTensor *item = runtime_tensor_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
         tensor_set(&item->tensor, 0, (Number){i, 0});
         list_put(runtime, &list, i % SLOTS, item);
-        versions[i] = datum_hold(list);
+        versions[i] = runtime_tensor_hold(list);
     }
     for (int turn = 0; turn < 2 * VERSIONS; turn++) {
         const int i = turn < VERSIONS ? turn * 37 % VERSIONS : 2 * VERSIONS - 1 - turn;
-        ck_assert_int_eq(versions[i]->length, least(i + 1, SLOTS));
+        ck_assert_int_eq(versions[i]->length, min_i64(i + 1, SLOTS));
         for (int slot = 0; slot < versions[i]->length; slot++) {
             ck_assert_int_eq(tensor_integer(&list_items(runtime, versions[i])[slot]->tensor, 0),
                              i - (i - slot) % SLOTS);

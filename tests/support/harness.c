@@ -36,7 +36,7 @@ void add_rounds(TCase *tests, const TTest *test, int first, int end) {
     char *slash = NULL;
     const char *share = getenv("SHARE");
     const long own = strtol(share ? share : "0/1", &slash, 10);
-    const long shares = most(*slash ? strtol(slash + 1, NULL, 10) : 1, 1);
+    const long shares = max_i64(*slash ? strtol(slash + 1, NULL, 10) : 1, 1);
     for (int round = first; round < end; round++) {
         if (rounds++ % shares == own) {
             tcase_add_loop_test(tests, test, round, round + 1);

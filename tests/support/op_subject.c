@@ -49,8 +49,10 @@ static const Tensor *random_input(const char *word, DType type, int seed) {
 static char *with_types(const char *text, const char *real_word, const char *complex_word, DType real) {
     char *result = formatted(test_arena, "%s", "");
     while (text && *text) {
-        const char *word = substring(test_arena, text, most((int64_t)strcspn(text, " =["), 1));
-        const DType type = same(word, real_word) ? real : same(word, complex_word) ? type_complex(real) : TYPE_NONE;
+        const char *word = substring(test_arena, text, max_i64((int64_t)strcspn(text, " =["), 1));
+        const DType type = str_equal(word, real_word)      ? real
+                           : str_equal(word, complex_word) ? type_complex(real)
+                                                           : TYPE_NONE;
         result = formatted(test_arena, "%s%s", result, type ? type_name(type) : word);
         text += strlen(word);
     }
@@ -77,7 +79,7 @@ Subject op_subject(const OpCase *c, DType real) {
 }
 
 Subject narrow_op_subject(const OpCase *c) {
-    const Op *op = table_get(&test_catalog->by_name, c->op);
+    const Op *op = hash_map_get(&test_catalog->by_name, c->op);
     if (strstr(op->takes, "float64")) {
         return op_subject(c, TYPE_FLOAT32);
     }

@@ -22,7 +22,7 @@ static int64_t draw(Grower *r, int64_t count) {
 }
 
 static Item pick(Grower *r) {
-    return r->items.items[r->items.count - 1 - draw(r, draw(r, 3) ? least(r->items.count, 3) : r->items.count)];
+    return r->items.items[r->items.count - 1 - draw(r, draw(r, 3) ? min_i64(r->items.count, 3) : r->items.count)];
 }
 
 static Item grow_unary(Grower *r, Item x) {
@@ -41,7 +41,7 @@ static Item grow_binary(Grower *r, Item x) {
         }
     }
     const Shape shape = shape_broadcast(test_arena, &x.shape, &y.shape);
-    const bool is_too_large = shape_count(&shape) > 4 * most(shape_count(&x.shape), shape_count(&y.shape));
+    const bool is_too_large = shape_count(&shape) > 4 * max_i64(shape_count(&x.shape), shape_count(&y.shape));
     return is_too_large ? x : (Item){APPLY(r->graph, ops[draw(r, LENGTH(ops))], x.value, y.value), shape};
 }
 
@@ -70,7 +70,7 @@ static Item grow_slice(Grower *r, Item x) {
     const int64_t axis = draw(r, 3);
     const int64_t size = x.shape.dims[axis];
     const int64_t step = 1 + draw(r, 2);
-    const int64_t skipped = draw(r, least(size, 3));
+    const int64_t skipped = draw(r, min_i64(size, 3));
     const bool is_backward = draw(r, 3) == 0;
     int64_t begins[3] = {0};
     int64_t steps[3] = {1, 1, 1};
@@ -105,13 +105,13 @@ static Item grow_concat(Grower *r, Item x) {
 static Item grow_product(Grower *r, Item x) {
     enum { WIDEST = 24 };
     const bool is_tall = x.shape.dims[1] > x.shape.dims[2];
-    const int64_t side = least(x.shape.dims[1], x.shape.dims[2]);
+    const int64_t side = min_i64(x.shape.dims[1], x.shape.dims[2]);
     if (side > WIDEST) {
         return x;
     }
     Value gram =
         APPLY_WITH(r->graph, "BatchMatMulV2", ATTRS(BOOL_ATTR(is_tall ? "adj_x" : "adj_y", true)), x.value, x.value);
-    return (Item){scaled(r->graph, gram, 1 / (double)most(x.shape.dims[1], x.shape.dims[2])),
+    return (Item){scaled(r->graph, gram, 1 / (double)max_i64(x.shape.dims[1], x.shape.dims[2])),
                   SHAPE(x.shape.dims[0], side, side)};
 }
 

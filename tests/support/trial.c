@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 /* So few nodes that most values cross from one piece to another. */
-enum { SMALL_PIECE = 7 };
+enum { SMALL_CHUNK = 7 };
 
 /* So short a step rarely crosses a kink. Rounding then leaves differences about eight digits. */
 static const double STEP = 0x1p-25;
@@ -76,8 +76,8 @@ static Values inputs_for(Graph *g, const Tensors *given, Shape (*declare)(const 
     return inputs;
 }
 
-static void blame_subject(const Subject *subject) {
-    blame(test_arena, CLONE(test_arena, Origin, (&(Origin){"subject", subject->name, PASS_FORWARD})));
+static void set_origin_to_subject(const Subject *subject) {
+    set_origin(test_arena, CLONE(test_arena, Origin, (&(Origin){"subject", subject->name, PASS_FORWARD})));
 }
 
 static Trial begin_trial(const Subject *subject, Shape (*declare)(const Shape *actual)) {
@@ -91,7 +91,7 @@ static Trial begin_trial(const Subject *subject, Shape (*declare)(const Shape *a
             PUSH(test_arena, &t.tangents, graph_constant(g, random_tensor(given->type, &given->shape, -1, 1, -1 - i)));
         }
     }
-    blame_subject(subject);
+    set_origin_to_subject(subject);
     t.outputs = subject->build(g, t.inputs.items, subject->recipe);
     for (int i = 0; i < t.outputs.count; i++) {
         if (type_in(t.outputs.items[i]->type, TRAINABLE)) {
@@ -159,7 +159,7 @@ void check_tuned_against_plain(const Subject *subject, double tolerance) {
         }
     }
     Runtime *runtime = runtime_new(test_arena, tuned_device(cpu_widest_isa(), 1), PLAN_TUNED);
-    runtime->piece_nodes = SMALL_PIECE;
+    runtime->chunk_nodes = SMALL_CHUNK;
     Program *pieced = program_new(test_arena, runtime, t.tape.graph, &t.inputs, &t.results);
     compare_results(subject, &t, program_run(pieced, subject->inputs.items), expected, tolerance, "in pieces");
     runtime = runtime_new(test_arena, tuned_device(cpu_widest_isa(), 1), PLAN_TUNED);
@@ -211,7 +211,7 @@ static int64_t stated_need(const char *message) {
 static double squeeze(const Subject *subject, const Trial *t, double tolerance, bool may_slice) {
     LimitedRun run = {subject, t, tuned_device(cpu_widest_isa(), 2)};
     if (!may_slice) {
-        run.device->kernels[STEP_SLICES] = NULL;
+        run.device->kernels[STEP_BATCH_TILES] = NULL;
     }
     run_twice(&run);
     const Tensor *const *expected = run.results;
@@ -228,7 +228,7 @@ static double squeeze(const Subject *subject, const Trial *t, double tolerance, 
 
 double check_under_memory_limits(const Subject *subject, double tolerance) {
     Trial t = begin_trial(subject, NULL);
-    blame(test_arena, NULL);
+    set_origin(test_arena, NULL);
     squeeze(subject, &t, tolerance, true);
     t.results.count = t.second_derivatives;
     return squeeze(subject, &t, tolerance, false);
@@ -454,7 +454,7 @@ static bool has_stateful_draw(const Graph *g) {
 void check_widened(const Subject *subject, double tolerance) {
     Graph *g = graph_new(test_arena, test_catalog);
     const Values inputs = inputs_for(g, &subject->inputs, NULL);
-    blame_subject(subject);
+    set_origin_to_subject(subject);
     const Emitted narrow = emit(subject, g, inputs, subject->build(g, inputs.items, subject->recipe), "forward");
     Subject wide = {subject->name, .build = build_widened, .recipe = &narrow};
     for (int i = 0; i < inputs.count; i++) {

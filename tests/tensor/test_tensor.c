@@ -8,7 +8,7 @@
 TEST(float16_is_exact_and_rounds_to_even) {
     for (uint16_t bits = 0; bits < 0x7C00; bits++) {
         const int exponent = bits >> 10;
-        const float step = ldexpf(1, (int)most(exponent, 1) - 25);
+        const float step = ldexpf(1, (int)max_i64(exponent, 1) - 25);
         const float value = step * (float)((bits & 0x3FF) + (exponent ? 0x400 : 0));
         const float tie = value + step / 2;
         if (from_float16(bits) != value || to_float16(-value) != (bits | 0x8000) ||

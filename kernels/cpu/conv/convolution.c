@@ -12,21 +12,21 @@ static Matrix grouped(Arena *arena, const Convolution *c, int64_t row_stride, in
     return matrix_spaced(arena, row_stride, column_stride, c->groups, group_stride);
 }
 
-static int64_t positions(const Sweep *sweep) {
-    return sweep_rows(sweep) * sweep->axes[WINDOW_AXES - 1].window.output;
+static int64_t positions(const WindowWalk *sweep) {
+    return window_walk_rows(sweep) * sweep->axes[WINDOW_AXES - 1].window.output;
 }
 
 /* y = patches(x) w, and dw = patches(x)' dy. */
 static Gemm over_input(Arena *arena, const Convolution *c) {
-    const Patches patches = {sweep_forward(&c->window), c->window.channels / c->groups};
-    const bool is_turned = c->mode == CONVOLVE_TO_FILTER;
-    const int64_t patch_size = sweep_taps(&patches.sweep) * patches.depth;
+    const Patches patches = {window_walk_forward(&c->window), c->window.channels / c->groups};
+    const bool is_transposed = c->mode == CONVOLVE_TO_FILTER;
+    const int64_t patch_size = window_walk_taps(&patches.sweep) * patches.depth;
     const Matrix by_filters = grouped(arena, c, c->filters, 1, c->filters / c->groups);
     return (Gemm){.batch = c->groups,
-                  .rows = is_turned ? patch_size : positions(&patches.sweep),
+                  .rows = is_transposed ? patch_size : positions(&patches.sweep),
                   .columns = c->filters / c->groups,
-                  .depth = is_turned ? positions(&patches.sweep) : patch_size,
-                  .a = grouped(arena, c, is_turned, !is_turned, patches.depth),
+                  .depth = is_transposed ? positions(&patches.sweep) : patch_size,
+                  .a = grouped(arena, c, is_transposed, !is_transposed, patches.depth),
                   .b = by_filters,
                   .c = by_filters,
                   .patches = CLONE(arena, Patches, &patches)};
@@ -34,17 +34,17 @@ static Gemm over_input(Arena *arena, const Convolution *c) {
 
 /* One phase of dx = patches(dy) w', with each tap's matrix transposed. */
 static Gemm over_output(Arena *arena, const Convolution *c, int64_t phase) {
-    const Patches patches = {sweep_backward(&c->window, c->filters, phase), c->filters / c->groups};
+    const Patches patches = {window_walk_backward(&c->window, c->filters, phase), c->filters / c->groups};
     const int64_t channels = c->window.channels / c->groups;
-    const int64_t taps = sweep_taps(&patches.sweep);
+    const int64_t taps = window_walk_taps(&patches.sweep);
     int64_t *segments = NEW_ARRAY(arena, int64_t, taps);
     for (int64_t tap = 0; tap < taps; tap++) {
-        segments[tap] = sweep_filter_tap(&patches.sweep, tap) * channels * c->filters;
+        segments[tap] = window_walk_filter_tap(&patches.sweep, tap) * channels * c->filters;
     }
     const int64_t rows = positions(&patches.sweep);
-    int64_t *targets = sweep_phase_count(&c->window) > 1 ? NEW_ARRAY(arena, int64_t, rows) : NULL;
+    int64_t *targets = window_walk_phase_count(&c->window) > 1 ? NEW_ARRAY(arena, int64_t, rows) : NULL;
     for (int64_t row = 0; targets && row < rows; row++) {
-        targets[row] = sweep_target_pixel(&patches.sweep, row) * c->window.channels;
+        targets[row] = window_walk_target_pixel(&patches.sweep, row) * c->window.channels;
     }
     return (Gemm){.batch = c->groups,
                   .rows = rows,
@@ -82,10 +82,10 @@ void prepare_convolution(Arena *arena, Launch *launch) {
     const bool is_backward = c->mode == CONVOLVE_TO_INPUT;
     ConvolutionPlan *plan = NEW(arena, ConvolutionPlan);
     plan->winograd = winograd_plan(arena, launch);
-    for (int64_t phase = 0; phase < (is_backward ? sweep_phase_count(&c->window) : 1); phase++) {
+    for (int64_t phase = 0; phase < (is_backward ? window_walk_phase_count(&c->window) : 1); phase++) {
         Gemm gemm = is_backward ? over_output(arena, c, phase) : over_input(arena, c);
         gemm.type = view_type(*launch->step->outputs);
-        launch->workspace_bytes = most(launch->workspace_bytes, gemm_plan(cpu_of(launch), &gemm));
+        launch->workspace_bytes = max_i64(launch->workspace_bytes, gemm_plan(cpu_of(launch), &gemm));
         PUSH(arena, &plan->gemms, gemm);
     }
     launch->state = plan;

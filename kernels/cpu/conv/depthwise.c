@@ -5,7 +5,7 @@
 #include <string.h>
 
 typedef struct DepthwisePlan {
-    VECTOR(Sweep) sweeps;
+    VECTOR(WindowWalk) sweeps;
     int parts;
     int64_t filter_bytes; /* each part sums a filter's gradient of its own, at the start of its workspace */
     int64_t part_bytes;
@@ -22,13 +22,13 @@ static void run_part(const void *job, int64_t part, int thread) {
     char *filter = to_filter ? own : view_data(step->inputs[1]);
     char *y = view_data(to_filter ? step->inputs[1] : *step->outputs);
     /* Phases share their memory, so they go down the images together, in turns of about a row. */
-    const int64_t turns = plan->sweeps.count > 1 ? ceil_div(sweep_rows(plan->sweeps.items), plan->parts) : 1;
+    const int64_t turns = plan->sweeps.count > 1 ? ceil_div(window_walk_rows(plan->sweeps.items), plan->parts) : 1;
     for (int64_t turn = part * turns; turn < (part + 1) * turns; turn++) {
-        for (const Sweep *sweep = plan->sweeps.items; sweep < plan->sweeps.items + plan->sweeps.count; sweep++) {
-            const int64_t rows = sweep_rows(sweep);
+        for (const WindowWalk *sweep = plan->sweeps.items; sweep < plan->sweeps.items + plan->sweeps.count; sweep++) {
+            const int64_t rows = window_walk_rows(sweep);
             const int64_t all_turns = plan->parts * turns;
             for (int64_t at = rows * turn / all_turns, end = rows * (turn + 1) / all_turns; at < end; at++) {
-                const DepthwiseRow row = sweep_depthwise_row(sweep, at, own + plan->filter_bytes);
+                const DepthwiseRow row = window_walk_depthwise_row(sweep, at, own + plan->filter_bytes);
                 kernel(&row, view_data(step->inputs[0]), filter, y);
             }
         }
@@ -53,10 +53,11 @@ void prepare_depthwise(Arena *arena, Launch *launch) {
     const bool is_backward = c->mode == CONVOLVE_TO_INPUT;
     DepthwisePlan *plan = NEW(arena, DepthwisePlan);
     int64_t scratch_bytes = 0;
-    for (int64_t phase = 0; phase < (is_backward ? sweep_phase_count(&c->window) : 1); phase++) {
-        const Sweep sweep = is_backward ? sweep_backward(&c->window, c->filters, phase) : sweep_forward(&c->window);
+    for (int64_t phase = 0; phase < (is_backward ? window_walk_phase_count(&c->window) : 1); phase++) {
+        const WindowWalk sweep =
+            is_backward ? window_walk_backward(&c->window, c->filters, phase) : window_walk_forward(&c->window);
         PUSH(arena, &plan->sweeps, sweep);
-        scratch_bytes = most(scratch_bytes, sweep_scratch_bytes(&sweep));
+        scratch_bytes = max_i64(scratch_bytes, window_walk_scratch_bytes(&sweep));
     }
     plan->parts =
         threads_for(cpu_of(launch), (double)view_count(launch->step->inputs[0]) * (double)window_taps(&c->window));

@@ -20,7 +20,7 @@ PatchReader patch_reader(const Patches *patches, const char *images, int size, i
     PatchReader r = {&patches->sweep, images, patches->sweep.channels * size, pieces, pieces + columns};
     for (int64_t column = first_column, end = first_column + columns; column < end;) {
         const int64_t channel = column % patches->depth;
-        const int64_t length = least(patches->depth - channel, end - column);
+        const int64_t length = min_i64(patches->depth - channel, end - column);
         Piece piece = piece_for(&r, column / patches->depth);
         piece.source += channel * size;
         piece.size = length * size;

@@ -6,7 +6,7 @@
 #include "kernels/cpu/conv/window_walk.h"
 
 typedef struct Patches {
-    Sweep sweep;
+    WindowWalk sweep;
     int64_t depth; /* the channels read at each tap: those of one group */
 } Patches;
 
@@ -19,7 +19,7 @@ typedef struct Piece {
 
 /* Reads some columns of consecutive rows. */
 typedef struct PatchReader {
-    const Sweep *sweep;
+    const WindowWalk *sweep;
     const char *images;
     int64_t pixel_bytes;
     Piece *taps;   /* a piece for each tap */

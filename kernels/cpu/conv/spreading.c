@@ -64,7 +64,7 @@ static void run_part(const void *job, int64_t part, int thread) {
         .b = view_data(run->launch->step->inputs[1]), .c = memory, .packed = memory + plan->packed};
     for (int64_t row = share_start(window->batch * height, plan->parts, part); row < end;
          row += height - row % height) {
-        spread_band(run->launch, row / height, row % height, least(end - row / height * height, height), &operands,
+        spread_band(run->launch, row / height, row % height, min_i64(end - row / height * height, height), &operands,
                     memory);
     }
 }

@@ -1,25 +1,25 @@
 #include "kernels/cpu/conv/window_walk.h"
 
-Sweep sweep_forward(const Window *window) {
-    Sweep sweep = {window->batch, window->channels};
+WindowWalk window_walk_forward(const Window *window) {
+    WindowWalk sweep = {window->batch, window->channels};
     for (int i = 0; i < WINDOW_AXES; i++) {
         const WindowAxis *axis = &window->axes[i];
-        sweep.axes[i] = (SweepAxis){*axis, axis->output, 0, 1, axis->taps, 0, 1};
+        sweep.axes[i] = (WindowWalkAxis){*axis, axis->output, 0, 1, axis->taps, 0, 1};
     }
     return sweep;
 }
 
 static int64_t phases_of(const WindowAxis *axis) {
-    return least(axis->stride, axis->input);
+    return min_i64(axis->stride, axis->input);
 }
 
-int64_t sweep_phase_count(const Window *window) {
+int64_t window_walk_phase_count(const Window *window) {
     return phases_of(&window->axes[0]) * phases_of(&window->axes[1]) * phases_of(&window->axes[2]);
 }
 
 /* Input phase + q * stride is read by output q + (phase + pad - t * dilation) / stride, where that divides. */
-static SweepAxis backward_axis(const WindowAxis *axis, int64_t phase) {
-    SweepAxis back = {
+static WindowWalkAxis backward_axis(const WindowAxis *axis, int64_t phase) {
+    WindowWalkAxis back = {
         {.input = axis->output, .output = ceil_div(axis->input - phase, axis->stride), .stride = 1, .dilation = 1},
         axis->input,
         phase,
@@ -44,8 +44,8 @@ static SweepAxis backward_axis(const WindowAxis *axis, int64_t phase) {
     return back;
 }
 
-Sweep sweep_backward(const Window *window, int64_t filters, int64_t phase) {
-    Sweep sweep = {window->batch, filters};
+WindowWalk window_walk_backward(const Window *window, int64_t filters, int64_t phase) {
+    WindowWalk sweep = {window->batch, filters};
     for (int i = WINDOW_AXES - 1; i >= 0; i--) {
         sweep.axes[i] = backward_axis(&window->axes[i], phase % phases_of(&window->axes[i]));
         phase /= phases_of(&window->axes[i]);
@@ -53,19 +53,19 @@ Sweep sweep_backward(const Window *window, int64_t filters, int64_t phase) {
     return sweep;
 }
 
-int64_t sweep_rows(const Sweep *sweep) {
+int64_t window_walk_rows(const WindowWalk *sweep) {
     return sweep->batch * sweep->axes[0].window.output * sweep->axes[1].window.output;
 }
 
-int64_t sweep_taps(const Sweep *sweep) {
+int64_t window_walk_taps(const WindowWalk *sweep) {
     return sweep->axes[0].window.taps * sweep->axes[1].window.taps * sweep->axes[2].window.taps;
 }
 
-int64_t sweep_filter_tap(const Sweep *sweep, int64_t tap) {
+int64_t window_walk_filter_tap(const WindowWalk *sweep, int64_t tap) {
     int64_t result = 0;
     int64_t weight = 1;
     for (int i = WINDOW_AXES - 1; i >= 0; i--) {
-        const SweepAxis *axis = &sweep->axes[i];
+        const WindowWalkAxis *axis = &sweep->axes[i];
         result += (axis->filter_start + tap % axis->window.taps * axis->filter_step) * weight;
         weight *= axis->filter_size;
         tap /= axis->window.taps;
@@ -73,11 +73,11 @@ int64_t sweep_filter_tap(const Sweep *sweep, int64_t tap) {
     return result;
 }
 
-int64_t sweep_target_pixel(const Sweep *sweep, int64_t position) {
+int64_t window_walk_target_pixel(const WindowWalk *sweep, int64_t position) {
     int64_t result = 0;
     int64_t weight = 1;
     for (int i = WINDOW_AXES - 1; i >= 0; i--) {
-        const SweepAxis *axis = &sweep->axes[i];
+        const WindowWalkAxis *axis = &sweep->axes[i];
         result += (axis->target_start + position % axis->window.output * axis->target_step) * weight;
         weight *= axis->target_size;
         position /= axis->window.output;
@@ -85,27 +85,27 @@ int64_t sweep_target_pixel(const Sweep *sweep, int64_t position) {
     return result + position * weight;
 }
 
-static int64_t most_taps_inside(const Sweep *sweep) {
+static int64_t most_taps_inside(const WindowWalk *sweep) {
     int64_t taps = 1;
     for (int i = 0; i < WINDOW_AXES; i++) {
-        taps *= clamp(sweep->axes[i].window.taps, 1, most(sweep->axes[i].window.input, 1));
+        taps *= clamp(sweep->axes[i].window.taps, 1, max_i64(sweep->axes[i].window.input, 1));
     }
     return taps;
 }
 
-int64_t sweep_scratch_bytes(const Sweep *sweep) {
+int64_t window_walk_scratch_bytes(const WindowWalk *sweep) {
     return 2 * most_taps_inside(sweep) * (int64_t)sizeof(int64_t);
 }
 
-static int64_t list_taps(const Sweep *sweep, int64_t image, const TapRange *ranges, int64_t *sources,
+static int64_t list_taps(const WindowWalk *sweep, int64_t image, const TapRange *ranges, int64_t *sources,
                          int64_t *weights) {
     int64_t count = 1;
     sources[0] = image;
     weights[0] = 0;
     /* Each axis multiplies the list in place, from its end. */
     for (int i = 0; i < WINDOW_AXES; i++) {
-        const SweepAxis *axis = &sweep->axes[i];
-        const int64_t taps = most(ranges[i].end - ranges[i].first, 0);
+        const WindowWalkAxis *axis = &sweep->axes[i];
+        const int64_t taps = max_i64(ranges[i].end - ranges[i].first, 0);
         const int64_t scale = i == WINDOW_AXES - 1 ? sweep->channels : 1;
         for (int64_t outer = count - 1; outer >= 0; outer--) {
             const int64_t source = sources[outer] * axis->window.input + ranges[i].origin;
@@ -120,7 +120,7 @@ static int64_t list_taps(const Sweep *sweep, int64_t image, const TapRange *rang
     return count;
 }
 
-void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch) {
+void window_walk_runs(const WindowWalk *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch) {
     const WindowAxis *depth = &sweep->axes[0].window;
     const WindowAxis *height = &sweep->axes[1].window;
     const WindowAxis *width = &sweep->axes[2].window;
@@ -131,11 +131,12 @@ void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperand
     for (int64_t row = first; row < end; row++) {
         const int64_t plane = row / height->output;
         TapRange ranges[] = {taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {0}};
-        run.target = sweep_target_pixel(sweep, row * width->output) * sweep->channels;
+        run.target = window_walk_target_pixel(sweep, row * width->output) * sweep->channels;
         for (int64_t x = 0; x < width->output; x += run.pixels) {
             ranges[2] = taps_inside(width, x);
             const int64_t slack = width->input - 1 - ranges[2].origin - (width->taps - 1) * width->dilation;
-            run.pixels = ranges[2].origin >= 0 && slack >= 0 ? least(slack / width->stride + 1, width->output - x) : 1;
+            run.pixels =
+                ranges[2].origin >= 0 && slack >= 0 ? min_i64(slack / width->stride + 1, width->output - x) : 1;
             run.taps = list_taps(sweep, plane / depth->output, ranges, sources, weights);
             operands->kernel(&run, operands->channels, operands->x, operands->other, operands->y);
             run.target += run.pixels * run.target_step;
@@ -143,10 +144,10 @@ void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperand
     }
 }
 
-DepthwiseRow sweep_depthwise_row(const Sweep *sweep, int64_t row, void *scratch) {
+DepthwiseRow window_walk_depthwise_row(const WindowWalk *sweep, int64_t row, void *scratch) {
     const WindowAxis *depth = &sweep->axes[0].window;
     const WindowAxis *height = &sweep->axes[1].window;
-    const SweepAxis *width = &sweep->axes[2];
+    const WindowWalkAxis *width = &sweep->axes[2];
     const int64_t plane = row / height->output;
     const TapRange ranges[] = {
         taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {.end = 1}};
@@ -159,9 +160,9 @@ DepthwiseRow sweep_depthwise_row(const Sweep *sweep, int64_t row, void *scratch)
                       sweep->channels,
                       width->window.stride * sweep->channels,
                       width->filter_step * sweep->channels,
-                      sweep_target_pixel(sweep, row * width->window.output) * sweep->channels,
+                      window_walk_target_pixel(sweep, row * width->window.output) * sweep->channels,
                       width->target_step * sweep->channels};
-    for (; r.lines > 0 && r.below_count < least(height->stride, MOST_BELOW); r.below_count++) {
+    for (; r.lines > 0 && r.below_count < min_i64(height->stride, MOST_BELOW); r.below_count++) {
         r.sources_below[r.below_count] =
             sources[r.lines - 1] + (r.below_count + 1) * width->window.input * sweep->channels;
     }

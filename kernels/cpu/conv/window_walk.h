@@ -6,33 +6,33 @@
 
 /* Position p of `window.output` writes pixel target_start + p * target_step, and its tap t takes the filter's tap
  * filter_start + t * filter_step. */
-typedef struct SweepAxis {
+typedef struct WindowWalkAxis {
     WindowAxis window;
     int64_t target_size, target_start, target_step;
     int64_t filter_size, filter_start, filter_step;
-} SweepAxis;
+} WindowWalkAxis;
 
-typedef struct Sweep {
+typedef struct WindowWalk {
     int64_t batch;
     int64_t channels; /* of the source */
-    SweepAxis axes[WINDOW_AXES];
-} Sweep;
+    WindowWalkAxis axes[WINDOW_AXES];
+} WindowWalk;
 
-Sweep sweep_forward(const Window *window);
+WindowWalk window_walk_forward(const Window *window);
 
 /* Going back, the input pixels that are a stride apart read the same taps. Each such phase is one sweep. */
-int64_t sweep_phase_count(const Window *window);
-Sweep sweep_backward(const Window *window, int64_t filters, int64_t phase);
+int64_t window_walk_phase_count(const Window *window);
+WindowWalk window_walk_backward(const Window *window, int64_t filters, int64_t phase);
 
 /* A row is a line of positions along the width. */
-int64_t sweep_rows(const Sweep *sweep);
-int64_t sweep_taps(const Sweep *sweep);
+int64_t window_walk_rows(const WindowWalk *sweep);
+int64_t window_walk_taps(const WindowWalk *sweep);
 
 /* Tap `tap` of the sweep as a tap of the filter. */
-int64_t sweep_filter_tap(const Sweep *sweep, int64_t tap);
+int64_t window_walk_filter_tap(const WindowWalk *sweep, int64_t tap);
 
 /* Position `position`, counted across the batch, as a pixel of the target. */
-int64_t sweep_target_pixel(const Sweep *sweep, int64_t position);
+int64_t window_walk_target_pixel(const WindowWalk *sweep, int64_t position);
 
 /* The images that a RunKernel gets, and the channels of them that it works on. */
 typedef struct RunOperands {
@@ -42,11 +42,11 @@ typedef struct RunOperands {
 } RunOperands;
 
 /* Calls the kernel for every run in the rows [first, end), where the source and the target have equal channels. */
-void sweep_runs(const Sweep *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch);
+void window_walk_runs(const WindowWalk *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch);
 
 /* Its lists lie in `scratch`. */
-DepthwiseRow sweep_depthwise_row(const Sweep *sweep, int64_t row, void *scratch);
+DepthwiseRow window_walk_depthwise_row(const WindowWalk *sweep, int64_t row, void *scratch);
 
-int64_t sweep_scratch_bytes(const Sweep *sweep);
+int64_t window_walk_scratch_bytes(const WindowWalk *sweep);
 
 #endif

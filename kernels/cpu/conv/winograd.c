@@ -132,7 +132,7 @@ static void run_chunk(Sweeping tiles, int64_t first_channel, const char *first, 
     char *of_y = tiles.workspace + w->of_y.offset;
     char *of_filter = tiles.workspace + w->of_filter.offset;
     tiles.first_channel = first_channel;
-    tiles.channels = least(w->channel_chunk, w->x.channels - first_channel);
+    tiles.channels = min_i64(w->channel_chunk, w->x.channels - first_channel);
     const Gemm *gemm = &w->gemms[tiles.count < w->tile_chunk][tiles.channels < w->channel_chunk];
     const Sweeping filter = {w,
                              tiles.workspace,
@@ -160,12 +160,12 @@ static void run_chunk(Sweeping tiles, int64_t first_channel, const char *first, 
 
 bool winograd_run(const Winograd *w, const char *first, const char *second, char *result, char *workspace) {
     atomic_bool is_unsound = false;
-    memset(workspace + w->zeros, 0, most(w->x.channels, w->y.channels) * type_size(w->type));
+    memset(workspace + w->zeros, 0, max_i64(w->x.channels, w->y.channels) * type_size(w->type));
     for (int64_t tile = 0; tile < w->tiles && !is_unsound; tile += w->tile_chunk) {
         const Sweeping tiles = {w,
                                 workspace,
                                 .first = tile,
-                                least(w->tile_chunk, w->tiles - tile),
+                                min_i64(w->tile_chunk, w->tiles - tile),
                                 .channels = w->y.channels,
                                 .is_unsound = &is_unsound};
         transform_chunk(w->is_to_filter ? over_tiles(tiles, TRANSFORM_TILE, &w->of_y, &w->y, second)
@@ -180,7 +180,7 @@ bool winograd_run(const Winograd *w, const char *first, const char *second, char
 static bool suits(const Convolution *c) {
     const WindowAxis *axes = c->window.axes;
     bool fits = c->mode != CONVOLVE_FORWARD && c->groups == 1 && axes[0].taps == 1 && axes[0].input == 1 &&
-                axes[0].output == 1 && axes[0].pad == 0 && least(c->window.channels, c->filters) >= FEWEST_CHANNELS;
+                axes[0].output == 1 && axes[0].pad == 0 && min_i64(c->window.channels, c->filters) >= FEWEST_CHANNELS;
     for (int i = 1; i < WINDOW_AXES; i++) {
         fits &= axes[i].taps == TAPS && axes[i].stride == 1 && axes[i].dilation == 1 && axes[i].output >= SIDE;
     }
@@ -193,8 +193,8 @@ static Planes claim_planes(int64_t *used, int64_t rows, int64_t columns, int64_t
     return (Planes){claim_workspace(used, POINTS * stride * size), columns, stride};
 }
 
-static Matrix matrix_in(Arena *arena, const Planes *planes, bool is_turned) {
-    return matrix_spaced(arena, is_turned ? 1 : planes->columns, is_turned ? planes->columns : 1, POINTS,
+static Matrix matrix_in(Arena *arena, const Planes *planes, bool is_transposed) {
+    return matrix_spaced(arena, is_transposed ? 1 : planes->columns, is_transposed ? planes->columns : 1, POINTS,
                          planes->stride);
 }
 
@@ -221,8 +221,8 @@ static Gemm product_of_chunk(Arena *arena, const Winograd *w, int64_t tiles, int
 
 /* Equal chunks of rows of this length. */
 static int64_t chunk_of(int64_t total, int64_t row_bytes, int64_t unit) {
-    const int64_t limit = most(CHUNK_BYTES / POINTS / row_bytes, FEWEST_IN_CHUNK);
-    return least(round_up(ceil_div(total, ceil_div(total, limit)), unit), total);
+    const int64_t limit = max_i64(CHUNK_BYTES / POINTS / row_bytes, FEWEST_IN_CHUNK);
+    return min_i64(round_up(ceil_div(total, ceil_div(total, limit)), unit), total);
 }
 
 static int64_t lay_out(Arena *arena, Winograd *w) {
@@ -233,7 +233,7 @@ static int64_t lay_out(Arena *arena, Winograd *w) {
     w->of_x = claim_planes(&used, w->tile_chunk, w->channel_chunk, size);
     w->of_y = claim_planes(&used, w->tile_chunk, w->y.channels, size);
     w->of_filter = claim_planes(&used, w->channel_chunk, w->y.channels, size);
-    w->zeros = claim_workspace(&used, most(w->x.channels, w->y.channels) * size);
+    w->zeros = claim_workspace(&used, max_i64(w->x.channels, w->y.channels) * size);
     w->sinks = claim_workspace(&used, w->cpu->threads * w->x.channels * size);
     w->gemm_memory = used;
     const int64_t tiles[] = {w->tile_chunk, (w->tiles - 1) % w->tile_chunk + 1};
@@ -241,7 +241,7 @@ static int64_t lay_out(Arena *arena, Winograd *w) {
     for (int i = 0; i < LENGTH(tiles); i++) {
         for (int j = 0; j < LENGTH(channels); j++) {
             w->gemms[i][j] = product_of_chunk(arena, w, tiles[i], channels[j]);
-            used = most(used, w->gemm_memory + gemm_plan(w->cpu, &w->gemms[i][j]));
+            used = max_i64(used, w->gemm_memory + gemm_plan(w->cpu, &w->gemms[i][j]));
         }
     }
     return used;
@@ -271,6 +271,6 @@ const Winograd *winograd_plan(Arena *arena, Launch *launch) {
     if (w.tiles < FEWEST_TILES) {
         return NULL;
     }
-    launch->workspace_bytes = most(launch->workspace_bytes, lay_out(arena, &w));
+    launch->workspace_bytes = max_i64(launch->workspace_bytes, lay_out(arena, &w));
     return CLONE(arena, Winograd, &w);
 }

@@ -54,8 +54,8 @@ static int64_t choose_tile_size(const Step *step, const int *last_uses) {
         for (int value = 0; value <= at; value++) {
             alive += last_uses[value] >= at ? type_size(map->code[value].type) : 0;
         }
-        most_alive = most(most_alive, alive);
-        widest = most(widest, type_size(map->code[at].type));
+        most_alive = max_i64(most_alive, alive);
+        widest = max_i64(widest, type_size(map->code[at].type));
     }
     int64_t size = LARGEST_TILE;
     while (size * widest > SMALLEST_REGISTER && 2 * size * most_alive > TILE_BUDGET) {
@@ -158,7 +158,7 @@ static bool is_in_reach(const Assembler *as, int operand, DType type) {
            (has_long_rows || is_flat(as, operand));
 }
 
-static void add_input_port(Assembler *as, Stretch *s, int value) {
+static void add_input_port(Assembler *as, JitBlock *s, int value) {
     const Instruction *in = &s->map->code[value];
     for (int i = 0; i < s->ports.count; i++) {
         if (s->ports.items[i].value == value) {
@@ -171,7 +171,7 @@ static void add_input_port(Assembler *as, Stretch *s, int value) {
 }
 
 /* A value goes straight to the outputs that are in reach, and to a slot if any other or a later action wants it. */
-static void add_output_ports(Assembler *as, Stretch *s, int value) {
+static void add_output_ports(Assembler *as, JitBlock *s, int value) {
     const Step *step = as->launch->step;
     bool wants_slot = as->last_uses[value] >= s->end;
     for (int i = 0; i < step->output_count; i++) {
@@ -191,10 +191,10 @@ static void add_output_ports(Assembler *as, Stretch *s, int value) {
     }
 }
 
-static Binding bind_port(Assembler *as, const Stretch *s, Port port, Compiled *compiled) {
+static Binding bind_port(Assembler *as, const JitBlock *s, Port port, Compiled *compiled) {
     const int input_count = as->launch->step->input_count;
     int slot = port.operand;
-    if (slot == NO_SLOT && stretch_computes(s, port.value)) {
+    if (slot == NO_SLOT && jit_block_computes(s, port.value)) {
         slot = as->slots[port.value] = slot_for(as, port.value);
     } else if (slot == NO_SLOT) {
         slot = slot_of(as, port.value);
@@ -209,19 +209,19 @@ static Binding bind_port(Assembler *as, const Stretch *s, Port port, Compiled *c
 }
 
 /* False if it cannot be compiled. */
-static bool assemble_stretch(Assembler *as, Arena *arena, Stretch *s) {
+static bool assemble_jit_block(Assembler *as, Arena *arena, JitBlock *s) {
     for (int at = s->first; at < s->end; at++) {
         const Instruction *in = &s->map->code[at];
         for (int i = 0; i < scalar_arity(in->scalar); i++) {
-            if (!stretch_computes(s, in->operands[i])) {
+            if (!jit_block_computes(s, in->operands[i])) {
                 add_input_port(as, s, in->operands[i]);
             }
         }
-        if (stretch_computes(s, at)) {
+        if (jit_block_computes(s, at)) {
             add_output_ports(as, s, at);
         }
     }
-    Compiled compiled = {compile_stretch(as->arena, cpu_of(as->launch), s), type_size(s->type), true, s->ports.count};
+    Compiled compiled = {compile_jit_block(as->arena, cpu_of(as->launch), s), type_size(s->type), true, s->ports.count};
     if (!compiled.loop) {
         return false;
     }
@@ -229,7 +229,7 @@ static bool assemble_stretch(Assembler *as, Arena *arena, Stretch *s) {
     for (int i = 0; i < s->ports.count; i++) {
         compiled.bindings[i] = bind_port(as, s, s->ports.items[i], &compiled);
     }
-    as->plan->most_bindings = (int)most(as->plan->most_bindings, s->ports.count);
+    as->plan->most_bindings = (int)max_i64(as->plan->most_bindings, s->ports.count);
     PUSH(as->arena, &as->plan->actions, (Action){ACTION_COMPILED, .compiled = CLONE(arena, Compiled, &compiled)});
     return true;
 }
@@ -237,12 +237,12 @@ static bool assemble_stretch(Assembler *as, Arena *arena, Stretch *s) {
 static void assemble(Assembler *as, Arena *arena) {
     const Step *step = as->launch->step;
     const bool compiles = cpu_of(as->launch)->compiles && view_count(*step->outputs) >= FEWEST_COMPILED;
-    Stretch *stretches = compiles ? find_stretches(as->arena, step, as->last_uses) : NULL;
+    JitBlock *stretches = compiles ? find_jit_blocks(as->arena, step, as->last_uses) : NULL;
     for (int at = 0; at < step->map.length; at++) {
         as->slots[at] = NO_SLOT;
     }
     for (int at = 0, compiled_end = 0; at < step->map.length; at++) {
-        if (stretches && stretches[at].end > at && assemble_stretch(as, arena, &stretches[at])) {
+        if (stretches && stretches[at].end > at && assemble_jit_block(as, arena, &stretches[at])) {
             compiled_end = stretches[at].end;
         } else if (at >= compiled_end && step->map.code[at].scalar != SCALAR_LOAD) {
             assemble_computation(as, at);
@@ -256,7 +256,7 @@ static void lay_out_workspace(Arena *arena, Launch *launch, MapPlan *plan) {
     const Tiling *t = &plan->tiling;
     for (int at = 0; at < step->map.length; at++) {
         const int64_t bytes = t->tile_rows * t->tile_columns * type_size(step->map.code[at].type);
-        plan->register_bytes = most(plan->register_bytes, round_up(bytes, CACHE_LINE));
+        plan->register_bytes = max_i64(plan->register_bytes, round_up(bytes, CACHE_LINE));
     }
     plan->part_bytes = round_up(plan->register_count * plan->register_bytes + map_frame_bytes(plan), CACHE_LINE);
     claim_workspace(&launch->workspace_bytes, t->parts * plan->part_bytes);

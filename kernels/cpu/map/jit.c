@@ -61,7 +61,7 @@ static const double DOUBLE_CONSTANTS[][WIDTH_AVX512 / sizeof(double)] = {{EIGHT(
 
 bool can_compile(const Map *map, int instruction, DType type) {
     const Instruction *in = &map->code[instruction];
-    const DType last = map->code[in->operands[most(scalar_arity(in->scalar) - 1, 0)]].type;
+    const DType last = map->code[in->operands[max_i64(scalar_arity(in->scalar) - 1, 0)]].type;
     const bool is_logic = in->scalar == SCALAR_NOT || in->scalar == SCALAR_AND || in->scalar == SCALAR_OR;
     if (in->scalar == SCALAR_CAST) {
         return last == TYPE_BOOL && in->type == type;
@@ -98,7 +98,7 @@ typedef struct Home {
 } Home;
 
 typedef struct Compiler {
-    const Stretch *stretch;
+    const JitBlock *stretch;
     Width width;
     int size;
     Text code;
@@ -235,7 +235,7 @@ static void compile_rows(Compiler *c) {
 /* The rows are compiled first, since they decide how much stack there is. */
 static Text compile_function(Compiler *c) {
     compile_rows(c);
-    const int held = (int)least(c->stretch->ports.count, LENGTH(HOLDERS));
+    const int held = (int)min_i64(c->stretch->ports.count, LENGTH(HOLDERS));
     Text code = {c->code.arena};
     x86_enter(&code);
     for (int port = 0; port < held; port++) {
@@ -259,7 +259,7 @@ static Text compile_function(Compiler *c) {
     return code;
 }
 
-static Home *find_homes(Arena *arena, const Stretch *s) {
+static Home *find_homes(Arena *arena, const JitBlock *s) {
     Home *homes = NEW_ARRAY(arena, Home, s->end);
     for (int at = s->first; at < s->end; at++) {
         homes[at] = (Home){NO_PORT, .last_use = at};
@@ -269,7 +269,7 @@ static Home *find_homes(Arena *arena, const Stretch *s) {
     }
     for (int port = 0; port < s->ports.count; port++) {
         const int value = s->ports.items[port].value;
-        if (!stretch_computes(s, value)) {
+        if (!jit_block_computes(s, value)) {
             homes[value].port = port;
         }
     }
@@ -284,7 +284,7 @@ static void unmap_code(void *resource) {
 /* Equal loops share their code. No memory is writable and executable at once. */
 static void *installed(Cpu *cpu, const Text *code) {
     enum { MOST_LOOPS = 4096 }; /* each has a page until the device is closed */
-    void *memory = table_find(&cpu->compiled, code->data, code->size);
+    void *memory = hash_map_find(&cpu->compiled, code->data, code->size);
     if (memory || cpu->compiled.count == MOST_LOOPS) {
         return memory;
     }
@@ -296,11 +296,11 @@ static void *installed(Cpu *cpu, const Text *code) {
     *mapping = (Bytes){memcpy(memory, code->data, code->size), code->size};
     arena_defer(cpu->device.arena, unmap_code, mapping);
     cpu->compiles = mprotect(memory, code->size, PROT_READ | PROT_EXEC) == 0;
-    table_store(cpu->device.arena, &cpu->compiled, memory, code->size, memory);
+    hash_map_store(cpu->device.arena, &cpu->compiled, memory, code->size, memory);
     return cpu->compiles ? memory : NULL;
 }
 
-CompiledLoop compile_stretch(Arena *scratch, Cpu *cpu, const Stretch *stretch) {
+CompiledLoop compile_jit_block(Arena *scratch, Cpu *cpu, const JitBlock *stretch) {
     if (!cpu->compiles) {
         return NULL;
     }

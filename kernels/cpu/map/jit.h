@@ -14,12 +14,12 @@ typedef struct Port {
 } Port;
 
 /* Its floats are of one type. Its booleans are masks, and never pass a port. */
-typedef struct Stretch {
+typedef struct JitBlock {
     const Map *map;
     int first, end; /* the loads among these are ports */
     DType type;
     VECTOR(Port) ports;
-} Stretch;
+} JitBlock;
 
 /* Where a port's first row lies, and the bytes from row to row. */
 typedef struct Cursor {
@@ -35,13 +35,13 @@ static inline void compiled_loop_run(CompiledLoop loop, Cursor *cursors, int64_t
     loop(cursors, rows, row_bytes, (1U << (row_bytes % WIDTH_AVX512 >> __builtin_ctz(size))) - 1);
 }
 
-static inline bool stretch_computes(const Stretch *s, int value) {
+static inline bool jit_block_computes(const JitBlock *s, int value) {
     return value >= s->first && s->map->code[value].scalar != SCALAR_LOAD;
 }
 
 bool can_compile(const Map *map, int instruction, DType type);
 
 /* NULL on a processor without AVX2, and where the system forbids new code. */
-CompiledLoop compile_stretch(Arena *scratch, Cpu *cpu, const Stretch *stretch);
+CompiledLoop compile_jit_block(Arena *scratch, Cpu *cpu, const JitBlock *stretch);
 
 #endif

@@ -23,39 +23,39 @@ static bool may_join(const Finder *f, int at, DType type) {
     return map->code[at].scalar == SCALAR_LOAD ? !f->is_result[at] : !f->is_barred[at] && can_compile(map, at, type);
 }
 
-static Stretch stretch_from(const Finder *f, int first) {
+static JitBlock stretch_from(const Finder *f, int first) {
     const Map *map = &f->step->map;
-    Stretch s = {map, first, first, TYPE_BOOL};
+    JitBlock s = {map, first, first, TYPE_BOOL};
     s.type = map->code[first].scalar == SCALAR_LOAD ? TYPE_BOOL : float_type(map, first);
-    while (s.type != TYPE_BOOL && s.end < least(map->length, first + LONGEST_STRETCH) && may_join(f, s.end, s.type)) {
+    while (s.type != TYPE_BOOL && s.end < min_i64(map->length, first + LONGEST_STRETCH) && may_join(f, s.end, s.type)) {
         s.end++;
     }
     return s;
 }
 
 /* Bars the instructions whose booleans would have to pass through memory. Returns whether there were any. */
-static bool bar_stored_booleans(const Finder *f, const Stretch *s) {
+static bool bar_stored_booleans(const Finder *f, const JitBlock *s) {
     bool any = false;
     for (int at = s->first; at < s->end; at++) {
         const Instruction *in = &s->map->code[at];
         bool bars =
-            stretch_computes(s, at) && in->type == TYPE_BOOL && (f->is_result[at] || f->last_uses[at] >= s->end);
+            jit_block_computes(s, at) && in->type == TYPE_BOOL && (f->is_result[at] || f->last_uses[at] >= s->end);
         for (int i = 0; i < scalar_arity(in->scalar); i++) {
-            bars |= s->map->code[in->operands[i]].type == TYPE_BOOL && !stretch_computes(s, in->operands[i]);
+            bars |= s->map->code[in->operands[i]].type == TYPE_BOOL && !jit_block_computes(s, in->operands[i]);
         }
         any |= f->is_barred[at] = bars;
     }
     return any;
 }
 
-Stretch *find_stretches(Arena *arena, const Step *step, const int *last_uses) {
+JitBlock *find_jit_blocks(Arena *arena, const Step *step, const int *last_uses) {
     const int length = step->map.length;
     const Finder f = {step, last_uses, NEW_ARRAY(arena, bool, length), NEW_ARRAY(arena, bool, length)};
-    Stretch *stretches = NEW_ARRAY(arena, Stretch, length);
+    JitBlock *stretches = NEW_ARRAY(arena, JitBlock, length);
     for (int i = 0; i < step->output_count; i++) {
         f.is_result[step->map.results[i].value] = true;
     }
-    for (int at = 0; at < length; at = (int)most(stretches[at].end, at + 1)) {
+    for (int at = 0; at < length; at = (int)max_i64(stretches[at].end, at + 1)) {
         do {
             stretches[at] = stretch_from(&f, at);
         } while (bar_stored_booleans(&f, &stretches[at]));

@@ -5,6 +5,6 @@
 #include "kernels/cpu/map/jit.h"
 
 /* For each instruction, the stretch that begins there, without its ports; an empty one if none does. */
-Stretch *find_stretches(Arena *arena, const Step *step, const int *last_uses);
+JitBlock *find_jit_blocks(Arena *arena, const Step *step, const int *last_uses);
 
 #endif

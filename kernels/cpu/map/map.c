@@ -40,7 +40,7 @@ static Tile tile_of(const Frame *f, int operand) {
 static void copy_tile(const Cpu *cpu, const Tile *to, const Tile *from, int64_t rows, int64_t columns, int size) {
     enum { SHORTEST_TRANSPOSED = 4 };
     const RealKernels *movers = size == sizeof(float) ? cpu->floats : size == sizeof(double) ? cpu->doubles : NULL;
-    const bool may_transpose = movers && least(rows, columns) >= SHORTEST_TRANSPOSED;
+    const bool may_transpose = movers && min_i64(rows, columns) >= SHORTEST_TRANSPOSED;
     if (may_transpose && to->column_stride == 1 && from->row_stride == 1 && from->column_stride > 1) {
         movers->transpose(to, from, rows, columns);
     } else if (may_transpose && from->column_stride == 1 && to->row_stride == 1 && to->column_stride > 1) {
@@ -158,7 +158,7 @@ static void run_part(const void *job, int64_t part, int thread) {
         find_origins(job, &f, part, index);
         for (int64_t r = begin[rows]; r < end[rows]; r += t->tile_rows) {
             for (int64_t c = begin[columns]; c < end[columns]; c += t->tile_columns) {
-                run_tile(&f, r, c, least(t->tile_rows, end[rows] - r), least(t->tile_columns, end[columns] - c));
+                run_tile(&f, r, c, min_i64(t->tile_rows, end[rows] - r), min_i64(t->tile_columns, end[columns] - c));
             }
         }
         for (axis = rows - 1; axis >= 0 && ++index[axis] == end[axis]; axis--) {

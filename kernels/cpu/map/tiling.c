@@ -37,7 +37,7 @@ static Tiling coalesced(Arena *arena, const Step *step) {
         sizes[runs - 1] *= shape->dims[axis];
         last_axes[runs - 1] = axis;
     }
-    Tiling t = {.rank = (int)most(runs, 2)};
+    Tiling t = {.rank = (int)max_i64(runs, 2)};
     t.sizes = NEW_ARRAY(arena, int64_t, t.rank);
     t.strides = NEW_ARRAY(arena, int64_t, (size_t)t.rank * operand_count(step));
     for (int axis = 0; axis < t.rank; axis++) {
@@ -107,7 +107,7 @@ static void choose_split(Tiling *t, const Step *step, int threads) {
         }
         t->split_axis = t->sizes[axis] > t->sizes[t->split_axis] ? axis : t->split_axis;
     }
-    t->parts = (int)least(threads, t->sizes[t->split_axis]);
+    t->parts = (int)min_i64(threads, t->sizes[t->split_axis]);
 }
 
 Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads) {
@@ -123,7 +123,7 @@ Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads) 
         swap_axes(&t, step, rows, columns);
     }
     t.tile_columns = clamp(t.sizes[columns], 1, widest);
-    t.tile_rows = least(t.sizes[rows], tile_size / t.tile_columns);
+    t.tile_rows = min_i64(t.sizes[rows], tile_size / t.tile_columns);
     choose_split(&t, step, threads);
     return t;
 }

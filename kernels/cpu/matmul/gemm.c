@@ -37,7 +37,7 @@ static int64_t length(Range range) {
 }
 
 static Range block_at(Range whole, int64_t first, int64_t size) {
-    return (Range){least(first, whole.end), least(first + size, whole.end)};
+    return (Range){min_i64(first, whole.end), min_i64(first + size, whole.end)};
 }
 
 static Tile tile_of(const Share *s, const char *data, const Matrix *m, int64_t row, int64_t column) {
@@ -59,7 +59,7 @@ static void pack_b(const Share *s, Range depth, Range columns) {
     const Gemm *g = s->gemm;
     const int64_t segment = g->b_segments ? g->patches->depth : g->depth;
     for (int64_t k = depth.first; k < depth.end;) {
-        const int64_t count = least(segment - k % segment, depth.end - k);
+        const int64_t count = min_i64(segment - k % segment, depth.end - k);
         const char *start = g->b_segments ? s->at.b + g->b_segments[k / segment] * s->size : s->at.b;
         const Tile b = tile_of(s, start, &g->b, k % segment, columns.first);
         s->kernels->pack_panels(s->strip.panels + (k - depth.first) * s->kernels->panel_width * s->size, length(depth),
@@ -86,7 +86,7 @@ static void multiply_strip(Share *s, Tile a, Range rows, Range depth, Range colu
 /* Rows of a matrix are used where they lie. */
 static void multiply_by_rows(Share *s, Range depth, Range columns) {
     const Matrix *a = &s->gemm->a;
-    const int64_t lead = round_up(ceil_div(LEAD_BYTES, most(length(depth), 1) * s->size), STRIP_ROWS);
+    const int64_t lead = round_up(ceil_div(LEAD_BYTES, max_i64(length(depth), 1) * s->size), STRIP_ROWS);
     for (int64_t row = s->rows.first; row < s->rows.end; row += STRIP_ROWS) {
         s->strip.ahead[AHEAD_IN_A] = lookahead_of(s, s->at.a, a, block_at(s->rows, row + lead, STRIP_ROWS), depth);
         multiply_strip(s, tile_of(s, s->at.a, a, row, depth.first), block_at(s->rows, row, STRIP_ROWS), depth, columns);
@@ -213,8 +213,8 @@ static Range share_of(int64_t total, int64_t unit, int parts, int64_t part) {
         return (Range){0, total};
     }
     const int64_t units = ceil_div(total, unit);
-    return (Range){least(share_start(units, parts, part) * unit, total),
-                   least(share_start(units, parts, part + 1) * unit, total)};
+    return (Range){min_i64(share_start(units, parts, part) * unit, total),
+                   min_i64(share_start(units, parts, part + 1) * unit, total)};
 }
 
 /* Parts of the depth after the first leave their sums here. */

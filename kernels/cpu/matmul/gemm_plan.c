@@ -41,9 +41,9 @@ static void choose_splits(Gemm *g, int threads, int panel_width) {
         g->depth > STEADY_TERMS && g->batch == 1 && !g->c_rows && g->c.row_stride == g->columns;
     Gemm trial = *g;
     double best = INFINITY;
-    for (trial.batch_parts = (int)least(threads, g->batch); trial.batch_parts >= 1; trial.batch_parts--) {
+    for (trial.batch_parts = (int)min_i64(threads, g->batch); trial.batch_parts >= 1; trial.batch_parts--) {
         const int each = threads / trial.batch_parts;
-        for (trial.depth_parts = 1; trial.depth_parts <= (may_split_depth ? least(g->depth, each) : 1);
+        for (trial.depth_parts = 1; trial.depth_parts <= (may_split_depth ? min_i64(g->depth, each) : 1);
              trial.depth_parts++) {
             for (trial.column_parts = 1; trial.column_parts <= each / trial.depth_parts; trial.column_parts++) {
                 trial.row_parts = each / trial.depth_parts / trial.column_parts;
@@ -58,12 +58,12 @@ static void choose_splits(Gemm *g, int threads, int panel_width) {
 
 /* The size of equal blocks, in whole units, that are no larger than `limit`. */
 static int64_t even_block(int64_t total, int64_t limit, int64_t unit) {
-    return round_up(ceil_div(most(total, 1), ceil_div(most(total, 1), limit)), unit);
+    return round_up(ceil_div(max_i64(total, 1), ceil_div(max_i64(total, 1), limit)), unit);
 }
 
 static GemmBlocks lay_out_blocks(const Gemm *g) {
     const int64_t size = type_size(g->type);
-    const int64_t pieces = g->patches ? 2 * most(g->block_depth, PACKED_ROWS) : 0;
+    const int64_t pieces = g->patches ? 2 * max_i64(g->block_depth, PACKED_ROWS) : 0;
     GemmBlocks blocks = {0};
     blocks.panels = claim_workspace(&blocks.bytes, g->block_depth * g->block_columns * size);
     blocks.strips = claim_workspace(&blocks.bytes, (g->block_depth + 1) * PACKED_ROWS * size);
@@ -81,7 +81,7 @@ static int64_t plan_for_threads(const Cpu *cpu, Gemm *g, int threads) {
     g->block_depth = even_block(depth, STRIP_ROW_BYTES / size, CACHE_LINE / size);
     const bool has_few_rows = !g->patches && g->a.column_stride == 1 && g->rows <= FEW_ROWS;
     const int64_t block_bytes = has_few_rows ? SMALL_BLOCK_BYTES : cpu->cache_bytes / 2;
-    const int64_t widest = most(block_bytes / size / g->block_depth / panel_width, 1) * panel_width;
+    const int64_t widest = max_i64(block_bytes / size / g->block_depth / panel_width, 1) * panel_width;
     g->block_columns = even_block(columns, widest, panel_width);
     g->blocks = lay_out_blocks(g);
     g->packed_bytes = depth * columns * size;
@@ -89,7 +89,7 @@ static int64_t plan_for_threads(const Cpu *cpu, Gemm *g, int threads) {
 }
 
 int64_t gemm_plan(Cpu *cpu, Gemm *g) {
-    const int64_t rows = most(g->rows, ROWS_OF_READING);
+    const int64_t rows = max_i64(g->rows, ROWS_OF_READING);
     const double work = (double)g->batch * (double)rows * (double)g->columns * (double)(g->depth + MOVE_COST);
     g->uses_blas = !g->patches && blas_is_faster(cpu, g->type, g->rows, g->columns, g->depth);
     return plan_for_threads(cpu, g, threads_for(cpu, work / 4));

@@ -21,31 +21,31 @@ typedef struct Product {
     Gemm gemm;
     Arena *arena;
     bool may_keep;
-    uint64_t stamp; /* of the last run's second factor */
-    char *packed;   /* NULL until one stamp has come twice */
-    uint64_t packed_stamp;
+    uint64_t version; /* of the last run's second factor */
+    char *packed;     /* NULL until one version has come twice */
+    uint64_t packed_version;
 } Product;
 
-static void keep_if_repeated(Product *p, uint64_t stamp, GemmOperands *operands) {
-    if (stamp == p->stamp) {
+static void keep_if_repeated(Product *p, uint64_t version, GemmOperands *operands) {
+    if (version == p->version) {
         if (!p->packed) {
             p->packed = arena_array(p->arena, gemm_tasks(&p->gemm) * p->gemm.packed_bytes + CACHE_LINE, 1);
             p->packed += -(uintptr_t)p->packed % CACHE_LINE;
         }
         operands->packed = p->packed;
-        operands->is_packed = p->packed_stamp == stamp;
-        p->packed_stamp = stamp;
+        operands->is_packed = p->packed_version == version;
+        p->packed_version = version;
     }
-    p->stamp = stamp;
+    p->version = version;
 }
 
-static void run_product(const Launch *launch, char *workspace) {
+static void run_matmul(const Launch *launch, char *workspace) {
     const Step *step = launch->step;
     Product *product = (Product *)launch->state;
     GemmOperands operands = {view_data(step->inputs[0]), view_data(step->inputs[1]), view_data(*step->outputs),
                              step->input_count > 2 ? view_data(step->inputs[2]) : NULL};
-    if (product->may_keep && step->inputs[1].buffer->stamp) {
-        keep_if_repeated(product, step->inputs[1].buffer->stamp, &operands);
+    if (product->may_keep && step->inputs[1].buffer->version) {
+        keep_if_repeated(product, step->inputs[1].buffer->version, &operands);
     }
     gemm_run(cpu_of(launch), &product->gemm, operands, workspace);
 }
@@ -55,10 +55,10 @@ static bool may_keep(Arena *arena, const Gemm *g, const Buffer *b) {
     enum { MOST_KEPT = 32 << 20, SHARE_OF_LIMIT = 64 };
     return b->kind == BUFFER_INPUT && g->batch == 1 && !g->uses_blas && !gemm_is_one_row(g) &&
            gemm_tasks(g) * g->packed_bytes <=
-               least(MOST_KEPT, arena_context(arena)->settings.memory_limit / SHARE_OF_LIMIT);
+               min_i64(MOST_KEPT, arena_context(arena)->settings.memory_limit / SHARE_OF_LIMIT);
 }
 
-void prepare_product(Arena *arena, Launch *launch) {
+void prepare_matmul(Arena *arena, Launch *launch) {
     const View *inputs = launch->step->inputs;
     const View c = *launch->step->outputs;
     const int64_t batch = shape_span(c.shape, 0, c.shape->rank - 2);
@@ -76,5 +76,5 @@ void prepare_product(Arena *arena, Launch *launch) {
     product->arena = arena;
     product->may_keep = may_keep(arena, &product->gemm, inputs[1].buffer);
     launch->state = product;
-    launch->run = run_product;
+    launch->run = run_matmul;
 }

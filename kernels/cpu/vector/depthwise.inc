@@ -124,7 +124,7 @@ INLINE void take_row(const DepthwiseRow *shared, const Real *x, Real *filter, Re
     const DepthwiseRow row = *shared;
     const WindowAxis *width = &row.width;
     for (int64_t first = 0; first < width->output; first += BLOCK_PIXELS) {
-        Block b = {first, least(BLOCK_PIXELS, width->output - first), first * width->stride - width->pad, 0,
+        Block b = {first, min_i64(BLOCK_PIXELS, width->output - first), first * width->stride - width->pad, 0,
                    width->taps};
         const int64_t last = b.origin + (b.pixels - 1) * width->stride + (width->taps - 1) * width->dilation;
         if (b.pixels == BLOCK_PIXELS && b.origin >= 0 && last < width->input) {

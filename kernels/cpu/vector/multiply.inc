@@ -59,7 +59,7 @@ INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const Form f) 
 /* The first terms, each few of which fetch a piece of what lies ahead. */
 INLINE void add_fetching(Strip *s, Sums sums, const Real *const *a, int64_t *k, const Real **b, const Form f) {
     Lookahead *ahead = &s->ahead[s->ahead[AHEAD_IN_A].pieces > 0 ? AHEAD_IN_A : AHEAD_IN_B];
-    const int64_t fetches = least(ahead->pieces, (int64_t)((uint64_t)s->depth / TERMS_AT_ONCE));
+    const int64_t fetches = min_i64(ahead->pieces, (int64_t)((uint64_t)s->depth / TERMS_AT_ONCE));
     const char *at = ahead->at;
     for (const int64_t end = fetches * TERMS_AT_ONCE * f.step; *k != end;) {
         add_terms(sums, a, k, b, f);
@@ -108,7 +108,7 @@ INLINE void multiply_panel(Strip *s, const Real *const *a, const Real *b, int64_
 INLINE void multiply_rows(Strip *s, const int rows, const int step) {
     const Real *a[STRIP_ROWS];
     UNROLLED for (int i = 0; i < rows; i++) {
-        a[i] = (const Real *)s->a.data + least(i, s->rows - 1) * s->a.row_stride;
+        a[i] = (const Real *)s->a.data + min_i64(i, s->rows - 1) * s->a.row_stride;
     }
     const Real *panel = (const Real *)s->panels;
     int64_t column = 0;
@@ -236,7 +236,7 @@ static void pack_from_columns(Real *panels, int64_t panel_depth, const Tile *b, 
         for (; k < depth; k += LANES) {
             Reals edge[LANES];
             load_turned(edge, from + k, stride, depth - k, columns - column);
-            for (int i = 0; i < least(LANES, depth - k); i++) {
+            for (int i = 0; i < min_i64(LANES, depth - k); i++) {
                 *(Reals *)(to + (k + i) * PANEL_WIDTH) = edge[i];
             }
         }

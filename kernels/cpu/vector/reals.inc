@@ -8,14 +8,14 @@ INLINE Reals splat(Real value) {
 
 /* The first `count` lanes, and zeros. */
 INLINE Reals load_lanes(const Real *from, int64_t count) {
-    return count >= LANES ? *(const Reals *)from : (Reals)load_part(from, most(count, 0) * (int64_t)sizeof(Real));
+    return count >= LANES ? *(const Reals *)from : (Reals)load_part(from, max_i64(count, 0) * (int64_t)sizeof(Real));
 }
 
 INLINE void store_lanes(Real *to, Reals vector, int64_t count) {
     if (count >= LANES) {
         *(Reals *)to = vector;
     } else {
-        store_part(to, (f32_vector)vector, most(count, 0) * (int64_t)sizeof(Real));
+        store_part(to, (f32_vector)vector, max_i64(count, 0) * (int64_t)sizeof(Real));
     }
 }
 

@@ -15,12 +15,12 @@ static const Real TAPS_MATRIX[SPAN][SPAN] = {{1 / (Real)4, 0, 0},
                                              {0, 0, 1}};
 
 /* Row `row` of the matrix, or of its transpose, times a line of the square. The compiler drops the zeros. */
-INLINE Reals combine(const Real matrix[SPAN][SPAN], const bool is_turned, const int row, const Reals *line,
+INLINE Reals combine(const Real matrix[SPAN][SPAN], const bool is_transposed, const int row, const Reals *line,
                      const int64_t step, const int count) {
     Reals sum = {0};
     bool is_first = true;
     UNROLLED for (int i = 0; i < count; i++) {
-        const Real factor = is_turned ? matrix[i][row] : matrix[row][i];
+        const Real factor = is_transposed ? matrix[i][row] : matrix[row][i];
         if (factor != 0) {
             const Reals more = MULTIPLY_ADD(splat(factor), line[i * step], sum);
             const Reals alone = factor * line[i * step];

@@ -62,11 +62,11 @@ static void add_windows(const Windows *shared, void *line, int64_t length) {
     for (int64_t round = 0; round < rounds; round++) {
         for (int64_t i = round; i < w.count; i += rounds) {
             const int64_t start = w.start + i * w.step;
-            const int64_t first = most(start, 0);
+            const int64_t first = max_i64(start, 0);
             const Real *from = (const Real *)w.rows + i * w.row_stride + (first - start);
             Real *to = (Real *)line + first;
             FOR_CHANNELS(
-                least(start + w.length, length) - first,
+                min_i64(start + w.length, length) - first,
                 store_lanes(to + channel, load_lanes(to + channel, lanes) + load_lanes(from + channel, lanes), lanes));
         }
     }

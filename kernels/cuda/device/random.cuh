@@ -1,4 +1,4 @@
-/* Random steps. Each takes its stream last: a key and a counter, or a seed, an identity and a trip. */
+/* Random steps. Each takes its stream last: a key and a counter, or a seed, an identity and an iteration. */
 #pragma once
 
 #include "kernels/cuda/device/tiling.cuh"
@@ -8,8 +8,8 @@ inline Philox stream_of(const u64 *key, const u64 *counter) {
     return {*key, counter[0], counter[1]};
 }
 
-inline Philox stream_of(i64 seed, i64 identity, i64 trip) {
-    return philox_scrambled({(u64)seed, (u64)identity, (u64)trip});
+inline Philox stream_of(i64 seed, i64 identity, i64 iteration) {
+    return philox_scrambled({(u64)seed, (u64)identity, (u64)iteration});
 }
 
 /* A thread draws one group. */

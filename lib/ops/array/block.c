@@ -23,11 +23,11 @@ static Value rearranged(Graph *g, Value x, Value split_sizes, Value permutation,
     return reshape(g, transpose(g, reshape(g, x, split_sizes), permutation), joined_sizes);
 }
 
-static Value respell_channels_first(Graph *g, const Node *n) {
+static Value legalize_channels_first(Graph *g, const Node *n) {
     return has_channels_first(g->arena, n) && !n->rule ? n->y[0]->inner : NULL;
 }
 
-static void expand_depth_to_space(Graph *g, const Node *n, Value *y) {
+static void decompose_depth_to_space(Graph *g, const Node *n, Value *y) {
     if (has_channels_first(g->arena, n)) {
         *y = with_channels_last(g, n, 4, "i", true);
         return;
@@ -39,7 +39,7 @@ static void expand_depth_to_space(Graph *g, const Node *n, Value *y) {
                     JOIN(g, dim(g, x, 0), mul(g, dims_of(g, x, 1, 3), block), depth));
 }
 
-static void expand_space_to_depth(Graph *g, const Node *n, Value *y) {
+static void decompose_space_to_depth(Graph *g, const Node *n, Value *y) {
     if (has_channels_first(g->arena, n)) {
         *y = with_channels_last(g, n, 4, "i", true);
         return;
@@ -78,7 +78,7 @@ static Value block_permutation(Graph *g, int axes, bool to_batch) {
     return int_vector(g, order, 2 * axes + 2);
 }
 
-static void expand_space_to_batch(Graph *g, const Node *n, Value *y) {
+static void decompose_space_to_batch(Graph *g, const Node *n, Value *y) {
     const int axes = blocked_axes(g, n);
     Value block = as_index(g, n->x[1]);
     Value x = APPLY(g, "Pad", n->x[0], all_margins(g, n, axes));
@@ -89,7 +89,7 @@ static void expand_space_to_batch(Graph *g, const Node *n, Value *y) {
                     JOIN(g, batch, sizes, dims_of(g, x, axes + 1, END)));
 }
 
-static void expand_batch_to_space(Graph *g, const Node *n, Value *y) {
+static void decompose_batch_to_space(Graph *g, const Node *n, Value *y) {
     const int axes = blocked_axes(g, n);
     Value x = n->x[0];
     Value block = as_index(g, n->x[1]);
@@ -106,24 +106,24 @@ static void expand_batch_to_space(Graph *g, const Node *n, Value *y) {
 
 typedef enum { TO_BATCH, TO_SPACE } BlockDirection;
 
-static void expand_square_blocks(Graph *g, const Node *n, Value *y) {
+static void decompose_square_blocks(Graph *g, const Node *n, Value *y) {
     Value block = block_size(g, n);
     *y = APPLY(g, n->op->variant == TO_BATCH ? "SpaceToBatchND" : "BatchToSpaceND",
                with_rank(g, n->x[0], 4, "the input"), JOIN(g, block, block), n->x[1]);
 }
 
 const Op block_ops[] = {
-    {"DepthToSpace", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .expand = expand_depth_to_space,
-     .respell = respell_channels_first},
-    {"SpaceToDepth", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .expand = expand_space_to_depth,
-     .respell = respell_channels_first},
+    {"DepthToSpace", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .decompose = decompose_depth_to_space,
+     .legalize = legalize_channels_first},
+    {"SpaceToDepth", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .decompose = decompose_space_to_depth,
+     .legalize = legalize_channels_first},
     {"SpaceToBatchND", "T #Tblock_shape #Tpaddings", "output", "Tblock_shape=int32 Tpaddings=int32", PLAIN_DATA,
-     .expand = expand_space_to_batch},
+     .decompose = decompose_space_to_batch},
     {"BatchToSpaceND", "T #Tblock_shape #Tcrops", "output", "Tblock_shape=int32 Tcrops=int32", PLAIN_DATA,
-     .expand = expand_batch_to_space},
-    {"SpaceToBatch", "T #Tpaddings", "output", "Tpaddings=int32 block_size", PLAIN_DATA, .expand = expand_square_blocks,
-     .variant = TO_BATCH},
-    {"BatchToSpace", "T #Tidx", "output", "block_size Tidx=int32", PLAIN_DATA, .expand = expand_square_blocks,
+     .decompose = decompose_batch_to_space},
+    {"SpaceToBatch", "T #Tpaddings", "output", "Tpaddings=int32 block_size", PLAIN_DATA,
+     .decompose = decompose_square_blocks, .variant = TO_BATCH},
+    {"BatchToSpace", "T #Tidx", "output", "block_size Tidx=int32", PLAIN_DATA, .decompose = decompose_square_blocks,
      .variant = TO_SPACE},
     {0},
 };

@@ -21,9 +21,9 @@ static Band band_asked_by(Graph *g, const Node *n, int input) {
         return (Band){INTS(g, 0), INTS(g, 0)};
     }
     const char *align = n->op->variant == THIRD_VERSION ? attr_string(g->arena, n, "align") : "LEFT_LEFT";
-    const bool upper_go_right = same(align, "RIGHT_LEFT") || same(align, "RIGHT_RIGHT");
-    const bool lower_go_right = same(align, "LEFT_RIGHT") || same(align, "RIGHT_RIGHT");
-    if (!upper_go_right && !lower_go_right && !same(align, "LEFT_LEFT")) {
+    const bool upper_go_right = str_equal(align, "RIGHT_LEFT") || str_equal(align, "RIGHT_RIGHT");
+    const bool lower_go_right = str_equal(align, "LEFT_RIGHT") || str_equal(align, "RIGHT_RIGHT");
+    if (!upper_go_right && !lower_go_right && !str_equal(align, "LEFT_LEFT")) {
         fail(g->arena, "align is '%s', and must be LEFT_LEFT, LEFT_RIGHT, RIGHT_LEFT or RIGHT_RIGHT", align);
     }
     Value k = as_vector(g, n->x[input]);
@@ -83,7 +83,7 @@ static Value padding_of(Graph *g, const Node *n) {
                                            : with_rank(g, n->x[n->x_count - 1], 0, "the padding's value");
 }
 
-static void expand_matrix_diag_part(Graph *g, const Node *n, Value *y) {
+static void decompose_matrix_diag_part(Graph *g, const Node *n, Value *y) {
     const Band band = band_in_matrices(g, n, 1);
     Value x = n->x[0];
     Value diagonal = expand_dims(g, sub(g, band.high, iota(g, diagonal_count(g, &band))), 1);
@@ -113,7 +113,7 @@ static Value unpacked(Graph *g, const Band *band, Value batch, Value packed, Val
     return where(g, is_inside, reshape(g, spread, JOIN(g, batch, band->rows, band->columns)), background);
 }
 
-static void expand_matrix_set_diag(Graph *g, const Node *n, Value *y) {
+static void decompose_matrix_set_diag(Graph *g, const Node *n, Value *y) {
     const Band band = band_in_matrices(g, n, 2);
     *y = unpacked(g, &band, dims_of(g, n->x[0], 0, -2), n->x[1], n->x[0]);
 }
@@ -136,7 +136,7 @@ static void choose_matrix_size(Graph *g, const Node *n, Band *band) {
     band->columns = rows_from(g, sizes, INTS(g, 1));
 }
 
-static void expand_matrix_diag(Graph *g, const Node *n, Value *y) {
+static void decompose_matrix_diag(Graph *g, const Node *n, Value *y) {
     require_all(g, compared(g, "Greater", rank_value(g, n->x[0]), 0), "the diagonal cannot be a scalar");
     Band band = band_asked_by(g, n, 1);
     choose_matrix_size(g, n, &band);
@@ -144,13 +144,13 @@ static void expand_matrix_diag(Graph *g, const Node *n, Value *y) {
     *y = unpacked(g, &band, batch, n->x[0], padding_of(g, n));
 }
 
-static void expand_diag(Graph *g, const Node *n, Value *y) {
+static void decompose_diag(Graph *g, const Node *n, Value *y) {
     Value sizes = shape_of(g, n->x[0]);
     require_all(g, compared(g, "Greater", rank_value(g, n->x[0]), 0), "the diagonal cannot be a scalar");
     *y = reshape(g, APPLY(g, "MatrixDiag", as_vector(g, n->x[0])), JOIN(g, sizes, sizes));
 }
 
-static void expand_diag_part(Graph *g, const Node *n, Value *y) {
+static void decompose_diag_part(Graph *g, const Node *n, Value *y) {
     Value rank = rank_value(g, n->x[0]);
     Value sizes = rows_before(g, shape_of(g, n->x[0]), APPLY(g, "FloorDiv", rank, int_scalar(g, 2)));
     require_all(g, compared(g, "Greater", rank, 0), "the input cannot be a scalar");
@@ -160,19 +160,19 @@ static void expand_diag_part(Graph *g, const Node *n, Value *y) {
 }
 
 #define ALIGN "align='RIGHT_LEFT'"
-#define VERSION(how, version) PLAIN_DATA, .expand = (how), .variant = (version)
+#define VERSION(how, version) PLAIN_DATA, .decompose = (how), .variant = (version)
 
 const Op diagonal_ops[] = {
-    {"Diag", "T", "output", NULL, NUMBERS, .expand = expand_diag},
-    {"DiagPart", "T", "diagonal", NULL, NUMBERS, .expand = expand_diag_part},
-    {"MatrixDiag", "T", "output", NULL, VERSION(expand_matrix_diag, FIRST_VERSION)},
-    {"MatrixDiagV2", "T int32 int32 int32 T", "output", NULL, VERSION(expand_matrix_diag, SECOND_VERSION)},
-    {"MatrixDiagV3", "T int32 int32 int32 T", "output", ALIGN, VERSION(expand_matrix_diag, THIRD_VERSION)},
-    {"MatrixDiagPart", "T", "diagonal", NULL, VERSION(expand_matrix_diag_part, FIRST_VERSION)},
-    {"MatrixDiagPartV2", "T int32 T", "diagonal", NULL, VERSION(expand_matrix_diag_part, SECOND_VERSION)},
-    {"MatrixDiagPartV3", "T int32 T", "diagonal", ALIGN, VERSION(expand_matrix_diag_part, THIRD_VERSION)},
-    {"MatrixSetDiag", "T T", "output", NULL, VERSION(expand_matrix_set_diag, FIRST_VERSION)},
-    {"MatrixSetDiagV2", "T T int32", "output", NULL, VERSION(expand_matrix_set_diag, SECOND_VERSION)},
-    {"MatrixSetDiagV3", "T T int32", "output", ALIGN, VERSION(expand_matrix_set_diag, THIRD_VERSION)},
+    {"Diag", "T", "output", NULL, NUMBERS, .decompose = decompose_diag},
+    {"DiagPart", "T", "diagonal", NULL, NUMBERS, .decompose = decompose_diag_part},
+    {"MatrixDiag", "T", "output", NULL, VERSION(decompose_matrix_diag, FIRST_VERSION)},
+    {"MatrixDiagV2", "T int32 int32 int32 T", "output", NULL, VERSION(decompose_matrix_diag, SECOND_VERSION)},
+    {"MatrixDiagV3", "T int32 int32 int32 T", "output", ALIGN, VERSION(decompose_matrix_diag, THIRD_VERSION)},
+    {"MatrixDiagPart", "T", "diagonal", NULL, VERSION(decompose_matrix_diag_part, FIRST_VERSION)},
+    {"MatrixDiagPartV2", "T int32 T", "diagonal", NULL, VERSION(decompose_matrix_diag_part, SECOND_VERSION)},
+    {"MatrixDiagPartV3", "T int32 T", "diagonal", ALIGN, VERSION(decompose_matrix_diag_part, THIRD_VERSION)},
+    {"MatrixSetDiag", "T T", "output", NULL, VERSION(decompose_matrix_set_diag, FIRST_VERSION)},
+    {"MatrixSetDiagV2", "T T int32", "output", NULL, VERSION(decompose_matrix_set_diag, SECOND_VERSION)},
+    {"MatrixSetDiagV3", "T T int32", "output", ALIGN, VERSION(decompose_matrix_set_diag, THIRD_VERSION)},
     {0},
 };

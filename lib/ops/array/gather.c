@@ -65,11 +65,11 @@ static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
 }
 
 /* Rows [n, inner] and their numbers [n] give a table of the given sizes. */
-static void expand_row_sums(Graph *g, const Node *n, Value *y) {
+static void decompose_row_sums(Graph *g, const Node *n, Value *y) {
     *y = reshape(g, segment_sum(g, n->x[0], n->x[1], rows_before(g, n->x[2], INTS(g, 1))), n->x[2]);
 }
 
-static Value respell_row_sums(Graph *g, const Node *n) {
+static Value legalize_row_sums(Graph *g, const Node *n) {
     return n->y[0]->inner;
 }
 
@@ -123,11 +123,11 @@ static void gather_gradient(Graph *g, const Backward *op) {
     op->dx[0] = reshape_like(g, transpose(g, sums, swap), op->x[0]);
 }
 
-static void expand_first_gather(Graph *g, const Node *n, Value *y) {
+static void decompose_first_gather(Graph *g, const Node *n, Value *y) {
     *y = gather(g, n->x[0], n->x[1], 0, 0);
 }
 
-static void expand_one_hot(Graph *g, const Node *n, Value *y) {
+static void decompose_one_hot(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     require_shape(g->arena, n->x[2]->shape, &SCALAR_SHAPE, "the value for on");
     require_shape(g->arena, n->x[3]->shape, &SCALAR_SHAPE, "the value for off");
@@ -144,9 +144,9 @@ const Op gather_ops[] = {
     {"GatherV2", "Tparams #Tindices #Taxis!", "output", "batch_dims=0", PLAIN_DATA, .infer = infer_gather,
      .lower = lower_gather, .gradient = gather_gradient},
 
-    {"_RowSums", "T int32 int32", "output", NULL, NUMBERS, OP_INTERNAL, .expand = expand_row_sums,
-     .merge = merge_row_sums, .respell = respell_row_sums},
-    {"Gather", "Tparams #Tindices", "output", "validate_indices=true", PLAIN_DATA, .expand = expand_first_gather},
-    {"OneHot", "TI int32 T T", "output:T", "axis=-1 TI=int64", ANY_TYPE, .expand = expand_one_hot},
+    {"_RowSums", "T int32 int32", "output", NULL, NUMBERS, OP_INTERNAL, .decompose = decompose_row_sums,
+     .merge = merge_row_sums, .legalize = legalize_row_sums},
+    {"Gather", "Tparams #Tindices", "output", "validate_indices=true", PLAIN_DATA, .decompose = decompose_first_gather},
+    {"OneHot", "TI int32 T T", "output:T", "axis=-1 TI=int64", ANY_TYPE, .decompose = decompose_one_hot},
     {0},
 };

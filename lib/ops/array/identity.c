@@ -26,17 +26,17 @@ static void infer_ensured(Graph *g, const Node *n, Shape *y) {
     *y = shape_merged(y, n->x[0]->shape);
 }
 
-static void expand_identity(Graph *g, const Node *n, Value *y) {
+static void decompose_identity(Graph *g, const Node *n, Value *y) {
     for (int i = 0; i < n->y_count; i++) {
         y[i] = n->x[i];
     }
 }
 
-static void expand_stopped(Graph *g, const Node *n, Value *y) {
+static void decompose_stopped(Graph *g, const Node *n, Value *y) {
     *y = g->has_holds && type_in(n->x[0]->type, TRAINABLE) ? APPLY(g, "_Hold", n->x[0]) : n->x[0];
 }
 
-static void expand_assigned(Graph *g, const Node *n, Value *y) {
+static void decompose_assigned(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, "StopGradient", n->x[0]);
 }
 
@@ -71,7 +71,7 @@ static void lower_assert(Lowering *l, const Node *n, const View *x, View *y) {
     for (int i = 1; i < n->x_count; i++) {
         if (n->x[i]->known && n->x[i]->type == TYPE_STRING && rank_of(n->x[i]) == 0) {
             const Bytes *words = n->x[i]->known->data;
-            text_print(&complaint, "%s%.*s", i == 1 ? ": " : " ", (int)least((int64_t)words->size, MAX_MESSAGE),
+            text_print(&complaint, "%s%.*s", i == 1 ? ": " : " ", (int)min_i64((int64_t)words->size, MAX_MESSAGE),
                        words->data);
         }
     }
@@ -100,7 +100,7 @@ static void lower_expectation(Lowering *l, const Node *n, const View *x, View *y
     lower_expect(l, x[0], attr_string(l->arena, n, "message"));
 }
 
-#define PASSING ANY_TYPE, .expand = expand_identity
+#define PASSING ANY_TYPE, .decompose = decompose_identity
 
 const Op identity_ops[] = {
     {"Const", "", "output:dtype", "dtype value", .flags = OP_CONSTANT, .infer = infer_constant,
@@ -121,16 +121,17 @@ const Op identity_ops[] = {
      .lower = lower_expectation},
     {"_CheckShapes", "T*?", "", "_op", .flags = OP_CONSTANT | OP_CHECKS | OP_INTERNAL, .infer = infer_checked_shapes},
 
-    {"NoOp", "", "", .flags = OP_CONSTANT, .expand = expand_identity},
-    {"Identity", "T", "output", NULL, ANY_TYPE, .expand = expand_identity, .gradient = identity_gradient},
-    {"IdentityN", "T*?", "output*", .expand = expand_identity},
-    {"Snapshot", "T", "output", NULL, ANY_TYPE, .expand = expand_identity},
-    {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_stopped},
+    {"NoOp", "", "", .flags = OP_CONSTANT, .decompose = decompose_identity},
+    {"Identity", "T", "output", NULL, ANY_TYPE, .decompose = decompose_identity, .gradient = identity_gradient},
+    {"IdentityN", "T*?", "output*", .decompose = decompose_identity},
+    {"Snapshot", "T", "output", NULL, ANY_TYPE, .decompose = decompose_identity},
+    {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .decompose = decompose_stopped},
     {"_Hold", "T", "output", NULL, TRAINABLE, OP_CONSTANT | OP_INTERNAL | OP_IS_CONTROL, .infer = infer_like_input,
      .variant = CONTROL_HOLD},
-    {"_Assigned", "T", "output", NULL, ANY_TYPE, OP_INTERNAL, .expand = expand_assigned, .gradient = assigned_gradient,
-     .stock_name = "StopGradient"},
-    {"PreventGradient", "T", "output", "message=''", ANY_TYPE, .expand = expand_identity, .gradient = prevent_gradient},
+    {"_Assigned", "T", "output", NULL, ANY_TYPE, OP_INTERNAL, .decompose = decompose_assigned,
+     .gradient = assigned_gradient, .stock_name = "StopGradient"},
+    {"PreventGradient", "T", "output", "message=''", ANY_TYPE, .decompose = decompose_identity,
+     .gradient = prevent_gradient},
 
     /* Marks for debuggers, compilers and meshes of devices. */
     {"DebugGradientIdentity", "T", "output", NULL, PASSING},

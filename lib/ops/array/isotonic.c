@@ -22,7 +22,7 @@ static Value segment_numbers(Graph *g, Value rows) {
     return running_sum(g, cast(g, begins, TYPE_INT32), false);
 }
 
-static void expand_isotonic(Graph *g, const Node *n, Value *y) {
+static void decompose_isotonic(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0];
     const DType type = attr_type(g->arena, n, "output_dtype");
     if (!type_in(type, FLOATS) || rank_of(x) == 0) {
@@ -40,6 +40,6 @@ static void expand_isotonic(Graph *g, const Node *n, Value *y) {
 
 const Op isotonic_ops[] = {
     {"IsotonicRegression", "T", "output:output_dtype segments:int32", "output_dtype=float32", REALS,
-     .expand = expand_isotonic},
+     .decompose = decompose_isotonic},
     {0},
 };

@@ -12,7 +12,7 @@ static void infer_concat(Graph *g, const Node *n, Shape *y) {
     const int parts = n->x_count - 1;
     int rank = UNKNOWN;
     for (int i = 0; i < parts; i++) {
-        rank = (int)most(rank, rank_of(n->x[i]));
+        rank = (int)max_i64(rank, rank_of(n->x[i]));
     }
     *y = shape_of_rank(g->arena, rank);
     if (rank == UNKNOWN || !n->x[parts]->known) {
@@ -25,8 +25,8 @@ static void infer_concat(Graph *g, const Node *n, Shape *y) {
         require_shape(g->arena, &part, y, "a part");
         *y = shape_merged(y, &part);
         y->dims[axis] = UNKNOWN;
-        total =
-            total == UNKNOWN || part.dims[axis] == UNKNOWN ? UNKNOWN : least(total + part.dims[axis], 2 * MAX_ELEMENTS);
+        total = total == UNKNOWN || part.dims[axis] == UNKNOWN ? UNKNOWN
+                                                               : min_i64(total + part.dims[axis], 2 * MAX_ELEMENTS);
     }
     y->dims[axis] = total;
 }
@@ -108,12 +108,12 @@ static void split_gradient(Graph *g, const Backward *op) {
     op->dx[0] = concat(g, parts, op->node->y_count, op->x[2]);
 }
 
-static void expand_first_concat(Graph *g, const Node *n, Value *y) {
+static void decompose_first_concat(Graph *g, const Node *n, Value *y) {
     *y = concat(g, n->x + 1, n->x_count - 1, n->x[0]);
 }
 
 /* The inputs are the axis and the parts' shapes. */
-static void expand_concat_offset(Graph *g, const Node *n, Value *y) {
+static void decompose_concat_offset(Graph *g, const Node *n, Value *y) {
     Value first = with_rank(g, n->x[1], 1, "each shape");
     Value rank = row_count(g, first);
     require_axes(g, n->x[0], rank);
@@ -128,7 +128,7 @@ static void expand_concat_offset(Graph *g, const Node *n, Value *y) {
     }
 }
 
-static void expand_pack(Graph *g, const Node *n, Value *y) {
+static void decompose_pack(Graph *g, const Node *n, Value *y) {
     Value axis = int_scalar(g, attr_int(g->arena, n, "axis"));
     Value *parts = NEW_ARRAY(g->arena, Value, n->x_count);
     for (int i = 0; i < n->x_count; i++) {
@@ -137,7 +137,7 @@ static void expand_pack(Graph *g, const Node *n, Value *y) {
     *y = concat(g, parts, n->x_count, axis);
 }
 
-static void expand_even_split(Graph *g, const Node *n, Value *y) {
+static void decompose_even_split(Graph *g, const Node *n, Value *y) {
     Value size = APPLY(g, "FloorDiv", size_along(g, n->x[1], n->x[0]), int_scalar(g, n->y_count));
     const Node *parts = split(g, n->x[1], APPLY(g, "Fill", INTS(g, n->y_count), size), n->x[0], n->y_count);
     for (int i = 0; i < n->y_count; i++) {
@@ -145,7 +145,7 @@ static void expand_even_split(Graph *g, const Node *n, Value *y) {
     }
 }
 
-static void expand_unpack(Graph *g, const Node *n, Value *y) {
+static void decompose_unpack(Graph *g, const Node *n, Value *y) {
     const Ints axis = {1, {attr_int(g->arena, n, "axis")}};
     int64_t *ones = NEW_ARRAY(g->arena, int64_t, n->y_count);
     for (int i = 0; i < n->y_count; i++) {
@@ -163,11 +163,11 @@ const Op join_ops[] = {
     {"SplitV", "T #Tlen! int32!", "output*num_split", "num_split Tlen=int64", PLAIN_DATA, .infer = infer_split,
      .lower = lower_split, .gradient = split_gradient},
 
-    {"Concat", "int32 T*", "output", NULL, PLAIN_DATA, .expand = expand_first_concat},
+    {"Concat", "int32 T*", "output", NULL, PLAIN_DATA, .decompose = decompose_first_concat},
     {"ConcatOffset", "int32 shape_type*", "offset*", "shape_type=int32", INDICES, OP_CONSTANT,
-     .expand = expand_concat_offset},
-    {"Pack", "T*", "output", "axis=0", PLAIN_DATA, .expand = expand_pack},
-    {"Split", "int32 T", "output*num_split", "num_split", PLAIN_DATA, .expand = expand_even_split},
-    {"Unpack", "T", "output*num", "num axis=0", PLAIN_DATA, .expand = expand_unpack},
+     .decompose = decompose_concat_offset},
+    {"Pack", "T*", "output", "axis=0", PLAIN_DATA, .decompose = decompose_pack},
+    {"Split", "int32 T", "output*num_split", "num_split", PLAIN_DATA, .decompose = decompose_even_split},
+    {"Unpack", "T", "output*num", "num axis=0", PLAIN_DATA, .decompose = decompose_unpack},
     {0},
 };

@@ -91,7 +91,7 @@ static void infer_list_op(Graph *g, const Node *n, Shape *y) {
         *y = row_shape(g, n->x[0]);
         break;
     case LIST_STACK:
-        *y = stacked(g, most(attr_int(g->arena, n, "num_elements"), UNKNOWN), element_shape(g, n, last));
+        *y = stacked(g, max_i64(attr_int(g->arena, n, "num_elements"), UNKNOWN), element_shape(g, n, last));
         break;
     case LIST_GATHER:
         *y = stacked(g, shape_count(n->x[1]->shape), element_shape(g, n, last));
@@ -197,13 +197,13 @@ static void sum_gradient(Graph *g, const Backward *op) {
     }
 }
 
-static void expand_scatter(Graph *g, const Node *n, Value *y) {
+static void decompose_scatter(Graph *g, const Node *n, Value *y) {
     Value size = n->x_count > 3 ? APPLY(g, "Maximum", n->x[3], int_scalar(g, 0)) : int_scalar(g, 0);
     Value empty = APPLY_WITH(g, "TensorListReserve", OF_TYPE(n->x[0]->type), n->x[2], size);
     *y = APPLY(g, "TensorListScatterIntoExistingList", empty, n->x[0], n->x[1]);
 }
 
-static void expand_first_concat(Graph *g, const Node *n, Value *y) {
+static void decompose_first_concat(Graph *g, const Node *n, Value *y) {
     Value shape = shape_constant(g, attr_shape(g->arena, n, "element_shape"));
     const Node *joined = graph_add_named(g, "TensorListConcatV2", OF_TYPE(attr_type(g->arena, n, "element_dtype")),
                                          VALUES(n->x[0], shape, cast(g, int_vector(g, NULL, 0), TYPE_INT64)));
@@ -211,7 +211,7 @@ static void expand_first_concat(Graph *g, const Node *n, Value *y) {
     y[1] = joined->y[1];
 }
 
-static void expand_element_shape(Graph *g, const Node *n, Value *y) {
+static void decompose_element_shape(Graph *g, const Node *n, Value *y) {
     *y = cast(g, shape_constant(g, n->x[0]->shape), attr_type(g->arena, n, "shape_type"));
 }
 
@@ -254,12 +254,12 @@ const Op list_ops[] = {
      LIST_OP(LIST_SPLIT), .gradient = split_gradient},
 
     {"TensorListScatter", "element_dtype int32 #shape_type", "output_handle:variant", NULL, PLAIN_DATA,
-     .expand = expand_scatter},
+     .decompose = decompose_scatter},
     {"TensorListScatterV2", "element_dtype int32 #shape_type int32", "output_handle:variant", NULL, PLAIN_DATA,
-     .expand = expand_scatter},
+     .decompose = decompose_scatter},
     {"TensorListConcat", "variant", "tensor:element_dtype lengths:int64", "element_dtype element_shape=unknown",
-     .expand = expand_first_concat},
+     .decompose = decompose_first_concat},
     {"TensorListElementShape", "variant", "element_shape:shape_type", "shape_type", .flags = OP_CONSTANT,
-     .expand = expand_element_shape},
+     .decompose = decompose_element_shape},
     {0},
 };

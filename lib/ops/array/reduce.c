@@ -7,7 +7,8 @@ static void infer_reduction(Graph *g, const Node *n, Shape *y) {
     const bool keeps_axes = attr_bool(g->arena, n, "keep_dims");
     if (x->rank == UNKNOWN || !n->x[1]->known) {
         const int64_t dropped = keeps_axes ? 0 : shape_count(n->x[1]->shape);
-        *y = shape_of_rank(g->arena, x->rank == UNKNOWN || dropped == UNKNOWN ? UNKNOWN : most(x->rank - dropped, 0));
+        *y =
+            shape_of_rank(g->arena, x->rank == UNKNOWN || dropped == UNKNOWN ? UNKNOWN : max_i64(x->rank - dropped, 0));
         return;
     }
     const uint32_t axes = axis_bits(g->arena, n->x[1], x->rank);
@@ -69,14 +70,14 @@ static void product_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, realigned(g, op, op->dy[0]), slopes);
 }
 
-static void expand_euclidean_norm(Graph *g, const Node *n, Value *y) {
+static void decompose_euclidean_norm(Graph *g, const Node *n, Value *y) {
     const DType type = n->x[0]->type;
     Value x = cast(g, n->x[0], type_in(type, INTEGERS) ? TYPE_FLOAT64 : type_widened(type));
     Value squares = real_part(g, mul(g, x, conjugate(g, x)));
     *y = cast(g, APPLY(g, "Sqrt", APPLY_WITH(g, "Sum", n->attrs, squares, n->x[1])), type);
 }
 
-static void expand_mean(Graph *g, const Node *n, Value *y) {
+static void decompose_mean(Graph *g, const Node *n, Value *y) {
     const DType type = n->x[0]->type;
     Value x = cast(g, n->x[0], type_in(type, INTEGERS) && type != TYPE_UINT64 ? TYPE_INT64 : type_widened(type));
     Value total = APPLY_WITH(g, "Sum", n->attrs, x, n->x[1]);
@@ -86,7 +87,7 @@ static void expand_mean(Graph *g, const Node *n, Value *y) {
 }
 
 /* The first index of the extreme. A NaN counts as one, as it does in Max and Min. */
-static void expand_arg_extreme(Graph *g, const Node *n, Value *y) {
+static void decompose_arg_extreme(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0]->type == TYPE_BOOL ? cast(g, n->x[0], TYPE_INT32) : n->x[0];
     Value axis = n->x[1];
     Value size = size_along(g, x, axis);
@@ -101,7 +102,7 @@ static void expand_arg_extreme(Graph *g, const Node *n, Value *y) {
 #define REDUCING(reduction) .infer = infer_reduction, .lower = lower_reduction, .variant = (reduction)
 #define ARG_EXTREME                                                                                 \
     "T #Tidx", "output:output_type", "Tidx=int32 output_type=int64", REALS | BOOLEANS, OP_CONSTANT, \
-        .expand = expand_arg_extreme
+        .decompose = decompose_arg_extreme
 
 const Op reduce_ops[] = {
     {"Sum", "T #Tidx!", "output", REDUCTION_ATTRS, NUMBERS, REDUCING(REDUCE_SUM), .gradient = sum_gradient},
@@ -111,8 +112,8 @@ const Op reduce_ops[] = {
     {"Any", "bool #Tidx!", "output:bool", REDUCTION_ATTRS, .flags = OP_CONSTANT, REDUCING(REDUCE_MAX)},
     {"All", "bool #Tidx!", "output:bool", REDUCTION_ATTRS, .flags = OP_CONSTANT, REDUCING(REDUCE_MIN)},
 
-    {"Mean", "T #Tidx", "output", REDUCTION_ATTRS, NUMBERS, .expand = expand_mean},
-    {"EuclideanNorm", "T #Tidx", "output", REDUCTION_ATTRS, NUMBERS, .expand = expand_euclidean_norm},
+    {"Mean", "T #Tidx", "output", REDUCTION_ATTRS, NUMBERS, .decompose = decompose_mean},
+    {"EuclideanNorm", "T #Tidx", "output", REDUCTION_ATTRS, NUMBERS, .decompose = decompose_euclidean_norm},
     {"ArgMax", ARG_EXTREME, .variant = REDUCE_MAX},
     {"ArgMin", ARG_EXTREME, .variant = REDUCE_MIN},
     {0},

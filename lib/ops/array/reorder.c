@@ -7,10 +7,10 @@ typedef enum { MIRROR_OUT, MIRROR_BACK } MirrorDirection;
 /* 1 if the edge itself is left out of its mirror image, else 0. */
 static int mirror_gap(Arena *arena, const Node *n) {
     const char *mode = attr_string(arena, n, "mode");
-    if (!same(mode, "REFLECT") && !same(mode, "SYMMETRIC")) {
+    if (!str_equal(mode, "REFLECT") && !str_equal(mode, "SYMMETRIC")) {
         fail(arena, "mode is '%s', and must be REFLECT or SYMMETRIC", mode);
     }
-    return same(mode, "REFLECT");
+    return str_equal(mode, "REFLECT");
 }
 
 /* For each position along a padded axis, the one of the `size` positions that it copies. */
@@ -29,10 +29,11 @@ static bool is_known_zero(Value margins) {
     return margins->known && !tensor_integer(margins->known, 0) && !tensor_integer(margins->known, 1);
 }
 
-static void expand_mirror_pad(Graph *g, const Node *n, Value *y) {
+static void decompose_mirror_pad(Graph *g, const Node *n, Value *y) {
     require_shape(g->arena, n->x[1]->shape, &SHAPE(rank_of(n->x[0]), 2), "the list of paddings");
     const int64_t listed = rank_of(n->x[1]) == 2 ? n->x[1]->shape->dims[0] : UNKNOWN;
-    const int rank = listed == UNKNOWN ? known_rank(g->arena, n->x[0], "the input") : (int)least(listed, MAX_RANK + 1);
+    const int rank =
+        listed == UNKNOWN ? known_rank(g->arena, n->x[0], "the input") : (int)min_i64(listed, MAX_RANK + 1);
     const int gap = mirror_gap(g->arena, n);
     require_sizes(g, n->x[1], INTS(g, rank, 2), "the list of paddings");
     *y = with_rank(g, n->x[0], rank, "the input");
@@ -67,7 +68,7 @@ static Value rolled(Graph *g, Value x, Value shift, Value axis) {
 }
 
 /* Roll by roll where it is known how many there are, and else axis by axis. */
-static void expand_roll(Graph *g, const Node *n, Value *y) {
+static void decompose_roll(Graph *g, const Node *n, Value *y) {
     require_sizes(g, n->x[1], shape_of(g, n->x[2]), "the list of shifts");
     Value shifts = as_vector(g, n->x[1]);
     Value axes = as_vector(g, as_index(g, n->x[2]));
@@ -107,15 +108,15 @@ static Value reversed_times(Graph *g, Value lengths, Value batch, Value time) {
 }
 
 /* The input is seen as [outer, first, middle, second, inner], and the batch and time axes are brought to the front. */
-static void expand_reverse_sequence(Graph *g, const Node *n, Value *y) {
+static void decompose_reverse_sequence(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0];
     const int time = axis_attr(g, n, "seq_dim");
     const int batch = axis_attr(g, n, "batch_dim");
     if (time == batch) {
         fail(g->arena, "seq_dim and batch_dim are both %d", time);
     }
-    const int first = (int)least(time, batch);
-    const int second = (int)most(time, batch);
+    const int first = (int)min_i64(time, batch);
+    const int second = (int)max_i64(time, batch);
     Value split =
         reshape(g, x,
                 JOIN(g, span_of(g, x, 0, first), dims_of(g, x, first, first + 1), span_of(g, x, first + 1, second),
@@ -130,21 +131,21 @@ static void self_adjoint_gradient(Graph *g, const Backward *op) {
     op->dx[0] = APPLY_WITH(g, op->node->op->name, op->node->attrs, op->dy[0], op->x[1]);
 }
 
-static void expand_first_reverse(Graph *g, const Node *n, Value *y) {
+static void decompose_first_reverse(Graph *g, const Node *n, Value *y) {
     require_sizes(g, n->x[1], as_vector(g, rank_value(g, n->x[0])), "the list of axes to reverse");
     *y = APPLY(g, "ReverseV2", n->x[0], true_positions(g, n->x[1]));
 }
 
-#define MIRROR(types, direction)                                                          \
-    "T #Tpaddings", "output", "Tpaddings=int32 mode", types, .expand = expand_mirror_pad, \
+#define MIRROR(types, direction)                                                                \
+    "T #Tpaddings", "output", "Tpaddings=int32 mode", types, .decompose = decompose_mirror_pad, \
                                                              .gradient = mirror_pad_gradient, .variant = (direction)
 
 const Op reorder_ops[] = {
     {"MirrorPad", MIRROR(PLAIN_DATA, MIRROR_OUT)},
     {"MirrorPadGrad", MIRROR(NUMBERS, MIRROR_BACK)},
-    {"Roll", "T #Tshift #Taxis", "output", NULL, PLAIN_DATA, .expand = expand_roll, .gradient = roll_gradient},
+    {"Roll", "T #Tshift #Taxis", "output", NULL, PLAIN_DATA, .decompose = decompose_roll, .gradient = roll_gradient},
     {"ReverseSequence", "T #Tlen", "output", "seq_dim batch_dim=0 Tlen=int64", PLAIN_DATA,
-     .expand = expand_reverse_sequence, .gradient = self_adjoint_gradient},
-    {"Reverse", "T bool", "output", NULL, PLAIN_DATA, .expand = expand_first_reverse},
+     .decompose = decompose_reverse_sequence, .gradient = self_adjoint_gradient},
+    {"Reverse", "T bool", "output", NULL, PLAIN_DATA, .decompose = decompose_first_reverse},
     {0},
 };

@@ -29,10 +29,10 @@ static void infer_reshape(Graph *g, const Node *n, Shape *y) {
         /* TensorFlow solves for the open size as if the zeros on both sides were not there. */
         *open_size = 1;
         for (int axis = 0; axis < rank_of(n->x[0]); axis++) {
-            *open_size *= most(n->x[0]->shape->dims[axis], 1);
+            *open_size *= max_i64(n->x[0]->shape->dims[axis], 1);
         }
         for (int axis = 0; axis < asked.rank; axis++) {
-            *open_size /= most(asked.dims[axis], 1);
+            *open_size /= max_i64(asked.dims[axis], 1);
         }
     }
     if (shape_count(y) != count) {
@@ -87,7 +87,7 @@ static void reshape_gradient(Graph *g, const Backward *op) {
 
 static Ints known_permutation(Arena *arena, Value permutation) {
     Ints order = known_ints(arena, permutation);
-    axis_bits(arena, permutation, (int)least(order.count, MAX_RANK));
+    axis_bits(arena, permutation, (int)min_i64(order.count, MAX_RANK));
     for (int i = 0; i < order.count; i++) {
         order.at[i] = axis_within(arena, order.at[i], order.count);
     }
@@ -96,7 +96,7 @@ static Ints known_permutation(Arena *arena, Value permutation) {
 
 static void infer_transpose(Graph *g, const Node *n, Shape *y) {
     require_shape(g->arena, n->x[1]->shape, &SHAPE(rank_of(n->x[0])), "the permutation");
-    *y = shape_of_rank(g->arena, most(rank_of(n->x[0]), shape_count(n->x[1]->shape)));
+    *y = shape_of_rank(g->arena, max_i64(rank_of(n->x[0]), shape_count(n->x[1]->shape)));
     if (n->x[1]->known && rank_of(n->x[0]) != UNKNOWN) {
         const Ints order = known_permutation(g->arena, n->x[1]);
         for (int axis = 0; axis < order.count; axis++) {
@@ -115,7 +115,7 @@ static Value inverse_permutation(Graph *g, Value permutation) {
     return APPLY(g, "UnsortedSegmentSum", cast(g, iota(g, count), permutation->type), permutation, count);
 }
 
-static void expand_invert_permutation(Graph *g, const Node *n, Value *y) {
+static void decompose_invert_permutation(Graph *g, const Node *n, Value *y) {
     Value order = with_rank(g, n->x[0], 1, "the permutation");
     Value count = row_count(g, order);
     require_all(g, is_index_below(g, order, count), "an index is out of range");
@@ -123,7 +123,7 @@ static void expand_invert_permutation(Graph *g, const Node *n, Value *y) {
     *y = inverse_permutation(g, order);
 }
 
-static void expand_conjugate_transpose(Graph *g, const Node *n, Value *y) {
+static void decompose_conjugate_transpose(Graph *g, const Node *n, Value *y) {
     *y = transpose(g, conjugate(g, n->x[0]), n->x[1]);
 }
 
@@ -141,7 +141,7 @@ static void infer_broadcast_to(Graph *g, const Node *n, Shape *y) {
             fail(g->arena, "the shape %s does not broadcast to %s", shape_text(g->arena, x), shape_text(g->arena, y));
         }
         if (size != 1) {
-            y->dims[y->rank - back] = most(size, size_from_end(y, back));
+            y->dims[y->rank - back] = max_i64(size, size_from_end(y, back));
         }
     }
 }
@@ -177,7 +177,7 @@ static void reverse_gradient(Graph *g, const Backward *op) {
 }
 
 /* Each axis gets a neighbour of size 1, which is broadcast and then joined with it. */
-static void expand_tile(Graph *g, const Node *n, Value *y) {
+static void decompose_tile(Graph *g, const Node *n, Value *y) {
     require_sizes(g, n->x[1], as_vector(g, rank_value(g, n->x[0])), "the list of multiples");
     Value sizes = shape_of(g, n->x[0]);
     Value multiples = as_index(g, n->x[1]);
@@ -199,8 +199,8 @@ const Op reshape_ops[] = {
     {"ReverseV2", "T #Tidx!", "output", "Tidx=int32", PLAIN_DATA, .infer = infer_reverse, .lower = lower_reverse,
      .gradient = reverse_gradient},
 
-    {"ConjugateTranspose", "T #Tperm", "y", "Tperm=int32", PLAIN_DATA, .expand = expand_conjugate_transpose},
-    {"Tile", "T #Tmultiples", "output", "Tmultiples=int32", PLAIN_DATA, .expand = expand_tile},
-    {"InvertPermutation", "T", "y", "T=int32", INDICES, OP_CONSTANT, .expand = expand_invert_permutation},
+    {"ConjugateTranspose", "T #Tperm", "y", "Tperm=int32", PLAIN_DATA, .decompose = decompose_conjugate_transpose},
+    {"Tile", "T #Tmultiples", "output", "Tmultiples=int32", PLAIN_DATA, .decompose = decompose_tile},
+    {"InvertPermutation", "T", "y", "T=int32", INDICES, OP_CONSTANT, .decompose = decompose_invert_permutation},
     {0},
 };

@@ -87,7 +87,7 @@ static Value log_add_exp(Graph *g, Value a, Value b) {
     return add(g, high, APPLY(g, "Log1p", APPLY(g, "Exp", gap)));
 }
 
-static void expand_cumulative_logsumexp(Graph *g, const Node *n, Value *y) {
+static void decompose_cumulative_logsumexp(Graph *g, const Node *n, Value *y) {
     Value totals = scanned_rows(g, n, n->x[0]);
     const int rounds = doublings_to(row_count(g, totals));
     for (int round = 0; round < rounds; round++) {
@@ -111,7 +111,7 @@ const Op scan_ops[] = {
     {"Cumsum", "T #Tidx!", "out", SCAN_ATTRS, NUMBERS, SCANNING(REDUCE_SUM), .gradient = cumsum_gradient},
     {"Cumprod", "T #Tidx!", "out", SCAN_ATTRS, NUMBERS, SCANNING(REDUCE_PRODUCT), .gradient = cumprod_gradient},
 
-    {"CumulativeLogsumexp", "T #Tidx", "out", SCAN_ATTRS, FLOATS, .expand = expand_cumulative_logsumexp,
+    {"CumulativeLogsumexp", "T #Tidx", "out", SCAN_ATTRS, FLOATS, .decompose = decompose_cumulative_logsumexp,
      .gradient = cumulative_logsumexp_gradient},
     {0},
 };

@@ -11,10 +11,10 @@ typedef struct Lookup {
 
 static bool ignores_bad_indices(Arena *arena, const Node *n) {
     const char *policy = attr_string(arena, n, "bad_indices_policy");
-    if (*policy && !same(policy, "DEFAULT") && !same(policy, "ERROR") && !same(policy, "IGNORE")) {
+    if (*policy && !str_equal(policy, "DEFAULT") && !str_equal(policy, "ERROR") && !str_equal(policy, "IGNORE")) {
         fail(arena, "bad_indices_policy is '%s', and must be DEFAULT, ERROR or IGNORE", policy);
     }
-    return same(policy, "IGNORE");
+    return str_equal(policy, "IGNORE");
 }
 
 /* Bad coordinates name the row past the last, so that an emitted backward graph refuses them too. */
@@ -35,7 +35,7 @@ static Lookup look_up(Graph *g, const Node *n, Value coordinates, Value sizes) {
                     where(g, is_inside, positions_of(g, coordinates, indexed), outside), ignores};
 }
 
-static void expand_gather_nd(Graph *g, const Node *n, Value *y) {
+static void decompose_gather_nd(Graph *g, const Node *n, Value *y) {
     const Lookup at = look_up(g, n, n->x[1], shape_of(g, n->x[0]));
     Value table = reshape(g, n->x[0], at.table_sizes);
     *y = at.ignores_bad_indices ? rows_or_zeros(g, table, at.rows) : gather(g, table, at.rows, 0, 0);
@@ -54,29 +54,29 @@ static Value scattered_sums(Graph *g, const Node *n, Value coordinates, Value up
     return reshape(g, segment_sum(g, update_rows(g, &at, updates), as_vector(g, at.rows), count), sizes);
 }
 
-static void expand_scatter_nd(Graph *g, const Node *n, Value *y) {
+static void decompose_scatter_nd(Graph *g, const Node *n, Value *y) {
     Value sizes = as_index(g, with_rank(g, n->x[2], 1, "the shape"));
     require_all(g, compared(g, "GreaterEqual", sizes, 0), "a size is negative");
     *y = scattered_sums(g, n, n->x[0], n->x[1], sizes);
 }
 
-static void expand_scatter_add(Graph *g, const Node *n, Value *y) {
+static void decompose_scatter_add(Graph *g, const Node *n, Value *y) {
     Value sums = scattered_sums(g, n, n->x[1], n->x[2], shape_of(g, n->x[0]));
     *y = APPLY(g, sums->type == TYPE_BOOL ? "LogicalOr" : "AddV2", n->x[0], sums);
 }
 
-static void expand_scatter_sub(Graph *g, const Node *n, Value *y) {
+static void decompose_scatter_sub(Graph *g, const Node *n, Value *y) {
     *y = sub(g, n->x[0], scattered_sums(g, n, n->x[1], n->x[2], shape_of(g, n->x[0])));
 }
 
-static void expand_scatter_update(Graph *g, const Node *n, Value *y) {
+static void decompose_scatter_update(Graph *g, const Node *n, Value *y) {
     const Lookup at = look_up(g, n, n->x[1], shape_of(g, n->x[0]));
     Value table = reshape(g, n->x[0], at.table_sizes);
     *y = reshape_like(g, rows_replaced(g, table, as_vector(g, at.rows), update_rows(g, &at, n->x[2])), n->x[0]);
 }
 
 /* Each row of the tensor competes with its updates as one of them, and so shares the gradient of a tie. */
-static void expand_scatter_extreme(Graph *g, const Node *n, Value *y) {
+static void decompose_scatter_extreme(Graph *g, const Node *n, Value *y) {
     const Lookup at = look_up(g, n, n->x[1], shape_of(g, n->x[0]));
     Value table = reshape(g, n->x[0], at.table_sizes);
     Value count = row_count(g, table);
@@ -92,7 +92,7 @@ static Value rows_for(Graph *g, Value data, Value ids) {
     return reshape(g, data, JOIN(g, span_of(g, ids, 0, END), row_sizes));
 }
 
-static void expand_partition(Graph *g, const Node *n, Value *y) {
+static void decompose_partition(Graph *g, const Node *n, Value *y) {
     if (n->y_count == 0) {
         fail(g->arena, "num_partitions must be at least 1");
     }
@@ -109,7 +109,7 @@ static void expand_partition(Graph *g, const Node *n, Value *y) {
 }
 
 /* Rows that no index names are zeros. */
-static void expand_stitch(Graph *g, const Node *n, Value *y) {
+static void decompose_stitch(Graph *g, const Node *n, Value *y) {
     const int parts = n->x_count / 2;
     Value *id_parts = NEW_ARRAY(g->arena, Value, parts);
     Value *row_parts = NEW_ARRAY(g->arena, Value, parts);
@@ -126,19 +126,20 @@ static void expand_stitch(Graph *g, const Node *n, Value *y) {
 }
 
 #define POLICY "bad_indices_policy=''"
-#define INTO_TENSOR(types, how) "T #Tindices T", "output", POLICY, types, .expand = (how)
+#define INTO_TENSOR(types, how) "T #Tindices T", "output", POLICY, types, .decompose = (how)
 
 const Op scatter_ops[] = {
-    {"GatherNd", "Tparams #Tindices", "output", POLICY, PLAIN_DATA, .expand = expand_gather_nd},
-    {"ScatterNd", "#Tindices T #Tindices", "output", POLICY, PLAIN_DATA, .expand = expand_scatter_nd},
-    {"ScatterNdNonAliasingAdd", INTO_TENSOR(PLAIN_DATA, expand_scatter_add)},
-    {"TensorScatterAdd", INTO_TENSOR(PLAIN_DATA, expand_scatter_add)},
-    {"TensorScatterSub", INTO_TENSOR(NUMBERS, expand_scatter_sub)},
-    {"TensorScatterUpdate", INTO_TENSOR(PLAIN_DATA, expand_scatter_update)},
-    {"TensorScatterMax", INTO_TENSOR(REALS, expand_scatter_extreme), .variant = REDUCE_MAX},
-    {"TensorScatterMin", INTO_TENSOR(REALS, expand_scatter_extreme), .variant = REDUCE_MIN},
-    {"DynamicPartition", "T int32", "outputs*num_partitions", "num_partitions", PLAIN_DATA, .expand = expand_partition},
-    {"DynamicStitch", "int32* T*", "merged", NULL, PLAIN_DATA, .expand = expand_stitch},
-    {"ParallelDynamicStitch", "int32* T*", "merged", NULL, PLAIN_DATA, .expand = expand_stitch},
+    {"GatherNd", "Tparams #Tindices", "output", POLICY, PLAIN_DATA, .decompose = decompose_gather_nd},
+    {"ScatterNd", "#Tindices T #Tindices", "output", POLICY, PLAIN_DATA, .decompose = decompose_scatter_nd},
+    {"ScatterNdNonAliasingAdd", INTO_TENSOR(PLAIN_DATA, decompose_scatter_add)},
+    {"TensorScatterAdd", INTO_TENSOR(PLAIN_DATA, decompose_scatter_add)},
+    {"TensorScatterSub", INTO_TENSOR(NUMBERS, decompose_scatter_sub)},
+    {"TensorScatterUpdate", INTO_TENSOR(PLAIN_DATA, decompose_scatter_update)},
+    {"TensorScatterMax", INTO_TENSOR(REALS, decompose_scatter_extreme), .variant = REDUCE_MAX},
+    {"TensorScatterMin", INTO_TENSOR(REALS, decompose_scatter_extreme), .variant = REDUCE_MIN},
+    {"DynamicPartition", "T int32", "outputs*num_partitions", "num_partitions", PLAIN_DATA,
+     .decompose = decompose_partition},
+    {"DynamicStitch", "int32* T*", "merged", NULL, PLAIN_DATA, .decompose = decompose_stitch},
+    {"ParallelDynamicStitch", "int32* T*", "merged", NULL, PLAIN_DATA, .decompose = decompose_stitch},
     {0},
 };

@@ -2,7 +2,7 @@
 #include "ops/families.h"
 #include "ops/indexing.h"
 
-static void expand_where(Graph *g, const Node *n, Value *y) {
+static void decompose_where(Graph *g, const Node *n, Value *y) {
     Value x = as_vector(g, n->x[0]);
     Value is_true = x->type == TYPE_BOOL ? x : compared(g, "NotEqual", x, 0);
     Value ones = cast(g, is_true, TYPE_INT32);
@@ -11,7 +11,7 @@ static void expand_where(Graph *g, const Node *n, Value *y) {
     *y = coordinates_of(g, positions, shape_of(g, n->x[0]));
 }
 
-static void expand_unravel_index(Graph *g, const Node *n, Value *y) {
+static void decompose_unravel_index(Graph *g, const Node *n, Value *y) {
     Value positions = n->x[0];
     Value sizes = with_rank(g, n->x[1], 1, "the list of sizes");
     require_all(g, compared(g, "LessEqual", rank_value(g, positions), 1), "the indices must be a scalar or a vector");
@@ -58,7 +58,7 @@ static Value unique_axis(Graph *g, const Node *n) {
     return has_unique_axis(n) ? as_scalar(g, n->x[1]) : int_scalar(g, 0);
 }
 
-static void expand_unique(Graph *g, const Node *n, Value *y) {
+static void decompose_unique(Graph *g, const Node *n, Value *y) {
     Value x = has_unique_axis(n) ? n->x[0] : with_rank(g, n->x[0], 1, "the input");
     Value axis = unique_axis(g, n);
     Value firsts =
@@ -83,7 +83,7 @@ static void unique_gradient(Graph *g, const Backward *op) {
 }
 
 /* With the second list put in front, what it holds occurs first there. */
-static void expand_list_diff(Graph *g, const Node *n, Value *y) {
+static void decompose_list_diff(Graph *g, const Node *n, Value *y) {
     Value x = with_rank(g, n->x[0], 1, "the first list");
     Value removed = with_rank(g, n->x[1], 1, "the second list");
     Value count = row_count(g, removed);
@@ -112,7 +112,7 @@ static Value insertion_points(Graph *g, Value sorted, Value values, Side side) {
     return low;
 }
 
-static void expand_bound(Graph *g, const Node *n, Value *y) {
+static void decompose_bound(Graph *g, const Node *n, Value *y) {
     Value sorted = with_rank(g, n->x[0], 2, "the sorted input");
     Value values = with_rank(g, n->x[1], 2, "the tensor of values");
     require_sizes(g, values, JOIN(g, dims_of(g, sorted, 0, 1), dims_of(g, values, 1, 2)), "the tensor of values");
@@ -139,26 +139,26 @@ static Value boundaries_of(Graph *g, const Node *n, DType type) {
 }
 
 /* As in TensorFlow, integers are compared as float32. */
-static void expand_bucketize(Graph *g, const Node *n, Value *y) {
+static void decompose_bucketize(Graph *g, const Node *n, Value *y) {
     const DType type = n->x[0]->type == TYPE_FLOAT64 ? TYPE_FLOAT64 : TYPE_FLOAT32;
     Value values = expand_dims(g, as_vector(g, cast(g, n->x[0], type)), 0);
     *y = reshape_like(g, insertion_points(g, boundaries_of(g, n, type), values, AFTER_EQUALS), n->x[0]);
 }
 
-#define UNIQUE REALS | BOOLEANS, .expand = expand_unique, .gradient = unique_gradient
+#define UNIQUE REALS | BOOLEANS, .decompose = decompose_unique, .gradient = unique_gradient
 #define BOUND(side) \
-    "T T", "output:out_type", "out_type=int32", REALS, OP_CONSTANT, .expand = expand_bound, .variant = (side)
+    "T T", "output:out_type", "out_type=int32", REALS, OP_CONSTANT, .decompose = decompose_bound, .variant = (side)
 
 const Op search_ops[] = {
-    {"Where", "T", "index:int64", "T=bool", PLAIN_DATA, OP_CONSTANT, .expand = expand_where},
-    {"UnravelIndex", "Tidx Tidx", "output", "Tidx=int32", INDICES, OP_CONSTANT, .expand = expand_unravel_index},
+    {"Where", "T", "index:int64", "T=bool", PLAIN_DATA, OP_CONSTANT, .decompose = decompose_where},
+    {"UnravelIndex", "Tidx Tidx", "output", "Tidx=int32", INDICES, OP_CONSTANT, .decompose = decompose_unravel_index},
     {"Unique", "T", "y idx:out_idx", "out_idx=int32", UNIQUE},
     {"UniqueV2", "T #Taxis", "y idx:out_idx", "Taxis=int64 out_idx=int32", UNIQUE},
     {"UniqueWithCounts", "T", "y idx:out_idx count:out_idx", "out_idx=int32", UNIQUE},
     {"UniqueWithCountsV2", "T #Taxis", "y idx:out_idx count:out_idx", "Taxis=int64 out_idx=int32", UNIQUE},
-    {"ListDiff", "T T", "out idx:out_idx", "out_idx=int32", REALS, .expand = expand_list_diff},
+    {"ListDiff", "T T", "out idx:out_idx", "out_idx=int32", REALS, .decompose = decompose_list_diff},
     {"LowerBound", BOUND(BEFORE_EQUALS)},
     {"UpperBound", BOUND(AFTER_EQUALS)},
-    {"Bucketize", "T", "output:int32", "boundaries", REALS, OP_CONSTANT, .expand = expand_bucketize},
+    {"Bucketize", "T", "output:int32", "boundaries", REALS, OP_CONSTANT, .decompose = decompose_bucketize},
     {0},
 };

@@ -12,7 +12,7 @@ static void infer_segments(Graph *g, const Node *n, Shape *y) {
         return;
     }
     Shape leading = *data;
-    leading.rank = (int)least(ids->rank, data->rank);
+    leading.rank = (int)min_i64(ids->rank, data->rank);
     require_shape(g->arena, ids, &leading, "the tensor of segment ids");
     *y = SHAPE(n->x[2]->known ? known_int(g->arena, n->x[2], "the number of segments") : UNKNOWN);
     if (n->x[2]->known && y->dims[0] < 0) {
@@ -119,7 +119,7 @@ static Value implied_count(Graph *g, Value ids) {
     return reduced(g, "Sum", plus(g, cast(g, rows_from(g, ids, INTS(g, -1)), TYPE_INT64), 1), INTS(g, 0));
 }
 
-static void expand_sorted(Graph *g, const Node *n, Value *y) {
+static void decompose_sorted(Graph *g, const Node *n, Value *y) {
     const Summary summary = (Summary)n->op->variant;
     Value ids = sorted_ids(g, n->x[1]);
     Value count = implied_count(g, ids);
@@ -132,7 +132,7 @@ static void expand_sorted(Graph *g, const Node *n, Value *y) {
     }
 }
 
-static void expand_sorted_with_count(Graph *g, const Node *n, Value *y) {
+static void decompose_sorted_with_count(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, UNSORTED_OPS[n->op->variant], n->x[0], sorted_ids(g, n->x[1]), n->x[2]);
 }
 
@@ -145,7 +145,7 @@ static Value normalized(Graph *g, const Node *n, Value rows, Value ids) {
     return divide(g, rows, n->op->variant == ROOT_SCALED ? APPLY(g, "Sqrt", sizes) : sizes);
 }
 
-static void expand_sparse(Graph *g, const Node *n, Value *y) {
+static void decompose_sparse(Graph *g, const Node *n, Value *y) {
     const DType type = n->x[0]->type;
     Value ids = sorted_ids(g, n->x[2]);
     Value picked = gather(g, n->x[0], with_rank(g, n->x[1], 1, "the list of indices"), 0, 0);
@@ -154,7 +154,7 @@ static void expand_sparse(Graph *g, const Node *n, Value *y) {
 }
 
 /* The second version has rows only for the indices that occur, and lists those. */
-static void expand_sparse_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_sparse_grad(Graph *g, const Node *n, Value *y) {
     const DType type = n->x[0]->type;
     Value indices = with_rank(g, n->x[1], 1, "the list of indices");
     Value ids = with_rank(g, n->x[2], 1, "the list of segment ids");
@@ -190,11 +190,11 @@ static Value binned(Graph *g, const Node *n, Value row_of_value, Value rows, boo
     return segment_sum(g, rows_before(g, JOIN(g, weights, ones), shape_of(g, ids)), ids, count);
 }
 
-static void expand_bincount(Graph *g, const Node *n, Value *y) {
+static void decompose_bincount(Graph *g, const Node *n, Value *y) {
     *y = binned(g, n, int_scalar(g, 0), int_scalar(g, 1), false);
 }
 
-static void expand_dense_bincount(Graph *g, const Node *n, Value *y) {
+static void decompose_dense_bincount(Graph *g, const Node *n, Value *y) {
     Value batch = dims_of(g, n->x[0], 0, -1);
     Value rows = product_of(g, batch);
     require_all(g, compared(g, "LessEqual", rank_value(g, n->x[0]), 2), "the values must have a rank of at most 2");
@@ -206,20 +206,20 @@ static void expand_dense_bincount(Graph *g, const Node *n, Value *y) {
 #define UNSORTED(types, combiner)                                        \
     "T #Tindices #Tnumsegments!", "output", "Tnumsegments=int32", types, \
         .infer = infer_segments, .lower = lower_segments, .variant = (combiner)
-#define SORTED(types, summary) "T #Tindices", "output", NULL, types, .expand = expand_sorted, .variant = (summary)
+#define SORTED(types, summary) "T #Tindices", "output", NULL, types, .decompose = decompose_sorted, .variant = (summary)
 #define SORTED_WITH_COUNT(types, summary)                                             \
     "T #Tindices #Tnumsegments", "output", "Tnumsegments=int32", types, OP_IS_ABSENT, \
-        .expand = expand_sorted_with_count, .variant = (summary)
+        .decompose = decompose_sorted_with_count, .variant = (summary)
 
 #define SPARSE_ATTRS "Tidx=int32 Tsegmentids=int32"
-#define SPARSE(types, summary)                                                                               \
-    "T #Tidx #Tsegmentids", "output", SPARSE_ATTRS " sparse_gradient=false", types, .expand = expand_sparse, \
+#define SPARSE(types, summary)                                                                                     \
+    "T #Tidx #Tsegmentids", "output", SPARSE_ATTRS " sparse_gradient=false", types, .decompose = decompose_sparse, \
                                                                                     .variant = (summary)
 #define SPARSE_WITH_COUNT(types, summary)                                                                            \
     "T #Tidx #Tsegmentids #Tnumsegments", "output", SPARSE_ATTRS " Tnumsegments=int32 sparse_gradient=false", types, \
-        .expand = expand_sparse, .variant = (summary)
+        .decompose = decompose_sparse, .variant = (summary)
 #define SPARSE_GRAD(gives, summary) \
-    "T #Tidx #Tsegmentids int32", gives, SPARSE_ATTRS, FLOATS, .expand = expand_sparse_grad, .variant = (summary)
+    "T #Tidx #Tsegmentids int32", gives, SPARSE_ATTRS, FLOATS, .decompose = decompose_sparse_grad, .variant = (summary)
 #define COMPACT_ROWS "output sorted_unique_indices:Tidx"
 
 const Op segment_ops[] = {
@@ -249,7 +249,7 @@ const Op segment_ops[] = {
     {"SparseSegmentSumGradV2", SPARSE_GRAD(COMPACT_ROWS, SUMMED)},
     {"SparseSegmentMeanGradV2", SPARSE_GRAD(COMPACT_ROWS, AVERAGED)},
     {"SparseSegmentSqrtNGradV2", SPARSE_GRAD(COMPACT_ROWS, ROOT_SCALED)},
-    {"Bincount", "int32 int32 T", "bins", NULL, REALS, .expand = expand_bincount},
-    {"DenseBincount", "#Tidx #Tidx T", "output", "binary_output=false", REALS, .expand = expand_dense_bincount},
+    {"Bincount", "int32 int32 T", "bins", NULL, REALS, .decompose = decompose_bincount},
+    {"DenseBincount", "#Tidx #Tidx T", "output", "binary_output=false", REALS, .decompose = decompose_dense_bincount},
     {0},
 };

@@ -24,7 +24,7 @@ static const Tensor *evaluate_shape(Graph *g, const Node *n, int output) {
 static void infer_broadcast_args(Graph *g, const Node *n, Shape *y) {
     const int64_t a = shape_count(n->x[0]->shape);
     const int64_t b = shape_count(n->x[1]->shape);
-    *y = SHAPE(a == UNKNOWN || b == UNKNOWN ? UNKNOWN : most(a, b));
+    *y = SHAPE(a == UNKNOWN || b == UNKNOWN ? UNKNOWN : max_i64(a, b));
 }
 
 static const Tensor *evaluate_broadcast_args(Graph *g, const Node *n, int output) {
@@ -86,7 +86,7 @@ static const Tensor *evaluate_range(Graph *g, const Node *n, int output) {
 }
 
 /* A range of floats is an affine function of one of integers, and has that function's gradient. */
-static void expand_range(Graph *g, const Node *n, Value *y) {
+static void decompose_range(Graph *g, const Node *n, Value *y) {
     if (type_in(n->x[0]->type, FLOATS)) {
         Value start = widened(g, with_rank(g, n->x[0], 0, "the start"));
         Value delta = widened(g, with_rank(g, n->x[2], 0, "the step"));
@@ -99,7 +99,7 @@ static void expand_range(Graph *g, const Node *n, Value *y) {
 }
 
 /* The last number is exactly `stop`, unless it is also the first. */
-static void expand_lin_space(Graph *g, const Node *n, Value *y) {
+static void decompose_lin_space(Graph *g, const Node *n, Value *y) {
     Value start = widened(g, with_rank(g, n->x[0], 0, "the start"));
     Value stop = widened(g, with_rank(g, n->x[1], 0, "the stop"));
     Value count = with_rank(g, n->x[2], 0, "the count");
@@ -115,26 +115,26 @@ static Value typed_shape(Graph *g, Value x, DType type) {
     return APPLY_WITH(g, "Shape", ATTRS(TYPE_ATTR("out_type", type)), x);
 }
 
-static void expand_shape_n(Graph *g, const Node *n, Value *y) {
+static void decompose_shape_n(Graph *g, const Node *n, Value *y) {
     for (int i = 0; i < n->x_count; i++) {
         y[i] = typed_shape(g, n->x[i], attr_type(g->arena, n, "out_type"));
     }
 }
 
-static void expand_size(Graph *g, const Node *n, Value *y) {
+static void decompose_size(Graph *g, const Node *n, Value *y) {
     Value count = reduced(g, "Prod", typed_shape(g, n->x[0], TYPE_INT64), INTS(g, 0));
     *y = narrowed(g, count, attr_type(g->arena, n, "out_type"));
 }
 
-static void expand_rank(Graph *g, const Node *n, Value *y) {
+static void decompose_rank(Graph *g, const Node *n, Value *y) {
     *y = rank_value(g, n->x[0]);
 }
 
-static void expand_fill(Graph *g, const Node *n, Value *y) {
+static void decompose_fill(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, "BroadcastTo", as_scalar(g, n->x[1]), n->x[0]);
 }
 
-static void expand_filled_like(Graph *g, const Node *n, Value *y) {
+static void decompose_filled_like(Graph *g, const Node *n, Value *y) {
     *y = filled_like(g, n->x[0], n->op->variant);
 }
 
@@ -145,15 +145,17 @@ const Op size_ops[] = {
      .evaluate = evaluate_broadcast_args},
     {"BroadcastGradientArgs", "T! T!", "r0 r1", "T=int32", INDICES, OP_CONSTANT, .infer = infer_stretched_axes,
      .evaluate = evaluate_stretched_axes},
-    {"Range", "Tidx! Tidx! Tidx!", "output", "Tidx=int32", FLOATS | INDICES, .expand = expand_range,
+    {"Range", "Tidx! Tidx! Tidx!", "output", "Tidx=int32", FLOATS | INDICES, .decompose = decompose_range,
      .infer = infer_range, .evaluate = evaluate_range},
 
-    {"ShapeN", "T*", "output*:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .expand = expand_shape_n},
-    {"Size", "T", "output:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .expand = expand_size},
-    {"Rank", "T", "output:int32", NULL, ANY_TYPE, OP_CONSTANT, .expand = expand_rank},
-    {"LinSpace", "T T #Tidx", "output", "Tidx=int32", FLOATS, .expand = expand_lin_space},
-    {"Fill", "#index_type T", "output", "index_type=int32", PLAIN_DATA, .expand = expand_fill},
-    {"ZerosLike", "T", "y", NULL, PLAIN_DATA, .expand = expand_filled_like, .gradient = zero_gradient, .variant = 0},
-    {"OnesLike", "T", "y", NULL, PLAIN_DATA, .expand = expand_filled_like, .gradient = zero_gradient, .variant = 1},
+    {"ShapeN", "T*", "output*:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .decompose = decompose_shape_n},
+    {"Size", "T", "output:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .decompose = decompose_size},
+    {"Rank", "T", "output:int32", NULL, ANY_TYPE, OP_CONSTANT, .decompose = decompose_rank},
+    {"LinSpace", "T T #Tidx", "output", "Tidx=int32", FLOATS, .decompose = decompose_lin_space},
+    {"Fill", "#index_type T", "output", "index_type=int32", PLAIN_DATA, .decompose = decompose_fill},
+    {"ZerosLike", "T", "y", NULL, PLAIN_DATA, .decompose = decompose_filled_like, .gradient = zero_gradient,
+     .variant = 0},
+    {"OnesLike", "T", "y", NULL, PLAIN_DATA, .decompose = decompose_filled_like, .gradient = zero_gradient,
+     .variant = 1},
     {0},
 };

@@ -53,8 +53,8 @@ static void cut_axis(Arena *arena, Cut *cut, const Node *n, const SliceMasks *ma
         const int64_t end = has_bit(masks->end, entry) ? ~before : tensor_integer(n->x[2]->known, entry);
         const int64_t first = bound_within(begin, size, is_forward);
         const int64_t distance = (bound_within(end, size, is_forward) - first) * (is_forward ? 1 : -1);
-        keep_axis(arena, cut, axis, first, ceil_div(most(distance, 0), is_forward ? step : -most(step, -INT64_MAX)),
-                  step);
+        keep_axis(arena, cut, axis, first,
+                  ceil_div(max_i64(distance, 0), is_forward ? step : -max_i64(step, -INT64_MAX)), step);
     }
     cut->result.rank -= has_bit(masks->shrink, entry);
 }
@@ -84,7 +84,7 @@ static Cut strided_cut(Arena *arena, const Node *n, const Shape *x) {
     int axis = 0;
     for (int entry = 0; entry <= entries; entry++) {
         if (entry == entries || has_bit(masks.ellipsis, entry)) {
-            for (const int end = (int)least(axis + skipped, x->rank); axis < end; axis++) {
+            for (const int end = (int)min_i64(axis + skipped, x->rank); axis < end; axis++) {
                 keep_axis(arena, &cut, axis, 0, x->dims[axis], 1);
             }
         } else if (has_bit(masks.new_axis, entry)) {
@@ -152,7 +152,7 @@ static void infer_slice(Graph *g, const Node *n, Shape *y) {
         if (x.dims[axis] == UNKNOWN) {
             continue;
         }
-        if (begin < 0 || begin > x.dims[axis] - most(y->dims[axis], 0)) {
+        if (begin < 0 || begin > x.dims[axis] - max_i64(y->dims[axis], 0)) {
             fail(g->arena, "the slice from %" PRId64 " does not fit in axis %d of the shape %s", begin, axis,
                  shape_text(g->arena, &x));
         }
@@ -176,11 +176,11 @@ static void slice_gradient(Graph *g, const Backward *op) {
 static void infer_pad(Graph *g, const Node *n, Shape *y) {
     require_shape(g->arena, n->x[1]->shape, &SHAPE(rank_of(n->x[0]), 2), "the list of paddings");
     *y = shape_of_rank(g->arena,
-                       rank_of(n->x[1]) == 2 ? most(n->x[1]->shape->dims[0], rank_of(n->x[0])) : rank_of(n->x[0]));
+                       rank_of(n->x[1]) == 2 ? max_i64(n->x[1]->shape->dims[0], rank_of(n->x[0])) : rank_of(n->x[0]));
     for (int axis = 0; axis < rank_of(n->x[0]) && n->x[1]->known; axis++) {
         const int64_t before = tensor_integer(n->x[1]->known, (int64_t)2 * axis);
         const int64_t after = tensor_integer(n->x[1]->known, (int64_t)2 * axis + 1);
-        if (least(before, after) < 0 || most(before, after) > MAX_ELEMENTS) {
+        if (min_i64(before, after) < 0 || max_i64(before, after) > MAX_ELEMENTS) {
             fail(g->arena, "axis %d cannot be padded by %" PRId64 " and %" PRId64, axis, before, after);
         }
         const int64_t size = n->x[0]->shape->dims[axis];
@@ -211,21 +211,21 @@ static void pad_gradient(Graph *g, const Backward *op) {
     op->dx[0] = APPLY(g, "Slice", op->dy[0], before, shape_of(g, op->x[0]));
 }
 
-static void expand_pad_with_value(Graph *g, const Node *n, Value *y) {
+static void decompose_pad_with_value(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     require_shape(g->arena, n->x[2]->shape, &SCALAR_SHAPE, "the padding's value");
     Value is_inside = APPLY(g, "Pad", broadcast_like(g, scalar_of(g, TYPE_BOOL, 1), n->x[0]), n->x[1]);
     *y = where(g, is_inside, APPLY(g, "Pad", n->x[0], n->x[1]), n->x[2]);
 }
 
-static void expand_strided_update(Graph *g, const Node *n, Value *y) {
+static void decompose_strided_update(Graph *g, const Node *n, Value *y) {
     Value part = APPLY_WITH(g, "StridedSlice", n->attrs, n->x[0], n->x[1], n->x[2], n->x[3]);
     Value is_updated = spread_over(g, n, broadcast_like(g, scalar_of(g, TYPE_BOOL, 1), part));
     *y = where(g, is_updated, spread_over(g, n, broadcast_like(g, n->x[4], part)), n->x[0]);
 }
 
 /* A negative count of diagonals keeps that whole triangle. */
-static void expand_band_part(Graph *g, const Node *n, Value *y) {
+static void decompose_band_part(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0];
     Value rows = iota(g, size_along(g, x, int_scalar(g, -2)));
     Value below = sub(g, expand_dims(g, rows, 1), iota(g, size_along(g, x, int_scalar(g, -1))));
@@ -248,8 +248,8 @@ const Op slice_ops[] = {
      .gradient = pad_gradient},
 
     {"TensorStridedSliceUpdate", "T #Index #Index #Index T", "output", SLICE_MASKS, PLAIN_DATA,
-     .expand = expand_strided_update},
-    {"PadV2", "T #Tpaddings T", "output", "Tpaddings=int32", PLAIN_DATA, .expand = expand_pad_with_value},
-    {"MatrixBandPart", "T #Tindex #Tindex", "band", "Tindex=int64", PLAIN_DATA, .expand = expand_band_part},
+     .decompose = decompose_strided_update},
+    {"PadV2", "T #Tpaddings T", "output", "Tpaddings=int32", PLAIN_DATA, .decompose = decompose_pad_with_value},
+    {"MatrixBandPart", "T #Tindex #Tindex", "band", "Tindex=int64", PLAIN_DATA, .decompose = decompose_band_part},
     {0},
 };

@@ -54,14 +54,14 @@ static const Node *top_k(Graph *g, Value x, Value k) {
     return graph_add_named(g, "TopKV2", NO_ATTRS, VALUES(x, k));
 }
 
-static void expand_first_top_k(Graph *g, const Node *n, Value *y) {
+static void decompose_first_top_k(Graph *g, const Node *n, Value *y) {
     const Node *top = top_k(g, n->x[0], int_scalar(g, attr_int(g->arena, n, "k")));
     y[0] = top->y[0];
     y[1] = top->y[1];
 }
 
 /* The exact answer meets any target of recall. Minima are found as the maxima of the negatives. */
-static void expand_approx_top_k(Graph *g, const Node *n, Value *y) {
+static void decompose_approx_top_k(Graph *g, const Node *n, Value *y) {
     if (!attr_bool(g->arena, n, "aggregate_to_topk")) {
         fail(g->arena, "gtape does not handle aggregate_to_topk=false");
     }
@@ -73,7 +73,7 @@ static void expand_approx_top_k(Graph *g, const Node *n, Value *y) {
     y[1] = rows_as_axis(g, transpose(g, top->y[1], INTS(g, 1, 0)), n->x[0], axis);
 }
 
-static void expand_nth_element(Graph *g, const Node *n, Value *y) {
+static void decompose_nth_element(Graph *g, const Node *n, Value *y) {
     Value nth = with_rank(g, n->x[1], 0, "n");
     Value size = size_along(g, n->x[0], int_scalar(g, LAST_AXIS));
     require_all(g, is_index_below(g, nth, size), "n is out of range for the last axis");
@@ -90,7 +90,7 @@ static void nth_element_gradient(Graph *g, const Backward *op) {
 }
 
 /* As in TensorFlow, a target that is no class is not among the top, nor is any in a row that is not finite. */
-static void expand_in_top_k(Graph *g, const Node *n, Value *y) {
+static void decompose_in_top_k(Graph *g, const Node *n, Value *y) {
     Value scores = with_rank(g, fixed_float(g, n, 0), 2, "the tensor of predictions");
     require_sizes(g, n->x[1], dims_of(g, scores, 0, 1), "the list of targets");
     Value k = n->x_count > 2 ? with_rank(g, n->x[2], 0, "k") : int_scalar(g, attr_int(g->arena, n, "k"));
@@ -107,14 +107,14 @@ const Op sort_ops[] = {
     {"TopKV2", "T Tk!", "values indices:index_type", "sorted=true Tk=int32 index_type=int32", REALS,
      .infer = infer_top_k, .lower = lower_top_k, .gradient = top_k_gradient},
 
-    {"TopK", "T", "values indices:int32", "k sorted=true", REALS, OP_IS_ABSENT, .expand = expand_first_top_k},
+    {"TopK", "T", "values indices:int32", "k sorted=true", REALS, OP_IS_ABSENT, .decompose = decompose_first_top_k},
     {"ApproxTopK", "T", "values indices:int32",
      "k reduction_dimension=-1 recall_target=0.95 is_max_k=true reduction_input_size_override=-1 "
      "aggregate_to_topk=true",
-     FLOATS, OP_IS_ABSENT, .expand = expand_approx_top_k},
-    {"NthElement", "T int32", "values", "reverse=false", REALS, .expand = expand_nth_element,
+     FLOATS, OP_IS_ABSENT, .decompose = decompose_approx_top_k},
+    {"NthElement", "T int32", "values", "reverse=false", REALS, .decompose = decompose_nth_element,
      .gradient = nth_element_gradient},
-    {"InTopK", "float32? #T", "precision:bool", "k T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},
-    {"InTopKV2", "float32? #T #T", "precision:bool", "T=int32", .flags = OP_CONSTANT, .expand = expand_in_top_k},
+    {"InTopK", "float32? #T", "precision:bool", "k T=int32", .flags = OP_CONSTANT, .decompose = decompose_in_top_k},
+    {"InTopKV2", "float32? #T #T", "precision:bool", "T=int32", .flags = OP_CONSTANT, .decompose = decompose_in_top_k},
     {0},
 };

@@ -83,11 +83,11 @@ static Value simplify_pow(Graph *g, const Node *n) {
     return power;
 }
 
-static void expand_add(Graph *g, const Node *n, Value *y) {
+static void decompose_add(Graph *g, const Node *n, Value *y) {
     *y = add(g, n->x[0], n->x[1]);
 }
 
-static void expand_add_n(Graph *g, const Node *n, Value *y) {
+static void decompose_add_n(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value sum = widened(g, n->x[0]);
     for (int i = 1; i < n->x_count; i++) {
@@ -97,8 +97,8 @@ static void expand_add_n(Graph *g, const Node *n, Value *y) {
     *y = cast(g, sum, n->x[0]->type);
 }
 
-static void expand_accumulate(Graph *g, const Node *n, Value *y) {
-    expand_add_n(g, n, y);
+static void decompose_accumulate(Graph *g, const Node *n, Value *y) {
+    decompose_add_n(g, n, y);
     require_shape(g->arena, (*y)->shape, attr_shape(g->arena, n, "shape"), "the sum");
 }
 
@@ -108,7 +108,7 @@ static void add_n_gradient(Graph *g, const Backward *op) {
     }
 }
 
-static void expand_square(Graph *g, const Node *n, Value *y) {
+static void decompose_square(Graph *g, const Node *n, Value *y) {
     *y = square(g, n->x[0]);
 }
 
@@ -116,16 +116,16 @@ static void square_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, op->dy[0], scaled(g, op->x[0], 2));
 }
 
-static void expand_squared_difference(Graph *g, const Node *n, Value *y) {
+static void decompose_squared_difference(Graph *g, const Node *n, Value *y) {
     Value gap = sub(g, n->x[0], n->x[1]);
     *y = type_in(gap->type, COMPLEXES) ? mul(g, gap, conjugate(g, gap)) : APPLY(g, "Square", gap);
 }
 
-static void expand_reciprocal(Graph *g, const Node *n, Value *y) {
+static void decompose_reciprocal(Graph *g, const Node *n, Value *y) {
     *y = divide(g, scalar_like(g, n->x[0], 1), n->x[0]);
 }
 
-static void expand_truncate_div(Graph *g, const Node *n, Value *y) {
+static void decompose_truncate_div(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, "Div", n->x[0], n->x[1]);
     if (type_in((*y)->type, FLOATS)) {
         *y = where(g, compared(g, "Less", *y, 0), APPLY(g, "Ceil", *y), APPLY(g, "Floor", *y));
@@ -152,13 +152,13 @@ const Op arithmetic_ops[] = {
      .gradient = next_after_gradient},
     {"Neg", "T", "y", NULL, NUMBERS, ELEMENTWISE(SCALAR_NEG), .gradient = neg_gradient},
 
-    {BINARY("Add", NUMBERS), .expand = expand_add},
-    {BINARY("SquaredDifference", NUMBERS), .expand = expand_squared_difference},
-    {BINARY("TruncateDiv", REALS), .expand = expand_truncate_div, .gradient = zero_gradient},
-    {"AddN", "T*", "sum", NULL, NUMBERS, .expand = expand_add_n, .gradient = add_n_gradient},
-    {"AccumulateNV2", "T*", "sum", "shape", NUMBERS, .expand = expand_accumulate, .gradient = add_n_gradient},
-    {"Square", "T", "y", NULL, NUMBERS, .expand = expand_square, .gradient = square_gradient},
-    {"Reciprocal", "T", "y", NULL, NUMBERS, .expand = expand_reciprocal},
-    {"Inv", "T", "y", NULL, NUMBERS, .expand = expand_reciprocal},
+    {BINARY("Add", NUMBERS), .decompose = decompose_add},
+    {BINARY("SquaredDifference", NUMBERS), .decompose = decompose_squared_difference},
+    {BINARY("TruncateDiv", REALS), .decompose = decompose_truncate_div, .gradient = zero_gradient},
+    {"AddN", "T*", "sum", NULL, NUMBERS, .decompose = decompose_add_n, .gradient = add_n_gradient},
+    {"AccumulateNV2", "T*", "sum", "shape", NUMBERS, .decompose = decompose_accumulate, .gradient = add_n_gradient},
+    {"Square", "T", "y", NULL, NUMBERS, .decompose = decompose_square, .gradient = square_gradient},
+    {"Reciprocal", "T", "y", NULL, NUMBERS, .decompose = decompose_reciprocal},
+    {"Inv", "T", "y", NULL, NUMBERS, .decompose = decompose_reciprocal},
     {0},
 };

@@ -54,7 +54,7 @@ static void abs_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, cast(g, op->dy[0], z->type), slope);
 }
 
-static void expand_angle(Graph *g, const Node *n, Value *y) {
+static void decompose_angle(Graph *g, const Node *n, Value *y) {
     require_output_type(g, n, type_real_part(n->x[0]->type));
     *y = APPLY(g, "Atan2", imaginary_part(g, n->x[0]), real_part(g, n->x[0]));
 }
@@ -72,6 +72,6 @@ const Op complex_ops[] = {
     {"Conj", "T", "output", "T=complex64", COMPLEXES, ELEMENTWISE(SCALAR_CONJ), .gradient = conj_gradient,
      .simplify = simplify_conj},
 
-    {PART("Angle", "output"), .expand = expand_angle},
+    {PART("Angle", "output"), .decompose = decompose_angle},
     {0},
 };

@@ -51,7 +51,7 @@ static Value zeta_of_any(Graph *g, Value s, Value q) {
 
 /* The domain is s > 1, and for q <= 0 a whole s. The NaN outside it is a factor, so that the derivatives are NaN too.
  */
-static void expand_zeta(Graph *g, const Node *n, Value *y) {
+static void decompose_zeta(Graph *g, const Node *n, Value *y) {
     Value s = in_float64(g, n->x[0]);
     Value q = in_float64(g, n->x[1]);
     Value nan = scalar_like(g, s, NAN);
@@ -65,7 +65,7 @@ static void expand_zeta(Graph *g, const Node *n, Value *y) {
 }
 
 /* (-1)^(n + 1) n! zeta(n + 1, x) */
-static void expand_polygamma(Graph *g, const Node *n, Value *y) {
+static void decompose_polygamma(Graph *g, const Node *n, Value *y) {
     Value order = in_float64(g, n->x[0]);
     Value x = in_float64(g, n->x[1]);
     Value next = plus(g, order, 1);
@@ -83,7 +83,7 @@ const Op gamma_ops[] = {
     {UNARY("Lgamma", FLOATS, SCALAR_LGAMMA, lgamma_gradient)},
     {UNARY("Digamma", FLOATS, SCALAR_DIGAMMA, digamma_gradient)},
 
-    {BINARY("Zeta", WIDE_FLOATS), .expand = expand_zeta},
-    {BINARY("Polygamma", WIDE_FLOATS), .expand = expand_polygamma, .gradient = polygamma_gradient},
+    {BINARY("Zeta", WIDE_FLOATS), .decompose = decompose_zeta},
+    {BINARY("Polygamma", WIDE_FLOATS), .decompose = decompose_polygamma, .gradient = polygamma_gradient},
     {0},
 };

@@ -18,13 +18,13 @@ static Value zero_meets_no_inverse(Graph *g, Value x, Value divisor) {
     return both(g, compared(g, "Equal", x, 0), has_no_inverse);
 }
 
-static Value respell_mul_or_zero(Graph *g, const Node *n) {
+static Value legalize_mul_or_zero(Graph *g, const Node *n) {
     Value a = n->x[0];
     Value b = n->x[1];
     return mul(g, unless(g, zero_meets_non_finite(g, b, a), 0, a), unless(g, zero_meets_non_finite(g, a, b), 0, b));
 }
 
-static Value respell_div_or_zero(Graph *g, const Node *n) {
+static Value legalize_div_or_zero(Graph *g, const Node *n) {
     Value a = n->x[0];
     Value b = n->x[1];
     Value is_infinite = tested(g, "IsInf", either, b);
@@ -37,21 +37,21 @@ static Value finished(Graph *g, const Node *n, Value result) {
     return cast(g, plus(g, result, 0), n->x[0]->type);
 }
 
-static void expand_mul_no_nan(Graph *g, const Node *n, Value *y) {
+static void decompose_mul_no_nan(Graph *g, const Node *n, Value *y) {
     *y = finished(g, n, mul(g, unless(g, zero_meets_non_finite(g, n->x[1], n->x[0]), 0, n->x[0]), n->x[1]));
 }
 
-static void expand_div_no_nan(Graph *g, const Node *n, Value *y) {
+static void decompose_div_no_nan(Graph *g, const Node *n, Value *y) {
     Value is_zero = compared(g, "Equal", n->x[1], 0);
     *y = unless(g, is_zero, 0, divide(g, n->x[0], unless(g, is_zero, 1, n->x[1])));
 }
 
-static void expand_xdivy(Graph *g, const Node *n, Value *y) {
+static void decompose_xdivy(Graph *g, const Node *n, Value *y) {
     Value is_masked = zero_meets_no_inverse(g, n->x[0], n->x[1]);
     *y = finished(g, n, divide(g, unless(g, is_masked, 0, n->x[0]), unless(g, is_masked, 1, n->x[1])));
 }
 
-static void expand_x_times_log(Graph *g, const Node *n, Value *y) {
+static void decompose_x_times_log(Graph *g, const Node *n, Value *y) {
     const char *logarithm = n->op->variant == SCALAR_LOG ? "Log" : "Log1p";
     Value x = widened(g, n->x[0]);
     Value argument = widened(g, n->x[1]);
@@ -61,14 +61,14 @@ static void expand_x_times_log(Graph *g, const Node *n, Value *y) {
 
 const Op guarded_ops[] = {
     {BINARY("_MulOrZero", TRAINABLE), OP_INTERNAL | OP_HAS_PATTERN, ELEMENTWISE(SCALAR_MUL_OR_ZERO),
-     .gradient = product_rule, .respell = respell_mul_or_zero},
+     .gradient = product_rule, .legalize = legalize_mul_or_zero},
     {BINARY("_DivOrZero", TRAINABLE), OP_INTERNAL | OP_HAS_PATTERN, ELEMENTWISE(SCALAR_DIV_OR_ZERO),
-     .gradient = quotient_rule, .respell = respell_div_or_zero},
+     .gradient = quotient_rule, .legalize = legalize_div_or_zero},
 
-    {BINARY("MulNoNan", TRAINABLE), .expand = expand_mul_no_nan},
-    {BINARY("DivNoNan", TRAINABLE), .expand = expand_div_no_nan},
-    {BINARY("Xdivy", TRAINABLE), .expand = expand_xdivy},
-    {BINARY("Xlogy", TRAINABLE), .expand = expand_x_times_log, .variant = SCALAR_LOG},
-    {BINARY("Xlog1py", TRAINABLE), .expand = expand_x_times_log, .variant = SCALAR_LOG1P},
+    {BINARY("MulNoNan", TRAINABLE), .decompose = decompose_mul_no_nan},
+    {BINARY("DivNoNan", TRAINABLE), .decompose = decompose_div_no_nan},
+    {BINARY("Xdivy", TRAINABLE), .decompose = decompose_xdivy},
+    {BINARY("Xlogy", TRAINABLE), .decompose = decompose_x_times_log, .variant = SCALAR_LOG},
+    {BINARY("Xlog1py", TRAINABLE), .decompose = decompose_x_times_log, .variant = SCALAR_LOG1P},
     {0},
 };

@@ -84,7 +84,7 @@ static Value gamma_slope_by_a(Graph *g, Value a, Value x, Value log_unit) {
 typedef enum { OF_MASS, OF_SAMPLE } GammaSlope;
 
 /* A sample moves with the parameter so that the mass below it stays: by minus the mass's slope, over the density. */
-static void expand_gamma_slope(Graph *g, const Node *n, Value *y) {
+static void decompose_gamma_slope(Graph *g, const Node *n, Value *y) {
     Value a = parameter(g, n->x[0]);
     Value is_flat = is_end(g, n->x[1], INFINITY);
     Value x = unless(g, is_flat, 1, in_float64(g, n->x[1]));
@@ -183,7 +183,7 @@ const Op incomplete_ops[] = {
     {BINARY("Igammac", FLOATS), ELEMENTWISE(SCALAR_IGAMMAC), .gradient = igamma_gradient},
     {"Betainc", "T T T", "z", NULL, WIDE_FLOATS, ELEMENTWISE(SCALAR_BETAINC), .gradient = betainc_gradient},
 
-    {BINARY("IgammaGradA", WIDE_FLOATS), .expand = expand_gamma_slope, .variant = OF_MASS},
-    {"RandomGammaGrad", "T T", "output", NULL, WIDE_FLOATS, .expand = expand_gamma_slope, .variant = OF_SAMPLE},
+    {BINARY("IgammaGradA", WIDE_FLOATS), .decompose = decompose_gamma_slope, .variant = OF_MASS},
+    {"RandomGammaGrad", "T T", "output", NULL, WIDE_FLOATS, .decompose = decompose_gamma_slope, .variant = OF_SAMPLE},
     {0},
 };

@@ -25,7 +25,7 @@ static void select_gradient(Graph *g, const Backward *op) {
 }
 
 /* The first Select lines its condition up with the leading axes. */
-static void expand_select(Graph *g, const Node *n, Value *y) {
+static void decompose_select(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value condition = n->x[0];
     require_shape(g->arena, n->x[2]->shape, n->x[1]->shape, "the second choice");
@@ -43,11 +43,11 @@ static void expand_select(Graph *g, const Node *n, Value *y) {
 }
 
 /* On a bound the gradient goes to the value. Where the bounds cross, the lower one wins. */
-static void expand_clip(Graph *g, const Node *n, Value *y) {
+static void decompose_clip(Graph *g, const Node *n, Value *y) {
     *y = larger(g, smaller(g, n->x[0], n->x[2]), n->x[1]);
 }
 
-static void expand_approximate_equal(Graph *g, const Node *n, Value *y) {
+static void decompose_approximate_equal(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     require_shape(g->arena, n->x[1]->shape, n->x[0]->shape, "the second input");
     *y = compared(g, "Less", magnitude(g, sub(g, n->x[0], n->x[1])), attr_float(g->arena, n, "tolerance"));
@@ -75,8 +75,9 @@ const Op logic_ops[] = {
     {"LogicalOr", "bool bool", "z:bool", .flags = OP_CONSTANT, ELEMENTWISE(SCALAR_OR)},
     {"SelectV2", "bool T T", "output", NULL, PLAIN_DATA, ELEMENTWISE(SCALAR_SELECT), .gradient = select_gradient},
 
-    {"Select", "bool T T", "output", NULL, PLAIN_DATA, .expand = expand_select},
-    {"ApproximateEqual", "T T", "z:bool", "tolerance=1e-5", TRAINABLE, OP_CONSTANT, .expand = expand_approximate_equal},
-    {"ClipByValue", "T T T", "output", NULL, REALS, .expand = expand_clip},
+    {"Select", "bool T T", "output", NULL, PLAIN_DATA, .decompose = decompose_select},
+    {"ApproximateEqual", "T T", "z:bool", "tolerance=1e-5", TRAINABLE, OP_CONSTANT,
+     .decompose = decompose_approximate_equal},
+    {"ClipByValue", "T T T", "output", NULL, REALS, .decompose = decompose_clip},
     {0},
 };

@@ -70,7 +70,7 @@ static Value on_grid(Graph *g, const Node *n, const Grid *grid, Value x) {
     return where(g, grid->is_unset, scalar_like(g, x, 0), mul(g, level, grid->step));
 }
 
-static void expand_fake_quant(Graph *g, const Node *n, Value *y) {
+static void decompose_fake_quant(Graph *g, const Node *n, Value *y) {
     if (n->op->variant == RANGE_BY_CHANNEL) {
         check_when_planned(g, n);
     }
@@ -81,7 +81,7 @@ static void expand_fake_quant(Graph *g, const Node *n, Value *y) {
                           where(g, is_past(g, &grid, "Less", x, grid.low), grid.min, capped));
 }
 
-static void expand_fake_quant_gradient(Graph *g, const Node *n, Value *y) {
+static void decompose_fake_quant_gradient(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     const Grid grid = grid_of(g, n, 1);
     Value x = n->x[1];
@@ -143,10 +143,10 @@ static void find_levels(Graph *g, const Node *n, Value levels[2]) {
 
 static Value rounded_by_mode(Graph *g, const Node *n, Value x) {
     const char *mode = op_has_attr(n->op, "round_mode") ? attr_string(g->arena, n, "round_mode") : "HALF_TO_EVEN";
-    if (!same(mode, "HALF_TO_EVEN") && !same(mode, "HALF_UP")) {
+    if (!str_equal(mode, "HALF_TO_EVEN") && !str_equal(mode, "HALF_UP")) {
         fail(g->arena, "gtape does not handle the round_mode '%s'", mode);
     }
-    return same(mode, "HALF_UP") ? APPLY(g, "Floor", plus(g, x, 0.5)) : APPLY(g, "Rint", x);
+    return str_equal(mode, "HALF_UP") ? APPLY(g, "Floor", plus(g, x, 0.5)) : APPLY(g, "Rint", x);
 }
 
 /* The grid is as fine as lets both ends fit, and the end with room to spare moves out to its last level. */
@@ -177,13 +177,13 @@ static Value within_range(Graph *g, const Node *n, int first, Value value) {
     return where_or_zero(g, lies_between(g, x, given_end(g, n, x, first + 1), given_end(g, n, x, first + 2)), value);
 }
 
-static void expand_requantize(Graph *g, const Node *n, Value *y) {
+static void decompose_requantize(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value x = n->x[0];
     *y = straight_through(g, requantized(g, n, x), n->op->variant == MASKED_GRADIENT ? within_range(g, n, 0, x) : x);
 }
 
-static void expand_requantize_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_requantize_grad(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     y[0] = within_range(g, n, 1, shaped(g, n->x[0], *n->x[1]->shape, "the gradient"));
     y[1] = filled_like(g, n->x[2], 0);
@@ -197,30 +197,30 @@ static void expand_requantize_grad(Graph *g, const Node *n, Value *y) {
 #define REQUANTIZING "signed_input=true range_given=false round_mode='HALF_TO_EVEN' axis=-1 " LEVELS
 
 const Op quantize_ops[] = {
-    {"FakeQuantWithMinMaxArgs", "float32?", "outputs:float32", ARGS, .expand = expand_fake_quant,
+    {"FakeQuantWithMinMaxArgs", "float32?", "outputs:float32", ARGS, .decompose = decompose_fake_quant,
      .variant = RANGE_IN_ATTRS},
-    {"FakeQuantWithMinMaxVars", THREE, "outputs:float32", LEVELS, .expand = expand_fake_quant,
+    {"FakeQuantWithMinMaxVars", THREE, "outputs:float32", LEVELS, .decompose = decompose_fake_quant,
      .variant = RANGE_IN_SCALARS},
-    {"FakeQuantWithMinMaxVarsPerChannel", THREE, "outputs:float32", LEVELS, .expand = expand_fake_quant,
+    {"FakeQuantWithMinMaxVarsPerChannel", THREE, "outputs:float32", LEVELS, .decompose = decompose_fake_quant,
      .variant = RANGE_BY_CHANNEL},
     {"FakeQuantWithMinMaxArgsGradient", "float32? float32?", "backprops:float32", ARGS,
-     .expand = expand_fake_quant_gradient, .variant = RANGE_IN_ATTRS},
-    {"FakeQuantWithMinMaxVarsGradient", "float32? " THREE, BACKPROPS, LEVELS, .expand = expand_fake_quant_gradient,
-     .variant = RANGE_IN_SCALARS},
+     .decompose = decompose_fake_quant_gradient, .variant = RANGE_IN_ATTRS},
+    {"FakeQuantWithMinMaxVarsGradient", "float32? " THREE, BACKPROPS, LEVELS,
+     .decompose = decompose_fake_quant_gradient, .variant = RANGE_IN_SCALARS},
     {"FakeQuantWithMinMaxVarsPerChannelGradient", "float32? " THREE, BACKPROPS, LEVELS,
-     .expand = expand_fake_quant_gradient, .variant = RANGE_BY_CHANNEL},
+     .decompose = decompose_fake_quant_gradient, .variant = RANGE_BY_CHANNEL},
 
     {"QuantizeAndDequantize", "T", "output",
      "signed_input=true num_bits=8 range_given=false input_min=0.0 input_max=0.0", FLOATS, OP_IS_ABSENT,
-     .expand = expand_requantize, .variant = FIRST_VERSION},
-    {"QuantizeAndDequantizeV2", "T T T", "output", REQUANTIZING, FLOATS, .expand = expand_requantize,
+     .decompose = decompose_requantize, .variant = FIRST_VERSION},
+    {"QuantizeAndDequantizeV2", "T T T", "output", REQUANTIZING, FLOATS, .decompose = decompose_requantize,
      .variant = PLAIN_GRADIENT},
     {"QuantizeAndDequantizeV3", "T T T int32", "output",
-     "signed_input=true range_given=true narrow_range=false axis=-1", FLOATS, .expand = expand_requantize,
+     "signed_input=true range_given=true narrow_range=false axis=-1", FLOATS, .decompose = decompose_requantize,
      .variant = BITS_AS_INPUT},
-    {"QuantizeAndDequantizeV4", "T T T", "output", REQUANTIZING, FLOATS, .expand = expand_requantize,
+    {"QuantizeAndDequantizeV4", "T T T", "output", REQUANTIZING, FLOATS, .decompose = decompose_requantize,
      .variant = MASKED_GRADIENT},
     {"QuantizeAndDequantizeV4Grad", "T T T T", "input_backprop input_min_backprop input_max_backprop", "axis=-1",
-     FLOATS, .expand = expand_requantize_grad, .variant = MASKED_GRADIENT},
+     FLOATS, .decompose = decompose_requantize_grad, .variant = MASKED_GRADIENT},
     {0},
 };

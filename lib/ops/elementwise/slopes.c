@@ -21,18 +21,18 @@ static Value rounded(Graph *g, const Node *n, Value result) {
     return cast(g, result, n->x[0]->type);
 }
 
-static void expand_tanh_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_tanh_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, OUTPUT_FIRST);
     *y = rounded(g, n, mul(g, o.upstream, one_minus(g, square(g, o.at))));
 }
 
-static void expand_sigmoid_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_sigmoid_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, OUTPUT_FIRST);
     *y = rounded(g, n, mul(g, o.upstream, mul(g, o.at, one_minus(g, o.at))));
 }
 
 /* Unlike the two above, TensorFlow's next three conjugate the output, and let a zero gradient win. */
-static void expand_sqrt_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_sqrt_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, OUTPUT_FIRST);
     *y = rounded(g, n, APPLY(g, "Xdivy", scaled(g, o.upstream, 0.5), conjugate(g, o.at)));
 }
@@ -46,26 +46,26 @@ static Value falling_power(Graph *g, Operands o, int power) {
     return product;
 }
 
-static void expand_rsqrt_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_rsqrt_grad(Graph *g, const Node *n, Value *y) {
     *y = rounded(g, n, scaled(g, falling_power(g, operands(g, n, OUTPUT_FIRST), 3), 0.5));
 }
 
-static void expand_reciprocal_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_reciprocal_grad(Graph *g, const Node *n, Value *y) {
     *y = rounded(g, n, falling_power(g, operands(g, n, OUTPUT_FIRST), 2));
 }
 
-static void expand_relu_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_relu_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, GRADIENT_FIRST);
     *y = rounded(g, n, masked(g, compared(g, "Greater", o.at, 0), o.upstream));
 }
 
-static void expand_relu6_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_relu6_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, GRADIENT_FIRST);
     Value is_between = both(g, compared(g, "Greater", o.at, 0), compared(g, "Less", o.at, 6));
     *y = rounded(g, n, masked(g, is_between, o.upstream));
 }
 
-static void expand_leaky_relu_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_leaky_relu_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, GRADIENT_FIRST);
     Value leaked = scaled(g, o.upstream, attr_float(g->arena, n, "alpha"));
     *y = rounded(g, n, where(g, compared(g, "Greater", o.at, 0), o.upstream, leaked));
@@ -83,20 +83,20 @@ static Value through_exponential_unit(Graph *g, const Node *n, double scale, dou
     return rounded(g, n, mul(g, o.upstream, slope));
 }
 
-static void expand_elu_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_elu_grad(Graph *g, const Node *n, Value *y) {
     *y = through_exponential_unit(g, n, 1, 1);
 }
 
-static void expand_selu_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_selu_grad(Graph *g, const Node *n, Value *y) {
     *y = through_exponential_unit(g, n, SELU_SCALE, SELU_ALPHA);
 }
 
-static void expand_softplus_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_softplus_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, GRADIENT_FIRST);
     *y = rounded(g, n, mul(g, o.upstream, APPLY(g, "Sigmoid", o.at)));
 }
 
-static void expand_softsign_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_softsign_grad(Graph *g, const Node *n, Value *y) {
     const Operands o = operands(g, n, GRADIENT_FIRST);
     *y = rounded(g, n, divide(g, o.upstream, square(g, plus(g, magnitude(g, o.at), 1))));
 }
@@ -104,19 +104,19 @@ static void expand_softsign_grad(Graph *g, const Node *n, Value *y) {
 #define BACKPROP(name, types) name, "T T", "backprops", NULL, types
 
 const Op slopes_ops[] = {
-    {BINARY("TanhGrad", TRAINABLE), .expand = expand_tanh_grad},
-    {BINARY("SigmoidGrad", TRAINABLE), .expand = expand_sigmoid_grad},
-    {BINARY("SqrtGrad", TRAINABLE), .expand = expand_sqrt_grad},
-    {BINARY("RsqrtGrad", TRAINABLE), .expand = expand_rsqrt_grad},
-    {BINARY("ReciprocalGrad", TRAINABLE), .expand = expand_reciprocal_grad},
-    {BINARY("InvGrad", TRAINABLE), .expand = expand_reciprocal_grad},
-    {BACKPROP("ReluGrad", REALS), .expand = expand_relu_grad, .gradient = masking_gradient},
-    {BACKPROP("Relu6Grad", REALS), .expand = expand_relu6_grad, .gradient = masking_gradient},
-    {"LeakyReluGrad", "T T", "backprops", "alpha=0.2 T=float32", FLOATS, .expand = expand_leaky_relu_grad,
+    {BINARY("TanhGrad", TRAINABLE), .decompose = decompose_tanh_grad},
+    {BINARY("SigmoidGrad", TRAINABLE), .decompose = decompose_sigmoid_grad},
+    {BINARY("SqrtGrad", TRAINABLE), .decompose = decompose_sqrt_grad},
+    {BINARY("RsqrtGrad", TRAINABLE), .decompose = decompose_rsqrt_grad},
+    {BINARY("ReciprocalGrad", TRAINABLE), .decompose = decompose_reciprocal_grad},
+    {BINARY("InvGrad", TRAINABLE), .decompose = decompose_reciprocal_grad},
+    {BACKPROP("ReluGrad", REALS), .decompose = decompose_relu_grad, .gradient = masking_gradient},
+    {BACKPROP("Relu6Grad", REALS), .decompose = decompose_relu6_grad, .gradient = masking_gradient},
+    {"LeakyReluGrad", "T T", "backprops", "alpha=0.2 T=float32", FLOATS, .decompose = decompose_leaky_relu_grad,
      .gradient = masking_gradient},
-    {BACKPROP("EluGrad", FLOATS), .expand = expand_elu_grad},
-    {BACKPROP("SeluGrad", FLOATS), .expand = expand_selu_grad},
-    {BACKPROP("SoftplusGrad", FLOATS), .expand = expand_softplus_grad},
-    {BACKPROP("SoftsignGrad", FLOATS), .expand = expand_softsign_grad},
+    {BACKPROP("EluGrad", FLOATS), .decompose = decompose_elu_grad},
+    {BACKPROP("SeluGrad", FLOATS), .decompose = decompose_selu_grad},
+    {BACKPROP("SoftplusGrad", FLOATS), .decompose = decompose_softplus_grad},
+    {BACKPROP("SoftsignGrad", FLOATS), .decompose = decompose_softsign_grad},
     {0},
 };

@@ -100,14 +100,14 @@ static void k1e_gradient(Graph *g, const Backward *op) {
 }
 
 /* The variant is the order. The growth comes in two halves, since all of it overflows a little before I does. */
-static void expand_bessel_i(Graph *g, const Node *n, Value *y) {
+static void decompose_bessel_i(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, n->x[0]);
     Value half = APPLY(g, "Exp", scaled(g, magnitude(g, x), 0.5));
     Value reduced_value = APPLY(g, n->op->variant ? "BesselI1e" : "BesselI0e", x);
     *y = cast(g, mul(g, mul(g, reduced_value, half), half), n->x[0]->type);
 }
 
-static void expand_bessel_k(Graph *g, const Node *n, Value *y) {
+static void decompose_bessel_k(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, n->x[0]);
     Value decay = APPLY(g, "Exp", neg(g, x));
     *y = cast(g, mul(g, APPLY(g, n->op->variant ? "BesselK1e" : "BesselK0e", x), decay), n->x[0]->type);
@@ -147,7 +147,7 @@ static void spence_gradient(Graph *g, const Backward *op) {
 }
 
 #define UNSCALED(name, expansion, order, rule) \
-    name, "T", "y", NULL, FLOATS, .expand = expansion, .gradient = rule, .variant = order
+    name, "T", "y", NULL, FLOATS, .decompose = expansion, .gradient = rule, .variant = order
 
 const Op special_ops[] = {
     {UNARY("BesselJ0", FLOATS, SCALAR_BESSEL_J0, j0_gradient)},
@@ -166,9 +166,9 @@ const Op special_ops[] = {
     {UNARY("FresnelSin", FLOATS, SCALAR_FRESNEL_SIN, fresnel_gradient)},
     {UNARY("Spence", FLOATS, SCALAR_SPENCE, spence_gradient)},
 
-    {UNSCALED("BesselI0", expand_bessel_i, 0, i0_gradient)},
-    {UNSCALED("BesselI1", expand_bessel_i, 1, i1_gradient)},
-    {UNSCALED("BesselK0", expand_bessel_k, 0, k0_gradient)},
-    {UNSCALED("BesselK1", expand_bessel_k, 1, k1_gradient)},
+    {UNSCALED("BesselI0", decompose_bessel_i, 0, i0_gradient)},
+    {UNSCALED("BesselI1", decompose_bessel_i, 1, i1_gradient)},
+    {UNSCALED("BesselK0", decompose_bessel_k, 0, k0_gradient)},
+    {UNSCALED("BesselK1", decompose_bessel_k, 1, k1_gradient)},
     {0},
 };

@@ -52,11 +52,11 @@ static Color to_rgb(Graph *g, Color hsv) {
     return with_hue(g, hsv.parts[0], mul(g, one_minus(g, hsv.parts[1]), hsv.parts[2]), hsv.parts[2]);
 }
 
-static void expand_rgb_to_hsv(Graph *g, const Node *n, Value *y) {
+static void decompose_rgb_to_hsv(Graph *g, const Node *n, Value *y) {
     *y = images_of(g, n, to_hsv(g, color_of(g, n->x[0])));
 }
 
-static void expand_hsv_to_rgb(Graph *g, const Node *n, Value *y) {
+static void decompose_hsv_to_rgb(Graph *g, const Node *n, Value *y) {
     *y = images_of(g, n, to_rgb(g, color_of(g, n->x[0])));
 }
 
@@ -64,7 +64,7 @@ static Value adjustment(Graph *g, const Node *n) {
     return cast(g, shaped(g, fixed_float(g, n, 1), SCALAR_SHAPE, "the adjustment"), type_widened(n->x[0]->type));
 }
 
-static void expand_adjust_hue(Graph *g, const Node *n, Value *y) {
+static void decompose_adjust_hue(Graph *g, const Node *n, Value *y) {
     const Color rgb = color_of(g, n->x[0]);
     const Color hsv = to_hsv(g, rgb);
     Value hue = add(g, hsv.parts[0], adjustment(g, n));
@@ -73,7 +73,7 @@ static void expand_adjust_hue(Graph *g, const Node *n, Value *y) {
 }
 
 /* Each part moves towards the largest, or away from it. Unlike a way through the hue, this is smooth at gray. */
-static void expand_adjust_saturation(Graph *g, const Node *n, Value *y) {
+static void decompose_adjust_saturation(Graph *g, const Node *n, Value *y) {
     Color rgb = color_of(g, n->x[0]);
     const Color hsv = to_hsv(g, rgb);
     Value factor = at_least(g, adjustment(g, n), 0);
@@ -86,7 +86,7 @@ static void expand_adjust_saturation(Graph *g, const Node *n, Value *y) {
     *y = images_of(g, n, rgb);
 }
 
-static void expand_adjust_contrast(Graph *g, const Node *n, Value *y) {
+static void decompose_adjust_contrast(Graph *g, const Node *n, Value *y) {
     Value images = widened(g, n->x[0]);
     Value mean = reduced_in_place(g, "Mean", images, INTS(g, -3, -2));
     *y = cast(g, add(g, mul(g, sub(g, images, mean), adjustment(g, n)), mean), n->x[0]->type);
@@ -95,10 +95,10 @@ static void expand_adjust_contrast(Graph *g, const Node *n, Value *y) {
 #define COLORING "output", "T=float32", FLOATS
 
 const Op color_ops[] = {
-    {"RGBToHSV", "T", COLORING, .expand = expand_rgb_to_hsv},
-    {"HSVToRGB", "T", COLORING, .expand = expand_hsv_to_rgb},
-    {"AdjustHue", "T float32?", COLORING, .expand = expand_adjust_hue},
-    {"AdjustSaturation", "T float32?", COLORING, .expand = expand_adjust_saturation},
-    {"AdjustContrastv2", "T float32?", COLORING, .expand = expand_adjust_contrast},
+    {"RGBToHSV", "T", COLORING, .decompose = decompose_rgb_to_hsv},
+    {"HSVToRGB", "T", COLORING, .decompose = decompose_hsv_to_rgb},
+    {"AdjustHue", "T float32?", COLORING, .decompose = decompose_adjust_hue},
+    {"AdjustSaturation", "T float32?", COLORING, .decompose = decompose_adjust_saturation},
+    {"AdjustContrastv2", "T float32?", COLORING, .decompose = decompose_adjust_contrast},
     {0},
 };

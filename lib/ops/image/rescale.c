@@ -56,7 +56,7 @@ static const Filter *filter_of(Arena *arena, const Node *n) {
     };
     const char *name = attr_string(arena, n, "kernel_type");
     for (int i = 0; i < LENGTH(filters); i++) {
-        if (same(name, filters[i].name)) {
+        if (str_equal(name, filters[i].name)) {
             return &filters[i];
         }
     }
@@ -93,14 +93,14 @@ static void find_taps(Graph *g, const Node *n, Value from, Value to, Taps taps[2
     }
 }
 
-static void expand_rescale(Graph *g, const Node *n, Value *y) {
+static void decompose_rescale(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     Taps taps[2];
     find_taps(g, n, image_size(g, dims_of(g, images, 1, 3)), image_size(g, n->x[1]), taps);
     *y = cast(g, sampled_on_grid(g, images, taps), n->x[2]->type);
 }
 
-static void expand_rescale_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_rescale_grad(Graph *g, const Node *n, Value *y) {
     Value dy = with_rank(g, n->x[0], 4, "the gradient");
     Value size = image_size(g, dims_of(g, with_rank(g, n->x[1], 4, "the images"), 1, 3));
     Taps taps[2];
@@ -112,7 +112,8 @@ static void expand_rescale_grad(Graph *g, const Node *n, Value *y) {
 
 const Op rescale_ops[] = {
     {"ScaleAndTranslate", "T int32 float32? float32?", "resized_images:float32", FILTERING, REALS,
-     .expand = expand_rescale},
-    {"ScaleAndTranslateGrad", "T T float32? float32?", "output", FILTERING, FLOATS, .expand = expand_rescale_grad},
+     .decompose = decompose_rescale},
+    {"ScaleAndTranslateGrad", "T T float32? float32?", "output", FILTERING, FLOATS,
+     .decompose = decompose_rescale_grad},
     {0},
 };

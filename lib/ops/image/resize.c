@@ -87,7 +87,7 @@ static Value size_of(Graph *g, Value images) {
     return image_size(g, dims_of(g, images, 1, 3));
 }
 
-static void expand_resize(Graph *g, const Node *n, Value *y) {
+static void decompose_resize(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     Taps taps[2];
     find_taps(g, n, size_of(g, images), image_size(g, n->x[1]), taps);
@@ -106,11 +106,11 @@ static Value resized_back(Graph *g, const Node *n, Value gradient, Value size) {
     return spread_from_grid(g, dy, taps, size);
 }
 
-static void expand_nearest_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_nearest_grad(Graph *g, const Node *n, Value *y) {
     *y = cast(g, resized_back(g, n, n->x[0], image_size(g, n->x[1])), n->x[0]->type);
 }
 
-static void expand_resize_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_resize_grad(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value images = with_rank(g, n->x[1], 4, "the images");
     const Shape expected = SHAPE(images->shape->dims[0], UNKNOWN, UNKNOWN, images->shape->dims[3]);
@@ -129,13 +129,14 @@ static void nearest_grad_gradient(Graph *g, const Backward *op) {
 
 #define ALIGNMENT "align_corners=false half_pixel_centers=false"
 #define RESIZE(attrs, method) \
-    "T int32", "resized_images:float32", attrs, REALS, .expand = expand_resize, .variant = (method)
-#define RESIZE_GRAD(method) "float32? T", "output", ALIGNMENT, FLOATS, .expand = expand_resize_grad, .variant = (method)
+    "T int32", "resized_images:float32", attrs, REALS, .decompose = decompose_resize, .variant = (method)
+#define RESIZE_GRAD(method) \
+    "float32? T", "output", ALIGNMENT, FLOATS, .decompose = decompose_resize_grad, .variant = (method)
 
 const Op resize_ops[] = {
-    {"ResizeNearestNeighbor", "T int32", "resized_images", ALIGNMENT, REALS, .expand = expand_resize,
+    {"ResizeNearestNeighbor", "T int32", "resized_images", ALIGNMENT, REALS, .decompose = decompose_resize,
      .gradient = nearest_gradient, .variant = NEAREST},
-    {"ResizeNearestNeighborGrad", "T int32", "output", ALIGNMENT, FLOATS, .expand = expand_nearest_grad,
+    {"ResizeNearestNeighborGrad", "T int32", "output", ALIGNMENT, FLOATS, .decompose = decompose_nearest_grad,
      .gradient = nearest_grad_gradient, .variant = NEAREST},
     {"ResizeBilinear", RESIZE(ALIGNMENT, BILINEAR)},
     {"ResizeBilinearGrad", RESIZE_GRAD(BILINEAR)},

@@ -36,10 +36,10 @@ static Value last_pixel(Graph *g, Value sizes, int axis, DType type) {
 /* Which of two values the attribute has. */
 static bool is_first_choice(Arena *arena, const Node *n, const char *name, const char *first, const char *second) {
     const char *choice = attr_string(arena, n, name);
-    if (!same(choice, first) && !same(choice, second)) {
+    if (!str_equal(choice, first) && !str_equal(choice, second)) {
         fail(arena, "gtape does not handle the %s '%s'", name, choice);
     }
-    return same(choice, first);
+    return str_equal(choice, first);
 }
 
 typedef struct Crops {
@@ -86,14 +86,14 @@ static Value cropped(Graph *g, Value images, const Crops *crops, DType type) {
     return mixed(g, cast(g, pixels_at(g, images, points), type), points);
 }
 
-static void expand_crop(Graph *g, const Node *n, Value *y) {
+static void decompose_crop(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     const Crops crops = crops_of(g, n, 1, shape_of(g, images), image_size(g, n->x[3]));
     Value outside = scalar_like(g, n->x[1], attr_float(g->arena, n, "extrapolation_value"));
     *y = where(g, crops.is_inside, cropped(g, images, &crops, outside->type), outside);
 }
 
-static void expand_crop_grad_image(Graph *g, const Node *n, Value *y) {
+static void decompose_crop_grad_image(Graph *g, const Node *n, Value *y) {
     Value sizes = shaped(g, n->x[3], SHAPE(4), "the images' sizes");
     Value dy = with_rank(g, fixed_float(g, n, 0), 4, "the gradient");
     const DType type = attr_type(g->arena, n, "T");
@@ -109,8 +109,8 @@ static void expand_crop_grad_image(Graph *g, const Node *n, Value *y) {
 }
 
 /* The slope of the image along an axis is a sample whose two taps there weigh -1 and 1. */
-static void expand_crop_grad_boxes(Graph *g, const Node *n, Value *y) {
-    if (!same(attr_string(g->arena, n, "method"), "bilinear")) {
+static void decompose_crop_grad_boxes(Graph *g, const Node *n, Value *y) {
+    if (!str_equal(attr_string(g->arena, n, "method"), "bilinear")) {
         fail(g->arena, "the method must be 'bilinear'");
     }
     Value dy = with_rank(g, fixed_float(g, n, 0), 4, "the gradient");
@@ -152,12 +152,12 @@ static Value wrapped(Graph *g, Value at, Value size) {
 
 static Value by_fill_mode(Graph *g, const Node *n, Value at, Value last) {
     const char *mode = attr_string(g->arena, n, "fill_mode");
-    if (same(mode, "CONSTANT")) {
+    if (str_equal(mode, "CONSTANT")) {
         return at;
     }
-    if (same(mode, "REFLECT") || same(mode, "WRAP")) {
-        at = (same(mode, "WRAP") ? wrapped : reflected)(g, at, plus(g, last, 1));
-    } else if (!same(mode, "NEAREST")) {
+    if (str_equal(mode, "REFLECT") || str_equal(mode, "WRAP")) {
+        at = (str_equal(mode, "WRAP") ? wrapped : reflected)(g, at, plus(g, last, 1));
+    } else if (!str_equal(mode, "NEAREST")) {
         fail(g->arena, "gtape does not handle the fill_mode '%s'", mode);
     }
     return smaller(g, at_least(g, at, 0), last);
@@ -168,7 +168,7 @@ static Value affine(Graph *g, Value a, Value x, Value b, Value y, Value c) {
 }
 
 /* The new pixel (x, y) reads (t0 x + t1 y + t2, t3 x + t4 y + t5) / (t6 x + t7 y + 1). */
-static void expand_projection(Graph *g, const Node *n, Value *y) {
+static void decompose_projection(Graph *g, const Node *n, Value *y) {
     const bool is_linear = is_first_choice(g->arena, n, "interpolation", "BILINEAR", "NEAREST");
     Value images = with_rank(g, n->x[0], 4, "the images");
     Value sizes = shape_of(g, images);
@@ -201,15 +201,15 @@ static void expand_projection(Graph *g, const Node *n, Value *y) {
 }
 
 #define METHOD "method='bilinear'"
-#define PROJECTING "transformed_images", "interpolation fill_mode='CONSTANT'", REALS, .expand = expand_projection
+#define PROJECTING "transformed_images", "interpolation fill_mode='CONSTANT'", REALS, .decompose = decompose_projection
 
 const Op warp_ops[] = {
     {"CropAndResize", "T float32? int32 int32", "crops:float32", METHOD " extrapolation_value=0.0", REALS,
-     .expand = expand_crop},
+     .decompose = decompose_crop},
     {"CropAndResizeGradImage", "float32? float32? int32 int32", "output:T", METHOD " T",
-     .expand = expand_crop_grad_image},
+     .decompose = decompose_crop_grad_image},
     {"CropAndResizeGradBoxes", "float32? T float32? int32", "output:float32", METHOD, REALS,
-     .expand = expand_crop_grad_boxes},
+     .decompose = decompose_crop_grad_boxes},
     {"ImageProjectiveTransformV2", "dtype float32? int32", PROJECTING},
     {"ImageProjectiveTransformV3", "dtype float32? int32 float32?", PROJECTING},
     {0},

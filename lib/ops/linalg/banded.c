@@ -85,7 +85,7 @@ static void tridiagonal_gradient(Graph *g, const Backward *op) {
     op->dx[1] = conjugate(g, db);
 }
 
-static void expand_tridiagonal_product(Graph *g, const Node *n, Value *y) {
+static void decompose_tridiagonal_product(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, n->x[3]);
     const Matrices sizes = matrices_of(g->arena, x);
     const Shape expected = batched(g->arena, &sizes.batch, SHAPE(1, sizes.rows));
@@ -107,6 +107,6 @@ const Op banded_ops[] = {
      .infer = infer_banded_solve, .lower = lower_banded_solve, .gradient = tridiagonal_gradient,
      .variant = TRIDIAGONAL},
 
-    {"TridiagonalMatMul", "T T T T", "output", NULL, TRAINABLE, .expand = expand_tridiagonal_product},
+    {"TridiagonalMatMul", "T T T T", "output", NULL, TRAINABLE, .decompose = decompose_tridiagonal_product},
     {0},
 };

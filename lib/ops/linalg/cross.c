@@ -7,7 +7,7 @@ static Value rotated(Graph *g, Value x, int places) {
     return gather(g, vectors, INTS(g, places, (places + 1) % 3, (places + 2) % 3), 1, 0);
 }
 
-static void expand_cross(Graph *g, const Node *n, Value *y) {
+static void decompose_cross(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value a = n->x[0];
     require_shape(g->arena, n->x[1]->shape, a->shape, "the second factor");
@@ -26,6 +26,6 @@ static void cross_gradient(Graph *g, const Backward *op) {
 }
 
 const Op cross_ops[] = {
-    {"Cross", "T T", "product", NULL, REALS, .expand = expand_cross, .gradient = cross_gradient},
+    {"Cross", "T T", "product", NULL, REALS, .decompose = decompose_cross, .gradient = cross_gradient},
     {0},
 };

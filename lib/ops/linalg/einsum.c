@@ -121,8 +121,9 @@ static Value arranged(Graph *g, Term term, Labels order) {
     for (int i = 0; i < label_count(&order); i++) {
         permutation[i] = label_position(&term.labels, order.at[i]);
     }
-    return same(order.at, term.labels.at) ? term.value
-                                          : transpose(g, term.value, int_vector(g, permutation, label_count(&order)));
+    return str_equal(order.at, term.labels.at)
+               ? term.value
+               : transpose(g, term.value, int_vector(g, permutation, label_count(&order)));
 }
 
 /* A term as a batch of matrices [batch..., free, contracted], and the sizes of its free labels. */
@@ -155,7 +156,7 @@ static Term contracted_pair(Graph *g, Term a, Term b, Labels output) {
 static Labels parse_output(Arena *arena, const char *subscripts, Labels a, Labels b) {
     int ellipsis_rank = 0;
     while (ellipsis_rank < MAX_RANK &&
-           most(label_position(&a, (char)(ellipsis_rank + 1)), label_position(&b, (char)(ellipsis_rank + 1))) >= 0) {
+           max_i64(label_position(&a, (char)(ellipsis_rank + 1)), label_position(&b, (char)(ellipsis_rank + 1))) >= 0) {
         ellipsis_rank++;
     }
     const Labels output = parse_labels(arena, subscripts, ellipsis_rank);
@@ -173,7 +174,7 @@ static Labels parse_output(Arena *arena, const char *subscripts, Labels a, Label
     return output;
 }
 
-static void expand_einsum(Graph *g, const Node *n, Value *y) {
+static void decompose_einsum(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     const char *equation = attr_string(g->arena, n, "equation");
     const char *arrow = strstr(equation, "->");
@@ -196,7 +197,7 @@ static void expand_einsum(Graph *g, const Node *n, Value *y) {
 }
 
 const Op einsum_ops[] = {
-    {"Einsum", "T*", "output", "equation", NUMBERS, .expand = expand_einsum},
-    {"XlaEinsum", "T T", "product", "equation", TRAINABLE, OP_IS_NARROW, .expand = expand_einsum},
+    {"Einsum", "T*", "output", "equation", NUMBERS, .decompose = decompose_einsum},
+    {"XlaEinsum", "T T", "product", "equation", TRAINABLE, OP_IS_NARROW, .decompose = decompose_einsum},
     {0},
 };

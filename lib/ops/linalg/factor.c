@@ -25,7 +25,7 @@ static void cholesky_gradient(Graph *g, const Backward *op) {
     op->dx[0] = conjugate(g, folded_down(g, unfactored(g, op->y[0], upstream_of(g, op, 0))));
 }
 
-static void expand_cholesky_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_cholesky_grad(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     squares_of(g->arena, n->x[0]);
     require_shape(g->arena, n->x[1]->shape, n->x[0]->shape, "the gradient");
@@ -148,6 +148,6 @@ const Op factor_ops[] = {
     {"MatrixSquareRoot", "T", "output", NULL, TRAINABLE, .infer = infer_squares, .lower = lower_root,
      .gradient = root_gradient},
 
-    {"CholeskyGrad", "T T", "output", NULL, FLOATS, .expand = expand_cholesky_grad},
+    {"CholeskyGrad", "T T", "output", NULL, FLOATS, .decompose = decompose_cholesky_grad},
     {0},
 };

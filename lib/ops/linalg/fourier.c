@@ -120,7 +120,7 @@ static void check_output_type(Arena *arena, const Node *n, DType type) {
 }
 
 /* The real axis is the last one listed. It goes first, or for an inverse last, to leave the others half the work. */
-static void expand_transform(Graph *g, const Node *n, Value *y) {
+static void decompose_transform(Graph *g, const Node *n, Value *y) {
     const Ints axes = transformed_axes(g->arena, n);
     Value model = n->x_count > 1 ? length_model(g, n, axes.count) : NULL;
     Value x = n->x[0];
@@ -135,7 +135,7 @@ static void expand_transform(Graph *g, const Node *n, Value *y) {
 }
 
 #define CORE .infer = infer_transform, .lower = lower_transform, .gradient = transform_gradient
-#define TRANSFORM(kind) .expand = expand_transform, .variant = (kind)
+#define TRANSFORM(kind) .decompose = decompose_transform, .variant = (kind)
 #define BOTH_TYPES "Treal=float32 Tcomplex=complex64"
 #define OF_COMPLEX(more) "Tcomplex" more, "output", "Tcomplex=complex64", COMPLEXES
 #define FROM_REAL(more) "Treal int32" more, "output:Tcomplex", BOTH_TYPES, WIDE_FLOATS

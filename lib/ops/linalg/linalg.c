@@ -13,7 +13,7 @@ Matrices matrices_of(Arena *arena, Value x) {
     m.batch.rank -= 2;
     m.rows = size_from_end(x->shape, 2);
     m.columns = size_from_end(x->shape, 1);
-    m.shorter = m.rows == UNKNOWN || m.columns == UNKNOWN ? UNKNOWN : least(m.rows, m.columns);
+    m.shorter = m.rows == UNKNOWN || m.columns == UNKNOWN ? UNKNOWN : min_i64(m.rows, m.columns);
     return m;
 }
 
@@ -127,8 +127,9 @@ Value upstream_of(Graph *g, const Backward *op, int output) {
     return op->dy[output] ? conjugate(g, op->dy[output]) : filled_like(g, op->y[output], 0);
 }
 
-static Value matrix_product(Graph *g, Value a, bool turns_a, Value b, bool turns_b) {
-    return APPLY_WITH(g, "BatchMatMulV2", ATTRS(BOOL_ATTR("adj_x", turns_a), BOOL_ATTR("adj_y", turns_b)), a, b);
+static Value matrix_product(Graph *g, Value a, bool transposes_a, Value b, bool transposes_b) {
+    return APPLY_WITH(g, "BatchMatMulV2", ATTRS(BOOL_ATTR("adj_x", transposes_a), BOOL_ATTR("adj_y", transposes_b)), a,
+                      b);
 }
 
 Value times(Graph *g, Value a, Value b) {

@@ -5,7 +5,7 @@ typedef enum { SINGLE, BATCHED } ProductKind;
 
 static const char *const turn_attrs[][2] = {[SINGLE] = {"transpose_a", "transpose_b"}, [BATCHED] = {"adj_x", "adj_y"}};
 
-static bool is_turned(Arena *arena, const Node *n, int input) {
+static bool is_transposed(Arena *arena, const Node *n, int input) {
     return attr_bool(arena, n, turn_attrs[n->op->variant][input]);
 }
 
@@ -29,12 +29,12 @@ static Factor factor(Arena *arena, const Node *n, int input) {
     if (shape.rank < 2) {
         fail(arena, "a factor of the shape %s is no matrix", shape_text(arena, &shape));
     }
-    const bool turned = is_turned(arena, n, input);
+    const bool turned = is_transposed(arena, n, input);
     shape.rank -= 2;
     return (Factor){shape, shape.dims[shape.rank + turned], shape.dims[shape.rank + !turned]};
 }
 
-static void infer_product(Graph *g, const Node *n, Shape *y) {
+static void infer_matmul(Graph *g, const Node *n, Shape *y) {
     const Factor a = factor(g->arena, n, 0);
     const Factor b = factor(g->arena, n, 1);
     if (!sizes_compatible(a.columns, b.rows)) {
@@ -48,23 +48,23 @@ static void infer_product(Graph *g, const Node *n, Shape *y) {
     }
 }
 
-static void lower_product_op(Lowering *l, const Node *n, const View *x, View *y) {
+static void lower_matmul_op(Lowering *l, const Node *n, const View *x, View *y) {
     View factors[2];
     for (int i = 0; i < 2; i++) {
         const int rank = x[i].shape->rank;
-        factors[i] = is_turned(l->arena, n, i) ? view_swapped(l->arena, x[i], rank - 2, rank - 1) : x[i];
-        if (is_turned(l->arena, n, i) && n->op->variant == BATCHED && type_in(view_type(x[i]), COMPLEXES)) {
+        factors[i] = is_transposed(l->arena, n, i) ? view_swapped(l->arena, x[i], rank - 2, rank - 1) : x[i];
+        if (is_transposed(l->arena, n, i) && n->op->variant == BATCHED && type_in(view_type(x[i]), COMPLEXES)) {
             factors[i] = LOWER_MAP(l, SCALAR_CONJ, factors[i]);
         }
     }
-    *y = lower_product(l, factors[0], factors[1], n->y[0]->shape);
+    *y = lower_matmul(l, factors[0], factors[1], n->y[0]->shape);
 }
 
 /* With adjoints in the place of transposes, the formulas hold for the conjugates of what the tape carries. */
 static void product_gradient(Graph *g, const Backward *op) {
     const ProductKind kind = (ProductKind)op->node->op->variant;
-    const bool turn_a = is_turned(g->arena, op->node, 0);
-    const bool turn_b = is_turned(g->arena, op->node, 1);
+    const bool turn_a = is_transposed(g->arena, op->node, 0);
+    const bool turn_b = is_transposed(g->arena, op->node, 1);
     Value a = op->x[0];
     Value b = op->x[1];
     Value dy = kind == SINGLE ? op->dy[0] : conjugate(g, op->dy[0]);
@@ -75,49 +75,49 @@ static void product_gradient(Graph *g, const Backward *op) {
 }
 
 /* A batch times one matrix is one tall product, and so is that matrix's gradient. */
-static void expand_shared_matrix(Graph *g, const Node *n, Value *y) {
+static void decompose_shared_matrix(Graph *g, const Node *n, Value *y) {
     Value a = n->x[0];
-    if (rank_of(a) > 2 && rank_of(n->x[1]) == 2 && !is_turned(g->arena, n, 0)) {
+    if (rank_of(a) > 2 && rank_of(n->x[1]) == 2 && !is_transposed(g->arena, n, 0)) {
         Value tall = reshape(g, a, JOIN(g, span_of(g, a, 0, LAST_AXIS), dims_of(g, a, LAST_AXIS, END)));
-        const bool turn_b = is_turned(g->arena, n, 1);
+        const bool turn_b = is_transposed(g->arena, n, 1);
         Value result = product(g, SINGLE, tall, false, turn_b ? conjugate(g, n->x[1]) : n->x[1], turn_b);
         *y = reshape(g, result, JOIN(g, dims_of(g, a, 0, LAST_AXIS), dims_of(g, result, 1, END)));
     }
 }
 
-static void expand_batch_product(Graph *g, const Node *n, Value *y) {
+static void decompose_batch_product(Graph *g, const Node *n, Value *y) {
     const DType type = op_has_attr(n->op, "Tout") ? attr_type(g->arena, n, "Tout") : n->x[0]->type;
-    *y = product(g, BATCHED, cast(g, n->x[0], type), is_turned(g->arena, n, 0), cast(g, n->x[1], type),
-                 is_turned(g->arena, n, 1));
+    *y = product(g, BATCHED, cast(g, n->x[0], type), is_transposed(g->arena, n, 0), cast(g, n->x[1], type),
+                 is_transposed(g->arena, n, 1));
 }
 
 /* Its factors are dense: that they hold many zeros is only a hint. */
-static void expand_sparse_product(Graph *g, const Node *n, Value *y) {
+static void decompose_sparse_product(Graph *g, const Node *n, Value *y) {
     const DType type = fixed_float_type(g);
-    *y = product(g, SINGLE, cast(g, n->x[0], type), is_turned(g->arena, n, 0), cast(g, n->x[1], type),
-                 is_turned(g->arena, n, 1));
+    *y = product(g, SINGLE, cast(g, n->x[0], type), is_transposed(g->arena, n, 0), cast(g, n->x[1], type),
+                 is_transposed(g->arena, n, 1));
 }
 
 #define BATCH_ATTRS "adj_x=false adj_y=false grad_x=false grad_y=false"
-#define MULTIPLYING .infer = infer_product, .lower = lower_product_op, .gradient = product_gradient
+#define MULTIPLYING .infer = infer_matmul, .lower = lower_matmul_op, .gradient = product_gradient
 
 /* TensorFlow's CPU has kernels for few mixtures. */
-static Value respell_mixed_types(Graph *g, const Node *n) {
+static Value legalize_mixed_types(Graph *g, const Node *n) {
     const bool is_mixed = n->x[0]->type != n->y[0]->type || n->x[1]->type != n->y[0]->type;
     return is_mixed && !n->rule ? n->y[0]->inner : NULL;
 }
 
-const Op product_ops[] = {
+const Op matmul_ops[] = {
     {"MatMul", "T T", "product", "transpose_a=false transpose_b=false grad_a=false grad_b=false", NUMBERS, MULTIPLYING,
      .variant = SINGLE},
-    {"BatchMatMulV2", "T T", "output", BATCH_ATTRS, NUMBERS, .expand = expand_shared_matrix, MULTIPLYING,
+    {"BatchMatMulV2", "T T", "output", BATCH_ATTRS, NUMBERS, .decompose = decompose_shared_matrix, MULTIPLYING,
      .variant = BATCHED},
 
-    {"BatchMatMul", "T T", "output", BATCH_ATTRS, NUMBERS, .expand = expand_batch_product, .variant = BATCHED},
-    {"BatchMatMulV3", "Ta Tb", "output:Tout", "Tout " BATCH_ATTRS, NUMBERS, .expand = expand_batch_product,
-     .respell = respell_mixed_types, .variant = BATCHED},
+    {"BatchMatMul", "T T", "output", BATCH_ATTRS, NUMBERS, .decompose = decompose_batch_product, .variant = BATCHED},
+    {"BatchMatMulV3", "Ta Tb", "output:Tout", "Tout " BATCH_ATTRS, NUMBERS, .decompose = decompose_batch_product,
+     .legalize = legalize_mixed_types, .variant = BATCHED},
     {"SparseMatMul", "Ta Tb", "product:float32",
      "transpose_a=false transpose_b=false a_is_sparse=false b_is_sparse=false Ta=float32 Tb=float32", FLOATS,
-     .expand = expand_sparse_product, .variant = SINGLE},
+     .decompose = decompose_sparse_product, .variant = SINGLE},
     {0},
 };

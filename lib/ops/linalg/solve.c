@@ -47,7 +47,7 @@ static void solve_gradient(Graph *g, const Backward *op) {
     op->dx[1] = conjugate(g, db);
 }
 
-static void expand_inverse(Graph *g, const Node *n, Value *y) {
+static void decompose_inverse(Graph *g, const Node *n, Value *y) {
     Value a = n->x[0];
     squares_of(g->arena, a);
     Value sizes = JOIN(g, dims_of(g, a, 0, LAST_AXIS), rows_of(g, a));
@@ -71,7 +71,7 @@ static Value ridge_solved(Graph *g, Value gram, Value ridge, Value b) {
 
 /* The fast way solves the normal equations, which differ for tall and wide matrices. Sizes may be unknown, so both are
  * built, and the one that does not apply is cut down to no unknowns. */
-static void expand_least_squares(Graph *g, const Node *n, Value *y) {
+static void decompose_least_squares(Graph *g, const Node *n, Value *y) {
     require_shape(g->arena, n->x[2]->shape, &SCALAR_SHAPE, "l2_regularizer");
     if (!attr_bool(g->arena, n, "fast")) {
         return;
@@ -118,9 +118,9 @@ static void lower_least_squares(Lowering *l, const Node *n, const View *x, View 
                                     lower_filled(l, view_type(s), s.shape, 0),
                                     LOWER_MAP(l, SCALAR_DIV, lower_filled(l, view_type(s), s.shape, 1), s));
     const Shape inner = batched(l->arena, &a.batch, SHAPE(a.shorter, size_from_end(x[1].shape, 1)));
-    const View projected = lower_product(l, svd[2], lower_widened(l, x[1]), CLONE(l->arena, Shape, &inner));
+    const View projected = lower_matmul(l, svd[2], lower_widened(l, x[1]), CLONE(l->arena, Shape, &inner));
     const View weights = LOWER_MAP(l, SCALAR_MUL, lower_cast(l, inverses, type), projected);
-    *y = lower_cast(l, lower_product(l, svd[1], weights, n->y[0]->shape), n->y[0]->type);
+    *y = lower_cast(l, lower_matmul(l, svd[1], weights, n->y[0]->shape), n->y[0]->type);
 }
 
 static Value pseudo_solved(Graph *g, const Backward *op, Value a, Value b) {
@@ -145,10 +145,10 @@ const Op solve_ops[] = {
      .gradient = solve_gradient, .variant = SOLVE_GENERAL},
     {"MatrixTriangularSolve", "T T", "output", "lower=true adjoint=false", TRAINABLE, .infer = infer_solve,
      .lower = lower_triangular_solve, .gradient = solve_gradient, .variant = SOLVE_TRIANGULAR},
-    {"MatrixSolveLs", "T T float64", "output", "fast=true", TRAINABLE, .expand = expand_least_squares,
+    {"MatrixSolveLs", "T T float64", "output", "fast=true", TRAINABLE, .decompose = decompose_least_squares,
      .infer = infer_least_squares, .lower = lower_least_squares, .gradient = least_squares_gradient},
 
-    {"MatrixInverse", "T", "output", "adjoint=false", TRAINABLE, .expand = expand_inverse,
+    {"MatrixInverse", "T", "output", "adjoint=false", TRAINABLE, .decompose = decompose_inverse,
      .gradient = inverse_gradient},
     {0},
 };

@@ -1,7 +1,7 @@
 /* Activation functions. At a kink they take TensorFlow's side. */
 #include "ops/chain.h"
 
-static void expand_relu(Graph *g, const Node *n, Value *y) {
+static void decompose_relu(Graph *g, const Node *n, Value *y) {
     *y = larger(g, n->x[0], scalar_like(g, n->x[0], 0));
 }
 
@@ -10,7 +10,7 @@ static void relu_gradient(Graph *g, const Backward *op) {
     op->dx[0] = masked(g, compared(g, "Greater", op->y[0], 0), op->dy[0]);
 }
 
-static void expand_relu6(Graph *g, const Node *n, Value *y) {
+static void decompose_relu6(Graph *g, const Node *n, Value *y) {
     *y = smaller(g, APPLY(g, "Relu", n->x[0]), scalar_like(g, n->x[0], 6));
 }
 
@@ -19,7 +19,7 @@ static void relu6_gradient(Graph *g, const Backward *op) {
     op->dx[0] = masked(g, is_between, op->dy[0]);
 }
 
-static void expand_leaky_relu(Graph *g, const Node *n, Value *y) {
+static void decompose_leaky_relu(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0];
     *y = where(g, compared(g, "Greater", x, 0), x, scaled(g, x, attr_float(g->arena, n, "alpha")));
 }
@@ -32,15 +32,15 @@ static Value exponential_unit(Graph *g, Value features, double scale, double alp
     return cast(g, where(g, is_linear, scaled(g, x, scale), scaled(g, curved, scale * alpha)), features->type);
 }
 
-static void expand_elu(Graph *g, const Node *n, Value *y) {
+static void decompose_elu(Graph *g, const Node *n, Value *y) {
     *y = exponential_unit(g, n->x[0], 1, 1);
 }
 
-static void expand_selu(Graph *g, const Node *n, Value *y) {
+static void decompose_selu(Graph *g, const Node *n, Value *y) {
     *y = exponential_unit(g, n->x[0], SELU_SCALE, SELU_ALPHA);
 }
 
-static void expand_softplus(Graph *g, const Node *n, Value *y) {
+static void decompose_softplus(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, n->x[0]);
     Value excess = APPLY(g, "Log1p", APPLY(g, "Exp", neg(g, magnitude(g, x))));
     *y = cast(g, add(g, APPLY(g, "Relu", x), excess), n->x[0]->type);
@@ -50,7 +50,7 @@ static void softplus_gradient(Graph *g, const Backward *op) {
     chain(g, op, APPLY(g, "Sigmoid", wide_x(g, op)));
 }
 
-static void expand_softsign(Graph *g, const Node *n, Value *y) {
+static void decompose_softsign(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, n->x[0]);
     *y = cast(g, divide(g, x, plus(g, magnitude(g, x), 1)), n->x[0]->type);
 }
@@ -69,7 +69,7 @@ static Value shifted_logits(Graph *g, Value logits) {
     return sub(g, wide, along_rows(g, "Max", wide));
 }
 
-static void expand_softmax(Graph *g, const Node *n, Value *y) {
+static void decompose_softmax(Graph *g, const Node *n, Value *y) {
     Value powers = APPLY(g, "Exp", shifted_logits(g, n->x[0]));
     *y = cast(g, divide(g, powers, along_rows(g, "Sum", powers)), n->x[0]->type);
 }
@@ -81,7 +81,7 @@ static void softmax_gradient(Graph *g, const Backward *op) {
     op->dx[0] = cast(g, mul_or_zero(g, sub(g, dy, expected), y), op->x[0]->type);
 }
 
-static void expand_log_softmax(Graph *g, const Node *n, Value *y) {
+static void decompose_log_softmax(Graph *g, const Node *n, Value *y) {
     Value shifted = shifted_logits(g, n->x[0]);
     *y = cast(g, sub(g, shifted, APPLY(g, "Log", along_rows(g, "Sum", APPLY(g, "Exp", shifted)))), n->x[0]->type);
 }
@@ -95,14 +95,15 @@ static void log_softmax_gradient(Graph *g, const Backward *op) {
 #define ACTIVATION(name, types) name, "T", "activations", NULL, types
 
 const Op activation_ops[] = {
-    {ACTIVATION("Relu", REALS), .expand = expand_relu, .gradient = relu_gradient},
-    {ACTIVATION("Relu6", REALS), .expand = expand_relu6, .gradient = relu6_gradient},
-    {ACTIVATION("Elu", FLOATS), .expand = expand_elu},
-    {ACTIVATION("Selu", FLOATS), .expand = expand_selu},
-    {ACTIVATION("Softplus", FLOATS), .expand = expand_softplus, .gradient = softplus_gradient},
-    {ACTIVATION("Softsign", FLOATS), .expand = expand_softsign, .gradient = softsign_gradient},
-    {"LeakyRelu", "T", "activations", "alpha=0.2 T=float32", FLOATS, .expand = expand_leaky_relu},
-    {"Softmax", "T", "softmax", NULL, FLOATS, .expand = expand_softmax, .gradient = softmax_gradient},
-    {"LogSoftmax", "T", "logsoftmax", NULL, FLOATS, .expand = expand_log_softmax, .gradient = log_softmax_gradient},
+    {ACTIVATION("Relu", REALS), .decompose = decompose_relu, .gradient = relu_gradient},
+    {ACTIVATION("Relu6", REALS), .decompose = decompose_relu6, .gradient = relu6_gradient},
+    {ACTIVATION("Elu", FLOATS), .decompose = decompose_elu},
+    {ACTIVATION("Selu", FLOATS), .decompose = decompose_selu},
+    {ACTIVATION("Softplus", FLOATS), .decompose = decompose_softplus, .gradient = softplus_gradient},
+    {ACTIVATION("Softsign", FLOATS), .decompose = decompose_softsign, .gradient = softsign_gradient},
+    {"LeakyRelu", "T", "activations", "alpha=0.2 T=float32", FLOATS, .decompose = decompose_leaky_relu},
+    {"Softmax", "T", "softmax", NULL, FLOATS, .decompose = decompose_softmax, .gradient = softmax_gradient},
+    {"LogSoftmax", "T", "logsoftmax", NULL, FLOATS, .decompose = decompose_log_softmax,
+     .gradient = log_softmax_gradient},
     {0},
 };

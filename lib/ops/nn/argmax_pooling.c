@@ -17,7 +17,7 @@ static Value pooled(Graph *g, const Node *n, const char *op, const Value *x, int
 }
 
 /* MaxPoolGradGrad picks from a second tensor where the first is largest. In float64, that can be the indices. */
-static void expand_pool(Graph *g, const Node *n, Value *y) {
+static void decompose_pool(Graph *g, const Node *n, Value *y) {
     const DType type = attr_type(g->arena, n, "Targmax");
     if (!type_in(type, INDICES)) {
         fail(g->arena, "Targmax must be int32 or int64");
@@ -41,14 +41,14 @@ static Value chosen_elements(Graph *g, const Node *n, Value images) {
     return gather(g, reshape(g, numbers, JOIN(g, dims_of(g, images, 0, 1), span_of(g, images, 1, END))), argmax, 1, 1);
 }
 
-static void expand_spread(Graph *g, const Node *n, Value *y) {
+static void decompose_spread(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     Value chosen = chosen_elements(g, n, images);
     Value dy = shaped(g, n->x[1], *chosen->shape, "the gradient");
     *y = reshape_like(g, APPLY(g, "UnsortedSegmentSum", dy, chosen, APPLY(g, "Size", images)), images);
 }
 
-static void expand_pick(Graph *g, const Node *n, Value *y) {
+static void decompose_pick(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     Value dy = shaped(g, n->x[1], *images->shape, "the gradient");
     *y = gather(g, as_vector(g, dy), chosen_elements(g, n, images), 0, 0);
@@ -57,8 +57,8 @@ static void expand_pick(Graph *g, const Node *n, Value *y) {
 #define WINDOW "ksize strides padding include_batch_in_index=false"
 
 const Op argmax_pooling_ops[] = {
-    {"MaxPoolWithArgmax", "T", "output argmax:Targmax", WINDOW " Targmax=int64", REALS, .expand = expand_pool},
-    {"MaxPoolGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, .expand = expand_spread},
-    {"MaxPoolGradGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, OP_IS_ABSENT, .expand = expand_pick},
+    {"MaxPoolWithArgmax", "T", "output argmax:Targmax", WINDOW " Targmax=int64", REALS, .decompose = decompose_pool},
+    {"MaxPoolGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, .decompose = decompose_spread},
+    {"MaxPoolGradGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, OP_IS_ABSENT, .decompose = decompose_pick},
     {0},
 };

@@ -59,7 +59,7 @@ static Geometry geometry(Arena *arena, const Node *n) {
     if (channels != UNKNOWN && depth != UNKNOWN) {
         groups = is_depthwise ? channels : depth ? channels / depth : 1;
         const bool fits = is_depthwise ? depth == channels
-                                       : groups > 0 && groups * depth == channels && most(filters, 0) % groups == 0;
+                                       : groups > 0 && groups * depth == channels && max_i64(filters, 0) % groups == 0;
         if (!fits) {
             fail(arena, "a filter of the shape %s does not fit the channels of %s", shape_text(arena, &s.w),
                  shape_text(arena, &s.x));
@@ -73,7 +73,7 @@ static Geometry geometry(Arena *arena, const Node *n) {
     return s;
 }
 
-static void expand_convolution(Graph *g, const Node *n, Value *y) {
+static void decompose_convolution(Graph *g, const Node *n, Value *y) {
     static const char *const inputs[MODES] = {"i-", "s-i", "i-i"};
     const ConvolutionMode mode = mode_of(n);
     if (has_channels_first(g->arena, n)) {
@@ -85,7 +85,7 @@ static void expand_convolution(Graph *g, const Node *n, Value *y) {
 }
 
 /* These ops take the operand that they compute, and use only its sizes. */
-static void expand_from_operand(Graph *g, const Node *n, Value *y) {
+static void decompose_from_operand(Graph *g, const Node *n, Value *y) {
     const bool is_to_input = mode_of(n) == CONVOLVE_TO_INPUT;
     *y = sibling(g, n, mode_of(n), n->attrs, is_to_input ? shape_of(g, n->x[0]) : n->x[0],
                  is_to_input ? n->x[1] : shape_of(g, n->x[1]), n->x[2]);
@@ -105,10 +105,10 @@ static bool is_pointwise(const Convolution *c) {
     return pointwise;
 }
 
-static View as_matrix(Lowering *l, View x, bool is_turned) {
+static View as_matrix(Lowering *l, View x, bool is_transposed) {
     const int last = x.shape->rank - 1;
     const View matrix = lower_reshape(l, x, SHAPE(shape_span(x.shape, 0, last), x.shape->dims[last]));
-    return is_turned ? view_swapped(l->arena, matrix, 0, 1) : matrix;
+    return is_transposed ? view_swapped(l->arena, matrix, 0, 1) : matrix;
 }
 
 static void lower_convolution(Lowering *l, const Node *n, const View *x, View *y) {
@@ -122,8 +122,8 @@ static void lower_convolution(Lowering *l, const Node *n, const View *x, View *y
     } else if (is_pointwise(&s.convolution)) {
         const View a = as_matrix(l, first, mode == CONVOLVE_TO_FILTER);
         const View b = as_matrix(l, second, mode == CONVOLVE_TO_INPUT);
-        *y = lower_reshape(
-            l, lower_product(l, a, b, CLONE(l->arena, Shape, &SHAPE(a.shape->dims[0], b.shape->dims[1]))), *shape);
+        *y = lower_reshape(l, lower_matmul(l, a, b, CLONE(l->arena, Shape, &SHAPE(a.shape->dims[0], b.shape->dims[1]))),
+                           *shape);
     } else {
         const View inputs[] = {lower_dense(l, lower_widened(l, first)), lower_dense(l, lower_widened(l, second))};
         const Step step = {STEP_CONVOLUTION, .convolution = CLONE(l->arena, Convolution, &s.convolution)};
@@ -153,7 +153,7 @@ static void convolution_gradient(Graph *g, const Backward *op) {
 static Value absorb_padding(Graph *g, const Node *n) {
     const Node *pad = value_made_by(n->x[0], "Pad");
     if (!pad || kind_of(n) == VOLUMETRIC || mode_of(n) == CONVOLVE_TO_INPUT ||
-        !same(attr_string(g->arena, n, "padding"), "VALID")) {
+        !str_equal(attr_string(g->arena, n, "padding"), "VALID")) {
         return NULL;
     }
     const Ints pads = known_ints(g->arena, pad->x[1]);
@@ -206,8 +206,8 @@ static Value group_by_group(Graph *g, const Node *n, int groups) {
 }
 
 /* TensorFlow's CPU dilates and groups only in Conv2D itself, and wants the channels last. */
-static Value respell_convolution(Graph *g, const Node *n) {
-    if (n->is_region) {
+static Value legalize_convolution(Graph *g, const Node *n) {
+    if (n->is_composite) {
         return n->y[0]->inner;
     }
     if (kind_of(n) == PLANAR && mode_of(n) == CONVOLVE_FORWARD) {
@@ -226,19 +226,20 @@ static Value respell_convolution(Graph *g, const Node *n) {
     if (kind_of(n) != DEPTHWISE && c.groups == UNKNOWN) {
         warn(g->arena, "the number of channels is unknown, and TensorFlow's CPU has no kernel if they come in groups");
     }
-    return kind_of(n) != DEPTHWISE && c.groups > 1 ? group_by_group(g, n, (int)least(c.groups, INT32_MAX)) : NULL;
+    return kind_of(n) != DEPTHWISE && c.groups > 1 ? group_by_group(g, n, (int)min_i64(c.groups, INT32_MAX)) : NULL;
 }
 
 #define DEPTHWISE_ATTRS "strides padding explicit_paddings=[] data_format='NHWC' dilations=[1,1,1,1]"
 #define PLANAR_ATTRS DEPTHWISE_ATTRS " use_cudnn_on_gpu=true"
 #define FIRST_VOLUMETRIC_ATTRS "strides padding dilations=[1,1,1,1,1]"
 #define VOLUMETRIC_ATTRS FIRST_VOLUMETRIC_ATTRS " data_format='NDHWC'"
-#define CONVOLVING(kind, mode)                                                                            \
-    FLOATS, .expand = expand_convolution, .infer = infer_convolution, .lower = lower_convolution,         \
-            .gradient = convolution_gradient, .simplify = absorb_padding, .respell = respell_convolution, \
+#define CONVOLVING(kind, mode)                                                                              \
+    FLOATS, .decompose = decompose_convolution, .infer = infer_convolution, .lower = lower_convolution,     \
+            .gradient = convolution_gradient, .simplify = absorb_padding, .legalize = legalize_convolution, \
             .variant = MODES * (kind) + (mode)
-#define FROM_OPERAND(attrs, kind, mode) \
-    "T T T", "output", attrs, FLOATS, OP_IS_ABSENT, .expand = expand_from_operand, .variant = MODES * (kind) + (mode)
+#define FROM_OPERAND(attrs, kind, mode)                                                  \
+    "T T T", "output", attrs, FLOATS, OP_IS_ABSENT, .decompose = decompose_from_operand, \
+                                                    .variant = MODES * (kind) + (mode)
 
 const Op convolution_ops[] = {
     {"Conv2D", "T T", "output", PLANAR_ATTRS, CONVOLVING(PLANAR, CONVOLVE_FORWARD)},

@@ -176,7 +176,7 @@ static int steps_to_unroll(Graph *g, Value logits, Value lengths) {
     if (lengths->known && steps == UNKNOWN) {
         steps = 1;
         for (int64_t i = 0; i < tensor_count(lengths->known); i++) {
-            steps = most(steps, tensor_integer(lengths->known, i));
+            steps = max_i64(steps, tensor_integer(lengths->known, i));
         }
     }
     if (steps == 0 || steps > MAX_OUTPUTS) {
@@ -200,7 +200,7 @@ static Value class_chances(Graph *g, const Trellis *t, const Value *forward, con
 }
 
 /* The second output is the gradient of the first. */
-static void expand_ctc(Graph *g, const Node *n, Value *y) {
+static void decompose_ctc(Graph *g, const Node *n, Value *y) {
     Value given = n->op->variant == BLANK_IS_FIRST ? fixed_float(g, n, LOGITS) : n->x[LOGITS];
     Value logits = widened(g, with_rank(g, given, 3, "the logits"));
     Value lengths = shaped(g, n->x[LENGTHS], SHAPE(logits->shape->dims[1]), "the lengths");
@@ -238,7 +238,7 @@ static void ctc_gradient(Graph *g, const Backward *op) {
 }
 
 #define CTC_ATTRS "preprocess_collapse_repeated=false ctc_merge_repeated=true ignore_longer_outputs_than_inputs=false"
-#define UNROLLED .expand = expand_ctc, .infer = infer_ctc, .gradient = ctc_gradient
+#define UNROLLED .decompose = decompose_ctc, .infer = infer_ctc, .gradient = ctc_gradient
 
 const Op ctc_ops[] = {
     {"CTCLoss", "T int64 int32 int32", "loss gradient", CTC_ATTRS " T=float32", FLOATS, UNROLLED,

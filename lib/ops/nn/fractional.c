@@ -93,7 +93,7 @@ static Value windows_of(Graph *g, Value images, Value pixels) {
     return gather(g, reshape(g, images, flat), pixels, 1, 0);
 }
 
-static void expand_pool(Graph *g, const Node *n, Value *y) {
+static void decompose_pool(Graph *g, const Node *n, Value *y) {
     if (pooling_ratio(g->arena, n, 0) != 1 || pooling_ratio(g->arena, n, 3) != 1) {
         fail(g->arena, "the pooling ratios of the batch and the channels must be 1");
     }
@@ -125,14 +125,14 @@ static Value pooled_gradient(Graph *g, Value given, const Grid *grid, Value shap
     return dy;
 }
 
-static void expand_mean_spread(Graph *g, const Node *n, Value *y) {
+static void decompose_mean_spread(Graph *g, const Node *n, Value *y) {
     Value shape = as_index(g, shaped(g, n->x[0], SHAPE(4), "the shape of the images"));
     const Grid grid = grid_between(g, n, n->x + 2, shape);
     *y = spread_from_grid(g, pooled_gradient(g, n->x[1], &grid, shape), grid.taps, grid.size);
 }
 
 /* The first of equal maxima wins. */
-static void expand_max_spread(Graph *g, const Node *n, Value *y) {
+static void decompose_max_spread(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     const Grid grid = grid_between(g, n, n->x + 3, shape_of(g, images));
     Value dy = pooled_gradient(g, n->x[2], &grid, shape_of(g, images));
@@ -147,14 +147,14 @@ static void expand_max_spread(Graph *g, const Node *n, Value *y) {
 #define POOLING(summary, types)                                                                          \
     "T", "output row_pooling_sequence:int64 col_pooling_sequence:int64",                                 \
         "pooling_ratio pseudo_random=false overlapping=false deterministic=false seed=0 seed2=0", types, \
-        .expand = expand_pool, .gradient = pool_gradient, .variant = (summary)
+        .decompose = decompose_pool, .gradient = pool_gradient, .variant = (summary)
 
 const Op fractional_ops[] = {
     {"FractionalMaxPool", POOLING(LARGEST, WIDE_FLOATS | INDICES)},
     {"FractionalAvgPool", POOLING(MEAN, WIDE_FLOATS)},
     {"FractionalMaxPoolGrad", "T T T int64 int64", "output", "overlapping=false", WIDE_FLOATS | INDICES,
-     .expand = expand_max_spread},
+     .decompose = decompose_max_spread},
     {"FractionalAvgPoolGrad", "int64 T int64 int64", "output", "overlapping=false", WIDE_FLOATS,
-     .expand = expand_mean_spread},
+     .decompose = decompose_mean_spread},
     {0},
 };

@@ -29,7 +29,7 @@ static const Value *dense_back(Graph *g, const Value *x, Value dy, Value w) {
     return graph_add_named(g, "SplitV", ATTRS(INT_ATTR("num_split", 2)), VALUES(joined, widths, int_scalar(g, 1)))->y;
 }
 
-static void expand_gru(Graph *g, const Node *n, Value *y) {
+static void decompose_gru(Graph *g, const Node *n, Value *y) {
     Value x[GRAD_INPUTS] = {0};
     read_inputs(g, n, x);
     const Value *gates = split_last(g, APPLY(g, "Sigmoid", dense(g, x[X], x[H_PREV], x[W_RU], x[B_RU])), 2);
@@ -39,7 +39,7 @@ static void expand_gru(Graph *g, const Node *n, Value *y) {
     y[3] = add(g, mul(g, u, sub(g, x[H_PREV], c)), c);
 }
 
-static void expand_gru_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_gru_grad(Graph *g, const Node *n, Value *y) {
     Value x[GRAD_INPUTS] = {0};
     read_inputs(g, n, x);
     Value d_candidate = mul(g, x[H_GRAD], one_minus(g, x[U]));
@@ -55,8 +55,8 @@ static void expand_gru_grad(Graph *g, const Node *n, Value *y) {
 }
 
 const Op gru_ops[] = {
-    {"GRUBlockCell", "T T T T T T", "r u c h", NULL, FLOATS, OP_IS_NARROW, .expand = expand_gru},
+    {"GRUBlockCell", "T T T T T T", "r u c h", NULL, FLOATS, OP_IS_NARROW, .decompose = decompose_gru},
     {"GRUBlockCellGrad", "T T T T T T T T T T", "d_x d_h_prev d_c_bar d_r_bar_u_bar", NULL, FLOATS, OP_IS_NARROW,
-     .expand = expand_gru_grad},
+     .decompose = decompose_gru_grad},
     {0},
 };

@@ -1,7 +1,7 @@
-/* Losses. Their gradients follow from the expansions, so labels need not sum to 1 and every order is right. */
+/* Losses. Their gradients follow from the decompositions, so labels need not sum to 1 and every order is right. */
 #include "ops/families.h"
 
-static void expand_cross_entropy(Graph *g, const Node *n, Value *y) {
+static void decompose_cross_entropy(Graph *g, const Node *n, Value *y) {
     Value labels = n->x[1];
     const Shape both = shape_broadcast(g->arena, n->x[0]->shape, labels->shape);
     require_shape(g->arena, &both, &SHAPE(UNKNOWN, UNKNOWN), "the broadcast of logits and labels");
@@ -11,7 +11,7 @@ static void expand_cross_entropy(Graph *g, const Node *n, Value *y) {
     y[1] = sub(g, APPLY(g, "Exp", log_odds), labels);
 }
 
-static void expand_sparse_cross_entropy(Graph *g, const Node *n, Value *y) {
+static void decompose_sparse_cross_entropy(Graph *g, const Node *n, Value *y) {
     Value logits = n->x[0];
     Value labels = n->x[1];
     const Shape shape = shape_with_rank(g->arena, logits, 2, "the logits");
@@ -23,15 +23,15 @@ static void expand_sparse_cross_entropy(Graph *g, const Node *n, Value *y) {
     y[1] = sub(g, APPLY(g, "Exp", log_odds), targets);
 }
 
-static void expand_l2_loss(Graph *g, const Node *n, Value *y) {
+static void decompose_l2_loss(Graph *g, const Node *n, Value *y) {
     Value squares = APPLY(g, "Square", widened(g, n->x[0]));
     *y = cast(g, scaled(g, reduced(g, "Sum", squares, iota(g, rank_value(g, squares))), 0.5), n->x[0]->type);
 }
 
 const Op loss_ops[] = {
-    {"SoftmaxCrossEntropyWithLogits", "T T", "loss backprop", NULL, FLOATS, .expand = expand_cross_entropy},
+    {"SoftmaxCrossEntropyWithLogits", "T T", "loss backprop", NULL, FLOATS, .decompose = decompose_cross_entropy},
     {"SparseSoftmaxCrossEntropyWithLogits", "T #Tlabels", "loss backprop", "Tlabels=int64", FLOATS,
-     .expand = expand_sparse_cross_entropy},
-    {"L2Loss", "T", "output", NULL, FLOATS, .expand = expand_l2_loss},
+     .decompose = decompose_sparse_cross_entropy},
+    {"L2Loss", "T", "output", NULL, FLOATS, .decompose = decompose_l2_loss},
     {0},
 };

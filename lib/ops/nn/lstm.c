@@ -88,13 +88,13 @@ static void step_back(Graph *g, const Cell *c, Value cs_prev, const Value *y, Va
     }
 }
 
-static void expand_cell(Graph *g, const Node *n, Value *y) {
+static void decompose_cell(Graph *g, const Node *n, Value *y) {
     const Cell c = cell_of(g, n, false);
     step(g, &c, c.x[X], c.x[CS_PREV], c.x[H_PREV], y);
 }
 
 /* It takes all outputs but h. */
-static void expand_cell_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_cell_grad(Graph *g, const Node *n, Value *y) {
     const Cell c = cell_of(g, n, false);
     Value given[H + 2];
     for (int i = 0; i < LENGTH(given); i++) {
@@ -150,7 +150,7 @@ static Value stacked(Graph *g, const Unrolling *u, const Value *steps, Value mod
     return u->total->known && tensor_integer(u->total->known, 0) == u->count ? used : JOIN(g, used, zeros);
 }
 
-static void expand_block(Graph *g, const Node *n, Value *y) {
+static void decompose_block(Graph *g, const Node *n, Value *y) {
     const Cell c = cell_of(g, n, true);
     const Unrolling u = unrolling_of(g, &c);
     if (u.count == UNKNOWN) {
@@ -178,12 +178,12 @@ static void infer_block(Graph *g, const Node *n, Shape *y) {
     }
 }
 
-static Value turned_product(Graph *g, const char *turned, Value a, Value b) {
+static Value transposed_matmul(Graph *g, const char *turned, Value a, Value b) {
     return APPLY_WITH(g, "MatMul", ATTRS(BOOL_ATTR(turned, true)), a, b);
 }
 
 /* The outputs are the gradients of a cell's inputs, in their order. */
-static void expand_block_grad(Graph *g, const Node *n, Value *dx) {
+static void decompose_block_grad(Graph *g, const Node *n, Value *dx) {
     enum { CS_GRAD = OUTPUTS, H_GRAD, SEQUENCES };
     const Cell c = cell_of(g, n, true);
     const Unrolling u = unrolling_of(g, &c);
@@ -207,14 +207,14 @@ static void expand_block_grad(Graph *g, const Node *n, Value *dx) {
         Value back[BACK_OUTPUTS];
         step_back(g, &c, t ? given[CS][t - 1] : c.x[CS_PREV], y, add(g, dx[CS_PREV], given[CS_GRAD][t]),
                   add(g, dx[H_PREV], given[H_GRAD][t]), back);
-        Value joined_grad = turned_product(g, "transpose_b", back[BACK_GATES], c.x[W]);
+        Value joined_grad = transposed_matmul(g, "transpose_b", back[BACK_GATES], c.x[W]);
         const Node *parts =
             graph_add_named(g, "SplitV", ATTRS(INT_ATTR("num_split", 2)), VALUES(joined_grad, widths, axis));
         Value joined = concat(g, VALUES(x[t], t ? given[H][t - 1] : c.x[H_PREV]), axis);
         x_grads[t] = parts->y[0];
         dx[H_PREV] = parts->y[1];
         dx[CS_PREV] = back[BACK_CS_PREV];
-        dx[W] = add(g, dx[W], turned_product(g, "transpose_a", joined, back[BACK_GATES]));
+        dx[W] = add(g, dx[W], transposed_matmul(g, "transpose_a", joined, back[BACK_GATES]));
         dx[B] = add(g, dx[B], reduced(g, "Sum", back[BACK_GATES], INTS(g, 0)));
         for (int i = 0; i < 3; i++) {
             dx[WCI + i] = add(g, dx[WCI + i], back[BACK_PEEPHOLES + i]);
@@ -261,18 +261,18 @@ static void block_gradient(Graph *g, const Backward *op) {
 #define EIGHT "T T T T T T T T"
 #define STATES "i cs f o ci co h"
 #define FIRST_ATTRS "forget_bias=1.0 cell_clip=3.0 use_peephole=false"
-#define BLOCK(attrs, layout)                                                                            \
-    "int64! " EIGHT, STATES, attrs, FLOATS, OP_IS_NARROW, .expand = expand_block, .infer = infer_block, \
+#define BLOCK(attrs, layout)                                                                                  \
+    "int64! " EIGHT, STATES, attrs, FLOATS, OP_IS_NARROW, .decompose = decompose_block, .infer = infer_block, \
                                                           .gradient = block_gradient, .variant = (layout)
 #define BLOCK_GRAD(layout)                                                                                      \
     "int64! " EIGHT " " EIGHT " T", "x_grad cs_prev_grad h_prev_grad w_grad wci_grad wcf_grad wco_grad b_grad", \
-        "use_peephole", FLOATS, OP_IS_NARROW, .expand = expand_block_grad, .infer = infer_block_grad,           \
+        "use_peephole", FLOATS, OP_IS_NARROW, .decompose = decompose_block_grad, .infer = infer_block_grad,     \
                                               .gradient = refuse_unknown_length, .variant = (layout)
 
 const Op lstm_ops[] = {
-    {"LSTMBlockCell", EIGHT, STATES, FIRST_ATTRS, FLOATS, OP_IS_NARROW, .expand = expand_cell, .variant = ICFO},
+    {"LSTMBlockCell", EIGHT, STATES, FIRST_ATTRS, FLOATS, OP_IS_NARROW, .decompose = decompose_cell, .variant = ICFO},
     {"LSTMBlockCellGrad", EIGHT " " EIGHT, "cs_prev_grad dicfo wci_grad wcf_grad wco_grad", "use_peephole", FLOATS,
-     OP_IS_NARROW, .expand = expand_cell_grad, .variant = ICFO},
+     OP_IS_NARROW, .decompose = decompose_cell_grad, .variant = ICFO},
     {"BlockLSTM", BLOCK(FIRST_ATTRS, ICFO)},
     {"BlockLSTMV2", BLOCK("cell_clip=0.0 use_peephole=false", IFCO)},
     {"BlockLSTMGrad", BLOCK_GRAD(ICFO)},

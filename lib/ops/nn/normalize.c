@@ -17,7 +17,7 @@ static Value by_channel(Graph *g, const Node *n, Value x, Value vector, const ch
                     : vector;
 }
 
-static void expand_bias_add(Graph *g, const Node *n, Value *y) {
+static void decompose_bias_add(Graph *g, const Node *n, Value *y) {
     *y = add(g, n->x[0], by_channel(g, n, n->x[0], n->x[1], "the bias"));
 }
 
@@ -30,7 +30,7 @@ static Value channel_sums(Graph *g, const Node *n, Value x) {
     return reduced(g, "Sum", x, all_but_channels(g, n, x));
 }
 
-static void expand_bias_add_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_bias_add_grad(Graph *g, const Node *n, Value *y) {
     if (rank_of(n->x[0]) != UNKNOWN && rank_of(n->x[0]) < 2) {
         fail(g->arena, "the gradient has the shape %s, and must have 2 axes or more",
              shape_text(g->arena, n->x[0]->shape));
@@ -44,7 +44,7 @@ static Value moving_average(Graph *g, const Node *n, Value old, Value latest) {
 }
 
 /* The outputs are y, the running mean and variance, and the mean and variance that were used. */
-static void expand_batch_norm(Graph *g, const Node *n, Value *y) {
+static void decompose_batch_norm(Graph *g, const Node *n, Value *y) {
     Value x = cast(g, n->x[0], n->x[1]->type);
     Value mean = y[1] = n->x[3];
     Value variance = y[2] = n->x[4];
@@ -69,7 +69,7 @@ static void expand_batch_norm(Graph *g, const Node *n, Value *y) {
 }
 
 /* The inputs are dy, x, the scale, and the mean and variance that were used. In training, those two came from x. */
-static void expand_batch_norm_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_batch_norm_grad(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value x = cast(g, n->x[1], n->x[3]->type);
     Value dy = cast(g, shaped(g, n->x[0], *x->shape, "the gradient"), x->type);
@@ -103,12 +103,12 @@ static GlobalNorm global_norm_of(Graph *g, const Node *n, Value scale) {
     return norm;
 }
 
-static void expand_global_norm(Graph *g, const Node *n, Value *y) {
+static void decompose_global_norm(Graph *g, const Node *n, Value *y) {
     const GlobalNorm norm = global_norm_of(g, n, n->x[4]);
     *y = add(g, mul(g, norm.centred, norm.gain), by_channel(g, n, n->x[0], n->x[3], "the offset"));
 }
 
-static void expand_global_norm_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_global_norm_grad(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     const GlobalNorm norm = global_norm_of(g, n, n->x[3]);
     Value dy = shaped(g, n->x[4], *norm.centred->shape, "the gradient");
@@ -123,16 +123,16 @@ static void expand_global_norm_grad(Graph *g, const Node *n, Value *y) {
 #define NORM_OUTPUTS(U) "y batch_mean:" U " batch_variance:" U " reserve_space_1:" U " reserve_space_2:" U
 #define NORM_PARTS                                                                                         \
     "epsilon=0.0001 exponential_avg_factor=1.0 data_format='NHWC' is_training=true", FLOATS, OP_IS_NARROW, \
-        .expand = expand_batch_norm
+        .decompose = decompose_batch_norm
 #define BACKPROPS(U) "x_backprop scale_backprop:" U " offset_backprop:" U " "
 #define NORM_GRAD_PARTS \
-    "epsilon=0.0001 data_format='NHWC' is_training=true", FLOATS, OP_IS_NARROW, .expand = expand_batch_norm_grad
+    "epsilon=0.0001 data_format='NHWC' is_training=true", FLOATS, OP_IS_NARROW, .decompose = decompose_batch_norm_grad
 #define GLOBAL_NORM "variance_epsilon scale_after_normalization", FLOATS, OP_IS_ABSENT
 
 const Op normalize_ops[] = {
-    {"BiasAdd", "T T", "output", "data_format='NHWC'", NUMBERS, .expand = expand_bias_add},
-    {"BiasAddV1", "T T", "output", NULL, NUMBERS, .expand = expand_bias_add},
-    {"BiasAddGrad", "T", "output", "data_format='NHWC'", NUMBERS, .expand = expand_bias_add_grad},
+    {"BiasAdd", "T T", "output", "data_format='NHWC'", NUMBERS, .decompose = decompose_bias_add},
+    {"BiasAddV1", "T T", "output", NULL, NUMBERS, .decompose = decompose_bias_add},
+    {"BiasAddGrad", "T", "output", "data_format='NHWC'", NUMBERS, .decompose = decompose_bias_add_grad},
     {"FusedBatchNorm", "T T T T T", NORM_OUTPUTS("T"), NORM_PARTS},
     {"FusedBatchNormV2", "T U U U U", NORM_OUTPUTS("U"), NORM_PARTS},
     {"FusedBatchNormV3", "T U U U U", NORM_OUTPUTS("U") " reserve_space_3:U", NORM_PARTS},
@@ -140,8 +140,8 @@ const Op normalize_ops[] = {
     {"FusedBatchNormGradV2", "T T float32? U U", BACKPROPS("U") "reserve_space_3:U reserve_space_4:U", NORM_GRAD_PARTS},
     {"FusedBatchNormGradV3", "T T float32? U U U", BACKPROPS("U") "reserve_space_4:U reserve_space_5:U",
      NORM_GRAD_PARTS},
-    {"BatchNormWithGlobalNormalization", "T T T T T", "result", GLOBAL_NORM, .expand = expand_global_norm},
+    {"BatchNormWithGlobalNormalization", "T T T T T", "result", GLOBAL_NORM, .decompose = decompose_global_norm},
     {"BatchNormWithGlobalNormalizationGrad", "T T T T T", "dx dm dv db dg", GLOBAL_NORM,
-     .expand = expand_global_norm_grad},
+     .decompose = decompose_global_norm_grad},
     {0},
 };

@@ -30,7 +30,7 @@ static Value tap_positions(Graph *g, Value size, Value taps, double stride, doub
 static Patches patches_of(Graph *g, const Node *n, Value images, Value taps) {
     const int axes = rank_of(images) - 2;
     const char *padding = attr_string(g->arena, n, "padding");
-    if (!same(padding, "SAME") && !same(padding, "VALID")) {
+    if (!str_equal(padding, "SAME") && !str_equal(padding, "VALID")) {
         fail(g->arena, "gtape does not handle the padding '%s'", padding);
     }
     const Ints strides = window_attr(g->arena, n, "strides", axes + 2);
@@ -40,7 +40,7 @@ static Patches patches_of(Graph *g, const Node *n, Value images, Value taps) {
     for (int i = 0; i < axes; i++) {
         Value size = cast(g, extent(g, images, 1 + i), TYPE_INT64);
         Value at = tap_positions(g, size, cast(g, entry(g, taps, i), TYPE_INT64), (double)strides.at[1 + i],
-                                 (double)most(rates.at[1 + i], 1), same(padding, "SAME"));
+                                 (double)max_i64(rates.at[1 + i], 1), str_equal(padding, "SAME"));
         for (int axis = 0; axis < 2 * axes; axis++) {
             at = axis % axes == i ? at : expand_dims(g, at, axis);
         }
@@ -57,7 +57,7 @@ static Value tapped(Graph *g, Value images, Patches patches) {
     return gather(g, reshape(g, images, sizes), patches.pixels, 1, 0);
 }
 
-static void expand_patches(Graph *g, const Node *n, Value *y) {
+static void decompose_patches(Graph *g, const Node *n, Value *y) {
     const int rank = n->op->variant;
     Value images = with_rank(g, n->x[0], rank, "the images");
     const Ints taps = window_attr(g->arena, n, "ksizes", rank);
@@ -100,7 +100,7 @@ static Value at_winners(Graph *g, const Dilation *d, Value x) {
 }
 
 /* Max would share the gradient among ties. */
-static void expand_dilation(Graph *g, const Node *n, Value *y) {
+static void decompose_dilation(Graph *g, const Node *n, Value *y) {
     const Dilation d = dilation_of(g, n);
     *y = reduced(g, "Sum", at_winners(g, &d, d.sums), INTS(g, TAP_AXIS));
 }
@@ -112,7 +112,7 @@ static Value gradient_by_tap(Graph *g, const Node *n, const Dilation *d) {
     return where_or_zero(g, d->patches.is_inside, at_winners(g, d, expand_dims(g, dy, TAP_AXIS)));
 }
 
-static void expand_dilation_to_input(Graph *g, const Node *n, Value *y) {
+static void decompose_dilation_to_input(Graph *g, const Node *n, Value *y) {
     const Dilation d = dilation_of(g, n);
     Value terms = transpose(g, gradient_by_tap(g, n, &d), INTS(g, 1, 2, 3, 0, 4));
     Value count = mul(g, extent(g, d.images, 1), extent(g, d.images, 2));
@@ -120,7 +120,7 @@ static void expand_dilation_to_input(Graph *g, const Node *n, Value *y) {
     *y = reshape_like(g, transpose(g, sums, INTS(g, 1, 0, 2)), d.images);
 }
 
-static void expand_dilation_to_filter(Graph *g, const Node *n, Value *y) {
+static void decompose_dilation_to_filter(Graph *g, const Node *n, Value *y) {
     const Dilation d = dilation_of(g, n);
     *y = reshape_like(g, reduced(g, "Sum", gradient_by_tap(g, n, &d), INTS(g, 0, 1, 2)), d.filter);
 }
@@ -128,10 +128,13 @@ static void expand_dilation_to_filter(Graph *g, const Node *n, Value *y) {
 #define SLIDING "strides rates padding"
 
 const Op patch_ops[] = {
-    {"ExtractImagePatches", "T", "patches", "ksizes " SLIDING, PLAIN_DATA, .expand = expand_patches, .variant = 4},
-    {"ExtractVolumePatches", "T", "patches", "ksizes strides padding", REALS, .expand = expand_patches, .variant = 5},
-    {"Dilation2D", "T T", "output", SLIDING, REALS, .expand = expand_dilation},
-    {"Dilation2DBackpropInput", "T T T", "in_backprop", SLIDING, FLOATS, .expand = expand_dilation_to_input},
-    {"Dilation2DBackpropFilter", "T T T", "filter_backprop", SLIDING, FLOATS, .expand = expand_dilation_to_filter},
+    {"ExtractImagePatches", "T", "patches", "ksizes " SLIDING, PLAIN_DATA, .decompose = decompose_patches,
+     .variant = 4},
+    {"ExtractVolumePatches", "T", "patches", "ksizes strides padding", REALS, .decompose = decompose_patches,
+     .variant = 5},
+    {"Dilation2D", "T T", "output", SLIDING, REALS, .decompose = decompose_dilation},
+    {"Dilation2DBackpropInput", "T T T", "in_backprop", SLIDING, FLOATS, .decompose = decompose_dilation_to_input},
+    {"Dilation2DBackpropFilter", "T T T", "filter_backprop", SLIDING, FLOATS,
+     .decompose = decompose_dilation_to_filter},
     {0},
 };

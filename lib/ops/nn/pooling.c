@@ -119,7 +119,7 @@ static Value across_channels(Graph *g, const Node *n) {
     const int64_t size = attr_ints(g->arena, n, "ksize").at[3];
     const Ints given = {4, {1, 1, 1, size}};
     if (!is_window(g->arena, n, "ksize", &given) || !is_window(g->arena, n, "strides", &given) ||
-        same(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
+        str_equal(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
         fail(g->arena, "a window across channels must have a stride of its size, and no other extent or padding");
     }
     Value images = with_rank(g, n->x[0], 4, "the input");
@@ -137,14 +137,14 @@ static Value across_channels(Graph *g, const Node *n) {
     return reshape(g, y, JOIN(g, dims_of(g, images, 0, 3), dims_of(g, y, 2, 3)));
 }
 
-static void expand_pooling(Graph *g, const Node *n, Value *y) {
+static void decompose_pooling(Graph *g, const Node *n, Value *y) {
     if (role_of(n) == MAX && type_in(n->x[0]->type, INTEGERS)) {
         *y = cast(g, APPLY_WITH(g, "MaxPool", n->attrs, cast(g, n->x[0], TYPE_FLOAT64)), n->x[0]->type);
     } else if (has_channels_first(g->arena, n)) {
         *y = with_channels_last(g, n, rank_for(n), roles[role_of(n)].inputs, true);
     } else if (pools_channels(g->arena, n)) {
         *y = across_channels(g, n);
-    } else if (same(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
+    } else if (str_equal(attr_string(g->arena, n, "padding"), "EXPLICIT")) {
         *y = with_margin(g, n);
     }
 }
@@ -165,9 +165,9 @@ static void infer_pooling(Graph *g, const Node *n, Shape *y) {
 /* Without the taps that only ever meet padding. A window may be far larger than its input. */
 static Window trimmed(Window window) {
     for (WindowAxis *axis = window.axes; axis < window.axes + WINDOW_AXES; axis++) {
-        const int64_t idle = most(axis->pad - (axis->output - 1) * axis->stride, 0);
+        const int64_t idle = max_i64(axis->pad - (axis->output - 1) * axis->stride, 0);
         axis->pad -= idle;
-        axis->taps = least(axis->taps - idle, axis->input + axis->pad);
+        axis->taps = min_i64(axis->taps - idle, axis->input + axis->pad);
     }
     return window;
 }
@@ -216,7 +216,7 @@ static bool may_pick_in_place(Arena *arena, const Node *n) {
         }
         overlaps |= axis->stride == 1 && axis->taps > 1 && axis->input != 1;
     }
-    return overlaps && role_of(n) == MAX_PICK && same(attr_string(arena, n, "padding"), "SAME");
+    return overlaps && role_of(n) == MAX_PICK && str_equal(attr_string(arena, n, "padding"), "SAME");
 }
 
 /* Repeated edges stand in for SAME's padding, and make the input larger than the result. */
@@ -238,8 +238,8 @@ static Value pick_with_margin(Graph *g, const Node *n) {
 }
 
 /* TensorFlow's CPU pools volumes only in float32, and wants the channels last. */
-static Value respell_pooling(Graph *g, const Node *n) {
-    if (n->is_region) {
+static Value legalize_pooling(Graph *g, const Node *n) {
+    if (n->is_composite) {
         return n->y[0]->inner;
     }
     if (may_pick_in_place(g->arena, n)) {
@@ -260,7 +260,7 @@ static Value respell_pooling(Graph *g, const Node *n) {
 }
 
 /* The window's sizes and strides are the last two inputs. */
-static void expand_window_inputs(Graph *g, const Node *n, Value *y) {
+static void decompose_window_inputs(Graph *g, const Node *n, Value *y) {
     const int count = n->x_count - 2;
     if (!n->x[count]->known || !n->x[count + 1]->known) {
         fail(g->arena, "gtape needs the window's sizes and strides to be constants");
@@ -277,9 +277,9 @@ static void expand_window_inputs(Graph *g, const Node *n, Value *y) {
 #define PLANAR "ksize strides " UNSIZED
 #define PADDED PLANAR " explicit_paddings=[] T=float32"
 #define VOLUMETRIC "ksize strides padding data_format='NDHWC'"
-#define POOLING_OF(types, rank, role)                                                                              \
-    types, .expand = expand_pooling, .infer = infer_pooling, .lower = lower_pooling, .gradient = pooling_gradient, \
-           .respell = respell_pooling, .variant = ROLES * (rank) + (role)
+#define POOLING_OF(types, rank, role)                                                      \
+    types, .decompose = decompose_pooling, .infer = infer_pooling, .lower = lower_pooling, \
+           .gradient = pooling_gradient, .legalize = legalize_pooling, .variant = ROLES * (rank) + (role)
 #define POOLING(rank, role) POOLING_OF(FLOATS, rank, role)
 
 const Op pooling_ops[] = {
@@ -294,11 +294,11 @@ const Op pooling_ops[] = {
     {"MaxPool3DGrad", "TInput TInput T", "output:T", VOLUMETRIC " T=float32 TInput=float32", POOLING(5, MAX_SPREAD)},
     {"MaxPool3DGradGrad", "T T T", "output", VOLUMETRIC, POOLING(5, MAX_PICK)},
 
-    {"MaxPoolV2", "T int32! int32!", "output", UNSIZED " T=float32", ORDERED, .expand = expand_window_inputs,
+    {"MaxPoolV2", "T int32! int32!", "output", UNSIZED " T=float32", ORDERED, .decompose = decompose_window_inputs,
      .variant = MAX},
-    {"MaxPoolGradV2", "T T T int32! int32!", "output", UNSIZED " T=float32", FLOATS, .expand = expand_window_inputs,
-     .variant = MAX_SPREAD},
-    {"MaxPoolGradGradV2", "T T T int32! int32!", "output", UNSIZED, FLOATS, .expand = expand_window_inputs,
+    {"MaxPoolGradV2", "T T T int32! int32!", "output", UNSIZED " T=float32", FLOATS,
+     .decompose = decompose_window_inputs, .variant = MAX_SPREAD},
+    {"MaxPoolGradGradV2", "T T T int32! int32!", "output", UNSIZED, FLOATS, .decompose = decompose_window_inputs,
      .variant = MAX_PICK},
     {0},
 };

@@ -3,7 +3,7 @@
 
 static Value summed_with_neighbours(Graph *g, const Node *n, Value x) {
     const int64_t channels = x->shape->dims[3];
-    const int64_t radius = least(attr_int(g->arena, n, "depth_radius"), channels == UNKNOWN ? INT64_MAX : channels);
+    const int64_t radius = min_i64(attr_int(g->arena, n, "depth_radius"), channels == UNKNOWN ? INT64_MAX : channels);
     if (radius < 0 || radius > MAX_DEPTH_RADIUS) {
         fail(g->arena, "depth_radius must be between 0 and the limit of %d", MAX_DEPTH_RADIUS);
     }
@@ -26,12 +26,12 @@ static Value damped(Graph *g, const Node *n, Value x, Value energies) {
     return mul(g, x, APPLY(g, "Pow", energies, scalar_like(g, x, -attr_float(g->arena, n, "beta"))));
 }
 
-static void expand_response(Graph *g, const Node *n, Value *y) {
+static void decompose_response(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, with_rank(g, n->x[0], 4, "the images"));
     *y = cast(g, damped(g, n, x, energy(g, n, x)), n->x[0]->type);
 }
 
-static void expand_response_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_response_grad(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value x = widened(g, with_rank(g, n->x[1], 4, "the images"));
     Value dy = widened(g, shaped(g, n->x[0], *x->shape, "the gradient"));
@@ -45,7 +45,7 @@ static void expand_response_grad(Graph *g, const Node *n, Value *y) {
 #define RESPONSE "output", "depth_radius=5 bias=1.0 alpha=1.0 beta=0.5 T=float32", FLOATS
 
 const Op response_ops[] = {
-    {"LRN", "T", RESPONSE, OP_IS_NARROW, .expand = expand_response},
-    {"LRNGrad", "T T T", RESPONSE, OP_IS_NARROW, .expand = expand_response_grad},
+    {"LRN", "T", RESPONSE, OP_IS_NARROW, .decompose = decompose_response},
+    {"LRNGrad", "T T T", RESPONSE, OP_IS_NARROW, .decompose = decompose_response_grad},
     {0},
 };

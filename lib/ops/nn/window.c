@@ -6,8 +6,8 @@
 
 bool has_channels_first(Arena *arena, const Node *n) {
     const char *format = op_has_attr(n->op, "data_format") ? attr_string(arena, n, "data_format") : "NHWC";
-    const bool is_first = same(format, "NCHW") || same(format, "NCDHW");
-    if (!is_first && !same(format, "NHWC") && !same(format, "NDHWC")) {
+    const bool is_first = str_equal(format, "NCHW") || str_equal(format, "NCDHW");
+    if (!is_first && !str_equal(format, "NHWC") && !str_equal(format, "NDHWC")) {
         fail(arena, "gtape does not handle the data_format '%s'", format);
     }
     return is_first;
@@ -98,7 +98,7 @@ static void fit_axis(Arena *arena, WindowAxis *axis, const int64_t *pads) {
     const int64_t reach = (axis->taps - 1) * axis->dilation + 1;
     if (!pads) {
         axis->output = ceil_div(axis->input, axis->stride);
-        axis->pad = most((axis->output - 1) * axis->stride + reach - axis->input, 0) / 2;
+        axis->pad = max_i64((axis->output - 1) * axis->stride + reach - axis->input, 0) / 2;
         return;
     }
     /* As in TensorFlow, a window that is only just too large gives an empty output. */
@@ -112,8 +112,8 @@ static void fit_axis(Arena *arena, WindowAxis *axis, const int64_t *pads) {
 Window window_over(Arena *arena, const Node *n, const Shape *images, const int64_t *taps) {
     const int rank = images->rank;
     const char *padding = attr_string(arena, n, "padding");
-    const bool is_explicit = same(padding, "EXPLICIT") && op_has_attr(n->op, "explicit_paddings");
-    if (!is_explicit && !same(padding, "SAME") && !same(padding, "VALID")) {
+    const bool is_explicit = str_equal(padding, "EXPLICIT") && op_has_attr(n->op, "explicit_paddings");
+    if (!is_explicit && !str_equal(padding, "SAME") && !str_equal(padding, "VALID")) {
         fail(arena, "gtape does not handle the padding '%s'", padding);
     }
     const Ints pads = is_explicit ? explicit_paddings(arena, n, rank) : (Ints){0};
@@ -125,8 +125,8 @@ Window window_over(Arena *arena, const Node *n, const Shape *images, const int64
         *axis = (WindowAxis){.input = images->dims[i],
                              .taps = taps[i - 1],
                              .stride = strides.at[i],
-                             .dilation = most(dilations.at[i], 1)};
-        fit_axis(arena, axis, same(padding, "SAME") ? NULL : &pads.at[2 * i]);
+                             .dilation = max_i64(dilations.at[i], 1)};
+        fit_axis(arena, axis, str_equal(padding, "SAME") ? NULL : &pads.at[2 * i]);
     }
     return window;
 }

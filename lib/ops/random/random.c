@@ -1,5 +1,5 @@
-/* Random numbers. Stateless ops give TensorFlow's stream. The others follow the context's seed and trip, and are told
- * apart by the names of their nodes. */
+/* Random numbers. Stateless ops give TensorFlow's stream. The others follow the context's seed and iteration, and are
+ * told apart by the names of their nodes. */
 #include "ops/random/random.h"
 
 #include "ops/families.h"
@@ -50,7 +50,9 @@ static int fraction_bits(DType type) {
 /* The step's own type is that of arithmetic on floats, and unsigned for bits. */
 static View lower_drawn(Lowering *l, const Node *n, const View *x, DType type, Shape shape) {
     Step step = {STEP_RANDOM, .draw = {(Distribution)n->op->variant, fraction_bits(type)}};
-    type = step.draw.distribution != DRAW_BITS ? type_widened(type) : type_size(type) == 4 ? TYPE_UINT32 : TYPE_UINT64;
+    type = step.draw.distribution != RANDOM_BITS ? type_widened(type)
+           : type_size(type) == 4                ? TYPE_UINT32
+                                                 : TYPE_UINT64;
     View inputs[3];
     int count = 0;
     if (is_stateful(n)) {
@@ -59,13 +61,13 @@ static View lower_drawn(Lowering *l, const Node *n, const View *x, DType type, S
         inputs[count++] = x[KEY];
         inputs[count++] = lower_dense(l, view_sliced(l->arena, x[COUNTER], 0, 0, 2, 1));
     }
-    if (step.draw.distribution == DRAW_GAMMA) {
+    if (step.draw.distribution == RANDOM_GAMMA) {
         inputs[count++] = lower_dense(l, lower_cast(l, x[n->x_count - 1], TYPE_FLOAT64));
     }
     return lower_step(l, step, inputs, count, type, shape);
 }
 
-static void infer_draw(Graph *g, const Node *n, Shape *y) {
+static void infer_random(Graph *g, const Node *n, Shape *y) {
     const DType type = signature_output_type(g->arena, n, 0);
     if (!type_in(type, n->op->types)) {
         fail(g->arena, "gtape has no %s for %s", n->op->name, type_name(type));
@@ -75,7 +77,7 @@ static void infer_draw(Graph *g, const Node *n, Shape *y) {
     *y = shape_given_by(g->arena, n->x[0]);
 }
 
-static void lower_draw(Lowering *l, const Node *n, const View *x, View *y) {
+static void lower_random(Lowering *l, const Node *n, const View *x, View *y) {
     *y = lower_cast(l, lower_drawn(l, n, x, n->y[0]->type, *n->y[0]->shape), n->y[0]->type);
 }
 
@@ -83,7 +85,7 @@ static void lower_draw(Lowering *l, const Node *n, const View *x, View *y) {
 static void infer_bounded_draw(Graph *g, const Node *n, Shape *y) {
     require_shape(g->arena, n->x[n->x_count - 2]->shape, &SCALAR_SHAPE, "minval");
     require_shape(g->arena, n->x[n->x_count - 1]->shape, &SCALAR_SHAPE, "maxval");
-    infer_draw(g, n, y);
+    infer_random(g, n, y);
 }
 
 static void lower_bounded_draw(Lowering *l, const Node *n, const View *x, View *y) {
@@ -100,14 +102,14 @@ static void lower_bounded_draw(Lowering *l, const Node *n, const View *x, View *
 /* The last input is alpha. A stateless op's shape ends in alpha's, and the other's has it appended. */
 static void infer_gamma(Graph *g, const Node *n, Shape *y) {
     const Shape *alpha = n->x[n->x_count - 1]->shape;
-    infer_draw(g, n, y);
+    infer_random(g, n, y);
     if (y->rank == UNKNOWN || alpha->rank == UNKNOWN) {
         *y = is_stateful(n) ? UNKNOWN_SHAPE : *y;
     } else if (is_stateful(n)) {
         shape_extend(g->arena, y, alpha, 0, alpha->rank);
     } else {
         Shape ending = SCALAR_SHAPE;
-        shape_extend(g->arena, &ending, y, (int)most(y->rank - alpha->rank, 0), y->rank);
+        shape_extend(g->arena, &ending, y, (int)max_i64(y->rank - alpha->rank, 0), y->rank);
         require_shape(g->arena, alpha, &ending, "alpha");
     }
 }
@@ -150,12 +152,12 @@ static Value long_words(Graph *g, const uint64_t *words, int count) {
     return graph_constant(g, tensor_copy(g->arena, &(Tensor){TYPE_UINT64, SHAPE(count), (void *)words}));
 }
 
-static void expand_algorithm(Graph *g, const Node *n, Value *y) {
+static void decompose_algorithm(Graph *g, const Node *n, Value *y) {
     *y = int_scalar(g, PHILOX);
 }
 
 /* TensorFlow takes the seed for a counter under a key of its own, and scrambles it with one block of that stream. */
-static void expand_key_counter(Graph *g, const Node *n, Value *y) {
+static void decompose_key_counter(Graph *g, const Node *n, Value *y) {
     Value seed = APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", CLONE(g->arena, Shape, &SHAPE(2)))), n->x[0]);
     Value key = long_words(g, &(uint64_t){UINT64_C(0x02461E293EC8F720)}, 1);
     Value counter = cast(g, cast(g, seed, TYPE_INT64), TYPE_UINT64);
@@ -168,14 +170,14 @@ static void expand_key_counter(Graph *g, const Node *n, Value *y) {
 }
 
 /* An op that takes a seed is its next version on the key and counter of that seed. */
-static void expand_seeded(Graph *g, const Node *n, Value *y) {
+static void decompose_seeded(Graph *g, const Node *n, Value *y) {
     const Value *stream = graph_add_named(g, "StatelessRandomGetKeyCounterAlg", NO_ATTRS, &n->x[1], 1)->y;
     Value inputs[6] = {n->x[0], stream[0], stream[1], stream[2]};
     for (int i = 2; i < n->x_count; i++) {
         inputs[i + 2] = n->x[i];
     }
     const char *next =
-        n->op->variant == DRAW_GAMMA ? "StatelessRandomGammaV3" : formatted(g->arena, "%sV2", n->op->name);
+        n->op->variant == RANDOM_GAMMA ? "StatelessRandomGammaV3" : formatted(g->arena, "%sV2", n->op->name);
     *y = graph_add_named(g, next, n->attrs, inputs, n->x_count + 2)->y[0];
 }
 
@@ -191,7 +193,7 @@ Value uniform_doubles(Graph *g, const Node *n, Value sizes, Value seed) {
 
 /* A sample is the number of classes whose running total of weight a uniform number has passed. As in TensorFlow, a
  * logit that is not finite has no weight. */
-static void expand_multinomial(Graph *g, const Node *n, Value *y) {
+static void decompose_multinomial(Graph *g, const Node *n, Value *y) {
     require_shape(g->arena, n->x[1]->shape, &SCALAR_SHAPE, "the number of samples");
     const DType type = attr_type(g->arena, n, "output_dtype");
     if (!type_in(type, INDICES)) {
@@ -211,49 +213,50 @@ static void expand_multinomial(Graph *g, const Node *n, Value *y) {
 #define SEEDS "seed=0 seed2=0"
 #define STREAM " uint64 uint64 int32!"
 #define WORDS (INDICES | 1 << TYPE_UINT32 | 1 << TYPE_UINT64)
-#define DRAWING(distribution) .infer = infer_draw, .lower = lower_draw, .variant = (distribution)
-#define BOUNDED .infer = infer_bounded_draw, .lower = lower_bounded_draw, .variant = DRAW_BITS
-#define GAMMA .infer = infer_gamma, .lower = lower_gamma, .gradient = gamma_gradient, .variant = DRAW_GAMMA
-#define SHUFFLING .infer = infer_shuffle, .lower = lower_shuffle, .variant = DRAW_PERMUTATION
+#define DRAWING(distribution) .infer = infer_random, .lower = lower_random, .variant = (distribution)
+#define BOUNDED .infer = infer_bounded_draw, .lower = lower_bounded_draw, .variant = RANDOM_BITS
+#define GAMMA .infer = infer_gamma, .lower = lower_gamma, .gradient = gamma_gradient, .variant = RANDOM_GAMMA
+#define SHUFFLING .infer = infer_shuffle, .lower = lower_shuffle, .variant = RANDOM_PERMUTATION
 #define STATEFUL_FLOATS "#T!", "output:dtype", "dtype " SEEDS, FLOATS, OP_CONSTANT | OP_IS_RANDOM
 #define KEYED_FLOATS "#Tshape!" STREAM, "output:dtype", "dtype=float32 Tshape=int32", FLOATS, OP_CONSTANT
-#define SEEDED(dtype) \
-    "#T #Tseed", "output:dtype", "dtype=" dtype " T=int32 Tseed=int64", .flags = OP_CONSTANT, .expand = expand_seeded
+#define SEEDED(dtype)                                                                         \
+    "#T #Tseed", "output:dtype", "dtype=" dtype " T=int32 Tseed=int64", .flags = OP_CONSTANT, \
+                                                                        .decompose = decompose_seeded
 
 const Op random_ops[] = {
-    {"RandomUniform", STATEFUL_FLOATS, DRAWING(DRAW_UNIFORM)},
-    {"RandomStandardNormal", STATEFUL_FLOATS, DRAWING(DRAW_NORMAL)},
-    {"TruncatedNormal", STATEFUL_FLOATS, DRAWING(DRAW_TRUNCATED)},
+    {"RandomUniform", STATEFUL_FLOATS, DRAWING(RANDOM_UNIFORM)},
+    {"RandomStandardNormal", STATEFUL_FLOATS, DRAWING(RANDOM_NORMAL)},
+    {"TruncatedNormal", STATEFUL_FLOATS, DRAWING(RANDOM_TRUNCATED)},
     {"RandomUniformInt", "#T! Tout Tout", "output", SEEDS, INDICES, OP_CONSTANT | OP_IS_RANDOM, BOUNDED},
     {"RandomGamma", "#S! T", "output", SEEDS, FLOATS, OP_IS_RANDOM, GAMMA},
     /* An emitted graph could not learn the order that TensorFlow chose, so there is no gradient. */
     {"RandomShuffle", "T", "output", SEEDS, PLAIN_DATA, OP_IS_RANDOM, SHUFFLING},
-    {"StatelessRandomUniformV2", KEYED_FLOATS, DRAWING(DRAW_UNIFORM)},
-    {"StatelessRandomNormalV2", KEYED_FLOATS, DRAWING(DRAW_NORMAL)},
-    {"StatelessTruncatedNormalV2", KEYED_FLOATS, DRAWING(DRAW_TRUNCATED)},
+    {"StatelessRandomUniformV2", KEYED_FLOATS, DRAWING(RANDOM_UNIFORM)},
+    {"StatelessRandomNormalV2", KEYED_FLOATS, DRAWING(RANDOM_NORMAL)},
+    {"StatelessTruncatedNormalV2", KEYED_FLOATS, DRAWING(RANDOM_TRUNCATED)},
     {"StatelessRandomUniformFullIntV2", "#Tshape!" STREAM, "output:dtype", "dtype=uint64 Tshape=int32", WORDS,
-     OP_CONSTANT, DRAWING(DRAW_BITS)},
+     OP_CONSTANT, DRAWING(RANDOM_BITS)},
     {"StatelessRandomUniformIntV2", "#Tshape!" STREAM " dtype dtype", "output", "Tshape=int32", WORDS, OP_CONSTANT,
      BOUNDED},
     {"StatelessRandomGammaV3", "#shape_dtype!" STREAM " dtype", "output", "shape_dtype=int32", FLOATS, GAMMA},
     {"StatelessShuffle", "T" STREAM, "output", NULL, PLAIN_DATA, SHUFFLING, .gradient = shuffle_gradient},
 
-    {"StatelessRandomGetAlg", "", "alg:int32", .flags = OP_CONSTANT, .expand = expand_algorithm},
+    {"StatelessRandomGetAlg", "", "alg:int32", .flags = OP_CONSTANT, .decompose = decompose_algorithm},
     {"StatelessRandomGetKeyCounter", "#Tseed", "key:uint64 counter:uint64", "Tseed=int64", .flags = OP_CONSTANT,
-     .expand = expand_key_counter},
+     .decompose = decompose_key_counter},
     {"StatelessRandomGetKeyCounterAlg", "#Tseed", "key:uint64 counter:uint64 alg:int32", "Tseed=int64",
-     .flags = OP_CONSTANT, .expand = expand_key_counter},
+     .flags = OP_CONSTANT, .decompose = decompose_key_counter},
     {"StatelessRandomUniform", SEEDED("float32")},
     {"StatelessRandomNormal", SEEDED("float32")},
     {"StatelessTruncatedNormal", SEEDED("float32")},
     {"StatelessRandomUniformFullInt", SEEDED("uint64")},
     {"StatelessRandomUniformInt", "#T #Tseed dtype dtype", "output", "Tseed=int64", WORDS, OP_CONSTANT,
-     .expand = expand_seeded},
-    {"StatelessRandomGammaV2", "#T #Tseed dtype", "output", "Tseed=int64", FLOATS, .expand = expand_seeded,
-     .gradient = gamma_gradient, .variant = DRAW_GAMMA},
+     .decompose = decompose_seeded},
+    {"StatelessRandomGammaV2", "#T #Tseed dtype", "output", "Tseed=int64", FLOATS, .decompose = decompose_seeded,
+     .gradient = gamma_gradient, .variant = RANDOM_GAMMA},
     {"Multinomial", "T int32", "output:output_dtype", SEEDS " output_dtype=int64", REALS, OP_CONSTANT,
-     .expand = expand_multinomial},
+     .decompose = decompose_multinomial},
     {"StatelessMultinomial", "T int32 #Tseed", "output:output_dtype", "Tseed=int64 output_dtype=int64", REALS,
-     OP_CONSTANT, .expand = expand_multinomial},
+     OP_CONSTANT, .decompose = decompose_multinomial},
     {0},
 };

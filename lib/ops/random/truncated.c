@@ -40,7 +40,7 @@ static Value mass_below(Graph *g, const Bell *b, Value z) {
     return scaled(g, APPLY(g, "Erfc", scaled(g, mul(g, b->side, z), -M_SQRT1_2)), 0.5);
 }
 
-static void expand_truncated(Graph *g, const Node *n, Value *y) {
+static void decompose_truncated(Graph *g, const Node *n, Value *y) {
     const Bell b = bell_of(g, n);
     Value start = mass_below(g, &b, b.low);
     Value mass = sub(g, mass_below(g, &b, b.high), start);
@@ -82,7 +82,7 @@ static void truncated_gradient(Graph *g, const Backward *op) {
     }
 }
 
-#define TRUNCATED FLOATS, .expand = expand_truncated, .gradient = truncated_gradient
+#define TRUNCATED FLOATS, .decompose = decompose_truncated, .gradient = truncated_gradient
 
 const Op truncated_ops[] = {
     {"ParameterizedTruncatedNormal", "#T! dtype dtype dtype dtype", "output", "seed=0 seed2=0", TRUNCATED},

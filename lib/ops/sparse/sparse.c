@@ -52,7 +52,7 @@ static void give_parts(const Node *n, Sparse s, Value *y) {
 }
 
 /* The indices may also be a scalar or a vector, and one value may stand for all. */
-static void expand_to_dense(Graph *g, const Node *n, Value *y) {
+static void decompose_to_dense(Graph *g, const Node *n, Value *y) {
     Value count = span_of(g, n->x[0], 0, 1);
     Value coordinates = reshape(g, n->x[0], JOIN(g, count, span_of(g, n->x[0], 1, END)));
     const Sparse s = checked_sparse(g, coordinates, APPLY(g, "BroadcastTo", n->x[2], count), n->x[1]);
@@ -61,21 +61,21 @@ static void expand_to_dense(Graph *g, const Node *n, Value *y) {
     *y = reshape(g, rows_replaced(g, background, positions, s.values), n->x[1]);
 }
 
-static void expand_dense_matmul(Graph *g, const Node *n, Value *y) {
+static void decompose_dense_matmul(Graph *g, const Node *n, Value *y) {
     const Sparse a = sparse_input(g, n, 0);
-    const bool turns_a = attr_bool(g->arena, n, "adjoint_a");
+    const bool transposes_a = attr_bool(g->arena, n, "adjoint_a");
     Value b = widened(g, with_rank(g, n->x[3], 2, "the dense factor"));
     b = attr_bool(g->arena, n, "adjoint_b") ? APPLY(g, "ConjugateTranspose", b, INTS(g, 1, 0)) : b;
     require_sizes(g, a.sizes, INTS(g, 2), "the dense shape");
-    require_all(g, APPLY(g, "Equal", entry(g, a.sizes, !turns_a), cast(g, row_count(g, b), TYPE_INT64)),
+    require_all(g, APPLY(g, "Equal", entry(g, a.sizes, !transposes_a), cast(g, row_count(g, b), TYPE_INT64)),
                 "the inner sizes of the factors differ");
-    Value factors = expand_dims(g, widened(g, turns_a ? conjugate(g, a.values) : a.values), 1);
-    Value terms = mul(g, factors, gather(g, b, column_of(g, a.coordinates, !turns_a), 0, 0));
-    *y = cast(g, segment_sum(g, terms, column_of(g, a.coordinates, turns_a), entry(g, a.sizes, turns_a)),
+    Value factors = expand_dims(g, widened(g, transposes_a ? conjugate(g, a.values) : a.values), 1);
+    Value terms = mul(g, factors, gather(g, b, column_of(g, a.coordinates, !transposes_a), 0, 0));
+    *y = cast(g, segment_sum(g, terms, column_of(g, a.coordinates, transposes_a), entry(g, a.sizes, transposes_a)),
               a.values->type);
 }
 
-static void expand_dense_add(Graph *g, const Node *n, Value *y) {
+static void decompose_dense_add(Graph *g, const Node *n, Value *y) {
     const Sparse a = sparse_input(g, n, 0);
     require_sizes(g, n->x[3], a.sizes, "the dense term");
     *y = APPLY(g, "TensorScatterAdd", n->x[3], a.coordinates, a.values);
@@ -93,7 +93,7 @@ static Value paired(Graph *g, const Node *n, Value a, Value b) {
 }
 
 /* The dense operand broadcasts to the sparse one, whose shape may be far too large to fill. */
-static void expand_with_dense(Graph *g, const Node *n, Value *y) {
+static void decompose_with_dense(Graph *g, const Node *n, Value *y) {
     const Sparse a = sparse_input(g, n, 0);
     Value own = cast(g, shape_of(g, n->x[3]), TYPE_INT64);
     const char *complaint = "the dense operand does not broadcast to the sparse one";
@@ -119,13 +119,13 @@ static Sparse merged(Graph *g, const Node *n, Value *is_shared) {
     return (Sparse){coordinates_of(g, all.distinct, a.sizes), paired(g, n, from_a, from_b), a.sizes};
 }
 
-static void expand_extreme(Graph *g, const Node *n, Value *y) {
+static void decompose_extreme(Graph *g, const Node *n, Value *y) {
     Value is_shared = NULL;
     give_parts(n, merged(g, n, &is_shared), y);
 }
 
 /* Sums of two entries that fall below the threshold are dropped. */
-static void expand_add(Graph *g, const Node *n, Value *y) {
+static void decompose_add(Graph *g, const Node *n, Value *y) {
     Value is_shared = NULL;
     const Sparse sum = merged(g, n, &is_shared);
     Value threshold = with_rank(g, n->x[6], 0, "the threshold");
@@ -142,12 +142,12 @@ static Value values_at(Graph *g, Value coordinates, Value values, Value wanted) 
     return gather(g, by_name, rows_from(g, names, count), 0, 0);
 }
 
-static void expand_add_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_add_grad(Graph *g, const Node *n, Value *y) {
     y[0] = values_at(g, n->x[3], n->x[0], n->x[1]);
     y[1] = values_at(g, n->x[3], n->x[0], n->x[2]);
 }
 
-static void expand_slice(Graph *g, const Node *n, Value *y) {
+static void decompose_slice(Graph *g, const Node *n, Value *y) {
     const Sparse s = sparse_input(g, n, 0);
     Value start = n->x[3];
     require_sizes(g, start, shape_of(g, s.sizes), "the start");
@@ -159,17 +159,17 @@ static void expand_slice(Graph *g, const Node *n, Value *y) {
     give_parts(n, entries_at(g, moved, true_positions(g, is_inside)), y);
 }
 
-static void expand_slice_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_slice_grad(Graph *g, const Node *n, Value *y) {
     require_sizes(g, n->x[2], dims_of(g, n->x[1], 1, END), "the start");
     *y = values_at(g, add(g, n->x[3], n->x[2]), n->x[0], n->x[1]);
 }
 
-static void expand_reorder(Graph *g, const Node *n, Value *y) {
+static void decompose_reorder(Graph *g, const Node *n, Value *y) {
     give_parts(n, reordered(g, sparse_input(g, n, 0)), y);
 }
 
 /* One size may be -1, for the rest. */
-static void expand_reshape(Graph *g, const Node *n, Value *y) {
+static void decompose_reshape(Graph *g, const Node *n, Value *y) {
     const Sparse s = checked_sparse(g, n->x[0], iota(g, row_count(g, n->x[0])), n->x[1]);
     Value asked = with_rank(g, n->x[2], 1, "the new shape");
     Value is_open = compared(g, "Equal", asked, -1);
@@ -193,7 +193,7 @@ static Value listed_axes(Graph *g, Sparse s, Value axes) {
 }
 
 /* Only the entries take part: the zeros between them do not. */
-static void expand_reduction(Graph *g, const Node *n, Value *y) {
+static void decompose_reduction(Graph *g, const Node *n, Value *y) {
     const Sparse s = sparse_input(g, n, 0);
     Value is_reduced = listed_axes(g, s, n->x[3]);
     Value sizes = where(g, is_reduced, scalar_like(g, s.sizes, 1), s.sizes);
@@ -206,7 +206,7 @@ static void expand_reduction(Graph *g, const Node *n, Value *y) {
 }
 
 /* Along the last axis. As in TensorFlow, the results come in the order of their positions. */
-static void expand_softmax(Graph *g, const Node *n, Value *y) {
+static void decompose_softmax(Graph *g, const Node *n, Value *y) {
     const Sparse s = reordered(g, sparse_input(g, n, 0));
     Value x = widened(g, s.values);
     Value count = row_count(g, x);
@@ -216,7 +216,7 @@ static void expand_softmax(Graph *g, const Node *n, Value *y) {
     *y = cast(g, divide(g, weights, gather(g, segment_sum(g, weights, ids, count), ids, 0, 0)), s.values->type);
 }
 
-static void expand_fill_empty_rows(Graph *g, const Node *n, Value *y) {
+static void decompose_fill_empty_rows(Graph *g, const Node *n, Value *y) {
     const Sparse s = sparse_input(g, n, 0);
     Value rows = column_of(g, s.coordinates, 0);
     Value is_empty = compared(g, "Equal", segment_sizes(g, rows, rows, entry(g, s.sizes, 0)), 0);
@@ -230,7 +230,7 @@ static void expand_fill_empty_rows(Graph *g, const Node *n, Value *y) {
     y[3] = cast(g, rows_before(g, APPLY(g, "InvertPermutation", order), row_count(g, rows)), TYPE_INT64);
 }
 
-static void expand_fill_empty_rows_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_fill_empty_rows_grad(Graph *g, const Node *n, Value *y) {
     Value places = with_rank(g, n->x[0], 1, "the map of indices");
     Value dy = with_rank(g, n->x[1], 1, "the gradient");
     Value is_filler = compared(g, "Equal", segment_sizes(g, places, places, row_count(g, dy)), 0);
@@ -238,7 +238,7 @@ static void expand_fill_empty_rows_grad(Graph *g, const Node *n, Value *y) {
     y[1] = reduced(g, "Sum", where_or_zero(g, is_filler, dy), INTS(g, 0));
 }
 
-static void expand_concat(Graph *g, const Node *n, Value *y) {
+static void decompose_concat(Graph *g, const Node *n, Value *y) {
     const int parts = n->x_count / 3;
     Value *coordinates = NEW_ARRAY(g->arena, Value, parts);
     Sparse all = checked_sparse(g, n->x[0], n->x[parts], n->x[parts + parts]);
@@ -259,38 +259,40 @@ static void expand_concat(Graph *g, const Node *n, Value *y) {
 #define ONE_SPARSE "int64 T int64"
 #define TWO_SPARSE ONE_SPARSE " " ONE_SPARSE
 #define ENTRIES "output_indices:int64 output_values"
-#define WITH_DENSE(pairing) ONE_SPARSE " T", "output", NULL, NUMBERS, .expand = expand_with_dense, .variant = (pairing)
-#define EXTREME(pairing) TWO_SPARSE, ENTRIES, NULL, REALS, .expand = expand_extreme, .variant = (pairing)
+#define WITH_DENSE(pairing) \
+    ONE_SPARSE " T", "output", NULL, NUMBERS, .decompose = decompose_with_dense, .variant = (pairing)
+#define EXTREME(pairing) TWO_SPARSE, ENTRIES, NULL, REALS, .decompose = decompose_extreme, .variant = (pairing)
 #define REDUCTION(types, pairing) \
-    ONE_SPARSE " int32", "output", "keep_dims=false", types, .expand = expand_reduction, .variant = (pairing)
+    ONE_SPARSE " int32", "output", "keep_dims=false", types, .decompose = decompose_reduction, .variant = (pairing)
 
 const Op sparse_ops[] = {
     {"SparseToDense", "#Tindices #Tindices T T", "dense", "validate_indices=true", PLAIN_DATA,
-     .expand = expand_to_dense},
+     .decompose = decompose_to_dense},
     {"SparseTensorDenseMatMul", "#Tindices T int64 T", "product", "Tindices=int64 adjoint_a=false adjoint_b=false",
-     NUMBERS, .expand = expand_dense_matmul},
-    {"SparseTensorDenseAdd", "#Tindices T #Tindices T", "output", NULL, NUMBERS, .expand = expand_dense_add},
+     NUMBERS, .decompose = decompose_dense_matmul},
+    {"SparseTensorDenseAdd", "#Tindices T #Tindices T", "output", NULL, NUMBERS, .decompose = decompose_dense_add},
     {"SparseDenseCwiseAdd", WITH_DENSE(BY_ADDING)},
     {"SparseDenseCwiseMul", WITH_DENSE(BY_MULTIPLYING)},
     {"SparseDenseCwiseDiv", WITH_DENSE(BY_DIVIDING)},
     {"SparseSparseMaximum", EXTREME(BY_MAXIMUM)},
     {"SparseSparseMinimum", EXTREME(BY_MINIMUM)},
     {"SparseAdd", TWO_SPARSE " Treal", "sum_indices:int64 sum_values sum_shape:int64", NULL, NUMBERS,
-     .expand = expand_add, .variant = BY_ADDING},
-    {"SparseAddGrad", "T int64 int64 int64", "a_val_grad b_val_grad", NULL, NUMBERS, .expand = expand_add_grad},
-    {"SparseSlice", ONE_SPARSE " int64 int64", ENTRIES " output_shape:int64", NULL, PLAIN_DATA, .expand = expand_slice},
-    {"SparseSliceGrad", "T int64 int64 int64", "val_grad", NULL, NUMBERS, .expand = expand_slice_grad},
-    {"SparseReorder", ONE_SPARSE, ENTRIES, NULL, PLAIN_DATA, .expand = expand_reorder},
+     .decompose = decompose_add, .variant = BY_ADDING},
+    {"SparseAddGrad", "T int64 int64 int64", "a_val_grad b_val_grad", NULL, NUMBERS, .decompose = decompose_add_grad},
+    {"SparseSlice", ONE_SPARSE " int64 int64", ENTRIES " output_shape:int64", NULL, PLAIN_DATA,
+     .decompose = decompose_slice},
+    {"SparseSliceGrad", "T int64 int64 int64", "val_grad", NULL, NUMBERS, .decompose = decompose_slice_grad},
+    {"SparseReorder", ONE_SPARSE, ENTRIES, NULL, PLAIN_DATA, .decompose = decompose_reorder},
     {"SparseReshape", "int64 int64 int64", "output_indices:int64 output_shape:int64", .flags = OP_CONSTANT,
-     .expand = expand_reshape},
+     .decompose = decompose_reshape},
     {"SparseReduceSum", REDUCTION(NUMBERS, BY_ADDING)},
     {"SparseReduceMax", REDUCTION(REALS, BY_MAXIMUM)},
-    {"SparseSoftmax", ONE_SPARSE, "output", NULL, FLOATS, .expand = expand_softmax},
+    {"SparseSoftmax", ONE_SPARSE, "output", NULL, FLOATS, .decompose = decompose_softmax},
     {"SparseFillEmptyRows", ONE_SPARSE " T", ENTRIES " empty_row_indicator:bool reverse_index_map:int64", NULL,
-     PLAIN_DATA, .expand = expand_fill_empty_rows},
+     PLAIN_DATA, .decompose = decompose_fill_empty_rows},
     {"SparseFillEmptyRowsGrad", "int64 T", "d_values d_default_value", NULL, NUMBERS,
-     .expand = expand_fill_empty_rows_grad},
+     .decompose = decompose_fill_empty_rows_grad},
     {"SparseConcat", "int64* T* int64*", ENTRIES " output_shape:int64", "concat_dim", PLAIN_DATA,
-     .expand = expand_concat},
+     .decompose = decompose_concat},
     {0},
 };

@@ -15,7 +15,7 @@ static ProtobufCBinaryData encode_string(const char *text) {
 static Pb__Shape *encode_shape(Arena *arena, const Shape *shape) {
     Pb__Shape *message = NEW_MESSAGE(arena, Pb__Shape, pb__shape__descriptor);
     message->unknown_rank = shape->rank == UNKNOWN;
-    message->n_dim = most(shape->rank, 0);
+    message->n_dim = max_i64(shape->rank, 0);
     message->dim = NEW_ARRAY(arena, Pb__Shape__Dim *, message->n_dim);
     for (int axis = 0; axis < shape->rank; axis++) {
         message->dim[axis] = NEW_MESSAGE(arena, Pb__Shape__Dim, pb__shape__dim__descriptor);

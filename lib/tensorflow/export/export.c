@@ -44,8 +44,8 @@ static Node *collect_root(Exporter *e, Value value) {
 
 static bool answers_to(const Exporter *e, Value value, const char *label) {
     const char *name = value->node->name;
-    return name &&
-           (same(label, formatted(e->arena, "%s:%d", name, value->index)) || (value->index == 0 && same(label, name)));
+    return name && (str_equal(label, formatted(e->arena, "%s:%d", name, value->index)) ||
+                    (value->index == 0 && str_equal(label, name)));
 }
 
 /* Inputs and variables have the first claim on a name, and outputs the second. */
@@ -106,7 +106,7 @@ static const Pb__Graph *encode_graph(Exporter *e, Arena *arena, int first, int e
         return graph;
     }
     graph->versions = NEW_MESSAGE(arena, Pb__Versions, pb__versions__descriptor);
-    graph->versions->producer = (int32_t)most(e->request->producer, OLDEST_PRODUCER);
+    graph->versions->producer = (int32_t)max_i64(e->request->producer, OLDEST_PRODUCER);
     if (e->library->count > 0) {
         graph->library = NEW_MESSAGE(arena, Pb__Library, pb__library__descriptor);
         graph->library->function = e->library->items;
@@ -116,10 +116,10 @@ static const Pb__Graph *encode_graph(Exporter *e, Arena *arena, int first, int e
 }
 
 const Pb__Graph *export_graph(const Export *request) {
-    const Origin *outer = blame(request->graph->arena, NULL);
+    const Origin *outer = set_origin(request->graph->arena, NULL);
     Exporter e = survey(request);
     const Pb__Graph *graph = encode_graph(&e, e.arena, 0, e.order.count);
-    blame(e.arena, outer);
+    set_origin(e.arena, outer);
     return graph;
 }
 
@@ -136,7 +136,7 @@ static void append_to_sink(ProtobufCBuffer *buffer, size_t size, const uint8_t *
 static size_t add_size(Arena *arena, const Pb__Graph *graph, size_t size_before) {
     const size_t size = size_before + pb__graph__get_packed_size(graph);
     if (size > MAX_MESSAGE_BYTES) {
-        blame(arena, NULL);
+        set_origin(arena, NULL);
         fail(arena, "the graph takes more than protobuf's limit of 2 GiB");
     }
     return size;
@@ -154,12 +154,12 @@ void export_write(Arena *arena, Sink *sink, const Pb__Graph *graph) {
 
 /* In both of protobuf's formats, messages that follow each other read as one. */
 void export_stream(const Export *request, Sink *sink, bool as_text) {
-    const Origin *outer = blame(request->graph->arena, NULL);
+    const Origin *outer = set_origin(request->graph->arena, NULL);
     Exporter e = survey(request);
     size_t size = 0;
     for (int first = 0; first == 0 || first < e.order.count; first += BATCH_NODES) {
         Arena *batch = arena_child(e.arena);
-        const Pb__Graph *graph = encode_graph(&e, batch, first, (int)least(first + BATCH_NODES, e.order.count));
+        const Pb__Graph *graph = encode_graph(&e, batch, first, (int)min_i64(first + BATCH_NODES, e.order.count));
         size = add_size(batch, graph, size);
         if (as_text) {
             textproto_write(sink, &graph->base);
@@ -168,5 +168,5 @@ void export_stream(const Export *request, Sink *sink, bool as_text) {
         }
         arena_free(batch);
     }
-    blame(e.arena, outer);
+    set_origin(e.arena, outer);
 }

@@ -58,11 +58,11 @@ typedef struct Exporter {
     VECTOR(Entry) order;
     VECTOR(const Pattern *) patterns;
     Nodes checks;
-    Table substitutes; /* by a node: the value that is written in its place */
-    Table twins;       /* by a region that is written as its expansion: the node that has its name */
-    Table literals;
-    Table names;          /* those that are claimed, each with the next number to try after it */
-    Table gradient_names; /* the few of them that a name made from an origin could equal */
+    HashMap substitutes; /* by a node: the value that is written in its place */
+    HashMap twins;       /* by a composite node that is written as its decomposition: the node that has its name */
+    HashMap literals;
+    HashMap names;          /* those that are claimed, each with the next number to try after it */
+    HashMap gradient_names; /* the few of them that a name made from an origin could equal */
     Text key;
 } Exporter;
 
@@ -97,7 +97,7 @@ const char *reference_to(Exporter *e, Arena *arena, Outlet outlet);
 /* The messages for the entries in [first, end) of `order`. */
 Pb__Node **encode_nodes(Exporter *e, Arena *arena, int first, int end, size_t *count);
 
-/* Makes a loop carry its count of trips, its lists and its invariants, as TensorFlow's While must. */
+/* Makes a loop carry its count of iterations, its lists and its invariants, as TensorFlow's While must. */
 void flatten_loop(Node *n);
 
 /* Gives the message of a loop or a branch its op and attributes, and adds its functions to the library. */

@@ -23,7 +23,7 @@ void flatten_loop(Node *n) {
     Flow *flow = n->flow;
     Function *body = &flow->functions[LOOP_BODY];
     const int carried = flow->carried;
-    const Origin *outer = blame(g->arena, n->origin);
+    const Origin *outer = set_origin(g->arena, n->origin);
     Values starts = {0};
     Values parameters = {0};
     Values unread = {0};
@@ -54,7 +54,7 @@ void flatten_loop(Node *n) {
     n->x = inputs.items;
     n->x_count = inputs.count;
     body->results = results;
-    blame(g->arena, outer);
+    set_origin(g->arena, outer);
 }
 
 static Pb__Function__Argument *argument(Arena *arena, const char *name, DType type) {

@@ -15,7 +15,7 @@ static Attrs attrs_of(Exporter *e, Arena *arena, Entry entry) {
         attrs = attrs_changed(arena, attrs, ATTRS(STRING_ATTR("_gradient_op_type", n->rule->name)));
     }
     if (e->request->colocates && n->origin && n->origin->pass == PASS_BACKWARD && !e->is_function &&
-        table_get(&e->names, n->origin->name)) {
+        hash_map_get(&e->names, n->origin->name)) {
         const AttrItem place = {.string = formatted(arena, "loc:@%s", n->origin->name)};
         attrs = attrs_changed(arena, attrs, ATTRS({"_class", ATTR_STRING, true, 1, &place}));
     }

@@ -30,12 +30,12 @@ static const char *allowed_name(Arena *arena, const char *wanted) {
 const char *claim_name(Exporter *e, const char *wanted) {
     const char *base = allowed_name(e->arena, wanted);
     const char *name = base;
-    for (int *next = table_get(&e->names, base); table_get(&e->names, name);) {
+    for (int *next = hash_map_get(&e->names, base); hash_map_get(&e->names, name);) {
         name = formatted(e->arena, "%s_%d", base, ++*next);
     }
-    table_put(e->arena, &e->names, name, NEW(e->arena, int));
+    hash_map_put(e->arena, &e->names, name, NEW(e->arena, int));
     if (strstr(name, ORIGIN_SUFFIX)) {
-        table_put(e->arena, &e->gradient_names, name, name);
+        hash_map_put(e->arena, &e->gradient_names, name, name);
     }
     return name;
 }
@@ -76,18 +76,18 @@ enum { NONE = -1 };
 
 static Families gather_families(Exporter *e, Arena *scratch) {
     Families f = {NEW_ARRAY(scratch, int, e->order.count), NEW_ARRAY(scratch, int, e->order.count)};
-    Table firsts_by_origin = {0};
+    HashMap firsts_by_origin = {0};
     for (int at = e->order.count - 1; at >= 0; at--) {
         if (claimed_name(e, e->order.items[at])) {
             continue;
         }
         const Origin *origin = host_of(e, e->order.items[at])->origin;
         const char *key = origin ? with_allowed_characters(scratch, origin->name) : "(none)";
-        int *first = table_get(&firsts_by_origin, key);
+        int *first = hash_map_get(&firsts_by_origin, key);
         if (!first) {
             first = &f.firsts[f.count++];
             *first = NONE;
-            table_put(scratch, &firsts_by_origin, key, first);
+            hash_map_put(scratch, &firsts_by_origin, key, first);
         }
         f.nexts[at] = *first;
         *first = at;
@@ -97,18 +97,18 @@ static Families gather_families(Exporter *e, Arena *scratch) {
 
 static void number_family(Exporter *e, const Families *f, int family) {
     Arena *scratch = arena_child(e->arena);
-    Table counts_by_op = {0};
+    HashMap counts_by_op = {0};
     for (int at = f->firsts[family]; at != NONE; at = f->nexts[at]) {
         const Entry entry = e->order.items[at];
-        int *count = table_get(&counts_by_op, op_word(e, entry));
+        int *count = hash_map_get(&counts_by_op, op_word(e, entry));
         if (!count) {
             count = NEW(scratch, int);
-            table_put(scratch, &counts_by_op, op_word(e, entry), count);
+            hash_map_put(scratch, &counts_by_op, op_word(e, entry), count);
         }
-        const Table *taken = host_of(e, entry)->origin ? &e->gradient_names : &e->names;
+        const HashMap *taken = host_of(e, entry)->origin ? &e->gradient_names : &e->names;
         do {
             *mark_of(e, entry) = ++*count;
-        } while (taken->count > 0 && table_get(taken, name_of(e, scratch, entry)));
+        } while (taken->count > 0 && hash_map_get(taken, name_of(e, scratch, entry)));
     }
     arena_free(scratch);
 }

@@ -17,7 +17,7 @@ static const Pattern *new_pattern(Exporter *e, const Node *n) {
     for (int i = 0; i < n->x_count; i++) {
         example.x[i] = graph_input(g, n->x[i]->type, &UNKNOWN_SHAPE);
     }
-    Pattern pattern = {n->op, g, n->op->respell(g, &example)};
+    Pattern pattern = {n->op, g, n->op->legalize(g, &example)};
     pattern.stored_attrs = NEW_ARRAY(e->arena, Attrs, g->nodes.count);
     for (int id = 0; id < g->nodes.count; id++) {
         pattern.stored_attrs[id] = signature_stored_attrs(e->arena, g->nodes.items[id]);
@@ -71,11 +71,11 @@ static Outlet literal(Exporter *e, const Tensor *tensor, const Origin *origin) {
     text_append(key, &tensor->shape.rank, sizeof tensor->shape.rank);
     text_append(key, tensor->shape.dims, tensor->shape.rank * sizeof(int64_t));
     text_append(key, tensor->data, tensor_bytes(tensor));
-    Value found = table_find(&e->literals, key->data, key->size);
+    Value found = hash_map_find(&e->literals, key->data, key->size);
     if (!found) {
-        blame(e->arena, origin);
+        set_origin(e->arena, origin);
         found = graph_constant(e->graph, tensor);
-        table_store(e->arena, &e->literals, arena_copy(e->arena, key->data, key->size), key->size, found);
+        hash_map_store(e->arena, &e->literals, arena_copy(e->arena, key->data, key->size), key->size, found);
     }
     return whole_outlet(found);
 }
@@ -90,34 +90,34 @@ static bool is_too_wide(const Node *n) {
            (n->op->flags & OP_IS_NARROW || strstr(n->op->takes, "float32") || strstr(n->op->gives, "float32"));
 }
 
-/* One that is absent stays whole if it has a rule of its own, which its expansion would lose. */
-static bool is_written_as_expansion(const Node *n) {
-    return n->is_region && (is_too_wide(n) || (n->op->flags & OP_IS_ABSENT && !n->rule));
+/* One that is absent stays whole if it has a rule of its own, which its decomposition would lose. */
+static bool is_written_decomposed(const Node *n) {
+    return n->is_composite && (is_too_wide(n) || (n->op->flags & OP_IS_ABSENT && !n->rule));
 }
 
 static void warn_of_rule(const Exporter *e, const Node *n) {
     if (n->rule) {
-        blame(e->arena, n->origin);
+        set_origin(e->arena, n->origin);
         warn(e->arena, "it is written in other ops, without its custom rule '%s'", n->rule->name);
     }
 }
 
-/* What a region's output stands for. One node gathers those of a named region, and takes its name. */
+/* What a composite node's output stands for. One node gathers those of a named composite node, and takes its name. */
 static Value from_expansion(Exporter *e, Value value) {
     Node *n = value->node;
     if (!n->name) {
         return value->inner;
     }
-    Node *twin = table_find(&e->twins, &n, sizeof(Node *));
+    Node *twin = hash_map_find(&e->twins, &n, sizeof(Node *));
     if (!twin) {
         Value *inner = NEW_ARRAY(e->arena, Value, n->y_count);
         for (int i = 0; i < n->y_count; i++) {
             inner[i] = n->y[i]->inner;
         }
-        blame(e->arena, n->origin);
+        set_origin(e->arena, n->origin);
         twin = graph_add_named(e->graph, n->y_count > 1 ? "IdentityN" : "Identity", NO_ATTRS, inner, n->y_count);
         twin->name = n->name;
-        table_store(e->arena, &e->twins, &value->node, sizeof(Node *), twin);
+        hash_map_store(e->arena, &e->twins, &value->node, sizeof(Node *), twin);
     }
     return twin->y[value->index];
 }
@@ -125,14 +125,14 @@ static Value from_expansion(Exporter *e, Value value) {
 /* The value itself, unless its op spells it otherwise, or TensorFlow could not run it. */
 static Value substitute_for(Exporter *e, Value value) {
     Node *n = value->node;
-    if (is_written_as_expansion(n)) {
+    if (is_written_decomposed(n)) {
         warn_of_rule(e, n);
         return from_expansion(e, value);
     }
-    Value substitute = n->op->respell ? table_find(&e->substitutes, &n, sizeof(Node *)) : value;
+    Value substitute = n->op->legalize ? hash_map_find(&e->substitutes, &n, sizeof(Node *)) : value;
     if (!substitute) {
-        blame(e->arena, n->origin);
-        substitute = n->op->respell(e->graph, n);
+        set_origin(e->arena, n->origin);
+        substitute = n->op->legalize(e->graph, n);
         if (substitute) {
             warn_of_rule(e, n);
         }
@@ -141,7 +141,7 @@ static Value substitute_for(Exporter *e, Value value) {
             substitute->node->name = n->name;
         }
         substitute = substitute ? substitute : value;
-        table_store(e->arena, &e->substitutes, &value->node, sizeof(Node *), substitute);
+        hash_map_store(e->arena, &e->substitutes, &value->node, sizeof(Node *), substitute);
     }
     return substitute;
 }
@@ -154,7 +154,7 @@ Outlet written(Exporter *e, Value value) {
         }
         if (n->op->flags & OP_HAS_PATTERN && !n->name) {
             if (!visit_of(e, n)->has_part_marks) {
-                blame(e->arena, n->origin);
+                set_origin(e->arena, n->origin);
             }
             return part_outlet(n, pattern_of(e, n)->result);
         }
@@ -178,11 +178,11 @@ Outlet written_input(Exporter *e, Entry entry, int input) {
     return is_literal(x) ? literal(e, x->known, host->origin) : part_outlet(host, x);
 }
 
-/* A recurrence of unknown length, for one, has no expansion to be written in its place. */
+/* A recurrence of unknown length, for one, has no decomposition to be written in its place. */
 static void warn_unless_runnable(Arena *arena, const Node *n) {
     const bool is_absent = n->op->flags & OP_IS_ABSENT;
     if (is_absent || is_too_wide(n)) {
-        blame(arena, n->origin);
+        set_origin(arena, n->origin);
         warn(arena, "TensorFlow's CPU has no %s%s", n->op->name, is_absent ? "" : " for float64");
     }
 }
@@ -224,7 +224,7 @@ void collect(Exporter *e, const Node *root) {
 void collect_checks(Exporter *e) {
     for (int id = 0, count = e->graph->nodes.count; id < count; id++) {
         Node *n = e->graph->nodes.items[id];
-        if ((n->name || n->flow) && node_checks(n)) { /* one inside an expansion is its op's own business */
+        if ((n->name || n->flow) && node_checks(n)) { /* one inside a decomposition is its op's own business */
             PUSH(e->arena, &e->checks, n);
             collect(e, n);
         }

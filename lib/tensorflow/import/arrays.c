@@ -7,22 +7,22 @@
 
 #define OF_TYPE(type) ATTRS(TYPE_ATTR("element_dtype", type))
 
-static TensorArray *declared_array(const Draft *d) {
+static TensorArray *declared_array(const NodeImport *d) {
     static const Op attributes = {.attrs = "dtype element_shape=unknown dynamic_size=false"};
-    const Node n = {&attributes, .attrs = draft_attrs(d)};
+    const Node n = {&attributes, .attrs = imported_attrs(d)};
     const TensorArray array = {attr_type(d->arena, &n, "dtype"), attr_shape(d->arena, &n, "element_shape"),
                                attr_bool(d->arena, &n, "dynamic_size")};
     return CLONE(d->arena, TensorArray, &array);
 }
 
-static void build_array(const Draft *d) {
+static void build_array(const NodeImport *d) {
     const TensorArray *array = declared_array(d);
     give(d, (Binding){.array = array});
     give(d, (Binding){APPLY_WITH(d->graph, "TensorListReserve", OF_TYPE(array->type),
                                  shape_constant(d->graph, array->element_shape), input_value(d, 0))});
 }
 
-static void build_array_without_flow(const Draft *d) {
+static void build_array_without_flow(const NodeImport *d) {
     TensorArray *array = declared_array(d);
     array->size = input_value(d, 0);
     give(d, (Binding){.array = array});
@@ -39,7 +39,7 @@ Value list_before(Graph *g, Value list) {
     return empty_list(g, value_made_by(list, "TensorListSetItem") ? list->node->x[2]->type : TYPE_FLOAT32);
 }
 
-static const TensorArray *array_of(const Draft *d) {
+static const TensorArray *array_of(const NodeImport *d) {
     const Binding handle = input_binding(d, 0);
     if (!handle.array) {
         fail(d->arena, "its first input is not a TensorArray");
@@ -47,7 +47,7 @@ static const TensorArray *array_of(const Draft *d) {
     return handle.array;
 }
 
-static Value list_of(const Draft *d) {
+static Value list_of(const NodeImport *d) {
     Graph *g = d->graph;
     const TensorArray *array = array_of(d);
     Value flow = input_value(d, input_count(d) - 1);
@@ -59,8 +59,8 @@ static Value list_of(const Draft *d) {
 }
 
 /* What the array and the reading node know of the elements' shape. */
-static Value element_shape(const Draft *d) {
-    const Attr *own = attrs_find(draft_attrs(d), "element_shape");
+static Value element_shape(const NodeImport *d) {
+    const Attr *own = attrs_find(imported_attrs(d), "element_shape");
     const Shape *declared = array_of(d)->element_shape;
     const bool adds =
         own && own->kind == ATTR_SHAPE && own->count == 1 && shape_compatible(own->items->shape, declared);
@@ -68,51 +68,51 @@ static Value element_shape(const Draft *d) {
     return shape_constant(d->graph, &shape);
 }
 
-static void build_read(const Draft *d) {
+static void build_read(const NodeImport *d) {
     give_node(d, list_get(d->graph, list_of(d), input_value(d, 1), array_of(d)->type, element_shape(d))->node);
 }
 
-static void build_write(const Draft *d) {
+static void build_write(const NodeImport *d) {
     const Attrs growth = ATTRS(BOOL_ATTR("resize_if_index_out_of_bounds", array_of(d)->grows));
     give_node(
         d, APPLY_WITH(d->graph, "TensorListSetItem", growth, list_of(d), input_value(d, 1), input_value(d, 2))->node);
 }
 
-static void build_gather(const Draft *d) {
+static void build_gather(const NodeImport *d) {
     give_node(d, APPLY_WITH(d->graph, "TensorListGather", OF_TYPE(array_of(d)->type), list_of(d), input_value(d, 1),
                             element_shape(d))
                      ->node);
 }
 
-static void build_scatter(const Draft *d) {
+static void build_scatter(const NodeImport *d) {
     give_node(
         d,
         APPLY(d->graph, "TensorListScatterIntoExistingList", list_of(d), input_value(d, 2), input_value(d, 1))->node);
 }
 
-static void build_concat(const Draft *d) {
+static void build_concat(const NodeImport *d) {
     give_node(d, APPLY_WITH(d->graph, "TensorListConcat", OF_TYPE(array_of(d)->type), list_of(d))->node);
 }
 
-static void build_split(const Draft *d) {
+static void build_split(const NodeImport *d) {
     give_node(
         d,
         APPLY(d->graph, "TensorListSplit", input_value(d, 1), int_scalar(d->graph, UNKNOWN), input_value(d, 2))->node);
 }
 
-static void build_size(const Draft *d) {
+static void build_size(const NodeImport *d) {
     give_node(d, list_length(d->graph, list_of(d))->node);
 }
 
-static void build_close(const Draft *d) {
+static void build_close(const NodeImport *d) {
     array_of(d);
 }
 
-static void build_none(const Draft *d) {
+static void build_none(const NodeImport *d) {
     give_node(d, empty_list(d->graph, TYPE_FLOAT32)->node);
 }
 
-static void build_some(const Draft *d) {
+static void build_some(const NodeImport *d) {
     if (input_count(d) != 1) {
         fail(d->arena, "gtape handles an Optional of one tensor, and this has %d", input_count(d));
     }
@@ -120,12 +120,12 @@ static void build_some(const Draft *d) {
     give_node(d, APPLY(d->graph, "TensorListPushBack", empty_list(d->graph, x->type), x)->node);
 }
 
-static void build_has_value(const Draft *d) {
+static void build_has_value(const NodeImport *d) {
     give_node(d, compared(d->graph, "Greater", list_length(d->graph, input_value(d, 0)), 0)->node);
 }
 
-static void build_get_value(const Draft *d) {
-    const Attr *types = attrs_find(draft_attrs(d), "output_types");
+static void build_get_value(const NodeImport *d) {
+    const Attr *types = attrs_find(imported_attrs(d), "output_types");
     if (!types || types->kind != ATTR_TYPE || types->count != 1) {
         fail(d->arena, "gtape handles an Optional of one tensor, whose type the attribute 'output_types' must give");
     }

@@ -39,7 +39,7 @@ const Shape *noted_shape(Arena *arena, const Pb__Node *def, int output) {
 }
 
 /* Old files have a partly known shape only in `_output_shapes`, and so has any file after a `set_shape`. */
-static Attrs with_placeholder_shape(const Draft *d, Attrs attrs) {
+static Attrs with_placeholder_shape(const NodeImport *d, Attrs attrs) {
     const Attr *given = attrs_find(attrs, "shape");
     if (given && (given->kind != ATTR_SHAPE || given->is_list)) {
         return attrs; /* building reports it */
@@ -51,22 +51,22 @@ static Attrs with_placeholder_shape(const Draft *d, Attrs attrs) {
     return attrs_changed(d->arena, attrs, ATTRS(SHAPE_ATTR("shape", CLONE(d->arena, Shape, &shape))));
 }
 
-static Attrs as_computed(const Draft *d, Attrs attrs) {
+static Attrs as_computed(const NodeImport *d, Attrs attrs) {
     return d->importer->options.widens && !draws_numbers(d->def) ? widened_attrs(d->arena, attrs) : attrs;
 }
 
-Attrs draft_attrs(const Draft *d) {
+Attrs imported_attrs(const NodeImport *d) {
     const Attrs attrs = decode_attrs(d->arena, d->def);
-    return as_computed(d, same(d->def->op, "Placeholder") ? with_placeholder_shape(d, attrs) : attrs);
+    return as_computed(d, str_equal(d->def->op, "Placeholder") ? with_placeholder_shape(d, attrs) : attrs);
 }
 
 /* NULL unless the file's own list of ops gives the attribute a default. */
-static const Pb__Attr *stated_default(const Draft *d, const char *name) {
+static const Pb__Attr *stated_default(const NodeImport *d, const char *name) {
     const Pb__MetaGraph *meta = d->importer->model->meta;
     const Pb__OpList *list = meta && meta->meta_info_def ? meta->meta_info_def->stripped_op_list : NULL;
     for (size_t i = 0; list && i < list->n_op; i++) {
-        for (size_t j = 0; same(list->op[i]->name, d->def->op) && j < list->op[i]->n_attr; j++) {
-            if (same(list->op[i]->attr[j]->name, name)) {
+        for (size_t j = 0; str_equal(list->op[i]->name, d->def->op) && j < list->op[i]->n_attr; j++) {
+            if (str_equal(list->op[i]->attr[j]->name, name)) {
                 return list->op[i]->attr[j]->default_value;
             }
         }
@@ -75,7 +75,7 @@ static const Pb__Attr *stated_default(const Draft *d, const char *name) {
 }
 
 /* The messages are compared as they are written, which serves for every kind of attribute. */
-static bool has_stated_default(const Draft *d, const char *name) {
+static bool has_stated_default(const NodeImport *d, const char *name) {
     const Pb__Attr *usual = stated_default(d, name);
     const Pb__Attr *value = node_attr(d->def, name);
     if (!usual || !value) {
@@ -99,7 +99,7 @@ static bool restates_input_type(const Attr *attr, const Value *x, int count) {
     return restates;
 }
 
-Attrs known_attrs(const Draft *d, const Node *n) {
+Attrs known_attrs(const NodeImport *d, const Node *n) {
     VECTOR(Attr) known = {0};
     for (const Attr *attr = n->attrs.items; attr < n->attrs.items + n->attrs.count; attr++) {
         if (op_knows_attr(n->op, attr->name) ||
@@ -167,7 +167,7 @@ bool is_structural_attr(const char *name) {
     return *name == '_' || matches_any(names, LENGTH(names), name);
 }
 
-static bool restates_need(const Draft *d, Pb__AttrEntry *entry) {
+static bool restates_need(const NodeImport *d, Pb__AttrEntry *entry) {
     const Attrs attr = as_computed(d, decode_attrs(d->arena, &(Pb__Node){.n_attr = 1, .attr = &entry}));
     bool restates = false;
     for (int i = 0; i < d->entry->needs.count && attr.count > 0; i++) {
@@ -177,7 +177,7 @@ static bool restates_need(const Draft *d, Pb__AttrEntry *entry) {
     return restates;
 }
 
-void check_structural_attrs(const Draft *d) {
+void check_structural_attrs(const NodeImport *d) {
     const Handler *handler = d->entry->handler;
     for (size_t i = 0; handler->op && !handler->is_in_catalog && i < d->def->n_attr; i++) {
         const char *name = d->def->attr[i]->key;

@@ -9,10 +9,10 @@ typedef struct Cuts {
 
 static Cuts *cuts_of(Importer *im, Endpoint tensor, bool creates) {
     const intptr_t key[] = {(intptr_t)tensor.scope, tensor.node};
-    Cuts *cuts = table_find(&im->cuts, key, sizeof key);
+    Cuts *cuts = hash_map_find(&im->cuts, key, sizeof key);
     if (!cuts && creates) {
         cuts = NEW(im->arena, Cuts);
-        table_store(im->arena, &im->cuts, arena_copy(im->arena, key, sizeof key), sizeof key, cuts);
+        hash_map_store(im->arena, &im->cuts, arena_copy(im->arena, key, sizeof key), sizeof key, cuts);
     }
     return cuts;
 }
@@ -45,7 +45,7 @@ static void name_later_outputs(Importer *im, Endpoint tensor, Cuts *cuts) {
 
 Value cut_at(Importer *im, Endpoint tensor) {
     Cuts *cuts = cuts_of(im, tensor, false);
-    const int output = (int)most(tensor.output, 0); /* a fed node counts as having run */
+    const int output = (int)max_i64(tensor.output, 0); /* a fed node counts as having run */
     if (!cuts || output >= cuts->values.count || !cuts->values.items[output]) {
         return NULL;
     }
@@ -58,13 +58,13 @@ Value cut_at(Importer *im, Endpoint tensor) {
 }
 
 Value importer_cut(Importer *im, Endpoint tensor, DType type, const Shape *shape) {
-    const Origin *outer = blame_tensor(im, tensor);
+    const Origin *outer = set_origin_to_tensor(im, tensor);
     const Frames *frames = body_frames(im->model, tensor.scope->body);
     if (frames->homes[tensor.node]->parent) {
         fail(im->arena, "it lies inside a loop or a branch, and cannot be fed");
     }
     Value input = set_cut(im, tensor, graph_input(im->root->target->graph, type, shape));
-    blame(im->arena, outer);
+    set_origin(im->arena, outer);
     return input;
 }
 
@@ -75,11 +75,11 @@ void importer_cut_to_value(Importer *im, Endpoint tensor, Value value) {
 
 void importer_cut_to_default(Importer *im, Endpoint tensor, const Tensor *value, const Shape *shape) {
     Graph *g = im->root->target->graph;
-    const Origin *outer = blame(im->arena, importer_cut(im, tensor, value->type, shape)->node->origin);
+    const Origin *outer = set_origin(im->arena, importer_cut(im, tensor, value->type, shape)->node->origin);
     const Attrs attrs = ATTRS(SHAPE_ATTR("shape", CLONE(im->arena, Shape, shape)));
     Value input = set_cut(im, tensor, APPLY_WITH(g, "PlaceholderWithDefault", attrs, graph_constant(g, value)));
     input->node->name = model_name(im->model, tensor);
-    blame(im->arena, outer);
+    set_origin(im->arena, outer);
 }
 
 static DType as_computed(const Importer *im, DType type) {
@@ -122,11 +122,11 @@ Tensor importer_declared(const Importer *im, Endpoint tensor) {
         declared.type =
             type && type->value_case == PB__ATTR__VALUE_TYPE ? decode_type(im->arena, type->type) : TYPE_NONE;
         if (shape && shape->value_case == PB__ATTR__VALUE_SHAPE &&
-            (shape->shape->n_dim > 0 || !same(endpoint_node(tensor)->op, "Variable"))) {
+            (shape->shape->n_dim > 0 || !str_equal(endpoint_node(tensor)->op, "Variable"))) {
             declared.shape = *decode_shape(im->arena, shape->shape);
         }
     }
-    if (!same(endpoint_node(tensor)->op, "VarHandleOp")) { /* whose noted shape is the handle's */
+    if (!str_equal(endpoint_node(tensor)->op, "VarHandleOp")) { /* whose noted shape is the handle's */
         const Shape *noted = noted_shape(im->arena, endpoint_node(tensor), tensor.output);
         declared.shape =
             shape_compatible(&declared.shape, noted) ? shape_merged(&declared.shape, noted) : declared.shape;

@@ -14,7 +14,7 @@ typedef struct LoopParts {
     Edge condition;
 } LoopParts;
 
-static LoopParts parts_of(const Draft *d) {
+static LoopParts parts_of(const NodeImport *d) {
     LoopParts parts = {frame_of(d, input_of(d, d->index, 0)), .condition = {NO_NODE, 0}};
     for (int i = 0; parts.frame->kind == FRAME_LOOP && i < parts.frame->nodes.count; i++) {
         const int node = parts.frame->nodes.items[i];
@@ -33,7 +33,7 @@ static LoopParts parts_of(const Draft *d) {
 }
 
 /* The loop variable that an edge carries straight from its Switch, or -1. */
-static int variable_behind(const Draft *d, const LoopParts *parts, Edge edge) {
+static int variable_behind(const NodeImport *d, const LoopParts *parts, Edge edge) {
     const Edge source = edge_source(d->importer->model, body_of(d), edge);
     const int merge = is_op(d, source.node, "Switch") ? input_of(d, source.node, 0).node : NO_NODE;
     for (int i = 0; i < parts->variables.count; i++) {
@@ -44,7 +44,7 @@ static int variable_behind(const Draft *d, const LoopParts *parts, Edge edge) {
     return -1;
 }
 
-static bool reaches_lacking_op(const Draft *d, const Frame *loop, int merge) {
+static bool reaches_lacking_op(const NodeImport *d, const Frame *loop, int merge) {
     Arena *scratch = arena_child(d->arena);
     Reach reach = {loop};
     reach_back(d, &reach, (Edge){merge, 0}, scratch);
@@ -53,8 +53,8 @@ static bool reaches_lacking_op(const Draft *d, const Frame *loop, int merge) {
 }
 
 /* Keeps the variables that this Exit needs, and the others that can be built. tf.gradients adds some that cannot: they
- * push every trip's values on its stacks. */
-static Reach choose_variables(const Draft *d, LoopParts *parts) {
+ * push every iteration's values on its stacks. */
+static Reach choose_variables(const NodeImport *d, LoopParts *parts) {
     Reach reach = {parts->frame};
     reach_back(d, &reach, parts->condition, d->arena);
     reach_back(d, &reach, input_of(d, d->index, 0), d->arena);
@@ -73,7 +73,7 @@ static Reach choose_variables(const Draft *d, LoopParts *parts) {
     return reach;
 }
 
-void plan_exit(const Draft *d) {
+void plan_exit(const NodeImport *d) {
     if (d->entry->round == 0) {
         LoopParts parts = parts_of(d);
         const Reach reach = choose_variables(d, &parts);
@@ -82,7 +82,7 @@ void plan_exit(const Draft *d) {
 }
 
 static Bindings build_loop_part(const FlowSource *source, int function, Target *target, const Bindings *values) {
-    const Draft *d = source->draft;
+    const NodeImport *d = source->draft;
     const LoopParts *parts = source->data;
     Instance *inside = instance_new(d->importer, d->instance->scope, parts->frame, target, d->instance);
     for (int i = 0; i < values->count; i++) {
@@ -99,8 +99,8 @@ static Bindings build_loop_part(const FlowSource *source, int function, Target *
     return results;
 }
 
-/* A variable with a rule on its way round must make each trip, though its value stays. */
-static bool is_unchanged(const Draft *d, const LoopParts *parts, int variable) {
+/* A variable with a rule on its way round must make each iteration, though its value stays. */
+static bool is_unchanged(const NodeImport *d, const LoopParts *parts, int variable) {
     const LoopVariable *v = &parts->variables.items[variable];
     const Edge next = input_of(d, v->next.node, 0);
     if (variable_behind(d, parts, next) != variable || passes_rule(d->importer, d->instance->scope, next)) {
@@ -115,19 +115,19 @@ static bool is_unchanged(const Draft *d, const LoopParts *parts, int variable) {
 }
 
 /* A variable's Enter is never built, so nothing else sees its stored rule. */
-static Binding entered(const Draft *d, int enter, Binding start) {
+static Binding entered(const NodeImport *d, int enter, Binding start) {
     const Pb__Node *def = body_of(d)->nodes[enter];
     if (start.value && stores_rule(d->importer, def)) {
         const Origin *outer = arena_context(d->arena)->origin;
-        blame_site(d->importer, (Site){d->instance, enter, 0});
+        set_origin_to_site(d->importer, (Site){d->instance, enter, 0});
         start.value = APPLY(d->graph, "Identity", start.value);
         start.value->node->rule = dropped_rule(d->importer, def);
-        blame(d->arena, outer);
+        set_origin(d->arena, outer);
     }
     return start;
 }
 
-void build_exit(const Draft *d) {
+void build_exit(const NodeImport *d) {
     LoopParts parts = parts_of(d);
     choose_variables(d, &parts);
     Bindings initial = {0};

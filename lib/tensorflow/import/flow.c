@@ -30,7 +30,7 @@ typedef struct Attempt {
 } Attempt;
 
 static Attempt begin_attempt(const FlowSource *source, int index) {
-    const Draft *d = source->draft;
+    const NodeImport *d = source->draft;
     Attempt a = {source, index, function_new(d->graph), .start = *state_of(d->instance)};
     a.target = CLONE(d->arena, Target, (&(Target){a.function.graph, a.start, d->instance->target->is_anonymous}));
     return a;
@@ -60,7 +60,7 @@ static bool add_assigned(Arena *arena, Variables *variables, const Attempt *a) {
     return variables->count > before;
 }
 
-static void require_same_handle(const Draft *d, Binding a, Binding b) {
+static void require_same_handle(const NodeImport *d, Binding a, Binding b) {
     if (a.variable != b.variable || a.array != b.array) {
         fail(d->arena, "gtape does not handle a loop or a branch that chooses between handles");
     }
@@ -76,7 +76,7 @@ typedef struct Loop {
     VECTOR(int) carried; /* positions among `initial` */
     Variables assigned;
     Values starts;
-    VECTOR(Shape) shapes; /* that hold on every trip, as far as has been seen */
+    VECTOR(Shape) shapes; /* that hold on every iteration, as far as has been seen */
 } Loop;
 
 static void add_carried(Loop *loop, Value start) {
@@ -85,7 +85,7 @@ static void add_carried(Loop *loop, Value start) {
 }
 
 static Attempt begin_loop_function(const Loop *loop, int index) {
-    const Draft *d = loop->source->draft;
+    const NodeImport *d = loop->source->draft;
     Attempt a = begin_attempt(loop->source, index);
     a.values = (Bindings){CLONE_ARRAY(d->arena, Binding, loop->initial->items, loop->initial->count),
                           loop->initial->count, loop->initial->count};
@@ -122,7 +122,7 @@ static bool drop_faulty(Loop *loop, const Attempt *body) {
 
 /* Gives the body its results. Returns false if they show that it was built on too narrow a view of the loop. */
 static bool close_body(Loop *loop, Attempt *body) {
-    const Draft *d = loop->source->draft;
+    const NodeImport *d = loop->source->draft;
     if (body->results.count != loop->initial->count) {
         fail(d->arena, "the loop has %d variables, and its body gives %d", loop->initial->count, body->results.count);
     }
@@ -155,7 +155,8 @@ static bool close_body(Loop *loop, Attempt *body) {
     return holds;
 }
 
-/* The shapes of the first trip may not suit a body that never runs on them. Returns false if they are vague already. */
+/* The shapes of the first iteration may not suit a body that never runs on them. Returns false if they are vague
+ * already. */
 static bool forget_sizes(Loop *loop) {
     bool has_changed = false;
     for (Shape *shape = loop->shapes.items; shape < loop->shapes.items + loop->shapes.count; shape++) {
@@ -190,14 +191,14 @@ static Function loop_condition(const Loop *loop) {
     return a.function;
 }
 
-static void assign_outputs(const Draft *d, const Variables *assigned, const Value *outputs) {
+static void assign_outputs(const NodeImport *d, const Variables *assigned, const Value *outputs) {
     for (int i = 0; i < assigned->count; i++) {
         assign_variable(d->importer, state_of(d->instance), assigned->items[i], outputs[i]);
     }
 }
 
 Bindings import_loop(const FlowSource *source, const Bindings *initial, const bool *is_invariant) {
-    const Draft *d = source->draft;
+    const NodeImport *d = source->draft;
     Bindings results = {0};
     Loop loop = {source, &results};
     for (int i = 0; i < initial->count; i++) {
@@ -232,7 +233,7 @@ static void make_failing(Attempt *a, const Attempt *sound, const char *message) 
 
 /* A result that no branch can give has a fault in all, which matters only if it is read. So has one that some branch
  * cannot give, unless that branch may wait to fail until it is taken. */
-static void spread_fault(const Draft *d, Attempt *branches, const char **faults, int count, int result) {
+static void spread_fault(const NodeImport *d, Attempt *branches, const char **faults, int count, int result) {
     Binding faulty = {0};
     bool is_given = false;
     for (int i = 0; i < count; i++) {
@@ -254,7 +255,7 @@ static void spread_fault(const Draft *d, Attempt *branches, const char **faults,
 }
 
 static Attempt *attempt_branches(const FlowSource *source, int count) {
-    const Draft *d = source->draft;
+    const NodeImport *d = source->draft;
     Attempt *branches = NEW_ARRAY(d->arena, Attempt, count);
     const char **faults = NEW_ARRAY(d->arena, const char *, count);
     int result_count = 0;
@@ -291,11 +292,11 @@ int branch_taken(Value selector, int count) {
         return UNKNOWN;
     }
     const int64_t value = tensor_integer(selector->known, 0);
-    return selector->type == TYPE_BOOL ? !value : value < 0 ? count - 1 : (int)least(value, count - 1);
+    return selector->type == TYPE_BOOL ? !value : value < 0 ? count - 1 : (int)min_i64(value, count - 1);
 }
 
 Bindings import_branch(const FlowSource *source, Value selector, int count) {
-    const Draft *d = source->draft;
+    const NodeImport *d = source->draft;
     if (branch_taken(selector, count) != UNKNOWN) {
         return source->build(source, branch_taken(selector, count), d->instance->target, NULL);
     }

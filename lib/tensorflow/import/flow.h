@@ -5,7 +5,7 @@
 #include "tensorflow/import/importer.h"
 
 typedef struct FlowSource {
-    const Draft *draft;
+    const NodeImport *draft;
     /* Builds one of the functions into `target`, and returns its results. A branch has no `values`. */
     Bindings (*build)(const struct FlowSource *source, int function, Target *target, const Bindings *values);
     const void *data;

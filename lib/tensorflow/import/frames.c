@@ -10,10 +10,10 @@ static bool lies_within(const Frame *frame, const Frame *outer) {
 }
 
 bool has_reached(const Reach *reach, int node) {
-    return table_find(&reach->inside, &node, sizeof node) != NULL;
+    return hash_map_find(&reach->inside, &node, sizeof node) != NULL;
 }
 
-void reach_back(const Draft *d, Reach *reach, Edge start, Arena *arena) {
+void reach_back(const NodeImport *d, Reach *reach, Edge start, Arena *arena) {
     VECTOR(Edge) pending = {0};
     PUSH(arena, &pending, start);
     while (pending.count > 0) {
@@ -25,7 +25,7 @@ void reach_back(const Draft *d, Reach *reach, Edge start, Arena *arena) {
             PUSH(arena, &reach->outside, edge);
         } else if (!has_reached(reach, edge.node)) {
             const Pb__Node *def = body_of(d)->nodes[edge.node];
-            table_store(arena, &reach->inside, CLONE(arena, int, &edge.node), sizeof(int), def);
+            hash_map_store(arena, &reach->inside, CLONE(arena, int, &edge.node), sizeof(int), def);
             reach->lacks_op |= !handler_for(d->importer->model, def);
             for (size_t i = 0; i < def->n_input; i++) {
                 PUSH(arena, &pending, input_of(d, edge.node, i));
@@ -34,23 +34,23 @@ void reach_back(const Draft *d, Reach *reach, Edge start, Arena *arena) {
     }
 }
 
-void need_from_outside(const Draft *d, const Reach *reach) {
+void need_from_outside(const NodeImport *d, const Reach *reach) {
     for (int i = 0; i < reach->outside.count; i++) {
         need(d, site_of(d->importer, d->instance, reach->outside.items[i]));
     }
 }
 
-void set_built(const Draft *d, const Instance *instance, int node, Bindings outputs) {
+void set_built(const NodeImport *d, const Instance *instance, int node, Bindings outputs) {
     Entry *entry = entry_at(instance, node);
     entry->outputs = outputs;
     entry->progress = entry == d->entry ? entry->progress : BUILT;
 }
 
-void give_to(const Draft *d, int node, const Binding *outputs, int count) {
+void give_to(const NodeImport *d, int node, const Binding *outputs, int count) {
     const Endpoint tensor = {d->instance->scope, node, 0};
     const Origin *outer =
-        d->instance->target->is_anonymous ? arena_context(d->arena)->origin : blame_tensor(d->importer, tensor);
-    Draft other = *d;
+        d->instance->target->is_anonymous ? arena_context(d->arena)->origin : set_origin_to_tensor(d->importer, tensor);
+    NodeImport other = *d;
     other.index = node;
     other.entry = &(Entry){0};
     give_identity(&other, outputs[0]);
@@ -59,7 +59,7 @@ void give_to(const Draft *d, int node, const Binding *outputs, int count) {
     }
     set_built(d, d->instance, node, other.entry->outputs);
     entry_at(d->instance, node)->has_node = other.entry->has_node;
-    blame(d->arena, outer);
+    set_origin(d->arena, outer);
 }
 
 Value as_predicate(Graph *g, Value x) {
@@ -67,13 +67,13 @@ Value as_predicate(Graph *g, Value x) {
 }
 
 /* The frames say when a node runs, so these only pass their input on. */
-static void plan_passage(const Draft *d) {
+static void plan_passage(const NodeImport *d) {
     if (d->entry->round == 0) {
         need_inputs(d, 1, true);
     }
 }
 
-static void build_passage(const Draft *d) {
+static void build_passage(const NodeImport *d) {
     const Binding input = input_binding(d, 0);
     const Binding output = input.is_reference && !starts_with(d->def->op, "Ref") ? (Binding){input_value(d, 0)} : input;
     const int count = is_flow_op(d->def, "Switch") ? switch_output_count(d->importer->model, d->def) : 1;
@@ -82,7 +82,7 @@ static void build_passage(const Draft *d) {
     }
 }
 
-static void build_trigger(const Draft *d) {
+static void build_trigger(const NodeImport *d) {
 }
 
 const Handler frame_handlers[] = {

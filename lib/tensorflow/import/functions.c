@@ -3,7 +3,7 @@
 
 #include "ops/formula.h"
 
-Body *function_named(const Draft *d, const char *name) {
+Body *function_named(const NodeImport *d, const char *name) {
     Body *body = model_function(d->importer->model, name);
     if (!body) {
         fail(d->arena, "the function '%s' is not in %s", name, d->importer->model->source);
@@ -11,7 +11,7 @@ Body *function_named(const Draft *d, const char *name) {
     return body;
 }
 
-static Body *function_attr(const Draft *d, const char *key) {
+static Body *function_attr(const NodeImport *d, const char *key) {
     const Pb__Attr *attr = node_attr(d->def, key);
     if (!attr || attr->value_case != PB__ATTR__VALUE_FUNC) {
         fail(d->arena, "the attribute '%s' must name a function", key);
@@ -49,7 +49,7 @@ Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, c
     return results;
 }
 
-static Bindings inputs_from(const Draft *d, int first) {
+static Bindings inputs_from(const NodeImport *d, int first) {
     Bindings inputs = {0};
     for (int i = first; i < input_count(d); i++) {
         PUSH(d->arena, &inputs,
@@ -59,17 +59,17 @@ static Bindings inputs_from(const Draft *d, int first) {
     return inputs;
 }
 
-static Body *callee_of(const Draft *d) {
-    return table_get(&d->importer->model->functions, d->def->op) ? function_named(d, d->def->op)
-                                                                 : function_attr(d, "f");
+static Body *callee_of(const NodeImport *d) {
+    return hash_map_get(&d->importer->model->functions, d->def->op) ? function_named(d, d->def->op)
+                                                                    : function_attr(d, "f");
 }
 
-static const Rule *rule_of_call(const Draft *d) {
+static const Rule *rule_of_call(const NodeImport *d) {
     return rule_for_call(d, callee_of(d), (int)callee_of(d)->function->signature->n_output_arg);
 }
 
 /* A call needs its effects at once, and each result and argument only if something asks for it. */
-static void plan_call(const Draft *d) {
+static void plan_call(const NodeImport *d) {
     if (d->entry->round > 0) {
         return;
     }
@@ -85,7 +85,7 @@ static void plan_call(const Draft *d) {
 }
 
 /* A call with a rule ends in an IdentityN of its results and its arguments, whose gradient the rule gives. */
-static void build_call(const Draft *d) {
+static void build_call(const NodeImport *d) {
     if (d->entry->callee) {
         d->entry->callee->state = *state_of(d->instance);
         d->entry->callee->has_returned = true;
@@ -109,26 +109,26 @@ static void build_call(const Draft *d) {
     d->entry->outputs.count = results.count;
 }
 
-static void give_all(const Draft *d, Bindings results) {
+static void give_all(const NodeImport *d, Bindings results) {
     for (int i = 0; i < results.count; i++) {
         give_identity(d, results.items[i]);
     }
 }
 
 static Bindings build_function(const FlowSource *source, int function, Target *target, const Bindings *values) {
-    const Draft *d = source->draft;
+    const NodeImport *d = source->draft;
     Body *const *bodies = source->data;
     const Bindings arguments = strstr(d->def->op, "While") ? *values : inputs_from(d, 1);
     return inline_function(d->importer, d->instance, d->index, bodies[function], &arguments, target);
 }
 
-static void build_if(const Draft *d) {
+static void build_if(const NodeImport *d) {
     Body *const bodies[] = {function_attr(d, "then_branch"), function_attr(d, "else_branch")};
     give_all(d, import_branch(&(FlowSource){d, build_function, bodies}, truth_of(d->graph, input_value(d, 0)),
                               LENGTH(bodies)));
 }
 
-static void build_case(const Draft *d) {
+static void build_case(const NodeImport *d) {
     const Pb__Attr *attr = node_attr(d->def, "branches");
     const int count = attr && attr->value_case == PB__ATTR__VALUE_LIST ? (int)attr->list->n_func : 0;
     if (count == 0 || input_value(d, 0)->type != TYPE_INT32) {
@@ -142,7 +142,7 @@ static void build_case(const Draft *d) {
                               with_rank(d->graph, input_value(d, 0), 0, "the index"), count));
 }
 
-static void build_while(const Draft *d) {
+static void build_while(const NodeImport *d) {
     const Model *model = d->importer->model;
     Body *const bodies[] = {[LOOP_CONDITION] = function_attr(d, "cond"), [LOOP_BODY] = function_attr(d, "body")};
     Body *body = bodies[LOOP_BODY];

@@ -7,14 +7,14 @@ static const Handler *const tables[] = {plain_handlers, variable_handlers, array
 const Handler *handler_for(const Model *model, const Pb__Node *def) {
     for (int i = 0; i < LENGTH(tables); i++) {
         for (const Handler *handler = tables[i]; handler->op; handler++) {
-            if (*handler->op == *def->op && same(handler->op, def->op)) {
+            if (*handler->op == *def->op && str_equal(handler->op, def->op)) {
                 return handler;
             }
         }
     }
-    return table_get(&model->functions, def->op)   ? &call_handler
-           : catalog_find(model->catalog, def->op) ? &ordinary_handler
-                                                   : NULL;
+    return hash_map_get(&model->functions, def->op) ? &call_handler
+           : catalog_find(model->catalog, def->op)  ? &ordinary_handler
+                                                    : NULL;
 }
 
 const char *structural_op(int index, OpKind *kind) {

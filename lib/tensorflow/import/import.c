@@ -59,10 +59,10 @@ Entry *entry_at(const Instance *instance, int node) {
     return &instance->entries[instance->frames->positions[node]];
 }
 
-const Origin *blame_tensor(const Importer *im, Endpoint tensor) {
+const Origin *set_origin_to_tensor(const Importer *im, Endpoint tensor) {
     const Pb__Node *def = endpoint_node(tensor);
     const char *name = tensor.scope->parent ? formatted(im->arena, "%s%s", tensor.scope->prefix, def->name) : def->name;
-    return blame(im->arena, CLONE(im->arena, Origin, (&(Origin){name, def->op, PASS_FORWARD})));
+    return set_origin(im->arena, CLONE(im->arena, Origin, (&(Origin){name, def->op, PASS_FORWARD})));
 }
 
 Site site_of(const Importer *im, Instance *instance, Edge edge) {
@@ -87,7 +87,7 @@ Site site_named(const Importer *im, Instance *instance, const char *name) {
 }
 
 static _Noreturn void fail_with(const Importer *im, const char *whole_message) {
-    blame(im->arena, NULL);
+    set_origin(im->arena, NULL);
     fail(im->arena, "%s", whole_message);
 }
 
@@ -103,9 +103,9 @@ Binding without_fault(Importer *im, Binding binding) {
     return binding;
 }
 
-void blame_site(const Importer *im, Site site) {
+void set_origin_to_site(const Importer *im, Site site) {
     if (!site.instance->target->is_anonymous) {
-        blame_tensor(im, endpoint_of(site));
+        set_origin_to_tensor(im, endpoint_of(site));
     }
 }
 
@@ -168,7 +168,7 @@ static void begin(Importer *im, Site site, bool may_fail) {
     Entry *entry = entry_at(site.instance, site.node);
     const Pb__Node *def = endpoint_node(endpoint_of(site));
     if (entry->progress != UNSEEN) {
-        blame_site(im, site);
+        set_origin_to_site(im, site);
         fail(im->arena,
              entry->progress == PENDING ? "it depends on itself: the graph has a cycle" : "it cannot be built");
     }
@@ -176,12 +176,12 @@ static void begin(Importer *im, Site site, bool may_fail) {
     entry->handler = handler_for(im->model, def);
     if (!entry->handler) {
         const Origin *outer = arena_context(im->arena)->origin;
-        blame_site(im, site);
+        set_origin_to_site(im, site);
         refuse_outside_op(im, def->op);
         if (!entry->may_fail) {
             fail_for_op(im, site);
         }
-        blame(im->arena, outer);
+        set_origin(im->arena, outer);
         entry->handler = &lacking_handler;
     }
     entry->progress = PENDING;
@@ -212,11 +212,11 @@ static void advance(Importer *im) {
         entry->needs_met++;
         return;
     }
-    const Draft d = {
+    const NodeImport d = {
         im, site.instance, site.node, endpoint_node(endpoint_of(site)), entry, site.instance->target->graph, im->arena};
     const Handler *handler = entry->handler;
     const Origin *outer = arena_context(im->arena)->origin;
-    blame_site(im, site);
+    set_origin_to_site(im, site);
     if (handler->plan) {
         handler->plan(&d);
     } else if (entry->round == 0) {
@@ -232,7 +232,7 @@ static void advance(Importer *im) {
             list_tensor(im, (Site){site.instance, site.node, 0}, entry->outputs.items[0]);
         }
     }
-    blame(im->arena, outer);
+    set_origin(im->arena, outer);
 }
 
 /* The path can be as long as the model. */
@@ -339,9 +339,9 @@ Value importer_value(Importer *im, Endpoint tensor) {
     Instance *instance = instance_for(im, tensor.scope);
     const Site site = site_of(im, instance, (Edge){tensor.node, tensor.output});
     const Binding binding = resolve(im, site);
-    const Origin *outer = blame_tensor(im, tensor);
+    const Origin *outer = set_origin_to_tensor(im, tensor);
     Value value = value_as_read(im, site, binding);
-    blame(im->arena, outer);
+    set_origin(im->arena, outer);
     return value;
 }
 

@@ -12,7 +12,7 @@ typedef struct ImportOptions {
     bool widens;      /* every float becomes float64 */
     bool is_computed; /* the graph will be run, not emitted: defaults hold, and a branch may wait to fail until taken */
     bool is_quiet;    /* no warnings */
-    Table rules;      /* a Rule by a node's name or an op's */
+    HashMap rules;    /* a Rule by a node's name or an op's */
     bool draws_weights; /* random initializers serve */
 } ImportOptions;
 
@@ -29,10 +29,10 @@ void importer_cut_to_default(Importer *importer, Endpoint tensor, const Tensor *
 
 /* Two tensors may have one value, as a call's result and what its function returns. This gives a tensor its own, as
  * it needs to be watched or held. It comes before anything is imported. */
-void importer_single_out(Importer *importer, Endpoint tensor);
+void importer_isolate(Importer *importer, Endpoint tensor);
 
 /* The same for what some names and globs fit. Those that fit nothing are passed over. */
-void importer_single_out_names(Importer *importer, const Strings *names);
+void importer_isolate_names(Importer *importer, const Strings *names);
 
 /* Whether anything that was imported assigns to a variable. */
 bool importer_has_assigned(const Importer *importer);

@@ -91,10 +91,10 @@ struct Importer {
     const Model *model;
     ImportOptions options;
     Instance *root;
-    Table cuts;
-    Table singled; /* by Endpoint */
-    Strings singled_globs;
-    Table own_values;      /* a Binding by its Site */
+    HashMap cuts;
+    HashMap isolated; /* by Endpoint */
+    Strings isolated_globs;
+    HashMap own_values;    /* a Binding by its Site */
     Value *initial_values; /* by variable */
     Sites pending;         /* the path from the tensor asked for down to the node in hand */
     Arena *path_arena;     /* holds that, and the needs of the nodes on it */
@@ -109,7 +109,7 @@ struct Importer {
 };
 
 /* A node whose needs are met. */
-typedef struct Draft {
+typedef struct NodeImport {
     Importer *importer;
     Instance *instance;
     int index;
@@ -117,13 +117,13 @@ typedef struct Draft {
     Entry *entry;
     Graph *graph;
     Arena *arena;
-} Draft;
+} NodeImport;
 
 typedef struct Handler {
     const char *op;
-    void (*build)(const Draft *d);
+    void (*build)(const NodeImport *d);
     /* Adds to the entry's needs, and is asked again while it does. If NULL, the node needs all its inputs. */
-    void (*plan)(const Draft *d);
+    void (*plan)(const NodeImport *d);
     OpKind kind;
     bool is_in_catalog; /* and is handled here only in some forms */
     bool takes_faults;  /* an input with a fault matters only if something inside reads it */
@@ -146,7 +146,7 @@ _Noreturn void fail_for_op(Importer *im, Site site);
 _Noreturn void fail_as_lacking(Importer *im, const char *message);
 
 /* Builds a node that `may_fail`. If gtape lacks an op for that, the node and what it may change get a fault. */
-void build_or_pass_over(const Draft *d);
+void build_or_pass_over(const NodeImport *d);
 
 /* An importer with no cuts, for what a loader does before anything is fed. */
 Importer *loader_new(const Importer *im);
@@ -158,7 +158,7 @@ static inline Endpoint endpoint_of(Site site) {
     return (Endpoint){site.instance->scope, site.node, site.output};
 }
 
-void blame_site(const Importer *im, Site site);
+void set_origin_to_site(const Importer *im, Site site);
 
 /* Where an input, or any tensor of the same body, is to be found from `instance`. */
 Site site_of(const Importer *im, Instance *instance, Edge edge);
@@ -186,23 +186,23 @@ _Noreturn void fail_again(const Importer *im);
 bool import_attempt(Importer *im, void (*work)(void *argument), void *argument);
 
 /* For handlers. */
-void need(const Draft *d, Site site);
-void need_inputs(const Draft *d, int first_count, bool with_control);
-int input_count(const Draft *d);
-Binding input_binding(const Draft *d, int input);
-Value input_value(const Draft *d, int input);
-Attrs draft_attrs(const Draft *d);
+void need(const NodeImport *d, Site site);
+void need_inputs(const NodeImport *d, int first_count, bool with_control);
+int input_count(const NodeImport *d);
+Binding input_binding(const NodeImport *d, int input);
+Value input_value(const NodeImport *d, int input);
+Attrs imported_attrs(const NodeImport *d);
 /* The attributes of an ordinary node on its inputs, less those of a later TensorFlow that change nothing. */
-Attrs known_attrs(const Draft *d, const Node *n);
+Attrs known_attrs(const NodeImport *d, const Node *n);
 /* Fails on an attribute of a node that is taken apart, unless gtape knows it or it changes nothing. */
-void check_structural_attrs(const Draft *d);
+void check_structural_attrs(const NodeImport *d);
 /* The shape in a node's `_output_shapes`, or an unknown one. */
 const Shape *noted_shape(Arena *arena, const Pb__Node *def, int output);
 Attrs widened_attrs(Arena *arena, Attrs attrs);
-void give(const Draft *d, Binding binding);
+void give(const NodeImport *d, Binding binding);
 /* Names a node after the draft, and gives its outputs. */
-void give_node(const Draft *d, Node *n);
-void give_identity(const Draft *d, Binding binding);
+void give_node(const NodeImport *d, Node *n);
+void give_identity(const NodeImport *d, Binding binding);
 
 /* What a type becomes under the option `widens`. */
 DType fully_widened(DType type);
@@ -214,7 +214,7 @@ bool draws_numbers(const Pb__Node *def);
 Value cut_at(Importer *im, Endpoint tensor);
 Value set_cut(Importer *im, Endpoint tensor, Value value);
 void cut_signature_inputs(Importer *im);
-const Origin *blame_tensor(const Importer *im, Endpoint tensor);
+const Origin *set_origin_to_tensor(const Importer *im, Endpoint tensor);
 
 /* Whether an output of a built node must be parted from the value that its handler gave it. */
 bool lacks_own_value(const Importer *im, Site site);
@@ -246,15 +246,15 @@ Value list_before(Graph *g, Value list);
 /* Builds a function's results, and what it must run, on these arguments. Results may have faults. */
 Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, const Bindings *arguments,
                          Target *target);
-Body *function_named(const Draft *d, const char *name);
+Body *function_named(const NodeImport *d, const char *name);
 
 /* The rule that the configuration or the model puts in the place of a node's own; NULL if there is none. */
-const Rule *rule_for_node(const Draft *d);
-const Rule *rule_for_call(const Draft *d, const Body *callee, int result_count);
+const Rule *rule_for_node(const NodeImport *d);
+const Rule *rule_for_call(const NodeImport *d, const Body *callee, int result_count);
 
 /* Whether a node is the IdentityN of a wrapper that TensorFlow puts around an op, with that op's own derivative.
  * `rule` is the function that the model stores for it, or NULL. */
-bool is_stock_wrapper(const Draft *d, const Body *rule);
+bool is_stock_wrapper(const NodeImport *d, const Body *rule);
 
 /* Whether the model puts another rule in the place of a node's own. */
 bool stores_rule(const Importer *im, const Pb__Node *def);

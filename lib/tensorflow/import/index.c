@@ -30,7 +30,9 @@ static bool parse_item(Arena *arena, char *item, Index *index) {
     if (strchr(item, ':')) {
         return parse_slice(item, index, entry);
     }
-    int64_t *mask = same(item, "...") ? &index->ellipses : same(item, "None") ? &index->new_axes : &index->single;
+    int64_t *mask = str_equal(item, "...")    ? &index->ellipses
+                    : str_equal(item, "None") ? &index->new_axes
+                                              : &index->single;
     *mask |= INT64_C(1) << entry;
     const bool is_sound = mask != &index->single || parse_integer(item, &index->begins.at[entry]);
     index->ends.at[entry] = index->begins.at[entry] + 1;

@@ -13,35 +13,35 @@ struct Reading {
     bool is_split; /* there was another before it */
 };
 
-void importer_single_out(Importer *im, Endpoint tensor) {
+void importer_isolate(Importer *im, Endpoint tensor) {
     Endpoint *key = CLONE(im->arena, Endpoint, &tensor);
-    table_store(im->arena, &im->singled, key, sizeof *key, key);
+    hash_map_store(im->arena, &im->isolated, key, sizeof *key, key);
 }
 
-void importer_single_out_names(Importer *im, const Strings *names) {
+void importer_isolate_names(Importer *im, const Strings *names) {
     for (int i = 0; i < names->count; i++) {
         const Endpoints found = model_lookup(im->model, names->items[i]);
         if (found.count == 1) {
-            importer_single_out(im, found.items[0]);
+            importer_isolate(im, found.items[0]);
         } else if (*names->items[i] != '!' && strpbrk(names->items[i], "*?")) {
-            PUSH(im->arena, &im->singled_globs, names->items[i]);
+            PUSH(im->arena, &im->isolated_globs, names->items[i]);
         }
     }
 }
 
-static bool is_singled_out(const Importer *im, Site site) {
+static bool is_isolated(const Importer *im, Site site) {
     const Endpoint tensor = endpoint_of(site);
     if (site.instance->target != im->root->target) {
         return false;
     }
     /* A glob finds only what importer_tensors lists. */
     const bool is_listed = site.output == 0 && !entry_at(site.instance, site.node)->callee;
-    for (int i = 0; i < im->singled_globs.count && is_listed; i++) {
-        if (name_matches(im->singled_globs.items[i], tensor.scope, model_name(im->model, tensor))) {
+    for (int i = 0; i < im->isolated_globs.count && is_listed; i++) {
+        if (name_matches(im->isolated_globs.items[i], tensor.scope, model_name(im->model, tensor))) {
             return true;
         }
     }
-    return table_find(&im->singled, &tensor, sizeof tensor) != NULL;
+    return hash_map_find(&im->isolated, &tensor, sizeof tensor) != NULL;
 }
 
 static bool drops_rule(const Importer *im, Site site) {
@@ -52,25 +52,25 @@ bool lacks_own_value(const Importer *im, Site site) {
     const Entry *entry = entry_at(site.instance, site.node);
     const bool is_own = entry->has_node && !entry->outputs.items[site.output].shared;
     return !endpoint_variable(im->model, endpoint_of(site)) &&
-           (drops_rule(im, site) || (!is_own && is_singled_out(im, site)));
+           (drops_rule(im, site) || (!is_own && is_isolated(im, site)));
 }
 
 static Value identity_of(Graph *g, Value value, const Origin *origin, const Rule *rule) {
-    const Origin *outer = blame(g->arena, origin);
+    const Origin *outer = set_origin(g->arena, origin);
     Value own = APPLY(g, "Identity", value);
     own->node->rule = rule;
-    blame(g->arena, outer);
+    set_origin(g->arena, outer);
     return own;
 }
 
 Binding with_own_value(Importer *im, Site site, Binding binding) {
-    const Binding *kept = table_find(&im->own_values, &site, sizeof site);
+    const Binding *kept = hash_map_find(&im->own_values, &site, sizeof site);
     if (kept) {
         return *kept;
     }
     const Origin *outer = arena_context(im->arena)->origin;
-    blame_site(im, site);
-    const Origin *origin = blame(im->arena, outer);
+    set_origin_to_site(im, site);
+    const Origin *origin = set_origin(im->arena, outer);
     const Rule *rule = drops_rule(im, site) ? dropped_rule(im, endpoint_node(endpoint_of(site))) : NULL;
     if (binding.is_reference || binding.shared) {
         binding.reading = CLONE(im->arena, Reading, (&(Reading){binding, origin, rule}));
@@ -78,8 +78,8 @@ Binding with_own_value(Importer *im, Site site, Binding binding) {
     } else if (binding.value && (type_in(binding.value->type, TRAINABLE) || is_list(binding.value))) {
         binding.value = identity_of(site.instance->target->graph, binding.value, origin, rule);
     }
-    table_store(im->arena, &im->own_values, CLONE(im->arena, Site, &site), sizeof site,
-                CLONE(im->arena, Binding, &binding));
+    hash_map_store(im->arena, &im->own_values, CLONE(im->arena, Site, &site), sizeof site,
+                   CLONE(im->arena, Binding, &binding));
     return binding;
 }
 
@@ -97,7 +97,7 @@ Value reading_value(Importer *im, const State *state, Reading *reading) {
 
 Value value_as_read(Importer *im, Site site, Binding binding) {
     const Reading *reading = binding.reading;
-    if (!reading || !reading->value || !is_singled_out(im, site)) {
+    if (!reading || !reading->value || !is_isolated(im, site)) {
         return binding_value(im, site.instance, binding);
     }
     if (reading->is_split || reading->value->node->graph != im->root->target->graph) {

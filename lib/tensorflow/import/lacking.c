@@ -21,13 +21,13 @@ void fail_for_op(Importer *im, Site site) {
                                   can_be_fed(im, site) ? "; --feed the node's output to start after it" : ""));
 }
 
-static void build_lacking(const Draft *d) {
+static void build_lacking(const NodeImport *d) {
     fail_for_op(d->importer, (Site){d->instance, d->index, 0});
 }
 
 const Handler lacking_handler = {.build = build_lacking};
 
-static bool takes_strings(const Draft *d) {
+static bool takes_strings(const NodeImport *d) {
     bool takes = false;
     for (int i = 0; i < d->entry->needs.count; i++) {
         Value value = built_binding(d->importer, d->entry->needs.items[i]).value;
@@ -36,12 +36,12 @@ static bool takes_strings(const Draft *d) {
     return takes;
 }
 
-static bool only_reads(const Draft *d) {
+static bool only_reads(const NodeImport *d) {
     static const char *const ops[] = {"ReadVariableOp", "ResourceGather*", "VariableShape"};
     return catalog_find(d->graph->catalog, d->def->op) || matches_any(ops, LENGTH(ops), d->def->op);
 }
 
-static void spoil_variables(const Draft *d) {
+static void spoil_variables(const NodeImport *d) {
     const State **state = state_of(d->instance);
     for (int i = 0; i < d->entry->needs.count && !only_reads(d); i++) {
         const Variable *variable = built_binding(d->importer, d->entry->needs.items[i]).variable;
@@ -52,11 +52,11 @@ static void spoil_variables(const Draft *d) {
 }
 
 static void try_build(void *argument) {
-    const Draft *d = argument;
+    const NodeImport *d = argument;
     d->entry->handler->build(d);
 }
 
-void build_or_pass_over(const Draft *d) {
+void build_or_pass_over(const NodeImport *d) {
     Importer *im = d->importer;
     const Origin *origin = arena_context(d->arena)->origin;
     im->lacks_op = false;
@@ -71,8 +71,8 @@ void build_or_pass_over(const Draft *d) {
     d->entry->fault = formatted(d->arena, "%s", arena_context(d->arena)->message);
     d->entry->outputs.count = 0;
     spoil_variables(d);
-    if (same(d->def->op, "Assert") && !im->options.is_quiet) {
-        blame(d->arena, origin);
+    if (str_equal(d->def->op, "Assert") && !im->options.is_quiet) {
+        set_origin(d->arena, origin);
         warn(d->arena, "the assertion is not checked, since it needs an op that gtape lacks");
     }
 }

@@ -33,13 +33,13 @@ static void warn_of_initializers(Importer *im) {
         return;
     }
     im->has_warned = true;
-    const Origin *outer = blame(im->arena, NULL);
+    const Origin *outer = set_origin(im->arena, NULL);
     warn(im->arena,
          im->model->checkpoint
              ? "%s has variables that are not saved, and they take their initializers' values"
              : "%s has no checkpoint, so its variables take their initializers' values; --checkpoint names one",
          im->model->source);
-    blame(im->arena, outer);
+    set_origin(im->arena, outer);
 }
 
 static Value initializer_value(Importer *im, const Variable *variable) {
@@ -62,16 +62,16 @@ static bool is_draw(const Node *n) {
 /* A seed makes a draw repeatable, and no less a draw. The walk ends at other variables, which were judged already. */
 static bool is_drawn(const Importer *im, Value value) {
     Arena *scratch = arena_child(im->arena);
-    Table seen = {0};
+    HashMap seen = {0};
     Nodes pending = {0};
     PUSH(scratch, &pending, value->node);
     bool found = false;
     while (pending.count > 0 && !found) {
         const Node *n = pending.items[--pending.count];
-        if (n->op->flags & OP_IS_INPUT || table_find(&seen, &n, sizeof(Node *))) {
+        if (n->op->flags & OP_IS_INPUT || hash_map_find(&seen, &n, sizeof(Node *))) {
             continue;
         }
-        table_store(scratch, &seen, CLONE(scratch, const Node *, &n), sizeof(Node *), n);
+        hash_map_store(scratch, &seen, CLONE(scratch, const Node *, &n), sizeof(Node *), n);
         found = is_draw(n);
         for (int i = 0; i < n->x_count; i++) {
             PUSH(scratch, &pending, n->x[i]->node);
@@ -96,7 +96,7 @@ static Value unless_drawn(Importer *im, const Variable *variable, Value value, c
     const char *cause =
         formatted(im->arena, "the variable '%s' has no saved value, and %s is random", variable->label, maker);
     const Endpoint tensor = {im->model->top, variable->node, 0};
-    if (im->options.is_computed || !table_find(&im->singled, &tensor, sizeof tensor)) {
+    if (im->options.is_computed || !hash_map_find(&im->isolated, &tensor, sizeof tensor)) {
         fail_as_lacking(im, formatted(im->arena, "%s; %s--feed it, or draw it with --checkpoint none", cause,
                                       im->model->checkpoint ? "" : "give --checkpoint, "));
     }
@@ -105,7 +105,7 @@ static Value unless_drawn(Importer *im, const Variable *variable, Value value, c
 }
 
 static bool is_placeholder(Value value) {
-    return same(value->node->op->name, "Placeholder");
+    return str_equal(value->node->op->name, "Placeholder");
 }
 
 static Value value_before_init_op(Importer *im, const Variable *variable, const Tensor *declared) {
@@ -159,7 +159,7 @@ Value initial_value(Importer *im, const Variable *variable) {
     if (cut_at(im, tensor)) {
         return cut_at(im, tensor);
     }
-    const Origin *outer = blame_tensor(im, tensor);
+    const Origin *outer = set_origin_to_tensor(im, tensor);
     const Tensor declared = importer_declared(im, tensor);
     Value value = value_from_init_op(im, variable);
     value = value ? value : value_before_init_op(im, variable, &declared);
@@ -172,6 +172,6 @@ Value initial_value(Importer *im, const Variable *variable) {
         value->node->name = variable->label;
         PUSH(im->arena, &im->tensors, (Imported){tensor, value});
     }
-    blame(im->arena, outer);
+    set_origin(im->arena, outer);
     return value;
 }

@@ -5,7 +5,7 @@
 
 typedef VECTOR(int) Indices;
 
-static Frame *sides_of(const Draft *d) {
+static Frame *sides_of(const NodeImport *d) {
     Frame *sides = d->instance->frames->sides[d->index];
     if (!sides) {
         fail(d->arena, "gtape finds no Switch or loop that this Merge belongs to");
@@ -14,12 +14,12 @@ static Frame *sides_of(const Draft *d) {
 }
 
 /* A Switch has its false side first, and a branch node its true one. */
-static Frame *branch_of(const Draft *d, int function) {
+static Frame *branch_of(const NodeImport *d, int function) {
     return &sides_of(d)[sides_of(d)->is_indexed ? function : !function];
 }
 
 /* The input of a Merge that is alive on one side. */
-static int live_input(const Draft *d, int merge, const Frame *branch) {
+static int live_input(const NodeImport *d, int merge, const Frame *branch) {
     int found = -1;
     for (size_t i = 0; i < body_of(d)->nodes[merge]->n_input; i++) {
         const Edge input = input_of(d, merge, i);
@@ -33,7 +33,7 @@ static int live_input(const Draft *d, int merge, const Frame *branch) {
     return found;
 }
 
-static Value selector_of(const Draft *d) {
+static Value selector_of(const NodeImport *d) {
     const Edge predicate = sides_of(d)->predicate;
     if (predicate.node == NO_NODE) {
         fail(d->arena, "its Switch has no predicate");
@@ -45,11 +45,11 @@ static Value selector_of(const Draft *d) {
 }
 
 /* Tools that prune a branch leave its Merge behind, with one input and no Switch. */
-static bool is_leftover(const Draft *d) {
+static bool is_leftover(const NodeImport *d) {
     return !d->instance->frames->sides[d->index] && input_count(d) == 1;
 }
 
-void plan_merge(const Draft *d) {
+void plan_merge(const NodeImport *d) {
     if (is_leftover(d)) {
         need_inputs(d, d->entry->round == 0, d->entry->round == 0);
     } else if (d->entry->round == 0 && sides_of(d)->predicate.node != NO_NODE) {
@@ -69,7 +69,7 @@ void plan_merge(const Draft *d) {
 
 /* Gives each Merge's value, and the number of the input that it took. */
 static Bindings build_side(const FlowSource *source, int function, Target *target, const Bindings *values) {
-    const Draft *d = source->draft;
+    const NodeImport *d = source->draft;
     const Indices *merges = source->data;
     Frame *branch = branch_of(d, function);
     Instance *inside = instance_new(d->importer, d->instance->scope, branch, target, d->instance);
@@ -83,13 +83,13 @@ static Bindings build_side(const FlowSource *source, int function, Target *targe
 }
 
 typedef struct MergeGroup {
-    const Draft *draft;
+    const NodeImport *draft;
     Indices merges;
 } MergeGroup;
 
 static void build_merges(void *argument) {
     const MergeGroup *group = argument;
-    const Draft *d = group->draft;
+    const NodeImport *d = group->draft;
     const Bindings results =
         import_branch(&(FlowSource){d, build_side, &group->merges}, selector_of(d), sides_of(d)->side_count);
     for (int i = 0; i < group->merges.count; i++) {
@@ -98,7 +98,7 @@ static void build_merges(void *argument) {
 }
 
 /* One tf.cond gives its Merges one name scope. Built together, they share the work and the random draws. */
-static Indices sibling_merges(const Draft *d) {
+static Indices sibling_merges(const NodeImport *d) {
     const char *slash = strrchr(d->def->name, '/');
     const char *scope = substring(d->arena, d->def->name, slash ? slash + 1 - d->def->name : 0);
     const Frame *frame = d->instance->frame;
@@ -113,7 +113,7 @@ static Indices sibling_merges(const Draft *d) {
     return merges;
 }
 
-void build_merge(const Draft *d) {
+void build_merge(const NodeImport *d) {
     if (is_leftover(d)) {
         give_identity(d, input_binding(d, 0));
         give(d, (Binding){int_scalar(d->graph, 0)});

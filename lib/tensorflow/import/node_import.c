@@ -1,11 +1,11 @@
 /* What handlers build with: a node's needs, inputs and outputs. */
 #include "tensorflow/import/importer.h"
 
-void need(const Draft *d, Site site) {
+void need(const NodeImport *d, Site site) {
     PUSH(d->importer->path_arena, &d->entry->needs, site);
 }
 
-void need_inputs(const Draft *d, int first_count, bool with_control) {
+void need_inputs(const NodeImport *d, int first_count, bool with_control) {
     for (size_t i = 0; i < d->def->n_input; i++) {
         if (*d->def->input[i] == '^' ? with_control : (int64_t)i < first_count) {
             need(d, site_named(d->importer, d->instance, d->def->input[i]));
@@ -13,7 +13,7 @@ void need_inputs(const Draft *d, int first_count, bool with_control) {
     }
 }
 
-int input_count(const Draft *d) {
+int input_count(const NodeImport *d) {
     size_t count = d->def->n_input;
     while (count > 0 && *d->def->input[count - 1] == '^') {
         count--;
@@ -21,7 +21,7 @@ int input_count(const Draft *d) {
     return (int)count;
 }
 
-Binding input_binding(const Draft *d, int input) {
+Binding input_binding(const NodeImport *d, int input) {
     if ((size_t)input >= d->def->n_input || *d->def->input[input] == '^') {
         fail(d->arena, "%s lacks its input %d", d->def->op, input);
     }
@@ -48,15 +48,15 @@ Value binding_value(Importer *im, Instance *instance, Binding binding) {
     return value;
 }
 
-Value input_value(const Draft *d, int input) {
+Value input_value(const NodeImport *d, int input) {
     return binding_value(d->importer, d->instance, input_binding(d, input));
 }
 
-void give(const Draft *d, Binding binding) {
+void give(const NodeImport *d, Binding binding) {
     PUSH(d->arena, &d->entry->outputs, binding);
 }
 
-void give_node(const Draft *d, Node *n) {
+void give_node(const NodeImport *d, Node *n) {
     if (!d->instance->target->is_anonymous && !d->importer->is_loader) {
         const bool is_input = n->op->flags & OP_IS_INPUT;
         n->name =
@@ -69,7 +69,7 @@ void give_node(const Draft *d, Node *n) {
 }
 
 /* Each of the user's tensors is a value of its own, so that it has a gradient of its own. */
-void give_identity(const Draft *d, Binding binding) {
+void give_identity(const NodeImport *d, Binding binding) {
     if (!binding.value && !binding.is_reference) {
         give(d, binding);
         return;

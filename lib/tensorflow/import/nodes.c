@@ -24,10 +24,10 @@ static Attrs with_wide_defaults(Arena *arena, const Op *op, Attrs attrs) {
     return attrs;
 }
 
-static void build_ordinary(const Draft *d) {
+static void build_ordinary(const NodeImport *d) {
     const int count = input_count(d);
     Node draft = {.op = catalog_find(d->graph->catalog, d->def->op),
-                  .attrs = draft_attrs(d),
+                  .attrs = imported_attrs(d),
                   .x = NEW_ARRAY(d->arena, Value, count),
                   .x_count = count};
     for (int i = 0; i < count; i++) {
@@ -36,7 +36,7 @@ static void build_ordinary(const Draft *d) {
     if (d->importer->options.widens && !draws_numbers(d->def)) {
         draft.attrs = with_wide_defaults(d->arena, draft.op, draft.attrs);
     }
-    if (d->importer->is_loader && same(d->def->op, "Placeholder")) {
+    if (d->importer->is_loader && str_equal(d->def->op, "Placeholder")) {
         fail_as_lacking(d->importer, "the init op reads it, and a loader feeds nothing");
     }
     signature_check_inputs(d->arena, &draft);
@@ -48,7 +48,7 @@ static void build_ordinary(const Draft *d) {
     if (d->importer->options.widens && draws_numbers(d->def)) {
         give_identity(d, (Binding){cast(d->graph, n->y[0], TYPE_FLOAT64)});
     } else if (d->graph->has_holds && !rule &&
-               (same(d->def->op, "RandomGamma") || starts_with(d->def->op, "StatelessRandomGamma"))) {
+               (str_equal(d->def->op, "RandomGamma") || starts_with(d->def->op, "StatelessRandomGamma"))) {
         give_identity(d, (Binding){held_gamma_draw(d->graph, n)});
     } else {
         give_node(d, n);
@@ -56,7 +56,7 @@ static void build_ordinary(const Draft *d) {
 }
 
 /* These also pass handles on, and the lists that stand for TensorArrays, which their attributes call floats. */
-static void build_passing(const Draft *d) {
+static void build_passing(const NodeImport *d) {
     Values x = {0};
     Bindings inputs = {0};
     bool are_tensors = true;
@@ -89,7 +89,7 @@ static void build_passing(const Draft *d) {
     }
 }
 
-static void build_identity(const Draft *d) {
+static void build_identity(const NodeImport *d) {
     build_passing(d);
     const Binding input = input_binding(d, 0);
     Binding *output = d->entry->outputs.items;
@@ -98,12 +98,12 @@ static void build_identity(const Draft *d) {
     output->shared_value = output->shared ? variable_value(d->importer, *state_of(d->instance), output->shared) : NULL;
 }
 
-static void build_arithmetic_on_lists(const Draft *d) {
+static void build_arithmetic_on_lists(const NodeImport *d) {
     if (!is_list(input_value(d, 0))) {
         build_ordinary(d);
         return;
     }
-    Value result = same(d->def->op, "ZerosLike") ? zeros_like(d->graph, input_value(d, 0)) : input_value(d, 0);
+    Value result = str_equal(d->def->op, "ZerosLike") ? zeros_like(d->graph, input_value(d, 0)) : input_value(d, 0);
     for (int i = 1; i < input_count(d); i++) {
         result = sum_of(d->graph, result, input_value(d, i));
     }
@@ -111,7 +111,7 @@ static void build_arithmetic_on_lists(const Draft *d) {
 }
 
 /* A widened range of floats counts its steps in the stored type, or its length would depend on the precision. */
-static void build_range(const Draft *d) {
+static void build_range(const NodeImport *d) {
     Graph *g = d->graph;
     const Attr *stored = attrs_find(decode_attrs(d->arena, d->def), "Tidx");
     const DType type = stored && stored->kind == ATTR_TYPE && !stored->is_list ? stored->items->integer : TYPE_NONE;
@@ -127,7 +127,7 @@ static void build_range(const Draft *d) {
 }
 
 /* A default that nothing replaced is a constant, which can settle a branch or a shape. */
-static void build_default(const Draft *d) {
+static void build_default(const NodeImport *d) {
     if (d->importer->options.is_computed && !rule_for_node(d)) {
         give_identity(d, input_binding(d, 0));
     } else {
@@ -136,19 +136,19 @@ static void build_default(const Draft *d) {
 }
 
 /* What these would print is never computed. */
-static void plan_first_input(const Draft *d) {
+static void plan_first_input(const NodeImport *d) {
     if (d->entry->round == 0) {
-        need_inputs(d, !same(d->def->op, "PrintV2"), true);
+        need_inputs(d, !str_equal(d->def->op, "PrintV2"), true);
     }
 }
 
-static void build_assert(const Draft *d) {
+static void build_assert(const NodeImport *d) {
     const Model *model = d->importer->model;
     Values x = {0};
     PUSH(d->arena, &x, input_value(d, 0));
     for (int i = 1; i < input_count(d); i++) {
         const Edge data = node_input(model, d->instance->scope->body, d->index, i);
-        if (data.node >= 0 && same(d->instance->scope->body->nodes[data.node]->op, "Const")) {
+        if (data.node >= 0 && str_equal(d->instance->scope->body->nodes[data.node]->op, "Const")) {
             PUSH(d->arena, &x, input_value(d, i));
         }
     }
@@ -158,11 +158,11 @@ static void build_assert(const Draft *d) {
     give_node(d, graph_add_named(d->graph, "Assert", NO_ATTRS, x.items, x.count));
 }
 
-static void build_print(const Draft *d) {
+static void build_print(const NodeImport *d) {
     if (starts_with(node_string(d->arena, d->def, "output_stream"), "file:")) {
         fail(d->arena, "it writes to a file, which gtape never lets a model do");
     }
-    if (same(d->def->op, "Print")) {
+    if (str_equal(d->def->op, "Print")) {
         give_identity(d, input_binding(d, 0));
     }
 }

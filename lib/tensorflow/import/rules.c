@@ -21,13 +21,16 @@ static void apply_graph(const Rule *rule, Graph *g, const Backward *op) {
         const char *digits = port->name + strspn(port->name, "dxy");
         const char *kind = substring(g->arena, port->name, digits - port->name);
         int64_t i = 0;
-        const bool is_input = same(kind, "x");
+        const bool is_input = str_equal(kind, "x");
         if (!parse_integer(digits, &i) || i < 0 || i >= (is_input ? op->node->x_count : op->node->y_count) ||
-            !(is_input || same(kind, "y") || same(kind, "dy"))) {
+            !(is_input || str_equal(kind, "y") || str_equal(kind, "dy"))) {
             fail(g->arena, "its rule %s has the placeholder '%s', which is none of this node's x0..., y0... and dy0...",
                  rule->name, port->name);
         }
-        set_cut(im, port->tensor, is_input ? op->x[i] : same(kind, "y") ? op->y[i] : upstream_or_zeros(g, op, (int)i));
+        set_cut(im, port->tensor,
+                is_input               ? op->x[i]
+                : str_equal(kind, "y") ? op->y[i]
+                                       : upstream_or_zeros(g, op, (int)i));
     }
     for (int i = 0; i < op->node->x_count; i++) {
         if (op->varies[i]) {
@@ -85,14 +88,14 @@ static void apply_stored(const Rule *rule, Graph *g, const Backward *op) {
 }
 
 /* A tensor of the function that the node lies in, or of one that called it. */
-static Binding captured_tensor(const Draft *d, const Pb__ObjectGraph__CapturedTensor *captured) {
+static Binding captured_tensor(const NodeImport *d, const Pb__ObjectGraph__CapturedTensor *captured) {
     const char *name = captured->name;
     for (Instance *at = d->instance; at; at = at->outer) {
         const Pb__Function *f = at->scope->body->function;
         const Edge edge =
             f ? body_edge(d->importer->model, at->scope->body, substring(d->arena, name, strcspn(name, ":")))
               : (Edge){NO_NODE};
-        if (edge.node != NO_NODE && same(f->signature->name, captured->concrete_function)) {
+        if (edge.node != NO_NODE && str_equal(f->signature->name, captured->concrete_function)) {
             int64_t output = 0;
             const bool has_index = strchr(name, ':') && parse_integer(strchr(name, ':') + 1, &output) && output >= 0 &&
                                    output < MAX_OUTPUTS;
@@ -104,7 +107,7 @@ static Binding captured_tensor(const Draft *d, const Pb__ObjectGraph__CapturedTe
     fail(d->arena, "the tensor '%s' that its rule reads is not in the function", name);
 }
 
-static Binding bound_object(const Draft *d, int number) {
+static Binding bound_object(const NodeImport *d, int number) {
     const Model *model = d->importer->model;
     const Pb__ObjectGraph *objects = model->meta->object_graph_def;
     const Pb__ObjectGraph__Object *object =
@@ -124,7 +127,7 @@ static Binding bound_object(const Draft *d, int number) {
 }
 
 typedef struct Capturing {
-    const Draft *draft;
+    const NodeImport *draft;
     StoredRule *stored;
 } Capturing;
 
@@ -133,7 +136,7 @@ static void find_captures(void *argument) {
     const Pb__MetaGraph *meta = c->draft->importer->model->meta;
     for (size_t i = 0; meta && meta->object_graph_def && i < meta->object_graph_def->n_concrete_functions; i++) {
         const Pb__ObjectGraph__FunctionEntry *entry = meta->object_graph_def->concrete_functions[i];
-        if (entry->value && same(entry->key, c->stored->function->function->signature->name)) {
+        if (entry->value && str_equal(entry->key, c->stored->function->function->signature->name)) {
             c->stored->structure = entry->value->output_signature;
             for (size_t j = 0; j < entry->value->n_bound_inputs; j++) {
                 PUSH(c->draft->arena, &c->stored->captures, bound_object(c->draft, entry->value->bound_inputs[j]));
@@ -142,17 +145,17 @@ static void find_captures(void *argument) {
     }
 }
 
-static StoredRule *new_stored(const Draft *d, const char *function, bool takes_inputs) {
+static StoredRule *new_stored(const NodeImport *d, const char *function, bool takes_inputs) {
     return CLONE(d->arena, StoredRule,
                  (&(StoredRule){d->importer, d->instance, d->index, function_named(d, function), takes_inputs}));
 }
 
 /* Only an object graph says what a registered function reads and returns; without one it is as good as lost. */
-static const Rule *registered_rule(const Draft *d, const char *name) {
+static const Rule *registered_rule(const NodeImport *d, const char *name) {
     const Pb__Library *library = d->importer->model->graph->library;
     for (size_t i = 0; library && i < library->n_registered_gradients; i++) {
         const Pb__Library__RegisteredGradient *entry = library->registered_gradients[i];
-        if (same(entry->registered_op_type, name) && model_function(d->importer->model, entry->gradient_func)) {
+        if (str_equal(entry->registered_op_type, name) && model_function(d->importer->model, entry->gradient_func)) {
             StoredRule *stored = new_stored(d, entry->gradient_func, false);
             if (is_stock_wrapper(d, stored->function)) {
                 return NULL;
@@ -168,20 +171,20 @@ static const Rule *registered_rule(const Draft *d, const char *name) {
 }
 
 static const Rule *rule_in_options(const Importer *im, const Scope *scope, const Pb__Node *def) {
-    const Table *rules = &im->options.rules;
+    const HashMap *rules = &im->options.rules;
     if (rules->count == 0) {
         return NULL;
     }
     const char *name = formatted(im->arena, "%s%s", scope->prefix, def->name);
     for (; name; name = scope->parent && strchr(name, '/') ? strchr(name, '/') + 1 : NULL) {
-        if (table_get(rules, name)) {
-            return table_get(rules, name);
+        if (hash_map_get(rules, name)) {
+            return hash_map_get(rules, name);
         }
     }
-    return table_get(rules, def->op);
+    return hash_map_get(rules, def->op);
 }
 
-static const Rule *configured_rule(const Draft *d) {
+static const Rule *configured_rule(const NodeImport *d) {
     return d->instance->target->is_anonymous ? NULL : rule_in_options(d->importer, d->instance->scope, d->def);
 }
 
@@ -192,7 +195,7 @@ static const char *stored_name(const Importer *im, const Pb__Node *def) {
 bool stores_rule(const Importer *im, const Pb__Node *def) {
     const char *name = stored_name(im, def);
     /* tf.function marks each call with "PartitionedCall-12" or the like, which is the derivative of its body. */
-    return !same(name, def->op) && !starts_with(name, "PartitionedCall");
+    return !str_equal(name, def->op) && !starts_with(name, "PartitionedCall");
 }
 
 const Rule *dropped_rule(const Importer *im, const Pb__Node *def) {
@@ -213,9 +216,9 @@ bool passes_rule(const Importer *im, const Scope *scope, Edge edge) {
     return false;
 }
 
-const Rule *rule_for_node(const Draft *d) {
+const Rule *rule_for_node(const NodeImport *d) {
     const char *name = stored_name(d->importer, d->def);
-    if (configured_rule(d) || same(name, d->def->op)) {
+    if (configured_rule(d) || str_equal(name, d->def->op)) {
         return configured_rule(d);
     }
     const Op *other = catalog_find(d->graph->catalog, name);
@@ -238,11 +241,11 @@ static void apply_to_call(const Rule *rule, Graph *g, const Backward *op) {
                       &(Backward){&view, view.x, op->y, op->dy, op->dx + call->results, op->varies + call->results});
 }
 
-const Rule *rule_for_call(const Draft *d, const Body *callee, int result_count) {
+const Rule *rule_for_call(const NodeImport *d, const Body *callee, int result_count) {
     const Pb__Library *library = d->importer->model->graph->library;
     const Rule *rule = configured_rule(d);
     for (size_t i = 0; !rule && i < library->n_gradient; i++) {
-        if (same(library->gradient[i]->function_name, callee->function->signature->name)) {
+        if (str_equal(library->gradient[i]->function_name, callee->function->signature->name)) {
             rule = new_rule(d->arena, library->gradient[i]->gradient_func, apply_stored,
                             new_stored(d, library->gradient[i]->gradient_func, true));
         }

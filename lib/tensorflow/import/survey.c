@@ -68,7 +68,7 @@ void refuse_outside_op(Importer *im, const char *op) {
 typedef struct Survey {
     const Model *model;
     Arena *arena;
-    Table seen; /* nodes by their address, and ops by their name */
+    HashMap seen; /* nodes by their address, and ops by their name */
     VECTOR(Pb__Node **) pending;
     VECTOR(const Body *) bodies; /* of those */
     Strings ops;
@@ -76,8 +76,8 @@ typedef struct Survey {
 
 static void visit(Survey *s, const Body *body, const char *name) {
     const int node = body_edge(s->model, body, name).node;
-    if (node >= 0 && !table_find(&s->seen, &body->nodes[node], sizeof(Pb__Node *))) {
-        table_store(s->arena, &s->seen, &body->nodes[node], sizeof(Pb__Node *), body);
+    if (node >= 0 && !hash_map_find(&s->seen, &body->nodes[node], sizeof(Pb__Node *))) {
+        hash_map_store(s->arena, &s->seen, &body->nodes[node], sizeof(Pb__Node *), body);
         PUSH(s->arena, &s->pending, &body->nodes[node]);
         PUSH(s->arena, &s->bodies, body);
     }
@@ -93,13 +93,13 @@ static void visit_function(Survey *s, const char *name) {
 
 static void survey_node(Survey *s, const Body *body, const Pb__Node *def) {
     const Handler *handler = handler_for(s->model, def);
-    if (!handler && !table_get(&s->seen, def->op)) {
-        table_put(s->arena, &s->seen, def->op, def);
+    if (!handler && !hash_map_get(&s->seen, def->op)) {
+        hash_map_put(s->arena, &s->seen, def->op, def);
         PUSH(s->arena, &s->ops, def->op);
     }
-    const bool prints = same(def->op, "Assert") || starts_with(def->op, "Print");
+    const bool prints = str_equal(def->op, "Assert") || starts_with(def->op, "Print");
     for (size_t i = 0; i < def->n_input; i++) {
-        if (!prints || *def->input[i] == '^' || (i == 0 && !same(def->op, "PrintV2"))) {
+        if (!prints || *def->input[i] == '^' || (i == 0 && !str_equal(def->op, "PrintV2"))) {
             visit(s, body, def->input[i]);
         }
     }
@@ -163,11 +163,12 @@ static bool can_be_built(const Model *model, const Ports *outputs) {
 Strings unsupported_ops(const Model *model, const Ports *outputs) {
     Survey s = {model, model->arena, .ops = outside_ops_in_init_op(model, model->arena)};
     for (int i = 0; i < s.ops.count; i++) {
-        table_put(s.arena, &s.seen, s.ops.items[i], model);
+        hash_map_put(s.arena, &s.seen, s.ops.items[i], model);
     }
     const Ports inputs = model->signature ? model_inputs(model, true) : (Ports){0};
     for (int i = 0; i < inputs.count; i++) { /* what lies before a signature's input does not matter */
-        table_store(s.arena, &s.seen, &model->top->body->nodes[inputs.items[i].tensor.node], sizeof(Pb__Node *), model);
+        hash_map_store(s.arena, &s.seen, &model->top->body->nodes[inputs.items[i].tensor.node], sizeof(Pb__Node *),
+                       model);
     }
     for (int i = 0; i < outputs->count; i++) {
         visit(&s, model->top->body, endpoint_node(outputs->items[i].tensor)->name);

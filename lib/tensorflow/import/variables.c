@@ -32,15 +32,15 @@ Value variable_value(Importer *im, const State *state, const Variable *variable)
     return *initial;
 }
 
-static void build_variable(const Draft *d) {
+static void build_variable(const NodeImport *d) {
     const Variable *variable = endpoint_variable(d->importer->model, (Endpoint){d->instance->scope, d->index, 0});
     if (!variable) {
         fail(d->arena, "gtape does not handle a variable that is made inside a function");
     }
-    give(d, (Binding){.variable = variable, .is_reference = !same(d->def->op, "VarHandleOp")});
+    give(d, (Binding){.variable = variable, .is_reference = !str_equal(d->def->op, "VarHandleOp")});
 }
 
-static const Variable *variable_input(const Draft *d) {
+static const Variable *variable_input(const NodeImport *d) {
     const Binding handle = input_binding(d, 0);
     if (!handle.variable) {
         fail(d->arena, "its first input is not one of the model's variables");
@@ -48,35 +48,35 @@ static const Variable *variable_input(const Draft *d) {
     return handle.variable;
 }
 
-static Value current(const Draft *d) {
+static Value current(const NodeImport *d) {
     return variable_value(d->importer, *state_of(d->instance), variable_input(d));
 }
 
-static void build_read(const Draft *d) {
+static void build_read(const NodeImport *d) {
     give_identity(d, (Binding){current(d)});
 }
 
-static void build_shape(const Draft *d) {
-    give_node(d, APPLY_WITH(d->graph, "Shape", draft_attrs(d), current(d))->node);
+static void build_shape(const NodeImport *d) {
+    give_node(d, APPLY_WITH(d->graph, "Shape", imported_attrs(d), current(d))->node);
 }
 
-static void build_gather(const Draft *d) {
-    const Attr *batch = attrs_find(draft_attrs(d), "batch_dims");
+static void build_gather(const NodeImport *d) {
+    const Attr *batch = attrs_find(imported_attrs(d), "batch_dims");
     const int batch_dims = batch && batch->count == 1 && batch->kind == ATTR_INT ? (int)batch->items->integer : 0;
     give_node(d, gather(d->graph, current(d), input_value(d, 1), 0, batch_dims)->node);
 }
 
-static Attrs index_policy(const Draft *d) {
-    const Attr *policy = attrs_find(draft_attrs(d), "bad_indices_policy");
+static Attrs index_policy(const NodeImport *d) {
+    const Attr *policy = attrs_find(imported_attrs(d), "bad_indices_policy");
     return policy ? (Attrs){policy, 1} : NO_ATTRS;
 }
 
-static void build_gather_nd(const Draft *d) {
+static void build_gather_nd(const NodeImport *d) {
     give_node(d, APPLY_WITH(d->graph, "GatherNd", index_policy(d), current(d), input_value(d, 1))->node);
 }
 
 /* Only the init op can meet a variable that has no value yet. */
-static void build_is_initialized(const Draft *d) {
+static void build_is_initialized(const NodeImport *d) {
     const Variable *variable = d->importer->is_loader ? variable_input(d) : NULL;
     bool has_value = !variable || variable->restoration.key;
     for (const State *state = *state_of(d->instance); state && !has_value; state = state->earlier) {
@@ -85,7 +85,7 @@ static void build_is_initialized(const Draft *d) {
     give_identity(d, (Binding){scalar_of(d->graph, TYPE_BOOL, has_value)});
 }
 
-static void build_nothing(const Draft *d) {
+static void build_nothing(const NodeImport *d) {
 }
 
 /* `value`, with the derivative of `old`. */
@@ -96,7 +96,7 @@ static Value in_the_place_of(Graph *g, Value value, Value old) {
 
 /* As in TensorFlow, the gradient of a later read goes to the variable, and none to what was assigned.
  * `old` is NULL if the variable's earlier value is not to be read. */
-static void store(const Draft *d, Value value, Value old) {
+static void store(const NodeImport *d, Value value, Value old) {
     const Binding handle = input_binding(d, 0);
     const DType type =
         importer_declared(d->importer, (Endpoint){d->importer->model->top, variable_input(d)->node, 0}).type;
@@ -113,7 +113,7 @@ static void store(const Draft *d, Value value, Value old) {
     }
 }
 
-static void build_assign(const Draft *d) {
+static void build_assign(const NodeImport *d) {
     const Variable *variable = variable_input(d);
     const Model *model = d->importer->model;
     const bool is_initializer = d->instance->scope == model->top && d->index == variable->initializer;
@@ -123,31 +123,31 @@ static void build_assign(const Draft *d) {
     store(d, input_value(d, 1), variable->is_trainable && has_start && !d->importer->is_loader ? current(d) : NULL);
 }
 
-static void build_update(const Draft *d) {
+static void build_update(const NodeImport *d) {
     Value change = input_value(d, 1);
     require_shape(d->arena, change->shape, current(d)->shape, "the change");
     store(d, APPLY(d->graph, strstr(d->def->op, "Add") ? "AddV2" : "Sub", current(d), change), current(d));
 }
 
-static void build_slice_assign(const Draft *d) {
-    Value updated = APPLY_WITH(d->graph, "TensorStridedSliceUpdate", draft_attrs(d), current(d), input_value(d, 1),
+static void build_slice_assign(const NodeImport *d) {
+    Value updated = APPLY_WITH(d->graph, "TensorStridedSliceUpdate", imported_attrs(d), current(d), input_value(d, 1),
                                input_value(d, 2), input_value(d, 3), input_value(d, 4));
     store(d, updated, current(d));
 }
 
 /* The end of a scatter's name says how it combines the old and the new: "Add", "Update" and so on. */
-static void build_scatter_nd(const Draft *d) {
+static void build_scatter_nd(const NodeImport *d) {
     const char *op = formatted(d->arena, "TensorScatter%s", strstr(d->def->op, "Nd") + strlen("Nd"));
     store(d, APPLY_WITH(d->graph, op, index_policy(d), current(d), input_value(d, 1), input_value(d, 2)), current(d));
 }
 
-static void build_scatter(const Draft *d) {
+static void build_scatter(const NodeImport *d) {
     const char *how = strstr(d->def->op, "Scatter") + strlen("Scatter");
     Graph *g = d->graph;
     Value old = current(d);
     Value indices = input_value(d, 1);
     Value rows = APPLY(g, "BroadcastTo", input_value(d, 2), JOIN(g, shape_of(g, indices), dims_of(g, old, 1, END)));
-    if (same(how, "Mul") || same(how, "Div")) {
+    if (str_equal(how, "Mul") || str_equal(how, "Div")) {
         Value factors = APPLY(g, "UnsortedSegmentProd", rows, indices, size_along(g, old, int_scalar(g, 0)));
         store(d, APPLY(g, how, old, factors), old);
     } else {

@@ -69,7 +69,7 @@ static void spell(Spelling *s, const Call *call, Edge edge, int depth) {
     if (callee) {
         const Edge result = body_edge(s->model, callee, function_result(s->model, callee, edge.output));
         spell(s, &(Call){callee, edge.node, call}, result, depth + 1);
-    } else if (same(def->op, "Const")) {
+    } else if (str_equal(def->op, "Const")) {
         spell_constant(s, def);
     } else {
         text_print(&s->text, "%s(", def->op);
@@ -81,20 +81,20 @@ static void spell(Spelling *s, const Call *call, Edge edge, int depth) {
     }
 }
 
-static const char *formula_of(const Draft *d, const Body *body, int wrapper, Edge edge) {
+static const char *formula_of(const NodeImport *d, const Body *body, int wrapper, Edge edge) {
     Spelling s = {d->importer->model, body, wrapper, {.arena = d->arena}};
     spell(&s, NULL, edge, 0);
     return text_string(&s.text);
 }
 
-static bool is_stock_tanh_rule(const Draft *d, const Body *rule) {
+static bool is_stock_tanh_rule(const NodeImport *d, const Body *rule) {
     const Model *model = d->importer->model;
     if (!rule) {
         return model->producer == 0 || model->producer > LAST_VERSION_WITHOUT_TANH_WRAPPER;
     }
     return rule->function->signature->n_output_arg == 1 &&
-           same(formula_of(d, rule, NO_NODE, body_edge(model, rule, function_result(model, rule, 0))),
-                "Mul($0,RealDiv(Mul(4,Exp(Neg(Mul(Abs($2),2)))),Square(AddV2(1,Exp(Neg(Mul(Abs($2),2)))))))");
+           str_equal(formula_of(d, rule, NO_NODE, body_edge(model, rule, function_result(model, rule, 0))),
+                     "Mul($0,RealDiv(Mul(4,Exp(Neg(Mul(Abs($2),2)))),Square(AddV2(1,Exp(Neg(Mul(Abs($2),2)))))))");
 }
 
 static bool is_stored_as_float64(const Pb__Node *def) {
@@ -107,18 +107,18 @@ static bool is_stock_silu(const Model *model, const char *forward) {
     static const char *const older[] = {"Mul($1,Sigmoid($1))", "Mul($1,Sigmoid(Mul(Const,$1)))",
                                         "Mul($1,Sigmoid(Mul(Cast(Const),$1)))"};
     const bool is_old = model->producer > 0 && model->producer <= LAST_VERSION_WITHOUT_BETA;
-    return same(forward, "Mul($1,Sigmoid(Mul($2,$1)))") || (is_old && matches_any(older, LENGTH(older), forward));
+    return str_equal(forward, "Mul($1,Sigmoid(Mul($2,$1)))") || (is_old && matches_any(older, LENGTH(older), forward));
 }
 
 /* A stored rule for silu is right at every order, and so is simply followed. */
-bool is_stock_wrapper(const Draft *d, const Body *rule) {
-    if (!same(d->def->op, "IdentityN") ||
+bool is_stock_wrapper(const NodeImport *d, const Body *rule) {
+    if (!str_equal(d->def->op, "IdentityN") ||
         !starts_with(node_string(d->arena, d->def, "_gradient_op_type"), "CustomGradient")) {
         return false;
     }
     const Body *body = d->instance->scope->body;
     const char *forward = formula_of(d, body, d->index, node_input(d->importer->model, body, d->index, 0));
-    if (same(forward, "Tanh($1)")) {
+    if (str_equal(forward, "Tanh($1)")) {
         return input_count(d) == 2 && is_stored_as_float64(d->def) && is_stock_tanh_rule(d, rule);
     }
     return !rule && is_stock_silu(d->importer->model, forward);

@@ -11,20 +11,20 @@ void body_index(const Model *model, Body *body) {
         if (!*node->name || !*node->op) {
             fail(model->arena, "%s is damaged: node %d has no name or no op", model->source, i);
         }
-        Pb__Node **namesake = table_get(&body->by_name, node->name);
+        Pb__Node **namesake = hash_map_get(&body->by_name, node->name);
         if (namesake && namesake != &body->nodes[i]) {
             fail(model->arena, "%s has more than one node named '%s'", model->source, node->name);
         }
-        table_put(model->arena, &body->by_name, node->name, &body->nodes[i]);
+        hash_map_put(model->arena, &body->by_name, node->name, &body->nodes[i]);
     }
     for (size_t i = 0; signature && i < signature->n_input_arg && !body->is_indexed; i++) {
-        table_put(model->arena, &body->arguments, signature->input_arg[i]->name, &signature->input_arg[i]);
+        hash_map_put(model->arena, &body->arguments, signature->input_arg[i]->name, &signature->input_arg[i]);
     }
     body->is_indexed = true;
 }
 
 Body *model_function(const Model *model, const char *name) {
-    Body *body = table_get(&model->functions, name);
+    Body *body = hash_map_get(&model->functions, name);
     if (body) {
         body_index(model, body);
     }
@@ -32,7 +32,7 @@ Body *model_function(const Model *model, const char *name) {
 }
 
 Body *called_function(const Model *model, const Pb__Node *node) {
-    const bool is_call = same(node->op, "PartitionedCall") || same(node->op, "StatefulPartitionedCall");
+    const bool is_call = str_equal(node->op, "PartitionedCall") || str_equal(node->op, "StatefulPartitionedCall");
     const Pb__Attr *f = is_call ? node_attr(node, "f") : NULL;
     return model_function(model, f && f->value_case == PB__ATTR__VALUE_FUNC ? f->func->name : node->op);
 }
@@ -43,7 +43,7 @@ static int output_number(const Model *model, const Pb__Node *node, const char *n
     const Op *op = catalog_find(model->catalog, node->op);
     const Body *callee = model_function(model, node->op);
     for (size_t i = 0; callee && i < callee->function->signature->n_output_arg; i++) {
-        if (same(callee->function->signature->output_arg[i]->name, name)) {
+        if (str_equal(callee->function->signature->output_arg[i]->name, name)) {
             return (int)i;
         }
     }
@@ -58,10 +58,10 @@ Edge body_edge(const Model *model, const Body *body, const char *name) {
     int64_t output = 0;
     const bool has_index =
         last && isdigit((uint8_t)last[1]) && parse_integer(last + 1, &output) && output < MAX_OUTPUTS;
-    output = least(output, MAX_OUTPUTS); /* which no node has */
+    output = min_i64(output, MAX_OUTPUTS); /* which no node has */
     const char *end = body->function ? name + strcspn(name, ":") : has_index ? last : name + strlen(name);
-    Pb__Node **node = table_find(&body->by_name, name, end - name);
-    Pb__Function__Argument **argument = table_find(&body->arguments, name, end - name);
+    Pb__Node **node = hash_map_find(&body->by_name, name, end - name);
+    Pb__Function__Argument **argument = hash_map_find(&body->arguments, name, end - name);
     if (argument && (!node || (!is_control && !*end))) {
         return (Edge){ARGUMENT, is_control ? CONTROL : (int)(argument - body->function->signature->input_arg)};
     }
@@ -96,7 +96,7 @@ const char *function_result(const Model *model, const Body *body, int position) 
     const Pb__Function *f = body->function;
     for (size_t i = 0; (size_t)position < f->signature->n_output_arg && i < f->n_ret; i++) {
         const Pb__NameEntry *entry = f->ret[(position + i) % f->n_ret];
-        if (same(entry->key, f->signature->output_arg[position]->name)) {
+        if (str_equal(entry->key, f->signature->output_arg[position]->name)) {
             return entry->value;
         }
     }
@@ -105,7 +105,7 @@ const char *function_result(const Model *model, const Body *body, int position) 
 
 Scope *scope_enter(const Model *model, Scope *parent, int node, Body *body) {
     const intptr_t key[] = {node, (intptr_t)body};
-    Scope *scope = table_find(&parent->children, key, sizeof key);
+    Scope *scope = hash_map_find(&parent->children, key, sizeof key);
     if (scope) {
         return scope;
     }
@@ -121,7 +121,7 @@ Scope *scope_enter(const Model *model, Scope *parent, int node, Body *body) {
     scope = NEW(model->arena, Scope);
     *scope = (Scope){body, parent, node, parent->depth + 1,
                      formatted(model->arena, "%s%s/", parent->prefix, parent->body->nodes[node]->name)};
-    table_store(model->arena, &parent->children, arena_copy(model->arena, key, sizeof key), sizeof key, scope);
+    hash_map_store(model->arena, &parent->children, arena_copy(model->arena, key, sizeof key), sizeof key, scope);
     return scope;
 }
 

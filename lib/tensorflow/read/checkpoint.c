@@ -40,9 +40,9 @@ typedef struct Listed {
 struct Checkpoint {
     Arena *arena;
     const char *prefix;
-    Table entries;   /* a Record in a bundle, a Listed in the first format */
+    HashMap entries; /* a Record in a bundle, a Listed in the first format */
     int shard_count; /* 0 in the first format */
-    Table shards;
+    HashMap shards;
     int64_t data_bytes; /* of the shards that are open, or of all records in the first format */
 };
 
@@ -51,12 +51,12 @@ static _Noreturn void fail_as_damaged(const Checkpoint *c, const char *key, cons
 }
 
 static Bytes entry_bytes(Checkpoint *c, const Pb__BundleEntry *entry, const char *key) {
-    const Bytes *shard = table_find(&c->shards, &entry->shard_id, sizeof entry->shard_id);
+    const Bytes *shard = hash_map_find(&c->shards, &entry->shard_id, sizeof entry->shard_id);
     if (!shard) {
         const char *path = formatted(c->arena, "%s.data-%05d-of-%05d", c->prefix, entry->shard_id, c->shard_count);
         shard = CLONE(c->arena, Bytes, (Bytes[]){file_read_beside(c->arena, path)});
         c->data_bytes += (int64_t)shard->size;
-        table_store(c->arena, &c->shards, &entry->shard_id, sizeof entry->shard_id, shard);
+        hash_map_store(c->arena, &c->shards, &entry->shard_id, sizeof entry->shard_id, shard);
     }
     if ((uint64_t)entry->size > shard->size || (uint64_t)entry->offset > shard->size - entry->size) {
         fail_as_damaged(c, key, "its data file is too short");
@@ -68,9 +68,9 @@ static Bytes entry_bytes(Checkpoint *c, const Pb__BundleEntry *entry, const char
 static void open_bundle(Checkpoint *c, const char *index) {
     const Records records = sstable_read(c->arena, file_read_beside(c->arena, index), index);
     for (const Record *record = records.items; record < records.items + records.count; record++) {
-        table_store(c->arena, &c->entries, record->key.data, record->key.size, record);
+        hash_map_store(c->arena, &c->entries, record->key.data, record->key.size, record);
     }
-    const Record *first = table_get(&c->entries, "");
+    const Record *first = hash_map_get(&c->entries, "");
     const Pb__BundleHeader *header =
         first ? wire_unpack(c->arena, &pb__bundle_header__descriptor, first->value, index) : NULL;
     if (!header || header->num_shards < 1 || header->endianness != 0) {
@@ -87,10 +87,10 @@ static void open_bundle(Checkpoint *c, const char *index) {
 }
 
 static Listed *listed(Checkpoint *c, const char *key) {
-    if (!table_get(&c->entries, key)) {
-        table_put(c->arena, &c->entries, key, NEW(c->arena, Listed));
+    if (!hash_map_get(&c->entries, key)) {
+        hash_map_put(c->arena, &c->entries, key, NEW(c->arena, Listed));
     }
-    return table_get(&c->entries, key);
+    return hash_map_get(&c->entries, key);
 }
 
 static void open_first_format(Checkpoint *c, const char *path) {
@@ -151,11 +151,11 @@ Checkpoint *checkpoint_open(Arena *arena, const char *prefix) {
 }
 
 bool checkpoint_has(const Checkpoint *c, const char *key) {
-    return *key && table_get(&c->entries, key);
+    return *key && hash_map_get(&c->entries, key);
 }
 
 static const Pb__BundleEntry *bundle_entry(const Checkpoint *c, Bytes key) {
-    const Record *record = table_find(&c->entries, key.data, key.size);
+    const Record *record = hash_map_find(&c->entries, key.data, key.size);
     return record ? wire_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, c->prefix) : NULL;
 }
 
@@ -246,7 +246,7 @@ static Box box_of(const Checkpoint *c, const Saved *saved, const Pb__Slice *slic
 }
 
 static Saved saved_in_first_format(const Checkpoint *c, const char *key) {
-    const Listed *entry = table_get(&c->entries, key);
+    const Listed *entry = hash_map_get(&c->entries, key);
     if (!entry->listing) {
         fail_as_damaged(c, key, "there is no shape");
     }
@@ -269,7 +269,7 @@ static const Pb__Slice *parse_slice(Arena *arena, const char *spelling) {
     char *rest = formatted(arena, "%s", strrchr(spelling, ' ') + 1);
     for (char *item = NULL; (item = strsep(&rest, ":"));) {
         Pb__Slice__Extent *extent = NEW(arena, Pb__Slice__Extent);
-        if (!same(item, "-")) {
+        if (!str_equal(item, "-")) {
             extent->start = strtoll(item, &item, 10);
             extent->length = *item == ',' ? strtoll(item + 1, NULL, 10) : -1;
             extent->has_length_case = PB__SLICE__EXTENT__HAS_LENGTH_LENGTH;
@@ -282,9 +282,9 @@ static const Pb__Slice *parse_slice(Arena *arena, const char *spelling) {
 /* Copies what two boxes share from `axis` on, and returns how many elements that was. */
 static int64_t copy_shared(char *to, const Box *target, const char *from, const Box *source, int size, int axis) {
     const int rank = target->shape.rank;
-    const int64_t first = most(target->start[axis], source->start[axis]);
+    const int64_t first = max_i64(target->start[axis], source->start[axis]);
     const int64_t count =
-        least(target->start[axis] + target->shape.dims[axis], source->start[axis] + source->shape.dims[axis]) - first;
+        min_i64(target->start[axis] + target->shape.dims[axis], source->start[axis] + source->shape.dims[axis]) - first;
     const int64_t to_step = shape_span(&target->shape, axis + 1, rank) * size;
     const int64_t from_step = shape_span(&source->shape, axis + 1, rank) * size;
     if (count <= 0 || to_step == 0) {

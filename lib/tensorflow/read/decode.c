@@ -7,7 +7,7 @@
 /* Of entries with one key, the last counts. */
 static Pb__AttrEntry *const *last_entry(const Pb__Node *node, const char *key) {
     for (size_t i = node->n_attr; i-- > 0;) {
-        if (same(node->attr[i]->key, key)) {
+        if (str_equal(node->attr[i]->key, key)) {
             return &node->attr[i];
         }
     }
@@ -21,7 +21,7 @@ const Pb__Attr *node_attr(const Pb__Node *node, const char *key) {
 
 DType decode_type(Arena *arena, int32_t number) {
     const DType type = (DType)(number > REFERENCE_OFFSET ? number - REFERENCE_OFFSET : number);
-    if (same(type_name(type), "unknown")) {
+    if (str_equal(type_name(type), "unknown")) {
         fail(arena, "gtape does not have TensorFlow's type number %" PRId32, number);
     }
     return type;

@@ -41,7 +41,7 @@ static size_t backward_scope_shown_by(const char *name) {
     for (const char *part = name; strchr(part, '/'); part = strchr(part, '/') + 1) {
         const char *rest = strchr(part, '/') + 1;
         const bool has_usual_name = starts_with(part, "gradients/") || starts_with(part, "gradients_");
-        if (starts_with(part, "gradient_tape/") || same(rest, "grad_ys_0") ||
+        if (starts_with(part, "gradient_tape/") || str_equal(rest, "grad_ys_0") ||
             (has_usual_name && strstr(rest, "_grad"))) {
             return rest - name;
         }
@@ -51,19 +51,19 @@ static size_t backward_scope_shown_by(const char *name) {
 
 /* For each node, the outermost backward scope that it lies in, or NULL. */
 static BackwardScope **backward_scopes(const Census *c) {
-    Table by_prefix = {0};
+    HashMap by_prefix = {0};
     for (int i = 0; i < c->body->node_count; i++) {
         const char *name = c->body->nodes[i]->name;
         const size_t length = backward_scope_shown_by(name);
-        if (length > 0 && !table_find(&by_prefix, name, length)) {
-            table_store(c->arena, &by_prefix, name, length, NEW(c->arena, BackwardScope));
+        if (length > 0 && !hash_map_find(&by_prefix, name, length)) {
+            hash_map_store(c->arena, &by_prefix, name, length, NEW(c->arena, BackwardScope));
         }
     }
     BackwardScope **scopes = NEW_ARRAY(c->arena, BackwardScope *, c->body->node_count);
     for (int i = 0; i < c->body->node_count && by_prefix.count > 0; i++) {
         const char *name = c->body->nodes[i]->name;
         for (const char *slash = strchr(name, '/'); slash && !scopes[i]; slash = strchr(slash + 1, '/')) {
-            scopes[i] = table_find(&by_prefix, name, slash + 1 - name);
+            scopes[i] = hash_map_find(&by_prefix, name, slash + 1 - name);
         }
     }
     return scopes;
@@ -136,7 +136,7 @@ static void mark_read(const Census *c) {
                 continue;
             }
             Role *role = &c->roles[input.node];
-            const bool hands_on = same(reader->op, "Identity") && c->follows_chore[i] &&
+            const bool hands_on = str_equal(reader->op, "Identity") && c->follows_chore[i] &&
                                   !c->follows_chore[input.node] && c->roles[i].followers.count == 0;
             role->is_summarized |= is_summary;
             role->is_read |= !is_summary && !hands_on;
@@ -150,7 +150,7 @@ static int spare_identity(const Census *c, Edge tensor, int limit) {
         const int node = c->roles[tensor.node].followers.items[i];
         const Pb__Node *def = c->body->nodes[node];
         const Edge input = input_of(c, node, 0);
-        if (node < limit && same(def->op, "Identity") && starts_with(last_part(def->name), "Identity") &&
+        if (node < limit && str_equal(def->op, "Identity") && starts_with(last_part(def->name), "Identity") &&
             input.node == tensor.node && input.output == tensor.output && !c->roles[node].is_read &&
             !c->roles[node].is_leftover) {
             return node;
@@ -163,8 +163,8 @@ static int spare_identity(const Census *c, Edge tensor, int limit) {
 static void mark_leftovers(const Census *c) {
     for (int i = 0; i < c->body->node_count; i++) {
         const Pb__Node *node = c->body->nodes[i];
-        for (size_t j = 0; j < node->n_input && same(node->op, "IdentityN") && node_attr(node, "_gradient_op_type");
-             j++) {
+        for (size_t j = 0;
+             j < node->n_input && str_equal(node->op, "IdentityN") && node_attr(node, "_gradient_op_type"); j++) {
             const int leftover = spare_identity(c, input_of(c, i, j), j == 0 ? c->body->node_count : i);
             if (leftover == NO_NODE) {
                 break;
@@ -187,7 +187,7 @@ static bool keeps_house(const Census *c, const Pb__Node *node) {
 
 /* A loss is often given its name by an Identity, which has no gradient of its own. */
 static bool is_loss(const Census *c, int node) {
-    const int input = same(c->body->nodes[node]->op, "Identity") ? input_of(c, node, 0).node : NO_NODE;
+    const int input = str_equal(c->body->nodes[node]->op, "Identity") ? input_of(c, node, 0).node : NO_NODE;
     int readers = 0;
     for (int i = 0; input >= 0 && i < c->roles[input].followers.count; i++) {
         readers += !c->roles[c->roles[input].followers.items[i]].is_backward;
@@ -198,7 +198,7 @@ static bool is_loss(const Census *c, int node) {
 /* tf.while_loop puts an Identity on every output of a While, read or not. NULL for any other node. */
 static const Body *loop_body_before(const Census *c, int node) {
     const Pb__Node *def = c->body->nodes[node];
-    const int input = same(def->op, "Identity") ? input_of(c, node, 0).node : NO_NODE;
+    const int input = str_equal(def->op, "Identity") ? input_of(c, node, 0).node : NO_NODE;
     const Pb__Node *loop = input >= 0 ? c->body->nodes[input] : NULL;
     const Pb__Attr *body = loop && glob_matches("*While", loop->op) ? node_attr(loop, "body") : NULL;
     const bool is_automatic = body && starts_with(def->name, formatted(c->arena, "%s/Identity", loop->name));
@@ -225,7 +225,7 @@ static EndKind end_kind(const Census *c, int index, const Frames *frames) {
     if (role->is_read || role->is_backward || role->is_leftover || frames->homes[index]->parent) {
         return NO_END;
     }
-    if (same(node->op, "Exit")) {
+    if (str_equal(node->op, "Exit")) {
         return EXIT;
     }
     if (loop_body_before(c, index)) {
@@ -234,11 +234,11 @@ static EndKind end_kind(const Census *c, int index, const Frames *frames) {
     if (keeps_house(c, node) || c->follows_saver[index]) {
         return NO_END;
     }
-    if (same(node->op, "Const") || starts_with(node->op, "Placeholder") || c->model->variables_by_node[index]) {
+    if (str_equal(node->op, "Const") || starts_with(node->op, "Placeholder") || c->model->variables_by_node[index]) {
         return BARE;
     }
     /* Each assignment to a resource leaves such a read behind. */
-    if (same(node->op, "ReadVariableOp") && starts_with(last_part(node->name), "ReadVariableOp")) {
+    if (str_equal(node->op, "ReadVariableOp") && starts_with(last_part(node->name), "ReadVariableOp")) {
         return READ_BACK;
     }
     return c->follows_chore[index] ? AFTER_CHORE : role->is_summarized && !is_loss(c, index) ? SUMMARIZED : COMPUTED;

@@ -3,8 +3,9 @@
 #include "tensorflow/read/decode.h"
 
 bool is_flow_op(const Pb__Node *node, const char *op) {
-    return same(node->op, "_SwitchN") ? same(op, "Switch")
-                                      : same(node->op + (starts_with(node->op, "Ref") ? strlen("Ref") : 0), op);
+    return str_equal(node->op, "_SwitchN")
+               ? str_equal(op, "Switch")
+               : str_equal(node->op + (starts_with(node->op, "Ref") ? strlen("Ref") : 0), op);
 }
 
 Edge node_input(const Model *model, const Body *body, int node, size_t input) {
@@ -28,11 +29,11 @@ Frame *edge_frame(const Frames *frames, const Body *body, Edge edge) {
     if (!sides || edge.output == CONTROL || !is_flow_op(body->nodes[edge.node], "Switch")) {
         return frames->homes[edge.node];
     }
-    return &sides[least(edge.output, sides->side_count - 1)];
+    return &sides[min_i64(edge.output, sides->side_count - 1)];
 }
 
 int switch_output_count(const Model *model, const Pb__Node *node) {
-    if (!same(node->op, "_SwitchN")) {
+    if (!str_equal(node->op, "_SwitchN")) {
         return 2;
     }
     const Pb__Attr *count = node_attr(node, "num_outs");
@@ -50,11 +51,11 @@ static Frame *new_frame(const Model *model, FrameKind kind, Frame *parent) {
 }
 
 static Frame *loop_named(const Model *model, Frames *frames, Frame *parent, const char *name) {
-    Frame *loop = table_get(&frames->known, name);
+    Frame *loop = hash_map_get(&frames->known, name);
     if (!loop) {
         loop = new_frame(model, FRAME_LOOP, parent);
         loop->name = name;
-        table_put(model->arena, &frames->known, name, loop);
+        hash_map_put(model->arena, &frames->known, name, loop);
     }
     return loop;
 }
@@ -62,17 +63,17 @@ static Frame *loop_named(const Model *model, Frames *frames, Frame *parent, cons
 static Frame *sides_of(const Model *model, Frames *frames, Frame *parent, Edge predicate, const Pb__Node *node) {
     const int count = switch_output_count(model, node);
     const intptr_t key[] = {0, (intptr_t)parent, predicate.node, predicate.output, count}; /* no loop's name has a 0 */
-    Frame *sides = table_find(&frames->known, key, sizeof key);
+    Frame *sides = hash_map_find(&frames->known, key, sizeof key);
     if (!sides) {
         Frame *side = new_frame(model, FRAME_BRANCH, parent);
         side->predicate = predicate;
         side->sides = sides = NEW_ARRAY(model->arena, Frame, count);
         side->side_count = count;
-        side->is_indexed = same(node->op, "_SwitchN");
+        side->is_indexed = str_equal(node->op, "_SwitchN");
         for (int i = 0; i < count; i++) {
             sides[i] = *side;
         }
-        table_store(model->arena, &frames->known, arena_copy(model->arena, key, sizeof key), sizeof key, sides);
+        hash_map_store(model->arena, &frames->known, arena_copy(model->arena, key, sizeof key), sizeof key, sides);
     }
     return sides;
 }
@@ -93,7 +94,7 @@ static Frame *find_home(const Model *model, Frames *frames, const Body *body, in
     }
     if (is_flow_op(node, "Switch")) {
         const Edge predicate = edge_source(model, body, node_input(model, body, index, 1));
-        const bool ends_loop = predicate.node >= 0 && same(body->nodes[predicate.node]->op, "LoopCond");
+        const bool ends_loop = predicate.node >= 0 && str_equal(body->nodes[predicate.node]->op, "LoopCond");
         frames->sides[index] = ends_loop ? NULL : sides_of(model, frames, deepest, predicate, node);
     } else if (is_flow_op(node, "Merge") && deepest->kind == FRAME_BRANCH) {
         frames->sides[index] = deepest->sides;

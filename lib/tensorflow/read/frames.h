@@ -25,7 +25,7 @@ typedef struct Frames {
     Frame **homes;  /* by node */
     int *positions; /* by node, among its frame's nodes */
     Frame **sides;  /* by node: of a branch's Switch or Merge, the first of its sides */
-    Table known;
+    HashMap known;
 } Frames;
 
 Frames *body_frames(const Model *model, Body *body);

@@ -1,26 +1,26 @@
 #include "tensorflow/read/inlined.h"
 
 /* Recursion and nesting past the limit count for nothing here; they are refused where they are entered. */
-static int64_t measure(const Model *model, Arena *arena, Table *sizes, const Body *function, int depth) {
+static int64_t measure(const Model *model, Arena *arena, HashMap *sizes, const Body *function, int depth) {
     const char *name = function->function->signature->name;
-    const int64_t *known = table_get(sizes, name);
+    const int64_t *known = hash_map_get(sizes, name);
     if (known || depth == MAX_CALL_DEPTH) {
         return known ? *known : 0;
     }
     int64_t *size = NEW(arena, int64_t);
-    table_put(arena, sizes, name, size);
+    hash_map_put(arena, sizes, name, size);
     int64_t total = function->node_count;
     for (int i = 0; i < function->node_count; i++) {
         const Body *callee = called_function(model, function->nodes[i]);
         total += callee ? measure(model, arena, sizes, callee, depth + 1) : 0;
     }
-    *size = least(total, MAX_INLINED_NODES + 1);
+    *size = min_i64(total, MAX_INLINED_NODES + 1);
     return *size;
 }
 
 int64_t inlined_size(const Model *model, const Body *function) {
     Arena *scratch = arena_child(model->arena);
-    const int64_t size = measure(model, scratch, &(Table){0}, function, 0);
+    const int64_t size = measure(model, scratch, &(HashMap){0}, function, 0);
     arena_free(scratch);
     return size;
 }

@@ -16,8 +16,8 @@ typedef struct Body {
     Pb__Node **nodes;
     int node_count;
     bool is_indexed;
-    Table by_name;
-    Table arguments;
+    HashMap by_name;
+    HashMap arguments;
     struct Frames *frames; /* found at their first use */
 } Body;
 
@@ -28,7 +28,7 @@ typedef struct Scope {
     int call; /* the parent's node */
     int depth;
     const char *prefix; /* of its nodes' names */
-    Table children;
+    HashMap children;
 } Scope;
 
 /* An input of a node, within its body. */
@@ -86,7 +86,7 @@ typedef struct Model {
     bool draws_weights;     /* the user asked for no checkpoint, so random initializers serve */
     int init_op;            /* the node that a loader runs after the restore, or NO_NODE */
     Scope *top;
-    Table functions; /* a Body by its name */
+    HashMap functions; /* a Body by its name */
     VECTOR(Variable) variables;
     Variable **variables_by_node;
 } Model;

@@ -113,7 +113,7 @@ static Endpoints among_keys(const Model *model, const char *name, bool are_input
     Endpoints found = {0};
     for (size_t i = 0; s && i < (are_inputs ? s->n_inputs : s->n_outputs); i++) {
         const Pb__Signature__Entry *entry = (are_inputs ? s->inputs : s->outputs)[i];
-        if (same(entry->key, name) && entry->value && in_scope(model, model->top, entry->value->name).scope) {
+        if (str_equal(entry->key, name) && entry->value && in_scope(model, model->top, entry->value->name).scope) {
             PUSH(model->arena, &found, in_scope(model, model->top, entry->value->name));
         }
     }
@@ -127,10 +127,10 @@ static Endpoints among_variables(const Model *model, const char *name) {
     name = glob_matches("*:0", name) ? substring(model->arena, name, strlen(name) - 2) : name;
     for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
         const Endpoint tensor = {model->top, v->node, 0};
-        if (same(v->name, name) && !(model->meta && model->meta->object_graph_def)) {
+        if (str_equal(v->name, name) && !(model->meta && model->meta->object_graph_def)) {
             return (Endpoints){CLONE(model->arena, Endpoint, &tensor), 1, 1};
         }
-        if (same(v->name, name) || same(v->path, name)) {
+        if (str_equal(v->name, name) || str_equal(v->path, name)) {
             PUSH(model->arena, &found[v->is_served], tensor);
         }
     }
@@ -150,7 +150,7 @@ static Endpoints among_calls(const Model *model, const char *name) {
         for (int node = 0; node < scopes.items[i]->body->node_count; node++) {
             whole.size = 0;
             text_print(&whole, "/%s%s", scopes.items[i]->prefix, scopes.items[i]->body->nodes[node]->name);
-            if (whole.size >= strlen(ending) && same(whole.data + whole.size - strlen(ending), ending)) {
+            if (whole.size >= strlen(ending) && str_equal(whole.data + whole.size - strlen(ending), ending)) {
                 found.count = whole.size == strlen(ending) ? 0 : found.count;
                 PUSH(model->arena, &found, (Endpoint){scopes.items[i], node, has_index ? (int)output : 0});
                 if (whole.size == strlen(ending)) {
@@ -249,7 +249,7 @@ Ports model_inputs(const Model *model, bool with_defaults) {
     }
     Ports inputs = {0};
     for (int i = 0; i < all.count; i++) {
-        if (with_defaults || !same(endpoint_node(all.items[i].tensor)->op, "PlaceholderWithDefault")) {
+        if (with_defaults || !str_equal(endpoint_node(all.items[i].tensor)->op, "PlaceholderWithDefault")) {
             PUSH(model->arena, &inputs, all.items[i]);
         }
     }
@@ -259,15 +259,15 @@ Ports model_inputs(const Model *model, bool with_defaults) {
 /* Their keys may repeat, so these go by their nodes. */
 static Ports outputs_of_all_signatures(const Model *model) {
     Ports all = {0};
-    Table seen = {0};
+    HashMap seen = {0};
     for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
         const Pb__MetaGraph__SignatureEntry *entry = model->meta->signature_def[i];
         const Ports own =
             starts_with(entry->key, "__saved_model_") ? (Ports){0} : signature_ports(model, entry->value, false);
         for (const Port *port = own.items; port < own.items + own.count; port++) {
             const char *name = model_name(model, port->tensor);
-            if (!table_get(&seen, name)) {
-                table_put(model->arena, &seen, name, name);
+            if (!hash_map_get(&seen, name)) {
+                hash_map_put(model->arena, &seen, name, name);
                 PUSH(model->arena, &all, (Port){name, port->tensor, port->info});
             }
         }

@@ -29,12 +29,12 @@ static void match(Matching *m, int saved, int stored) {
 static void match_children(Matching *m, int number) {
     const Pb__ObjectGraph__Object *saved = m->saved->nodes[number];
     const Pb__Trackables__Object *stored = m->counterparts[number];
-    Table by_name = {0};
+    HashMap by_name = {0};
     for (size_t i = 0; i < stored->n_children; i++) {
-        table_put(m->arena, &by_name, stored->children[i]->local_name, stored->children[i]);
+        hash_map_put(m->arena, &by_name, stored->children[i]->local_name, stored->children[i]);
     }
     for (size_t i = 0; i < saved->n_children; i++) {
-        const Pb__Trackables__Child *namesake = table_get(&by_name, saved->children[i]->local_name);
+        const Pb__Trackables__Child *namesake = hash_map_get(&by_name, saved->children[i]->local_name);
         if (namesake) {
             match(m, saved->children[i]->node_id, namesake->node_id);
         }
@@ -49,18 +49,18 @@ static const char *slot_label(Arena *arena, const Pb__Trackables__Object *origin
 static void match_slots(Matching *m, int number) {
     const Pb__ObjectGraph__Object *saved = m->saved->nodes[number];
     const Pb__Trackables__Object *stored = m->counterparts[number];
-    Table by_label = {0};
+    HashMap by_label = {0};
     for (size_t i = 0; i < stored->n_slot_variables; i++) {
         const Pb__Trackables__Slot *slot = stored->slot_variables[i];
-        table_put(m->arena, &by_label, slot_label(m->arena, stored_object(m, slot->original_variable_node_id), slot),
-                  slot);
+        hash_map_put(m->arena, &by_label, slot_label(m->arena, stored_object(m, slot->original_variable_node_id), slot),
+                     slot);
     }
     for (size_t i = 0; i < saved->n_slot_variables; i++) {
         const Pb__Trackables__Slot *slot = saved->slot_variables[i];
         const int original = slot->original_variable_node_id;
         const Pb__Trackables__Slot *twin =
             is_object(m->saved, original) && m->counterparts[original]
-                ? table_get(&by_label, slot_label(m->arena, m->counterparts[original], slot))
+                ? hash_map_get(&by_label, slot_label(m->arena, m->counterparts[original], slot))
                 : NULL;
         if (twin) {
             match(m, slot->slot_variable_node_id, twin->slot_variable_node_id);
@@ -70,7 +70,7 @@ static void match_slots(Matching *m, int number) {
 
 static const Pb__Trackables__Attribute *value_attribute(const Pb__Trackables__Object *object) {
     for (size_t i = 0; object && i < object->n_attributes; i++) {
-        if (same(object->attributes[i]->name, "VARIABLE_VALUE")) {
+        if (str_equal(object->attributes[i]->name, "VARIABLE_VALUE")) {
             return object->attributes[i];
         }
     }
@@ -122,25 +122,25 @@ static void bind_captures(const Model *model, const Pb__Node *call, const Pb__Ob
 static void bind_variables(const Model *model, Arena *scratch, const char *const *keys) {
     const Pb__ObjectGraph *objects = model->meta->object_graph_def;
     bool *is_bound = NEW_ARRAY(scratch, bool, objects->n_nodes);
-    Table functions = {0};
+    HashMap functions = {0};
     for (size_t i = 0; i < objects->n_concrete_functions; i++) {
-        table_put(scratch, &functions, objects->concrete_functions[i]->key, objects->concrete_functions[i]->value);
+        hash_map_put(scratch, &functions, objects->concrete_functions[i]->key, objects->concrete_functions[i]->value);
     }
     for (int i = 0; i < model->top->body->node_count; i++) {
         const Pb__Node *node = model->top->body->nodes[i];
         const Body *callee = called_function(model, node);
-        if (callee && table_get(&functions, callee->function->signature->name)) {
-            bind_captures(model, node, table_get(&functions, callee->function->signature->name), is_bound);
+        if (callee && hash_map_get(&functions, callee->function->signature->name)) {
+            bind_captures(model, node, hash_map_get(&functions, callee->function->signature->name), is_bound);
         }
     }
-    Table by_key = {0};
+    HashMap by_key = {0};
     for (Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
         if (v->object == NO_OBJECT && v->restoration.key) {
-            table_put(scratch, &by_key, v->restoration.key, v);
+            hash_map_put(scratch, &by_key, v->restoration.key, v);
         }
     }
     for (size_t i = 0; i < objects->n_nodes; i++) {
-        Variable *variable = keys[i] && objects->nodes[i]->variable ? table_get(&by_key, keys[i]) : NULL;
+        Variable *variable = keys[i] && objects->nodes[i]->variable ? hash_map_get(&by_key, keys[i]) : NULL;
         if (variable && !is_bound[i]) {
             variable->object = (int)i;
         }
@@ -151,7 +151,7 @@ static void bind_variables(const Model *model, Arena *scratch, const char *const
 static bool *listed_as_trainable(Arena *arena, const Pb__ObjectGraph *objects) {
     Numbers pending = {0};
     for (size_t i = 0; objects->n_nodes > 0 && i < objects->nodes[0]->n_children; i++) {
-        if (same(objects->nodes[0]->children[i]->local_name, "trainable_variables")) {
+        if (str_equal(objects->nodes[0]->children[i]->local_name, "trainable_variables")) {
             PUSH(arena, &pending, objects->nodes[0]->children[i]->node_id);
         }
     }
@@ -182,7 +182,7 @@ static void describe_variables(const Model *model, Arena *scratch, const Pb__Tra
         const Pb__ObjectGraph__Variable *saved = objects->nodes[v->object]->variable;
         v->is_trainable = is_listed ? is_listed[v->object] : saved->trainable;
         v->name = *saved->name ? saved->name : v->name;
-        if (keys[v->object] && !(v->restoration.key && same(v->restoration.key, keys[v->object]))) {
+        if (keys[v->object] && !(v->restoration.key && str_equal(v->restoration.key, keys[v->object]))) {
             v->restoration = (Restoration){keys[v->object], ""};
         }
     }
@@ -190,18 +190,18 @@ static void describe_variables(const Model *model, Arena *scratch, const Pb__Tra
 
 /* A saver of TensorFlow 1 reads a checkpoint of objects too, by the names that their variables had. */
 static void translate_keys(const Model *model, Arena *scratch, const Pb__Trackables *stored) {
-    Table keys = {0};
+    HashMap keys = {0};
     for (size_t i = 0; i < stored->n_nodes; i++) {
         const Pb__Trackables__Attribute *value = value_attribute(stored->nodes[i]);
         if (value) {
-            const bool is_shared = table_get(&keys, value->full_name) != NULL;
-            table_put(scratch, &keys, value->full_name, is_shared ? value->full_name : value->checkpoint_key);
+            const bool is_shared = hash_map_get(&keys, value->full_name) != NULL;
+            hash_map_put(scratch, &keys, value->full_name, is_shared ? value->full_name : value->checkpoint_key);
         }
     }
     for (Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
         const char *key = v->restoration.key;
-        if (key && !checkpoint_has(model->checkpoint, key) && table_get(&keys, key)) {
-            v->restoration.key = table_get(&keys, key);
+        if (key && !checkpoint_has(model->checkpoint, key) && hash_map_get(&keys, key)) {
+            v->restoration.key = hash_map_get(&keys, key);
         }
     }
 }

@@ -58,15 +58,15 @@ static const char *lookalike(Bytes bytes) {
 
 static Container container_of_text(Arena *arena, Bytes text) {
     const char *field = textproto_first_field(arena, text);
-    return same(field, "saved_model_schema_version") || same(field, "meta_graphs") ? SAVED_MODEL
-           : glob_matches("*_def", field)                                          ? META_GRAPH
-                                                                                   : GRAPH;
+    return str_equal(field, "saved_model_schema_version") || str_equal(field, "meta_graphs") ? SAVED_MODEL
+           : glob_matches("*_def", field)                                                    ? META_GRAPH
+                                                                                             : GRAPH;
 }
 
 /* The contents of the first field with this one-byte tag, as far as the bytes go; no data if there is none. */
 static Bytes first_field(Bytes message, uint8_t wanted) {
     for (uint64_t tag = 0, size = 0; wire_take_varint(&message, &tag) && wire_take_varint(&message, &size);) {
-        size = tag & 7 ? least((int64_t)(size & INT64_MAX), (int64_t)message.size) : 0;
+        size = tag & 7 ? min_i64((int64_t)(size & INT64_MAX), (int64_t)message.size) : 0;
         if (tag == wanted) {
             return (Bytes){message.data, size};
         }
@@ -118,7 +118,7 @@ static bool has_all(const Strings *set, const Strings *members) {
     int found = 0;
     for (int i = 0; i < members->count; i++) {
         for (int j = 0; j < set->count && found == i; j++) {
-            found += same(set->items[j], members->items[i]);
+            found += str_equal(set->items[j], members->items[i]);
         }
     }
     return found == members->count;
@@ -156,7 +156,7 @@ static void choose_signature(Model *model, const char *asked) {
     const Strings keys = model_signatures(model);
     const char *wanted = asked ? asked : keys.count == 1 ? keys.items[0] : "serving_default";
     for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
-        if (same(model->meta->signature_def[i]->key, wanted)) {
+        if (str_equal(model->meta->signature_def[i]->key, wanted)) {
             model->signature = model->meta->signature_def[i]->value;
             model->signature_key = wanted;
         }
@@ -180,8 +180,8 @@ static void take_graph(Model *model, const Pb__Graph *graph) {
     for (size_t i = 0; graph->library && i < graph->library->n_function; i++) {
         const Pb__Function *f = graph->library->function[i];
         if (f->signature) {
-            table_put(arena, &model->functions, f->signature->name,
-                      CLONE(arena, Body, (&(Body){f, f->node_def, (int)f->n_node_def})));
+            hash_map_put(arena, &model->functions, f->signature->name,
+                         CLONE(arena, Body, (&(Body){f, f->node_def, (int)f->n_node_def})));
         }
     }
 }
@@ -225,7 +225,7 @@ static const char *file_in_folder(Arena *arena, const char *folder) {
 }
 
 static Checkpoint *checkpoint_of(Arena *arena, const char *path, Container container) {
-    if (same(path, "-")) {
+    if (str_equal(path, "-")) {
         return NULL;
     }
     return container == SAVED_MODEL ? checkpoint_open(arena, saved_model_prefix(arena, path))
@@ -246,7 +246,7 @@ Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const 
     const Bytes bytes = (names_folder ? file_read_beside : file_read)(arena, path);
     Container container = GRAPH;
     Model *model = read_model(arena, catalog, bytes, file_display_name(path), choice, &container);
-    model->draws_weights = choice->checkpoint && same(choice->checkpoint, "none");
+    model->draws_weights = choice->checkpoint && str_equal(choice->checkpoint, "none");
     if (!model->draws_weights) {
         model->checkpoint = choice->checkpoint       ? checkpoint_named(arena, choice->checkpoint)
                             : model->variables.count ? checkpoint_of(arena, path, container)
@@ -255,8 +255,8 @@ Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const 
     name_variables(model);
     if (container == SAVED_MODEL && !model->checkpoint && !model->draws_weights && restores_variables(model)) {
         fail(arena, "%s has variables, and %s; --checkpoint names them", model->source,
-             same(path, "-") ? "no folder to find them in"
-                             : formatted(arena, "%s.index is missing", saved_model_prefix(arena, path)));
+             str_equal(path, "-") ? "no folder to find them in"
+                                  : formatted(arena, "%s.index is missing", saved_model_prefix(arena, path)));
     }
     return model;
 }

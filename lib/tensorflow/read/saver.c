@@ -15,7 +15,7 @@ static Endpoint origin_of(const Model *model, Scope *scope, const char *name) {
         if (!node || edge.output == CONTROL) {
             break;
         }
-        if ((edge.node != ARGUMENT && !same(node->op, "Identity")) || (size_t)input >= node->n_input) {
+        if ((edge.node != ARGUMENT && !str_equal(node->op, "Identity")) || (size_t)input >= node->n_input) {
             return edge.node == ARGUMENT ? (Endpoint){0} : (Endpoint){scope, edge.node, edge.output};
         }
         name = node->input[input];
@@ -33,12 +33,12 @@ static const char *constant_string(const Model *model, Endpoint reader, size_t i
         return NULL;
     }
     const ProtobufCBinaryData string =
-        value->tensor->string_val[least((int64_t)index, (int64_t)value->tensor->n_string_val - 1)];
+        value->tensor->string_val[min_i64((int64_t)index, (int64_t)value->tensor->n_string_val - 1)];
     return substring(model->arena, (const char *)string.data, string.len);
 }
 
 static bool is_restore(const Pb__Node *node) {
-    return same(node->op, "RestoreV2") || same(node->op, "RestoreSlice") || same(node->op, "Restore");
+    return str_equal(node->op, "RestoreV2") || str_equal(node->op, "RestoreSlice") || str_equal(node->op, "Restore");
 }
 
 /* Follows an assigned value back to the op that reads it from the checkpoint. */
@@ -48,16 +48,16 @@ static Restoration restoration_of(const Model *model, Endpoint value) {
     for (int steps = 0; value.scope && steps < MOST_STEPS; steps++) {
         const Pb__Node *node = endpoint_node(value);
         if (is_restore(node)) {
-            const char *slice = same(node->op, "Restore") ? NULL : constant_string(model, value, 2, value.output);
+            const char *slice = str_equal(node->op, "Restore") ? NULL : constant_string(model, value, 2, value.output);
             r.key = constant_string(model, value, 1, value.output);
             r.slice = slice ? slice : "";
             break;
         }
-        if (node->n_input == 0 || (!same(node->op, "Reshape") && !same(node->op, "Cast"))) {
+        if (node->n_input == 0 || (!str_equal(node->op, "Reshape") && !str_equal(node->op, "Cast"))) {
             break;
         }
-        r.reshapes |= same(node->op, "Reshape");
-        r.casts |= same(node->op, "Cast");
+        r.reshapes |= str_equal(node->op, "Reshape");
+        r.casts |= str_equal(node->op, "Cast");
         value = origin_of(model, value.scope, node->input[0]);
     }
     if (!r.key) {
@@ -77,7 +77,7 @@ static void read_assignments(const Model *model, Scope *scope, const bool *is_ch
         Body *callee = scope == model->top ? called_function(model, node) : NULL;
         if (callee) {
             read_assignments(model, scope_enter(model, scope, i, callee), NULL, found);
-        } else if ((same(node->op, "Assign") || same(node->op, "AssignVariableOp")) && node->n_input >= 2) {
+        } else if ((str_equal(node->op, "Assign") || str_equal(node->op, "AssignVariableOp")) && node->n_input >= 2) {
             const Endpoint target = origin_of(model, scope, node->input[0]);
             const Variable *variable = target.scope ? endpoint_variable(model, target) : NULL;
             if (variable) {
@@ -89,7 +89,7 @@ static void read_assignments(const Model *model, Scope *scope, const bool *is_ch
 }
 
 static bool have_same_source(const Restoration *a, const Restoration *b) {
-    return same(a->key, b->key) && same(a->slice, b->slice);
+    return str_equal(a->key, b->key) && str_equal(a->slice, b->slice);
 }
 
 /* Of the restore ops for one variable, the one that fits the checkpoint best; NULL if there is none. */
@@ -99,9 +99,9 @@ static const Restoration *best_fit(const Model *model, const Variable *variable,
     for (const Restoration *r = candidates->items; r < candidates->items + candidates->count; r++) {
         const int score = !r->key ? -1
                                   : 2 * (model->checkpoint && checkpoint_has(model->checkpoint, r->key)) +
-                                        same(r->key, variable->name);
+                                        str_equal(r->key, variable->name);
         best = score > best_score ? r : best;
-        best_score = (int)most(score, best_score);
+        best_score = (int)max_i64(score, best_score);
     }
     return best;
 }
@@ -114,7 +114,7 @@ static void report_rivals(const Model *model, Variable *variable, const Restorat
             have_same_source(r, chosen)) {
             continue;
         }
-        if (same(chosen->key, variable->name)) {
+        if (str_equal(chosen->key, variable->name)) {
             warn(model->arena,
                  "%s has savers that differ, and names none; variables take the tensors of their own names",
                  model->source);

@@ -17,7 +17,7 @@ static int node_named(const Model *model, const char *name) {
 
 static const Pb__Collection *collection_named(const Model *model, const char *key) {
     for (size_t i = 0; model->meta && i < model->meta->n_collection_def; i++) {
-        if (same(model->meta->collection_def[i]->key, key)) {
+        if (str_equal(model->meta->collection_def[i]->key, key)) {
             return model->meta->collection_def[i]->value;
         }
     }
@@ -27,14 +27,14 @@ static const Pb__Collection *collection_named(const Model *model, const char *ke
 /* What a session knows a variable by, if other nodes may mean it too; else NULL. Objects are never shared so. */
 static const char *resource_name(const Model *model, const Pb__Node *node) {
     const char *name = node_string(model->arena, node, "shared_name");
-    if (!*name || same(name, ANONYMOUS) || (model->meta && model->meta->object_graph_def)) {
+    if (!*name || str_equal(name, ANONYMOUS) || (model->meta && model->meta->object_graph_def)) {
         return NULL;
     }
     return formatted(model->arena, "%s %s %s", node->op, node_string(model->arena, node, "container"), name);
 }
 
 static bool is_variable(const Pb__Node *node) {
-    return same(node->op, "VarHandleOp") || same(node->op, "VariableV2") || same(node->op, "Variable");
+    return str_equal(node->op, "VarHandleOp") || str_equal(node->op, "VariableV2") || str_equal(node->op, "Variable");
 }
 
 static void list_variables(Model *model) {
@@ -46,19 +46,19 @@ static void list_variables(Model *model) {
     model->variables.items = NEW_ARRAY(model->arena, Variable, count);
     model->variables.capacity = count;
     model->variables_by_node = NEW_ARRAY(model->arena, Variable *, body->node_count);
-    Table shared = {0};
+    HashMap shared = {0};
     for (int i = 0; i < body->node_count; i++) {
         if (!is_variable(body->nodes[i])) {
             continue;
         }
         const char *resource = resource_name(model, body->nodes[i]);
-        Variable *variable = resource ? table_get(&shared, resource) : NULL;
+        Variable *variable = resource ? hash_map_get(&shared, resource) : NULL;
         if (!variable) {
             variable = &model->variables.items[model->variables.count++];
             *variable = (Variable){i, body->nodes[i]->name, .initializer = NO_NODE, .object = NO_OBJECT};
         }
         if (resource) {
-            table_put(model->arena, &shared, resource, variable);
+            hash_map_put(model->arena, &shared, resource, variable);
         }
         model->variables_by_node[i] = variable;
     }
@@ -73,7 +73,7 @@ static Variable *variable_named(const Model *model, const char *tensor) {
 static void offer_initializer(const Model *model, Variable *variable, const char *name) {
     const int index = node_named(model, name);
     const Pb__Node *node = index >= 0 ? model->top->body->nodes[index] : NULL;
-    if (node && (same(node->op, "Assign") || same(node->op, "AssignVariableOp")) && node->n_input >= 2 &&
+    if (node && (str_equal(node->op, "Assign") || str_equal(node->op, "AssignVariableOp")) && node->n_input >= 2 &&
         variable_named(model, node->input[0]) == variable) {
         variable->initializer = index;
     }
@@ -137,7 +137,7 @@ static const char *init_op_name(const Model *model) {
     static const char *const keys[] = {"saved_model_main_op", "legacy_init_op"};
     for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
         const Pb__MetaGraph__SignatureEntry *entry = model->meta->signature_def[i];
-        const Strings names = same(entry->key, INIT_OP_KEY) ? output_names(model, entry->value) : (Strings){0};
+        const Strings names = str_equal(entry->key, INIT_OP_KEY) ? output_names(model, entry->value) : (Strings){0};
         if (names.count > 0) {
             return names.items[0];
         }
@@ -198,15 +198,15 @@ void name_variables(Model *model) {
         v->path = path_of(model, v);
     }
     /* A name goes to the one variable that has it, or to the one of those that the signature takes. */
-    Table counts = {0};
+    HashMap counts = {0};
     for (const Variable *v = model->variables.items; v < end; v++) {
-        if (!table_get(&counts, v->name)) {
-            table_put(model->arena, &counts, v->name, NEW_ARRAY(model->arena, int, 2));
+        if (!hash_map_get(&counts, v->name)) {
+            hash_map_put(model->arena, &counts, v->name, NEW_ARRAY(model->arena, int, 2));
         }
-        ((int *)table_get(&counts, v->name))[v->is_served]++;
+        ((int *)hash_map_get(&counts, v->name))[v->is_served]++;
     }
     for (Variable *v = model->variables.items; v < end; v++) {
-        const int *namesakes = table_get(&counts, v->name);
+        const int *namesakes = hash_map_get(&counts, v->name);
         v->label = namesakes[true] + (v->is_served ? 0 : namesakes[false]) == 1 ? v->name : v->path;
     }
 }

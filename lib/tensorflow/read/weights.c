@@ -45,13 +45,13 @@ static Strings prefixes_in(Arena *arena, const char *folder) {
     static const char *const patterns[] = {"*.index", "*-[0-9]*-of-[0-9]*", "*.ckpt", "*.ckpt-*[0-9]",
                                            "variables/variables.*"};
     Strings prefixes = {0};
-    Table seen = {0};
+    HashMap seen = {0};
     for (int i = 0; i < LENGTH(patterns); i++) {
         const Strings files = paths_matching(arena, folder, patterns[i]);
         for (int j = 0; j < files.count; j++) {
             const char *prefix = checkpoint_prefix(arena, files.items[j]);
-            if (is_file(files.items[j]) && !table_get(&seen, prefix)) {
-                table_put(arena, &seen, prefix, prefix);
+            if (is_file(files.items[j]) && !hash_map_get(&seen, prefix)) {
+                hash_map_put(arena, &seen, prefix, prefix);
                 PUSH(arena, &prefixes, prefix);
             }
         }
@@ -73,7 +73,7 @@ static Checkpoint *checkpoint_in(Arena *arena, const char *folder) {
 }
 
 Checkpoint *checkpoint_named(Arena *arena, const char *path) {
-    if (same(base_name(path), STATE_FILE) && is_file(path) && !is_file(formatted(arena, "%s.index", path))) {
+    if (str_equal(base_name(path), STATE_FILE) && is_file(path) && !is_file(formatted(arena, "%s.index", path))) {
         return latest_checkpoint(arena, path);
     }
     Checkpoint *checkpoint = checkpoint_open(arena, checkpoint_prefix(arena, path));

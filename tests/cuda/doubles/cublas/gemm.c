@@ -36,8 +36,8 @@ typedef struct {
 
 static Operand operand(const char *name, const void *start, CudaEnum turn, int64_t rows, int64_t columns,
                        int64_t leading, int64_t stride) {
-    const bool is_turned = turn != NV_CUBLAS_OP_N;
-    return (Operand){name, start, is_turned ? columns : rows, is_turned ? rows : columns, leading, stride};
+    const bool is_transposed = turn != NV_CUBLAS_OP_N;
+    return (Operand){name, start, is_transposed ? columns : rows, is_transposed ? rows : columns, leading, stride};
 }
 
 static void *matrix_at(const Gemm *gemm, const Operand *matrix, int64_t index) {
