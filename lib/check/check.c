@@ -10,7 +10,7 @@
 /* How many points are searched past the main ones, by the suspicion of the custom rules: in a large graph, and in one
  * whose tensors have up to SMALL_GRAPH elements together. */
 static const int FURTHER_POINTS[][2] = {
-    [RULES_CLEARED] = {0, 0}, [RULES_UNTRIED] = {12, 48}, [RULES_SUSPECT] = {48, 256}};
+    [RULES_CLEARED] = {0, 0}, [RULES_UNTRIED] = {12, 192}, [RULES_SUSPECT] = {48, 1024}};
 enum { SMALL_GRAPH = 1 << 18 };
 
 /* The search also ends after this many points at which it took differences to clear a rule. */
@@ -21,8 +21,8 @@ typedef struct Check {
     const Checker *checker;
     Subject *subject;
     Sampler *sampler;
-    Evaluator evaluator;         /* on which the sources that no point changes are inputs */
-    const Value *ieee_gradients; /* NULL if the zero rule is off, or is not asked about */
+    Evaluator evaluator;         /* Its inputs include the sources that no point changes. */
+    const Value *ieee_gradients; /* They are NULL if the zero rule is off, or is not asked about. */
     Strings warnings;
     bool relies_on_zero_rule;
     int further_points;
@@ -75,7 +75,7 @@ static void check_zero_rule(Check *c, const Evaluation *e) {
         is_asked ? evaluator_try(&e->backward, e->arena, value_span(c->ieee_gradients, count), NULL) : NULL;
     for (int i = 0; slopes && i < count && !c->relies_on_zero_rule; i++) {
         const int64_t element = first_unsound(slopes[i], INFINITIES_TOO);
-        if (element != NO_ELEMENT && first_unsound(e->slopes[i], INFINITIES_TOO) == NO_ELEMENT) {
+        if (element != NO_ELEMENT && first_unsound(e->gradients[i], INFINITIES_TOO) == NO_ELEMENT) {
             const char *story = trace_unsound(&e->backward, e->arena, c->ieee_gradients[i], element, ONLY_NANS).story;
             c->relies_on_zero_rule = true;
             PUSH(c->arena, &c->warnings,
@@ -113,11 +113,11 @@ static int further_point_count(const Check *c, const Evaluation *e) {
         return c->checker->upstream ? 0 : targets == 1 ? 1 : (int)min_i64(targets, FURTHER_POINTS[RULES_UNTRIED][0]);
     }
     const bool is_cheap = is_small(c->checker->tape.graph);
-    return FURTHER_POINTS[suspicion_of(rules, e)][is_cheap];
+    return FURTHER_POINTS[suspicion_of(rules, e, &c->checker->unfed)][is_cheap];
 }
 
 /* The first point must run. A flag's other value may need an op that gtape lacks, which leaves the default checked. */
-static void note_unrunnable(Check *c, const Point *point, int index) {
+static void note_unrunnable(Check *c, const SamplePoint *point, int index) {
     const Context *context = arena_context(c->arena);
     if (index == 0) {
         fail_as(c->arena, context->failure, "%s%s", context->message,
@@ -145,7 +145,7 @@ static void check_main_points(Check *c) {
     const int count = claims_numbers(c->checker) ? 1 : main_point_count(c->sampler);
     for (int index = 0; index < count && has_open_sources(c->subject); index++) {
         Arena *scratch = arena_child(c->arena);
-        Point point;
+        SamplePoint point;
         context->on_warning = NULL;
         sample_point(c->sampler, scratch, &c->evaluator, index, &point);
         context->on_warning = index == 0 ? on_warning : NULL;
@@ -168,14 +168,18 @@ static void check_main_points(Check *c) {
     }
 }
 
-/* Training will revive a dead unit, or open a gate that starts at zero, and a wrong rule behind it will then matter. */
-static void move_weights(Arena *arena, const Check *c, Point *point, int turn) {
+/* Training will revive a dead unit, or open a gate that starts near zero, and a wrong rule behind it will then matter.
+ */
+static void move_weights(Arena *arena, const Check *c, SamplePoint *point, int turn) {
+    const double shortest_move = 0.1;
     Values weights = {0};
     Tensors moved = {0};
     for (int i = c->checker->evaluator.inputs.count; i < c->evaluator.inputs.count; i++) {
+        const Tensor *weight = c->evaluator.values.items[i];
+        const double size = largest_size(reals_of(arena, weight));
+        const double step = (turn / 6 % 2 ? 3 : 1) * (size > 0 && size < shortest_move ? shortest_move / size : 1);
         PUSH(arena, &weights, c->evaluator.inputs.items[i]);
-        PUSH(arena, &moved,
-             moved_at_random(arena, c->evaluator.values.items[i], 1, random_stream(arena, FOR_NUDGE, turn, i)));
+        PUSH(arena, &moved, moved_at_random(arena, weight, step, random_stream(arena, FOR_NUDGE, turn, i)));
     }
     point->evaluator = evaluator_with(&point->evaluator, arena, weights, moved.items);
     point->description = formatted(arena, "%s%s", point->description, weights.count > 0 ? ", and other weights" : "");
@@ -185,14 +189,14 @@ static void search_further_points(Check *c) {
     const int first = main_point_count(c->sampler);
     const bool draws = c->checker->unfed.count > 0;
     const Values *arguments = &subject_rules(c->subject)->arguments;
-    if (draws && arguments->count > 0) {
-        adopt_unit_of(c->sampler, &c->evaluator, *arguments->items);
+    if (draws) {
+        prepare_search(c->sampler, &c->evaluator, arguments->count > 0 ? *arguments->items : NULL);
     }
     int laborious = 0;
     for (int turn = 0; turn < c->further_points && laborious < MOST_LABORIOUS_POINTS && has_open_sources(c->subject);
          turn++) {
         Arena *scratch = arena_child(c->arena);
-        Point point;
+        SamplePoint point;
         if (sample_point(c->sampler, scratch, &c->evaluator, first + turn, &point)) {
             if (draws && turn / 2 % 3 == 2) {
                 move_weights(scratch, c, &point, turn);
@@ -206,7 +210,7 @@ static void search_further_points(Check *c) {
 /* As inputs, the sources move together under one program. */
 static Evaluator evaluator_with_sources(Check *c, const Evaluator *fed) {
     const Values sources = constant_sources(c->arena, c->checker);
-    Point first;
+    SamplePoint first;
     sample_point(c->sampler, c->arena, fed, 0, &first);
     const Tensor **places = sources.count > 0 ? evaluator_try(&first.evaluator, c->arena, sources, NULL) : NULL;
     if (sources.count > 0 && !places) {

@@ -13,7 +13,7 @@ static const Noise *claim_noise(ClaimTrial *t) {
     if (!t->noise) {
         const Evaluation *e = t->at;
         const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
-        t->noise = measure_noise(&e->backward, e->arena, gradients, e->slopes, t->precision);
+        t->noise = measure_noise(&e->backward, e->arena, gradients, e->gradients, arithmetic_of(t->precision));
     }
     return t->noise;
 }
@@ -40,7 +40,7 @@ static bool is_close(ClaimTrial *t, int source, int64_t real, double own, double
 
 /* In a deep network rounding flips units, and each element's noise is large. A wrong factor on them all still shows. */
 static Answer compare_scale(ClaimTrial *t, int source, const Tensor *claim) {
-    const Reals own = reals_of(t->at->arena, t->at->slopes[source]);
+    const Reals own = reals_of(t->at->arena, t->at->gradients[source]);
     const Reals claimed = reals_of(t->at->arena, claim);
     long double along = 0;
     long double squares = 0;
@@ -59,8 +59,8 @@ static Answer compare_scale(ClaimTrial *t, int source, const Tensor *claim) {
 static Answer compare_with_own(ClaimTrial *t, const Question *q, int source) {
     Arena *scratch = arena_child(t->at->arena);
     const Leg whole = random_leg(scratch, t->at, source, random_stream(scratch, FOR_DIRECTION, 0, source));
-    const Reals own = reals_of(scratch, t->at->slopes[source]);
-    const Reals claimed = reals_of(scratch, q->slopes[source]);
+    const Reals own = reals_of(scratch, t->at->gradients[source]);
+    const Reals claimed = reals_of(scratch, q->gradients[source]);
     Answer answer = {AGREES};
     int64_t kinks = 0;
     for (int64_t i = 0; i < own.count && answer.verdict == AGREES; i++) {
@@ -69,21 +69,21 @@ static Answer compare_with_own(ClaimTrial *t, const Question *q, int source) {
         }
         const bool is_tried = ++kinks <= KINKS_TRIED || kinks % (own.count / KINKS_TRIED + 1) == 0;
         if (is_tried && !lies_at_kink(q, (Leg){source, whole.direction, i, i + 1})) {
-            answer = (Answer){DIFFERS, element_of_real(q->slopes[source], i), own.at[i], claimed.at[i]};
+            answer = (Answer){DIFFERS, element_of_real(q->gradients[source], i), own.at[i], claimed.at[i]};
         }
     }
     arena_free(scratch);
-    return kinks == 0 && t->noise ? compare_scale(t, source, q->slopes[source]) : answer;
+    return kinks == 0 && t->noise ? compare_scale(t, source, q->gradients[source]) : answer;
 }
 
 Answer compare_claim(ClaimTrial *t, int source, const Tensor *claim, bool is_own_right) {
     Evaluation *e = t->at;
-    const Tensor **slopes = CLONE_ARRAY(e->arena, const Tensor *, e->slopes, e->pullback->tape.sources.count);
+    const Tensor **slopes = CLONE_ARRAY(e->arena, const Tensor *, e->gradients, e->pullback->tape.sources.count);
     slopes[source] = claim;
     if (is_own_right) {
         return compare_with_own(t, &(Question){e, slopes}, source);
     }
-    return compare_slopes(&(Question){e, slopes, claim_noise(t), output_noise(e)}, source);
+    return compare_at_point(&(Question){e, slopes, claim_noise(t), output_noise(e)}, source);
 }
 
 const Node *softmax_behind(Value value) {
@@ -98,7 +98,7 @@ const Node *softmax_behind(Value value) {
 
 bool is_sum_constant(const Evaluation *e, Values parameters) {
     const double step = 1e-2;
-    const double cancelled = 1e-6; /* of the elements' changes */
+    const double cancelled = 1e-6; /* The sum may change by this share of the elements' changes. */
     Arena *scratch = arena_child(e->arena);
     const Values *targets = &e->pullback->tape.targets;
     const Tensor **moved = evaluator_compute(&e->forward, scratch, parameters);

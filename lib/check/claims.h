@@ -7,8 +7,8 @@
 /* A claim at one point. */
 typedef struct ClaimTrial {
     Evaluation *at;
-    DType precision;    /* that the claims were computed in */
-    const Noise *noise; /* of the gradients in that precision; NULL until it is needed */
+    DType precision;    /* The claims were computed in this type. */
+    const Noise *noise; /* The gradients' noise in that type is measured when it is first needed. */
 } ClaimTrial;
 
 /* If the model's own gradient is right, each element is held to that. Else the claim is held to differences. */

@@ -31,12 +31,12 @@ static Leg single_real(Leg leg, int64_t real) {
 
 int64_t furthest_from_builtin(const Question *q, int source, double relative) {
     const Evaluation *e = q->at;
-    if (!e->builtin_slopes || !shape_equal(&e->builtin_slopes[source]->shape, &q->slopes[source]->shape)) {
+    if (!e->builtin_gradients || !shape_equal(&e->builtin_gradients[source]->shape, &q->gradients[source]->shape)) {
         return NO_ELEMENT;
     }
-    const Reals g = reals_of(e->arena, q->slopes[source]);
-    const Reals builtin = reals_of(e->arena, e->builtin_slopes[source]);
-    const double *noise = q->slope_noise ? reals_of(e->arena, q->slope_noise[source].elements).at : NULL;
+    const Reals g = reals_of(e->arena, q->gradients[source]);
+    const Reals builtin = reals_of(e->arena, e->builtin_gradients[source]);
+    const double *noise = q->gradient_noise ? reals_of(e->arena, q->gradient_noise[source].elements).at : NULL;
     const double guess = UNMEASURED_NOISE * typical_size(builtin, 0);
     const double given = isnan(e->tolerance.absolute) ? 0 : e->tolerance.absolute;
     int64_t furthest = NO_ELEMENT;
@@ -53,29 +53,29 @@ int64_t furthest_from_builtin(const Question *q, int source, double relative) {
 }
 
 /* A line along which a gradient was judged. */
-typedef struct Trial {
+typedef struct LineTrial {
     Leg leg;
     Judgement judgement;
-} Trial;
+} LineTrial;
 
-static Trial try_leg(const Question *q, Leg leg) {
-    return (Trial){leg, judge_line(q, line_of(&leg), q->at->tolerance.relative)};
+static LineTrial try_leg(const Question *q, Leg leg) {
+    return (LineTrial){leg, judge_line(q, line_of(&leg), q->at->tolerance.relative)};
 }
 
-static bool is_narrow(const Question *q, Trial trial) {
+static bool is_narrow(const Question *q, LineTrial trial) {
     return trial.judgement.verdict == AGREES &&
            trial.judgement.confirmed_norm > NARROW * forecast_along(q, line_of(&trial.leg)).norm;
 }
 
-/* The first that differs, or else the first of all. */
-static Trial try_random_legs(Arena *arena, const Question *q, int source) {
-    const Trial first = try_leg(q, numbered_leg(arena, q, source, FIRST_DIRECTION));
+/* Returns the first random line that differs, or else the first of all. */
+static LineTrial try_random_legs(Arena *arena, const Question *q, int source) {
+    const LineTrial first = try_leg(q, numbered_leg(arena, q, source, FIRST_DIRECTION));
     if (first.judgement.verdict != AGREES) {
         return first;
     }
     Leg levelled = first.leg;
     levelled.direction = tensor_copy(arena, first.leg.direction);
-    Trial last = level_direction(arena, levelled.direction, q->slopes[source]) ? try_leg(q, levelled) : first;
+    LineTrial last = level_direction(arena, levelled.direction, q->gradients[source]) ? try_leg(q, levelled) : first;
     /* The errors of many elements may cancel along one direction, but seldom closely. */
     if (last.judgement.verdict != DIFFERS && (is_narrow(q, first) || is_narrow(q, last))) {
         last = try_leg(q, numbered_leg(arena, q, source, SECOND_DIRECTION));
@@ -84,21 +84,21 @@ static Trial try_random_legs(Arena *arena, const Question *q, int source) {
 }
 
 /* An element in which gtape's own rules give another slope is tried alone, since a random line could drown it. */
-static Trial try_point(Arena *arena, const Question *q, int source) {
+static LineTrial try_point(Arena *arena, const Question *q, int source) {
     const double relative = q->at->tolerance.relative;
     const int64_t real = furthest_from_builtin(q, source, relative);
     if (real == NO_ELEMENT) {
         return try_random_legs(arena, q, source);
     }
     Leg leg = single_real(numbered_leg(arena, q, source, FIRST_DIRECTION), real);
-    const double rival = forecast_along(&(Question){q->at, q->at->builtin_slopes}, line_of(&leg)).slope;
-    const Trial alone = {leg, judge_line_against(q, line_of(&leg), relative, rival)};
-    const Trial random = alone.judgement.verdict == DIFFERS ? alone : try_random_legs(arena, q, source);
+    const double rival = forecast_along(&(Question){q->at, q->at->builtin_gradients}, line_of(&leg)).slope;
+    const LineTrial alone = {leg, judge_line_against(q, line_of(&leg), relative, rival)};
+    const LineTrial random = alone.judgement.verdict == DIFFERS ? alone : try_random_legs(arena, q, source);
     return random.judgement.verdict == DIFFERS || is_confirmed(alone.judgement.verdict) ? random : alone;
 }
 
 /* Halves the line, keeping the half with the larger gap, down to one real. */
-static Leg worst_real(const Question *q, Trial trial) {
+static Leg worst_real(const Question *q, LineTrial trial) {
     Leg leg = trial.leg;
     while (leg.end - leg.first > 1) {
         Leg halves[] = {leg, leg};
@@ -113,7 +113,7 @@ static Leg worst_real(const Question *q, Trial trial) {
     return leg;
 }
 
-static Answer answer_of(const Question *q, Trial trial) {
+static Answer answer_of(const Question *q, LineTrial trial) {
     if (trial.judgement.verdict != DIFFERS) {
         return (Answer){trial.judgement.verdict};
     }
@@ -122,16 +122,16 @@ static Answer answer_of(const Question *q, Trial trial) {
     const double slope = estimate_along(q, line_of(&trial.leg), trial.judgement.step).central;
     return (Answer){DIFFERS, element_of_real(leg->direction, leg->first),
                     slope / reals_of(arena, leg->direction).at[leg->first],
-                    reals_of(arena, q->slopes[leg->source]).at[leg->first]};
+                    reals_of(arena, q->gradients[leg->source]).at[leg->first]};
 }
 
 /* A disagreement must hold for one element alone. Among many that climb a fine staircase, some jump at any step. */
-static Trial narrow_down(const Question *q, Trial trial) {
+static LineTrial narrow_down(const Question *q, LineTrial trial) {
     if (trial.judgement.verdict != DIFFERS || trial.leg.end - trial.leg.first == 1) {
         return trial;
     }
-    const Trial alone = try_leg(q, worst_real(q, trial));
-    return alone.judgement.verdict == DIFFERS ? alone : (Trial){0};
+    const LineTrial alone = try_leg(q, worst_real(q, trial));
+    return alone.judgement.verdict == DIFFERS ? alone : (LineTrial){0};
 }
 
 Answer compare_element(const Question *q, int source, int64_t real) {
@@ -142,7 +142,7 @@ Answer compare_element(const Question *q, int source, int64_t real) {
     return answer;
 }
 
-/* Whether the slopes along two directions add up to that along their sum, and none has a kink, within `slack`. */
+/* Whether the gradients along two directions add up to that along their sum, and none has a kink, within `slack`. */
 static bool is_linear_along(const Question *q, Leg a, Leg b, double step, double slack) {
     const Estimate first = estimate_along(q, line_of(&a), step);
     const Estimate second = estimate_along(q, line_of(&b), step);
@@ -157,7 +157,7 @@ static bool is_linear_along(const Question *q, Leg a, Leg b, double step, double
 }
 
 /* A median has no kink along any line through a tie, and still no gradient there. So one line cannot tell. */
-static bool is_differentiable(Arena *arena, const Question *q, Trial fault) {
+static bool is_differentiable(Arena *arena, const Question *q, LineTrial fault) {
     enum { PAIRS = 6 };
     const double slack = NEGLIGIBLE * NEGLIGIBLE * fault.judgement.gap;
     const double steps[] = {fault.judgement.step, fault.judgement.step / 100};
@@ -181,7 +181,7 @@ static bool is_differentiable(Arena *arena, const Question *q, Trial fault) {
 typedef enum { ANY_WAY, UPWARD, INWARD, DOWNWARD, WAY_COUNT } Way;
 
 static void turn(const Evaluation *e, Leg leg, Way way) {
-    const Reals x = reals_of(e->arena, e->places[leg.source]);
+    const Reals x = reals_of(e->arena, e->sources[leg.source]);
     const Reals d = reals_of(e->arena, leg.direction);
     double mean = 0;
     for (int64_t i = 0; i < x.count; i++) {
@@ -215,8 +215,8 @@ static Answer answer_nearby(const Question *q, int source, int attempt, bool loc
     Evaluation *nearby = evaluate_nearby(scratch, q->at, &source, 1, attempt);
     Answer answer = {UNCLEAR};
     if (nearby) {
-        const Question there = {nearby, nearby->slopes, q->slope_noise, q->output_noise};
-        const Trial trial = try_point(scratch, &there, source);
+        const Question there = {nearby, nearby->gradients, q->gradient_noise, q->output_noise};
+        const LineTrial trial = try_point(scratch, &there, source);
         answer = locates ? answer_of(&there, narrow_down(&there, trial)) : (Answer){trial.judgement.verdict};
     }
     arena_free(scratch);
@@ -244,14 +244,14 @@ static Answer settle_nearby(const Question *q, int source, Answer first) {
 static bool agrees_with_nothing_held(Arena *arena, const Question *q, int source) {
     Evaluation unheld = *q->at;
     unheld.holds = NULL;
-    const Question freely = {&unheld, q->slopes, q->slope_noise, q->output_noise};
+    const Question freely = {&unheld, q->gradients, q->gradient_noise, q->output_noise};
     return q->at->pullback->has_custom_rules && q->at->holds->tensors.count > 0 &&
            is_confirmed(try_point(arena, &freely, source).judgement.verdict);
 }
 
 static Answer compare_with_measured_noise(Arena *arena, Evaluation *e, int source) {
-    const Question q = {e, e->slopes, slope_noise(e), output_noise(e)};
-    const Trial trial = narrow_down(&q, try_point(arena, &q, source));
+    const Question q = {e, e->gradients, rule_noise(e), output_noise(e)};
+    const LineTrial trial = narrow_down(&q, try_point(arena, &q, source));
     const Answer here = answer_of(&q, trial);
     if (is_confirmed(here.verdict)) {
         return here;
@@ -266,7 +266,7 @@ static Answer compare_with_measured_noise(Arena *arena, Evaluation *e, int sourc
 /* Measuring the noise costs many runs, so that waits until nothing else confirms the gradient. */
 Answer compare_gradient(Evaluation *e, int source) {
     Arena *scratch = arena_child(e->arena);
-    const Question q = {e, e->slopes};
+    const Question q = {e, e->gradients};
     Answer answer = {try_point(scratch, &q, source).judgement.verdict};
     if (answer.verdict == DIFFERS && agrees_with_nothing_held(scratch, &q, source)) {
         answer.verdict = AGREES;
@@ -280,9 +280,9 @@ Answer compare_gradient(Evaluation *e, int source) {
     return answer;
 }
 
-Answer compare_slopes(const Question *q, int source) {
+Answer compare_at_point(const Question *q, int source) {
     Arena *scratch = arena_child(q->at->arena);
-    const Trial trial = narrow_down(q, try_point(scratch, q, source));
+    const LineTrial trial = narrow_down(q, try_point(scratch, q, source));
     const bool is_at_kink = trial.judgement.verdict == DIFFERS && !is_differentiable(scratch, q, trial);
     const Answer answer = is_at_kink ? (Answer){UNCLEAR} : answer_of(q, trial);
     arena_free(scratch);

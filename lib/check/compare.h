@@ -6,21 +6,21 @@
 
 typedef struct Answer {
     Verdict verdict;
-    int64_t element; /* where it differs, */
-    double expected; /* what it should be there, */
-    double got;      /* and what it is */
+    int64_t element; /* The gradient differs at this element. */
+    double expected; /* This is what it should be there. */
+    double got;      /* This is what it is. */
 } Answer;
 
 /* A fault counts where the function is smooth, or if it shows nearby too. So kinks, jumps and chaos do not fail. */
 Answer compare_gradient(Evaluation *e, int source);
 
-/* The same for slopes that are known only at the point. */
-Answer compare_slopes(const Question *q, int source);
+/* Judges a gradient that is known only at the point, such as a claim. */
+Answer compare_at_point(const Question *q, int source);
 
 /* What differences say of one real of a source. `expected` is set only if they differ. */
 Answer compare_element(const Question *q, int source, int64_t real);
 
-/* The real in which the slopes are furthest from those of gtape's own rules, among those that differ by more than
+/* The real in which the gradients are furthest from those of gtape's own rules, among those that differ by more than
  * `relative` and by more than their noise. NO_ELEMENT if there is none. */
 int64_t furthest_from_builtin(const Question *q, int source, double relative);
 

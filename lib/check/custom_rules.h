@@ -8,10 +8,11 @@
 /* A node with a custom rule, or a loop or a branch that holds some. */
 typedef struct RuledNode {
     const Node *node;
-    int position;             /* on the path */
-    const Pullback *pullback; /* from its arguments to its results; NULL if it cannot be taken alone */
-    bool iterates;            /* the function that its rule stands for has a loop */
-    int first_argument;       /* in the lists of them all, as is the next */
+    int position; /* This is its position among the path's nodes. */
+    const Pullback *
+        pullback; /* It goes from the node's arguments to its results, and is NULL if the node cannot be taken alone. */
+    bool iterates;      /* The function that its rule stands for has a loop. */
+    int first_argument; /* Both are positions in the lists that CustomRules keeps for all nodes. */
     int first_result;
 } RuledNode;
 
@@ -20,14 +21,14 @@ typedef struct CustomRules {
     const Pullback *whole;
     Path path;
     VECTOR(RuledNode) nodes;
-    bool are_isolated; /* the nodes have their pullbacks */
+    bool are_isolated; /* The nodes' pullbacks have been built. */
     Values arguments;
     Values results;
-    const double *usual_sizes; /* of the arguments at the first point; NULL until they are noted */
-    const Value *upstream;     /* the gradients that reach the results; NULL until they are needed */
+    const double *usual_sizes; /* These are the arguments' sizes at the first point, once they are noted. */
+    const Value *upstream;     /* The gradients that reach the results are built when first needed. */
 } CustomRules;
 
-/* NULL if the path has none. */
+/* Returns NULL if the gradients pass through no custom rule. */
 CustomRules *custom_rules_of(Arena *arena, const Pullback *whole);
 
 /* Builds the nodes' pullbacks, if that has not been done. */

@@ -29,9 +29,9 @@ Forecast forecast_along(const Question *q, Line line) {
     long double lengths = 0;
     int64_t count = 0;
     for (const Leg *leg = line.items; leg < line.items + line.count; leg++) {
-        const Reals g = reals_of(arena, q->slopes[leg->source]);
+        const Reals g = reals_of(arena, q->gradients[leg->source]);
         const Reals d = reals_of(arena, leg->direction);
-        const double *spread = q->slope_noise ? reals_of(arena, q->slope_noise[leg->source].elements).at : NULL;
+        const double *spread = q->gradient_noise ? reals_of(arena, q->gradient_noise[leg->source].elements).at : NULL;
         for (int64_t i = leg->first; i < leg->end; i++) {
             const long double term = (long double)g.at[i] * d.at[i];
             const long double error = spread ? (long double)spread[i] * d.at[i] : 0;
@@ -114,7 +114,8 @@ static double allowance_at(Ladder *l, int step) {
 }
 
 static double tolerance_of(const Ladder *l) {
-    return l->relative * l->forecast.norm + l->forecast.absolute;
+    const Forecast *f = &l->forecast;
+    return l->relative * f->norm + f->absolute + fmin(NOISE_MARGIN * f->noise, NEGLIGIBLE * f->norm);
 }
 
 static bool is_within_rounding(Ladder *l, int step) {

@@ -7,7 +7,7 @@
 
 typedef enum {
     UNCLEAR,
-    FAINT, /* it agrees, but only as far as the outputs' rounding lets differences see */
+    FAINT, /* It agrees, but only as far as the outputs' rounding lets differences see. */
     AGREES,
     DIFFERS,
 } Verdict;
@@ -19,16 +19,16 @@ static inline bool is_confirmed(Verdict verdict) {
 /* A gradient under test. The arrays are the evaluation's own, or have the same order. */
 typedef struct Question {
     Evaluation *at;
-    const Tensor *const *slopes;
-    const Noise *slope_noise; /* while these two are NULL, rounding is guessed from the outputs' size */
+    const Tensor *const *gradients;
+    const Noise *gradient_noise; /* Without measured noise, rounding is guessed from the outputs' size. */
     const Noise *output_noise;
 } Question;
 
 /* What the gradient says of the slope along a line. */
 typedef struct Forecast {
     double slope;
-    double norm;     /* of its terms */
-    double absolute; /* the part of the tolerance that the user gave as `atol` */
+    double norm;     /* This is the Euclidean norm of the slope's terms. */
+    double absolute; /* The user gave this part of the tolerance as `atol`. */
     double noise;
 } Forecast;
 
@@ -38,7 +38,7 @@ Forecast forecast_along(const Question *q, Line line);
 typedef struct Estimate {
     double behind, central, ahead;
     double rounding;
-    double reach; /* the slope at which the outputs would change by their own size */
+    double reach; /* At this slope the outputs would change by their own size in one step. */
 } Estimate;
 
 /* `step` is a fraction of the direction. */
@@ -52,8 +52,8 @@ Estimate estimate_along(const Question *q, Line line, double step);
 
 typedef struct Judgement {
     Verdict verdict;
-    double step; /* that shows it, and */
-    double gap;  /* how far the difference at that step is from the forecast */
+    double step; /* This step shows the verdict. */
+    double gap;  /* The difference at that step is this far from the forecast. */
     /* It agrees with any part of the line whose terms have at least this norm. Smaller parts could hide in the gap. */
     double confirmed_norm;
 } Judgement;

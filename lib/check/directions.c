@@ -91,7 +91,7 @@ Tensor *moved_at_random(Arena *arena, const Tensor *place, double step, uint64_t
 }
 
 bool level_direction(Arena *arena, Tensor *direction, const Tensor *gradient) {
-    const double drowning = 10; /* times the typical term */
+    const double drowning = 10; /* Terms drown the others from this multiple of the typical one. */
     Arena *scratch = arena_child(arena);
     const Reals d = reals_of(arena, direction);
     const Reals g = reals_of(arena, gradient);

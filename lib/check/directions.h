@@ -36,7 +36,7 @@ typedef enum {
 /* Names a stream of random numbers under the context's seed. Different arguments give independent streams. */
 uint64_t random_stream(const Arena *arena, Purpose purpose, int series, int position);
 
-/* In [0, 1). */
+/* Returns a number in [0, 1). */
 double random_fraction(uint64_t stream, int64_t index);
 
 /* Numbers of either sign, with magnitudes from 0.5 to 1. */

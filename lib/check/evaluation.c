@@ -3,7 +3,9 @@
 #include "check/directions.h"
 #include "check/numerics.h"
 
-/* NULL if they cannot be computed. */
+#include <float.h>
+
+/* Returns the sources' values at a point, or NULL if they cannot be computed. */
 static const Tensor **places_at(Arena *arena, const Evaluator *point, const Values *sources) {
     const Tensor **places = NEW_ARRAY(arena, const Tensor *, sources->count);
     Values computed = {0};
@@ -27,8 +29,8 @@ Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Evalu
     e->holds = CLONE(arena, Holds, (&(Holds){arena, .is_recording = true}));
     e->outputs = evaluator_try(point, arena, pullback->tape.targets, e->holds);
     e->holds->is_recording = false;
-    e->places = e->outputs ? places_at(arena, point, &pullback->tape.sources) : NULL;
-    return e->places ? e : NULL;
+    e->sources = e->outputs ? places_at(arena, point, &pullback->tape.sources) : NULL;
+    return e->sources ? e : NULL;
 }
 
 bool evaluate_backward(Evaluation *e, const Tensor *const *weights) {
@@ -36,37 +38,52 @@ bool evaluate_backward(Evaluation *e, const Tensor *const *weights) {
     const int count = p->tape.sources.count;
     e->weights = weights;
     e->backward = evaluator_with(&e->forward, e->arena, value_span(p->upstream, p->tape.targets.count), weights);
-    e->slope_noise = NULL;
-    e->builtin_slopes = p->builtin_gradients
-                            ? evaluator_try(&e->backward, e->arena, value_span(p->builtin_gradients, count), NULL)
-                            : NULL;
-    e->slopes = evaluator_try(&e->backward, e->arena, value_span(p->gradients, count), NULL);
-    for (int i = 0; e->slopes && i < count; i++) {
-        if (!shape_equal(&e->slopes[i]->shape, &e->places[i]->shape)) { /* a list's elements may differ in shape */
+    e->gradient_noise = e->stored_noise = NULL;
+    e->builtin_gradients = p->builtin_gradients
+                               ? evaluator_try(&e->backward, e->arena, value_span(p->builtin_gradients, count), NULL)
+                               : NULL;
+    e->gradients = evaluator_try(&e->backward, e->arena, value_span(p->gradients, count), NULL);
+    for (int i = 0; e->gradients && i < count; i++) {
+        if (!shape_equal(&e->gradients[i]->shape, &e->sources[i]->shape)) { /* A list's elements may differ in shape. */
             fail(e->arena, "a tensor of the shape %s has a gradient of the shape %s",
-                 shape_text(e->arena, &e->places[i]->shape), shape_text(e->arena, &e->slopes[i]->shape));
+                 shape_text(e->arena, &e->sources[i]->shape), shape_text(e->arena, &e->gradients[i]->shape));
         }
     }
-    return e->slopes != NULL;
+    return e->gradients != NULL;
 }
 
 const Noise *output_noise(Evaluation *e) {
     if (!e->output_noise) {
-        e->output_noise = measure_noise(&e->forward, e->arena, e->pullback->tape.targets, e->outputs, TYPE_FLOAT64);
+        e->output_noise =
+            measure_noise(&e->forward, e->arena, e->pullback->tape.targets, e->outputs, arithmetic_of(TYPE_FLOAT64));
     }
     return e->output_noise;
 }
 
-const Noise *slope_noise(Evaluation *e) {
-    if (!e->slope_noise) {
+const Noise *gradient_noise(Evaluation *e) {
+    if (!e->gradient_noise) {
         const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
-        e->slope_noise = measure_noise(&e->backward, e->arena, gradients, e->slopes, TYPE_FLOAT64);
+        e->gradient_noise = measure_noise(&e->backward, e->arena, gradients, e->gradients, arithmetic_of(TYPE_FLOAT64));
     }
-    return e->slope_noise;
+    return e->gradient_noise;
+}
+
+const Noise *rule_noise(Evaluation *e) {
+    const DType stored = type_real_part(e->tolerance.stored);
+    if (!e->pullback->has_custom_rules || !stored || stored == TYPE_FLOAT64) {
+        return gradient_noise(e);
+    }
+    if (!e->stored_noise) {
+        /* A constant is off by half a unit at most, and in 16 bits the usual margin would hide real faults. */
+        const Arithmetic rounded = {type_epsilon(stored) / (stored == TYPE_FLOAT32 ? 1 : 8), DBL_MIN};
+        const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
+        e->stored_noise = measure_noise(&e->backward, e->arena, gradients, e->gradients, rounded);
+    }
+    return e->stored_noise;
 }
 
 Leg random_leg(Arena *arena, const Evaluation *e, int source, uint64_t stream) {
-    Tensor *direction = random_direction(arena, e->places[source], stream);
+    Tensor *direction = random_direction(arena, e->sources[source], stream);
     return (Leg){source, direction, 0, reals_of(arena, direction).count};
 }
 
@@ -78,7 +95,7 @@ static Evaluator evaluator_along(Arena *arena, const Evaluation *e, Line line, d
     Values moved = {0};
     Tensors places = {0};
     for (const Leg *leg = line.items; leg < line.items + line.count; leg++) {
-        Tensor *place = tensor_copy(arena, e->places[leg->source]);
+        Tensor *place = tensor_copy(arena, e->sources[leg->source]);
         const Reals x = reals_of(arena, place);
         const Reals d = reals_of(arena, leg->direction);
         for (int64_t i = leg->first; i < leg->end; i++) {
@@ -113,7 +130,7 @@ Evaluation *evaluate_along(Arena *arena, const Evaluation *e, Line line, double 
                     !any_unsound(there->outputs, e->pullback->tape.targets.count, ONLY_NANS) &&
                     evaluate_backward(there, e->weights);
     for (int i = 0; is_sound && i < line.count; i++) {
-        is_sound = first_unsound(there->slopes[line.items[i].source], INFINITIES_TOO) == NO_ELEMENT;
+        is_sound = first_unsound(there->gradients[line.items[i].source], INFINITIES_TOO) == NO_ELEMENT;
     }
     return is_sound ? there : NULL;
 }

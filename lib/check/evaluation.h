@@ -7,36 +7,41 @@
 
 typedef struct Tolerance {
     double relative;
-    double absolute; /* NaN for the rounding noise of each comparison */
+    double absolute; /* NaN stands for the rounding noise of each comparison. */
+    DType stored;    /* The model computes in no narrower float than this. TYPE_NONE means float64. */
 } Tolerance;
 
 typedef struct Evaluation {
     Arena *arena;
     const Pullback *pullback;
     Tolerance tolerance;
-    int series;                   /* of its random weights and directions */
-    Evaluator forward;            /* at the point */
-    Evaluator backward;           /* the same, with the weights as upstream gradients */
-    Holds *holds;                 /* the stopped values at the point */
-    const Tensor *const *outputs; /* for each target, as is the next */
+    int series;                   /* Each series has its own random weights and directions. */
+    Evaluator forward;            /* Its inputs are the point. */
+    Evaluator backward;           /* It also has the weights as upstream gradients. */
+    Holds *holds;                 /* Stopped values stay as they are at the point. */
+    const Tensor *const *outputs; /* Each target has an output and its weights. */
     const Tensor *const *weights;
-    const Tensor *const *places; /* for each source, as are the next two */
-    const Tensor *const *slopes;
-    const Tensor *const *builtin_slopes; /* NULL if there are none */
-    const Noise *output_noise;           /* these two are NULL until they are asked for */
-    const Noise *slope_noise;
+    const Tensor *const *sources; /* Each source has an entry in these three arrays. */
+    const Tensor *const *gradients;
+    const Tensor *const *builtin_gradients; /* They are NULL without custom rules. */
+    const Noise *output_noise;              /* Each kind of noise is measured when it is first asked for. */
+    const Noise *gradient_noise;
+    const Noise *stored_noise;
 } Evaluation;
 
-/* Computes the outputs and the places. NULL if that cannot be done; the context's message then says why. */
+/* Computes the outputs and the sources. NULL if that cannot be done; the context's message then says why. */
 Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Evaluator *point, Tolerance tolerance,
                              int series);
 
-/* Computes the slopes. False if that cannot be done. */
+/* Computes the gradients. False if that cannot be done. */
 bool evaluate_backward(Evaluation *e, const Tensor *const *weights);
 
-/* In float64. */
+/* These measure the noise of float64 arithmetic, once. */
 const Noise *output_noise(Evaluation *e);
-const Noise *slope_noise(Evaluation *e);
+const Noise *gradient_noise(Evaluation *e);
+
+/* The gradients' noise, with what a custom rule's constants may have lost in the stored type. */
+const Noise *rule_noise(Evaluation *e);
 
 /* One source's part of a line: the reals [first, end) of a direction. */
 typedef struct Leg {

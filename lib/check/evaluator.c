@@ -8,8 +8,8 @@ enum { PROGRAMS_KEPT = 12 };
 typedef struct ProgramCache {
     Arena *owner;
     Arena *arena;
-    HashMap programs; /* by their inputs and outputs */
-    int node_count;   /* of the graph when they were made */
+    HashMap programs; /* A program's key is its inputs and outputs. */
+    int node_count;   /* The graph had this many nodes when they were made. */
 } ProgramCache;
 
 Evaluator evaluator_copy(const Evaluator *evaluator, Arena *arena) {

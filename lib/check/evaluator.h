@@ -9,20 +9,20 @@ typedef struct Evaluator {
     Graph *graph;
     Runtime *runtime;
     Values inputs;
-    Tensors values;                /* one for each input */
-    struct ProgramCache *programs; /* NULL if every computation is planned afresh */
+    Tensors values;                /* There is one for each input. */
+    struct ProgramCache *programs; /* Without a cache, every computation is planned afresh. */
 } Evaluator;
 
-/* One to which inputs can be added. */
+/* Returns a copy to which inputs can be added. */
 Evaluator evaluator_copy(const Evaluator *evaluator, Arena *arena);
 
-/* One that keeps its latest programs, and shares them with its copies. */
+/* Returns a copy that keeps its latest programs, and shares them with its own copies. */
 Evaluator evaluator_caching(const Evaluator *evaluator, Arena *arena);
 
-/* One on which these values are inputs, set to these tensors. */
+/* Returns a copy on which these values are inputs, set to these tensors. */
 Evaluator evaluator_with(const Evaluator *evaluator, Arena *arena, Values inputs, const Tensor *const *tensors);
 
-/* The same, with the tensors that the values have now, so that nothing before them is computed again. */
+/* Makes the values inputs, set to what they are now, so that nothing before them is computed again. */
 Evaluator evaluator_cut_at(const Evaluator *evaluator, Arena *arena, Values cuts);
 
 /* What an input is set to; NULL for any other value. */

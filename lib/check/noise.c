@@ -9,7 +9,7 @@
 
 enum { SAMPLES = 8 };
 
-/* In units of the last place. Other libraries' tanh and exp are that far off. */
+/* The largest error is this many units in the last place, since other libraries' tanh and exp are that far off. */
 static const double LARGEST_ERROR = 3;
 
 /* Past this many terms, the error of a sum that is added in order grows with the root of their number. */
@@ -19,8 +19,8 @@ static const double SHORT_SUM = 64;
 typedef struct JitteringDevice {
     Device device;
     Device *cpu;
-    double amplitude; /* relative */
-    double smallest;  /* magnitude that the simulated type keeps */
+    double amplitude; /* An error is at most this share of its number. */
+    double smallest;  /* A smaller magnitude becomes zero. */
     uint64_t stream;
 } JitteringDevice;
 
@@ -32,9 +32,9 @@ double type_epsilon(DType type) {
                                    : DBL_EPSILON;
 }
 
-static double smallest_normal(DType type) {
+Arithmetic arithmetic_of(DType type) {
     const DType real = type_real_part(type);
-    return real == TYPE_FLOAT16 ? 0x1p-14 : real == TYPE_FLOAT64 ? DBL_MIN : FLT_MIN;
+    return (Arithmetic){type_epsilon(type), real == TYPE_FLOAT16 ? 0x1p-14 : real == TYPE_FLOAT64 ? DBL_MIN : FLT_MIN};
 }
 
 static Scalar last_instruction(const Step *step) {
@@ -118,7 +118,7 @@ static bool is_counting(const Step *step) {
 /* The error follows from the number alone, so that equal numbers stay tied. */
 static double jittered(const JitteringDevice *d, double amplitude, double number, uint64_t bits) {
     const double error = amplitude * (2 * unit_fraction(scrambled(d->stream + bits)) - 1);
-    const bool leaves_unit_range = fabs(number) <= 1 && fabs(number) * (1 + error) > 1; /* as no sine or tanh does */
+    const bool leaves_unit_range = fabs(number) <= 1 && fabs(number) * (1 + error) > 1; /* No sine or tanh would. */
     return fabs(number) < d->smallest ? 0 : number * (1 + (leaves_unit_range ? -error : error));
 }
 
@@ -127,7 +127,7 @@ static void run_jittering(const Launch *launch, char *workspace) {
     const Step *step = launch->step;
     const JitteringDevice *d = (const JitteringDevice *)launch->device;
     const double amplitude = d->amplitude * fmax(sqrt((double)terms_in_each_sum(step) / SHORT_SUM), 1);
-    const bool counts = is_counting(step); /* asked first, since an output may lie over an input */
+    const bool counts = is_counting(step); /* This is asked first, since an output may overwrite an input. */
     exact->run(exact, workspace);
     for (int i = 0; i < step->output_count; i++) {
         const Buffer *buffer = step->outputs[i].buffer;
@@ -152,12 +152,10 @@ static void prepare_jittering(Arena *arena, Launch *launch) {
     launch->workspace_bytes = exact.workspace_bytes;
 }
 
-static JitteringDevice *jittering_device(Arena *arena, DType precision) {
+static JitteringDevice *jittering_device(Arena *arena, Arithmetic arithmetic) {
     JitteringDevice *d = NEW(arena, JitteringDevice);
-    *d = (JitteringDevice){{arena},
-                           cpu_device(arena, cpu_widest_isa()),
-                           LARGEST_ERROR * type_epsilon(precision),
-                           smallest_normal(precision)};
+    *d = (JitteringDevice){
+        {arena}, cpu_device(arena, cpu_widest_isa()), LARGEST_ERROR * arithmetic.epsilon, arithmetic.smallest};
     for (int kind = 0; kind < STEP_KINDS; kind++) {
         d->device.kernels[kind] = kind == STEP_BATCH_TILES ? NULL : prepare_jittering;
     }
@@ -186,15 +184,15 @@ static void add_sample(Arena *arena, Noise *noise, const Tensor *exact, const Te
 }
 
 const Noise *measure_noise(const Evaluator *evaluator, Arena *arena, Values values, const Tensor *const *exact,
-                           DType precision) {
+                           Arithmetic arithmetic) {
     Noise *noise = NEW_ARRAY(arena, Noise, values.count);
     for (int i = 0; i < values.count; i++) {
         noise[i].elements = tensor_new(arena, exact[i]->type, &exact[i]->shape);
     }
     Arena *scratch = arena_child(arena);
-    JitteringDevice *device = jittering_device(scratch, precision);
+    JitteringDevice *device = jittering_device(scratch, arithmetic);
     Evaluator jittering = evaluator_caching(evaluator, scratch);
-    jittering.runtime = runtime_new(scratch, &device->device, PLAN_PLAIN); /* a fused step would round only once */
+    jittering.runtime = runtime_new(scratch, &device->device, PLAN_PLAIN); /* A fused step would round only once. */
     for (int sample = 0; sample < SAMPLES; sample++) {
         Arena *results = arena_child(scratch);
         device->stream = random_stream(arena, FOR_JITTER, sample, 0);

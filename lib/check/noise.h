@@ -5,18 +5,25 @@
 
 #include "check/evaluator.h"
 
-/* Root mean squares over the samples. */
+/* A tensor's noise, as root mean squares over the samples. */
 typedef struct Noise {
-    const Tensor *elements; /* of each real's error */
-    double scale;           /* of the error along the tensor itself, as a share of it */
+    const Tensor *elements; /* Each real has the spread of its own error. */
+    double scale;           /* This is the spread of a common factor on the whole tensor. */
 } Noise;
 
 /* Few samples give a rough spread, so an error is put down to rounding up to this multiple of it. */
 #define NOISE_MARGIN 16.0
 
-/* For each value, its noise in the arithmetic of `precision`. `exact` has the values as the evaluator computes them. */
+typedef struct Arithmetic {
+    double epsilon;
+    double smallest; /* A smaller magnitude becomes zero. */
+} Arithmetic;
+
+Arithmetic arithmetic_of(DType type);
+
+/* For each value, its noise in that arithmetic. `exact` has the values as the evaluator computes them. */
 const Noise *measure_noise(const Evaluator *evaluator, Arena *arena, Values values, const Tensor *const *exact,
-                           DType precision);
+                           Arithmetic arithmetic);
 
 /* The gap between 1 and the next number of a float or complex type. */
 double type_epsilon(DType type);

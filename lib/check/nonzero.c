@@ -5,37 +5,22 @@
 #include "check/path.h"
 #include "ops/families.h"
 
-#include <float.h>
 #include <math.h>
 
-/* What is left of a gradient that cancels, as a share of the outputs. */
-static const double RESIDUE = 1e3 * DBL_EPSILON;
-
-/* What rules a logit out says nothing of the other outputs' rounding. */
-static const double MASK = -1e9;
-
-static double largest_weighted_output(const Evaluation *e) {
-    double largest = 0;
-    for (int t = 0; t < e->pullback->tape.targets.count; t++) {
-        const Reals y = reals_of(e->arena, e->outputs[t]);
-        const Reals w = reals_of(e->arena, e->weights[t]);
-        for (int64_t i = 0; i < y.count; i++) {
-            largest = isfinite(y.at[i]) && y.at[i] > MASK ? fmax(largest, fabs(w.at[i] * y.at[i])) : largest;
-        }
+/* Sets to zero what is no more than noise. */
+static void remove_noise(Reals reals, Reals noise) {
+    for (int64_t i = 0; i < reals.count; i++) {
+        reals.at[i] = fabs(reals.at[i]) > NOISE_MARGIN * noise.at[i] ? reals.at[i] : 0;
     }
-    return largest;
 }
 
-bool stands_above_rounding(const Evaluation *e, int source, const Tensor *slopes, const Noise *noise) {
-    const Reals g = reals_of(e->arena, slopes);
-    const double reach = fmax(largest_size(reals_of(e->arena, e->places[source])), 1);
-    const double residue = RESIDUE * largest_weighted_output(e) / reach;
-    for (int64_t i = 0; i < g.count; i++) {
-        if (fabs(g.at[i]) > residue + (noise ? NOISE_MARGIN * reals_of(e->arena, noise->elements).at[i] : 0)) {
-            return true;
-        }
+bool stands_above_noise(Evaluation *e, int source, const Tensor *slopes) {
+    if (largest_size(reals_of(e->arena, slopes)) == 0) {
+        return false;
     }
-    return false;
+    const Reals signal = reals_of(e->arena, tensor_copy(e->arena, slopes));
+    remove_noise(signal, reals_of(e->arena, gradient_noise(e)[source].elements));
+    return largest_size(signal) > 0;
 }
 
 static bool broadcasts(const Node *n) {
@@ -94,12 +79,14 @@ bool reaches_copies(const Evaluation *e, int source) {
     if (copies.count > 0) {
         const Pullback before = pullback_new(
             &(Tape){whole->graph, copies, value_span(&whole->sources.items[source], 1), .options = whole->options});
-        const Tensor **arriving =
-            evaluator_compute(&e->backward, scratch, value_span(pullback_to(e->pullback, copies), copies.count));
+        const Values gradients = value_span(pullback_to(e->pullback, copies), copies.count);
+        const Tensor **arriving = evaluator_compute(&e->backward, scratch, gradients);
+        const Noise *noise = measure_noise(&e->backward, scratch, gradients, arriving, arithmetic_of(TYPE_FLOAT64));
         for (int i = 0; i < copies.count; i++) {
             const Reals gradient = reals_of(scratch, arriving[i]);
             const Reals signs =
                 reals_of(scratch, random_weights(scratch, arriving[i], random_stream(scratch, FOR_BALANCE, source, i)));
+            remove_noise(gradient, reals_of(scratch, noise[i].elements));
             for (int64_t at = 0; at < gradient.count; at++) {
                 gradient.at[at] *= signs.at[at];
             }
@@ -107,7 +94,7 @@ bool reaches_copies(const Evaluation *e, int source) {
         const Evaluator signed_copies =
             evaluator_with(&e->forward, scratch, value_span(before.upstream, copies.count), arriving);
         reaches =
-            stands_above_rounding(e, source, evaluator_compute_one(&signed_copies, scratch, *before.gradients), NULL);
+            largest_size(reals_of(scratch, evaluator_compute_one(&signed_copies, scratch, *before.gradients))) > 0;
     }
     arena_free(scratch);
     return reaches;

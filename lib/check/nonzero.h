@@ -4,8 +4,8 @@
 
 #include "check/evaluation.h"
 
-/* Whether slopes by a source stand above rounding: that of the outputs, and with `noise` also their own. */
-bool stands_above_rounding(const Evaluation *e, int source, const Tensor *slopes, const Noise *noise);
+/* Whether any of the gradients by a source stands above the rounding noise of the evaluation's own. */
+bool stands_above_noise(Evaluation *e, int source, const Tensor *slopes);
 
 /* Whether the source is broadcast, and its copies get gradients that do so before they are summed. */
 bool reaches_copies(const Evaluation *e, int source);

@@ -41,12 +41,12 @@ bool any_unsound(const Tensor *const *tensors, int count, Unsoundness what) {
 }
 
 /* One run of one graph, with every value kept. */
-typedef struct Trace {
+typedef struct KeptRun {
     Arena *arena;
     Runtime *runtime;
     Staging staging;
-    RuntimeTensor **data; /* by a value's id; NULL where it was not needed */
-} Trace;
+    RuntimeTensor **data; /* It is indexed by a value's id, and is NULL where that was not needed. */
+} KeptRun;
 
 /* One element of one value. In a list, any. */
 typedef struct Spot {
@@ -54,7 +54,7 @@ typedef struct Spot {
     int64_t element;
 } Spot;
 
-static RuntimeTensor **execute(const Trace *t, const Graph *g, const Values *inputs, RuntimeTensor *const *data,
+static RuntimeTensor **execute(const KeptRun *t, const Graph *g, const Values *inputs, RuntimeTensor *const *data,
                                const Values *wanted) {
     RuntimeTensor **results = NEW_ARRAY(t->arena, RuntimeTensor *, wanted->count);
     program_execute(program_new(t->arena, t->runtime, g, inputs, wanted), data, results);
@@ -74,11 +74,11 @@ static void release_kept(void *resource) {
     }
 }
 
-static void keep_until_freed(const Trace *t, RuntimeTensor **data, int count) {
+static void keep_until_freed(const KeptRun *t, RuntimeTensor **data, int count) {
     arena_defer(t->arena, release_kept, CLONE(t->arena, Keeping, (&(Keeping){t->runtime, data, count})));
 }
 
-static Trace run_keeping_all(Trace t, const Values *inputs, RuntimeTensor *const *data, Value result) {
+static KeptRun run_keeping_all(KeptRun t, const Values *inputs, RuntimeTensor *const *data, Value result) {
     const Graph *g = result->node->graph;
     t.staging = stage_graph(t.arena, g, inputs, &(Values){&result, 1, 1});
     t.data = NEW_ARRAY(t.arena, RuntimeTensor *, g->value_count);
@@ -96,11 +96,11 @@ static Trace run_keeping_all(Trace t, const Values *inputs, RuntimeTensor *const
     return t;
 }
 
-static Value source_of(const Trace *t, Value value) {
+static Value source_of(const KeptRun *t, Value value) {
     return placement_of(&t->staging, value)->source;
 }
 
-static const Tensor *tensor_at(const Trace *t, Value value) {
+static const Tensor *tensor_at(const KeptRun *t, Value value) {
     RuntimeTensor *runtime_tensor = t->data[source_of(t, value)->id];
     return runtime_tensor ? host_tensor(t->runtime, runtime_tensor) : NULL;
 }
@@ -122,7 +122,7 @@ static bool is_elementwise(const Node *n) {
 }
 
 /* The element of an input that broadcasts to the spot. */
-static int64_t operand_element(const Trace *t, Spot spot, int input) {
+static int64_t operand_element(const KeptRun *t, Spot spot, int input) {
     const Shape *from = &tensor_at(t, spot.value->node->x[input])->shape;
     const Shape *to = &tensor_at(t, spot.value)->shape;
     int64_t element = 0;
@@ -135,14 +135,14 @@ static int64_t operand_element(const Trace *t, Spot spot, int input) {
     return element;
 }
 
-static bool is_branch_not_taken(const Trace *t, Spot spot, int input) {
+static bool is_branch_not_taken(const KeptRun *t, Spot spot, int input) {
     const Node *n = spot.value->node;
     return n->op->variant == SCALAR_SELECT &&
            tensor_integer(tensor_at(t, n->x[0]), operand_element(t, spot, 0)) != (input == 1);
 }
 
 /* The unsound element of an input that the spot follows from, as far as that can be told; or NO_ELEMENT. */
-static int64_t unsound_operand(const Trace *t, Spot spot, int input, Unsoundness what) {
+static int64_t unsound_operand(const KeptRun *t, Spot spot, int input, Unsoundness what) {
     const Node *n = spot.value->node;
     RuntimeTensor *runtime_tensor = t->data[source_of(t, n->x[input])->id];
     if (runtime_tensor && is_elementwise(n)) {
@@ -160,7 +160,7 @@ static int64_t unsound_operand(const Trace *t, Spot spot, int input, Unsoundness
 }
 
 /* Moves to an input that is unsound itself. A constant infinity, such as a mask, is meant, and takes no blame. */
-static bool step_back(const Trace *t, Spot *spot, Unsoundness what) {
+static bool step_back(const KeptRun *t, Spot *spot, Unsoundness what) {
     const Node *n = spot->value->node;
     for (int i = 0; i < n->x_count && placement_of(&t->staging, spot->value)->stage != NO_STAGE; i++) {
         Value input = source_of(t, n->x[i]);
@@ -176,7 +176,7 @@ static bool step_back(const Trace *t, Spot *spot, Unsoundness what) {
 
 /* The first call of a loop's or a branch's functions that gives an unsound result. */
 typedef struct Ambush {
-    const Trace *trace;
+    const KeptRun *trace;
     const Node *node;
     Unsoundness what;
     Spot result;
@@ -202,7 +202,7 @@ static void watch_call(void *argument, const Call *call) {
 }
 
 /* Runs the spot's loop or branch again, and moves into the call that went wrong. */
-static bool step_inside(Trace *t, Spot *spot, Unsoundness what) {
+static bool step_inside(KeptRun *t, Spot *spot, Unsoundness what) {
     const Node *n = spot->value->node;
     Ambush ambush = {t, n, what};
     Values inputs = {0};
@@ -229,7 +229,7 @@ static const char *number_at(Arena *arena, const Tensor *tensor, int64_t element
     return tensor->type == TYPE_VARIANT ? "a list" : element_text(arena, tensor, element);
 }
 
-static const char *operands_text(const Trace *t, Spot spot) {
+static const char *operands_text(const KeptRun *t, Spot spot) {
     const Node *n = spot.value->node;
     if (placement_of(&t->staging, spot.value)->stage == NO_STAGE) {
         return "as it was given";
@@ -247,7 +247,7 @@ static const char *operands_text(const Trace *t, Spot spot) {
     return formatted(t->arena, "from %s(%s)", op, joined(t->arena, &operands, MAX_OPERANDS));
 }
 
-static Beginning describe(Arena *arena, const Trace *t, Spot spot) {
+static Beginning describe(Arena *arena, const KeptRun *t, Spot spot) {
     const Origin *origin = spot.value->node->origin;
     const Tensor *tensor = tensor_at(t, spot.value);
     const char *index = tensor->type == TYPE_VARIANT ? "[]" : index_text(arena, &tensor->shape, spot.element);
@@ -262,7 +262,7 @@ static Beginning describe(Arena *arena, const Trace *t, Spot spot) {
 
 Beginning trace_unsound(const Evaluator *evaluator, Arena *arena, Value result, int64_t element, Unsoundness what) {
     const uint64_t iteration = arena_context(arena)->iteration;
-    Trace t = {arena_child(arena), evaluator->runtime};
+    KeptRun t = {arena_child(arena), evaluator->runtime};
     RuntimeTensor **feeds = NEW_ARRAY(t.arena, RuntimeTensor *, evaluator->inputs.count);
     keep_until_freed(&t, feeds, evaluator->inputs.count);
     for (int i = 0; i < evaluator->inputs.count; i++) {

@@ -14,9 +14,9 @@ int64_t first_unsound(const Tensor *tensor, Unsoundness what);
 bool any_unsound(const Tensor *const *tensors, int count, Unsoundness what);
 
 typedef struct Beginning {
-    const char *node;  /* the user's; NULL if the number is in no node's charge */
-    const char *index; /* in the tensor where it began */
-    const char *story; /* the node, the pass, the index and the operands, in words */
+    const char *node;  /* This names the model's node, and is NULL if no node made the number. */
+    const char *index; /* The number began at this index of that node's tensor. */
+    const char *story; /* This tells the node, the pass, the index and the operands in words. */
 } Beginning;
 
 /* With ONLY_NANS a NaN is followed to the first node that made one, and not on to the infinities behind it. */

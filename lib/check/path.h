@@ -4,10 +4,10 @@
 
 #include "autodiff/tape.h"
 
-/* The arrays are by a value's id. */
+/* The arrays are indexed by a value's id. */
 typedef struct Path {
     Tape tape;
-    Nodes nodes; /* in order */
+    Nodes nodes; /* They stand in the graph's order. */
     const bool *is_on_path;
     const bool *is_target;
     int value_count;

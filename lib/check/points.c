@@ -1,10 +1,7 @@
-#include "check/points.h"
+/* Varies the plain draw from point to point, and takes back what leaves the graph's domain. */
+#include "check/sampler.h"
 
-#include "base/text.h"
 #include "check/directions.h"
-#include "check/draws.h"
-#include "check/numerics.h"
-#include "check/sizes.h"
 
 #include <math.h>
 
@@ -13,46 +10,14 @@ static const double MAIN_SCALES[] = {1, 10, 0.1};
 /* The next points' scales are in the sampler's unit. They come in pairs, so that each meets both values of a flag. */
 static const double FURTHER_SCALES[] = {20, 30, 3, 2, 0.5, 0.7, 300, 500, 2e-2, 3e-2, 2e4, 3e4};
 
-/* Past this many inputs, they all take one domain. */
-enum { MOST_SEARCHED_APART = 16 };
+/* A few integers are often sizes or counts, which cost time, and many are ids, labels or pixels. */
+enum { FEW_INTEGERS = 5, HIGHEST_OF_FEW = 31, HIGHEST_OF_MANY = 65535 };
 
-enum { NAMES_DESCRIBED = 6 };
+/* A larger threshold is not tried, since the input may count iterations too. */
+static const double LARGEST_THRESHOLD = 1e5;
 
-/* Every other point has these integers if it can, which reach the first row of a table and the later branches. */
-enum { LOWEST_VARIED = 0, HIGHEST_VARIED = 7 };
-
-typedef enum { DOES_NOT_RUN, HAS_NAN, HAS_INFINITY, IS_FINITE } Soundness;
-
-/* The domains that suit one setting of the flags. */
-typedef struct FlagSetting {
-    int *domains; /* for each input; NULL until they are searched for */
-    Soundness soundness;
-} FlagSetting;
-
-struct Sampler {
-    Arena *arena;
-    UnfedInputs unfed;
-    Values inputs;
-    Values targets;
-    const Shape *shapes;
-    const Shape *roomier;
-    double unit;
-    int setting_count;
-    FlagSetting settings[MOST_SETTINGS];
-    bool *stays[2]; /* for scales below and above 1: the inputs that leave the graph's domain with them */
-};
-
-/* One try at a point. */
-typedef struct Attempt {
-    const Sampler *sampler;
-    const Evaluator *evaluator;
-    int index;
-    const int *domains;
-    const Shape *shapes;
-    const bool *stays; /* the inputs that keep the scale 1; NULL if none does */
-    bool is_unscaled;
-    bool varies_integers;
-} Attempt;
+/* The positions in an input's stream that decide how it is varied. */
+enum { CHOOSES_KIND = -1, CHOOSES_VALUE = -2, CHOOSES_OFFSET = -3 };
 
 int main_point_count(const Sampler *s) {
     bool has_numbers = false;
@@ -75,241 +40,170 @@ static double scale_at(const Sampler *s, int index, int input) {
     if (further < LENGTH(FURTHER_SCALES)) {
         return s->unit * FURTHER_SCALES[further];
     }
-    /* In turn: ordinary scales, any one unit for all inputs, and a unit for each. */
+    /* In turn: scales near the unit, any one scale for all inputs, and a scale for each. */
     const int turn = further / 3;
-    return further % 3 == 0   ? s->unit * pow(10, 2.5 * spread(turn) - 0.5)
+    return further % 3 == 0   ? s->unit * pow(10, 4 * spread(turn) - 1)
            : further % 3 == 1 ? pow(10, 24 * spread(turn) - 12)
                               : pow(10, 12 * spread(turn * (input + 1)) - 6);
 }
 
-/* The first three flags count through the settings, and the later ones follow mixtures of those. */
-static bool is_flipped(int setting, int flag) {
-    static const int MIXTURES[] = {1, 2, 4, 3, 5, 6, 7};
-    return __builtin_parity(setting & MIXTURES[flag % LENGTH(MIXTURES)]);
+static void fix_at(InputDraw *draw, double value) {
+    draw->domain = (Domain){value, value, (int64_t)value, (int64_t)value};
+    draw->scale = 1;
 }
 
-static Point point_of(const Attempt *a, Arena *arena) {
-    const Sampler *s = a->sampler;
-    Point point = {.setting = a->index % s->setting_count};
-    const Tensor **drawn = NEW_ARRAY(arena, const Tensor *, s->unfed.count);
-    Strings words = {0};
+/* A single number may be a switch, so it often takes a value that the graph compares with. */
+static void vary_for_search(const Sampler *s, int input, bool is_late_flag, InputDraw *draw) {
+    const DType type = s->inputs.items[input]->type;
+    const double kind = random_fraction(draw->stream, CHOOSES_KIND);
+    const double value = random_fraction(draw->stream, CHOOSES_VALUE);
+    if (type == TYPE_BOOL) {
+        draw->flag = is_late_flag ? value < 0.5 : draw->flag;
+    } else if (shape_count(&s->shapes[input]) == 1 && kind < 0.4) {
+        const double offset =
+            type_in(type, INTEGERS) ? floor(3 * random_fraction(draw->stream, CHOOSES_OFFSET)) - 1 : 0;
+        fix_at(draw, s->thresholds.items[(int)(value * s->thresholds.count)] + offset);
+    } else if (type_in(type, INTEGERS)) {
+        draw->domain.lowest_integer = 0;
+        draw->domain.highest_integer = (int64_t)pow((double)s->highest_integers[input], kind < 0.7 ? value : 1);
+    } else if (kind > 0.75) {
+        draw->scale = -draw->scale; /* A domain on one side of zero may have a second part on the other. */
+    }
+}
+
+/* The later main points start their integers at 0, which is often padding or the first branch. */
+static void vary_discrete(const Sampler *s, int index, PointDraw *draw) {
+    const bool is_main = index < main_point_count(s);
     for (int i = 0, flags = 0; i < s->unfed.count; i++) {
-        const Unfed *unfed = &s->unfed.items[i];
-        const bool flips = unfed->input->type == TYPE_BOOL && is_flipped(point.setting, flags++);
-        InputDraw draw = {DOMAINS[a->domains[i]],
-                          a->is_unscaled || (a->stays && a->stays[i]) ? 1 : scale_at(s, a->index, i),
-                          flips != (unfed->fallback && tensor_integer(unfed->fallback, 0)), a->index, i};
-        if (a->varies_integers) {
-            draw.domain.lowest_integer = LOWEST_VARIED;
-            draw.domain.highest_integer = HIGHEST_VARIED;
+        flags += s->inputs.items[i]->type == TYPE_BOOL;
+        if (is_main) {
+            draw->inputs[i].domain.lowest_integer = 0;
+        } else {
+            vary_for_search(s, i, 1 << min_i64(flags, MOST_SETTINGS) > MOST_SETTINGS, &draw->inputs[i]);
         }
-        drawn[i] = draw_input(arena, unfed->input->type, &a->shapes[i], &draw);
-        point.overrides_default |= flips && unfed->fallback;
-        PUSH(arena, &words, formatted(arena, "%s = %s", unfed->name, draw_text(arena, drawn[i], &draw)));
     }
-    point.evaluator = evaluator_with(a->evaluator, arena, s->inputs, drawn);
-    point.description = words.count > 0 ? joined(arena, &words, NAMES_DESCRIBED) : NULL;
-    return point;
+    draw->shapes = !is_main && index / s->setting_count % 2 ? s->roomier : s->shapes;
 }
 
-static Soundness soundness_of(const Attempt *a) {
-    const Sampler *s = a->sampler;
-    Arena *scratch = arena_child(s->arena);
-    const Point point = point_of(a, scratch);
-    const Tensor **outputs = evaluator_try(&point.evaluator, scratch, s->targets, NULL);
-    const Soundness soundness = !outputs                                                 ? DOES_NOT_RUN
-                                : any_unsound(outputs, s->targets.count, ONLY_NANS)      ? HAS_NAN
-                                : any_unsound(outputs, s->targets.count, INFINITIES_TOO) ? HAS_INFINITY
-                                                                                         : IS_FINITE;
-    arena_free(scratch);
-    return soundness;
-}
+/* Each gives up more of the point's variety than the one before. */
+typedef enum { VARIED, SCALED, POSITIVE, NEGATIVE, PARTLY_SCALED, RETREAT_COUNT } Retreat;
 
-static int searched_apart(const Sampler *s) {
-    return s->unfed.count > 1 && s->unfed.count <= MOST_SEARCHED_APART ? s->unfed.count : 0;
-}
-
-static void set_domains(const Sampler *s, int *domains, int domain) {
+/* `stays` marks the inputs that keep the scale 1, and may be NULL. */
+static PointDraw scaled_draw(const Sampler *s, Arena *arena, int index, const bool *stays) {
+    const PointDraw draw = plain_draw(s, arena, s->settings[index % s->setting_count].domains, index);
     for (int i = 0; i < s->unfed.count; i++) {
-        domains[i] = domain;
+        draw.inputs[i].scale = stays && stays[i] ? 1 : scale_at(s, index, i);
     }
-}
-
-/* Gives one input the first domain before `end` that makes no NaN. False, with its domain as it was, if none does. */
-static bool finds_own_domain(const Attempt *a, int *domains, int input, int end) {
-    const int before = domains[input];
-    for (domains[input] = 0; domains[input] < end; domains[input]++) {
-        if (domains[input] != before && soundness_of(a) > HAS_NAN) {
-            return true;
-        }
-    }
-    domains[input] = before;
-    return false;
-}
-
-/* Tries one domain for all inputs but one. */
-static bool finds_mixed_domains(const Attempt *a, int *domains) {
-    for (int common = 0; common < DOMAIN_COUNT; common++) {
-        set_domains(a->sampler, domains, common);
-        for (int i = 0; i < searched_apart(a->sampler); i++) {
-            if (finds_own_domain(a, domains, i, DOMAIN_COUNT)) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-/* Where every domain gives a NaN, the first that runs is kept. */
-static FlagSetting search_domains(const Sampler *s, const Evaluator *evaluator, int setting) {
-    int *domains = NEW_ARRAY(s->arena, int, s->unfed.count);
-    const Attempt a = {s, evaluator, setting, domains, s->shapes, .is_unscaled = true};
-    int runnable = -1;
-    Soundness soundness = DOES_NOT_RUN;
-    for (int common = 0; common < DOMAIN_COUNT && soundness <= HAS_NAN; common++) {
-        set_domains(s, domains, common);
-        soundness = soundness_of(&a);
-        if (soundness > HAS_NAN && common == 0) {
-            return (FlagSetting){domains, soundness};
-        }
-        runnable = runnable < 0 && soundness != DOES_NOT_RUN ? common : runnable;
-    }
-    if (soundness <= HAS_NAN && !finds_mixed_domains(&a, domains)) {
-        set_domains(s, domains, (int)max_i64(runnable, 0));
-        return (FlagSetting){domains, soundness_of(&a)};
-    }
-    /* One input's logarithm must not keep the others positive, where a rule may be wrong only below zero. */
-    for (int i = 0; i < searched_apart(s); i++) {
-        finds_own_domain(&a, domains, i, domains[i]);
-    }
-    return (FlagSetting){domains, soundness_of(&a)};
-}
-
-static const Tensor **compute_on_shapes(void *argument, Arena *arena, const Shape *shapes, Values values) {
-    Attempt a = *(const Attempt *)argument;
-    a.shapes = shapes;
-    const Point point = point_of(&a, arena);
-    return evaluator_try(&point.evaluator, arena, values, NULL);
-}
-
-static void choose_shapes(Sampler *s, const Evaluator *evaluator, const Tape *tape) {
-    Shape *declared = NEW_ARRAY(s->arena, Shape, s->unfed.count);
-    for (int i = 0; i < s->unfed.count; i++) {
-        const Unfed *unfed = &s->unfed.items[i];
-        declared[i] = unfed->input->type == TYPE_BOOL && unfed->shape.rank == UNKNOWN ? SCALAR_SHAPE : unfed->shape;
-    }
-    int *domains = NEW_ARRAY(s->arena, int, s->unfed.count);
-    Attempt a = {s, evaluator, .domains = domains, .is_unscaled = true};
-    SizeSearch search = {s->arena, tape, declared, s->unfed.count, compute_on_shapes, &a};
-    for (int i = 0; i < DOMAIN_COUNT * min_i64(s->setting_count, 2) && !s->shapes; i++) {
-        set_domains(s, domains, i % DOMAIN_COUNT);
-        a.index = i / DOMAIN_COUNT;
-        s->shapes = search_sizes(&search);
-    }
-    s->shapes = s->shapes ? s->shapes : plainest_sizes(&search);
-    s->roomier = roomier_sizes(&search, s->shapes);
-}
-
-Sampler *sampler_new(Arena *arena, const Evaluator *evaluator, const UnfedInputs *unfed, const Tape *tape) {
-    Sampler *s =
-        CLONE(arena, Sampler, (&(Sampler){arena, *unfed, .targets = tape->targets, .unit = 1, .setting_count = 1}));
-    for (const Unfed *u = unfed->items; u < unfed->items + unfed->count; u++) {
-        if (!type_in(u->input->type, PLAIN_DATA)) {
-            fail(arena, "the input '%s' is %s, and cannot be drawn; --feed a tensor after it", u->name,
-                 type_name(u->input->type));
-        }
-        s->setting_count = (int)min_i64(s->setting_count << (u->input->type == TYPE_BOOL), MOST_SETTINGS);
-        PUSH(arena, &s->inputs, u->input);
-    }
-    choose_shapes(s, evaluator, tape);
-    return s;
+    return draw;
 }
 
 /* Scales the inputs one after another, and leaves out each that takes the graph out of its domain. */
-static bool *inputs_that_stay(const Attempt *scaled, Soundness wanted) {
-    const Sampler *s = scaled->sampler;
-    bool *stays = NEW_ARRAY(s->arena, bool, s->unfed.count);
-    Attempt a = *scaled;
-    a.stays = memset(stays, true, s->unfed.count);
-    for (int i = 0; i < searched_apart(s); i++) {
-        stays[i] = false;
-        stays[i] = soundness_of(&a) < wanted;
-    }
-    return stays;
-}
-
-static bool has_integers(const Sampler *s) {
-    bool has = false;
-    for (int i = 0; i < s->inputs.count; i++) {
-        has |= type_in(s->inputs.items[i]->type, INTEGERS);
-    }
-    return has;
-}
-
-/* Gives up one liberty after another, until the outputs are as sound as at the setting's own point. */
-static bool settle(Sampler *s, Attempt *a, Soundness wanted) {
-    const bool is_main = a->index < main_point_count(s);
-    if (a->varies_integers || a->shapes != s->shapes) {
-        if (soundness_of(a) >= wanted) {
-            return true;
+static const bool *inputs_that_stay(Sampler *s, Arena *arena, const Evaluator *evaluator, int index) {
+    bool **stays = &s->stays[scale_at(s, index, 0) > 1];
+    if (!*stays) {
+        *stays = memset(NEW_ARRAY(s->arena, bool, s->unfed.count), true, s->unfed.count);
+        for (int i = 0; i < searched_apart(s); i++) {
+            (*stays)[i] = false;
+            const PointDraw draw = scaled_draw(s, arena, index, *stays);
+            (*stays)[i] = soundness_of(s, evaluator, &draw) < s->settings[draw.setting].soundness;
         }
-        a->varies_integers = false;
-        a->shapes = s->shapes;
     }
-    if (soundness_of(a) >= wanted) {
-        return true;
-    }
-    bool **stays = &s->stays[scale_at(s, a->index, 0) > 1];
-    *stays = *stays ? *stays : inputs_that_stay(a, wanted);
-    a->stays = *stays;
-    if (soundness_of(a) >= wanted) {
-        return true;
-    }
-    *a = (Attempt){s, a->evaluator, a->index % s->setting_count, a->domains, s->shapes, .is_unscaled = true};
-    return is_main;
+    return *stays;
 }
 
-bool sample_point(Sampler *s, Arena *arena, const Evaluator *evaluator, int index, Point *point) {
+static PointDraw draw_for(Sampler *s, Arena *arena, const Evaluator *evaluator, int index, Retreat retreat) {
+    PointDraw draw =
+        scaled_draw(s, arena, index, retreat == PARTLY_SCALED ? inputs_that_stay(s, arena, evaluator, index) : NULL);
+    if (retreat == VARIED) {
+        vary_discrete(s, index, &draw);
+    }
+    for (int i = 0; i < s->unfed.count; i++) {
+        Domain *domain = &draw.inputs[i].domain;
+        const bool has_both_signs = domain->low < 0 && domain->high > 0;
+        domain->low = has_both_signs && retreat == POSITIVE ? 0 : domain->low;
+        domain->high = has_both_signs && retreat == NEGATIVE ? 0 : domain->high;
+    }
+    return draw;
+}
+
+bool sample_point(Sampler *s, Arena *arena, const Evaluator *evaluator, int index, SamplePoint *point) {
     if (s->unfed.count == 0) {
-        *point = (Point){*evaluator};
+        *point = (SamplePoint){*evaluator};
         return true;
     }
     FlagSetting *setting = &s->settings[index % s->setting_count];
     *setting = setting->domains ? *setting : search_domains(s, evaluator, index % s->setting_count);
-    const int turn = index / s->setting_count;
-    Attempt a = {s,
-                 evaluator,
-                 index,
-                 setting->domains,
-                 index >= main_point_count(s) && turn % 2 ? s->roomier : s->shapes,
-                 .is_unscaled = index == 0,
-                 .varies_integers = turn % 2 && has_integers(s)};
-    if (setting->soundness <= HAS_NAN) {
-        a = (Attempt){s, evaluator, index % s->setting_count, setting->domains, s->shapes, .is_unscaled = true};
+    for (Retreat retreat = VARIED; retreat < RETREAT_COUNT && index > 0 && setting->soundness > HAS_NAN; retreat++) {
+        const PointDraw draw = draw_for(s, arena, evaluator, index, retreat);
+        if (soundness_of(s, evaluator, &draw) >= setting->soundness) {
+            *point = point_of(s, arena, evaluator, &draw);
+            return true;
+        }
     }
-    const bool is_settled = index == 0 || setting->soundness <= HAS_NAN || settle(s, &a, setting->soundness);
-    *point = point_of(&a, arena);
-    return is_settled;
+    const PointDraw plain = plain_draw(s, arena, setting->domains, index % s->setting_count);
+    *point = point_of(s, arena, evaluator, &plain);
+    return index < main_point_count(s);
 }
 
-/* The response is the change from one draw to the next, which leaves out what biases add. */
-void adopt_unit_of(Sampler *s, const Evaluator *evaluator, Value value) {
-    Arena *scratch = arena_child(s->arena);
+/* The scale at which a value changes by about 2 from one draw to the next. That leaves out what biases add. */
+static double unit_of(const Sampler *s, Arena *arena, const Evaluator *evaluator, Value value) {
     const Tensor *seen[2] = {0};
     for (int i = 0; i < LENGTH(seen); i++) {
-        const Point point = point_of(
-            &(Attempt){s, evaluator, i * s->setting_count, s->settings->domains, s->shapes, .is_unscaled = true},
-            scratch);
-        const Tensor **values = evaluator_try(&point.evaluator, scratch, value_span(&value, 1), NULL);
+        const PointDraw draw = plain_draw(s, arena, s->settings->domains, i * s->setting_count);
+        const SamplePoint point = point_of(s, arena, evaluator, &draw);
+        const Tensor **values = evaluator_try(&point.evaluator, arena, value_span(&value, 1), NULL);
         seen[i] = values ? *values : NULL;
     }
-    if (seen[0] && seen[1] && shape_equal(&seen[0]->shape, &seen[1]->shape)) {
-        const Reals change = reals_of(scratch, seen[0]);
-        const Reals other = reals_of(scratch, seen[1]);
-        for (int64_t i = 0; i < change.count; i++) {
-            change.at[i] -= other.at[i];
-        }
-        s->unit = largest_size(change) > 0 ? 2 / largest_size(change) : 1;
+    if (!seen[0] || !seen[1] || !shape_equal(&seen[0]->shape, &seen[1]->shape)) {
+        return 1;
     }
+    const Reals change = reals_of(arena, seen[0]);
+    const Reals other = reals_of(arena, seen[1]);
+    for (int64_t i = 0; i < change.count; i++) {
+        change.at[i] -= other.at[i];
+    }
+    return largest_size(change) > 0 ? 2 / largest_size(change) : 1;
+}
+
+/* Bisects for the size of the table or the number of classes that an input indexes. */
+static int64_t highest_integer(const Sampler *s, Arena *arena, const Evaluator *evaluator, int input) {
+    const PointDraw draw = plain_draw(s, arena, s->settings->domains, 0);
+    const bool is_few = shape_is_known(&s->unfed.items[input].shape) && shape_count(&s->shapes[input]) <= FEW_INTEGERS;
+    const int64_t limit = type_size(s->inputs.items[input]->type) == 1 ? UINT8_MAX
+                          : is_few                                     ? HIGHEST_OF_FEW
+                                                                       : HIGHEST_OF_MANY;
+    int64_t runs = draw.inputs[input].domain.highest_integer;
+    for (int64_t fails = limit + 1; fails - runs > 1;) {
+        const int64_t tried = min_i64((runs + fails) / 2, 4 * runs + 3);
+        fix_at(&draw.inputs[input], (double)tried);
+        *(soundness_of(s, evaluator, &draw) >= s->settings->soundness ? &runs : &fails) = tried;
+    }
+    return runs;
+}
+
+static void gather_thresholds(Sampler *s, const Graph *g) {
+    PUSH(s->arena, &s->thresholds, 0);
+    PUSH(s->arena, &s->thresholds, 1);
+    for (int id = 0; id < g->nodes.count; id++) {
+        const Node *n = g->nodes.items[id];
+        for (int i = 0; n->name && n->y_count == 1 && n->y[0]->type == TYPE_BOOL && i < n->x_count; i++) {
+            const Tensor *known = value_resolved(n->x[i])->known;
+            if (known && type_in(known->type, REALS) && tensor_count(known) == 1 &&
+                fabs(tensor_real(known, 0)) <= LARGEST_THRESHOLD) {
+                PUSH(s->arena, &s->thresholds, tensor_real(known, 0));
+            }
+        }
+    }
+}
+
+void prepare_search(Sampler *s, const Evaluator *evaluator, Value watched) {
+    Arena *scratch = arena_child(s->arena);
+    s->unit = watched ? unit_of(s, scratch, evaluator, watched) : 1;
+    s->highest_integers = NEW_ARRAY(s->arena, int64_t, s->unfed.count);
+    for (int i = 0; i < s->unfed.count; i++) {
+        s->highest_integers[i] =
+            type_in(s->inputs.items[i]->type, INTEGERS) ? highest_integer(s, scratch, evaluator, i) : 0;
+    }
+    gather_thresholds(s, evaluator->graph);
     arena_free(scratch);
 }

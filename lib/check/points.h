@@ -9,21 +9,21 @@
 typedef struct Unfed {
     const char *name;
     Value input;
-    Shape shape;            /* as far as it is known */
-    const Tensor *fallback; /* of a flag, the default that the model has for it; else NULL */
+    Shape shape;            /* Its rank or sizes may be unknown. */
+    const Tensor *fallback; /* A flag may have a default in the model. Anything else has NULL. */
 } Unfed;
 
 typedef VECTOR(Unfed) UnfedInputs;
 
-/* Of the flags. Past three flags, not every combination is one. */
+/* A setting is one combination of the flags' values. Past three flags, only some are tried. */
 enum { MOST_SETTINGS = 8 };
 
-typedef struct Point {
+typedef struct SamplePoint {
     Evaluator evaluator;
     int setting;
-    bool overrides_default;  /* of some flag, so that the model need not run there */
-    const char *description; /* of what was drawn; NULL if nothing was */
-} Point;
+    bool overrides_default;  /* Some flag is not at its default, so the model need not run here. */
+    const char *description; /* This tells what was drawn, and is NULL if nothing was. */
+} SamplePoint;
 
 typedef struct Sampler Sampler;
 
@@ -36,10 +36,10 @@ int main_point_count(const Sampler *sampler);
 
 /* `evaluator` with the point's inputs. A point that leaves the graph's domain is drawn again with fewer liberties. If
  * none helps, a main point takes the plainest draw, and a later one gives false. */
-bool sample_point(Sampler *sampler, Arena *arena, const Evaluator *evaluator, int index, Point *point);
+bool sample_point(Sampler *sampler, Arena *arena, const Evaluator *evaluator, int index, SamplePoint *point);
 
-/* Centres the scales of the later points on the one at which a float value moves by about 1, whatever the units of the
- * inputs. This comes after the first point. */
-void adopt_unit_of(Sampler *sampler, const Evaluator *evaluator, Value value);
+/* This comes between the main points and the later ones. Their scales are centred on the one at which `watched` moves
+ * by about 1, whatever the units of the inputs. It is a float value, or NULL. */
+void prepare_search(Sampler *sampler, const Evaluator *evaluator, Value watched);
 
 #endif

@@ -61,7 +61,7 @@ static const Value *derive_without(const Tape *tape, const Value *upstream, cons
     }
     Derivation derivation = {tape, upstream};
     void (*const on_warning)(const char *) = context->on_warning;
-    context->on_warning = NULL; /* they would be about gradients that the model does not have */
+    context->on_warning = NULL; /* Warnings would be about gradients that the model does not have. */
     attempt_optional(context, derive, &derivation);
     context->on_warning = on_warning;
     for (int i = 0; i < ruled->count; i++) {

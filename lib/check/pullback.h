@@ -6,8 +6,8 @@
 
 typedef struct Pullback {
     Tape tape;
-    const Value *upstream;  /* for each target: an input, which is ones unless it is set */
-    const Value *gradients; /* for each source, as is the next */
+    const Value *upstream;  /* Each target has such an input, which is ones unless it is set. */
+    const Value *gradients; /* Each source has an entry in both arrays. */
     /* The same with gtape's own rules in the place of every custom one. NULL if the graph has no custom rule, or the
      * gradients cannot be built without. */
     const Value *builtin_gradients;

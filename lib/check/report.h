@@ -11,18 +11,18 @@ typedef struct Report {
     Arena *arena;
     Sink *sink;
     ReportStyle style;
-    const char *group_key; /* in JSON, as is the next: "model" and "wrt" for a check */
+    const char *group_key; /* These are the keys in JSON, such as "model" and "wrt". */
     const char *line_key;
 } Report;
 
 /* A model, or a file that is compared. */
 typedef struct ReportGroup {
     const char *name;
-    int repeat; /* how many earlier groups have that name */
+    int repeat; /* This many earlier groups have the same name. */
 } ReportGroup;
 
 typedef struct ReportLine {
-    const char *name; /* NULL for an error that concerns the whole group */
+    const char *name; /* An error that concerns the whole group has no name. */
     Finding finding;
 } ReportLine;
 

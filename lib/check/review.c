@@ -4,8 +4,11 @@
 #include "check/numerics.h"
 #include "check/weights.h"
 
-/* A rule that is wrong on its own fails a gradient that it changes by this share of the tolerance. That stays above
- * what float32 constants leave of two rules that undo each other, as in loss scaling. */
+/* A wrong rule fails a gradient that it changes by this share, however faint its branch is. */
+static const double FAINTEST_CHANGE = 1e-12;
+
+/* Several wrong rules may undo each other, as in loss scaling. They fail a gradient that they change by this share of
+ * the tolerance, which is above what float32 constants leave of them. */
 static const double FELT_SHARE = 1e-2;
 
 typedef struct Examined {
@@ -20,9 +23,9 @@ struct Review {
     bool is_extreme;
     bool is_prepared;
     bool was_laborious;
-    const Tensor *const *arguments; /* as the rules list them, as is the next; NULL if they cannot be computed */
+    const Tensor *const *arguments; /* Both are in the order of CustomRules, or NULL if they cannot be computed. */
     const Tensor *const *upstream;
-    Examined *examined; /* for each ruled node */
+    Examined *examined; /* There is one for each ruled node. */
 };
 
 Review *review_begin(CustomRules *rules, Evaluation *e, bool is_extreme) {
@@ -44,8 +47,8 @@ static void prepare(void *argument) {
 static Verdict judge_sources(Review *r, Evaluation *e) {
     Verdict verdict = AGREES;
     for (int i = 0; i < e->pullback->tape.sources.count && verdict != DIFFERS; i++) {
-        if (!e->builtin_slopes || first_unsound(e->builtin_slopes[i], INFINITIES_TOO) != NO_ELEMENT ||
-            furthest_from_builtin(&(Question){e, e->slopes}, i, e->tolerance.relative) != NO_ELEMENT) {
+        if (!e->builtin_gradients || first_unsound(e->builtin_gradients[i], INFINITIES_TOO) != NO_ELEMENT ||
+            furthest_from_builtin(&(Question){e, e->gradients}, i, e->tolerance.relative) != NO_ELEMENT) {
             const Verdict alone = compare_gradient(e, i).verdict;
             verdict = is_confirmed(alone) ? verdict : alone;
             r->was_laborious = true;
@@ -129,28 +132,43 @@ static Examined examine_path(Review *r, int source) {
     return worst;
 }
 
+static int count_wrong(Review *r, int source) {
+    const bool *varies = path_varying(r->whole->arena, &r->rules->path, source);
+    int count = 0;
+    for (int i = 0; i < r->rules->nodes.count; i++) {
+        count += varies[r->rules->nodes.items[i].position] && examined_node(r, i)->verdict == DIFFERS;
+    }
+    return count;
+}
+
 Answer review_source(Review *r, int source) {
     Evaluation *e = r->whole;
     const double felt = FELT_SHARE * e->tolerance.relative;
-    if (!e->builtin_slopes || first_unsound(e->builtin_slopes[source], INFINITIES_TOO) != NO_ELEMENT) {
+    const double faintest = r->is_extreme ? felt : FAINTEST_CHANGE;
+    if (!e->builtin_gradients || first_unsound(e->builtin_gradients[source], INFINITIES_TOO) != NO_ELEMENT) {
         return (Answer){UNCLEAR};
     }
-    const bool is_changed = furthest_from_builtin(&(Question){e, e->slopes}, source, felt) != NO_ELEMENT;
+    const bool is_changed = furthest_from_builtin(&(Question){e, e->gradients}, source, faintest) != NO_ELEMENT;
     const Verdict verdict = is_changed ? examine_path(r, source).verdict : AGREES;
     if (verdict != DIFFERS) {
-        return (Answer){verdict};
+        const bool is_felt = furthest_from_builtin(&(Question){e, e->gradients}, source, felt) != NO_ELEMENT;
+        return (Answer){is_felt ? verdict : AGREES};
     }
-    const int64_t real = furthest_from_builtin(&(Question){e, e->slopes, slope_noise(e)}, source, felt);
+    const Question measured = {e, e->gradients, gradient_noise(e)};
+    int64_t real = furthest_from_builtin(&measured, source, felt);
+    if (real == NO_ELEMENT && count_wrong(r, source) == 1) {
+        real = furthest_from_builtin(&measured, source, faintest);
+    }
     if (real == NO_ELEMENT) {
         return (Answer){AGREES};
     }
     /* gtape's own rules are no yardstick for a function that stops its gradients inside. */
-    if (compare_element(&(Question){e, e->builtin_slopes}, source, real).verdict == DIFFERS) {
+    if (compare_element(&(Question){e, e->builtin_gradients}, source, real).verdict == DIFFERS) {
         return (Answer){UNCLEAR};
     }
-    return (Answer){DIFFERS, element_of_real(e->slopes[source], real),
-                    reals_of(e->arena, e->builtin_slopes[source]).at[real],
-                    reals_of(e->arena, e->slopes[source]).at[real]};
+    return (Answer){DIFFERS, element_of_real(e->gradients[source], real),
+                    reals_of(e->arena, e->builtin_gradients[source]).at[real],
+                    reals_of(e->arena, e->gradients[source]).at[real]};
 }
 
 const Node *review_culprit(Review *r, int source) {

@@ -34,8 +34,8 @@ typedef struct SegmentCheck {
 static Verdict judge_node_by(Evaluation *e, int source) {
     enum { ELEMENTS_TRIED = 8 };
     const Verdict whole = compare_gradient(e, source).verdict;
-    const int64_t count = reals_of(e->arena, e->places[source]).count;
-    const Question q = {e, e->slopes};
+    const int64_t count = reals_of(e->arena, e->sources[source]).count;
+    const Question q = {e, e->gradients};
     bool are_confirmed = whole == UNCLEAR && count > 1;
     for (int i = 0; i < ELEMENTS_TRIED && are_confirmed; i++) {
         are_confirmed = is_confirmed(compare_element(&q, source, (count - 1) * i / (ELEMENTS_TRIED - 1)).verdict);
@@ -76,7 +76,7 @@ static void judge_segment(void *argument) {
 
 static void check_range(SegmentFindings *s, int first, int end) {
     SegmentCheck check = {arena_child(s->arena), s, {first, end, UNCLEAR}};
-    const bool is_whole = end - first == s->path.nodes.count && end - first > 1; /* which has been tried */
+    const bool is_whole = end - first == s->path.nodes.count && end - first > 1; /* The caller has tried that. */
     const bool has_budget = s->tried++ < MOST_SEGMENTS;
     if (has_budget && !is_whole) {
         attempt_optional(arena_context(s->arena), judge_segment, &check);

@@ -38,10 +38,10 @@ typedef struct Slot {
 typedef struct Sizing {
     const SizeSearch *search;
     const SizeFamily *family;
-    const bool *is_known; /* by size, up to LARGEST_AVOIDED */
+    const bool *is_known; /* It is indexed by size, up to LARGEST_AVOIDED. */
     VECTOR(Slot) slots;
     Shape *shapes;
-    int empties; /* tensors, or DOES_NOT_RUN */
+    int empties; /* This many tensors are empty, or it is DOES_NOT_RUN. */
 } Sizing;
 
 static int64_t *size_at(const Sizing *s, int slot) {
@@ -101,7 +101,7 @@ static bool is_taken(const Sizing *s, int64_t size) {
     return is_taken;
 }
 
-/* The smallest that no axis has. A first axis is mostly a batch, which every tensor's cost grows with. */
+/* Returns the smallest size that no axis has. A first axis is mostly a batch, which every tensor's cost grows with. */
 static int64_t fresh_size(const Sizing *s, int axis) {
     const bool is_small = axis == 0 || s->family->unit == 1;
     if (axis == 0 && s->family->first_axis == 3 && !is_taken(s, 3)) {

@@ -7,12 +7,12 @@
 typedef struct SizeSearch {
     Arena *arena;
     const Tape *tape;
-    const Shape *declared; /* for each input */
+    const Shape *declared; /* There is one for each input. */
     int count;
     /* Computes values on inputs of these shapes; NULL if that cannot be done. */
     const Tensor **(*compute)(void *argument, Arena *arena, const Shape *shapes, Values values);
     void *argument;
-    Values counts; /* how many elements each tensor of unknown shape has; built at the first search */
+    Values counts; /* The first search builds these: the size of each tensor of unknown shape. */
 } SizeSearch;
 
 /* Small shapes on which the graph runs and no tensor is empty, or as few as can be. Their unknown sizes differ from

@@ -13,8 +13,8 @@
 
 /* What is known of the gradient by one source. */
 typedef struct Tally {
-    Finding finding;               /* that no other point can lift */
-    Finding doubts[MOST_SETTINGS]; /* for each setting of the flags, as is the next */
+    Finding finding;               /* No other point can lift this finding. */
+    Finding doubts[MOST_SETTINGS]; /* Both arrays are indexed by the setting of the flags. */
     Verdict best[MOST_SETTINGS];
     bool is_nonzero;
 } Tally;
@@ -25,8 +25,8 @@ struct Subject {
     int order;
     Pullback pullback;
     CustomRules *rules;
-    Tally *tallies;   /* for each source, as is the next */
-    Subject **higher; /* NULL at the last order */
+    Tally *tallies;   /* Each source has an entry in both arrays. */
+    Subject **higher; /* It is NULL at the last order. */
 };
 
 /* Each further order differentiates one gradient of the order before. */
@@ -82,36 +82,36 @@ bool has_open_sources(const Subject *s) {
     return has;
 }
 
-static Finding at_point(const Subject *s, const Point *point, Finding finding) {
+static Finding at_point(const Subject *s, const SamplePoint *point, Finding finding) {
     finding.drawn = point->description ? formatted(s->arena, "%s", point->description) : NULL;
     return finding;
 }
 
 /* The first of the worst findings stays. */
-static void record(Subject *s, int source, const Point *point, Finding finding) {
+static void record(Subject *s, int source, const SamplePoint *point, Finding finding) {
     if (finding.status > s->tallies[source].finding.status) {
         s->tallies[source].finding = at_point(s, point, finding);
     }
 }
 
-static void record_for_all(Subject *s, const Point *point, Finding finding) {
+static void record_for_all(Subject *s, const SamplePoint *point, Finding finding) {
     for (int i = 0; i < source_count(s); i++) {
         record(s, i, point, finding);
     }
 }
 
-static void record_doubt(Subject *s, int source, const Point *point, const char *reason) {
+static void record_doubt(Subject *s, int source, const SamplePoint *point, const char *reason) {
     Finding *doubt = &s->tallies[source].doubts[point->setting];
     *doubt = doubt->status ? *doubt : at_point(s, point, (Finding){STATUS_UNDECIDED, reason});
 }
 
-void note_unchecked(Subject *s, const Point *point, const char *reason) {
+void note_unchecked(Subject *s, const SamplePoint *point, const char *reason) {
     for (int i = 0; i < source_count(s); i++) {
         record_doubt(s, i, point, reason);
     }
 }
 
-static void record_verdict(Subject *s, const Evaluation *e, int source, const Point *point, SourceVerdict v) {
+static void record_verdict(Subject *s, const Evaluation *e, int source, const SamplePoint *point, SourceVerdict v) {
     static const char ROUGH[] =
         "differences can neither confirm nor refute it: the function is rough, or large beside its slope";
     Verdict *best = &s->tallies[source].best[point->setting];
@@ -119,7 +119,7 @@ static void record_verdict(Subject *s, const Evaluation *e, int source, const Po
         record(s, source, point,
                (Finding){STATUS_FAIL, formatted(s->arena, "%s differs from finite differences", title_of(s)),
                          v.culprit && v.culprit->origin ? v.culprit->origin->name : NULL,
-                         index_text(s->arena, &e->places[source]->shape, v.answer.element), true, v.answer.expected,
+                         index_text(s->arena, &e->sources[source]->shape, v.answer.element), true, v.answer.expected,
                          v.answer.got});
     } else if (v.doubts_rule) {
         record(s, source, point,
@@ -143,7 +143,7 @@ static bool needs_finite(const Subject *s) {
 }
 
 /* An infinite output may be meant, as a masked logit is. */
-static void check_outputs(Subject *s, const Evaluation *e, const Point *point) {
+static void check_outputs(Subject *s, const Evaluation *e, const SamplePoint *point) {
     const Values *targets = &s->pullback.tape.targets;
     for (int t = 0; t < targets->count && needs_finite(s) && s->order == 1; t++) {
         const int64_t element = first_unsound(e->outputs[t], ONLY_NANS);
@@ -162,10 +162,10 @@ static bool has_empty_outputs(const Evaluation *e) {
     return are_empty;
 }
 
-static const Want *check_finite(Subject *s, const Evaluation *e, const Point *point) {
+static const Want *check_finite(Subject *s, const Evaluation *e, const SamplePoint *point) {
     Want *wants = NEW_ARRAY(e->arena, Want, source_count(s));
     for (int i = 0; i < source_count(s); i++) {
-        const int64_t element = has_failed(s, i) ? NO_ELEMENT : first_unsound(e->slopes[i], INFINITIES_TOO);
+        const int64_t element = has_failed(s, i) ? NO_ELEMENT : first_unsound(e->gradients[i], INFINITIES_TOO);
         if (element != NO_ELEMENT && needs_finite(s) && !claims_of(s)) {
             record(s, i, point, unsound_finding(s, &e->backward, s->pullback.gradients[i], element, title_of(s)));
         }
@@ -176,7 +176,8 @@ static const Want *check_finite(Subject *s, const Evaluation *e, const Point *po
     return wants;
 }
 
-static void check_own(Subject *s, Evaluation *e, const Point *point, const Want *wants, const SourceVerdict *verdicts) {
+static void check_own(Subject *s, Evaluation *e, const SamplePoint *point, const Want *wants,
+                      const SourceVerdict *verdicts) {
     for (int i = 0; i < source_count(s); i++) {
         if (wants[i]) {
             record_verdict(s, e, i, point, verdicts[i]);
@@ -186,17 +187,16 @@ static void check_own(Subject *s, Evaluation *e, const Point *point, const Want 
             continue;
         }
         /* A gradient that differences have confirmed is no noise, which spares measuring that. */
-        tally->is_nonzero =
-            (stands_above_rounding(e, i, e->slopes[i], NULL) &&
-             (verdicts[i].answer.verdict == AGREES || stands_above_rounding(e, i, e->slopes[i], &slope_noise(e)[i]))) ||
-            reaches_copies(e, i);
+        const bool is_seen =
+            verdicts[i].answer.verdict == AGREES && largest_size(reals_of(e->arena, e->gradients[i])) > 0;
+        tally->is_nonzero = is_seen || stands_above_noise(e, i, e->gradients[i]) || reaches_copies(e, i);
     }
 }
 
 static const Tensor *claimed_numbers(const Evaluation *e, const Claim *claim, int source) {
     const Tensor *given = claim->tensor ? evaluator_compute_one(&e->forward, e->arena, claim->tensor) : claim->numbers;
-    const Recipient recipient = {claim->name, e->places[source]->type, e->places[source]->shape};
-    return tensor_copy(e->arena, value_fitted(e->arena, given, &recipient)); /* a file's may be unaligned */
+    const Recipient recipient = {claim->name, e->sources[source]->type, e->sources[source]->shape};
+    return tensor_copy(e->arena, value_fitted(e->arena, given, &recipient)); /* A file's numbers may be unaligned. */
 }
 
 static Finding constant_sum_finding(const Subject *s) {
@@ -211,7 +211,7 @@ static Finding constant_sum_finding(const Subject *s) {
                                cause)};
 }
 
-static void check_claims(Subject *s, Evaluation *e, const Point *point, const SourceVerdict *own) {
+static void check_claims(Subject *s, Evaluation *e, const SamplePoint *point, const SourceVerdict *own) {
     const Claims *claims = claims_of(s);
     ClaimTrial trial = {e, claims->precision};
     const bool is_numeric = s->checker->requirements & NEEDS_NUMERIC;
@@ -229,7 +229,7 @@ static void check_claims(Subject *s, Evaluation *e, const Point *point, const So
             const Answer answer = compare_claim(&trial, i, claim, is_confirmed(own[i].answer.verdict));
             record_verdict(s, e, i, point, (SourceVerdict){answer});
         }
-        s->tallies[i].is_nonzero |= stands_above_rounding(e, i, claim, NULL);
+        s->tallies[i].is_nonzero |= s->checker->requirements & NEEDS_NONZERO && stands_above_noise(e, i, claim);
     }
 }
 
@@ -243,7 +243,7 @@ static bool weigh_and_derive(const Subject *s, Evaluation *e) {
     return weights && evaluate_backward(e, weights);
 }
 
-Evaluation *check_at_point(Arena *arena, Subject *s, const Point *point, int index) {
+Evaluation *check_at_point(Arena *arena, Subject *s, const SamplePoint *point, int index) {
     Evaluation *e = evaluate_forward(arena, &s->pullback, &point->evaluator, s->checker->tolerance, index);
     if (!e || !weigh_and_derive(s, e)) {
         return NULL;
@@ -254,7 +254,7 @@ Evaluation *check_at_point(Arena *arena, Subject *s, const Point *point, int ind
     }
     Context *context = arena_context(arena);
     void (*const on_warning)(const char *) = context->on_warning;
-    context->on_warning = NULL; /* they would be about points that the user never chose */
+    context->on_warning = NULL; /* Warnings would be about points that the user never chose. */
     check_outputs(s, e, point);
     const Want *wants = check_finite(s, e, point);
     const SourceVerdict *verdicts = reach_verdicts(e, s->rules, wants);
@@ -264,7 +264,7 @@ Evaluation *check_at_point(Arena *arena, Subject *s, const Point *point, int ind
         check_own(s, e, point, wants, verdicts);
     }
     context->on_warning = on_warning;
-    Point weighted = *point;
+    SamplePoint weighted = *point;
     weighted.evaluator = e->backward;
     for (int i = 0; s->higher && i < source_count(s); i++) {
         Arena *scratch = arena_child(arena);
@@ -278,7 +278,7 @@ Evaluation *check_at_point(Arena *arena, Subject *s, const Point *point, int ind
     return e;
 }
 
-bool search_at_point(Arena *arena, Subject *s, const Point *point, int index, int turn) {
+bool search_at_point(Arena *arena, Subject *s, const SamplePoint *point, int index, int turn) {
     Evaluation *e = evaluate_forward(arena, &s->pullback, &point->evaluator, s->checker->tolerance, index);
     if (!e || !(s->checker->upstream ? weigh_and_derive(s, e) : evaluate_backward(e, searching_weights(e, turn)))) {
         return false;

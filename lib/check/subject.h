@@ -7,23 +7,23 @@
 
 typedef struct Subject Subject;
 
-/* With the subjects of the checker's higher orders. What it finds lasts as long as `arena`. */
+/* Builds the gradients of every order that the checker asks for. What is found lasts as long as `arena`. */
 Subject *subject_new(Arena *arena, const Checker *checker);
 
 const Pullback *subject_pullback(const Subject *subject);
 
-/* NULL if its gradients pass through none. */
+/* Returns NULL if its gradients pass through no custom rule. */
 CustomRules *subject_rules(const Subject *subject);
 
 /* Checks all that is required at a main point. NULL if the graph cannot be computed there; the context's message then
  * says why. */
-Evaluation *check_at_point(Arena *arena, Subject *subject, const Point *point, int index);
+Evaluation *check_at_point(Arena *arena, Subject *subject, const SamplePoint *point, int index);
 
 /* Only searches for a wrong custom rule. `turn` counts such points. Returns whether that was slow. */
-bool search_at_point(Arena *arena, Subject *subject, const Point *point, int index, int turn);
+bool search_at_point(Arena *arena, Subject *subject, const SamplePoint *point, int index, int turn);
 
 /* Leaves each gradient undecided, unless another point with the same flags confirms it. */
-void note_unchecked(Subject *subject, const Point *point, const char *reason);
+void note_unchecked(Subject *subject, const SamplePoint *point, const char *reason);
 
 /* Whether any source has not failed yet. */
 bool has_open_sources(const Subject *subject);

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* A small node gets more draws, so that it sees about this many elements in all. */
-enum { ELEMENTS_DRAWN = 4096, FEWEST_DRAWS = 8, MOST_DRAWS = 256 };
+enum { ELEMENTS_DRAWN = 16384, FEWEST_DRAWS = 8, MOST_DRAWS = 512 };
 
 /* Two right formulas stay closer than this share of the largest slope, even where they saturate. */
 static const double ROUNDING_SHARE = 1e-9;
@@ -25,8 +25,8 @@ static const Tensor *random_argument(Arena *arena, const Tensor *like, double si
 
 static bool strays_from_builtin(const Evaluation *e, double natural_slope) {
     for (int source = 0; source < e->pullback->tape.sources.count; source++) {
-        const Reals g = reals_of(e->arena, e->slopes[source]);
-        const Reals builtin = reals_of(e->arena, e->builtin_slopes[source]);
+        const Reals g = reals_of(e->arena, e->gradients[source]);
+        const Reals builtin = reals_of(e->arena, e->builtin_gradients[source]);
         const double rounding = ROUNDING_SHARE * (largest_size(builtin) + natural_slope);
         for (int64_t i = 0; i < min_i64(g.count, builtin.count); i++) {
             if (fabs(g.at[i] - builtin.at[i]) > e->tolerance.relative * fabs(builtin.at[i]) + rounding) {
@@ -56,7 +56,7 @@ static Suspicion try_draw(Arena *arena, const Evaluator *evaluator, const Evalua
         scale_reals(reals_of(arena, weights[t]), gain);
         largest_output = fmax(largest_output, largest_size(reals_of(arena, e->outputs[t])));
     }
-    if (!evaluate_backward(e, weights) || !e->builtin_slopes) {
+    if (!evaluate_backward(e, weights) || !e->builtin_gradients) {
         return RULES_UNTRIED;
     }
     return strays_from_builtin(e, gain * largest_output / size) ? RULES_SUSPECT : RULES_CLEARED;
@@ -98,19 +98,51 @@ static Suspicion suspicion_of_node(Arena *arena, const Evaluation *whole, const 
     return is_hidden || 2 * cleared < draws ? RULES_UNTRIED : RULES_CLEARED;
 }
 
-Suspicion suspicion_of(CustomRules *rules, const Evaluation *e) {
+/* Whether a rule reads the values of a drawn input past its arguments, as a loss's reads the labels. */
+static bool reads_drawn_input(Arena *arena, const Pullback *pullback, const UnfedInputs *unfed) {
+    const Graph *g = pullback->tape.graph;
+    bool *is_read = NEW_ARRAY(arena, bool, g->value_count);
+    bool *is_argument = NEW_ARRAY(arena, bool, g->value_count);
+    for (int i = 0; i < pullback->tape.sources.count; i++) {
+        is_read[pullback->gradients[i]->id] = is_argument[pullback->tape.sources.items[i]->id] = true;
+    }
+    for (int id = g->nodes.count - 1; id >= 0; id--) {
+        const Node *n = g->nodes.items[id];
+        bool is_needed = false;
+        for (int i = 0; i < n->y_count; i++) {
+            const bool passes_on = is_read[n->y[i]->id] && !is_argument[n->y[i]->id];
+            if (passes_on && n->y[i]->inner) {
+                is_read[n->y[i]->inner->id] = true;
+            }
+            is_needed |= passes_on && !n->y[i]->inner && !n->op->evaluate;
+        }
+        for (int i = 0; i < n->x_count && is_needed; i++) {
+            is_read[n->x[i]->id] = true;
+        }
+    }
+    bool reads = false;
+    for (int i = 0; i < unfed->count; i++) {
+        reads |= is_read[unfed->items[i].input->id] && !is_argument[unfed->items[i].input->id];
+    }
+    return reads;
+}
+
+Suspicion suspicion_of(CustomRules *rules, const Evaluation *e, const UnfedInputs *unfed) {
     Arena *scratch = arena_child(e->arena);
     const Tensor **arguments = note_usual_arguments(scratch, rules, &e->forward);
     Suspicion worst = RULES_CLEARED;
     for (int i = 0; i < rules->nodes.count && worst != RULES_SUSPECT; i++) {
         const RuledNode *ruled = &rules->nodes.items[i];
         if (ruled->iterates) {
-            continue; /* only the main points judge a solver */
+            continue; /* Only the main points judge a solver. */
         }
         const bool can_try = arguments && ruled->pullback && has_custom_rule(ruled->node);
         Arena *own = arena_child(scratch);
         const Suspicion suspicion =
             can_try ? suspicion_of_node(own, e, ruled->pullback, arguments + ruled->first_argument) : RULES_UNTRIED;
+        if (can_try && worst == RULES_CLEARED && reads_drawn_input(own, ruled->pullback, unfed)) {
+            worst = RULES_UNTRIED;
+        }
         arena_free(own);
         worst = suspicion > worst ? suspicion : worst;
     }

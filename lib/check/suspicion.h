@@ -5,13 +5,14 @@
 #define GTAPE_CHECK_SUSPICION_H
 
 #include "check/custom_rules.h"
+#include "check/points.h"
 
 typedef enum {
     RULES_CLEARED,
-    RULES_UNTRIED, /* some cannot be tried alone, or not on sizes that would show a mixed-up axis */
+    RULES_UNTRIED, /* Some cannot be tried alone on all that they read, or on sizes that show a mixed-up axis. */
     RULES_SUSPECT,
 } Suspicion;
 
-Suspicion suspicion_of(CustomRules *rules, const Evaluation *e);
+Suspicion suspicion_of(CustomRules *rules, const Evaluation *e, const UnfedInputs *unfed);
 
 #endif

@@ -19,7 +19,7 @@ static Line levelled_line(Arena *arena, const Question *q, const SourceList *ope
     for (int i = 0; i < open->count; i++) {
         const int source = open->items[i];
         Leg leg = random_leg(arena, q->at, source, random_stream(arena, FOR_JOINT_DIRECTION, q->at->series, source));
-        level_direction(arena, leg.direction, q->slopes[source]);
+        level_direction(arena, leg.direction, q->gradients[source]);
         norms[i] = forecast_along(q, (Line){&leg, 1, 1}).norm;
         level = fmax(level, norms[i] / LEVELLING);
         PUSH(arena, &line, leg);
@@ -66,7 +66,7 @@ static Verdict confirm_largest(const Question *q, SourceList *open, Verdict *ver
 }
 
 Verdict confirm_together(Evaluation *e, SourceList *open, Verdict *verdicts) {
-    const Question q = {e, e->slopes};
+    const Question q = {e, e->gradients};
     while (open->count > 0) {
         const Verdict verdict = confirm_largest(&q, open, verdicts);
         if (!is_confirmed(verdict)) {
@@ -78,7 +78,7 @@ Verdict confirm_together(Evaluation *e, SourceList *open, Verdict *verdicts) {
 
 bool differ_together(Evaluation *e, const SourceList *sources) {
     Arena *scratch = arena_child(e->arena);
-    const Question q = {e, e->slopes};
+    const Question q = {e, e->gradients};
     const Line line = levelled_line(scratch, &q, sources, NEW_ARRAY(scratch, double, sources->count));
     const bool differs = shows_fault(&q, line, e->tolerance.relative);
     arena_free(scratch);

@@ -10,9 +10,9 @@ enum { FEW_SOURCES = 8 };
 typedef struct Inquiry {
     Evaluation *at;
     const Want *wants;
-    Review *review;                  /* NULL without custom rules */
-    const SegmentFindings *segments; /* NULL until they are needed */
-    Verdict *by_rules;               /* for each source, as are the next two */
+    Review *review;                  /* It is NULL without custom rules. */
+    const SegmentFindings *segments; /* They are checked when first needed. */
+    Verdict *by_rules;               /* Each source has an entry in these three arrays. */
     Verdict *jointly;
     SourceVerdict *verdicts;
 } Inquiry;
@@ -60,7 +60,7 @@ static SourceVerdict judge_alone(Inquiry *q, int source) {
         v.culprit = q->review ? review_culprit(q->review, source) : NULL;
         v.culprit = v.culprit ? v.culprit : segments_culprit(e->arena, segments_of(q), source);
     } else if (v.answer.verdict == UNCLEAR && q->by_rules[source] == UNCLEAR) {
-        const Question measured = {e, e->slopes, slope_noise(e)};
+        const Question measured = {e, e->gradients, gradient_noise(e)};
         v.doubts_rule = furthest_from_builtin(&measured, source, e->tolerance.relative) != NO_ELEMENT;
     } else if (v.answer.verdict == UNCLEAR && q->wants[source] == WANTS_VERDICT &&
                is_confirmed_in_segments(q, source)) {

@@ -7,17 +7,17 @@
 /* What is still to be learned of a source. */
 typedef enum {
     WANTS_NOTHING,
-    WANTS_FAULTS, /* it was confirmed at another point, so it matters little if this one is unclear */
+    WANTS_FAULTS, /* It was confirmed at another point, so it matters little if this one is unclear. */
     WANTS_VERDICT,
 } Want;
 
 typedef struct SourceVerdict {
     Answer answer;
-    const Node *culprit; /* may be NULL */
-    bool doubts_rule;    /* it is unclear, and a custom rule changes the gradient by more than rounding could */
+    const Node *culprit; /* It is NULL if no node is known. */
+    bool doubts_rule;    /* It is unclear, and a custom rule changes the gradient by more than rounding could. */
 } SourceVerdict;
 
-/* For each source. `rules` may be NULL. */
+/* Returns a verdict for each source. `rules` may be NULL. */
 const SourceVerdict *reach_verdicts(Evaluation *e, CustomRules *rules, const Want *wants);
 
 #endif

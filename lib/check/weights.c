@@ -98,13 +98,13 @@ bool evaluate_under_random_weights(Evaluation *e) {
         return false;
     }
     /* Such outputs lose their weight only once they are known to spoil no gradient. */
-    const bool is_spoiled = any_unsound(e->slopes, e->pullback->tape.sources.count, INFINITIES_TOO);
+    const bool is_spoiled = any_unsound(e->gradients, e->pullback->tape.sources.count, INFINITIES_TOO);
     return is_spoiled || !drop_out_of_reach(e, weights) || evaluate_backward(e, (const Tensor *const *)weights);
 }
 
 const Tensor *const *searching_weights(const Evaluation *e, int turn) {
     const int count = e->pullback->tape.targets.count;
-    const int chosen = turn % (2 * count + 1); /* past the last output, all of them */
+    const int chosen = turn % (2 * count + 1); /* Past the last output, all of them are chosen. */
     Tensor **weights = balanced_weights(e);
     drop_out_of_reach(e, weights);
     for (int t = 0; t < count; t++) {

@@ -4,8 +4,8 @@
 
 #include "check/evaluation.h"
 
-/* Computes the slopes under random weights; false if that cannot be done. An element of the outputs that moves far less
- * than the others gets a larger weight, so that its units do not matter. */
+/* Computes the gradients under random weights; false if that cannot be done. An element of the outputs that moves far
+ * less than the others gets a larger weight, so that its units do not matter. */
 bool evaluate_under_random_weights(Evaluation *e);
 
 /* Such weights, changed for each turn of a search: some turns have them large, and some on one output alone. */

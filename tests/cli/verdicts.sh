@@ -262,3 +262,52 @@ junit_has_one_name_for_each_check_and_the_text_of_a_failure() {
     exits 1 check suite.yaml --format junit --shard 2/2
     holds out 'classname="Sqrt (2)"'
 }
+
+a_wrong_rule_on_a_faint_branch_is_found() {
+    { input x 4; constant faint 1e-8; node tap Identity x; node branch Mul 'tap faint'; node y AddV2 'x branch'; } >model
+    wrong_by 1.01
+    fails_at_tap model
+}
+
+a_matrix_with_a_positive_determinant_is_not_drawn_symmetric() {
+    { input x 8 3 3; node tap Identity x; node volume MatrixDeterminant tap; node y Log volume; } >model
+    { any_input dy0; node dx0 Einsum dy0 "attr { key: 'equation' value { s: 'bij->bji' } }"; } >rule
+    echo 'gradients: {tap: {graph: rule}}' >gtape.yaml
+    fails_at_tap model
+}
+
+a_domain_that_ends_on_one_side_is_searched_on_the_other() {
+    { input x 50; node tap Identity x; node y Log1p tap; } >model
+    wrong_where Greater 3
+    fails_at_tap model
+}
+
+an_integer_switch_takes_the_values_that_it_is_compared_with() {
+    wrong_by -1
+    for value in 0 9 -1 5000; do
+        { input x 4; flag training; T=INT32 input k; integer value $value; T=INT32 node is_equal Equal 'k value'
+          untyped both LogicalAnd 'training is_equal'; node tap Identity x; node y SelectV2 'both tap x'; } >model
+        fails_at_tap model
+    done
+}
+
+every_row_of_a_table_is_looked_up() {
+    { input x 40; T=INT32 input ids -1; integer axis 0; integer forty 40; integer one 1; untyped rows Range 'axis forty one'
+      untyped numbers Cast rows "attr { key: 'DstT' value { type: DT_DOUBLE } }"; node sine Sin x; node shifted AddV2 'sine numbers'
+      node tap Identity shifted; untyped y GatherV2 'tap ids axis'; } >model
+    wrong_where Greater 38.5
+    fails_at_tap model
+}
+
+an_input_of_unknown_rank_is_a_scalar_if_one_branch_needs_that() {
+    { input x 4; any_input rate; flag training; node sides Switch 'x training'; node scaled Mul 'sides:1 rate'
+      node y Merge 'sides scaled'; } >model
+    exits 0 check model --of y
+}
+
+a_gradient_far_below_the_output_is_not_zero() {
+    { input x 4; constant faint 1e-20; constant one 1; node small Mul 'x faint'; node y AddV2 'small one'; } >model
+    exits 0 check model --require nonzero
+    { input x 4; node y RealDiv 'x x'; } >model
+    exits 1 check model --require nonzero
+}
