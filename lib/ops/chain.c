@@ -1,3 +1,4 @@
+/* The chain rule for elementwise ops. chain.h describes each function. */
 #include "ops/chain.h"
 
 Value wide_x(Graph *g, const Backward *op) {
@@ -29,7 +30,7 @@ void product_rule(Graph *g, const Backward *op) {
     op->dx[1] = op->varies[1] ? unbroadcast(g, op, 1, mul_or_zero(g, op->dy[0], op->x[0])) : NULL;
 }
 
-/* (dy / b) * (a / b) stays in range where b * b would not. */
+/* The gradient for b is computed as -(dy / b) * (a / b), since b * b could overflow or underflow. */
 void quotient_rule(Graph *g, const Backward *op) {
     Value da = div_or_zero(g, op->dy[0], op->x[1]);
     op->dx[0] = unbroadcast(g, op, 0, da);

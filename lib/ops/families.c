@@ -1,3 +1,4 @@
+/* Callbacks that ops of several families share. families.h describes each. */
 #include "ops/families.h"
 
 void infer_like_input(Graph *g, const Node *n, Shape *y) {

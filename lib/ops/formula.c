@@ -1,3 +1,4 @@
+/* The helpers in which decompositions and gradient rules are written. formula.h describes each. */
 #include "ops/formula.h"
 
 #include "base/text.h"
@@ -109,7 +110,7 @@ Value polynomial(Graph *g, Value x, const double *coefficients, int count) {
     return sum;
 }
 
-/* Adding a half first would round the float just below 0.5 to 1. */
+/* The usual floor(x + 0.5) would round the float just below 0.5 up to 1. */
 Value rounded_up_at_half(Graph *g, Value x) {
     Value whole = APPLY(g, "Floor", x);
     return add(g, whole, cast(g, compared(g, "GreaterEqual", sub(g, x, whole), 0.5), x->type));
@@ -202,7 +203,7 @@ Value rank_value(Graph *g, Value x) {
     return as_scalar(g, shape_of(g, shape_of(g, x)));
 }
 
-/* The sizes of the axes in [begin, end), if the rank is known. */
+/* Returns the sizes of the axes in [begin, end), or an unknown shape if the rank of `x` is unknown. */
 static Shape static_dims(Graph *g, Value x, int begin, int end) {
     const int rank = rank_of(x);
     Shape part = rank == UNKNOWN ? UNKNOWN_SHAPE : SCALAR_SHAPE;
@@ -324,7 +325,7 @@ void require_all(Graph *g, Value condition, const char *complaint) {
     }
 }
 
-/* Gradient rules make their shapes fit, and are spared the cost. */
+/* Nodes of the backward pass skip the check, since gradient rules only build shapes that fit. */
 void check_when_planned(Graph *g, const Node *n) {
     if (!input_shapes_are_known(n) && !(n->origin && n->origin->pass == PASS_BACKWARD)) {
         const Attrs attrs = attrs_changed(g->arena, n->attrs, ATTRS(STRING_ATTR("_op", n->op->name)));
@@ -392,7 +393,9 @@ Value reduced_in_place(Graph *g, const char *op, Value x, Value axes) {
     return APPLY_WITH(g, op, ATTRS(BOOL_ATTR("keep_dims", true)), x, axes);
 }
 
-/* `unstretched` has a bit for each axis of `x`, counted from the back, that broadcasting is known to leave alone. */
+/* Sums `gradient` over the axes along which `x` was broadcast. `unstretched` has a bit for each axis of `x` that
+ * broadcasting is known to leave alone; bit 1 is the last axis. If the axes cannot be told yet, BroadcastGradientArgs
+ * finds them when the graph runs. */
 static Value sum_stretched_axes(Graph *g, Value gradient, Value x, uint32_t unstretched) {
     const int rank = rank_of(gradient);
     bool is_certain = rank != UNKNOWN && rank_of(x) != UNKNOWN;
@@ -415,7 +418,7 @@ static Value sum_stretched_axes(Graph *g, Value gradient, Value x, uint32_t unst
 Value unbroadcast(Graph *g, const Backward *op, int input, Value gradient) {
     Value x = op->x[input];
     uint32_t unstretched = UINT32_MAX;
-    bool is_alone = true; /* with nothing but itself and scalars */
+    bool is_alone = true; /* every other input is a scalar, or is x again */
     for (int i = 0; i < op->node->x_count; i++) {
         const Shape *other = op->x[i] == x ? &SCALAR_SHAPE : op->x[i]->shape;
         is_alone &= other->rank == 0;

@@ -1,3 +1,4 @@
+/* Helpers for formulas on indices, rows and segments. indexing.h describes each. */
 #include "ops/indexing.h"
 
 #include "base/text.h"
@@ -5,7 +6,8 @@
 
 #include <math.h>
 
-/* Each list begins with its length, so that lists of different lengths never broadcast. */
+/* The two shapes are compared as [rank, has, wants] and [rank, wants, has]. Those vectors are equally long even if the
+ * ranks differ, so Equal never broadcasts. */
 void require_sizes(Graph *g, Value x, Value sizes, const char *what) {
     const Shape expected = shape_described_by(g->arena, sizes);
     require_shape(g->arena, x->shape, &expected, what);
@@ -112,7 +114,7 @@ Value positions_of(Graph *g, Value coordinates, Value sizes) {
     return reduced(g, "Sum", mul(g, cast(g, coordinates, TYPE_INT64), strides_of(g, sizes)), INTS(g, LAST_AXIS));
 }
 
-/* An empty tensor has no positions, and TensorFlow would still mind dividing by its sizes. */
+/* Sizes of 0 are raised to 1. An empty tensor has no positions, but TensorFlow would still refuse to divide by 0. */
 Value coordinates_of(Graph *g, Value positions, Value sizes) {
     Value divisors = larger(g, cast(g, sizes, TYPE_INT64), scalar_of(g, TYPE_INT64, 1));
     Value column = expand_dims(g, cast(g, positions, TYPE_INT64), LAST_AXIS);
@@ -134,7 +136,7 @@ Ranking ranking_of(Graph *g, Value keys) {
                      gather(g, APPLY(g, "InvertPermutation", order), unique->y[1], 0, 0)};
 }
 
-/* A stable sort brings equal elements together, the first one first. */
+/* A stable sort brings equal elements together, with the earliest at the head of each run. */
 Value first_occurrences(Graph *g, Value x) {
     Value count = row_count(g, x);
     const Node *sorted = graph_add_named(g, "TopKV2", NO_ATTRS, VALUES(x, count));
@@ -161,7 +163,8 @@ Value segment_mean(Graph *g, Value data, Value ids, Value count) {
     return cast(g, APPLY(g, "Div", segment_sum(g, wide, ids, count), divisors), data->type);
 }
 
-/* Where `op` would give its finite limit, the segment is empty or holds only one infinity: its mean. */
+/* `op` gives the type's finite limit for a segment that is empty or holds only the losing infinity. The segment's mean
+ * is the right answer in both cases. */
 Value segment_extreme(Graph *g, const char *op, Value data, Value ids, Value count) {
     Value extremes = APPLY(g, op, data, ids, as_scalar(g, count));
     if (!type_in(data->type, FLOATS)) {
@@ -172,7 +175,7 @@ Value segment_extreme(Graph *g, const char *op, Value data, Value ids, Value cou
     return where(g, segment_sum(g, may_win, ids, count), extremes, segment_mean(g, data, ids, count));
 }
 
-/* With the updates put after the table, each row is taken from the last place that names it. */
+/* The updates are appended to the table, and each row of the result is the last row that has its id. */
 Value rows_replaced(Graph *g, Value table, Value ids, Value updates) {
     Value count = row_count(g, table);
     Value all_ids = JOIN(g, cast(g, iota(g, count), ids->type), ids);

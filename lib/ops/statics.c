@@ -1,10 +1,11 @@
+/* Reads and checks what is known of a value while the graph is being built. statics.h describes each function. */
 #include "ops/statics.h"
 
 #include "base/text.h"
 
 #include <inttypes.h>
 
-/* How many nodes a search for partly known sizes may visit. */
+/* The number of nodes that `partial_element` may visit for one size. */
 enum { SEARCH_BUDGET = 200 };
 
 Ints known_ints(Arena *arena, Value value) {
@@ -47,7 +48,8 @@ static int64_t element_of_join(Arena *arena, const Node *n, int64_t index, int *
     return UNKNOWN;
 }
 
-/* Where in a vector a forward slice with known bounds begins; UNKNOWN for any other slice. */
+/* Returns the index at which a StridedSlice of a vector begins, or UNKNOWN unless it has a known start and a stride of
+ * 1. */
 static int64_t slice_start(Arena *arena, const Node *n) {
     const int64_t length = rank_of(n->x[0]) == 1 ? n->x[0]->shape->dims[0] : UNKNOWN;
     if (length == UNKNOWN || !n->x[1]->known || !n->x[3]->known || tensor_count(n->x[1]->known) != 1 ||
@@ -59,7 +61,8 @@ static int64_t slice_start(Arena *arena, const Node *n) {
     return clamp(begin < 0 ? begin + length : begin, 0, length);
 }
 
-/* One element of an integer scalar or vector, followed back through the ops that rearrange sizes. */
+/* Returns one element of an integer scalar or vector, or UNKNOWN. It follows the element back through the ops that
+ * build shapes, so one size can be known even when the whole vector is not. */
 static int64_t partial_element(Arena *arena, Value vector, int64_t index, int *budget) {
     if (vector->known) {
         return index >= 0 && index < tensor_count(vector->known) ? tensor_integer(vector->known, index) : UNKNOWN;

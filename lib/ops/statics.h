@@ -1,39 +1,41 @@
-/* What can be known of a value before anything runs, and checks on that. */
+/* Reads and checks what is known of a value while the graph is being built, like tf.get_static_value and Tensor.shape.
+ * A value is "known" if `value->known` holds its tensor. These functions add no nodes. Where one takes `what`, that
+ * names the value in an error message, as in "the axis". */
 #ifndef GTAPE_OPS_STATICS_H
 #define GTAPE_OPS_STATICS_H
 
 #include "graph/graph.h"
 
-/* The elements of a known integer tensor, in order. */
+/* Returns the elements of an integer value, which must be known. */
 Ints known_ints(Arena *arena, Value value);
 
-/* The one element of a known integer tensor. Fails, naming `what`, if it is not known or has more. */
+/* Returns the only element of an integer value. Fails if the value is not known or has another number of elements. */
 int64_t known_int(Arena *arena, Value value, const char *what);
 
-/* Whether a value is a known scalar, and if so which. */
+/* Returns whether a value is a known real scalar, and if so stores it in `number`. */
 bool known_scalar(Value value, double *number);
 
-/* The shape that a vector of sizes describes, as far as it is known. A size of -1 is unknown. */
+/* Returns the shape that a vector of sizes describes, as far as it is known. A size of -1 counts as unknown. */
 Shape shape_described_by(Arena *arena, Value sizes);
 
-/* The same, but fails on a size of -1. */
+/* Like `shape_described_by`, but fails if a known vector holds -1. */
 Shape shape_given_by(Arena *arena, Value sizes);
 
-/* The shape of `value`, with `rank` axes even if its rank is unknown. Fails, naming `what`, on another rank. */
+/* Returns the shape of `value`, or `rank` unknown sizes if its rank is unknown. Fails if it has another rank. */
 Shape shape_with_rank(Arena *arena, Value value, int rank, const char *what);
 
-/* Fails, naming `what`, if the rank is unknown. */
+/* Returns the rank of `value`, and fails if that is unknown. */
 int known_rank(Arena *arena, Value value, const char *what);
 
-/* An axis in [-rank, rank), counted from the front. Fails on any other. */
+/* Maps an axis in [-rank, rank) to [0, rank), and fails on any other. */
 int axis_within(Arena *arena, int64_t axis, int rank);
 
-/* The axes that a known tensor lists, a bit for each. Fails on a repeated axis. */
+/* Returns a mask with bit i set if `axes`, which must be known, lists axis i. Fails on a repeated axis. */
 uint32_t axis_bits(Arena *arena, Value axes, int rank);
 
 bool input_shapes_are_known(const Node *n);
 
-/* Fails, naming `what`, unless `shape` may be `expected`. */
+/* Fails if `shape` contradicts `expected`. An unknown size or rank, on either side, matches anything. */
 void require_shape(Arena *arena, const Shape *shape, const Shape *expected, const char *what);
 
 #endif

@@ -1,19 +1,20 @@
-/* Diagonals of matrices. Diagonal d holds the elements whose column less their row is d. A band of diagonals is packed
- * highest first, each as long as the longest; a band of one has no axis for that. */
+/* Diag, MatrixDiag, MatrixDiagPart and MatrixSetDiag. Diagonal d holds the elements with column - row = d. A band of
+ * diagonals is packed as [..., diagonals, length], highest first, each padded to the length of the longest. A band of
+ * one diagonal is packed as [..., length]. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
-/* An op's variant is its version. The first knows only the main diagonal, and the third adds `align`. */
+/* An op's variant is its version. V1 handles only the main diagonal, V2 adds bands, and V3 adds `align`. */
 enum { FIRST_VERSION = 1, SECOND_VERSION, THIRD_VERSION };
 
-/* Each value is a vector of one. */
+/* The diagonals `low` to `high` of a [rows, columns] matrix. Each value is a vector of length 1. */
 typedef struct Band {
     Value low;
     Value high;
     Value rows;
     Value columns;
-    bool upper_go_right; /* where the diagonals above the main one lie in their packed rows */
-    bool lower_go_right;
+    bool upper_go_right; /* short superdiagonals are right-aligned in their packed rows */
+    bool lower_go_right; /* likewise for subdiagonals */
 } Band;
 
 static Band band_asked_by(Graph *g, const Node *n, int input) {
@@ -53,7 +54,7 @@ static Value first_column(Graph *g, Value diagonal) {
     return larger(g, diagonal, int_scalar(g, 0));
 }
 
-/* The length of the longest diagonal from `low` to `high`. */
+/* Returns the length of the longest diagonal from `low` to `high`. */
 static Value longest(Graph *g, const Band *band, Value low, Value high) {
     return smaller(g, sub(g, band->rows, first_row(g, high)), sub(g, band->columns, first_column(g, low)));
 }
@@ -71,7 +72,7 @@ static Value packed_sizes(Graph *g, const Band *band) {
     return rows_from(g, JOIN(g, diagonal_count(g, band), packed_length(g, band)), is_single);
 }
 
-/* How many unused places come before a diagonal in its packed row. */
+/* Returns the number of padding elements before a diagonal in its packed row. */
 static Value indent_of(Graph *g, const Band *band, Value diagonal) {
     Value goes_right = where(g, compared(g, "Greater", diagonal, 0), scalar_of(g, TYPE_BOOL, band->upper_go_right),
                              scalar_of(g, TYPE_BOOL, band->lower_go_right));
@@ -96,7 +97,7 @@ static void decompose_matrix_diag_part(Graph *g, const Node *n, Value *y) {
     *y = reshape(g, packed, JOIN(g, dims_of(g, x, 0, -2), packed_sizes(g, &band)));
 }
 
-/* Matrices [batch..., rows, columns] that hold `packed` in the band, and `background` elsewhere. */
+/* Builds matrices [batch..., rows, columns] that hold `packed` in the band, and `background` elsewhere. */
 static Value unpacked(Graph *g, const Band *band, Value batch, Value packed, Value background) {
     require_sizes(g, packed, JOIN(g, batch, packed_sizes(g, band)), "the tensor of diagonals");
     Value length = packed_length(g, band);
@@ -118,7 +119,8 @@ static void decompose_matrix_set_diag(Graph *g, const Node *n, Value *y) {
     *y = unpacked(g, &band, dims_of(g, n->x[0], 0, -2), n->x[1], n->x[0]);
 }
 
-/* A size of -1 is the least that holds the band; two of them ask for a square. */
+/* If num_rows or num_cols is -1, it becomes the smallest size that holds the band. If both are, the matrix is
+ * square. */
 static void choose_matrix_size(Graph *g, const Node *n, Band *band) {
     Value length = dims_of(g, n->x[0], LAST_AXIS, END);
     if (n->op->variant == FIRST_VERSION) {

@@ -1,4 +1,4 @@
-/* Looking up by index. */
+/* Gather and OneHot, and the sparse gradient of a lookup in a table. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -53,7 +53,7 @@ static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
     const View inputs[] = {
         lower_dense(l, lower_reshape(l, x[0], flat)),
         lower_dense(l, lower_reshape(l, lower_cast(l, x[1], TYPE_INT64), SHAPE(flat.dims[0], count)))};
-    if (shape_count(n->y[0]->shape) == 0) { /* no step will look at the indices */
+    if (shape_count(n->y[0]->shape) == 0) { /* an empty result has no gather step to check the indices */
         const View limit = lower_filled(l, TYPE_INT64, inputs[1].shape, (double)flat.dims[2]);
         const View zero = lower_filled(l, TYPE_INT64, inputs[1].shape, 0);
         lower_require(l, LOWER_MAP(l, SCALAR_LESS, inputs[1], limit), "an index is out of range");
@@ -64,7 +64,8 @@ static void lower_gather(Lowering *l, const Node *n, const View *x, View *y) {
         lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x[0]), flat), *n->y[0]->shape);
 }
 
-/* Rows [n, inner] and their numbers [n] give a table of the given sizes. */
+/* _RowSums is the gradient of a lookup. It adds rows [n, inner] into a table of zeros at the row numbers [n]. Its third
+ * input is the table's shape. */
 static void decompose_row_sums(Graph *g, const Node *n, Value *y) {
     *y = reshape(g, segment_sum(g, n->x[0], n->x[1], rows_before(g, n->x[2], INTS(g, 1))), n->x[2]);
 }
@@ -73,7 +74,7 @@ static Value legalize_row_sums(Graph *g, const Node *n) {
     return n->y[0]->inner;
 }
 
-/* However many lookups there are, their gradient is one table. */
+/* Merges the gradients of several lookups in one table into one scatter, so that only one dense table is built. */
 static Value merge_row_sums(Graph *g, const Value *parts, int count) {
     Value *rows = NEW_ARRAY(g->arena, Value, count);
     Value *numbers = NEW_ARRAY(g->arena, Value, count);
@@ -85,7 +86,7 @@ static Value merge_row_sums(Graph *g, const Value *parts, int count) {
     return APPLY(g, "_RowSums", concat(g, rows, count, first), concat(g, numbers, count, first), parts[0]->node->x[2]);
 }
 
-/* The table as [batches, outer, rows, inner]. Each is a vector of one. */
+/* The table's shape, seen as [batches, outer, rows, inner]. Each size is a vector of length 1. */
 typedef struct TableSizes {
     Value batches, outer, rows, inner;
 } TableSizes;
@@ -105,7 +106,8 @@ static TableSizes table_sizes(Graph *g, const Node *n) {
                         rows_before(g, rest, INTS(g, 1)), product_of(g, rows_from(g, rest, INTS(g, 1)))};
 }
 
-/* The indices are looked up in a table of row numbers, which offsets each batch and refuses any out of range. */
+/* The indices are first looked up in a table of row numbers. That adds each batch's offset, and refuses an index that
+ * is out of range. */
 static void gather_gradient(Graph *g, const Backward *op) {
     const TableSizes t = table_sizes(g, op->node);
     Value count = span_of(g, op->x[1], batch_axes(g->arena, op->node), END);
@@ -123,7 +125,7 @@ static void gather_gradient(Graph *g, const Backward *op) {
     op->dx[0] = reshape_like(g, transpose(g, sums, swap), op->x[0]);
 }
 
-static void decompose_first_gather(Graph *g, const Node *n, Value *y) {
+static void decompose_gather_v1(Graph *g, const Node *n, Value *y) {
     *y = gather(g, n->x[0], n->x[1], 0, 0);
 }
 
@@ -146,7 +148,7 @@ const Op gather_ops[] = {
 
     {"_RowSums", "T int32 int32", "output", NULL, NUMBERS, OP_INTERNAL, .decompose = decompose_row_sums,
      .merge = merge_row_sums, .legalize = legalize_row_sums},
-    {"Gather", "Tparams #Tindices", "output", "validate_indices=true", PLAIN_DATA, .decompose = decompose_first_gather},
+    {"Gather", "Tparams #Tindices", "output", "validate_indices=true", PLAIN_DATA, .decompose = decompose_gather_v1},
     {"OneHot", "TI int32 T T", "output:T", "axis=-1 TI=int64", ANY_TYPE, .decompose = decompose_one_hot},
     {0},
 };

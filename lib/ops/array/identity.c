@@ -1,4 +1,4 @@
-/* Where values enter a graph, and ops that pass them on unchanged. */
+/* Const and Placeholder, ops that pass a value on unchanged (Identity, StopGradient), and assertions. */
 #include "graph/flow.h"
 #include "ops/families.h"
 
@@ -81,7 +81,8 @@ static void lower_assert(Lowering *l, const Node *n, const View *x, View *y) {
 static void infer_nothing(Graph *g, const Node *n, Shape *y) {
 }
 
-/* Builds the op that `_op` names, with the other attributes, in a graph that is thrown away. */
+/* Checks the shapes for `check_when_planned`. It builds the op that the attribute `_op` names, with the other
+ * attributes, in a scratch graph. */
 static void infer_checked_shapes(Graph *g, const Node *n, Shape *y) {
     if (!input_shapes_are_known(n)) {
         return;
@@ -133,7 +134,7 @@ const Op identity_ops[] = {
     {"PreventGradient", "T", "output", "message=''", ANY_TYPE, .decompose = decompose_identity,
      .gradient = prevent_gradient},
 
-    /* Marks for debuggers, compilers and meshes of devices. */
+    /* These ops only annotate a value for a debugger, a compiler or a device mesh. */
     {"DebugGradientIdentity", "T", "output", NULL, PASSING},
     {"XlaSharding", "T", "output", "sharding='' unspecified_dims=[]", PASSING},
     {"CopyToMesh", "T", "output", "mesh", PASSING, .flags = OP_IS_ABSENT},

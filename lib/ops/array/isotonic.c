@@ -1,4 +1,5 @@
-/* The nearest falling sequence, along the last axis. It takes memory for every pair of positions in a row. */
+/* IsotonicRegression: the nearest non-increasing sequence along the last axis. Its memory is quadratic in the length of
+ * that axis. */
 #include "ops/families.h"
 
 #include <math.h>
@@ -7,7 +8,8 @@ static Value running_sum(Graph *g, Value rows, bool is_exclusive) {
     return APPLY_WITH(g, "Cumsum", ATTRS(BOOL_ATTR("exclusive", is_exclusive)), rows, int_scalar(g, 1));
 }
 
-/* A segment begins where no run that ends just before has a smaller mean than any run that starts there. */
+/* Numbers the segments of each row on which the result is constant. A segment begins at i if every run that ends at i -
+ * 1 has a mean at least as large as every run that starts at i. */
 static Value segment_numbers(Graph *g, Value rows) {
     Value positions = iota(g, extent(g, rows, 1));
     Value lengths = cast(g, plus(g, sub(g, positions, expand_dims(g, positions, 1)), 1), rows->type);

@@ -1,4 +1,5 @@
-/* TensorLists, and the two nodes that run functions. lib/plan runs them all; lib/tape differentiates those two. */
+/* The TensorList ops, and the _Loop and _Branch nodes. lib/runtime runs all of these itself, between plans. The
+ * gradients of loops and branches are in lib/autodiff. */
 #include "ops/list.h"
 
 #include "graph/flow.h"
@@ -26,12 +27,13 @@ Value list_get(Graph *g, Value list, Value index, DType type, Value shape) {
     return APPLY_WITH(g, "TensorListGetItem", OF_TYPE(type), list, index, shape);
 }
 
-/* A scalar stands for any rank. */
+/* Reads an element_shape input. As in TensorFlow, a scalar stands for an unknown rank. */
 static Shape described(Graph *g, Value shape) {
     return rank_of(shape) == 1 ? shape_described_by(g->arena, shape) : UNKNOWN_SHAPE;
 }
 
-/* What is known of the elements that an op reads, given the shape that it asks for. */
+/* Returns what is known of the shape of the elements that `n` reads, from its list and from the shape that it asks
+ * for. */
 static Shape element_shape(Graph *g, const Node *n, Value asked) {
     const Shape shape = described(g, asked);
     if (attr_type(g->arena, n, "element_dtype") == TYPE_VARIANT || !shape_compatible(&shape, n->x[0]->shape)) {
@@ -60,7 +62,8 @@ static Shape of_any_length(Shape shape) {
     return shape;
 }
 
-/* The first element that a new list gets says what its elements are like. */
+/* Returns the element shape of `list` once `element` is stored in it. A new list takes the shape of its first
+ * element. */
 static Shape with_element(Value list, const Shape *element) {
     const bool is_new = value_made_by(list, "TensorListReserve") || value_made_by(list, "EmptyTensorList");
     return is_new ? *element : shape_joined(list->shape, element);
@@ -128,7 +131,7 @@ static void add_to_list(Graph *g, const Backward *op, Value part) {
     op->dx[0] = op->dx[0] ? sum_of(g, op->dx[0], part) : part;
 }
 
-/* Only the element that was read changes, so a loop of reads costs no more than the list. */
+/* This updates only the element that was read, so that a loop of n reads costs O(n) and not O(n^2). */
 static void get_gradient(Graph *g, const Backward *op) {
     Value dy = op->dy[0];
     Value total = op->dx[0] ? op->dx[0] : zeros_like(g, op->x[0]);
@@ -203,7 +206,7 @@ static void decompose_scatter(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, "TensorListScatterIntoExistingList", empty, n->x[0], n->x[1]);
 }
 
-static void decompose_first_concat(Graph *g, const Node *n, Value *y) {
+static void decompose_concat_v1(Graph *g, const Node *n, Value *y) {
     Value shape = shape_constant(g, attr_shape(g->arena, n, "element_shape"));
     const Node *joined = graph_add_named(g, "TensorListConcatV2", OF_TYPE(attr_type(g->arena, n, "element_dtype")),
                                          VALUES(n->x[0], shape, cast(g, int_vector(g, NULL, 0), TYPE_INT64)));
@@ -258,7 +261,7 @@ const Op list_ops[] = {
     {"TensorListScatterV2", "element_dtype int32 #shape_type int32", "output_handle:variant", NULL, PLAIN_DATA,
      .decompose = decompose_scatter},
     {"TensorListConcat", "variant", "tensor:element_dtype lengths:int64", "element_dtype element_shape=unknown",
-     .decompose = decompose_first_concat},
+     .decompose = decompose_concat_v1},
     {"TensorListElementShape", "variant", "element_shape:shape_type", "shape_type", .flags = OP_CONSTANT,
      .decompose = decompose_element_shape},
     {0},

@@ -1,4 +1,4 @@
-/* Reductions along axes. */
+/* Reductions along axes: Sum, Prod, Max, Mean, ArgMax and the like. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -25,7 +25,8 @@ static void lower_reduction(Lowering *l, const Node *n, const View *x, View *y) 
     *y = lower_reshape(l, lower_reduce(l, (Reduction)n->op->variant, x[0], axes), *n->y[0]->shape);
 }
 
-/* Something shaped like a reduction's output, with the reduced axes put back at size 1. */
+/* Puts the reduced axes back, with size 1, into a value shaped like the output, so that it broadcasts against the
+ * input. */
 static Value realigned(Graph *g, const Backward *op, Value like_y) {
     if (attr_bool(g->arena, op->node, "keep_dims") || rank_of(like_y) == 0) {
         return like_y;
@@ -45,7 +46,7 @@ static void extreme_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, realigned(g, op, op->dy[0]), cast(g, share, x->type));
 }
 
-/* For each axis of `x`, its place once the axes in the mask have been moved to the back. */
+/* Returns the new position of each axis after the axes in `mask` have been moved to the back. */
 static Value places_with_mask_last(Graph *g, Value mask) {
     Value moved = cast(g, mask, TYPE_INT32);
     Value kept = one_minus(g, moved);
@@ -57,7 +58,8 @@ static Value products_beside(Graph *g, Value rows, bool are_after) {
                       int_scalar(g, 1));
 }
 
-/* The product of the others is found without dividing, which keeps it right at zeros to any order. */
+/* An element's slope is the product of the others. That is computed as (those before) * (those after), without a
+ * division, so derivatives of every order are right at zeros. */
 static void product_gradient(Graph *g, const Backward *op) {
     Value x = op->x[0];
     Value mask = axis_mask(g, x, op->x[1]);
@@ -86,7 +88,7 @@ static void decompose_mean(Graph *g, const Node *n, Value *y) {
     *y = cast(g, APPLY(g, "Div", total, count), type);
 }
 
-/* The first index of the extreme. A NaN counts as one, as it does in Max and Min. */
+/* Finds the first index of the maximum or minimum. A NaN counts as the extreme, as it does in Max and Min. */
 static void decompose_arg_extreme(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0]->type == TYPE_BOOL ? cast(g, n->x[0], TYPE_INT32) : n->x[0];
     Value axis = n->x[1];

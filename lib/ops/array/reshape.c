@@ -1,4 +1,4 @@
-/* Ops that give the same elements another shape or order. */
+/* Reshape, Transpose, BroadcastTo, Tile and other ops that give the same elements another shape or order. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -26,7 +26,7 @@ static void infer_reshape(Graph *g, const Node *n, Shape *y) {
     if (open_size && rest > 0) {
         *open_size = count / rest;
     } else if (open_size) {
-        /* TensorFlow solves for the open size as if the zeros on both sides were not there. */
+        /* TensorFlow solves for the -1 as if the sizes of 0 in both shapes were not there. */
         *open_size = 1;
         for (int axis = 0; axis < rank_of(n->x[0]); axis++) {
             *open_size *= max_i64(n->x[0]->shape->dims[axis], 1);
@@ -176,7 +176,7 @@ static void reverse_gradient(Graph *g, const Backward *op) {
     op->dx[0] = APPLY(g, "ReverseV2", op->dy[0], op->x[1]);
 }
 
-/* Each axis gets a neighbour of size 1, which is broadcast and then joined with it. */
+/* A new axis of size 1 is put before each axis, broadcast to the multiple, and merged with that axis. */
 static void decompose_tile(Graph *g, const Node *n, Value *y) {
     require_sizes(g, n->x[1], as_vector(g, rank_value(g, n->x[0])), "the list of multiples");
     Value sizes = shape_of(g, n->x[0]);

@@ -1,11 +1,11 @@
-/* Reading and writing slices by their coordinates, and dealing rows out and back. */
+/* GatherNd and the scatters, which address slices by their coordinates, and DynamicPartition and DynamicStitch. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
-/* A tensor seen as a table whose rows are the slices that coordinates name. */
+/* A tensor reshaped to a table, so that each list of coordinates names one row. */
 typedef struct Lookup {
     Value table_sizes;
-    Value rows; /* one for each list of coordinates; -1 for one that is to be ignored */
+    Value rows; /* the row of each list of coordinates, or -1 to ignore it */
     bool ignores_bad_indices;
 } Lookup;
 
@@ -17,7 +17,8 @@ static bool ignores_bad_indices(Arena *arena, const Node *n) {
     return str_equal(policy, "IGNORE");
 }
 
-/* Bad coordinates name the row past the last, so that an emitted backward graph refuses them too. */
+/* Unless they are to be ignored, coordinates that are out of range name the row past the last. An emitted backward
+ * graph then refuses them too. */
 static Lookup look_up(Graph *g, const Node *n, Value coordinates, Value sizes) {
     require_all(g, compared(g, "Greater", rank_value(g, coordinates), 0), "the indices cannot be a scalar");
     Value depth = dims_of(g, coordinates, LAST_AXIS, END);
@@ -41,7 +42,7 @@ static void decompose_gather_nd(Graph *g, const Node *n, Value *y) {
     *y = at.ignores_bad_indices ? rows_or_zeros(g, table, at.rows) : gather(g, table, at.rows, 0, 0);
 }
 
-/* The updates as a table, with a row for each of `at->rows`. */
+/* Reshapes the updates to a table with one row for each element of `at->rows`. */
 static Value update_rows(Graph *g, const Lookup *at, Value updates) {
     Value row_sizes = rows_from(g, at->table_sizes, INTS(g, 1));
     require_sizes(g, updates, JOIN(g, shape_of(g, at->rows), row_sizes), "the tensor of updates");
@@ -75,7 +76,7 @@ static void decompose_scatter_update(Graph *g, const Node *n, Value *y) {
     *y = reshape_like(g, rows_replaced(g, table, as_vector(g, at.rows), update_rows(g, &at, n->x[2])), n->x[0]);
 }
 
-/* Each row of the tensor competes with its updates as one of them, and so shares the gradient of a tie. */
+/* The tensor's own row is treated as one more update, so it gets its share of the gradient in a tie. */
 static void decompose_scatter_extreme(Graph *g, const Node *n, Value *y) {
     const Lookup at = look_up(g, n, n->x[1], shape_of(g, n->x[0]));
     Value table = reshape(g, n->x[0], at.table_sizes);
@@ -85,7 +86,8 @@ static void decompose_scatter_extreme(Graph *g, const Node *n, Value *y) {
     *y = reshape_like(g, segment_extreme(g, op, JOIN(g, table, update_rows(g, &at, n->x[2])), ids, count), n->x[0]);
 }
 
-/* `data` as a table with a row for each of `ids`, whose shape its own begins with. */
+/* Reshapes `data` to a table with one row for each element of `ids`. The shape of `data` must begin with that of
+ * `ids`. */
 static Value rows_for(Graph *g, Value data, Value ids) {
     Value row_sizes = rows_from(g, shape_of(g, data), rank_value(g, ids));
     require_sizes(g, data, JOIN(g, shape_of(g, ids), row_sizes), "the data");

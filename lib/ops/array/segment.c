@@ -1,4 +1,4 @@
-/* Reducing the rows that share an id. */
+/* Segment reductions (unsorted, sorted and sparse) and Bincount, which reduce the rows that share an id. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -21,7 +21,7 @@ static void infer_segments(Graph *g, const Node *n, Shape *y) {
     shape_extend(g->arena, y, data, ids->rank, data->rank);
 }
 
-/* The highest or lowest finite number of a float type, or of an integer type of up to 32 bits. */
+/* Returns the highest or lowest finite number of a float type, or of an integer type of up to 32 bits. */
 static double finite_limit(DType type, bool is_highest) {
     if (type_in(type, INTEGERS)) {
         const bool is_signed = !type_in(type, UNSIGNED);
@@ -31,7 +31,8 @@ static double finite_limit(DType type, bool is_highest) {
     return is_highest ? largest_finite(type) : -largest_finite(type);
 }
 
-/* TensorFlow starts an extreme from the finite limit of the stored type, and the step from that of the widened one. */
+/* TensorFlow starts a maximum or minimum from the finite limit of the stored type. The scatter step starts from the
+ * limit of the widened type, so its totals are clamped to match. */
 static View from_finite_start(Lowering *l, Reduction combiner, View totals, DType type) {
     const bool is_extreme = combiner == REDUCE_MAX || combiner == REDUCE_MIN;
     if (!is_extreme || (type_in(type, INTEGERS) && type == view_type(totals))) {
@@ -48,7 +49,7 @@ static void lower_segments(Lowering *l, const Node *n, const View *x, View *y) {
     const int64_t inner = shape_span(shape, 1, shape->rank);
     const View inputs[] = {lower_dense(l, lower_reshape(l, lower_widened(l, x[0]), SHAPE(count, inner))),
                            lower_dense(l, lower_reshape(l, lower_cast(l, x[1], TYPE_INT64), SHAPE(count)))};
-    if (shape_count(shape) == 0) { /* no step will look at the ids */
+    if (shape_count(shape) == 0) { /* an empty result has no scatter step to check the ids */
         const View limit = lower_filled(l, TYPE_INT64, inputs[1].shape, (double)shape->dims[0]);
         lower_require(l, LOWER_MAP(l, SCALAR_LESS, inputs[1], limit), "an index is out of range");
     }
@@ -72,13 +73,14 @@ static void segment_extreme_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, rows_or_zeros(g, op->dy[0], ids), cast(g, share, x->type));
 }
 
-/* The row that lies `distance` before each, or ones where that is in another segment. */
+/* Returns the row that lies `distance` before each row, or ones where that row is in another segment. */
 static Value neighbour_in_segment(Graph *g, Value rows, Value ids, int64_t distance) {
     Value is_together = APPLY(g, "Equal", ids, rows_shifted(g, ids, distance, 0));
     return where(g, is_together, rows_shifted(g, rows, distance, 1), scalar_like(g, rows, 1));
 }
 
-/* For rows sorted by a column of ids, the product of a segment's rows before each; with a direction of -1, after it. */
+/* The rows are sorted by `ids` [n, 1]. Returns, for each row, the product of the earlier rows of its segment, or of the
+ * later rows if `direction` is -1. */
 static Value products_beside(Graph *g, Value rows, Value ids, int direction) {
     Value products = neighbour_in_segment(g, rows, ids, direction);
     for (int round = 0, rounds = doublings_to(row_count(g, rows)); round < rounds; round++) {
@@ -87,7 +89,8 @@ static Value products_beside(Graph *g, Value rows, Value ids, int direction) {
     return products;
 }
 
-/* The product of the others is found without dividing, which keeps it right at zeros to any order. */
+/* An element's slope is the product of the others in its segment. That is computed without a division, so derivatives
+ * of every order are right at zeros. */
 static void segment_product_gradient(Graph *g, const Backward *op) {
     Value x = op->x[0];
     Value ids = as_vector(g, op->x[1]);
@@ -100,7 +103,7 @@ static void segment_product_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, rows_or_zeros(g, op->dy[0], op->x[1]), slopes);
 }
 
-typedef enum { SUMMED, MULTIPLIED, LARGEST, SMALLEST, AVERAGED, ROOT_SCALED } Summary;
+typedef enum { SUMMED, MULTIPLIED, LARGEST, SMALLEST, AVERAGED, ROOT_SCALED } SegmentReduction;
 
 static const char *const UNSORTED_OPS[] = {[SUMMED] = "UnsortedSegmentSum",
                                            [MULTIPLIED] = "UnsortedSegmentProd",
@@ -114,21 +117,21 @@ static Value sorted_ids(Graph *g, Value given) {
     return ids;
 }
 
-/* One more than the last id, or 0 if there is none. */
+/* Returns the number of segments that sorted ids imply: one more than the last id, or 0 if there is none. */
 static Value implied_count(Graph *g, Value ids) {
     return reduced(g, "Sum", plus(g, cast(g, rows_from(g, ids, INTS(g, -1)), TYPE_INT64), 1), INTS(g, 0));
 }
 
 static void decompose_sorted(Graph *g, const Node *n, Value *y) {
-    const Summary summary = (Summary)n->op->variant;
+    const SegmentReduction reduction = (SegmentReduction)n->op->variant;
     Value ids = sorted_ids(g, n->x[1]);
     Value count = implied_count(g, ids);
-    if (summary == AVERAGED) {
+    if (reduction == AVERAGED) {
         *y = segment_mean(g, n->x[0], ids, count);
-    } else if (summary == LARGEST || summary == SMALLEST) {
-        *y = segment_extreme(g, UNSORTED_OPS[summary], n->x[0], ids, count);
+    } else if (reduction == LARGEST || reduction == SMALLEST) {
+        *y = segment_extreme(g, UNSORTED_OPS[reduction], n->x[0], ids, count);
     } else {
-        *y = APPLY(g, UNSORTED_OPS[summary], n->x[0], ids, count);
+        *y = APPLY(g, UNSORTED_OPS[reduction], n->x[0], ids, count);
     }
 }
 
@@ -136,7 +139,7 @@ static void decompose_sorted_with_count(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, UNSORTED_OPS[n->op->variant], n->x[0], sorted_ids(g, n->x[1]), n->x[2]);
 }
 
-/* `rows` has one row for each segment. They are divided as the sparse op `n` asks. */
+/* `rows` has one row for each segment. This divides each by the segment's size (Mean) or by its square root (SqrtN). */
 static Value normalized(Graph *g, const Node *n, Value rows, Value ids) {
     if (n->op->variant == SUMMED) {
         return rows;
@@ -153,7 +156,7 @@ static void decompose_sparse(Graph *g, const Node *n, Value *y) {
     *y = cast(g, normalized(g, n, sums, ids), type);
 }
 
-/* The second version has rows only for the indices that occur, and lists those. */
+/* The V2 ops return rows only for the indices that occur, and those indices as a second output. */
 static void decompose_sparse_grad(Graph *g, const Node *n, Value *y) {
     const DType type = n->x[0]->type;
     Value indices = with_rank(g, n->x[1], 1, "the list of indices");
@@ -170,7 +173,8 @@ static void decompose_sparse_grad(Graph *g, const Node *n, Value *y) {
     y[0] = cast(g, segment_sum(g, shares, indices, count), type);
 }
 
-/* Bins [rows, size] for values [rows, ...] that are given with the row of each. Empty weights stand for ones. */
+/* Counts the values into rows * size bins, returned as a vector. `row_of_value` gives each value's row, and broadcasts
+ * against the values. Empty weights stand for ones. */
 static Value binned(Graph *g, const Node *n, Value row_of_value, Value rows, bool is_binary) {
     Value values = cast(g, n->x[0], TYPE_INT64);
     Value size = cast(g, with_rank(g, n->x[1], 0, "the number of bins"), TYPE_INT64);
@@ -206,20 +210,22 @@ static void decompose_dense_bincount(Graph *g, const Node *n, Value *y) {
 #define UNSORTED(types, combiner)                                        \
     "T #Tindices #Tnumsegments!", "output", "Tnumsegments=int32", types, \
         .infer = infer_segments, .lower = lower_segments, .variant = (combiner)
-#define SORTED(types, summary) "T #Tindices", "output", NULL, types, .decompose = decompose_sorted, .variant = (summary)
-#define SORTED_WITH_COUNT(types, summary)                                             \
+#define SORTED(types, reduction) \
+    "T #Tindices", "output", NULL, types, .decompose = decompose_sorted, .variant = (reduction)
+#define SORTED_WITH_COUNT(types, reduction)                                           \
     "T #Tindices #Tnumsegments", "output", "Tnumsegments=int32", types, OP_IS_ABSENT, \
-        .decompose = decompose_sorted_with_count, .variant = (summary)
+        .decompose = decompose_sorted_with_count, .variant = (reduction)
 
 #define SPARSE_ATTRS "Tidx=int32 Tsegmentids=int32"
-#define SPARSE(types, summary)                                                                                     \
+#define SPARSE(types, reduction)                                                                                   \
     "T #Tidx #Tsegmentids", "output", SPARSE_ATTRS " sparse_gradient=false", types, .decompose = decompose_sparse, \
-                                                                                    .variant = (summary)
-#define SPARSE_WITH_COUNT(types, summary)                                                                            \
+                                                                                    .variant = (reduction)
+#define SPARSE_WITH_COUNT(types, reduction)                                                                          \
     "T #Tidx #Tsegmentids #Tnumsegments", "output", SPARSE_ATTRS " Tnumsegments=int32 sparse_gradient=false", types, \
-        .decompose = decompose_sparse, .variant = (summary)
-#define SPARSE_GRAD(gives, summary) \
-    "T #Tidx #Tsegmentids int32", gives, SPARSE_ATTRS, FLOATS, .decompose = decompose_sparse_grad, .variant = (summary)
+        .decompose = decompose_sparse, .variant = (reduction)
+#define SPARSE_GRAD(gives, reduction)                                                              \
+    "T #Tidx #Tsegmentids int32", gives, SPARSE_ATTRS, FLOATS, .decompose = decompose_sparse_grad, \
+                                                               .variant = (reduction)
 #define COMPACT_ROWS "output sorted_unique_indices:Tidx"
 
 const Op segment_ops[] = {

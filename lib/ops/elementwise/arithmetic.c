@@ -1,4 +1,4 @@
-/* Sums, products, quotients and powers. */
+/* Elementwise arithmetic: Add, Sub, Mul, Div, Mod, Pow, Maximum and the like. */
 #include "ops/chain.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ static void neg_gradient(Graph *g, const Backward *op) {
     op->dx[0] = neg(g, op->dy[0]);
 }
 
-/* Zero and the negative reals have no logarithm; as in TensorFlow, the exponent then gets zero. */
+/* Zero and the negative reals have no logarithm. As in TensorFlow, the exponent's gradient is zero at such a base. */
 static void pow_gradient(Graph *g, const Backward *op) {
     Value base = widened(g, op->x[0]);
     Value exponent = widened(g, op->x[1]);
@@ -27,7 +27,7 @@ static void pow_gradient(Graph *g, const Backward *op) {
     chain_at(g, op, 1, mul_or_zero(g, wide_y(g, op), logarithm));
 }
 
-/* A tie goes to the first input. */
+/* In a tie, the first input gets the whole gradient, as in TensorFlow. */
 static void extremum_gradient(Graph *g, const Backward *op) {
     const char *order = op->node->op->variant == SCALAR_MAXIMUM ? "GreaterEqual" : "LessEqual";
     Value first_wins = APPLY(g, order, op->x[0], op->x[1]);
@@ -68,7 +68,7 @@ static void lower_pow(Lowering *l, const Node *n, const View *x, View *y) {
     lower_elementwise(l, n, x, y);
 }
 
-/* Small whole powers become products. */
+/* Replaces a small whole power by multiplications, which are much cheaper. */
 static Value simplify_pow(Graph *g, const Node *n) {
     enum { HIGHEST_POWER = 4 };
     double exponent = 0;

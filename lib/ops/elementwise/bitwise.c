@@ -1,4 +1,5 @@
-/* The bits of numbers. Short integers are computed widened, so their own width is applied here. */
+/* Bitwise ops and Bitcast. Kernels compute short integers in a wider type, so the lowerings here apply the stored
+ * type's own width. */
 #include "ops/chain.h"
 
 #include <math.h>
@@ -23,7 +24,7 @@ static void lower_population_count(Lowering *l, const Node *n, const View *x, Vi
     *y = lower_cast(l, LOWER_MAP(l, SCALAR_COUNT_BITS, bits), TYPE_UINT8);
 }
 
-/* A wider type becomes a last axis of narrower ones, and the other way round. */
+/* A cast to a narrower type adds a last axis for the pieces, and a cast to a wider type consumes that axis. */
 static void infer_bitcast(Graph *g, const Node *n, Shape *y) {
     const DType from = n->x[0]->type;
     const DType to = attr_type(g->arena, n, "type");

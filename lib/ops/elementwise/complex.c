@@ -1,5 +1,7 @@
-/* Between complex numbers and their parts. None of these is holomorphic, so each rule spells out the tape's convention:
- * a gradient d means that the result changes by Re(d * dz). */
+/* Complex, Real, Imag, Conj and other ops between complex numbers and their parts.
+ *
+ * The backward pass carries complex gradients conjugated: a gradient d means that the result changes by Re(d * dz). A
+ * holomorphic op can ignore that convention. None of the ops here is holomorphic, so each rule applies it itself. */
 #include "ops/families.h"
 
 static void require_output_type(Graph *g, const Node *n, DType type) {
@@ -46,7 +48,7 @@ static Value simplify_conj(Graph *g, const Node *n) {
     return inner ? inner->x[0] : NULL;
 }
 
-/* The slope is the conjugate of Sign, spelled out because Sign has no gradient to give to the next order. */
+/* The slope is conj(z) / |z|. It is not written with Sign, whose zero gradient would make second derivatives wrong. */
 static void abs_gradient(Graph *g, const Backward *op) {
     Value z = op->x[0];
     Value slope = complex_of(g, APPLY(g, "DivNoNan", real_part(g, z), op->y[0]),

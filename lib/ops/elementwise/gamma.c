@@ -1,4 +1,4 @@
-/* The logarithm of the gamma function, its derivatives, and the Hurwitz zeta function. */
+/* Lgamma, its derivatives Digamma and Polygamma, and the Hurwitz zeta function. */
 #include "ops/chain.h"
 
 #include <math.h>
@@ -16,13 +16,13 @@ static Value is_whole(Graph *g, Value x) {
     return APPLY(g, "Equal", x, APPLY(g, "Floor", x));
 }
 
-/* (-1)^n */
+/* Returns (-1)^n. */
 static Value parity_sign(Graph *g, Value n) {
     return one_minus(g, scaled(g, APPLY(g, "FloorMod", n, scalar_like(g, n, 2)), 2));
 }
 
-/* The sum of (q + k)^-s over k >= 0, for q > 0: some terms, and the Euler-Maclaurin formula for the rest. Being made of
- * plain arithmetic, it can be differentiated by s too. */
+/* Returns the sum of (q + k)^-s over k >= 0, for q > 0. The first terms are added directly, and the Euler-Maclaurin
+ * formula gives the rest. All of it is plain arithmetic, so it can be differentiated with respect to s too. */
 static Value zeta_of_positive(Graph *g, Value s, Value q) {
     enum { TERMS = 12 };
     static const double bernoulli[] = {1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6};
@@ -38,7 +38,7 @@ static Value zeta_of_positive(Graph *g, Value s, Value q) {
     return add(g, reduced(g, "Sum", terms, INTS(g, LAST_AXIS)), rest);
 }
 
-/* Where q < 0, the terms with negative bases are a difference of two sums over positive ones. */
+/* Extends that sum to q < 0, where the terms with negative bases are a difference of two sums with positive bases. */
 static Value zeta_of_any(Graph *g, Value s, Value q) {
     Value is_negative = compared(g, "Less", q, 0);
     Value below = where(g, is_negative, q, scalar_like(g, q, -0.5));
@@ -49,8 +49,8 @@ static Value zeta_of_any(Graph *g, Value s, Value q) {
     return add(g, zeta_of_positive(g, s, first_positive), where_or_zero(g, is_negative, mul(g, sign, mirrored)));
 }
 
-/* The domain is s > 1, and for q <= 0 a whole s. The NaN outside it is a factor, so that the derivatives are NaN too.
- */
+/* Zeta needs s > 1, and a whole s if q <= 0. Outside that domain the result is multiplied by NaN, and not replaced by
+ * it, so that the derivatives are NaN too. */
 static void decompose_zeta(Graph *g, const Node *n, Value *y) {
     Value s = in_float64(g, n->x[0]);
     Value q = in_float64(g, n->x[1]);
@@ -64,7 +64,7 @@ static void decompose_zeta(Graph *g, const Node *n, Value *y) {
     *y = cast(g, mul(g, result, where(g, has_no_value, nan, scalar_like(g, s, 1))), n->x[0]->type);
 }
 
-/* (-1)^(n + 1) n! zeta(n + 1, x) */
+/* For n > 0, polygamma(n, x) = (-1)^(n + 1) n! zeta(n + 1, x). */
 static void decompose_polygamma(Graph *g, const Node *n, Value *y) {
     Value order = in_float64(g, n->x[0]);
     Value x = in_float64(g, n->x[1]);
@@ -74,7 +74,7 @@ static void decompose_polygamma(Graph *g, const Node *n, Value *y) {
     *y = cast(g, where(g, compared(g, "Equal", order, 0), APPLY(g, "Digamma", x), higher), n->x[0]->type);
 }
 
-/* The order is a whole number, and gets zero. */
+/* The order must be a whole number, so its gradient is zero. */
 static void polygamma_gradient(Graph *g, const Backward *op) {
     chain_at(g, op, 1, APPLY(g, "Polygamma", plus(g, op->x[0], 1), op->x[1]));
 }

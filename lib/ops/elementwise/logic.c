@@ -1,4 +1,4 @@
-/* Comparisons, boolean algebra and choices. */
+/* Comparisons, logical ops, Select and ClipByValue. */
 #include "ops/families.h"
 
 static void lower_swapped(Lowering *l, const Node *n, const View *x, View *y) {
@@ -24,7 +24,7 @@ static void select_gradient(Graph *g, const Backward *op) {
     op->dx[2] = unbroadcast(g, op, 2, where(g, op->x[0], zero, op->dy[0]));
 }
 
-/* The first Select lines its condition up with the leading axes. */
+/* Unlike SelectV2, Select aligns its condition with the leading axes: a vector chooses whole rows. */
 static void decompose_select(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value condition = n->x[0];
@@ -42,7 +42,7 @@ static void decompose_select(Graph *g, const Node *n, Value *y) {
     *y = where(g, condition, n->x[1], n->x[2]);
 }
 
-/* On a bound the gradient goes to the value. Where the bounds cross, the lower one wins. */
+/* At a bound, the gradient goes to the value and not to the bound. If the bounds cross, the lower one wins. */
 static void decompose_clip(Graph *g, const Node *n, Value *y) {
     *y = larger(g, smaller(g, n->x[0], n->x[2]), n->x[1]);
 }

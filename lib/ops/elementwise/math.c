@@ -1,4 +1,4 @@
-/* Functions of one number. */
+/* Common unary ops (Abs, Floor, Sqrt, Exp, Log, Sigmoid, Erf) and Cast. */
 #include "ops/chain.h"
 
 #include <math.h>
@@ -7,7 +7,7 @@ static void abs_gradient(Graph *g, const Backward *op) {
     chain(g, op, APPLY(g, "Sign", op->x[0]));
 }
 
-/* The sign of a complex number is its direction. */
+/* The sign of a complex number is z / |z|, or 0 at 0. */
 static void lower_sign(Lowering *l, const Node *n, const View *x, View *y) {
     if (!type_in(view_type(x[0]), COMPLEXES)) {
         lower_elementwise(l, n, x, y);

@@ -1,10 +1,11 @@
-/* Rounding to a grid while staying in floats. The gradient passes straight through the rounding, as in TensorFlow. */
+/* FakeQuant and QuantizeAndDequantize, which round floats to a grid of levels. As in TensorFlow, the gradient passes
+ * straight through the rounding. */
 #include "ops/families.h"
 
 #include <inttypes.h>
 
-/* Exactly `value`, with the derivatives of `surrogate`. Holding the stopped values fixed holds the rounding's residue.
- */
+/* The straight-through estimator: returns exactly `value`, with the derivatives of `surrogate`. When `gtape check`
+ * holds StopGradient values fixed, that fixes the rounding's residue, so finite differences agree. */
 static Value straight_through(Graph *g, Value value, Value surrogate) {
     Value finite = where_or_zero(g, APPLY(g, "IsFinite", surrogate), surrogate);
     return add(g, APPLY(g, "StopGradient", value), sub(g, finite, APPLY(g, "StopGradient", finite)));
@@ -20,18 +21,18 @@ static int bits_within(Arena *arena, const Node *n, int fewest, int limit) {
 
 typedef enum { RANGE_IN_ATTRS, RANGE_IN_SCALARS, RANGE_BY_CHANNEL } RangeKind;
 
-/* The range of a FakeQuant op, and the grid made by nudging it until zero is one of the levels. */
-typedef struct Grid {
-    Value min, max;
-    Value low, high;
-    Value step, density;
-    Value is_unset; /* both ends are 0 */
-} Grid;
+/* The range of a FakeQuant op, and the grid of levels made by nudging that range until zero is a level. */
+typedef struct QuantizationGrid {
+    Value min, max;      /* as given */
+    Value low, high;     /* after nudging */
+    Value step, density; /* the gap between levels, and its inverse */
+    Value is_unset;      /* min and max are both 0 */
+} QuantizationGrid;
 
-/* The numbers are input `first`, and the range's ends follow them. */
-static Grid grid_of(Graph *g, const Node *n, int first) {
+/* Input `first` holds the values to quantize, and the next two hold min and max. */
+static QuantizationGrid grid_of(Graph *g, const Node *n, int first) {
     Value x = fixed_float(g, n, first);
-    Grid grid = {0};
+    QuantizationGrid grid = {0};
     if (n->op->variant == RANGE_IN_ATTRS) {
         if (!(attr_float(g->arena, n, "min") < attr_float(g->arena, n, "max"))) {
             fail(g->arena, "min must be less than max");
@@ -57,12 +58,13 @@ static Grid grid_of(Graph *g, const Node *n, int first) {
     return grid;
 }
 
-static Value is_past(Graph *g, const Grid *grid, const char *comparison, Value x, Value end) {
+static Value is_past(Graph *g, const QuantizationGrid *grid, const char *comparison, Value x, Value end) {
     return both(g, APPLY(g, comparison, x, end), APPLY(g, "LogicalNot", grid->is_unset));
 }
 
-/* TensorFlow's kernels differ in how they scale, and that decides the level of a number midway between two. */
-static Value on_grid(Graph *g, const Node *n, const Grid *grid, Value x) {
+/* Rounds `x` to the grid. One of TensorFlow's kernels divides by the step and the others multiply by its inverse. This
+ * follows each, since that decides the level of a value midway between two. */
+static Value on_grid(Graph *g, const Node *n, const QuantizationGrid *grid, Value x) {
     Value offset = sub(g, larger(g, smaller(g, x, grid->high), grid->low), grid->low);
     Value steps = n->op->variant == RANGE_IN_SCALARS ? divide(g, offset, grid->step) : mul(g, offset, grid->density);
     Value zero = APPLY(g, "Floor", plus(g, mul(g, neg(g, grid->low), grid->density), 0.5));
@@ -74,7 +76,7 @@ static void decompose_fake_quant(Graph *g, const Node *n, Value *y) {
     if (n->op->variant == RANGE_BY_CHANNEL) {
         check_when_planned(g, n);
     }
-    const Grid grid = grid_of(g, n, 0);
+    const QuantizationGrid grid = grid_of(g, n, 0);
     Value x = n->x[0];
     Value capped = where(g, is_past(g, &grid, "Greater", x, grid.high), grid.max, x);
     *y = straight_through(g, on_grid(g, n, &grid, x),
@@ -83,7 +85,7 @@ static void decompose_fake_quant(Graph *g, const Node *n, Value *y) {
 
 static void decompose_fake_quant_gradient(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
-    const Grid grid = grid_of(g, n, 1);
+    const QuantizationGrid grid = grid_of(g, n, 1);
     Value x = n->x[1];
     Value dy = shaped(g, fixed_float(g, n, 0), *x->shape, "the gradient");
     Value is_below = is_past(g, &grid, "Less", x, grid.low);
@@ -95,9 +97,10 @@ static void decompose_fake_quant_gradient(Graph *g, const Node *n, Value *y) {
     }
 }
 
-typedef enum { FIRST_VERSION, PLAIN_GRADIENT, BITS_AS_INPUT, MASKED_GRADIENT } Version;
+typedef enum { FIRST_VERSION, PLAIN_GRADIENT, BITS_AS_INPUT, MASKED_GRADIENT } QuantizeVersion;
 
-/* For each axis of `x`, whether it has a range for each index. An axis of -1 means that none has. */
+/* Returns a boolean for each axis of `x`: true for the axis whose channels have their own ranges. With axis = -1, the
+ * whole tensor shares one range. */
 static Value channel_mask(Graph *g, const Node *n, Value x) {
     const int64_t axis = n->op->variant == FIRST_VERSION ? -1 : attr_int(g->arena, n, "axis");
     if (axis < -1) {
@@ -106,7 +109,7 @@ static Value channel_mask(Graph *g, const Node *n, Value x) {
     return axis_mask(g, x, int_vector(g, &axis, axis != -1));
 }
 
-/* One end of the given range, shaped to broadcast against `x`. */
+/* Returns the given minimum or maximum, shaped to broadcast against `x`. */
 static Value given_end(Graph *g, const Node *n, Value x, int input) {
     if (n->op->variant == FIRST_VERSION) {
         return scalar_like(g, x, attr_float(g->arena, n, input == 1 ? "input_min" : "input_max"));
@@ -128,7 +131,7 @@ static bool has_flag(Arena *arena, const Node *n, const char *name) {
     return op_has_attr(n->op, name) && attr_bool(arena, n, name);
 }
 
-/* The lowest and highest levels. */
+/* Sets `levels` to the lowest and the highest quantized integer. */
 static void find_levels(Graph *g, const Node *n, Value levels[2]) {
     const bool is_signed = attr_bool(g->arena, n, "signed_input");
     const int limit = is_signed ? 61 : 62;
@@ -149,7 +152,8 @@ static Value rounded_by_mode(Graph *g, const Node *n, Value x) {
     return str_equal(mode, "HALF_UP") ? APPLY(g, "Floor", plus(g, x, 0.5)) : APPLY(g, "Rint", x);
 }
 
-/* The grid is as fine as lets both ends fit, and the end with room to spare moves out to its last level. */
+/* Quantizes and dequantizes `x`, on the finest grid that holds both ends of the range. The end that has room to spare
+ * moves out to the last level. */
 static Value requantized(Graph *g, const Node *n, Value x) {
     const bool is_given = attr_bool(g->arena, n, "range_given");
     Value levels[2];
@@ -171,7 +175,7 @@ static Value requantized(Graph *g, const Node *n, Value x) {
     return mul(g, rounded_by_mode(g, n, mul(g, x, smaller(g, densities[0], densities[1]))), step);
 }
 
-/* The numbers are input `first`, and the range's ends follow them. */
+/* Returns `value` where input `first` lies between the next two inputs, and zero elsewhere. */
 static Value within_range(Graph *g, const Node *n, int first, Value value) {
     Value x = n->x[first];
     return where_or_zero(g, lies_between(g, x, given_end(g, n, x, first + 1), given_end(g, n, x, first + 2)), value);

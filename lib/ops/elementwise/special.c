@@ -1,26 +1,27 @@
-/* Bessel functions, the inverses of the error function, and functions that are defined by integrals. */
+/* Special functions: the Bessel functions, Erfinv, Ndtri, Dawsn, Expint, the Fresnel integrals and Spence. */
 #include "ops/chain.h"
 
 #include <math.h>
 
-/* Enough for the first several derivatives of a series to keep every digit. */
+/* Each series has enough terms for its first several derivatives to keep every digit. */
 enum { BESSEL_TERMS = 12, SPENCE_TERMS = 24 };
 
-/* `x` on each side of a removable singularity's neighbourhood, and a harmless number on the other. Inside, a Taylor
- * series stands in for the quotient; unlike a patch at one point, it is right when differentiated again. */
-typedef struct Split {
+/* The argument of a quotient that has a removable singularity. Near that point a Taylor series replaces the quotient;
+ * unlike a special case for the one point, a series stays right when it is differentiated again. `near` and `far` are
+ * each x where their formula applies, and a harmless number elsewhere. */
+typedef struct SingularitySplit {
     Value is_near;
     Value near;
     Value far;
-} Split;
+} SingularitySplit;
 
-static Split split_near(Graph *g, Value x, double centre, double radius) {
+static SingularitySplit split_near(Graph *g, Value x, double centre, double radius) {
     Value is_near = compared(g, "Less", magnitude(g, plus(g, x, -centre)), radius);
-    return (Split){is_near, where(g, is_near, x, scalar_like(g, x, centre)),
-                   where(g, is_near, scalar_like(g, x, centre + 1), x)};
+    return (SingularitySplit){is_near, where(g, is_near, x, scalar_like(g, x, centre)),
+                              where(g, is_near, scalar_like(g, x, centre + 1), x)};
 }
 
-/* I1(x) / x if `sign` is 1, and J1(x) / x if it is -1, for |x| < 1. */
+/* Returns I1(x) / x if `sign` is 1, and J1(x) / x if it is -1, for |x| < 1. */
 static Value bessel_ratio_series(Graph *g, Value x, double sign) {
     double coefficients[BESSEL_TERMS] = {0.5};
     for (int k = 1; k < BESSEL_TERMS; k++) {
@@ -39,7 +40,7 @@ static void j0_gradient(Graph *g, const Backward *op) {
 
 static void j1_gradient(Graph *g, const Backward *op) {
     Value x = wide_x(g, op);
-    const Split s = split_near(g, x, 0, 1);
+    const SingularitySplit s = split_near(g, x, 0, 1);
     Value ratio = where(g, s.is_near, bessel_ratio_series(g, s.near, -1), over_argument(g, "BesselJ1", s.far));
     chain(g, op, sub(g, APPLY(g, "BesselJ0", x), ratio));
 }
@@ -59,7 +60,7 @@ static void i0_gradient(Graph *g, const Backward *op) {
 
 static void i1_gradient(Graph *g, const Backward *op) {
     Value x = in_float64(g, op->x[0]);
-    const Split s = split_near(g, x, 0, 1);
+    const SingularitySplit s = split_near(g, x, 0, 1);
     Value ratio = where(g, s.is_near, bessel_ratio_series(g, s.near, 1), over_argument(g, "BesselI1", s.far));
     chain(g, op, sub(g, APPLY(g, "BesselI0", x), ratio));
 }
@@ -73,7 +74,8 @@ static void k1_gradient(Graph *g, const Backward *op) {
     chain(g, op, neg(g, add(g, APPLY(g, "BesselK0", x), divide(g, wide_y(g, op), x))));
 }
 
-/* Far out, the slopes of the scaled functions are small differences of nearly equal terms. Hence float64. */
+/* For large x, the slopes of the exponentially scaled functions are small differences of nearly equal terms, so these
+ * rules use float64. */
 static void i0e_gradient(Graph *g, const Backward *op) {
     Value x = in_float64(g, op->x[0]);
     chain(g, op, sub(g, APPLY(g, "BesselI1e", x), mul(g, APPLY(g, "Sign", x), APPLY(g, "BesselI0e", x))));
@@ -81,7 +83,7 @@ static void i0e_gradient(Graph *g, const Backward *op) {
 
 static void i1e_gradient(Graph *g, const Backward *op) {
     Value x = in_float64(g, op->x[0]);
-    const Split s = split_near(g, x, 0, 1);
+    const SingularitySplit s = split_near(g, x, 0, 1);
     Value series = mul(g, bessel_ratio_series(g, s.near, 1), APPLY(g, "Exp", neg(g, magnitude(g, s.near))));
     Value ratio = where(g, s.is_near, series, over_argument(g, "BesselI1e", s.far));
     Value gap = sub(g, APPLY(g, "BesselI0e", x), mul(g, APPLY(g, "Sign", x), APPLY(g, "BesselI1e", x)));
@@ -99,7 +101,8 @@ static void k1e_gradient(Graph *g, const Backward *op) {
     chain(g, op, sub(g, sub(g, y, APPLY(g, "BesselK0e", x)), divide(g, y, x)));
 }
 
-/* The variant is the order. The growth comes in two halves, since all of it overflows a little before I does. */
+/* The variant is the order. The factor exp(|x|) is applied in two halves, since it overflows a little before I(x)
+ * does. */
 static void decompose_bessel_i(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, n->x[0]);
     Value half = APPLY(g, "Exp", scaled(g, magnitude(g, x), 0.5));
@@ -135,19 +138,19 @@ static void fresnel_gradient(Graph *g, const Backward *op) {
     chain(g, op, APPLY(g, op->node->op->variant == SCALAR_FRESNEL_COS ? "Cos" : "Sin", phase));
 }
 
-/* log(x) / (1 - x) */
+/* The slope is log(x) / (1 - x). */
 static void spence_gradient(Graph *g, const Backward *op) {
     double coefficients[SPENCE_TERMS];
     for (int k = 0; k < SPENCE_TERMS; k++) {
         coefficients[k] = -1.0 / (k + 1);
     }
-    const Split s = split_near(g, wide_x(g, op), 1, 0.125);
+    const SingularitySplit s = split_near(g, wide_x(g, op), 1, 0.125);
     Value series = polynomial(g, one_minus(g, s.near), coefficients, SPENCE_TERMS);
     chain(g, op, where(g, s.is_near, series, divide(g, APPLY(g, "Log", s.far), one_minus(g, s.far))));
 }
 
-#define UNSCALED(name, expansion, order, rule) \
-    name, "T", "y", NULL, FLOATS, .decompose = expansion, .gradient = rule, .variant = order
+#define UNSCALED(name, decomposition, order, rule) \
+    name, "T", "y", NULL, FLOATS, .decompose = decomposition, .gradient = rule, .variant = order
 
 const Op special_ops[] = {
     {UNARY("BesselJ0", FLOATS, SCALAR_BESSEL_J0, j0_gradient)},

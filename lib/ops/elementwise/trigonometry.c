@@ -1,8 +1,8 @@
-/* Circular and hyperbolic functions, and their inverses. The slopes hold for complex numbers too, on the principal
- * branches. */
+/* Trigonometric and hyperbolic functions, and their inverses. The gradient rules hold for complex numbers too, on the
+ * principal branches. */
 #include "ops/chain.h"
 
-/* As a product, it keeps its digits near 1 and -1. */
+/* Computes 1 - x^2 as (1 - x)(1 + x), which keeps its digits near 1 and -1. */
 static Value one_minus_square(Graph *g, Value x) {
     return mul(g, one_minus(g, x), plus(g, x, 1));
 }
@@ -27,8 +27,8 @@ static void cosh_gradient(Graph *g, const Backward *op) {
     chain(g, op, APPLY(g, "Sinh", wide_x(g, op)));
 }
 
-/* 1 - y² loses its digits in the tails. TensorFlow keeps them in float64, and so does 4 σ(2x) σ(-2x). A graph that was
- * widened keeps the formula of its stored type. */
+/* The slope 1 - y^2 loses its digits for large |x|. TensorFlow keeps them in float64, so float64 uses the equal form 4
+ * sigmoid(2x) sigmoid(-2x). A graph that was widened to float64 keeps the formula of its stored type. */
 static void tanh_gradient(Graph *g, const Backward *op) {
     if (op->x[0]->type != TYPE_FLOAT64 || g->is_wide) {
         chain(g, op, one_minus(g, square(g, wide_y(g, op))));
@@ -50,7 +50,7 @@ static void atan_gradient(Graph *g, const Backward *op) {
     chain_inverse(g, op, plus(g, square(g, wide_x(g, op)), 1));
 }
 
-/* This is sqrt(1 + x * x), but it cannot overflow. */
+/* cosh(asinh(x)) equals sqrt(1 + x * x), but cannot overflow. */
 static void asinh_gradient(Graph *g, const Backward *op) {
     chain_inverse(g, op, APPLY(g, "Cosh", APPLY(g, "Asinh", wide_x(g, op))));
 }
@@ -64,7 +64,7 @@ static void atanh_gradient(Graph *g, const Backward *op) {
     chain_inverse(g, op, one_minus_square(g, wide_x(g, op)));
 }
 
-/* Dividing twice by the radius stays in range where its square would not. */
+/* This divides twice by the radius, since its square could overflow or underflow. */
 static void atan2_gradient(Graph *g, const Backward *op) {
     Value rise = widened(g, op->x[0]);
     Value run = widened(g, op->x[1]);

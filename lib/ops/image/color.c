@@ -1,7 +1,7 @@
-/* Colors: hue, saturation, value and contrast. */
+/* Color ops: conversion between RGB and HSV, and the adjustment of hue, saturation and contrast. */
 #include "ops/families.h"
 
-/* Red, green and blue, or hue, saturation and value. */
+/* The three channels of some images, each [..., 1]: red, green and blue, or hue, saturation and value. */
 typedef struct Color {
     Value parts[3];
 } Color;
@@ -16,7 +16,7 @@ static Value images_of(Graph *g, const Node *n, Color color) {
     return cast(g, concat(g, color.parts, 3, int_scalar(g, LAST_AXIS)), n->x[0]->type);
 }
 
-/* Among equals, red is the largest and blue the smallest. */
+/* If channels tie, red counts as the largest and blue as the smallest. That decides which gets the gradient. */
 static Color to_hsv(Graph *g, Color rgb) {
     Value red = rgb.parts[0];
     Value green = rgb.parts[1];
@@ -34,7 +34,7 @@ static Color to_hsv(Graph *g, Color rgb) {
     return (Color){{where(g, compared(g, "Less", hue, 0), plus(g, hue, 1), hue), saturation, value}};
 }
 
-/* How much of red, green or blue the pure color of a hue has, from 0 to 1. */
+/* Returns how much red, green or blue (`primary` 0, 1 or 2) the pure color of a hue has, from 0 to 1. */
 static Value share_in_hue(Graph *g, Value hue, int primary) {
     Value distance = APPLY(g, "Abs", plus(g, scaled(g, hue, 6), primary == 0 ? -3 : -2 * primary));
     return at_most(g, at_least(g, primary == 0 ? plus(g, distance, -1) : plus(g, neg(g, distance), 2), 0), 1);
@@ -72,7 +72,7 @@ static void decompose_adjust_hue(Graph *g, const Node *n, Value *y) {
     *y = images_of(g, n, with_hue(g, sub(g, hue, APPLY(g, "Floor", hue)), low, hsv.parts[2]));
 }
 
-/* Each part moves towards the largest, or away from it. Unlike a way through the hue, this is smooth at gray. */
+/* Each channel moves towards the largest, or away from it. Unlike a round trip through HSV, this is smooth at gray. */
 static void decompose_adjust_saturation(Graph *g, const Node *n, Value *y) {
     Color rgb = color_of(g, n->x[0]);
     const Color hsv = to_hsv(g, rgb);

@@ -1,25 +1,26 @@
-/* Resizing images. Positions are found in float32, step by step as in TensorFlow, so that both pick the same pixels. */
+/* ResizeBilinear, ResizeBicubic, ResizeNearestNeighbor and ResizeArea. Sample positions are computed in float32, by the
+ * same operations as in TensorFlow, so that both pick the same pixels. */
 #include "ops/families.h"
 #include "ops/image/sampling.h"
 
-typedef enum { NEAREST, BILINEAR, BICUBIC, AREA } Method;
+typedef enum { NEAREST, BILINEAR, BICUBIC, AREA } ResizeMethod;
 
-/* TensorFlow looks the cubic's weights up in a table with this many steps to a pixel. */
+/* TensorFlow reads the bicubic weights from a table with this many entries for each pixel. */
 enum { CUBIC_STEPS = 1024 };
 
-/* One axis of a resizing. */
-typedef struct Stretch {
-    Value from, to; /* sizes */
-    Value scale;    /* old pixels to a new one */
-    Value samples;  /* 0, 1, ... for the new pixels */
+/* How one axis is resized. */
+typedef struct ResizeAxis {
+    Value from, to; /* the input and output sizes */
+    Value scale;    /* input pixels for each output pixel */
+    Value samples;  /* 0, 1, ..., to - 1, in float32 */
     bool aligns_corners;
     bool has_half_pixels;
-} Stretch;
+} ResizeAxis;
 
-static Stretch stretch_of(Graph *g, const Node *n, Value from, Value to) {
-    Stretch s = {from, to, .samples = cast(g, iota(g, to), TYPE_FLOAT32),
-                 .aligns_corners = attr_bool(g->arena, n, "align_corners"),
-                 .has_half_pixels = n->op->variant != AREA && attr_bool(g->arena, n, "half_pixel_centers")};
+static ResizeAxis resize_axis_of(Graph *g, const Node *n, Value from, Value to) {
+    ResizeAxis s = {from, to, .samples = cast(g, iota(g, to), TYPE_FLOAT32),
+                    .aligns_corners = attr_bool(g->arena, n, "align_corners"),
+                    .has_half_pixels = n->op->variant != AREA && attr_bool(g->arena, n, "half_pixel_centers")};
     if (s.aligns_corners && s.has_half_pixels) {
         fail(g->arena, "align_corners and half_pixel_centers cannot both be set");
     }
@@ -32,25 +33,25 @@ static Stretch stretch_of(Graph *g, const Node *n, Value from, Value to) {
     return s;
 }
 
-static Value scaled_samples(Graph *g, const Stretch *s) {
+static Value scaled_samples(Graph *g, const ResizeAxis *s) {
     return mul(g, s->has_half_pixels ? plus(g, s->samples, 0.5) : s->samples, s->scale);
 }
 
-static Value positions(Graph *g, const Stretch *s) {
+static Value positions(Graph *g, const ResizeAxis *s) {
     return s->has_half_pixels ? plus(g, scaled_samples(g, s), -0.5) : scaled_samples(g, s);
 }
 
-static Taps nearest_taps(Graph *g, const Stretch *s) {
+static Taps nearest_taps(Graph *g, const ResizeAxis *s) {
     Value at = expand_dims(g, scaled_samples(g, s), 1);
     return (Taps){s->aligns_corners ? rounded_up_at_half(g, at) : APPLY(g, "Floor", at), filled_like(g, at, 1)};
 }
 
-static Taps bilinear_taps(Graph *g, const Stretch *s) {
+static Taps bilinear_taps(Graph *g, const ResizeAxis *s) {
     return linear_taps(g, positions(g, s));
 }
 
-/* With half pixels, the taps outside the image are dropped; without, they repeat its edge. */
-static Taps bicubic_taps(Graph *g, const Stretch *s) {
+/* With half_pixel_centers, taps outside the image are dropped. Without it, they repeat the image's edge. */
+static Taps bicubic_taps(Graph *g, const ResizeAxis *s) {
     Value at = expand_dims(g, positions(g, s), 1);
     Value below = APPLY(g, "Floor", at);
     Value beyond = scaled(g, APPLY(g, "Rint", scaled(g, sub(g, at, below), CUBIC_STEPS)), 1.0 / CUBIC_STEPS);
@@ -65,8 +66,8 @@ static Taps bicubic_taps(Graph *g, const Stretch *s) {
     return (Taps){pixels, weights};
 }
 
-/* Each old pixel counts by how much of it the new one covers. */
-static Taps area_taps(Graph *g, const Stretch *s) {
+/* Each input pixel is weighted by how much of it the output pixel covers. */
+static Taps area_taps(Graph *g, const ResizeAxis *s) {
     Value start = expand_dims(g, mul(g, s->samples, s->scale), 1);
     Value end = expand_dims(g, mul(g, plus(g, s->samples, 1), s->scale), 1);
     Value widest = APPLY(g, "FloorDiv", s->from, s->aligns_corners ? at_least(g, plus(g, s->to, -1), 1) : s->to);
@@ -76,9 +77,10 @@ static Taps area_taps(Graph *g, const Stretch *s) {
 }
 
 static void find_taps(Graph *g, const Node *n, Value from, Value to, Taps taps[2]) {
-    static Taps (*const finders[])(Graph *, const Stretch *) = {nearest_taps, bilinear_taps, bicubic_taps, area_taps};
+    static Taps (*const finders[])(Graph *, const ResizeAxis *) = {nearest_taps, bilinear_taps, bicubic_taps,
+                                                                   area_taps};
     for (int i = 0; i < 2; i++) {
-        const Stretch s = stretch_of(g, n, entry(g, from, i), entry(g, to, i));
+        const ResizeAxis s = resize_axis_of(g, n, entry(g, from, i), entry(g, to, i));
         taps[i] = taps_within(g, finders[n->op->variant](g, &s), s.from);
     }
 }
@@ -118,7 +120,8 @@ static void decompose_resize_grad(Graph *g, const Node *n, Value *y) {
     *y = cast(g, resized_back(g, n, cast(g, dy, mixing_type(images->type)), size_of(g, images)), images->type);
 }
 
-/* Emitted graphs then leave the choice of pixels to TensorFlow's own kernels, out of its optimizer's reach. */
+/* These rules use TensorFlow's own ops and not the decomposition. In an emitted graph its kernels then choose the
+ * pixels, and its graph optimizer cannot change that arithmetic. */
 static void nearest_gradient(Graph *g, const Backward *op) {
     op->dx[0] = APPLY_WITH(g, "ResizeNearestNeighborGrad", op->node->attrs, op->dy[0], dims_of(g, op->x[0], 1, 3));
 }

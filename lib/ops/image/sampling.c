@@ -1,3 +1,4 @@
+/* Interpolation between pixels, shared by the image ops. sampling.h describes each function. */
 #include "ops/image/sampling.h"
 
 Taps linear_taps(Graph *g, Value positions) {
@@ -11,7 +12,7 @@ Taps linear_taps(Graph *g, Value positions) {
 
 Taps taps_within(Graph *g, Taps taps, Value size) {
     Value last = plus(g, size, -1);
-    Value not_negative = where_or_zero(g, compared(g, "Greater", taps.pixels, 0), taps.pixels); /* nor NaN */
+    Value not_negative = where_or_zero(g, compared(g, "Greater", taps.pixels, 0), taps.pixels); /* NaN becomes 0 too */
     Value pixels = cast(g, smaller(g, not_negative, cast(g, last, taps.pixels->type)), TYPE_INT32);
     return (Taps){smaller(g, pixels, last), taps.weights};
 }
@@ -26,7 +27,7 @@ DType mixing_type(DType pixel_type) {
     return pixel_type == TYPE_FLOAT64 ? TYPE_FLOAT64 : TYPE_FLOAT32;
 }
 
-/* The weights, to multiply `terms`, which has `trailing` axes after the taps. */
+/* Returns the weights, shaped to broadcast against `terms`, which has `trailing` axes after that of the taps. */
 static Value weights_for(Graph *g, Taps taps, Value terms, int trailing) {
     Value weights = cast(g, taps.weights, terms->type);
     for (int i = 0; i < trailing; i++) {

@@ -1,5 +1,5 @@
-/* Matrices that are given by their bands: [..., count, n], from the highest down, with each element at the place of its
- * row. Places that fall outside the matrix are never read. */
+/* Solves and matmuls with banded and tridiagonal matrices. A matrix is given as its diagonals [..., count, n], highest
+ * first, with each element at the index of its row. Entries that fall outside the matrix are never read. */
 #include "ops/linalg/linalg.h"
 
 enum { TRIDIAGONAL, TRIANGULAR };
@@ -22,7 +22,7 @@ static void infer_banded_solve(Graph *g, const Node *n, Shape *y) {
     *y = solution_shape(g->arena, &bands.batch, bands.columns, n->x[1], n->op->variant == TRIANGULAR);
 }
 
-/* The step always pivots, which changes nothing but rounding where `partial_pivoting` is off. */
+/* The step always pivots. If `partial_pivoting` is off, that changes only the rounding. */
 static void lower_banded_solve(Lowering *l, const Node *n, const View *x, View *y) {
     const Matrices solution = matrices_of(l->arena, n->y[0]);
     const int64_t above = n->op->variant == TRIDIAGONAL     ? 1
@@ -32,60 +32,62 @@ static void lower_banded_solve(Lowering *l, const Node *n, const View *x, View *
                         PARTS({n->y[0]->type, SHAPE(solution.rows, solution.columns)}), y);
 }
 
-/* Where the elements of some bands lie in their matrix. Both are [count, n]. */
-typedef struct Reach {
-    Value column; /* 0 for a place outside */
+/* The column of the matrix in which each entry of the bands lies. Both values are [count, n]. */
+typedef struct BandPositions {
+    Value column; /* 0 for an entry outside the matrix */
     Value is_inside;
-} Reach;
+} BandPositions;
 
-static Reach reach_of(Graph *g, Value bands, Value above) {
+static BandPositions band_positions(Graph *g, Value bands, Value above) {
     Value size = columns_of(g, bands);
     Value column = add(g, iota(g, size), expand_dims(g, sub(g, above, iota(g, rows_of(g, bands))), 1));
     Value is_inside = both(g, compared(g, "GreaterEqual", column, 0), APPLY(g, "Less", column, size));
-    return (Reach){where_or_zero(g, is_inside, column), is_inside};
+    return (BandPositions){where_or_zero(g, is_inside, column), is_inside};
 }
 
-/* [..., count, n, k]: the row of `x` that each element of the bands multiplies, or zeros. */
-static Value rows_met(Graph *g, Value x, Reach reach) {
+/* Returns [..., count, n, k]: the row of `x` that each entry of the bands multiplies, or zeros outside the matrix. */
+static Value rows_met(Graph *g, Value x, BandPositions positions) {
     Value stack = reshape(g, x, JOIN(g, span_of(g, x, 0, -2), rows_of(g, x), columns_of(g, x)));
-    Value rows = gather(g, stack, reach.column, 1, 0);
-    rows = where_or_zero(g, expand_dims(g, reach.is_inside, LAST_AXIS), rows);
-    return reshape(g, rows, JOIN(g, dims_of(g, x, 0, -2), shape_of(g, reach.column), columns_of(g, x)));
+    Value rows = gather(g, stack, positions.column, 1, 0);
+    rows = where_or_zero(g, expand_dims(g, positions.is_inside, LAST_AXIS), rows);
+    return reshape(g, rows, JOIN(g, dims_of(g, x, 0, -2), shape_of(g, positions.column), columns_of(g, x)));
 }
 
-/* The bands of -left right*. */
-static Value outer_bands(Graph *g, Value left, Value right, Reach reach) {
-    Value terms = mul(g, expand_dims(g, left, -3), rows_met(g, conjugate(g, right), reach));
+/* Returns the bands of -left @ adjoint(right), without forming the whole matrix. */
+static Value outer_bands(Graph *g, Value left, Value right, BandPositions positions) {
+    Value terms = mul(g, expand_dims(g, left, -3), rows_met(g, conjugate(g, right), positions));
     return neg(g, reduced(g, "Sum", terms, INTS(g, LAST_AXIS)));
 }
 
 static void triangular_gradient(Graph *g, const Backward *op) {
-    const bool turns = is_adjoint(g->arena, op->node);
-    const Attrs turned = attrs_changed(g->arena, op->node->attrs, ATTRS(BOOL_ATTR("adjoint", !turns)));
+    const bool takes_adjoint = is_adjoint(g->arena, op->node);
+    const Attrs opposite = attrs_changed(g->arena, op->node->attrs, ATTRS(BOOL_ATTR("adjoint", !takes_adjoint)));
     Value bands = op->x[0];
-    Value db = APPLY_WITH(g, "BandedTriangularSolve", turned, bands, upstream_of(g, op, 0));
+    Value db = APPLY_WITH(g, "BandedTriangularSolve", opposite, bands, upstream_of(g, op, 0));
     Value above = attr_bool(g->arena, op->node, "lower") ? INTS(g, 0) : plus(g, rows_of(g, bands), -1);
-    Value da = outer_bands(g, turns ? op->y[0] : db, turns ? db : op->y[0], reach_of(g, bands, above));
+    Value da =
+        outer_bands(g, takes_adjoint ? op->y[0] : db, takes_adjoint ? db : op->y[0], band_positions(g, bands, above));
     op->dx[0] = conjugate(g, summed_like(g, da, bands));
     op->dx[1] = conjugate(g, summed_like(g, db, op->x[1]));
 }
 
-static Value adjoint_diagonals(Graph *g, Value diagonals, Reach reach) {
+static Value adjoint_diagonals(Graph *g, Value diagonals, BandPositions positions) {
     Value size = columns_of(g, diagonals);
-    Value places = add(g, reach.column, expand_dims(g, mul(g, INTS(g, 2, 1, 0), size), 1));
+    Value places = add(g, positions.column, expand_dims(g, mul(g, INTS(g, 2, 1, 0), size), 1));
     Value flat = reshape(g, diagonals, JOIN(g, span_of(g, diagonals, 0, -2), scaled(g, size, 3)));
-    return conjugate(g, reshape_like(g, where_or_zero(g, reach.is_inside, gather(g, flat, places, 1, 0)), diagonals));
+    return conjugate(g,
+                     reshape_like(g, where_or_zero(g, positions.is_inside, gather(g, flat, places, 1, 0)), diagonals));
 }
 
 static void tridiagonal_gradient(Graph *g, const Backward *op) {
-    const Reach reach = reach_of(g, op->x[0], INTS(g, 1));
-    Value db = APPLY_WITH(g, "TridiagonalSolve", op->node->attrs, adjoint_diagonals(g, op->x[0], reach),
+    const BandPositions positions = band_positions(g, op->x[0], INTS(g, 1));
+    Value db = APPLY_WITH(g, "TridiagonalSolve", op->node->attrs, adjoint_diagonals(g, op->x[0], positions),
                           upstream_of(g, op, 0));
-    op->dx[0] = conjugate(g, outer_bands(g, db, op->y[0], reach));
+    op->dx[0] = conjugate(g, outer_bands(g, db, op->y[0], positions));
     op->dx[1] = conjugate(g, db);
 }
 
-static void decompose_tridiagonal_product(Graph *g, const Node *n, Value *y) {
+static void decompose_tridiagonal_matmul(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, n->x[3]);
     const Matrices sizes = matrices_of(g->arena, x);
     const Shape expected = batched(g->arena, &sizes.batch, SHAPE(1, sizes.rows));
@@ -95,8 +97,9 @@ static void decompose_tridiagonal_product(Graph *g, const Node *n, Value *y) {
     /* The reshape refuses sizes that turn out not to fit. */
     Value bands = reshape(g, widened(g, concat(g, n->x, 3, int_scalar(g, -2))),
                           JOIN(g, dims_of(g, x, 0, -2), INTS(g, 3), rows_of(g, x)));
-    const Reach reach = reach_of(g, bands, INTS(g, 1));
-    Value terms = mul(g, expand_dims(g, where_or_zero(g, reach.is_inside, bands), LAST_AXIS), rows_met(g, x, reach));
+    const BandPositions positions = band_positions(g, bands, INTS(g, 1));
+    Value terms =
+        mul(g, expand_dims(g, where_or_zero(g, positions.is_inside, bands), LAST_AXIS), rows_met(g, x, positions));
     *y = cast(g, reduced(g, "Sum", terms, INTS(g, -3)), n->x[3]->type);
 }
 
@@ -107,6 +110,6 @@ const Op banded_ops[] = {
      .infer = infer_banded_solve, .lower = lower_banded_solve, .gradient = tridiagonal_gradient,
      .variant = TRIDIAGONAL},
 
-    {"TridiagonalMatMul", "T T T T", "output", NULL, TRAINABLE, .decompose = decompose_tridiagonal_product},
+    {"TridiagonalMatMul", "T T T T", "output", NULL, TRAINABLE, .decompose = decompose_tridiagonal_matmul},
     {0},
 };

@@ -1,7 +1,7 @@
-/* The cross product of vectors of three. */
+/* Cross: the cross product of vectors of length 3. */
 #include "ops/families.h"
 
-/* The components of each vector, each moved `places` towards the front. */
+/* Returns the vectors as [count, 3], with their components rotated `places` towards the front. */
 static Value rotated(Graph *g, Value x, int places) {
     Value vectors = reshape(g, widened(g, x), JOIN(g, span_of(g, x, 0, LAST_AXIS), INTS(g, 3)));
     return gather(g, vectors, INTS(g, places, (places + 1) % 3, (places + 2) % 3), 1, 0);

@@ -1,4 +1,5 @@
-/* Determinants. Their derivatives are polynomials, and so exist at singular matrices too. */
+/* MatrixDeterminant and LogMatrixDeterminant. A determinant is a polynomial, so its derivatives exist at singular
+ * matrices too. Its gradient is the transposed adjugate, which most of this file computes. */
 #include "ops/linalg/linalg.h"
 
 static void infer_determinant(Graph *g, const Node *n, Shape *y) {
@@ -7,11 +8,11 @@ static void infer_determinant(Graph *g, const Node *n, Shape *y) {
     }
 }
 
-/* A determinant in two forms. */
+/* A determinant, both as the product of the LU pivots and as sign * exp(logarithm). */
 typedef struct Determinant {
-    View product; /* of the pivots */
+    View product;
     View sign;
-    View logarithm; /* of its magnitude */
+    View logarithm;
 } Determinant;
 
 static View over_pivots(Lowering *l, Reduction reduction, View x, const Shape *batch) {
@@ -40,7 +41,8 @@ static void lower_log_determinant(Lowering *l, const Node *n, const View *x, Vie
     y[1] = lower_cast(l, d.logarithm, n->y[1]->type);
 }
 
-/* The product is the more exact form, unless it left the range of floats on the way. */
+/* The product of the pivots is more exact. The logarithmic form is used only if that product overflowed or
+ * underflowed. */
 static void lower_determinant(Lowering *l, const Node *n, const View *x, View *y) {
     const Determinant d = lower_pivots(l, n, x);
     const View size = lower_cast(l, LOWER_MAP(l, SCALAR_EXP, d.logarithm), view_type(d.sign));
@@ -50,12 +52,13 @@ static void lower_determinant(Lowering *l, const Node *n, const View *x, View *y
                     n->y[0]->type);
 }
 
-/* The complex logarithm of the determinant changes by the trace of a \ da. Its imaginary part turns the sign. */
+/* The complex logarithm of the determinant changes by trace(inverse(a) @ da). The imaginary part of that rotates the
+ * sign. */
 static void log_determinant_gradient(Graph *g, const Backward *op) {
     Value weight = op->dy[1];
     if (type_in(op->x[0]->type, COMPLEXES)) {
-        Value turn = imaginary_part(g, mul(g, conjugate(g, upstream_of(g, op, 0)), op->y[0]));
-        weight = complex_of(g, real_part(g, upstream_of(g, op, 1)), turn);
+        Value rotation = imaginary_part(g, mul(g, conjugate(g, upstream_of(g, op, 0)), op->y[0]));
+        weight = complex_of(g, real_part(g, upstream_of(g, op, 1)), rotation);
     }
     if (weight) {
         op->dx[0] = mul_or_zero(g, per_matrix(g, weight), matrix_transpose(g, APPLY(g, "MatrixInverse", op->x[0])));
@@ -66,7 +69,7 @@ static Value held(Graph *g, Value x) {
     return APPLY(g, "StopGradient", x);
 }
 
-/* Zero, with the derivatives of `x`. */
+/* Returns a value that is zero, but has the derivatives of `x`. */
 static Value change_of(Graph *g, Value x) {
     return sub(g, x, held(g, x));
 }
@@ -76,16 +79,16 @@ static Value invertible_adjugate(Graph *g, Value a) {
     return mul(g, per_matrix(g, mul(g, parts[0], APPLY(g, "Exp", parts[1]))), APPLY(g, "MatrixInverse", a));
 }
 
-/* The singular values of a matrix that is held constant, made ready for `lifted_adjugate`. */
-typedef struct Spectrum {
+/* The SVD of a matrix, held constant and prepared for `lifted_adjugate`. */
+typedef struct HeldSvd {
     const Value *svd;
-    Value values;    /* none is zero; the change is far below rounding */
-    Value is_lifted; /* [2, n]: each row marks one of the two smallest */
-    Value level;     /* [..., 1]: the smallest of the others */
-} Spectrum;
+    Value values;    /* the singular values, raised off zero by far less than rounding */
+    Value is_lifted; /* [2, n]: each row marks one of the two smallest values */
+    Value level;     /* [..., 1]: the smallest of the other values */
+} HeldSvd;
 
-static Spectrum spectrum_of(Graph *g, Value a) {
-    Spectrum s = {graph_add_named(g, "Svd", NO_ATTRS, VALUES(held(g, a)))->y};
+static HeldSvd held_svd(Graph *g, Value a) {
+    HeldSvd s = {graph_add_named(g, "Svd", NO_ATTRS, VALUES(held(g, a)))->y};
     Value values = real_part(g, s.svd[0]);
     Value across = int_scalar(g, LAST_AXIS);
     Value largest = reduced_in_place(g, "Max", values, across);
@@ -97,10 +100,11 @@ static Spectrum spectrum_of(Graph *g, Value a) {
     return s;
 }
 
-/* Between its singular vectors, held constant, a matrix is diagonal. Its adjugate is linear in each element there, so
- * it is the mean of those with the two smallest moved far up and far down, which are safe to invert. That leaves
- * nothing to cancel in a determinant's first three derivatives, whatever the rank. */
-static Value lifted_adjugate(Graph *g, Value a, const Spectrum *s) {
+/* Computes the adjugate of a matrix that may be singular. In the bases of its singular vectors, held constant, the
+ * matrix is diagonal. The adjugate is linear in each diagonal element, so it is the mean of four adjugates in which the
+ * two smallest are moved far up or far down. Those matrices are safe to invert, so nothing cancels in a determinant's
+ * first three derivatives, whatever the rank. */
+static Value lifted_adjugate(Graph *g, Value a, const HeldSvd *s) {
     Value u = s->svd[1];
     Value v = s->svd[2];
     const DType real = s->values->type;
@@ -114,19 +118,19 @@ static Value lifted_adjugate(Graph *g, Value a, const Spectrum *s) {
     return mul(g, orientation, times_adjoint(g, times(g, v, mean), u));
 }
 
-/* The determinant times the inverse is the best value wherever there is an inverse, but its own derivatives cancel
- * badly well before that ends. */
+/* det(a) * inverse(a) is the most exact value wherever there is an inverse, but its derivatives cancel badly well
+ * before the matrix is singular. So the value and the derivatives each choose between that and `lifted_adjugate`. */
 static Value adjugate(Graph *g, Value a) {
     Value determinant = per_matrix(g, APPLY(g, "MatrixDeterminant", a));
     Value has_inverse = compared(g, "NotEqual", determinant, 0);
     Value invertible = where(g, has_inverse, a, identity_of(g, a->type, rows_of(g, a)));
     Value plain = mul(g, determinant, APPLY(g, "MatrixInverse", invertible));
-    const Spectrum s = spectrum_of(g, a);
+    const HeldSvd s = held_svd(g, a);
     Value lifted = lifted_adjugate(g, a, &s);
     Value is_clear = reduced(g, "All", APPLY(g, "Greater", s.values, scaled(g, s.level, 0x1p-16)), INTS(g, LAST_AXIS));
     Value smooth = where(g, both(g, has_inverse, per_matrix(g, is_clear)), plain, lifted);
     Value change = change_of(g, smooth);
-    change = where_or_zero(g, APPLY(g, "Equal", change, change), change); /* infinity less itself */
+    change = where_or_zero(g, APPLY(g, "Equal", change, change), change); /* drops the NaN of inf - inf */
     return add(g, held(g, where(g, has_inverse, plain, lifted)), change);
 }
 

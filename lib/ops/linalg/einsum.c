@@ -1,28 +1,29 @@
-/* Einsum, as diagonals, sums, transposes and one batched product. */
+/* Einsum, decomposed into diagonals, sums, transposes and one batched matmul. */
 #include "ops/families.h"
 
 #include <ctype.h>
 
-/* Letters label themselves. The axes of an ellipsis get the labels 1, 2, ..., counted from its end. */
-typedef struct Labels {
+/* A string with one label for each axis. A letter is its own label, and the axes of an ellipsis get the bytes 1, 2,
+ * ..., counted from its end. */
+typedef struct EinsumLabels {
     char at[MAX_RANK + 1];
-} Labels;
+} EinsumLabels;
 
-typedef struct Term {
+typedef struct EinsumTerm {
     Value value;
-    Labels labels;
-} Term;
+    EinsumLabels labels;
+} EinsumTerm;
 
-static int label_count(const Labels *labels) {
+static int label_count(const EinsumLabels *labels) {
     return (int)strlen(labels->at);
 }
 
-static int label_position(const Labels *labels, char label) {
+static int label_position(const EinsumLabels *labels, char label) {
     const char *found = strchr(labels->at, label);
     return found ? (int)(found - labels->at) : -1;
 }
 
-static void add_label(Arena *arena, Labels *labels, char label) {
+static void add_label(Arena *arena, EinsumLabels *labels, char label) {
     const int count = label_count(labels);
     if (count == MAX_RANK) {
         fail(arena, "a tensor has more axes than the limit of %d", MAX_RANK);
@@ -30,16 +31,16 @@ static void add_label(Arena *arena, Labels *labels, char label) {
     labels->at[count] = label;
 }
 
-static Labels joined_labels(Arena *arena, Labels first, Labels second) {
+static EinsumLabels joined_labels(Arena *arena, EinsumLabels first, EinsumLabels second) {
     for (const char *label = second.at; *label; label++) {
         add_label(arena, &first, *label);
     }
     return first;
 }
 
-/* Those of `labels` that are in `filter`, or those that are not. */
-static Labels filtered(Arena *arena, Labels labels, Labels filter, bool inside) {
-    Labels kept = {0};
+/* Returns the labels that are in `filter` if `inside` is true, and else those that are not. */
+static EinsumLabels filtered(Arena *arena, EinsumLabels labels, EinsumLabels filter, bool inside) {
+    EinsumLabels kept = {0};
     for (const char *label = labels.at; *label; label++) {
         if ((label_position(&filter, *label) >= 0) == inside) {
             add_label(arena, &kept, *label);
@@ -56,9 +57,9 @@ static int letter_count(const char *subscripts) {
     return count;
 }
 
-static Labels parse_labels(Arena *arena, const char *subscripts, int ellipsis_rank) {
+static EinsumLabels parse_labels(Arena *arena, const char *subscripts, int ellipsis_rank) {
     const char *ellipsis = strstr(subscripts, "...");
-    Labels labels = {0};
+    EinsumLabels labels = {0};
     for (const char *c = subscripts; *c; c++) {
         if (c == ellipsis) {
             for (int back = ellipsis_rank; back > 0; back--) {
@@ -74,14 +75,14 @@ static Labels parse_labels(Arena *arena, const char *subscripts, int ellipsis_ra
     return labels;
 }
 
-static Term parse_term(Graph *g, const char *subscripts, Value x) {
+static EinsumTerm parse_term(Graph *g, const char *subscripts, Value x) {
     const bool has_ellipsis = strstr(subscripts, "...");
     const int spare = has_ellipsis ? known_rank(g->arena, x, "an input") - letter_count(subscripts) : 0;
-    const Labels labels = parse_labels(g->arena, subscripts, spare);
-    return (Term){with_rank(g, x, label_count(&labels), "an input"), labels};
+    const EinsumLabels labels = parse_labels(g->arena, subscripts, spare);
+    return (EinsumTerm){with_rank(g, x, label_count(&labels), "an input"), labels};
 }
 
-static void check_sizes(Arena *arena, const Term *a, const Term *b) {
+static void check_sizes(Arena *arena, const EinsumTerm *a, const EinsumTerm *b) {
     for (int i = 0; i < label_count(&a->labels); i++) {
         const int j = label_position(&b->labels, a->labels.at[i]);
         if (isalpha(a->labels.at[i]) && j >= 0 &&
@@ -92,9 +93,9 @@ static void check_sizes(Arena *arena, const Term *a, const Term *b) {
     }
 }
 
-/* Takes the diagonal of a repeated label, and sums over the labels that `needed` lacks. */
-static Term simplified(Graph *g, Term term, Labels needed) {
-    Term result = {term.value, {{0}}};
+/* Takes the diagonal along a repeated label, and sums over the labels that are not in `needed`. */
+static EinsumTerm simplified(Graph *g, EinsumTerm term, EinsumLabels needed) {
+    EinsumTerm result = {term.value, {{0}}};
     Ints summed = {0};
     for (int axis = 0; axis < label_count(&term.labels); axis++) {
         const char label = term.labels.at[axis];
@@ -116,7 +117,7 @@ static Term simplified(Graph *g, Term term, Labels needed) {
     return result;
 }
 
-static Value arranged(Graph *g, Term term, Labels order) {
+static Value arranged(Graph *g, EinsumTerm term, EinsumLabels order) {
     int64_t permutation[MAX_RANK];
     for (int i = 0; i < label_count(&order); i++) {
         permutation[i] = label_position(&term.labels, order.at[i]);
@@ -126,8 +127,9 @@ static Value arranged(Graph *g, Term term, Labels order) {
                : transpose(g, term.value, int_vector(g, permutation, label_count(&order)));
 }
 
-/* A term as a batch of matrices [batch..., free, contracted], and the sizes of its free labels. */
-static Value as_matrices(Graph *g, Term term, Labels batch, Labels free, Labels contracted, Value *free_sizes) {
+/* Reshapes a term to matrices [batch..., free, contracted], and sets `free_sizes` to the sizes of its free axes. */
+static Value as_matrices(Graph *g, EinsumTerm term, EinsumLabels batch, EinsumLabels free, EinsumLabels contracted,
+                         Value *free_sizes) {
     const int first_free = label_count(&batch);
     const int first_contracted = first_free + label_count(&free);
     Value x = arranged(g, term, joined_labels(g->arena, joined_labels(g->arena, batch, free), contracted));
@@ -137,29 +139,29 @@ static Value as_matrices(Graph *g, Term term, Labels batch, Labels free, Labels 
                         span_of(g, x, first_contracted, END)));
 }
 
-static Term contracted_pair(Graph *g, Term a, Term b, Labels output) {
+static EinsumTerm contracted_pair(Graph *g, EinsumTerm a, EinsumTerm b, EinsumLabels output) {
     Arena *arena = g->arena;
-    const Labels shared = filtered(arena, a.labels, b.labels, true);
-    const Labels batch = filtered(arena, output, shared, true);
-    const Labels contracted = filtered(arena, shared, output, false);
-    const Labels free_a = filtered(arena, a.labels, shared, false);
-    const Labels free_b = filtered(arena, b.labels, shared, false);
+    const EinsumLabels shared = filtered(arena, a.labels, b.labels, true);
+    const EinsumLabels batch = filtered(arena, output, shared, true);
+    const EinsumLabels contracted = filtered(arena, shared, output, false);
+    const EinsumLabels free_a = filtered(arena, a.labels, shared, false);
+    const EinsumLabels free_b = filtered(arena, b.labels, shared, false);
     Value rows = NULL;
     Value columns = NULL;
     Value left = as_matrices(g, a, batch, free_a, contracted, &rows);
     Value right = as_matrices(g, b, batch, free_b, contracted, &columns);
-    Value products = APPLY_WITH(g, "BatchMatMulV2", ATTRS(BOOL_ATTR("adj_y", true)), left, conjugate(g, right));
-    return (Term){reshape(g, products, JOIN(g, dims_of(g, products, 0, -2), rows, columns)),
-                  joined_labels(arena, joined_labels(arena, batch, free_a), free_b)};
+    Value matmul = APPLY_WITH(g, "BatchMatMulV2", ATTRS(BOOL_ATTR("adj_y", true)), left, conjugate(g, right));
+    return (EinsumTerm){reshape(g, matmul, JOIN(g, dims_of(g, matmul, 0, -2), rows, columns)),
+                        joined_labels(arena, joined_labels(arena, batch, free_a), free_b)};
 }
 
-static Labels parse_output(Arena *arena, const char *subscripts, Labels a, Labels b) {
+static EinsumLabels parse_output(Arena *arena, const char *subscripts, EinsumLabels a, EinsumLabels b) {
     int ellipsis_rank = 0;
     while (ellipsis_rank < MAX_RANK &&
            max_i64(label_position(&a, (char)(ellipsis_rank + 1)), label_position(&b, (char)(ellipsis_rank + 1))) >= 0) {
         ellipsis_rank++;
     }
-    const Labels output = parse_labels(arena, subscripts, ellipsis_rank);
+    const EinsumLabels output = parse_labels(arena, subscripts, ellipsis_rank);
     if (ellipsis_rank > 0 && label_position(&output, 1) < 0) {
         fail(arena, "the inputs have an ellipsis, and the output has none");
     }
@@ -182,14 +184,14 @@ static void decompose_einsum(Graph *g, const Node *n, Value *y) {
     if (!arrow || comma > arrow || n->x_count != (comma ? 2 : 1)) {
         fail(g->arena, "the equation '%s' does not fit %d inputs", equation, n->x_count);
     }
-    Term a = parse_term(g, substring(g->arena, equation, (comma ? comma : arrow) - equation), n->x[0]);
-    Term b = comma ? parse_term(g, substring(g->arena, comma + 1, arrow - comma - 1), n->x[1]) : a;
-    const Labels output = parse_output(g->arena, arrow + 2, a.labels, b.labels);
+    EinsumTerm a = parse_term(g, substring(g->arena, equation, (comma ? comma : arrow) - equation), n->x[0]);
+    EinsumTerm b = comma ? parse_term(g, substring(g->arena, comma + 1, arrow - comma - 1), n->x[1]) : a;
+    const EinsumLabels output = parse_output(g->arena, arrow + 2, a.labels, b.labels);
     check_sizes(g->arena, &a, &a);
     check_sizes(g->arena, &b, &b);
     check_sizes(g->arena, &a, &b);
     if (comma) {
-        const Labels needed = joined_labels(
+        const EinsumLabels needed = joined_labels(
             g->arena, output, filtered(g->arena, filtered(g->arena, a.labels, b.labels, true), output, false));
         a = contracted_pair(g, simplified(g, a, needed), simplified(g, b, needed), output);
     }

@@ -1,3 +1,4 @@
+/* Helpers that the linear algebra ops share. linalg.h describes each. */
 #include "ops/linalg/linalg.h"
 
 #include <float.h>
@@ -68,7 +69,7 @@ View diagonal_view(Arena *arena, View square) {
     return view_strided(arena, square, shape, strides);
 }
 
-static View lower_identities(Lowering *l, const Shape *batch, const Part *part) {
+static View lower_identities(Lowering *l, const Shape *batch, const FactorizationPart *part) {
     const Shape *shape = kept_shape(l->arena, batch, part->shape);
     if (part->shape.rank < 2 || shape_count(shape) == 0) {
         return lower_filled(l, part->type, shape, 1);
@@ -86,8 +87,8 @@ static View lower_by_columns(Lowering *l, const Shape *batch, View x) {
     return lower_dense(l, view_broadcast(l->arena, transposed_view(l->arena, lower_widened(l, x)), shape));
 }
 
-void lower_factorization(Lowering *l, Factorization task, const Shape *batch, const View *x, const Part *parts,
-                         int part_count, View *y) {
+void lower_factorization(Lowering *l, Factorization task, const Shape *batch, const View *x,
+                         const FactorizationPart *parts, int part_count, View *y) {
     task.batch = shape_count(batch);
     Step *step = NEW(l->arena, Step);
     *step = (Step){STEP_FACTORIZATION, .input_count = task.method < SOLVE_GENERAL ? 1 : 2, .output_count = part_count,
@@ -127,21 +128,21 @@ Value upstream_of(Graph *g, const Backward *op, int output) {
     return op->dy[output] ? conjugate(g, op->dy[output]) : filled_like(g, op->y[output], 0);
 }
 
-static Value matrix_product(Graph *g, Value a, bool transposes_a, Value b, bool transposes_b) {
+static Value batch_matmul(Graph *g, Value a, bool transposes_a, Value b, bool transposes_b) {
     return APPLY_WITH(g, "BatchMatMulV2", ATTRS(BOOL_ATTR("adj_x", transposes_a), BOOL_ATTR("adj_y", transposes_b)), a,
                       b);
 }
 
 Value times(Graph *g, Value a, Value b) {
-    return matrix_product(g, a, false, b, false);
+    return batch_matmul(g, a, false, b, false);
 }
 
 Value adjoint_times(Graph *g, Value a, Value b) {
-    return matrix_product(g, a, true, b, false);
+    return batch_matmul(g, a, true, b, false);
 }
 
 Value times_adjoint(Graph *g, Value a, Value b) {
-    return matrix_product(g, a, false, b, true);
+    return batch_matmul(g, a, false, b, true);
 }
 
 Value matrix_transpose(Graph *g, Value x) {
@@ -161,7 +162,7 @@ Value columns_of(Graph *g, Value x) {
     return span_of(g, x, LAST_AXIS, END);
 }
 
-/* `axis` is 1 for rows and 2 for columns, after the ellipsis that stands for the batch. */
+/* `axis` is the entry of the slice: 1 for rows and 2 for columns, since entry 0 is the ellipsis for the batch. */
 static Value block_between(Graph *g, Value x, int axis, Value begin, Value end) {
     enum { BOTH = 6 };
     Value zero = INTS(g, 0);

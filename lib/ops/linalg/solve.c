@@ -1,4 +1,4 @@
-/* Solving linear systems with full matrices, exactly or by least squares. */
+/* MatrixSolve, MatrixTriangularSolve, MatrixInverse and MatrixSolveLs, on dense matrices. */
 #include "ops/linalg/linalg.h"
 
 static bool is_adjoint(Arena *arena, const Node *n) {
@@ -35,10 +35,10 @@ static void lower_triangular_solve(Lowering *l, const Node *n, const View *x, Vi
 
 static void solve_gradient(Graph *g, const Backward *op) {
     const Node *n = op->node;
-    const bool turns = is_adjoint(g->arena, n);
-    const Attrs turned = attrs_changed(g->arena, n->attrs, ATTRS(BOOL_ATTR("adjoint", !turns)));
-    Value db = APPLY_WITH(g, n->op->name, turned, op->x[0], upstream_of(g, op, 0));
-    Value da = neg(g, turns ? times_adjoint(g, op->y[0], db) : times_adjoint(g, db, op->y[0]));
+    const bool takes_adjoint = is_adjoint(g->arena, n);
+    const Attrs opposite = attrs_changed(g->arena, n->attrs, ATTRS(BOOL_ATTR("adjoint", !takes_adjoint)));
+    Value db = APPLY_WITH(g, n->op->name, opposite, op->x[0], upstream_of(g, op, 0));
+    Value da = neg(g, takes_adjoint ? times_adjoint(g, op->y[0], db) : times_adjoint(g, db, op->y[0]));
     if (n->op->variant == SOLVE_TRIANGULAR) {
         da = summed_like(g, triangle(g, da, half_of(g->arena, n)), op->x[0]);
         db = summed_like(g, db, op->x[1]);
@@ -63,14 +63,14 @@ static void inverse_gradient(Graph *g, const Backward *op) {
     op->dx[0] = conjugate(g, neg(g, da));
 }
 
-/* (gram + ridge) \ b, for a Hermitian `gram` that this makes positive definite. */
+/* Solves (gram + ridge * I) @ x = b by Cholesky. `gram` is Hermitian, and the sum must be positive definite. */
 static Value ridge_solved(Graph *g, Value gram, Value ridge, Value b) {
     Value l = APPLY(g, "Cholesky", add(g, gram, where_or_zero(g, diagonal_mask(g, rows_of(g, gram)), ridge)));
     return triangle_solved(g, l, LOWER, true, triangle_solved(g, l, LOWER, false, b));
 }
 
-/* The fast way solves the normal equations, which differ for tall and wide matrices. Sizes may be unknown, so both are
- * built, and the one that does not apply is cut down to no unknowns. */
+/* With fast=true, this solves the normal equations, which differ for tall and wide matrices. The sizes may be unknown,
+ * so both forms are built, and the one that does not apply is sliced down to no unknowns. */
 static void decompose_least_squares(Graph *g, const Node *n, Value *y) {
     require_shape(g->arena, n->x[2]->shape, &SCALAR_SHAPE, "l2_regularizer");
     if (!attr_bool(g->arena, n, "fast")) {
@@ -100,8 +100,8 @@ static void infer_least_squares(Graph *g, const Node *n, Shape *y) {
     }
 }
 
-/* The slow way takes the pseudo-inverse, and has no regularizer. Singular values that are mere rounding count as zero.
- */
+/* With fast=false, the op applies the pseudo-inverse and ignores the regularizer. Singular values at the level of
+ * rounding count as zero. */
 static void lower_least_squares(Lowering *l, const Node *n, const View *x, View *y) {
     const Matrices a = matrices_of(l->arena, n->x[0]);
     const DType type = type_widened(n->y[0]->type);
@@ -127,7 +127,7 @@ static Value pseudo_solved(Graph *g, const Backward *op, Value a, Value b) {
     return APPLY_WITH(g, "MatrixSolveLs", op->node->attrs, a, b, op->x[2]);
 }
 
-/* Golub and Pereyra's derivative of the pseudo-inverse, which holds while the rank stays as it is. */
+/* This is Golub and Pereyra's derivative of the pseudo-inverse, which holds as long as the rank does not change. */
 static void least_squares_gradient(Graph *g, const Backward *op) {
     Value a = op->x[0];
     Value x = op->y[0];

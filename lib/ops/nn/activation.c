@@ -1,11 +1,11 @@
-/* Activation functions. At a kink they take TensorFlow's side. */
+/* Activation functions, Softmax and LogSoftmax. At a kink, the gradient is the one that TensorFlow chooses. */
 #include "ops/chain.h"
 
 static void decompose_relu(Graph *g, const Node *n, Value *y) {
     *y = larger(g, n->x[0], scalar_like(g, n->x[0], 0));
 }
 
-/* The rules read the output where they can: the next layer keeps it anyway. */
+/* These rules read the output and not the input where they can, since the next layer keeps the output anyway. */
 static void relu_gradient(Graph *g, const Backward *op) {
     op->dx[0] = masked(g, compared(g, "Greater", op->y[0], 0), op->dy[0]);
 }
@@ -24,7 +24,8 @@ static void decompose_leaky_relu(Graph *g, const Node *n, Value *y) {
     *y = where(g, compared(g, "Greater", x, 0), x, scaled(g, x, attr_float(g->arena, n, "alpha")));
 }
 
-/* scale * x, or below zero scale * alpha * (exp(x) - 1). The exponential never sees a value that could overflow it. */
+/* Returns scale * x, or below zero scale * alpha * (exp(x) - 1). The exponential gets 0 in place of a positive x, so it
+ * cannot overflow. */
 static Value exponential_unit(Graph *g, Value features, double scale, double alpha) {
     Value x = widened(g, features);
     Value is_linear = compared(g, "GreaterEqual", x, 0);
@@ -63,7 +64,7 @@ static Value along_rows(Graph *g, const char *reduction, Value x) {
     return reduced_in_place(g, reduction, x, INTS(g, LAST_AXIS));
 }
 
-/* Logits whose largest in each row is 0, so that no exponential overflows. */
+/* Subtracts each row's maximum, so that no exponential overflows. */
 static Value shifted_logits(Graph *g, Value logits) {
     Value wide = widened(g, logits);
     return sub(g, wide, along_rows(g, "Max", wide));

@@ -1,7 +1,7 @@
-/* Max pooling that also says where each maximum was, as an index into one image or into the whole batch. */
+/* MaxPoolWithArgmax and its gradients. The argmax is a flat index into one image, or into the whole batch. */
 #include "ops/families.h"
 
-/* The numbers of the elements of the images. */
+/* Returns the flat index of each element, in the shape of the images. */
 static Value element_numbers(Graph *g, const Node *n, Value images) {
     const int first = attr_bool(g->arena, n, "include_batch_in_index") ? 0 : 1;
     Value numbers = reshape(g, iota(g, span_of(g, images, first, END)), dims_of(g, images, first, END));
@@ -16,7 +16,8 @@ static Value pooled(Graph *g, const Node *n, const char *op, const Value *x, int
     return graph_add_named(g, op, attrs, x, count)->y[0];
 }
 
-/* MaxPoolGradGrad picks from a second tensor where the first is largest. In float64, that can be the indices. */
+/* MaxPoolGradGrad picks the elements of another tensor at the places of the maxima. Given the flat indices as float64,
+ * it returns the argmax. */
 static void decompose_pool(Graph *g, const Node *n, Value *y) {
     const DType type = attr_type(g->arena, n, "Targmax");
     if (!type_in(type, INDICES)) {
@@ -30,7 +31,7 @@ static void decompose_pool(Graph *g, const Node *n, Value *y) {
     y[1] = cast(g, picked, type);
 }
 
-/* The given indices, into the whole batch. Looking them up refuses any that are out of range. */
+/* Returns the input `argmax` as indices into the whole batch. The lookup refuses any that are out of range. */
 static Value chosen_elements(Graph *g, const Node *n, Value images) {
     check_when_planned(g, n);
     Value argmax = shaped(g, n->x[2], *pooled(g, n, "MaxPool", VALUES(images))->shape, "argmax");
@@ -41,14 +42,14 @@ static Value chosen_elements(Graph *g, const Node *n, Value images) {
     return gather(g, reshape(g, numbers, JOIN(g, dims_of(g, images, 0, 1), span_of(g, images, 1, END))), argmax, 1, 1);
 }
 
-static void decompose_spread(Graph *g, const Node *n, Value *y) {
+static void decompose_pool_grad(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     Value chosen = chosen_elements(g, n, images);
     Value dy = shaped(g, n->x[1], *chosen->shape, "the gradient");
     *y = reshape_like(g, APPLY(g, "UnsortedSegmentSum", dy, chosen, APPLY(g, "Size", images)), images);
 }
 
-static void decompose_pick(Graph *g, const Node *n, Value *y) {
+static void decompose_pool_grad_grad(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     Value dy = shaped(g, n->x[1], *images->shape, "the gradient");
     *y = gather(g, as_vector(g, dy), chosen_elements(g, n, images), 0, 0);
@@ -58,7 +59,8 @@ static void decompose_pick(Graph *g, const Node *n, Value *y) {
 
 const Op argmax_pooling_ops[] = {
     {"MaxPoolWithArgmax", "T", "output argmax:Targmax", WINDOW " Targmax=int64", REALS, .decompose = decompose_pool},
-    {"MaxPoolGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, .decompose = decompose_spread},
-    {"MaxPoolGradGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, OP_IS_ABSENT, .decompose = decompose_pick},
+    {"MaxPoolGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, .decompose = decompose_pool_grad},
+    {"MaxPoolGradGradWithArgmax", "T T #Targmax", "output", WINDOW, FLOATS, OP_IS_ABSENT,
+     .decompose = decompose_pool_grad_grad},
     {0},
 };

@@ -1,4 +1,5 @@
-/* Convolutions. Each kind is three ops, of which any two give the gradient of the third. */
+/* Conv2D, Conv3D and DepthwiseConv2dNative. Each comes as three sibling ops: the convolution, and its gradients with
+ * respect to the input and to the filter. The gradient of any one is made of the other two. */
 #include "ops/families.h"
 #include "ops/nn/window.h"
 
@@ -25,16 +26,17 @@ static int rank_for(const Node *n) {
     return kind_of(n) == VOLUMETRIC ? 5 : 4;
 }
 
-/* Inputs are the images, the filter and the output's gradient. The one that the op computes is given as sizes. */
+/* Adds the op of the same kind as `n` for another mode. `x` is the images, `w` the filter and `dy` the output's
+ * gradient. A backprop op takes the shape of the operand whose gradient it computes, in that operand's place. */
 static Value sibling(Graph *g, const Node *n, ConvolutionMode mode, Attrs attrs, Value x, Value w, Value dy) {
     const Value inputs[] = {x, w, dy};
     return graph_add_named(g, op_names[kind_of(n)][mode], attrs, inputs, mode == CONVOLVE_FORWARD ? 2 : 3)->y[0];
 }
 
-typedef struct Geometry {
-    Convolution convolution; /* `groups` is UNKNOWN if the channels are */
+typedef struct ConvolutionShapes {
+    Convolution convolution; /* `groups` is UNKNOWN if the number of channels is */
     Shape x, w, y;
-} Geometry;
+} ConvolutionShapes;
 
 static Shape operand_shape(Arena *arena, const Node *n, int input, bool is_sizes, const char *what) {
     if (!is_sizes) {
@@ -46,11 +48,11 @@ static Shape operand_shape(Arena *arena, const Node *n, int input, bool is_sizes
     return shape_merged(&any, &given);
 }
 
-static Geometry geometry(Arena *arena, const Node *n) {
+static ConvolutionShapes geometry(Arena *arena, const Node *n) {
     const ConvolutionMode mode = mode_of(n);
     const int rank = rank_for(n);
-    Geometry s = {.x = operand_shape(arena, n, 0, mode == CONVOLVE_TO_INPUT, "the input"),
-                  .w = operand_shape(arena, n, 1, mode == CONVOLVE_TO_FILTER, "the filter")};
+    ConvolutionShapes s = {.x = operand_shape(arena, n, 0, mode == CONVOLVE_TO_INPUT, "the input"),
+                           .w = operand_shape(arena, n, 1, mode == CONVOLVE_TO_FILTER, "the filter")};
     const int64_t channels = s.x.dims[rank - 1];
     const int64_t depth = s.w.dims[rank - 2];
     const bool is_depthwise = kind_of(n) == DEPTHWISE;
@@ -84,7 +86,7 @@ static void decompose_convolution(Graph *g, const Node *n, Value *y) {
     }
 }
 
-/* These ops take the operand that they compute, and use only its sizes. */
+/* These variants of the backprop ops take a whole operand where the others take its shape, and read only the shape. */
 static void decompose_from_operand(Graph *g, const Node *n, Value *y) {
     const bool is_to_input = mode_of(n) == CONVOLVE_TO_INPUT;
     *y = sibling(g, n, mode_of(n), n->attrs, is_to_input ? shape_of(g, n->x[0]) : n->x[0],
@@ -92,7 +94,7 @@ static void decompose_from_operand(Graph *g, const Node *n, Value *y) {
 }
 
 static void infer_convolution(Graph *g, const Node *n, Shape *y) {
-    const Geometry s = geometry(g->arena, n);
+    const ConvolutionShapes s = geometry(g->arena, n);
     *y = mode_of(n) == CONVOLVE_FORWARD ? s.y : mode_of(n) == CONVOLVE_TO_INPUT ? s.x : s.w;
 }
 
@@ -112,7 +114,7 @@ static View as_matrix(Lowering *l, View x, bool is_transposed) {
 }
 
 static void lower_convolution(Lowering *l, const Node *n, const View *x, View *y) {
-    const Geometry s = geometry(l->arena, n);
+    const ConvolutionShapes s = geometry(l->arena, n);
     const ConvolutionMode mode = s.convolution.mode;
     const Shape *shape = n->y[0]->shape;
     const View first = mode == CONVOLVE_TO_INPUT ? x[2] : x[0];
@@ -131,7 +133,7 @@ static void lower_convolution(Lowering *l, const Node *n, const View *x, View *y
     }
 }
 
-/* The upstream gradient takes the place of the operand that the op computes. */
+/* The upstream gradient takes the place of whichever of x, w and dy the op computes, and the siblings do the rest. */
 static void convolution_gradient(Graph *g, const Backward *op) {
     const Node *n = op->node;
     const ConvolutionMode mode = mode_of(n);
@@ -149,7 +151,7 @@ static void convolution_gradient(Graph *g, const Backward *op) {
     }
 }
 
-/* Zeros that a Pad puts around the images become the convolution's own padding. */
+/* Folds a Pad of the spatial axes into the convolution's own explicit padding, which saves a copy of the images. */
 static Value absorb_padding(Graph *g, const Node *n) {
     const Node *pad = value_made_by(n->x[0], "Pad");
     if (!pad || kind_of(n) == VOLUMETRIC || mode_of(n) == CONVOLVE_TO_INPUT ||
@@ -165,7 +167,7 @@ static Value absorb_padding(Graph *g, const Node *n) {
                    n->x[n->x_count - 1]);
 }
 
-/* A dilated filter is a larger one with zeros between its taps. */
+/* Rewrites a dilated convolution as a plain one, whose larger filter has zeros between its taps. */
 static Value without_dilation(Graph *g, const Node *n, const Ints *dilations) {
     const ConvolutionMode mode = mode_of(n);
     Ints steps = *dilations;
@@ -183,7 +185,7 @@ static Value without_dilation(Graph *g, const Node *n, const Ints *dilations) {
     return sibling(g, n, mode, attrs, n->x[0], filter, n->x[n->x_count - 1]);
 }
 
-/* Every operand divides into the groups along its last axis. */
+/* Rewrites a grouped convolution as one convolution for each group. Every operand splits along its last axis. */
 static Value group_by_group(Graph *g, const Node *n, int groups) {
     Value last = int_scalar(g, LAST_AXIS);
     Ints divisors = {rank_for(n), {1, 1, 1, 1, 1}};
@@ -205,7 +207,7 @@ static Value group_by_group(Graph *g, const Node *n, int groups) {
     return concat(g, parts, groups, last);
 }
 
-/* TensorFlow's CPU dilates and groups only in Conv2D itself, and wants the channels last. */
+/* TensorFlow's CPU handles dilation and groups only in the forward Conv2D, and needs the channels last. */
 static Value legalize_convolution(Graph *g, const Node *n) {
     if (n->is_composite) {
         return n->y[0]->inner;

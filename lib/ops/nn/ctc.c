@@ -1,8 +1,8 @@
-/* The connectionist temporal classification loss.
+/* CTCLoss: the connectionist temporal classification loss, by the forward-backward algorithm.
  *
- * Each example's labels, with blanks around and between them, are a chain of states. The chains of a batch lie end to
- * end in one vector, whose length follows from shapes alone. Like an LSTM block, the op is unrolled over time, by the
- * planner if the number of steps is unknown before. */
+ * Each example's labels, with blanks around and between them, form a chain of states. The chains of a batch lie end to
+ * end in one vector, whose length follows from shapes alone. The op is unrolled over time. If the number of time steps
+ * is unknown when the graph is built, it stays one node, and the planner unrolls it. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -12,13 +12,13 @@ typedef enum { BLANK_IS_LAST, BLANK_IS_FIRST } Blank;
 
 enum { LOGITS, LABEL_INDICES, LABEL_VALUES, LENGTHS };
 
-/* Stands for the logarithm of 0, whose differences would be NaN. */
+/* This stands for log(0). With a true -inf, differences would be NaN. */
 static const double IMPOSSIBLE = -1e30;
 
 typedef struct Chains {
-    Value examples, classes; /* for each state */
-    Value first, last;       /* states, for each example */
-    Value is_skipped;        /* for each example: it has no loss */
+    Value examples, classes; /* of each state */
+    Value first, last;       /* the first and last state of each example */
+    Value is_skipped;        /* for each example: true if it has no loss */
     Value blank;
 } Chains;
 
@@ -26,12 +26,12 @@ static Value count_by_example(Graph *g, Value is_counted, Value examples, Value 
     return APPLY(g, "UnsortedSegmentSum", cast(g, is_counted, TYPE_INT32), examples, batch);
 }
 
-/* For each element of a vector the one before it, and -1 for the first. */
+/* Returns the element before each element of a vector, and -1 for the first. */
 static Value predecessors(Graph *g, Value x) {
     return rows_shifted(g, x, 1, -1);
 }
 
-/* The example that each label belongs to. */
+/* Returns the example that each label belongs to. */
 static Value label_owners(Graph *g, Value indices, Value batch) {
     Value owners = column_of(g, indices, 0);
     Value places = column_of(g, indices, 1);
@@ -41,7 +41,8 @@ static Value label_owners(Graph *g, Value indices, Value batch) {
     return gather(g, iota(g, batch), owners, 0, 0);
 }
 
-/* Where the blank is the last class, labels from there up are padding at the end of an example. */
+/* Returns which labels take part. If the blank is the last class, labels at or above it are padding at the end of an
+ * example. */
 static Value kept_labels(Graph *g, const Node *n, Value labels, Value owners, Value class_count) {
     Value continues = APPLY(g, "Equal", owners, predecessors(g, owners));
     Value earlier = predecessors(g, labels);
@@ -69,7 +70,8 @@ static Value skipped_examples(Graph *g, const Node *n, Value lengths, Value owne
     return either(g, compared(g, "Equal", lengths, 0), APPLY(g, "Greater", needed, lengths));
 }
 
-/* Dropped labels leave spare blanks after the last chain, from which no path reaches an end. */
+/* Dropped labels leave spare blank states after the last chain. They do no harm, since no path from them reaches an
+ * end. */
 static Chains chains_of(Graph *g, const Node *n, Value logits, Value lengths) {
     Value indices = shaped(g, n->x[LABEL_INDICES], SHAPE(UNKNOWN, 2), "the labels' indices");
     Value labels = shaped(g, n->x[LABEL_VALUES], SHAPE(indices->shape->dims[0]), "the labels");
@@ -90,7 +92,7 @@ static Chains chains_of(Graph *g, const Node *n, Value logits, Value lengths) {
     return c;
 }
 
-/* The ways into each state, as [3, states]: by staying, from its neighbour, and over a blank. */
+/* The transitions into each state, as [3, states]: staying in it, coming from its neighbour, and skipping a blank. */
 typedef struct Moves {
     Value sources;
     Value is_allowed;
@@ -117,12 +119,12 @@ static Value possible_where(Graph *g, Value condition, Value score) {
     return where(g, condition, score, scalar_like(g, score, IMPOSSIBLE));
 }
 
-/* A NaN is, so that it shows. */
+/* A NaN score counts as possible, so that it shows in the result. */
 static Value is_possible(Graph *g, Value score) {
     return APPLY(g, "LogicalNot", compared(g, "Less", score, IMPOSSIBLE / 2));
 }
 
-/* Scores are logarithms of probabilities. */
+/* Takes one transition: a logsumexp over the ways into each state. Scores are log probabilities. */
 static Value after_moving(Graph *g, Moves moves, Value scores) {
     Value ways = possible_where(g, moves.is_allowed, gather(g, scores, moves.sources, 0, 0));
     Value best = APPLY(g, "StopGradient", reduced(g, "Max", ways, INTS(g, 0)));
@@ -132,17 +134,17 @@ static Value after_moving(Graph *g, Moves moves, Value scores) {
 typedef struct Trellis {
     Chains chains;
     int steps;
-    /* For each step and state: */
-    Value cells;     /* its place among all the logits */
-    Value emissions; /* the score of its class */
-    Value is_live;   /* whether its example has that step */
+    /* The rest are [steps, states]. */
+    Value cells;     /* the flat index of the state's logit */
+    Value emissions; /* the log probability of the state's class */
+    Value is_live;   /* whether the state's example is that long */
 } Trellis;
 
-static Trellis trellis_of(Graph *g, Chains chains, Value log_odds, Value lengths, int steps) {
+static Trellis trellis_of(Graph *g, Chains chains, Value log_probs, Value lengths, int steps) {
     Value times = expand_dims(g, iota(g, int_scalar(g, steps)), 1);
-    Value rows = add(g, mul(g, times, extent(g, log_odds, 1)), chains.examples);
-    Value cells = add(g, mul(g, rows, extent(g, log_odds, 2)), chains.classes);
-    Value emissions = gather(g, as_vector(g, log_odds), cells, 0, 0);
+    Value rows = add(g, mul(g, times, extent(g, log_probs, 1)), chains.examples);
+    Value cells = add(g, mul(g, rows, extent(g, log_probs, 2)), chains.classes);
+    Value emissions = gather(g, as_vector(g, log_probs), cells, 0, 0);
     return (Trellis){chains, steps, cells, at_least(g, emissions, IMPOSSIBLE),
                      APPLY(g, "Less", times, gather(g, lengths, chains.examples, 0, 0))};
 }
@@ -151,8 +153,9 @@ static const Value *by_step(Graph *g, const Trellis *t, Value x) {
     return graph_add_named(g, "Unpack", ATTRS(INT_ATTR("num", t->steps)), VALUES(x))->y;
 }
 
-/* The scores on arriving at each step, before its emission. One more, after the others, is for leaving the last. */
-static Value *sweep(Graph *g, const Node *n, const Trellis *t, int direction) {
+/* Runs the forward recursion, or the backward one if `direction` is -1. It returns the scores on arriving at each time
+ * step, before that step's emission, and then one more entry for leaving the last step. */
+static Value *run_recursion(Graph *g, const Node *n, const Trellis *t, int direction) {
     const Chains *c = &t->chains;
     const Moves moves = moves_along(g, n, c, direction);
     const Value *emissions = by_step(g, t, t->emissions);
@@ -170,7 +173,8 @@ static Value *sweep(Graph *g, const Node *n, const Trellis *t, int direction) {
     return arrivals;
 }
 
-/* Without a known size, the longest example bounds the steps. */
+/* Returns the number of time steps to unroll, or UNKNOWN. If the logits' shape does not give it, the longest example
+ * does. */
 static int steps_to_unroll(Graph *g, Value logits, Value lengths) {
     int64_t steps = logits->shape->dims[0];
     if (lengths->known && steps == UNKNOWN) {
@@ -189,7 +193,8 @@ static Value packed_steps(Graph *g, const Trellis *t, const Value *scores) {
     return graph_add_named(g, "Pack", NO_ATTRS, scores, t->steps)->y[0];
 }
 
-/* The chance that a right path takes each class at each step, shaped like the logits. */
+/* Returns the posterior probability that a valid path takes each class at each time step, in the shape of the
+ * logits. */
 static Value class_chances(Graph *g, const Trellis *t, const Value *forward, const Value *backward, Value logits) {
     Value likelihood = gather(g, gather(g, forward[t->steps], t->chains.last, 0, 0), t->chains.examples, 0, 0);
     Value through = add(g, add(g, packed_steps(g, t, forward), t->emissions), packed_steps(g, t, backward));
@@ -199,7 +204,7 @@ static Value class_chances(Graph *g, const Trellis *t, const Value *forward, con
     return reshape_like(g, APPLY(g, "UnsortedSegmentSum", by_state, t->cells, count), logits);
 }
 
-/* The second output is the gradient of the first. */
+/* The second output is the gradient of the loss with respect to the logits. */
 static void decompose_ctc(Graph *g, const Node *n, Value *y) {
     Value given = n->op->variant == BLANK_IS_FIRST ? fixed_float(g, n, LOGITS) : n->x[LOGITS];
     Value logits = widened(g, with_rank(g, given, 3, "the logits"));
@@ -211,13 +216,14 @@ static void decompose_ctc(Graph *g, const Node *n, Value *y) {
     require_all(g, lies_between(g, lengths, int_scalar(g, 0), extent(g, logits, 0)),
                 "each length must be between 0 and the number of time steps");
     Value has_step = APPLY(g, "Less", expand_dims(g, iota(g, extent(g, logits, 0)), 1), lengths);
-    Value log_odds = APPLY(g, "LogSoftmax", where_or_zero(g, expand_dims(g, has_step, 2), logits));
-    const Trellis t = trellis_of(g, chains_of(g, n, logits, lengths), log_odds, lengths, steps);
-    const Value *forward = sweep(g, n, &t, 1);
+    Value log_probs = APPLY(g, "LogSoftmax", where_or_zero(g, expand_dims(g, has_step, 2), logits));
+    const Trellis t = trellis_of(g, chains_of(g, n, logits, lengths), log_probs, lengths, steps);
+    const Value *forward = run_recursion(g, n, &t, 1);
     Value likelihood = gather(g, forward[steps], t.chains.last, 0, 0);
     Value loss = where(g, is_possible(g, likelihood), neg(g, likelihood), scalar_like(g, logits, INFINITY));
     Value has_loss = APPLY(g, "LogicalNot", t.chains.is_skipped);
-    Value slopes = sub(g, APPLY(g, "Exp", log_odds), class_chances(g, &t, forward, sweep(g, n, &t, -1), logits));
+    Value slopes =
+        sub(g, APPLY(g, "Exp", log_probs), class_chances(g, &t, forward, run_recursion(g, n, &t, -1), logits));
     y[0] = cast(g, where_or_zero(g, has_loss, loss), given->type);
     y[1] = cast(g, where_or_zero(g, expand_dims(g, both(g, has_step, has_loss), 2), slopes), given->type);
 }
@@ -227,7 +233,7 @@ static void infer_ctc(Graph *g, const Node *n, Shape *y) {
     y[0] = SHAPE(y[1].dims[1]);
 }
 
-/* An example without a path has an infinite loss whatever its logits. */
+/* An example with no valid path has an infinite loss whatever its logits are, so its gradient is zero. */
 static void ctc_gradient(Graph *g, const Backward *op) {
     if (op->dy[1]) {
         fail(g->arena, "while the number of time steps is unknown, gtape has only the first derivative of the loss; "

@@ -1,7 +1,8 @@
-/* The fused GRU cell. */
+/* GRUBlockCell, TensorFlow's fused GRU cell, and its gradient op. */
 #include "ops/families.h"
 
-/* The inputs. The Grad op has the gates r and u, the candidate c and the gradient of h after these. */
+/* The positions of the inputs. Only the Grad op has the last four: the gates r and u, the candidate c and the gradient
+ * of h. */
 enum { X, H_PREV, W_RU, W_C, B_RU, B_C, R, U, C, H_GRAD, GRAD_INPUTS };
 
 static void read_inputs(Graph *g, const Node *n, Value *x) {
@@ -22,7 +23,7 @@ static Value dense(Graph *g, Value x, Value h, Value w, Value b) {
     return add(g, APPLY(g, "MatMul", concat(g, VALUES(x, h), int_scalar(g, 1)), w), b);
 }
 
-/* The gradients of x and h, from that of `dense`. */
+/* Returns the gradients of x and h, given the gradient `dy` of the result of `dense`. */
 static const Value *dense_back(Graph *g, const Value *x, Value dy, Value w) {
     Value joined = APPLY_WITH(g, "MatMul", ATTRS(BOOL_ATTR("transpose_b", true)), dy, w);
     Value widths = PACK(g, extent(g, x[X], 1), extent(g, x[H_PREV], 1));

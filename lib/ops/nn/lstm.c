@@ -1,29 +1,31 @@
-/* Fused LSTM cells, and blocks of them over time.
+/* LSTMBlockCell, TensorFlow's fused LSTM cell, and BlockLSTM, which runs it over a sequence.
  *
- * A block is unrolled, and then has derivatives of every order. While its number of steps is unknown it stays one
- * node, whose gradient is TensorFlow's op for that; the planner, which knows all sizes, unrolls both. */
+ * BlockLSTM is unrolled, and then has derivatives of every order. While the number of time steps is unknown it stays
+ * one node, whose gradient is BlockLSTMGrad. The planner knows all sizes, and unrolls both. */
 #include "ops/families.h"
 
-/* The order of the gates in the weights. */
-typedef enum { ICFO, IFCO } Layout;
+/* The order of the gates in the weights: input, cell input, forget and output. */
+typedef enum { ICFO, IFCO } GateOrder;
 
-/* A cell's inputs. A block has its length before these; the Grad ops have the outputs and two gradients after. */
+/* The positions of a cell's inputs. BlockLSTM has seq_len_max before these. The Grad ops have the forward outputs and
+ * the gradients of cs and h after them. */
 enum { X, CS_PREV, H_PREV, W, WCI, WCF, WCO, B, INPUTS };
 
-/* The outputs: input gate, cell state, forget gate, output gate, cell input, squashed state, and hidden state. */
+/* The outputs: input gate, cell state, forget gate, output gate, cell input, tanh of the cell state, and hidden
+ * state. */
 enum { I, CS, F, O, CI, CO, H, OUTPUTS };
 
-typedef struct Cell {
+typedef struct LstmCell {
     const Node *n;
     Value x[INPUTS];
     int64_t batch, size;
     bool has_peepholes;
-} Cell;
+} LstmCell;
 
-static Cell cell_of(Graph *g, const Node *n, bool is_block) {
+static LstmCell cell_of(Graph *g, const Node *n, bool is_block) {
     check_when_planned(g, n);
     const Value *x = n->x + is_block;
-    Cell c = {n, {with_rank(g, x[X], 2 + is_block, "x")}, .has_peepholes = attr_bool(g->arena, n, "use_peephole")};
+    LstmCell c = {n, {with_rank(g, x[X], 2 + is_block, "x")}, .has_peepholes = attr_bool(g->arena, n, "use_peephole")};
     const int64_t features = size_from_end(c.x[X]->shape, 1);
     c.batch = size_from_end(c.x[X]->shape, 2);
     c.x[CS_PREV] = shaped(g, x[CS_PREV], SHAPE(c.batch, UNKNOWN), "cs_prev");
@@ -38,28 +40,28 @@ static Cell cell_of(Graph *g, const Node *n, bool is_block) {
     return c;
 }
 
-/* `gate`, and with peepholes `state` times the weights of one. */
-static Value peeping(Graph *g, const Cell *c, Value gate, Value state, int peephole) {
+/* Returns `gate`, plus `state` times a peephole's weights if the cell has peepholes. */
+static Value with_peephole(Graph *g, const LstmCell *c, Value gate, Value state, int peephole) {
     return c->has_peepholes ? add(g, gate, mul(g, state, c->x[peephole])) : gate;
 }
 
-static void step(Graph *g, const Cell *c, Value x, Value cs_prev, Value h_prev, Value y[OUTPUTS]) {
+static void step(Graph *g, const LstmCell *c, Value x, Value cs_prev, Value h_prev, Value y[OUTPUTS]) {
     const bool is_icfo = c->n->op->variant == ICFO;
     const double clip = attr_float(g->arena, c->n, "cell_clip");
     Value sums = APPLY(g, "MatMul", concat(g, VALUES(x, h_prev), int_scalar(g, 1)), c->x[W]);
     const Value *gates = split_last(g, add(g, sums, c->x[B]), 4);
     Value forget = is_icfo ? plus(g, gates[2], attr_float(g->arena, c->n, "forget_bias")) : gates[1];
-    y[I] = APPLY(g, "Sigmoid", peeping(g, c, gates[0], cs_prev, WCI));
-    y[F] = APPLY(g, "Sigmoid", peeping(g, c, forget, cs_prev, WCF));
+    y[I] = APPLY(g, "Sigmoid", with_peephole(g, c, gates[0], cs_prev, WCI));
+    y[F] = APPLY(g, "Sigmoid", with_peephole(g, c, forget, cs_prev, WCF));
     y[CI] = APPLY(g, "Tanh", gates[is_icfo ? 1 : 2]);
     y[CS] = add(g, mul(g, y[I], y[CI]), mul(g, y[F], cs_prev));
     y[CS] = clip > 0 ? at_least(g, at_most(g, y[CS], clip), -clip) : y[CS];
     y[CO] = APPLY(g, "Tanh", y[CS]);
-    y[O] = APPLY(g, "Sigmoid", peeping(g, c, gates[3], y[CS], WCO));
+    y[O] = APPLY(g, "Sigmoid", with_peephole(g, c, gates[3], y[CS], WCO));
     y[H] = mul(g, y[O], y[CO]);
 }
 
-/* What one step hands back, in the order of LSTMBlockCellGrad's outputs. */
+/* The results of `step_back`, in the order of LSTMBlockCellGrad's outputs. */
 enum { BACK_CS_PREV, BACK_GATES, BACK_PEEPHOLES, BACK_OUTPUTS = BACK_PEEPHOLES + 3 };
 
 static Value through_sigmoid(Graph *g, Value dy, Value y) {
@@ -70,15 +72,15 @@ static Value through_tanh(Graph *g, Value dy, Value y) {
     return mul(g, dy, one_minus(g, square(g, y)));
 }
 
-static void step_back(Graph *g, const Cell *c, Value cs_prev, const Value *y, Value cs_grad, Value h_grad,
+static void step_back(Graph *g, const LstmCell *c, Value cs_prev, const Value *y, Value cs_grad, Value h_grad,
                       Value *back) {
     const bool is_icfo = c->n->op->variant == ICFO;
     Value d_o = through_sigmoid(g, mul(g, h_grad, y[CO]), y[O]);
-    Value d_cs = peeping(g, c, add(g, through_tanh(g, mul(g, h_grad, y[O]), y[CO]), cs_grad), d_o, WCO);
+    Value d_cs = with_peephole(g, c, add(g, through_tanh(g, mul(g, h_grad, y[O]), y[CO]), cs_grad), d_o, WCO);
     Value d_ci = through_tanh(g, mul(g, d_cs, y[I]), y[CI]);
     Value d_f = through_sigmoid(g, mul(g, d_cs, cs_prev), y[F]);
     Value d_i = through_sigmoid(g, mul(g, d_cs, y[CI]), y[I]);
-    back[BACK_CS_PREV] = peeping(g, c, peeping(g, c, mul(g, d_cs, y[F]), d_i, WCI), d_f, WCF);
+    back[BACK_CS_PREV] = with_peephole(g, c, with_peephole(g, c, mul(g, d_cs, y[F]), d_i, WCI), d_f, WCF);
     back[BACK_GATES] = concat(g, VALUES(d_i, is_icfo ? d_ci : d_f, is_icfo ? d_f : d_ci, d_o), int_scalar(g, 1));
     const Value gates[] = {d_i, d_f, d_o};
     for (int i = 0; i < 3; i++) {
@@ -89,13 +91,13 @@ static void step_back(Graph *g, const Cell *c, Value cs_prev, const Value *y, Va
 }
 
 static void decompose_cell(Graph *g, const Node *n, Value *y) {
-    const Cell c = cell_of(g, n, false);
+    const LstmCell c = cell_of(g, n, false);
     step(g, &c, c.x[X], c.x[CS_PREV], c.x[H_PREV], y);
 }
 
-/* It takes all outputs but h. */
+/* LSTMBlockCellGrad takes every forward output but h. */
 static void decompose_cell_grad(Graph *g, const Node *n, Value *y) {
-    const Cell c = cell_of(g, n, false);
+    const LstmCell c = cell_of(g, n, false);
     Value given[H + 2];
     for (int i = 0; i < LENGTH(given); i++) {
         given[i] = shaped(g, n->x[INPUTS + i], SHAPE(c.batch, c.size), "an output or its gradient");
@@ -103,14 +105,14 @@ static void decompose_cell_grad(Graph *g, const Node *n, Value *y) {
     step_back(g, &c, c.x[CS_PREV], given, given[H], given[H + 1], y);
 }
 
-/* The steps of a block that are unrolled. */
+/* The time steps of a BlockLSTM that are unrolled. */
 typedef struct Unrolling {
-    int count;     /* UNKNOWN if they cannot be */
-    Value total;   /* how many the sequence has room for */
-    Value is_live; /* [count, 1, 1], where the length is known only when the graph runs; else NULL */
+    int count;     /* UNKNOWN if the op cannot be unrolled yet */
+    Value total;   /* the size of the time axis */
+    Value is_live; /* [count, 1, 1] if seq_len_max is known only when the graph runs; else NULL */
 } Unrolling;
 
-static Unrolling unrolling_of(Graph *g, const Cell *c) {
+static Unrolling unrolling_of(Graph *g, const LstmCell *c) {
     Value length = reshape(g, c->n->x[0], int_vector(g, NULL, 0));
     Unrolling u = {.total = extent(g, c->x[X], 0)};
     require_all(g, lies_between(g, length, scalar_like(g, length, 0), cast(g, u.total, TYPE_INT64)),
@@ -139,7 +141,7 @@ static const Value *unstacked(Graph *g, const Unrolling *u, Value sequence) {
     return graph_add_named(g, "Unpack", ATTRS(INT_ATTR("num", u->count)), VALUES(live_part(g, u, used)))->y;
 }
 
-/* The steps past the length are zeros. `model` has the shape of one in its last two axes. */
+/* Stacks the steps along time, with zeros past seq_len_max. The last two axes of `model` have the shape of one step. */
 static Value stacked(Graph *g, const Unrolling *u, const Value *steps, Value model) {
     Value rest = JOIN(g, PACK(g, plus(g, u->total, -u->count)), dims_of(g, model, -2, END));
     Value zeros = APPLY(g, "Fill", rest, scalar_like(g, model, 0));
@@ -151,7 +153,7 @@ static Value stacked(Graph *g, const Unrolling *u, const Value *steps, Value mod
 }
 
 static void decompose_block(Graph *g, const Node *n, Value *y) {
-    const Cell c = cell_of(g, n, true);
+    const LstmCell c = cell_of(g, n, true);
     const Unrolling u = unrolling_of(g, &c);
     if (u.count == UNKNOWN) {
         return;
@@ -178,14 +180,14 @@ static void infer_block(Graph *g, const Node *n, Shape *y) {
     }
 }
 
-static Value transposed_matmul(Graph *g, const char *turned, Value a, Value b) {
-    return APPLY_WITH(g, "MatMul", ATTRS(BOOL_ATTR(turned, true)), a, b);
+static Value transposed_matmul(Graph *g, const char *transpose_attr, Value a, Value b) {
+    return APPLY_WITH(g, "MatMul", ATTRS(BOOL_ATTR(transpose_attr, true)), a, b);
 }
 
-/* The outputs are the gradients of a cell's inputs, in their order. */
+/* The outputs are the gradients of the cell's inputs, in the same order. */
 static void decompose_block_grad(Graph *g, const Node *n, Value *dx) {
     enum { CS_GRAD = OUTPUTS, H_GRAD, SEQUENCES };
-    const Cell c = cell_of(g, n, true);
+    const LstmCell c = cell_of(g, n, true);
     const Unrolling u = unrolling_of(g, &c);
     if (u.count == UNKNOWN) {
         return;
@@ -234,7 +236,8 @@ static void refuse_unknown_length(Graph *g, const Backward *op) {
                    "and h; --feed its input");
 }
 
-/* TensorFlow's op overlooks clipping. Closing the input and forget gates where it happened stops the gradient there. */
+/* BlockLSTMGrad ignores cell_clip. Giving it zeros for the input and forget gates wherever the state was clipped stops
+ * the gradient there. */
 static void block_gradient(Graph *g, const Backward *op) {
     const double clip = attr_float(g->arena, op->node, "cell_clip");
     Value is_free = compared(g, "Less", APPLY(g, "Abs", op->y[CS]), clip);
@@ -261,13 +264,13 @@ static void block_gradient(Graph *g, const Backward *op) {
 #define EIGHT "T T T T T T T T"
 #define STATES "i cs f o ci co h"
 #define FIRST_ATTRS "forget_bias=1.0 cell_clip=3.0 use_peephole=false"
-#define BLOCK(attrs, layout)                                                                                  \
+#define BLOCK(attrs, gate_order)                                                                              \
     "int64! " EIGHT, STATES, attrs, FLOATS, OP_IS_NARROW, .decompose = decompose_block, .infer = infer_block, \
-                                                          .gradient = block_gradient, .variant = (layout)
-#define BLOCK_GRAD(layout)                                                                                      \
+                                                          .gradient = block_gradient, .variant = (gate_order)
+#define BLOCK_GRAD(gate_order)                                                                                  \
     "int64! " EIGHT " " EIGHT " T", "x_grad cs_prev_grad h_prev_grad w_grad wci_grad wcf_grad wco_grad b_grad", \
         "use_peephole", FLOATS, OP_IS_NARROW, .decompose = decompose_block_grad, .infer = infer_block_grad,     \
-                                              .gradient = refuse_unknown_length, .variant = (layout)
+                                              .gradient = refuse_unknown_length, .variant = (gate_order)
 
 const Op lstm_ops[] = {
     {"LSTMBlockCell", EIGHT, STATES, FIRST_ATTRS, FLOATS, OP_IS_NARROW, .decompose = decompose_cell, .variant = ICFO},

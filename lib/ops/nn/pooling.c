@@ -1,14 +1,16 @@
-/* Max and average pooling over two or three axes. */
+/* MaxPool and AvgPool in two and three dimensions, and their gradient ops. */
 #include "ops/families.h"
 #include "ops/nn/window.h"
 
 #include <math.h>
 
-typedef enum { MEAN, MEAN_SPREAD, MAX, MAX_SPREAD, MAX_PICK, ROLES } Role;
+/* What an op does. A SPREAD role is the gradient op, which sends each window's gradient back to its pixels. MAX_PICK is
+ * MaxPoolGradGrad, which picks the elements of another tensor at the places of the maxima. */
+typedef enum { MEAN, MEAN_SPREAD, MAX, MAX_SPREAD, MAX_PICK, ROLES } PoolingRole;
 
 static const struct {
     const char *names[2]; /* for images of rank 4 and 5 */
-    const char *inputs;   /* as with_channels_last wants them */
+    const char *inputs;   /* the `inputs` argument of with_channels_last */
     PoolingMode mode;
 } roles[ROLES] = {
     [MEAN] = {{"AvgPool", "AvgPool3D"}, "i", POOL_MEAN},
@@ -18,8 +20,8 @@ static const struct {
     [MAX_PICK] = {{"MaxPoolGradGrad", "MaxPool3DGradGrad"}, "iii", POOL_MAX_PICK},
 };
 
-static Role role_of(const Node *n) {
-    return (Role)(n->op->variant % ROLES);
+static PoolingRole role_of(const Node *n) {
+    return (PoolingRole)(n->op->variant % ROLES);
 }
 
 static int rank_for(const Node *n) {
@@ -30,7 +32,7 @@ static bool spreads(const Node *n) {
     return role_of(n) == MEAN_SPREAD || role_of(n) == MAX_SPREAD;
 }
 
-static Value sibling(Graph *g, const Node *n, Role role, const char *padding, const Value *x, int count) {
+static Value sibling(Graph *g, const Node *n, PoolingRole role, const char *padding, const Value *x, int count) {
     const Ints sizes = attr_ints(g->arena, n, "ksize");
     const Ints strides = attr_ints(g->arena, n, "strides");
     const Attrs attrs = ATTRS(ints_attr(g->arena, "ksize", &sizes), ints_attr(g->arena, "strides", &strides),
@@ -51,7 +53,7 @@ static Window pooling_window(Arena *arena, const Node *n) {
     return window_over(arena, n, &x, sizes.at + 1);
 }
 
-/* A margin of -inf. It would win a window whose inputs are all -inf, and take its gradient. */
+/* Pads with -inf. In a window whose inputs are all -inf, the padding can win and take the gradient. */
 static Value with_lowest_margin(Graph *g, const Node *n, const Ints *pads) {
     Value margins = reshape(g, int_vector(g, pads->at, pads->count), INTS(g, -1, 2));
     Value padded = APPLY(g, "PadV2", n->x[0], margins, scalar_like(g, n->x[0], -INFINITY));
@@ -62,7 +64,7 @@ static Value with_lowest_margin(Graph *g, const Node *n, const Ints *pads) {
     return APPLY(g, "Slice", spread, column_of(g, margins, 0), shape_of(g, n->x[0]));
 }
 
-/* For each place along a padded axis, the nearest index of the input. */
+/* Returns, for each position along a padded axis, the nearest index of the input. */
 static Value nearest_inside(Graph *g, Value size, Value before, Value both_margins) {
     Value places = sub(g, iota(g, add(g, size, both_margins)), before);
     return at_least(g, smaller(g, places, plus(g, size, -1)), 0);
@@ -75,7 +77,8 @@ static Value nearest_under_pads(Graph *g, Value images, int axis, const Ints *pa
                           scalar_like(g, size, (double)(margins[0] + margins[1])));
 }
 
-/* A margin that repeats the edges adds nothing to a window, and what it wins goes to the pixel that it repeats. */
+/* Pads by repeating the edges. That cannot change a window's maximum, and any gradient that the padding wins goes to
+ * the pixel that it repeats. */
 static Value with_repeated_edges(Graph *g, const Node *n, const Ints *pads) {
     Value images = with_rank(g, n->x[0], 4, "the input");
     Value rows = nearest_under_pads(g, images, 1, pads);
@@ -91,8 +94,8 @@ static Value with_repeated_edges(Graph *g, const Node *n, const Ints *pads) {
     return reshape_like(g, transpose(g, sums, INTS(g, 1, 0, 2)), images);
 }
 
-/* Only some of TensorFlow's max pools take explicit padding, so it becomes a margin. The edges can stand in for that
- * if every window holds a pixel. */
+/* Only some of TensorFlow's max pooling ops take explicit padding, so the input is padded first. Repeated edges serve
+ * as the padding if every window holds a real pixel. */
 static Value with_margin(Graph *g, const Node *n) {
     const Window window = pooling_window(g->arena, n);
     const Ints pads = attr_ints(g->arena, n, "explicit_paddings");
@@ -114,7 +117,8 @@ static bool pools_channels(Arena *arena, const Node *n) {
     return role_of(n) >= MAX && rank_for(n) == 4 && sizes.count == 4 && sizes.at[3] > 1;
 }
 
-/* The channels take the place of the columns. As in TensorFlow, the window must tile them and do nothing else. */
+/* Pools across channels by putting them in the place of the columns. As in TensorFlow, the windows must tile the
+ * channels exactly, and have no spatial extent. */
 static Value across_channels(Graph *g, const Node *n) {
     const int64_t size = attr_ints(g->arena, n, "ksize").at[3];
     const Ints given = {4, {1, 1, 1, size}};
@@ -162,7 +166,7 @@ static void infer_pooling(Graph *g, const Node *n, Shape *y) {
     *y = spreads(n) ? x : pooled;
 }
 
-/* Without the taps that only ever meet padding. A window may be far larger than its input. */
+/* Drops the taps that only ever meet padding, since a window may be far larger than its input. */
 static Window trimmed(Window window) {
     for (WindowAxis *axis = window.axes; axis < window.axes + WINDOW_AXES; axis++) {
         const int64_t idle = max_i64(axis->pad - (axis->output - 1) * axis->stride, 0);
@@ -174,7 +178,7 @@ static Window trimmed(Window window) {
 
 static void lower_pooling(Lowering *l, const Node *n, const View *x, View *y) {
     const Pooling pooling = {roles[role_of(n)].mode, trimmed(pooling_window(l->arena, n))};
-    if (view_count(x[n->x_count - 1]) == 0) { /* there is no window, or none holds anything */
+    if (view_count(x[n->x_count - 1]) == 0) { /* there are no windows, or all are empty */
         *y = lower_filled(l, n->y[0]->type, n->y[0]->shape, 0);
         return;
     }
@@ -205,8 +209,8 @@ static void pooling_gradient(Graph *g, const Backward *op) {
     }
 }
 
-/* TensorFlow's CPU writes a pick over the tensor that it picks from if their shapes agree, and so reads its own
- * results where windows overlap. */
+/* TensorFlow's CPU kernel for MaxPoolGradGrad writes over its input if the shapes agree. Where windows overlap, it then
+ * reads its own results and gives wrong numbers. */
 static bool may_pick_in_place(Arena *arena, const Node *n) {
     const Window window = pooling_window(arena, n);
     bool overlaps = false;
@@ -219,7 +223,8 @@ static bool may_pick_in_place(Arena *arena, const Node *n) {
     return overlaps && role_of(n) == MAX_PICK && str_equal(attr_string(arena, n, "padding"), "SAME");
 }
 
-/* Repeated edges stand in for SAME's padding, and make the input larger than the result. */
+/* Avoids that fault in an emitted graph. Repeated edges replace the SAME padding, which makes the input larger than the
+ * result. */
 static Value pick_with_margin(Graph *g, const Node *n) {
     const int rank = rank_for(n);
     const Ints sizes = window_attr(g->arena, n, "ksize", rank);
@@ -237,7 +242,7 @@ static Value pick_with_margin(Graph *g, const Node *n) {
     return sibling(g, n, MAX_PICK, "VALID", VALUES(images, n->x[1], picked));
 }
 
-/* TensorFlow's CPU pools volumes only in float32, and wants the channels last. */
+/* TensorFlow's CPU has 3-D pooling only for float32, and needs the channels last. */
 static Value legalize_pooling(Graph *g, const Node *n) {
     if (n->is_composite) {
         return n->y[0]->inner;
@@ -259,7 +264,7 @@ static Value legalize_pooling(Graph *g, const Node *n) {
     return cast(g, graph_add(g, n->op, n->attrs, x, n->x_count)->y[0], type);
 }
 
-/* The window's sizes and strides are the last two inputs. */
+/* The V2 ops take ksize and strides as their last two inputs, and not as attributes. */
 static void decompose_window_inputs(Graph *g, const Node *n, Value *y) {
     const int count = n->x_count - 2;
     if (!n->x[count]->known || !n->x[count + 1]->known) {
@@ -271,7 +276,7 @@ static void decompose_window_inputs(Graph *g, const Node *n, Value *y) {
     *y = graph_add_named(g, roles[role_of(n)].names[0], attrs_changed(g->arena, n->attrs, window), n->x, count)->y[0];
 }
 
-/* The types that float64 holds exactly. */
+/* The real types that float64 holds exactly. MaxPool of integers is computed in float64. */
 #define ORDERED (REALS & ~(1 << TYPE_INT64 | 1 << TYPE_UINT64))
 #define UNSIZED "padding data_format='NHWC'"
 #define PLANAR "ksize strides " UNSIZED

@@ -1,3 +1,4 @@
+/* Image layouts and sliding windows, shared by convolution and pooling. window.h describes each function. */
 #include "ops/nn/window.h"
 
 #include "ops/families.h"
@@ -13,7 +14,7 @@ bool has_channels_first(Arena *arena, const Node *n) {
     return is_first;
 }
 
-/* Which axis of a channels-first tensor becomes `axis` when the channels go last. */
+/* Returns the axis of a channels-first tensor that becomes `axis` when the channels move to the end. */
 static int axis_before_move(int axis, int rank) {
     return axis == 0 ? 0 : axis == rank - 1 ? 1 : axis + 1;
 }
@@ -27,7 +28,7 @@ static Value move_permutation(Graph *g, int rank, bool to_back) {
     return int_vector(g, order, rank);
 }
 
-/* Every list of integers holds one or two for each axis. */
+/* Permutes each attribute that lists one integer for each axis, such as strides, or two, such as explicit_paddings. */
 static Attrs attrs_with_channels_last(Arena *arena, const Node *n, int rank) {
     Attrs attrs = attrs_changed(arena, n->attrs, ATTRS(STRING_ATTR("data_format", rank == 4 ? "NHWC" : "NDHWC")));
     for (int i = 0; i < n->attrs.count; i++) {
@@ -101,7 +102,7 @@ static void fit_axis(Arena *arena, WindowAxis *axis, const int64_t *pads) {
         axis->pad = max_i64((axis->output - 1) * axis->stride + reach - axis->input, 0) / 2;
         return;
     }
-    /* As in TensorFlow, a window that is only just too large gives an empty output. */
+    /* As in TensorFlow, a window that is only slightly too large gives an empty output and no error. */
     axis->pad = pads[0];
     axis->output = (axis->input + pads[0] + pads[1] - reach + axis->stride) / axis->stride;
     if (axis->output < 0) {

@@ -1,22 +1,26 @@
-/* What convolutions and poolings share: the layout of images, and the geometry of a sliding window. */
+/* Image layouts and sliding windows, shared by convolution and pooling. A tap is one position within a window. */
 #ifndef GTAPE_OPS_NN_WINDOW_H
 #define GTAPE_OPS_NN_WINDOW_H
 
 #include "graph/graph.h"
 
-/* Whether the node's data_format, if it has one, puts channels before the spatial axes. */
+/* Returns whether the node has a data_format that puts the channels first, such as NCHW. */
 bool has_channels_first(Arena *arena, const Node *n);
 
-/* The same op with channels last, between transposes. `inputs` has a letter for each input: `i` images, `s` their
- * sizes, `-` neither. */
+/* Builds a channels-first op `n` as the channels-last op between transposes. `inputs` has a letter for each input: `i`
+ * for images, `s` for the shape of images, and `-` for anything else. The output is transposed back if
+ * `gives_images`. */
 Value with_channels_last(Graph *g, const Node *n, int rank, const char *inputs, bool gives_images);
 
-/* An attribute with a positive number for each axis, of which those for the batch and the channels are 1. */
+/* Reads an attribute such as strides or ksize. It must have a positive number for each axis, with 1 for the batch and
+ * the channels. */
 Ints window_attr(Arena *arena, const Node *n, const char *name, int rank);
 
-/* The window of `taps` (one for each spatial axis) over `images`. Sizes that are unknown stay so. */
+/* Returns the geometry of a window over channels-last `images`, from the node's strides, dilations and padding. `taps`
+ * is the window's size along each spatial axis. An unknown input size gives an unknown output size. */
 Window window_over(Arena *arena, const Node *n, const Shape *images, const int64_t *taps);
 
+/* Returns the output shape [batch, spatial sizes..., channels]. */
 Shape window_result(const Window *window, int rank, int64_t channels);
 
 #endif

@@ -1,5 +1,5 @@
-/* Random numbers. Stateless ops give TensorFlow's stream. The others follow the context's seed and iteration, and are
- * told apart by the names of their nodes. */
+/* Random ops. Stateless ones give the same numbers as TensorFlow. A stateful one is keyed by the context's seed, the
+ * loop iteration and its node's name, so it repeats when it is computed again. */
 #include "ops/random/random.h"
 
 #include "ops/families.h"
@@ -9,7 +9,7 @@
 
 enum { PHILOX = 1, ANY_ALGORITHM = 3 };
 
-/* A stateless core op has these inputs first. */
+/* The positions of the inputs that select a stateless core op's stream. */
 enum { KEY = 1, COUNTER, ALGORITHM };
 
 static bool is_stateful(const Node *n) {
@@ -32,7 +32,7 @@ static void check_stream(Arena *arena, const Node *n) {
     }
 }
 
-/* FNV-1a, of the seeds and the name. */
+/* Returns the FNV-1a hash of the node's seeds and name. */
 static uint64_t identity_of(Arena *arena, const Node *n) {
     const char *text = formatted(arena, "%" PRId64 " %" PRId64 " %s", attr_int(arena, n, "seed"),
                                  attr_int(arena, n, "seed2"), n->origin ? n->origin->name : "");
@@ -47,8 +47,8 @@ static int fraction_bits(DType type) {
     return type == TYPE_BFLOAT16 ? 7 : type == TYPE_FLOAT16 ? 10 : type == TYPE_FLOAT32 ? 23 : 52;
 }
 
-/* The step's own type is that of arithmetic on floats, and unsigned for bits. */
-static View lower_drawn(Lowering *l, const Node *n, const View *x, DType type, Shape shape) {
+/* Adds the random step. Its output has the widened type for floats, and an unsigned type for random bits. */
+static View lower_random_step(Lowering *l, const Node *n, const View *x, DType type, Shape shape) {
     Step step = {STEP_RANDOM, .draw = {(Distribution)n->op->variant, fraction_bits(type)}};
     type = step.draw.distribution != RANDOM_BITS ? type_widened(type)
            : type_size(type) == 4                ? TYPE_UINT32
@@ -78,20 +78,20 @@ static void infer_random(Graph *g, const Node *n, Shape *y) {
 }
 
 static void lower_random(Lowering *l, const Node *n, const View *x, View *y) {
-    *y = lower_cast(l, lower_drawn(l, n, x, n->y[0]->type, *n->y[0]->shape), n->y[0]->type);
+    *y = lower_cast(l, lower_random_step(l, n, x, n->y[0]->type, *n->y[0]->shape), n->y[0]->type);
 }
 
 /* The last two inputs are the bounds. */
-static void infer_bounded_draw(Graph *g, const Node *n, Shape *y) {
+static void infer_uniform_int(Graph *g, const Node *n, Shape *y) {
     require_shape(g->arena, n->x[n->x_count - 2]->shape, &SCALAR_SHAPE, "minval");
     require_shape(g->arena, n->x[n->x_count - 1]->shape, &SCALAR_SHAPE, "maxval");
     infer_random(g, n, y);
 }
 
-static void lower_bounded_draw(Lowering *l, const Node *n, const View *x, View *y) {
+static void lower_uniform_int(Lowering *l, const Node *n, const View *x, View *y) {
     const View low = x[n->x_count - 2];
     const View high = x[n->x_count - 1];
-    const View bits = lower_drawn(l, n, x, view_type(low), *n->y[0]->shape);
+    const View bits = lower_random_step(l, n, x, view_type(low), *n->y[0]->shape);
     if (view_count(bits) > 0) {
         lower_require(l, LOWER_MAP(l, SCALAR_LESS, low, high), "minval must be less than maxval");
     }
@@ -99,7 +99,8 @@ static void lower_bounded_draw(Lowering *l, const Node *n, const View *x, View *
     *y = LOWER_MAP(l, SCALAR_ADD, low, lower_cast(l, LOWER_MAP(l, SCALAR_FLOOR_MOD, bits, range), view_type(low)));
 }
 
-/* The last input is alpha. A stateless op's shape ends in alpha's, and the other's has it appended. */
+/* The last input is alpha. The stateless op's shape must already end in alpha's shape, and the stateful op appends
+ * it. */
 static void infer_gamma(Graph *g, const Node *n, Shape *y) {
     const Shape *alpha = n->x[n->x_count - 1]->shape;
     infer_random(g, n, y);
@@ -115,10 +116,10 @@ static void infer_gamma(Graph *g, const Node *n, Shape *y) {
 }
 
 static void lower_gamma(Lowering *l, const Node *n, const View *x, View *y) {
-    *y = lower_cast(l, lower_drawn(l, n, x, TYPE_FLOAT64, *n->y[0]->shape), n->y[0]->type);
+    *y = lower_cast(l, lower_random_step(l, n, x, TYPE_FLOAT64, *n->y[0]->shape), n->y[0]->type);
 }
 
-/* A sample moves so as to keep its quantile. */
+/* This is the implicit reparameterization gradient: a sample moves with alpha so that it keeps its quantile. */
 static void gamma_gradient(Graph *g, const Backward *op) {
     const int last = op->node->x_count - 1;
     Value alpha = op->x[last];
@@ -136,11 +137,11 @@ static void lower_shuffle(Lowering *l, const Node *n, const View *x, View *y) {
     const int64_t rows = shape->rank ? shape->dims[0] : 1;
     const Shape flat = SHAPE(1, 1, rows, shape_span(shape, 1, shape->rank));
     const View inputs[] = {lower_dense(l, lower_reshape(l, x[0], flat)),
-                           lower_drawn(l, n, x, TYPE_INT64, SHAPE(1, rows))};
+                           lower_random_step(l, n, x, TYPE_INT64, SHAPE(1, rows))};
     *y = lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x[0]), flat), *shape);
 }
 
-/* Shuffling the rows' numbers shows where each came from. */
+/* The same shuffle, applied to the row numbers, shows where each row came from. */
 static void shuffle_gradient(Graph *g, const Backward *op) {
     Value rows = span_of(g, op->x[0], 0, 1);
     Value order = APPLY(g, "StatelessShuffle", iota(g, rows), op->x[KEY], op->x[COUNTER], op->x[ALGORITHM]);
@@ -156,7 +157,8 @@ static void decompose_algorithm(Graph *g, const Node *n, Value *y) {
     *y = int_scalar(g, PHILOX);
 }
 
-/* TensorFlow takes the seed for a counter under a key of its own, and scrambles it with one block of that stream. */
+/* As TensorFlow does, this uses the seed as a Philox counter under a fixed key. The first block of that stream gives
+ * the new key and counter. */
 static void decompose_key_counter(Graph *g, const Node *n, Value *y) {
     Value seed = APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", CLONE(g->arena, Shape, &SHAPE(2)))), n->x[0]);
     Value key = long_words(g, &(uint64_t){UINT64_C(0x02461E293EC8F720)}, 1);
@@ -169,7 +171,7 @@ static void decompose_key_counter(Graph *g, const Node *n, Value *y) {
     }
 }
 
-/* An op that takes a seed is its next version on the key and counter of that seed. */
+/* An op that takes a seed becomes its next version, which takes the key and counter derived from that seed. */
 static void decompose_seeded(Graph *g, const Node *n, Value *y) {
     const Value *stream = graph_add_named(g, "StatelessRandomGetKeyCounterAlg", NO_ATTRS, &n->x[1], 1)->y;
     Value inputs[6] = {n->x[0], stream[0], stream[1], stream[2]};
@@ -191,8 +193,8 @@ Value uniform_doubles(Graph *g, const Node *n, Value sizes, Value seed) {
     return APPLY_WITH(g, "RandomUniform", attrs, sizes);
 }
 
-/* A sample is the number of classes whose running total of weight a uniform number has passed. As in TensorFlow, a
- * logit that is not finite has no weight. */
+/* Samples by the inverse CDF: the class is the number of cumulative probabilities that a uniform number reaches. As in
+ * TensorFlow, a logit that is not finite has a probability of zero. */
 static void decompose_multinomial(Graph *g, const Node *n, Value *y) {
     require_shape(g->arena, n->x[1]->shape, &SCALAR_SHAPE, "the number of samples");
     const DType type = attr_type(g->arena, n, "output_dtype");
@@ -213,8 +215,8 @@ static void decompose_multinomial(Graph *g, const Node *n, Value *y) {
 #define SEEDS "seed=0 seed2=0"
 #define STREAM " uint64 uint64 int32!"
 #define WORDS (INDICES | 1 << TYPE_UINT32 | 1 << TYPE_UINT64)
-#define DRAWING(distribution) .infer = infer_random, .lower = lower_random, .variant = (distribution)
-#define BOUNDED .infer = infer_bounded_draw, .lower = lower_bounded_draw, .variant = RANDOM_BITS
+#define SAMPLING(distribution) .infer = infer_random, .lower = lower_random, .variant = (distribution)
+#define BOUNDED .infer = infer_uniform_int, .lower = lower_uniform_int, .variant = RANDOM_BITS
 #define GAMMA .infer = infer_gamma, .lower = lower_gamma, .gradient = gamma_gradient, .variant = RANDOM_GAMMA
 #define SHUFFLING .infer = infer_shuffle, .lower = lower_shuffle, .variant = RANDOM_PERMUTATION
 #define STATEFUL_FLOATS "#T!", "output:dtype", "dtype " SEEDS, FLOATS, OP_CONSTANT | OP_IS_RANDOM
@@ -224,18 +226,18 @@ static void decompose_multinomial(Graph *g, const Node *n, Value *y) {
                                                                         .decompose = decompose_seeded
 
 const Op random_ops[] = {
-    {"RandomUniform", STATEFUL_FLOATS, DRAWING(RANDOM_UNIFORM)},
-    {"RandomStandardNormal", STATEFUL_FLOATS, DRAWING(RANDOM_NORMAL)},
-    {"TruncatedNormal", STATEFUL_FLOATS, DRAWING(RANDOM_TRUNCATED)},
+    {"RandomUniform", STATEFUL_FLOATS, SAMPLING(RANDOM_UNIFORM)},
+    {"RandomStandardNormal", STATEFUL_FLOATS, SAMPLING(RANDOM_NORMAL)},
+    {"TruncatedNormal", STATEFUL_FLOATS, SAMPLING(RANDOM_TRUNCATED)},
     {"RandomUniformInt", "#T! Tout Tout", "output", SEEDS, INDICES, OP_CONSTANT | OP_IS_RANDOM, BOUNDED},
     {"RandomGamma", "#S! T", "output", SEEDS, FLOATS, OP_IS_RANDOM, GAMMA},
-    /* An emitted graph could not learn the order that TensorFlow chose, so there is no gradient. */
+    /* RandomShuffle has no gradient, since an emitted graph could not learn the order that TensorFlow chose. */
     {"RandomShuffle", "T", "output", SEEDS, PLAIN_DATA, OP_IS_RANDOM, SHUFFLING},
-    {"StatelessRandomUniformV2", KEYED_FLOATS, DRAWING(RANDOM_UNIFORM)},
-    {"StatelessRandomNormalV2", KEYED_FLOATS, DRAWING(RANDOM_NORMAL)},
-    {"StatelessTruncatedNormalV2", KEYED_FLOATS, DRAWING(RANDOM_TRUNCATED)},
+    {"StatelessRandomUniformV2", KEYED_FLOATS, SAMPLING(RANDOM_UNIFORM)},
+    {"StatelessRandomNormalV2", KEYED_FLOATS, SAMPLING(RANDOM_NORMAL)},
+    {"StatelessTruncatedNormalV2", KEYED_FLOATS, SAMPLING(RANDOM_TRUNCATED)},
     {"StatelessRandomUniformFullIntV2", "#Tshape!" STREAM, "output:dtype", "dtype=uint64 Tshape=int32", WORDS,
-     OP_CONSTANT, DRAWING(RANDOM_BITS)},
+     OP_CONSTANT, SAMPLING(RANDOM_BITS)},
     {"StatelessRandomUniformIntV2", "#Tshape!" STREAM " dtype dtype", "output", "Tshape=int32", WORDS, OP_CONSTANT,
      BOUNDED},
     {"StatelessRandomGammaV3", "#shape_dtype!" STREAM " dtype", "output", "shape_dtype=int32", FLOATS, GAMMA},

@@ -1,9 +1,11 @@
+/* A source of random numbers for ops that are decomposed. */
 #ifndef GTAPE_OPS_RANDOM_RANDOM_H
 #define GTAPE_OPS_RANDOM_RANDOM_H
 
 #include "graph/graph.h"
 
-/* Uniform in [0, 1): from a stateless op's `seed`, or if that is NULL from the attributes of `n`. */
+/* Returns float64 numbers of the shape `sizes`, uniform in [0, 1). They follow a stateless op's `seed`, or if that is
+ * NULL, the attributes seed and seed2 of `n`. */
 Value uniform_doubles(Graph *g, const Node *n, Value sizes, Value seed);
 
 #endif

@@ -1,4 +1,4 @@
-/* Sparse tensors, given by their parts: coordinates [count, rank], values [count] and sizes [rank]. */
+/* Ops on sparse tensors in COO form, which are given as coordinates [count, rank], values [count] and sizes [rank]. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -51,7 +51,7 @@ static void give_parts(const Node *n, Sparse s, Value *y) {
     }
 }
 
-/* The indices may also be a scalar or a vector, and one value may stand for all. */
+/* The indices may also be a scalar or a vector, and a single value may serve for all of them. */
 static void decompose_to_dense(Graph *g, const Node *n, Value *y) {
     Value count = span_of(g, n->x[0], 0, 1);
     Value coordinates = reshape(g, n->x[0], JOIN(g, count, span_of(g, n->x[0], 1, END)));
@@ -92,7 +92,8 @@ static Value paired(Graph *g, const Node *n, Value a, Value b) {
     return APPLY(g, ops[n->op->variant], a, b);
 }
 
-/* The dense operand broadcasts to the sparse one, whose shape may be far too large to fill. */
+/* The dense operand broadcasts to the sparse one. It is looked up and never expanded, since the dense shape may be far
+ * too large for memory. */
 static void decompose_with_dense(Graph *g, const Node *n, Value *y) {
     const Sparse a = sparse_input(g, n, 0);
     Value own = cast(g, shape_of(g, n->x[3]), TYPE_INT64);
@@ -105,7 +106,8 @@ static void decompose_with_dense(Graph *g, const Node *n, Value *y) {
     *y = paired(g, n, a.values, gather(g, as_vector(g, n->x[3]), positions, 0, 0));
 }
 
-/* The result has an entry wherever either operand has one. `is_shared` tells where both do. */
+/* Combines two sparse operands. The result has an entry wherever either has one, and `is_shared` is set where both
+ * do. */
 static Sparse merged(Graph *g, const Node *n, Value *is_shared) {
     const Sparse a = sparse_input(g, n, 0);
     const Sparse b = sparse_input(g, n, 3);
@@ -124,7 +126,7 @@ static void decompose_extreme(Graph *g, const Node *n, Value *y) {
     give_parts(n, merged(g, n, &is_shared), y);
 }
 
-/* Sums of two entries that fall below the threshold are dropped. */
+/* An entry that both operands have is dropped if the magnitude of its sum is below the threshold. */
 static void decompose_add(Graph *g, const Node *n, Value *y) {
     Value is_shared = NULL;
     const Sparse sum = merged(g, n, &is_shared);
@@ -133,7 +135,7 @@ static void decompose_add(Graph *g, const Node *n, Value *y) {
     give_parts(n, entries_at(g, sum, true_positions(g, either(g, is_large, APPLY(g, "LogicalNot", is_shared)))), y);
 }
 
-/* The value that stands at each of the coordinates `wanted`, or zero. */
+/* Returns the value at each of the coordinates `wanted`, or zero where there is no entry. */
 static Value values_at(Graph *g, Value coordinates, Value values, Value wanted) {
     Value all = JOIN(g, with_rank(g, coordinates, 2, "a tensor of indices"), wanted);
     Value names = graph_add_named(g, "UniqueV2", NO_ATTRS, VALUES(all, INTS(g, 0)))->y[1];
@@ -168,7 +170,7 @@ static void decompose_reorder(Graph *g, const Node *n, Value *y) {
     give_parts(n, reordered(g, sparse_input(g, n, 0)), y);
 }
 
-/* One size may be -1, for the rest. */
+/* One size may be -1, and is then inferred. */
 static void decompose_reshape(Graph *g, const Node *n, Value *y) {
     const Sparse s = checked_sparse(g, n->x[0], iota(g, row_count(g, n->x[0])), n->x[1]);
     Value asked = with_rank(g, n->x[2], 1, "the new shape");
@@ -184,7 +186,7 @@ static void decompose_reshape(Graph *g, const Node *n, Value *y) {
     y[0] = coordinates_of(g, positions_in(g, s), y[1]);
 }
 
-/* A boolean for each axis of a sparse tensor: whether `axes` lists it. */
+/* Returns a boolean for each axis of a sparse tensor: whether `axes` lists it. */
 static Value listed_axes(Graph *g, Sparse s, Value axes) {
     Value rank = row_count(g, s.sizes);
     require_axes(g, axes, rank);
@@ -192,7 +194,7 @@ static Value listed_axes(Graph *g, Sparse s, Value axes) {
     return reduced(g, "Any", APPLY(g, "Equal", column, iota(g, rank)), INTS(g, 0));
 }
 
-/* Only the entries take part: the zeros between them do not. */
+/* Only the stored entries are reduced. The implicit zeros do not count, even for a maximum. */
 static void decompose_reduction(Graph *g, const Node *n, Value *y) {
     const Sparse s = sparse_input(g, n, 0);
     Value is_reduced = listed_axes(g, s, n->x[3]);
@@ -205,7 +207,7 @@ static void decompose_reduction(Graph *g, const Node *n, Value *y) {
     *y = reshape(g, totals, attr_bool(g->arena, n, "keep_dims") ? sizes : gather(g, sizes, kept, 0, 0));
 }
 
-/* Along the last axis. As in TensorFlow, the results come in the order of their positions. */
+/* Takes the softmax of the stored entries along the last axis. As in TensorFlow, the results are in row-major order. */
 static void decompose_softmax(Graph *g, const Node *n, Value *y) {
     const Sparse s = reordered(g, sparse_input(g, n, 0));
     Value x = widened(g, s.values);

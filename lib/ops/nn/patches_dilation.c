@@ -1,18 +1,18 @@
-/* Ops that look at each tap of a sliding window: patches, and grayscale dilation. */
+/* ExtractImagePatches, ExtractVolumePatches and Dilation2D, which gather every tap (position) of a sliding window. */
 #include "ops/families.h"
 #include "ops/nn/window.h"
 
 #include <math.h>
 
-/* What each tap of each window reads. Both are [windows along each axis..., taps], the latter with an axis of 1 after.
- */
-typedef struct Patches {
-    Value pixels; /* numbered within an image; a tap in the padding has the nearest */
+/* The pixel that each tap of each window reads. `pixels` is [windows along each axis..., taps], and `is_inside` has one
+ * more axis, of size 1. */
+typedef struct PatchIndices {
+    Value pixels; /* flat indices into one image; a tap in the padding has the nearest pixel */
     Value is_inside;
-} Patches;
+} PatchIndices;
 
-/* The positions [windows, taps] along one axis. Those in the padding are out of range. All numbers are int64, since a
- * window's reach may overflow an int32. */
+/* Returns the positions [windows, taps] along one axis. Those in the padding are out of range. All numbers are int64,
+ * since the span of a window may overflow an int32. */
 static Value tap_positions(Graph *g, Value size, Value taps, double stride, double rate, bool is_padded) {
     Value reach = plus(g, scaled(g, plus(g, taps, -1), rate), 1);
     Value room = is_padded ? plus(g, size, -1) : sub(g, size, reach);
@@ -27,7 +27,7 @@ static Value tap_positions(Graph *g, Value size, Value taps, double stride, doub
 }
 
 /* `taps` is a vector with the window's size along each spatial axis. */
-static Patches patches_of(Graph *g, const Node *n, Value images, Value taps) {
+static PatchIndices patches_of(Graph *g, const Node *n, Value images, Value taps) {
     const int axes = rank_of(images) - 2;
     const char *padding = attr_string(g->arena, n, "padding");
     if (!str_equal(padding, "SAME") && !str_equal(padding, "VALID")) {
@@ -48,11 +48,11 @@ static Patches patches_of(Graph *g, const Node *n, Value images, Value taps) {
         is_inside = both(g, is_inside, lies_between(g, at, scalar_like(g, at, 0), plus(g, size, -1)));
     }
     Value sizes = JOIN(g, dims_of(g, pixels, 0, axes), span_of(g, pixels, axes, END));
-    return (Patches){reshape(g, pixels, sizes), expand_dims(g, reshape(g, is_inside, sizes), LAST_AXIS)};
+    return (PatchIndices){reshape(g, pixels, sizes), expand_dims(g, reshape(g, is_inside, sizes), LAST_AXIS)};
 }
 
-/* [batch, windows..., taps, channels] */
-static Value tapped(Graph *g, Value images, Patches patches) {
+/* Gathers the patches, as [batch, windows..., taps, channels]. */
+static Value tapped(Graph *g, Value images, PatchIndices patches) {
     Value sizes = JOIN(g, dims_of(g, images, 0, 1), span_of(g, images, 1, -1), dims_of(g, images, -1, END));
     return gather(g, reshape(g, images, sizes), patches.pixels, 1, 0);
 }
@@ -61,7 +61,7 @@ static void decompose_patches(Graph *g, const Node *n, Value *y) {
     const int rank = n->op->variant;
     Value images = with_rank(g, n->x[0], rank, "the images");
     const Ints taps = window_attr(g->arena, n, "ksizes", rank);
-    const Patches patches = patches_of(g, n, images, int_vector(g, taps.at + 1, rank - 2));
+    const PatchIndices patches = patches_of(g, n, images, int_vector(g, taps.at + 1, rank - 2));
     Value values = where_or_zero(g, patches.is_inside, tapped(g, images, patches));
     *y = reshape(g, values, JOIN(g, dims_of(g, values, 0, -2), span_of(g, values, -2, END)));
 }
@@ -70,9 +70,9 @@ enum { TAP_AXIS = 3 };
 
 typedef struct Dilation {
     Value images, filter;
-    Patches patches;
-    Value sums;    /* of each pixel and its tap of the filter */
-    Value winners; /* the first tap with the largest sum, and an axis of 1 for the others */
+    PatchIndices patches;
+    Value sums;    /* pixel + filter, as [batch, rows, columns, taps, channels] */
+    Value winners; /* the first tap with the largest sum; the axis of the taps has size 1 */
 } Dilation;
 
 static double lowest_finite(DType type) {
@@ -94,12 +94,12 @@ static Dilation dilation_of(Graph *g, const Node *n) {
     return d;
 }
 
-/* `x` at the winning taps, and zero at the others. */
+/* Returns `x` at the winning taps, and zero at the others. */
 static Value at_winners(Graph *g, const Dilation *d, Value x) {
     return where_or_zero(g, APPLY(g, "Equal", d->winners, positions_along(g, d->sums, int_scalar(g, TAP_AXIS))), x);
 }
 
-/* Max would share the gradient among ties. */
+/* This sums the winner alone. A Max would share the gradient among ties, where the first must get all of it. */
 static void decompose_dilation(Graph *g, const Node *n, Value *y) {
     const Dilation d = dilation_of(g, n);
     *y = reduced(g, "Sum", at_winners(g, &d, d.sums), INTS(g, TAP_AXIS));
@@ -127,7 +127,7 @@ static void decompose_dilation_to_filter(Graph *g, const Node *n, Value *y) {
 
 #define SLIDING "strides rates padding"
 
-const Op patch_ops[] = {
+const Op patches_dilation_ops[] = {
     {"ExtractImagePatches", "T", "patches", "ksizes " SLIDING, PLAIN_DATA, .decompose = decompose_patches,
      .variant = 4},
     {"ExtractVolumePatches", "T", "patches", "ksizes strides padding", REALS, .decompose = decompose_patches,

@@ -1,14 +1,16 @@
-/* Products and quotients that an exact zero decides, whatever the other operand is. */
+/* MulNoNan, DivNoNan, Xlogy and other ops whose result is 0 if one operand is exactly 0, whatever the other is. The
+ * internal ops _MulOrZero and _DivOrZero are of this kind, and implement the zero rule of the backward pass. */
 #include "ops/chain.h"
 
-/* TensorFlow tests only real numbers. A complex one passes if its parts do, as `connective` joins them. */
+/* Applies a test such as IsFinite. TensorFlow has those only for real numbers, so a complex number's parts are tested
+ * separately and joined by `connective`. */
 static Value tested(Graph *g, const char *test, Value (*connective)(Graph *, Value, Value), Value x) {
     Value first = APPLY(g, test, real_part(g, x));
     return type_in(x->type, COMPLEXES) ? connective(g, first, APPLY(g, test, imaginary_part(g, x))) : first;
 }
 
-/* Whether `x` is zero where `factor` would make that a NaN. Only there is anything masked: a mask on every zero would
- * lose the derivatives at it. */
+/* Returns where x * factor would be 0 * inf or 0 * NaN. Only those places are masked, since masking every zero would
+ * lose the derivatives there. */
 static Value zero_meets_non_finite(Graph *g, Value x, Value factor) {
     return both(g, compared(g, "Equal", x, 0), APPLY(g, "LogicalNot", tested(g, "IsFinite", both, factor)));
 }
@@ -32,7 +34,7 @@ static Value legalize_div_or_zero(Graph *g, const Node *n) {
                   unless(g, either(g, is_infinite, zero_meets_no_inverse(g, a, b)), 1, b));
 }
 
-/* Adding zero turns -0 into the 0 that these ops promise. */
+/* Rounds to the op's type. Adding zero first turns -0 into the +0 that these ops promise. */
 static Value finished(Graph *g, const Node *n, Value result) {
     return cast(g, plus(g, result, 0), n->x[0]->type);
 }
@@ -59,7 +61,7 @@ static void decompose_x_times_log(Graph *g, const Node *n, Value *y) {
     *y = finished(g, n, mul(g, unless(g, is_masked, 0, x), APPLY(g, logarithm, unless(g, is_masked, 1, argument))));
 }
 
-const Op guarded_ops[] = {
+const Op no_nan_ops[] = {
     {BINARY("_MulOrZero", TRAINABLE), OP_INTERNAL | OP_HAS_PATTERN, ELEMENTWISE(SCALAR_MUL_OR_ZERO),
      .gradient = product_rule, .legalize = legalize_mul_or_zero},
     {BINARY("_DivOrZero", TRAINABLE), OP_INTERNAL | OP_HAS_PATTERN, ELEMENTWISE(SCALAR_DIV_OR_ZERO),

@@ -1,15 +1,16 @@
-/* Taking a part of a tensor, and the reverse: setting a tensor among zeros. */
+/* Slice and StridedSlice, which take a part of a tensor, and their reverses, such as Pad, which place a tensor among
+ * zeros. */
 #include "ops/families.h"
 
 #include <inttypes.h>
 
-/* What a strided slice takes from each axis, and the shape that it gives to that. */
-typedef struct Cut {
+/* The elements that a strided slice takes from each input axis, and the shape of its result. */
+typedef struct SliceGeometry {
     int64_t start[MAX_RANK];
     int64_t count[MAX_RANK];
     int64_t step[MAX_RANK];
     Shape result;
-} Cut;
+} SliceGeometry;
 
 typedef struct SliceMasks {
     uint64_t begin, end, ellipsis, new_axis, shrink;
@@ -19,33 +20,33 @@ static bool has_bit(uint64_t mask, int bit) {
     return mask >> bit & 1;
 }
 
-static void keep_axis(Arena *arena, Cut *cut, int axis, int64_t start, int64_t count, int64_t step) {
-    cut->start[axis] = start;
-    cut->count[axis] = count;
-    cut->step[axis] = step;
-    shape_append(arena, &cut->result, count);
+static void keep_axis(Arena *arena, SliceGeometry *slice, int axis, int64_t start, int64_t count, int64_t step) {
+    slice->start[axis] = start;
+    slice->count[axis] = count;
+    slice->step[axis] = step;
+    shape_append(arena, &slice->result, count);
 }
 
 static int64_t bound_within(int64_t bound, int64_t size, bool is_forward) {
     return clamp(bound < 0 ? bound + size : bound, is_forward ? 0 : -1, is_forward ? size : size - 1);
 }
 
-/* Entry `entry` of the slice's specification, applied to an axis of `size`. */
-static void cut_axis(Arena *arena, Cut *cut, const Node *n, const SliceMasks *masks, int entry, int axis,
-                     int64_t size) {
+/* Applies one entry of the slice's begins, ends and strides to an input axis of the given size. */
+static void slice_axis(Arena *arena, SliceGeometry *slice, const Node *n, const SliceMasks *masks, int entry, int axis,
+                       int64_t size) {
     const bool is_whole = has_bit(masks->begin & masks->end & ~masks->shrink, entry);
     const int64_t step = n->x[3]->known ? tensor_integer(n->x[3]->known, entry) : 1;
     if (step == 0) {
         fail(arena, "a stride is 0");
     }
     if (size == UNKNOWN || !n->x[3]->known || !(is_whole || (n->x[1]->known && n->x[2]->known))) {
-        keep_axis(arena, cut, axis, 0, UNKNOWN, 1);
+        keep_axis(arena, slice, axis, 0, UNKNOWN, 1);
     } else if (has_bit(masks->shrink, entry)) {
         const int64_t index = tensor_integer(n->x[1]->known, entry);
         if (index < -size || index >= size) {
             fail(arena, "index %" PRId64 " is out of range for axis %d, of size %" PRId64, index, axis, size);
         }
-        keep_axis(arena, cut, axis, index < 0 ? index + size : index, 1, 1);
+        keep_axis(arena, slice, axis, index < 0 ? index + size : index, 1, 1);
     } else {
         const bool is_forward = step > 0;
         const int64_t before = is_forward ? INT64_MIN : INT64_MAX;
@@ -53,14 +54,14 @@ static void cut_axis(Arena *arena, Cut *cut, const Node *n, const SliceMasks *ma
         const int64_t end = has_bit(masks->end, entry) ? ~before : tensor_integer(n->x[2]->known, entry);
         const int64_t first = bound_within(begin, size, is_forward);
         const int64_t distance = (bound_within(end, size, is_forward) - first) * (is_forward ? 1 : -1);
-        keep_axis(arena, cut, axis, first,
+        keep_axis(arena, slice, axis, first,
                   ceil_div(max_i64(distance, 0), is_forward ? step : -max_i64(step, -INT64_MAX)), step);
     }
-    cut->result.rank -= has_bit(masks->shrink, entry);
+    slice->result.rank -= has_bit(masks->shrink, entry);
 }
 
-/* Inputs 1 to 3 of `n` are the begins, ends and strides. */
-static Cut strided_cut(Arena *arena, const Node *n, const Shape *x) {
+/* Resolves the slice `n` for an input of the shape `x`. Inputs 1 to 3 of `n` are the begins, ends and strides. */
+static SliceGeometry slice_geometry(Arena *arena, const Node *n, const Shape *x) {
     const Shape lists = shape_merged(&SHAPE(UNKNOWN), rank_of(n->x[3]) == 1 ? n->x[3]->shape : &UNKNOWN_SHAPE);
     for (int i = 1; i <= 3; i++) {
         require_shape(arena, n->x[i]->shape, &lists, "a list of bounds or strides");
@@ -70,7 +71,7 @@ static Cut strided_cut(Arena *arena, const Node *n, const Shape *x) {
     }
     const int entries = (int)lists.dims[0];
     if (x->rank == UNKNOWN || entries == UNKNOWN) {
-        return (Cut){.result = UNKNOWN_SHAPE};
+        return (SliceGeometry){.result = UNKNOWN_SHAPE};
     }
     const uint64_t all = (UINT64_C(1) << entries) - 1;
     const SliceMasks masks = {attr_int(arena, n, "begin_mask"), attr_int(arena, n, "end_mask"),
@@ -80,40 +81,40 @@ static Cut strided_cut(Arena *arena, const Node *n, const Shape *x) {
     if (skipped < 0 || __builtin_popcountll(masks.ellipsis) > 1) {
         fail(arena, "the slice has too many indices or ellipses for the shape %s", shape_text(arena, x));
     }
-    Cut cut = {.result = SCALAR_SHAPE};
+    SliceGeometry slice = {.result = SCALAR_SHAPE};
     int axis = 0;
     for (int entry = 0; entry <= entries; entry++) {
         if (entry == entries || has_bit(masks.ellipsis, entry)) {
             for (const int end = (int)min_i64(axis + skipped, x->rank); axis < end; axis++) {
-                keep_axis(arena, &cut, axis, 0, x->dims[axis], 1);
+                keep_axis(arena, &slice, axis, 0, x->dims[axis], 1);
             }
         } else if (has_bit(masks.new_axis, entry)) {
-            shape_append(arena, &cut.result, 1);
+            shape_append(arena, &slice.result, 1);
         } else {
-            cut_axis(arena, &cut, n, &masks, entry, axis, x->dims[axis]);
+            slice_axis(arena, &slice, n, &masks, entry, axis, x->dims[axis]);
             axis++;
         }
     }
-    return cut;
+    return slice;
 }
 
-static View cut_view(Lowering *l, const Node *n, View x) {
-    const Cut cut = strided_cut(l->arena, n, x.shape);
+static View slice_view(Lowering *l, const Node *n, View x) {
+    const SliceGeometry slice = slice_geometry(l->arena, n, x.shape);
     for (int axis = 0; axis < x.shape->rank; axis++) {
-        x = view_sliced(l->arena, x, axis, cut.start[axis], cut.count[axis], cut.step[axis]);
+        x = view_sliced(l->arena, x, axis, slice.start[axis], slice.count[axis], slice.step[axis]);
     }
-    return lower_reshape(l, x, cut.result);
+    return lower_reshape(l, x, slice.result);
 }
 
 static void infer_strided_slice(Graph *g, const Node *n, Shape *y) {
-    *y = strided_cut(g->arena, n, n->x[0]->shape).result;
+    *y = slice_geometry(g->arena, n, n->x[0]->shape).result;
 }
 
 static void lower_strided_slice(Lowering *l, const Node *n, const View *x, View *y) {
-    *y = cut_view(l, n, x[0]);
+    *y = slice_view(l, n, x[0]);
 }
 
-/* `part`, set among zeros where the slice `n` takes its elements from. */
+/* Returns zeros shaped like the input of the slice `n`, with `part` in the places that the slice reads. */
 static Value spread_over(Graph *g, const Node *n, Value part) {
     Value sizes = cast(g, shape_of(g, n->x[0]), n->x[1]->type);
     return APPLY_WITH(g, "StridedSliceGrad", n->attrs, sizes, n->x[1], n->x[2], n->x[3], part);
@@ -123,19 +124,19 @@ static void strided_slice_gradient(Graph *g, const Backward *op) {
     op->dx[0] = spread_over(g, op->node, op->dy[0]);
 }
 
-static void infer_strided_spread(Graph *g, const Node *n, Shape *y) {
+static void infer_strided_slice_grad(Graph *g, const Node *n, Shape *y) {
     *y = shape_given_by(g->arena, n->x[0]);
-    const Cut cut = strided_cut(g->arena, n, y);
-    require_shape(g->arena, n->x[4]->shape, &cut.result, "the gradient");
+    const SliceGeometry slice = slice_geometry(g->arena, n, y);
+    require_shape(g->arena, n->x[4]->shape, &slice.result, "the gradient");
 }
 
-static void lower_strided_spread(Lowering *l, const Node *n, const View *x, View *y) {
+static void lower_strided_slice_grad(Lowering *l, const Node *n, const View *x, View *y) {
     *y = lower_buffer(l, BUFFER_SCRATCH, view_type(x[4]), n->y[0]->shape);
     lower_copy(l, *y, lower_filled(l, view_type(*y), y->shape, 0));
-    lower_copy(l, cut_view(l, n, *y), x[4]);
+    lower_copy(l, slice_view(l, n, *y), x[4]);
 }
 
-static void strided_spread_gradient(Graph *g, const Backward *op) {
+static void strided_slice_grad_gradient(Graph *g, const Backward *op) {
     op->dx[4] = APPLY_WITH(g, "StridedSlice", op->node->attrs, op->dy[0], op->x[1], op->x[2], op->x[3]);
 }
 
@@ -188,7 +189,8 @@ static void infer_pad(Graph *g, const Node *n, Shape *y) {
     }
 }
 
-/* Only the margins are filled: axis by axis, around what is left. */
+/* Zeros are written only to the margins. Each axis in turn fills its two margins, and then narrows the view to what
+ * lies between them. */
 static void lower_pad(Lowering *l, const Node *n, const View *x, View *y) {
     if (shape_equal(x[0].shape, n->y[0]->shape)) {
         *y = x[0];
@@ -224,7 +226,7 @@ static void decompose_strided_update(Graph *g, const Node *n, Value *y) {
     *y = where(g, is_updated, spread_over(g, n, broadcast_like(g, n->x[4], part)), n->x[0]);
 }
 
-/* A negative count of diagonals keeps that whole triangle. */
+/* As in TensorFlow, a negative num_lower or num_upper keeps that whole triangle. */
 static void decompose_band_part(Graph *g, const Node *n, Value *y) {
     Value x = n->x[0];
     Value rows = iota(g, size_along(g, x, int_scalar(g, -2)));
@@ -237,11 +239,11 @@ static void decompose_band_part(Graph *g, const Node *n, Value *y) {
 
 #define SLICE_MASKS "begin_mask=0 end_mask=0 ellipsis_mask=0 new_axis_mask=0 shrink_axis_mask=0"
 
-const Op slice_ops[] = {
+const Op slice_pad_ops[] = {
     {"StridedSlice", "T #Index! #Index! #Index!", "output", SLICE_MASKS, PLAIN_DATA, .infer = infer_strided_slice,
      .lower = lower_strided_slice, .gradient = strided_slice_gradient},
     {"StridedSliceGrad", "#Index! #Index! #Index! #Index! T", "output", SLICE_MASKS, PLAIN_DATA,
-     .infer = infer_strided_spread, .lower = lower_strided_spread, .gradient = strided_spread_gradient},
+     .infer = infer_strided_slice_grad, .lower = lower_strided_slice_grad, .gradient = strided_slice_grad_gradient},
     {"Slice", "T #Index! #Index!", "output", NULL, PLAIN_DATA, .infer = infer_slice, .lower = lower_slice,
      .gradient = slice_gradient},
     {"Pad", "T #Tpaddings!", "output", "Tpaddings=int32", PLAIN_DATA, .infer = infer_pad, .lower = lower_pad,

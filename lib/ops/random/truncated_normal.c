@@ -1,5 +1,5 @@
-/* Normal draws between given bounds, by inverting the distribution. TensorFlow rejects samples instead, from a stream
- * that depends on how its threads share the work, so its numbers cannot be matched. */
+/* ParameterizedTruncatedNormal, sampled by the inverse CDF. TensorFlow uses rejection sampling, on a stream that
+ * depends on how its threads share the work, so its numbers cannot be matched. */
 #include "ops/families.h"
 #include "ops/random/random.h"
 
@@ -7,18 +7,18 @@
 
 enum { MEAN, DEVIATION, LOW, HIGH, PARAMETERS };
 
-/* In float64, and with the bounds in deviations from the mean. */
-typedef struct Bell {
+/* The distribution's parameters in float64. `low` and `high` are in standard deviations from the mean. */
+typedef struct TruncatedNormal {
     Value mean, deviation;
     Value low, high;
-    Value side; /* -1 where both bounds lie above the mean: the mirror image keeps the digits of a far tail */
-} Bell;
+    Value side; /* -1 where both bounds lie above the mean, since mirroring keeps a far tail's digits; else 1 */
+} TruncatedNormal;
 
 static bool is_stateless(const Node *n) {
     return !op_has_attr(n->op, "seed");
 }
 
-/* The stateful op has a parameter for each item along its first axis. */
+/* Returns a parameter, shaped to broadcast against the output. The stateful op has one for each row of its output. */
 static Value parameter(Graph *g, const Node *n, int which) {
     Value x = in_float64(g, n->x[n->x_count - PARAMETERS + which]);
     if (is_stateless(n)) {
@@ -28,20 +28,20 @@ static Value parameter(Graph *g, const Node *n, int which) {
     return reshape(g, x, JOIN(g, INTS(g, -1), APPLY(g, "Slice", ones, INTS(g, 1), INTS(g, -1))));
 }
 
-static Bell bell_of(Graph *g, const Node *n) {
-    Bell b = {parameter(g, n, MEAN), parameter(g, n, DEVIATION)};
+static TruncatedNormal distribution_of(Graph *g, const Node *n) {
+    TruncatedNormal b = {parameter(g, n, MEAN), parameter(g, n, DEVIATION)};
     b.low = div_or_zero(g, sub(g, parameter(g, n, LOW), b.mean), b.deviation);
     b.high = div_or_zero(g, sub(g, parameter(g, n, HIGH), b.mean), b.deviation);
     b.side = unless(g, compared(g, "Greater", b.low, 0), -1, scalar_like(g, b.low, 1));
     return b;
 }
 
-static Value mass_below(Graph *g, const Bell *b, Value z) {
+static Value mass_below(Graph *g, const TruncatedNormal *b, Value z) {
     return scaled(g, APPLY(g, "Erfc", scaled(g, mul(g, b->side, z), -M_SQRT1_2)), 0.5);
 }
 
 static void decompose_truncated(Graph *g, const Node *n, Value *y) {
-    const Bell b = bell_of(g, n);
+    const TruncatedNormal b = distribution_of(g, n);
     Value start = mass_below(g, &b, b.low);
     Value mass = sub(g, mass_below(g, &b, b.high), start);
     require_all(
@@ -58,15 +58,17 @@ static void decompose_truncated(Graph *g, const Node *n, Value *y) {
     }
 }
 
-/* How far a sample at `z` moves with a bound, if it keeps `share` of the mass between itself and the other bound. */
+/* Returns the derivative of a standardized sample `z` with respect to a bound. `share` is the fraction of the mass that
+ * lies between the sample and the other bound. */
 static Value pull_of(Graph *g, Value bound, Value z, Value share) {
     Value finite = at_least(g, at_most(g, bound, 1e3), -1e3);
     return mul(g, share, APPLY(g, "Exp", scaled(g, sub(g, square(g, z), square(g, finite)), 0.5)));
 }
 
-/* A sample moves so as to keep its quantile. This reads only the sample, so it fits TensorFlow's too. */
+/* A sample moves with the parameters so that it keeps its quantile. The rule reads only the sample and no random
+ * number, so in an emitted graph it is right for TensorFlow's samples too. */
 static void truncated_gradient(Graph *g, const Backward *op) {
-    const Bell b = bell_of(g, op->node);
+    const TruncatedNormal b = distribution_of(g, op->node);
     Value z = divide(g, sub(g, in_float64(g, op->y[0]), b.mean), b.deviation);
     Value start = mass_below(g, &b, b.low);
     Value quantile = divide(g, sub(g, mass_below(g, &b, z), start), sub(g, mass_below(g, &b, b.high), start));
@@ -84,7 +86,7 @@ static void truncated_gradient(Graph *g, const Backward *op) {
 
 #define TRUNCATED FLOATS, .decompose = decompose_truncated, .gradient = truncated_gradient
 
-const Op truncated_ops[] = {
+const Op truncated_normal_ops[] = {
     {"ParameterizedTruncatedNormal", "#T! dtype dtype dtype dtype", "output", "seed=0 seed2=0", TRUNCATED},
     {"StatelessParameterizedTruncatedNormal", "#S! #Tseed dtype dtype dtype dtype", "output", "Tseed=int64", TRUNCATED},
     {0},

@@ -1,4 +1,4 @@
-/* Moving blocks of pixels to and from the channels or the batch. */
+/* SpaceToDepth, SpaceToBatch and their inverses, which move blocks of pixels to and from the channels or the batch. */
 #include "ops/families.h"
 #include "ops/nn/window.h"
 
@@ -14,7 +14,7 @@ static Value dim(Graph *g, Value x, int axis) {
     return dims_of(g, x, axis, axis + 1);
 }
 
-/* A size that does not divide is caught by the reshape that follows. */
+/* This does not check the remainder: if a size is not divisible, the reshape that follows fails. */
 static Value quotient(Graph *g, Value size, Value divisor) {
     return APPLY(g, "FloorDiv", size, divisor);
 }
@@ -62,13 +62,14 @@ static int blocked_axes(Graph *g, const Node *n) {
     return (int)count;
 }
 
-/* The margins of the blocked axes, with none for the axes around them. */
+/* Extends the paddings or crops [axes, 2] of the blocked axes to [rank, 2], with zeros for the other axes. */
 static Value all_margins(Graph *g, const Node *n, int axes) {
     Value after = expand_dims(g, plus(g, rank_value(g, n->x[0]), -1 - axes), 0);
     return APPLY(g, "Pad", as_index(g, n->x[2]), reshape(g, JOIN(g, INTS(g, 1), after, INTS(g, 0, 0)), INTS(g, 2, 2)));
 }
 
-/* Between [batch, size, block, size, block, ..., rest] and [block, block, ..., batch, size, size, ..., rest]. */
+/* Returns the permutation between [batch, size, block, size, block, ..., rest] and [block, block, ..., batch, size,
+ * size, ..., rest]. */
 static Value block_permutation(Graph *g, int axes, bool to_batch) {
     int64_t order[MAX_RANK];
     for (int spatial = 0; spatial < 2 * axes + 2; spatial++) {
@@ -112,7 +113,7 @@ static void decompose_square_blocks(Graph *g, const Node *n, Value *y) {
                with_rank(g, n->x[0], 4, "the input"), JOIN(g, block, block), n->x[1]);
 }
 
-const Op block_ops[] = {
+const Op space_to_depth_batch_ops[] = {
     {"DepthToSpace", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .decompose = decompose_depth_to_space,
      .legalize = legalize_channels_first},
     {"SpaceToDepth", "T", "output", "block_size data_format='NHWC'", PLAIN_DATA, .decompose = decompose_space_to_depth,

@@ -1,8 +1,8 @@
-/* Shifting and scaling by channel. */
+/* BiasAdd and batch normalization, which shift and scale each channel. */
 #include "ops/families.h"
 #include "ops/nn/window.h"
 
-/* A vector with a number for each channel of `x`, shaped to broadcast against it. */
+/* Reshapes a vector with one number for each channel of `x`, so that it broadcasts against `x`. */
 static Value by_channel(Graph *g, const Node *n, Value x, Value vector, const char *what) {
     const bool is_first = has_channels_first(g->arena, n);
     if (rank_of(x) != UNKNOWN && rank_of(x) < 1 + is_first) {
@@ -43,7 +43,7 @@ static Value moving_average(Graph *g, const Node *n, Value old, Value latest) {
     return factor == 1 ? latest : add(g, scaled(g, old, 1 - factor), scaled(g, latest, factor));
 }
 
-/* The outputs are y, the running mean and variance, and the mean and variance that were used. */
+/* The outputs are y, the running mean and variance, and the mean and variance that normalized x. */
 static void decompose_batch_norm(Graph *g, const Node *n, Value *y) {
     Value x = cast(g, n->x[0], n->x[1]->type);
     Value mean = y[1] = n->x[3];
@@ -68,7 +68,8 @@ static void decompose_batch_norm(Graph *g, const Node *n, Value *y) {
     }
 }
 
-/* The inputs are dy, x, the scale, and the mean and variance that were used. In training, those two came from x. */
+/* The inputs are dy, x, the scale, and the mean and variance that normalized x. In training those two were computed
+ * from x, which adds terms to its gradient. */
 static void decompose_batch_norm_grad(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value x = cast(g, n->x[1], n->x[3]->type);
@@ -88,7 +89,8 @@ static void decompose_batch_norm_grad(Graph *g, const Node *n, Value *y) {
     y[3] = y[4] = APPLY(g, "Fill", INTS(g, 0), scalar_like(g, x, 0));
 }
 
-/* The oldest form has x, the mean and the variance first, and may leave its scale unused. */
+/* The terms of BatchNormWithGlobalNormalization, the oldest batch norm. Its first inputs are x, the mean and the
+ * variance, and it may ignore its scale. */
 typedef struct GlobalNorm {
     Value centred, precision, gain;
     bool is_scaled;
@@ -129,7 +131,7 @@ static void decompose_global_norm_grad(Graph *g, const Node *n, Value *y) {
     "epsilon=0.0001 data_format='NHWC' is_training=true", FLOATS, OP_IS_NARROW, .decompose = decompose_batch_norm_grad
 #define GLOBAL_NORM "variance_epsilon scale_after_normalization", FLOATS, OP_IS_ABSENT
 
-const Op normalize_ops[] = {
+const Op bias_batch_norm_ops[] = {
     {"BiasAdd", "T T", "output", "data_format='NHWC'", NUMBERS, .decompose = decompose_bias_add},
     {"BiasAddV1", "T T", "output", NULL, NUMBERS, .decompose = decompose_bias_add},
     {"BiasAddGrad", "T", "output", "data_format='NHWC'", NUMBERS, .decompose = decompose_bias_add_grad},

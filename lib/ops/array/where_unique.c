@@ -1,4 +1,4 @@
-/* Finding where elements are: the true ones, the distinct ones, and places in a sorted list. */
+/* Where, Unique, ListDiff, LowerBound, Bucketize and other ops that find the positions of elements. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -37,8 +37,8 @@ static Value every_other_column(Graph *g, Value matrix, int first) {
     return APPLY(g, "StridedSlice", matrix, INTS(g, 0, first), INTS(g, END, END), INTS(g, 1, 2));
 }
 
-/* For each row of a matrix, the first that equals it. Each round names the elements by their first occurrences, and
- * joins pairs of names into one key, until a row is one key. */
+/* Returns, for each row of a matrix, the index of the first row that equals it. Each round replaces the elements by the
+ * positions of their first occurrences, and packs pairs of those into one int64 key, until each row is a single key. */
 static Value first_equal_rows(Graph *g, Value rows) {
     Value keys = sortable(g, rows);
     for (int rounds = doublings_to(dims_of(g, rows, 1, 2)); rounds > 0; rounds--) {
@@ -49,7 +49,7 @@ static Value first_equal_rows(Graph *g, Value rows) {
     return first_occurrences(g, reduced(g, "Sum", keys, INTS(g, 1)));
 }
 
-/* The axis along which slices are compared. Without one, the input is a vector. */
+/* UniqueV2 may name an axis along which slices are compared. Without one, the input must be a vector. */
 static bool has_unique_axis(const Node *n) {
     return n->x_count > 1 && shape_count(n->x[1]->shape) != 0;
 }
@@ -73,7 +73,7 @@ static void decompose_unique(Graph *g, const Node *n, Value *y) {
     }
 }
 
-/* Of equal slices, the first gets the gradient. */
+/* Among equal slices, the first gets the whole gradient. */
 static void unique_gradient(Graph *g, const Backward *op) {
     Value axis = unique_axis(g, op->node);
     Value rows = axis_as_rows(g, op->dy[0], axis);
@@ -82,7 +82,7 @@ static void unique_gradient(Graph *g, const Backward *op) {
     op->dx[0] = rows_as_axis(g, segment_sum(g, rows, kept, count), op->x[0], axis);
 }
 
-/* With the second list put in front, what it holds occurs first there. */
+/* The second list is put in front of the first. An element is kept if its first occurrence is past that second list. */
 static void decompose_list_diff(Graph *g, const Node *n, Value *y) {
     Value x = with_rank(g, n->x[0], 1, "the first list");
     Value removed = with_rank(g, n->x[1], 1, "the second list");
@@ -93,10 +93,10 @@ static void decompose_list_diff(Graph *g, const Node *n, Value *y) {
     y[1] = as_output_index(g, n, "out_idx", kept);
 }
 
-typedef enum { BEFORE_EQUALS, AFTER_EQUALS } Side;
+typedef enum { BEFORE_EQUALS, AFTER_EQUALS } SearchSide;
 
-/* A binary search of each row of `sorted`, for all of that row's `values` at once. */
-static Value insertion_points(Graph *g, Value sorted, Value values, Side side) {
+/* Runs a binary search in each row of `sorted` [rows, n], for all of that row's `values` [rows, m] at once. */
+static Value insertion_points(Graph *g, Value sorted, Value values, SearchSide side) {
     Value size = as_scalar(g, dims_of(g, sorted, 1, 2));
     Value low = broadcast_like(g, int_scalar(g, 0), values);
     Value high = broadcast_like(g, size, values);
@@ -112,14 +112,14 @@ static Value insertion_points(Graph *g, Value sorted, Value values, Side side) {
     return low;
 }
 
-static void decompose_bound(Graph *g, const Node *n, Value *y) {
+static void decompose_searchsorted(Graph *g, const Node *n, Value *y) {
     Value sorted = with_rank(g, n->x[0], 2, "the sorted input");
     Value values = with_rank(g, n->x[1], 2, "the tensor of values");
     require_sizes(g, values, JOIN(g, dims_of(g, sorted, 0, 1), dims_of(g, values, 1, 2)), "the tensor of values");
-    *y = as_output_index(g, n, "out_type", insertion_points(g, sorted, values, (Side)n->op->variant));
+    *y = as_output_index(g, n, "out_type", insertion_points(g, sorted, values, (SearchSide)n->op->variant));
 }
 
-/* The boundaries as a matrix of one row. */
+/* Returns the attribute `boundaries` as a constant of the shape [1, n]. */
 static Value boundaries_of(Graph *g, const Node *n, DType type) {
     const Attr *attr = attrs_find(n->attrs, "boundaries");
     if (!attr || !attr->is_list) {
@@ -146,10 +146,11 @@ static void decompose_bucketize(Graph *g, const Node *n, Value *y) {
 }
 
 #define UNIQUE REALS | BOOLEANS, .decompose = decompose_unique, .gradient = unique_gradient
-#define BOUND(side) \
-    "T T", "output:out_type", "out_type=int32", REALS, OP_CONSTANT, .decompose = decompose_bound, .variant = (side)
+#define BOUND(side)                                                                                      \
+    "T T", "output:out_type", "out_type=int32", REALS, OP_CONSTANT, .decompose = decompose_searchsorted, \
+                                                                    .variant = (side)
 
-const Op search_ops[] = {
+const Op where_unique_ops[] = {
     {"Where", "T", "index:int64", "T=bool", PLAIN_DATA, OP_CONSTANT, .decompose = decompose_where},
     {"UnravelIndex", "Tidx Tidx", "output", "Tidx=int32", INDICES, OP_CONSTANT, .decompose = decompose_unravel_index},
     {"Unique", "T", "y idx:out_idx", "out_idx=int32", UNIQUE},

@@ -1,4 +1,4 @@
-/* Choosing elements by their order along the last axis. */
+/* TopK, NthElement and InTopK, which choose elements by their order along an axis. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -54,13 +54,13 @@ static const Node *top_k(Graph *g, Value x, Value k) {
     return graph_add_named(g, "TopKV2", NO_ATTRS, VALUES(x, k));
 }
 
-static void decompose_first_top_k(Graph *g, const Node *n, Value *y) {
+static void decompose_top_k_v1(Graph *g, const Node *n, Value *y) {
     const Node *top = top_k(g, n->x[0], int_scalar(g, attr_int(g->arena, n, "k")));
     y[0] = top->y[0];
     y[1] = top->y[1];
 }
 
-/* The exact answer meets any target of recall. Minima are found as the maxima of the negatives. */
+/* This computes the exact top k, which meets any recall_target. Minima are found as the maxima of -x. */
 static void decompose_approx_top_k(Graph *g, const Node *n, Value *y) {
     if (!attr_bool(g->arena, n, "aggregate_to_topk")) {
         fail(g->arena, "gtape does not handle aggregate_to_topk=false");
@@ -89,7 +89,8 @@ static void nth_element_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, expand_dims(g, op->dy[0], LAST_AXIS), cast(g, share, x->type));
 }
 
-/* As in TensorFlow, a target that is no class is not among the top, nor is any in a row that is not finite. */
+/* As in TensorFlow, the answer is false for a target that is out of range, and for a row with a value that is not
+ * finite. */
 static void decompose_in_top_k(Graph *g, const Node *n, Value *y) {
     Value scores = with_rank(g, fixed_float(g, n, 0), 2, "the tensor of predictions");
     require_sizes(g, n->x[1], dims_of(g, scores, 0, 1), "the list of targets");
@@ -103,11 +104,11 @@ static void decompose_in_top_k(Graph *g, const Node *n, Value *y) {
     *y = both(g, is_sound, APPLY(g, "Less", better, k));
 }
 
-const Op sort_ops[] = {
+const Op top_k_ops[] = {
     {"TopKV2", "T Tk!", "values indices:index_type", "sorted=true Tk=int32 index_type=int32", REALS,
      .infer = infer_top_k, .lower = lower_top_k, .gradient = top_k_gradient},
 
-    {"TopK", "T", "values indices:int32", "k sorted=true", REALS, OP_IS_ABSENT, .decompose = decompose_first_top_k},
+    {"TopK", "T", "values indices:int32", "k sorted=true", REALS, OP_IS_ABSENT, .decompose = decompose_top_k_v1},
     {"ApproxTopK", "T", "values indices:int32",
      "k reduction_dimension=-1 recall_target=0.95 is_max_k=true reduction_input_size_override=-1 "
      "aggregate_to_topk=true",

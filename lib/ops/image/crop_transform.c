@@ -1,9 +1,9 @@
-/* Sampling images at points that depend on data: in boxes, or under projective maps. */
+/* CropAndResize and ImageProjectiveTransform, which sample images at positions that depend on data. */
 #include "ops/families.h"
 #include "ops/image/sampling.h"
 
-/* The pixels around each point and their weights, as [images, height, width, row taps, column taps]. Pixels are
- * numbered across the batch. */
+/* Combines taps along the rows and the columns into 2-D taps [images, height, width, row taps, column taps]. The pixel
+ * indices count through the whole batch. */
 static Taps around_points(Graph *g, Value sizes, Value image_numbers, Taps rows, Taps columns) {
     Value height = entry(g, sizes, 1);
     Value width = entry(g, sizes, 2);
@@ -23,7 +23,8 @@ static Value mixed(Graph *g, Value pixels, Taps points) {
     return reduced(g, "Sum", mul(g, pixels, weights), INTS(g, 3, 4));
 }
 
-/* Halves round away from zero. The weights keep the path from the positions, whose gradient is zero as Round's is. */
+/* Ties round away from zero. The weights are OnesLike of the positions, so the positions stay connected and get a zero
+ * gradient, as they would through Round. */
 static Taps nearest_tap(Graph *g, Value positions) {
     Value at = expand_dims(g, positions, LAST_AXIS);
     return (Taps){mul(g, APPLY(g, "Sign", at), rounded_up_at_half(g, APPLY(g, "Abs", at))), APPLY(g, "OnesLike", at)};
@@ -33,7 +34,7 @@ static Value last_pixel(Graph *g, Value sizes, int axis, DType type) {
     return cast(g, plus(g, entry(g, sizes, axis), -1), type);
 }
 
-/* Which of two values the attribute has. */
+/* Returns whether a string attribute is `first`. Fails unless it is `first` or `second`. */
 static bool is_first_choice(Arena *arena, const Node *n, const char *name, const char *first, const char *second) {
     const char *choice = attr_string(arena, n, name);
     if (!str_equal(choice, first) && !str_equal(choice, second)) {
@@ -43,13 +44,14 @@ static bool is_first_choice(Arena *arena, const Node *n, const char *name, const
 }
 
 typedef struct Crops {
-    Value sizes; /* of the images */
+    Value sizes; /* the shape of the images */
     Value image_numbers;
     Taps taps[2];    /* [boxes, height, 1, taps] and [boxes, 1, width, taps] */
     Value is_inside; /* [boxes, height, width, 1] */
 } Crops;
 
-/* Where `count` samples lie between each box's edges. A single one lies in the middle. */
+/* Returns the positions of `count` evenly spaced samples between each box's edges. A single sample lies in the
+ * middle. */
 static Value box_positions(Graph *g, Value low, Value high, Value last, Value count) {
     Value gaps = cast(g, at_least(g, plus(g, count, -1), 1), last->type);
     Value step = divide(g, mul(g, sub(g, high, low), last), gaps);
@@ -57,7 +59,7 @@ static Value box_positions(Graph *g, Value low, Value high, Value last, Value co
     return where(g, compared(g, "Greater", count, 1), spaced, mul(g, scaled(g, add(g, low, high), 0.5), last));
 }
 
-/* The boxes are input `first`, and the numbers of their images follow. */
+/* Input `first` holds the boxes, and the next holds the index of each box's image. */
 static Crops crops_of(Graph *g, const Node *n, int first, Value sizes, Value crop_size) {
     check_when_planned(g, n);
     const bool is_linear = is_first_choice(g->arena, n, "method", "bilinear", "nearest");
@@ -108,7 +110,7 @@ static void decompose_crop_grad_image(Graph *g, const Node *n, Value *y) {
     *y = cast(g, reshape(g, APPLY(g, "UnsortedSegmentSum", terms, points.pixels, count), sizes), type);
 }
 
-/* The slope of the image along an axis is a sample whose two taps there weigh -1 and 1. */
+/* The image's derivative along an axis is found by sampling it with the weights -1 and 1 on that axis's two taps. */
 static void decompose_crop_grad_boxes(Graph *g, const Node *n, Value *y) {
     if (!str_equal(attr_string(g->arena, n, "method"), "bilinear")) {
         fail(g->arena, "the method must be 'bilinear'");
@@ -142,12 +144,13 @@ static Value reflected(Graph *g, Value at, Value size) {
     return where(g, is_before, before, after);
 }
 
-/* TensorFlow counts the turns in lengths of size - 1, and takes them off in lengths of size. */
+/* The fill mode WRAP. As TensorFlow does, it counts the periods in lengths of size - 1, but subtracts them in lengths
+ * of size. */
 static Value wrapped(Graph *g, Value at, Value size) {
     Value last = plus(g, size, -1);
-    Value turns = APPLY(g, "Floor", divide(g, APPLY(g, "Abs", at), at_least(g, last, 1)));
-    Value after = where(g, APPLY(g, "Greater", at, last), sub(g, at, mul(g, size, turns)), at);
-    return where(g, compared(g, "Less", at, 0), add(g, at, mul(g, size, plus(g, turns, 1))), after);
+    Value periods = APPLY(g, "Floor", divide(g, APPLY(g, "Abs", at), at_least(g, last, 1)));
+    Value after = where(g, APPLY(g, "Greater", at, last), sub(g, at, mul(g, size, periods)), at);
+    return where(g, compared(g, "Less", at, 0), add(g, at, mul(g, size, plus(g, periods, 1))), after);
 }
 
 static Value by_fill_mode(Graph *g, const Node *n, Value at, Value last) {
@@ -167,7 +170,7 @@ static Value affine(Graph *g, Value a, Value x, Value b, Value y, Value c) {
     return add(g, add(g, mul(g, a, x), mul(g, b, y)), c);
 }
 
-/* The new pixel (x, y) reads (t0 x + t1 y + t2, t3 x + t4 y + t5) / (t6 x + t7 y + 1). */
+/* The output pixel (x, y) reads the input at (t0 x + t1 y + t2, t3 x + t4 y + t5) / (t6 x + t7 y + 1). */
 static void decompose_projection(Graph *g, const Node *n, Value *y) {
     const bool is_linear = is_first_choice(g->arena, n, "interpolation", "BILINEAR", "NEAREST");
     Value images = with_rank(g, n->x[0], 4, "the images");
@@ -203,7 +206,7 @@ static void decompose_projection(Graph *g, const Node *n, Value *y) {
 #define METHOD "method='bilinear'"
 #define PROJECTING "transformed_images", "interpolation fill_mode='CONSTANT'", REALS, .decompose = decompose_projection
 
-const Op warp_ops[] = {
+const Op crop_transform_ops[] = {
     {"CropAndResize", "T float32? int32 int32", "crops:float32", METHOD " extrapolation_value=0.0", REALS,
      .decompose = decompose_crop},
     {"CropAndResizeGradImage", "float32? float32? int32 int32", "output:T", METHOD " T",

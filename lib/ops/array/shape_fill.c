@@ -1,4 +1,5 @@
-/* Ops that ask for sizes, and ops that make tensors of given sizes. */
+/* Ops that read a shape (Shape, Size, Rank, BroadcastArgs), and ops that make a tensor of a given size (Fill,
+ * Range). */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -37,12 +38,13 @@ static const Tensor *evaluate_broadcast_args(Graph *g, const Node *n, int output
     return index_tensor(g->arena, n->x[0]->type, both.dims, both.rank);
 }
 
-static void infer_stretched_axes(Graph *g, const Node *n, Shape *y) {
+static void infer_broadcast_gradient_args(Graph *g, const Node *n, Shape *y) {
     y[0] = y[1] = SHAPE(UNKNOWN);
 }
 
-/* Unless the shapes are equal, TensorFlow lists every axis on which the input has size 1. */
-static const Tensor *evaluate_stretched_axes(Graph *g, const Node *n, int output) {
+/* Computes BroadcastGradientArgs. Unless the two shapes are equal, TensorFlow lists every axis on which the input has
+ * size 1. */
+static const Tensor *evaluate_broadcast_gradient_args(Graph *g, const Node *n, int output) {
     if (!n->x[0]->known || !n->x[1]->known) {
         return NULL;
     }
@@ -85,7 +87,8 @@ static const Tensor *evaluate_range(Graph *g, const Node *n, int output) {
     return range;
 }
 
-/* A range of floats is an affine function of one of integers, and has that function's gradient. */
+/* A range of floats is built as start + delta * (a range of integers), which also gives it a gradient. A range of
+ * integers is a core op. */
 static void decompose_range(Graph *g, const Node *n, Value *y) {
     if (type_in(n->x[0]->type, FLOATS)) {
         Value start = widened(g, with_rank(g, n->x[0], 0, "the start"));
@@ -98,7 +101,7 @@ static void decompose_range(Graph *g, const Node *n, Value *y) {
     }
 }
 
-/* The last number is exactly `stop`, unless it is also the first. */
+/* The last element is exactly `stop`, unless it is the only element. */
 static void decompose_lin_space(Graph *g, const Node *n, Value *y) {
     Value start = widened(g, with_rank(g, n->x[0], 0, "the start"));
     Value stop = widened(g, with_rank(g, n->x[1], 0, "the stop"));
@@ -138,13 +141,13 @@ static void decompose_filled_like(Graph *g, const Node *n, Value *y) {
     *y = filled_like(g, n->x[0], n->op->variant);
 }
 
-const Op size_ops[] = {
+const Op shape_fill_ops[] = {
     {"Shape", "T", "output:out_type", "out_type=int32", ANY_TYPE, OP_CONSTANT, .infer = infer_shape,
      .evaluate = evaluate_shape},
     {"BroadcastArgs", "T! T!", "r0", "T=int32", INDICES, OP_CONSTANT, .infer = infer_broadcast_args,
      .evaluate = evaluate_broadcast_args},
-    {"BroadcastGradientArgs", "T! T!", "r0 r1", "T=int32", INDICES, OP_CONSTANT, .infer = infer_stretched_axes,
-     .evaluate = evaluate_stretched_axes},
+    {"BroadcastGradientArgs", "T! T!", "r0 r1", "T=int32", INDICES, OP_CONSTANT, .infer = infer_broadcast_gradient_args,
+     .evaluate = evaluate_broadcast_gradient_args},
     {"Range", "Tidx! Tidx! Tidx!", "output", "Tidx=int32", FLOATS | INDICES, .decompose = decompose_range,
      .infer = infer_range, .evaluate = evaluate_range},
 

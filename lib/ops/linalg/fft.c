@@ -1,8 +1,8 @@
-/* Fourier transforms. The core transforms the last axis of complex numbers; the rest do so for one axis after another.
- */
+/* The FFT ops. The core ops, FFT and IFFT, transform the last axis of a complex tensor. The others apply those to one
+ * axis after another. */
 #include "ops/families.h"
 
-/* A variant is the number of trailing axes, or none where an input lists the axes, with these flags. */
+/* An op's variant holds the number of trailing axes to transform (0 if an input lists the axes), and two flags. */
 enum { AXIS_COUNT = 3, INVERSE = 4, REAL = 8 };
 
 static bool is_inverse(const Node *n) {
@@ -25,12 +25,12 @@ static void lower_transform(Lowering *l, const Node *n, const View *x, View *y) 
     *y = lower_step(l, (Step){STEP_FOURIER, .is_inverse = is_inverse(n)}, &rows, 1, view_type(rows), *rows.shape);
 }
 
-/* The matrix of a transform is symmetric, and the tape takes care of conjugates. */
+/* The DFT matrix is symmetric, and gradients are carried conjugated, so the gradient is the same transform. */
 static void transform_gradient(Graph *g, const Backward *op) {
     op->dx[0] = APPLY(g, op->node->op->name, op->dy[0]);
 }
 
-/* The axes to transform, counted from the back. */
+/* Returns the axes to transform, as negative numbers. */
 static Ints transformed_axes(Arena *arena, const Node *n) {
     const int count = n->op->variant & AXIS_COUNT;
     require_axes(arena, n->x[0], count);
@@ -45,7 +45,7 @@ static Ints transformed_axes(Arena *arena, const Node *n) {
         fail(arena, "gtape needs the axes to be a constant vector that is not empty");
     }
     const int rank = known_rank(arena, n->x[0], "the input");
-    axis_bits(arena, n->x[2], rank); /* refuses one that is listed twice */
+    axis_bits(arena, n->x[2], rank); /* fails on a repeated axis */
     axes = known_ints(arena, n->x[2]);
     for (int i = 0; i < axes.count; i++) {
         axes.at[i] = axis_within(arena, axes.at[i], rank) - rank;
@@ -53,14 +53,14 @@ static Ints transformed_axes(Arena *arena, const Node *n) {
     return axes;
 }
 
-/* `fft_length` as the shape of a tensor that nothing reads, since no shape of a wrong rank or negative size is planned.
- */
+/* Returns a tensor whose shape is `fft_length`. Only its sizes are read, and planning it refuses a length that is
+ * negative or has the wrong number of entries. */
 static Value length_model(Graph *g, const Node *n, int count) {
     require_shape(g->arena, n->x[1]->shape, &SHAPE(count), "fft_length");
     return with_rank(g, APPLY(g, "Fill", n->x[1], scalar_of(g, TYPE_FLOAT32, 0)), count, "fft_length");
 }
 
-/* `x` with the last axis and `axis` exchanged. */
+/* Swaps `axis` with the last axis of `x`. */
 static Value swapped(Graph *g, Value x, int64_t axis) {
     if (axis == LAST_AXIS) {
         return x;
@@ -72,7 +72,7 @@ static Value swapped(Graph *g, Value x, int64_t axis) {
     return transpose(g, x, order);
 }
 
-/* The last axis cut, or padded with zeros, to `length`, which is a vector of one. */
+/* Truncates or zero-pads the last axis to `length`, which is a vector of one element. */
 static Value resized(Graph *g, Value x, Value length) {
     Value lack = sub(g, length, dims_of(g, x, LAST_AXIS, END));
     if (!lack->known || tensor_integer(lack->known, 0) > 0) {
@@ -87,12 +87,13 @@ static Value resized(Graph *g, Value x, Value length) {
     return x;
 }
 
-/* How many frequencies are kept of a real signal; the others mirror them. */
+/* Returns how many frequencies of a real signal are kept, length / 2 + 1. The others are their mirror images. */
 static Value half_of(Graph *g, Value length) {
     return smaller(g, length, plus(g, APPLY(g, "FloorDiv", length, int_scalar(g, 2)), 1));
 }
 
-/* A frequency and its mirror image add up to twice the real part of either. */
+/* The inverse real FFT. A frequency and its mirror image add up to twice the real part of either, so the mirror images
+ * need not be built. */
 static Value real_signal(Graph *g, Value spectrum, Value length) {
     Value frequency = iota(g, half_of(g, length));
     Value has_mirror = both(g, compared(g, "Greater", frequency, 0), APPLY(g, "Less", scaled(g, frequency, 2), length));
@@ -119,13 +120,14 @@ static void check_output_type(Arena *arena, const Node *n, DType type) {
     }
 }
 
-/* The real axis is the last one listed. It goes first, or for an inverse last, to leave the others half the work. */
+/* The real transform is along the last listed axis. It comes first, or last for an inverse, so that the other axes have
+ * half as much to transform. */
 static void decompose_transform(Graph *g, const Node *n, Value *y) {
     const Ints axes = transformed_axes(g->arena, n);
     Value model = n->x_count > 1 ? length_model(g, n, axes.count) : NULL;
     Value x = n->x[0];
-    for (int turn = 0; turn < axes.count; turn++) {
-        const int i = is_inverse(n) ? turn : axes.count - 1 - turn;
+    for (int done = 0; done < axes.count; done++) {
+        const int i = is_inverse(n) ? done : axes.count - 1 - done;
         const bool is_halved = n->op->variant & REAL && i == axes.count - 1;
         Value length = model ? dims_of(g, model, i, i + 1) : NULL;
         x = swapped(g, transformed_last_axis(g, n, swapped(g, x, axes.at[i]), length, is_halved), axes.at[i]);
@@ -141,7 +143,7 @@ static void decompose_transform(Graph *g, const Node *n, Value *y) {
 #define FROM_REAL(more) "Treal int32" more, "output:Tcomplex", BOTH_TYPES, WIDE_FLOATS
 #define TO_REAL(more) "Tcomplex int32" more, "output:Treal", BOTH_TYPES, COMPLEXES
 
-const Op fourier_ops[] = {
+const Op fft_ops[] = {
     {"FFT", OF_COMPLEX(""), CORE},
     {"IFFT", OF_COMPLEX(""), CORE, .variant = INVERSE},
 

@@ -1,4 +1,5 @@
-/* Local response normalization: each channel is divided by a power of the energy in the channels near it. */
+/* LRN, local response normalization: each channel is divided by a power of the sum of squares of the channels near
+ * it. */
 #include "ops/families.h"
 
 static Value summed_with_neighbours(Graph *g, const Node *n, Value x) {
@@ -26,12 +27,12 @@ static Value damped(Graph *g, const Node *n, Value x, Value energies) {
     return mul(g, x, APPLY(g, "Pow", energies, scalar_like(g, x, -attr_float(g->arena, n, "beta"))));
 }
 
-static void decompose_response(Graph *g, const Node *n, Value *y) {
+static void decompose_lrn(Graph *g, const Node *n, Value *y) {
     Value x = widened(g, with_rank(g, n->x[0], 4, "the images"));
     *y = cast(g, damped(g, n, x, energy(g, n, x)), n->x[0]->type);
 }
 
-static void decompose_response_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_lrn_grad(Graph *g, const Node *n, Value *y) {
     check_when_planned(g, n);
     Value x = widened(g, with_rank(g, n->x[1], 4, "the images"));
     Value dy = widened(g, shaped(g, n->x[0], *x->shape, "the gradient"));
@@ -42,10 +43,10 @@ static void decompose_response_grad(Graph *g, const Node *n, Value *y) {
     *y = cast(g, add(g, damped(g, n, dy, energies), scaled(g, by_energy, factor)), n->x[0]->type);
 }
 
-#define RESPONSE "output", "depth_radius=5 bias=1.0 alpha=1.0 beta=0.5 T=float32", FLOATS
+#define LRN_SIGNATURE "output", "depth_radius=5 bias=1.0 alpha=1.0 beta=0.5 T=float32", FLOATS
 
-const Op response_ops[] = {
-    {"LRN", "T", RESPONSE, OP_IS_NARROW, .decompose = decompose_response},
-    {"LRNGrad", "T T T", RESPONSE, OP_IS_NARROW, .decompose = decompose_response_grad},
+const Op lrn_ops[] = {
+    {"LRN", "T", LRN_SIGNATURE, OP_IS_NARROW, .decompose = decompose_lrn},
+    {"LRNGrad", "T T T", LRN_SIGNATURE, OP_IS_NARROW, .decompose = decompose_lrn_grad},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Joining tensors along an axis, and splitting them. */
+/* Concat, Split, Pack and Unpack, which join tensors along an axis and split them. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -59,7 +59,7 @@ static void concat_gradient(Graph *g, const Backward *op) {
     }
 }
 
-/* One size may be -1, for the rest. */
+/* One size may be -1, which stands for the rest of the axis. */
 static void infer_split(Graph *g, const Node *n, Shape *y) {
     const Shape *x = n->x[0]->shape;
     require_shape(g->arena, n->x[1]->shape, &SHAPE(n->y_count), "the list of sizes");
@@ -108,11 +108,11 @@ static void split_gradient(Graph *g, const Backward *op) {
     op->dx[0] = concat(g, parts, op->node->y_count, op->x[2]);
 }
 
-static void decompose_first_concat(Graph *g, const Node *n, Value *y) {
+static void decompose_concat_v1(Graph *g, const Node *n, Value *y) {
     *y = concat(g, n->x + 1, n->x_count - 1, n->x[0]);
 }
 
-/* The inputs are the axis and the parts' shapes. */
+/* The inputs are the axis and then the shape of each part. */
 static void decompose_concat_offset(Graph *g, const Node *n, Value *y) {
     Value first = with_rank(g, n->x[1], 1, "each shape");
     Value rank = row_count(g, first);
@@ -157,13 +157,13 @@ static void decompose_unpack(Graph *g, const Node *n, Value *y) {
     }
 }
 
-const Op join_ops[] = {
+const Op concat_split_ops[] = {
     {"ConcatV2", "T* #Tidx!", "output", "Tidx=int32", PLAIN_DATA, .infer = infer_concat, .lower = lower_concat,
      .gradient = concat_gradient},
     {"SplitV", "T #Tlen! int32!", "output*num_split", "num_split Tlen=int64", PLAIN_DATA, .infer = infer_split,
      .lower = lower_split, .gradient = split_gradient},
 
-    {"Concat", "int32 T*", "output", NULL, PLAIN_DATA, .decompose = decompose_first_concat},
+    {"Concat", "int32 T*", "output", NULL, PLAIN_DATA, .decompose = decompose_concat_v1},
     {"ConcatOffset", "int32 shape_type*", "offset*", "shape_type=int32", INDICES, OP_CONSTANT,
      .decompose = decompose_concat_offset},
     {"Pack", "T*", "output", "axis=0", PLAIN_DATA, .decompose = decompose_pack},

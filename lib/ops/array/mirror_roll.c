@@ -1,10 +1,10 @@
-/* Mirroring, rolling and reversing: lookups along an axis by computed positions. */
+/* MirrorPad, Roll, ReverseSequence and Reverse. Most compute the source of each position along an axis, and gather. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
 typedef enum { MIRROR_OUT, MIRROR_BACK } MirrorDirection;
 
-/* 1 if the edge itself is left out of its mirror image, else 0. */
+/* Returns 1 if the mirror image leaves out the edge element (REFLECT), and 0 if it repeats it (SYMMETRIC). */
 static int mirror_gap(Arena *arena, const Node *n) {
     const char *mode = attr_string(arena, n, "mode");
     if (!str_equal(mode, "REFLECT") && !str_equal(mode, "SYMMETRIC")) {
@@ -13,7 +13,7 @@ static int mirror_gap(Arena *arena, const Node *n) {
     return str_equal(mode, "REFLECT");
 }
 
-/* For each position along a padded axis, the one of the `size` positions that it copies. */
+/* Returns, for each position along the padded axis, the position in [0, size) that it copies. */
 static Value mirrored_positions(Graph *g, Value size, Value margins, int gap) {
     Value fits = is_index_below(g, margins, plus(g, size, 1 - gap));
     require_all(g, either(g, fits, both(g, compared(g, "Equal", margins, 0), compared(g, "Equal", size, 0))),
@@ -67,7 +67,8 @@ static Value rolled(Graph *g, Value x, Value shift, Value axis) {
     return reshape_like(g, APPLY(g, "GatherV2", x, sources, axis), x);
 }
 
-/* Roll by roll where it is known how many there are, and else axis by axis. */
+/* If the number of shifts is known, each is applied in turn. Otherwise they are summed by axis, and every axis is
+ * rolled. */
 static void decompose_roll(Graph *g, const Node *n, Value *y) {
     require_sizes(g, n->x[1], shape_of(g, n->x[2]), "the list of shifts");
     Value shifts = as_vector(g, n->x[1]);
@@ -98,7 +99,7 @@ static int axis_attr(Graph *g, const Node *n, const char *name) {
     return axis_within(g->arena, axis, rank_of(n->x[0]) == UNKNOWN ? MAX_RANK : rank_of(n->x[0]));
 }
 
-/* For [batch, time], where each element is after the reversal. */
+/* Returns [batch, time] indices: the time step at which each element lies after the reversal. */
 static Value reversed_times(Graph *g, Value lengths, Value batch, Value time) {
     require_sizes(g, lengths, batch, "the list of lengths");
     require_all(g, is_index_below(g, lengths, plus(g, time, 1)), "a length is negative, or longer than its axis");
@@ -131,7 +132,7 @@ static void self_adjoint_gradient(Graph *g, const Backward *op) {
     op->dx[0] = APPLY_WITH(g, op->node->op->name, op->node->attrs, op->dy[0], op->x[1]);
 }
 
-static void decompose_first_reverse(Graph *g, const Node *n, Value *y) {
+static void decompose_reverse_v1(Graph *g, const Node *n, Value *y) {
     require_sizes(g, n->x[1], as_vector(g, rank_value(g, n->x[0])), "the list of axes to reverse");
     *y = APPLY(g, "ReverseV2", n->x[0], true_positions(g, n->x[1]));
 }
@@ -140,12 +141,12 @@ static void decompose_first_reverse(Graph *g, const Node *n, Value *y) {
     "T #Tpaddings", "output", "Tpaddings=int32 mode", types, .decompose = decompose_mirror_pad, \
                                                              .gradient = mirror_pad_gradient, .variant = (direction)
 
-const Op reorder_ops[] = {
+const Op mirror_roll_ops[] = {
     {"MirrorPad", MIRROR(PLAIN_DATA, MIRROR_OUT)},
     {"MirrorPadGrad", MIRROR(NUMBERS, MIRROR_BACK)},
     {"Roll", "T #Tshift #Taxis", "output", NULL, PLAIN_DATA, .decompose = decompose_roll, .gradient = roll_gradient},
     {"ReverseSequence", "T #Tlen", "output", "seq_dim batch_dim=0 Tlen=int64", PLAIN_DATA,
      .decompose = decompose_reverse_sequence, .gradient = self_adjoint_gradient},
-    {"Reverse", "T bool", "output", NULL, PLAIN_DATA, .decompose = decompose_first_reverse},
+    {"Reverse", "T bool", "output", NULL, PLAIN_DATA, .decompose = decompose_reverse_v1},
     {0},
 };

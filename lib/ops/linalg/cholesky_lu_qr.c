@@ -1,4 +1,4 @@
-/* Factorizations into triangles, and the square root. */
+/* Cholesky, Lu, Qr and MatrixSquareRoot. */
 #include "ops/linalg/linalg.h"
 
 #include <math.h>
@@ -9,18 +9,20 @@ static void lower_cholesky(Lowering *l, const Node *n, const View *x, View *y) {
                         y);
 }
 
-/* `b` times the inverse of a triangle's adjoint. */
+/* Returns b @ inverse(adjoint(a)), for a triangular `a`. */
 static Value over_adjoint(Graph *g, Value b, Value a, Half half) {
     return matrix_adjoint(g, triangle_solved(g, a, half, false, matrix_adjoint(g, b)));
 }
 
-/* Its Hermitian part is the gradient of the matrix that `l` is the factor of. */
+/* Returns a matrix whose Hermitian part is the gradient of a = l @ adjoint(l), given the gradient `dl` of the
+ * factor. */
 static Value unfactored(Graph *g, Value l, Value dl) {
     Value left = triangle_solved(g, l, LOWER, true, half_share(g, adjoint_times(g, l, dl), LOWER));
     return triangle_solved(g, l, LOWER, true, matrix_adjoint(g, left));
 }
 
-/* Only the lower triangle is read, so only it has a gradient. TensorFlow shares that between the two halves. */
+/* The op reads only the lower triangle, so only that gets a gradient. TensorFlow splits it between the two
+ * triangles. */
 static void cholesky_gradient(Graph *g, const Backward *op) {
     op->dx[0] = conjugate(g, folded_down(g, unfactored(g, op->y[0], upstream_of(g, op, 0))));
 }
@@ -54,7 +56,7 @@ static void lower_lu(Lowering *l, const Node *n, const View *x, View *y) {
     y[1] = lower_cast(l, parts[1], n->y[1]->type);
 }
 
-/* p a = l u, where l has ones on its diagonal. */
+/* The factorization is p @ a = l @ u, where l has ones on its diagonal. */
 static void lu_gradient(Graph *g, const Backward *op) {
     Value dy = upstream_of(g, op, 0);
     Value size = rows_of(g, op->x[0]);
@@ -83,7 +85,8 @@ static void lower_qr(Lowering *l, const Node *n, const View *x, View *y) {
                         PARTS({type, SHAPE(a.rows, inner)}, {type, SHAPE(inner, a.columns)}), y);
 }
 
-/* The first k columns settle q and a square r. The others, which only a wide matrix has, are just multiplied by q*. */
+/* The first k = min(rows, columns) columns determine q and a square r. A wide matrix has more columns, and those are
+ * only multiplied by adjoint(q). */
 static void qr_gradient(Graph *g, const Backward *op) {
     Value a = op->x[0];
     Value k = smaller(g, rows_of(g, a), columns_of(g, a));
@@ -98,8 +101,8 @@ static void qr_gradient(Graph *g, const Backward *op) {
     op->dx[0] = conjugate(g, concat(g, VALUES(first, times(g, q, rest)), int_scalar(g, LAST_AXIS)));
 }
 
-/* A real matrix with a negative eigenvalue has no real principal root. One that rounding took just below zero
- * leaves an imaginary part of about 1e-8, so only a larger one counts. */
+/* Returns the real part of `root`, or NaN for a matrix with a negative eigenvalue, which has no real principal root. An
+ * eigenvalue that rounding took just below zero leaves an imaginary part of about 1e-8, so only a larger one counts. */
 static View real_root(Lowering *l, View root, DType type) {
     const uint32_t matrix_axes = 3U << (root.shape->rank - 2);
     const View size = lower_reduce(l, REDUCE_MAX, LOWER_MAP(l, SCALAR_ABS, root), matrix_axes);
@@ -119,14 +122,14 @@ static void lower_root(Lowering *l, const Node *n, const View *x, View *y) {
     *y = type_in(type, COMPLEXES) ? lower_cast(l, *y, type) : real_root(l, *y, type);
 }
 
-/* The largest magnitude in each matrix, held constant, or 1 for zeros. */
+/* Returns the largest magnitude in each matrix, held constant, or 1 for a matrix of zeros. */
 static Value scale_of(Graph *g, Value x) {
     Value largest = reduced_in_place(g, "Max", magnitude(g, APPLY(g, "StopGradient", x)), INTS(g, -2, LAST_AXIS));
     return cast(g, where(g, compared(g, "Equal", largest, 0), scalar_like(g, largest, 1), largest), x->type);
 }
 
-/* A function of the matrix [[a, e], [0, a]] holds, where e stands, its derivative at a in the direction e. The two are
- * brought to one scale, so that neither is lost in the other's rounding. */
+/* A matrix function of [[a, e], [0, a]] has, in its upper right block, its derivative at a in the direction e. Here e
+ * is first scaled to the size of a, so that neither is lost in the other's rounding. */
 static void root_gradient(Graph *g, const Backward *op) {
     Value a = matrix_transpose(g, op->x[0]);
     Value across = int_scalar(g, LAST_AXIS);
@@ -139,7 +142,7 @@ static void root_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul(g, divide(g, corner, common_scale), own_scale);
 }
 
-const Op factor_ops[] = {
+const Op cholesky_lu_qr_ops[] = {
     {"Cholesky", "T", "output", NULL, TRAINABLE, .infer = infer_squares, .lower = lower_cholesky,
      .gradient = cholesky_gradient},
     {"Lu", "T", "lu p:output_idx_type", "output_idx_type=int32", TRAINABLE, .infer = infer_lu, .lower = lower_lu,

@@ -1,4 +1,5 @@
-/* Running sums and products. No rule here divides, so all are right at zeros to any order. */
+/* Cumsum, Cumprod and CumulativeLogsumexp. No gradient rule here divides by an input, so derivatives of every order are
+ * right at zeros. */
 #include "ops/families.h"
 #include "ops/indexing.h"
 
@@ -11,7 +12,8 @@ static void infer_scan(Graph *g, const Node *n, Shape *y) {
     }
 }
 
-/* The step runs forward and includes each element; views turn it round and shift it. */
+/* The scan step is always forward and inclusive. `reverse` is done with a reversed view, and `exclusive` by shifting
+ * the input. */
 static void lower_scan(Lowering *l, const Node *n, const View *x, View *y) {
     const Reduction combiner = (Reduction)n->op->variant;
     const Shape *shape = x[0].shape;
@@ -36,16 +38,17 @@ static void lower_scan(Lowering *l, const Node *n, const View *x, View *y) {
 }
 
 static void cumsum_gradient(Graph *g, const Backward *op) {
-    const Attrs turned = ATTRS(BOOL_ATTR("exclusive", attr_bool(g->arena, op->node, "exclusive")),
-                               BOOL_ATTR("reverse", !attr_bool(g->arena, op->node, "reverse")));
-    op->dx[0] = APPLY_WITH(g, "Cumsum", turned, op->dy[0], op->x[1]);
+    const Attrs opposite = ATTRS(BOOL_ATTR("exclusive", attr_bool(g->arena, op->node, "exclusive")),
+                                 BOOL_ATTR("reverse", !attr_bool(g->arena, op->node, "reverse")));
+    op->dx[0] = APPLY_WITH(g, "Cumsum", opposite, op->dy[0], op->x[1]);
 }
 
 static Value in_scan_order(Graph *g, const Node *n, Value rows) {
     return attr_bool(g->arena, n, "reverse") ? APPLY(g, "ReverseV2", rows, INTS(g, 0)) : rows;
 }
 
-/* Something shaped like the input of the scan `n`, as a widened matrix that the scan runs down; and back. */
+/* Turns a value shaped like the input of the scan `n` into a widened matrix whose rows are in the order of the scan.
+ * `from_scanned_rows` is the inverse. */
 static Value scanned_rows(Graph *g, const Node *n, Value like_x) {
     return in_scan_order(g, n, axis_as_rows(g, widened(g, like_x), n->x[1]));
 }
@@ -55,8 +58,8 @@ static Value from_scanned_rows(Graph *g, const Node *n, Value rows) {
     return cast(g, reshape_like(g, rows_as_axis(g, in_scan_order(g, n, rows), x, n->x[1]), x), x->type);
 }
 
-/* Solves s[i] = dy[i] + carry[i] * s[i + 1], where dy is the gradient of the inclusive scan. Each round doubles the
- * number of terms that s holds. */
+/* Solves s[i] = dy[i] + carry[i] * s[i + 1], where dy is the gradient of the inclusive scan. It is a parallel prefix
+ * sum: each round doubles the number of terms in s. */
 static Value carried_back(Graph *g, const Backward *op, Value carry) {
     Value sums = scanned_rows(g, op->node, op->dy[0]);
     const int rounds = doublings_to(row_count(g, sums));
@@ -76,7 +79,7 @@ static void cumprod_gradient(Graph *g, const Backward *op) {
     op->dx[0] = from_scanned_rows(g, op->node, mul_or_zero(g, after, before));
 }
 
-/* exp(part) / exp(whole), which is 0 for a part of -inf whatever the whole. */
+/* Returns exp(part) / exp(whole). That is 0 if `part` is -inf, even if `whole` is too. */
 static Value exp_ratio(Graph *g, Value part, Value whole) {
     return APPLY(g, "Exp", sub(g, part, where_or_zero(g, compared(g, "NotEqual", part, -INFINITY), whole)));
 }
@@ -96,7 +99,8 @@ static void decompose_cumulative_logsumexp(Graph *g, const Node *n, Value *y) {
     *y = from_scanned_rows(g, n, attr_bool(g->arena, n, "exclusive") ? rows_shifted(g, totals, 1, -INFINITY) : totals);
 }
 
-/* exp(x[i] - y[j]) is exp(x[i] - y[i]) times the ratios of the totals from i to j, none of which is above 1. */
+/* The slope exp(x[i] - y[j]) is computed as exp(x[i] - y[i]) times the ratios of consecutive totals from i to j. No
+ * factor is above 1, so nothing overflows. */
 static void cumulative_logsumexp_gradient(Graph *g, const Backward *op) {
     Value x = scanned_rows(g, op->node, op->x[0]);
     Value totals = APPLY(g, "CumulativeLogsumexp", x, int_scalar(g, 0));
@@ -107,7 +111,7 @@ static void cumulative_logsumexp_gradient(Graph *g, const Backward *op) {
 #define SCAN_ATTRS "exclusive=false reverse=false Tidx=int32"
 #define SCANNING(combiner) .infer = infer_scan, .lower = lower_scan, .variant = (combiner)
 
-const Op scan_ops[] = {
+const Op cumulative_ops[] = {
     {"Cumsum", "T #Tidx!", "out", SCAN_ATTRS, NUMBERS, SCANNING(REDUCE_SUM), .gradient = cumsum_gradient},
     {"Cumprod", "T #Tidx!", "out", SCAN_ATTRS, NUMBERS, SCANNING(REDUCE_PRODUCT), .gradient = cumprod_gradient},
 

@@ -1,11 +1,11 @@
-/* Scaling and shifting images under a choice of filters. This is tf.image.resize with antialiasing. */
+/* ScaleAndTranslate, which resamples images with a choice of filters. tf.image.resize uses it for antialiasing. */
 #include "ops/families.h"
 #include "ops/image/sampling.h"
 
 #include <float.h>
 #include <math.h>
 
-/* Each filter gives the weights at distances that are not negative. */
+/* Each filter function returns the weights for distances of 0 or more. */
 static Value lanczos(Graph *g, Value distance, double radius) {
     Value is_centre = compared(g, "LessEqual", distance, 1e-3);
     Value one = scalar_like(g, distance, 1);
@@ -37,14 +37,14 @@ static Value mitchell_cubic(Graph *g, Value distance, double radius) {
     return cubic_kernel(g, distance, 1.0 / 3, 1.0 / 3);
 }
 
-typedef struct Filter {
+typedef struct ResamplingFilter {
     const char *name;
     double radius;
     Value (*weigh)(Graph *g, Value distance, double radius);
-} Filter;
+} ResamplingFilter;
 
-static const Filter *filter_of(Arena *arena, const Node *n) {
-    static const Filter filters[] = {
+static const ResamplingFilter *filter_of(Arena *arena, const Node *n) {
+    static const ResamplingFilter filters[] = {
         {"lanczos1", 1, lanczos},
         {"lanczos3", 3, lanczos},
         {"lanczos5", 5, lanczos},
@@ -63,9 +63,10 @@ static const Filter *filter_of(Arena *arena, const Node *n) {
     fail(arena, "gtape does not handle the kernel_type '%s'", name);
 }
 
-/* A sample whose centre is off the image is zero. Any other is a mean of the pixels in reach. */
+/* Returns the taps along one axis. A sample whose centre lies outside the image is zero, and any other is a weighted
+ * mean of the pixels within the filter's radius. */
 static Taps filter_taps(Graph *g, const Node *n, Value from, Value to, Value scale, Value shift) {
-    const Filter *filter = filter_of(g->arena, n);
+    const ResamplingFilter *filter = filter_of(g->arena, n);
     const DType type = scale->type;
     Value size = cast(g, from, type);
     Value step = APPLY(g, "Reciprocal", scale);
@@ -93,14 +94,14 @@ static void find_taps(Graph *g, const Node *n, Value from, Value to, Taps taps[2
     }
 }
 
-static void decompose_rescale(Graph *g, const Node *n, Value *y) {
+static void decompose_scale_and_translate(Graph *g, const Node *n, Value *y) {
     Value images = with_rank(g, n->x[0], 4, "the images");
     Taps taps[2];
     find_taps(g, n, image_size(g, dims_of(g, images, 1, 3)), image_size(g, n->x[1]), taps);
     *y = cast(g, sampled_on_grid(g, images, taps), n->x[2]->type);
 }
 
-static void decompose_rescale_grad(Graph *g, const Node *n, Value *y) {
+static void decompose_scale_and_translate_grad(Graph *g, const Node *n, Value *y) {
     Value dy = with_rank(g, n->x[0], 4, "the gradient");
     Value size = image_size(g, dims_of(g, with_rank(g, n->x[1], 4, "the images"), 1, 3));
     Taps taps[2];
@@ -110,10 +111,10 @@ static void decompose_rescale_grad(Graph *g, const Node *n, Value *y) {
 
 #define FILTERING "kernel_type='lanczos3' antialias=true"
 
-const Op rescale_ops[] = {
+const Op scale_and_translate_ops[] = {
     {"ScaleAndTranslate", "T int32 float32? float32?", "resized_images:float32", FILTERING, REALS,
-     .decompose = decompose_rescale},
+     .decompose = decompose_scale_and_translate},
     {"ScaleAndTranslateGrad", "T T float32? float32?", "output", FILTERING, FLOATS,
-     .decompose = decompose_rescale_grad},
+     .decompose = decompose_scale_and_translate_grad},
     {0},
 };

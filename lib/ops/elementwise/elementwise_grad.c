@@ -1,20 +1,21 @@
-/* The ops that TensorFlow's own backward graphs use for elementwise functions. Each multiplies an upstream gradient by
- * a slope. */
+/* TanhGrad, ReluGrad and the other ops that TensorFlow's own backward graphs use for elementwise functions. Each
+ * multiplies an upstream gradient by a slope. */
 #include "ops/chain.h"
 
-/* The upstream gradient, and the forward value that the slope follows from. */
-typedef struct Operands {
+/* The upstream gradient, and the forward input or output from which the slope is computed. */
+typedef struct GradOperands {
     Value upstream;
     Value at;
-} Operands;
+} GradOperands;
 
-static Operands operands(Graph *g, const Node *n, int upstream) {
+static GradOperands operands(Graph *g, const Node *n, int upstream) {
     check_when_planned(g, n);
     require_shape(g->arena, n->x[1]->shape, n->x[0]->shape, "the second input");
-    return (Operands){widened(g, n->x[upstream]), widened(g, n->x[!upstream])};
+    return (GradOperands){widened(g, n->x[upstream]), widened(g, n->x[!upstream])};
 }
 
-/* The ops of arithmetic take the output first, and those of activations take the gradient first. */
+/* The order of an op's two inputs. TanhGrad and the other math ops take the forward output first, and ReluGrad and the
+ * other activations take the gradient first. */
 enum { GRADIENT_FIRST, OUTPUT_FIRST };
 
 static Value rounded(Graph *g, const Node *n, Value result) {
@@ -22,23 +23,25 @@ static Value rounded(Graph *g, const Node *n, Value result) {
 }
 
 static void decompose_tanh_grad(Graph *g, const Node *n, Value *y) {
-    const Operands o = operands(g, n, OUTPUT_FIRST);
+    const GradOperands o = operands(g, n, OUTPUT_FIRST);
     *y = rounded(g, n, mul(g, o.upstream, one_minus(g, square(g, o.at))));
 }
 
 static void decompose_sigmoid_grad(Graph *g, const Node *n, Value *y) {
-    const Operands o = operands(g, n, OUTPUT_FIRST);
+    const GradOperands o = operands(g, n, OUTPUT_FIRST);
     *y = rounded(g, n, mul(g, o.upstream, mul(g, o.at, one_minus(g, o.at))));
 }
 
-/* Unlike the two above, TensorFlow's next three conjugate the output, and let a zero gradient win. */
+/* TensorFlow's SqrtGrad, RsqrtGrad and ReciprocalGrad conjugate the output, and give 0 for a zero gradient whatever the
+ * output is. Its TanhGrad and SigmoidGrad do neither. */
 static void decompose_sqrt_grad(Graph *g, const Node *n, Value *y) {
-    const Operands o = operands(g, n, OUTPUT_FIRST);
+    const GradOperands o = operands(g, n, OUTPUT_FIRST);
     *y = rounded(g, n, APPLY(g, "Xdivy", scaled(g, o.upstream, 0.5), conjugate(g, o.at)));
 }
 
-/* -upstream * conj(output)^power, a factor at a time so that it overflows only if it must. */
-static Value falling_power(Graph *g, Operands o, int power) {
+/* Returns -upstream * conj(output)^power. It multiplies by one factor at a time, since the power alone could
+ * overflow. */
+static Value falling_power(Graph *g, GradOperands o, int power) {
     Value product = neg(g, o.upstream);
     for (int i = 0; i < power; i++) {
         product = APPLY(g, "MulNoNan", conjugate(g, o.at), product);
@@ -55,30 +58,31 @@ static void decompose_reciprocal_grad(Graph *g, const Node *n, Value *y) {
 }
 
 static void decompose_relu_grad(Graph *g, const Node *n, Value *y) {
-    const Operands o = operands(g, n, GRADIENT_FIRST);
+    const GradOperands o = operands(g, n, GRADIENT_FIRST);
     *y = rounded(g, n, masked(g, compared(g, "Greater", o.at, 0), o.upstream));
 }
 
 static void decompose_relu6_grad(Graph *g, const Node *n, Value *y) {
-    const Operands o = operands(g, n, GRADIENT_FIRST);
+    const GradOperands o = operands(g, n, GRADIENT_FIRST);
     Value is_between = both(g, compared(g, "Greater", o.at, 0), compared(g, "Less", o.at, 6));
     *y = rounded(g, n, masked(g, is_between, o.upstream));
 }
 
 static void decompose_leaky_relu_grad(Graph *g, const Node *n, Value *y) {
-    const Operands o = operands(g, n, GRADIENT_FIRST);
+    const GradOperands o = operands(g, n, GRADIENT_FIRST);
     Value leaked = scaled(g, o.upstream, attr_float(g->arena, n, "alpha"));
     *y = rounded(g, n, where(g, compared(g, "Greater", o.at, 0), o.upstream, leaked));
 }
 
-/* The slope is piecewise constant, so the features get zero. Without this rule a comparison would cut them off. */
+/* The slope is piecewise constant, so the features get a zero gradient. Without this rule, the comparison in the
+ * decomposition would make them unconnected. */
 static void masking_gradient(Graph *g, const Backward *op) {
     op->dx[0] = APPLY_WITH(g, op->node->op->name, op->node->attrs, op->dy[0], op->x[1]);
 }
 
 /* Below zero the output is scale * alpha * (exp(x) - 1), so the slope is the output plus scale * alpha. */
 static Value through_exponential_unit(Graph *g, const Node *n, double scale, double alpha) {
-    const Operands o = operands(g, n, GRADIENT_FIRST);
+    const GradOperands o = operands(g, n, GRADIENT_FIRST);
     Value slope = where(g, compared(g, "Less", o.at, 0), plus(g, o.at, scale * alpha), scalar_like(g, o.at, scale));
     return rounded(g, n, mul(g, o.upstream, slope));
 }
@@ -92,18 +96,18 @@ static void decompose_selu_grad(Graph *g, const Node *n, Value *y) {
 }
 
 static void decompose_softplus_grad(Graph *g, const Node *n, Value *y) {
-    const Operands o = operands(g, n, GRADIENT_FIRST);
+    const GradOperands o = operands(g, n, GRADIENT_FIRST);
     *y = rounded(g, n, mul(g, o.upstream, APPLY(g, "Sigmoid", o.at)));
 }
 
 static void decompose_softsign_grad(Graph *g, const Node *n, Value *y) {
-    const Operands o = operands(g, n, GRADIENT_FIRST);
+    const GradOperands o = operands(g, n, GRADIENT_FIRST);
     *y = rounded(g, n, divide(g, o.upstream, square(g, plus(g, magnitude(g, o.at), 1))));
 }
 
 #define BACKPROP(name, types) name, "T T", "backprops", NULL, types
 
-const Op slopes_ops[] = {
+const Op elementwise_grad_ops[] = {
     {BINARY("TanhGrad", TRAINABLE), .decompose = decompose_tanh_grad},
     {BINARY("SigmoidGrad", TRAINABLE), .decompose = decompose_sigmoid_grad},
     {BINARY("SqrtGrad", TRAINABLE), .decompose = decompose_sqrt_grad},

@@ -1,10 +1,10 @@
-/* Eigenvalues and singular values.
+/* SelfAdjointEigV2, Eig and Svd.
  *
- * A vector's sign, or its phase, is arbitrary, and so is the basis that tied values share. As in TensorFlow, the rules
- * are for results that do not depend on those choices. */
+ * The sign or phase of each vector is arbitrary, and so is the basis that tied values share. As in TensorFlow, the
+ * gradient rules assume that the result does not depend on those choices. */
 #include "ops/linalg/linalg.h"
 
-/* Values that differ by no more roundings than this are tied. */
+/* Two values are tied if they differ by no more than this many rounding errors. */
 enum { ROUNDINGS = 8 };
 
 static const char *vectors_attr(const Node *n) {
@@ -15,7 +15,7 @@ static bool wants_vectors(Arena *arena, const Node *n) {
     return attr_bool(arena, n, vectors_attr(n));
 }
 
-/* The outputs of a node, or of its twin that does compute vectors. */
+/* Returns the node's outputs, or if it computes no vectors, those of a copy of it that does. */
 static const Value *with_vectors(Graph *g, const Backward *op) {
     const Node *n = op->node;
     if (wants_vectors(g->arena, n)) {
@@ -32,8 +32,8 @@ static bool vectors_have_gradient(Arena *arena, const Backward *op) {
     return wants_vectors(arena, op->node) && (op->dy[1] || op->dy[op->node->y_count - 1]);
 }
 
-/* Vectors that are not wanted are empty. */
-static void lower_spectrum(Lowering *l, const Node *n, View a, const Part *parts, View *y) {
+/* Vectors that the node does not ask for are empty tensors. */
+static void lower_spectrum(Lowering *l, const Node *n, View a, const FactorizationPart *parts, View *y) {
     const int count = wants_vectors(l->arena, n) ? n->y_count : 1;
     const Shape batch = matrices_of(l->arena, n->x[0]).batch;
     lower_factorization(l, (Factorization){(MatrixMethod)n->op->variant}, &batch, &a, parts, count, y);
@@ -43,13 +43,13 @@ static void lower_spectrum(Lowering *l, const Node *n, View a, const Part *parts
     }
 }
 
-/* 1 / x, or 0 where `is_void`. */
+/* Returns 1 / x, or 0 where `is_void` is true. */
 static Value inverse_unless(Graph *g, Value is_void, Value x) {
     Value one = scalar_like(g, x, 1);
     return where(g, is_void, scalar_like(g, x, 0), divide(g, one, where(g, is_void, one, x)));
 }
 
-/* 1 / (e[j] - e[i]), or 0 where the two differ only by rounding. */
+/* Returns the matrices of 1 / (e[j] - e[i]), with 0 where the two values differ only by rounding. */
 static Value inverse_gaps(Graph *g, Value e) {
     Value along = expand_dims(g, e, -2);
     Value down = expand_dims(g, e, LAST_AXIS);
@@ -58,8 +58,8 @@ static Value inverse_gaps(Graph *g, Value e) {
     return inverse_unless(g, APPLY(g, "LessEqual", magnitude(g, gaps), noise), gaps);
 }
 
-/* How the vectors of tied values turn into each other is 0 / 0, and its limit depends on what the model does with them.
- * The rules take it for 0, as TensorFlow's do. */
+/* The rate at which the vectors of tied values rotate into each other is 0 / 0, and its limit depends on what the model
+ * does with them. The rules take it as 0, as TensorFlow's do, so a run warns of any tie. */
 static void warn_of_ties(Graph *g, Value e) {
     Value largest = per_matrix(g, reduced(g, "Max", magnitude(g, e), INTS(g, LAST_AXIS)));
     Value gaps = magnitude(g, sub(g, expand_dims(g, e, -2), expand_dims(g, e, LAST_AXIS)));
@@ -70,7 +70,7 @@ static void warn_of_ties(Graph *g, Value e) {
     graph_add_named(g, "_WarnUnless", ATTRS(message), &is_sound, 1);
 }
 
-/* The singular values, and the zero that a matrix has beyond them unless it is square. */
+/* Returns the singular values, followed by one zero for the null space if the matrix is not square. */
 static Value with_null_space(Graph *g, Value s, Value a) {
     Value spare = cast(g, APPLY(g, "NotEqual", rows_of(g, a), columns_of(g, a)), TYPE_INT32);
     Value zeros = APPLY(g, "Fill", JOIN(g, dims_of(g, s, 0, LAST_AXIS), spare), scalar_like(g, s, 0));
@@ -90,7 +90,8 @@ static void infer_eigen(Graph *g, const Node *n, Shape *y) {
 static void lower_hermitian(Lowering *l, const Node *n, const View *x, View *y) {
     const DType type = n->x[0]->type;
     const int64_t size = size_from_end(x->shape, 1);
-    lower_spectrum(l, n, x[0], (Part[]){{type_real_part(type), SHAPE(size)}, {type, SHAPE(size, size)}}, y);
+    lower_spectrum(l, n, x[0], (FactorizationPart[]){{type_real_part(type), SHAPE(size)}, {type, SHAPE(size, size)}},
+                   y);
 }
 
 static void hermitian_gradient(Graph *g, const Backward *op) {
@@ -111,7 +112,7 @@ static void infer_general_eigen(Graph *g, const Node *n, Shape *y) {
     infer_eigen(g, n, y);
 }
 
-/* `x` [..., n] or [..., rows, n], with the n of each matrix put in `order` [batch, n]. */
+/* Reorders the last axis of `x`, which is [..., n] or [..., rows, n], by the permutations `order` [batch, n]. */
 static View lower_reordered(Lowering *l, View x, View order) {
     const int64_t batch = order.shape->dims[0];
     const int64_t size = order.shape->dims[1];
@@ -120,8 +121,9 @@ static View lower_reordered(Lowering *l, View x, View order) {
     return lower_reshape(l, lower_step(l, (Step){.kind = STEP_GATHER}, inputs, 2, view_type(x), flat), *x.shape);
 }
 
-/* TensorFlow promises eigenvalues by rising magnitude. Those of a real matrix come in conjugate pairs, which rounding
- * would order at random, so here a slight tilt puts the one below the real axis first. */
+/* TensorFlow promises eigenvalues in ascending order of magnitude. Those of a real matrix come in conjugate pairs,
+ * which rounding would order at random. So the sort key has a slight tilt that puts the negative imaginary part
+ * first. */
 static View lower_eigenvalue_order(Lowering *l, View e) {
     const int64_t size = size_from_end(e.shape, 1);
     const View rows = lower_reshape(l, e, SHAPE(view_count(e) / size, size));
@@ -134,7 +136,8 @@ static View lower_eigenvalue_order(Lowering *l, View e) {
 static void lower_general_eigen(Lowering *l, const Node *n, const View *x, View *y) {
     const DType type = n->y[0]->type;
     const int64_t size = size_from_end(x->shape, 1);
-    lower_spectrum(l, n, lower_cast(l, x[0], type), (Part[]){{type, SHAPE(size)}, {type, SHAPE(size, size)}}, y);
+    lower_spectrum(l, n, lower_cast(l, x[0], type),
+                   (FactorizationPart[]){{type, SHAPE(size)}, {type, SHAPE(size, size)}}, y);
     if (view_count(y[0]) > 0) {
         const View order = lower_eigenvalue_order(l, y[0]);
         y[0] = lower_reordered(l, y[0], order);
@@ -142,7 +145,7 @@ static void lower_general_eigen(Lowering *l, const Node *n, const View *x, View 
     }
 }
 
-/* Each vector keeps the length 1, so the part of its gradient that would stretch it is taken out. */
+/* Each eigenvector has length 1, so the part of its gradient that would stretch it is removed. */
 static void general_eigen_gradient(Graph *g, const Backward *op) {
     const Value *y = with_vectors(g, op);
     Value v = y[1];
@@ -151,8 +154,8 @@ static void general_eigen_gradient(Graph *g, const Backward *op) {
         warn_of_ties(g, y[0]);
         Value dv = upstream_of(g, op, 1);
         Value stretch = reduced_in_place(g, "Sum", real_part(g, mul(g, conjugate(g, v), dv)), INTS(g, -2));
-        Value turns = adjoint_times(g, v, sub(g, dv, mul(g, v, cast(g, stretch, v->type))));
-        inner = add(g, inner, mul(g, conjugate(g, inverse_gaps(g, y[0])), turns));
+        Value rotation = adjoint_times(g, v, sub(g, dv, mul(g, v, cast(g, stretch, v->type))));
+        inner = add(g, inner, mul(g, conjugate(g, inverse_gaps(g, y[0])), rotation));
     }
     Value da = APPLY_WITH(g, "MatrixSolve", ATTRS(BOOL_ATTR("adjoint", true)), v, times_adjoint(g, inner, v));
     op->dx[0] = type_in(op->x[0]->type, COMPLEXES) ? conjugate(g, da) : real_part(g, da);
@@ -172,28 +175,28 @@ static void infer_svd(Graph *g, const Node *n, Shape *y) {
 static void lower_svd(Lowering *l, const Node *n, const View *x, View *y) {
     const Matrices a = matrices_of(l->arena, n->x[0]);
     const DType type = n->x[0]->type;
-    const Part parts[] = {{type_real_part(type), SHAPE(a.shorter)},
-                          {type, SHAPE(a.rows, size_from_end(n->y[1]->shape, 1))},
-                          {type, SHAPE(size_from_end(n->y[2]->shape, 1), a.columns)}};
+    const FactorizationPart parts[] = {{type_real_part(type), SHAPE(a.shorter)},
+                                       {type, SHAPE(a.rows, size_from_end(n->y[1]->shape, 1))},
+                                       {type, SHAPE(size_from_end(n->y[2]->shape, 1), a.columns)}};
     lower_spectrum(l, n, x[0], parts, y);
     y[2] = wants_vectors(l->arena, n) ? lower_adjoint(l, y[2]) : y[2];
 }
 
-/* What the gradient of u or of v asks for. */
-typedef struct Motion {
-    Value within;  /* the skew matrix that turns the vectors among themselves */
-    Value outward; /* the part that leaves their span, over the singular values */
-} Motion;
+/* The gradient of u or of v, split into two parts. */
+typedef struct BasisGradient {
+    Value within;  /* the skew-Hermitian matrix that rotates the vectors among themselves */
+    Value outward; /* the part outside their span, divided by the singular values */
+} BasisGradient;
 
-static Motion motion_of(Graph *g, const Backward *op, int output, Value basis) {
+static BasisGradient basis_gradient(Graph *g, const Backward *op, int output, Value basis) {
     Value s = op->y[0];
     Value gradient = thin_gradient(g, op, output, columns_of(g, s));
     Value overlap = adjoint_times(g, basis, gradient);
-    /* A square basis spans everything, and what seems to leave it is rounding. */
+    /* A square basis spans the whole space, so anything that seems to lie outside it is rounding. */
     Value has_room = APPLY(g, "Greater", rows_of(g, basis), columns_of(g, s));
     Value weights = expand_dims(g, where_or_zero(g, has_room, inverse_or_zero(g, s)), -2);
-    return (Motion){sub(g, overlap, matrix_adjoint(g, overlap)),
-                    mul(g, sub(g, gradient, times(g, basis, overlap)), weights)};
+    return (BasisGradient){sub(g, overlap, matrix_adjoint(g, overlap)),
+                           mul(g, sub(g, gradient, times(g, basis, overlap)), weights)};
 }
 
 static void svd_gradient(Graph *g, const Backward *op) {
@@ -205,18 +208,18 @@ static void svd_gradient(Graph *g, const Backward *op) {
     Value da = times_adjoint(g, mul(g, u, expand_dims(g, ds, -2)), v);
     if (vectors_have_gradient(g->arena, op)) {
         warn_of_ties(g, with_null_space(g, s, op->x[0]));
-        const Motion left = motion_of(g, op, 1, u);
-        const Motion right = motion_of(g, op, 2, v);
+        const BasisGradient left = basis_gradient(g, op, 1, u);
+        const BasisGradient right = basis_gradient(g, op, 2, v);
         Value sums = add(g, expand_dims(g, s, -2), expand_dims(g, s, LAST_AXIS));
         Value together = mul(g, add(g, left.within, right.within), inverse_gaps(g, s));
         Value apart = mul(g, sub(g, left.within, right.within), inverse_or_zero(g, sums));
-        Value turned = add(g, times(g, u, scaled(g, add(g, together, apart), 0.5)), left.outward);
-        da = add(g, da, add(g, times_adjoint(g, turned, v), times_adjoint(g, u, right.outward)));
+        Value rotated = add(g, times(g, u, scaled(g, add(g, together, apart), 0.5)), left.outward);
+        da = add(g, da, add(g, times_adjoint(g, rotated, v), times_adjoint(g, u, right.outward)));
     }
     op->dx[0] = conjugate(g, da);
 }
 
-const Op spectral_ops[] = {
+const Op eig_svd_ops[] = {
     {"SelfAdjointEigV2", "T", "e v", "compute_v=true", TRAINABLE, .infer = infer_eigen, .lower = lower_hermitian,
      .gradient = hermitian_gradient, .variant = FACTOR_HERMITIAN},
     {"Eig", "T", "e:Tout v:Tout", "compute_v=true Tout", WIDE_FLOATS | COMPLEXES, .infer = infer_general_eigen,
