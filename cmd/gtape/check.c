@@ -75,7 +75,7 @@ static const char *input_name(const Job *job, const ImportedTensors *imported, V
 
 static UnfedInputs unfed_inputs(const Job *job, const Checker *c) {
     const Values inputs = job_unfed_inputs(job, needed_values(job, c));
-    const ImportedTensors imported = importer_tensors(job->importer);
+    const ImportedTensors imported = job->importer->tensors;
     UnfedInputs unfed = {0};
     for (int i = 0; i < inputs.count; i++) {
         PUSH(job->arena, &unfed,
@@ -146,10 +146,10 @@ static Flags flags_with_defaults(Arena *arena, const Model *model) {
     Importer *probe =
         importer_new(model, graph_new(arena, model->catalog), &(ImportOptions){.is_computed = true, .is_quiet = true});
     Flags flags = {0};
-    for (int node = 0; node < model->top->body->node_count; node++) {
-        const Endpoint tensor = {model->top, node, 0};
-        Value value =
-            str_equal(endpoint_node(tensor)->op, "PlaceholderWithDefault") ? importer_try(probe, tensor) : NULL;
+    const TensorIds optional = model_optional_inputs(model);
+    for (int i = 0; i < optional.count; i++) {
+        const TensorId tensor = optional.items[i];
+        Value value = importer_try(probe, tensor);
         if (value && value->type == TYPE_BOOL && rank_of(value) == 0 && value_resolved(value)->known) {
             PUSH(arena, &flags, (Flag){tensor, value_resolved(value)->known});
         }

@@ -3,7 +3,7 @@
 #include "cmd/gtape/assignments.h"
 #include "io/file.h"
 
-static void add_claim(Arena *arena, GivenClaims *given, const char *name, const Tensor *numbers, Endpoint tensor) {
+static void add_claim(Arena *arena, GivenClaims *given, const char *name, const Tensor *numbers, TensorId tensor) {
     PUSH(arena, &given->names, name);
     PUSH(arena, &given->list, (Claim){name, numbers});
     PUSH(arena, &given->tensors, tensor);
@@ -23,7 +23,7 @@ static void read_claim(Arena *arena, const Model *model, const char *argument, G
     }
     for (int i = 0; i < (name ? 1 : read.count); i++) {
         add_claim(arena, claims, name ? name : read.items[i].name,
-                  name ? pick_array(arena, &read, name, given) : read.items[i].tensor, (Endpoint){0});
+                  name ? pick_array(arena, &read, name, given) : read.items[i].tensor, (TensorId){0});
     }
 }
 
@@ -37,7 +37,7 @@ GivenClaims read_claims(const Invocation *call, const Model *model) {
 
 void import_claims(const Job *job, GivenClaims *given) {
     for (int i = 0; i < given->list.count; i++) {
-        const Endpoint tensor = given->tensors.items[i];
+        const TensorId tensor = given->tensors.items[i];
         given->list.items[i].tensor = tensor.scope ? importer_value(job->importer, tensor) : NULL;
     }
 }
@@ -70,11 +70,11 @@ static DType claimed_precision(const Job *job, const GivenClaims *given, const C
 
 /* The float inputs and variables that the outputs read, and the sources. */
 static Values parameters_of(const Job *job, const Choices *sources) {
-    const ImportedTensors imported = importer_tensors(job->importer);
+    const ImportedTensors imported = job->importer->tensors;
     Values candidates = values_of(job->arena, sources);
-    for (const Imported *item = imported.items; item < imported.items + imported.count; item++) {
+    for (const ImportedTensor *item = imported.items; item < imported.items + imported.count; item++) {
         const bool is_parameter =
-            endpoint_variable(job->model, item->tensor) || item->value->node->op->flags & OP_IS_INPUT;
+            model_variable(job->model, item->tensor) || item->value->node->op->flags & OP_IS_INPUT;
         if (is_parameter && type_in(item->value->type, TRAINABLE)) {
             PUSH(job->arena, &candidates, item->value);
         }

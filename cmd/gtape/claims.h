@@ -8,7 +8,7 @@
 typedef struct GivenClaims {
     Strings names; /* of what each is a gradient by */
     VECTOR(Claim) list;
-    Endpoints tensors; /* for each; without a scope where it is numbers */
+    TensorIds tensors; /* for each; without a scope where it is numbers */
 } GivenClaims;
 
 GivenClaims read_claims(const Invocation *call, const Model *model);

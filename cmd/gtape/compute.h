@@ -3,7 +3,7 @@
 #define GTAPE_CMD_COMPUTE_H
 
 #include "cmd/gtape/job.h"
-#include "tensorflow/export/export.h"
+#include "model/export.h"
 
 /* Values that are computed together: once, or a row of a matrix at a time and stacked. */
 typedef struct Part {

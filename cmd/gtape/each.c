@@ -16,7 +16,7 @@ static void read_rows(Arena *arena, RowFeed *feed, const Recipient *recipient, c
     feed->rows.stored = *pick_array(arena, &read, recipient->name, spelling);
 }
 
-void each_feed(Job *job, Endpoint tensor, const Recipient *recipient, const char *spelling) {
+void each_feed(Job *job, TensorId tensor, const Recipient *recipient, const char *spelling) {
     Arena *arena = job->arena;
     RowFeed feed = {recipient->name, tensor};
     read_rows(arena, &feed, recipient, spelling);

@@ -7,7 +7,7 @@
 #include "io/values.h"
 
 /* Cuts the model at a tensor that takes the rows of a file in turn. */
-void each_feed(Job *job, Endpoint tensor, const Recipient *recipient, const char *spelling);
+void each_feed(Job *job, TensorId tensor, const Recipient *recipient, const char *spelling);
 
 /* The rows that this process computes. */
 Share each_share(const Job *job);

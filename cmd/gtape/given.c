@@ -26,10 +26,10 @@ static Recipient resolve_choice(const Addressee *addressee, const char *name) {
         }
         PUSH(audience->model->arena, &keys, choice->key);
     }
-    const Endpoints meant = model_lookup(audience->model, name);
+    const TensorIds meant = model_lookup(audience->model, name);
     for (int i = 0; meant.count == 1 && i < audience->choices->count; i++) {
         const Choice *choice = &audience->choices->items[i];
-        if (same_endpoint(*meant.items, choice->tensor) && !strchr(choice->key, '[')) {
+        if (same_tensor(*meant.items, choice->tensor) && !strchr(choice->key, '[')) {
             return recipient_at(audience, i, name);
         }
     }

@@ -193,8 +193,8 @@ void command_grad(const Invocation *call) {
         }
     }
     if (job->kind == JOB_EMITS) {
-        write_graph(job, &(Export){job->graph, job->model->producer, options->name, outputs, results, grad.upstream,
-                                   options->colocate});
+        write_graph(job, &(Export){job->graph, job->model->graphdef_version, options->name, outputs, results,
+                                   grad.upstream, options->colocate});
         return;
     }
     if (results.count > 0) {

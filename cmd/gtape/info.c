@@ -1,7 +1,6 @@
 #include "cmd/gtape/results.h"
 #include "io/json.h"
-#include "tensorflow/import/import.h"
-#include "tensorflow/read/decode.h"
+#include "session/formats.h"
 
 #include <inttypes.h>
 
@@ -20,25 +19,26 @@ typedef struct Report {
     Importer *importer;
 } Report;
 
-static Row row_for(const Report *r, Port port) {
+static Row row_for(const Report *r, ModelPort port) {
     const char *name = port.name;
-    const Endpoint tensor = port.tensor;
-    const Variable *variable = endpoint_variable(r->model, tensor);
+    const TensorId tensor = port.tensor;
+    const ModelVariable *variable = model_variable(r->model, tensor);
     if (variable) {
         const Tensor declared = importer_declared(r->importer, tensor);
         return (Row){name, variable->is_trainable ? "trainable" : "not trainable", declared.type, declared.shape};
     }
-    const char *op = endpoint_node(tensor)->op;
-    if (port.info && port.info->tensor_shape && type_in(port_type(&port), ANY_TYPE)) {
-        return (Row){name, op, port_type(&port), *decode_shape(r->call->arena, port.info->tensor_shape)};
+    const char *op = model_op(r->model, tensor);
+    const Shape *stated = type_in(port.type, ANY_TYPE) ? model_stated_shape(r->model, &port) : NULL;
+    if (stated) {
+        return (Row){name, op, port.type, *stated};
     }
     Value value = importer_try(r->importer, tensor);
     return value ? (Row){name, op, value->type, *value->shape} : (Row){name, op, TYPE_NONE, UNKNOWN_SHAPE};
 }
 
-static Rows describe(const Report *r, Ports ports) {
+static Rows describe(const Report *r, ModelPorts ports) {
     Rows rows = {0};
-    for (const Port *port = ports.items; port < ports.items + ports.count; port++) {
+    for (const ModelPort *port = ports.items; port < ports.items + ports.count; port++) {
         PUSH(r->call->arena, &rows, row_for(r, *port));
     }
     return rows;
@@ -47,30 +47,27 @@ static Rows describe(const Report *r, Ports ports) {
 /* An export of Keras holds each variable twice; the copy that nothing serves is left out. */
 static Rows variable_rows(const Report *r) {
     Rows rows = {0};
-    for (const Variable *v = r->model->variables.items; v < r->model->variables.items + r->model->variables.count;
+    for (const ModelVariable *v = r->model->variables.items; v < r->model->variables.items + r->model->variables.count;
          v++) {
-        const bool has_objects = r->model->meta && r->model->meta->object_graph_def;
-        if (v->is_served || (v->label == v->name && (v->object != NO_OBJECT || !has_objects))) {
-            PUSH(r->call->arena, &rows, row_for(r, (Port){v->label, {r->model->top, v->node, 0}}));
+        if (!v->is_spare) {
+            PUSH(r->call->arena, &rows, row_for(r, (ModelPort){v->name, v->tensor}));
         }
     }
     return rows;
 }
 
 static Rows matching_rows(const Report *r, const char *glob) {
-    const Scopes scopes = model_scopes(r->model);
+    const TensorIds nodes = model_nodes(r->model);
     Rows rows = {0};
-    for (Scope *const *scope = scopes.items; scope < scopes.items + scopes.count; scope++) {
-        for (int node = 0; node < (*scope)->body->node_count; node++) {
-            Endpoint tensor = {*scope, node, 0};
-            if (!name_matches(glob, *scope, model_name(r->model, tensor))) {
-                continue;
-            }
-            do {
-                PUSH(r->call->arena, &rows, row_for(r, (Port){model_name(r->model, tensor), tensor}));
-                tensor.output++;
-            } while (!endpoint_variable(r->model, tensor) && importer_try(r->importer, tensor));
+    for (int i = 0; i < nodes.count; i++) {
+        TensorId tensor = nodes.items[i];
+        if (!model_glob_matches(r->model, glob, tensor, model_name(r->model, tensor))) {
+            continue;
         }
+        do {
+            PUSH(r->call->arena, &rows, row_for(r, (ModelPort){model_name(r->model, tensor), tensor}));
+            tensor.output++;
+        } while (!model_variable(r->model, tensor) && importer_try(r->importer, tensor));
     }
     if (rows.count == 0) {
         fail(r->call->arena, "--nodes: no node matches '%s'", glob);
@@ -145,13 +142,13 @@ static void report_rows(const Invocation *call, bool as_json, const char *key, R
 static void report_overview(const Report *r, bool as_json) {
     const Invocation *call = r->call;
     const Model *model = r->model;
-    const Ports outputs = model_outputs(model);
-    const Strings signatures = model_signatures(model);
-    const Strings unsupported = unsupported_ops(model, &outputs);
+    const ModelPorts outputs = model_outputs(model);
+    const Strings signatures = model->signatures;
+    const Strings unsupported = model_unsupported_ops(model, &outputs);
     if (!as_json) {
-        sink_print(call->sink, "%s: %d nodes, GraphDef version %d%s%s\n", model->source, model->top->body->node_count,
-                   model->producer, model->signature ? ", signature " : "",
-                   model->signature ? printable(call->arena, model->signature_key) : "");
+        sink_print(call->sink, "%s: %s%s%s\n", model->source, model_summary(model),
+                   model->signature ? ", signature " : "",
+                   model->signature ? printable(call->arena, model->signature) : "");
     }
     report_rows(call, as_json, "inputs", describe(r, model_inputs(model, true)), ",\n ");
     report_rows(call, as_json, "outputs", describe(r, outputs), ",\n ");

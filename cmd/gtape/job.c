@@ -6,15 +6,15 @@
 #include "cmd/gtape/device.h"
 #include "cmd/gtape/each.h"
 #include "cmd/gtape/rules.h"
-#include "tensorflow/import/index.h"
+#include "session/index.h"
 
 /* Finds the types and shapes of fed tensors, in a graph of its own where nothing is cut. */
 typedef struct FeedProbe {
     const Model *model;
     Importer *importer;
-    Endpoints positions; /* the placeholders, then the other tensors that are fed */
-    Ports inputs;
-    Ports outputs; /* the model's own and those of --of; found when a file's key first needs them */
+    TensorIds positions; /* the placeholders, then the other tensors that are fed */
+    ModelPorts inputs;
+    ModelPorts outputs; /* the model's own and those of --of; found when a file's key first needs them */
     const Strings *of;
 } FeedProbe;
 
@@ -25,17 +25,17 @@ const Model *open_model(const Invocation *call, const char *path) {
 
 static Recipient describe_feed(const Addressee *addressee, const char *name) {
     FeedProbe *probe = addressee->context;
-    const Endpoint tensor = model_find(probe->model, name, addressee->option);
+    const TensorId tensor = model_find(probe->model, name, addressee->option);
     int position = 0;
-    while (position < probe->positions.count && !same_endpoint(probe->positions.items[position], tensor)) {
+    while (position < probe->positions.count && !same_tensor(probe->positions.items[position], tensor)) {
         position++;
     }
     if (position == probe->positions.count) {
         PUSH(probe->model->arena, &probe->positions, tensor);
     }
     /* A node that can be built must have the output; of any other, only its readers tell. */
-    if (!endpoint_variable(probe->model, tensor) &&
-        importer_try(probe->importer, (Endpoint){tensor.scope, tensor.node, 0})) {
+    if (!model_variable(probe->model, tensor) &&
+        importer_try(probe->importer, (TensorId){tensor.scope, tensor.node, 0})) {
         Value value = importer_value(probe->importer, tensor);
         return (Recipient){name, value->type, *value->shape, position};
     }
@@ -47,8 +47,8 @@ static Recipient resolve_feed(const Addressee *addressee, const char *name) {
     const Model *model = ((const FeedProbe *)addressee->context)->model;
     const Recipient recipient = describe_feed(addressee, name);
     if (recipient.type && !type_in(recipient.type, PLAIN_DATA)) {
-        const Ports outputs = model_outputs(model);
-        const Strings lacking = unsupported_ops(model, &outputs);
+        const ModelPorts outputs = model_outputs(model);
+        const Strings lacking = model_unsupported_ops(model, &outputs);
         fail(model->arena, "%s: '%s' is of type %s, and gtape takes only numbers; feed a tensor after it%s%s",
              addressee->option, name, type_name(recipient.type), lacking.count ? ", and after " : "",
              joined(model->arena, &lacking, NAMES_SHOWN));
@@ -58,7 +58,7 @@ static Recipient resolve_feed(const Addressee *addressee, const char *name) {
 
 /* The input that a value without a name is for, or NULL. */
 static const char *sole_input(const FeedProbe *probe) {
-    const Ports required = model_inputs(probe->model, false);
+    const ModelPorts required = model_inputs(probe->model, false);
     Value value = required.count == 1 ? importer_try(probe->importer, required.items->tensor) : NULL;
     return required.count == 1 && (!value || type_in(value->type, PLAIN_DATA)) ? required.items->name : NULL;
 }
@@ -69,11 +69,11 @@ static const char *without_index(const Model *model, const char *key) {
     return bracket ? substring(model->arena, key, bracket - key) : key;
 }
 
-static Ports all_outputs(const Model *model, const Strings *of) {
-    Ports outputs = model_outputs(model);
+static ModelPorts all_outputs(const Model *model, const Strings *of) {
+    ModelPorts outputs = model_outputs(model);
     for (int i = 0; i < of->count; i++) {
         PUSH(model->arena, &outputs,
-             (Port){of->items[i], model_find_output(model, without_index(model, of->items[i]), "--of")});
+             (ModelPort){of->items[i], model_find_output(model, without_index(model, of->items[i]), "--of")});
     }
     return outputs;
 }
@@ -81,12 +81,12 @@ static Ports all_outputs(const Model *model, const Strings *of) {
 /* A data set's labels often have the name of the model's output, and must not come back as its predictions. */
 static bool is_output_key(const Addressee *addressee, const char *key, const char *file) {
     FeedProbe *probe = addressee->context;
-    const Endpoint tensor = model_find(probe->model, key, addressee->option);
-    if (ports_have(&probe->inputs, tensor)) {
+    const TensorId tensor = model_find(probe->model, key, addressee->option);
+    if (ports_contain(&probe->inputs, tensor)) {
         return false;
     }
     probe->outputs = probe->outputs.count ? probe->outputs : all_outputs(probe->model, probe->of);
-    const bool is_output = ports_have(&probe->outputs, tensor);
+    const bool is_output = ports_contain(&probe->outputs, tensor);
     if (is_output) {
         note("'%s' in %s names an output, and is not fed; --feed %s=%s would feed it", key, file, key, file);
     }
@@ -126,7 +126,7 @@ static void cut_at_flags(Job *job, const FeedProbe *probe, const Assignments *fe
     for (const Flag *flag = flags->items; flag < flags->items + flags->count; flag++) {
         bool is_fed = false;
         for (int i = 0; i < feeds->count; i++) {
-            is_fed |= same_endpoint(probe->positions.items[feeds->items[i].recipient.position], flag->tensor);
+            is_fed |= same_tensor(probe->positions.items[feeds->items[i].recipient.position], flag->tensor);
         }
         if (!is_fed) {
             Value input = importer_cut(job->importer, flag->tensor, TYPE_BOOL, &SCALAR_SHAPE);
@@ -150,7 +150,7 @@ static void cut_at_feeds(Job *job, bool widens, const Flags *flags) {
     const Assignments feeds = read_assignments(job->arena, &job->call->options->feeds, &addressee);
     const HashMap take_rows = cut_at_rows(job, addressee);
     for (const Assignment *feed = feeds.items; feed < feeds.items + feeds.count; feed++) {
-        const Endpoint tensor = probe.positions.items[feed->recipient.position];
+        const TensorId tensor = probe.positions.items[feed->recipient.position];
         if (hash_map_find(&take_rows, &feed->recipient.position, sizeof(int))) {
             warn(job->arena, "--each takes the place of the --feed for '%s'", feed->recipient.name);
         } else if (job->kind == JOB_EMITS) {
@@ -168,7 +168,7 @@ static void cut_at_feeds(Job *job, bool widens, const Flags *flags) {
 static Choice named_output(Job *job, const char *key) {
     const char *name = without_index(job->model, key);
     const char *bracket = key + strlen(name);
-    const Endpoint tensor = model_find_output(job->model, name, "--of");
+    const TensorId tensor = model_find_output(job->model, name, "--of");
     Value value = importer_value(job->importer, tensor);
     if (*bracket) {
         const Origin *outer =
@@ -180,17 +180,17 @@ static Choice named_output(Job *job, const char *key) {
 }
 
 static void choose_default_outputs(Job *job, bool floats_only) {
-    const Ports candidates = model_outputs(job->model);
-    const Strings signatures = model_signatures(job->model);
+    const ModelPorts candidates = model_outputs(job->model);
+    const Strings signatures = job->model->signatures;
     if (!job->model->signature && signatures.count > 0) {
         fail(job->arena, "%s has no default signature; give --of, or --signature with one of %s", job->model->source,
              joined(job->arena, &signatures, signatures.count));
     }
     Strings names = {0};
     for (int i = 0; i < candidates.count; i++) {
-        const Port *port = &candidates.items[i];
+        const ModelPort *port = &candidates.items[i];
         const TypeSet wanted = floats_only ? TRAINABLE : PLAIN_DATA;
-        const bool is_unwanted = port_type(port) && !type_in(port_type(port), wanted);
+        const bool is_unwanted = port->type && !type_in(port->type, wanted);
         Value value = is_unwanted ? NULL : importer_value(job->importer, port->tensor);
         if (value && type_in(value->type, wanted)) {
             PUSH(job->arena, &names, port->name);

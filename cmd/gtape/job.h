@@ -5,12 +5,12 @@
 #include "check/evaluator.h"
 #include "cmd/gtape/commands.h"
 #include "io/npy.h"
-#include "tensorflow/import/import.h"
+#include "session/formats.h"
 
 /* A tensor of the model, under the name that the user knows it by. */
 typedef struct Choice {
     const char *key;
-    Endpoint tensor;
+    TensorId tensor;
     Value value;
     bool is_named; /* typed in full, not found by a glob or a selector */
 } Choice;
@@ -20,7 +20,7 @@ typedef VECTOR(Choice) Choices;
 /* A tensor that takes the rows of a file in turn. */
 typedef struct RowFeed {
     const char *name;
-    Endpoint tensor;
+    TensorId tensor;
     NpyArray rows;
     Bytes mapping; /* of the file, if it is mapped */
     Value input;
@@ -29,7 +29,7 @@ typedef struct RowFeed {
 
 /* A boolean input that has a default. */
 typedef struct Flag {
-    Endpoint tensor;
+    TensorId tensor;
     const Tensor *fallback;
     Value input; /* once the model is cut there */
 } Flag;

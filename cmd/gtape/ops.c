@@ -1,5 +1,5 @@
 #include "cmd/gtape/commands.h"
-#include "tensorflow/import/import.h"
+#include "session/formats.h"
 
 void command_ops(const Invocation *call) {
     static const char *const kinds[] = {[OP_KIND_DIFFERENTIABLE] = "differentiable",
@@ -12,9 +12,9 @@ void command_ops(const Invocation *call) {
             PUSH(call->arena, &lines, formatted(call->arena, "%s\t%s\n", op->name, kinds[op_kind(op)]));
         }
     }
-    OpKind kind = OP_KIND_CONSTANT;
-    for (int i = 0; structural_op(i, &kind); i++) {
-        PUSH(call->arena, &lines, formatted(call->arena, "%s\t%s\n", structural_op(i, &kind), kinds[kind]));
+    const StructuralOps structural = structural_ops(call->arena);
+    for (const StructuralOp *op = structural.items; op < structural.items + structural.count; op++) {
+        PUSH(call->arena, &lines, formatted(call->arena, "%s\t%s\n", op->name, kinds[op->kind]));
     }
     sort_strings(&lines);
     for (int i = 0; i < lines.count; i++) {

@@ -75,12 +75,12 @@ void write_graph(const Job *job, const Export *request) {
     const Format format = requested_format(call)         ? requested_format(call)
                           : sink_is_terminal(call->sink) ? FORMAT_PBTXT
                                                          : FORMAT_PB;
-    if (format == FORMAT_PBTXT) {
-        export_stream(request, call->sink, true);
-    } else if (format == FORMAT_DOT) {
-        export_write_dot(call->sink, export_graph(request));
-    } else {
+    if (format == FORMAT_PB) {
         require_binary_sink(call);
-        export_stream(request, call->sink, false);
     }
+    export_to_sink(request,
+                   format == FORMAT_PBTXT ? GRAPH_AS_PBTXT
+                   : format == FORMAT_DOT ? GRAPH_AS_DOT
+                                          : GRAPH_AS_PB,
+                   call->sink);
 }

@@ -3,16 +3,13 @@
 #define GTAPE_CMD_RULES_H
 
 #include "cmd/gtape/commands.h"
-#include "tensorflow/read/model.h"
+#include "model/model.h"
 
 /* A Rule by a node's name or an op's. */
 HashMap configured_rules(const Invocation *call);
 
 /* Of gtape's or of TensorFlow's. */
 bool is_op_type(const Invocation *call, const char *name);
-
-/* Whether the model has a node of this name, or one with this op. */
-bool model_has_rule_key(const Model *model, const char *key);
 
 /* Warns of a rule for a node that takes none, and fails on a key that names nothing. Either would leave the model's own
  * rule in force. */

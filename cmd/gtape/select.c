@@ -7,15 +7,14 @@ static bool is_glob(const Model *model, const char *item) {
 }
 
 static int by_place_in_file(const void *first, const void *second) {
-    const Endpoint *a = &((const Choice *)first)->tensor;
-    const Endpoint *b = &((const Choice *)second)->tensor;
-    const int by_scope = strcmp(a->scope->prefix, b->scope->prefix);
-    return by_scope ? by_scope : (a->node > b->node) - (a->node < b->node);
+    const TensorId *a = &((const Choice *)first)->tensor;
+    const TensorId *b = &((const Choice *)second)->tensor;
+    return (a->node > b->node) - (a->node < b->node);
 }
 
 /* The float tensors that the outputs read. */
 static Choices read_tensors(Arena *arena, const Job *job) {
-    const ImportedTensors all = importer_tensors(job->importer);
+    const ImportedTensors all = job->importer->tensors;
     Values values = {0};
     for (int i = 0; i < all.count; i++) {
         PUSH(arena, &values, all.items[i].value);
@@ -32,26 +31,27 @@ static Choices read_tensors(Arena *arena, const Job *job) {
 }
 
 /* A selector or a glob is held against the variables first, and against the other tensors only if none fits. */
-static bool selects(const Job *job, const char *item, const Choice *choice, const Ports *inputs, bool among_variables) {
-    const Variable *variable = endpoint_variable(job->model, choice->tensor);
+static bool selects(const Job *job, const char *item, const Choice *choice, const ModelPorts *inputs,
+                    bool among_variables) {
+    const ModelVariable *variable = model_variable(job->model, choice->tensor);
     if (among_variables != (variable != NULL)) {
         return false;
     }
     if (*item != '@') {
-        return name_matches(item, choice->tensor.scope, choice->key);
+        return model_glob_matches(job->model, item, choice->tensor, choice->key);
     }
     if (str_equal(item, "@inputs")) {
-        return ports_have(inputs, choice->tensor);
+        return ports_contain(inputs, choice->tensor);
     }
     return variable ? variable->is_trainable
-                    : str_equal(item, "@weights") && str_equal(endpoint_node(choice->tensor)->op, "Const") &&
+                    : str_equal(item, "@weights") && model_is_constant(job->model, choice->tensor) &&
                           rank_of(choice->value) >= 1;
 }
 
 /* What @inputs means under --unconnected zero. Elsewhere it leaves out unread inputs, so that labels need no feed. */
-static Choices all_float_inputs(const Job *job, const Ports *inputs) {
+static Choices all_float_inputs(const Job *job, const ModelPorts *inputs) {
     Choices found = {0};
-    for (const Port *port = inputs->items; port < inputs->items + inputs->count; port++) {
+    for (const ModelPort *port = inputs->items; port < inputs->items + inputs->count; port++) {
         Value value = importer_try(job->importer, port->tensor) ? importer_value(job->importer, port->tensor) : NULL;
         if (value && type_in(value->type, TRAINABLE)) {
             PUSH(job->arena, &found, (Choice){model_name(job->model, port->tensor), port->tensor, value, false});
@@ -67,7 +67,7 @@ static Choices expand_selector(const Job *job, const char *item, const char *opt
     }
     Arena *scratch = arena_child(job->arena);
     const Choices read = read_tensors(scratch, job);
-    const Ports inputs = model_inputs(job->model, false);
+    const ModelPorts inputs = model_inputs(job->model, false);
     const bool wants_unread = str_equal(item, "@inputs") && job->call->options->unconnected == UNCONNECTED_ZERO;
     Choices found = wants_unread ? all_float_inputs(job, &inputs) : (Choices){0};
     for (int round = 0; round < 2 && found.count == 0; round++) {
@@ -102,7 +102,7 @@ static void exclude(Selection *s, const char *item, const char *option) {
     } else if (is_glob(job->model, item)) {
         PUSH(job->arena, &s->excluded_globs, item);
     } else {
-        const Endpoints found = model_lookup(job->model, item);
+        const TensorIds found = model_lookup(job->model, item);
         for (int i = 0; i < found.count; i++) {
             hash_map_put(job->arena, &s->excluded, model_name(job->model, found.items[i]), item);
         }
@@ -113,7 +113,7 @@ static bool is_excluded(const Selection *s, const Choice *choice) {
     const char *name = model_name(s->job->model, choice->tensor);
     for (int i = 0; i < s->excluded_globs.count; i++) {
         const char *glob = s->excluded_globs.items[i];
-        if (glob_matches(glob, choice->key) || name_matches(glob, choice->tensor.scope, name)) {
+        if (glob_matches(glob, choice->key) || model_glob_matches(s->job->model, glob, choice->tensor, name)) {
             return true;
         }
     }
@@ -164,7 +164,7 @@ Choices select_tensors(const Job *job, const Strings *items, const char *option)
 /* A derivative by a tensor that takes rows has the row's shape, without the axis that the tensor may need. */
 static Value watched_value(const Job *job, const Choice *source) {
     for (int i = 0; i < job->each.count; i++) {
-        if (same_endpoint(job->each.items[i].tensor, source->tensor)) {
+        if (same_tensor(job->each.items[i].tensor, source->tensor)) {
             return job->each.items[i].input;
         }
     }
@@ -237,8 +237,8 @@ Strings unread_variables(const Job *job, const Choices *sources, const Strings *
     }
     Strings unread = {0};
     for (int i = 0; i < job->model->variables.count; i++) {
-        const Variable *variable = &job->model->variables.items[i];
-        const Choice choice = {variable->label, {job->model->top, variable->node, 0}};
+        const ModelVariable *variable = &job->model->variables.items[i];
+        const Choice choice = {variable->name, variable->tensor};
         const bool is_float = type_in(importer_declared(job->importer, choice.tensor).type, TRAINABLE);
         if (variable->is_trainable && is_float && !is_excluded(&selection, &choice)) {
             PUSH(job->arena, &unread, choice.key);

@@ -25,7 +25,7 @@ static void look_at_model(void *argument) {
     call.options = s->order->options;
     const Model *model = open_model(&call, s->order->model);
     for (int i = 0; i < s->count; i++) {
-        s->is_found[i] = s->is_found[i] || model_has_rule_key(model, call.options->rules.items[i].target);
+        s->is_found[i] = s->is_found[i] || model_match_rule_key(model, call.options->rules.items[i].target).is_in_model;
     }
 }
 

@@ -4,7 +4,7 @@
 #include "api/attributes.h"
 #include "api/engine.h"
 #include "api/registry.h"
-#include "tensorflow/import/import.h"
+#include "session/formats.h"
 
 typedef struct OpRoutine {
     Routine routine;
@@ -45,11 +45,8 @@ static void build_op(const Routine *routine, const Use *use) {
 static _Noreturn void fail_for_unknown_op(gtape_context *context, const char *name) {
     Arena *arena = context->scratch;
     const Catalog *catalog = context->stock_catalog;
-    OpKind kind;
-    for (int i = 0; structural_op(i, &kind); i++) {
-        if (str_equal(structural_op(i, &kind), name)) {
-            fail(arena, "the library has the op %s only inside models", name);
-        }
+    if (is_structural_op(name)) {
+        fail(arena, "the library has the op %s only inside models", name);
     }
     const Strings names = public_op_names(arena, catalog);
     fail(arena, "gtape does not have the op %s%s", name, suggestion(arena, name, &names));

@@ -13,10 +13,10 @@ struct gtape_function {
     Handles inputs;   /* these two are symbols, for their names, types and shapes */
     Handles outputs;  /* with no type where one is absent */
     Handles captures;
-    Handles variables;  /* among the captures */
-    bool is_model;      /* registered rules reach its ops when it is called, not when it is made */
-    int producer;       /* of its model's GraphDef */
-    int gradient_count; /* of a model's: how many of the last outputs are gradients */
+    Handles variables;    /* among the captures */
+    bool is_model;        /* registered rules reach its ops when it is called, not when it is made */
+    int graphdef_version; /* of its model */
+    int gradient_count;   /* of a model's: how many of the last outputs are gradients */
 };
 
 /* Builds the routine once, to find its outputs. */

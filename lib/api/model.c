@@ -7,7 +7,7 @@
 typedef struct StartRoutine {
     Routine routine;
     const Model *model;
-    const Endpoint *variables;
+    const TensorId *variables;
 } StartRoutine;
 
 static void build_start(const Routine *routine, const Use *use) {
@@ -22,28 +22,28 @@ static void build_start(const Routine *routine, const Use *use) {
     }
 }
 
-static gtape_tensor **place_of(const gtape_model *model, Endpoint variable) {
-    return &model->variables[endpoint_variable(model->model, variable) - model->model->variables.items];
+static gtape_tensor **place_of(const gtape_model *model, TensorId variable) {
+    return &model->variables[model_variable(model->model, variable) - model->model->variables.items];
 }
 
 /* An initializer may read another variable's, so all draw by one number, whenever they are needed. */
-static void start_variables(gtape_model *model, Endpoints variables) {
+static void start_variables(gtape_model *model, TensorIds variables) {
     gtape_context *context = model->object.context;
     StartRoutine *start = NEW_ROUTINE(context, StartRoutine, build_start, variables.count);
     object_keep(start, model);
     start->model = model->model;
-    start->variables = CLONE_ARRAY(start->routine.object.arena, Endpoint, variables.items, variables.count);
+    start->variables = CLONE_ARRAY(start->routine.object.arena, TensorId, variables.items, variables.count);
     const Tensor *const *values = engine_run(&start->routine, NULL, 0, model->draw);
     for (int i = 0; i < variables.count; i++) {
-        const Variable *variable = endpoint_variable(model->model, variables.items[i]);
+        const ModelVariable *variable = model_variable(model->model, variables.items[i]);
         *place_of(model, variables.items[i]) = object_keep(
-            model, variable_new(handle_new(context, values[i], NULL), variable->label, variable->is_trainable));
+            model, variable_new(handle_new(context, values[i], NULL), variable->name, variable->is_trainable));
     }
 }
 
-Handles model_variable_handles(gtape_model *model, Endpoints variables) {
+Handles model_variable_handles(gtape_model *model, TensorIds variables) {
     Arena *scratch = model->object.context->scratch;
-    Endpoints missing = {0};
+    TensorIds missing = {0};
     for (int i = 0; i < variables.count; i++) {
         if (!*place_of(model, variables.items[i])) {
             PUSH(scratch, &missing, variables.items[i]);
@@ -57,38 +57,6 @@ Handles model_variable_handles(gtape_model *model, Endpoints variables) {
         PUSH(scratch, &handles, *place_of(model, variables.items[i]));
     }
     return handles;
-}
-
-static bool is_stored_rule(const Pb__Library *library, const char *function) {
-    for (size_t i = 0; library && i < library->n_registered_gradients; i++) {
-        if (str_equal(library->registered_gradients[i]->gradient_func, function)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void add_bound_variables(Arena *arena, const Model *model, const Pb__ObjectGraph__FunctionEntry *entry,
-                                Endpoints *variables) {
-    for (size_t i = 0; i < entry->value->n_bound_inputs; i++) {
-        for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
-            if (v->object == entry->value->bound_inputs[i]) {
-                PUSH(arena, variables, (Endpoint){model->top, v->node, 0});
-            }
-        }
-    }
-}
-
-Endpoints variables_of_stored_rules(Arena *arena, const Model *model) {
-    const Pb__ObjectGraph *objects = model->meta ? model->meta->object_graph_def : NULL;
-    Endpoints variables = {0};
-    for (size_t i = 0; objects && i < objects->n_concrete_functions; i++) {
-        const Pb__ObjectGraph__FunctionEntry *entry = objects->concrete_functions[i];
-        if (entry->value && is_stored_rule(model->graph->library, entry->key)) {
-            add_bound_variables(arena, model, entry, &variables);
-        }
-    }
-    return variables;
 }
 
 static gtape_model *empty_model(gtape_context *context, gtape_model **place) {
@@ -138,11 +106,11 @@ static void find_variable(gtape_context *context, gtape_model *model, const char
     require_pointer(context, variable, "the place for the variable");
     if (!hash_map_get(&model->variables_by_name, name)) {
         Arena *arena = model->object.arena;
-        Endpoint tensor = model_find(model->model, name, "name");
-        if (!endpoint_variable(model->model, tensor)) {
+        TensorId tensor = model_find(model->model, name, "name");
+        if (!model_variable(model->model, tensor)) {
             fail(arena, "'%s' is not a variable; to set it, make it an input in gtape_prepare", name);
         }
-        const Handles found = model_variable_handles(model, (Endpoints){&tensor, 1, 1});
+        const Handles found = model_variable_handles(model, (TensorIds){&tensor, 1, 1});
         hash_map_put(arena, &model->variables_by_name, formatted(arena, "%s", name), *found.items);
     }
     *variable = object_hold(hash_map_get(&model->variables_by_name, name));

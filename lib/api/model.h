@@ -3,7 +3,7 @@
 #define GTAPE_API_MODEL_H
 
 #include "api/operation.h"
-#include "tensorflow/import/import.h"
+#include "session/formats.h"
 
 struct gtape_model {
     Object object;
@@ -14,9 +14,6 @@ struct gtape_model {
 };
 
 /* The tensors for some of the model's variables. */
-Handles model_variable_handles(gtape_model *model, Endpoints variables);
-
-/* Those that the model's own gradient rules read, whether or not any output does. */
-Endpoints variables_of_stored_rules(Arena *arena, const Model *model);
+Handles model_variable_handles(gtape_model *model, TensorIds variables);
 
 #endif

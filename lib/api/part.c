@@ -3,7 +3,7 @@
 #include "autodiff/derivatives.h"
 #include "ops/formula.h"
 
-Values ports_imported(Importer *importer, Arena *arena, const Ports *ports) {
+Values ports_imported(Importer *importer, Arena *arena, const ModelPorts *ports) {
     Values values = {0};
     for (int i = 0; i < ports->count; i++) {
         PUSH(arena, &values, importer_value(importer, ports->items[i].tensor));

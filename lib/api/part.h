@@ -3,20 +3,20 @@
 #define GTAPE_API_PART_H
 
 #include "api/routine.h"
-#include "tensorflow/import/import.h"
+#include "session/formats.h"
 
 /* Its inputs are the cuts: the function's inputs, then the variables that it reads. */
 typedef struct ModelRoutine {
     Routine routine;
     const Model *model;
-    Endpoints cuts;
+    TensorIds cuts;
     VECTOR(Tensor) forms; /* of the cuts */
-    Ports outputs;
-    Ports sources;
+    ModelPorts outputs;
+    ModelPorts sources;
 } ModelRoutine;
 
 void build_model_part(const Routine *routine, const Use *use);
 
-Values ports_imported(Importer *importer, Arena *arena, const Ports *ports);
+Values ports_imported(Importer *importer, Arena *arena, const ModelPorts *ports);
 
 #endif

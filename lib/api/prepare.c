@@ -22,38 +22,38 @@ static void start_afresh(Survey *s) {
                                &(ImportOptions){.is_computed = true, .is_quiet = true, .draws_weights = true});
 }
 
-static Ports named_ports(const Survey *s, const char *text, const char *what) {
+static ModelPorts named_ports(const Survey *s, const char *text, const char *what) {
     const Model *model = s->routine->model;
     const Strings names = names_read(s->arena, text, what);
-    Ports ports = {0};
+    ModelPorts ports = {0};
     for (int i = 0; i < names.count; i++) {
-        const Endpoint tensor =
+        const TensorId tensor =
             (str_equal(what, "outputs") ? model_find_output : model_find)(model, names.items[i], what);
-        PUSH(s->arena, &ports, (Port){names.items[i], tensor});
+        PUSH(s->arena, &ports, (ModelPort){names.items[i], tensor});
     }
     return ports;
 }
 
-static bool is_among(const Endpoints *tensors, Endpoint tensor) {
+static bool is_among(const TensorIds *tensors, TensorId tensor) {
     for (int i = 0; i < tensors->count; i++) {
-        if (same_endpoint(tensors->items[i], tensor)) {
+        if (same_tensor(tensors->items[i], tensor)) {
             return true;
         }
     }
     return false;
 }
 
-static Ports usual_outputs(const Survey *s) {
+static ModelPorts usual_outputs(const Survey *s) {
     const Model *model = s->routine->model;
-    const Strings signatures = model_signatures(model);
+    const Strings signatures = model->signatures;
     if (!model->signature && signatures.count > 0) {
         fail(s->arena, "%s has no default signature; name the outputs, or load it with one of %s", model->source,
              joined(s->arena, &signatures, signatures.count));
     }
-    const Ports all = model_outputs(model);
-    Ports numeric = {0};
-    for (const Port *port = all.items; port < all.items + all.count; port++) {
-        if (!port_type(port) || type_in(port_type(port), PLAIN_DATA)) {
+    const ModelPorts all = model_outputs(model);
+    ModelPorts numeric = {0};
+    for (const ModelPort *port = all.items; port < all.items + all.count; port++) {
+        if (!port->type || type_in(port->type, PLAIN_DATA)) {
             PUSH(s->arena, &numeric, *port);
         }
     }
@@ -61,17 +61,17 @@ static Ports usual_outputs(const Survey *s) {
 }
 
 /* Without a signature, the placeholders that the outputs need. */
-static Ports usual_inputs(Survey *s) {
-    const Ports all = model_inputs(s->routine->model, false);
+static ModelPorts usual_inputs(Survey *s) {
+    const ModelPorts all = model_inputs(s->routine->model, false);
     if (s->routine->model->signature) {
         return all;
     }
     ports_imported(s->importer, s->graph->arena, &s->routine->outputs);
-    const ImportedTensors reached = importer_tensors(s->importer);
-    Ports needed = {0};
-    for (const Port *port = all.items; port < all.items + all.count; port++) {
+    const ImportedTensors reached = s->importer->tensors;
+    ModelPorts needed = {0};
+    for (const ModelPort *port = all.items; port < all.items + all.count; port++) {
         for (int i = 0; i < reached.count; i++) {
-            if (same_endpoint(reached.items[i].tensor, port->tensor)) {
+            if (same_tensor(reached.items[i].tensor, port->tensor)) {
                 PUSH(s->arena, &needed, *port);
                 break;
             }
@@ -86,10 +86,10 @@ static void require_numbers(const Survey *s, const char *name, DType type) {
     }
 }
 
-static void cut_at_inputs(Survey *s, const Ports *inputs) {
+static void cut_at_inputs(Survey *s, const ModelPorts *inputs) {
     ModelRoutine *self = s->routine;
-    for (const Port *port = inputs->items; port < inputs->items + inputs->count; port++) {
-        Value value = endpoint_variable(self->model, port->tensor) ? NULL : importer_try(s->importer, port->tensor);
+    for (const ModelPort *port = inputs->items; port < inputs->items + inputs->count; port++) {
+        Value value = model_variable(self->model, port->tensor) ? NULL : importer_try(s->importer, port->tensor);
         const Tensor form =
             value ? (Tensor){value->type, *value->shape, NULL} : importer_declared(s->importer, port->tensor);
         require_numbers(s, port->name, form.type);
@@ -118,17 +118,17 @@ static bool is_unfed_placeholder(const Survey *s, Value value) {
 }
 
 /* The variables that have been read so far and are no inputs. Fails on a placeholder that is none either. */
-static Endpoints variables_read(const Survey *s) {
-    const ImportedTensors all = importer_tensors(s->importer);
+static TensorIds variables_read(const Survey *s) {
+    const ImportedTensors all = s->importer->tensors;
     Tape tape = {s->graph, s->tape.targets};
     for (int i = 0; i < all.count; i++) {
         PUSH(s->graph->arena, &tape.sources, all.items[i].value);
     }
     const bool *is_needed = tape_dependences(&tape);
-    Endpoints variables = {0};
+    TensorIds variables = {0};
     for (int i = 0; i < all.count; i++) {
-        const Endpoint tensor = all.items[i].tensor;
-        const bool is_variable = endpoint_variable(s->routine->model, tensor);
+        const TensorId tensor = all.items[i].tensor;
+        const bool is_variable = model_variable(s->routine->model, tensor);
         const bool is_open = is_variable || (is_needed[i] && is_unfed_placeholder(s, all.items[i].value));
         if (!is_open || is_among(&s->routine->cuts, tensor)) {
             continue;
@@ -142,13 +142,13 @@ static Endpoints variables_read(const Survey *s) {
     return variables;
 }
 
-static Ports trainable_variables(const Survey *s) {
-    const Endpoints read = variables_read(s);
-    Ports ports = {0};
-    for (const Endpoint *tensor = read.items; tensor < read.items + read.count; tensor++) {
-        const Variable *variable = endpoint_variable(s->routine->model, *tensor);
+static ModelPorts trainable_variables(const Survey *s) {
+    const TensorIds read = variables_read(s);
+    ModelPorts ports = {0};
+    for (const TensorId *tensor = read.items; tensor < read.items + read.count; tensor++) {
+        const ModelVariable *variable = model_variable(s->routine->model, *tensor);
         if (variable->is_trainable && type_in(importer_value(s->importer, *tensor)->type, TRAINABLE)) {
-            PUSH(s->arena, &ports, (Port){variable->label, *tensor});
+            PUSH(s->arena, &ports, (ModelPort){variable->name, *tensor});
         }
     }
     if (ports.count == 0) {
@@ -159,7 +159,7 @@ static Ports trainable_variables(const Survey *s) {
 
 static void choose_sources(Survey *s, const char *wrt) {
     const bool are_named = !wrt || !str_equal(wrt, "@trainable");
-    const Ports *sources = &s->routine->sources;
+    const ModelPorts *sources = &s->routine->sources;
     s->routine->sources = are_named ? named_ports(s, wrt, "wrt") : trainable_variables(s);
     s->tape.sources = ports_imported(s->importer, s->graph->arena, sources);
     const bool *is_connected = tape_connections(&s->tape);
@@ -176,9 +176,9 @@ static void choose_sources(Survey *s, const char *wrt) {
 
 static Handles cut_at_variables(const Survey *s, gtape_model *model) {
     ModelRoutine *self = s->routine;
-    Endpoints variables = variables_read(s);
-    const Endpoints of_rules = variables_of_stored_rules(s->graph->arena, self->model);
-    for (const Endpoint *tensor = of_rules.items; tensor < of_rules.items + of_rules.count; tensor++) {
+    TensorIds variables = variables_read(s);
+    const TensorIds of_rules = model_rule_variables(s->graph->arena, self->model);
+    for (const TensorId *tensor = of_rules.items; tensor < of_rules.items + of_rules.count; tensor++) {
         if (!is_among(&variables, *tensor) && !is_among(&self->cuts, *tensor)) {
             PUSH(s->graph->arena, &variables, *tensor);
         }
@@ -217,7 +217,7 @@ static void prepare(gtape_context *context, gtape_model *model, const char *inpu
         fail(s.arena, "there is no output to compute; name one");
     }
     start_afresh(&s);
-    const Ports fed = inputs ? named_ports(&s, inputs, "inputs") : usual_inputs(&s);
+    const ModelPorts fed = inputs ? named_ports(&s, inputs, "inputs") : usual_inputs(&s);
     cut_at_inputs(&s, &fed);
     s.tape = (Tape){s.graph, ports_imported(s.importer, context->scratch, &self->outputs)};
     choose_sources(&s, wrt);
@@ -225,7 +225,7 @@ static void prepare(gtape_context *context, gtape_model *model, const char *inpu
     const char *const *names = result_names(&s);
     gtape_function *function = function_handle_new(&self->routine, s.inputs, cut_at_variables(&s, model), names);
     function->is_model = function->object.pins_model = true;
-    function->producer = self->model->producer;
+    function->graphdef_version = self->model->graphdef_version;
     function->gradient_count = self->sources.count;
     if (importer_has_assigned(s.importer)) {
         warn(s.arena, "%s assigns to its variables, and that lasts only to the end of each call", self->model->source);

@@ -6,7 +6,7 @@
 #include "api/object.h"
 #include "api/seeding.h"
 #include "autodiff/tape.h"
-#include "tensorflow/export/export.h"
+#include "model/export.h"
 
 /* One building of a routine. */
 typedef struct Use {

@@ -2,7 +2,7 @@
 #include "api/function.h"
 
 #include "io/file.h"
-#include "protobuf/textproto.h"
+#include "session/formats.h"
 
 /* Inputs are placeholders. Variables can be fed too, and default to the values that they have now. */
 static Value written_input(Graph *g, const gtape_tensor *tensor) {
@@ -20,7 +20,7 @@ static Export export_of(gtape_context *context, const gtape_function *function) 
     const int count = function->inputs.count;
     Handles x = {CLONE_ARRAY(arena, gtape_tensor *, function->inputs.items, count), count, count};
     const Routine *routine = function_bind(function, &x);
-    Export request = {graph_new(arena, context->stock_catalog), function->producer};
+    Export request = {graph_new(arena, context->stock_catalog), function->graphdef_version};
     Value *inputs = NEW_ARRAY(arena, Value, x.count);
     for (int i = 0; i < x.count; i++) {
         if (i >= count && !x.items[i]->value.data) {
@@ -44,13 +44,8 @@ static void write_function(gtape_context *context, const gtape_function *functio
     require_handle(context, function, OBJECT_FUNCTION, "the function");
     require_pointer(context, path, "the path");
     const Export request = export_of(context, function);
-    const Pb__Graph *graph = export_graph(&request);
     Sink *sink = sink_open(context->scratch, path);
-    if (has_extension(path, "pbtxt")) {
-        textproto_write(sink, &graph->base);
-    } else {
-        export_write(context->scratch, sink, graph);
-    }
+    export_to_sink(&request, has_extension(path, "pbtxt") ? GRAPH_AS_PBTXT : GRAPH_AS_PB, sink);
     sink_commit(sink);
 }
 

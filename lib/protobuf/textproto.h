@@ -3,14 +3,14 @@
 #define GTAPE_PROTOBUF_TEXTPROTO_H
 
 #include "io/sink.h"
-
-#include <protobuf-c/protobuf-c.h>
+#include "protobuf/dialect.h"
 
 /* The name of a text's first field, or "". */
 const char *textproto_first_field(Arena *arena, Bytes text);
 
 /* The same message in the binary format. Fails, with the line, on anything unsound. */
-Bytes textproto_to_wire(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes text, const char *source);
+Bytes textproto_to_wire(Arena *arena, const ProtoDialect *dialect, const ProtobufCMessageDescriptor *descriptor,
+                        Bytes text, const char *source);
 
 void textproto_write(Sink *sink, const ProtobufCMessage *message);
 

@@ -1,28 +1,15 @@
 #include "protobuf/textproto.h"
 #include "protobuf/textscan.h"
 #include "protobuf/wire.h"
-#include "tensorflow/read/decode.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 typedef struct Converter {
-    Scanner scanner;
+    TextScanner scanner;
     Text wire;
+    const ProtoDialect *dialect;
 } Converter;
-
-/* In these a field that gtape does not read is a mistake, unless it is one that TensorFlow has. */
-static bool must_know(const ProtobufCMessageDescriptor *message, const char *field) {
-    static const char *const strict =
-        " pb.Graph pb.Node pb.AttrEntry pb.Attr pb.Attr.List pb.Tensor pb.Shape pb.Shape.Dim ";
-    static const char *const unread =
-        " version debug_info device experimental_debug_info experimental_type placeholder tensor "
-        "version_number resource_handle_val variant_val float8_val name ";
-    const char *in_strict = message ? strstr(strict, message->name) : NULL;
-    const char *in_unread = strstr(unread, field);
-    return in_strict && in_strict[strlen(message->name)] == ' ' &&
-           !(in_unread && in_unread[-1] == ' ' && in_unread[strlen(field)] == ' ');
-}
 
 static void put_varint(Text *wire, uint64_t value) {
     do {
@@ -51,15 +38,11 @@ static uint64_t parse_whole(const Converter *c, const char *word, ProtobufCType 
     return value;
 }
 
-/* DataType is the only enumeration. A type that gtape has no name for gets a number that it has no type for. */
-static uint64_t parse_type(const Converter *c, const ProtobufCFieldDescriptor *field, const char *word) {
-    if (!starts_with(word, "DT_")) {
-        return parse_whole(c, word, PROTOBUF_C_TYPE_INT32);
-    }
-    const bool is_reference = glob_matches("*_REF", word);
-    const char *name = is_reference ? substring(c->wire.arena, word, strlen(word) - strlen("_REF")) : word;
-    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value_by_name(field->descriptor, name);
-    return value ? value->value + is_reference * REFERENCE_OFFSET : REFERENCE_OFFSET - 1;
+static uint64_t parse_enum(const Converter *c, const ProtobufCFieldDescriptor *field, const char *word) {
+    int number = 0;
+    return c->dialect->enum_number(c->wire.arena, field->descriptor, word, &number)
+               ? (uint64_t)number
+               : parse_whole(c, word, PROTOBUF_C_TYPE_INT32);
 }
 
 static void convert_real(Converter *c, const ProtobufCFieldDescriptor *field, const char *word) {
@@ -81,7 +64,7 @@ static void convert_word(Converter *c, const ProtobufCFieldDescriptor *field, co
     }
     put_varint(&c->wire, field->id << 3 | PROTOBUF_C_WIRE_TYPE_VARINT);
     if (field->type != PROTOBUF_C_TYPE_BOOL) {
-        put_varint(&c->wire, field->type == PROTOBUF_C_TYPE_ENUM ? parse_type(c, field, word)
+        put_varint(&c->wire, field->type == PROTOBUF_C_TYPE_ENUM ? parse_enum(c, field, word)
                                                                  : parse_whole(c, word, field->type));
         return;
     }
@@ -96,7 +79,7 @@ static void convert_fields(Converter *c, const ProtobufCMessageDescriptor *messa
 
 /* A NULL field is read and dropped. */
 static void convert_value(Converter *c, const ProtobufCFieldDescriptor *field, int depth) {
-    Scanner *s = &c->scanner;
+    TextScanner *s = &c->scanner;
     const char first = scan_peek(s);
     const bool is_message = field ? field->type == PROTOBUF_C_TYPE_MESSAGE : first == '{' || first == '<';
     const bool is_string = field ? field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_BYTES
@@ -124,7 +107,7 @@ static void convert_value(Converter *c, const ProtobufCFieldDescriptor *field, i
 }
 
 static const ProtobufCFieldDescriptor *take_field_name(Converter *c, const ProtobufCMessageDescriptor *message) {
-    Scanner *s = &c->scanner;
+    TextScanner *s = &c->scanner;
     if (scan_take(s, '[')) { /* an extension, or the type in an Any */
         while (*scan_word(s) || scan_take(s, '/')) {
         }
@@ -139,14 +122,14 @@ static const ProtobufCFieldDescriptor *take_field_name(Converter *c, const Proto
     }
     const ProtobufCFieldDescriptor *field =
         message ? protobuf_c_message_descriptor_get_field_by_name(message, name) : NULL;
-    if (!field && must_know(message, name)) {
+    if (!field && message && c->dialect->refuses_field(message, name)) {
         fail_at_word(c, name, "a field that belongs here");
     }
     return field;
 }
 
 static void convert_fields(Converter *c, const ProtobufCMessageDescriptor *message, char closer, int depth) {
-    Scanner *s = &c->scanner;
+    TextScanner *s = &c->scanner;
     if (depth > MAX_NESTING) {
         scan_fail(s, formatted(c->wire.arena, "messages are nested deeper than the limit of %d", MAX_NESTING));
     }
@@ -172,12 +155,13 @@ static void convert_fields(Converter *c, const ProtobufCMessageDescriptor *messa
 }
 
 const char *textproto_first_field(Arena *arena, Bytes text) {
-    Scanner s = scanner_new(arena, text, "");
+    TextScanner s = scanner_new(arena, text, "");
     return scan_word(&s);
 }
 
-Bytes textproto_to_wire(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes text, const char *source) {
-    Converter c = {scanner_new(arena, text, source), {.arena = arena}};
+Bytes textproto_to_wire(Arena *arena, const ProtoDialect *dialect, const ProtobufCMessageDescriptor *descriptor,
+                        Bytes text, const char *source) {
+    Converter c = {scanner_new(arena, text, source), {.arena = arena}, dialect};
     convert_fields(&c, descriptor, '\0', 0);
     return (Bytes){(const uint8_t *)text_string(&c.wire), c.wire.size};
 }

@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 
-Scanner scanner_new(Arena *arena, Bytes text, const char *source) {
-    return (Scanner){text, bytes_start_with(text, "\xEF\xBB\xBF") ? 3 : 0, source, {.arena = arena}};
+TextScanner scanner_new(Arena *arena, Bytes text, const char *source) {
+    return (TextScanner){text, bytes_start_with(text, "\xEF\xBB\xBF") ? 3 : 0, source, {.arena = arena}};
 }
 
-void scan_fail(const Scanner *s, const char *problem) {
+void scan_fail(const TextScanner *s, const char *problem) {
     int line = 1;
     for (size_t i = 0; i < s->at; i++) {
         line += s->text.data[i] == '\n';
@@ -14,11 +14,11 @@ void scan_fail(const Scanner *s, const char *problem) {
     fail(s->word.arena, "%s, line %d: %s", s->source, line, problem);
 }
 
-static uint8_t current(const Scanner *s) {
+static uint8_t current(const TextScanner *s) {
     return s->at < s->text.size ? s->text.data[s->at] : 0;
 }
 
-char scan_peek(Scanner *s) {
+char scan_peek(TextScanner *s) {
     for (bool in_comment = false; s->at < s->text.size; s->at++) {
         in_comment = current(s) == '#' || (in_comment && current(s) != '\n');
         if (!in_comment && !isspace(current(s))) {
@@ -28,13 +28,13 @@ char scan_peek(Scanner *s) {
     return (char)current(s);
 }
 
-bool scan_take(Scanner *s, char character) {
+bool scan_take(TextScanner *s, char character) {
     const bool found = scan_peek(s) == character;
     s->at += found;
     return found;
 }
 
-const char *scan_word(Scanner *s) {
+const char *scan_word(TextScanner *s) {
     scan_peek(s);
     const size_t start = s->at;
     while (current(s) && (isalnum(current(s)) || strchr("_.+-", current(s)))) {
@@ -45,7 +45,7 @@ const char *scan_word(Scanner *s) {
     return s->word.size ? s->word.data : "";
 }
 
-static uint32_t take_digits(Scanner *s, int base, int most_digits) {
+static uint32_t take_digits(TextScanner *s, int base, int most_digits) {
     static const char digits[] = "0123456789abcdef";
     uint32_t value = 0;
     for (const char *digit = NULL; most_digits-- > 0 && (digit = memchr(digits, tolower(current(s)), base)); s->at++) {
@@ -54,7 +54,7 @@ static uint32_t take_digits(Scanner *s, int base, int most_digits) {
     return value;
 }
 
-static void take_escape(Scanner *s, Text *bytes) {
+static void take_escape(TextScanner *s, Text *bytes) {
     static const char letters[] = "abfnrtv\\'\"?";
     static const char meanings[] = "\a\b\f\n\r\t\v\\'\"?";
     const uint8_t kind = current(s);
@@ -74,7 +74,7 @@ static void take_escape(Scanner *s, Text *bytes) {
     text_append(bytes, &byte, 1);
 }
 
-void scan_string(Scanner *s, Text *bytes) {
+void scan_string(TextScanner *s, Text *bytes) {
     if (scan_peek(s) != '"' && scan_peek(s) != '\'') {
         scan_fail(s, "a quoted string is missing");
     }

@@ -2,29 +2,35 @@
 #include "protobuf/wire.h"
 
 #include "base/hash_map.h"
-#include "tensorflow/export/encode.h"
 
 enum {
     LEFT_IN_PLACE = 4096,
-    /* Most nodes have the attributes of some other node. Those up to this size are read once, and shared. */
-    SHARED_ATTRIBUTE = 128,
+    /* Messages of the dialect's shared type are shared up to this size. */
+    LARGEST_SHARED = 128,
     LENGTH_BYTES = 5,
 };
 
-typedef struct Reader {
+typedef struct WireReader {
     Arena *arena;
     Arena *scratch;
+    const ProtoDialect *dialect;
     const char *source;
     const uint8_t *start;
-    HashMap attributes; /* by their bytes */
-} Reader;
+    HashMap shared; /* by their bytes */
+} WireReader;
 
-static _Noreturn void fail_as_damaged(const Reader *r, const uint8_t *at) {
-    fail(r->arena, "%s is truncated or damaged near byte %td, or is not a file of TensorFlow's", r->source,
-         at - r->start);
+void *new_message(Arena *arena, const ProtobufCMessageDescriptor *descriptor) {
+    void *message = arena_array(arena, 1, descriptor->sizeof_message);
+    protobuf_c_message_init(descriptor, message);
+    return message;
 }
 
-static Bytes take(const Reader *r, Bytes *rest, uint64_t size) {
+static _Noreturn void fail_as_damaged(const WireReader *r, const uint8_t *at) {
+    fail(r->arena, "%s is truncated or damaged near byte %td, or is not a file of %s's", r->source, at - r->start,
+         r->dialect->owner);
+}
+
+static Bytes take(const WireReader *r, Bytes *rest, uint64_t size) {
     if (size > rest->size) {
         fail_as_damaged(r, rest->data);
     }
@@ -45,7 +51,7 @@ bool wire_take_varint(Bytes *rest, uint64_t *value) {
     return false;
 }
 
-static uint64_t take_varint(const Reader *r, Bytes *rest) {
+static uint64_t take_varint(const WireReader *r, Bytes *rest) {
     uint64_t value = 0;
     if (!wire_take_varint(rest, &value)) {
         fail_as_damaged(r, rest->data);
@@ -54,7 +60,7 @@ static uint64_t take_varint(const Reader *r, Bytes *rest) {
 }
 
 /* The bytes of a value, without its length. */
-static Bytes take_payload(const Reader *r, Bytes *rest, uint64_t wire_type) {
+static Bytes take_payload(const WireReader *r, Bytes *rest, uint64_t wire_type) {
     const uint8_t *start = rest->data;
     switch (wire_type) {
     case PROTOBUF_C_WIRE_TYPE_VARINT:
@@ -110,7 +116,7 @@ static size_t room_for(size_t count) {
 }
 
 /* Lengthens a repeated field, and returns the first new item. */
-static void *append_items(const Reader *r, char *message, const ProtobufCFieldDescriptor *field, size_t added) {
+static void *append_items(const WireReader *r, char *message, const ProtobufCFieldDescriptor *field, size_t added) {
     size_t *count = (size_t *)(message + field->quantifier_offset);
     char **items = (char **)(message + field->offset);
     const size_t size = wire_item_size(field->type);
@@ -127,7 +133,7 @@ static void *append_items(const Reader *r, char *message, const ProtobufCFieldDe
 }
 
 /* Where a field's next value goes. */
-static void *claim_item(const Reader *r, char *message, const ProtobufCFieldDescriptor *field) {
+static void *claim_item(const WireReader *r, char *message, const ProtobufCFieldDescriptor *field) {
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
         return append_items(r, message, field, 1);
     }
@@ -140,7 +146,7 @@ static void *claim_item(const Reader *r, char *message, const ProtobufCFieldDesc
     return message + field->offset;
 }
 
-static void read_number(const Reader *r, ProtobufCType type, Bytes payload, void *item) {
+static void read_number(const WireReader *r, ProtobufCType type, Bytes payload, void *item) {
     if (wire_type_of(type) != PROTOBUF_C_WIRE_TYPE_VARINT) {
         memcpy(item, payload.data, payload.size);
         return;
@@ -150,7 +156,7 @@ static void read_number(const Reader *r, ProtobufCType type, Bytes payload, void
     memcpy(item, &number, wire_item_size(type)); /* the low bytes */
 }
 
-static void read_packed(const Reader *r, char *message, const ProtobufCFieldDescriptor *field, Bytes rest) {
+static void read_packed(const WireReader *r, char *message, const ProtobufCFieldDescriptor *field, Bytes rest) {
     const ProtobufCWireType wire_type = wire_type_of(field->type);
     const size_t size = wire_item_size(field->type);
     if (wire_type != PROTOBUF_C_WIRE_TYPE_VARINT && rest.size >= size) {
@@ -162,14 +168,14 @@ static void read_packed(const Reader *r, char *message, const ProtobufCFieldDesc
     }
 }
 
-static void read_fields(Reader *r, ProtobufCMessage *message, Bytes rest, int depth);
+static void read_fields(WireReader *r, ProtobufCMessage *message, Bytes rest, int depth);
 
 /* A message that is given twice is merged. */
-static void read_message(Reader *r, const ProtobufCMessageDescriptor *descriptor, Bytes payload, void **item,
+static void read_message(WireReader *r, const ProtobufCMessageDescriptor *descriptor, Bytes payload, void **item,
                          int depth) {
-    const bool is_shared = descriptor == &pb__attr_entry__descriptor && payload.size <= SHARED_ATTRIBUTE;
+    const bool is_shared = descriptor == r->dialect->shared && payload.size <= LARGEST_SHARED;
     if (is_shared) {
-        *item = hash_map_find(&r->attributes, payload.data, payload.size);
+        *item = hash_map_find(&r->shared, payload.data, payload.size);
     }
     if (is_shared && *item) {
         return;
@@ -177,11 +183,11 @@ static void read_message(Reader *r, const ProtobufCMessageDescriptor *descriptor
     *item = *item ? *item : new_message(r->arena, descriptor);
     read_fields(r, *item, payload, depth);
     if (is_shared) {
-        hash_map_store(r->scratch, &r->attributes, payload.data, payload.size, *item);
+        hash_map_store(r->scratch, &r->shared, payload.data, payload.size, *item);
     }
 }
 
-static void read_item(Reader *r, const ProtobufCFieldDescriptor *field, Bytes payload, void *item, int depth) {
+static void read_item(WireReader *r, const ProtobufCFieldDescriptor *field, Bytes payload, void *item, int depth) {
     switch (field->type) {
     case PROTOBUF_C_TYPE_MESSAGE:
         read_message(r, field->descriptor, payload, item, depth + 1);
@@ -199,7 +205,7 @@ static void read_item(Reader *r, const ProtobufCFieldDescriptor *field, Bytes pa
     }
 }
 
-static void read_fields(Reader *r, ProtobufCMessage *message, Bytes rest, int depth) {
+static void read_fields(WireReader *r, ProtobufCMessage *message, Bytes rest, int depth) {
     if (depth > MAX_NESTING) {
         fail(r->arena, "%s has messages nested deeper than the limit of %d", r->source, MAX_NESTING);
     }
@@ -224,8 +230,9 @@ static void read_fields(Reader *r, ProtobufCMessage *message, Bytes rest, int de
     }
 }
 
-void *wire_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes bytes, const char *source) {
-    Reader r = {arena, arena_child(arena), source, bytes.data};
+void *wire_unpack(Arena *arena, const ProtoDialect *dialect, const ProtobufCMessageDescriptor *descriptor, Bytes bytes,
+                  const char *source) {
+    WireReader r = {arena, arena_child(arena), dialect, source, bytes.data};
     void *message = new_message(arena, descriptor);
     read_fields(&r, message, bytes, 0);
     arena_free(r.scratch);

@@ -3,12 +3,16 @@
 #define GTAPE_PROTOBUF_WIRE_H
 
 #include "base/text.h"
+#include "protobuf/dialect.h"
 
-#include <protobuf-c/protobuf-c.h>
+/* A message with its fields at their defaults. */
+#define NEW_MESSAGE(arena, Type, descriptor) ((Type *)new_message(arena, &(descriptor)))
+void *new_message(Arena *arena, const ProtobufCMessageDescriptor *descriptor);
 
-/* The message borrows large fields from `bytes`, and its nodes may share attributes. Fails, naming `source`, on damage
+/* The message borrows large fields from `bytes`, and may share its parts. Fails, naming `source`, on damage
  * or on nesting past MAX_NESTING. */
-void *wire_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes bytes, const char *source);
+void *wire_unpack(Arena *arena, const ProtoDialect *dialect, const ProtobufCMessageDescriptor *descriptor, Bytes bytes,
+                  const char *source);
 
 /* Takes a varint from the front of `rest`. False if there is none. */
 bool wire_take_varint(Bytes *rest, uint64_t *value);

@@ -4,8 +4,8 @@
 #include "io/values.h"
 #include "kernels/cpu/cpu.h"
 #include "runtime/program.h"
+#include "session/formats.h"
 #include "tensorflow/export/export.h"
-#include "tensorflow/import/import.h"
 #include "tests/fuzz/guards.h"
 
 enum { DRAWN_SIZE = 2, MOST_NODES_TO_DERIVE = 1500 };
@@ -41,12 +41,12 @@ static const Tensor *value_for(const Exercise *e, Value input) {
 
 /* A computed graph is cut at its feeds, and an emitted one keeps its placeholders. */
 static void feed_inputs(Exercise *e) {
-    const Ports ports = model_inputs(e->model, true);
+    const ModelPorts ports = model_inputs(e->model, true);
     const ImportOptions as_declared = {e->options.widens};
     Importer *probe = !e->options.is_computed
                           ? e->importer
                           : importer_new(e->model, graph_new(e->arena, e->model->catalog), &as_declared);
-    for (const Port *port = ports.items; port != ports.items + ports.count; port++) {
+    for (const ModelPort *port = ports.items; port != ports.items + ports.count; port++) {
         Value declared = importer_try(probe, port->tensor);
         if (declared && type_in(declared->type, PLAIN_DATA) && declared->node->op->flags & OP_IS_INPUT) {
             const Tensor *value = value_for(e, declared);
@@ -58,7 +58,7 @@ static void feed_inputs(Exercise *e) {
 }
 
 static void import_outputs(Exercise *e) {
-    const Ports ports = model_outputs(e->model);
+    const ModelPorts ports = model_outputs(e->model);
     for (int i = 0; i < ports.count; i++) {
         Value first = (i == 0 ? importer_value : importer_try)(e->importer, ports.items[i].tensor);
         for (int j = 0; first && j < min_i64(first->node->y_count, 8); j++) {
@@ -74,11 +74,11 @@ static void import_outputs(Exercise *e) {
 }
 
 static void choose_sources(Exercise *e) {
-    const ImportedTensors tensors = importer_tensors(e->importer);
+    const ImportedTensors tensors = e->importer->tensors;
     for (int i = 0; i < tensors.count; i++) {
         Value value = tensors.items[i].value;
         const bool is_leaf = value->node->x_count == 0 || value->node->op->flags & OP_IS_INPUT;
-        if (type_in(value->type, TRAINABLE) && (is_leaf || endpoint_variable(e->model, tensors.items[i].tensor))) {
+        if (type_in(value->type, TRAINABLE) && (is_leaf || model_variable(e->model, tensors.items[i].tensor))) {
             PUSH(e->arena, &e->tape.sources, value);
         }
     }
@@ -132,7 +132,7 @@ static void compute_second_gradients(void *exercise) {
 
 static void emit(void *exercise) {
     const Exercise *e = exercise;
-    Export request = {.graph = e->tape.graph, .producer = e->model->producer};
+    Export request = {.graph = e->tape.graph, .graphdef_version = e->model->graphdef_version};
     for (int i = 0; i < e->outputs.count; i++) {
         PUSH(e->arena, &request.outputs, (Labelled){formatted(e->arena, "output%d", i), e->outputs.items[i]});
     }
@@ -144,8 +144,8 @@ static void emit(void *exercise) {
 
 void exercise_model(Arena *arena, const Model *model, bool widens) {
     Context *context = arena_context(arena);
-    const Ports outputs = model_outputs(model);
-    unsupported_ops(model, &outputs);
+    const ModelPorts outputs = model_outputs(model);
+    model_unsupported_ops(model, &outputs);
     Exercise declared = {arena, model};
     if (attempt(context, build, &declared)) {
         attempt(context, compute_gradients, &declared);

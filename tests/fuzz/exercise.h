@@ -2,7 +2,7 @@
 #ifndef GTAPE_TESTS_FUZZ_EXERCISE_H
 #define GTAPE_TESTS_FUZZ_EXERCISE_H
 
-#include "tensorflow/read/model.h"
+#include "model/model.h"
 
 /* Folds constants on a guarded device. */
 const Catalog *guarded_catalog(Arena *arena);

@@ -2,6 +2,7 @@
 
 #include "protobuf/wire.h"
 #include "tensorflow/import/import.h"
+#include "tensorflow/read/dialect.h"
 
 /* Where one value lies. */
 typedef struct Slot {
@@ -100,8 +101,8 @@ static void take_value(Arena *arena, const Slot *slot, const Slot *from) {
     const ProtobufCMessage *message = slot->field->type == PROTOBUF_C_TYPE_MESSAGE ? *(void **)from->item : NULL;
     if (message) {
         uint8_t *packed = arena_array(arena, protobuf_c_message_get_packed_size(message), 1);
-        *(void **)slot->item = wire_unpack(arena, message->descriptor,
-                                           (Bytes){packed, protobuf_c_message_pack(message, packed)}, "a copy");
+        *(void **)slot->item =
+            tf_unpack(arena, message->descriptor, (Bytes){packed, protobuf_c_message_pack(message, packed)}, "a copy");
     } else {
         memmove(slot->item, from->item, wire_item_size(slot->field->type));
     }

@@ -1,6 +1,7 @@
 /* Models in the binary and the text format. */
 #include "protobuf/textproto.h"
-#include "tensorflow/read/names.h"
+#include "session/formats.h"
+#include "tensorflow/read/model.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/guards.h"
 #include "tests/fuzz/message_mutation.h"
@@ -27,7 +28,7 @@ static void read_model(Arena *arena, Bytes input) {
     exercise_command(arena, "model.meta", input);
     const ModelChoice choice = {.checkpoint = bytes_start_with(input, "\x08") ? "model" : NULL};
     const Model *model = model_open(arena, guarded_catalog(arena), "model.meta", &choice);
-    model_scopes(model);
+    model_nodes(model);
     model_lookup(model, "x");
     exercise_model(arena, model, input.size % 5 == 0);
 }
@@ -40,7 +41,7 @@ static void add_binary_models(Arena *arena, Inputs *seeds) {
 }
 
 static ProtobufCMessage *message_of(Arena *arena, Bytes input) {
-    const Model *model = model_from_bytes(arena, guarded_catalog(arena), input, "the input");
+    const TfModel *model = (const TfModel *)model_from_bytes(arena, guarded_catalog(arena), input, "the input");
     return model->meta ? (ProtobufCMessage *)model->meta : (ProtobufCMessage *)model->graph;
 }
 

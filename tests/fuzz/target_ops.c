@@ -1,4 +1,5 @@
 /* Well-formed graphs of one op, whose attributes, ranks, axes and indices need not fit it. */
+#include "session/formats.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/guards.h"
 #include "tests/fuzz/recipe.h"

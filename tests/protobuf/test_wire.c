@@ -1,12 +1,12 @@
 /* Protobuf's binary format, in the forms that a writer may choose among. */
-#include "protobuf/wire.h"
 #include "tensorflow/read/decode.h"
+#include "tensorflow/read/dialect.h"
 #include "tests/support/harness.h"
 
 #define BYTES(text) ((Bytes){(const uint8_t *)(text), sizeof(text) - 1})
 
 static void *unpacked(const ProtobufCMessageDescriptor *descriptor, Bytes bytes) {
-    return wire_unpack(test_arena, descriptor, bytes, "the message");
+    return tf_unpack(test_arena, descriptor, bytes, "the message");
 }
 
 static void unpack_tensor(void *bytes) {

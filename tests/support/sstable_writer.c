@@ -1,7 +1,7 @@
 #include "tests/support/sstable_writer.h"
 
-#include "protobuf/textproto.h"
 #include "protobuf/wire.h"
+#include "tensorflow/read/dialect.h"
 #include "tensorflow/read/sstable.h"
 
 enum { FOOTER_HANDLES = 40 };
@@ -51,9 +51,9 @@ Bytes table_of_block(Arena *arena, Bytes block, bool is_snappy) {
 }
 
 void put_message(Text *block, Bytes key, const ProtobufCMessageDescriptor *descriptor, const char *text) {
-    const void *message = wire_unpack(
-        block->arena, descriptor,
-        textproto_to_wire(block->arena, descriptor, (Bytes){(const uint8_t *)text, strlen(text)}, text), text);
+    const void *message =
+        tf_unpack(block->arena, descriptor,
+                  tf_text_to_wire(block->arena, descriptor, (Bytes){(const uint8_t *)text, strlen(text)}, text), text);
     uint8_t *packed = arena_array(block->arena, protobuf_c_message_get_packed_size(message), 1);
     put_record(block, 0, key, (Bytes){packed, protobuf_c_message_pack(message, packed)});
 }

@@ -5,8 +5,8 @@
 #include "kernels/cpu/cpu.h"
 #include "ops/formula.h"
 #include "runtime/program.h"
+#include "session/formats.h"
 #include "tensorflow/export/export.h"
-#include "tensorflow/import/import.h"
 #include "tests/support/specimen.h"
 
 #include <math.h>

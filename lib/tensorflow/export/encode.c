@@ -2,12 +2,6 @@
 
 #include "base/text.h"
 
-void *new_message(Arena *arena, const ProtobufCMessageDescriptor *descriptor) {
-    void *message = arena_array(arena, 1, descriptor->sizeof_message);
-    protobuf_c_message_init(descriptor, message);
-    return message;
-}
-
 static ProtobufCBinaryData encode_string(const char *text) {
     return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
 }

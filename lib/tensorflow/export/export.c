@@ -106,7 +106,7 @@ static const Pb__Graph *encode_graph(Exporter *e, Arena *arena, int first, int e
         return graph;
     }
     graph->versions = NEW_MESSAGE(arena, Pb__Versions, pb__versions__descriptor);
-    graph->versions->producer = (int32_t)max_i64(e->request->producer, OLDEST_PRODUCER);
+    graph->versions->producer = (int32_t)max_i64(e->request->graphdef_version, OLDEST_PRODUCER);
     if (e->library->count > 0) {
         graph->library = NEW_MESSAGE(arena, Pb__Library, pb__library__descriptor);
         graph->library->function = e->library->items;
@@ -145,11 +145,6 @@ static size_t add_size(Arena *arena, const Pb__Graph *graph, size_t size_before)
 static void append_binary(Sink *sink, const Pb__Graph *graph) {
     SinkBuffer buffer = {{append_to_sink}, sink};
     pb__graph__pack_to_buffer(graph, &buffer.base);
-}
-
-void export_write(Arena *arena, Sink *sink, const Pb__Graph *graph) {
-    add_size(arena, graph, 0);
-    append_binary(sink, graph);
 }
 
 /* In both of protobuf's formats, messages that follow each other read as one. */

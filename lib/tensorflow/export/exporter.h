@@ -19,15 +19,15 @@ typedef struct Pattern {
 } Pattern;
 
 /* A node that is written: one of the graph's, or a node of the pattern that spells that one. */
-typedef struct Entry {
+typedef struct ExportEntry {
     int host;
     int part; /* the id in the pattern, or WHOLE */
-} Entry;
+} ExportEntry;
 
 enum { WHOLE = -1 };
 
 typedef struct Outlet {
-    Entry entry;
+    ExportEntry entry;
     int index;
 } Outlet;
 
@@ -55,7 +55,7 @@ typedef struct Exporter {
     bool is_function;
     VECTOR(Visit) visits; /* by a node's id */
     VECTOR(int) part_marks;
-    VECTOR(Entry) order;
+    VECTOR(ExportEntry) order;
     VECTOR(const Pattern *) patterns;
     Nodes checks;
     HashMap substitutes; /* by a node: the value that is written in its place */
@@ -67,20 +67,20 @@ typedef struct Exporter {
 } Exporter;
 
 Visit *visit_of(Exporter *e, const Node *n);
-int *mark_of(Exporter *e, Entry entry);
+int *mark_of(Exporter *e, ExportEntry entry);
 
 const Pattern *pattern_of(Exporter *e, const Node *n);
 
-static inline Node *host_of(const Exporter *e, Entry entry) {
+static inline Node *host_of(const Exporter *e, ExportEntry entry) {
     return e->graph->nodes.items[entry.host];
 }
 
 /* The node that has an entry's op, attributes and types. */
-const Node *node_of(Exporter *e, Entry entry);
+const Node *node_of(Exporter *e, ExportEntry entry);
 
 /* What is written for a value, and for an input of an entry. */
 Outlet written(Exporter *e, Value value);
-Outlet written_input(Exporter *e, Entry entry, int input);
+Outlet written_input(Exporter *e, ExportEntry entry, int input);
 
 /* Lists a node in `order`, after all that it reads. */
 void collect(Exporter *e, const Node *root);
@@ -91,7 +91,7 @@ const char *claim_name(Exporter *e, const char *wanted);
 
 /* Settles the names of all collected nodes that have none yet. */
 void name_entries(Exporter *e);
-const char *name_of(Exporter *e, Arena *arena, Entry entry);
+const char *name_of(Exporter *e, Arena *arena, ExportEntry entry);
 const char *reference_to(Exporter *e, Arena *arena, Outlet outlet);
 
 /* The messages for the entries in [first, end) of `order`. */

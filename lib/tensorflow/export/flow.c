@@ -99,7 +99,7 @@ static void encode_results(Exporter *e, const Values *results, Pb__Function *mes
     message->control_ret = NEW_ARRAY(e->arena, Pb__NameEntry *, e->checks.count);
     signature->control_output = NEW_ARRAY(e->arena, char *, e->checks.count);
     for (int i = 0; i < e->checks.count; i++) {
-        const char *name = name_of(e, e->arena, (Entry){e->checks.items[i]->id, WHOLE});
+        const char *name = name_of(e, e->arena, (ExportEntry){e->checks.items[i]->id, WHOLE});
         message->control_ret[i] = name_entry(e->arena, name, name);
         signature->control_output[i] = (char *)name;
     }

@@ -5,7 +5,7 @@
 #include "tensorflow/read/model.h"
 
 /* With the attributes that are notes for TensorFlow's runtime or for gtape. */
-static Attrs attrs_of(Exporter *e, Arena *arena, Entry entry) {
+static Attrs attrs_of(Exporter *e, Arena *arena, ExportEntry entry) {
     const Node *n = host_of(e, entry);
     Attrs attrs = entry.part == WHOLE ? signature_stored_attrs(arena, n) : pattern_of(e, n)->stored_attrs[entry.part];
     if (visit_of(e, n)->is_result) {
@@ -22,19 +22,19 @@ static Attrs attrs_of(Exporter *e, Arena *arena, Entry entry) {
     return attrs;
 }
 
-static Strings inputs_of(Exporter *e, Arena *arena, Entry entry) {
+static Strings inputs_of(Exporter *e, Arena *arena, ExportEntry entry) {
     Strings inputs = {0};
     for (int i = 0; i < node_of(e, entry)->x_count; i++) {
         PUSH(arena, &inputs, reference_to(e, arena, written_input(e, entry, i)));
     }
     const bool is_guarded = visit_of(e, host_of(e, entry))->is_guarded;
     for (int i = 0; is_guarded && i < e->checks.count && e->checks.items[i]->id < entry.host; i++) {
-        PUSH(arena, &inputs, formatted(arena, "^%s", name_of(e, arena, (Entry){e->checks.items[i]->id, WHOLE})));
+        PUSH(arena, &inputs, formatted(arena, "^%s", name_of(e, arena, (ExportEntry){e->checks.items[i]->id, WHOLE})));
     }
     return inputs;
 }
 
-static Pb__Node *encode_node(Exporter *e, Arena *arena, Entry entry) {
+static Pb__Node *encode_node(Exporter *e, Arena *arena, ExportEntry entry) {
     const Node *n = node_of(e, entry);
     const Strings inputs = inputs_of(e, arena, entry);
     Pb__Node *message = NEW_MESSAGE(arena, Pb__Node, pb__node__descriptor);

@@ -40,16 +40,16 @@ const char *claim_name(Exporter *e, const char *wanted) {
     return name;
 }
 
-static const char *op_word(Exporter *e, Entry entry) {
+static const char *op_word(Exporter *e, ExportEntry entry) {
     const char *op = node_of(e, entry)->op->name;
     return op + (*op == '_');
 }
 
-static const char *claimed_name(Exporter *e, Entry entry) {
+static const char *claimed_name(Exporter *e, ExportEntry entry) {
     return entry.part == WHOLE ? visit_of(e, host_of(e, entry))->name : NULL;
 }
 
-const char *name_of(Exporter *e, Arena *arena, Entry entry) {
+const char *name_of(Exporter *e, Arena *arena, ExportEntry entry) {
     if (claimed_name(e, entry)) {
         return claimed_name(e, entry);
     }
@@ -99,7 +99,7 @@ static void number_family(Exporter *e, const Families *f, int family) {
     Arena *scratch = arena_child(e->arena);
     HashMap counts_by_op = {0};
     for (int at = f->firsts[family]; at != NONE; at = f->nexts[at]) {
-        const Entry entry = e->order.items[at];
+        const ExportEntry entry = e->order.items[at];
         int *count = hash_map_get(&counts_by_op, op_word(e, entry));
         if (!count) {
             count = NEW(scratch, int);

@@ -1,6 +1,8 @@
 /* Finds the nodes to write. */
 #include "tensorflow/export/exporter.h"
 
+#include "tensorflow/export/kernels.h"
+
 /* Sizes and axes up to this many are written as constants, not as the nodes that they came from. */
 enum { LITERAL_INTEGERS = 2 * MAX_RANK };
 
@@ -35,12 +37,12 @@ const Pattern *pattern_of(Exporter *e, const Node *n) {
     return e->patterns.items[e->patterns.count - 1];
 }
 
-const Node *node_of(Exporter *e, Entry entry) {
+const Node *node_of(Exporter *e, ExportEntry entry) {
     const Node *host = host_of(e, entry);
     return entry.part == WHOLE ? host : pattern_of(e, host)->graph->nodes.items[entry.part];
 }
 
-int *mark_of(Exporter *e, Entry entry) {
+int *mark_of(Exporter *e, ExportEntry entry) {
     Visit *visit = visit_of(e, host_of(e, entry));
     if (entry.part == WHOLE) {
         return &visit->mark;
@@ -86,8 +88,7 @@ static bool is_literal(Value value) {
 }
 
 static bool is_too_wide(const Node *n) {
-    return n->graph->is_wide &&
-           (n->op->flags & OP_IS_NARROW || strstr(n->op->takes, "float32") || strstr(n->op->gives, "float32"));
+    return n->graph->is_wide && lacks_float64_kernel(n->op);
 }
 
 /* One that is absent stays whole if it has a rule of its own, which its decomposition would lose. */
@@ -166,7 +167,7 @@ Outlet written(Exporter *e, Value value) {
     }
 }
 
-Outlet written_input(Exporter *e, Entry entry, int input) {
+Outlet written_input(Exporter *e, ExportEntry entry, int input) {
     const Node *host = host_of(e, entry);
     Value x = node_of(e, entry)->x[input];
     if (entry.part == WHOLE) {
@@ -188,7 +189,7 @@ static void warn_unless_runnable(Arena *arena, const Node *n) {
 }
 
 /* False if the entry was seen before. */
-static bool enter(Exporter *e, Entry entry) {
+static bool enter(Exporter *e, ExportEntry entry) {
     if (*mark_of(e, entry) != UNSEEN) {
         return false;
     }
@@ -203,7 +204,7 @@ static bool enter(Exporter *e, Entry entry) {
 void collect(Exporter *e, const Node *root) {
     Arena *scratch = arena_child(e->arena);
     VECTOR(Outlet) path = {0}; /* each with the index of its next input */
-    if (enter(e, (Entry){root->id, WHOLE})) {
+    if (enter(e, (ExportEntry){root->id, WHOLE})) {
         PUSH(scratch, &path, (Outlet){{root->id, WHOLE}});
     }
     while (path.count > 0) {
@@ -213,7 +214,7 @@ void collect(Exporter *e, const Node *root) {
             path.count--;
             continue;
         }
-        const Entry input = written_input(e, last->entry, last->index++).entry;
+        const ExportEntry input = written_input(e, last->entry, last->index++).entry;
         if (enter(e, input)) {
             PUSH_DISCARDING(scratch, &path, (Outlet){input});
         }

@@ -17,15 +17,15 @@ static TensorArray *declared_array(const NodeImport *d) {
 
 static void build_array(const NodeImport *d) {
     const TensorArray *array = declared_array(d);
-    give(d, (Binding){.array = array});
-    give(d, (Binding){APPLY_WITH(d->graph, "TensorListReserve", OF_TYPE(array->type),
-                                 shape_constant(d->graph, array->element_shape), input_value(d, 0))});
+    give(d, (TensorBinding){.array = array});
+    give(d, (TensorBinding){APPLY_WITH(d->graph, "TensorListReserve", OF_TYPE(array->type),
+                                       shape_constant(d->graph, array->element_shape), input_value(d, 0))});
 }
 
 static void build_array_without_flow(const NodeImport *d) {
     TensorArray *array = declared_array(d);
     array->size = input_value(d, 0);
-    give(d, (Binding){.array = array});
+    give(d, (TensorBinding){.array = array});
 }
 
 static Value empty_list(Graph *g, DType type) {
@@ -40,7 +40,7 @@ Value list_before(Graph *g, Value list) {
 }
 
 static const TensorArray *array_of(const NodeImport *d) {
-    const Binding handle = input_binding(d, 0);
+    const TensorBinding handle = input_binding(d, 0);
     if (!handle.array) {
         fail(d->arena, "its first input is not a TensorArray");
     }

@@ -44,7 +44,7 @@ static Attrs with_placeholder_shape(const NodeImport *d, Attrs attrs) {
     if (given && (given->kind != ATTR_SHAPE || given->is_list)) {
         return attrs; /* building reports it */
     }
-    const bool is_old = d->importer->model->producer <= LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS;
+    const bool is_old = d->importer->model->base.graphdef_version <= LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS;
     Shape shape = !given || (is_old && given->items->shape->rank == 0) ? UNKNOWN_SHAPE : *given->items->shape;
     const Shape *noted = noted_shape(d->arena, d->def, 0);
     shape = shape_compatible(&shape, noted) ? shape_merged(&shape, noted) : shape;

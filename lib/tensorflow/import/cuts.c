@@ -7,7 +7,7 @@ typedef struct Cuts {
     bool is_named;
 } Cuts;
 
-static Cuts *cuts_of(Importer *im, Endpoint tensor, bool creates) {
+static Cuts *cuts_of(TfImporter *im, Endpoint tensor, bool creates) {
     const intptr_t key[] = {(intptr_t)tensor.scope, tensor.node};
     Cuts *cuts = hash_map_find(&im->cuts, key, sizeof key);
     if (!cuts && creates) {
@@ -17,18 +17,18 @@ static Cuts *cuts_of(Importer *im, Endpoint tensor, bool creates) {
     return cuts;
 }
 
-Value set_cut(Importer *im, Endpoint tensor, Value value) {
+Value set_cut(TfImporter *im, Endpoint tensor, Value value) {
     Values *values = &cuts_of(im, tensor, true)->values;
     while (values->count <= tensor.output) {
         PUSH(im->arena, values, NULL);
     }
     values->items[tensor.output] = value;
-    PUSH(im->arena, &im->tensors, (Imported){tensor, value});
+    PUSH(im->arena, &im->base.tensors, (ImportedTensor){tensor_id(tensor), value});
     return value;
 }
 
 /* Only a node with as many outputs can be named "node:1", so such defaults pass through an IdentityN. */
-static void name_later_outputs(Importer *im, Endpoint tensor, Cuts *cuts) {
+static void name_later_outputs(TfImporter *im, Endpoint tensor, Cuts *cuts) {
     Graph *g = im->root->target->graph;
     Value *inputs = NEW_ARRAY(im->arena, Value, cuts->values.count);
     for (int i = 0; i < cuts->values.count; i++) {
@@ -43,7 +43,7 @@ static void name_later_outputs(Importer *im, Endpoint tensor, Cuts *cuts) {
     }
 }
 
-Value cut_at(Importer *im, Endpoint tensor) {
+Value cut_at(TfImporter *im, Endpoint tensor) {
     Cuts *cuts = cuts_of(im, tensor, false);
     const int output = (int)max_i64(tensor.output, 0); /* a fed node counts as having run */
     if (!cuts || output >= cuts->values.count || !cuts->values.items[output]) {
@@ -57,7 +57,7 @@ Value cut_at(Importer *im, Endpoint tensor) {
     return cuts->values.items[output];
 }
 
-Value importer_cut(Importer *im, Endpoint tensor, DType type, const Shape *shape) {
+Value tf_importer_cut(TfImporter *im, Endpoint tensor, DType type, const Shape *shape) {
     const Origin *outer = set_origin_to_tensor(im, tensor);
     const Frames *frames = body_frames(im->model, tensor.scope->body);
     if (frames->homes[tensor.node]->parent) {
@@ -68,42 +68,42 @@ Value importer_cut(Importer *im, Endpoint tensor, DType type, const Shape *shape
     return input;
 }
 
-void importer_cut_to_value(Importer *im, Endpoint tensor, Value value) {
-    importer_cut(im, tensor, value->type, value->shape);
+void tf_importer_cut_to_value(TfImporter *im, Endpoint tensor, Value value) {
+    tf_importer_cut(im, tensor, value->type, value->shape);
     set_cut(im, tensor, value);
 }
 
-void importer_cut_to_default(Importer *im, Endpoint tensor, const Tensor *value, const Shape *shape) {
+void tf_importer_cut_to_default(TfImporter *im, Endpoint tensor, const Tensor *value, const Shape *shape) {
     Graph *g = im->root->target->graph;
-    const Origin *outer = set_origin(im->arena, importer_cut(im, tensor, value->type, shape)->node->origin);
+    const Origin *outer = set_origin(im->arena, tf_importer_cut(im, tensor, value->type, shape)->node->origin);
     const Attrs attrs = ATTRS(SHAPE_ATTR("shape", CLONE(im->arena, Shape, shape)));
     Value input = set_cut(im, tensor, APPLY_WITH(g, "PlaceholderWithDefault", attrs, graph_constant(g, value)));
-    input->node->name = model_name(im->model, tensor);
+    input->node->name = tf_tensor_name(im->model, tensor);
     set_origin(im->arena, outer);
 }
 
-static DType as_computed(const Importer *im, DType type) {
+static DType as_computed(const TfImporter *im, DType type) {
     return im->options.widens ? fully_widened(type) : type;
 }
 
 /* A signature may begin in the middle of the graph. */
-void cut_signature_inputs(Importer *im) {
-    const Ports inputs = im->model->signature ? model_inputs(im->model, false) : (Ports){0};
-    for (const Port *port = inputs.items; port < inputs.items + inputs.count; port++) {
+void cut_signature_inputs(TfImporter *im) {
+    const TfPorts inputs = im->model->signature ? tf_inputs(im->model, false) : (TfPorts){0};
+    for (const TfPort *port = inputs.items; port < inputs.items + inputs.count; port++) {
         if (!starts_with(endpoint_node(port->tensor)->op, "Placeholder") &&
             !endpoint_variable(im->model, port->tensor)) {
             const Shape *shape =
                 port->info->tensor_shape ? decode_shape(im->arena, port->info->tensor_shape) : &UNKNOWN_SHAPE;
             Value input =
-                importer_cut(im, port->tensor, as_computed(im, decode_type(im->arena, port->info->dtype)), shape);
+                tf_importer_cut(im, port->tensor, as_computed(im, decode_type(im->arena, port->info->dtype)), shape);
             input->node->name = port->name;
         }
     }
 }
 
 /* What a node's attributes call for at the input that reads `tensor`. */
-static DType type_wanted_by(const Importer *im, const Pb__Node *def, Endpoint tensor) {
-    Node reader = {.op = catalog_find(im->model->catalog, def->op)};
+static DType type_wanted_by(const TfImporter *im, const Pb__Node *def, Endpoint tensor) {
+    Node reader = {.op = catalog_find(im->model->base.catalog, def->op)};
     int position = -1;
     for (size_t i = 0; i < def->n_input && reader.op; i++) {
         const Edge input = body_edge(im->model, tensor.scope->body, def->input[i]);
@@ -114,7 +114,7 @@ static DType type_wanted_by(const Importer *im, const Pb__Node *def, Endpoint te
     return position >= 0 ? signature_input_type(im->arena, &reader, position) : TYPE_NONE;
 }
 
-Tensor importer_declared(const Importer *im, Endpoint tensor) {
+Tensor tf_importer_declared(const TfImporter *im, Endpoint tensor) {
     Tensor declared = {TYPE_NONE, UNKNOWN_SHAPE, NULL};
     if (endpoint_variable(im->model, tensor)) {
         const Pb__Attr *type = node_attr(endpoint_node(tensor), "dtype");

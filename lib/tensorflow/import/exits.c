@@ -9,7 +9,7 @@ typedef struct LoopVariable {
 } LoopVariable;
 
 typedef struct LoopParts {
-    Frame *frame;
+    ControlFrame *frame;
     VECTOR(LoopVariable) variables;
     Edge condition;
 } LoopParts;
@@ -44,9 +44,9 @@ static int variable_behind(const NodeImport *d, const LoopParts *parts, Edge edg
     return -1;
 }
 
-static bool reaches_lacking_op(const NodeImport *d, const Frame *loop, int merge) {
+static bool reaches_lacking_op(const NodeImport *d, const ControlFrame *loop, int merge) {
     Arena *scratch = arena_child(d->arena);
-    Reach reach = {loop};
+    FrameReach reach = {loop};
     reach_back(d, &reach, (Edge){merge, 0}, scratch);
     arena_free(scratch);
     return reach.lacks_op;
@@ -54,8 +54,8 @@ static bool reaches_lacking_op(const NodeImport *d, const Frame *loop, int merge
 
 /* Keeps the variables that this Exit needs, and the others that can be built. tf.gradients adds some that cannot: they
  * push every iteration's values on its stacks. */
-static Reach choose_variables(const NodeImport *d, LoopParts *parts) {
-    Reach reach = {parts->frame};
+static FrameReach choose_variables(const NodeImport *d, LoopParts *parts) {
+    FrameReach reach = {parts->frame};
     reach_back(d, &reach, parts->condition, d->arena);
     reach_back(d, &reach, input_of(d, d->index, 0), d->arena);
     for (const LoopVariable *v = parts->variables.items; v < parts->variables.items + parts->variables.count; v++) {
@@ -76,15 +76,15 @@ static Reach choose_variables(const NodeImport *d, LoopParts *parts) {
 void plan_exit(const NodeImport *d) {
     if (d->entry->round == 0) {
         LoopParts parts = parts_of(d);
-        const Reach reach = choose_variables(d, &parts);
+        const FrameReach reach = choose_variables(d, &parts);
         need_from_outside(d, &reach);
     }
 }
 
-static Bindings build_loop_part(const FlowSource *source, int function, Target *target, const Bindings *values) {
+static Bindings build_loop_part(const FlowSource *source, int function, BuildTarget *target, const Bindings *values) {
     const NodeImport *d = source->draft;
     const LoopParts *parts = source->data;
-    Instance *inside = instance_new(d->importer, d->instance->scope, parts->frame, target, d->instance);
+    FrameInstance *inside = instance_new(d->importer, d->instance->scope, parts->frame, target, d->instance);
     for (int i = 0; i < values->count; i++) {
         set_built(d, inside, parts->variables.items[i].merge, (Bindings){&values->items[i], 1, 1});
     }
@@ -94,7 +94,8 @@ static Bindings build_loop_part(const FlowSource *source, int function, Target *
         PUSH(d->arena, &results, resolve(d->importer, site_of(d->importer, inside, result)));
     }
     if (function == LOOP_CONDITION) {
-        *results.items = (Binding){as_predicate(target->graph, binding_value(d->importer, inside, *results.items))};
+        *results.items =
+            (TensorBinding){as_predicate(target->graph, binding_value(d->importer, inside, *results.items))};
     }
     return results;
 }
@@ -115,7 +116,7 @@ static bool is_unchanged(const NodeImport *d, const LoopParts *parts, int variab
 }
 
 /* A variable's Enter is never built, so nothing else sees its stored rule. */
-static Binding entered(const NodeImport *d, int enter, Binding start) {
+static TensorBinding entered(const NodeImport *d, int enter, TensorBinding start) {
     const Pb__Node *def = body_of(d)->nodes[enter];
     if (start.value && stores_rule(d->importer, def)) {
         const Origin *outer = arena_context(d->arena)->origin;
@@ -138,13 +139,13 @@ void build_exit(const NodeImport *d) {
         if (!is_op(d, v->enter.node, "Enter") || start.node == NO_NODE) {
             fail(d->arena, "a variable of its loop has no Enter");
         }
-        const Binding binding = resolve(d->importer, site_of(d->importer, d->instance, start));
+        const TensorBinding binding = resolve(d->importer, site_of(d->importer, d->instance, start));
         PUSH(d->arena, &initial, entered(d, v->enter.node, settled(d->importer, *state_of(d->instance), binding)));
         is_invariant[i] = is_unchanged(d, &parts, i);
     }
     const State *before = *state_of(d->instance);
     const Bindings results = import_loop(&(FlowSource){d, build_loop_part, &parts}, &initial, is_invariant);
-    const Frame *frame = d->instance->frame;
+    const ControlFrame *frame = d->instance->frame;
     for (const int *node = frame->nodes.items; node < frame->nodes.items + frame->nodes.count; node++) {
         const int variable = is_op(d, *node, "Exit") ? variable_behind(d, &parts, input_of(d, *node, 0)) : -1;
         if (variable >= 0 && entry_at(d->instance, *node)->progress != BUILT) {

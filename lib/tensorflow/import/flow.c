@@ -19,34 +19,35 @@ Value truth_of(Graph *g, Value x) {
 }
 
 /* One try at building one function. */
-typedef struct Attempt {
+typedef struct BuildAttempt {
     const FlowSource *source;
     int index;
     Function function;
-    Target *target;
+    BuildTarget *target;
     const State *start; /* the variables on entry */
     Bindings values;
     Bindings results;
-} Attempt;
+} BuildAttempt;
 
-static Attempt begin_attempt(const FlowSource *source, int index) {
+static BuildAttempt begin_attempt(const FlowSource *source, int index) {
     const NodeImport *d = source->draft;
-    Attempt a = {source, index, function_new(d->graph), .start = *state_of(d->instance)};
-    a.target = CLONE(d->arena, Target, (&(Target){a.function.graph, a.start, d->instance->target->is_anonymous}));
+    BuildAttempt a = {source, index, function_new(d->graph), .start = *state_of(d->instance)};
+    a.target =
+        CLONE(d->arena, BuildTarget, (&(BuildTarget){a.function.graph, a.start, d->instance->target->is_anonymous}));
     return a;
 }
 
 static void run_attempt(void *argument) {
-    Attempt *a = argument;
+    BuildAttempt *a = argument;
     a->start = a->target->state;
     a->results = a->source->build(a->source, a->index, a->target, &a->values);
-    for (Binding *result = a->results.items; result < a->results.items + a->results.count; result++) {
+    for (TensorBinding *result = a->results.items; result < a->results.items + a->results.count; result++) {
         *result = settled(a->source->draft->importer, a->target->state, *result);
     }
 }
 
 /* Returns whether any was new. */
-static bool add_assigned(Arena *arena, Variables *variables, const Attempt *a) {
+static bool add_assigned(Arena *arena, Variables *variables, const BuildAttempt *a) {
     const int before = variables->count;
     for (const State *state = a->target->state; state != a->start; state = state->earlier) {
         int i = 0;
@@ -60,7 +61,7 @@ static bool add_assigned(Arena *arena, Variables *variables, const Attempt *a) {
     return variables->count > before;
 }
 
-static void require_same_handle(const NodeImport *d, Binding a, Binding b) {
+static void require_same_handle(const NodeImport *d, TensorBinding a, TensorBinding b) {
     if (a.variable != b.variable || a.array != b.array) {
         fail(d->arena, "gtape does not handle a loop or a branch that chooses between handles");
     }
@@ -84,15 +85,15 @@ static void add_carried(Loop *loop, Value start) {
     PUSH(loop->source->draft->arena, &loop->shapes, *start->shape);
 }
 
-static Attempt begin_loop_function(const Loop *loop, int index) {
+static BuildAttempt begin_loop_function(const Loop *loop, int index) {
     const NodeImport *d = loop->source->draft;
-    Attempt a = begin_attempt(loop->source, index);
-    a.values = (Bindings){CLONE_ARRAY(d->arena, Binding, loop->initial->items, loop->initial->count),
+    BuildAttempt a = begin_attempt(loop->source, index);
+    a.values = (Bindings){CLONE_ARRAY(d->arena, TensorBinding, loop->initial->items, loop->initial->count),
                           loop->initial->count, loop->initial->count};
     for (int i = 0; i < loop->starts.count; i++) {
         Value parameter = function_add_parameter(&a.function, loop->starts.items[i]->type, &loop->shapes.items[i]);
         if (i < loop->carried.count) {
-            a.values.items[loop->carried.items[i]] = (Binding){parameter};
+            a.values.items[loop->carried.items[i]] = (TensorBinding){parameter};
         } else {
             assign_variable(d->importer, &a.target->state, loop->assigned.items[i - loop->carried.count], parameter);
         }
@@ -101,7 +102,7 @@ static Attempt begin_loop_function(const Loop *loop, int index) {
 }
 
 /* Stops carrying the values that the body cannot compute. Returns whether there were any. */
-static bool drop_faulty(Loop *loop, const Attempt *body) {
+static bool drop_faulty(Loop *loop, const BuildAttempt *body) {
     const int before = loop->carried.count;
     int kept = 0;
     for (int i = 0; i < loop->starts.count; i++) {
@@ -121,7 +122,7 @@ static bool drop_faulty(Loop *loop, const Attempt *body) {
 }
 
 /* Gives the body its results. Returns false if they show that it was built on too narrow a view of the loop. */
-static bool close_body(Loop *loop, Attempt *body) {
+static bool close_body(Loop *loop, BuildAttempt *body) {
     const NodeImport *d = loop->source->draft;
     if (body->results.count != loop->initial->count) {
         fail(d->arena, "the loop has %d variables, and its body gives %d", loop->initial->count, body->results.count);
@@ -169,7 +170,7 @@ static bool forget_sizes(Loop *loop) {
 
 static Function loop_body(Loop *loop) {
     for (;;) {
-        Attempt body = begin_loop_function(loop, LOOP_BODY);
+        BuildAttempt body = begin_loop_function(loop, LOOP_BODY);
         if (!import_attempt(loop->source->draft->importer, run_attempt, &body)) {
             if (!forget_sizes(loop)) {
                 fail_again(loop->source->draft->importer);
@@ -181,7 +182,7 @@ static Function loop_body(Loop *loop) {
 }
 
 static Function loop_condition(const Loop *loop) {
-    Attempt a = begin_loop_function(loop, LOOP_CONDITION);
+    BuildAttempt a = begin_loop_function(loop, LOOP_CONDITION);
     run_attempt(&a);
     if (a.results.count != 1 || !without_fault(loop->source->draft->importer, a.results.items[0]).value ||
         a.target->state != a.start) {
@@ -218,23 +219,24 @@ Bindings import_loop(const FlowSource *source, const Bindings *initial, const bo
 }
 
 /* A branch that cannot be built is an error only if it is taken. */
-static void make_failing(Attempt *a, const Attempt *sound, const char *message) {
+static void make_failing(BuildAttempt *a, const BuildAttempt *sound, const char *message) {
     Arena *arena = a->source->draft->arena;
     *a = begin_attempt(a->source, a->index);
     Graph *g = a->function.graph;
     Tensor *words = tensor_new(arena, TYPE_STRING, &SCALAR_SHAPE);
     *(Bytes *)words->data = (Bytes){(const uint8_t *)message, strlen(message)};
     graph_add_named(g, "Assert", NO_ATTRS, VALUES(scalar_of(g, TYPE_BOOL, false), graph_constant(g, words)));
-    for (const Binding *model = sound->results.items; model < sound->results.items + sound->results.count; model++) {
+    for (const TensorBinding *model = sound->results.items; model < sound->results.items + sound->results.count;
+         model++) {
         PUSH(arena, &a->results,
-             model->value ? (Binding){flow_stand_in(g, model->value->type, model->value->shape)} : *model);
+             model->value ? (TensorBinding){flow_stand_in(g, model->value->type, model->value->shape)} : *model);
     }
 }
 
 /* A result that no branch can give has a fault in all, which matters only if it is read. So has one that some branch
  * cannot give, unless that branch may wait to fail until it is taken. */
-static void spread_fault(const NodeImport *d, Attempt *branches, const char **faults, int count, int result) {
-    Binding faulty = {0};
+static void spread_fault(const NodeImport *d, BuildAttempt *branches, const char **faults, int count, int result) {
+    TensorBinding faulty = {0};
     bool is_given = false;
     for (int i = 0; i < count; i++) {
         if (!faults[i] && result < branches[i].results.count) {
@@ -254,9 +256,9 @@ static void spread_fault(const NodeImport *d, Attempt *branches, const char **fa
     }
 }
 
-static Attempt *attempt_branches(const FlowSource *source, int count) {
+static BuildAttempt *attempt_branches(const FlowSource *source, int count) {
     const NodeImport *d = source->draft;
-    Attempt *branches = NEW_ARRAY(d->arena, Attempt, count);
+    BuildAttempt *branches = NEW_ARRAY(d->arena, BuildAttempt, count);
     const char **faults = NEW_ARRAY(d->arena, const char *, count);
     int result_count = 0;
     for (int i = 0; i < count; i++) {
@@ -272,7 +274,7 @@ static Attempt *attempt_branches(const FlowSource *source, int count) {
     for (int result = 0; result < result_count; result++) {
         spread_fault(d, branches, faults, count, result);
     }
-    const Attempt *sound = NULL;
+    const BuildAttempt *sound = NULL;
     for (int i = 0; i < count; i++) {
         sound = faults[i] ? sound : &branches[i];
     }
@@ -300,14 +302,14 @@ Bindings import_branch(const FlowSource *source, Value selector, int count) {
     if (branch_taken(selector, count) != UNKNOWN) {
         return source->build(source, branch_taken(selector, count), d->instance->target, NULL);
     }
-    Attempt *branches = attempt_branches(source, count);
+    BuildAttempt *branches = attempt_branches(source, count);
     Bindings results = branches->results;
     Variables assigned = {0};
     for (int i = 0; i < count; i++) {
         add_assigned(d->arena, &assigned, &branches[i]);
     }
     Function *functions = NEW_ARRAY(d->arena, Function, count);
-    for (Attempt *a = branches; a < branches + count; a++) {
+    for (BuildAttempt *a = branches; a < branches + count; a++) {
         if (a->results.count != results.count) {
             fail(d->arena, "its branches differ in the number of their results");
         }

@@ -7,7 +7,7 @@
 typedef struct FlowSource {
     const NodeImport *draft;
     /* Builds one of the functions into `target`, and returns its results. A branch has no `values`. */
-    Bindings (*build)(const struct FlowSource *source, int function, Target *target, const Bindings *values);
+    Bindings (*build)(const struct FlowSource *source, int function, BuildTarget *target, const Bindings *values);
     const void *data;
 } FlowSource;
 

@@ -2,18 +2,18 @@
 
 #include "ops/formula.h"
 
-static bool lies_within(const Frame *frame, const Frame *outer) {
+static bool lies_within(const ControlFrame *frame, const ControlFrame *outer) {
     while (frame && frame != outer) {
         frame = frame->parent;
     }
     return frame != NULL;
 }
 
-bool has_reached(const Reach *reach, int node) {
+bool has_reached(const FrameReach *reach, int node) {
     return hash_map_find(&reach->inside, &node, sizeof node) != NULL;
 }
 
-void reach_back(const NodeImport *d, Reach *reach, Edge start, Arena *arena) {
+void reach_back(const NodeImport *d, FrameReach *reach, Edge start, Arena *arena) {
     VECTOR(Edge) pending = {0};
     PUSH(arena, &pending, start);
     while (pending.count > 0) {
@@ -34,25 +34,25 @@ void reach_back(const NodeImport *d, Reach *reach, Edge start, Arena *arena) {
     }
 }
 
-void need_from_outside(const NodeImport *d, const Reach *reach) {
+void need_from_outside(const NodeImport *d, const FrameReach *reach) {
     for (int i = 0; i < reach->outside.count; i++) {
         need(d, site_of(d->importer, d->instance, reach->outside.items[i]));
     }
 }
 
-void set_built(const NodeImport *d, const Instance *instance, int node, Bindings outputs) {
-    Entry *entry = entry_at(instance, node);
+void set_built(const NodeImport *d, const FrameInstance *instance, int node, Bindings outputs) {
+    NodeState *entry = entry_at(instance, node);
     entry->outputs = outputs;
     entry->progress = entry == d->entry ? entry->progress : BUILT;
 }
 
-void give_to(const NodeImport *d, int node, const Binding *outputs, int count) {
+void give_to(const NodeImport *d, int node, const TensorBinding *outputs, int count) {
     const Endpoint tensor = {d->instance->scope, node, 0};
     const Origin *outer =
         d->instance->target->is_anonymous ? arena_context(d->arena)->origin : set_origin_to_tensor(d->importer, tensor);
     NodeImport other = *d;
     other.index = node;
-    other.entry = &(Entry){0};
+    other.entry = &(NodeState){0};
     give_identity(&other, outputs[0]);
     for (int i = 1; i < count; i++) {
         give(&other, outputs[i]);
@@ -74,8 +74,9 @@ static void plan_passage(const NodeImport *d) {
 }
 
 static void build_passage(const NodeImport *d) {
-    const Binding input = input_binding(d, 0);
-    const Binding output = input.is_reference && !starts_with(d->def->op, "Ref") ? (Binding){input_value(d, 0)} : input;
+    const TensorBinding input = input_binding(d, 0);
+    const TensorBinding output =
+        input.is_reference && !starts_with(d->def->op, "Ref") ? (TensorBinding){input_value(d, 0)} : input;
     const int count = is_flow_op(d->def, "Switch") ? switch_output_count(d->importer->model, d->def) : 1;
     for (int i = 0; i < count; i++) {
         give(d, output);

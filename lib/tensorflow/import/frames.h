@@ -16,29 +16,29 @@ static inline bool is_op(const NodeImport *d, int node, const char *op) {
     return node >= 0 && is_flow_op(body_of(d)->nodes[node], op);
 }
 
-static inline Frame *frame_of(const NodeImport *d, Edge edge) {
+static inline ControlFrame *frame_of(const NodeImport *d, Edge edge) {
     return edge_frame(d->instance->frames, body_of(d), edge);
 }
 
 /* A walk back from some edges, as far as a frame reaches. */
-typedef struct Reach {
-    const Frame *frame;
+typedef struct FrameReach {
+    const ControlFrame *frame;
     HashMap inside;       /* the nodes that it met, by number */
     VECTOR(Edge) outside; /* where it left the frame */
     bool lacks_op;        /* one of those nodes has an op that gtape lacks */
-} Reach;
+} FrameReach;
 
-void reach_back(const NodeImport *d, Reach *reach, Edge start, Arena *arena);
-bool has_reached(const Reach *reach, int node);
+void reach_back(const NodeImport *d, FrameReach *reach, Edge start, Arena *arena);
+bool has_reached(const FrameReach *reach, int node);
 
 /* Loops and branches are built by recursion. Building first what comes from outside keeps that as shallow as they are
  * nested, however many follow each other. */
-void need_from_outside(const NodeImport *d, const Reach *reach);
+void need_from_outside(const NodeImport *d, const FrameReach *reach);
 
-void set_built(const NodeImport *d, const Instance *instance, int node, Bindings outputs);
+void set_built(const NodeImport *d, const FrameInstance *instance, int node, Bindings outputs);
 
 /* Gives a Merge or an Exit its outputs, under its own name. */
-void give_to(const NodeImport *d, int node, const Binding *outputs, int count);
+void give_to(const NodeImport *d, int node, const TensorBinding *outputs, int count);
 
 /* Unlike If and While, a Switch takes only a scalar. */
 Value as_predicate(Graph *g, Value x);

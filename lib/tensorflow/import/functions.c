@@ -6,7 +6,7 @@
 Body *function_named(const NodeImport *d, const char *name) {
     Body *body = model_function(d->importer->model, name);
     if (!body) {
-        fail(d->arena, "the function '%s' is not in %s", name, d->importer->model->source);
+        fail(d->arena, "the function '%s' is not in %s", name, d->importer->model->base.source);
     }
     return body;
 }
@@ -19,7 +19,8 @@ static Body *function_attr(const NodeImport *d, const char *key) {
     return function_named(d, attr->func->name);
 }
 
-static Instance *enter(Importer *im, Instance *caller, int node, Body *body, int argument_count, Target *target) {
+static FrameInstance *enter(TfImporter *im, FrameInstance *caller, int node, Body *body, int argument_count,
+                            BuildTarget *target) {
     const Pb__Function__Signature *signature = body->function->signature;
     if ((size_t)argument_count != signature->n_input_arg) {
         fail(im->arena, "the function '%s' takes %zu arguments, and is given %d", signature->name,
@@ -29,14 +30,14 @@ static Instance *enter(Importer *im, Instance *caller, int node, Body *body, int
 }
 
 /* Something that the function runs whether or not its results need it. */
-static Site effect_of(const Importer *im, Instance *callee, size_t index) {
+static Site effect_of(const TfImporter *im, FrameInstance *callee, size_t index) {
     return site_named(im, callee,
                       formatted(im->arena, "^%s", callee->scope->body->function->control_ret[index]->value));
 }
 
-Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, const Bindings *arguments,
-                         Target *target) {
-    Instance *callee = enter(im, caller, node, body, arguments->count, target);
+Bindings inline_function(TfImporter *im, FrameInstance *caller, int node, Body *body, const Bindings *arguments,
+                         BuildTarget *target) {
+    FrameInstance *callee = enter(im, caller, node, body, arguments->count, target);
     callee->arguments = arguments;
     Bindings results = {0};
     for (size_t i = 0; i < body->function->signature->n_output_arg; i++) {
@@ -96,7 +97,7 @@ static void build_call(const NodeImport *d) {
         inline_function(d->importer, d->instance, d->index, callee_of(d), &arguments, d->instance->target);
     Values x = {0};
     for (int i = 0; i < results.count + arguments.count; i++) {
-        const Binding b =
+        const TensorBinding b =
             i < results.count ? without_fault(d->importer, results.items[i]) : arguments.items[i - results.count];
         PUSH(d->arena, &x,
              b.variable ? variable_value(d->importer, *state_of(d->instance), b.variable)
@@ -115,7 +116,7 @@ static void give_all(const NodeImport *d, Bindings results) {
     }
 }
 
-static Bindings build_function(const FlowSource *source, int function, Target *target, const Bindings *values) {
+static Bindings build_function(const FlowSource *source, int function, BuildTarget *target, const Bindings *values) {
     const NodeImport *d = source->draft;
     Body *const *bodies = source->data;
     const Bindings arguments = strstr(d->def->op, "While") ? *values : inputs_from(d, 1);
@@ -143,7 +144,7 @@ static void build_case(const NodeImport *d) {
 }
 
 static void build_while(const NodeImport *d) {
-    const Model *model = d->importer->model;
+    const TfModel *model = d->importer->model;
     Body *const bodies[] = {[LOOP_CONDITION] = function_attr(d, "cond"), [LOOP_BODY] = function_attr(d, "body")};
     Body *body = bodies[LOOP_BODY];
     const Scope *scope = scope_enter(model, d->instance->scope, d->index, body);

@@ -3,7 +3,7 @@
 
 #include "tensorflow/read/inlined.h"
 
-static void count_nodes(Importer *im, int64_t count) {
+static void count_nodes(TfImporter *im, int64_t count) {
     im->node_count += count;
     if (im->node_count > MAX_INLINED_NODES) {
         fail(im->arena, "with its calls inlined, the model has more nodes than the limit of %d", MAX_INLINED_NODES);
@@ -12,7 +12,7 @@ static void count_nodes(Importer *im, int64_t count) {
 
 /* Counting up to the limit would take seconds and gigabytes. So an import that has grown large looks ahead, now and
  * then, through the outermost call that it is in. */
-static void count_instance(Importer *im, const Scope *scope, int64_t count) {
+static void count_instance(TfImporter *im, const Scope *scope, int64_t count) {
     enum { NODES_BETWEEN_LOOKS = 1 << 17 };
     const bool is_due = (im->node_count + count) / NODES_BETWEEN_LOOKS > im->node_count / NODES_BETWEEN_LOOKS;
     while (is_due && scope->depth > 1) {
@@ -22,52 +22,56 @@ static void count_instance(Importer *im, const Scope *scope, int64_t count) {
     count_nodes(im, is_doomed ? MAX_INLINED_NODES + 1 : count);
 }
 
-Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target, Instance *outer) {
+FrameInstance *instance_new(TfImporter *im, Scope *scope, ControlFrame *frame, BuildTarget *target,
+                            FrameInstance *outer) {
     Frames *frames = body_frames(im->model, scope->body);
     frame = frame ? frame : &frames->root;
     count_instance(im, scope, frame->nodes.count + 1);
-    return CLONE(
-        im->arena, Instance,
-        (&(Instance){scope, frames, frame, target, outer, .entries = NEW_ARRAY(im->arena, Entry, frame->nodes.count)}));
+    return CLONE(im->arena, FrameInstance,
+                 (&(FrameInstance){scope, frames, frame, target, outer,
+                                   .entries = NEW_ARRAY(im->arena, NodeState, frame->nodes.count)}));
 }
 
-static Importer *uncut_importer(const Model *model, Graph *graph, const ImportOptions *options) {
+static TfImporter *uncut_importer(const TfModel *model, Graph *graph, const ImportOptions *options) {
     Arena *arena = graph->arena;
-    Importer *im =
-        CLONE(arena, Importer,
-              (&(Importer){arena, model, *options, .initial_values = NEW_ARRAY(arena, Value, model->variables.count)}));
-    im->root = instance_new(im, model->top, NULL, CLONE(arena, Target, &(Target){graph}), NULL);
+    TfImporter *im = CLONE(arena, TfImporter,
+                           (&(TfImporter){{&model->base},
+                                          arena,
+                                          model,
+                                          *options,
+                                          .initial_values = NEW_ARRAY(arena, Value, model->variables.count)}));
+    im->root = instance_new(im, model->top, NULL, CLONE(arena, BuildTarget, &(BuildTarget){graph}), NULL);
     return im;
 }
 
-Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *options) {
+TfImporter *tf_importer_new(const TfModel *model, Graph *graph, const ImportOptions *options) {
     graph->is_wide = options->widens;
     graph->shares_scalars = options->is_computed;
-    Importer *im = uncut_importer(model, graph, options);
+    TfImporter *im = uncut_importer(model, graph, options);
     cut_signature_inputs(im);
     return im;
 }
 
-Importer *loader_new(const Importer *im) {
+TfImporter *loader_new(const TfImporter *im) {
     const ImportOptions options = {im->options.widens, im->options.is_computed, im->options.is_quiet};
-    Importer *loader = uncut_importer(im->model, im->root->target->graph, &options);
+    TfImporter *loader = uncut_importer(im->model, im->root->target->graph, &options);
     loader->is_loader = true;
     return loader;
 }
 
-Entry *entry_at(const Instance *instance, int node) {
+NodeState *entry_at(const FrameInstance *instance, int node) {
     return &instance->entries[instance->frames->positions[node]];
 }
 
-const Origin *set_origin_to_tensor(const Importer *im, Endpoint tensor) {
+const Origin *set_origin_to_tensor(const TfImporter *im, Endpoint tensor) {
     const Pb__Node *def = endpoint_node(tensor);
     const char *name = tensor.scope->parent ? formatted(im->arena, "%s%s", tensor.scope->prefix, def->name) : def->name;
     return set_origin(im->arena, CLONE(im->arena, Origin, (&(Origin){name, def->op, PASS_FORWARD})));
 }
 
-Site site_of(const Importer *im, Instance *instance, Edge edge) {
-    const Frame *home = edge.node >= 0 ? instance->frames->homes[edge.node] : &instance->frames->root;
-    Instance *found = instance;
+Site site_of(const TfImporter *im, FrameInstance *instance, Edge edge) {
+    const ControlFrame *home = edge.node >= 0 ? instance->frames->homes[edge.node] : &instance->frames->root;
+    FrameInstance *found = instance;
     while (found->frame != home && found->frame->parent) {
         found = found->outer;
     }
@@ -78,24 +82,24 @@ Site site_of(const Importer *im, Instance *instance, Edge edge) {
     return (Site){found, edge.node, edge.output};
 }
 
-Site site_named(const Importer *im, Instance *instance, const char *name) {
+Site site_named(const TfImporter *im, FrameInstance *instance, const char *name) {
     const Edge edge = body_edge(im->model, instance->scope->body, name);
     if (edge.node == NO_NODE) {
-        fail(im->arena, "its input '%s' is not in %s", name, im->model->source);
+        fail(im->arena, "its input '%s' is not in %s", name, im->model->base.source);
     }
     return site_of(im, instance, edge);
 }
 
-static _Noreturn void fail_with(const Importer *im, const char *whole_message) {
+static _Noreturn void fail_with(const TfImporter *im, const char *whole_message) {
     set_origin(im->arena, NULL);
     fail(im->arena, "%s", whole_message);
 }
 
-void fail_again(const Importer *im) {
+void fail_again(const TfImporter *im) {
     pass_failure_on(arena_context(im->arena));
 }
 
-Binding without_fault(Importer *im, Binding binding) {
+TensorBinding without_fault(TfImporter *im, TensorBinding binding) {
     if (binding.fault) {
         im->lacks_op = true;
         fail_with(im, binding.fault);
@@ -103,13 +107,13 @@ Binding without_fault(Importer *im, Binding binding) {
     return binding;
 }
 
-void set_origin_to_site(const Importer *im, Site site) {
+void set_origin_to_site(const TfImporter *im, Site site) {
     if (!site.instance->target->is_anonymous) {
         set_origin_to_tensor(im, endpoint_of(site));
     }
 }
 
-static void require_output(const Importer *im, Endpoint tensor, const Entry *entry) {
+static void require_output(const TfImporter *im, Endpoint tensor, const NodeState *entry) {
     const int count =
         entry->callee ? (int)entry->callee->scope->body->function->signature->n_output_arg : entry->outputs.count;
     if (tensor.output >= count) {
@@ -121,10 +125,10 @@ static void require_output(const Importer *im, Endpoint tensor, const Entry *ent
 /* Follows a site out through arguments and into calls. Returns true with its binding or its fault if it has one, and
  * else leaves it at the node to build first. Adds to `passed`, unless that is NULL, the sites that lack a value of
  * their own. */
-static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
-    *binding = (Binding){0};
+static bool locate(TfImporter *im, Site *site, TensorBinding *binding, Sites *passed) {
+    *binding = (TensorBinding){0};
     for (int64_t hops = 0; hops < MAX_INLINED_NODES && (!passed || passed->count <= im->node_count); hops++) {
-        Instance *instance = site->instance;
+        FrameInstance *instance = site->instance;
         if (site->node == ARGUMENT && (instance->arguments || site->output == CONTROL)) {
             *binding = site->output == CONTROL ? *binding : instance->arguments->items[site->output];
             return true;
@@ -135,7 +139,7 @@ static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
             continue;
         }
         const Endpoint tensor = endpoint_of(*site);
-        const Entry *entry = entry_at(instance, site->node);
+        const NodeState *entry = entry_at(instance, site->node);
         binding->value = endpoint_variable(im->model, tensor) ? NULL : cut_at(im, tensor);
         if (binding->value || entry->progress != BUILT || site->output == CONTROL) {
             return binding->value || entry->progress == BUILT;
@@ -157,15 +161,15 @@ static bool locate(Importer *im, Site *site, Binding *binding, Sites *passed) {
     fail(im->arena, "a call's result is its own argument: the graph has a cycle");
 }
 
-Binding built_binding(Importer *im, Site site) {
-    Binding binding;
+TensorBinding built_binding(TfImporter *im, Site site) {
+    TensorBinding binding;
     locate(im, &site, &binding, NULL);
     return binding;
 }
 
 /* A control edge alone is no need of a node's value. */
-static void begin(Importer *im, Site site, bool may_fail) {
-    Entry *entry = entry_at(site.instance, site.node);
+static void begin(TfImporter *im, Site site, bool may_fail) {
+    NodeState *entry = entry_at(site.instance, site.node);
     const Pb__Node *def = endpoint_node(endpoint_of(site));
     if (entry->progress != UNSEEN) {
         set_origin_to_site(im, site);
@@ -189,19 +193,19 @@ static void begin(Importer *im, Site site, bool may_fail) {
     PUSH_DISCARDING(im->path_arena, &im->pending, site);
 }
 
-static void list_tensor(Importer *im, Site site, Binding binding) {
+static void list_tensor(TfImporter *im, Site site, TensorBinding binding) {
     binding = lacks_own_value(im, site) ? with_own_value(im, site, binding) : binding;
-    PUSH(im->arena, &im->tensors, (Imported){endpoint_of(site), binding.value});
+    PUSH(im->arena, &im->base.tensors, (ImportedTensor){tensor_id(endpoint_of(site)), binding.value});
 }
 
 /* One move for the node at the end of the path: towards something that it needs, or to build it. */
-static void advance(Importer *im) {
+static void advance(TfImporter *im) {
     const Site site = im->pending.items[im->pending.count - 1];
-    Entry *entry = entry_at(site.instance, site.node);
+    NodeState *entry = entry_at(site.instance, site.node);
     if (entry->needs_met < entry->needs.count) {
         Site *needed = &entry->needs.items[entry->needs_met];
         const bool bears_faults = entry->may_fail || entry->handler->takes_faults;
-        Binding binding;
+        TensorBinding binding;
         if (!locate(im, needed, &binding, NULL)) {
             begin(im, *needed, bears_faults);
             return;
@@ -236,13 +240,13 @@ static void advance(Importer *im) {
 }
 
 /* The path can be as long as the model. */
-static void forget_path(Importer *im) {
+static void forget_path(TfImporter *im) {
     arena_free(im->path_arena);
     im->path_arena = NULL;
     im->pending = (Sites){0};
 }
 
-void descend(Importer *im) {
+void descend(TfImporter *im) {
     enum { DEEPEST = 10 * MAX_CALL_DEPTH }; /* each function has frames of its own */
     if (im->depth == DEEPEST) {
         fail(im->arena, "initializers, loops or branches need each other in a cycle, or over %d deep", DEEPEST);
@@ -250,9 +254,9 @@ void descend(Importer *im) {
     im->depth++;
 }
 
-Binding resolve(Importer *im, Site site) {
+TensorBinding resolve(TfImporter *im, Site site) {
     const int base = im->pending.count;
-    Binding binding;
+    TensorBinding binding;
     Sites passed = {0};
     descend(im);
     while (!locate(im, &site, &binding, &passed)) {
@@ -272,14 +276,14 @@ Binding resolve(Importer *im, Site site) {
     return binding;
 }
 
-static void abandon_path(Importer *im, int base, Progress progress) {
+static void abandon_path(TfImporter *im, int base, BuildProgress progress) {
     while (im->pending.count > base) {
         const Site site = im->pending.items[--im->pending.count];
-        *entry_at(site.instance, site.node) = (Entry){progress};
+        *entry_at(site.instance, site.node) = (NodeState){progress};
     }
 }
 
-bool import_attempt(Importer *im, void (*work)(void *argument), void *argument) {
+bool import_attempt(TfImporter *im, void (*work)(void *argument), void *argument) {
     const int depth = im->depth;
     const int base = im->pending.count;
     const bool succeeded = attempt_optional(arena_context(im->arena), work, argument);
@@ -290,9 +294,9 @@ bool import_attempt(Importer *im, void (*work)(void *argument), void *argument) 
 }
 
 typedef struct Resolving {
-    Importer *importer;
+    TfImporter *importer;
     Site site;
-    Binding binding;
+    TensorBinding binding;
 } Resolving;
 
 static void try_resolve(void *argument) {
@@ -300,7 +304,7 @@ static void try_resolve(void *argument) {
     r->binding = resolve(r->importer, r->site);
 }
 
-Binding resolve_or_fault(Importer *im, Site site) {
+TensorBinding resolve_or_fault(TfImporter *im, Site site) {
     Resolving r = {im, site};
     im->lacks_op = false;
     if (import_attempt(im, try_resolve, &r)) {
@@ -310,16 +314,16 @@ Binding resolve_or_fault(Importer *im, Site site) {
         fail_again(im);
     }
     im->lacks_op = false;
-    return (Binding){.fault = formatted(im->arena, "%s", arena_context(im->arena)->message)};
+    return (TensorBinding){.fault = formatted(im->arena, "%s", arena_context(im->arena)->message)};
 }
 
-static Instance *instance_for(Importer *im, Scope *scope) {
+static FrameInstance *instance_for(TfImporter *im, Scope *scope) {
     if (!scope->parent) {
         return im->root;
     }
     const Site call = site_of(im, instance_for(im, scope->parent), (Edge){scope->call, CONTROL});
     resolve(im, call);
-    Instance *callee = entry_at(call.instance, call.node)->callee;
+    FrameInstance *callee = entry_at(call.instance, call.node)->callee;
     if (!callee) {
         fail(im->arena, "the call '%s' is fed or has a gradient of its own, so nothing inside it can be named",
              endpoint_node(endpoint_of(call))->name);
@@ -327,7 +331,7 @@ static Instance *instance_for(Importer *im, Scope *scope) {
     return callee;
 }
 
-Value importer_value(Importer *im, Endpoint tensor) {
+Value tf_importer_value(TfImporter *im, Endpoint tensor) {
     vet_init_op(im);
     const Variable *variable = endpoint_variable(im->model, tensor);
     if (variable && tensor.output == 0) {
@@ -336,34 +340,30 @@ Value importer_value(Importer *im, Endpoint tensor) {
     if (cut_at(im, tensor)) {
         return cut_at(im, tensor);
     }
-    Instance *instance = instance_for(im, tensor.scope);
+    FrameInstance *instance = instance_for(im, tensor.scope);
     const Site site = site_of(im, instance, (Edge){tensor.node, tensor.output});
-    const Binding binding = resolve(im, site);
+    const TensorBinding binding = resolve(im, site);
     const Origin *outer = set_origin_to_tensor(im, tensor);
     Value value = value_as_read(im, site, binding);
     set_origin(im->arena, outer);
     return value;
 }
 
-typedef struct Trial {
-    Importer *importer;
+typedef struct ImportTrial {
+    TfImporter *importer;
     Endpoint tensor;
     Value value;
-} Trial;
+} ImportTrial;
 
 static void try_import(void *argument) {
-    Trial *trial = argument;
-    trial->value = importer_value(trial->importer, trial->tensor);
+    ImportTrial *trial = argument;
+    trial->value = tf_importer_value(trial->importer, trial->tensor);
 }
 
-Value importer_try(Importer *im, Endpoint tensor) {
-    Trial trial = {im, tensor, NULL};
+Value tf_importer_try(TfImporter *im, Endpoint tensor) {
+    ImportTrial trial = {im, tensor, NULL};
     attempt_optional(arena_context(im->arena), try_import, &trial);
     abandon_path(im, 0, FAILED);
     im->depth = 0;
     return trial.value;
-}
-
-ImportedTensors importer_tensors(const Importer *im) {
-    return im->tensors;
 }

@@ -17,7 +17,7 @@ typedef struct TensorArray {
 typedef struct Reading Reading;
 
 /* What an output of the model stands for: a value, or a handle, which exists only while importing. */
-typedef struct Binding {
+typedef struct TensorBinding {
     Value value;
     const Variable *variable;
     bool is_reference; /* the variable is read by whatever takes it as a tensor */
@@ -27,9 +27,9 @@ typedef struct Binding {
     Reading *reading;   /* through which the variable is read; NULL if directly */
     const TensorArray *array;
     const char *fault; /* of a tensor that needs an op which gtape lacks: what to tell whoever reads it */
-} Binding;
+} TensorBinding;
 
-typedef VECTOR(Binding) Bindings;
+typedef VECTOR(TensorBinding) Bindings;
 
 /* The assignments so far, latest first. */
 typedef struct State {
@@ -40,27 +40,27 @@ typedef struct State {
 } State;
 
 /* A graph that nodes are being built into. */
-typedef struct Target {
+typedef struct BuildTarget {
     Graph *graph;
     const State *state;
     bool is_anonymous; /* its nodes are part of a gradient, not the user's */
-} Target;
+} BuildTarget;
 
-typedef struct Instance Instance;
+typedef struct FrameInstance FrameInstance;
 
 /* An output of a node, as one instance has it. */
 typedef struct Site {
-    Instance *instance;
+    FrameInstance *instance;
     int node;
     int output;
 } Site;
 
 typedef VECTOR(Site) Sites;
 
-typedef enum { UNSEEN, PENDING, BUILT, FAILED } Progress;
+typedef enum { UNSEEN, PENDING, BUILT, FAILED } BuildProgress;
 
-typedef struct Entry {
-    Progress progress;
+typedef struct NodeState {
+    BuildProgress progress;
     int round;   /* of asking its handler what it needs */
     Sites needs; /* to be built before it */
     int needs_met;
@@ -70,39 +70,39 @@ typedef struct Entry {
     bool has_rule;     /* its handler has seen to any rule that was stored or configured */
     Bindings outputs;
     const struct Handler *handler; /* once it is begun */
-    Instance *callee;              /* of a call whose results are built only as they are asked for */
-} Entry;
+    FrameInstance *callee;         /* of a call whose results are built only as they are asked for */
+} NodeState;
 
 /* One frame of one scope, built into one target. A loop's body has a new instance for each attempt at it. */
-struct Instance {
+struct FrameInstance {
     Scope *scope;
     Frames *frames;
-    Frame *frame;
-    Target *target;
-    Instance *outer;           /* around the frame, or where the function is called */
+    ControlFrame *frame;
+    BuildTarget *target;
+    FrameInstance *outer;      /* around the frame, or where the function is called */
     const Bindings *arguments; /* NULL for a call, whose node has them */
-    Entry *entries;            /* by a node's position in the frame */
+    NodeState *entries;        /* by a node's position in the frame */
     bool has_returned;         /* then what is built late sees the variables as they were, */
     const State *state;        /* which is this */
 };
 
-struct Importer {
+struct TfImporter {
+    Importer base;
     Arena *arena;
-    const Model *model;
+    const TfModel *model;
     ImportOptions options;
-    Instance *root;
+    FrameInstance *root;
     HashMap cuts;
     HashMap isolated; /* by Endpoint */
     Strings isolated_globs;
-    HashMap own_values;    /* a Binding by its Site */
+    HashMap own_values;    /* a TensorBinding by its Site */
     Value *initial_values; /* by variable */
     Sites pending;         /* the path from the tensor asked for down to the node in hand */
     Arena *path_arena;     /* holds that, and the needs of the nodes on it */
-    ImportedTensors tensors;
     int64_t node_count;
-    int depth;        /* of the work that is done by recursion */
-    bool has_warned;  /* of initializers */
-    Importer *loader; /* has run the model's init op; NULL until a variable needs that */
+    int depth;          /* of the work that is done by recursion */
+    bool has_warned;    /* of initializers */
+    TfImporter *loader; /* has run the model's init op; NULL until a variable needs that */
     bool is_loader;
     bool has_vetted_init_op;
     bool lacks_op; /* that is why the latest failure came */
@@ -110,11 +110,11 @@ struct Importer {
 
 /* A node whose needs are met. */
 typedef struct NodeImport {
-    Importer *importer;
-    Instance *instance;
+    TfImporter *importer;
+    FrameInstance *instance;
     int index;
     const Pb__Node *def;
-    Entry *entry;
+    NodeState *entry;
     Graph *graph;
     Arena *arena;
 } NodeImport;
@@ -133,63 +133,64 @@ extern const Handler call_handler, ordinary_handler, lacking_handler;
 extern const Handler plain_handlers[], variable_handlers[], array_handlers[], function_handlers[], frame_handlers[];
 
 /* NULL for an op that gtape lacks. */
-const Handler *handler_for(const Model *model, const Pb__Node *def);
+const Handler *handler_for(const TfModel *model, const Pb__Node *def);
 
 /* Fails on an op that touches files, the network or Python. */
-void refuse_outside_op(Importer *im, const char *op);
+void refuse_outside_op(TfImporter *im, const char *op);
 
 /* The same for the ops of the model's init op, which may read files. */
-void vet_init_op(Importer *im);
+void vet_init_op(TfImporter *im);
 
 /* Fails as the op of a node is lacking, or as something else is that only a reader of the node would miss. */
-_Noreturn void fail_for_op(Importer *im, Site site);
-_Noreturn void fail_as_lacking(Importer *im, const char *message);
+_Noreturn void fail_for_op(TfImporter *im, Site site);
+_Noreturn void fail_as_lacking(TfImporter *im, const char *message);
 
 /* Builds a node that `may_fail`. If gtape lacks an op for that, the node and what it may change get a fault. */
 void build_or_pass_over(const NodeImport *d);
 
 /* An importer with no cuts, for what a loader does before anything is fed. */
-Importer *loader_new(const Importer *im);
+TfImporter *loader_new(const TfImporter *im);
 
-Instance *instance_new(Importer *im, Scope *scope, Frame *frame, Target *target, Instance *outer);
-Entry *entry_at(const Instance *instance, int node);
+FrameInstance *instance_new(TfImporter *im, Scope *scope, ControlFrame *frame, BuildTarget *target,
+                            FrameInstance *outer);
+NodeState *entry_at(const FrameInstance *instance, int node);
 
 static inline Endpoint endpoint_of(Site site) {
     return (Endpoint){site.instance->scope, site.node, site.output};
 }
 
-void set_origin_to_site(const Importer *im, Site site);
+void set_origin_to_site(const TfImporter *im, Site site);
 
 /* Where an input, or any tensor of the same body, is to be found from `instance`. */
-Site site_of(const Importer *im, Instance *instance, Edge edge);
-Site site_named(const Importer *im, Instance *instance, const char *name);
+Site site_of(const TfImporter *im, FrameInstance *instance, Edge edge);
+Site site_named(const TfImporter *im, FrameInstance *instance, const char *name);
 
 /* Counts one more level of recursion, and fails past the limit. The caller lowers `depth` again. */
-void descend(Importer *im);
+void descend(TfImporter *im);
 
 /* Builds whatever a site needs, and returns what it stands for; nothing for a CONTROL output. */
-Binding resolve(Importer *im, Site site);
+TensorBinding resolve(TfImporter *im, Site site);
 
 /* What a site that is built stands for, which may be a fault. */
-Binding built_binding(Importer *im, Site site);
+TensorBinding built_binding(TfImporter *im, Site site);
 
 /* Like resolve, but an op that gtape lacks gives a binding with a fault. */
-Binding resolve_or_fault(Importer *im, Site site);
+TensorBinding resolve_or_fault(TfImporter *im, Site site);
 
 /* Fails if the binding has a fault. */
-Binding without_fault(Importer *im, Binding binding);
+TensorBinding without_fault(TfImporter *im, TensorBinding binding);
 
 /* Repeats the failure that an attempt ended in. */
-_Noreturn void fail_again(const Importer *im);
+_Noreturn void fail_again(const TfImporter *im);
 
 /* Runs `work`. If that fails, the nodes that it left half built can be built again, and the result is false. */
-bool import_attempt(Importer *im, void (*work)(void *argument), void *argument);
+bool import_attempt(TfImporter *im, void (*work)(void *argument), void *argument);
 
 /* For handlers. */
 void need(const NodeImport *d, Site site);
 void need_inputs(const NodeImport *d, int first_count, bool with_control);
 int input_count(const NodeImport *d);
-Binding input_binding(const NodeImport *d, int input);
+TensorBinding input_binding(const NodeImport *d, int input);
 Value input_value(const NodeImport *d, int input);
 Attrs imported_attrs(const NodeImport *d);
 /* The attributes of an ordinary node on its inputs, less those of a later TensorFlow that change nothing. */
@@ -199,10 +200,10 @@ void check_structural_attrs(const NodeImport *d);
 /* The shape in a node's `_output_shapes`, or an unknown one. */
 const Shape *noted_shape(Arena *arena, const Pb__Node *def, int output);
 Attrs widened_attrs(Arena *arena, Attrs attrs);
-void give(const NodeImport *d, Binding binding);
+void give(const NodeImport *d, TensorBinding binding);
 /* Names a node after the draft, and gives its outputs. */
 void give_node(const NodeImport *d, Node *n);
-void give_identity(const NodeImport *d, Binding binding);
+void give_identity(const NodeImport *d, TensorBinding binding);
 
 /* What a type becomes under the option `widens`. */
 DType fully_widened(DType type);
@@ -211,41 +212,41 @@ DType fully_widened(DType type);
 bool draws_numbers(const Pb__Node *def);
 
 /* The value that was put in a tensor's place, or NULL. */
-Value cut_at(Importer *im, Endpoint tensor);
-Value set_cut(Importer *im, Endpoint tensor, Value value);
-void cut_signature_inputs(Importer *im);
-const Origin *set_origin_to_tensor(const Importer *im, Endpoint tensor);
+Value cut_at(TfImporter *im, Endpoint tensor);
+Value set_cut(TfImporter *im, Endpoint tensor, Value value);
+void cut_signature_inputs(TfImporter *im);
+const Origin *set_origin_to_tensor(const TfImporter *im, Endpoint tensor);
 
 /* Whether an output of a built node must be parted from the value that its handler gave it. */
-bool lacks_own_value(const Importer *im, Site site);
+bool lacks_own_value(const TfImporter *im, Site site);
 
 /* Parts it, once. */
-Binding with_own_value(Importer *im, Site site, Binding binding);
+TensorBinding with_own_value(TfImporter *im, Site site, TensorBinding binding);
 
-Value reading_value(Importer *im, const State *state, Reading *reading);
+Value reading_value(TfImporter *im, const State *state, Reading *reading);
 
 /* Like binding_value, but of a reference that is singled out, what its readers saw. */
-Value value_as_read(Importer *im, Site site, Binding binding);
+Value value_as_read(TfImporter *im, Site site, TensorBinding binding);
 
 /* Variables. */
-const State **state_of(Instance *instance);
-Value variable_value(Importer *im, const State *state, const Variable *variable);
+const State **state_of(FrameInstance *instance);
+Value variable_value(TfImporter *im, const State *state, const Variable *variable);
 /* The value that a variable has once the model is loaded, or what was fed in its place. */
-Value initial_value(Importer *im, const Variable *variable);
-void assign_variable(const Importer *im, const State **state, const Variable *variable, Value value);
+Value initial_value(TfImporter *im, const Variable *variable);
+void assign_variable(const TfImporter *im, const State **state, const Variable *variable, Value value);
 
 /* Reads a reference, or a value that shares a variable's memory. Anything else stays as it is. */
-Binding settled(Importer *im, const State *state, Binding binding);
+TensorBinding settled(TfImporter *im, const State *state, TensorBinding binding);
 
 /* The same, but any other handle is refused. */
-Value binding_value(Importer *im, Instance *instance, Binding binding);
+Value binding_value(TfImporter *im, FrameInstance *instance, TensorBinding binding);
 
 /* An empty list, for the elements that were last written to `list`. */
 Value list_before(Graph *g, Value list);
 
 /* Builds a function's results, and what it must run, on these arguments. Results may have faults. */
-Bindings inline_function(Importer *im, Instance *caller, int node, Body *body, const Bindings *arguments,
-                         Target *target);
+Bindings inline_function(TfImporter *im, FrameInstance *caller, int node, Body *body, const Bindings *arguments,
+                         BuildTarget *target);
 Body *function_named(const NodeImport *d, const char *name);
 
 /* The rule that the configuration or the model puts in the place of a node's own; NULL if there is none. */
@@ -257,12 +258,12 @@ const Rule *rule_for_call(const NodeImport *d, const Body *callee, int result_co
 bool is_stock_wrapper(const NodeImport *d, const Body *rule);
 
 /* Whether the model puts another rule in the place of a node's own. */
-bool stores_rule(const Importer *im, const Pb__Node *def);
+bool stores_rule(const TfImporter *im, const Pb__Node *def);
 
 /* That rule as a lost one, for a node that is taken apart. */
-const Rule *dropped_rule(const Importer *im, const Pb__Node *def);
+const Rule *dropped_rule(const TfImporter *im, const Pb__Node *def);
 
 /* Whether an Identity with a rule lies between an edge of `scope` and its edge_source. */
-bool passes_rule(const Importer *im, const Scope *scope, Edge edge);
+bool passes_rule(const TfImporter *im, const Scope *scope, Edge edge);
 
 #endif

@@ -6,50 +6,43 @@
 
 /* What the readers of a reference see of its variable. An assignment may come first, so it is made when it is read. */
 struct Reading {
-    Binding reference;
+    TensorBinding reference;
     const Origin *origin;
     const Rule *rule;
     Value value;   /* the latest */
     bool is_split; /* there was another before it */
 };
 
-void importer_isolate(Importer *im, Endpoint tensor) {
+void tf_importer_isolate(TfImporter *im, Endpoint tensor) {
     Endpoint *key = CLONE(im->arena, Endpoint, &tensor);
     hash_map_store(im->arena, &im->isolated, key, sizeof *key, key);
 }
 
-void importer_isolate_names(Importer *im, const Strings *names) {
-    for (int i = 0; i < names->count; i++) {
-        const Endpoints found = model_lookup(im->model, names->items[i]);
-        if (found.count == 1) {
-            importer_isolate(im, found.items[0]);
-        } else if (*names->items[i] != '!' && strpbrk(names->items[i], "*?")) {
-            PUSH(im->arena, &im->isolated_globs, names->items[i]);
-        }
-    }
+void tf_importer_isolate_glob(TfImporter *im, const char *glob) {
+    PUSH(im->arena, &im->isolated_globs, glob);
 }
 
-static bool is_isolated(const Importer *im, Site site) {
+static bool is_isolated(const TfImporter *im, Site site) {
     const Endpoint tensor = endpoint_of(site);
     if (site.instance->target != im->root->target) {
         return false;
     }
-    /* A glob finds only what importer_tensors lists. */
+    /* A glob finds only what the importer lists among its tensors. */
     const bool is_listed = site.output == 0 && !entry_at(site.instance, site.node)->callee;
     for (int i = 0; i < im->isolated_globs.count && is_listed; i++) {
-        if (name_matches(im->isolated_globs.items[i], tensor.scope, model_name(im->model, tensor))) {
+        if (name_matches(im->isolated_globs.items[i], tensor.scope, tf_tensor_name(im->model, tensor))) {
             return true;
         }
     }
     return hash_map_find(&im->isolated, &tensor, sizeof tensor) != NULL;
 }
 
-static bool drops_rule(const Importer *im, Site site) {
+static bool drops_rule(const TfImporter *im, Site site) {
     return !entry_at(site.instance, site.node)->has_rule && stores_rule(im, endpoint_node(endpoint_of(site)));
 }
 
-bool lacks_own_value(const Importer *im, Site site) {
-    const Entry *entry = entry_at(site.instance, site.node);
+bool lacks_own_value(const TfImporter *im, Site site) {
+    const NodeState *entry = entry_at(site.instance, site.node);
     const bool is_own = entry->has_node && !entry->outputs.items[site.output].shared;
     return !endpoint_variable(im->model, endpoint_of(site)) &&
            (drops_rule(im, site) || (!is_own && is_isolated(im, site)));
@@ -63,8 +56,8 @@ static Value identity_of(Graph *g, Value value, const Origin *origin, const Rule
     return own;
 }
 
-Binding with_own_value(Importer *im, Site site, Binding binding) {
-    const Binding *kept = hash_map_find(&im->own_values, &site, sizeof site);
+TensorBinding with_own_value(TfImporter *im, Site site, TensorBinding binding) {
+    const TensorBinding *kept = hash_map_find(&im->own_values, &site, sizeof site);
     if (kept) {
         return *kept;
     }
@@ -79,11 +72,11 @@ Binding with_own_value(Importer *im, Site site, Binding binding) {
         binding.value = identity_of(site.instance->target->graph, binding.value, origin, rule);
     }
     hash_map_store(im->arena, &im->own_values, CLONE(im->arena, Site, &site), sizeof site,
-                   CLONE(im->arena, Binding, &binding));
+                   CLONE(im->arena, TensorBinding, &binding));
     return binding;
 }
 
-Value reading_value(Importer *im, const State *state, Reading *reading) {
+Value reading_value(TfImporter *im, const State *state, Reading *reading) {
     Value now = settled(im, state, reading->reference).value;
     if (!type_in(now->type, TRAINABLE)) {
         return now;
@@ -95,7 +88,7 @@ Value reading_value(Importer *im, const State *state, Reading *reading) {
     return reading->value;
 }
 
-Value value_as_read(Importer *im, Site site, Binding binding) {
+Value value_as_read(TfImporter *im, Site site, TensorBinding binding) {
     const Reading *reading = binding.reading;
     if (!reading || !reading->value || !is_isolated(im, site)) {
         return binding_value(im, site.instance, binding);

@@ -1,22 +1,22 @@
 /* An op that gtape lacks matters only to whatever reads its value, or a variable that it may have changed. */
 #include "tensorflow/import/importer.h"
 
-void fail_as_lacking(Importer *im, const char *message) {
+void fail_as_lacking(TfImporter *im, const char *message) {
     im->lacks_op = true;
     fail(im->arena, "%s", message);
 }
 
 /* Only a numeric tensor outside all loops and branches can be fed. */
-static bool can_be_fed(const Importer *im, Site site) {
-    const DType type = importer_declared(im, endpoint_of(site)).type;
+static bool can_be_fed(const TfImporter *im, Site site) {
+    const DType type = tf_importer_declared(im, endpoint_of(site)).type;
     bool can = !im->is_loader && (type == TYPE_NONE || type_in(type, PLAIN_DATA));
-    for (const Instance *at = site.instance; at; at = at->outer) {
+    for (const FrameInstance *at = site.instance; at; at = at->outer) {
         can &= !at->frame->parent && !at->arguments;
     }
     return can;
 }
 
-void fail_for_op(Importer *im, Site site) {
+void fail_for_op(TfImporter *im, Site site) {
     fail_as_lacking(im, formatted(im->arena, "gtape does not have the op %s%s", endpoint_node(endpoint_of(site))->op,
                                   can_be_fed(im, site) ? "; --feed the node's output to start after it" : ""));
 }
@@ -57,7 +57,7 @@ static void try_build(void *argument) {
 }
 
 void build_or_pass_over(const NodeImport *d) {
-    Importer *im = d->importer;
+    TfImporter *im = d->importer;
     const Origin *origin = arena_context(d->arena)->origin;
     im->lacks_op = false;
     if (import_attempt(im, try_build, (void *)d)) {

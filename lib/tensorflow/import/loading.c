@@ -4,7 +4,7 @@
 #include "ops/formula.h"
 #include "ops/statics.h"
 
-static Value restored_value(Importer *im, const Variable *variable, const Tensor *declared) {
+static Value restored_value(TfImporter *im, const Variable *variable, const Tensor *declared) {
     const Restoration *how = &variable->restoration;
     if (how->obstacle) {
         fail(im->arena, "%s", how->obstacle);
@@ -28,7 +28,7 @@ static Value restored_value(Importer *im, const Variable *variable, const Tensor
                       : graph_constant(g, tensor_converted(im->arena, kept, declared->type, variable->name));
 }
 
-static void warn_of_initializers(Importer *im) {
+static void warn_of_initializers(TfImporter *im) {
     if (im->has_warned || im->options.is_quiet || im->model->draws_weights) {
         return;
     }
@@ -38,16 +38,16 @@ static void warn_of_initializers(Importer *im) {
          im->model->checkpoint
              ? "%s has variables that are not saved, and they take their initializers' values"
              : "%s has no checkpoint, so its variables take their initializers' values; --checkpoint names one",
-         im->model->source);
+         im->model->base.source);
     set_origin(im->arena, outer);
 }
 
-static Value initializer_value(Importer *im, const Variable *variable) {
+static Value initializer_value(TfImporter *im, const Variable *variable) {
     if (variable->initializer == NO_NODE) {
         fail_as_lacking(im, "the variable has no checkpoint and no initializer; give --checkpoint, or --feed it");
     }
     descend(im);
-    const Binding initial =
+    const TensorBinding initial =
         resolve(im, site_named(im, im->root, im->model->top->body->nodes[variable->initializer]->input[1]));
     Value value = binding_value(im, im->root, initial);
     im->depth--;
@@ -60,7 +60,7 @@ static bool is_draw(const Node *n) {
 }
 
 /* A seed makes a draw repeatable, and no less a draw. The walk ends at other variables, which were judged already. */
-static bool is_drawn(const Importer *im, Value value) {
+static bool is_drawn(const TfImporter *im, Value value) {
     Arena *scratch = arena_child(im->arena);
     HashMap seen = {0};
     Nodes pending = {0};
@@ -88,7 +88,7 @@ static bool is_drawn(const Importer *im, Value value) {
 }
 
 /* An emitted graph can leave a variable that the user has named to be fed later, and then reads no draw. */
-static Value unless_drawn(Importer *im, const Variable *variable, Value value, const char *maker) {
+static Value unless_drawn(TfImporter *im, const Variable *variable, Value value, const char *maker) {
     Graph *g = im->root->target->graph;
     if (im->is_loader || im->options.draws_weights || im->model->draws_weights || !is_drawn(im, value)) {
         return APPLY(g, "StopGradient", value);
@@ -108,7 +108,7 @@ static bool is_placeholder(Value value) {
     return str_equal(value->node->op->name, "Placeholder");
 }
 
-static Value value_before_init_op(Importer *im, const Variable *variable, const Tensor *declared) {
+static Value value_before_init_op(TfImporter *im, const Variable *variable, const Tensor *declared) {
     const Restoration *how = &variable->restoration;
     if (im->model->checkpoint && (how->key || how->obstacle)) {
         return restored_value(im, variable, declared);
@@ -124,7 +124,7 @@ static Value value_before_init_op(Importer *im, const Variable *variable, const 
 }
 
 typedef struct Loading {
-    Importer *importer;
+    TfImporter *importer;
     const Variable *variable;
     Value value; /* NULL if the init op leaves the variable alone */
 } Loading;
@@ -132,14 +132,14 @@ typedef struct Loading {
 /* The init op runs once, as a control input would, so what gtape lacks of it spoils only the variables concerned. */
 static void load_variable(void *argument) {
     Loading *l = argument;
-    Importer *loader = l->importer->loader;
+    TfImporter *loader = l->importer->loader;
     resolve(loader, site_of(loader, loader->root, (Edge){loader->model->init_op, CONTROL}));
     for (const State *state = loader->root->target->state; state && !l->value; state = state->earlier) {
         l->value = state->variable == l->variable ? variable_value(loader, state, l->variable) : NULL;
     }
 }
 
-static Value value_from_init_op(Importer *im, const Variable *variable) {
+static Value value_from_init_op(TfImporter *im, const Variable *variable) {
     if (im->is_loader || !variable->is_in_init_op) {
         return NULL;
     }
@@ -154,13 +154,13 @@ static Value value_from_init_op(Importer *im, const Variable *variable) {
     return loading.value ? unless_drawn(im, variable, loading.value, "what the init op gives it") : NULL;
 }
 
-Value initial_value(Importer *im, const Variable *variable) {
+Value initial_value(TfImporter *im, const Variable *variable) {
     const Endpoint tensor = {im->model->top, variable->node, 0};
     if (cut_at(im, tensor)) {
         return cut_at(im, tensor);
     }
     const Origin *outer = set_origin_to_tensor(im, tensor);
-    const Tensor declared = importer_declared(im, tensor);
+    const Tensor declared = tf_importer_declared(im, tensor);
     Value value = value_from_init_op(im, variable);
     value = value ? value : value_before_init_op(im, variable, &declared);
     require_shape(im->arena, value->shape, &declared.shape, "the initial value");
@@ -170,7 +170,7 @@ Value initial_value(Importer *im, const Variable *variable) {
         value =
             is_placeholder(value) ? value : APPLY_WITH(im->root->target->graph, "PlaceholderWithDefault", attrs, value);
         value->node->name = variable->label;
-        PUSH(im->arena, &im->tensors, (Imported){tensor, value});
+        PUSH(im->arena, &im->base.tensors, (ImportedTensor){tensor_id(tensor), value});
     }
     set_origin(im->arena, outer);
     return value;

@@ -5,8 +5,8 @@
 
 typedef VECTOR(int) Indices;
 
-static Frame *sides_of(const NodeImport *d) {
-    Frame *sides = d->instance->frames->sides[d->index];
+static ControlFrame *sides_of(const NodeImport *d) {
+    ControlFrame *sides = d->instance->frames->sides[d->index];
     if (!sides) {
         fail(d->arena, "gtape finds no Switch or loop that this Merge belongs to");
     }
@@ -14,12 +14,12 @@ static Frame *sides_of(const NodeImport *d) {
 }
 
 /* A Switch has its false side first, and a branch node its true one. */
-static Frame *branch_of(const NodeImport *d, int function) {
+static ControlFrame *branch_of(const NodeImport *d, int function) {
     return &sides_of(d)[sides_of(d)->is_indexed ? function : !function];
 }
 
 /* The input of a Merge that is alive on one side. */
-static int live_input(const NodeImport *d, int merge, const Frame *branch) {
+static int live_input(const NodeImport *d, int merge, const ControlFrame *branch) {
     int found = -1;
     for (size_t i = 0; i < body_of(d)->nodes[merge]->n_input; i++) {
         const Edge input = input_of(d, merge, i);
@@ -59,7 +59,7 @@ void plan_merge(const NodeImport *d) {
         const int taken = has_fault ? UNKNOWN : branch_taken(selector_of(d), sides_of(d)->side_count);
         for (int function = 0; function < sides_of(d)->side_count; function++) {
             if (taken == UNKNOWN || taken == function) {
-                Reach reach = {branch_of(d, function)};
+                FrameReach reach = {branch_of(d, function)};
                 reach_back(d, &reach, input_of(d, d->index, live_input(d, d->index, reach.frame)), d->arena);
                 need_from_outside(d, &reach);
             }
@@ -68,16 +68,16 @@ void plan_merge(const NodeImport *d) {
 }
 
 /* Gives each Merge's value, and the number of the input that it took. */
-static Bindings build_side(const FlowSource *source, int function, Target *target, const Bindings *values) {
+static Bindings build_side(const FlowSource *source, int function, BuildTarget *target, const Bindings *values) {
     const NodeImport *d = source->draft;
     const Indices *merges = source->data;
-    Frame *branch = branch_of(d, function);
-    Instance *inside = instance_new(d->importer, d->instance->scope, branch, target, d->instance);
+    ControlFrame *branch = branch_of(d, function);
+    FrameInstance *inside = instance_new(d->importer, d->instance->scope, branch, target, d->instance);
     Bindings results = {0};
     for (const int *merge = merges->items; merge < merges->items + merges->count; merge++) {
         const int input = live_input(d, *merge, branch);
         PUSH(d->arena, &results, resolve(d->importer, site_of(d->importer, inside, input_of(d, *merge, input))));
-        PUSH(d->arena, &results, (Binding){int_scalar(target->graph, input)});
+        PUSH(d->arena, &results, (TensorBinding){int_scalar(target->graph, input)});
     }
     return results;
 }
@@ -101,7 +101,7 @@ static void build_merges(void *argument) {
 static Indices sibling_merges(const NodeImport *d) {
     const char *slash = strrchr(d->def->name, '/');
     const char *scope = substring(d->arena, d->def->name, slash ? slash + 1 - d->def->name : 0);
-    const Frame *frame = d->instance->frame;
+    const ControlFrame *frame = d->instance->frame;
     Indices merges = {0};
     PUSH(d->arena, &merges, d->index);
     for (const int *node = frame->nodes.items; slash && node < frame->nodes.items + frame->nodes.count; node++) {
@@ -116,11 +116,11 @@ static Indices sibling_merges(const NodeImport *d) {
 void build_merge(const NodeImport *d) {
     if (is_leftover(d)) {
         give_identity(d, input_binding(d, 0));
-        give(d, (Binding){int_scalar(d->graph, 0)});
+        give(d, (TensorBinding){int_scalar(d->graph, 0)});
         return;
     }
     MergeGroup group = {d, sibling_merges(d)};
-    Importer *im = d->importer;
+    TfImporter *im = d->importer;
     const bool is_computed = im->options.is_computed;
     bool is_built = false;
     if (group.merges.count > 1) {

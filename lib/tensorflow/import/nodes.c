@@ -46,10 +46,10 @@ static void build_ordinary(const NodeImport *d) {
     n->rule = rule;
     d->entry->has_rule = true;
     if (d->importer->options.widens && draws_numbers(d->def)) {
-        give_identity(d, (Binding){cast(d->graph, n->y[0], TYPE_FLOAT64)});
+        give_identity(d, (TensorBinding){cast(d->graph, n->y[0], TYPE_FLOAT64)});
     } else if (d->graph->has_holds && !rule &&
                (str_equal(d->def->op, "RandomGamma") || starts_with(d->def->op, "StatelessRandomGamma"))) {
-        give_identity(d, (Binding){held_gamma_draw(d->graph, n)});
+        give_identity(d, (TensorBinding){held_gamma_draw(d->graph, n)});
     } else {
         give_node(d, n);
     }
@@ -61,7 +61,7 @@ static void build_passing(const NodeImport *d) {
     Bindings inputs = {0};
     bool are_tensors = true;
     for (int i = 0; i < input_count(d); i++) {
-        const Binding input = input_binding(d, i);
+        const TensorBinding input = input_binding(d, i);
         are_tensors &= input.is_reference || (input.value && !is_list(input.value));
         PUSH(d->arena, &inputs, input);
     }
@@ -73,7 +73,7 @@ static void build_passing(const NodeImport *d) {
         give(d, inputs.items[0]);
         return;
     }
-    for (const Binding *input = inputs.items; input < inputs.items + inputs.count; input++) {
+    for (const TensorBinding *input = inputs.items; input < inputs.items + inputs.count; input++) {
         PUSH(d->arena, &x,
              input->variable ? variable_value(d->importer, *state_of(d->instance), input->variable)
                              : binding_value(d->importer, d->instance, *input));
@@ -91,8 +91,8 @@ static void build_passing(const NodeImport *d) {
 
 static void build_identity(const NodeImport *d) {
     build_passing(d);
-    const Binding input = input_binding(d, 0);
-    Binding *output = d->entry->outputs.items;
+    const TensorBinding input = input_binding(d, 0);
+    TensorBinding *output = d->entry->outputs.items;
     output->shared = input.is_reference ? input.variable : input.shared;
     output->reading = input.reading;
     output->shared_value = output->shared ? variable_value(d->importer, *state_of(d->instance), output->shared) : NULL;
@@ -107,7 +107,7 @@ static void build_arithmetic_on_lists(const NodeImport *d) {
     for (int i = 1; i < input_count(d); i++) {
         result = sum_of(d->graph, result, input_value(d, i));
     }
-    give_identity(d, (Binding){result});
+    give_identity(d, (TensorBinding){result});
 }
 
 /* A widened range of floats counts its steps in the stored type, or its length would depend on the precision. */
@@ -123,7 +123,7 @@ static void build_range(const NodeImport *d) {
     Value step = in_float64(g, input_value(d, 2));
     Value narrow = APPLY(g, "Range", widened(g, cast(g, start, type)), widened(g, cast(g, input_value(d, 1), type)),
                          widened(g, cast(g, step, type)));
-    give_identity(d, (Binding){add(g, start, mul(g, in_float64(g, iota(g, shape_of(g, narrow))), step))});
+    give_identity(d, (TensorBinding){add(g, start, mul(g, in_float64(g, iota(g, shape_of(g, narrow))), step))});
 }
 
 /* A default that nothing replaced is a constant, which can settle a branch or a shape. */
@@ -143,7 +143,7 @@ static void plan_first_input(const NodeImport *d) {
 }
 
 static void build_assert(const NodeImport *d) {
-    const Model *model = d->importer->model;
+    const TfModel *model = d->importer->model;
     Values x = {0};
     PUSH(d->arena, &x, input_value(d, 0));
     for (int i = 1; i < input_count(d); i++) {

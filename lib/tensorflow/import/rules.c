@@ -13,11 +13,11 @@ static const Rule *new_rule(Arena *arena, const char *name, void (*apply)(const 
 }
 
 static void apply_graph(const Rule *rule, Graph *g, const Backward *op) {
-    const Model *model = rule->data;
-    Importer *im = importer_new(model, g, &(ImportOptions){.widens = g->is_wide});
+    const TfModel *model = rule->data;
+    TfImporter *im = tf_importer_new(model, g, &(ImportOptions){.widens = g->is_wide});
     im->root->target->is_anonymous = true;
-    const Ports inputs = model_inputs(model, false);
-    for (const Port *port = inputs.items; port < inputs.items + inputs.count; port++) {
+    const TfPorts inputs = tf_inputs(model, false);
+    for (const TfPort *port = inputs.items; port < inputs.items + inputs.count; port++) {
         const char *digits = port->name + strspn(port->name, "dxy");
         const char *kind = substring(g->arena, port->name, digits - port->name);
         int64_t i = 0;
@@ -34,19 +34,20 @@ static void apply_graph(const Rule *rule, Graph *g, const Backward *op) {
     }
     for (int i = 0; i < op->node->x_count; i++) {
         if (op->varies[i]) {
-            op->dx[i] = importer_value(im, model_find(model, formatted(g->arena, "dx%d", i), "its rule"));
+            const TensorId dx = model_find(&model->base, formatted(g->arena, "dx%d", i), "its rule");
+            op->dx[i] = tf_importer_value(im, endpoint_from_id(dx));
         }
     }
 }
 
-const Rule *rule_of_graph(const Model *model) {
-    return new_rule(model->arena, model->source, apply_graph, model);
+const Rule *rule_of_graph(const TfModel *model) {
+    return new_rule(model->base.arena, model->base.source, apply_graph, model);
 }
 
 /* A function of the model that gives gradients. */
 typedef struct StoredRule {
-    Importer *importer;
-    Instance *instance;
+    TfImporter *importer;
+    FrameInstance *instance;
     int node;
     Body *function;
     bool takes_inputs;              /* before the upstream gradients */
@@ -65,15 +66,16 @@ static void apply_stored(const Rule *rule, Graph *g, const Backward *op) {
     const Node *n = op->node;
     Bindings arguments = {0};
     for (int i = 0; stored->takes_inputs && i < n->x_count; i++) {
-        PUSH(g->arena, &arguments, (Binding){op->x[i]});
+        PUSH(g->arena, &arguments, (TensorBinding){op->x[i]});
     }
     for (int i = 0; i < n->y_count; i++) {
-        PUSH(g->arena, &arguments, (Binding){upstream_or_zeros(g, op, i)});
+        PUSH(g->arena, &arguments, (TensorBinding){upstream_or_zeros(g, op, i)});
     }
     for (int i = 0; i < stored->captures.count; i++) {
         PUSH(g->arena, &arguments, stored->captures.items[i]);
     }
-    Target target = {g, stored->importer->root->target->state, true}; /* the forward pass has made its assignments */
+    BuildTarget target = {g, stored->importer->root->target->state,
+                          true}; /* the forward pass has made its assignments */
     const Bindings results =
         inline_function(stored->importer, stored->instance, stored->node, stored->function, &arguments, &target);
     int given = 0;
@@ -88,9 +90,9 @@ static void apply_stored(const Rule *rule, Graph *g, const Backward *op) {
 }
 
 /* A tensor of the function that the node lies in, or of one that called it. */
-static Binding captured_tensor(const NodeImport *d, const Pb__ObjectGraph__CapturedTensor *captured) {
+static TensorBinding captured_tensor(const NodeImport *d, const Pb__ObjectGraph__CapturedTensor *captured) {
     const char *name = captured->name;
-    for (Instance *at = d->instance; at; at = at->outer) {
+    for (FrameInstance *at = d->instance; at; at = at->outer) {
         const Pb__Function *f = at->scope->body->function;
         const Edge edge =
             f ? body_edge(d->importer->model, at->scope->body, substring(d->arena, name, strcspn(name, ":")))
@@ -107,14 +109,14 @@ static Binding captured_tensor(const NodeImport *d, const Pb__ObjectGraph__Captu
     fail(d->arena, "the tensor '%s' that its rule reads is not in the function", name);
 }
 
-static Binding bound_object(const NodeImport *d, int number) {
-    const Model *model = d->importer->model;
+static TensorBinding bound_object(const NodeImport *d, int number) {
+    const TfModel *model = d->importer->model;
     const Pb__ObjectGraph *objects = model->meta->object_graph_def;
     const Pb__ObjectGraph__Object *object =
         number >= 0 && (size_t)number < objects->n_nodes ? objects->nodes[number] : NULL;
     for (int i = 0; object && i < model->variables.count; i++) {
         if (model->variables.items[i].object == number) {
-            return (Binding){.variable = &model->variables.items[i]};
+            return (TensorBinding){.variable = &model->variables.items[i]};
         }
     }
     if (object && object->constant) {
@@ -170,7 +172,7 @@ static const Rule *registered_rule(const NodeImport *d, const char *name) {
     return is_stock_wrapper(d, NULL) ? NULL : new_rule(d->arena, name, NULL, NULL);
 }
 
-static const Rule *rule_in_options(const Importer *im, const Scope *scope, const Pb__Node *def) {
+static const Rule *rule_in_options(const TfImporter *im, const Scope *scope, const Pb__Node *def) {
     const HashMap *rules = &im->options.rules;
     if (rules->count == 0) {
         return NULL;
@@ -188,24 +190,24 @@ static const Rule *configured_rule(const NodeImport *d) {
     return d->instance->target->is_anonymous ? NULL : rule_in_options(d->importer, d->instance->scope, d->def);
 }
 
-static const char *stored_name(const Importer *im, const Pb__Node *def) {
+static const char *stored_name(const TfImporter *im, const Pb__Node *def) {
     return node_attr(def, "_gradient_op_type") ? node_string(im->arena, def, "_gradient_op_type") : def->op;
 }
 
-bool stores_rule(const Importer *im, const Pb__Node *def) {
+bool stores_rule(const TfImporter *im, const Pb__Node *def) {
     const char *name = stored_name(im, def);
     /* tf.function marks each call with "PartitionedCall-12" or the like, which is the derivative of its body. */
     return !str_equal(name, def->op) && !starts_with(name, "PartitionedCall");
 }
 
-const Rule *dropped_rule(const Importer *im, const Pb__Node *def) {
+const Rule *dropped_rule(const TfImporter *im, const Pb__Node *def) {
     const char *name = stored_name(im, def);
     /* It is emitted on an Identity, where an op's bare name would be a rule that applies. */
-    const bool is_op = catalog_find(im->model->catalog, name) != NULL;
+    const bool is_op = catalog_find(im->model->base.catalog, name) != NULL;
     return new_rule(im->arena, is_op ? formatted(im->arena, "%s for %s", name, def->op) : name, NULL, NULL);
 }
 
-bool passes_rule(const Importer *im, const Scope *scope, Edge edge) {
+bool passes_rule(const TfImporter *im, const Scope *scope, Edge edge) {
     const Edge source = edge_source(im->model, scope->body, edge);
     for (; edge.node != source.node; edge = node_input(im->model, scope->body, edge.node, 0)) {
         const Pb__Node *def = scope->body->nodes[edge.node];

@@ -58,23 +58,23 @@ static bool acts_outside(const char *op) {
     return matches_any(ops, LENGTH(ops), op);
 }
 
-void refuse_outside_op(Importer *im, const char *op) {
+void refuse_outside_op(TfImporter *im, const char *op) {
     if (acts_outside(op) || (reads_files(op) && !im->is_loader)) {
         im->lacks_op = false;
         fail(im->arena, "%s touches files, the network or Python, which gtape never lets a model do", op);
     }
 }
 
-typedef struct Survey {
-    const Model *model;
+typedef struct OpSurvey {
+    const TfModel *model;
     Arena *arena;
     HashMap seen; /* nodes by their address, and ops by their name */
     VECTOR(Pb__Node **) pending;
     VECTOR(const Body *) bodies; /* of those */
     Strings ops;
-} Survey;
+} OpSurvey;
 
-static void visit(Survey *s, const Body *body, const char *name) {
+static void visit(OpSurvey *s, const Body *body, const char *name) {
     const int node = body_edge(s->model, body, name).node;
     if (node >= 0 && !hash_map_find(&s->seen, &body->nodes[node], sizeof(Pb__Node *))) {
         hash_map_store(s->arena, &s->seen, &body->nodes[node], sizeof(Pb__Node *), body);
@@ -83,7 +83,7 @@ static void visit(Survey *s, const Body *body, const char *name) {
     }
 }
 
-static void visit_function(Survey *s, const char *name) {
+static void visit_function(OpSurvey *s, const char *name) {
     const Body *body = model_function(s->model, name);
     for (size_t i = 0; body && i < body->function->n_ret + body->function->n_control_ret; i++) {
         const Pb__Function *f = body->function;
@@ -91,7 +91,7 @@ static void visit_function(Survey *s, const char *name) {
     }
 }
 
-static void survey_node(Survey *s, const Body *body, const Pb__Node *def) {
+static void survey_node(OpSurvey *s, const Body *body, const Pb__Node *def) {
     const Handler *handler = handler_for(s->model, def);
     if (!handler && !hash_map_get(&s->seen, def->op)) {
         hash_map_put(s->arena, &s->seen, def->op, def);
@@ -115,7 +115,7 @@ static void survey_node(Survey *s, const Body *body, const Pb__Node *def) {
     }
 }
 
-static Strings lacking_ops(Survey *s) {
+static Strings lacking_ops(OpSurvey *s) {
     while (s->pending.count > 0) {
         const Pb__Node *def = *s->pending.items[--s->pending.count];
         survey_node(s, s->bodies.items[--s->bodies.count], def);
@@ -123,8 +123,8 @@ static Strings lacking_ops(Survey *s) {
     return s->ops;
 }
 
-static Strings outside_ops_in_init_op(const Model *model, Arena *arena) {
-    Survey s = {model, arena};
+static Strings outside_ops_in_init_op(const TfModel *model, Arena *arena) {
+    OpSurvey s = {model, arena};
     if (model->init_op != NO_NODE) {
         visit(&s, model->top->body, model->top->body->nodes[model->init_op]->name);
     }
@@ -138,34 +138,34 @@ static Strings outside_ops_in_init_op(const Model *model, Arena *arena) {
     return outside;
 }
 
-void vet_init_op(Importer *im) {
+void vet_init_op(TfImporter *im) {
     const Strings outside = im->has_vetted_init_op ? (Strings){0} : outside_ops_in_init_op(im->model, im->arena);
     if (outside.count > 0) {
         fail(im->arena, "the init op of %s runs %s, and gtape never lets a model touch files, the network or Python",
-             im->model->source, joined(im->arena, &outside, outside.count));
+             im->model->base.source, joined(im->arena, &outside, outside.count));
     }
     im->has_vetted_init_op = true;
 }
 
 /* Both sides of every branch count, as they do in an emitted graph. */
-static bool can_be_built(const Model *model, const Ports *outputs) {
-    Arena *scratch = arena_child(model->arena);
-    Importer *im = importer_new(model, graph_new(scratch, model->catalog),
-                                &(ImportOptions){.is_quiet = true, .draws_weights = true});
+static bool can_be_built(const TfModel *model, const TfPorts *outputs) {
+    Arena *scratch = arena_child(model->base.arena);
+    TfImporter *im = tf_importer_new(model, graph_new(scratch, model->base.catalog),
+                                     &(ImportOptions){.is_quiet = true, .draws_weights = true});
     bool is_built = true;
     for (int i = 0; i < outputs->count && is_built; i++) {
-        is_built = importer_try(im, outputs->items[i].tensor) != NULL;
+        is_built = tf_importer_try(im, outputs->items[i].tensor) != NULL;
     }
     arena_free(scratch);
     return is_built;
 }
 
-Strings unsupported_ops(const Model *model, const Ports *outputs) {
-    Survey s = {model, model->arena, .ops = outside_ops_in_init_op(model, model->arena)};
+Strings tf_unsupported_ops(const TfModel *model, const TfPorts *outputs) {
+    OpSurvey s = {model, model->base.arena, .ops = outside_ops_in_init_op(model, model->base.arena)};
     for (int i = 0; i < s.ops.count; i++) {
         hash_map_put(s.arena, &s.seen, s.ops.items[i], model);
     }
-    const Ports inputs = model->signature ? model_inputs(model, true) : (Ports){0};
+    const TfPorts inputs = model->signature ? tf_inputs(model, true) : (TfPorts){0};
     for (int i = 0; i < inputs.count; i++) { /* what lies before a signature's input does not matter */
         hash_map_store(s.arena, &s.seen, &model->top->body->nodes[inputs.items[i].tensor.node], sizeof(Pb__Node *),
                        model);

@@ -4,8 +4,8 @@
 #include "ops/formula.h"
 #include "ops/statics.h"
 
-const State **state_of(Instance *instance) {
-    for (Instance *at = instance; at && at->target == instance->target; at = at->outer) {
+const State **state_of(FrameInstance *instance) {
+    for (FrameInstance *at = instance; at && at->target == instance->target; at = at->outer) {
         if (at->has_returned) {
             return &at->state;
         }
@@ -13,18 +13,18 @@ const State **state_of(Instance *instance) {
     return &instance->target->state;
 }
 
-void assign_variable(const Importer *im, const State **state, const Variable *variable, Value value) {
+void assign_variable(const TfImporter *im, const State **state, const Variable *variable, Value value) {
     *state = CLONE(im->arena, State, (&(State){variable, value, *state}));
 }
 
-bool importer_has_assigned(const Importer *im) {
+bool tf_importer_has_assigned(const TfImporter *im) {
     return im->root->target->state != NULL;
 }
 
-Value variable_value(Importer *im, const State *state, const Variable *variable) {
+Value variable_value(TfImporter *im, const State *state, const Variable *variable) {
     for (; state; state = state->earlier) {
         if (state->variable == variable) {
-            return without_fault(im, (Binding){state->value, .fault = state->fault}).value;
+            return without_fault(im, (TensorBinding){state->value, .fault = state->fault}).value;
         }
     }
     Value *initial = &im->initial_values[variable - im->model->variables.items];
@@ -37,11 +37,11 @@ static void build_variable(const NodeImport *d) {
     if (!variable) {
         fail(d->arena, "gtape does not handle a variable that is made inside a function");
     }
-    give(d, (Binding){.variable = variable, .is_reference = !str_equal(d->def->op, "VarHandleOp")});
+    give(d, (TensorBinding){.variable = variable, .is_reference = !str_equal(d->def->op, "VarHandleOp")});
 }
 
 static const Variable *variable_input(const NodeImport *d) {
-    const Binding handle = input_binding(d, 0);
+    const TensorBinding handle = input_binding(d, 0);
     if (!handle.variable) {
         fail(d->arena, "its first input is not one of the model's variables");
     }
@@ -53,7 +53,7 @@ static Value current(const NodeImport *d) {
 }
 
 static void build_read(const NodeImport *d) {
-    give_identity(d, (Binding){current(d)});
+    give_identity(d, (TensorBinding){current(d)});
 }
 
 static void build_shape(const NodeImport *d) {
@@ -82,7 +82,7 @@ static void build_is_initialized(const NodeImport *d) {
     for (const State *state = *state_of(d->instance); state && !has_value; state = state->earlier) {
         has_value = state->variable == variable;
     }
-    give_identity(d, (Binding){scalar_of(d->graph, TYPE_BOOL, has_value)});
+    give_identity(d, (TensorBinding){scalar_of(d->graph, TYPE_BOOL, has_value)});
 }
 
 static void build_nothing(const NodeImport *d) {
@@ -97,9 +97,9 @@ static Value in_the_place_of(Graph *g, Value value, Value old) {
 /* As in TensorFlow, the gradient of a later read goes to the variable, and none to what was assigned.
  * `old` is NULL if the variable's earlier value is not to be read. */
 static void store(const NodeImport *d, Value value, Value old) {
-    const Binding handle = input_binding(d, 0);
+    const TensorBinding handle = input_binding(d, 0);
     const DType type =
-        importer_declared(d->importer, (Endpoint){d->importer->model->top, variable_input(d)->node, 0}).type;
+        tf_importer_declared(d->importer, (Endpoint){d->importer->model->top, variable_input(d)->node, 0}).type;
     if (value->type != type) {
         fail(d->arena, "it assigns %s to a variable of %s", type_name(value->type), type_name(type));
     }
@@ -115,7 +115,7 @@ static void store(const NodeImport *d, Value value, Value old) {
 
 static void build_assign(const NodeImport *d) {
     const Variable *variable = variable_input(d);
-    const Model *model = d->importer->model;
+    const TfModel *model = d->importer->model;
     const bool is_initializer = d->instance->scope == model->top && d->index == variable->initializer;
     const bool has_start = (model->checkpoint && variable->restoration.key) ||
                            (variable->initializer != NO_NODE && !is_initializer) ||

@@ -11,25 +11,25 @@ enum { LAST_VERSION_WITHOUT_BETA = 1286 };
 enum { DEEPEST_FORMULA = 24, LONGEST_FORMULA = 400 };
 
 /* Writes a tensor as a formula, in which `$N` is argument N of a function, or input N of the wrapper. */
-typedef struct Spelling {
-    const Model *model;
+typedef struct WrapperFormula {
+    const TfModel *model;
     const Body *body;
     int wrapper; /* or NO_NODE */
     Text text;
-} Spelling;
+} WrapperFormula;
 
 /* A call that the formula has gone into. A model that was loaded and saved again has its rules in such calls. */
-typedef struct Call {
+typedef struct WrapperCall {
     const Body *callee;
     int node;
-    const struct Call *outer; /* NULL if the node lies in the formula's own body */
-} Call;
+    const struct WrapperCall *outer; /* NULL if the node lies in the formula's own body */
+} WrapperCall;
 
-static const Body *body_in(const Spelling *s, const Call *call) {
+static const Body *body_in(const WrapperFormula *s, const WrapperCall *call) {
     return call ? call->callee : s->body;
 }
 
-static int position_in_wrapper(const Spelling *s, Edge edge) {
+static int position_in_wrapper(const WrapperFormula *s, Edge edge) {
     for (size_t i = 1; s->wrapper != NO_NODE && i < s->body->nodes[s->wrapper]->n_input; i++) {
         const Edge input = edge_source(s->model, s->body, node_input(s->model, s->body, s->wrapper, i));
         if (input.node == edge.node && input.output == edge.output) {
@@ -39,7 +39,7 @@ static int position_in_wrapper(const Spelling *s, Edge edge) {
     return -1;
 }
 
-static void spell_constant(Spelling *s, const Pb__Node *def) {
+static void spell_constant(WrapperFormula *s, const Pb__Node *def) {
     const Pb__Attr *value = node_attr(def, "value");
     const bool is_number = value && value->value_case == PB__ATTR__VALUE_TENSOR && value->tensor->n_double_val == 1;
     if (is_number) {
@@ -49,7 +49,7 @@ static void spell_constant(Spelling *s, const Pb__Node *def) {
     }
 }
 
-static void spell(Spelling *s, const Call *call, Edge edge, int depth) {
+static void spell(WrapperFormula *s, const WrapperCall *call, Edge edge, int depth) {
     const Body *body = body_in(s, call);
     edge = edge_source(s->model, body, edge);
     if (call && edge.node == ARGUMENT && edge.output != CONTROL) {
@@ -68,7 +68,7 @@ static void spell(Spelling *s, const Call *call, Edge edge, int depth) {
     const Body *callee = called_function(s->model, def);
     if (callee) {
         const Edge result = body_edge(s->model, callee, function_result(s->model, callee, edge.output));
-        spell(s, &(Call){callee, edge.node, call}, result, depth + 1);
+        spell(s, &(WrapperCall){callee, edge.node, call}, result, depth + 1);
     } else if (str_equal(def->op, "Const")) {
         spell_constant(s, def);
     } else {
@@ -82,15 +82,15 @@ static void spell(Spelling *s, const Call *call, Edge edge, int depth) {
 }
 
 static const char *formula_of(const NodeImport *d, const Body *body, int wrapper, Edge edge) {
-    Spelling s = {d->importer->model, body, wrapper, {.arena = d->arena}};
+    WrapperFormula s = {d->importer->model, body, wrapper, {.arena = d->arena}};
     spell(&s, NULL, edge, 0);
     return text_string(&s.text);
 }
 
 static bool is_stock_tanh_rule(const NodeImport *d, const Body *rule) {
-    const Model *model = d->importer->model;
+    const TfModel *model = d->importer->model;
     if (!rule) {
-        return model->producer == 0 || model->producer > LAST_VERSION_WITHOUT_TANH_WRAPPER;
+        return model->base.graphdef_version == 0 || model->base.graphdef_version > LAST_VERSION_WITHOUT_TANH_WRAPPER;
     }
     return rule->function->signature->n_output_arg == 1 &&
            str_equal(formula_of(d, rule, NO_NODE, body_edge(model, rule, function_result(model, rule, 0))),
@@ -103,10 +103,10 @@ static bool is_stored_as_float64(const Pb__Node *def) {
            (DType)types->list->type[0] == TYPE_FLOAT64;
 }
 
-static bool is_stock_silu(const Model *model, const char *forward) {
+static bool is_stock_silu(const TfModel *model, const char *forward) {
     static const char *const older[] = {"Mul($1,Sigmoid($1))", "Mul($1,Sigmoid(Mul(Const,$1)))",
                                         "Mul($1,Sigmoid(Mul(Cast(Const),$1)))"};
-    const bool is_old = model->producer > 0 && model->producer <= LAST_VERSION_WITHOUT_BETA;
+    const bool is_old = model->base.graphdef_version > 0 && model->base.graphdef_version <= LAST_VERSION_WITHOUT_BETA;
     return str_equal(forward, "Mul($1,Sigmoid(Mul($2,$1)))") || (is_old && matches_any(older, LENGTH(older), forward));
 }
 

@@ -4,26 +4,26 @@
 
 #include <ctype.h>
 
-void body_index(const Model *model, Body *body) {
+void body_index(const TfModel *model, Body *body) {
     const Pb__Function__Signature *signature = body->function ? body->function->signature : NULL;
     for (int i = 0; i < body->node_count && !body->is_indexed; i++) {
         const Pb__Node *node = body->nodes[i];
         if (!*node->name || !*node->op) {
-            fail(model->arena, "%s is damaged: node %d has no name or no op", model->source, i);
+            fail(model->base.arena, "%s is damaged: node %d has no name or no op", model->base.source, i);
         }
         Pb__Node **namesake = hash_map_get(&body->by_name, node->name);
         if (namesake && namesake != &body->nodes[i]) {
-            fail(model->arena, "%s has more than one node named '%s'", model->source, node->name);
+            fail(model->base.arena, "%s has more than one node named '%s'", model->base.source, node->name);
         }
-        hash_map_put(model->arena, &body->by_name, node->name, &body->nodes[i]);
+        hash_map_put(model->base.arena, &body->by_name, node->name, &body->nodes[i]);
     }
     for (size_t i = 0; signature && i < signature->n_input_arg && !body->is_indexed; i++) {
-        hash_map_put(model->arena, &body->arguments, signature->input_arg[i]->name, &signature->input_arg[i]);
+        hash_map_put(model->base.arena, &body->arguments, signature->input_arg[i]->name, &signature->input_arg[i]);
     }
     body->is_indexed = true;
 }
 
-Body *model_function(const Model *model, const char *name) {
+Body *model_function(const TfModel *model, const char *name) {
     Body *body = hash_map_get(&model->functions, name);
     if (body) {
         body_index(model, body);
@@ -31,16 +31,16 @@ Body *model_function(const Model *model, const char *name) {
     return body;
 }
 
-Body *called_function(const Model *model, const Pb__Node *node) {
+Body *called_function(const TfModel *model, const Pb__Node *node) {
     const bool is_call = str_equal(node->op, "PartitionedCall") || str_equal(node->op, "StatefulPartitionedCall");
     const Pb__Attr *f = is_call ? node_attr(node, "f") : NULL;
     return model_function(model, f && f->value_case == PB__ATTR__VALUE_FUNC ? f->func->name : node->op);
 }
 
 /* The first output under one of the names that a node's op gives to its outputs. */
-static int output_number(const Model *model, const Pb__Node *node, const char *name) {
+static int output_number(const TfModel *model, const Pb__Node *node, const char *name) {
     static const char *const second_outputs = " output_true value_index flow lengths ";
-    const Op *op = catalog_find(model->catalog, node->op);
+    const Op *op = catalog_find(model->base.catalog, node->op);
     const Body *callee = model_function(model, node->op);
     for (size_t i = 0; callee && i < callee->function->signature->n_output_arg; i++) {
         if (str_equal(callee->function->signature->output_arg[i]->name, name)) {
@@ -48,10 +48,10 @@ static int output_number(const Model *model, const Pb__Node *node, const char *n
         }
     }
     return op ? signature_output_number(op->gives, name)
-              : strstr(second_outputs, formatted(model->arena, " %s ", name)) != NULL;
+              : strstr(second_outputs, formatted(model->base.arena, " %s ", name)) != NULL;
 }
 
-Edge body_edge(const Model *model, const Body *body, const char *name) {
+Edge body_edge(const TfModel *model, const Body *body, const char *name) {
     const bool is_control = *name == '^';
     name += is_control;
     const char *last = strrchr(name, ':');
@@ -66,17 +66,17 @@ Edge body_edge(const Model *model, const Body *body, const char *name) {
         return (Edge){ARGUMENT, is_control ? CONTROL : (int)(argument - body->function->signature->input_arg)};
     }
     if (node && body->function && *end && !(has_index && end == last)) {
-        output += output_number(model, *node, substring(model->arena, end + 1, strcspn(end + 1, ":")));
+        output += output_number(model, *node, substring(model->base.arena, end + 1, strcspn(end + 1, ":")));
     }
     return (Edge){node ? (int)(node - body->nodes) : NO_NODE, is_control                    ? CONTROL
                                                               : has_index || body->function ? (int)output
                                                                                             : 0};
 }
 
-bool *nodes_needed_by(const Model *model, Strings ends) {
+bool *nodes_needed_by(const TfModel *model, Strings ends) {
     const Body *body = model->top->body;
-    bool *is_needed = NEW_ARRAY(model->arena, bool, body->node_count);
-    Arena *scratch = arena_child(model->arena);
+    bool *is_needed = NEW_ARRAY(model->base.arena, bool, body->node_count);
+    Arena *scratch = arena_child(model->base.arena);
     Strings pending = {CLONE_ARRAY(scratch, const char *, ends.items, ends.count), ends.count, ends.count};
     while (pending.count > 0) {
         const int node = body_edge(model, body, pending.items[--pending.count]).node;
@@ -92,7 +92,7 @@ bool *nodes_needed_by(const Model *model, Strings ends) {
     return is_needed;
 }
 
-const char *function_result(const Model *model, const Body *body, int position) {
+const char *function_result(const TfModel *model, const Body *body, int position) {
     const Pb__Function *f = body->function;
     for (size_t i = 0; (size_t)position < f->signature->n_output_arg && i < f->n_ret; i++) {
         const Pb__NameEntry *entry = f->ret[(position + i) % f->n_ret];
@@ -100,10 +100,10 @@ const char *function_result(const Model *model, const Body *body, int position) 
             return entry->value;
         }
     }
-    fail(model->arena, "the function '%s' has no result %d", f->signature->name, position);
+    fail(model->base.arena, "the function '%s' has no result %d", f->signature->name, position);
 }
 
-Scope *scope_enter(const Model *model, Scope *parent, int node, Body *body) {
+Scope *scope_enter(const TfModel *model, Scope *parent, int node, Body *body) {
     const intptr_t key[] = {node, (intptr_t)body};
     Scope *scope = hash_map_find(&parent->children, key, sizeof key);
     if (scope) {
@@ -111,17 +111,18 @@ Scope *scope_enter(const Model *model, Scope *parent, int node, Body *body) {
     }
     for (const Scope *outer = parent; outer; outer = outer->parent) {
         if (outer->body == body) {
-            fail(model->arena, "the function '%s' calls itself, and gtape does not run recursion",
+            fail(model->base.arena, "the function '%s' calls itself, and gtape does not run recursion",
                  body->function->signature->name);
         }
     }
     if (parent->depth == MAX_CALL_DEPTH) {
-        fail(model->arena, "calls are nested deeper than the limit of %d", MAX_CALL_DEPTH);
+        fail(model->base.arena, "calls are nested deeper than the limit of %d", MAX_CALL_DEPTH);
     }
-    scope = NEW(model->arena, Scope);
+    scope = NEW(model->base.arena, Scope);
     *scope = (Scope){body, parent, node, parent->depth + 1,
-                     formatted(model->arena, "%s%s/", parent->prefix, parent->body->nodes[node]->name)};
-    hash_map_store(model->arena, &parent->children, arena_copy(model->arena, key, sizeof key), sizeof key, scope);
+                     formatted(model->base.arena, "%s%s/", parent->prefix, parent->body->nodes[node]->name)};
+    hash_map_store(model->base.arena, &parent->children, arena_copy(model->base.arena, key, sizeof key), sizeof key,
+                   scope);
     return scope;
 }
 

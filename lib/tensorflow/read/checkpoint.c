@@ -5,6 +5,7 @@
 #include "io/paths.h"
 #include "protobuf/wire.h"
 #include "tensorflow/read/decode.h"
+#include "tensorflow/read/dialect.h"
 #include "tensorflow/read/sstable.h"
 
 #include <stdlib.h>
@@ -18,16 +19,16 @@ typedef struct Box {
     Shape shape;
 } Box;
 
-typedef struct Piece {
+typedef struct StoredSlice {
     const Pb__Slice *slice;
     const Tensor *tensor; /* its elements, in any shape */
-} Piece;
+} StoredSlice;
 
 /* A tensor as it is saved: in one piece or several. */
 typedef struct Saved {
     DType type;
     Shape shape;
-    VECTOR(Piece) pieces;
+    VECTOR(StoredSlice) pieces;
     int64_t elements; /* in the pieces */
 } Saved;
 
@@ -72,14 +73,14 @@ static void open_bundle(Checkpoint *c, const char *index) {
     }
     const Record *first = hash_map_get(&c->entries, "");
     const Pb__BundleHeader *header =
-        first ? wire_unpack(c->arena, &pb__bundle_header__descriptor, first->value, index) : NULL;
+        first ? tf_unpack(c->arena, &pb__bundle_header__descriptor, first->value, index) : NULL;
     if (!header || header->num_shards < 1 || header->endianness != 0) {
         fail(c->arena, "%s is damaged or big-endian", index);
     }
     c->shard_count = header->num_shards;
     for (const Record *record = records.items; record < records.items + records.count; record++) {
         const Pb__BundleEntry *entry =
-            record == first ? NULL : wire_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, index);
+            record == first ? NULL : tf_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, index);
         if (entry && entry->size > 0) {
             entry_bytes(c, entry, substring(c->arena, (const char *)record->key.data, record->key.size));
         }
@@ -98,7 +99,7 @@ static void open_first_format(Checkpoint *c, const char *path) {
     for (int i = 0; i < records.count; i++) {
         c->data_bytes += (int64_t)records.items[i].value.size;
         const Pb__SavedSlices *record =
-            wire_unpack(c->arena, &pb__saved_slices__descriptor, records.items[i].value, path);
+            tf_unpack(c->arena, &pb__saved_slices__descriptor, records.items[i].value, path);
         for (size_t j = 0; record->meta && j < record->meta->n_tensor; j++) {
             listed(c, record->meta->tensor[j]->name)->listing = record->meta->tensor[j];
         }
@@ -156,7 +157,7 @@ bool checkpoint_has(const Checkpoint *c, const char *key) {
 
 static const Pb__BundleEntry *bundle_entry(const Checkpoint *c, Bytes key) {
     const Record *record = hash_map_find(&c->entries, key.data, key.size);
-    return record ? wire_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, c->prefix) : NULL;
+    return record ? tf_unpack(c->arena, &pb__bundle_entry__descriptor, record->value, c->prefix) : NULL;
 }
 
 static void verify(const Checkpoint *c, const Pb__BundleEntry *entry, uint32_t crc, const char *key) {
@@ -205,7 +206,7 @@ static Bytes slice_key(Arena *arena, const char *name, const Pb__Slice *slice) {
 }
 
 /* An element takes a byte at least. Slices that share their data could cost time and memory without bound. */
-static void add_piece(const Checkpoint *c, Saved *saved, Piece piece, const char *key) {
+static void add_piece(const Checkpoint *c, Saved *saved, StoredSlice piece, const char *key) {
     saved->elements += tensor_count(piece.tensor);
     if (saved->elements > c->data_bytes) {
         fail_as_damaged(c, key, "the slices hold more than the files");
@@ -217,14 +218,14 @@ static Saved saved_in_bundle(Checkpoint *c, const char *key) {
     const Pb__BundleEntry *entry = bundle_entry(c, (Bytes){(const uint8_t *)key, strlen(key)});
     Saved saved = {decode_type(c->arena, entry->dtype), *decode_shape(c->arena, entry->shape)};
     if (entry->n_slices == 0) {
-        PUSH(c->arena, &saved.pieces, (Piece){NULL, entry_tensor(c, entry, key)});
+        PUSH(c->arena, &saved.pieces, (StoredSlice){NULL, entry_tensor(c, entry, key)});
     }
     for (size_t i = 0; i < entry->n_slices; i++) {
         const Pb__BundleEntry *part = bundle_entry(c, slice_key(c->arena, key, entry->slices[i]));
         if (!part) {
             fail_as_damaged(c, key, "a slice is missing");
         }
-        add_piece(c, &saved, (Piece){entry->slices[i], entry_tensor(c, part, key)}, key);
+        add_piece(c, &saved, (StoredSlice){entry->slices[i], entry_tensor(c, part, key)}, key);
     }
     return saved;
 }
@@ -258,7 +259,7 @@ static Saved saved_in_first_format(const Checkpoint *c, const char *key) {
         Pb__Tensor message = *entry->slices.items[i]->data;
         message.dtype = entry->listing->type;
         message.tensor_shape = &(Pb__Shape){.n_dim = 1, .dim = &(Pb__Shape__Dim *){&count}};
-        add_piece(c, &saved, (Piece){entry->slices.items[i]->slice, decode_tensor(c->arena, &message)}, key);
+        add_piece(c, &saved, (StoredSlice){entry->slices.items[i]->slice, decode_tensor(c->arena, &message)}, key);
     }
     return saved;
 }
@@ -311,7 +312,7 @@ const Tensor *checkpoint_read(Checkpoint *c, const char *key, const char *slice)
     const Box wanted = box_of(c, &saved, strchr(slice, ' ') ? parse_slice(c->arena, slice) : NULL, key);
     Tensor *assembled = NULL;
     int64_t filled = 0;
-    for (const Piece *piece = saved.pieces.items; piece < saved.pieces.items + saved.pieces.count; piece++) {
+    for (const StoredSlice *piece = saved.pieces.items; piece < saved.pieces.items + saved.pieces.count; piece++) {
         const Box box = box_of(c, &saved, piece->slice, key);
         if (piece->tensor->type != saved.type || tensor_count(piece->tensor) != shape_count(&box.shape)) {
             fail_as_damaged(c, key, "a slice has the wrong type or size");
@@ -341,5 +342,5 @@ const Pb__Trackables *checkpoint_objects(Checkpoint *c) {
         fail_as_damaged(c, key, "the size is wrong");
     }
     verify(c, entry, crc32c(crc32c(0, (Bytes){(const uint8_t *)&length, sizeof(uint32_t)}), rest), key);
-    return wire_unpack(c->arena, &pb__trackables__descriptor, (Bytes){rest.data + sizeof(uint32_t), length}, c->prefix);
+    return tf_unpack(c->arena, &pb__trackables__descriptor, (Bytes){rest.data + sizeof(uint32_t), length}, c->prefix);
 }

@@ -5,20 +5,20 @@
 #include "tensorflow/read/saver.h"
 
 /* What is known of one node. */
-typedef struct Role {
+typedef struct NodeRole {
     VECTOR(int) followers; /* the nodes that have it as an input of either kind */
     bool is_backward;
     bool is_differentiated;
     bool is_leftover;
     bool is_read;
     bool is_summarized;
-} Role;
+} NodeRole;
 
 typedef struct Census {
-    const Model *model;
+    const TfModel *model;
     const Body *body;
     Arena *arena;
-    Role *roles;
+    NodeRole *roles;
     const bool *follows_saver; /* by node */
     const bool *follows_chore; /* likewise: a saver, a summary or an optimizer's step */
 } Census;
@@ -97,7 +97,7 @@ static void mark_backward_passes(const Census *c) {
     }
 }
 
-static bool is_chore(const Model *model, const Pb__Node *node) {
+static bool is_chore(const TfModel *model, const Pb__Node *node) {
     static const char *const ops[] = {"*Summary*",      "Save*",         "Restore*",        "Apply*",
                                       "ResourceApply*", "*SparseApply*", "*IsInitialized*", "IsVariableInitialized"};
     return (matches_any(ops, LENGTH(ops), node->op) && !model_function(model, node->op)) ||
@@ -105,7 +105,7 @@ static bool is_chore(const Model *model, const Pb__Node *node) {
 }
 
 /* For each node, whether it comes after one of some kind. */
-static bool *followers_of(const Census *c, bool (*is_of_kind)(const Model *model, const Pb__Node *node)) {
+static bool *followers_of(const Census *c, bool (*is_of_kind)(const TfModel *model, const Pb__Node *node)) {
     bool *follows = NEW_ARRAY(c->arena, bool, c->body->node_count);
     VECTOR(int) pending = {0};
     for (int i = 0; i < c->body->node_count; i++) {
@@ -114,7 +114,7 @@ static bool *followers_of(const Census *c, bool (*is_of_kind)(const Model *model
         }
     }
     while (pending.count > 0) {
-        const Role *role = &c->roles[pending.items[--pending.count]];
+        const NodeRole *role = &c->roles[pending.items[--pending.count]];
         for (const int *next = role->followers.items; next < role->followers.items + role->followers.count; next++) {
             if (!follows[*next]) {
                 follows[*next] = true;
@@ -135,7 +135,7 @@ static void mark_read(const Census *c) {
             if (input.node < 0 || input.output == CONTROL) {
                 continue;
             }
-            Role *role = &c->roles[input.node];
+            NodeRole *role = &c->roles[input.node];
             const bool hands_on = str_equal(reader->op, "Identity") && c->follows_chore[i] &&
                                   !c->follows_chore[input.node] && c->roles[i].followers.count == 0;
             role->is_summarized |= is_summary;
@@ -218,7 +218,7 @@ typedef enum { MARKED, COMPUTED, SUMMARIZED, EXIT, AFTER_CHORE, READ_BACK, BARE,
 
 static EndKind end_kind(const Census *c, int index, const Frames *frames) {
     const Pb__Node *node = c->body->nodes[index];
-    const Role *role = &c->roles[index];
+    const NodeRole *role = &c->roles[index];
     if (node_attr(node, RESULT_MARK)) {
         return MARKED;
     }
@@ -244,10 +244,10 @@ static EndKind end_kind(const Census *c, int index, const Frames *frames) {
     return c->follows_chore[index] ? AFTER_CHORE : role->is_summarized && !is_loss(c, index) ? SUMMARIZED : COMPUTED;
 }
 
-Endpoints graph_ends(const Model *model) {
+Endpoints graph_ends(const TfModel *model) {
     const Frames *frames = body_frames(model, model->top->body);
-    Census c = {model, model->top->body, arena_child(model->arena)};
-    c.roles = NEW_ARRAY(c.arena, Role, c.body->node_count);
+    Census c = {model, model->top->body, arena_child(model->base.arena)};
+    c.roles = NEW_ARRAY(c.arena, NodeRole, c.body->node_count);
     for (int i = 0; i < c.body->node_count; i++) {
         for (size_t j = 0; j < c.body->nodes[i]->n_input; j++) {
             const int input = input_of(&c, i, j).node;
@@ -265,7 +265,7 @@ Endpoints graph_ends(const Model *model) {
     for (int i = 0; i < c.body->node_count; i++) {
         const EndKind kind = end_kind(&c, i, frames);
         if (kind != NO_END) {
-            PUSH(model->arena, &ends[kind], (Endpoint){model->top, i, 0});
+            PUSH(model->base.arena, &ends[kind], (Endpoint){model->top, i, 0});
         }
     }
     arena_free(c.arena);

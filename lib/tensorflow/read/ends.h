@@ -6,6 +6,6 @@
 
 /* The results of a graph that gtape emitted. Else the nodes that nothing reads, less savers, initializers, summaries,
  * optimizers with their backward passes, and the leftovers of custom gradients. */
-Endpoints graph_ends(const Model *model);
+Endpoints graph_ends(const TfModel *model);
 
 #endif

@@ -8,12 +8,12 @@ bool is_flow_op(const Pb__Node *node, const char *op) {
                : str_equal(node->op + (starts_with(node->op, "Ref") ? strlen("Ref") : 0), op);
 }
 
-Edge node_input(const Model *model, const Body *body, int node, size_t input) {
+Edge node_input(const TfModel *model, const Body *body, int node, size_t input) {
     return node >= 0 && input < body->nodes[node]->n_input ? body_edge(model, body, body->nodes[node]->input[input])
                                                            : (Edge){NO_NODE, 0};
 }
 
-Edge edge_source(const Model *model, const Body *body, Edge edge) {
+Edge edge_source(const TfModel *model, const Body *body, Edge edge) {
     for (int hops = 0; hops < MAX_CALL_DEPTH && edge.node >= 0 && is_flow_op(body->nodes[edge.node], "Identity");
          hops++) {
         edge = node_input(model, body, edge.node, 0);
@@ -21,73 +21,75 @@ Edge edge_source(const Model *model, const Body *body, Edge edge) {
     return edge;
 }
 
-Frame *edge_frame(const Frames *frames, const Body *body, Edge edge) {
+ControlFrame *edge_frame(const Frames *frames, const Body *body, Edge edge) {
     if (edge.node < 0 || !frames->homes[edge.node]) {
-        return (Frame *)&frames->root;
+        return (ControlFrame *)&frames->root;
     }
-    Frame *sides = frames->sides[edge.node];
+    ControlFrame *sides = frames->sides[edge.node];
     if (!sides || edge.output == CONTROL || !is_flow_op(body->nodes[edge.node], "Switch")) {
         return frames->homes[edge.node];
     }
     return &sides[min_i64(edge.output, sides->side_count - 1)];
 }
 
-int switch_output_count(const Model *model, const Pb__Node *node) {
+int switch_output_count(const TfModel *model, const Pb__Node *node) {
     if (!str_equal(node->op, "_SwitchN")) {
         return 2;
     }
     const Pb__Attr *count = node_attr(node, "num_outs");
     if (!count || count->value_case != PB__ATTR__VALUE_I || count->i < 1 || count->i > MAX_OUTPUTS) {
-        fail(model->arena, "the attribute 'num_outs' of node '%s' must be from 1 to %d", node->name, MAX_OUTPUTS);
+        fail(model->base.arena, "the attribute 'num_outs' of node '%s' must be from 1 to %d", node->name, MAX_OUTPUTS);
     }
     return (int)count->i;
 }
 
-static Frame *new_frame(const Model *model, FrameKind kind, Frame *parent) {
+static ControlFrame *new_frame(const TfModel *model, FrameKind kind, ControlFrame *parent) {
     if (parent->depth == MAX_CALL_DEPTH) {
-        fail(model->arena, "loops and branches are nested deeper than the limit of %d", MAX_CALL_DEPTH);
+        fail(model->base.arena, "loops and branches are nested deeper than the limit of %d", MAX_CALL_DEPTH);
     }
-    return CLONE(model->arena, Frame, (&(Frame){kind, parent, parent->depth + 1}));
+    return CLONE(model->base.arena, ControlFrame, (&(ControlFrame){kind, parent, parent->depth + 1}));
 }
 
-static Frame *loop_named(const Model *model, Frames *frames, Frame *parent, const char *name) {
-    Frame *loop = hash_map_get(&frames->known, name);
+static ControlFrame *loop_named(const TfModel *model, Frames *frames, ControlFrame *parent, const char *name) {
+    ControlFrame *loop = hash_map_get(&frames->known, name);
     if (!loop) {
         loop = new_frame(model, FRAME_LOOP, parent);
         loop->name = name;
-        hash_map_put(model->arena, &frames->known, name, loop);
+        hash_map_put(model->base.arena, &frames->known, name, loop);
     }
     return loop;
 }
 
-static Frame *sides_of(const Model *model, Frames *frames, Frame *parent, Edge predicate, const Pb__Node *node) {
+static ControlFrame *sides_of(const TfModel *model, Frames *frames, ControlFrame *parent, Edge predicate,
+                              const Pb__Node *node) {
     const int count = switch_output_count(model, node);
     const intptr_t key[] = {0, (intptr_t)parent, predicate.node, predicate.output, count}; /* no loop's name has a 0 */
-    Frame *sides = hash_map_find(&frames->known, key, sizeof key);
+    ControlFrame *sides = hash_map_find(&frames->known, key, sizeof key);
     if (!sides) {
-        Frame *side = new_frame(model, FRAME_BRANCH, parent);
+        ControlFrame *side = new_frame(model, FRAME_BRANCH, parent);
         side->predicate = predicate;
-        side->sides = sides = NEW_ARRAY(model->arena, Frame, count);
+        side->sides = sides = NEW_ARRAY(model->base.arena, ControlFrame, count);
         side->side_count = count;
         side->is_indexed = str_equal(node->op, "_SwitchN");
         for (int i = 0; i < count; i++) {
             sides[i] = *side;
         }
-        hash_map_store(model->arena, &frames->known, arena_copy(model->arena, key, sizeof key), sizeof key, sides);
+        hash_map_store(model->base.arena, &frames->known, arena_copy(model->base.arena, key, sizeof key), sizeof key,
+                       sides);
     }
     return sides;
 }
 
 /* Called once the frames of a node's inputs are known. */
-static Frame *find_home(const Model *model, Frames *frames, const Body *body, int index) {
+static ControlFrame *find_home(const TfModel *model, Frames *frames, const Body *body, int index) {
     const Pb__Node *node = body->nodes[index];
-    Frame *deepest = &frames->root;
+    ControlFrame *deepest = &frames->root;
     for (size_t i = 0; i < node->n_input; i++) {
-        Frame *frame = edge_frame(frames, body, node_input(model, body, index, i));
+        ControlFrame *frame = edge_frame(frames, body, node_input(model, body, index, i));
         deepest = frame->depth > deepest->depth ? frame : deepest;
     }
     if (is_flow_op(node, "Enter")) {
-        return loop_named(model, frames, deepest, node_string(model->arena, node, "frame_name"));
+        return loop_named(model, frames, deepest, node_string(model->base.arena, node, "frame_name"));
     }
     if (is_flow_op(node, "Exit")) {
         return deepest->kind == FRAME_LOOP ? deepest->parent : deepest;
@@ -104,8 +106,8 @@ static Frame *find_home(const Model *model, Frames *frames, const Body *body, in
 }
 
 /* A depth-first walk that does not follow a loop's way back. */
-static void place_nodes(const Model *model, Frames *frames, const Body *body) {
-    Arena *scratch = arena_child(model->arena);
+static void place_nodes(const TfModel *model, Frames *frames, const Body *body) {
+    Arena *scratch = arena_child(model->base.arena);
     size_t *progress = NEW_ARRAY(scratch, size_t, body->node_count); /* 1 + the next input; 0 if unseen */
     VECTOR(int) path = {0};
     for (int start = 0; start < body->node_count; start++) {
@@ -129,14 +131,14 @@ static void place_nodes(const Model *model, Frames *frames, const Body *body) {
     arena_free(scratch);
 }
 
-Frames *body_frames(const Model *model, Body *body) {
+Frames *body_frames(const TfModel *model, Body *body) {
     if (body->frames) {
         return body->frames;
     }
-    Frames *frames = NEW(model->arena, Frames);
-    frames->homes = NEW_ARRAY(model->arena, Frame *, body->node_count);
-    frames->sides = NEW_ARRAY(model->arena, Frame *, body->node_count);
-    frames->positions = NEW_ARRAY(model->arena, int, body->node_count);
+    Frames *frames = NEW(model->base.arena, Frames);
+    frames->homes = NEW_ARRAY(model->base.arena, ControlFrame *, body->node_count);
+    frames->sides = NEW_ARRAY(model->base.arena, ControlFrame *, body->node_count);
+    frames->positions = NEW_ARRAY(model->base.arena, int, body->node_count);
     bool has_flow = false;
     for (int i = 0; i < body->node_count; i++) {
         has_flow |= is_flow_op(body->nodes[i], "Switch");
@@ -145,9 +147,9 @@ Frames *body_frames(const Model *model, Body *body) {
         place_nodes(model, frames, body);
     }
     for (int i = 0; i < body->node_count; i++) {
-        Frame *home = frames->homes[i] = has_flow ? frames->homes[i] : &frames->root;
+        ControlFrame *home = frames->homes[i] = has_flow ? frames->homes[i] : &frames->root;
         frames->positions[i] = home->nodes.count;
-        PUSH(model->arena, &home->nodes, i);
+        PUSH(model->base.arena, &home->nodes, i);
     }
     body->frames = frames;
     return frames;

@@ -1,7 +1,7 @@
 #include "tensorflow/read/inlined.h"
 
 /* Recursion and nesting past the limit count for nothing here; they are refused where they are entered. */
-static int64_t measure(const Model *model, Arena *arena, HashMap *sizes, const Body *function, int depth) {
+static int64_t measure(const TfModel *model, Arena *arena, HashMap *sizes, const Body *function, int depth) {
     const char *name = function->function->signature->name;
     const int64_t *known = hash_map_get(sizes, name);
     if (known || depth == MAX_CALL_DEPTH) {
@@ -18,8 +18,8 @@ static int64_t measure(const Model *model, Arena *arena, HashMap *sizes, const B
     return *size;
 }
 
-int64_t inlined_size(const Model *model, const Body *function) {
-    Arena *scratch = arena_child(model->arena);
+int64_t inlined_size(const TfModel *model, const Body *function) {
+    Arena *scratch = arena_child(model->base.arena);
     const int64_t size = measure(model, scratch, &(HashMap){0}, function, 0);
     arena_free(scratch);
     return size;

@@ -5,6 +5,6 @@
 #include "tensorflow/read/model.h"
 
 /* In nodes, up to one more than MAX_INLINED_NODES. It leaves out the functions of loops and branches. */
-int64_t inlined_size(const Model *model, const Body *function);
+int64_t inlined_size(const TfModel *model, const Body *function);
 
 #endif

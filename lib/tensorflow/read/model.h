@@ -3,7 +3,7 @@
 #define GTAPE_TENSORFLOW_READ_MODEL_H
 
 #include "base/text.h"
-#include "graph/graph.h"
+#include "model/model.h"
 #include "proto/saved.pb-c.h"
 #include "tensorflow/read/checkpoint.h"
 
@@ -73,59 +73,46 @@ typedef struct Variable {
 
 enum { NO_OBJECT = -1 };
 
-typedef struct Model {
-    Arena *arena;
-    const Catalog *catalog;
-    const char *source; /* for messages */
-    int producer;       /* the GraphDef version that wrote it */
+typedef struct TfModel {
+    Model base;
     const Pb__Graph *graph;
     const Pb__MetaGraph *meta;      /* NULL for a bare graph */
     const Pb__Signature *signature; /* the chosen one, or NULL */
-    const char *signature_key;
-    Checkpoint *checkpoint; /* NULL if there is none */
-    bool draws_weights;     /* the user asked for no checkpoint, so random initializers serve */
-    int init_op;            /* the node that a loader runs after the restore, or NO_NODE */
+    Checkpoint *checkpoint;         /* NULL if there is none */
+    bool draws_weights;             /* the user asked for no checkpoint, so random initializers serve */
+    int init_op;                    /* the node that a loader runs after the restore, or NO_NODE */
     Scope *top;
     HashMap functions; /* a Body by its name */
     VECTOR(Variable) variables;
     Variable **variables_by_node;
-} Model;
+} TfModel;
 
-typedef struct ModelChoice {
-    const char *signature;  /* each may be NULL or empty */
-    const char *checkpoint; /* a prefix, a folder or "none" */
-    Strings tags;
-} ModelChoice;
+/* The file of a SavedModel in its folder. Fails if there is none. */
+const char *tf_file_in_folder(Arena *arena, const char *folder);
 
-/* `path` may be "-". */
-Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const ModelChoice *choice);
-
-/* A graph alone, without a checkpoint. */
-Model *model_from_bytes(Arena *arena, const Catalog *catalog, Bytes bytes, const char *source);
-
-/* The keys of the signatures that can be served. */
-Strings model_signatures(const Model *model);
+/* Reads a GraphDef, a MetaGraph or a SavedModel, and opens the checkpoint that belongs to it. */
+TfModel *tf_model_read(Arena *arena, const Catalog *catalog, const ModelFile *file, const ModelChoice *choice);
 
 /* Fails if two nodes have one name. */
-void body_index(const Model *model, Body *body);
+void body_index(const TfModel *model, Body *body);
 
 /* Reads "node", "node:1" and "^node", and in a function "argument" and "node:output:0". */
-Edge body_edge(const Model *model, const Body *body, const char *name);
+Edge body_edge(const TfModel *model, const Body *body, const char *name);
 
 /* For each node of the graph, whether one of the nodes or tensors `ends` needs it. */
-bool *nodes_needed_by(const Model *model, Strings ends);
+bool *nodes_needed_by(const TfModel *model, Strings ends);
 
 /* NULL if the library has none of that name. */
-Body *model_function(const Model *model, const char *name);
+Body *model_function(const TfModel *model, const char *name);
 
 /* The function that a node calls, outright; NULL for any other node. */
-Body *called_function(const Model *model, const Pb__Node *node);
+Body *called_function(const TfModel *model, const Pb__Node *node);
 
 /* What a function returns at a position. Fails if it returns nothing there. */
-const char *function_result(const Model *model, const Body *body, int position);
+const char *function_result(const TfModel *model, const Body *body, int position);
 
 /* The scope of `body` as a node uses it. Fails on recursion. */
-Scope *scope_enter(const Model *model, Scope *parent, int node, Body *body);
+Scope *scope_enter(const TfModel *model, Scope *parent, int node, Body *body);
 
 /* Whether one of some globs fits the name of an op or a node. */
 bool matches_any(const char *const *globs, int count, const char *name);
@@ -138,8 +125,17 @@ static inline bool same_endpoint(Endpoint a, Endpoint b) {
     return a.scope == b.scope && a.node == b.node && a.output == b.output;
 }
 
+/* These two convert to and from the form in which lib/model hands tensors around. */
+static inline TensorId tensor_id(Endpoint tensor) {
+    return (TensorId){tensor.scope, tensor.node, tensor.output};
+}
+
+static inline Endpoint endpoint_from_id(TensorId tensor) {
+    return (Endpoint){tensor.scope, tensor.node, tensor.output};
+}
+
 /* NULL if the tensor is no variable. */
-static inline Variable *endpoint_variable(const Model *model, Endpoint tensor) {
+static inline Variable *endpoint_variable(const TfModel *model, Endpoint tensor) {
     return tensor.scope == model->top ? model->variables_by_node[tensor.node] : NULL;
 }
 

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-static Endpoint in_scope(const Model *model, Scope *scope, const char *name) {
+static Endpoint in_scope(const TfModel *model, Scope *scope, const char *name) {
     const Edge edge = body_edge(model, scope->body, name);
     if (edge.node < 0 || edge.output == CONTROL) {
         return (Endpoint){0};
@@ -17,38 +17,38 @@ static Endpoint in_scope(const Model *model, Scope *scope, const char *name) {
 }
 
 static int by_name(const void *a, const void *b) {
-    return strcmp(((const Port *)a)->name, ((const Port *)b)->name);
+    return strcmp(((const TfPort *)a)->name, ((const TfPort *)b)->name);
 }
 
 /* A sparse or ragged entry has no name of its own, and is left out. */
-static Ports signature_ports(const Model *model, const Pb__Signature *s, bool are_inputs) {
-    Ports ports = {0};
+static TfPorts signature_ports(const TfModel *model, const Pb__Signature *s, bool are_inputs) {
+    TfPorts ports = {0};
     for (size_t i = 0; s && i < (are_inputs ? s->n_inputs : s->n_outputs); i++) {
         const Pb__Signature__Entry *entry = (are_inputs ? s->inputs : s->outputs)[i];
         const Endpoint tensor = entry->value ? in_scope(model, model->top, entry->value->name) : (Endpoint){0};
         if (tensor.scope) {
-            PUSH(model->arena, &ports, (Port){entry->key, tensor, entry->value});
+            PUSH(model->base.arena, &ports, (TfPort){entry->key, tensor, entry->value});
         } else if (!are_inputs) {
-            warn(model->arena, "the signature's output '%s' is not a dense tensor of the graph, and is left out",
+            warn(model->base.arena, "the signature's output '%s' is not a dense tensor of the graph, and is left out",
                  entry->key);
         }
     }
     if (ports.count > 1) {
-        qsort(ports.items, ports.count, sizeof(Port), by_name);
+        qsort(ports.items, ports.count, sizeof(TfPort), by_name);
     }
     return ports;
 }
 
-static void add_scope(const Model *model, Scopes *scopes, Scope *parent, int node, Body *callee) {
+static void add_scope(const TfModel *model, Scopes *scopes, Scope *parent, int node, Body *callee) {
     for (const Scope *outer = parent; outer && callee; outer = outer->parent) {
         callee = outer->body == callee ? NULL : callee;
     }
     if (callee && scopes->count < MAX_NAMED_CALLS && parent->depth < MAX_CALL_DEPTH) {
-        PUSH(model->arena, scopes, scope_enter(model, parent, node, callee));
+        PUSH(model->base.arena, scopes, scope_enter(model, parent, node, callee));
     }
 }
 
-static void add_flow_scopes(const Model *model, Scopes *scopes, Scope *parent, int node) {
+static void add_flow_scopes(const TfModel *model, Scopes *scopes, Scope *parent, int node) {
     const Pb__Node *def = parent->body->nodes[node];
     for (size_t i = 0; i < def->n_attr; i++) {
         const Pb__Attr *value = def->attr[i]->value;
@@ -61,11 +61,11 @@ static void add_flow_scopes(const Model *model, Scopes *scopes, Scope *parent, i
     }
 }
 
-static Scopes find_scopes(const Model *model, bool with_flow) {
+static Scopes find_scopes(const TfModel *model, bool with_flow) {
     Scopes scopes = {0};
-    PUSH(model->arena, &scopes, model->top);
-    const Ports outputs = signature_ports(model, model->signature, false);
-    bool *is_served = NEW_ARRAY(model->arena, bool, model->top->body->node_count);
+    PUSH(model->base.arena, &scopes, model->top);
+    const TfPorts outputs = signature_ports(model, model->signature, false);
+    bool *is_served = NEW_ARRAY(model->base.arena, bool, model->top->body->node_count);
     for (int i = 0; i < outputs.count; i++) {
         is_served[outputs.items[i].tensor.node] = true;
     }
@@ -84,18 +84,18 @@ static Scopes find_scopes(const Model *model, bool with_flow) {
     return scopes;
 }
 
-Scopes model_scopes(const Model *model) {
+Scopes model_scopes(const TfModel *model) {
     return find_scopes(model, false);
 }
 
-Scopes model_scopes_with_flow(const Model *model) {
+Scopes model_scopes_with_flow(const TfModel *model) {
     return find_scopes(model, true);
 }
 
-static const char *whole_name(const Model *model, Endpoint tensor) {
+static const char *whole_name(const TfModel *model, Endpoint tensor) {
     const char *name = endpoint_node(tensor)->name;
-    name = tensor.scope == model->top ? name : formatted(model->arena, "%s%s", tensor.scope->prefix, name);
-    return tensor.output > 0 ? formatted(model->arena, "%s:%d", name, tensor.output) : name;
+    name = tensor.scope == model->top ? name : formatted(model->base.arena, "%s%s", tensor.scope->prefix, name);
+    return tensor.output > 0 ? formatted(model->base.arena, "%s:%d", name, tensor.output) : name;
 }
 
 bool name_matches(const char *glob, const Scope *scope, const char *name) {
@@ -108,13 +108,13 @@ bool name_matches(const char *glob, const Scope *scope, const char *name) {
     return false;
 }
 
-static Endpoints among_keys(const Model *model, const char *name, bool are_inputs) {
+static Endpoints among_keys(const TfModel *model, const char *name, bool are_inputs) {
     const Pb__Signature *s = model->signature;
     Endpoints found = {0};
     for (size_t i = 0; s && i < (are_inputs ? s->n_inputs : s->n_outputs); i++) {
         const Pb__Signature__Entry *entry = (are_inputs ? s->inputs : s->outputs)[i];
         if (str_equal(entry->key, name) && entry->value && in_scope(model, model->top, entry->value->name).scope) {
-            PUSH(model->arena, &found, in_scope(model, model->top, entry->value->name));
+            PUSH(model->base.arena, &found, in_scope(model, model->top, entry->value->name));
         }
     }
     return found;
@@ -122,29 +122,29 @@ static Endpoints among_keys(const Model *model, const char *name, bool are_input
 
 /* Those that the signature takes come before the others. Without objects a name is a node's, and so comes before a
  * path, which a saver may give to any variable. */
-static Endpoints among_variables(const Model *model, const char *name) {
+static Endpoints among_variables(const TfModel *model, const char *name) {
     Endpoints found[2] = {{0}};
-    name = glob_matches("*:0", name) ? substring(model->arena, name, strlen(name) - 2) : name;
+    name = glob_matches("*:0", name) ? substring(model->base.arena, name, strlen(name) - 2) : name;
     for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
         const Endpoint tensor = {model->top, v->node, 0};
         if (str_equal(v->name, name) && !(model->meta && model->meta->object_graph_def)) {
-            return (Endpoints){CLONE(model->arena, Endpoint, &tensor), 1, 1};
+            return (Endpoints){CLONE(model->base.arena, Endpoint, &tensor), 1, 1};
         }
         if (str_equal(v->name, name) || str_equal(v->path, name)) {
-            PUSH(model->arena, &found[v->is_served], tensor);
+            PUSH(model->base.arena, &found[v->is_served], tensor);
         }
     }
     return found[found[true].count > 0];
 }
 
-static Endpoints among_calls(const Model *model, const char *name) {
+static Endpoints among_calls(const TfModel *model, const char *name) {
     const char *colon = strrchr(name, ':');
     int64_t output = 0;
     const bool has_index = colon && parse_integer(colon + 1, &output) && output >= 0 && output < MAX_OUTPUTS;
     const char *ending =
-        formatted(model->arena, "/%.*s", (int)(has_index ? (size_t)(colon - name) : strlen(name)), name);
+        formatted(model->base.arena, "/%.*s", (int)(has_index ? (size_t)(colon - name) : strlen(name)), name);
     const Scopes scopes = model_scopes(model);
-    Text whole = {.arena = model->arena};
+    Text whole = {.arena = model->base.arena};
     Endpoints found = {0};
     for (int i = 1; i < scopes.count; i++) {
         for (int node = 0; node < scopes.items[i]->body->node_count; node++) {
@@ -152,7 +152,7 @@ static Endpoints among_calls(const Model *model, const char *name) {
             text_print(&whole, "/%s%s", scopes.items[i]->prefix, scopes.items[i]->body->nodes[node]->name);
             if (whole.size >= strlen(ending) && str_equal(whole.data + whole.size - strlen(ending), ending)) {
                 found.count = whole.size == strlen(ending) ? 0 : found.count;
-                PUSH(model->arena, &found, (Endpoint){scopes.items[i], node, has_index ? (int)output : 0});
+                PUSH(model->base.arena, &found, (Endpoint){scopes.items[i], node, has_index ? (int)output : 0});
                 if (whole.size == strlen(ending)) {
                     return found;
                 }
@@ -162,59 +162,39 @@ static Endpoints among_calls(const Model *model, const char *name) {
     return found;
 }
 
-Endpoints model_lookup(const Model *model, const char *name) {
+Endpoints tf_lookup(const TfModel *model, const char *name) {
     Endpoints found = among_keys(model, name, true);
     found = found.count ? found : among_keys(model, name, false);
     found = found.count ? found : among_variables(model, name);
     if (found.count == 0 && in_scope(model, model->top, name).scope) {
-        PUSH(model->arena, &found, in_scope(model, model->top, name));
+        PUSH(model->base.arena, &found, in_scope(model, model->top, name));
     }
     return found.count ? found : among_calls(model, name);
 }
 
-static Strings all_names(const Model *model) {
+Strings tf_suggested_names(const TfModel *model) {
     Strings names = {0};
     for (int side = 0; side < 2; side++) {
-        const Ports ports = signature_ports(model, model->signature, side);
+        const TfPorts ports = signature_ports(model, model->signature, side);
         for (int i = 0; i < ports.count; i++) {
-            PUSH(model->arena, &names, ports.items[i].name);
+            PUSH(model->base.arena, &names, ports.items[i].name);
         }
     }
     const Scopes scopes = model_scopes(model);
     for (int i = 0; i < scopes.count; i++) {
         for (int node = 0; node < scopes.items[i]->body->node_count; node++) {
             const Variable *variable = endpoint_variable(model, (Endpoint){scopes.items[i], node, 0});
-            PUSH(model->arena, &names, variable ? variable->label : scopes.items[i]->body->nodes[node]->name);
+            PUSH(model->base.arena, &names, variable ? variable->label : scopes.items[i]->body->nodes[node]->name);
         }
     }
     return names;
 }
 
-Endpoint model_find(const Model *model, const char *name, const char *option) {
-    enum { RIVALS_SHOWN = 8 };
-    const Endpoints found = model_lookup(model, name);
-    if (found.count == 1) {
-        return found.items[0];
-    }
-    Strings names = found.count ? (Strings){0} : all_names(model);
-    for (int i = 0; i < found.count; i++) {
-        PUSH(model->arena, &names, model_name(model, found.items[i]));
-    }
-    if (found.count > 1) {
-        fail(model->arena, "%s: '%s' fits several tensors; name one of %s", option, name,
-             joined(model->arena, &names, RIVALS_SHOWN));
-    }
-    const char *near = suggestion(model->arena, name, &names);
-    fail(model->arena, "%s: %s has no tensor '%s'%s", option, model->source, name,
-         *near ? near : "; `gtape info --nodes` lists them");
+Endpoints tf_lookup_output(const TfModel *model, const char *name) {
+    return among_keys(model, name, false);
 }
 
-Endpoint model_find_output(const Model *model, const char *name, const char *option) {
-    const Endpoints keyed = among_keys(model, name, false);
-    return keyed.count == 1 ? keyed.items[0] : model_find(model, name, option);
-}
-
-const char *model_name(const Model *model, Endpoint tensor) {
+const char *tf_tensor_name(const TfModel *model, Endpoint tensor) {
     for (size_t i = 0; model->signature && tensor.scope == model->top && i < model->signature->n_inputs; i++) {
         const Pb__Signature__Entry *entry = model->signature->inputs[i];
         if (entry->value && same_endpoint(in_scope(model, model->top, entry->value->name), tensor)) {
@@ -224,73 +204,64 @@ const char *model_name(const Model *model, Endpoint tensor) {
     return endpoint_variable(model, tensor) ? endpoint_variable(model, tensor)->label : whole_name(model, tensor);
 }
 
-bool ports_have(const Ports *ports, Endpoint tensor) {
-    for (int i = 0; i < ports->count; i++) {
-        if (same_endpoint(ports->items[i].tensor, tensor)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* TensorFlow's freezing leaves placeholders in the place of the parts of a loop that nothing needs. */
-static bool is_input(const Model *model, const Pb__Node *node) {
+static bool is_input(const TfModel *model, const Pb__Node *node) {
     return starts_with(node->op, "Placeholder") && !belongs_to_saver(model, node) &&
            !strstr(node->name, "unused_control_flow_input");
 }
 
-Ports model_inputs(const Model *model, bool with_defaults) {
-    Ports all = signature_ports(model, model->signature, true);
+TfPorts tf_inputs(const TfModel *model, bool with_defaults) {
+    TfPorts all = signature_ports(model, model->signature, true);
     for (int i = 0; i < model->top->body->node_count && !model->signature; i++) {
         const Pb__Node *node = model->top->body->nodes[i];
         if (is_input(model, node)) {
-            PUSH(model->arena, &all, (Port){node->name, {model->top, i, 0}});
+            PUSH(model->base.arena, &all, (TfPort){node->name, {model->top, i, 0}});
         }
     }
-    Ports inputs = {0};
+    TfPorts inputs = {0};
     for (int i = 0; i < all.count; i++) {
         if (with_defaults || !str_equal(endpoint_node(all.items[i].tensor)->op, "PlaceholderWithDefault")) {
-            PUSH(model->arena, &inputs, all.items[i]);
+            PUSH(model->base.arena, &inputs, all.items[i]);
         }
     }
     return inputs;
 }
 
 /* Their keys may repeat, so these go by their nodes. */
-static Ports outputs_of_all_signatures(const Model *model) {
-    Ports all = {0};
+static TfPorts outputs_of_all_signatures(const TfModel *model) {
+    TfPorts all = {0};
     HashMap seen = {0};
     for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
         const Pb__MetaGraph__SignatureEntry *entry = model->meta->signature_def[i];
-        const Ports own =
-            starts_with(entry->key, "__saved_model_") ? (Ports){0} : signature_ports(model, entry->value, false);
-        for (const Port *port = own.items; port < own.items + own.count; port++) {
-            const char *name = model_name(model, port->tensor);
+        const TfPorts own =
+            starts_with(entry->key, "__saved_model_") ? (TfPorts){0} : signature_ports(model, entry->value, false);
+        for (const TfPort *port = own.items; port < own.items + own.count; port++) {
+            const char *name = tf_tensor_name(model, port->tensor);
             if (!hash_map_get(&seen, name)) {
-                hash_map_put(model->arena, &seen, name, name);
-                PUSH(model->arena, &all, (Port){name, port->tensor, port->info});
+                hash_map_put(model->base.arena, &seen, name, name);
+                PUSH(model->base.arena, &all, (TfPort){name, port->tensor, port->info});
             }
         }
     }
     return all;
 }
 
-Ports model_outputs(const Model *model) {
+TfPorts tf_outputs(const TfModel *model) {
     if (model->signature) {
         return signature_ports(model, model->signature, false);
     }
-    if (model_signatures(model).count > 0) {
+    if (model->base.signatures.count > 0) {
         return outputs_of_all_signatures(model);
     }
     const Endpoints ends = graph_ends(model);
-    Ports ports = {0};
+    TfPorts ports = {0};
     for (int i = 0; i < ends.count; i++) {
-        PUSH(model->arena, &ports, (Port){endpoint_node(ends.items[i])->name, ends.items[i]});
+        PUSH(model->base.arena, &ports, (TfPort){endpoint_node(ends.items[i])->name, ends.items[i]});
     }
     return ports;
 }
 
-DType port_type(const Port *port) {
+DType port_type(const TfPort *port) {
     const int number = port->info ? (int)port->info->dtype : TYPE_NONE;
     return (DType)(number > REFERENCE_OFFSET ? number - REFERENCE_OFFSET : number);
 }

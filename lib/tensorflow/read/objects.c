@@ -100,7 +100,7 @@ static const char **object_keys(Arena *arena, const Pb__ObjectGraph *saved, cons
 }
 
 /* A function's last arguments are the objects that it has captured. */
-static void bind_captures(const Model *model, const Pb__Node *call, const Pb__ObjectGraph__ConcreteFunction *function,
+static void bind_captures(const TfModel *model, const Pb__Node *call, const Pb__ObjectGraph__ConcreteFunction *function,
                           bool *is_bound) {
     const Pb__ObjectGraph *objects = model->meta->object_graph_def;
     size_t count = call->n_input;
@@ -119,7 +119,7 @@ static void bind_captures(const Model *model, const Pb__Node *call, const Pb__Ob
 }
 
 /* What a signature captures comes before what the saver restores: for a model of Keras 3, that is only a copy. */
-static void bind_variables(const Model *model, Arena *scratch, const char *const *keys) {
+static void bind_variables(const TfModel *model, Arena *scratch, const char *const *keys) {
     const Pb__ObjectGraph *objects = model->meta->object_graph_def;
     bool *is_bound = NEW_ARRAY(scratch, bool, objects->n_nodes);
     HashMap functions = {0};
@@ -169,7 +169,7 @@ static bool *listed_as_trainable(Arena *arena, const Pb__ObjectGraph *objects) {
     return is_listed;
 }
 
-static void describe_variables(const Model *model, Arena *scratch, const Pb__Trackables *stored) {
+static void describe_variables(const TfModel *model, Arena *scratch, const Pb__Trackables *stored) {
     const Pb__ObjectGraph *objects = model->meta->object_graph_def;
     const char *const *keys = object_keys(scratch, objects, stored);
     const bool *is_listed = listed_as_trainable(scratch, objects);
@@ -189,7 +189,7 @@ static void describe_variables(const Model *model, Arena *scratch, const Pb__Tra
 }
 
 /* A saver of TensorFlow 1 reads a checkpoint of objects too, by the names that their variables had. */
-static void translate_keys(const Model *model, Arena *scratch, const Pb__Trackables *stored) {
+static void translate_keys(const TfModel *model, Arena *scratch, const Pb__Trackables *stored) {
     HashMap keys = {0};
     for (size_t i = 0; i < stored->n_nodes; i++) {
         const Pb__Trackables__Attribute *value = value_attribute(stored->nodes[i]);
@@ -206,9 +206,9 @@ static void translate_keys(const Model *model, Arena *scratch, const Pb__Trackab
     }
 }
 
-void read_objects(const Model *model) {
+void read_objects(const TfModel *model) {
     const Pb__Trackables *stored = model->checkpoint ? checkpoint_objects(model->checkpoint) : NULL;
-    Arena *scratch = arena_child(model->arena);
+    Arena *scratch = arena_child(model->base.arena);
     if (model->meta && model->meta->object_graph_def) {
         describe_variables(model, scratch, stored);
     } else if (stored) {

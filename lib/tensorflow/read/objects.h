@@ -5,6 +5,6 @@
 #include "tensorflow/read/model.h"
 
 /* Gives each variable the name, the key and the trainability of its object. It comes after read_saver. */
-void read_objects(const Model *model);
+void read_objects(const TfModel *model);
 
 #endif

@@ -2,6 +2,7 @@
 #include "io/file.h"
 #include "protobuf/textproto.h"
 #include "protobuf/wire.h"
+#include "tensorflow/read/dialect.h"
 #include "tensorflow/read/variables.h"
 #include "tensorflow/read/weights.h"
 
@@ -104,9 +105,9 @@ static void *unpack(Arena *arena, Bytes bytes, const char *source, Container *co
     }
     *container = is_text(bytes) ? container_of_text(arena, bytes) : container_of_binary(bytes);
     if (is_text(bytes)) {
-        bytes = textproto_to_wire(arena, descriptors[*container], bytes, source);
+        bytes = tf_text_to_wire(arena, descriptors[*container], bytes, source);
     }
-    return wire_unpack(arena, descriptors[*container], bytes, source);
+    return tf_unpack(arena, descriptors[*container], bytes, source);
 }
 
 static Strings tags_of(const Pb__MetaGraph *meta) {
@@ -140,40 +141,41 @@ static const Pb__MetaGraph *choose_meta_graph(Arena *arena, const Pb__SavedModel
          offered.count ? joined(arena, &offered, offered.count) : "nothing: it is empty");
 }
 
-Strings model_signatures(const Model *model) {
+static Strings signature_keys(const TfModel *model) {
     Strings keys = {0};
     for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
         if (!starts_with(model->meta->signature_def[i]->key, "__saved_model_") &&
             model->meta->signature_def[i]->value) {
-            PUSH(model->arena, &keys, model->meta->signature_def[i]->key);
+            PUSH(model->base.arena, &keys, model->meta->signature_def[i]->key);
         }
     }
     sort_strings(&keys);
     return keys;
 }
 
-static void choose_signature(Model *model, const char *asked) {
-    const Strings keys = model_signatures(model);
+static void choose_signature(TfModel *model, const char *asked) {
+    const Strings keys = signature_keys(model);
+    model->base.signatures = keys;
     const char *wanted = asked ? asked : keys.count == 1 ? keys.items[0] : "serving_default";
     for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
         if (str_equal(model->meta->signature_def[i]->key, wanted)) {
             model->signature = model->meta->signature_def[i]->value;
-            model->signature_key = wanted;
+            model->base.signature = model->signature ? wanted : NULL;
         }
     }
     if (asked && !model->signature) {
-        fail(model->arena, "--signature: %s has no signature '%s'; it has %s", model->source, asked,
-             keys.count ? joined(model->arena, &keys, keys.count) : "none");
+        fail(model->base.arena, "--signature: %s has no signature '%s'; it has %s", model->base.source, asked,
+             keys.count ? joined(model->base.arena, &keys, keys.count) : "none");
     }
 }
 
-static void take_graph(Model *model, const Pb__Graph *graph) {
-    Arena *arena = model->arena;
+static void take_graph(TfModel *model, const Pb__Graph *graph) {
+    Arena *arena = model->base.arena;
     if (!graph || graph->n_node == 0) {
-        fail(arena, "%s has no nodes: it is an empty graph, or not a model", model->source);
+        fail(arena, "%s has no nodes: it is an empty graph, or not a model", model->base.source);
     }
     model->graph = graph;
-    model->producer = graph->versions ? graph->versions->producer : 0;
+    model->base.graphdef_version = graph->versions ? graph->versions->producer : 0;
     model->top = CLONE(arena, Scope,
                        (&(Scope){CLONE(arena, Body, (&(Body){NULL, graph->node, (int)graph->n_node})), .prefix = ""}));
     body_index(model, model->top->body);
@@ -186,9 +188,9 @@ static void take_graph(Model *model, const Pb__Graph *graph) {
     }
 }
 
-static Model *read_model(Arena *arena, const Catalog *catalog, Bytes bytes, const char *source,
-                         const ModelChoice *choice, Container *container) {
-    Model *model = CLONE(arena, Model, (&(Model){arena, catalog, source}));
+static TfModel *read_model(Arena *arena, const Catalog *catalog, Bytes bytes, const char *source,
+                           const ModelChoice *choice, Container *container) {
+    TfModel *model = CLONE(arena, TfModel, (&(TfModel){{.arena = arena, .catalog = catalog, .source = source}}));
     const void *message = unpack(arena, bytes, source, container);
     if (choice->tags.count && *container != SAVED_MODEL) {
         fail(arena, "--tags: %s is not a SavedModel", source);
@@ -202,14 +204,7 @@ static Model *read_model(Arena *arena, const Catalog *catalog, Bytes bytes, cons
     return model;
 }
 
-Model *model_from_bytes(Arena *arena, const Catalog *catalog, Bytes bytes, const char *source) {
-    Container container = GRAPH;
-    Model *model = read_model(arena, catalog, bytes, source, &(ModelChoice){0}, &container);
-    name_variables(model);
-    return model;
-}
-
-static const char *file_in_folder(Arena *arena, const char *folder) {
+const char *tf_file_in_folder(Arena *arena, const char *folder) {
     static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt", "saved_model.pb.gz",
                                         "saved_model.pbtxt.gz"};
     for (int i = 0; i < LENGTH(names); i++) {
@@ -232,7 +227,7 @@ static Checkpoint *checkpoint_of(Arena *arena, const char *path, Container conta
                                     : checkpoint_beside_graph(arena, path);
 }
 
-static bool restores_variables(const Model *model) {
+static bool restores_variables(const TfModel *model) {
     bool restores = false;
     for (const Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
         restores |= !v->is_local && (v->restoration.key || v->object != NO_OBJECT);
@@ -240,12 +235,14 @@ static bool restores_variables(const Model *model) {
     return restores;
 }
 
-Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const ModelChoice *choice) {
-    const bool names_folder = is_folder(path);
-    path = names_folder ? file_in_folder(arena, path) : path;
-    const Bytes bytes = (names_folder ? file_read_beside : file_read)(arena, path);
+TfModel *tf_model_read(Arena *arena, const Catalog *catalog, const ModelFile *file, const ModelChoice *choice) {
+    const char *path = file->path;
     Container container = GRAPH;
-    Model *model = read_model(arena, catalog, bytes, file_display_name(path), choice, &container);
+    TfModel *model = read_model(arena, catalog, file->bytes, file->source, choice, &container);
+    if (!path) { /* a model in memory has no checkpoint */
+        name_variables(model);
+        return model;
+    }
     model->draws_weights = choice->checkpoint && str_equal(choice->checkpoint, "none");
     if (!model->draws_weights) {
         model->checkpoint = choice->checkpoint       ? checkpoint_named(arena, choice->checkpoint)
@@ -254,7 +251,7 @@ Model *model_open(Arena *arena, const Catalog *catalog, const char *path, const 
     }
     name_variables(model);
     if (container == SAVED_MODEL && !model->checkpoint && !model->draws_weights && restores_variables(model)) {
-        fail(arena, "%s has variables, and %s; --checkpoint names them", model->source,
+        fail(arena, "%s has variables, and %s; --checkpoint names them", model->base.source,
              str_equal(path, "-") ? "no folder to find them in"
                                   : formatted(arena, "%s.index is missing", saved_model_prefix(arena, path)));
     }

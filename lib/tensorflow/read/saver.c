@@ -5,7 +5,7 @@
 typedef VECTOR(Restoration) Restorations;
 
 /* Where a tensor comes from, looking out of functions and through Identity. Its scope is NULL if that is not clear. */
-static Endpoint origin_of(const Model *model, Scope *scope, const char *name) {
+static Endpoint origin_of(const TfModel *model, Scope *scope, const char *name) {
     for (int hops = 0; hops < MAX_CALL_DEPTH; hops++) {
         const Edge edge = body_edge(model, scope->body, name);
         const Pb__Node *node = edge.node == ARGUMENT ? scope->parent->body->nodes[scope->call]
@@ -25,7 +25,7 @@ static Endpoint origin_of(const Model *model, Scope *scope, const char *name) {
 }
 
 /* One element of a constant of strings, or NULL. */
-static const char *constant_string(const Model *model, Endpoint reader, size_t input, size_t index) {
+static const char *constant_string(const TfModel *model, Endpoint reader, size_t input, size_t index) {
     const Pb__Node *node = endpoint_node(reader);
     const Endpoint source = input < node->n_input ? origin_of(model, reader.scope, node->input[input]) : (Endpoint){0};
     const Pb__Attr *value = source.scope ? node_attr(endpoint_node(source), "value") : NULL;
@@ -34,7 +34,7 @@ static const char *constant_string(const Model *model, Endpoint reader, size_t i
     }
     const ProtobufCBinaryData string =
         value->tensor->string_val[min_i64((int64_t)index, (int64_t)value->tensor->n_string_val - 1)];
-    return substring(model->arena, (const char *)string.data, string.len);
+    return substring(model->base.arena, (const char *)string.data, string.len);
 }
 
 static bool is_restore(const Pb__Node *node) {
@@ -42,7 +42,7 @@ static bool is_restore(const Pb__Node *node) {
 }
 
 /* Follows an assigned value back to the op that reads it from the checkpoint. */
-static Restoration restoration_of(const Model *model, Endpoint value) {
+static Restoration restoration_of(const TfModel *model, Endpoint value) {
     enum { MOST_STEPS = 4 };
     Restoration r = {.slice = ""};
     for (int steps = 0; value.scope && steps < MOST_STEPS; steps++) {
@@ -61,14 +61,14 @@ static Restoration restoration_of(const Model *model, Endpoint value) {
         value = origin_of(model, value.scope, node->input[0]);
     }
     if (!r.key) {
-        r.obstacle = formatted(model->arena, "its saver computes it with %s, which gtape does not follow",
+        r.obstacle = formatted(model->base.arena, "its saver computes it with %s, which gtape does not follow",
                                value.scope ? endpoint_node(value)->op : "an unknown node");
     }
     return r;
 }
 
 /* Adds to `found`, which is by variable, what some nodes assign. In TensorFlow 2 the saver is a function. */
-static void read_assignments(const Model *model, Scope *scope, const bool *is_chosen, Restorations *found) {
+static void read_assignments(const TfModel *model, Scope *scope, const bool *is_chosen, Restorations *found) {
     for (int i = 0; i < scope->body->node_count; i++) {
         const Pb__Node *node = scope->body->nodes[i];
         if (is_chosen && !is_chosen[i]) {
@@ -81,7 +81,7 @@ static void read_assignments(const Model *model, Scope *scope, const bool *is_ch
             const Endpoint target = origin_of(model, scope, node->input[0]);
             const Variable *variable = target.scope ? endpoint_variable(model, target) : NULL;
             if (variable) {
-                PUSH(model->arena, &found[variable - model->variables.items],
+                PUSH(model->base.arena, &found[variable - model->variables.items],
                      restoration_of(model, origin_of(model, scope, node->input[1])));
             }
         }
@@ -93,7 +93,7 @@ static bool have_same_source(const Restoration *a, const Restoration *b) {
 }
 
 /* Of the restore ops for one variable, the one that fits the checkpoint best; NULL if there is none. */
-static const Restoration *best_fit(const Model *model, const Variable *variable, const Restorations *candidates) {
+static const Restoration *best_fit(const TfModel *model, const Variable *variable, const Restorations *candidates) {
     const Restoration *best = NULL;
     int best_score = -1;
     for (const Restoration *r = candidates->items; r < candidates->items + candidates->count; r++) {
@@ -107,7 +107,7 @@ static const Restoration *best_fit(const Model *model, const Variable *variable,
 }
 
 /* A checkpoint with moving averages has two tensors for a weight, and the graph may have a saver for each. */
-static void report_rivals(const Model *model, Variable *variable, const Restorations *candidates) {
+static void report_rivals(const TfModel *model, Variable *variable, const Restorations *candidates) {
     Restoration *chosen = &variable->restoration;
     for (const Restoration *r = candidates->items; r < candidates->items + candidates->count; r++) {
         if (!r->key || !model->checkpoint || !checkpoint_has(model->checkpoint, r->key) ||
@@ -115,19 +115,19 @@ static void report_rivals(const Model *model, Variable *variable, const Restorat
             continue;
         }
         if (str_equal(chosen->key, variable->name)) {
-            warn(model->arena,
+            warn(model->base.arena,
                  "%s has savers that differ, and names none; variables take the tensors of their own names",
-                 model->source);
+                 model->base.source);
         } else {
             chosen->obstacle = formatted(
-                model->arena,
+                model->base.arena,
                 "one saver takes it from '%s' and another from '%s'; open the .meta file, which names its saver",
                 chosen->key, r->key);
         }
     }
 }
 
-static void choose_among_savers(const Model *model, const Restorations *found) {
+static void choose_among_savers(const TfModel *model, const Restorations *found) {
     bool has_saver = false;
     for (int i = 0; i < model->variables.count; i++) {
         has_saver |= best_fit(model, &model->variables.items[i], &found[i]) != NULL;
@@ -147,10 +147,10 @@ static void choose_among_savers(const Model *model, const Restorations *found) {
     }
 }
 
-void read_saver(const Model *model) {
+void read_saver(const TfModel *model) {
     const char *name = model->meta && model->meta->saver_def ? model->meta->saver_def->restore_op_name : "";
     const bool is_named = body_edge(model, model->top->body, name).node >= 0;
-    Restorations *found = NEW_ARRAY(model->arena, Restorations, model->variables.count);
+    Restorations *found = NEW_ARRAY(model->base.arena, Restorations, model->variables.count);
     read_assignments(model, model->top, is_named ? nodes_needed_by(model, (Strings){&name, 1, 1}) : NULL, found);
     if (!is_named) {
         choose_among_savers(model, found);
@@ -163,7 +163,7 @@ void read_saver(const Model *model) {
     }
 }
 
-bool belongs_to_saver(const Model *model, const Pb__Node *node) {
+bool belongs_to_saver(const TfModel *model, const Pb__Node *node) {
     static const char *const names[] = {"saver_filename", "save/*",          "save_?/*",
                                         "save_?\?/*",     "*/save/filename", "*/save/Const"};
     const Pb__Saver *saver = model->meta ? model->meta->saver_def : NULL;

@@ -5,9 +5,9 @@
 #include "tensorflow/read/model.h"
 
 /* Follows the saver that the file names. Where it names none, the checkpoint chooses among those in the graph. */
-void read_saver(const Model *model);
+void read_saver(const TfModel *model);
 
 /* Whether a node is a saver's file name, or lies in a saver's usual scope. */
-bool belongs_to_saver(const Model *model, const Pb__Node *node);
+bool belongs_to_saver(const TfModel *model, const Pb__Node *node);
 
 #endif

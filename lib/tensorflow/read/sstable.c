@@ -39,19 +39,19 @@ uint32_t crc32c_masked(uint32_t crc) {
     return (crc >> 15 | crc << 17) + 0xA282EAD8U;
 }
 
-typedef struct Reader {
+typedef struct SstableReader {
     Arena *arena;
     Bytes file;
     const char *name;
-} Reader;
+} SstableReader;
 
-static void require_sound(const Reader *r, bool is_sound) {
+static void require_sound(const SstableReader *r, bool is_sound) {
     if (!is_sound) {
         fail(r->arena, "%s is truncated or damaged, or is not a checkpoint", r->name);
     }
 }
 
-static uint64_t take_number(const Reader *r, Bytes *rest) {
+static uint64_t take_number(const SstableReader *r, Bytes *rest) {
     uint64_t number = 0;
     require_sound(r, wire_take_varint(rest, &number));
     return number;
@@ -63,7 +63,7 @@ static uint32_t word_at(const uint8_t *bytes) {
     return word;
 }
 
-static uint64_t take_little_endian(const Reader *r, Bytes *rest, size_t size) {
+static uint64_t take_little_endian(const SstableReader *r, Bytes *rest, size_t size) {
     uint64_t number = 0;
     require_sound(r, size <= rest->size);
     memcpy(&number, rest->data, size);
@@ -72,7 +72,7 @@ static uint64_t take_little_endian(const Reader *r, Bytes *rest, size_t size) {
 }
 
 /* Snappy: literals, and copies of what came before. Its library would bring C++'s into every start of the program. */
-static Bytes unsnapped(const Reader *r, Bytes packed) {
+static Bytes unsnapped(const SstableReader *r, Bytes packed) {
     enum { LITERAL, NEAR_COPY, LONGEST_SHORT_LITERAL = 60, BEST_RATIO = 32 };
     const uint64_t size = take_number(r, &packed);
     require_sound(r, size <= BEST_RATIO * packed.size);
@@ -96,7 +96,7 @@ static Bytes unsnapped(const Reader *r, Bytes packed) {
 }
 
 /* The entries of the block that a handle points to, without its table of restarts. Blocks follow each other. */
-static Bytes block_at(const Reader *r, Bytes handle, uint64_t *read_up_to) {
+static Bytes block_at(const SstableReader *r, Bytes handle, uint64_t *read_up_to) {
     const uint64_t offset = take_number(r, &handle);
     const uint64_t size = take_number(r, &handle);
     const uint64_t room = r->file.size - TRAILER_BYTES;
@@ -116,7 +116,7 @@ static Bytes block_at(const Reader *r, Bytes handle, uint64_t *read_up_to) {
 }
 
 /* A key shares its beginning with the one before. TensorFlow spells every 16th in full, which bounds their growth. */
-static void read_entries(const Reader *r, Bytes block, Records *records) {
+static void read_entries(const SstableReader *r, Bytes block, Records *records) {
     enum { MOST_GROWTH = 64 };
     uint64_t key_room = MOST_GROWTH * block.size;
     for (Bytes key = {0}; block.size > 0;) {
@@ -136,7 +136,7 @@ static void read_entries(const Reader *r, Bytes block, Records *records) {
 }
 
 Records sstable_read(Arena *arena, Bytes file, const char *name) {
-    const Reader r = {arena, file, name};
+    const SstableReader r = {arena, file, name};
     require_sound(&r, file.size >= FOOTER_BYTES &&
                           memcmp(file.data + file.size - strlen(MAGIC), MAGIC, strlen(MAGIC)) == 0);
     Bytes footer = {file.data + file.size - FOOTER_BYTES, FOOTER_BYTES};

@@ -1,7 +1,7 @@
 #include "tensorflow/read/variables.h"
 
-#include "protobuf/wire.h"
 #include "tensorflow/read/decode.h"
+#include "tensorflow/read/dialect.h"
 #include "tensorflow/read/objects.h"
 #include "tensorflow/read/saver.h"
 
@@ -11,11 +11,11 @@
 /* The shared name with which TensorFlow asks for a variable that is not shared. */
 #define ANONYMOUS "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
-static int node_named(const Model *model, const char *name) {
+static int node_named(const TfModel *model, const char *name) {
     return body_edge(model, model->top->body, name).node;
 }
 
-static const Pb__Collection *collection_named(const Model *model, const char *key) {
+static const Pb__Collection *collection_named(const TfModel *model, const char *key) {
     for (size_t i = 0; model->meta && i < model->meta->n_collection_def; i++) {
         if (str_equal(model->meta->collection_def[i]->key, key)) {
             return model->meta->collection_def[i]->value;
@@ -25,27 +25,27 @@ static const Pb__Collection *collection_named(const Model *model, const char *ke
 }
 
 /* What a session knows a variable by, if other nodes may mean it too; else NULL. Objects are never shared so. */
-static const char *resource_name(const Model *model, const Pb__Node *node) {
-    const char *name = node_string(model->arena, node, "shared_name");
+static const char *resource_name(const TfModel *model, const Pb__Node *node) {
+    const char *name = node_string(model->base.arena, node, "shared_name");
     if (!*name || str_equal(name, ANONYMOUS) || (model->meta && model->meta->object_graph_def)) {
         return NULL;
     }
-    return formatted(model->arena, "%s %s %s", node->op, node_string(model->arena, node, "container"), name);
+    return formatted(model->base.arena, "%s %s %s", node->op, node_string(model->base.arena, node, "container"), name);
 }
 
 static bool is_variable(const Pb__Node *node) {
     return str_equal(node->op, "VarHandleOp") || str_equal(node->op, "VariableV2") || str_equal(node->op, "Variable");
 }
 
-static void list_variables(Model *model) {
+static void list_variables(TfModel *model) {
     const Body *body = model->top->body;
     int count = 0;
     for (int i = 0; i < body->node_count; i++) {
         count += is_variable(body->nodes[i]);
     }
-    model->variables.items = NEW_ARRAY(model->arena, Variable, count);
+    model->variables.items = NEW_ARRAY(model->base.arena, Variable, count);
     model->variables.capacity = count;
-    model->variables_by_node = NEW_ARRAY(model->arena, Variable *, body->node_count);
+    model->variables_by_node = NEW_ARRAY(model->base.arena, Variable *, body->node_count);
     HashMap shared = {0};
     for (int i = 0; i < body->node_count; i++) {
         if (!is_variable(body->nodes[i])) {
@@ -58,19 +58,19 @@ static void list_variables(Model *model) {
             *variable = (Variable){i, body->nodes[i]->name, .initializer = NO_NODE, .object = NO_OBJECT};
         }
         if (resource) {
-            hash_map_put(model->arena, &shared, resource, variable);
+            hash_map_put(model->base.arena, &shared, resource, variable);
         }
         model->variables_by_node[i] = variable;
     }
 }
 
-static Variable *variable_named(const Model *model, const char *tensor) {
+static Variable *variable_named(const TfModel *model, const char *tensor) {
     const int node = node_named(model, tensor);
     return node >= 0 ? model->variables_by_node[node] : NULL;
 }
 
 /* Takes the node of this name for the variable's initializer, if it assigns to it. */
-static void offer_initializer(const Model *model, Variable *variable, const char *name) {
+static void offer_initializer(const TfModel *model, Variable *variable, const char *name) {
     const int index = node_named(model, name);
     const Pb__Node *node = index >= 0 ? model->top->body->nodes[index] : NULL;
     if (node && (str_equal(node->op, "Assign") || str_equal(node->op, "AssignVariableOp")) && node->n_input >= 2 &&
@@ -82,33 +82,33 @@ static void offer_initializer(const Model *model, Variable *variable, const char
 typedef VECTOR(Variable *) Members;
 
 /* A collection also names each variable's initializer. Old files list only the nodes. */
-static Members read_collection(const Model *model, const char *key) {
+static Members read_collection(const TfModel *model, const char *key) {
     const Pb__Collection *collection = collection_named(model, key);
     Members members = {0};
     for (size_t i = 0; collection && collection->bytes_list && i < collection->bytes_list->n_value; i++) {
         const ProtobufCBinaryData bytes = collection->bytes_list->value[i];
-        const Pb__VariableInfo *info =
-            wire_unpack(model->arena, &pb__variable_info__descriptor, (Bytes){bytes.data, bytes.len}, model->source);
+        const Pb__VariableInfo *info = tf_unpack(model->base.arena, &pb__variable_info__descriptor,
+                                                 (Bytes){bytes.data, bytes.len}, model->base.source);
         Variable *variable = variable_named(model, info->variable_name);
         if (variable) {
             offer_initializer(model, variable, info->initializer_name);
-            PUSH(model->arena, &members, variable);
+            PUSH(model->base.arena, &members, variable);
         }
     }
     for (size_t i = 0; collection && collection->node_list && i < collection->node_list->n_value; i++) {
         if (variable_named(model, collection->node_list->value[i])) {
-            PUSH(model->arena, &members, variable_named(model, collection->node_list->value[i]));
+            PUSH(model->base.arena, &members, variable_named(model, collection->node_list->value[i]));
         }
     }
     return members;
 }
 
 /* Where nothing says which variables are trainable, all are. */
-static void read_collections(const Model *model) {
+static void read_collections(const TfModel *model) {
     const bool is_told = collection_named(model, "variables") || collection_named(model, "trainable_variables") ||
                          collection_named(model, "local_variables");
     for (Variable *v = model->variables.items; v < model->variables.items + model->variables.count; v++) {
-        offer_initializer(model, v, formatted(model->arena, "%s/Assign", v->name));
+        offer_initializer(model, v, formatted(model->base.arena, "%s/Assign", v->name));
         v->is_trainable = !is_told;
     }
     read_collection(model, "variables");
@@ -122,18 +122,18 @@ static void read_collections(const Model *model) {
     }
 }
 
-static Strings output_names(const Model *model, const Pb__Signature *signature) {
+static Strings output_names(const TfModel *model, const Pb__Signature *signature) {
     Strings names = {0};
     for (size_t i = 0; signature && i < signature->n_outputs; i++) {
         if (signature->outputs[i]->value) {
-            PUSH(model->arena, &names, signature->outputs[i]->value->name);
+            PUSH(model->base.arena, &names, signature->outputs[i]->value->name);
         }
     }
     return names;
 }
 
 /* The loader looks in three places, in this order. NULL if the model has no init op. */
-static const char *init_op_name(const Model *model) {
+static const char *init_op_name(const TfModel *model) {
     static const char *const keys[] = {"saved_model_main_op", "legacy_init_op"};
     for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
         const Pb__MetaGraph__SignatureEntry *entry = model->meta->signature_def[i];
@@ -146,8 +146,8 @@ static const char *init_op_name(const Model *model) {
         const Pb__Collection *collection = collection_named(model, keys[i]);
         const size_t count = collection && collection->node_list ? collection->node_list->n_value : 0;
         if (count > 1) {
-            fail(model->arena, "%s has %zu ops in its collection %s, and a loader takes one", model->source, count,
-                 keys[i]);
+            fail(model->base.arena, "%s has %zu ops in its collection %s, and a loader takes one", model->base.source,
+                 count, keys[i]);
         }
         if (count == 1) {
             return collection->node_list->value[0];
@@ -156,7 +156,7 @@ static const char *init_op_name(const Model *model) {
     return NULL;
 }
 
-void find_variables(Model *model) {
+void find_variables(TfModel *model) {
     list_variables(model);
     const char *init_op = init_op_name(model);
     model->init_op = init_op ? node_named(model, init_op) : NO_NODE;
@@ -164,7 +164,7 @@ void find_variables(Model *model) {
         return;
     }
     if (init_op && model->init_op == NO_NODE) {
-        fail(model->arena, "%s is damaged: its init op '%s' is not in the graph", model->source, init_op);
+        fail(model->base.arena, "%s is damaged: its init op '%s' is not in the graph", model->base.source, init_op);
     }
     read_collections(model);
     const bool *is_served = nodes_needed_by(model, output_names(model, model->signature));
@@ -178,16 +178,17 @@ void find_variables(Model *model) {
 }
 
 /* A slice shares its key with the other slices, and a copy outside the object graph with its original. */
-static const char *path_of(const Model *model, const Variable *v) {
+static const char *path_of(const TfModel *model, const Variable *v) {
     const char *key = v->restoration.key;
     const bool is_copy = model->meta && model->meta->object_graph_def && v->object == NO_OBJECT && !v->is_served;
     if (!key || *v->restoration.slice || is_copy) {
         return model->top->body->nodes[v->node]->name;
     }
-    return substring(model->arena, key, strlen(key) - (glob_matches("*" VALUE_ENDING, key) ? strlen(VALUE_ENDING) : 0));
+    return substring(model->base.arena, key,
+                     strlen(key) - (glob_matches("*" VALUE_ENDING, key) ? strlen(VALUE_ENDING) : 0));
 }
 
-void name_variables(Model *model) {
+void name_variables(TfModel *model) {
     if (model->variables.count == 0) {
         return;
     }
@@ -201,7 +202,7 @@ void name_variables(Model *model) {
     HashMap counts = {0};
     for (const Variable *v = model->variables.items; v < end; v++) {
         if (!hash_map_get(&counts, v->name)) {
-            hash_map_put(model->arena, &counts, v->name, NEW_ARRAY(model->arena, int, 2));
+            hash_map_put(model->base.arena, &counts, v->name, NEW_ARRAY(model->base.arena, int, 2));
         }
         ((int *)hash_map_get(&counts, v->name))[v->is_served]++;
     }

@@ -4,9 +4,9 @@
 
 #include "tensorflow/read/model.h"
 
-void find_variables(Model *model);
+void find_variables(TfModel *model);
 
 /* Gives them their keys and names, once the checkpoint is open. */
-void name_variables(Model *model);
+void name_variables(TfModel *model);
 
 #endif

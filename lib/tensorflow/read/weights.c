@@ -3,8 +3,7 @@
 #include "base/hash_map.h"
 #include "io/file.h"
 #include "io/paths.h"
-#include "protobuf/textproto.h"
-#include "protobuf/wire.h"
+#include "tensorflow/read/dialect.h"
 
 #define STATE_FILE "checkpoint"
 
@@ -24,8 +23,8 @@ static bool is_file(const char *path) {
 /* The file often has a path from the machine that trained the model, so the same name beside it will do. */
 static Checkpoint *latest_checkpoint(Arena *arena, const char *state_file) {
     const ProtobufCMessageDescriptor *descriptor = &pb__checkpoint_state__descriptor;
-    const Bytes wire = textproto_to_wire(arena, descriptor, file_read_beside(arena, state_file), state_file);
-    const Pb__CheckpointState *state = wire_unpack(arena, descriptor, wire, state_file);
+    const Bytes wire = tf_text_to_wire(arena, descriptor, file_read_beside(arena, state_file), state_file);
+    const Pb__CheckpointState *state = tf_unpack(arena, descriptor, wire, state_file);
     const char *prefix = checkpoint_prefix(arena, state->model_checkpoint_path);
     const char *last_name = strrchr(prefix, '\\') ? strrchr(prefix, '\\') + 1 : prefix;
     const char *places[] = {*prefix == '/' ? prefix : beside(arena, state_file, prefix),

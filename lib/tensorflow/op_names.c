@@ -1,4 +1,4 @@
-#include "cmd/gtape/tensorflow_ops.h"
+#include "tensorflow/op_names.h"
 
 /* TensorFlow 2.22's tf.raw_ops and its ops for XLA, each with a space after it. */
 static const char NAMES[] =

@@ -1,14 +1,14 @@
-#include "tensorflow/import/index.h"
+#include "session/index.h"
 
 #include "base/text.h"
 #include "ops/formula.h"
 
-typedef struct Index {
+typedef struct StridedIndex {
     Ints begins, ends, strides;
     int64_t open_begins, open_ends, ellipses, new_axes, single;
-} Index;
+} StridedIndex;
 
-static bool parse_slice(char *item, Index *index, int entry) {
+static bool parse_slice(char *item, StridedIndex *index, int entry) {
     int64_t *const fields[] = {&index->begins.at[entry], &index->ends.at[entry], &index->strides.at[entry]};
     int64_t *const open[] = {&index->open_begins, &index->open_ends, &(int64_t){0}};
     for (int i = 0; i < LENGTH(fields) && item; i++) {
@@ -22,7 +22,7 @@ static bool parse_slice(char *item, Index *index, int entry) {
     return item == NULL;
 }
 
-static bool parse_item(Arena *arena, char *item, Index *index) {
+static bool parse_item(Arena *arena, char *item, StridedIndex *index) {
     const int entry = index->begins.count;
     ints_append(arena, &index->begins, 0);
     ints_append(arena, &index->ends, 0);
@@ -44,7 +44,7 @@ Value value_indexed(Graph *g, Value x, const char *index) {
     for (const char *c = index; *c; c++) {
         text_append(&packed, c, *c != ' ');
     }
-    Index parsed = {0};
+    StridedIndex parsed = {0};
     char *rest = formatted(g->arena, "%s", text_string(&packed));
     for (char *item = NULL; (item = strsep(&rest, ","));) {
         if (!parse_item(g->arena, item, &parsed)) {

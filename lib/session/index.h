@@ -1,6 +1,6 @@
 /* NumPy's basic indexing, as in logits[:,281]. */
-#ifndef GTAPE_TENSORFLOW_IMPORT_INDEX_H
-#define GTAPE_TENSORFLOW_IMPORT_INDEX_H
+#ifndef GTAPE_SESSION_INDEX_H
+#define GTAPE_SESSION_INDEX_H
 
 #include "graph/graph.h"
 

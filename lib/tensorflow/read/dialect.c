@@ -1,0 +1,41 @@
+#include "tensorflow/read/dialect.h"
+
+#include "protobuf/textproto.h"
+#include "protobuf/wire.h"
+#include "tensorflow/read/decode.h"
+
+/* In these a field that gtape does not read is a mistake, unless it is one that TensorFlow has. */
+static bool refuses_field(const ProtobufCMessageDescriptor *message, const char *field) {
+    static const char *const strict =
+        " pb.Graph pb.Node pb.AttrEntry pb.Attr pb.Attr.List pb.Tensor pb.Shape pb.Shape.Dim ";
+    static const char *const unread =
+        " version debug_info device experimental_debug_info experimental_type placeholder tensor "
+        "version_number resource_handle_val variant_val float8_val name ";
+    const char *in_strict = strstr(strict, message->name);
+    const char *in_unread = strstr(unread, field);
+    return in_strict && in_strict[strlen(message->name)] == ' ' &&
+           !(in_unread && in_unread[-1] == ' ' && in_unread[strlen(field)] == ' ');
+}
+
+/* DataType is the only enumeration. A type that gtape has no name for gets a number that it has no type for. */
+static bool type_number(Arena *arena, const ProtobufCEnumDescriptor *enumeration, const char *word, int *number) {
+    if (!starts_with(word, "DT_")) {
+        return false;
+    }
+    const bool is_reference = glob_matches("*_REF", word);
+    const char *name = is_reference ? substring(arena, word, strlen(word) - strlen("_REF")) : word;
+    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value_by_name(enumeration, name);
+    *number = value ? value->value + is_reference * REFERENCE_OFFSET : REFERENCE_OFFSET - 1;
+    return true;
+}
+
+/* Most nodes have the same attributes as some other node, so attributes are what is shared. */
+static const ProtoDialect dialect = {"TensorFlow", &pb__attr_entry__descriptor, refuses_field, type_number};
+
+void *tf_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes bytes, const char *source) {
+    return wire_unpack(arena, &dialect, descriptor, bytes, source);
+}
+
+Bytes tf_text_to_wire(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Bytes text, const char *source) {
+    return textproto_to_wire(arena, &dialect, descriptor, text, source);
+}
