@@ -5,13 +5,14 @@
 #include "io/sink.h"
 #include "protobuf/dialect.h"
 
-/* The name of a text's first field, or "". */
+/* Returns the name of a text's first field, or "" if it has none. */
 const char *textproto_first_field(Arena *arena, Bytes text);
 
-/* The same message in the binary format. Fails, with the line, on anything unsound. */
+/* Converts a message from the text format to the binary one. A syntax error fails with `source` and the line. */
 Bytes textproto_to_wire(Arena *arena, const ProtoDialect *dialect, const ProtobufCMessageDescriptor *descriptor,
                         Bytes text, const char *source);
 
+/* Writes a message in the text format. It handles only the types of field that an emitted graph has. */
 void textproto_write(Sink *sink, const ProtobufCMessage *message);
 
 #endif

@@ -1,3 +1,4 @@
+/* Reads protobuf's text format by converting it to the binary format, which wire.c then parses. */
 #include "protobuf/textproto.h"
 #include "protobuf/textscan.h"
 #include "protobuf/wire.h"
@@ -77,7 +78,7 @@ static void convert_word(Converter *c, const ProtobufCFieldDescriptor *field, co
 
 static void convert_fields(Converter *c, const ProtobufCMessageDescriptor *message, char closer, int depth);
 
-/* A NULL field is read and dropped. */
+/* Converts one value. If `field` is NULL, the field is unknown, and its value is parsed and dropped. */
 static void convert_value(Converter *c, const ProtobufCFieldDescriptor *field, int depth) {
     TextScanner *s = &c->scanner;
     const char first = scan_peek(s);

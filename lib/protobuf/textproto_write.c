@@ -1,3 +1,4 @@
+/* Writes a message in protobuf's text format. */
 #include "io/number.h"
 #include "protobuf/textproto.h"
 #include "protobuf/wire.h"

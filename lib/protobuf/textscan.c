@@ -1,3 +1,4 @@
+/* The tokenizer for protobuf's text format. textscan.h describes each function. */
 #include "protobuf/textscan.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-/* The words of protobuf's text format. */
+/* The tokenizer for protobuf's text format. */
 #ifndef GTAPE_PROTOBUF_TEXTSCAN_H
 #define GTAPE_PROTOBUF_TEXTSCAN_H
 
@@ -8,23 +8,24 @@ typedef struct TextScanner {
     Bytes text;
     size_t at;
     const char *source;
-    Text word; /* the last one taken */
+    Text word; /* the result of the latest scan_word */
 } TextScanner;
 
 TextScanner scanner_new(Arena *arena, Bytes text, const char *source);
 
+/* Fails with the source and the current line before `problem`. */
 _Noreturn void scan_fail(const TextScanner *s, const char *problem);
 
-/* The next character that is no space or comment; 0 at the end. */
+/* Skips spaces and comments, and returns the next character without consuming it. Returns 0 at the end. */
 char scan_peek(TextScanner *s);
 
-/* Takes the next character if it is this one. */
+/* Consumes the next character if it is this one, and returns whether it was. */
 bool scan_take(TextScanner *s, char character);
 
-/* A name or a number; "" if there is none. */
+/* Consumes a name or a number, and returns "" if there is none. The result lasts until the next call. */
 const char *scan_word(TextScanner *s);
 
-/* Appends the bytes of one or more quoted strings. */
+/* Consumes one or more adjacent quoted strings, and appends their unescaped bytes. */
 void scan_string(TextScanner *s, Text *bytes);
 
 #endif

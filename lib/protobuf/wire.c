@@ -1,9 +1,11 @@
-/* protobuf-c's own reader copies every byte and recurses without bound, so this one fills in its structures. */
+/* Reads protobuf's binary format into protobuf-c's structures. protobuf-c's own reader is not used, since it copies
+ * every byte and recurses without bound. */
 #include "protobuf/wire.h"
 
 #include "base/hash_map.h"
 
 enum {
+    /* A bytes field of at least this size is not copied, and points into the file. */
     LEFT_IN_PLACE = 4096,
     /* Messages of the dialect's shared type are shared up to this size. */
     LARGEST_SHARED = 128,
@@ -16,7 +18,7 @@ typedef struct WireReader {
     const ProtoDialect *dialect;
     const char *source;
     const uint8_t *start;
-    HashMap shared; /* by their bytes */
+    HashMap shared; /* the shared messages, by their bytes */
 } WireReader;
 
 void *new_message(Arena *arena, const ProtobufCMessageDescriptor *descriptor) {
@@ -59,7 +61,7 @@ static uint64_t take_varint(const WireReader *r, Bytes *rest) {
     return value;
 }
 
-/* The bytes of a value, without its length. */
+/* Consumes one value, and returns its bytes without any length prefix. */
 static Bytes take_payload(const WireReader *r, Bytes *rest, uint64_t wire_type) {
     const uint8_t *start = rest->data;
     switch (wire_type) {
@@ -77,7 +79,7 @@ static Bytes take_payload(const WireReader *r, Bytes *rest, uint64_t wire_type) 
     }
 }
 
-/* For the types that proto/ has. */
+/* This covers only the types that the files in proto/ use. */
 static ProtobufCWireType wire_type_of(ProtobufCType type) {
     switch (type) {
     case PROTOBUF_C_TYPE_STRING:
@@ -110,7 +112,8 @@ size_t wire_item_size(ProtobufCType type) {
     }
 }
 
-/* A list has room for the next power of two. */
+/* Returns the capacity of a repeated field with `count` items. It is the next power of two, and so need not be
+ * stored. */
 static size_t room_for(size_t count) {
     return count < 2 ? count : (size_t)1 << (64 - __builtin_clzll(count - 1));
 }
@@ -132,7 +135,7 @@ static void *append_items(const WireReader *r, char *message, const ProtobufCFie
     return *items + (*count - added) * size;
 }
 
-/* Where a field's next value goes. */
+/* Returns the place for a field's next value. */
 static void *claim_item(const WireReader *r, char *message, const ProtobufCFieldDescriptor *field) {
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
         return append_items(r, message, field, 1);
@@ -153,7 +156,7 @@ static void read_number(const WireReader *r, ProtobufCType type, Bytes payload, 
     }
     uint64_t number = take_varint(r, &payload);
     number = type == PROTOBUF_C_TYPE_BOOL ? number != 0 : number;
-    memcpy(item, &number, wire_item_size(type)); /* the low bytes */
+    memcpy(item, &number, wire_item_size(type)); /* the low bytes, on a little-endian machine */
 }
 
 static void read_packed(const WireReader *r, char *message, const ProtobufCFieldDescriptor *field, Bytes rest) {
@@ -170,7 +173,7 @@ static void read_packed(const WireReader *r, char *message, const ProtobufCField
 
 static void read_fields(WireReader *r, ProtobufCMessage *message, Bytes rest, int depth);
 
-/* A message that is given twice is merged. */
+/* As protobuf specifies, a message field that appears twice is merged. */
 static void read_message(WireReader *r, const ProtobufCMessageDescriptor *descriptor, Bytes payload, void **item,
                          int depth) {
     const bool is_shared = descriptor == r->dialect->shared && payload.size <= LARGEST_SHARED;
@@ -239,7 +242,7 @@ void *wire_unpack(Arena *arena, const ProtoDialect *dialect, const ProtobufCMess
     return message;
 }
 
-/* A varint of fixed width, so that a length can be filled in afterwards. */
+/* Writes a varint of fixed width, so that a length can be filled in after the contents. */
 static void set_padded(char *to, uint64_t value) {
     for (int i = 0; i < LENGTH_BYTES; i++) {
         to[i] = (char)((value >> 7 * i & 0x7F) | (i + 1 < LENGTH_BYTES ? 0x80 : 0));

@@ -5,23 +5,24 @@
 #include "base/text.h"
 #include "protobuf/dialect.h"
 
-/* A message with its fields at their defaults. */
+/* Returns a new message with every field at its default. */
 #define NEW_MESSAGE(arena, Type, descriptor) ((Type *)new_message(arena, &(descriptor)))
 void *new_message(Arena *arena, const ProtobufCMessageDescriptor *descriptor);
 
-/* The message borrows large fields from `bytes`, and may share its parts. Fails, naming `source`, on damage
- * or on nesting past MAX_NESTING. */
+/* Parses a message. Its large bytes fields point into `bytes`, and equal submessages may be shared. Fails, naming
+ * `source`, if the bytes are damaged or nested deeper than MAX_NESTING. */
 void *wire_unpack(Arena *arena, const ProtoDialect *dialect, const ProtobufCMessageDescriptor *descriptor, Bytes bytes,
                   const char *source);
 
-/* Takes a varint from the front of `rest`. False if there is none. */
+/* Consumes a varint from the front of `rest`. Returns false if there is no complete one. */
 bool wire_take_varint(Bytes *rest, uint64_t *value);
 
-/* For writing a field with a length: `begin` returns where its contents start, and `end` fills the length in. */
+/* Write a length-prefixed field. `wire_begin_field` returns the offset at which the contents start, and
+ * `wire_end_field` takes that offset and fills in the length. */
 size_t wire_begin_field(Text *message, uint32_t id);
 void wire_end_field(Text *message, size_t start);
 
-/* Of one value in a message's structure. */
+/* Returns the size of one value of this type in a message's C structure. */
 size_t wire_item_size(ProtobufCType type);
 
 #endif

@@ -1,3 +1,4 @@
+/* The names of all of TensorFlow's ops. */
 #include "tensorflow/op_names.h"
 
 /* TensorFlow 2.22's tf.raw_ops and its ops for XLA, each with a space after it. */

@@ -1,6 +1,7 @@
+/* Writes a GraphDef in Graphviz's dot language, with a cluster for each function. */
 #include "tensorflow/export/export.h"
 
-/* The writer has left no character in a name that needs an escape. */
+/* The exporter has already replaced every character of a name that would need an escape. */
 static void write_name(Sink *sink, const char *function, const char *name) {
     sink_print(sink, "\"%s%s%.*s\"", function, *function ? ":" : "", (int)strcspn(name, ":"), name);
 }

@@ -1,3 +1,4 @@
+/* Converts attributes and tensors to their protobuf messages. */
 #include "tensorflow/export/encode.h"
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* Attributes and tensors, to their messages. The messages borrow the tensors' data. */
+/* Converts attributes and tensors to their protobuf messages. The messages borrow the tensors' data. */
 #ifndef GTAPE_TENSORFLOW_EXPORT_ENCODE_H
 #define GTAPE_TENSORFLOW_EXPORT_ENCODE_H
 

@@ -1,4 +1,4 @@
-/* The graph itself: its names, its versions and its library. */
+/* The top level of the exporter: it names the graph's inputs and results, and writes the GraphDef in batches. */
 #include "tensorflow/export/exporter.h"
 
 #include "protobuf/textproto.h"
@@ -48,7 +48,7 @@ static bool answers_to(const Exporter *e, Value value, const char *label) {
                     (value->index == 0 && str_equal(label, name)));
 }
 
-/* Inputs and variables have the first claim on a name, and outputs the second. */
+/* Inputs and variables get the first choice of names, and outputs the second. */
 static void name_interface(Exporter *e, const Nodes *outputs) {
     for (int i = 0; i < e->order.count; i++) {
         const Node *n = node_of(e, e->order.items[i]);
@@ -63,7 +63,7 @@ static void name_interface(Exporter *e, const Nodes *outputs) {
     }
 }
 
-/* Finds and names all that is to be written. */
+/* Finds and names every node that is to be written. */
 static Exporter survey(const Export *request) {
     Graph *g = request->graph;
     Exporter e = {request, g, g->arena, NEW(g->arena, Functions)};
@@ -98,7 +98,7 @@ static Exporter survey(const Export *request) {
     return e;
 }
 
-/* The entries in [first, end), and after the last of all what follows the nodes in a GraphDef. */
+/* Encodes the entries in [first, end). The last batch also gets the GraphDef's versions and function library. */
 static const Pb__Graph *encode_graph(Exporter *e, Arena *arena, int first, int end) {
     Pb__Graph *graph = NEW_MESSAGE(arena, Pb__Graph, pb__graph__descriptor);
     graph->node = encode_nodes(e, arena, first, end, &graph->n_node);
@@ -132,7 +132,7 @@ static void append_to_sink(ProtobufCBuffer *buffer, size_t size, const uint8_t *
     sink_write(((SinkBuffer *)buffer)->sink, data, size);
 }
 
-/* Returns the size of the message so far. */
+/* Returns the size of the GraphDef with this batch added, and fails if that passes protobuf's limit. */
 static size_t add_size(Arena *arena, const Pb__Graph *graph, size_t size_before) {
     const size_t size = size_before + pb__graph__get_packed_size(graph);
     if (size > MAX_MESSAGE_BYTES) {
@@ -147,7 +147,7 @@ static void append_binary(Sink *sink, const Pb__Graph *graph) {
     pb__graph__pack_to_buffer(graph, &buffer.base);
 }
 
-/* In both of protobuf's formats, messages that follow each other read as one. */
+/* Each batch is written as a GraphDef of its own. In both of protobuf's formats, concatenated messages parse as one. */
 void export_stream(const Export *request, Sink *sink, bool as_text) {
     const Origin *outer = set_origin(request->graph->arena, NULL);
     Exporter e = survey(request);

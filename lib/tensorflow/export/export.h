@@ -6,13 +6,13 @@
 #include "model/export.h"
 #include "proto/graph.pb-c.h"
 
-/* Rewrites the graph where something must be spelled otherwise, so it is good for nothing else afterwards. */
+/* Returns the whole GraphDef. Legalizing changes the request's graph, which cannot be used afterwards. */
 const Pb__Graph *export_graph(const Export *request);
 
-/* Writes that graph in the binary or the text format, without ever holding all the messages. */
+/* Writes the same GraphDef in the binary or the text format, without ever holding all of its messages. */
 void export_stream(const Export *request, Sink *sink, bool as_text);
 
-/* For Graphviz. */
+/* Writes a GraphDef in Graphviz's dot language. */
 void export_write_dot(Sink *sink, const Pb__Graph *graph);
 
 #endif

@@ -1,8 +1,8 @@
-/* What the parts of the writer share.
+/* The state and the functions that the parts of the exporter share.
  *
- * A written graph can have several times the nodes of the graph itself, most of them from the zero rule. So little is
- * kept for each: those nodes are never built, and names that gtape makes up are spelled out only as they are written.
- */
+ * An emitted graph can have several times as many nodes as the graph itself, mostly from legalizing the ops of the zero
+ * rule. So the exporter keeps little for each: those nodes are never built, but are written from a Pattern, and
+ * generated names are formatted only as they are written. */
 #ifndef GTAPE_TENSORFLOW_EXPORT_EXPORTER_H
 #define GTAPE_TENSORFLOW_EXPORT_EXPORTER_H
 
@@ -10,42 +10,45 @@
 #include "graph/flow.h"
 #include "tensorflow/export/export.h"
 
-/* The respelling that all nodes of one op and type share. Its first nodes stand for their inputs. */
+/* The legalization that all nodes of one op and type share, as a small graph. Its first nodes stand for the inputs. */
 typedef struct Pattern {
     const Op *op;
     Graph *graph;
     Value result;
-    Attrs *stored_attrs; /* by a node's id */
+    Attrs *stored_attrs; /* the attributes to write, by node id */
 } Pattern;
 
-/* A node that is written: one of the graph's, or a node of the pattern that spells that one. */
+/* A node to write: either a node of the graph (the host), or one node of the host's pattern. */
 typedef struct ExportEntry {
-    int host;
-    int part; /* the id in the pattern, or WHOLE */
+    int host; /* a node id in the graph */
+    int part; /* a node id in the pattern, or WHOLE for the host itself */
 } ExportEntry;
 
 enum { WHOLE = -1 };
 
+/* One output of an entry. */
 typedef struct Outlet {
     ExportEntry entry;
     int index;
 } Outlet;
 
-/* An entry's mark: whether it was collected, and later how many of its made-up name come up to and with it. */
+/* An entry's mark first says whether it has been collected. After naming, it is the entry's position, from 1, among
+ * those with the same generated name. */
 enum { UNSEEN, SEEN };
 
+/* What the exporter keeps for each node of the graph. */
 typedef struct Visit {
-    const char *name; /* NULL if it is made up */
-    int mark;         /* of a node with a pattern, where the marks of its parts begin in `part_marks` */
+    const char *name; /* NULL if the name is generated */
+    int mark;         /* for a node with a pattern, where the marks of its parts begin in `part_marks` */
     bool has_part_marks;
     bool is_result;
-    bool is_guarded;   /* waits for the assertions before it */
-    bool is_parameter; /* of a function: it has a name, and no node */
+    bool is_guarded;   /* it gets control inputs from the assertions before it */
+    bool is_parameter; /* it is a function's argument, which has a name but no node */
 } Visit;
 
 typedef VECTOR(Pb__Function *) Functions;
 
-/* Writes one graph: the model's, or a function's. */
+/* The state for writing one graph: the top-level one, or a function's. */
 typedef struct Exporter {
     const Export *request;
     Graph *graph;
@@ -53,16 +56,16 @@ typedef struct Exporter {
     Functions *library;
     const char *scope;
     bool is_function;
-    VECTOR(Visit) visits; /* by a node's id */
+    VECTOR(Visit) visits; /* by node id */
     VECTOR(int) part_marks;
-    VECTOR(ExportEntry) order;
+    VECTOR(ExportEntry) order; /* the collected entries, each after its inputs */
     VECTOR(const Pattern *) patterns;
     Nodes checks;
-    HashMap substitutes; /* by a node: the value that is written in its place */
-    HashMap twins;       /* by a composite node that is written as its decomposition: the node that has its name */
-    HashMap literals;
-    HashMap names;          /* those that are claimed, each with the next number to try after it */
-    HashMap gradient_names; /* the few of them that a name made from an origin could equal */
+    HashMap substitutes;    /* by node: the value that its legalization gave */
+    HashMap name_holders;   /* by composite node that is written decomposed: the Identity that takes its name */
+    HashMap literals;       /* the small constants, by type, shape and value */
+    HashMap names;          /* the claimed names, each with the last suffix that was tried for it */
+    HashMap gradient_names; /* the few claimed names that a generated one could collide with */
     Text key;
 } Exporter;
 
@@ -75,29 +78,30 @@ static inline Node *host_of(const Exporter *e, ExportEntry entry) {
     return e->graph->nodes.items[entry.host];
 }
 
-/* The node that has an entry's op, attributes and types. */
+/* Returns the node that has an entry's op, attributes and types. */
 const Node *node_of(Exporter *e, ExportEntry entry);
 
-/* What is written for a value, and for an input of an entry. */
+/* Return the output that is written for a value, or for an input of an entry, after any legalization. */
 Outlet written(Exporter *e, Value value);
 Outlet written_input(Exporter *e, ExportEntry entry, int input);
 
-/* Lists a node in `order`, after all that it reads. */
+/* Appends a node to `order`, after everything that it reads. `collect_checks` does so for the graph's assertions. */
 void collect(Exporter *e, const Node *root);
 void collect_checks(Exporter *e);
 
-/* A name like `wanted` that no other node has. It may borrow `wanted`. */
+/* Reserves and returns a valid name like `wanted` that no other node has. The result may be `wanted` itself. */
 const char *claim_name(Exporter *e, const char *wanted);
 
-/* Settles the names of all collected nodes that have none yet. */
+/* Chooses the names of all collected nodes that have none yet. It must come before `name_of` and `reference_to`. */
 void name_entries(Exporter *e);
 const char *name_of(Exporter *e, Arena *arena, ExportEntry entry);
 const char *reference_to(Exporter *e, Arena *arena, Outlet outlet);
 
-/* The messages for the entries in [first, end) of `order`. */
+/* Returns the messages for the entries in [first, end) of `order`. */
 Pb__Node **encode_nodes(Exporter *e, Arena *arena, int first, int end, size_t *count);
 
-/* Makes a loop carry its count of iterations, its lists and its invariants, as TensorFlow's While must. */
+/* Rewrites a loop to carry its iteration count, its lists of residuals and its invariants as explicit loop variables,
+ * as TensorFlow's While requires. */
 void flatten_loop(Node *n);
 
 /* Gives the message of a loop or a branch its op and attributes, and adds its functions to the library. */

@@ -1,4 +1,4 @@
-/* Loops and branches, as While, If and Case with their functions. */
+/* Writes loops and branches as While, If and Case nodes with their functions. */
 #include "tensorflow/export/exporter.h"
 
 #include "ops/formula.h"
@@ -6,7 +6,7 @@
 #include "tensorflow/export/encode.h"
 #include "tensorflow/read/sstable.h"
 
-/* `values` with `inserted` before position `at`. */
+/* Returns `values` with `inserted` put before position `at`. */
 static Values spliced(Arena *arena, const Value *values, int count, int at, const Values *inserted) {
     Values all = {0};
     for (int i = 0; i < count + inserted->count; i++) {
@@ -71,7 +71,7 @@ static Pb__NameEntry *name_entry(Arena *arena, const char *key, const char *valu
     return entry;
 }
 
-/* A function takes the node's inputs from `first` on. */
+/* The function's arguments are the node's inputs from `first` on. */
 static void encode_arguments(Exporter *e, const Node *n, const Function *f, int first,
                              Pb__Function__Signature *signature) {
     signature->n_input_arg = n->x_count - first;
@@ -120,7 +120,8 @@ static const char *encode_function(const Exporter *outer, const Node *n, const F
     message->node_def = encode_nodes(&e, e.arena, 0, e.order.count, &message->n_node_def);
     encode_results(&e, &results, message);
     message->signature->is_stateful = true;
-    /* Two emitted graphs may be imported into one, where namesakes must be the same function. */
+    /* The name includes a checksum of the function, because two emitted graphs may be imported into one, where
+     * functions with equal names must be equal. */
     const size_t size = pb__function__get_packed_size(message);
     uint8_t *packed = arena_array(e.arena, size, 1);
     const uint32_t digest = crc32c(0, (Bytes){packed, pb__function__pack(message, packed)});

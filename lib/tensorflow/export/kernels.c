@@ -1,3 +1,4 @@
+/* Tells which ops TensorFlow's CPU cannot run in float64. */
 #include "tensorflow/export/kernels.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
-/* Each written node, as its message. */
+/* Encodes each collected node as a NodeDef message. */
 #include "tensorflow/export/exporter.h"
 
 #include "tensorflow/export/encode.h"
 #include "tensorflow/read/model.h"
 
-/* With the attributes that are notes for TensorFlow's runtime or for gtape. */
+/* Returns the op's attributes, and the underscore attributes that are notes for TensorFlow's runtime or for gtape. */
 static Attrs attrs_of(Exporter *e, Arena *arena, ExportEntry entry) {
     const Node *n = host_of(e, entry);
     Attrs attrs = entry.part == WHOLE ? signature_stored_attrs(arena, n) : pattern_of(e, n)->stored_attrs[entry.part];

@@ -1,5 +1,6 @@
-/* The user's names are claimed. Any other node is SCOPE/ORIGIN_grad/OP, with a number after it if it has namesakes:
- * TensorFlow's optimizer makes names under the user's nodes, and takes a namesake there for its own. */
+/* Names the nodes of an emitted graph. The user's nodes keep their names. Any other is SCOPE/ORIGIN_grad/OP, with a
+ * number after it if that is taken. Those names stay out of the user's scopes, since TensorFlow's optimizer creates
+ * names there, and mistakes an existing node with such a name for its own. */
 #include "tensorflow/export/exporter.h"
 
 #include <ctype.h>
@@ -10,7 +11,7 @@ static bool is_allowed(char c) {
     return isalnum((uint8_t)c) || c == '_' || c == '/' || c == '.' || c == '-' || c == '>';
 }
 
-/* The text itself, if TensorFlow allows all its characters in a name. */
+/* Replaces each character that TensorFlow forbids in a name by '_'. Returns `text` itself if there is none. */
 static const char *with_allowed_characters(Arena *arena, const char *text) {
     char *copy = NULL;
     for (size_t i = 0; text[i]; i++) {
@@ -65,10 +66,10 @@ const char *name_of(Exporter *e, Arena *arena, ExportEntry entry) {
     return allowed_name(arena, name.data);
 }
 
-/* The entries with made-up names, in a list for each origin. */
+/* The entries with generated names, as one linked list (a family) for each origin. */
 typedef struct Families {
-    int *firsts; /* by a family's number: its first position in `order`, or NONE */
-    int *nexts;  /* by a position */
+    int *firsts; /* by family: its first position in `order`, or NONE */
+    int *nexts;  /* by position: the next position in the same family, or NONE */
     int count;
 } Families;
 

@@ -1,9 +1,10 @@
-/* Finds the nodes to write. */
+/* Finds the nodes to write, and legalizes or decomposes those that TensorFlow could not run. */
 #include "tensorflow/export/exporter.h"
 
 #include "tensorflow/export/kernels.h"
 
-/* Sizes and axes up to this many are written as constants, not as the nodes that they came from. */
+/* A known integer tensor with up to this many elements, such as a shape, is written as a constant in place of the nodes
+ * that computed it. */
 enum { LITERAL_INTEGERS = 2 * MAX_RANK };
 
 Visit *visit_of(Exporter *e, const Node *n) {
@@ -65,7 +66,7 @@ static Outlet part_outlet(const Node *host, Value value) {
     return (Outlet){{host->id, value->node->id}, value->index};
 }
 
-/* One node for each small constant of gtape's own making. */
+/* Returns a Const for a small value that gtape made. Equal values share one node. */
 static Outlet literal(Exporter *e, const Tensor *tensor, const Origin *origin) {
     Text *key = &e->key;
     *key = (Text){e->arena, key->data, 0, key->capacity};
@@ -91,7 +92,7 @@ static bool is_too_wide(const Node *n) {
     return n->graph->is_wide && lacks_float64_kernel(n->op);
 }
 
-/* One that is absent stays whole if it has a rule of its own, which its decomposition would lose. */
+/* An op that TensorFlow lacks stays whole if the node has a custom rule, which its decomposition would lose. */
 static bool is_written_decomposed(const Node *n) {
     return n->is_composite && (is_too_wide(n) || (n->op->flags & OP_IS_ABSENT && !n->rule));
 }
@@ -103,32 +104,33 @@ static void warn_of_rule(const Exporter *e, const Node *n) {
     }
 }
 
-/* What a composite node's output stands for. One node gathers those of a named composite node, and takes its name. */
-static Value from_expansion(Exporter *e, Value value) {
+/* Returns the value inside a composite node that an output stands for. If the node has a name, an Identity or IdentityN
+ * of those values takes it, so that users can still fetch it. */
+static Value from_decomposition(Exporter *e, Value value) {
     Node *n = value->node;
     if (!n->name) {
         return value->inner;
     }
-    Node *twin = hash_map_find(&e->twins, &n, sizeof(Node *));
-    if (!twin) {
+    Node *holder = hash_map_find(&e->name_holders, &n, sizeof(Node *));
+    if (!holder) {
         Value *inner = NEW_ARRAY(e->arena, Value, n->y_count);
         for (int i = 0; i < n->y_count; i++) {
             inner[i] = n->y[i]->inner;
         }
         set_origin(e->arena, n->origin);
-        twin = graph_add_named(e->graph, n->y_count > 1 ? "IdentityN" : "Identity", NO_ATTRS, inner, n->y_count);
-        twin->name = n->name;
-        hash_map_store(e->arena, &e->twins, &value->node, sizeof(Node *), twin);
+        holder = graph_add_named(e->graph, n->y_count > 1 ? "IdentityN" : "Identity", NO_ATTRS, inner, n->y_count);
+        holder->name = n->name;
+        hash_map_store(e->arena, &e->name_holders, &value->node, sizeof(Node *), holder);
     }
-    return twin->y[value->index];
+    return holder->y[value->index];
 }
 
-/* The value itself, unless its op spells it otherwise, or TensorFlow could not run it. */
+/* Returns what to write in place of a value: its decomposition, its legalization, or else the value itself. */
 static Value substitute_for(Exporter *e, Value value) {
     Node *n = value->node;
     if (is_written_decomposed(n)) {
         warn_of_rule(e, n);
-        return from_expansion(e, value);
+        return from_decomposition(e, value);
     }
     Value substitute = n->op->legalize ? hash_map_find(&e->substitutes, &n, sizeof(Node *)) : value;
     if (!substitute) {
@@ -179,7 +181,8 @@ Outlet written_input(Exporter *e, ExportEntry entry, int input) {
     return is_literal(x) ? literal(e, x->known, host->origin) : part_outlet(host, x);
 }
 
-/* A recurrence of unknown length, for one, has no decomposition to be written in its place. */
+/* Some nodes have no decomposition to write in their place, such as a BlockLSTM with an unknown number of time
+ * steps. */
 static void warn_unless_runnable(Arena *arena, const Node *n) {
     const bool is_absent = n->op->flags & OP_IS_ABSENT;
     if (is_absent || is_too_wide(n)) {
@@ -188,7 +191,7 @@ static void warn_unless_runnable(Arena *arena, const Node *n) {
     }
 }
 
-/* False if the entry was seen before. */
+/* Marks an entry as collected. Returns false if it already was. */
 static bool enter(Exporter *e, ExportEntry entry) {
     if (*mark_of(e, entry) != UNSEEN) {
         return false;
@@ -203,7 +206,7 @@ static bool enter(Exporter *e, ExportEntry entry) {
 
 void collect(Exporter *e, const Node *root) {
     Arena *scratch = arena_child(e->arena);
-    VECTOR(Outlet) path = {0}; /* each with the index of its next input */
+    VECTOR(Outlet) path = {0}; /* a depth-first stack; `index` is each entry's next input */
     if (enter(e, (ExportEntry){root->id, WHOLE})) {
         PUSH(scratch, &path, (Outlet){{root->id, WHOLE}});
     }
@@ -225,7 +228,8 @@ void collect(Exporter *e, const Node *root) {
 void collect_checks(Exporter *e) {
     for (int id = 0, count = e->graph->nodes.count; id < count; id++) {
         Node *n = e->graph->nodes.items[id];
-        if ((n->name || n->flow) && node_checks(n)) { /* one inside a decomposition is its op's own business */
+        if ((n->name || n->flow) &&
+            node_checks(n)) { /* a check inside a decomposition is left to the op that is written */
             PUSH(e->arena, &e->checks, n);
             collect(e, n);
         }

@@ -1,4 +1,4 @@
-/* A node's attributes, as the TensorFlow that wrote them meant them. */
+/* Reads a node's attributes with the meaning that they had in the TensorFlow version that wrote them. */
 #include "tensorflow/import/importer.h"
 
 /* Up to this GraphDef version, a placeholder's empty shape meant any shape. */
@@ -26,7 +26,7 @@ Attrs widened_attrs(Arena *arena, Attrs attrs) {
     return attrs;
 }
 
-bool draws_numbers(const Pb__Node *def) {
+bool is_random_float_op(const Pb__Node *def) {
     const bool is_plain = !strstr(def->op, "Parameterized");
     return is_plain && (glob_matches("*RandomUniform", def->op) || glob_matches("*RandomUniformV2", def->op) ||
                         glob_matches("*Normal", def->op) || glob_matches("*NormalV2", def->op));
@@ -38,34 +38,34 @@ const Shape *noted_shape(Arena *arena, const Pb__Node *def, int output) {
     return is_noted ? decode_shape(arena, noted->list->shape[output]) : CLONE(arena, Shape, &UNKNOWN_SHAPE);
 }
 
-/* Old files have a partly known shape only in `_output_shapes`, and so has any file after a `set_shape`. */
-static Attrs with_placeholder_shape(const NodeImport *d, Attrs attrs) {
+/* In old files, and in any file after a `set_shape`, a placeholder's partly known shape is only in `_output_shapes`. */
+static Attrs with_placeholder_shape(const NodeImport *ni, Attrs attrs) {
     const Attr *given = attrs_find(attrs, "shape");
     if (given && (given->kind != ATTR_SHAPE || given->is_list)) {
-        return attrs; /* building reports it */
+        return attrs; /* building the node reports the error */
     }
-    const bool is_old = d->importer->model->base.graphdef_version <= LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS;
+    const bool is_old = ni->importer->model->base.graphdef_version <= LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS;
     Shape shape = !given || (is_old && given->items->shape->rank == 0) ? UNKNOWN_SHAPE : *given->items->shape;
-    const Shape *noted = noted_shape(d->arena, d->def, 0);
+    const Shape *noted = noted_shape(ni->arena, ni->def, 0);
     shape = shape_compatible(&shape, noted) ? shape_merged(&shape, noted) : shape;
-    return attrs_changed(d->arena, attrs, ATTRS(SHAPE_ATTR("shape", CLONE(d->arena, Shape, &shape))));
+    return attrs_changed(ni->arena, attrs, ATTRS(SHAPE_ATTR("shape", CLONE(ni->arena, Shape, &shape))));
 }
 
-static Attrs as_computed(const NodeImport *d, Attrs attrs) {
-    return d->importer->options.widens && !draws_numbers(d->def) ? widened_attrs(d->arena, attrs) : attrs;
+static Attrs as_computed(const NodeImport *ni, Attrs attrs) {
+    return ni->importer->options.widens && !is_random_float_op(ni->def) ? widened_attrs(ni->arena, attrs) : attrs;
 }
 
-Attrs imported_attrs(const NodeImport *d) {
-    const Attrs attrs = decode_attrs(d->arena, d->def);
-    return as_computed(d, str_equal(d->def->op, "Placeholder") ? with_placeholder_shape(d, attrs) : attrs);
+Attrs imported_attrs(const NodeImport *ni) {
+    const Attrs attrs = decode_attrs(ni->arena, ni->def);
+    return as_computed(ni, str_equal(ni->def->op, "Placeholder") ? with_placeholder_shape(ni, attrs) : attrs);
 }
 
-/* NULL unless the file's own list of ops gives the attribute a default. */
-static const Pb__Attr *stated_default(const NodeImport *d, const char *name) {
-    const Pb__MetaGraph *meta = d->importer->model->meta;
+/* Returns an attribute's default from the file's own list of ops, or NULL if that gives none. */
+static const Pb__Attr *stated_default(const NodeImport *ni, const char *name) {
+    const Pb__MetaGraph *meta = ni->importer->model->meta;
     const Pb__OpList *list = meta && meta->meta_info_def ? meta->meta_info_def->stripped_op_list : NULL;
     for (size_t i = 0; list && i < list->n_op; i++) {
-        for (size_t j = 0; str_equal(list->op[i]->name, d->def->op) && j < list->op[i]->n_attr; j++) {
+        for (size_t j = 0; str_equal(list->op[i]->name, ni->def->op) && j < list->op[i]->n_attr; j++) {
             if (str_equal(list->op[i]->attr[j]->name, name)) {
                 return list->op[i]->attr[j]->default_value;
             }
@@ -74,10 +74,10 @@ static const Pb__Attr *stated_default(const NodeImport *d, const char *name) {
     return NULL;
 }
 
-/* The messages are compared as they are written, which serves for every kind of attribute. */
-static bool has_stated_default(const NodeImport *d, const char *name) {
-    const Pb__Attr *usual = stated_default(d, name);
-    const Pb__Attr *value = node_attr(d->def, name);
+/* The two messages are compared by their serialized bytes, which works for every kind of attribute. */
+static bool has_stated_default(const NodeImport *ni, const char *name) {
+    const Pb__Attr *usual = stated_default(ni, name);
+    const Pb__Attr *value = node_attr(ni->def, name);
     if (!usual || !value) {
         return false;
     }
@@ -85,7 +85,7 @@ static bool has_stated_default(const NodeImport *d, const char *name) {
     if (size != pb__attr__get_packed_size(value)) {
         return false;
     }
-    uint8_t *bytes = NEW_ARRAY(d->arena, uint8_t, 2 * size);
+    uint8_t *bytes = NEW_ARRAY(ni->arena, uint8_t, 2 * size);
     pb__attr__pack(usual, bytes);
     pb__attr__pack(value, bytes + size);
     return memcmp(bytes, bytes + size, size) == 0;
@@ -99,12 +99,12 @@ static bool restates_input_type(const Attr *attr, const Value *x, int count) {
     return restates;
 }
 
-Attrs known_attrs(const NodeImport *d, const Node *n) {
+Attrs known_attrs(const NodeImport *ni, const Node *n) {
     VECTOR(Attr) known = {0};
     for (const Attr *attr = n->attrs.items; attr < n->attrs.items + n->attrs.count; attr++) {
         if (op_knows_attr(n->op, attr->name) ||
-            !(has_stated_default(d, attr->name) || restates_input_type(attr, n->x, n->x_count))) {
-            PUSH(d->arena, &known, *attr);
+            !(has_stated_default(ni, attr->name) || restates_input_type(attr, n->x, n->x_count))) {
+            PUSH(ni->arena, &known, *attr);
         }
     }
     return (Attrs){known.items, known.count};
@@ -167,22 +167,22 @@ bool is_structural_attr(const char *name) {
     return *name == '_' || matches_any(names, LENGTH(names), name);
 }
 
-static bool restates_need(const NodeImport *d, Pb__AttrEntry *entry) {
-    const Attrs attr = as_computed(d, decode_attrs(d->arena, &(Pb__Node){.n_attr = 1, .attr = &entry}));
+static bool restates_need(const NodeImport *ni, Pb__AttrEntry *entry) {
+    const Attrs attr = as_computed(ni, decode_attrs(ni->arena, &(Pb__Node){.n_attr = 1, .attr = &entry}));
     bool restates = false;
-    for (int i = 0; i < d->entry->needs.count && attr.count > 0; i++) {
-        Value input = built_binding(d->importer, d->entry->needs.items[i]).value;
+    for (int i = 0; i < ni->entry->needs.count && attr.count > 0; i++) {
+        Value input = built_binding(ni->importer, ni->entry->needs.items[i]).value;
         restates |= restates_input_type(attr.items, &input, 1);
     }
     return restates;
 }
 
-void check_structural_attrs(const NodeImport *d) {
-    const Handler *handler = d->entry->handler;
-    for (size_t i = 0; handler->op && !handler->is_in_catalog && i < d->def->n_attr; i++) {
-        const char *name = d->def->attr[i]->key;
-        if (!is_structural_attr(name) && !has_stated_default(d, name) && !restates_need(d, d->def->attr[i])) {
-            fail(d->arena, "gtape does not know the attribute '%s'", name);
+void check_structural_attrs(const NodeImport *ni) {
+    const Handler *handler = ni->entry->handler;
+    for (size_t i = 0; handler->op && !handler->is_in_catalog && i < ni->def->n_attr; i++) {
+        const char *name = ni->def->attr[i]->key;
+        if (!is_structural_attr(name) && !has_stated_default(ni, name) && !restates_need(ni, ni->def->attr[i])) {
+            fail(ni->arena, "gtape does not know the attribute '%s'", name);
         }
     }
 }

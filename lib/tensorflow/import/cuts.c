@@ -1,9 +1,9 @@
-/* Tensors that are fed. */
+/* Handles fed tensors. Feeding one cuts the graph there: a value replaces it, and nothing before it is imported. */
 #include "tensorflow/import/importer.h"
 
-/* The cuts at one node's outputs. */
+/* The values that replace one node's outputs. */
 typedef struct Cuts {
-    Values values; /* NULL where there is none */
+    Values values; /* by output; NULL for one that is not fed */
     bool is_named;
 } Cuts;
 
@@ -27,12 +27,13 @@ Value set_cut(TfImporter *im, Endpoint tensor, Value value) {
     return value;
 }
 
-/* Only a node with as many outputs can be named "node:1", so such defaults pass through an IdentityN. */
+/* In an emitted graph, only a node with several outputs can have a tensor named "node:1". So the defaults of such fed
+ * tensors pass through an IdentityN. */
 static void name_later_outputs(TfImporter *im, Endpoint tensor, Cuts *cuts) {
     Graph *g = im->root->target->graph;
     Value *inputs = NEW_ARRAY(im->arena, Value, cuts->values.count);
     for (int i = 0; i < cuts->values.count; i++) {
-        /* An output that is not fed is an empty stand-in there: no number can come from it by mistake. */
+        /* An output that is not fed gets an empty stand-in, so that no number can come from it by mistake. */
         inputs[i] = cuts->values.items[i] ? cuts->values.items[i] : flow_stand_in(g, TYPE_FLOAT32, &SHAPE(0));
         inputs[i]->node->name = NULL;
     }
@@ -45,7 +46,7 @@ static void name_later_outputs(TfImporter *im, Endpoint tensor, Cuts *cuts) {
 
 Value cut_at(TfImporter *im, Endpoint tensor) {
     Cuts *cuts = cuts_of(im, tensor, false);
-    const int output = (int)max_i64(tensor.output, 0); /* a fed node counts as having run */
+    const int output = (int)max_i64(tensor.output, 0); /* for a control edge, a fed node counts as having run */
     if (!cuts || output >= cuts->values.count || !cuts->values.items[output]) {
         return NULL;
     }
@@ -86,7 +87,7 @@ static DType as_computed(const TfImporter *im, DType type) {
     return im->options.widens ? fully_widened(type) : type;
 }
 
-/* A signature may begin in the middle of the graph. */
+/* A signature's input need not be a placeholder. If it is in the middle of the graph, the graph is cut there. */
 void cut_signature_inputs(TfImporter *im) {
     const TfPorts inputs = im->model->signature ? tf_inputs(im->model, false) : (TfPorts){0};
     for (const TfPort *port = inputs.items; port < inputs.items + inputs.count; port++) {
@@ -101,7 +102,7 @@ void cut_signature_inputs(TfImporter *im) {
     }
 }
 
-/* What a node's attributes call for at the input that reads `tensor`. */
+/* Returns the type that the attributes of `def` require of `tensor`, or TYPE_NONE if `def` does not read it. */
 static DType type_wanted_by(const TfImporter *im, const Pb__Node *def, Endpoint tensor) {
     Node reader = {.op = catalog_find(im->model->base.catalog, def->op)};
     int position = -1;
@@ -126,7 +127,7 @@ Tensor tf_importer_declared(const TfImporter *im, Endpoint tensor) {
             declared.shape = *decode_shape(im->arena, shape->shape);
         }
     }
-    if (!str_equal(endpoint_node(tensor)->op, "VarHandleOp")) { /* whose noted shape is the handle's */
+    if (!str_equal(endpoint_node(tensor)->op, "VarHandleOp")) { /* its _output_shapes describes the handle */
         const Shape *noted = noted_shape(im->arena, endpoint_node(tensor), tensor.output);
         declared.shape =
             shape_compatible(&declared.shape, noted) ? shape_merged(&declared.shape, noted) : declared.shape;

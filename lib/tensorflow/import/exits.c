@@ -1,7 +1,7 @@
-/* Builds the loop that ends in an Exit. */
+/* Imports a TensorFlow 1 while loop, when the walk reaches one of its Exit nodes. */
 #include "tensorflow/import/frames.h"
 
-/* One for each of a loop's Merges. */
+/* A loop variable. There is one for each of the loop's Merge nodes. */
 typedef struct LoopVariable {
     int merge;
     Edge enter;
@@ -14,53 +14,53 @@ typedef struct LoopParts {
     Edge condition;
 } LoopParts;
 
-static LoopParts parts_of(const NodeImport *d) {
-    LoopParts parts = {frame_of(d, input_of(d, d->index, 0)), .condition = {NO_NODE, 0}};
+static LoopParts parts_of(const NodeImport *ni) {
+    LoopParts parts = {frame_of(ni, input_of(ni, ni->index, 0)), .condition = {NO_NODE, 0}};
     for (int i = 0; parts.frame->kind == FRAME_LOOP && i < parts.frame->nodes.count; i++) {
         const int node = parts.frame->nodes.items[i];
-        const int way_back = is_op(d, input_of(d, node, 1).node, "NextIteration");
-        if (is_op(d, node, "LoopCond")) {
+        const int way_back = is_op(ni, input_of(ni, node, 1).node, "NextIteration");
+        if (is_op(ni, node, "LoopCond")) {
             parts.condition = (Edge){node, 0};
-        } else if (is_op(d, node, "Merge") && is_op(d, input_of(d, node, way_back).node, "NextIteration")) {
-            PUSH(d->arena, &parts.variables,
-                 (LoopVariable){node, input_of(d, node, !way_back), input_of(d, node, way_back)});
+        } else if (is_op(ni, node, "Merge") && is_op(ni, input_of(ni, node, way_back).node, "NextIteration")) {
+            PUSH(ni->arena, &parts.variables,
+                 (LoopVariable){node, input_of(ni, node, !way_back), input_of(ni, node, way_back)});
         }
     }
     if (parts.condition.node == NO_NODE) {
-        fail(d->arena, "gtape finds no loop that this Exit belongs to");
+        fail(ni->arena, "gtape finds no loop that this Exit belongs to");
     }
     return parts;
 }
 
-/* The loop variable that an edge carries straight from its Switch, or -1. */
-static int variable_behind(const NodeImport *d, const LoopParts *parts, Edge edge) {
-    const Edge source = edge_source(d->importer->model, body_of(d), edge);
-    const int merge = is_op(d, source.node, "Switch") ? input_of(d, source.node, 0).node : NO_NODE;
+/* Returns the loop variable that an edge carries straight from its Switch, or -1. */
+static int variable_behind(const NodeImport *ni, const LoopParts *parts, Edge edge) {
+    const Edge source = edge_source(ni->importer->model, body_of(ni), edge);
+    const int merge = is_op(ni, source.node, "Switch") ? input_of(ni, source.node, 0).node : NO_NODE;
     for (int i = 0; i < parts->variables.count; i++) {
-        if (parts->variables.items[i].merge == merge && !d->instance->frames->sides[source.node]) {
+        if (parts->variables.items[i].merge == merge && !ni->instance->frames->sides[source.node]) {
             return i;
         }
     }
     return -1;
 }
 
-static bool reaches_lacking_op(const NodeImport *d, const ControlFrame *loop, int merge) {
-    Arena *scratch = arena_child(d->arena);
+static bool reaches_lacking_op(const NodeImport *ni, const ControlFrame *loop, int merge) {
+    Arena *scratch = arena_child(ni->arena);
     FrameReach reach = {loop};
-    reach_back(d, &reach, (Edge){merge, 0}, scratch);
+    reach_back(ni, &reach, (Edge){merge, 0}, scratch);
     arena_free(scratch);
     return reach.lacks_op;
 }
 
-/* Keeps the variables that this Exit needs, and the others that can be built. tf.gradients adds some that cannot: they
- * push every iteration's values on its stacks. */
-static FrameReach choose_variables(const NodeImport *d, LoopParts *parts) {
+/* Keeps the loop variables that this Exit needs, and any others that can be built. tf.gradients adds some that cannot,
+ * since they push each iteration's values on its stacks. */
+static FrameReach choose_variables(const NodeImport *ni, LoopParts *parts) {
     FrameReach reach = {parts->frame};
-    reach_back(d, &reach, parts->condition, d->arena);
-    reach_back(d, &reach, input_of(d, d->index, 0), d->arena);
+    reach_back(ni, &reach, parts->condition, ni->arena);
+    reach_back(ni, &reach, input_of(ni, ni->index, 0), ni->arena);
     for (const LoopVariable *v = parts->variables.items; v < parts->variables.items + parts->variables.count; v++) {
-        if (!has_reached(&reach, v->merge) && !reaches_lacking_op(d, parts->frame, v->merge)) {
-            reach_back(d, &reach, (Edge){v->merge, 0}, d->arena);
+        if (!has_reached(&reach, v->merge) && !reaches_lacking_op(ni, parts->frame, v->merge)) {
+            reach_back(ni, &reach, (Edge){v->merge, 0}, ni->arena);
         }
     }
     int kept = 0;
@@ -73,88 +73,89 @@ static FrameReach choose_variables(const NodeImport *d, LoopParts *parts) {
     return reach;
 }
 
-void plan_exit(const NodeImport *d) {
-    if (d->entry->round == 0) {
-        LoopParts parts = parts_of(d);
-        const FrameReach reach = choose_variables(d, &parts);
-        need_from_outside(d, &reach);
+void plan_exit(const NodeImport *ni) {
+    if (ni->entry->round == 0) {
+        LoopParts parts = parts_of(ni);
+        const FrameReach reach = choose_variables(ni, &parts);
+        need_from_outside(ni, &reach);
     }
 }
 
 static Bindings build_loop_part(const FlowSource *source, int function, BuildTarget *target, const Bindings *values) {
-    const NodeImport *d = source->draft;
+    const NodeImport *ni = source->node_import;
     const LoopParts *parts = source->data;
-    FrameInstance *inside = instance_new(d->importer, d->instance->scope, parts->frame, target, d->instance);
+    FrameInstance *inside = instance_new(ni->importer, ni->instance->scope, parts->frame, target, ni->instance);
     for (int i = 0; i < values->count; i++) {
-        set_built(d, inside, parts->variables.items[i].merge, (Bindings){&values->items[i], 1, 1});
+        set_built(ni, inside, parts->variables.items[i].merge, (Bindings){&values->items[i], 1, 1});
     }
     Bindings results = {0};
     for (int i = 0; i < (function == LOOP_BODY ? values->count : 1); i++) {
         const Edge result = function == LOOP_BODY ? parts->variables.items[i].next : parts->condition;
-        PUSH(d->arena, &results, resolve(d->importer, site_of(d->importer, inside, result)));
+        PUSH(ni->arena, &results, resolve(ni->importer, site_of(ni->importer, inside, result)));
     }
     if (function == LOOP_CONDITION) {
         *results.items =
-            (TensorBinding){as_predicate(target->graph, binding_value(d->importer, inside, *results.items))};
+            (TensorBinding){as_predicate(target->graph, binding_value(ni->importer, inside, *results.items))};
     }
     return results;
 }
 
-/* A variable with a rule on its way round must make each iteration, though its value stays. */
-static bool is_unchanged(const NodeImport *d, const LoopParts *parts, int variable) {
+/* Tells whether the body returns a loop variable unchanged. One that passes a gradient rule on the way does not count,
+ * since the rule must apply in each iteration. */
+static bool is_unchanged(const NodeImport *ni, const LoopParts *parts, int variable) {
     const LoopVariable *v = &parts->variables.items[variable];
-    const Edge next = input_of(d, v->next.node, 0);
-    if (variable_behind(d, parts, next) != variable || passes_rule(d->importer, d->instance->scope, next)) {
+    const Edge next = input_of(ni, v->next.node, 0);
+    if (variable_behind(ni, parts, next) != variable || passes_rule(ni->importer, ni->instance->scope, next)) {
         return false;
     }
-    const int way_round[] = {v->merge, edge_source(d->importer->model, body_of(d), next).node, v->next.node};
+    const int way_round[] = {v->merge, edge_source(ni->importer->model, body_of(ni), next).node, v->next.node};
     bool has_rule = false;
     for (int i = 0; i < LENGTH(way_round); i++) {
-        has_rule |= stores_rule(d->importer, body_of(d)->nodes[way_round[i]]);
+        has_rule |= stores_rule(ni->importer, body_of(ni)->nodes[way_round[i]]);
     }
     return !has_rule;
 }
 
-/* A variable's Enter is never built, so nothing else sees its stored rule. */
-static TensorBinding entered(const NodeImport *d, int enter, TensorBinding start) {
-    const Pb__Node *def = body_of(d)->nodes[enter];
-    if (start.value && stores_rule(d->importer, def)) {
-        const Origin *outer = arena_context(d->arena)->origin;
-        set_origin_to_site(d->importer, (Site){d->instance, enter, 0});
-        start.value = APPLY(d->graph, "Identity", start.value);
-        start.value->node->rule = dropped_rule(d->importer, def);
-        set_origin(d->arena, outer);
+/* A loop variable's Enter is never built, so a gradient rule that is stored on it is attached here, as a lost one. */
+static TensorBinding entered(const NodeImport *ni, int enter, TensorBinding start) {
+    const Pb__Node *def = body_of(ni)->nodes[enter];
+    if (start.value && stores_rule(ni->importer, def)) {
+        const Origin *outer = arena_context(ni->arena)->origin;
+        set_origin_to_site(ni->importer, (Site){ni->instance, enter, 0});
+        start.value = APPLY(ni->graph, "Identity", start.value);
+        start.value->node->rule = dropped_rule(ni->importer, def);
+        set_origin(ni->arena, outer);
     }
     return start;
 }
 
-void build_exit(const NodeImport *d) {
-    LoopParts parts = parts_of(d);
-    choose_variables(d, &parts);
+void build_exit(const NodeImport *ni) {
+    LoopParts parts = parts_of(ni);
+    choose_variables(ni, &parts);
     Bindings initial = {0};
-    bool *is_invariant = NEW_ARRAY(d->arena, bool, parts.variables.count);
+    bool *is_invariant = NEW_ARRAY(ni->arena, bool, parts.variables.count);
     for (int i = 0; i < parts.variables.count; i++) {
         const LoopVariable *v = &parts.variables.items[i];
-        const Edge start = input_of(d, v->enter.node, 0);
-        if (!is_op(d, v->enter.node, "Enter") || start.node == NO_NODE) {
-            fail(d->arena, "a variable of its loop has no Enter");
+        const Edge start = input_of(ni, v->enter.node, 0);
+        if (!is_op(ni, v->enter.node, "Enter") || start.node == NO_NODE) {
+            fail(ni->arena, "a variable of its loop has no Enter");
         }
-        const TensorBinding binding = resolve(d->importer, site_of(d->importer, d->instance, start));
-        PUSH(d->arena, &initial, entered(d, v->enter.node, settled(d->importer, *state_of(d->instance), binding)));
-        is_invariant[i] = is_unchanged(d, &parts, i);
+        const TensorBinding binding = resolve(ni->importer, site_of(ni->importer, ni->instance, start));
+        PUSH(ni->arena, &initial, entered(ni, v->enter.node, settled(ni->importer, *state_of(ni->instance), binding)));
+        is_invariant[i] = is_unchanged(ni, &parts, i);
     }
-    const State *before = *state_of(d->instance);
-    const Bindings results = import_loop(&(FlowSource){d, build_loop_part, &parts}, &initial, is_invariant);
-    const ControlFrame *frame = d->instance->frame;
+    const State *before = *state_of(ni->instance);
+    const Bindings results = import_loop(&(FlowSource){ni, build_loop_part, &parts}, &initial, is_invariant);
+    const ControlFrame *frame = ni->instance->frame;
     for (const int *node = frame->nodes.items; node < frame->nodes.items + frame->nodes.count; node++) {
-        const int variable = is_op(d, *node, "Exit") ? variable_behind(d, &parts, input_of(d, *node, 0)) : -1;
-        if (variable >= 0 && entry_at(d->instance, *node)->progress != BUILT) {
-            give_to(d, *node, &results.items[variable], 1);
-        } else if (variable >= 0 && *state_of(d->instance) != before) {
-            fail(d->arena, "it comes from an op that gtape lacks, in a loop that assigns to variables");
+        const int variable = is_op(ni, *node, "Exit") ? variable_behind(ni, &parts, input_of(ni, *node, 0)) : -1;
+        if (variable >= 0 && entry_at(ni->instance, *node)->progress != BUILT) {
+            give_to(ni, *node, &results.items[variable], 1);
+        } else if (variable >= 0 && *state_of(ni->instance) != before) {
+            fail(ni->arena, "it comes from an op that gtape lacks, in a loop that assigns to variables");
         }
     }
-    if (d->entry->outputs.count == 0) {
-        fail(d->arena, "its input is not one of its loop's variables");
+    if (ni->entry->outputs.count == 0) {
+        fail(ni->arena, "its input is not one of its loop's variables");
     }
 }

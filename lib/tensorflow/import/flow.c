@@ -1,3 +1,5 @@
+/* Builds loops and branches, for both TensorFlow 1's and TensorFlow 2's control flow. flow.h describes the
+ * interface. */
 #include "tensorflow/import/flow.h"
 
 #include "ops/formula.h"
@@ -18,22 +20,22 @@ Value truth_of(Graph *g, Value x) {
     return reduced(g, "Any", either(g, elements, has_axes), INTS(g, 0));
 }
 
-/* One try at building one function. */
+/* One attempt at building one function of a loop or a branch. */
 typedef struct BuildAttempt {
     const FlowSource *source;
     int index;
     Function function;
     BuildTarget *target;
-    const State *start; /* the variables on entry */
+    const State *start; /* the model's variables on entry */
     Bindings values;
     Bindings results;
 } BuildAttempt;
 
 static BuildAttempt begin_attempt(const FlowSource *source, int index) {
-    const NodeImport *d = source->draft;
-    BuildAttempt a = {source, index, function_new(d->graph), .start = *state_of(d->instance)};
+    const NodeImport *ni = source->node_import;
+    BuildAttempt a = {source, index, function_new(ni->graph), .start = *state_of(ni->instance)};
     a.target =
-        CLONE(d->arena, BuildTarget, (&(BuildTarget){a.function.graph, a.start, d->instance->target->is_anonymous}));
+        CLONE(ni->arena, BuildTarget, (&(BuildTarget){a.function.graph, a.start, ni->instance->target->is_anonymous}));
     return a;
 }
 
@@ -42,11 +44,11 @@ static void run_attempt(void *argument) {
     a->start = a->target->state;
     a->results = a->source->build(a->source, a->index, a->target, &a->values);
     for (TensorBinding *result = a->results.items; result < a->results.items + a->results.count; result++) {
-        *result = settled(a->source->draft->importer, a->target->state, *result);
+        *result = settled(a->source->node_import->importer, a->target->state, *result);
     }
 }
 
-/* Returns whether any was new. */
+/* Adds the variables that the attempt assigned to. Returns whether any of them was new. */
 static bool add_assigned(Arena *arena, Variables *variables, const BuildAttempt *a) {
     const int before = variables->count;
     for (const State *state = a->target->state; state != a->start; state = state->earlier) {
@@ -61,47 +63,48 @@ static bool add_assigned(Arena *arena, Variables *variables, const BuildAttempt 
     return variables->count > before;
 }
 
-static void require_same_handle(const NodeImport *d, TensorBinding a, TensorBinding b) {
+static void require_same_handle(const NodeImport *ni, TensorBinding a, TensorBinding b) {
     if (a.variable != b.variable || a.array != b.array) {
-        fail(d->arena, "gtape does not handle a loop or a branch that chooses between handles");
+        fail(ni->arena, "gtape does not handle a loop or a branch that chooses between handles");
     }
     if (!a.fault && !b.fault && !a.value != !b.value) {
-        fail(d->arena, "a control input stands where its loop or branch must give a tensor");
+        fail(ni->arena, "a control input stands where its loop or branch must give a tensor");
     }
 }
 
-/* A loop's variables: those of the model, then those that its body assigns. */
+/* A loop that is being built. It carries its own loop variables, and then the model's variables that its body assigns
+ * to. */
 typedef struct Loop {
     const FlowSource *source;
-    Bindings *initial;   /* the loop's results, once those that it carries are replaced */
-    VECTOR(int) carried; /* positions among `initial` */
+    Bindings *initial;   /* the initial values, which become the results as the carried ones are replaced */
+    VECTOR(int) carried; /* the positions in `initial` of the values that change */
     Variables assigned;
     Values starts;
-    VECTOR(Shape) shapes; /* that hold on every iteration, as far as has been seen */
+    VECTOR(Shape) shapes; /* shapes that hold in every iteration, as far as is known yet */
 } Loop;
 
 static void add_carried(Loop *loop, Value start) {
-    PUSH(loop->source->draft->arena, &loop->starts, start);
-    PUSH(loop->source->draft->arena, &loop->shapes, *start->shape);
+    PUSH(loop->source->node_import->arena, &loop->starts, start);
+    PUSH(loop->source->node_import->arena, &loop->shapes, *start->shape);
 }
 
 static BuildAttempt begin_loop_function(const Loop *loop, int index) {
-    const NodeImport *d = loop->source->draft;
+    const NodeImport *ni = loop->source->node_import;
     BuildAttempt a = begin_attempt(loop->source, index);
-    a.values = (Bindings){CLONE_ARRAY(d->arena, TensorBinding, loop->initial->items, loop->initial->count),
+    a.values = (Bindings){CLONE_ARRAY(ni->arena, TensorBinding, loop->initial->items, loop->initial->count),
                           loop->initial->count, loop->initial->count};
     for (int i = 0; i < loop->starts.count; i++) {
         Value parameter = function_add_parameter(&a.function, loop->starts.items[i]->type, &loop->shapes.items[i]);
         if (i < loop->carried.count) {
             a.values.items[loop->carried.items[i]] = (TensorBinding){parameter};
         } else {
-            assign_variable(d->importer, &a.target->state, loop->assigned.items[i - loop->carried.count], parameter);
+            assign_variable(ni->importer, &a.target->state, loop->assigned.items[i - loop->carried.count], parameter);
         }
     }
     return a;
 }
 
-/* Stops carrying the values that the body cannot compute. Returns whether there were any. */
+/* Stops carrying the values that have a fault after the body. Returns whether there were any. */
 static bool drop_faulty(Loop *loop, const BuildAttempt *body) {
     const int before = loop->carried.count;
     int kept = 0;
@@ -121,25 +124,26 @@ static bool drop_faulty(Loop *loop, const BuildAttempt *body) {
     return loop->carried.count < before;
 }
 
-/* Gives the body its results. Returns false if they show that it was built on too narrow a view of the loop. */
+/* Sets the body's results. Returns false if the body must be built again, because they show a vaguer shape, a newly
+ * assigned variable or a fault. */
 static bool close_body(Loop *loop, BuildAttempt *body) {
-    const NodeImport *d = loop->source->draft;
+    const NodeImport *ni = loop->source->node_import;
     if (body->results.count != loop->initial->count) {
-        fail(d->arena, "the loop has %d variables, and its body gives %d", loop->initial->count, body->results.count);
+        fail(ni->arena, "the loop has %d variables, and its body gives %d", loop->initial->count, body->results.count);
     }
     if (drop_faulty(loop, body)) {
         return false;
     }
     for (int i = 0; i < loop->initial->count; i++) {
-        require_same_handle(d, body->results.items[i], body->values.items[i]);
+        require_same_handle(ni, body->results.items[i], body->values.items[i]);
     }
     bool holds = true;
     for (int i = 0; i < loop->starts.count; i++) {
         Value result = i < loop->carried.count ? body->results.items[loop->carried.items[i]].value
-                                               : variable_value(d->importer, body->target->state,
+                                               : variable_value(ni->importer, body->target->state,
                                                                 loop->assigned.items[i - loop->carried.count]);
-        if (is_list(result) && loop->starts.items[i]->type == TYPE_FLOAT32) { /* the flow of an old TensorArray */
-            loop->starts.items[i] = list_before(d->graph, result);
+        if (is_list(result) && loop->starts.items[i]->type == TYPE_FLOAT32) { /* the flow of a TensorArrayV2 */
+            loop->starts.items[i] = list_before(ni->graph, result);
             loop->shapes.items[i] = UNKNOWN_SHAPE;
             holds = false;
         }
@@ -148,20 +152,20 @@ static bool close_body(Loop *loop, BuildAttempt *body) {
         loop->shapes.items[i] = joined;
         function_add_result(&body->function, result);
     }
-    holds &= !add_assigned(d->arena, &loop->assigned, body);
+    holds &= !add_assigned(ni->arena, &loop->assigned, body);
     while (loop->starts.count < loop->carried.count + loop->assigned.count) {
-        add_carried(loop, variable_value(d->importer, *state_of(d->instance),
+        add_carried(loop, variable_value(ni->importer, *state_of(ni->instance),
                                          loop->assigned.items[loop->starts.count - loop->carried.count]));
     }
     return holds;
 }
 
-/* The shapes of the first iteration may not suit a body that never runs on them. Returns false if they are vague
- * already. */
+/* A body may fail on the first iteration's shapes, and yet never run on them. So this keeps only the ranks, for another
+ * attempt. Returns false if no size was known anyway. */
 static bool forget_sizes(Loop *loop) {
     bool has_changed = false;
     for (Shape *shape = loop->shapes.items; shape < loop->shapes.items + loop->shapes.count; shape++) {
-        const Shape vague = shape_of_rank(loop->source->draft->arena, shape->rank);
+        const Shape vague = shape_of_rank(loop->source->node_import->arena, shape->rank);
         has_changed |= !shape_equal(shape, &vague);
         *shape = vague;
     }
@@ -171,9 +175,9 @@ static bool forget_sizes(Loop *loop) {
 static Function loop_body(Loop *loop) {
     for (;;) {
         BuildAttempt body = begin_loop_function(loop, LOOP_BODY);
-        if (!import_attempt(loop->source->draft->importer, run_attempt, &body)) {
+        if (!import_attempt(loop->source->node_import->importer, run_attempt, &body)) {
             if (!forget_sizes(loop)) {
-                fail_again(loop->source->draft->importer);
+                fail_again(loop->source->node_import->importer);
             }
         } else if (close_body(loop, &body)) {
             return body.function;
@@ -184,43 +188,44 @@ static Function loop_body(Loop *loop) {
 static Function loop_condition(const Loop *loop) {
     BuildAttempt a = begin_loop_function(loop, LOOP_CONDITION);
     run_attempt(&a);
-    if (a.results.count != 1 || !without_fault(loop->source->draft->importer, a.results.items[0]).value ||
+    if (a.results.count != 1 || !without_fault(loop->source->node_import->importer, a.results.items[0]).value ||
         a.target->state != a.start) {
-        fail(loop->source->draft->arena, "a loop's condition must give one tensor, and assign to no variable");
+        fail(loop->source->node_import->arena, "a loop's condition must give one tensor, and assign to no variable");
     }
     function_add_result(&a.function, truth_of(a.function.graph, a.results.items->value));
     return a.function;
 }
 
-static void assign_outputs(const NodeImport *d, const Variables *assigned, const Value *outputs) {
+static void assign_outputs(const NodeImport *ni, const Variables *assigned, const Value *outputs) {
     for (int i = 0; i < assigned->count; i++) {
-        assign_variable(d->importer, state_of(d->instance), assigned->items[i], outputs[i]);
+        assign_variable(ni->importer, state_of(ni->instance), assigned->items[i], outputs[i]);
     }
 }
 
 Bindings import_loop(const FlowSource *source, const Bindings *initial, const bool *is_invariant) {
-    const NodeImport *d = source->draft;
+    const NodeImport *ni = source->node_import;
     Bindings results = {0};
     Loop loop = {source, &results};
     for (int i = 0; i < initial->count; i++) {
-        PUSH(d->arena, &results, initial->items[i]);
+        PUSH(ni->arena, &results, initial->items[i]);
         if (initial->items[i].value && !is_invariant[i]) {
-            PUSH(d->arena, &loop.carried, i);
+            PUSH(ni->arena, &loop.carried, i);
             add_carried(&loop, initial->items[i].value);
         }
     }
     const Function body = loop_body(&loop);
-    const Node *n = flow_add_loop(d->graph, loop_condition(&loop), body, loop.starts);
+    const Node *n = flow_add_loop(ni->graph, loop_condition(&loop), body, loop.starts);
     for (int i = 0; i < loop.carried.count; i++) {
         results.items[loop.carried.items[i]].value = n->y[i];
     }
-    assign_outputs(d, &loop.assigned, n->y + loop.carried.count);
+    assign_outputs(ni, &loop.assigned, n->y + loop.carried.count);
     return results;
 }
 
-/* A branch that cannot be built is an error only if it is taken. */
+/* Replaces a branch that cannot be built by one that fails if it is taken. `sound` is a branch that was built, and
+ * gives the types and shapes of the results. */
 static void make_failing(BuildAttempt *a, const BuildAttempt *sound, const char *message) {
-    Arena *arena = a->source->draft->arena;
+    Arena *arena = a->source->node_import->arena;
     *a = begin_attempt(a->source, a->index);
     Graph *g = a->function.graph;
     Tensor *words = tensor_new(arena, TYPE_STRING, &SCALAR_SHAPE);
@@ -233,9 +238,10 @@ static void make_failing(BuildAttempt *a, const BuildAttempt *sound, const char 
     }
 }
 
-/* A result that no branch can give has a fault in all, which matters only if it is read. So has one that some branch
- * cannot give, unless that branch may wait to fail until it is taken. */
-static void spread_fault(const NodeImport *d, BuildAttempt *branches, const char **faults, int count, int result) {
+/* Handles a result that has a fault in some branch. If another branch can give the result and the graph will be run,
+ * the faulty branches fail when they are taken. Otherwise the result gets the fault in every branch, which matters only
+ * if it is read. */
+static void spread_fault(const NodeImport *ni, BuildAttempt *branches, const char **faults, int count, int result) {
     TensorBinding faulty = {0};
     bool is_given = false;
     for (int i = 0; i < count; i++) {
@@ -248,7 +254,7 @@ static void spread_fault(const NodeImport *d, BuildAttempt *branches, const char
         if (faults[i] || result >= branches[i].results.count) {
             continue;
         }
-        if (is_given && d->importer->options.is_computed) {
+        if (is_given && ni->importer->options.is_computed) {
             faults[i] = branches[i].results.items[result].fault;
         } else {
             branches[i].results.items[result] = faulty;
@@ -257,29 +263,29 @@ static void spread_fault(const NodeImport *d, BuildAttempt *branches, const char
 }
 
 static BuildAttempt *attempt_branches(const FlowSource *source, int count) {
-    const NodeImport *d = source->draft;
-    BuildAttempt *branches = NEW_ARRAY(d->arena, BuildAttempt, count);
-    const char **faults = NEW_ARRAY(d->arena, const char *, count);
+    const NodeImport *ni = source->node_import;
+    BuildAttempt *branches = NEW_ARRAY(ni->arena, BuildAttempt, count);
+    const char **faults = NEW_ARRAY(ni->arena, const char *, count);
     int result_count = 0;
     for (int i = 0; i < count; i++) {
         branches[i] = begin_attempt(source, i);
-        if (import_attempt(d->importer, run_attempt, &branches[i])) {
+        if (import_attempt(ni->importer, run_attempt, &branches[i])) {
             result_count = branches[i].results.count;
-        } else if (d->importer->options.is_computed) {
-            faults[i] = formatted(d->arena, "%s", arena_context(d->arena)->message);
+        } else if (ni->importer->options.is_computed) {
+            faults[i] = formatted(ni->arena, "%s", arena_context(ni->arena)->message);
         } else {
-            fail_again(d->importer);
+            fail_again(ni->importer);
         }
     }
     for (int result = 0; result < result_count; result++) {
-        spread_fault(d, branches, faults, count, result);
+        spread_fault(ni, branches, faults, count, result);
     }
     const BuildAttempt *sound = NULL;
     for (int i = 0; i < count; i++) {
         sound = faults[i] ? sound : &branches[i];
     }
     if (!sound) {
-        fail_again(d->importer);
+        fail_again(ni->importer);
     }
     for (int i = 0; i < count; i++) {
         if (faults[i]) {
@@ -298,36 +304,36 @@ int branch_taken(Value selector, int count) {
 }
 
 Bindings import_branch(const FlowSource *source, Value selector, int count) {
-    const NodeImport *d = source->draft;
+    const NodeImport *ni = source->node_import;
     if (branch_taken(selector, count) != UNKNOWN) {
-        return source->build(source, branch_taken(selector, count), d->instance->target, NULL);
+        return source->build(source, branch_taken(selector, count), ni->instance->target, NULL);
     }
     BuildAttempt *branches = attempt_branches(source, count);
     Bindings results = branches->results;
     Variables assigned = {0};
     for (int i = 0; i < count; i++) {
-        add_assigned(d->arena, &assigned, &branches[i]);
+        add_assigned(ni->arena, &assigned, &branches[i]);
     }
-    Function *functions = NEW_ARRAY(d->arena, Function, count);
+    Function *functions = NEW_ARRAY(ni->arena, Function, count);
     for (BuildAttempt *a = branches; a < branches + count; a++) {
         if (a->results.count != results.count) {
-            fail(d->arena, "its branches differ in the number of their results");
+            fail(ni->arena, "its branches differ in the number of their results");
         }
         for (int i = 0; i < results.count; i++) {
-            require_same_handle(d, a->results.items[i], results.items[i]);
+            require_same_handle(ni, a->results.items[i], results.items[i]);
             if (results.items[i].value) {
                 function_add_result(&a->function, a->results.items[i].value);
             }
         }
         for (int i = 0; i < assigned.count; i++) {
-            function_add_result(&a->function, variable_value(d->importer, a->target->state, assigned.items[i]));
+            function_add_result(&a->function, variable_value(ni->importer, a->target->state, assigned.items[i]));
         }
         functions[a - branches] = a->function;
     }
-    const Value *outputs = flow_add_branch(d->graph, selector, functions, count)->y;
+    const Value *outputs = flow_add_branch(ni->graph, selector, functions, count)->y;
     for (int i = 0; i < results.count; i++) {
         results.items[i].value = results.items[i].value ? *outputs++ : NULL;
     }
-    assign_outputs(d, &assigned, outputs);
+    assign_outputs(ni, &assigned, outputs);
     return results;
 }

@@ -1,22 +1,22 @@
-/* Calls, and TensorFlow 2's control flow: If, Case and While. */
+/* Imports function calls, and TensorFlow 2's control flow: If, Case and While. */
 #include "tensorflow/import/flow.h"
 
 #include "ops/formula.h"
 
-Body *function_named(const NodeImport *d, const char *name) {
-    Body *body = model_function(d->importer->model, name);
+Body *function_named(const NodeImport *ni, const char *name) {
+    Body *body = model_function(ni->importer->model, name);
     if (!body) {
-        fail(d->arena, "the function '%s' is not in %s", name, d->importer->model->base.source);
+        fail(ni->arena, "the function '%s' is not in %s", name, ni->importer->model->base.source);
     }
     return body;
 }
 
-static Body *function_attr(const NodeImport *d, const char *key) {
-    const Pb__Attr *attr = node_attr(d->def, key);
+static Body *function_attr(const NodeImport *ni, const char *key) {
+    const Pb__Attr *attr = node_attr(ni->def, key);
     if (!attr || attr->value_case != PB__ATTR__VALUE_FUNC) {
-        fail(d->arena, "the attribute '%s' must name a function", key);
+        fail(ni->arena, "the attribute '%s' must name a function", key);
     }
-    return function_named(d, attr->func->name);
+    return function_named(ni, attr->func->name);
 }
 
 static FrameInstance *enter(TfImporter *im, FrameInstance *caller, int node, Body *body, int argument_count,
@@ -29,7 +29,7 @@ static FrameInstance *enter(TfImporter *im, FrameInstance *caller, int node, Bod
     return instance_new(im, scope_enter(im->model, caller->scope, node, body), NULL, target, caller);
 }
 
-/* Something that the function runs whether or not its results need it. */
+/* Returns one of a function's control outputs, which must run whether or not its results need it. */
 static Site effect_of(const TfImporter *im, FrameInstance *callee, size_t index) {
     return site_named(im, callee,
                       formatted(im->arena, "^%s", callee->scope->body->function->control_ret[index]->value));
@@ -50,112 +50,112 @@ Bindings inline_function(TfImporter *im, FrameInstance *caller, int node, Body *
     return results;
 }
 
-static Bindings inputs_from(const NodeImport *d, int first) {
+static Bindings inputs_from(const NodeImport *ni, int first) {
     Bindings inputs = {0};
-    for (int i = first; i < input_count(d); i++) {
-        PUSH(d->arena, &inputs,
-             settled(d->importer, *state_of(d->instance),
-                     resolve_or_fault(d->importer, site_named(d->importer, d->instance, d->def->input[i]))));
+    for (int i = first; i < input_count(ni); i++) {
+        PUSH(ni->arena, &inputs,
+             settled(ni->importer, *state_of(ni->instance),
+                     resolve_or_fault(ni->importer, site_named(ni->importer, ni->instance, ni->def->input[i]))));
     }
     return inputs;
 }
 
-static Body *callee_of(const NodeImport *d) {
-    return hash_map_get(&d->importer->model->functions, d->def->op) ? function_named(d, d->def->op)
-                                                                    : function_attr(d, "f");
+static Body *callee_of(const NodeImport *ni) {
+    return hash_map_get(&ni->importer->model->functions, ni->def->op) ? function_named(ni, ni->def->op)
+                                                                      : function_attr(ni, "f");
 }
 
-static const Rule *rule_of_call(const NodeImport *d) {
-    return rule_for_call(d, callee_of(d), (int)callee_of(d)->function->signature->n_output_arg);
+static const Rule *rule_of_call(const NodeImport *ni) {
+    return rule_for_call(ni, callee_of(ni), (int)callee_of(ni)->function->signature->n_output_arg);
 }
 
-/* A call needs its effects at once, and each result and argument only if something asks for it. */
-static void plan_call(const NodeImport *d) {
-    if (d->entry->round > 0) {
+/* A call's side effects are built at once. Each result and argument is built only if something asks for it. */
+static void plan_call(const NodeImport *ni) {
+    if (ni->entry->round > 0) {
         return;
     }
-    const bool has_rule = rule_of_call(d) != NULL;
-    need_inputs(d, has_rule ? INT32_MAX : 0, true);
+    const bool has_rule = rule_of_call(ni) != NULL;
+    need_inputs(ni, has_rule ? INT32_MAX : 0, true);
     if (!has_rule) {
-        Body *body = callee_of(d);
-        d->entry->callee = enter(d->importer, d->instance, d->index, body, input_count(d), d->instance->target);
+        Body *body = callee_of(ni);
+        ni->entry->callee = enter(ni->importer, ni->instance, ni->index, body, input_count(ni), ni->instance->target);
         for (size_t i = 0; i < body->function->n_control_ret; i++) {
-            need(d, effect_of(d->importer, d->entry->callee, i));
+            need(ni, effect_of(ni->importer, ni->entry->callee, i));
         }
     }
 }
 
-/* A call with a rule ends in an IdentityN of its results and its arguments, whose gradient the rule gives. */
-static void build_call(const NodeImport *d) {
-    if (d->entry->callee) {
-        d->entry->callee->state = *state_of(d->instance);
-        d->entry->callee->has_returned = true;
+/* A call with a custom rule ends in an IdentityN of its results and its arguments, and that node carries the rule. */
+static void build_call(const NodeImport *ni) {
+    if (ni->entry->callee) {
+        ni->entry->callee->state = *state_of(ni->instance);
+        ni->entry->callee->has_returned = true;
         return;
     }
-    const Bindings arguments = inputs_from(d, 0);
+    const Bindings arguments = inputs_from(ni, 0);
     const Bindings results =
-        inline_function(d->importer, d->instance, d->index, callee_of(d), &arguments, d->instance->target);
+        inline_function(ni->importer, ni->instance, ni->index, callee_of(ni), &arguments, ni->instance->target);
     Values x = {0};
     for (int i = 0; i < results.count + arguments.count; i++) {
         const TensorBinding b =
-            i < results.count ? without_fault(d->importer, results.items[i]) : arguments.items[i - results.count];
-        PUSH(d->arena, &x,
-             b.variable ? variable_value(d->importer, *state_of(d->instance), b.variable)
-                        : binding_value(d->importer, d->instance, b));
+            i < results.count ? without_fault(ni->importer, results.items[i]) : arguments.items[i - results.count];
+        PUSH(ni->arena, &x,
+             b.variable ? variable_value(ni->importer, *state_of(ni->instance), b.variable)
+                        : binding_value(ni->importer, ni->instance, b));
     }
-    Node *n = graph_add_named(d->graph, "IdentityN", NO_ATTRS, x.items, x.count);
-    n->rule = rule_of_call(d);
-    d->entry->has_rule = true;
-    give_node(d, n);
-    d->entry->outputs.count = results.count;
+    Node *n = graph_add_named(ni->graph, "IdentityN", NO_ATTRS, x.items, x.count);
+    n->rule = rule_of_call(ni);
+    ni->entry->has_rule = true;
+    give_node(ni, n);
+    ni->entry->outputs.count = results.count;
 }
 
-static void give_all(const NodeImport *d, Bindings results) {
+static void give_all(const NodeImport *ni, Bindings results) {
     for (int i = 0; i < results.count; i++) {
-        give_identity(d, results.items[i]);
+        give_identity(ni, results.items[i]);
     }
 }
 
 static Bindings build_function(const FlowSource *source, int function, BuildTarget *target, const Bindings *values) {
-    const NodeImport *d = source->draft;
+    const NodeImport *ni = source->node_import;
     Body *const *bodies = source->data;
-    const Bindings arguments = strstr(d->def->op, "While") ? *values : inputs_from(d, 1);
-    return inline_function(d->importer, d->instance, d->index, bodies[function], &arguments, target);
+    const Bindings arguments = strstr(ni->def->op, "While") ? *values : inputs_from(ni, 1);
+    return inline_function(ni->importer, ni->instance, ni->index, bodies[function], &arguments, target);
 }
 
-static void build_if(const NodeImport *d) {
-    Body *const bodies[] = {function_attr(d, "then_branch"), function_attr(d, "else_branch")};
-    give_all(d, import_branch(&(FlowSource){d, build_function, bodies}, truth_of(d->graph, input_value(d, 0)),
-                              LENGTH(bodies)));
+static void build_if(const NodeImport *ni) {
+    Body *const bodies[] = {function_attr(ni, "then_branch"), function_attr(ni, "else_branch")};
+    give_all(ni, import_branch(&(FlowSource){ni, build_function, bodies}, truth_of(ni->graph, input_value(ni, 0)),
+                               LENGTH(bodies)));
 }
 
-static void build_case(const NodeImport *d) {
-    const Pb__Attr *attr = node_attr(d->def, "branches");
+static void build_case(const NodeImport *ni) {
+    const Pb__Attr *attr = node_attr(ni->def, "branches");
     const int count = attr && attr->value_case == PB__ATTR__VALUE_LIST ? (int)attr->list->n_func : 0;
-    if (count == 0 || input_value(d, 0)->type != TYPE_INT32) {
-        fail(d->arena, "it must have an int32 index, and at least one branch");
+    if (count == 0 || input_value(ni, 0)->type != TYPE_INT32) {
+        fail(ni->arena, "it must have an int32 index, and at least one branch");
     }
-    Body **bodies = NEW_ARRAY(d->arena, Body *, count);
+    Body **bodies = NEW_ARRAY(ni->arena, Body *, count);
     for (int i = 0; i < count; i++) {
-        bodies[i] = function_named(d, attr->list->func[i]->name);
+        bodies[i] = function_named(ni, attr->list->func[i]->name);
     }
-    give_all(d, import_branch(&(FlowSource){d, build_function, bodies},
-                              with_rank(d->graph, input_value(d, 0), 0, "the index"), count));
+    give_all(ni, import_branch(&(FlowSource){ni, build_function, bodies},
+                               with_rank(ni->graph, input_value(ni, 0), 0, "the index"), count));
 }
 
-static void build_while(const NodeImport *d) {
-    const TfModel *model = d->importer->model;
-    Body *const bodies[] = {[LOOP_CONDITION] = function_attr(d, "cond"), [LOOP_BODY] = function_attr(d, "body")};
+static void build_while(const NodeImport *ni) {
+    const TfModel *model = ni->importer->model;
+    Body *const bodies[] = {[LOOP_CONDITION] = function_attr(ni, "cond"), [LOOP_BODY] = function_attr(ni, "body")};
     Body *body = bodies[LOOP_BODY];
-    const Scope *scope = scope_enter(model, d->instance->scope, d->index, body);
-    const Bindings initial = inputs_from(d, 0);
-    bool *is_invariant = NEW_ARRAY(d->arena, bool, initial.count);
+    const Scope *scope = scope_enter(model, ni->instance->scope, ni->index, body);
+    const Bindings initial = inputs_from(ni, 0);
+    bool *is_invariant = NEW_ARRAY(ni->arena, bool, initial.count);
     for (int i = 0; i < initial.count; i++) {
         const Edge result = body_edge(model, body, function_result(model, body, i));
         const Edge source = edge_source(model, body, result);
-        is_invariant[i] = source.node == ARGUMENT && source.output == i && !passes_rule(d->importer, scope, result);
+        is_invariant[i] = source.node == ARGUMENT && source.output == i && !passes_rule(ni->importer, scope, result);
     }
-    give_all(d, import_loop(&(FlowSource){d, build_function, bodies}, &initial, is_invariant));
+    give_all(ni, import_loop(&(FlowSource){ni, build_function, bodies}, &initial, is_invariant));
 }
 
 const Handler call_handler = {NULL, build_call, plan_call};

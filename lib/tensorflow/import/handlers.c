@@ -1,4 +1,4 @@
-/* Which handler takes a node. */
+/* Finds the handler that imports a node. */
 #include "tensorflow/import/importer.h"
 
 static const Handler *const tables[] = {plain_handlers, variable_handlers, array_handlers, function_handlers,

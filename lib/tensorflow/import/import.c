@@ -1,4 +1,5 @@
-/* The walk from the tensors that are asked for back to the inputs. It keeps its path in an array, not on the stack. */
+/* The importer's walk, from the requested tensors back to the inputs. Its path is kept in an array and not on the C
+ * stack, since it can be as long as the model. */
 #include "tensorflow/import/importer.h"
 
 #include "tensorflow/read/inlined.h"
@@ -10,8 +11,8 @@ static void count_nodes(TfImporter *im, int64_t count) {
     }
 }
 
-/* Counting up to the limit would take seconds and gigabytes. So an import that has grown large looks ahead, now and
- * then, through the outermost call that it is in. */
+/* Reaching MAX_INLINED_NODES by building would take seconds and gigabytes. So a large import now and then works out the
+ * inlined size of the outermost call that it is in, and fails early. */
 static void count_instance(TfImporter *im, const Scope *scope, int64_t count) {
     enum { NODES_BETWEEN_LOOKS = 1 << 17 };
     const bool is_due = (im->node_count + count) / NODES_BETWEEN_LOOKS > im->node_count / NODES_BETWEEN_LOOKS;
@@ -122,9 +123,9 @@ static void require_output(const TfImporter *im, Endpoint tensor, const NodeStat
     }
 }
 
-/* Follows a site out through arguments and into calls. Returns true with its binding or its fault if it has one, and
- * else leaves it at the node to build first. Adds to `passed`, unless that is NULL, the sites that lack a value of
- * their own. */
+/* Follows a site out through function arguments and into calls. Returns true if it has a binding, which may be a fault.
+ * Otherwise it leaves `site` at the node that must be built first. Unless `passed` is NULL, it collects there the sites
+ * on the way that need a value of their own. */
 static bool locate(TfImporter *im, Site *site, TensorBinding *binding, Sites *passed) {
     *binding = (TensorBinding){0};
     for (int64_t hops = 0; hops < MAX_INLINED_NODES && (!passed || passed->count <= im->node_count); hops++) {
@@ -167,7 +168,8 @@ TensorBinding built_binding(TfImporter *im, Site site) {
     return binding;
 }
 
-/* A control edge alone is no need of a node's value. */
+/* Puts a node on the path. One that is reached only by a control edge may fail for an unsupported op, since nothing
+ * needs its value. */
 static void begin(TfImporter *im, Site site, bool may_fail) {
     NodeState *entry = entry_at(site.instance, site.node);
     const Pb__Node *def = endpoint_node(endpoint_of(site));
@@ -198,7 +200,8 @@ static void list_tensor(TfImporter *im, Site site, TensorBinding binding) {
     PUSH(im->arena, &im->base.tensors, (ImportedTensor){tensor_id(endpoint_of(site)), binding.value});
 }
 
-/* One move for the node at the end of the path: towards something that it needs, or to build it. */
+/* Takes one step for the node at the end of the path: it moves on to something that the node needs, or builds the
+ * node. */
 static void advance(TfImporter *im) {
     const Site site = im->pending.items[im->pending.count - 1];
     NodeState *entry = entry_at(site.instance, site.node);
@@ -216,30 +219,30 @@ static void advance(TfImporter *im) {
         entry->needs_met++;
         return;
     }
-    const NodeImport d = {
+    const NodeImport ni = {
         im, site.instance, site.node, endpoint_node(endpoint_of(site)), entry, site.instance->target->graph, im->arena};
     const Handler *handler = entry->handler;
     const Origin *outer = arena_context(im->arena)->origin;
     set_origin_to_site(im, site);
     if (handler->plan) {
-        handler->plan(&d);
+        handler->plan(&ni);
     } else if (entry->round == 0) {
-        need_inputs(&d, INT32_MAX, true);
+        need_inputs(&ni, INT32_MAX, true);
     }
     entry->round++;
     if (entry->needs_met == entry->needs.count) {
-        check_structural_attrs(&d);
-        (entry->may_fail ? build_or_pass_over : handler->build)(&d);
+        check_structural_attrs(&ni);
+        (entry->may_fail ? build_or_pass_over : handler->build)(&ni);
         entry->progress = BUILT;
         im->pending.count--;
-        if (d.graph == im->root->target->graph && entry->outputs.count > 0 && entry->outputs.items->value) {
+        if (ni.graph == im->root->target->graph && entry->outputs.count > 0 && entry->outputs.items->value) {
             list_tensor(im, (Site){site.instance, site.node, 0}, entry->outputs.items[0]);
         }
     }
     set_origin(im->arena, outer);
 }
 
-/* The path can be as long as the model. */
+/* Frees the path, which can be as long as the model. */
 static void forget_path(TfImporter *im) {
     arena_free(im->path_arena);
     im->path_arena = NULL;
@@ -247,7 +250,7 @@ static void forget_path(TfImporter *im) {
 }
 
 void descend(TfImporter *im) {
-    enum { DEEPEST = 10 * MAX_CALL_DEPTH }; /* each function has frames of its own */
+    enum { DEEPEST = 10 * MAX_CALL_DEPTH }; /* a call can add frames too, so this is above MAX_CALL_DEPTH */
     if (im->depth == DEEPEST) {
         fail(im->arena, "initializers, loops or branches need each other in a cycle, or over %d deep", DEEPEST);
     }

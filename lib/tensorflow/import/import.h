@@ -1,5 +1,6 @@
-/* Builds a model's tensors into a graph, with only the nodes that they need. Calls are inlined, variables become
- * values, and both encodings of control flow become loops and branches. */
+/* Imports a TensorFlow model's tensors into a graph, with only the nodes that they need. Calls are inlined, variables
+ * become values, and both kinds of control flow become loops and branches. The tf_importer_ functions implement those
+ * of model/importer.h. */
 #ifndef GTAPE_TENSORFLOW_IMPORT_IMPORT_H
 #define GTAPE_TENSORFLOW_IMPORT_IMPORT_H
 
@@ -11,47 +12,49 @@ typedef struct TfImporter TfImporter;
 
 TfImporter *tf_importer_new(const TfModel *model, Graph *graph, const ImportOptions *options);
 
-/* Cuts the model at a tensor, before anything is imported. The value returned is an input of the graph. */
+/* Cuts the model at a tensor, and returns the graph input that replaces it. Call it before anything is imported. */
 Value tf_importer_cut(TfImporter *importer, Endpoint tensor, DType type, const Shape *shape);
 
-/* The same, with a value of the graph in the tensor's place. */
+/* Cuts the model at a tensor, and puts a value of the graph in its place. */
 void tf_importer_cut_to_value(TfImporter *importer, Endpoint tensor, Value value);
 
-/* The same for a graph that will be emitted: the tensor keeps its name, can be fed, and is `value` by default. */
+/* Cuts the model at a tensor for an emitted graph, where it keeps its name, can be fed, and is `value` by default. */
 void tf_importer_cut_to_default(TfImporter *importer, Endpoint tensor, const Tensor *value, const Shape *shape);
 
-/* Two tensors may have one value, as a call's result and what its function returns. This gives a tensor its own, as
- * it needs to be watched or held. It comes before anything is imported. */
+/* Gives a tensor a value of its own, so that it can be watched or held constant by itself. Two tensors may otherwise
+ * share one, such as a call's result and what its function returns. Call it before anything is imported. */
 void tf_importer_isolate(TfImporter *importer, Endpoint tensor);
 
-/* The same for each tensor that a glob fits. */
+/* Isolates each tensor that a glob matches. */
 void tf_importer_isolate_glob(TfImporter *importer, const char *glob);
 
-/* Whether anything that was imported assigns to a variable. */
+/* Tells whether anything that was imported assigns to a variable. */
 bool tf_importer_has_assigned(const TfImporter *importer);
 
-/* Of a variable, the value that it starts with. */
+/* Imports a tensor. For a variable, it returns the initial value. */
 Value tf_importer_value(TfImporter *importer, Endpoint tensor);
 
-/* NULL where tf_importer_value would fail. */
+/* Like tf_importer_value, but returns NULL where that would fail. */
 Value tf_importer_try(TfImporter *importer, Endpoint tensor);
 
-/* What the model says of a tensor's type and shape without building it: TYPE_NONE and an unknown rank if nothing. */
+/* Returns what the file says of a tensor's type and shape, without building it. Where the file says nothing, they are
+ * TYPE_NONE and an unknown rank. */
 Tensor tf_importer_declared(const TfImporter *importer, Endpoint tensor);
 
-/* A rule that is a graph with the placeholders x0..., y0... and dy0..., and the outputs dx0.... */
+/* Makes a gradient rule of a graph with the placeholders x0..., y0... and dy0..., and the outputs dx0.... */
 const Rule *rule_of_graph(const TfModel *model);
 
-/* The ops that the importer takes apart itself, which are in no catalog. NULL past the last. */
+/* Lists the structural ops: those that the importer handles itself, and that are in no catalog, such as While and
+ * ReadVariableOp. Returns NULL for an index past the last. */
 const char *structural_op(int index, OpKind *kind);
 
-/* Whether an op is one of those. */
+/* Tells whether an op is structural. */
 bool tf_is_structural(const char *op);
 
-/* Whether one of those ops has an attribute of this name. */
+/* Tells whether some structural op has an attribute of this name. */
 bool is_structural_attr(const char *name);
 
-/* The ops that gtape lacks and some tensors need, each once. */
+/* Lists, once each, the ops that the outputs need and gtape lacks. */
 Strings tf_unsupported_ops(const TfModel *model, const TfPorts *outputs);
 
 #endif

@@ -1,16 +1,17 @@
-/* A node that only passes a tensor on, such as a Switch or a call, has its input's value and adds nothing to the graph.
- * That holds until the two must differ in their gradients: then it gets an Identity. */
+/* Isolates tensors. A node that only passes a tensor on, such as a Switch or a call, normally shares its input's value
+ * and adds nothing to the graph. If the two need different gradients, the node gets an Identity. */
 #include "tensorflow/import/importer.h"
 
 #include "ops/list.h"
 
-/* What the readers of a reference see of its variable. An assignment may come first, so it is made when it is read. */
+/* An isolated read of a TensorFlow 1 reference. The variable may be assigned before anything reads the reference, so
+ * the Identity is made only when something does. */
 struct Reading {
     TensorBinding reference;
     const Origin *origin;
     const Rule *rule;
-    Value value;   /* the latest */
-    bool is_split; /* there was another before it */
+    Value value;   /* the latest Identity */
+    bool is_split; /* an earlier reader saw another value */
 };
 
 void tf_importer_isolate(TfImporter *im, Endpoint tensor) {
@@ -27,7 +28,7 @@ static bool is_isolated(const TfImporter *im, Site site) {
     if (site.instance->target != im->root->target) {
         return false;
     }
-    /* A glob finds only what the importer lists among its tensors. */
+    /* A glob matches only the tensors that the importer lists. */
     const bool is_listed = site.output == 0 && !entry_at(site.instance, site.node)->callee;
     for (int i = 0; i < im->isolated_globs.count && is_listed; i++) {
         if (name_matches(im->isolated_globs.items[i], tensor.scope, tf_tensor_name(im->model, tensor))) {

@@ -1,4 +1,5 @@
-/* An op that gtape lacks matters only to whatever reads its value, or a variable that it may have changed. */
+/* Handles ops that gtape lacks. Such an op is an error only for what reads its value, or a variable that it may have
+ * changed. */
 #include "tensorflow/import/importer.h"
 
 void fail_as_lacking(TfImporter *im, const char *message) {
@@ -21,58 +22,58 @@ void fail_for_op(TfImporter *im, Site site) {
                                   can_be_fed(im, site) ? "; --feed the node's output to start after it" : ""));
 }
 
-static void build_lacking(const NodeImport *d) {
-    fail_for_op(d->importer, (Site){d->instance, d->index, 0});
+static void build_lacking(const NodeImport *ni) {
+    fail_for_op(ni->importer, (Site){ni->instance, ni->index, 0});
 }
 
 const Handler lacking_handler = {.build = build_lacking};
 
-static bool takes_strings(const NodeImport *d) {
+static bool takes_strings(const NodeImport *ni) {
     bool takes = false;
-    for (int i = 0; i < d->entry->needs.count; i++) {
-        Value value = built_binding(d->importer, d->entry->needs.items[i]).value;
+    for (int i = 0; i < ni->entry->needs.count; i++) {
+        Value value = built_binding(ni->importer, ni->entry->needs.items[i]).value;
         takes |= value && value->type == TYPE_STRING;
     }
     return takes;
 }
 
-static bool only_reads(const NodeImport *d) {
+static bool only_reads(const NodeImport *ni) {
     static const char *const ops[] = {"ReadVariableOp", "ResourceGather*", "VariableShape"};
-    return catalog_find(d->graph->catalog, d->def->op) || matches_any(ops, LENGTH(ops), d->def->op);
+    return catalog_find(ni->graph->catalog, ni->def->op) || matches_any(ops, LENGTH(ops), ni->def->op);
 }
 
-static void spoil_variables(const NodeImport *d) {
-    const State **state = state_of(d->instance);
-    for (int i = 0; i < d->entry->needs.count && !only_reads(d); i++) {
-        const Variable *variable = built_binding(d->importer, d->entry->needs.items[i]).variable;
+static void spoil_variables(const NodeImport *ni) {
+    const State **state = state_of(ni->instance);
+    for (int i = 0; i < ni->entry->needs.count && !only_reads(ni); i++) {
+        const Variable *variable = built_binding(ni->importer, ni->entry->needs.items[i]).variable;
         if (variable) {
-            *state = CLONE(d->arena, State, (&(State){variable, NULL, *state, d->entry->fault}));
+            *state = CLONE(ni->arena, State, (&(State){variable, NULL, *state, ni->entry->fault}));
         }
     }
 }
 
 static void try_build(void *argument) {
-    const NodeImport *d = argument;
-    d->entry->handler->build(d);
+    const NodeImport *ni = argument;
+    ni->entry->handler->build(ni);
 }
 
-void build_or_pass_over(const NodeImport *d) {
-    TfImporter *im = d->importer;
-    const Origin *origin = arena_context(d->arena)->origin;
+void build_or_pass_over(const NodeImport *ni) {
+    TfImporter *im = ni->importer;
+    const Origin *origin = arena_context(ni->arena)->origin;
     im->lacks_op = false;
-    if (import_attempt(im, try_build, (void *)d)) {
+    if (import_attempt(im, try_build, (void *)ni)) {
         return;
     }
-    /* An op that gtape has only for numbers is lacking for strings. */
-    if (!im->lacks_op && !(d->entry->handler == &ordinary_handler && takes_strings(d))) {
+    /* An op that gtape has only for numbers counts as lacking when it is given strings. */
+    if (!im->lacks_op && !(ni->entry->handler == &ordinary_handler && takes_strings(ni))) {
         fail_again(im);
     }
     im->lacks_op = false;
-    d->entry->fault = formatted(d->arena, "%s", arena_context(d->arena)->message);
-    d->entry->outputs.count = 0;
-    spoil_variables(d);
-    if (str_equal(d->def->op, "Assert") && !im->options.is_quiet) {
-        set_origin(d->arena, origin);
-        warn(d->arena, "the assertion is not checked, since it needs an op that gtape lacks");
+    ni->entry->fault = formatted(ni->arena, "%s", arena_context(ni->arena)->message);
+    ni->entry->outputs.count = 0;
+    spoil_variables(ni);
+    if (str_equal(ni->def->op, "Assert") && !im->options.is_quiet) {
+        set_origin(ni->arena, origin);
+        warn(ni->arena, "the assertion is not checked, since it needs an op that gtape lacks");
     }
 }

@@ -1,4 +1,5 @@
-/* What a variable starts with: what its saver restores or its initializer gives, after the model's init op. */
+/* Finds a variable's initial value: what its saver restores or its initializer gives, as changed by the model's init
+ * op. */
 #include "tensorflow/import/importer.h"
 
 #include "ops/formula.h"
@@ -54,13 +55,14 @@ static Value initializer_value(TfImporter *im, const Variable *variable) {
     return value;
 }
 
-static bool is_draw(const Node *n) {
+static bool is_random_op(const Node *n) {
     static const char *const ops[] = {"*Random*", "*TruncatedNormal*", "*Multinomial", "*Shuffle"};
     return n->op->flags & OP_IS_RANDOM || matches_any(ops, LENGTH(ops), n->op->name);
 }
 
-/* A seed makes a draw repeatable, and no less a draw. The walk ends at other variables, which were judged already. */
-static bool is_drawn(const TfImporter *im, Value value) {
+/* Tells whether a value depends on a random op, with or without a seed. The walk stops at other variables, which were
+ * checked already. */
+static bool depends_on_random_op(const TfImporter *im, Value value) {
     Arena *scratch = arena_child(im->arena);
     HashMap seen = {0};
     Nodes pending = {0};
@@ -72,7 +74,7 @@ static bool is_drawn(const TfImporter *im, Value value) {
             continue;
         }
         hash_map_store(scratch, &seen, CLONE(scratch, const Node *, &n), sizeof(Node *), n);
-        found = is_draw(n);
+        found = is_random_op(n);
         for (int i = 0; i < n->x_count; i++) {
             PUSH(scratch, &pending, n->x[i]->node);
         }
@@ -87,10 +89,11 @@ static bool is_drawn(const TfImporter *im, Value value) {
     return found;
 }
 
-/* An emitted graph can leave a variable that the user has named to be fed later, and then reads no draw. */
-static Value unless_drawn(TfImporter *im, const Variable *variable, Value value, const char *maker) {
+/* A random initial value is an error unless the user allowed it. There is one exception: in an emitted graph, a
+ * variable that the user has named becomes an input with no default. */
+static Value unless_random(TfImporter *im, const Variable *variable, Value value, const char *maker) {
     Graph *g = im->root->target->graph;
-    if (im->is_loader || im->options.draws_weights || im->model->draws_weights || !is_drawn(im, value)) {
+    if (im->is_loader || im->options.draws_weights || im->model->draws_weights || !depends_on_random_op(im, value)) {
         return APPLY(g, "StopGradient", value);
     }
     const char *cause =
@@ -116,7 +119,7 @@ static Value value_before_init_op(TfImporter *im, const Variable *variable, cons
     if (im->model->checkpoint && !variable->is_local) {
         fail_as_lacking(im, "neither the model's saver nor its init op gives the variable a value; --feed it");
     }
-    Value value = unless_drawn(im, variable, initializer_value(im, variable), "its initializer");
+    Value value = unless_random(im, variable, initializer_value(im, variable), "its initializer");
     if (!is_placeholder(value)) {
         warn_of_initializers(im);
     }
@@ -129,7 +132,8 @@ typedef struct Loading {
     Value value; /* NULL if the init op leaves the variable alone */
 } Loading;
 
-/* The init op runs once, as a control input would, so what gtape lacks of it spoils only the variables concerned. */
+/* The init op runs once, as a control input would. So an op in it that gtape lacks spoils only the variables that it
+ * affects. */
 static void load_variable(void *argument) {
     Loading *l = argument;
     TfImporter *loader = l->importer->loader;
@@ -151,7 +155,7 @@ static Value value_from_init_op(TfImporter *im, const Variable *variable) {
         im->loader = NULL;
         fail_again(im);
     }
-    return loading.value ? unless_drawn(im, variable, loading.value, "what the init op gives it") : NULL;
+    return loading.value ? unless_random(im, variable, loading.value, "what the init op gives it") : NULL;
 }
 
 Value initial_value(TfImporter *im, const Variable *variable) {

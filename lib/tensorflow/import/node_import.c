@@ -1,31 +1,31 @@
-/* What handlers build with: a node's needs, inputs and outputs. */
+/* The functions with which handlers ask for a node's inputs and set its outputs. */
 #include "tensorflow/import/importer.h"
 
-void need(const NodeImport *d, Site site) {
-    PUSH(d->importer->path_arena, &d->entry->needs, site);
+void need(const NodeImport *ni, Site site) {
+    PUSH(ni->importer->path_arena, &ni->entry->needs, site);
 }
 
-void need_inputs(const NodeImport *d, int first_count, bool with_control) {
-    for (size_t i = 0; i < d->def->n_input; i++) {
-        if (*d->def->input[i] == '^' ? with_control : (int64_t)i < first_count) {
-            need(d, site_named(d->importer, d->instance, d->def->input[i]));
+void need_inputs(const NodeImport *ni, int first_count, bool with_control) {
+    for (size_t i = 0; i < ni->def->n_input; i++) {
+        if (*ni->def->input[i] == '^' ? with_control : (int64_t)i < first_count) {
+            need(ni, site_named(ni->importer, ni->instance, ni->def->input[i]));
         }
     }
 }
 
-int input_count(const NodeImport *d) {
-    size_t count = d->def->n_input;
-    while (count > 0 && *d->def->input[count - 1] == '^') {
+int input_count(const NodeImport *ni) {
+    size_t count = ni->def->n_input;
+    while (count > 0 && *ni->def->input[count - 1] == '^') {
         count--;
     }
     return (int)count;
 }
 
-TensorBinding input_binding(const NodeImport *d, int input) {
-    if ((size_t)input >= d->def->n_input || *d->def->input[input] == '^') {
-        fail(d->arena, "%s lacks its input %d", d->def->op, input);
+TensorBinding input_binding(const NodeImport *ni, int input) {
+    if ((size_t)input >= ni->def->n_input || *ni->def->input[input] == '^') {
+        fail(ni->arena, "%s lacks its input %d", ni->def->op, input);
     }
-    return resolve(d->importer, site_named(d->importer, d->instance, d->def->input[input]));
+    return resolve(ni->importer, site_named(ni->importer, ni->instance, ni->def->input[input]));
 }
 
 TensorBinding settled(TfImporter *im, const State *state, TensorBinding binding) {
@@ -48,31 +48,31 @@ Value binding_value(TfImporter *im, FrameInstance *instance, TensorBinding bindi
     return value;
 }
 
-Value input_value(const NodeImport *d, int input) {
-    return binding_value(d->importer, d->instance, input_binding(d, input));
+Value input_value(const NodeImport *ni, int input) {
+    return binding_value(ni->importer, ni->instance, input_binding(ni, input));
 }
 
-void give(const NodeImport *d, TensorBinding binding) {
-    PUSH(d->arena, &d->entry->outputs, binding);
+void give(const NodeImport *ni, TensorBinding binding) {
+    PUSH(ni->arena, &ni->entry->outputs, binding);
 }
 
-void give_node(const NodeImport *d, Node *n) {
-    if (!d->instance->target->is_anonymous && !d->importer->is_loader) {
+void give_node(const NodeImport *ni, Node *n) {
+    if (!ni->instance->target->is_anonymous && !ni->importer->is_loader) {
         const bool is_input = n->op->flags & OP_IS_INPUT;
-        n->name = is_input ? tf_tensor_name(d->importer->model, (Endpoint){d->instance->scope, d->index, 0})
+        n->name = is_input ? tf_tensor_name(ni->importer->model, (Endpoint){ni->instance->scope, ni->index, 0})
                            : n->origin->name;
     }
-    d->entry->has_node = true;
+    ni->entry->has_node = true;
     for (int i = 0; i < n->y_count; i++) {
-        give(d, (TensorBinding){n->y[i]});
+        give(ni, (TensorBinding){n->y[i]});
     }
 }
 
-/* Each of the user's tensors is a value of its own, so that it has a gradient of its own. */
-void give_identity(const NodeImport *d, TensorBinding binding) {
+/* The Identity makes each of the user's tensors a value of its own, so that it has a gradient of its own. */
+void give_identity(const NodeImport *ni, TensorBinding binding) {
     if (!binding.value && !binding.is_reference) {
-        give(d, binding);
+        give(ni, binding);
         return;
     }
-    give_node(d, APPLY(d->graph, "Identity", binding_value(d->importer, d->instance, binding))->node);
+    give_node(ni, APPLY(ni->graph, "Identity", binding_value(ni->importer, ni->instance, binding))->node);
 }

@@ -1,3 +1,4 @@
+/* Matches the keys of configured gradient rules against a model. */
 #include "tensorflow/import/rule_keys.h"
 
 #include "tensorflow/import/import.h"
@@ -6,7 +7,8 @@ static bool takes_rule(const TfModel *model, const Pb__Node *node) {
     return catalog_find(model->base.catalog, node->op) || called_function(model, node);
 }
 
-/* NULL if the name is no node's: a signature's key and `node:0` name tensors. Of several, one that takes a rule. */
+/* Returns the node with this name, or NULL. A signature's key and "node:0" name tensors, and so do not count. Among
+ * several nodes, it prefers one that can take a rule. */
 static const Pb__Node *node_named(const TfModel *model, const char *name) {
     const Scopes scopes = model_scopes_with_flow(model);
     Text whole = {.arena = model->base.arena};
@@ -34,7 +36,8 @@ static bool has_op(Pb__Node *const *nodes, size_t count, const char *op) {
     return false;
 }
 
-/* A function is an op only where a node has its name for one, and not where a PartitionedCall calls it. */
+/* A function counts as an op type only where a node has its name as its op, and not where a PartitionedCall calls
+ * it. */
 static bool uses_op(const TfModel *model, const char *name) {
     const Pb__Library *library = model->graph->library;
     bool is_used = has_op(model->graph->node, model->graph->n_node, name);

@@ -1,4 +1,4 @@
-/* Gradient rules that a model stores, or that a configuration gives. */
+/* Custom gradient rules: those that a model stores, and those that a configuration gives. */
 #include "autodiff/rules.h"
 #include "ops/list.h"
 #include "tensorflow/import/importer.h"
@@ -44,14 +44,14 @@ const Rule *rule_of_graph(const TfModel *model) {
     return new_rule(model->base.arena, model->base.source, apply_graph, model);
 }
 
-/* A function of the model that gives gradients. */
+/* A function of the model that computes a node's gradients. */
 typedef struct StoredRule {
     TfImporter *importer;
     FrameInstance *instance;
     int node;
     Body *function;
-    bool takes_inputs;              /* before the upstream gradients */
-    Bindings captures;              /* after them */
+    bool takes_inputs;              /* the node's inputs come before the upstream gradients among its arguments */
+    Bindings captures;              /* the arguments that come after the upstream gradients */
     const Pb__Structure *structure; /* says which inputs get no gradient; NULL if all get one */
 } StoredRule;
 
@@ -74,8 +74,8 @@ static void apply_stored(const Rule *rule, Graph *g, const Backward *op) {
     for (int i = 0; i < stored->captures.count; i++) {
         PUSH(g->arena, &arguments, stored->captures.items[i]);
     }
-    BuildTarget target = {g, stored->importer->root->target->state,
-                          true}; /* the forward pass has made its assignments */
+    /* The rule sees the variables as the forward pass has left them. */
+    BuildTarget target = {g, stored->importer->root->target->state, true};
     const Bindings results =
         inline_function(stored->importer, stored->instance, stored->node, stored->function, &arguments, &target);
     int given = 0;
@@ -89,28 +89,28 @@ static void apply_stored(const Rule *rule, Graph *g, const Backward *op) {
     }
 }
 
-/* A tensor of the function that the node lies in, or of one that called it. */
-static TensorBinding captured_tensor(const NodeImport *d, const Pb__ObjectGraph__CapturedTensor *captured) {
+/* Finds a captured tensor in the function that holds the node, or in one of its callers. */
+static TensorBinding captured_tensor(const NodeImport *ni, const Pb__ObjectGraph__CapturedTensor *captured) {
     const char *name = captured->name;
-    for (FrameInstance *at = d->instance; at; at = at->outer) {
+    for (FrameInstance *at = ni->instance; at; at = at->outer) {
         const Pb__Function *f = at->scope->body->function;
         const Edge edge =
-            f ? body_edge(d->importer->model, at->scope->body, substring(d->arena, name, strcspn(name, ":")))
+            f ? body_edge(ni->importer->model, at->scope->body, substring(ni->arena, name, strcspn(name, ":")))
               : (Edge){NO_NODE};
         if (edge.node != NO_NODE && str_equal(f->signature->name, captured->concrete_function)) {
             int64_t output = 0;
             const bool has_index = strchr(name, ':') && parse_integer(strchr(name, ':') + 1, &output) && output >= 0 &&
                                    output < MAX_OUTPUTS;
             return resolve(
-                d->importer,
-                site_of(d->importer, at, (Edge){edge.node, edge.node >= 0 && has_index ? (int)output : edge.output}));
+                ni->importer,
+                site_of(ni->importer, at, (Edge){edge.node, edge.node >= 0 && has_index ? (int)output : edge.output}));
         }
     }
-    fail(d->arena, "the tensor '%s' that its rule reads is not in the function", name);
+    fail(ni->arena, "the tensor '%s' that its rule reads is not in the function", name);
 }
 
-static TensorBinding bound_object(const NodeImport *d, int number) {
-    const TfModel *model = d->importer->model;
+static TensorBinding bound_object(const NodeImport *ni, int number) {
+    const TfModel *model = ni->importer->model;
     const Pb__ObjectGraph *objects = model->meta->object_graph_def;
     const Pb__ObjectGraph__Object *object =
         number >= 0 && (size_t)number < objects->n_nodes ? objects->nodes[number] : NULL;
@@ -120,56 +120,58 @@ static TensorBinding bound_object(const NodeImport *d, int number) {
         }
     }
     if (object && object->constant) {
-        return resolve(d->importer, site_named(d->importer, d->importer->root, object->constant->operation));
+        return resolve(ni->importer, site_named(ni->importer, ni->importer->root, object->constant->operation));
     }
     if (!object || !object->captured_tensor) {
-        fail(d->arena, "its rule reads an object that is no tensor");
+        fail(ni->arena, "its rule reads an object that is no tensor");
     }
-    return captured_tensor(d, object->captured_tensor);
+    return captured_tensor(ni, object->captured_tensor);
 }
 
 typedef struct Capturing {
-    const NodeImport *draft;
+    const NodeImport *node_import;
     StoredRule *stored;
 } Capturing;
 
 static void find_captures(void *argument) {
     const Capturing *c = argument;
-    const Pb__MetaGraph *meta = c->draft->importer->model->meta;
+    const Pb__MetaGraph *meta = c->node_import->importer->model->meta;
     for (size_t i = 0; meta && meta->object_graph_def && i < meta->object_graph_def->n_concrete_functions; i++) {
         const Pb__ObjectGraph__FunctionEntry *entry = meta->object_graph_def->concrete_functions[i];
         if (entry->value && str_equal(entry->key, c->stored->function->function->signature->name)) {
             c->stored->structure = entry->value->output_signature;
             for (size_t j = 0; j < entry->value->n_bound_inputs; j++) {
-                PUSH(c->draft->arena, &c->stored->captures, bound_object(c->draft, entry->value->bound_inputs[j]));
+                PUSH(c->node_import->arena, &c->stored->captures,
+                     bound_object(c->node_import, entry->value->bound_inputs[j]));
             }
         }
     }
 }
 
-static StoredRule *new_stored(const NodeImport *d, const char *function, bool takes_inputs) {
-    return CLONE(d->arena, StoredRule,
-                 (&(StoredRule){d->importer, d->instance, d->index, function_named(d, function), takes_inputs}));
+static StoredRule *new_stored(const NodeImport *ni, const char *function, bool takes_inputs) {
+    return CLONE(ni->arena, StoredRule,
+                 (&(StoredRule){ni->importer, ni->instance, ni->index, function_named(ni, function), takes_inputs}));
 }
 
-/* Only an object graph says what a registered function reads and returns; without one it is as good as lost. */
-static const Rule *registered_rule(const NodeImport *d, const char *name) {
-    const Pb__Library *library = d->importer->model->graph->library;
+/* Only an object graph says what a registered gradient function captures and returns. Without one, the rule counts as
+ * lost. */
+static const Rule *registered_rule(const NodeImport *ni, const char *name) {
+    const Pb__Library *library = ni->importer->model->graph->library;
     for (size_t i = 0; library && i < library->n_registered_gradients; i++) {
         const Pb__Library__RegisteredGradient *entry = library->registered_gradients[i];
-        if (str_equal(entry->registered_op_type, name) && model_function(d->importer->model, entry->gradient_func)) {
-            StoredRule *stored = new_stored(d, entry->gradient_func, false);
-            if (is_stock_wrapper(d, stored->function)) {
+        if (str_equal(entry->registered_op_type, name) && model_function(ni->importer->model, entry->gradient_func)) {
+            StoredRule *stored = new_stored(ni, entry->gradient_func, false);
+            if (is_stock_wrapper(ni, stored->function)) {
                 return NULL;
             }
             const bool is_whole =
-                import_attempt(d->importer, find_captures, &(Capturing){d, stored}) && stored->structure;
+                import_attempt(ni->importer, find_captures, &(Capturing){ni, stored}) && stored->structure;
             if (is_whole) {
-                return new_rule(d->arena, name, apply_stored, stored);
+                return new_rule(ni->arena, name, apply_stored, stored);
             }
         }
     }
-    return is_stock_wrapper(d, NULL) ? NULL : new_rule(d->arena, name, NULL, NULL);
+    return is_stock_wrapper(ni, NULL) ? NULL : new_rule(ni->arena, name, NULL, NULL);
 }
 
 static const Rule *rule_in_options(const TfImporter *im, const Scope *scope, const Pb__Node *def) {
@@ -186,8 +188,8 @@ static const Rule *rule_in_options(const TfImporter *im, const Scope *scope, con
     return hash_map_get(rules, def->op);
 }
 
-static const Rule *configured_rule(const NodeImport *d) {
-    return d->instance->target->is_anonymous ? NULL : rule_in_options(d->importer, d->instance->scope, d->def);
+static const Rule *configured_rule(const NodeImport *ni) {
+    return ni->instance->target->is_anonymous ? NULL : rule_in_options(ni->importer, ni->instance->scope, ni->def);
 }
 
 static const char *stored_name(const TfImporter *im, const Pb__Node *def) {
@@ -196,13 +198,14 @@ static const char *stored_name(const TfImporter *im, const Pb__Node *def) {
 
 bool stores_rule(const TfImporter *im, const Pb__Node *def) {
     const char *name = stored_name(im, def);
-    /* tf.function marks each call with "PartitionedCall-12" or the like, which is the derivative of its body. */
+    /* tf.function marks each call with a name such as "PartitionedCall-12", which only means the derivative of its
+     * body. */
     return !str_equal(name, def->op) && !starts_with(name, "PartitionedCall");
 }
 
 const Rule *dropped_rule(const TfImporter *im, const Pb__Node *def) {
     const char *name = stored_name(im, def);
-    /* It is emitted on an Identity, where an op's bare name would be a rule that applies. */
+    /* The name is emitted on an Identity. A bare op name there would be read back as that op's rule, and applied. */
     const bool is_op = catalog_find(im->model->base.catalog, name) != NULL;
     return new_rule(im->arena, is_op ? formatted(im->arena, "%s for %s", name, def->op) : name, NULL, NULL);
 }
@@ -218,16 +221,16 @@ bool passes_rule(const TfImporter *im, const Scope *scope, Edge edge) {
     return false;
 }
 
-const Rule *rule_for_node(const NodeImport *d) {
-    const char *name = stored_name(d->importer, d->def);
-    if (configured_rule(d) || str_equal(name, d->def->op)) {
-        return configured_rule(d);
+const Rule *rule_for_node(const NodeImport *ni) {
+    const char *name = stored_name(ni->importer, ni->def);
+    if (configured_rule(ni) || str_equal(name, ni->def->op)) {
+        return configured_rule(ni);
     }
-    const Op *other = catalog_find(d->graph->catalog, name);
-    return other ? rule_of_op(d->arena, other) : registered_rule(d, name);
+    const Op *other = catalog_find(ni->graph->catalog, name);
+    return other ? rule_of_op(ni->arena, other) : registered_rule(ni, name);
 }
 
-/* A call's rule, as the IdentityN of the call's results and arguments needs it. */
+/* Adapts a call's rule to the IdentityN of the call's results and arguments. */
 typedef struct CallRule {
     const Rule *rule;
     int results;
@@ -243,16 +246,16 @@ static void apply_to_call(const Rule *rule, Graph *g, const Backward *op) {
                       &(Backward){&view, view.x, op->y, op->dy, op->dx + call->results, op->varies + call->results});
 }
 
-const Rule *rule_for_call(const NodeImport *d, const Body *callee, int result_count) {
-    const Pb__Library *library = d->importer->model->graph->library;
-    const Rule *rule = configured_rule(d);
+const Rule *rule_for_call(const NodeImport *ni, const Body *callee, int result_count) {
+    const Pb__Library *library = ni->importer->model->graph->library;
+    const Rule *rule = configured_rule(ni);
     for (size_t i = 0; !rule && i < library->n_gradient; i++) {
         if (str_equal(library->gradient[i]->function_name, callee->function->signature->name)) {
-            rule = new_rule(d->arena, library->gradient[i]->gradient_func, apply_stored,
-                            new_stored(d, library->gradient[i]->gradient_func, true));
+            rule = new_rule(ni->arena, library->gradient[i]->gradient_func, apply_stored,
+                            new_stored(ni, library->gradient[i]->gradient_func, true));
         }
     }
-    return rule ? new_rule(d->arena, rule->name, apply_to_call,
-                           CLONE(d->arena, CallRule, (&(CallRule){rule, result_count})))
+    return rule ? new_rule(ni->arena, rule->name, apply_to_call,
+                           CLONE(ni->arena, CallRule, (&(CallRule){rule, result_count})))
                 : NULL;
 }

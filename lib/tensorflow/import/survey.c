@@ -1,4 +1,5 @@
-/* Finds the ops that gtape lacks in a model, and those that it never runs. */
+/* Finds the ops in a model that gtape lacks, and those that it refuses because they touch files, the network or
+ * Python. */
 #include "tensorflow/import/importer.h"
 
 static bool reads_files(const char *op) {
@@ -24,7 +25,7 @@ static bool reads_files(const char *op) {
     return matches_any(ops, LENGTH(ops), op);
 }
 
-/* These write files, or reach the network or Python. */
+/* Tells whether an op writes files, or uses the network or Python. */
 static bool acts_outside(const char *op) {
     static const char *const ops[] = {"*PyFunc*",
                                       "WriteFile",
@@ -70,7 +71,7 @@ typedef struct OpSurvey {
     Arena *arena;
     HashMap seen; /* nodes by their address, and ops by their name */
     VECTOR(Pb__Node **) pending;
-    VECTOR(const Body *) bodies; /* of those */
+    VECTOR(const Body *) bodies; /* the body of each pending node */
     Strings ops;
 } OpSurvey;
 

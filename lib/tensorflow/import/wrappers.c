@@ -1,24 +1,27 @@
-/* TensorFlow wraps silu, and tanh of float64, in custom gradients that only restate their derivatives. The one for tanh
- * is written with |x|, and so is wrong at 0 from the third order on. Both are known here by their formulas. */
+/* Recognizes the custom gradients that TensorFlow itself puts around silu, and around tanh of float64. They only
+ * restate the derivatives, and the one for tanh is written with |x|, and so is wrong at 0 from the third order on. Each
+ * is recognized by printing it as a formula. */
 #include "tensorflow/import/importer.h"
 
-/* That of TensorFlow 2.19, in which a custom gradient around a bare Tanh can only be a user's. */
+/* This is the GraphDef version of TensorFlow 2.19. Up to it, a custom gradient around a bare Tanh can only be a
+ * user's. */
 enum { LAST_VERSION_WITHOUT_TANH_WRAPPER = 2129 };
 
-/* Later ones always pass beta to silu's wrapper, so one without it is a user's. */
+/* Later versions always pass beta to silu's wrapper, so in those a wrapper without it is a user's. */
 enum { LAST_VERSION_WITHOUT_BETA = 1286 };
 
 enum { DEEPEST_FORMULA = 24, LONGEST_FORMULA = 400 };
 
-/* Writes a tensor as a formula, in which `$N` is argument N of a function, or input N of the wrapper. */
+/* The state for printing a tensor as a formula, in which `$N` is argument N of a function, or input N of the
+ * wrapper. */
 typedef struct WrapperFormula {
     const TfModel *model;
     const Body *body;
-    int wrapper; /* or NO_NODE */
+    int wrapper; /* the IdentityN, or NO_NODE for a function */
     Text text;
 } WrapperFormula;
 
-/* A call that the formula has gone into. A model that was loaded and saved again has its rules in such calls. */
+/* A call that the formula has entered. A model that was loaded and saved again has its rules inside such calls. */
 typedef struct WrapperCall {
     const Body *callee;
     int node;
@@ -39,7 +42,7 @@ static int position_in_wrapper(const WrapperFormula *s, Edge edge) {
     return -1;
 }
 
-static void spell_constant(WrapperFormula *s, const Pb__Node *def) {
+static void print_constant(WrapperFormula *s, const Pb__Node *def) {
     const Pb__Attr *value = node_attr(def, "value");
     const bool is_number = value && value->value_case == PB__ATTR__VALUE_TENSOR && value->tensor->n_double_val == 1;
     if (is_number) {
@@ -49,11 +52,11 @@ static void spell_constant(WrapperFormula *s, const Pb__Node *def) {
     }
 }
 
-static void spell(WrapperFormula *s, const WrapperCall *call, Edge edge, int depth) {
+static void print_formula(WrapperFormula *s, const WrapperCall *call, Edge edge, int depth) {
     const Body *body = body_in(s, call);
     edge = edge_source(s->model, body, edge);
     if (call && edge.node == ARGUMENT && edge.output != CONTROL) {
-        spell(s, call->outer, node_input(s->model, body_in(s, call->outer), call->node, edge.output), depth);
+        print_formula(s, call->outer, node_input(s->model, body_in(s, call->outer), call->node, edge.output), depth);
         return;
     }
     const int position = call                                             ? -1
@@ -68,32 +71,32 @@ static void spell(WrapperFormula *s, const WrapperCall *call, Edge edge, int dep
     const Body *callee = called_function(s->model, def);
     if (callee) {
         const Edge result = body_edge(s->model, callee, function_result(s->model, callee, edge.output));
-        spell(s, &(WrapperCall){callee, edge.node, call}, result, depth + 1);
+        print_formula(s, &(WrapperCall){callee, edge.node, call}, result, depth + 1);
     } else if (str_equal(def->op, "Const")) {
-        spell_constant(s, def);
+        print_constant(s, def);
     } else {
         text_print(&s->text, "%s(", def->op);
         for (size_t i = 0; i < def->n_input && *def->input[i] != '^'; i++) {
             text_print(&s->text, "%s", i ? "," : "");
-            spell(s, call, node_input(s->model, body, edge.node, i), depth + 1);
+            print_formula(s, call, node_input(s->model, body, edge.node, i), depth + 1);
         }
         text_print(&s->text, ")");
     }
 }
 
-static const char *formula_of(const NodeImport *d, const Body *body, int wrapper, Edge edge) {
-    WrapperFormula s = {d->importer->model, body, wrapper, {.arena = d->arena}};
-    spell(&s, NULL, edge, 0);
+static const char *formula_of(const NodeImport *ni, const Body *body, int wrapper, Edge edge) {
+    WrapperFormula s = {ni->importer->model, body, wrapper, {.arena = ni->arena}};
+    print_formula(&s, NULL, edge, 0);
     return text_string(&s.text);
 }
 
-static bool is_stock_tanh_rule(const NodeImport *d, const Body *rule) {
-    const TfModel *model = d->importer->model;
+static bool is_stock_tanh_rule(const NodeImport *ni, const Body *rule) {
+    const TfModel *model = ni->importer->model;
     if (!rule) {
         return model->base.graphdef_version == 0 || model->base.graphdef_version > LAST_VERSION_WITHOUT_TANH_WRAPPER;
     }
     return rule->function->signature->n_output_arg == 1 &&
-           str_equal(formula_of(d, rule, NO_NODE, body_edge(model, rule, function_result(model, rule, 0))),
+           str_equal(formula_of(ni, rule, NO_NODE, body_edge(model, rule, function_result(model, rule, 0))),
                      "Mul($0,RealDiv(Mul(4,Exp(Neg(Mul(Abs($2),2)))),Square(AddV2(1,Exp(Neg(Mul(Abs($2),2)))))))");
 }
 
@@ -110,16 +113,17 @@ static bool is_stock_silu(const TfModel *model, const char *forward) {
     return str_equal(forward, "Mul($1,Sigmoid(Mul($2,$1)))") || (is_old && matches_any(older, LENGTH(older), forward));
 }
 
-/* A stored rule for silu is right at every order, and so is simply followed. */
-bool is_stock_wrapper(const NodeImport *d, const Body *rule) {
-    if (!str_equal(d->def->op, "IdentityN") ||
-        !starts_with(node_string(d->arena, d->def, "_gradient_op_type"), "CustomGradient")) {
+/* A stored rule for silu is right at every order, so it is followed like any other. Only a lost one is recognized
+ * here. */
+bool is_stock_wrapper(const NodeImport *ni, const Body *rule) {
+    if (!str_equal(ni->def->op, "IdentityN") ||
+        !starts_with(node_string(ni->arena, ni->def, "_gradient_op_type"), "CustomGradient")) {
         return false;
     }
-    const Body *body = d->instance->scope->body;
-    const char *forward = formula_of(d, body, d->index, node_input(d->importer->model, body, d->index, 0));
+    const Body *body = ni->instance->scope->body;
+    const char *forward = formula_of(ni, body, ni->index, node_input(ni->importer->model, body, ni->index, 0));
     if (str_equal(forward, "Tanh($1)")) {
-        return input_count(d) == 2 && is_stored_as_float64(d->def) && is_stock_tanh_rule(d, rule);
+        return input_count(ni) == 2 && is_stored_as_float64(ni->def) && is_stock_tanh_rule(ni, rule);
     }
-    return !rule && is_stock_silu(d->importer->model, forward);
+    return !rule && is_stock_silu(ni->importer->model, forward);
 }

@@ -1,3 +1,4 @@
+/* Looks up nodes, tensors and functions by name in a graph or a function. model.h describes each function. */
 #include "ops/catalog.h"
 #include "tensorflow/read/decode.h"
 #include "tensorflow/read/model.h"
@@ -37,7 +38,7 @@ Body *called_function(const TfModel *model, const Pb__Node *node) {
     return model_function(model, f && f->value_case == PB__ATTR__VALUE_FUNC ? f->func->name : node->op);
 }
 
-/* The first output under one of the names that a node's op gives to its outputs. */
+/* Returns the number of the first output that has this name in the definition of the node's op. */
 static int output_number(const TfModel *model, const Pb__Node *node, const char *name) {
     static const char *const second_outputs = " output_true value_index flow lengths ";
     const Op *op = catalog_find(model->base.catalog, node->op);
@@ -58,7 +59,7 @@ Edge body_edge(const TfModel *model, const Body *body, const char *name) {
     int64_t output = 0;
     const bool has_index =
         last && isdigit((uint8_t)last[1]) && parse_integer(last + 1, &output) && output < MAX_OUTPUTS;
-    output = min_i64(output, MAX_OUTPUTS); /* which no node has */
+    output = min_i64(output, MAX_OUTPUTS); /* no node has this output, so reading it fails */
     const char *end = body->function ? name + strcspn(name, ":") : has_index ? last : name + strlen(name);
     Pb__Node **node = hash_map_find(&body->by_name, name, end - name);
     Pb__Function__Argument **argument = hash_map_find(&body->arguments, name, end - name);

@@ -1,3 +1,4 @@
+/* Reads TensorFlow's checkpoints: the tensor bundle (V2), with an index and data shards, and the older V1 format. */
 #include "tensorflow/read/checkpoint.h"
 
 #include "base/hash_map.h"
@@ -13,7 +14,7 @@
 #define FIVE_DIGITS "[0-9][0-9][0-9][0-9][0-9]"
 #define SHARD_ENDING "-" FIVE_DIGITS "-of-" FIVE_DIGITS
 
-/* A box inside a tensor. */
+/* A rectangular part of a tensor. */
 typedef struct Box {
     int64_t start[MAX_RANK];
     Shape shape;
@@ -21,30 +22,30 @@ typedef struct Box {
 
 typedef struct StoredSlice {
     const Pb__Slice *slice;
-    const Tensor *tensor; /* its elements, in any shape */
+    const Tensor *tensor; /* the slice's elements, in any shape */
 } StoredSlice;
 
-/* A tensor as it is saved: in one piece or several. */
-typedef struct Saved {
+/* A tensor as it is saved, in one piece or in several slices. */
+typedef struct SavedTensor {
     DType type;
     Shape shape;
     VECTOR(StoredSlice) pieces;
-    int64_t elements; /* in the pieces */
-} Saved;
+    int64_t elements; /* the total over the pieces */
+} SavedTensor;
 
-/* What the first format has for one key. */
-typedef struct Listed {
+/* What a V1 checkpoint has for one key. */
+typedef struct V1Entry {
     const Pb__SavedSlices__Listing *listing;
     VECTOR(const Pb__SavedSlices__Data *) slices;
-} Listed;
+} V1Entry;
 
 struct Checkpoint {
     Arena *arena;
     const char *prefix;
-    HashMap entries; /* a Record in a bundle, a Listed in the first format */
-    int shard_count; /* 0 in the first format */
+    HashMap entries; /* by key: a Record in a bundle, and a V1Entry in V1 */
+    int shard_count; /* 0 in V1 */
     HashMap shards;
-    int64_t data_bytes; /* of the shards that are open, or of all records in the first format */
+    int64_t data_bytes; /* the size of the open shards, or in V1 of all records */
 };
 
 static _Noreturn void fail_as_damaged(const Checkpoint *c, const char *key, const char *how) {
@@ -65,7 +66,7 @@ static Bytes entry_bytes(Checkpoint *c, const Pb__BundleEntry *entry, const char
     return (Bytes){shard->data + entry->offset, entry->size};
 }
 
-/* A data file that is missing or cut short is found here, whichever tensors are read later. */
+/* This opens every data file, so that a missing or truncated one is found whichever tensors are read later. */
 static void open_bundle(Checkpoint *c, const char *index) {
     const Records records = sstable_read(c->arena, file_read_beside(c->arena, index), index);
     for (const Record *record = records.items; record < records.items + records.count; record++) {
@@ -87,30 +88,30 @@ static void open_bundle(Checkpoint *c, const char *index) {
     }
 }
 
-static Listed *listed(Checkpoint *c, const char *key) {
+static V1Entry *v1_entry(Checkpoint *c, const char *key) {
     if (!hash_map_get(&c->entries, key)) {
-        hash_map_put(c->arena, &c->entries, key, NEW(c->arena, Listed));
+        hash_map_put(c->arena, &c->entries, key, NEW(c->arena, V1Entry));
     }
     return hash_map_get(&c->entries, key);
 }
 
-static void open_first_format(Checkpoint *c, const char *path) {
+static void open_v1(Checkpoint *c, const char *path) {
     const Records records = sstable_read(c->arena, file_read_beside(c->arena, path), path);
     for (int i = 0; i < records.count; i++) {
         c->data_bytes += (int64_t)records.items[i].value.size;
         const Pb__SavedSlices *record =
             tf_unpack(c->arena, &pb__saved_slices__descriptor, records.items[i].value, path);
         for (size_t j = 0; record->meta && j < record->meta->n_tensor; j++) {
-            listed(c, record->meta->tensor[j]->name)->listing = record->meta->tensor[j];
+            v1_entry(c, record->meta->tensor[j]->name)->listing = record->meta->tensor[j];
         }
         if (record->data && record->data->data) {
-            Listed *entry = listed(c, record->data->name);
+            V1Entry *entry = v1_entry(c, record->data->name);
             PUSH(c->arena, &entry->slices, record->data);
         }
     }
 }
 
-static Strings first_format_files(Arena *arena, const char *prefix) {
+static Strings v1_files(Arena *arena, const char *prefix) {
     Strings files = {0};
     if (file_exists(prefix) && !is_folder(prefix)) {
         PUSH(arena, &files, prefix);
@@ -141,9 +142,9 @@ Checkpoint *checkpoint_open(Arena *arena, const char *prefix) {
         open_bundle(c, index);
         return c;
     }
-    const Strings files = first_format_files(arena, prefix);
+    const Strings files = v1_files(arena, prefix);
     for (int i = 0; i < files.count; i++) {
-        open_first_format(c, files.items[i]);
+        open_v1(c, files.items[i]);
     }
     if (files.count == 0 && paths_matching(arena, prefix, ".data" SHARD_ENDING).count > 0) {
         fail(arena, "the checkpoint %s has its data, but %s is missing", prefix, index);
@@ -181,7 +182,7 @@ static const Tensor *entry_tensor(Checkpoint *c, const Pb__BundleEntry *entry, c
     return tensor_converted(c->arena, CLONE(c->arena, Tensor, &stored), type, key);
 }
 
-/* TensorFlow's ordered code: as many leading ones as the number has bytes, then the number. */
+/* Appends a number in TensorFlow's OrderedCode: as many leading ones as the number has bytes, and then the number. */
 static void put_ordered(Text *key, int64_t number) {
     int size = 1;
     while (size < 8 && (number < 0 ? ~number : number) >> (7 * size - 1)) {
@@ -205,8 +206,9 @@ static Bytes slice_key(Arena *arena, const char *name, const Pb__Slice *slice) {
     return (Bytes){(const uint8_t *)key.data, key.size};
 }
 
-/* An element takes a byte at least. Slices that share their data could cost time and memory without bound. */
-static void add_piece(const Checkpoint *c, Saved *saved, StoredSlice piece, const char *key) {
+/* Each element takes at least a byte of the files. Without that check, slices that share their data could cost
+ * unbounded time and memory. */
+static void add_piece(const Checkpoint *c, SavedTensor *saved, StoredSlice piece, const char *key) {
     saved->elements += tensor_count(piece.tensor);
     if (saved->elements > c->data_bytes) {
         fail_as_damaged(c, key, "the slices hold more than the files");
@@ -214,9 +216,9 @@ static void add_piece(const Checkpoint *c, Saved *saved, StoredSlice piece, cons
     PUSH(c->arena, &saved->pieces, piece);
 }
 
-static Saved saved_in_bundle(Checkpoint *c, const char *key) {
+static SavedTensor saved_in_bundle(Checkpoint *c, const char *key) {
     const Pb__BundleEntry *entry = bundle_entry(c, (Bytes){(const uint8_t *)key, strlen(key)});
-    Saved saved = {decode_type(c->arena, entry->dtype), *decode_shape(c->arena, entry->shape)};
+    SavedTensor saved = {decode_type(c->arena, entry->dtype), *decode_shape(c->arena, entry->shape)};
     if (entry->n_slices == 0) {
         PUSH(c->arena, &saved.pieces, (StoredSlice){NULL, entry_tensor(c, entry, key)});
     }
@@ -230,8 +232,8 @@ static Saved saved_in_bundle(Checkpoint *c, const char *key) {
     return saved;
 }
 
-/* A NULL slice is the whole tensor. */
-static Box box_of(const Checkpoint *c, const Saved *saved, const Pb__Slice *slice, const char *key) {
+/* Returns the part of the tensor that a slice covers. A NULL slice is the whole tensor. */
+static Box box_of(const Checkpoint *c, const SavedTensor *saved, const Pb__Slice *slice, const char *key) {
     Box box = {.shape = saved->shape};
     bool fits = shape_is_known(&saved->shape) && (!slice || (int)slice->n_extent == saved->shape.rank);
     for (int axis = 0; slice && fits && axis < box.shape.rank; axis++) {
@@ -246,14 +248,14 @@ static Box box_of(const Checkpoint *c, const Saved *saved, const Pb__Slice *slic
     return box;
 }
 
-static Saved saved_in_first_format(const Checkpoint *c, const char *key) {
-    const Listed *entry = hash_map_get(&c->entries, key);
+static SavedTensor saved_in_v1(const Checkpoint *c, const char *key) {
+    const V1Entry *entry = hash_map_get(&c->entries, key);
     if (!entry->listing) {
         fail_as_damaged(c, key, "there is no shape");
     }
-    Saved saved = {decode_type(c->arena, entry->listing->type), *decode_shape(c->arena, entry->listing->shape)};
+    SavedTensor saved = {decode_type(c->arena, entry->listing->type), *decode_shape(c->arena, entry->listing->shape)};
     for (int i = 0; i < entry->slices.count; i++) {
-        /* The message has the elements alone. */
+        /* The message holds only the elements, so it gets its type and a flat shape here. */
         const Box box = box_of(c, &saved, entry->slices.items[i]->slice, key);
         Pb__Shape__Dim count = {.size = shape_count(&box.shape)};
         Pb__Tensor message = *entry->slices.items[i]->data;
@@ -264,10 +266,10 @@ static Saved saved_in_first_format(const Checkpoint *c, const char *key) {
     return saved;
 }
 
-/* The last word of the spelling has "start,length" or "-" for each axis. */
-static const Pb__Slice *parse_slice(Arena *arena, const char *spelling) {
+/* Parses a slice such as "4 6 0,2:-". Its last word has "start,length" or "-" for each axis. */
+static const Pb__Slice *parse_slice(Arena *arena, const char *notation) {
     VECTOR(Pb__Slice__Extent *) extents = {0};
-    char *rest = formatted(arena, "%s", strrchr(spelling, ' ') + 1);
+    char *rest = formatted(arena, "%s", strrchr(notation, ' ') + 1);
     for (char *item = NULL; (item = strsep(&rest, ":"));) {
         Pb__Slice__Extent *extent = NEW(arena, Pb__Slice__Extent);
         if (!str_equal(item, "-")) {
@@ -280,7 +282,7 @@ static const Pb__Slice *parse_slice(Arena *arena, const char *spelling) {
     return CLONE(arena, Pb__Slice, (&(Pb__Slice){.n_extent = extents.count, .extent = extents.items}));
 }
 
-/* Copies what two boxes share from `axis` on, and returns how many elements that was. */
+/* Copies the overlap of two boxes, from `axis` on, and returns the number of elements copied. */
 static int64_t copy_shared(char *to, const Box *target, const char *from, const Box *source, int size, int axis) {
     const int rank = target->shape.rank;
     const int64_t first = max_i64(target->start[axis], source->start[axis]);
@@ -308,7 +310,7 @@ const Tensor *checkpoint_read(Checkpoint *c, const char *key, const char *slice)
     if (!checkpoint_has(c, key)) {
         fail(c->arena, "the checkpoint %s has no '%s'", c->prefix, key);
     }
-    const Saved saved = c->shard_count ? saved_in_bundle(c, key) : saved_in_first_format(c, key);
+    const SavedTensor saved = c->shard_count ? saved_in_bundle(c, key) : saved_in_v1(c, key);
     const Box wanted = box_of(c, &saved, strchr(slice, ' ') ? parse_slice(c->arena, slice) : NULL, key);
     Tensor *assembled = NULL;
     int64_t filled = 0;
@@ -335,7 +337,7 @@ const Pb__Trackables *checkpoint_objects(Checkpoint *c) {
     if (!entry) {
         return NULL;
     }
-    /* One string: its length, a checksum of that, and its bytes. */
+    /* The entry is one string: its length, a checksum of the length, and its bytes. */
     Bytes rest = entry_bytes(c, entry, key);
     uint64_t length = 0;
     if (!wire_take_varint(&rest, &length) || rest.size < sizeof(uint32_t) || length != rest.size - sizeof(uint32_t)) {

@@ -1,4 +1,4 @@
-/* Checkpoints of both of TensorFlow's formats. */
+/* Reads checkpoints in both of TensorFlow's formats. */
 #ifndef GTAPE_TENSORFLOW_READ_CHECKPOINT_H
 #define GTAPE_TENSORFLOW_READ_CHECKPOINT_H
 
@@ -8,19 +8,20 @@
 
 typedef struct Checkpoint Checkpoint;
 
-/* The prefix that one of a checkpoint's files has; any other path itself. */
+/* Returns the prefix of one of a checkpoint's files, as "model" for "model.index". Any other path is returned as it
+ * is. */
 const char *checkpoint_prefix(Arena *arena, const char *path);
 
-/* NULL if no checkpoint has this prefix. Fails if one of its files is missing or cut short. */
+/* Returns NULL if no checkpoint has this prefix. Fails if one of its files is missing or truncated. */
 Checkpoint *checkpoint_open(Arena *arena, const char *prefix);
 
 bool checkpoint_has(const Checkpoint *checkpoint, const char *key);
 
-/* A tensor, with its checksum verified; one that is stored whole stays in its mapped file. `slice` is "", or a part
- * as TensorFlow spells it: "4 6 0,2:-". Fails if it is not there. */
+/* Reads a tensor and verifies its checksum, or fails if it is not there. One that is stored whole is not copied out of
+ * its file. `slice` is "" for the whole tensor, or a part in TensorFlow's notation, such as "4 6 0,2:-". */
 const Tensor *checkpoint_read(Checkpoint *checkpoint, const char *key, const char *slice);
 
-/* NULL for a checkpoint that keeps its tensors by name alone. */
+/* Returns the checkpoint's object graph, or NULL if it keeps its tensors only by name. */
 const Pb__Trackables *checkpoint_objects(Checkpoint *checkpoint);
 
 #endif

@@ -1,10 +1,11 @@
+/* Converts protobuf messages to types, shapes, tensors and attributes. */
 #include "tensorflow/read/decode.h"
 
 #include "base/text.h"
 
 #include <inttypes.h>
 
-/* Of entries with one key, the last counts. */
+/* Among entries with the same key, the last one counts. */
 static Pb__AttrEntry *const *last_entry(const Pb__Node *node, const char *key) {
     for (size_t i = node->n_attr; i-- > 0;) {
         if (str_equal(node->attr[i]->key, key)) {
@@ -41,7 +42,8 @@ const Shape *decode_shape(Arena *arena, const Pb__Shape *message) {
     return shape;
 }
 
-/* The typed field that holds a tensor's elements. Narrow ones are the low bytes of wider entries. */
+/* The typed field, such as float_val, that holds a tensor's elements. A narrow type is in the low bytes of wider
+ * entries. */
 typedef struct Entries {
     const void *data;
     size_t count;
@@ -76,7 +78,7 @@ static Entries typed_entries(const Pb__Tensor *t, DType type) {
     }
 }
 
-/* The last entry stands for all that are left out. */
+/* If there are fewer entries than elements, the last entry is repeated. */
 static const Tensor *tensor_from_entries(Arena *arena, const Pb__Tensor *message, DType type, const Shape *shape) {
     Tensor *tensor = tensor_new(arena, type, shape);
     const Entries entries = typed_entries(message, type);

@@ -1,10 +1,11 @@
+/* Tells lib/protobuf what it needs to know about TensorFlow's messages. */
 #include "tensorflow/read/dialect.h"
 
 #include "protobuf/textproto.h"
 #include "protobuf/wire.h"
 #include "tensorflow/read/decode.h"
 
-/* In these a field that gtape does not read is a mistake, unless it is one that TensorFlow has. */
+/* In the messages of `strict`, a field that gtape does not read is an error, unless TensorFlow has it (`unread`). */
 static bool refuses_field(const ProtobufCMessageDescriptor *message, const char *field) {
     static const char *const strict =
         " pb.Graph pb.Node pb.AttrEntry pb.Attr pb.Attr.List pb.Tensor pb.Shape pb.Shape.Dim ";
@@ -17,7 +18,8 @@ static bool refuses_field(const ProtobufCMessageDescriptor *message, const char 
            !(in_unread && in_unread[-1] == ' ' && in_unread[strlen(field)] == ' ');
 }
 
-/* DataType is the only enumeration. A type that gtape has no name for gets a number that it has no type for. */
+/* DataType is the only enumeration. An unknown DT_ name gets an unused number, so it fails only if a needed node has
+ * it. */
 static bool type_number(Arena *arena, const ProtobufCEnumDescriptor *enumeration, const char *word, int *number) {
     if (!starts_with(word, "DT_")) {
         return false;

@@ -1,12 +1,13 @@
+/* Chooses the default outputs of a graph that has no signature, from the nodes that nothing reads (its ends). */
 #include "tensorflow/read/ends.h"
 
 #include "tensorflow/read/decode.h"
 #include "tensorflow/read/frames.h"
 #include "tensorflow/read/saver.h"
 
-/* What is known of one node. */
+/* What is known of the part that one node plays in the graph. */
 typedef struct NodeRole {
-    VECTOR(int) followers; /* the nodes that have it as an input of either kind */
+    VECTOR(int) followers; /* the nodes that have it as a data or control input */
     bool is_backward;
     bool is_differentiated;
     bool is_leftover;
@@ -14,21 +15,21 @@ typedef struct NodeRole {
     bool is_summarized;
 } NodeRole;
 
-typedef struct Census {
+typedef struct GraphCensus {
     const TfModel *model;
     const Body *body;
     Arena *arena;
     NodeRole *roles;
-    const bool *follows_saver; /* by node */
-    const bool *follows_chore; /* likewise: a saver, a summary or an optimizer's step */
-} Census;
+    const bool *follows_saver; /* by node: whether it depends on a saver */
+    const bool *follows_chore; /* by node: whether it depends on a saver, a summary or an optimizer's step */
+} GraphCensus;
 
 /* The name scope of one call of tf.gradients, or of one tape. */
 typedef struct BackwardScope {
-    bool is_used; /* something outside reads it */
+    bool is_used; /* a node outside the scope reads it */
 } BackwardScope;
 
-static Edge input_of(const Census *c, int node, size_t input) {
+static Edge input_of(const GraphCensus *c, int node, size_t input) {
     return node_input(c->model, c->body, node, input);
 }
 
@@ -36,7 +37,8 @@ static const char *last_part(const char *name) {
     return strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
 }
 
-/* The length of the scope, with its slash, that a node's name shows to be a backward pass; else 0. */
+/* If a node's name shows that it is in a backward pass, returns the length of that scope with its slash. Otherwise
+ * returns 0. */
 static size_t backward_scope_shown_by(const char *name) {
     for (const char *part = name; strchr(part, '/'); part = strchr(part, '/') + 1) {
         const char *rest = strchr(part, '/') + 1;
@@ -49,8 +51,8 @@ static size_t backward_scope_shown_by(const char *name) {
     return 0;
 }
 
-/* For each node, the outermost backward scope that it lies in, or NULL. */
-static BackwardScope **backward_scopes(const Census *c) {
+/* Returns, for each node, the outermost backward scope that it lies in, or NULL. */
+static BackwardScope **backward_scopes(const GraphCensus *c) {
     HashMap by_prefix = {0};
     for (int i = 0; i < c->body->node_count; i++) {
         const char *name = c->body->nodes[i]->name;
@@ -70,7 +72,7 @@ static BackwardScope **backward_scopes(const Census *c) {
 }
 
 /* The gradient of the node NAME lies in SCOPE/NAME_grad. */
-static void mark_differentiated(const Census *c, const char *backward_name) {
+static void mark_differentiated(const GraphCensus *c, const char *backward_name) {
     const char *forward_name = backward_name + backward_scope_shown_by(backward_name);
     const char *end = strstr(forward_name, "_grad/");
     const int node =
@@ -80,9 +82,9 @@ static void mark_differentiated(const Census *c, const char *backward_name) {
     }
 }
 
-/* A backward pass that nothing takes gradients from is itself what the graph computes. In any other, the unread ends
- * are gradients that nobody asked for. */
-static void mark_backward_passes(const Census *c) {
+/* Marks the backward passes whose gradients something uses, such as an optimizer. Their unread ends are gradients that
+ * nobody asked for. A backward pass that nothing uses is itself what the graph computes, and is not marked. */
+static void mark_backward_passes(const GraphCensus *c) {
     BackwardScope *const *scopes = backward_scopes(c);
     for (int i = 0; i < c->body->node_count; i++) {
         for (int j = 0; scopes[i] && j < c->roles[i].followers.count; j++) {
@@ -104,8 +106,8 @@ static bool is_chore(const TfModel *model, const Pb__Node *node) {
            belongs_to_saver(model, node);
 }
 
-/* For each node, whether it comes after one of some kind. */
-static bool *followers_of(const Census *c, bool (*is_of_kind)(const TfModel *model, const Pb__Node *node)) {
+/* Returns, for each node, whether it depends on a node for which `is_of_kind` is true. */
+static bool *followers_of(const GraphCensus *c, bool (*is_of_kind)(const TfModel *model, const Pb__Node *node)) {
     bool *follows = NEW_ARRAY(c->arena, bool, c->body->node_count);
     VECTOR(int) pending = {0};
     for (int i = 0; i < c->body->node_count; i++) {
@@ -125,8 +127,9 @@ static bool *followers_of(const Census *c, bool (*is_of_kind)(const TfModel *mod
     return follows;
 }
 
-/* An Identity that hands a loss on after a training step does not use it up, and nor does its backward pass. */
-static void mark_read(const Census *c) {
+/* Marks the nodes that something reads. A summary does not count as a reader, nor does a backward pass, nor an Identity
+ * that only hands a loss on after a training step. */
+static void mark_read(const GraphCensus *c) {
     for (int i = 0; i < c->body->node_count; i++) {
         const Pb__Node *reader = c->body->nodes[i];
         const bool is_summary = strstr(reader->op, "Summary") != NULL;
@@ -144,8 +147,9 @@ static void mark_read(const Census *c) {
     }
 }
 
-/* An unnamed and unread Identity of a tensor, among the nodes before `limit`; else NO_NODE. */
-static int spare_identity(const Census *c, Edge tensor, int limit) {
+/* Finds an unread Identity of a tensor that has a default name and comes before the node `limit`. Returns NO_NODE if
+ * there is none. */
+static int spare_identity(const GraphCensus *c, Edge tensor, int limit) {
     for (int i = 0; tensor.node >= 0 && i < c->roles[tensor.node].followers.count; i++) {
         const int node = c->roles[tensor.node].followers.items[i];
         const Pb__Node *def = c->body->nodes[node];
@@ -160,7 +164,7 @@ static int spare_identity(const Census *c, Edge tensor, int limit) {
 }
 
 /* tf.custom_gradient makes an Identity of each result, and then an IdentityN of the results and the arguments. */
-static void mark_leftovers(const Census *c) {
+static void mark_leftovers(const GraphCensus *c) {
     for (int i = 0; i < c->body->node_count; i++) {
         const Pb__Node *node = c->body->nodes[i];
         for (size_t j = 0;
@@ -174,7 +178,7 @@ static void mark_leftovers(const Census *c) {
     }
 }
 
-static bool keeps_house(const Census *c, const Pb__Node *node) {
+static bool is_housekeeping(const GraphCensus *c, const Pb__Node *node) {
     static const char *const ops[] = {
         "NoOp",        "Assert",          "Assign*",          "ResourceScatter*",   "ScatterUpdate",
         "Scatter??\?", "ScatterNdUpdate", "ScatterNd??\?",    "*SliceAssign",       "*Exit",
@@ -186,7 +190,7 @@ static bool keeps_house(const Census *c, const Pb__Node *node) {
 }
 
 /* A loss is often given its name by an Identity, which has no gradient of its own. */
-static bool is_loss(const Census *c, int node) {
+static bool is_loss(const GraphCensus *c, int node) {
     const int input = str_equal(c->body->nodes[node]->op, "Identity") ? input_of(c, node, 0).node : NO_NODE;
     int readers = 0;
     for (int i = 0; input >= 0 && i < c->roles[input].followers.count; i++) {
@@ -195,8 +199,9 @@ static bool is_loss(const Census *c, int node) {
     return c->roles[node].is_differentiated || (readers == 1 && c->roles[input].is_differentiated);
 }
 
-/* tf.while_loop puts an Identity on every output of a While, read or not. NULL for any other node. */
-static const Body *loop_body_before(const Census *c, int node) {
+/* tf.while_loop puts an Identity on every output of a While, whether or not it is read. For such an Identity this
+ * returns the loop's body, and for any other node NULL. */
+static const Body *loop_body_before(const GraphCensus *c, int node) {
     const Pb__Node *def = c->body->nodes[node];
     const int input = str_equal(def->op, "Identity") ? input_of(c, node, 0).node : NO_NODE;
     const Pb__Node *loop = input >= 0 ? c->body->nodes[input] : NULL;
@@ -205,18 +210,19 @@ static const Body *loop_body_before(const Census *c, int node) {
     return is_automatic && body->value_case == PB__ATTR__VALUE_FUNC ? model_function(c->model, body->func->name) : NULL;
 }
 
-/* Such a loop also carries a counter and its limit, which come first, and all that its body captures. */
-static bool is_loop_result(const Census *c, const Body *body, int output) {
+/* Besides the user's values, such a loop carries a counter and its limit, which come first, and all that its body
+ * captures. */
+static bool is_loop_result(const GraphCensus *c, const Body *body, int output) {
     enum { FIRST_RESULT = 2 };
     const Edge result = body_edge(c->model, body, function_result(c->model, body, output));
     const Edge source = edge_source(c->model, body, result);
     return output >= FIRST_RESULT && !(source.node == ARGUMENT && source.output == output);
 }
 
-/* Each kind of end counts only if there are none before it. */
+/* The kinds of end, best first. The outputs are all the ends of the best kind that the graph has. */
 typedef enum { MARKED, COMPUTED, SUMMARIZED, EXIT, AFTER_CHORE, READ_BACK, BARE, NO_END } EndKind;
 
-static EndKind end_kind(const Census *c, int index, const Frames *frames) {
+static EndKind end_kind(const GraphCensus *c, int index, const Frames *frames) {
     const Pb__Node *node = c->body->nodes[index];
     const NodeRole *role = &c->roles[index];
     if (node_attr(node, RESULT_MARK)) {
@@ -231,13 +237,13 @@ static EndKind end_kind(const Census *c, int index, const Frames *frames) {
     if (loop_body_before(c, index)) {
         return is_loop_result(c, loop_body_before(c, index), input_of(c, index, 0).output) ? EXIT : NO_END;
     }
-    if (keeps_house(c, node) || c->follows_saver[index]) {
+    if (is_housekeeping(c, node) || c->follows_saver[index]) {
         return NO_END;
     }
     if (str_equal(node->op, "Const") || starts_with(node->op, "Placeholder") || c->model->variables_by_node[index]) {
         return BARE;
     }
-    /* Each assignment to a resource leaves such a read behind. */
+    /* Each assignment to a resource variable leaves such a read behind. */
     if (str_equal(node->op, "ReadVariableOp") && starts_with(last_part(node->name), "ReadVariableOp")) {
         return READ_BACK;
     }
@@ -246,7 +252,7 @@ static EndKind end_kind(const Census *c, int index, const Frames *frames) {
 
 Endpoints graph_ends(const TfModel *model) {
     const Frames *frames = body_frames(model, model->top->body);
-    Census c = {model, model->top->body, arena_child(model->base.arena)};
+    GraphCensus c = {model, model->top->body, arena_child(model->base.arena)};
     c.roles = NEW_ARRAY(c.arena, NodeRole, c.body->node_count);
     for (int i = 0; i < c.body->node_count; i++) {
         for (size_t j = 0; j < c.body->nodes[i]->n_input; j++) {

@@ -1,11 +1,11 @@
-/* The outputs of a graph that has no signature. */
+/* Chooses the default outputs of a graph that has no signature. */
 #ifndef GTAPE_TENSORFLOW_READ_ENDS_H
 #define GTAPE_TENSORFLOW_READ_ENDS_H
 
 #include "tensorflow/read/model.h"
 
-/* The results of a graph that gtape emitted. Else the nodes that nothing reads, less savers, initializers, summaries,
- * optimizers with their backward passes, and the leftovers of custom gradients. */
+/* For a graph that gtape emitted, returns its results. For any other, returns the nodes that nothing reads, apart from
+ * savers, initializers, summaries, optimizers with their backward passes, and the leftovers of custom gradients. */
 Endpoints graph_ends(const TfModel *model);
 
 #endif

@@ -1,3 +1,4 @@
+/* Finds the frame that each node lies in, for TensorFlow 1's control flow. frames.h describes the result. */
 #include "tensorflow/read/frames.h"
 
 #include "tensorflow/read/decode.h"
@@ -63,7 +64,8 @@ static ControlFrame *loop_named(const TfModel *model, Frames *frames, ControlFra
 static ControlFrame *sides_of(const TfModel *model, Frames *frames, ControlFrame *parent, Edge predicate,
                               const Pb__Node *node) {
     const int count = switch_output_count(model, node);
-    const intptr_t key[] = {0, (intptr_t)parent, predicate.node, predicate.output, count}; /* no loop's name has a 0 */
+    const intptr_t key[] = {0, (intptr_t)parent, predicate.node, predicate.output,
+                            count}; /* the 0 keeps it apart from loops' names */
     ControlFrame *sides = hash_map_find(&frames->known, key, sizeof key);
     if (!sides) {
         ControlFrame *side = new_frame(model, FRAME_BRANCH, parent);
@@ -80,7 +82,7 @@ static ControlFrame *sides_of(const TfModel *model, Frames *frames, ControlFrame
     return sides;
 }
 
-/* Called once the frames of a node's inputs are known. */
+/* Returns a node's frame. The frames of its inputs must be known. */
 static ControlFrame *find_home(const TfModel *model, Frames *frames, const Body *body, int index) {
     const Pb__Node *node = body->nodes[index];
     ControlFrame *deepest = &frames->root;
@@ -105,7 +107,7 @@ static ControlFrame *find_home(const TfModel *model, Frames *frames, const Body 
     return deepest;
 }
 
-/* A depth-first walk that does not follow a loop's way back. */
+/* Finds every node's frame, by a depth-first walk that does not follow a loop's back edges. */
 static void place_nodes(const TfModel *model, Frames *frames, const Body *body) {
     Arena *scratch = arena_child(model->base.arena);
     size_t *progress = NEW_ARRAY(scratch, size_t, body->node_count); /* 1 + the next input; 0 if unseen */

@@ -1,6 +1,7 @@
+/* Counts the nodes that a function would have with its calls inlined. */
 #include "tensorflow/read/inlined.h"
 
-/* Recursion and nesting past the limit count for nothing here; they are refused where they are entered. */
+/* Recursion, and nesting past the limit, count as 0 here. They are refused when the call is entered. */
 static int64_t measure(const TfModel *model, Arena *arena, HashMap *sizes, const Body *function, int depth) {
     const char *name = function->function->signature->name;
     const int64_t *known = hash_map_get(sizes, name);

@@ -1,4 +1,4 @@
-/* A model as its files have it: nodes, functions, variables and signatures, not yet checked or built. */
+/* A TensorFlow model as its files have it: nodes, functions, variables and signatures, not yet checked or built. */
 #ifndef GTAPE_TENSORFLOW_READ_MODEL_H
 #define GTAPE_TENSORFLOW_READ_MODEL_H
 
@@ -7,10 +7,10 @@
 #include "proto/saved.pb-c.h"
 #include "tensorflow/read/checkpoint.h"
 
-/* The attribute that marks the results of a graph that gtape emitted. TensorFlow passes over it. */
+/* The attribute that marks the results of a graph that gtape emitted. TensorFlow ignores it. */
 #define RESULT_MARK "_gtape_result"
 
-/* The nodes of the graph, or of one function. */
+/* The nodes of the top-level graph, or of one function. */
 typedef struct Body {
     const Pb__Function *function; /* NULL for the graph */
     Pb__Node **nodes;
@@ -18,28 +18,29 @@ typedef struct Body {
     bool is_indexed;
     HashMap by_name;
     HashMap arguments;
-    struct Frames *frames; /* found at their first use */
+    struct Frames *frames; /* computed on first use */
 } Body;
 
-/* One use of a body: the graph, or a call in it, or a call in that. Every tensor has a name in one scope. */
+/* One use of a body: the top-level graph, or a function as one node calls it. Every tensor has its name in one
+ * scope. */
 typedef struct Scope {
     Body *body;
     struct Scope *parent;
-    int call; /* the parent's node */
+    int call; /* the calling node, in the parent */
     int depth;
-    const char *prefix; /* of its nodes' names */
+    const char *prefix; /* goes before its nodes' names */
     HashMap children;
 } Scope;
 
 /* An input of a node, within its body. */
 typedef struct Edge {
     int node;   /* or NO_NODE, or ARGUMENT */
-    int output; /* or CONTROL, for one that only orders two nodes; of an ARGUMENT, its position */
+    int output; /* or CONTROL for a control edge; for an ARGUMENT, its position */
 } Edge;
 
 enum { NO_NODE = -1, ARGUMENT = -2, CONTROL = -1 };
 
-/* One of the model's tensors. A variable is the output of its node. */
+/* One of the model's tensors. A variable is named by the output of its node. */
 typedef struct Endpoint {
     Scope *scope; /* NULL for no tensor */
     int node;
@@ -48,27 +49,27 @@ typedef struct Endpoint {
 
 typedef VECTOR(Endpoint) Endpoints;
 
-/* How a saver takes a variable from a checkpoint. */
+/* How a saver restores a variable from a checkpoint. */
 typedef struct Restoration {
-    const char *key;      /* NULL if it does not */
+    const char *key;      /* NULL if the variable is not restored */
     const char *slice;    /* as checkpoint_read takes it */
-    bool reshapes;        /* to the variable's shape */
-    bool casts;           /* to its type */
-    const char *obstacle; /* why gtape cannot do the same, or NULL */
+    bool reshapes;        /* the saved tensor is reshaped to the variable's shape */
+    bool casts;           /* the saved tensor is cast to the variable's type */
+    const char *obstacle; /* why gtape cannot restore it, or NULL */
 } Restoration;
 
 typedef struct Variable {
     int node;
-    const char *name;  /* as Python has it; several may share one */
-    const char *label; /* the name, or the path where that is shared */
-    const char *path;  /* its key in the checkpoint, without the ending; else its node's name */
+    const char *name;  /* its name in Python, which several variables may share */
+    const char *label; /* what users see: `name`, or `path` if the name is shared */
+    const char *path;  /* its checkpoint key without /.ATTRIBUTES/..., or else its node's name */
     Restoration restoration;
     int initializer; /* the node that first assigns to it, or NO_NODE */
     int object;      /* its number in the object graph, or NO_OBJECT */
     bool is_trainable;
     bool is_local;      /* no checkpoint is meant to hold it */
-    bool is_served;     /* the chosen signature takes it */
-    bool is_in_init_op; /* which may therefore change it */
+    bool is_served;     /* the chosen signature uses it */
+    bool is_in_init_op; /* the init op uses it, and so may change it */
 } Variable;
 
 enum { NO_OBJECT = -1 };
@@ -79,7 +80,7 @@ typedef struct TfModel {
     const Pb__MetaGraph *meta;      /* NULL for a bare graph */
     const Pb__Signature *signature; /* the chosen one, or NULL */
     Checkpoint *checkpoint;         /* NULL if there is none */
-    bool draws_weights;             /* the user asked for no checkpoint, so random initializers serve */
+    bool draws_weights;             /* the user gave --checkpoint none, which allows random initializers */
     int init_op;                    /* the node that a loader runs after the restore, or NO_NODE */
     Scope *top;
     HashMap functions; /* a Body by its name */
@@ -87,34 +88,34 @@ typedef struct TfModel {
     Variable **variables_by_node;
 } TfModel;
 
-/* The file of a SavedModel in its folder. Fails if there is none. */
+/* Returns the path of the SavedModel file in a folder. Fails if there is none. */
 const char *tf_file_in_folder(Arena *arena, const char *folder);
 
 /* Reads a GraphDef, a MetaGraph or a SavedModel, and opens the checkpoint that belongs to it. */
 TfModel *tf_model_read(Arena *arena, const Catalog *catalog, const ModelFile *file, const ModelChoice *choice);
 
-/* Fails if two nodes have one name. */
+/* Builds a body's tables of names, once. Fails if two nodes have the same name. */
 void body_index(const TfModel *model, Body *body);
 
-/* Reads "node", "node:1" and "^node", and in a function "argument" and "node:output:0". */
+/* Resolves "node", "node:1" or "^node", and in a function also "argument" or "node:output:0". */
 Edge body_edge(const TfModel *model, const Body *body, const char *name);
 
-/* For each node of the graph, whether one of the nodes or tensors `ends` needs it. */
+/* Returns, for each node of the top-level graph, whether one of the nodes or tensors in `ends` depends on it. */
 bool *nodes_needed_by(const TfModel *model, Strings ends);
 
-/* NULL if the library has none of that name. */
+/* Returns a function of the model's library, or NULL if it has none of that name. */
 Body *model_function(const TfModel *model, const char *name);
 
-/* The function that a node calls, outright; NULL for any other node. */
+/* Returns the function that a call node calls. For any other node, including a loop or a branch, it returns NULL. */
 Body *called_function(const TfModel *model, const Pb__Node *node);
 
-/* What a function returns at a position. Fails if it returns nothing there. */
+/* Returns the name of the tensor that a function returns at a position. Fails if there is none. */
 const char *function_result(const TfModel *model, const Body *body, int position);
 
-/* The scope of `body` as a node uses it. Fails on recursion. */
+/* Returns the scope of `body` as a node of `parent` uses it. Fails on recursion. */
 Scope *scope_enter(const TfModel *model, Scope *parent, int node, Body *body);
 
-/* Whether one of some globs fits the name of an op or a node. */
+/* Tells whether any of the globs matches a name. */
 bool matches_any(const char *const *globs, int count, const char *name);
 
 static inline const Pb__Node *endpoint_node(Endpoint tensor) {
@@ -125,7 +126,7 @@ static inline bool same_endpoint(Endpoint a, Endpoint b) {
     return a.scope == b.scope && a.node == b.node && a.output == b.output;
 }
 
-/* These two convert to and from the form in which lib/model hands tensors around. */
+/* Convert between Endpoint and TensorId, the form in which lib/model passes tensors around. */
 static inline TensorId tensor_id(Endpoint tensor) {
     return (TensorId){tensor.scope, tensor.node, tensor.output};
 }
@@ -134,7 +135,7 @@ static inline Endpoint endpoint_from_id(TensorId tensor) {
     return (Endpoint){tensor.scope, tensor.node, tensor.output};
 }
 
-/* NULL if the tensor is no variable. */
+/* Returns NULL if the tensor is not a variable. */
 static inline Variable *endpoint_variable(const TfModel *model, Endpoint tensor) {
     return tensor.scope == model->top ? model->variables_by_node[tensor.node] : NULL;
 }

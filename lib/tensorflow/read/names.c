@@ -1,3 +1,4 @@
+/* Maps between a model's tensors and the names that users type and see. names.h describes each function. */
 #include "tensorflow/read/names.h"
 
 #include "tensorflow/read/decode.h"
@@ -11,8 +12,8 @@ static Endpoint in_scope(const TfModel *model, Scope *scope, const char *name) {
     if (edge.node < 0 || edge.output == CONTROL) {
         return (Endpoint){0};
     }
-    const Variable *variable =
-        endpoint_variable(model, (Endpoint){scope, edge.node, 0}); /* several nodes may share it */
+    /* Several nodes may stand for one variable. */
+    const Variable *variable = endpoint_variable(model, (Endpoint){scope, edge.node, 0});
     return (Endpoint){scope, variable ? variable->node : edge.node, edge.output};
 }
 
@@ -20,7 +21,7 @@ static int by_name(const void *a, const void *b) {
     return strcmp(((const TfPort *)a)->name, ((const TfPort *)b)->name);
 }
 
-/* A sparse or ragged entry has no name of its own, and is left out. */
+/* A sparse or ragged entry names no single tensor, and is left out. */
 static TfPorts signature_ports(const TfModel *model, const Pb__Signature *s, bool are_inputs) {
     TfPorts ports = {0};
     for (size_t i = 0; s && i < (are_inputs ? s->n_inputs : s->n_outputs); i++) {
@@ -120,8 +121,8 @@ static Endpoints among_keys(const TfModel *model, const char *name, bool are_inp
     return found;
 }
 
-/* Those that the signature takes come before the others. Without objects a name is a node's, and so comes before a
- * path, which a saver may give to any variable. */
+/* Finds variables by name or by checkpoint path, and prefers those that the signature uses. Without an object graph, a
+ * variable's name is its node's, and wins over a path, which a saver may give to any variable. */
 static Endpoints among_variables(const TfModel *model, const char *name) {
     Endpoints found[2] = {{0}};
     name = glob_matches("*:0", name) ? substring(model->base.arena, name, strlen(name) - 2) : name;
@@ -227,7 +228,7 @@ TfPorts tf_inputs(const TfModel *model, bool with_defaults) {
     return inputs;
 }
 
-/* Their keys may repeat, so these go by their nodes. */
+/* Different signatures may use the same key, so these outputs are named by their nodes. */
 static TfPorts outputs_of_all_signatures(const TfModel *model) {
     TfPorts all = {0};
     HashMap seen = {0};

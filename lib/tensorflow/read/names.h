@@ -1,31 +1,33 @@
-/* The names that users have for a model's tensors. */
+/* Maps between a model's tensors and the names that users type and see. */
 #ifndef GTAPE_TENSORFLOW_READ_NAMES_H
 #define GTAPE_TENSORFLOW_READ_NAMES_H
 
 #include "tensorflow/read/model.h"
 
-/* The tensors that a name fits: a signature's key, else a variable, else a node, else the ending of a node's name in
- * a function that is called. */
+/* Returns the tensors that a name matches. It tries a signature's key, then a variable, then a node, and then a suffix
+ * of a node's name in a function that is called. */
 Endpoints tf_lookup(const TfModel *model, const char *name);
 
-/* The outputs of the chosen signature that have this key. */
+/* Returns the outputs of the chosen signature that have this key. */
 Endpoints tf_lookup_output(const TfModel *model, const char *name);
 
-/* The names that are worth suggesting after a misspelled one. */
+/* Returns the names that are worth suggesting after a misspelled one. */
 Strings tf_suggested_names(const TfModel *model);
 
-/* The key of a signature's input, a variable's label, or else the node's whole name. */
+/* Returns the name to show for a tensor: its key as a signature's input, its label as a variable, or else its node's
+ * full name. */
 const char *tf_tensor_name(const TfModel *model, Endpoint tensor);
 
 typedef VECTOR(Scope *) Scopes;
 
-/* The graph, and every call in it that the chosen signature makes; with no signature, every call. */
+/* Returns the top-level graph and every call that the chosen signature makes. With no signature, it returns every
+ * call. */
 Scopes model_scopes(const TfModel *model);
 
-/* Those, and the functions of their loops and branches, whose tensors cannot be named. */
+/* Like `model_scopes`, but adds the functions of loops and branches, whose tensors users cannot name. */
 Scopes model_scopes_with_flow(const TfModel *model);
 
-/* Whether a glob fits the name of a node, or in a function an ending of it. */
+/* Tells whether a glob matches a node's name, or inside a function, any suffix of it that follows a '/'. */
 bool name_matches(const char *glob, const Scope *scope, const char *whole_name);
 
 typedef struct TfPort {
@@ -36,13 +38,14 @@ typedef struct TfPort {
 
 typedef VECTOR(TfPort) TfPorts;
 
-/* The signature's inputs, or else the placeholders. */
+/* Returns the signature's inputs, or with no signature, the placeholders. */
 TfPorts tf_inputs(const TfModel *model, bool with_defaults);
 
-/* The signature's outputs; those of all signatures if none is chosen; else the graph's ends. */
+/* Returns the chosen signature's outputs, or those of all signatures if none is chosen. With no signatures, it returns
+ * `graph_ends`. */
 TfPorts tf_outputs(const TfModel *model);
 
-/* As a signature states it, which may be a type that gtape lacks; else TYPE_NONE. */
+/* Returns the type that a signature states, which gtape may lack, or TYPE_NONE if none does. */
 DType port_type(const TfPort *port);
 
 #endif

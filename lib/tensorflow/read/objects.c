@@ -1,3 +1,4 @@
+/* Matches the object graph of a SavedModel with that of its checkpoint, to find each variable's key and name. */
 #include "tensorflow/read/objects.h"
 
 typedef VECTOR(int) Numbers;
@@ -45,7 +46,8 @@ static const char *slot_label(Arena *arena, const Pb__Trackables__Object *origin
     return formatted(arena, "%p %s", (const void *)original, slot->slot_name);
 }
 
-/* An optimizer's slot is no child: it goes by its name and the variable that it belongs to. */
+/* An optimizer's slot is not a child of any object. It is matched by its name and by the variable that it belongs
+ * to. */
 static void match_slots(Matching *m, int number) {
     const Pb__ObjectGraph__Object *saved = m->saved->nodes[number];
     const Pb__Trackables__Object *stored = m->counterparts[number];
@@ -58,12 +60,12 @@ static void match_slots(Matching *m, int number) {
     for (size_t i = 0; i < saved->n_slot_variables; i++) {
         const Pb__Trackables__Slot *slot = saved->slot_variables[i];
         const int original = slot->original_variable_node_id;
-        const Pb__Trackables__Slot *twin =
+        const Pb__Trackables__Slot *counterpart =
             is_object(m->saved, original) && m->counterparts[original]
                 ? hash_map_get(&by_label, slot_label(m->arena, m->counterparts[original], slot))
                 : NULL;
-        if (twin) {
-            match(m, slot->slot_variable_node_id, twin->slot_variable_node_id);
+        if (counterpart) {
+            match(m, slot->slot_variable_node_id, counterpart->slot_variable_node_id);
         }
     }
 }
@@ -77,8 +79,8 @@ static const Pb__Trackables__Attribute *value_attribute(const Pb__Trackables__Ob
     return NULL;
 }
 
-/* For each object, the key of its value or NULL. Objects go by their paths, since a checkpoint that was written apart
- * from the model numbers them in its own way. */
+/* Returns, for each object, the checkpoint key of its value, or NULL. Objects are matched by their paths, since a
+ * checkpoint that was written separately numbers them in its own way. */
 static const char **object_keys(Arena *arena, const Pb__ObjectGraph *saved, const Pb__Trackables *stored) {
     const char **keys = NEW_ARRAY(arena, const char *, saved->n_nodes);
     if (!stored) {
@@ -118,7 +120,8 @@ static void bind_captures(const TfModel *model, const Pb__Node *call, const Pb__
     }
 }
 
-/* What a signature captures comes before what the saver restores: for a model of Keras 3, that is only a copy. */
+/* Finds each variable's object. A variable that a signature captures wins over one that the saver restores, which in a
+ * Keras 3 model is only a copy. */
 static void bind_variables(const TfModel *model, Arena *scratch, const char *const *keys) {
     const Pb__ObjectGraph *objects = model->meta->object_graph_def;
     bool *is_bound = NEW_ARRAY(scratch, bool, objects->n_nodes);
@@ -147,7 +150,7 @@ static void bind_variables(const TfModel *model, Arena *scratch, const char *con
     }
 }
 
-/* For each object, whether the root's `trainable_variables` holds it. NULL if the root has no such list. */
+/* Returns, for each object, whether the root's `trainable_variables` holds it, or NULL if the root has no such list. */
 static bool *listed_as_trainable(Arena *arena, const Pb__ObjectGraph *objects) {
     Numbers pending = {0};
     for (size_t i = 0; objects->n_nodes > 0 && i < objects->nodes[0]->n_children; i++) {
@@ -188,7 +191,7 @@ static void describe_variables(const TfModel *model, Arena *scratch, const Pb__T
     }
 }
 
-/* A saver of TensorFlow 1 reads a checkpoint of objects too, by the names that their variables had. */
+/* A TensorFlow 1 saver can also read an object-based checkpoint, by the names that its variables had. */
 static void translate_keys(const TfModel *model, Arena *scratch, const Pb__Trackables *stored) {
     HashMap keys = {0};
     for (size_t i = 0; i < stored->n_nodes; i++) {

@@ -1,4 +1,4 @@
-/* Tells what a file is by its content, and reads it with what belongs to it. */
+/* Detects a model file's format from its contents, and reads it together with its checkpoint. */
 #include "io/file.h"
 #include "protobuf/textproto.h"
 #include "protobuf/wire.h"
@@ -15,7 +15,7 @@ typedef enum { GRAPH, META_GRAPH, SAVED_MODEL } Container;
 static const ProtobufCMessageDescriptor *const descriptors[] = {&pb__graph__descriptor, &pb__meta_graph__descriptor,
                                                                 &pb__saved_model__descriptor};
 
-/* A binary graph soon has a control character other than the spaces, in the tag of a node's op. */
+/* A binary graph has a control character that is not a space near its start, in the tag of a node's op. */
 static bool is_text(Bytes bytes) {
     for (size_t i = 0; i < bytes.size && i < 4096; i++) {
         if (iscntrl(bytes.data[i]) && !isspace(bytes.data[i])) {
@@ -25,7 +25,8 @@ static bool is_text(Bytes bytes) {
     return true;
 }
 
-/* What a file is, if it is something that people take for a model; else NULL. */
+/* Describes a file that people often mistake for a TensorFlow model, with what to do about it. Returns NULL for any
+ * other. */
 static const char *lookalike(Bytes bytes) {
     static const struct {
         size_t offset;
@@ -64,7 +65,8 @@ static Container container_of_text(Arena *arena, Bytes text) {
                                                                                              : GRAPH;
 }
 
-/* The contents of the first field with this one-byte tag, as far as the bytes go; no data if there is none. */
+/* Returns the contents of the first field with this one-byte tag, even if they are truncated, or no data if there is
+ * none. */
 static Bytes first_field(Bytes message, uint8_t wanted) {
     for (uint64_t tag = 0, size = 0; wire_take_varint(&message, &tag) && wire_take_varint(&message, &size);) {
         size = tag & 7 ? min_i64((int64_t)(size & INT64_MAX), (int64_t)message.size) : 0;
@@ -76,8 +78,9 @@ static Bytes first_field(Bytes message, uint8_t wanted) {
     return (Bytes){0};
 }
 
-/* Field 1 of a graph is a node, which has a name and then an op that starts with a letter. A MetaGraph's has a list
- * of ops there, and its field 2 starts with a node, where a SavedModel's holds a MetaGraph. */
+/* The binary containers are told apart by where their first node is. A GraphDef has it in field 1, and a node has a
+ * name and an op that starts with a letter. A MetaGraph has a list of ops in field 1, and a GraphDef in field 2. A
+ * SavedModel has a MetaGraph in field 2. */
 static bool is_node(Bytes message) {
     const Bytes op = first_field(message, 0x12);
     return first_field(message, 0x0A).size > 0 && op.size > 0 && (isalpha(*op.data) || *op.data == '_');

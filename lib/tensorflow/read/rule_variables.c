@@ -1,3 +1,4 @@
+/* Finds the variables that a SavedModel's stored gradient rules capture. */
 #include "tensorflow/read/rule_variables.h"
 
 static bool is_stored_rule(const Pb__Library *library, const char *function) {

@@ -1,10 +1,12 @@
+/* Works out from a saver's nodes, without running them, which tensor of the checkpoint each variable takes. */
 #include "tensorflow/read/saver.h"
 
 #include "tensorflow/read/decode.h"
 
 typedef VECTOR(Restoration) Restorations;
 
-/* Where a tensor comes from, looking out of functions and through Identity. Its scope is NULL if that is not clear. */
+/* Follows a tensor back through Identity nodes and out of function arguments. The result's scope is NULL if that
+ * fails. */
 static Endpoint origin_of(const TfModel *model, Scope *scope, const char *name) {
     for (int hops = 0; hops < MAX_CALL_DEPTH; hops++) {
         const Edge edge = body_edge(model, scope->body, name);
@@ -24,7 +26,7 @@ static Endpoint origin_of(const TfModel *model, Scope *scope, const char *name) 
     return (Endpoint){0};
 }
 
-/* One element of a constant of strings, or NULL. */
+/* Returns one element of a node's input if that is a string constant, and else NULL. */
 static const char *constant_string(const TfModel *model, Endpoint reader, size_t input, size_t index) {
     const Pb__Node *node = endpoint_node(reader);
     const Endpoint source = input < node->n_input ? origin_of(model, reader.scope, node->input[input]) : (Endpoint){0};
@@ -67,7 +69,8 @@ static Restoration restoration_of(const TfModel *model, Endpoint value) {
     return r;
 }
 
-/* Adds to `found`, which is by variable, what some nodes assign. In TensorFlow 2 the saver is a function. */
+/* Adds to `found`, which is indexed by variable, the assignments among the chosen nodes (all if `is_chosen` is NULL).
+ * It enters calls, since in TensorFlow 2 the saver is a function. */
 static void read_assignments(const TfModel *model, Scope *scope, const bool *is_chosen, Restorations *found) {
     for (int i = 0; i < scope->body->node_count; i++) {
         const Pb__Node *node = scope->body->nodes[i];
@@ -92,7 +95,7 @@ static bool have_same_source(const Restoration *a, const Restoration *b) {
     return str_equal(a->key, b->key) && str_equal(a->slice, b->slice);
 }
 
-/* Of the restore ops for one variable, the one that fits the checkpoint best; NULL if there is none. */
+/* Returns the restore op of a variable that best matches the checkpoint, or NULL if there is none. */
 static const Restoration *best_fit(const TfModel *model, const Variable *variable, const Restorations *candidates) {
     const Restoration *best = NULL;
     int best_score = -1;

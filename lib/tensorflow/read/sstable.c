@@ -1,3 +1,4 @@
+/* Reads LevelDB's table format (SSTable), with its CRC-32C checksums and Snappy compression. */
 #include "tensorflow/read/sstable.h"
 
 #include "protobuf/wire.h"
@@ -71,8 +72,9 @@ static uint64_t take_little_endian(const SstableReader *r, Bytes *rest, size_t s
     return number;
 }
 
-/* Snappy: literals, and copies of what came before. Its library would bring C++'s into every start of the program. */
-static Bytes unsnapped(const SstableReader *r, Bytes packed) {
+/* Decompresses a Snappy block, which consists of literals and copies of earlier output. The Snappy library is not used,
+ * since it would load the C++ runtime at every start of the program. */
+static Bytes snappy_decompressed(const SstableReader *r, Bytes packed) {
     enum { LITERAL, NEAR_COPY, LONGEST_SHORT_LITERAL = 60, BEST_RATIO = 32 };
     const uint64_t size = take_number(r, &packed);
     require_sound(r, size <= BEST_RATIO * packed.size);
@@ -95,7 +97,8 @@ static Bytes unsnapped(const SstableReader *r, Bytes packed) {
     return (Bytes){bytes, size};
 }
 
-/* The entries of the block that a handle points to, without its table of restarts. Blocks follow each other. */
+/* Returns the entries of the block that a handle points to, without its table of restart points. Each block must begin
+ * after the one before it, which ended at `read_up_to`. */
 static Bytes block_at(const SstableReader *r, Bytes handle, uint64_t *read_up_to) {
     const uint64_t offset = take_number(r, &handle);
     const uint64_t size = take_number(r, &handle);
@@ -107,7 +110,7 @@ static Bytes block_at(const SstableReader *r, Bytes handle, uint64_t *read_up_to
         fail(r->arena, "%s is damaged: a checksum does not match", r->name);
     }
     require_sound(r, data[size] <= 1);
-    const Bytes block = data[size] ? unsnapped(r, (Bytes){data, size}) : (Bytes){data, size};
+    const Bytes block = data[size] ? snappy_decompressed(r, (Bytes){data, size}) : (Bytes){data, size};
     require_sound(r, block.size >= sizeof(uint32_t));
     const uint64_t restart_bytes =
         sizeof(uint32_t) * (1 + (uint64_t)word_at(block.data + block.size - sizeof(uint32_t)));
@@ -115,7 +118,8 @@ static Bytes block_at(const SstableReader *r, Bytes handle, uint64_t *read_up_to
     return (Bytes){block.data, block.size - restart_bytes};
 }
 
-/* A key shares its beginning with the one before. TensorFlow spells every 16th in full, which bounds their growth. */
+/* Each key shares a prefix with the one before it. TensorFlow writes every 16th key in full, which bounds their total
+ * size. */
 static void read_entries(const SstableReader *r, Bytes block, Records *records) {
     enum { MOST_GROWTH = 64 };
     uint64_t key_room = MOST_GROWTH * block.size;
@@ -140,7 +144,7 @@ Records sstable_read(Arena *arena, Bytes file, const char *name) {
     require_sound(&r, file.size >= FOOTER_BYTES &&
                           memcmp(file.data + file.size - strlen(MAGIC), MAGIC, strlen(MAGIC)) == 0);
     Bytes footer = {file.data + file.size - FOOTER_BYTES, FOOTER_BYTES};
-    take_number(&r, &footer); /* the handle of an index that checkpoints leave empty */
+    take_number(&r, &footer); /* skips the handle of the metaindex, which checkpoints leave empty */
     take_number(&r, &footer);
     Records index = {0};
     Records records = {0};

@@ -1,4 +1,4 @@
-/* LevelDB's table, which both formats of checkpoint are kept in, and its checksum. */
+/* Reads LevelDB's table format (SSTable), which both formats of checkpoint use. */
 #ifndef GTAPE_TENSORFLOW_READ_SSTABLE_H
 #define GTAPE_TENSORFLOW_READ_SSTABLE_H
 
@@ -11,13 +11,13 @@ typedef struct Record {
 
 typedef VECTOR(Record) Records;
 
-/* Every record, with each block's checksum verified. The values point into `file`. */
+/* Returns every record, after verifying each block's checksum. The values may point into `file`. */
 Records sstable_read(Arena *arena, Bytes file, const char *name);
 
-/* Continues a CRC-32C, which starts at 0. */
+/* Extends a CRC-32C with more bytes. Start with 0. */
 uint32_t crc32c(uint32_t crc, Bytes bytes);
 
-/* The form in which a checksum is stored. */
+/* Returns the masked form in which a checksum is stored. */
 uint32_t crc32c_masked(uint32_t crc);
 
 #endif

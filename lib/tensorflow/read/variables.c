@@ -1,3 +1,4 @@
+/* Finds a model's variables and its init op, and names the variables. */
 #include "tensorflow/read/variables.h"
 
 #include "tensorflow/read/decode.h"
@@ -8,7 +9,7 @@
 #define VALUE_ENDING "/.ATTRIBUTES/VARIABLE_VALUE"
 #define INIT_OP_KEY "__saved_model_init_op"
 
-/* The shared name with which TensorFlow asks for a variable that is not shared. */
+/* TensorFlow uses this shared_name for a variable that is not shared. */
 #define ANONYMOUS "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 static int node_named(const TfModel *model, const char *name) {
@@ -24,7 +25,8 @@ static const Pb__Collection *collection_named(const TfModel *model, const char *
     return NULL;
 }
 
-/* What a session knows a variable by, if other nodes may mean it too; else NULL. Objects are never shared so. */
+/* Returns the key by which several nodes can refer to one variable, or NULL if it is not shared. Variables in an object
+ * graph never are. */
 static const char *resource_name(const TfModel *model, const Pb__Node *node) {
     const char *name = node_string(model->base.arena, node, "shared_name");
     if (!*name || str_equal(name, ANONYMOUS) || (model->meta && model->meta->object_graph_def)) {
@@ -69,7 +71,7 @@ static Variable *variable_named(const TfModel *model, const char *tensor) {
     return node >= 0 ? model->variables_by_node[node] : NULL;
 }
 
-/* Takes the node of this name for the variable's initializer, if it assigns to it. */
+/* Makes the node of this name the variable's initializer, if it assigns to that variable. */
 static void offer_initializer(const TfModel *model, Variable *variable, const char *name) {
     const int index = node_named(model, name);
     const Pb__Node *node = index >= 0 ? model->top->body->nodes[index] : NULL;
@@ -81,7 +83,8 @@ static void offer_initializer(const TfModel *model, Variable *variable, const ch
 
 typedef VECTOR(Variable *) Members;
 
-/* A collection also names each variable's initializer. Old files list only the nodes. */
+/* Returns the variables in a collection, and notes the initializer that it names for each. Old files list only the
+ * nodes. */
 static Members read_collection(const TfModel *model, const char *key) {
     const Pb__Collection *collection = collection_named(model, key);
     Members members = {0};
@@ -132,7 +135,8 @@ static Strings output_names(const TfModel *model, const Pb__Signature *signature
     return names;
 }
 
-/* The loader looks in three places, in this order. NULL if the model has no init op. */
+/* Returns the name of the init op, or NULL. It looks in the same three places as TensorFlow's loader, in the same
+ * order. */
 static const char *init_op_name(const TfModel *model) {
     static const char *const keys[] = {"saved_model_main_op", "legacy_init_op"};
     for (size_t i = 0; model->meta && i < model->meta->n_signature_def; i++) {
@@ -177,7 +181,8 @@ void find_variables(TfModel *model) {
     }
 }
 
-/* A slice shares its key with the other slices, and a copy outside the object graph with its original. */
+/* Returns a variable's checkpoint path. A slice shares its key with the other slices, and a copy outside the object
+ * graph shares it with the original, so those use their nodes' names. */
 static const char *path_of(const TfModel *model, const Variable *v) {
     const char *key = v->restoration.key;
     const bool is_copy = model->meta && model->meta->object_graph_def && v->object == NO_OBJECT && !v->is_served;
@@ -198,7 +203,8 @@ void name_variables(TfModel *model) {
     for (Variable *v = model->variables.items; v < end; v++) {
         v->path = path_of(model, v);
     }
-    /* A name goes to the one variable that has it, or to the one of those that the signature takes. */
+    /* A variable is labelled by its name if no other has that name, or if it is the only one with it that the signature
+     * uses. */
     HashMap counts = {0};
     for (const Variable *v = model->variables.items; v < end; v++) {
         if (!hash_map_get(&counts, v->name)) {

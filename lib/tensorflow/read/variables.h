@@ -6,7 +6,7 @@
 
 void find_variables(TfModel *model);
 
-/* Gives them their keys and names, once the checkpoint is open. */
+/* Gives the variables their checkpoint keys and names. Call it once the checkpoint is open. */
 void name_variables(TfModel *model);
 
 #endif

@@ -1,3 +1,4 @@
+/* Finds the checkpoint that belongs to a model, or that the user names. */
 #include "tensorflow/read/weights.h"
 
 #include "base/hash_map.h"
@@ -20,7 +21,8 @@ static bool is_file(const char *path) {
     return file_exists(path) && !is_folder(path);
 }
 
-/* The file often has a path from the machine that trained the model, so the same name beside it will do. */
+/* Opens the checkpoint that a `checkpoint` file names. That is often a path on the machine that trained the model, so
+ * the same base name beside the file is tried too. */
 static Checkpoint *latest_checkpoint(Arena *arena, const char *state_file) {
     const ProtobufCMessageDescriptor *descriptor = &pb__checkpoint_state__descriptor;
     const Bytes wire = tf_text_to_wire(arena, descriptor, file_read_beside(arena, state_file), state_file);
@@ -39,7 +41,8 @@ static Checkpoint *latest_checkpoint(Arena *arena, const char *state_file) {
          state_file, prefix);
 }
 
-/* A bundle shows by its index or its data, and the first format by its shards or its usual extension. */
+/* Lists the checkpoints in a folder. A V2 one is recognized by its index or its data, and a V1 one by its shards or its
+ * usual extension. */
 static Strings prefixes_in(Arena *arena, const char *folder) {
     static const char *const patterns[] = {"*.index", "*-[0-9]*-of-[0-9]*", "*.ckpt", "*.ckpt-*[0-9]",
                                            "variables/variables.*"};

@@ -4,14 +4,14 @@
 
 #include "tensorflow/read/checkpoint.h"
 
-/* The one that the user names, by its prefix, one of its files or its folder. Fails if there is none. */
+/* Opens the checkpoint that the user names by its prefix, one of its files or its folder. Fails if there is none. */
 Checkpoint *checkpoint_named(Arena *arena, const char *path);
 
-/* The one that shares its prefix with a .meta file, or else that the `checkpoint` file beside a graph names. NULL if
- * there is no trace of either. */
+/* Opens the checkpoint that shares its prefix with a .meta file, or else the one that the `checkpoint` file beside the
+ * graph names. Returns NULL if there is no sign of either. */
 Checkpoint *checkpoint_beside_graph(Arena *arena, const char *path);
 
-/* Where a SavedModel keeps its own. */
+/* Returns the prefix of a SavedModel's own checkpoint. */
 const char *saved_model_prefix(Arena *arena, const char *path);
 
 #endif
