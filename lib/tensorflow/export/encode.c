@@ -1,12 +1,7 @@
+/* Converts attributes and tensors to their protobuf messages. */
 #include "tensorflow/export/encode.h"
 
 #include "base/text.h"
-
-void *new_message(Arena *arena, const ProtobufCMessageDescriptor *descriptor) {
-    void *message = arena_array(arena, 1, descriptor->sizeof_message);
-    protobuf_c_message_init(descriptor, message);
-    return message;
-}
 
 static ProtobufCBinaryData encode_string(const char *text) {
     return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};

@@ -1,5 +1,6 @@
-/* The user's names are claimed. Any other node is SCOPE/ORIGIN_grad/OP, with a number after it if it has namesakes:
- * TensorFlow's optimizer makes names under the user's nodes, and takes a namesake there for its own. */
+/* Names the nodes of an emitted graph. The user's nodes keep their names. Any other is SCOPE/ORIGIN_grad/OP, with a
+ * number after it if that is taken. Those names stay out of the user's scopes, since TensorFlow's optimizer creates
+ * names there, and mistakes an existing node with such a name for its own. */
 #include "tensorflow/export/exporter.h"
 
 #include <ctype.h>
@@ -10,7 +11,7 @@ static bool is_allowed(char c) {
     return isalnum((uint8_t)c) || c == '_' || c == '/' || c == '.' || c == '-' || c == '>';
 }
 
-/* The text itself, if TensorFlow allows all its characters in a name. */
+/* Replaces each character that TensorFlow forbids in a name by '_'. Returns `text` itself if there is none. */
 static const char *with_allowed_characters(Arena *arena, const char *text) {
     char *copy = NULL;
     for (size_t i = 0; text[i]; i++) {
@@ -40,16 +41,16 @@ const char *claim_name(Exporter *e, const char *wanted) {
     return name;
 }
 
-static const char *op_word(Exporter *e, Entry entry) {
+static const char *op_word(Exporter *e, ExportEntry entry) {
     const char *op = node_of(e, entry)->op->name;
     return op + (*op == '_');
 }
 
-static const char *claimed_name(Exporter *e, Entry entry) {
+static const char *claimed_name(Exporter *e, ExportEntry entry) {
     return entry.part == WHOLE ? visit_of(e, host_of(e, entry))->name : NULL;
 }
 
-const char *name_of(Exporter *e, Arena *arena, Entry entry) {
+const char *name_of(Exporter *e, Arena *arena, ExportEntry entry) {
     if (claimed_name(e, entry)) {
         return claimed_name(e, entry);
     }
@@ -65,10 +66,10 @@ const char *name_of(Exporter *e, Arena *arena, Entry entry) {
     return allowed_name(arena, name.data);
 }
 
-/* The entries with made-up names, in a list for each origin. */
+/* The entries with generated names, as one linked list (a family) for each origin. */
 typedef struct Families {
-    int *firsts; /* by a family's number: its first position in `order`, or NONE */
-    int *nexts;  /* by a position */
+    int *firsts; /* by family: its first position in `order`, or NONE */
+    int *nexts;  /* by position: the next position in the same family, or NONE */
     int count;
 } Families;
 
@@ -99,7 +100,7 @@ static void number_family(Exporter *e, const Families *f, int family) {
     Arena *scratch = arena_child(e->arena);
     HashMap counts_by_op = {0};
     for (int at = f->firsts[family]; at != NONE; at = f->nexts[at]) {
-        const Entry entry = e->order.items[at];
+        const ExportEntry entry = e->order.items[at];
         int *count = hash_map_get(&counts_by_op, op_word(e, entry));
         if (!count) {
             count = NEW(scratch, int);

@@ -1,13 +1,13 @@
-/* Tensors that are fed. */
+/* Handles fed tensors. Feeding one cuts the graph there: a value replaces it, and nothing before it is imported. */
 #include "tensorflow/import/importer.h"
 
-/* The cuts at one node's outputs. */
+/* The values that replace one node's outputs. */
 typedef struct Cuts {
-    Values values; /* NULL where there is none */
+    Values values; /* by output; NULL for one that is not fed */
     bool is_named;
 } Cuts;
 
-static Cuts *cuts_of(Importer *im, Endpoint tensor, bool creates) {
+static Cuts *cuts_of(TfImporter *im, Endpoint tensor, bool creates) {
     const intptr_t key[] = {(intptr_t)tensor.scope, tensor.node};
     Cuts *cuts = hash_map_find(&im->cuts, key, sizeof key);
     if (!cuts && creates) {
@@ -17,22 +17,23 @@ static Cuts *cuts_of(Importer *im, Endpoint tensor, bool creates) {
     return cuts;
 }
 
-Value set_cut(Importer *im, Endpoint tensor, Value value) {
+Value set_cut(TfImporter *im, Endpoint tensor, Value value) {
     Values *values = &cuts_of(im, tensor, true)->values;
     while (values->count <= tensor.output) {
         PUSH(im->arena, values, NULL);
     }
     values->items[tensor.output] = value;
-    PUSH(im->arena, &im->tensors, (Imported){tensor, value});
+    PUSH(im->arena, &im->base.tensors, (ImportedTensor){tensor_id(tensor), value});
     return value;
 }
 
-/* Only a node with as many outputs can be named "node:1", so such defaults pass through an IdentityN. */
-static void name_later_outputs(Importer *im, Endpoint tensor, Cuts *cuts) {
+/* In an emitted graph, only a node with several outputs can have a tensor named "node:1". So the defaults of such fed
+ * tensors pass through an IdentityN. */
+static void name_later_outputs(TfImporter *im, Endpoint tensor, Cuts *cuts) {
     Graph *g = im->root->target->graph;
     Value *inputs = NEW_ARRAY(im->arena, Value, cuts->values.count);
     for (int i = 0; i < cuts->values.count; i++) {
-        /* An output that is not fed is an empty stand-in there: no number can come from it by mistake. */
+        /* An output that is not fed gets an empty stand-in, so that no number can come from it by mistake. */
         inputs[i] = cuts->values.items[i] ? cuts->values.items[i] : flow_stand_in(g, TYPE_FLOAT32, &SHAPE(0));
         inputs[i]->node->name = NULL;
     }
@@ -43,9 +44,9 @@ static void name_later_outputs(Importer *im, Endpoint tensor, Cuts *cuts) {
     }
 }
 
-Value cut_at(Importer *im, Endpoint tensor) {
+Value cut_at(TfImporter *im, Endpoint tensor) {
     Cuts *cuts = cuts_of(im, tensor, false);
-    const int output = (int)max_i64(tensor.output, 0); /* a fed node counts as having run */
+    const int output = (int)max_i64(tensor.output, 0); /* for a control edge, a fed node counts as having run */
     if (!cuts || output >= cuts->values.count || !cuts->values.items[output]) {
         return NULL;
     }
@@ -57,7 +58,7 @@ Value cut_at(Importer *im, Endpoint tensor) {
     return cuts->values.items[output];
 }
 
-Value importer_cut(Importer *im, Endpoint tensor, DType type, const Shape *shape) {
+Value tf_importer_cut(TfImporter *im, Endpoint tensor, DType type, const Shape *shape) {
     const Origin *outer = set_origin_to_tensor(im, tensor);
     const Frames *frames = body_frames(im->model, tensor.scope->body);
     if (frames->homes[tensor.node]->parent) {
@@ -68,42 +69,42 @@ Value importer_cut(Importer *im, Endpoint tensor, DType type, const Shape *shape
     return input;
 }
 
-void importer_cut_to_value(Importer *im, Endpoint tensor, Value value) {
-    importer_cut(im, tensor, value->type, value->shape);
+void tf_importer_cut_to_value(TfImporter *im, Endpoint tensor, Value value) {
+    tf_importer_cut(im, tensor, value->type, value->shape);
     set_cut(im, tensor, value);
 }
 
-void importer_cut_to_default(Importer *im, Endpoint tensor, const Tensor *value, const Shape *shape) {
+void tf_importer_cut_to_default(TfImporter *im, Endpoint tensor, const Tensor *value, const Shape *shape) {
     Graph *g = im->root->target->graph;
-    const Origin *outer = set_origin(im->arena, importer_cut(im, tensor, value->type, shape)->node->origin);
+    const Origin *outer = set_origin(im->arena, tf_importer_cut(im, tensor, value->type, shape)->node->origin);
     const Attrs attrs = ATTRS(SHAPE_ATTR("shape", CLONE(im->arena, Shape, shape)));
     Value input = set_cut(im, tensor, APPLY_WITH(g, "PlaceholderWithDefault", attrs, graph_constant(g, value)));
-    input->node->name = model_name(im->model, tensor);
+    input->node->name = tf_tensor_name(im->model, tensor);
     set_origin(im->arena, outer);
 }
 
-static DType as_computed(const Importer *im, DType type) {
+static DType as_computed(const TfImporter *im, DType type) {
     return im->options.widens ? fully_widened(type) : type;
 }
 
-/* A signature may begin in the middle of the graph. */
-void cut_signature_inputs(Importer *im) {
-    const Ports inputs = im->model->signature ? model_inputs(im->model, false) : (Ports){0};
-    for (const Port *port = inputs.items; port < inputs.items + inputs.count; port++) {
+/* A signature's input need not be a placeholder. If it is in the middle of the graph, the graph is cut there. */
+void cut_signature_inputs(TfImporter *im) {
+    const TfPorts inputs = im->model->signature ? tf_inputs(im->model, false) : (TfPorts){0};
+    for (const TfPort *port = inputs.items; port < inputs.items + inputs.count; port++) {
         if (!starts_with(endpoint_node(port->tensor)->op, "Placeholder") &&
             !endpoint_variable(im->model, port->tensor)) {
             const Shape *shape =
                 port->info->tensor_shape ? decode_shape(im->arena, port->info->tensor_shape) : &UNKNOWN_SHAPE;
             Value input =
-                importer_cut(im, port->tensor, as_computed(im, decode_type(im->arena, port->info->dtype)), shape);
+                tf_importer_cut(im, port->tensor, as_computed(im, decode_type(im->arena, port->info->dtype)), shape);
             input->node->name = port->name;
         }
     }
 }
 
-/* What a node's attributes call for at the input that reads `tensor`. */
-static DType type_wanted_by(const Importer *im, const Pb__Node *def, Endpoint tensor) {
-    Node reader = {.op = catalog_find(im->model->catalog, def->op)};
+/* Returns the type that the attributes of `def` require of `tensor`, or TYPE_NONE if `def` does not read it. */
+static DType type_wanted_by(const TfImporter *im, const Pb__Node *def, Endpoint tensor) {
+    Node reader = {.op = catalog_find(im->model->base.catalog, def->op)};
     int position = -1;
     for (size_t i = 0; i < def->n_input && reader.op; i++) {
         const Edge input = body_edge(im->model, tensor.scope->body, def->input[i]);
@@ -114,7 +115,7 @@ static DType type_wanted_by(const Importer *im, const Pb__Node *def, Endpoint te
     return position >= 0 ? signature_input_type(im->arena, &reader, position) : TYPE_NONE;
 }
 
-Tensor importer_declared(const Importer *im, Endpoint tensor) {
+Tensor tf_importer_declared(const TfImporter *im, Endpoint tensor) {
     Tensor declared = {TYPE_NONE, UNKNOWN_SHAPE, NULL};
     if (endpoint_variable(im->model, tensor)) {
         const Pb__Attr *type = node_attr(endpoint_node(tensor), "dtype");
@@ -126,7 +127,7 @@ Tensor importer_declared(const Importer *im, Endpoint tensor) {
             declared.shape = *decode_shape(im->arena, shape->shape);
         }
     }
-    if (!str_equal(endpoint_node(tensor)->op, "VarHandleOp")) { /* whose noted shape is the handle's */
+    if (!str_equal(endpoint_node(tensor)->op, "VarHandleOp")) { /* its _output_shapes describes the handle */
         const Shape *noted = noted_shape(im->arena, endpoint_node(tensor), tensor.output);
         declared.shape =
             shape_compatible(&declared.shape, noted) ? shape_merged(&declared.shape, noted) : declared.shape;

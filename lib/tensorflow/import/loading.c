@@ -1,10 +1,11 @@
-/* What a variable starts with: what its saver restores or its initializer gives, after the model's init op. */
+/* Finds a variable's initial value: what its saver restores or its initializer gives, as changed by the model's init
+ * op. */
 #include "tensorflow/import/importer.h"
 
 #include "ops/formula.h"
 #include "ops/statics.h"
 
-static Value restored_value(Importer *im, const Variable *variable, const Tensor *declared) {
+static Value restored_value(TfImporter *im, const Variable *variable, const Tensor *declared) {
     const Restoration *how = &variable->restoration;
     if (how->obstacle) {
         fail(im->arena, "%s", how->obstacle);
@@ -28,7 +29,7 @@ static Value restored_value(Importer *im, const Variable *variable, const Tensor
                       : graph_constant(g, tensor_converted(im->arena, kept, declared->type, variable->name));
 }
 
-static void warn_of_initializers(Importer *im) {
+static void warn_of_initializers(TfImporter *im) {
     if (im->has_warned || im->options.is_quiet || im->model->draws_weights) {
         return;
     }
@@ -38,29 +39,30 @@ static void warn_of_initializers(Importer *im) {
          im->model->checkpoint
              ? "%s has variables that are not saved, and they take their initializers' values"
              : "%s has no checkpoint, so its variables take their initializers' values; --checkpoint names one",
-         im->model->source);
+         im->model->base.source);
     set_origin(im->arena, outer);
 }
 
-static Value initializer_value(Importer *im, const Variable *variable) {
+static Value initializer_value(TfImporter *im, const Variable *variable) {
     if (variable->initializer == NO_NODE) {
         fail_as_lacking(im, "the variable has no checkpoint and no initializer; give --checkpoint, or --feed it");
     }
     descend(im);
-    const Binding initial =
+    const TensorBinding initial =
         resolve(im, site_named(im, im->root, im->model->top->body->nodes[variable->initializer]->input[1]));
     Value value = binding_value(im, im->root, initial);
     im->depth--;
     return value;
 }
 
-static bool is_draw(const Node *n) {
+static bool is_random_op(const Node *n) {
     static const char *const ops[] = {"*Random*", "*TruncatedNormal*", "*Multinomial", "*Shuffle"};
     return n->op->flags & OP_IS_RANDOM || matches_any(ops, LENGTH(ops), n->op->name);
 }
 
-/* A seed makes a draw repeatable, and no less a draw. The walk ends at other variables, which were judged already. */
-static bool is_drawn(const Importer *im, Value value) {
+/* Tells whether a value depends on a random op, with or without a seed. The walk stops at other variables, which were
+ * checked already. */
+static bool depends_on_random_op(const TfImporter *im, Value value) {
     Arena *scratch = arena_child(im->arena);
     HashMap seen = {0};
     Nodes pending = {0};
@@ -72,7 +74,7 @@ static bool is_drawn(const Importer *im, Value value) {
             continue;
         }
         hash_map_store(scratch, &seen, CLONE(scratch, const Node *, &n), sizeof(Node *), n);
-        found = is_draw(n);
+        found = is_random_op(n);
         for (int i = 0; i < n->x_count; i++) {
             PUSH(scratch, &pending, n->x[i]->node);
         }
@@ -87,10 +89,11 @@ static bool is_drawn(const Importer *im, Value value) {
     return found;
 }
 
-/* An emitted graph can leave a variable that the user has named to be fed later, and then reads no draw. */
-static Value unless_drawn(Importer *im, const Variable *variable, Value value, const char *maker) {
+/* A random initial value is an error unless the user allowed it. There is one exception: in an emitted graph, a
+ * variable that the user has named becomes an input with no default. */
+static Value unless_random(TfImporter *im, const Variable *variable, Value value, const char *maker) {
     Graph *g = im->root->target->graph;
-    if (im->is_loader || im->options.draws_weights || im->model->draws_weights || !is_drawn(im, value)) {
+    if (im->is_loader || im->options.draws_weights || im->model->draws_weights || !depends_on_random_op(im, value)) {
         return APPLY(g, "StopGradient", value);
     }
     const char *cause =
@@ -108,7 +111,7 @@ static bool is_placeholder(Value value) {
     return str_equal(value->node->op->name, "Placeholder");
 }
 
-static Value value_before_init_op(Importer *im, const Variable *variable, const Tensor *declared) {
+static Value value_before_init_op(TfImporter *im, const Variable *variable, const Tensor *declared) {
     const Restoration *how = &variable->restoration;
     if (im->model->checkpoint && (how->key || how->obstacle)) {
         return restored_value(im, variable, declared);
@@ -116,7 +119,7 @@ static Value value_before_init_op(Importer *im, const Variable *variable, const 
     if (im->model->checkpoint && !variable->is_local) {
         fail_as_lacking(im, "neither the model's saver nor its init op gives the variable a value; --feed it");
     }
-    Value value = unless_drawn(im, variable, initializer_value(im, variable), "its initializer");
+    Value value = unless_random(im, variable, initializer_value(im, variable), "its initializer");
     if (!is_placeholder(value)) {
         warn_of_initializers(im);
     }
@@ -124,22 +127,23 @@ static Value value_before_init_op(Importer *im, const Variable *variable, const 
 }
 
 typedef struct Loading {
-    Importer *importer;
+    TfImporter *importer;
     const Variable *variable;
     Value value; /* NULL if the init op leaves the variable alone */
 } Loading;
 
-/* The init op runs once, as a control input would, so what gtape lacks of it spoils only the variables concerned. */
+/* The init op runs once, as a control input would. So an op in it that gtape lacks spoils only the variables that it
+ * affects. */
 static void load_variable(void *argument) {
     Loading *l = argument;
-    Importer *loader = l->importer->loader;
+    TfImporter *loader = l->importer->loader;
     resolve(loader, site_of(loader, loader->root, (Edge){loader->model->init_op, CONTROL}));
     for (const State *state = loader->root->target->state; state && !l->value; state = state->earlier) {
         l->value = state->variable == l->variable ? variable_value(loader, state, l->variable) : NULL;
     }
 }
 
-static Value value_from_init_op(Importer *im, const Variable *variable) {
+static Value value_from_init_op(TfImporter *im, const Variable *variable) {
     if (im->is_loader || !variable->is_in_init_op) {
         return NULL;
     }
@@ -151,16 +155,16 @@ static Value value_from_init_op(Importer *im, const Variable *variable) {
         im->loader = NULL;
         fail_again(im);
     }
-    return loading.value ? unless_drawn(im, variable, loading.value, "what the init op gives it") : NULL;
+    return loading.value ? unless_random(im, variable, loading.value, "what the init op gives it") : NULL;
 }
 
-Value initial_value(Importer *im, const Variable *variable) {
+Value initial_value(TfImporter *im, const Variable *variable) {
     const Endpoint tensor = {im->model->top, variable->node, 0};
     if (cut_at(im, tensor)) {
         return cut_at(im, tensor);
     }
     const Origin *outer = set_origin_to_tensor(im, tensor);
-    const Tensor declared = importer_declared(im, tensor);
+    const Tensor declared = tf_importer_declared(im, tensor);
     Value value = value_from_init_op(im, variable);
     value = value ? value : value_before_init_op(im, variable, &declared);
     require_shape(im->arena, value->shape, &declared.shape, "the initial value");
@@ -170,7 +174,7 @@ Value initial_value(Importer *im, const Variable *variable) {
         value =
             is_placeholder(value) ? value : APPLY_WITH(im->root->target->graph, "PlaceholderWithDefault", attrs, value);
         value->node->name = variable->label;
-        PUSH(im->arena, &im->tensors, (Imported){tensor, value});
+        PUSH(im->arena, &im->base.tensors, (ImportedTensor){tensor_id(tensor), value});
     }
     set_origin(im->arena, outer);
     return value;

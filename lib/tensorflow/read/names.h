@@ -1,50 +1,51 @@
-/* The names that users have for a model's tensors. */
+/* Maps between a model's tensors and the names that users type and see. */
 #ifndef GTAPE_TENSORFLOW_READ_NAMES_H
 #define GTAPE_TENSORFLOW_READ_NAMES_H
 
 #include "tensorflow/read/model.h"
 
-/* The tensors that a name fits: a signature's key, else a variable, else a node, else the ending of a node's name in
- * a function that is called. */
-Endpoints model_lookup(const Model *model, const char *name);
+/* Returns the tensors that a name matches. It tries a signature's key, then a variable, then a node, and then a suffix
+ * of a node's name in a function that is called. */
+Endpoints tf_lookup(const TfModel *model, const char *name);
 
-/* The one tensor that a name fits. Fails, with near names or the rivals, if there is none; `option` is for that. */
-Endpoint model_find(const Model *model, const char *name, const char *option);
+/* Returns the outputs of the chosen signature that have this key. */
+Endpoints tf_lookup_output(const TfModel *model, const char *name);
 
-/* The same, but where a signature has one key for an input and an output, the output. */
-Endpoint model_find_output(const Model *model, const char *name, const char *option);
+/* Returns the names that are worth suggesting after a misspelled one. */
+Strings tf_suggested_names(const TfModel *model);
 
-/* The key of a signature's input, a variable's label, or else the node's whole name. */
-const char *model_name(const Model *model, Endpoint tensor);
+/* Returns the name to show for a tensor: its key as a signature's input, its label as a variable, or else its node's
+ * full name. */
+const char *tf_tensor_name(const TfModel *model, Endpoint tensor);
 
 typedef VECTOR(Scope *) Scopes;
 
-/* The graph, and every call in it that the chosen signature makes; with no signature, every call. */
-Scopes model_scopes(const Model *model);
+/* Returns the top-level graph and every call that the chosen signature makes. With no signature, it returns every
+ * call. */
+Scopes model_scopes(const TfModel *model);
 
-/* Those, and the functions of their loops and branches, whose tensors cannot be named. */
-Scopes model_scopes_with_flow(const Model *model);
+/* Like `model_scopes`, but adds the functions of loops and branches, whose tensors users cannot name. */
+Scopes model_scopes_with_flow(const TfModel *model);
 
-/* Whether a glob fits the name of a node, or in a function an ending of it. */
+/* Tells whether a glob matches a node's name, or inside a function, any suffix of it that follows a '/'. */
 bool name_matches(const char *glob, const Scope *scope, const char *whole_name);
 
-typedef struct Port {
+typedef struct TfPort {
     const char *name;
     Endpoint tensor;
     const Pb__TensorInfo *info; /* NULL unless a signature lists it */
-} Port;
+} TfPort;
 
-typedef VECTOR(Port) Ports;
+typedef VECTOR(TfPort) TfPorts;
 
-bool ports_have(const Ports *ports, Endpoint tensor);
+/* Returns the signature's inputs, or with no signature, the placeholders. */
+TfPorts tf_inputs(const TfModel *model, bool with_defaults);
 
-/* The signature's inputs, or else the placeholders. */
-Ports model_inputs(const Model *model, bool with_defaults);
+/* Returns the chosen signature's outputs, or those of all signatures if none is chosen. With no signatures, it returns
+ * `graph_ends`. */
+TfPorts tf_outputs(const TfModel *model);
 
-/* The signature's outputs; those of all signatures if none is chosen; else the graph's ends. */
-Ports model_outputs(const Model *model);
-
-/* As a signature states it, which may be a type that gtape lacks; else TYPE_NONE. */
-DType port_type(const Port *port);
+/* Returns the type that a signature states, which gtape may lack, or TYPE_NONE if none does. */
+DType port_type(const TfPort *port);
 
 #endif

@@ -1,3 +1,4 @@
+/* Reads LevelDB's table format (SSTable), with its CRC-32C checksums and Snappy compression. */
 #include "tensorflow/read/sstable.h"
 
 #include "protobuf/wire.h"
@@ -39,19 +40,19 @@ uint32_t crc32c_masked(uint32_t crc) {
     return (crc >> 15 | crc << 17) + 0xA282EAD8U;
 }
 
-typedef struct Reader {
+typedef struct SstableReader {
     Arena *arena;
     Bytes file;
     const char *name;
-} Reader;
+} SstableReader;
 
-static void require_sound(const Reader *r, bool is_sound) {
+static void require_sound(const SstableReader *r, bool is_sound) {
     if (!is_sound) {
         fail(r->arena, "%s is truncated or damaged, or is not a checkpoint", r->name);
     }
 }
 
-static uint64_t take_number(const Reader *r, Bytes *rest) {
+static uint64_t take_number(const SstableReader *r, Bytes *rest) {
     uint64_t number = 0;
     require_sound(r, wire_take_varint(rest, &number));
     return number;
@@ -63,7 +64,7 @@ static uint32_t word_at(const uint8_t *bytes) {
     return word;
 }
 
-static uint64_t take_little_endian(const Reader *r, Bytes *rest, size_t size) {
+static uint64_t take_little_endian(const SstableReader *r, Bytes *rest, size_t size) {
     uint64_t number = 0;
     require_sound(r, size <= rest->size);
     memcpy(&number, rest->data, size);
@@ -71,8 +72,9 @@ static uint64_t take_little_endian(const Reader *r, Bytes *rest, size_t size) {
     return number;
 }
 
-/* Snappy: literals, and copies of what came before. Its library would bring C++'s into every start of the program. */
-static Bytes unsnapped(const Reader *r, Bytes packed) {
+/* Decompresses a Snappy block, which consists of literals and copies of earlier output. The Snappy library is not used,
+ * since it would load the C++ runtime at every start of the program. */
+static Bytes snappy_decompressed(const SstableReader *r, Bytes packed) {
     enum { LITERAL, NEAR_COPY, LONGEST_SHORT_LITERAL = 60, BEST_RATIO = 32 };
     const uint64_t size = take_number(r, &packed);
     require_sound(r, size <= BEST_RATIO * packed.size);
@@ -95,8 +97,9 @@ static Bytes unsnapped(const Reader *r, Bytes packed) {
     return (Bytes){bytes, size};
 }
 
-/* The entries of the block that a handle points to, without its table of restarts. Blocks follow each other. */
-static Bytes block_at(const Reader *r, Bytes handle, uint64_t *read_up_to) {
+/* Returns the entries of the block that a handle points to, without its table of restart points. Each block must begin
+ * after the one before it, which ended at `read_up_to`. */
+static Bytes block_at(const SstableReader *r, Bytes handle, uint64_t *read_up_to) {
     const uint64_t offset = take_number(r, &handle);
     const uint64_t size = take_number(r, &handle);
     const uint64_t room = r->file.size - TRAILER_BYTES;
@@ -107,7 +110,7 @@ static Bytes block_at(const Reader *r, Bytes handle, uint64_t *read_up_to) {
         fail(r->arena, "%s is damaged: a checksum does not match", r->name);
     }
     require_sound(r, data[size] <= 1);
-    const Bytes block = data[size] ? unsnapped(r, (Bytes){data, size}) : (Bytes){data, size};
+    const Bytes block = data[size] ? snappy_decompressed(r, (Bytes){data, size}) : (Bytes){data, size};
     require_sound(r, block.size >= sizeof(uint32_t));
     const uint64_t restart_bytes =
         sizeof(uint32_t) * (1 + (uint64_t)word_at(block.data + block.size - sizeof(uint32_t)));
@@ -115,8 +118,9 @@ static Bytes block_at(const Reader *r, Bytes handle, uint64_t *read_up_to) {
     return (Bytes){block.data, block.size - restart_bytes};
 }
 
-/* A key shares its beginning with the one before. TensorFlow spells every 16th in full, which bounds their growth. */
-static void read_entries(const Reader *r, Bytes block, Records *records) {
+/* Each key shares a prefix with the one before it. TensorFlow writes every 16th key in full, which bounds their total
+ * size. */
+static void read_entries(const SstableReader *r, Bytes block, Records *records) {
     enum { MOST_GROWTH = 64 };
     uint64_t key_room = MOST_GROWTH * block.size;
     for (Bytes key = {0}; block.size > 0;) {
@@ -136,11 +140,11 @@ static void read_entries(const Reader *r, Bytes block, Records *records) {
 }
 
 Records sstable_read(Arena *arena, Bytes file, const char *name) {
-    const Reader r = {arena, file, name};
+    const SstableReader r = {arena, file, name};
     require_sound(&r, file.size >= FOOTER_BYTES &&
                           memcmp(file.data + file.size - strlen(MAGIC), MAGIC, strlen(MAGIC)) == 0);
     Bytes footer = {file.data + file.size - FOOTER_BYTES, FOOTER_BYTES};
-    take_number(&r, &footer); /* the handle of an index that checkpoints leave empty */
+    take_number(&r, &footer); /* skips the handle of the metaindex, which checkpoints leave empty */
     take_number(&r, &footer);
     Records index = {0};
     Records records = {0};
