@@ -1,4 +1,4 @@
-/* The devices by their names: cpu, cuda, cuda:N and auto. */
+/* Opens a device by its name: cpu, cuda, cuda:N or auto. */
 #ifndef GTAPE_KERNELS_DEVICES_H
 #define GTAPE_KERNELS_DEVICES_H
 
@@ -13,10 +13,11 @@ typedef struct DeviceChoice {
     int number;
 } DeviceChoice;
 
-/* Fails, naming `label`, if it is none of them. */
+/* Parses a device's name. If it is invalid, the message begins with `label`. */
 DeviceChoice device_named(Arena *arena, const char *name, const char *label);
 
-/* Under auto, the first GPU if it can be used; else the CPU, and the context's message then says why. */
+/* For auto, it opens the first GPU if that can be used, and otherwise the CPU, with the reason in the context's
+ * message. */
 Device *device_open(Arena *arena, DeviceChoice choice);
 
 #endif

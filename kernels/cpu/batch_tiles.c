@@ -1,16 +1,17 @@
-/* Each thread takes whole slices through their steps, with kernels that were prepared for one thread. */
+/* Runs a `BatchTiles` step. Each thread takes one tile of the batch at a time through all the inner steps, so that the
+ * values between them stay in its cache. The inner kernels are therefore prepared for one thread. */
 #include "kernels/cpu/kernels.h"
 
-/* One thread's copy of the steps, whose buffers it points at the slice in hand. */
+/* One thread's copy of the inner steps. It points their buffers at the batch tile that it is working on. */
 typedef struct Lane {
     Buffer *buffers;
     Launch *launches;
-    double *seconds; /* by step */
+    double *seconds; /* for each step */
 } Lane;
 
 typedef struct BatchTilesPlan {
     Lane *lanes;
-    int64_t lane_bytes; /* its scratch buffers, then its kernels' workspace */
+    int64_t lane_bytes; /* for each thread: its scratch buffers, then its kernels' workspace */
 } BatchTilesPlan;
 
 static void run_slice(const void *job, int64_t slice, int thread) {

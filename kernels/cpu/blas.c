@@ -9,11 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The products are NULL unless threads can share the library; the packed kernels then do their work. */
+/* The GEMM pointers are NULL unless several threads can call the library. gtape's own GEMM then does their work. */
 struct Blas {
     void *library; /* NULL if there is none */
     const char *why_not;
-    int buffers; /* that the library is known to have */
+    int buffers; /* how many work buffers the library is known to have allocated */
     __typeof__(cblas_sgemm) *sgemm;
     __typeof__(cblas_dgemm) *dgemm;
     int (*get_openmp_threads)(void); /* both NULL unless the library is built on OpenMP */
@@ -22,9 +22,9 @@ struct Blas {
 
 void cpu_prepare_environment(void) {
     setenv("OPENBLAS_NUM_THREADS", "1", true);
-    setenv("OMP_NUM_THREADS", "1", true); /* the OpenMP build takes a buffer for each as it loads */
+    setenv("OMP_NUM_THREADS", "1", true); /* the OpenMP build allocates a buffer for each thread on loading */
 #if defined(__x86_64__)
-    /* OpenBLAS takes an Intel processor that is newer than itself for a Prescott. */
+    /* OpenBLAS mistakes an Intel CPU that is newer than itself for a Prescott, and picks slow kernels. */
     if (__builtin_cpu_is("intel") && cpu_widest_isa() != ISA_BASELINE) {
         setenv("OPENBLAS_CORETYPE", cpu_widest_isa() == ISA_AVX512 ? "SkylakeX" : "Haswell", false);
     }
@@ -43,7 +43,7 @@ static bool has_room_for(size_t bytes) {
     return room != NULL;
 }
 
-/* OpenBLAS brings libgfortran, which crashes if it finds no memory as it starts. */
+/* OpenBLAS loads libgfortran, which crashes if an allocation fails while it starts. So memory is checked first. */
 static void load_library(Arena *arena, Blas *blas) {
     enum { LIBRARY_BYTES = 64 << 20 };
     if (!has_room_for(LIBRARY_BYTES)) {
@@ -83,10 +83,11 @@ int blas_swap_threads(const Blas *blas, int threads) {
     return earlier;
 }
 
-/* Each caller takes a buffer, which OpenBLAS then keeps. If the system refuses one, it asks again for ever. */
+/* Each calling thread needs a work buffer, which OpenBLAS then keeps. If it cannot allocate one, it retries for
+ * ever. */
 enum { BUFFER_BYTES = (128 + 1) << 20, MOST_BUFFERS = 32 };
 
-/* Under an address limit, makes the library take its buffers now. Returns how many of the callers have one. */
+/* Under an address limit, makes OpenBLAS allocate its work buffers now. It returns how many callers have one. */
 static int reserve_buffers(Blas *blas, int callers) {
     void *(*const take)(int) = (void *(*)(int))dlsym(blas->library, "blas_memory_alloc");
     void (*const give_back)(void *) = (void (*)(void *))dlsym(blas->library, "blas_memory_free");
@@ -135,7 +136,7 @@ Routine blas_routine(Cpu *cpu, DType type, const char *name) {
 }
 
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth) {
-    /* The side from which its hand-written kernels repay their packing. */
+    /* OpenBLAS's hand-written kernels repay their packing once all three sizes reach this. */
     const int64_t side = cpu->isa == ISA_BASELINE ? STEADY_TERMS + 1 : 2048;
     return min_i64(min_i64(rows, columns), depth) >= side && open_blas(cpu)->sgemm &&
            reserve_buffers(cpu->blas, cpu->callers) == cpu->callers;

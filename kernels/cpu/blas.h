@@ -1,4 +1,4 @@
-/* OpenBLAS, opened at its first use because that takes milliseconds, and held to the calling thread. */
+/* Access to OpenBLAS. It is opened at first use, since that takes milliseconds, and runs only on the calling thread. */
 #ifndef GTAPE_KERNELS_CPU_BLAS_H
 #define GTAPE_KERNELS_CPU_BLAS_H
 
@@ -6,23 +6,25 @@
 
 typedef struct Blas Blas;
 
-/* A Fortran routine, to be cast to its own type. */
+/* A pointer to a Fortran routine, which must be cast to its real type. */
 typedef void (*Routine)(void);
 
-/* The routine of BLAS or LAPACK for a type, by its name without the type's letter. Fails if it is missing. */
+/* Finds a BLAS or LAPACK routine by its name without the type's letter, such as "getrf". It fails if that is
+ * missing. */
 Routine blas_routine(Cpu *cpu, DType type, const char *name);
 
-/* How many threads may call the library at once, from 1 to `wanted`. Fails if there is no memory for even one. */
+/* Returns how many threads may call the library at once, from 1 to `wanted`. It fails if there is memory for none. */
 int blas_admit_callers(Cpu *cpu, int wanted);
 
-/* The OpenMP build obeys only the calling thread's own setting, which a program around libgtape may rely on too. This
- * sets it, and returns the earlier one to put back. */
+/* Sets the calling thread's OpenMP thread count, which is all that the OpenMP build obeys. It returns the earlier
+ * count, which the caller must restore because a program that uses libgtape may rely on it. */
 int blas_swap_threads(const Blas *blas, int threads);
 
-/* Whether a product of this size should go to OpenBLAS. If so, `cpu->blas` is open. */
+/* Returns whether a matmul of this size should go to OpenBLAS. If it should, `cpu->blas` is now open. */
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth);
 
-/* Returns false, having done nothing, for operands that OpenBLAS cannot take. */
+/* Computes c = a b, or c += a b if `adds`. It returns false, and does nothing, for operands that OpenBLAS cannot
+ * take. */
 bool blas_multiply(const Blas *blas, DType type, int64_t rows, int64_t columns, int64_t depth, const Tile *a,
                    const Tile *b, const Tile *c, bool adds);
 

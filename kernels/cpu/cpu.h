@@ -6,16 +6,16 @@
 
 typedef enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512 } Isa;
 
-/* The widest instruction set that this processor has. It has all the narrower ones too. */
+/* Returns the widest instruction set that this CPU has. It has all the narrower ones too. */
 Isa cpu_widest_isa(void);
 
-/* The tuned kernels, on as many threads as the arena's context allows. */
+/* Returns a device with the optimized kernels, on as many threads as the arena's context allows. */
 Device *cpu_device(Arena *arena, Isa isa);
 
-/* Kernels that do the obvious thing on one thread. They fold constants, and tests hold the tuned ones against them. */
+/* Returns a device with naive single-threaded kernels. It folds constants, and is the tests' reference. */
 Device *cpu_plain_device(Arena *arena);
 
-/* Sets the variables that OpenBLAS reads when it is opened. A program calls this before it starts any thread. */
+/* Sets the environment variables that OpenBLAS reads on loading. A program must call this before it starts threads. */
 void cpu_prepare_environment(void);
 
 #endif

@@ -1,12 +1,12 @@
-/* Shares a batch of matrices among threads. Each is copied to the workspace and back, since LAPACK overwrites its
- * operands and needs them aligned. */
+/* Runs a factorization step, by sharing its batch of matrices among threads. Each matrix is copied to the workspace and
+ * back, since LAPACK overwrites its operands and needs them aligned. */
 #include "kernels/cpu/lapack.h"
 
 #include <limits.h>
 #include <math.h>
 #include <string.h>
 
-/* A problem without its pointers, and where those lie in one part's share of the workspace. */
+/* A problem whose pointers are not yet set, and the offsets for them in one part's share of the workspace. */
 typedef struct Layout {
     const Solver *solver;
     Problem problem;
@@ -27,7 +27,7 @@ static int64_t bytes_in_one(const Step *step, View operand) {
     return count_in_one(step, operand) * type_size(view_type(operand));
 }
 
-/* Whether all that a method reads of its matrix is finite. */
+/* Returns whether every element that the method reads is finite. */
 static bool is_finite(const Problem *p) {
     const DType type = type_real_part(p->type);
     const int64_t parts = type == p->type ? 1 : 2;
@@ -95,7 +95,8 @@ static int lapack_size(Arena *arena, int64_t count) {
     return (int)count;
 }
 
-/* At least the room that the manual asks for any of the routines, with some over to let them work in blocks. */
+/* Sizes the work arrays: at least what LAPACK's manual asks for any of the routines, plus room for blocked
+ * algorithms. */
 static void size_scratch(Arena *arena, const Solver *solver, Problem *p) {
     enum { BLOCKS = 160 };
     const int64_t shorter = min_i64(p->rows, p->columns);
@@ -128,7 +129,7 @@ static Problem describe_problem(Arena *arena, Cpu *cpu, const Step *step, const 
 }
 
 void prepare_factorization(Arena *arena, Launch *launch) {
-    enum { CALL_COST = 1000 }; /* of a routine, however small its matrix */
+    enum { CALL_COST = 1000 }; /* the fixed cost of a LAPACK call, however small its matrix */
     const Step *step = launch->step;
     Cpu *cpu = cpu_of(launch);
     Layout *layout = NEW(arena, Layout);

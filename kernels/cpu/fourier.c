@@ -1,14 +1,14 @@
-/* Discrete Fourier transforms of any length in n log n, a row at a time and always in double precision. A length with
- * only small factors takes Stockham's passes; any other becomes a convolution of such a length (Bluestein). */
+/* FFTs of any length in O(n log n), a row at a time and always in double precision. A length with only small factors
+ * uses the Stockham algorithm. Any other uses Bluestein's, which turns it into a convolution of such a length. */
 #include "kernels/cpu/kernels.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A pass of radix r costs r for each element, so past this the convolution is cheaper. */
+/* A pass of radix r costs r operations for each element, so beyond this radix Bluestein's algorithm is cheaper. */
 enum { LARGEST_RADIX = 31 };
 
-/* C's own complex product calls a library to mend infinities, at several times the cost. */
+/* C's own complex type is avoided, because its multiplication calls a slow library function to handle infinities. */
 typedef struct Point {
     double re;
     double im;
@@ -30,12 +30,11 @@ static Point mirrored(Point a) {
     return (Point){a.re, -a.im};
 }
 
-/* Times -i. */
 static Point turned(Point a) {
     return (Point){a.im, -a.re};
 }
 
-/* exp(-2 pi i k / n), exact at the quarter turns. */
+/* Returns exp(-2 pi i k / n), which is exact at multiples of a quarter turn. */
 static Point root_of_unity(int64_t k, int64_t n) {
     const double angle = M_PI_2 * (double)(4 * k % n) / (double)n;
     Point root = {cos(angle), -sin(angle)};
@@ -45,7 +44,7 @@ static Point root_of_unity(int64_t k, int64_t n) {
     return root;
 }
 
-/* 0 if there is no small factor. */
+/* Returns the radix of the next pass, or 0 if the length has no small factor. */
 static int radix_for(int64_t length) {
     for (int radix = 2; radix <= LARGEST_RADIX; radix++) {
         if (length % radix == 0) {
@@ -65,13 +64,13 @@ static bool has_only_small_factors(int64_t length) {
 typedef struct Transform {
     int64_t length;
     int64_t padded; /* the length that the passes work on */
-    Point *roots;   /* its roots of unity */
-    Point *chirp;   /* NULL unless the two lengths differ */
-    Point *filter;  /* the spectrum of the mirrored chirp, over `padded` */
+    Point *roots;   /* the `padded` roots of unity (twiddle factors) */
+    Point *chirp;   /* Bluestein's chirp, or NULL if the two lengths are equal */
+    Point *filter;  /* the FFT of the conjugated chirp, divided by `padded` */
     int parts;
 } Transform;
 
-/* Each of these is the transform of `radix` points of `x` that lie `gap` apart. */
+/* A butterfly sets `y` to the DFT of `radix` points of `x` that lie `gap` apart. */
 static void butterfly_of_four(const Point *x, int64_t gap, Point *y) {
     const Point even = sum(x[0], x[2 * gap]);
     const Point odd = sum(x[gap], x[3 * gap]);
@@ -127,7 +126,8 @@ static void transform_padded(const Transform *t, Point *row) {
     }
 }
 
-/* Since 2 j k = j^2 + k^2 - (k - j)^2, a transform is a convolution with a chirp, between two products with it. */
+/* Bluestein's algorithm: since 2 j k = j^2 + k^2 - (k - j)^2, a DFT is a multiplication by a chirp, a convolution with
+ * the chirp's conjugate, and another multiplication by the chirp. */
 static void transform_by_chirp(const Transform *t, Point *row) {
     for (int64_t i = 0; i < t->padded; i++) {
         row[i] = i < t->length ? product(row[i], t->chirp[i]) : (Point){0, 0};
@@ -166,7 +166,7 @@ static void load_row(View x, int64_t index, int64_t length, Point *row) {
     }
 }
 
-/* The inverse transform is the forward one read backwards, over the length. */
+/* The inverse transform is the forward one read backwards and divided by the length. */
 static void store_row(View y, int64_t index, int64_t length, const Point *row, bool is_inverse) {
     for (int64_t i = 0, at = index * length; i < length; i++, at++) {
         Point z = row[is_inverse && i ? length - i : i];

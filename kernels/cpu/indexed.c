@@ -1,4 +1,4 @@
-/* Gathers, scatters and scans: a row at a time. */
+/* The CPU's kernels for gather, scatter and scan steps, which work a row at a time. */
 #include "kernels/cpu/kernels.h"
 
 #include <complex.h>
@@ -31,7 +31,7 @@ static inline void copy_rows(char *to, const char *table, const char *indices, i
     }
 }
 
-/* A row of one element is copied by a move instruction, not by a call. */
+/* The common row sizes are passed as constants, so that the compiler turns their memcpy into a move instruction. */
 static void gather_rows(char *to, const char *table, const char *indices, int64_t count, int64_t row_bytes) {
     if (row_bytes == sizeof(float)) {
         copy_rows(to, table, indices, count, sizeof(float));
@@ -75,7 +75,8 @@ static const Reducer *scatter_reducer(const Launch *launch) {
     return &cpu_of(launch)->loops->reducers[launch->step->combiner][view_type(launch->step->outputs[0])];
 }
 
-/* Totals are kept wider than the data, unless that would cost more than the updates do: a sum into a large table. */
+/* Accumulators are wider than the data, except in a sum into a table with at least as many rows as there are updates,
+ * where converting the table would cost more than the updates do. */
 static DType scatter_total_type(const Launch *launch) {
     const Step *step = launch->step;
     const DType type = view_type(step->outputs[0]);
@@ -83,7 +84,7 @@ static DType scatter_total_type(const Launch *launch) {
     return step->combiner == REDUCE_SUM && is_sparse ? type : scatter_reducer(launch)->total_type;
 }
 
-/* Each part owns some rows of the result, so the order of the sums does not depend on the threads. */
+/* Each part owns a range of the result's rows, so the order of the sums does not depend on the number of threads. */
 static void scatter_part(const void *job, int64_t part, int thread) {
     const Run *run = job;
     const Step *step = run->launch->step;
@@ -139,10 +140,10 @@ void prepare_scatter(Arena *arena, Launch *launch) {
     launch->run = run_scatter;
 }
 
-/* The columns whose running totals are kept at once. */
+/* A scan keeps the running totals of this many columns at once. */
 enum { SCAN_COLUMNS = 256 };
 
-/* Runs down `rows` rows, `stride` elements apart, of at most SCAN_COLUMNS columns. `x` may have any alignment. */
+/* Scans down `rows` rows, `stride` elements apart, of at most SCAN_COLUMNS columns. `x` may have any alignment. */
 typedef void (*Scan)(char *y, const char *x, int64_t rows, int64_t columns, int64_t stride);
 
 #define SCAN(name, T, Total, operator)                                                        \
@@ -168,7 +169,7 @@ SCANS(c128, double complex, double complex)
 SCANS(i32, int32_t, int32_t)
 SCANS(i64, int64_t, int64_t)
 
-/* Sums and products wrap alike with or without a sign. */
+/* uint64 shares the loops of int64, since sums and products wrap to the same bits. */
 #define SCANS_NAMED(name)                                                                    \
     [TYPE_FLOAT32] = name##_f32, [TYPE_FLOAT64] = name##_f64, [TYPE_COMPLEX64] = name##_c64, \
     [TYPE_COMPLEX128] = name##_c128, [TYPE_INT32] = name##_i32, [TYPE_INT64] = name##_i64, [TYPE_UINT64] = name##_i64

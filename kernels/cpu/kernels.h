@@ -1,4 +1,6 @@
-/* What the CPU's kernels share. */
+/* The state of the CPU device, the helpers that its kernels share, and a `Kernel` for each kind of step.
+ *
+ * A kernel plans its work once, in its prepare function, and usually divides it into parts, one for each thread. */
 #ifndef GTAPE_KERNELS_CPU_KERNELS_H
 #define GTAPE_KERNELS_CPU_KERNELS_H
 
@@ -16,12 +18,12 @@ typedef struct Cpu {
     const RealKernels *doubles;
     Pool *pool;
     int threads;
-    int callers;         /* the threads that may be in its kernels at once */
-    struct Cpu *alone;   /* the same on one thread, for work that is one task's own */
-    int64_t cache_bytes; /* of one core's second-level cache */
-    struct Blas *blas;   /* NULL until a step wants it */
-    bool compiles;       /* maps, into machine code */
-    HashMap compiled;    /* that code, by its bytes */
+    int callers;         /* how many threads may be inside its kernels at once */
+    struct Cpu *alone;   /* the same device on one thread, for steps that run inside a task */
+    int64_t cache_bytes; /* of one core's L2 cache */
+    struct Blas *blas;   /* NULL until a step needs OpenBLAS */
+    bool compiles;       /* whether maps may be JIT-compiled */
+    HashMap compiled;    /* the JIT's machine code, keyed by its bytes */
 } Cpu;
 
 static inline Cpu *cpu_of(const Launch *launch) {
@@ -32,19 +34,19 @@ static inline const RealKernels *real_kernels(const Cpu *cpu, DType type) {
     return type == TYPE_FLOAT32 ? cpu->floats : cpu->doubles;
 }
 
-/* How many threads are worth waking for `work`, counted in simple operations on one element. */
+/* Returns how many threads are worth waking for `work`, which counts simple operations on one element. */
 static inline int threads_for(const Cpu *cpu, double work) {
     const double worth_a_thread = 1 << 16;
     return work >= worth_a_thread * cpu->threads ? cpu->threads : (int)max_i64((int64_t)(work / worth_a_thread), 1);
 }
 
-/* Sets `bytes` of a launch's workspace aside, and returns their offset. */
+/* Reserves `bytes` of a launch's workspace, aligned to a cache line, and returns their offset. */
 static inline int64_t claim_workspace(int64_t *used, int64_t bytes) {
     *used += round_up(bytes, CACHE_LINE);
     return *used - round_up(bytes, CACHE_LINE);
 }
 
-/* A launch with the workspace of one run: the job that most kernels hand to the pool. */
+/* A launch with the workspace of one run. This is the job that most kernels hand to the thread pool. */
 typedef struct Run {
     const Launch *launch;
     char *workspace;
@@ -64,15 +66,16 @@ void prepare_fourier(Arena *arena, Launch *launch);
 void prepare_random(Arena *arena, Launch *launch);
 void prepare_batch_tiles(Arena *arena, Launch *launch);
 
-/* False for a convolution that is not a gradient by an image of few channels. */
+/* Prepares the input gradient of a convolution with few channels. It returns false for any other convolution. */
 bool try_spreading(Arena *arena, Launch *launch);
 
+/* These are the naive reference kernels of cpu_plain_device. */
 void prepare_plain_map(Arena *arena, Launch *launch);
 void prepare_plain_matmul(Arena *arena, Launch *launch);
 void prepare_plain_convolution(Arena *arena, Launch *launch);
 void prepare_plain_pooling(Arena *arena, Launch *launch);
 
-/* The loop that runs a map's instruction. Fails if there is none for its type. */
+/* Returns the vector loop that runs a map's instruction, or fails if there is none for its type. */
 Loop loop_for(const Cpu *cpu, const Map *map, int instruction);
 
 #endif

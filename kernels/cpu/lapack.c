@@ -1,5 +1,5 @@
-/* The methods of a factorization step, in LAPACK's terms. Fortran takes each argument by address, and then the length
- * of each string. */
+/* Calls LAPACK for each method of a factorization step. Fortran takes every argument by address, and after them the
+ * length of each string argument. */
 #include "kernels/cpu/lapack.h"
 
 #include <complex.h>
@@ -52,7 +52,7 @@ static bool factor_cholesky(Problem *p) {
     return info == 0;
 }
 
-/* A singular matrix has factors too, with a zero on the diagonal. */
+/* A singular matrix is not an error here: it has LU factors too, with a zero on the diagonal. */
 static bool factor_lu(Problem *p) {
     int info;
     p->outputs[0] = p->inputs[0];
@@ -126,7 +126,7 @@ static bool factor_eigen(Problem *p) {
     return info == 0;
 }
 
-/* The root of an upper triangle, in place and a column at a time (Bjorck and Hammarling). */
+/* Computes the square root of an upper triangular matrix in place, a column at a time (Bjorck and Hammarling). */
 static void triangle_root(double complex *t, int64_t size) {
     for (int64_t j = 0; j < size; j++) {
         double complex *column = t + j * size;
@@ -140,7 +140,7 @@ static void triangle_root(double complex *t, int64_t size) {
     }
 }
 
-/* Schur's form a = q t q* has the root q sqrt(t) q*. */
+/* With the Schur decomposition a = q t q*, the square root of a is q sqrt(t) q*. */
 static bool factor_root(Problem *p) {
     const double complex one = 1;
     const double complex zero = 0;
@@ -178,7 +178,7 @@ static bool solve_triangular(Problem *p) {
     return true;
 }
 
-/* LAPACK wants each band's elements under their columns, not their rows, with room above for what pivoting fills in. */
+/* The bands come indexed by row. LAPACK wants them indexed by column, with extra bands above for pivoting's fill-in. */
 static bool solve_banded(Problem *p) {
     int info;
     Size n = &p->columns;

@@ -1,4 +1,4 @@
-/* One matrix's share of a factorization step, done by LAPACK. */
+/* Factorizes or solves one matrix of a factorization step with LAPACK. */
 #ifndef GTAPE_KERNELS_CPU_LAPACK_H
 #define GTAPE_KERNELS_CPU_LAPACK_H
 
@@ -6,14 +6,14 @@
 
 enum { MOST_INPUTS = 2, MOST_OUTPUTS = 3, MOST_ROUTINES = 2 };
 
-/* Every pointer is to aligned scratch memory. A method may overwrite an input, and point an output at it. */
+/* One matrix's operands, all in aligned scratch memory. A method may overwrite an input, and point an output at it. */
 typedef struct Problem {
     const Factorization *task;
     Routine routines[MOST_ROUTINES];
     DType type;
     int rows; /* of the first input */
     int columns;
-    int width; /* the columns of the second input, or of the first matrix that is given */
+    int width; /* the columns of the second input, or else of the first output that is a matrix */
     int output_count;
     int64_t counts[MOST_OUTPUTS];
     char *inputs[MOST_INPUTS];
@@ -27,10 +27,10 @@ typedef struct Problem {
 } Problem;
 
 typedef struct Solver {
-    bool (*solve)(Problem *p); /* false if there is no answer */
+    bool (*solve)(Problem *p); /* returns false if there is no solution */
     const char *real_routines[MOST_ROUTINES];
     const char *complex_routines[MOST_ROUTINES];
-    bool iterates; /* needs finite numbers, and room for several matrices */
+    bool iterates; /* an iterative method needs finite input, and workspace for several matrices */
 } Solver;
 
 const Solver *lapack_solver(MatrixMethod method);

@@ -1,10 +1,11 @@
-/* The plain twins of the tuned kernels: an element at a time, straight from the definitions. */
+/* Naive reference kernels, which compute an element at a time straight from the definitions. Tests compare the
+ * optimized kernels with them. */
 #include "kernels/cpu/kernels.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Room for one element of any type. */
+/* Holds one element of any type. */
 typedef struct Cell {
     double parts[2];
 } Cell;
@@ -87,7 +88,8 @@ void prepare_plain_matmul(Arena *arena, Launch *launch) {
     launch->run = run_matmul;
 }
 
-/* The input pixel that a tap of an output pixel reads, or -1 in the padding. Pixels are counted across the batch. */
+/* Returns the input pixel that a tap of an output pixel reads, or -1 for padding. Pixels are counted across the
+ * batch. */
 static int64_t tapped_pixel(const Window *window, int64_t output, int64_t tap) {
     int64_t pixel = 0;
     int64_t weight = 1;
@@ -142,7 +144,7 @@ void prepare_plain_convolution(Arena *arena, Launch *launch) {
     launch->workspace_bytes = launch->step->outputs->buffer->count * (int64_t)sizeof(double);
 }
 
-/* The share that each tap of the window for element `y` has in it. */
+/* Sets `shares` to the weight that each tap of the window has in output element `y`. */
 static void weigh_taps(const Step *step, int64_t y, double *shares) {
     const Window *window = &step->pooling->window;
     const bool is_max = step->pooling->mode >= POOL_MAX_PICK;

@@ -1,4 +1,5 @@
-/* Pooling. A task takes a band of one image's rows, and a block of its channels. */
+/* The CPU's kernel for pooling and its gradients. Each task takes a band of one image's rows and a block of
+ * channels. */
 #include "kernels/cpu/conv/window_walk.h"
 #include "kernels/cpu/kernels.h"
 
@@ -7,7 +8,7 @@
 typedef struct PoolingPlan {
     WindowWalk sweep;
     int parts;
-    int rounds;     /* 2 where neighbouring bands add to the same pixels, and so take turns */
+    int rounds;     /* 2 if adjacent bands add to the same pixels: even bands then run before odd ones */
     int64_t bands;  /* of each image, in one round */
     int64_t blocks; /* of channels */
     int64_t block_size;
@@ -19,6 +20,7 @@ typedef struct PoolingRound {
     int number;
 } PoolingRound;
 
+/* Returns whether this is a gradient, which adds each element of dy to the pixels of its window. */
 static bool spreads(const Pooling *pooling) {
     return pooling->mode == POOL_MEAN_SPREAD || pooling->mode == POOL_MAX_SPREAD;
 }
@@ -70,7 +72,7 @@ static void run_pooling(const Launch *launch, char *workspace) {
     }
 }
 
-/* A band that spreads must be tall enough that the two beside it do not meet. */
+/* In a gradient, each band must be tall enough that the bands on either side of it write no pixel in common. */
 static int64_t most_bands(const Pooling *pooling) {
     const WindowAxis *depth = &pooling->window.axes[0];
     const WindowAxis *down = &pooling->window.axes[1];

@@ -1,4 +1,4 @@
-/* Random draws, split over the threads. */
+/* The CPU's kernel for random steps. It divides the Philox stream of kernels/math/random.h among the threads. */
 #include "kernels/math/random.h"
 #include "kernels/cpu/kernels.h"
 

@@ -1,4 +1,4 @@
-/* Sorting, a row at a time. Numbers of every type become unsigned keys, which are sorted a byte at a time. */
+/* The CPU's kernel for sort steps. Each row's numbers become unsigned keys, which a radix sort then orders. */
 #include "kernels/cpu/kernels.h"
 
 #include <math.h>
@@ -6,7 +6,7 @@
 
 enum {
     BYTE_VALUES = 256,
-    /* Up to here, insertion costs less than counting bytes. */
+    /* Up to this length, an insertion sort is faster than the radix sort. */
     SHORT_ROW = 64,
 };
 
@@ -17,7 +17,8 @@ typedef struct Entry {
 
 static const uint64_t SIGN_BIT = UINT64_C(1) << 63;
 
-/* Both zeros get one key, and so do all NaNs. Negating leaves the unused low bits of a float32 zero. */
+/* +0 and -0 share a key, and so do all NaNs. Negating the bits, unlike inverting them, keeps the unused low bits of a
+ * widened float32 zero, so the radix sort can skip them. */
 static uint64_t key_of_real(double number) {
     const double size = fabs(number);
     uint64_t bits = 0;
@@ -25,7 +26,7 @@ static uint64_t key_of_real(double number) {
     return isnan(number) ? 0 : SIGN_BIT + (number < 0 ? bits : -bits);
 }
 
-/* A larger number has a smaller key. */
+/* A larger number gets a smaller key, because the step sorts in descending order. */
 static uint64_t key_of(DType type, const char *element) {
     union {
         float f32;
@@ -66,7 +67,7 @@ static void deal_by_byte(Entry *to, const Entry *from, int64_t count, int shift)
     }
 }
 
-/* Returns `entries` or `spare`. Bytes in which all keys agree are skipped. */
+/* Returns whichever of `entries` and `spare` holds the result. Bytes in which all keys agree are skipped. */
 static const Entry *sorted_by_bytes(Entry *entries, Entry *spare, int64_t count) {
     uint64_t differences = 0;
     for (int64_t i = 1; i < count; i++) {

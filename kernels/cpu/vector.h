@@ -1,11 +1,12 @@
-/* The innermost loops, which vector/ compiles once for each instruction set. Strides count elements. */
+/* The interface to the innermost loops, which vector/ compiles once for each instruction set. Strides count
+ * elements. */
 #ifndef GTAPE_KERNELS_CPU_VECTOR_H
 #define GTAPE_KERNELS_CPU_VECTOR_H
 
 #include "base/system.h"
 #include "step/step.h"
 
-/* y[i] = f(a[i], b[i], c[i]). `y` may be exactly one of the others. */
+/* Computes y[i] = f(a[i], b[i], c[i]). `y` may be the same array as an input, but must not overlap one otherwise. */
 typedef void (*Loop)(int64_t count, void *y, const void *a, const void *b, const void *c);
 
 /* A two-dimensional piece of a tensor. */
@@ -15,33 +16,34 @@ typedef struct Tile {
     int64_t column_stride;
 } Tile;
 
+/* The loops for one reduction on one type. */
 typedef struct Reducer {
     DType total_type; /* of its accumulators: sums and products of 32-bit floats are kept in 64 bits */
-    /* Sets accumulators to what reducing nothing gives. */
+    /* Sets accumulators to the reduction's identity. */
     void (*start)(void *accumulators, int64_t count);
-    /* Takes dense rows of `values` into accumulators, which have stride 0 along what is reduced. */
+    /* Reduces dense rows of `values` into accumulators, which have stride 0 along each reduced axis. */
     void (*take)(const Tile *accumulators, const void *values, int64_t rows, int64_t columns);
 } Reducer;
 
 typedef struct MapLoops {
-    Loop scalars[SCALAR_COUNT][TYPE_COUNT]; /* by the type of the last operand */
-    Loop casts[TYPE_COUNT][TYPE_COUNT];     /* from, to */
+    Loop scalars[SCALAR_COUNT][TYPE_COUNT]; /* indexed by the type of the last operand */
+    Loop casts[TYPE_COUNT][TYPE_COUNT];     /* indexed by the source type, then the target type */
     Reducer reducers[REDUCE_COUNT][TYPE_COUNT];
     void (*copy)(const Tile *to, const Tile *from, int64_t rows, int64_t columns, int size);
 } MapLoops;
 
-/* The rows of a product that one call of `multiply` makes. */
+/* The GEMM microkernel computes this many rows of C at once. */
 enum { STRIP_ROWS = 6 };
 
 enum { FETCHED_AT_ONCE = 4 * CACHE_LINE };
 
-/* Memory that will soon be read: runs of equal length, evenly spaced. */
+/* Memory that is to be prefetched: evenly spaced runs of equal length. */
 typedef struct Lookahead {
     const char *at;
     const char *run_end; /* of the run that `at` is in */
     int64_t run_bytes;
     int64_t stride;
-    int64_t pieces; /* that are still to be fetched */
+    int64_t pieces; /* how many pieces of FETCHED_AT_ONCE bytes remain */
 } Lookahead;
 
 static inline Lookahead lookahead_over(const char *start, int64_t runs, int64_t run_bytes, int64_t stride) {
@@ -51,20 +53,20 @@ static inline Lookahead lookahead_over(const char *start, int64_t runs, int64_t 
 
 enum { AHEAD_IN_A, AHEAD_IN_B, LOOKAHEADS };
 
-/* Up to STRIP_ROWS rows of A, times packed panels of B. */
+/* The arguments of the GEMM microkernel: a strip of up to STRIP_ROWS rows of A, to multiply by packed panels of B. */
 typedef struct Strip {
-    Tile a; /* its rows are contiguous, or it is a packed strip */
+    Tile a; /* either row-major or a packed strip */
     char *panels;
     char *c[STRIP_ROWS];
-    const char *addends[STRIP_ROWS]; /* may be the rows of C */
+    const char *addends[STRIP_ROWS]; /* added in the epilogue if `adds`; they may be the rows of C */
     int rows;
     int64_t depth;
     int64_t columns;
     bool adds;
-    Lookahead ahead[LOOKAHEADS]; /* fetched meanwhile, as far as there is time */
+    Lookahead ahead[LOOKAHEADS]; /* prefetched during the multiplication, as far as time allows */
 } Strip;
 
-/* The taps [first, end) of one position lie inside the source. Tap 0 would read `origin`. */
+/* The taps [first, end) of one window position lie inside the source. Tap 0 would read position `origin`. */
 typedef struct TapRange {
     int64_t origin, first, end;
 } TapRange;
@@ -75,9 +77,10 @@ static inline TapRange taps_inside(const WindowAxis *axis, int64_t position) {
                       min_i64(axis->taps, ceil_div(max_i64(axis->input - origin, 0), axis->dilation))};
 }
 
-/* Pixels along the width whose windows have the same taps inside the image. Offsets and steps count elements. */
+/* A run of pixels along the width whose windows have the same taps inside the image. Offsets and steps count
+ * elements. */
 typedef struct WindowRun {
-    const int64_t *sources; /* for each tap, of the first pixel */
+    const int64_t *sources; /* the offset that each tap of the first pixel reads */
     int64_t taps;
     int64_t pixels;
     int64_t source_step;
@@ -85,21 +88,21 @@ typedef struct WindowRun {
     int64_t target_step;
 } WindowRun;
 
-/* `x` and `y` are the images that a run's sources and target lie in. */
+/* The run's sources are offsets into `x` and `other`, and its target is an offset into `y`. */
 typedef void (*RunKernel)(const WindowRun *run, int64_t channels, void *x, void *other, void *y);
 
 enum { MOST_BELOW = 2 };
 
-/* A row of pixels, and the lines of the source that their windows cover. Offsets and steps count elements. */
+/* A row of target pixels, and the lines of the source that their windows cover. Offsets and steps count elements. */
 typedef struct DepthwiseRow {
-    const int64_t *sources; /* for each line, where it begins */
-    const int64_t *weights; /* for each line, of its first tap in the filter */
+    const int64_t *sources; /* the offset of each line */
+    const int64_t *weights; /* for each line, the offset of its first tap in the filter */
     int64_t lines;
     WindowAxis width;
     int64_t channels;
     int64_t source_step, weight_step; /* from pixel to pixel, and from tap to tap */
     int64_t target, target_step;
-    /* What the next row will be the first to touch. */
+    /* These are the lines that the next row will be the first to touch, which the kernel prefetches. */
     int64_t sources_below[MOST_BELOW];
     int below_count;
     int64_t target_below;
@@ -107,40 +110,41 @@ typedef struct DepthwiseRow {
 
 typedef void (*DepthwiseKernel)(const DepthwiseRow *row, void *x, void *filter, void *y);
 
-/* Rows of a matrix, each of which belongs over a window of a line. Windows may overlap, and reach past its ends. */
+/* Input for col2im: each row of a matrix is added to one window of a line. Windows may overlap, or pass the line's
+ * ends. */
 typedef struct Windows {
     const char *rows;
     int64_t row_stride, count, length;
     int64_t start, step;
 } Windows;
 
-/* Between a square of pixels or taps and its 36 points in Winograd's form. */
+/* Winograd's transforms, between a square of pixels or taps and its 36 transformed points. */
 typedef enum {
     TRANSFORM_SPAN, /* from the 6x6 pixels that a tile's windows cover */
     TRANSFORM_TILE, /* from 4x4 pixels */
     TRANSFORM_TAPS, /* from 3x3 taps */
     TRANSFORM_TO_TILE,
     TRANSFORM_TO_TAPS,
-    TRANSFORM_ONTO_TAPS, /* adds to them */
+    TRANSFORM_ONTO_TAPS, /* like TRANSFORM_TO_TAPS, but adds to the taps */
     TRANSFORMS
 } TransformKind;
 
-/* `spots` are the square's, row by row. Returns false if it gave a spot something that is not finite. */
+/* `square` points to the pixels or taps, row by row. It returns false if it wrote one that is not finite. */
 typedef bool (*TransformKernel)(char *const *spots, void *points, int64_t point_stride, int64_t channels);
 
 /* The kernels for one floating-point type. */
 typedef struct RealKernels {
     int panel_width;
     void (*multiply)(Strip *strip);
-    /* Packs `depth` rows of B into panels [columns / panel_width][panel_depth][panel_width]; zeros fill the last
-     * vector. */
+    /* Packs `depth` rows of B into panels [columns / panel_width][panel_depth][panel_width], padding the last vector
+     * with zeros. */
     void (*pack_panels)(void *panels, int64_t panel_depth, const Tile *b, int64_t depth, int64_t columns);
     /* Packs `depth` contiguous columns of A into strips [rows / STRIP_ROWS][strip_depth][STRIP_ROWS]. */
     void (*pack_strips)(void *strips, int64_t strip_depth, const Tile *a, int64_t depth, int64_t rows);
 
-    /* `from` has contiguous columns, and `to` contiguous rows. */
+    /* Copies a column-major tile `from` to a row-major tile `to`. */
     void (*transpose)(const Tile *to, const Tile *from, int64_t rows, int64_t columns);
-    /* Adds a dense row times B to a dense row. */
+    /* Computes c += a B, where a and c are dense rows. */
     void (*add_row_product)(void *c, const void *a, const Tile *b, int64_t depth, int64_t columns);
 
     DepthwiseKernel depthwise;               /* sets y from x and the filter */

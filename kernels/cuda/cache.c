@@ -1,4 +1,4 @@
-/* An entry is a file of a `Preface`, the key and the contents. */
+/* Each cache entry is one file, which holds a `CacheHeader`, the key and the contents. */
 #include "kernels/cuda/cache.h"
 
 #include <stdio.h>
@@ -18,7 +18,7 @@ static const char *variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
-/* NULL if there is no folder. */
+/* Returns NULL if the environment names no folder for the cache. */
 static char *entry_path(Arena *arena, const char *key) {
     const char *folder = variable("GTAPE_CACHE")      ? variable("GTAPE_CACHE")
                          : variable("XDG_CACHE_HOME") ? formatted(arena, "%s/gtape", variable("XDG_CACHE_HOME"))
@@ -62,12 +62,12 @@ Bytes cache_find(Arena *arena, const char *key) {
 static void make_folders_of(char *path) {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(path, S_IRWXU); /* whether it worked shows when the file is made */
+        mkdir(path, S_IRWXU); /* a failure shows when the file is created */
         *slash = '/';
     }
 }
 
-/* Other processes see the whole entry, or none. */
+/* The entry is written to a temporary file and renamed, so other processes see all of it or none. */
 void cache_store(Arena *arena, const char *key, Bytes contents) {
     char *path = entry_path(arena, key);
     if (!path) {

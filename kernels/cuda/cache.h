@@ -1,11 +1,11 @@
-/* Compiled kernels on disk, in $GTAPE_CACHE, or else in gtape under $XDG_CACHE_HOME or ~/.cache. A cache that cannot be
+/* The disk cache of compiled kernels, in $GTAPE_CACHE, $XDG_CACHE_HOME/gtape or ~/.cache/gtape. A cache that cannot be
  * read or written only costs time. */
 #ifndef GTAPE_KERNELS_CUDA_CACHE_H
 #define GTAPE_KERNELS_CUDA_CACHE_H
 
 #include "base/text.h"
 
-/* Empty unless an entry with the very same key is there, and whole. */
+/* Returns no bytes unless an intact entry has exactly this key. */
 Bytes cache_find(Arena *arena, const char *key);
 void cache_store(Arena *arena, const char *key, Bytes contents);
 

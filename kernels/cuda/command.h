@@ -1,4 +1,5 @@
-/* Commands: what a step comes to on the GPU. A launch's state is its `Commands`. */
+/* On the GPU, each step is planned as a list of commands: kernel launches, cuBLAS GEMMs and copies. The `state` of its
+ * launch is that list, and sequence.c issues it. */
 #ifndef GTAPE_KERNELS_CUDA_COMMAND_H
 #define GTAPE_KERNELS_CUDA_COMMAND_H
 
@@ -9,13 +10,13 @@
 typedef enum {
     IN_BUFFER,
     IN_WORKSPACE,
-    THE_ALARM, /* of the launch */
+    THE_ALARM, /* the address of the launch's Alarm */
     A_NUMBER,
     THE_SEED,
     THE_ITERATION,
 } OperandKind;
 
-/* An address or a number, which is known when the command is issued. */
+/* An argument of a command: an address or a number, whose value is looked up when the command is issued. */
 typedef struct Operand {
     OperandKind kind;
     DType type; /* of what an address points to */
@@ -23,13 +24,13 @@ typedef struct Operand {
     int64_t value; /* an offset in bytes, or the number */
 } Operand;
 
-/* How a kernel tells the host that a check has failed. */
+/* An error flag in the GPU's memory, by which a kernel tells the host that a check has failed. */
 typedef struct Alarm {
     uint64_t is_raised;
-    int64_t culprit;
+    int64_t culprit; /* the index that was out of range */
 } Alarm;
 
-/* Stored by rows, or by columns if it is turned. Strides count elements. */
+/* A matrix is row-major, or column-major if it is transposed. Strides count elements. */
 typedef struct Matrix {
     Operand start;
     int64_t leading_stride;
@@ -37,7 +38,7 @@ typedef struct Matrix {
     bool is_transposed;
 } Matrix;
 
-/* c = a b, or c += a b, for each of a batch. c is not turned. */
+/* Computes c = a b, or c += a b if `adds`, for each item of a batch. c is never transposed. */
 typedef struct Gemm {
     int64_t rows;
     int64_t columns;
@@ -54,7 +55,7 @@ typedef enum { COMMAND_KERNEL, COMMAND_GEMM, COMMAND_COPY, COMMAND_ON_CPU } Comm
 typedef struct Command {
     CommandKind kind;
     int operand_count;
-    const Operand *operands; /* a copy has its target, then its source unless it gives zeros */
+    const Operand *operands; /* for a copy, its target and then its source; with no source it writes zeros */
     int64_t size;            /* a kernel's blocks, or a copy's bytes */
     union {
         KernelSource *kernel;
@@ -71,10 +72,10 @@ typedef struct Commands {
     bool has_warned;
 } Commands;
 
-/* Each of the GPU's `Kernel`s starts so. */
+/* Gives the launch an empty list of commands. Each of the GPU's `Kernel` functions calls this first. */
 Commands *commands_for(Arena *arena, Launch *launch);
 
-/* The type's name in the kernels' language. Fails for one that the GPU lacks. */
+/* Returns the type's name in device/types.cuh, or fails if the GPU lacks the type. */
 const char *device_type(Arena *arena, DType type);
 
 static inline Operand operand_of(View view) {
@@ -93,10 +94,11 @@ static inline Operand number_operand(int64_t number) {
 Operand claim_room(Commands *c, DType type, int64_t count);
 Operand claim_alarm(Commands *c);
 
-/* The source's text is the body alone, and calls the operands p0, p1 and so on. */
+/* Adds a kernel launch. The source's text is only the kernel's body, in which the operands are named p0, p1 and so
+ * on. */
 void add_kernel(Commands *c, KernelSource source, int64_t blocks, const Operand *operands, int count);
 
-/* A kernel that hands its operands to `function`, from that header in kernels/cuda/device. */
+/* Adds a kernel that only passes its operands to `function`, which is defined in `header` in kernels/cuda/device. */
 void add_call(Commands *c, const char *header, const char *function, int64_t blocks, const Operand *operands,
               int count);
 #define ADD_CALL(c, header, function, blocks, ...) \
@@ -104,19 +106,19 @@ void add_call(Commands *c, const char *header, const char *function, int64_t blo
 
 void add_gemm(Commands *c, Gemm gemm);
 
-/* Between dense views. From NULL, zeros. */
+/* Adds a copy between dense views. If `from` is NULL, it writes zeros. */
 void add_copy(Commands *c, View to, const View *from);
 
 static inline int64_t blocks_for(int64_t threads) {
     return ceil_div(threads, BLOCK_THREADS);
 }
 
-/* Kernels count in 32 bits where that leaves room to step past the end. */
+/* Kernels use 32-bit indices if those cannot overflow, even when a loop steps past its end. */
 static inline DType index_type(int64_t largest) {
     return largest < 1 << 30 ? TYPE_INT32 : TYPE_INT64;
 }
 
-/* How many of a run of `count` elements one thread can take as an aligned pack. The step's operands are dense. */
+/* Returns how many elements a thread can move as one aligned pack, in runs of `count`. The operands must be dense. */
 int lanes_for(const Step *step, int64_t count);
 
 #endif

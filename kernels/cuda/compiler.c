@@ -6,7 +6,7 @@
 
 #include <zlib.h>
 
-/* Enough to repay reading the headers, and few enough that a network's modules keep many threads busy. */
+/* A module has enough kernels to repay parsing the headers, and few enough that a network compiles on many threads. */
 enum { KERNELS_IN_A_MODULE = 8 };
 
 #define LIBC "#include \"kernels/cuda/device/libc.cuh\"\n"
@@ -21,8 +21,8 @@ typedef struct Compiler {
     Gpu *gpu;
     Nvrtc nvrtc;
     Strings options;
-    const char *identity; /* all but the source that decides what comes out */
-    HashMap functions;    /* by a kernel's text */
+    const char *identity; /* everything but the source that affects the cubin, for the cache's key */
+    HashMap functions;    /* keyed by a kernel's text */
     VECTOR(CUmodule) modules;
 } Compiler;
 
@@ -33,7 +33,7 @@ typedef struct Module {
     const char *source;
     const char *key;
     Bytes cubin;
-    nvrtcProgram program; /* NULL if the cache has it */
+    nvrtcProgram program; /* NULL if the cubin came from the cache */
     CudaEnum status;
 } Module;
 
@@ -62,12 +62,12 @@ void gpu_open_compiler(Gpu *gpu) {
     PUSH(arena, &c->options, formatted(arena, "--gpu-architecture=sm_%d", gpu->architecture));
     PUSH(arena, &c->options, "--std=c++20");
     PUSH(arena, &c->options, "-default-device");
-    PUSH(arena, &c->options, "--fmad=false"); /* or a value's bits would depend on what it is fused with */
+    PUSH(arena, &c->options, "--fmad=false"); /* with FMAs, a value's bits would depend on what it is fused with */
     if (major > 12 || minor >= 4) {
         PUSH(arena, &c->options, "-minimal");
     }
     if (major > 12 || minor >= 9) {
-        PUSH(arena, &c->options, "--no-cache"); /* or it would keep a second copy of its own */
+        PUSH(arena, &c->options, "--no-cache"); /* NVRTC's own cache would duplicate ours */
     }
     Text identity = {.arena = arena};
     text_print(&identity, "NVRTC %d.%d, %s, headers", major, minor, joined(arena, &c->options, c->options.count));

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* Smaller constants travel together, in a block of their plan's. */
+/* Constants of this size are shared among plans. Smaller ones are uploaded together, in one block for each plan. */
 enum { SHARED_FROM_BYTES = 256 << 10 };
 
 typedef struct Original {
@@ -13,7 +13,7 @@ typedef struct Original {
     int64_t bytes;
 } Original;
 
-/* A constant outlives the plans that read it, so while one holds the copy, the original's address is its name. */
+/* A shared copy is keyed by the host address of its original. That is safe, since a constant outlives its plans. */
 typedef struct SharedConstant {
     Original original;
     Gpu *gpu;

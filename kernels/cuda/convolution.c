@@ -1,12 +1,12 @@
-/* A convolution is a product with its patches, which are laid out a tile of output pixels at a time. A depthwise one
- * has kernels of its own. */
+/* Convolutions on the GPU, by im2col and cuBLAS for a tile of output pixels at a time. Depthwise convolutions have
+ * direct kernels. */
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/tiling.h"
 #include "kernels/cuda/window.h"
 
 #include <inttypes.h>
 
-/* The patches of one tile take at most this, and at most that share of the memory. */
+/* The im2col buffer takes at most PATCH_BYTES, and at most 1 / PATCH_SHARE of the memory. */
 enum { PATCH_BYTES = 256 << 20, PATCH_SHARE = 16 };
 
 typedef struct Convolver {
@@ -44,7 +44,7 @@ static void add_depthwise(const Convolver *v) {
     join_parts(c, &tiling, REDUCE_SUM, v->filter, totals);
 }
 
-/* Whether the image is its own patches. */
+/* In a pointwise (1x1) convolution, the image is already its own im2col matrix. */
 static bool is_pointwise(const Window *window) {
     bool is = true;
     for (const WindowAxis *a = window->axes; a < window->axes + WINDOW_AXES; a++) {
@@ -58,7 +58,7 @@ static Matrix turned(Matrix matrix) {
     return matrix;
 }
 
-/* The groups are the batch. */
+/* The convolution's groups are the GEMM's batch. */
 static void add_tile_product(const Convolver *v, Operand room, int64_t first, int64_t count) {
     const Convolution *n = v->convolution;
     const int64_t depth = window_taps(&n->window) * n->window.channels / n->groups;
@@ -73,8 +73,8 @@ static void add_tile_product(const Convolver *v, Operand room, int64_t first, in
                               : (Gemm){depth, filters, count, n->groups, turned(patches), result, filter, first > 0});
 }
 
-/* A tile is whole images, or else a part of one. Its size decides the order of sums, so it must not depend on how
- * much memory happens to be free. */
+/* A tile is a number of whole images, or else part of one. Its size decides the order of the sums, so it must not
+ * depend on how much memory happens to be free. */
 static int64_t pixels_in_a_tile(const Convolver *v, int64_t patch) {
     const int64_t memory = min_i64(arena_context(v->commands->arena)->settings.memory_limit,
                                    gpu_of(v->commands->launch->device)->total_bytes);

@@ -4,10 +4,10 @@
 
 #include "step/device.h"
 
-/* Fails, with the cause, if that GPU cannot be used. `cpu` gets the steps that it has no kernel for. */
+/* Opens GPU `number`, or fails with the reason. Steps that the GPU has no kernel for run on `cpu`. */
 Device *cuda_device(Arena *arena, int number, Device *cpu);
 
-/* Fails now, instead of in some plan, if kernels cannot be built for that GPU or cuBLAS cannot be used. */
+/* Fails now, and not later in some plan, if kernels cannot be compiled for this GPU or cuBLAS cannot be used. */
 void cuda_try_out(Device *device);
 
 #endif

@@ -5,7 +5,7 @@
 
 typedef struct Fallback {
     const Step *step;
-    Launch on_cpu; /* of a copy of the step, with buffers of its own that have memory only during a run */
+    Launch on_cpu; /* runs a copy of the step, whose buffers have host memory only during a run */
 } Fallback;
 
 static void own_buffers(Arena *arena, View *views, int count) {

@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 
-/* Memory that is left to cuBLAS, the kernels' code and the driver: this much, or an eighth if that is less. */
+/* This much memory, or an eighth of what is free if that is less, is left to cuBLAS, the kernels' code and the
+ * driver. */
 enum { RESERVED_BYTES = 512 << 20 };
 
 static const char *status_text(const Gpu *gpu, CudaEnum status) {

@@ -1,4 +1,4 @@
-/* Gathers, scatters and scans. */
+/* Plans gather, scatter and scan steps as launches of the kernels in device/indexed.cuh. */
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/tiling.h"
 
@@ -6,7 +6,7 @@
 
 enum {
     WORDS_IN_AN_UPDATE = 2,
-    MOST_STRETCHES = 128, /* of a scan; each thread adds up those before its own */
+    MOST_STRETCHES = 128, /* of a scan, since each thread adds up the segments before its own */
 };
 
 void cuda_gather(Arena *arena, Launch *launch) {
@@ -23,7 +23,7 @@ void cuda_gather(Arena *arena, Launch *launch) {
              operand_of(step->inputs[0]), operand_of(step->inputs[1]), claim_alarm(c));
 }
 
-/* A merge sort, with a kernel for each doubling of the runs. */
+/* Sorts the updates by row. It is a merge sort, with one kernel launch for each doubling of the sorted runs. */
 static Operand sort_updates(Commands *c, View indices, int64_t rows) {
     const int64_t count = view_count(indices);
     const Operand rooms[] = {claim_room(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count),
@@ -50,7 +50,7 @@ void cuda_scatter(Arena *arena, Launch *launch) {
     const int64_t totals = dims[0] * dims[1];
     const Operand sorted = sort_updates(c, step->inputs[1], dims[0]);
     Tiling tiling = tiling_for(index_type(max_i64(totals, count)), totals, max_i64(count / dims[0], 1), false);
-    tiling.parts = tiling.folded = 1; /* each row finds its own terms */
+    tiling.parts = tiling.folded = 1; /* each row finds its own terms by binary search */
     const char *function = formatted(arena, "scatter<%s, %s, %s, %" PRId64 ">", combiner_name(step->combiner),
                                      total_name(arena, step), tiling_text(arena, &tiling), dims[1]);
     ADD_CALL(c, "indexed.cuh", function, tiling_blocks(&tiling), operand_of(*step->outputs),
@@ -64,7 +64,7 @@ void cuda_scan(Arena *arena, Launch *launch) {
     const int64_t *dims = y.shape->dims;
     Tiling tiling = tiling_for(index_type(view_count(y)), dims[0] * dims[2], dims[1], dims[2] == 1);
     tiling.parts = min_i64(tiling.parts, MOST_STRETCHES);
-    if (step->combiner == REDUCE_PRODUCT) { /* in another order, factors could overflow before they meet a zero */
+    if (step->combiner == REDUCE_PRODUCT) { /* in parallel, factors could overflow before they meet a zero */
         tiling.parts = tiling.down = 1;
     }
     const char *sizes =

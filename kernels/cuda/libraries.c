@@ -30,7 +30,7 @@ Driver open_driver(Arena *arena) {
     return (Driver){DRIVER_FUNCTIONS(FIND_SYMBOL)};
 }
 
-/* Where the system looks, and then in the toolkit's own folder. */
+/* Tries the system's library path first, and then the toolkit's own folder. */
 static Library open_from_toolkit(Arena *arena, const char *stem, int driver_major) {
     const char *home = getenv("CUDA_HOME");
     const char *const folders[] = {"", formatted(arena, "%s/lib64/", home && *home ? home : "/usr/local/cuda")};

@@ -1,4 +1,5 @@
-/* Prints a fused map as kernels: one for each set of axes that its outputs reduce. Each computes only what it needs. */
+/* Generates CUDA source for a fused map. There is one kernel for each set of axes that the outputs reduce, and each
+ * kernel computes only the instructions that its outputs need. */
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/map_layout.h"
 #include "kernels/cuda/scalars.h"
@@ -10,16 +11,16 @@ enum { UNUSED = -1, SHORT_PROGRAM = 32 };
 typedef struct Printer {
     Commands *commands;
     const Step *step;
-    VECTOR(int) outputs; /* the numbers of those that this kernel writes */
+    VECTOR(int) outputs; /* the outputs of the step that this kernel writes */
     bool *is_needed;     /* for each instruction */
-    int *places;         /* of each input among the operands, or UNUSED */
+    int *places;         /* for each input, its index in `views`, or UNUSED */
     VECTOR(View) views;  /* the operands: inputs, then outputs */
     int input_count;
     MapLayout sweep;
     Text text;
 } Printer;
 
-/* A bit for each. */
+/* Returns a bit mask of the axes that an output reduces. */
 static uint32_t reduced_axes(const Step *step, int output) {
     const View y = step->outputs[output];
     uint32_t axes = 0;
@@ -56,7 +57,8 @@ static void gather_operands(Printer *p) {
     }
 }
 
-/* Splits the tiling's number for the kept or the folded axes into a coordinate for each. */
+/* Prints code that splits the flat index `number`, over the kept or the folded axes, into a coordinate for each
+ * axis. */
 static void print_coordinates(Printer *p, bool is_folded, const char *number) {
     int64_t inner = 1;
     const int64_t count = is_folded ? p->sweep.tiling.folded : p->sweep.tiling.kept;
@@ -105,7 +107,7 @@ static const char *total_name(const Printer *p, int output) {
     return device_type(p->text.arena, total_type(p->text.arena, result_of(p, output).reduction, type));
 }
 
-/* Every load comes before any store, since an output may lie over an input. */
+/* Every load comes before any store, since an output may overwrite an input. */
 static void print_values(Printer *p) {
     print_coordinates(p, true, "term");
     print_loads(p);
@@ -202,7 +204,7 @@ static bool is_first_to_reduce(const Step *step, int output, uint32_t axes) {
     return is_first;
 }
 
-/* What is not reduced comes last, since it may overwrite the inputs. */
+/* The kernel for the elementwise outputs runs after the reductions, since it may overwrite the inputs. */
 void cuda_map(Arena *arena, Launch *launch) {
     Commands *c = commands_for(arena, launch);
     const Step *step = launch->step;

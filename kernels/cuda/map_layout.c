@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 enum {
-    PACKED_FROM_ELEMENTS = 1 << 16, /* fewer are better spread over more threads */
+    PACKED_FROM_ELEMENTS = 1 << 16, /* a smaller map gains more from extra threads than from packs */
     TILE_SIDE = 16,
-    SHORTEST_TURNED = 8, /* an axis below this is in one sector of memory anyway */
+    SHORTEST_TURNED = 8, /* a shorter axis fits in one memory sector anyway */
 };
 
 typedef struct Operands {
@@ -13,8 +13,8 @@ typedef struct Operands {
     int count;
 } Operands;
 
-/* What it costs to let neighbouring threads step along an axis: the memory of each operand that they would scatter
- * over. */
+/* Returns the cost of giving this axis to adjacent threads: the size of the operands whose accesses would not
+ * coalesce. */
 static double scattering(const Operands *operands, const MapLayoutAxis *axis) {
     double cost = 0;
     for (int i = 0; i < operands->count; i++) {
@@ -23,7 +23,7 @@ static double scattering(const Operands *operands, const MapLayoutAxis *axis) {
     return cost;
 }
 
-/* That of the operand with the most memory, among those that do not repeat along it. */
+/* Returns the axis's stride in the largest operand that is not broadcast along it. */
 static int64_t leading_stride(const Operands *operands, const MapLayoutAxis *axis) {
     int64_t stride = 0;
     for (int64_t i = 0, largest = 0; i < operands->count; i++) {
@@ -51,7 +51,7 @@ static void move_axis(MapLayout *s, int from, int to) {
     s->axes[to] = axis;
 }
 
-/* In the order of memory, with a single axis of size 1 if there is no other. */
+/* Lists the axes in memory order, leaving out those of size 1. If that leaves none, it adds one of size 1. */
 static void list_axes(Arena *arena, MapLayout *s, const Operands *operands, uint32_t reduced) {
     const Shape *shape = operands->views->shape;
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -94,7 +94,7 @@ static void choose_fastest(MapLayout *s, const Operands *operands) {
     move_axis(s, best, s->rank - 1);
 }
 
-/* The axis along which a large operand is dense, if that is not the fastest; or -1. */
+/* If a large operand is contiguous along some axis other than the fastest, returns that axis, and otherwise -1. */
 static int turned_axis(const MapLayout *s, const Operands *operands) {
     const MapLayoutAxis *fastest = &s->axes[s->rank - 1];
     for (int i = 0; i < operands->count && fastest->size >= SHORTEST_TURNED; i++) {
@@ -148,7 +148,8 @@ MapLayout plan_map_layout(Arena *arena, const View *views, int count, uint32_t r
         s.tiling = tiling_of(&s, &operands);
         return s;
     }
-    /* A block takes square tiles, whose lines are whole in memory both ways. Its terms are only gone through. */
+    /* In a transpose each block takes square tiles, so that both reads and writes coalesce. The outer axes are marked
+     * as folded only so that the kernel loops over them; nothing is reduced. */
     move_axis(&s, turned, s.rank - 2);
     for (int axis = 0; axis < s.rank - 1; axis++) {
         s.axes[axis].is_folded = true;

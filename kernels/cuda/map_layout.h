@@ -1,29 +1,28 @@
-/* How one kernel goes over the elements of a map. */
+/* The layout of a map's kernel: the order of its axes, and how its elements are assigned to threads. */
 #ifndef GTAPE_KERNELS_CUDA_MAP_LAYOUT_H
 #define GTAPE_KERNELS_CUDA_MAP_LAYOUT_H
 
 #include "kernels/cuda/tiling.h"
 
-/* Axes of the map, joined where every operand allows it. */
+/* One axis of the map, or several that every operand can walk with a single stride. */
 typedef struct MapLayoutAxis {
-    int64_t size;     /* in packs, for the fastest axis */
-    int64_t *strides; /* for each operand, likewise */
-    bool is_folded;   /* it belongs to the tiling's terms, and not to its totals */
+    int64_t size;     /* counted in packs on the fastest axis */
+    int64_t *strides; /* for each operand, from one step along `size` to the next */
+    bool is_folded;   /* whether it runs over the tiling's terms, and not over its totals */
 } MapLayoutAxis;
 
 typedef struct MapLayout {
-    MapLayoutAxis axes[MAX_RANK]; /* the fastest last */
+    MapLayoutAxis axes[MAX_RANK]; /* the fastest-varying axis is last */
     int rank;
     int lanes;
-    int64_t *lane_strides; /* for each operand */
+    int64_t *lane_strides; /* for each operand, between the elements of a pack */
     Tiling tiling;
 } MapLayout;
 
-/* The views of the operands have one shape, and an output is last. `reduced` has a bit for each axis that is reduced.
- */
+/* All the views have one shape, and the last is an output. `reduced` is a bit mask of the axes that are reduced. */
 MapLayout plan_map_layout(Arena *arena, const View *views, int count, uint32_t reduced);
 
-/* Whether each of that operand's packs is dense and aligned. */
+/* Returns whether each of the operand's packs is contiguous and aligned, so that one instruction can move it. */
 bool has_whole_packs(const MapLayout *sweep, const View *operands, int operand);
 
 #endif

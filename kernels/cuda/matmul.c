@@ -1,4 +1,4 @@
-/* cuBLAS takes one batch axis, so a product has a command for each index of the others. */
+/* Plans a matmul step as cuBLAS GEMMs. cuBLAS takes one batch axis, so there is a GEMM for each index of any others. */
 #include "kernels/cuda/kernels.h"
 
 enum { MATRICES = 3 };
@@ -20,7 +20,7 @@ static Matrix matrix_of(View view) {
     return (Matrix){operand_of(view), columns == 1 ? rows : across, .is_transposed = true};
 }
 
-/* Joins those that continue each other, and returns how many are left. */
+/* Lists the batch axes, merging those that can be walked with a single stride, and returns their count. */
 static int batch_axes(const View views[MATRICES], BatchAxis *axes) {
     int count = 0;
     for (int axis = 0; axis < views->shape->rank - 2; axis++) {
@@ -38,7 +38,7 @@ static int batch_axes(const View views[MATRICES], BatchAxis *axes) {
     return count;
 }
 
-/* Takes out the longest axis that runs forwards. */
+/* Removes and returns the longest axis without negative strides, which becomes cuBLAS's batch. */
 static BatchAxis take_longest(BatchAxis *axes, int count) {
     BatchAxis *longest = &(BatchAxis){1};
     for (BatchAxis *axis = axes; axis < axes + count; axis++) {

@@ -1,4 +1,4 @@
-/* The host's end of every copy is pinned, so that copies are queued like any other work. */
+/* The host's side of every copy is pinned memory, so that copies are asynchronous like any other work on the stream. */
 #include "kernels/cuda/memory.h"
 
 #include "base/system.h"
@@ -74,7 +74,7 @@ static void copy_share(const void *job, int64_t task, int thread) {
     memcpy(copy->to + start, copy->from + start, min_i64(copy->bytes - start, BYTES_IN_A_TASK));
 }
 
-/* Several threads fill the stage, since one is slower than the bus. */
+/* Several threads fill the staging buffer, since one thread's memcpy is slower than the bus. */
 void gpu_upload(Device *device, void *to, const void *from, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
     for (int64_t done = 0; done < bytes;) {
@@ -100,7 +100,7 @@ void gpu_download(Device *device, void *to, const void *from, int64_t bytes) {
 void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += STAGE_BYTES) {
         const int64_t size = min_i64(bytes - done, STAGE_BYTES);
-        gpu_download(&gpu->device, gpu->stage, (const char *)from + done, size); /* queued after the stage's uploads */
+        gpu_download(&gpu->device, gpu->stage, (const char *)from + done, size); /* runs after earlier uploads */
         gpu_wait(&gpu->device);
         memcpy((char *)to + done, gpu->stage, size);
     }

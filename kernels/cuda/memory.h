@@ -1,4 +1,4 @@
-/* The GPU's memory, and copies to and from it. `Remote` says what each does. */
+/* Allocates GPU memory, and copies to and from it. Most functions here implement those of `Remote` in step/device.h. */
 #ifndef GTAPE_KERNELS_CUDA_MEMORY_H
 #define GTAPE_KERNELS_CUDA_MEMORY_H
 
@@ -14,10 +14,10 @@ void gpu_download(Device *device, void *to, const void *from, int64_t bytes);
 void gpu_copy(Device *device, void *to, const void *from, int64_t bytes);
 void gpu_wait(Device *device);
 
-/* Downloads to any memory, and waits. */
+/* Downloads to host memory that need not be pinned, and waits for the copy. */
 void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes);
 
-/* Memory that lasts as long as the arena. */
+/* Allocates GPU memory that lasts as long as the arena. */
 char *gpu_allocate_in(Arena *arena, Gpu *gpu, int64_t bytes);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/memory.h"
 
-/* What NVIDIA recommends. With a workspace of its own, cuBLAS allocates nothing, and so can be captured. */
+/* NVIDIA recommends this size. Given a workspace, cuBLAS allocates nothing, so its calls can be captured in a graph. */
 enum { WORKSPACE_BYTES = 32 << 20 };
 
 typedef struct Multiplier {
@@ -44,7 +44,7 @@ static CudaEnum turn_of(const Matrix *matrix) {
     return matrix->is_transposed ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_N;
 }
 
-/* cuBLAS stores by columns, so it sees each matrix transposed, and is asked for b' a'. */
+/* cuBLAS is column-major, so it sees each matrix transposed. It is therefore asked for c' = b' a'. */
 #define GEMM(function, Real)                                                                                       \
     CUBLAS(m, function, m->handle, turn_of(&g->b), turn_of(&g->a), g->columns, g->rows, g->depth, &(Real){1}, b,   \
            g->b.leading_stride, g->b.batch_stride, a, g->a.leading_stride, g->a.batch_stride, &(Real){g->adds}, c, \

@@ -1,7 +1,7 @@
-/* What gtape uses of NVIDIA's driver, NVRTC and cuBLAS, so that it builds without their headers. A test holds each
- * line against the toolkit.
+/* Declares what gtape uses of NVIDIA's driver, NVRTC and cuBLAS, so that it builds without their headers.
+ * tests/cuda/declarations checks each line against the toolkit.
  *
- * A function is X(symbol, result, parameters), with the symbol as the library exports it. */
+ * A function is listed as X(symbol, result, parameters), with the symbol as the library exports it. */
 #ifndef GTAPE_KERNELS_CUDA_NVIDIA_H
 #define GTAPE_KERNELS_CUDA_NVIDIA_H
 
@@ -19,10 +19,10 @@ typedef struct CUgraphExec_st *CUgraphExec;
 typedef struct _nvrtcProgram *nvrtcProgram; // NOLINT(bugprone-reserved-identifier): NVIDIA's name
 typedef struct cublasContext *cublasHandle_t;
 
-/* One of NVIDIA's enumerations. Each status is 0 for success. */
+/* This type stands for any of NVIDIA's enums. In each status enum, 0 means success. */
 typedef unsigned CudaEnum;
 
-/* X(name, value); gtape's name for each has the prefix NV_. */
+/* A constant is listed as X(name, value). gtape's name for it has the prefix NV_. */
 #define NVIDIA_CONSTANTS(X)                             \
     X(CUDA_SUCCESS, 0)                                  \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                      \
@@ -89,7 +89,8 @@ enum { NVIDIA_CONSTANTS(DEFINE_NVIDIA_CONSTANT) };
     X(nvrtcGetCUBINSize, CudaEnum, (nvrtcProgram, size_t *))                                       \
     X(nvrtcGetCUBIN, CudaEnum, (nvrtcProgram, char *))
 
-/* The turns, m, n, k, alpha; then a, b, beta and c, each matrix with its leading and batch strides; and the batch. */
+/* The parameters are the handle, two transpose flags, m, n, k and alpha; then a, b, beta and c, each matrix with its
+ * leading and batch strides; and last the batch size. */
 #define GEMM_PARAMETERS(Real)                                                                                       \
     (cublasHandle_t, CudaEnum, CudaEnum, int64_t, int64_t, int64_t, const Real *, const Real *, int64_t, long long, \
      const Real *, int64_t, long long, const Real *, Real *, int64_t, long long, int64_t)

@@ -1,3 +1,4 @@
+/* Plans a pooling step as launches of the kernels in device/pooling.cuh. */
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/window.h"
 

@@ -1,3 +1,4 @@
+/* Plans a random step as a launch of one of the kernels in device/random.cuh. */
 #include "kernels/cuda/kernels.h"
 
 enum { GROUP_BYTES = 16, MOST_OPERANDS = 7 };

@@ -3,9 +3,9 @@
 #include "kernels/cuda/command.h"
 
 typedef struct Spelling {
-    const char *name; /* after op_ */
-    TypeSet types;    /* of the last operand, once it is widened */
-    bool is_special;
+    const char *name; /* of its function in kernels/cuda/device, without the prefix op_ */
+    TypeSet types;    /* the types that its last operand may have, after widening */
+    bool is_special;  /* whether it needs device/special.cuh */
 } Spelling;
 
 static const Spelling spellings[SCALAR_COUNT] = {

@@ -1,15 +1,15 @@
-/* Spells a map's instructions in the kernels' language. */
+/* Prints a map's scalar instructions as CUDA source. */
 #ifndef GTAPE_KERNELS_CUDA_SCALARS_H
 #define GTAPE_KERNELS_CUDA_SCALARS_H
 
 #include "base/text.h"
 #include "step/step.h"
 
-/* Value i is called vi, and input i is the pack xi, of which `lane` is taken. Fails if there is no such instruction for
- * the type. */
+/* Prints one statement, in which value i is named vi and input i is read as xi[lane]. It fails if the instruction does
+ * not exist for the type. */
 void print_instruction(Text *text, const Map *map, int instruction);
 
-/* The lines that include what the map's instructions need. */
+/* Returns the #include lines that the map's instructions need. */
 const char *includes_for(const Map *map);
 
 #endif

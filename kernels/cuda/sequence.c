@@ -8,10 +8,10 @@
 
 #include <inttypes.h>
 
-/* A capture costs several runs, so a plan whose addresses keep moving gives up. */
+/* Capturing a graph costs as much as several runs, so a plan whose addresses keep changing stops trying. */
 enum { MOST_CAPTURES = 4 };
 
-/* All that commands depend on, beside the addresses of inputs and outputs. */
+/* These index the values that a captured graph depends on. The address of each input and output follows them. */
 enum { BOUND_WORKSPACE, BOUND_SEED, BOUND_ITERATION, BOUND_BUFFERS };
 
 struct Sequence {
@@ -19,13 +19,13 @@ struct Sequence {
     const Launch *launches;
     int count;
     int alarm_count;
-    Alarm *alarms;      /* on the GPU, in the order of the launches that have one, and */
-    Alarm *alarms_read; /* on the host */
-    uint64_t *values;   /* of one kernel's operands, and */
-    void **arguments;   /* the address of each */
-    VECTOR(const Buffer *) ports;
-    uint64_t *bound;    /* in the latest run, and */
-    uint64_t *captured; /* in the graph */
+    Alarm *alarms;                /* on the GPU, one for each launch that has an alarm */
+    Alarm *alarms_read;           /* their copy on the host */
+    uint64_t *values;             /* the arguments of the kernel being launched */
+    void **arguments;             /* the address of each of those, as cuLaunchKernel wants them */
+    VECTOR(const Buffer *) ports; /* the plan's inputs and outputs */
+    uint64_t *bound;              /* the BOUND_ values of the latest run */
+    uint64_t *captured;           /* the BOUND_ values that `graph` was captured with */
     CUgraphExec graph;
     int captures_left;
 };
@@ -166,7 +166,7 @@ static size_t bound_bytes(const Sequence *s) {
     return (BOUND_BUFFERS + s->ports.count) * sizeof(uint64_t);
 }
 
-/* Returns whether all is as in the run before. */
+/* Records this run's BOUND_ values, and returns whether they equal those of the previous run. */
 static bool bind(Sequence *s, const char *workspace) {
     const Context *context = arena_context(s->gpu->device.arena);
     const uint64_t common[BOUND_BUFFERS] = {device_pointer(workspace), context->settings.seed, context->iteration};
@@ -208,7 +208,8 @@ static void answer_alarm(Arena *arena, const Step *step, int64_t culprit) {
     set_origin(arena, outer);
 }
 
-/* The steps after a failed check have run too. That is safe, since each kernel guards its own indices. */
+/* Reports the checks that failed. The steps after them have run too, which is safe since kernels guard their
+ * indices. */
 static void answer_alarms(const Sequence *s) {
     Device *device = &s->gpu->device;
     gpu_read(s->gpu, s->alarms_read, s->alarms, s->alarm_count * (int64_t)sizeof(Alarm));

@@ -5,9 +5,9 @@
 enum {
     ENOUGH_THREADS = 1 << 17, /* to keep a large GPU's memory busy */
     WARP = 32,
-    FEWEST_ACROSS = 16,   /* neighbours, which then read whole lines */
-    FEWEST_TERMS = 4,     /* for a thread */
-    TERMS_FOR_PARTS = 32, /* a thread would have to have, before a second kernel is worth its launch */
+    FEWEST_ACROSS = 16,   /* adjacent threads on adjacent totals, so that they read whole cache lines */
+    FEWEST_TERMS = 4,     /* for each thread */
+    TERMS_FOR_PARTS = 32, /* for each thread, before a second kernel is worth its launch */
     MOST_PARTS = 512,
 };
 

@@ -1,17 +1,17 @@
-/* Chooses how threads share a reduction. The choice depends on the sizes alone, and not on the GPU. */
+/* Chooses how threads share a reduction. That depends only on the sizes, so every GPU adds in the same order. */
 #ifndef GTAPE_KERNELS_CUDA_TILING_H
 #define GTAPE_KERNELS_CUDA_TILING_H
 
 #include "kernels/cuda/command.h"
 
-/* The parameters of the template of this name in device/tiling.cuh. */
+/* The parameters of the `Tiling` template in device/tiling.cuh. An elementwise map is a reduction of one term. */
 typedef struct Tiling {
     DType index;
-    int64_t kept;
-    int64_t folded;
-    int64_t down;
-    int64_t parts;
-    bool folds_fastest;
+    int64_t kept;       /* the number of totals */
+    int64_t folded;     /* the terms in each total */
+    int64_t down;       /* the threads of a block that share a total */
+    int64_t parts;      /* the blocks that share a total */
+    bool folds_fastest; /* whether adjacent threads take adjacent terms */
 } Tiling;
 
 Tiling tiling_for(DType index, int64_t kept, int64_t folded, bool folds_fastest);
@@ -23,11 +23,11 @@ static inline int64_t tiling_blocks(const Tiling *tiling) {
 
 const char *combiner_name(Reduction reduction);
 
-/* What totals are kept in, as on the CPU. Fails if the type has no such reduction. */
+/* Returns the type of the accumulators, which is the same as on the CPU. It fails if the type has no such reduction. */
 DType total_type(Arena *arena, Reduction reduction, DType type);
 
-/* Where a kernel puts its totals for all of `y`'s buffer: there, or in a table [parts, elements]. After that kernel,
- * `join_parts` brings them from there into `y`. */
+/* Returns where a kernel should write the totals for `y`'s whole buffer: in `y` itself, or in a table [parts, elements]
+ * if the tiling has several parts. After that kernel, `join_parts` reduces such a table into `y`. */
 Operand room_for_totals(Commands *c, const Tiling *tiling, Reduction reduction, View y);
 void join_parts(Commands *c, const Tiling *tiling, Reduction reduction, View y, Operand totals);
 

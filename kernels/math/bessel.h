@@ -1,12 +1,11 @@
-/* The modified Bessel functions of order 0 or 1, less their exponential growth or decay. The maths library has the
- * ordinary ones. */
+/* The exponentially scaled modified Bessel functions of order 0 and 1. libm has the ordinary Bessel functions. */
 #ifndef GTAPE_KERNELS_MATH_BESSEL_H
 #define GTAPE_KERNELS_MATH_BESSEL_H
 
 #include <float.h>
 #include <math.h>
 
-/* exp(-|x|) I(x), by the power series, or far out by the asymptotic one. */
+/* Computes exp(-|x|) I(x) by the power series, or for a large |x| by the asymptotic series. */
 static inline double scaled_bessel_i(int order, double x) {
     const double size = fabs(x);
     const int is_near = size < 25;
@@ -20,8 +19,8 @@ static inline double scaled_bessel_i(int order, double x) {
     return order ? copysign(value, x) : value;
 }
 
-/* exp(x) K(x) is the integral of exp(x - x cosh(t)) cosh(order t) over t > 0. That is so smooth and falls so fast that
- * the trapezoid rule gives every digit. */
+/* Computes exp(x) K(x), which is the integral of exp(x - x cosh(t)) cosh(order t) over t > 0. The integrand is so
+ * smooth and decays so fast that the trapezoid rule gives every digit. */
 static inline double scaled_bessel_k(int order, double x) {
     if (!(x > 0 && x < INFINITY)) {
         return x == 0 ? INFINITY : x > 0 ? 0 : NAN;

@@ -1,4 +1,4 @@
-/* The gamma function's relatives. Outside its domain each gives NaN. */
+/* Log-gamma, digamma, and the incomplete gamma and beta functions. Each gives NaN outside its domain. */
 #ifndef GTAPE_KERNELS_MATH_GAMMA_H
 #define GTAPE_KERNELS_MATH_GAMMA_H
 
@@ -6,16 +6,16 @@
 #include <math.h>
 #include <stdbool.h>
 
-/* A series or continued fraction that has not settled by then gives NaN. */
+/* A series or continued fraction that has not converged after this many terms gives NaN. */
 enum { MOST_TERMS = 1000000 };
 
-/* The library's `lgamma` writes to a global. */
+/* libm's `lgamma` writes to a global, so it is not thread-safe. */
 static inline double log_gamma(double x) {
     int sign = 0;
     return lgamma_r(x, &sign);
 }
 
-/* By reflection and recurrence to x >= 12, and from there by the asymptotic series. */
+/* Uses reflection and recurrence to reach x >= 12, and then the asymptotic series. */
 static inline double digamma(double x) {
     if (x <= 0 && x == floor(x)) {
         return NAN;
@@ -34,18 +34,18 @@ static inline double digamma(double x) {
     return sum + log(x) - 0.5 / x - r * (1.0 / 12 - r * (1.0 / 120 - r * (1.0 / 252 - r * late)));
 }
 
-/* b0 + a1 / (b1 + a2 / (b2 + ...)), evaluated from the front by Lentz's method. */
+/* The continued fraction b0 + a1 / (b1 + a2 / (b2 + ...)), evaluated from the front by Lentz's method. */
 typedef struct Fraction {
     double value;
-    double numerators;   /* the ratio of the last two convergents' */
-    double denominators; /* likewise, inverted */
+    double numerators;   /* the ratio of the last two convergents' numerators */
+    double denominators; /* the inverse ratio of their denominators */
 } Fraction;
 
 static inline double off_zero(double x) {
     return x == 0 ? 1e-300 : x;
 }
 
-/* Takes in one more level, and tells whether that still changed the value. */
+/* Adds one more level to the fraction, and returns whether that still changed its value. */
 static inline bool fraction_deepen(Fraction *f, double a, double b) {
     f->numerators = off_zero(b + a / f->numerators);
     f->denominators = 1 / off_zero(b + a * f->denominators);
@@ -53,7 +53,7 @@ static inline bool fraction_deepen(Fraction *f, double a, double b) {
     return fabs(f->numerators * f->denominators - 1) > 2 * DBL_EPSILON;
 }
 
-/* log(x / a) - (x - a) / a. Near x = a the two cancel, and a series takes over. */
+/* Computes log(x / a) - (x - a) / a. Near x = a the two terms cancel, so a series is used there. */
 static inline double log_ratio_deficit(double x, double a) {
     const double d = (x - a) / a;
     if (fabs(d) > 0.1) {
@@ -66,7 +66,7 @@ static inline double log_ratio_deficit(double x, double a) {
     return -d * d * sum;
 }
 
-/* log(gamma(a)) less Stirling's formula, for a >= LARGE_SHAPE. */
+/* stirling_error computes log(gamma(a)) minus Stirling's formula, for a >= LARGE_SHAPE. */
 enum { LARGE_SHAPE = 30 };
 
 static inline double stirling_error(double a) {
@@ -74,7 +74,7 @@ static inline double stirling_error(double a) {
     return (1.0 / 12 - r * (1.0 / 360 - r * (1.0 / 1260 - r / 1680))) / a;
 }
 
-/* x^a exp(-x) / gamma(a) */
+/* Computes x^a exp(-x) / gamma(a). */
 static inline double gamma_weight(double a, double x) {
     if (a < LARGE_SHAPE) {
         return exp(a * log(x) - x - log_gamma(a));
@@ -102,8 +102,8 @@ static inline double upper_gamma_by_fraction(double a, double x) {
     return NAN;
 }
 
-/* The leading terms of Temme's decomposition, for an `a` so large that the others need too many. `side` is 1 for the
- * upper tail and -1 for the lower. */
+/* Uses the leading terms of Temme's asymptotic expansion, for an `a` so large that the series and the fraction converge
+ * too slowly. `side` is 1 for the upper tail and -1 for the lower. */
 static inline double gamma_tail_by_normal(double a, double x, double side) {
     const double d = (x - a) / a;
     const double eta = copysign(sqrt(-2 * log_ratio_deficit(x, a)), d);
@@ -127,12 +127,12 @@ static inline double incomplete_gamma(double a, double x, bool is_upper) {
     return finds_upper == is_upper ? tail : 1 - tail;
 }
 
-/* x^a y^b / beta(a, b), where y = 1 - x. Written with gamma weights, it has no large logarithms to cancel. */
+/* Computes x^a y^b / beta(a, b), where y = 1 - x. Going through gamma_weight avoids cancelling large logarithms. */
 static inline double beta_weight(double a, double b, double x, double y) {
     return gamma_weight(a, (a + b) * x) / gamma_weight(a + b, a + b) * gamma_weight(b, (a + b) * y);
 }
 
-/* Settles quickly for an x below the mean. */
+/* This continued fraction converges quickly for an x below the mean. */
 static inline double lower_beta_by_fraction(double a, double b, double x, double y) {
     Fraction f = {1, 1, 0};
     for (int k = 0; k < MOST_TERMS; k++) {

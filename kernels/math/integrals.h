@@ -1,5 +1,5 @@
-/* Functions that are defined by integrals, and the inverses of the error function. Outside its domain each gives NaN.
- */
+/* Special functions that are defined by integrals, and the inverse error functions. Each gives NaN outside its
+ * domain. */
 #ifndef GTAPE_KERNELS_MATH_INTEGRALS_H
 #define GTAPE_KERNELS_MATH_INTEGRALS_H
 
@@ -8,7 +8,7 @@
 
 enum { NEWTON_STEPS = 4 };
 
-/* For |y| <= 1/2. */
+/* Inverts erf by Newton's method, for |y| <= 1/2. */
 static inline double central_inverse_erf(double y) {
     double x = y / M_2_SQRTPI;
     for (int i = 0; i < NEWTON_STEPS; i++) {
@@ -17,7 +17,8 @@ static inline double central_inverse_erf(double y) {
     return x;
 }
 
-/* For y <= 1/2. It starts from Winitzki's approximation, and solves for the logarithm, which is nearly a parabola. */
+/* Inverts erfc, for y <= 1/2. It starts from Winitzki's approximation, and applies Newton's method to the logarithm of
+ * erfc, which is nearly a parabola. */
 static inline double inverse_erfc(double y) {
     if (!(y > 0)) {
         return y == 0 ? INFINITY : NAN;
@@ -44,7 +45,7 @@ static inline double normal_quantile(double p) {
     return M_SQRT2 * (p < 0.25 ? -inverse_erfc(2 * p) : inverse_erf(2 * p - 1));
 }
 
-/* exp(-x^2) times the integral of exp(t^2) from 0 to x. */
+/* Dawson's integral is exp(-x^2) times the integral of exp(t^2) from 0 to x. */
 static inline double dawson(double x) {
     double term = 1;
     double sum = 1;
@@ -62,7 +63,7 @@ static inline double dawson(double x) {
     return x * sum * exp(-x * x);
 }
 
-/* Ei(x). As in TensorFlow, its domain is x >= 0. */
+/* Computes Ei(x). As in TensorFlow, its domain is x >= 0. */
 static inline double exponential_integral(double x) {
     const double euler_gamma = 0.57721566490153286061;
     double term = 1;
@@ -84,7 +85,7 @@ static inline double exponential_integral(double x) {
     return euler_gamma + log(x) + sum;
 }
 
-/* The integrals of the cosine and the sine of pi t^2 / 2 from 0 to x. */
+/* The Fresnel integrals, which are those of the cosine and the sine of pi t^2 / 2 from 0 to x. */
 typedef struct Fresnel {
     double cosine;
     double sine;
@@ -113,7 +114,7 @@ static inline Fresnel fresnel_by_fraction(double x) {
         re = 4 * k - 3 - factor * re;
         im = factor * im - M_PI * x * x;
     }
-    /* Whole turns are taken out of x^2 exactly. */
+    /* x^2 is reduced modulo the period exactly; the fma recovers the rounding error of the square. */
     const double phase = M_PI_2 * (fmod(x * x, 4) + fma(x, x, -x * x));
     const double scale = x / (re * re + im * im);
     const double limit = copysign(0.5, x);
@@ -130,7 +131,7 @@ static inline Fresnel fresnel(double x) {
     return fabs(x) < 1.6 ? fresnel_by_series(x) : fresnel_by_fraction(x);
 }
 
-/* For |x| <= 1/2. */
+/* Sums the power series, for |x| <= 1/2. */
 static inline double dilogarithm(double x) {
     double sum = 0;
     for (int k = 48; k > 0; k--) {
@@ -139,7 +140,7 @@ static inline double dilogarithm(double x) {
     return sum;
 }
 
-/* The dilogarithm of 1 - x, for x >= 0. */
+/* Spence's function is the dilogarithm of 1 - x, for x >= 0. */
 static inline double spence(double x) {
     const double near = x > 1.5 ? 1 / x : x;
     const double logarithms = near == 0 ? 0 : log(near) * log1p(-near);

@@ -1,5 +1,5 @@
-/* The generator Philox 4x32-10 (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3"), and the numbers that
- * TensorFlow makes of its words. Any part of a stream can be had without the parts before it. */
+/* The Philox 4x32-10 generator (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3"), and TensorFlow's ways to
+ * turn its words into floats. It is counter-based, so any part of a stream can be computed on its own. */
 #ifndef GTAPE_KERNELS_MATH_PHILOX_H
 #define GTAPE_KERNELS_MATH_PHILOX_H
 
@@ -45,7 +45,7 @@ static inline uint64_t philox_long_word(const uint32_t *words) {
     return (uint64_t)words[1] << 32 | words[0];
 }
 
-/* A stream that bears no likeness to that of any other three numbers. */
+/* Hashes a key and a counter into a new stream, so that similar seeds give unrelated streams. */
 static inline Philox philox_scrambled(Philox stream) {
     const PhiloxBlock block = philox_block(stream);
     const Philox fresh = {philox_long_word(block.words), 0, philox_long_word(block.words + 2)};
@@ -60,10 +60,10 @@ static inline double uniform_double(const uint32_t *words) {
     return (double)((uint64_t)(words[0] & 0xFFFFFU) << 32 | words[1]) * 0x1p-52;
 }
 
-/* Box and Muller's transform. TensorFlow keeps the logarithm finite with this floor in both precisions. */
+/* Normal numbers come from the Box-Muller transform. TensorFlow uses this floor in both precisions to avoid log(0). */
 #define SMALLEST_UNIFORM 1e-7
 
-/* Two words give two numbers. */
+/* Turns two words into two normal floats. */
 static inline void normal_floats(const uint32_t *words, float *pair) {
     const float radius = sqrtf(-2 * logf(fmaxf(uniform_float(words[0], 23), (float)SMALLEST_UNIFORM)));
     const float angle = (float)(2 * M_PI * uniform_float(words[1], 23));
@@ -71,7 +71,7 @@ static inline void normal_floats(const uint32_t *words, float *pair) {
     pair[1] = radius * cosf(angle);
 }
 
-/* Four words give two numbers. */
+/* Turns four words into two normal doubles. */
 static inline void normal_doubles(const uint32_t *words, double *pair) {
     const double radius = sqrt(-2 * log(fmax(uniform_double(words), SMALLEST_UNIFORM)));
     const double angle = 2 * M_PI * uniform_double(words + 2);

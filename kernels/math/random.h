@@ -1,11 +1,12 @@
-/* What a random step gives. Each group of elements has its own place in the stream, so threads change nothing. */
+/* The values of a random step, on both devices. Each group of elements has its own place in the Philox stream, so the
+ * results do not depend on the number of threads. */
 #ifndef GTAPE_KERNELS_MATH_RANDOM_H
 #define GTAPE_KERNELS_MATH_RANDOM_H
 
 #include "kernels/math/random_gamma.h"
 #include "step/random.h"
 
-/* As many elements as one block of the stream has room for. */
+/* A group is the elements that one Philox block yields: four of 32 bits, or two of 64. */
 typedef union Group {
     PhiloxBlock block;
     uint64_t long_words[2];
@@ -53,7 +54,7 @@ static inline Group normal_group(const Source *source, PhiloxBlock block) {
     return group;
 }
 
-/* Candidates are drawn until enough lie within bounds, from a stretch of the stream that no other group reaches. */
+/* Uses rejection sampling. Each group takes its candidates from a range of the stream that no other group reaches. */
 static inline Group truncated_group(const Source *source, int64_t index) {
     enum { BLOCKS_FOR_AN_ELEMENT = 64, BOUND = 2 };
     Group group;
@@ -83,13 +84,14 @@ static inline Group draw_group(const Source *source, int64_t index) {
                                            : group_of_bits(source, block);
 }
 
-/* Sample `index` of [count / kinds, kinds]. The stream goes through all those of one shape before those of the next. */
+/* Returns sample `index` of an array [count / kinds, kinds], where `kinds` is the number of shape parameters. The
+ * stream serves all the samples of one shape parameter before those of the next. */
 static inline double draw_gamma(Philox stream, int64_t index, int64_t count, int64_t kinds, double shape) {
     const uint64_t place = index % kinds * (count / kinds) + index / kinds;
     return gamma_draw(philox_skipped(stream, place * BLOCKS_FOR_A_GAMMA), shape);
 }
 
-/* Fisher and Yates's shuffle, a word for each swap. */
+/* This is the Fisher-Yates shuffle, with one word of the stream for each swap. */
 static inline void draw_permutation(Philox stream, int64_t *order, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         order[i] = i;

@@ -1,5 +1,5 @@
-/* Draws from the gamma distribution (Marsaglia and Tsang, "A simple method for generating gamma variables"), which use
- * the stream in the order that TensorFlow does. */
+/* Samples the gamma distribution (Marsaglia and Tsang, "A simple method for generating gamma variables"), consuming the
+ * Philox stream in the same order as TensorFlow. */
 #ifndef GTAPE_KERNELS_MATH_RANDOM_GAMMA_H
 #define GTAPE_KERNELS_MATH_RANDOM_GAMMA_H
 
@@ -7,10 +7,10 @@
 
 #include <stdbool.h>
 
-/* Each draw has this much of the stream to itself. */
+/* Each sample has this many blocks of the stream to itself. */
 enum { BLOCKS_FOR_A_GAMMA = 256 };
 
-/* A block gives two numbers of one kind. The second is used first, and the first waits here. */
+/* A Philox block gives two uniform or two normal numbers. The second is used first, and the first waits here. */
 typedef struct Spare {
     double number;
     bool is_there;
@@ -31,7 +31,7 @@ static inline double next_number(Philox *stream, Spare *spare, bool is_normal) {
     return pair[1];
 }
 
-/* A shape below 1 is drawn as that shape plus 1, and then scaled down. */
+/* A shape below 1 is sampled as that shape plus 1, and the sample is then scaled down. */
 static inline double gamma_draw(Philox stream, double shape) {
     Spare normal = {0, false};
     Spare uniform = {0, false};

@@ -1,3 +1,4 @@
+/* An arena is a bump allocator over a list of chunks that double in size. A large item gets a chunk of its own. */
 #include "base/arena.h"
 
 #include "base/system.h"
@@ -7,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The address sanitizer sees only whole chunks, unless it is told of the items and given gaps between them. */
+/* AddressSanitizer sees only whole chunks. So chunks are poisoned, and each item is unpoisoned and followed by a
+ * gap. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 enum { GAP = 16 };
@@ -17,7 +19,7 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-/* With 0, each item is an allocation of its own, which a test can refuse. */
+/* With a FIRST_CHUNK of 0, each item is a separate allocation, so a test can make any one of them fail. */
 #ifndef FIRST_CHUNK
 #define FIRST_CHUNK (2 << 10)
 #endif
@@ -120,7 +122,7 @@ static void *add_chunk(Arena *arena, size_t size) {
     if (!chunk) {
         return NULL;
     }
-    if (size == LARGEST_CHUNK) { /* a larger item may never be used whole */
+    if (size == LARGEST_CHUNK) { /* a larger chunk holds one item, which may never be used in full */
         pages_commit(&context->paging, NULL, (char *)chunk, LARGEST_CHUNK);
     }
     count_bytes(arena, (int64_t)size);
@@ -130,8 +132,8 @@ static void *add_chunk(Arena *arena, size_t size) {
     return chunk->bytes;
 }
 
-/* Only a size that is a multiple of the strictest alignment can need it. Those are taken from the front of the room and
- * others from its back, so that neither wastes a gap. */
+/* Only an item whose size is a multiple of the strictest alignment can need that alignment. Such items come from the
+ * front of the free space and all others from its back, so no padding is wasted between them. */
 static void *take(Arena *arena, size_t size) {
     size = (size_t)round_up(max_i64((int64_t)size, 1), sizeof(int64_t)) + GAP;
     if (size > arena->room) {

@@ -4,24 +4,26 @@
 
 #include "base/context.h"
 
-/* NULL when there is no memory. Every other function here fails instead. */
+/* Returns NULL when there is no memory. Every other function here calls `fail` instead. */
 Arena *arena_root(Context *context);
 Arena *arena_child(Arena *parent);
 void arena_free(Arena *arena);
 
 Context *arena_context(const Arena *arena);
 
-/* Zeroed. An array of bytes is aligned for any type, and anything else for a type of its size. */
+/* Returns zeroed memory. An array of bytes is aligned for any type, and any other array for a type of its item's
+ * size. */
 void *arena_array(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *data, size_t size);
 
-/* Whether the arena itself, not a child, gave out this address. */
+/* Returns whether this address was allocated from the arena itself, and not from one of its children. */
 bool arena_holds(const Arena *arena, const void *memory);
 
-/* Says that an array is of no more use. A large one is released at once. */
+/* Declares that an array will not be used again. A large one is released at once, and a small one with the arena. */
 void arena_discard(Arena *arena, const void *memory, size_t size);
 
-/* Calls `release` when the arena is freed, latest first, or at once if that cannot be arranged. */
+/* Calls `release` when the arena is freed, in the reverse order of these calls. If there is no memory to note that, it
+ * calls `release` at once and fails. */
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
 
 #define NEW_ARRAY(arena, Type, count) ((Type *)arena_array(arena, count, sizeof(Type)))
@@ -46,7 +48,7 @@ void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
         (vector)->items[(vector)->count++] = pushed;                                                               \
     } while (0)
 
-/* For a vector that can get long, and that nothing else points into: it discards the arrays that it outgrows. */
+/* Like PUSH, but discards each array that the vector outgrows. Use it for a long vector that nothing points into. */
 #define PUSH_DISCARDING(arena, vector, ...)                                          \
     do {                                                                             \
         const void *const earlier = (vector)->items;                                 \
@@ -57,6 +59,7 @@ void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
         }                                                                            \
     } while (0)
 
+/* Returns a copy of the items with twice the capacity, for PUSH. */
 void *arena_grow(Arena *arena, const void *items, int *capacity, size_t size);
 
 #endif

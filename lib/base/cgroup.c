@@ -1,3 +1,4 @@
+/* Reads CPU and memory limits from /proc/self/cgroup and /sys/fs/cgroup. */
 #include "base/cgroup.h"
 
 #include "base/text.h"
@@ -9,7 +10,7 @@
 
 typedef int64_t (*LimitReader)(const char *folder);
 
-/* The first two numbers of a file; 0 for one that is missing or "max". */
+/* The first two numbers in a file. A number that is missing or "max" is 0. */
 typedef struct Numbers {
     int64_t first, second;
 } Numbers;
@@ -72,7 +73,8 @@ typedef struct Group {
     char path[PATH_MAX];
 } Group;
 
-/* Each line is NUMBER:CONTROLLERS:PATH. A controller that no hierarchy of version 1 has is in that of version 2. */
+/* Each line of /proc/self/cgroup is NUMBER:CONTROLLERS:PATH. A controller that is in no cgroup v1 hierarchy belongs to
+ * the v2 hierarchy. */
 static Group find_group(const char *root, const char *controller) {
     Group group = {false, ""};
     char line[PATH_MAX];
@@ -99,7 +101,8 @@ static int64_t tightest_limit(const char *root, const char *controller, LimitRea
     snprintf(folder, sizeof folder, "%s/sys/fs/cgroup%s%s", root, group.is_v1 ? "/" : "",
              group.is_v1 ? controller : "");
     const size_t top = strlen(folder);
-    /* A container may mount its own group as the top, and still be told its path on the host. */
+    /* A container may mount its own cgroup as the root and still be told its path on the host. So leading folders are
+     * dropped from the path until it exists. */
     for (const char *path = group.path; strlen(path) > 1; path = strchrnul(path + 1, '/')) {
         snprintf(folder + top, sizeof folder - top, "%s", path);
         if (access(folder, F_OK) == 0) {

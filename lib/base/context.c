@@ -1,3 +1,4 @@
+/* Default settings, and failures, which `fail` carries to the innermost `attempt` by longjmp. */
 #include "base/context.h"
 
 #include "base/arena.h"
@@ -9,7 +10,8 @@
 
 Context context_default(void) {
     const int64_t memory = system_memory();
-    /* The system grants more than it has, and then kills. A small file can describe a graph of any size. */
+    /* Arenas get a limit because Linux overcommits memory and then kills the process, and because a small file can
+     * describe a graph of any size. */
     return (Context){.settings = {.threads = system_cores(),
                                   .memory_limit = memory,
                                   .max_iterations = DEFAULT_MAX_ITERATIONS,

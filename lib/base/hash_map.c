@@ -1,3 +1,4 @@
+/* Open addressing with linear probing. The capacity is a power of two, and doubles when the map is 3/4 full. */
 #include "base/hash_map.h"
 
 #include <string.h>
@@ -27,7 +28,7 @@ static uint32_t hash_bytes(const char *bytes, size_t size) {
     return (uint32_t)stir(stir(hash, word), 0);
 }
 
-/* The entry that holds the key, or the free one where it belongs. */
+/* Returns the entry that holds the key, or else the free entry where it belongs. */
 static HashMapEntry *locate(const HashMap *table, const void *key, size_t size, uint32_t hash) {
     for (size_t at = hash;; at++) {
         HashMapEntry *entry = &table->entries[at & (table->capacity - 1)];

@@ -1,4 +1,4 @@
-/* A hash table from byte strings to pointers, empty when zeroed. It borrows its keys. */
+/* A hash map from byte strings to pointers. A zeroed one is empty. Keys are not copied, so they must outlive it. */
 #ifndef GTAPE_BASE_HASH_MAP_H
 #define GTAPE_BASE_HASH_MAP_H
 
@@ -10,11 +10,11 @@ typedef struct HashMap {
     size_t capacity;
 } HashMap;
 
-/* NULL for a key that is not there. */
+/* Returns NULL if the key is absent. */
 void *hash_map_find(const HashMap *table, const void *key, size_t size);
 void hash_map_store(Arena *arena, HashMap *table, const void *key, size_t size, const void *value);
 
-/* The same, for keys that are C strings. */
+/* Like hash_map_find and hash_map_store, for keys that are C strings. */
 void *hash_map_get(const HashMap *table, const char *key);
 void hash_map_put(Arena *arena, HashMap *table, const char *key, const void *value);
 

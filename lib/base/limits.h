@@ -1,5 +1,5 @@
-/* Every limit that gtape chooses, with its reason. gtape(1) lists them too. Others follow from int32, in which graphs
- * hold sizes, list indices and iteration counts, and LAPACK its sizes. */
+/* Every limit that gtape chooses, with its reason. gtape(1) lists them too. Other limits follow from int32, in which
+ * graphs hold sizes, list indices and iteration counts, and in which LAPACK holds sizes. */
 #ifndef GTAPE_BASE_LIMITS_H
 #define GTAPE_BASE_LIMITS_H
 
@@ -8,39 +8,39 @@
 enum {
     /* TensorFlow's kernels stop at 8 axes, and decompositions such as Tile's double the rank. */
     MAX_RANK = 16,
-    /* Protobuf's own bound on nested messages, which serves YAML's merges too. Readers recurse once for each level. */
+    /* This is protobuf's own limit on nested messages, and also limits YAML's merges. Readers recurse on each level. */
     MAX_NESTING = 100,
-    /* A Split or an Unpack costs memory for each output before any data is seen. */
+    /* A Split or an Unpack costs memory for each of its outputs before any data is read. */
     MAX_OUTPUTS = 1 << 20,
-    /* Calls, loops and branches inside each other. Every pass recurses once for each level. */
+    /* This limits how deeply calls, loops and branches nest, because every pass recurses once for each level. */
     MAX_CALL_DEPTH = 100,
-    /* Nodes built from one model, with its calls inlined: a small file can call itself into billions. */
+    /* This limits the nodes of one model once its calls are inlined: nested calls in a small file can make billions. */
     MAX_INLINED_NODES = 1 << 23,
-    /* Calls whose nodes can be found by name: far more than any model makes. Names past them are not searched. */
+    /* Only the nodes of this many calls can be found by name. Real models make far fewer calls. */
     MAX_NAMED_CALLS = 1 << 17,
-    /* Of LRN, where each neighbour is a node. Published networks have a radius of 2 to 5. */
+    /* LRN builds a node for each neighbour within its radius. Published networks have a radius of 2 to 5. */
     MAX_DEPTH_RADIUS = 4096,
-    /* The default of max_iterations: far past any sequence, and reached within a second by a loop without end. */
+    /* No real sequence is this long, and an endless loop gets here within a second. */
     DEFAULT_MAX_ITERATIONS = 1000000,
-    /* Each order multiplies the size of the graph. */
+    /* Each order of derivative multiplies the size of the graph. */
     MAX_ORDER = 16,
-    /* Above any machine's core count; a typo should not start a million threads. */
+    /* This is above any machine's core count, and keeps a typo from starting a million threads. */
     MAX_THREADS = 1024,
-    /* Bytes in one value of a suite, where YAML's aliases could multiply a few lines into terabytes. */
+    /* This limits the bytes in one value of a suite, since YAML's aliases can expand a few lines into terabytes. */
     MAX_SUITE_VALUE = 1 << 20,
-    /* Values that aliases may add to a YAML file, and comparisons that libyaml may make to find anchors and tags. */
+    /* These limit the values that aliases add to a YAML file, and libyaml's comparisons to find anchors and tags. */
     MAX_ALIASED_VALUES = 1 << 21,
     MAX_YAML_SEARCH = 1 << 28,
-    /* Of one node. No op has 30, and each is held against all the others. */
+    /* A node's attributes are all compared with each other, which takes quadratic time. No op has even 30. */
     MAX_ATTRIBUTES = 256,
-    /* Room for a message that lists candidates. Longer ones are cut. */
+    /* This leaves room for a message that lists candidates. A longer message is truncated. */
     MAX_MESSAGE = 2048,
 };
 
-/* Keeps the size of any tensor in bytes, and sums of a few such sizes, inside an int64_t. */
+/* This keeps the size of any tensor in bytes, and the sum of a few such sizes, inside an int64_t. */
 #define MAX_ELEMENTS (INT64_C(1) << 56)
 
-/* Protobuf's bound on a serialized message. TensorFlow reads nothing larger. */
+/* This is protobuf's limit on a serialized message. TensorFlow reads nothing larger. */
 #define MAX_MESSAGE_BYTES ((size_t)INT32_MAX)
 
 #endif

@@ -1,3 +1,4 @@
+/* Small macros and integer helpers that are used everywhere. */
 #ifndef GTAPE_BASE_MACROS_H
 #define GTAPE_BASE_MACROS_H
 
@@ -18,7 +19,7 @@ static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return max_i64(low, min_i64(value, high));
 }
 
-/* For a >= 0 and b > 0. */
+/* Divides and rounds up. It requires a >= 0 and b > 0. */
 static inline int64_t ceil_div(int64_t a, int64_t b) {
     return a / b + (a % b != 0);
 }

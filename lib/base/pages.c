@@ -7,15 +7,15 @@
 #include <sys/mman.h>
 
 #ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* which older headers lack */
+#define MADV_POPULATE_WRITE 23 /* older system headers lack it */
 #endif
 
 enum { SMALL_PAGE = 4 << 10, MOST_SMALL_BYTES = 128 << 20 };
 
-/* Twice the time that it takes to get a huge page's worth of small ones. */
+/* A huge page is slow if it takes this long, which is twice the time for the same memory in small pages. */
 static const double SLOW_SECONDS = 2e-3;
 
-/* A huge page's worth of memory for each thread. */
+/* Memory is committed in rounds of one huge page's worth for each thread, and each round is timed. */
 typedef struct Round {
     char *memory;
     int64_t bytes;
@@ -28,7 +28,7 @@ static void touch(const void *job, int64_t task, int thread) {
     char *memory = round->memory + task * HUGE_PAGE;
     const int64_t bytes = min_i64(round->bytes - task * HUGE_PAGE, HUGE_PAGE);
     const double start = system_seconds();
-    if (madvise(memory, bytes, MADV_POPULATE_WRITE) != 0) { /* before Linux 5.14 */
+    if (madvise(memory, bytes, MADV_POPULATE_WRITE) != 0) { /* it fails before Linux 5.14 */
         for (int64_t at = 0; at < bytes; at += SMALL_PAGE) {
             memory[at] = 0;
         }
@@ -41,7 +41,7 @@ static void run_round(Pool *pool, Round *round) {
         madvise(round->memory, round->bytes, MADV_NOHUGEPAGE);
     }
     pool_run(pool, ceil_div(round->bytes, HUGE_PAGE), touch, round);
-    if (round->is_small) { /* the system may join them later */
+    if (round->is_small) { /* lets the kernel merge the small pages later */
         madvise(round->memory, round->bytes, MADV_HUGEPAGE);
     }
 }

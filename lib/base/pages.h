@@ -1,8 +1,8 @@
-/* Gets the pages of fresh memory ahead of their use.
+/* Pre-faults fresh memory, on all threads at once.
  *
- * A huge page usually comes in a fraction of the time of its small ones. But it takes milliseconds if the system must
- * compact its memory first, or is a virtual machine that has given its free huge pages back to the host. The small
- * pages that lie scattered between them are then several times quicker, for as long as they last. */
+ * A huge page is usually much faster to get than the same memory in small pages. But it takes milliseconds if the
+ * kernel must first compact memory, or in a virtual machine that has returned its free huge pages to the host. Small
+ * pages are then several times faster, until the scattered free ones run out. */
 #ifndef GTAPE_BASE_PAGES_H
 #define GTAPE_BASE_PAGES_H
 
@@ -11,14 +11,14 @@
 
 typedef struct Pool Pool;
 
-/* What has been learnt so far; zero at first. */
+/* What earlier calls have learnt about this system. It starts zeroed. */
 typedef struct Paging {
     bool are_huge_slow;
-    int64_t small_bytes; /* taken since */
+    int64_t small_bytes; /* committed in small pages since huge ones proved slow */
 } Paging;
 
-/* For the start of an unused block from `system_allocate`. One too small for a huge page is left alone. `pool` may be
- * NULL. */
+/* Pre-faults the first `bytes` of an unused block from `system_allocate`. It does nothing for less than a huge page.
+ * `pool` may be NULL. */
 void pages_commit(Paging *paging, Pool *pool, char *memory, int64_t bytes);
 
 #endif

@@ -5,14 +5,15 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-/* Steps follow each other within microseconds, and a sleeper takes tens of them to wake. */
+/* An idle worker spins before it sleeps, because steps are microseconds apart and waking a thread takes tens of
+ * them. */
 enum { SPINS_BEFORE_YIELDING = 256, SPINS_BEFORE_SLEEPING = 2048 };
 
 typedef struct Worker {
     Pool *pool;
     pthread_t thread;
     int number;
-    atomic_bool is_taken; /* the task with this place in the array */
+    atomic_bool is_taken; /* whether the task numbered like this array slot has been taken */
 } Worker;
 
 struct Pool {
@@ -22,7 +23,7 @@ struct Pool {
     Task task;
     const void *job;
     int64_t count;
-    /* Whoever lowers `unclaimed` has the right to a task, and only then reads the three fields above. */
+    /* A thread claims a task by decrementing `unclaimed`, and only then reads the three fields above. */
     atomic_int_fast64_t unclaimed;
     atomic_int_fast64_t unfinished;
     atomic_int_fast64_t next_unowned;
@@ -42,7 +43,7 @@ static void relax(int64_t spins) {
 #endif
 }
 
-/* A thread takes the task of its own number if it can, since that one's data is likely to be in its cache. */
+/* A thread prefers the task with its own number, whose data is likely to be in its cache from the last job. */
 static int64_t choose_task(Pool *pool, int thread) {
     const int owned = (int)min_i64(pool->count, pool->size);
     if (thread < owned && !atomic_exchange(&pool->workers[thread].is_taken, true)) {
@@ -107,8 +108,8 @@ static void wake_sleepers(Pool *pool) {
     }
 }
 
-/* If the system refuses a thread, the others do its share. Signals stay with the caller's threads, but for
- * a worker's own faults: if those were blocked they would end the process past any handler. */
+/* If a thread cannot be created, the others do its share. Workers block signals, so that those go to the caller's
+ * threads. SIGBUS and SIGSEGV stay unblocked, or a fault would kill the process without running its handler. */
 static void start_workers(Pool *pool) {
     sigset_t all;
     sigset_t previous;

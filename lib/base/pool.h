@@ -1,4 +1,4 @@
-/* A pool of threads that share numbered tasks. They start with the first job that needs them. */
+/* A thread pool that runs numbered tasks in parallel. Its threads start with the first job that needs them. */
 #ifndef GTAPE_BASE_POOL_H
 #define GTAPE_BASE_POOL_H
 
@@ -6,17 +6,17 @@
 
 typedef struct Pool Pool;
 
-/* `thread` is below the pool's size, and picks private scratch memory. A task must not call `fail`. */
+/* `thread` is less than the pool's size, and can index per-thread scratch memory. A task must not call `fail`. */
 typedef void (*Task)(const void *job, int64_t task, int thread);
 
 Pool *pool_new(Arena *arena, int threads);
 
 int pool_size(const Pool *pool);
 
-/* Returns when tasks 0 to count - 1 are done. The caller works too. For one task, `pool` may be NULL. */
+/* Runs tasks 0 to count - 1, on the calling thread too, and waits for them. With one task, `pool` may be NULL. */
 void pool_run(Pool *pool, int64_t count, Task task, const void *job);
 
-/* Where the part-th of `parts` nearly equal shares of `total` begins. */
+/* Divides `total` items into `parts` nearly equal shares, and returns the first item of share number `part`. */
 static inline int64_t share_start(int64_t total, int64_t parts, int64_t part) {
     return total / parts * part + min_i64(part, total % parts);
 }

@@ -39,7 +39,7 @@ void *system_allocate(size_t size) {
     if (size < HUGE_PAGE) {
         return calloc(1, size ? size : 1);
     }
-    /* Only aligned stretches become huge pages, so map more and trim. */
+    /* Only aligned ranges become huge pages, so this maps extra memory and trims both ends. */
     size = (size_t)round_up((int64_t)size, sysconf(_SC_PAGESIZE));
     char *mapped = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) {

@@ -7,21 +7,21 @@
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
-/* These follow the affinity mask, the cgroup and the address limit. */
+/* These two return what the process may use, given its affinity mask, its cgroups and its address limit. */
 int system_cores(void);
 int64_t system_memory(void);
 
-/* The tighter of `ulimit -v` and `ulimit -d`, in bytes; INT64_MAX if there is neither. */
+/* Returns the lower of `ulimit -v` and `ulimit -d` in bytes, or INT64_MAX if neither is set. */
 int64_t system_address_limit(void);
 
-/* Of one core's second-level cache; a common size where that is unknown or shared. */
+/* Returns the size of one core's L2 cache, clamped to common sizes because it may be unknown or shared. */
 int64_t system_cache_bytes(void);
 
-/* Zeroed memory, in huge pages when it is large; NULL when there is none. */
+/* Returns zeroed memory, in huge pages if it is large, or NULL if there is none. */
 void *system_allocate(size_t size);
 void system_release(void *memory, size_t size);
 
-/* Seconds on a clock that never goes back. */
+/* Returns the seconds on a monotonic clock. */
 double system_seconds(void);
 
 #endif

@@ -101,7 +101,7 @@ int printable_length(const char *text) {
         }
         point = point << 6 | ((uint8_t)text[i] & 0x3F);
     }
-    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000}; /* below 0xA0 lie more control characters */
+    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000}; /* U+0080 to U+009F are control characters */
     const bool is_character = point <= 0x10FFFF && (point < 0xD800 || point > 0xDFFF) && (point | 1) != 0xFFFF;
     return point >= lowest[length] && is_character ? length : 0;
 }
@@ -132,8 +132,8 @@ static bool same_letter(char a, char b) {
     return tolower((uint8_t)a) == tolower((uint8_t)b);
 }
 
-/* Edit distance without regard to case; swapping two neighbours is one edit. `rows` has room for three rows of
- * strlen(b) + 1 numbers. */
+/* Returns the edit distance, ignoring case and counting a swap of two neighbours as one edit. `rows` is scratch memory
+ * for three rows of strlen(b) + 1 numbers. */
 static int64_t edit_distance(const char *a, const char *b, int64_t *rows) {
     const int64_t width = (int64_t)strlen(b) + 1;
     int64_t *row = rows;

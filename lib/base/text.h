@@ -28,28 +28,29 @@ void text_print(Text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_print_list(Text *text, const char *format, va_list arguments);
 const char *text_string(const Text *text);
 
+/* Like sprintf, but returns a new string in the arena. */
 char *formatted(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *substring(Arena *arena, const char *start, size_t length);
 
-/* "a, b, c", ending in "and N more" past `shown` items. */
+/* Returns "a, b, c". After `shown` items it ends with "and N more". */
 const char *joined(Arena *arena, const Strings *strings, int shown);
 
 void sort_strings(Strings *strings);
 bool strings_contain(const Strings *strings, const char *text);
 
-/* The bytes in the first character; 0 for a control character, or for bytes that are not UTF-8. */
+/* Returns the bytes in the first character, or 0 if that is a control character or is not valid UTF-8. */
 int printable_length(const char *text);
 
-/* The text with each such byte as \xNN, so that a name from a file cannot steer a terminal. */
+/* Escapes control characters and invalid UTF-8 as \xNN, so that a name from a file cannot control a terminal. */
 const char *printable(Arena *arena, const char *text);
 
-/* A size such as "1.5 GiB". */
+/* Returns a size in a form such as "1.5 GiB". */
 const char *byte_size_text(Arena *arena, double bytes);
 
-/* "; did you mean 'a' or 'b'?" for the candidates that are close to `typo`, or "". */
+/* Returns "; did you mean 'a' or 'b'?" for the candidates that are close to `typo`, or "" if there are none. */
 const char *suggestion(Arena *arena, const char *typo, const Strings *candidates);
 
-/* Reads the whole of `text` as a decimal integer. */
+/* Returns false unless the whole of `text` is a decimal integer that fits. */
 bool parse_integer(const char *text, int64_t *value);
 
 /* `*` matches any run of characters, and `?` any one. */

@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-/* UTF-8 without a byte order mark, in which every line ends with '\n'. */
+/* Returns the text as UTF-8 without a byte order mark, in which every line ends with '\n'. */
 static const char *plain_text(Arena *arena, Bytes bytes, const char *name) {
     bytes = as_utf8(arena, bytes);
     char *text = NEW_ARRAY(arena, char, bytes.size + 2);
@@ -30,7 +30,7 @@ bool is_failed_formula(const char *text) {
     return strchr("!?", text[length - 1]) || starts_with(text, "#N/") || strncmp(text, "#NV", length) == 0;
 }
 
-/* A failed formula starts with '#' too, and to skip one would lose its row. */
+/* A spreadsheet's error value, such as #N/A, also starts with '#'. Skipping it as a comment would lose its row. */
 static bool is_comment(const char *line) {
     line += strspn(line, " \t");
     return (*line == '#' && !is_failed_formula(line)) || starts_with(line, "sep=") || starts_with(line, "```");
@@ -44,7 +44,7 @@ static bool is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
-/* The last row decides, since titles may hold anything. */
+/* The last row decides the separator, since titles at the top may contain anything. */
 static char find_separator(const char *text) {
     const char *last = "\n";
     bool has_tabs = false;
@@ -68,7 +68,7 @@ static char find_separator(const char *text) {
             }
         }
     }
-    /* The other cells of the row may be empty. */
+    /* A last row of one value and a trailing tab may be tab-separated, with its other cells empty. */
     return has_tabs && last + strcspn(last, " \t\n") == end && *end == '\t' ? '\t' : ' ';
 }
 
@@ -90,7 +90,7 @@ static bool ends_cell(const Scanner *s) {
     return *s->at == '\n' || *s->at == s->separator || (s->separator == ' ' && is_blank(*s->at));
 }
 
-/* Returns the closing quote. A doubled quote closes nothing. */
+/* Moves past a quoted cell, and returns its closing quote. A doubled quote is an escaped one. */
 static const char *skip_quoted(Scanner *s) {
     const int first_line = s->line;
     for (s->at++; s->at[0] != '"' || s->at[1] == '"'; s->at += 1 + (*s->at == '"')) {
@@ -137,7 +137,7 @@ Sheet sheet_read(Arena *arena, Bytes bytes, const char *name) {
     const char *text = plain_text(arena, bytes, name);
     Sheet sheet = {.separator = find_separator(text)};
     for (Scanner s = {arena, name, text, 1, sheet.separator}; *s.at; s.at = next_line(s.at), s.line++) {
-        /* A lone "" is how a missing value is written in a single column. */
+        /* A line of just "" is not empty: it is how a table of one column writes a missing value. */
         const bool is_empty = s.at[strspn(s.at, " \t,;\"")] == '\n' && !starts_with(s.at, "\"\"\n");
         if (is_empty) {
             const bool has_cells = s.at[strspn(s.at, sheet.separator == '\t' ? " " : " \t")] != '\n';

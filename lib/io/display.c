@@ -10,7 +10,7 @@ enum { SHOWN_WHOLE = 1000, LINE_WIDTH = 100 };
 
 typedef struct Display {
     Arena *arena;
-    Sink *sink; /* NULL while the widest element is being found */
+    Sink *sink; /* NULL in the first pass, which only finds the widest element */
     const Tensor *tensor;
     int64_t edge; /* elements shown at each end of an axis */
     int width;

@@ -49,7 +49,7 @@ static Bytes read_stream(Arena *arena, const OpenFile *file) {
     Text text = {.arena = arena};
     char *chunk = arena_array(arena, CHUNK, 1);
     for (size_t size = 0; (size = read_some(arena, file, chunk, CHUNK)) > 0;) {
-        /* A growing text holds up to four times its size. */
+        /* A growing Text takes up to four times its size, since the arena keeps the buffers that it outgrew. */
         require_memory(arena, file->name, 4 * (int64_t)text.size);
         text_append(&text, chunk, size);
     }
@@ -69,7 +69,7 @@ static Bytes read_whole(Arena *arena, const OpenFile *file) {
     return (Bytes){data, size};
 }
 
-/* Standard input may be a file of which somebody has read a part. */
+/* Standard input may be a regular file that is already partly read, so the position is checked too. */
 static bool has_known_size(const OpenFile *file) {
     return S_ISREG(file->status.st_mode) && file->status.st_size > 0 && lseek(file->descriptor, 0, SEEK_CUR) == 0;
 }
@@ -86,7 +86,7 @@ static Source *open_source(Arena *arena, const char *path) {
     return source;
 }
 
-/* Empty if the file cannot be mapped, or nobody would notice that it changes. */
+/* Returns no bytes if the file cannot be mapped, or if there is no watch to notice that it changes. */
 static Bytes map_source(Arena *arena, Source *source) {
     const OpenFile *file = &source->file;
     if (arena_context(arena)->watch && has_known_size(file)) {
@@ -122,7 +122,7 @@ Bytes file_read_beside(Arena *arena, const char *path) {
     if (!S_ISREG(status.st_mode)) {
         fail(arena, "cannot read %s: it is not a regular file", path);
     }
-    /* The files of /proc have no size, and some have no end. */
+    /* Files in /proc report a size of 0 and some never end, so a file of size 0 is not read. */
     return status.st_size > 0 ? file_read(arena, path) : (Bytes){(const uint8_t *)"", 0};
 }
 

@@ -1,4 +1,4 @@
-/* Reads whole files. "-" is standard input. */
+/* Reads whole files, and answers simple questions about paths. The path "-" is standard input. */
 #ifndef GTAPE_IO_FILE_H
 #define GTAPE_IO_FILE_H
 
@@ -6,27 +6,29 @@
 
 #include <sys/stat.h>
 
-/* Maps the file where it can, if the context has a watch (watch.h). The bytes last as long as the arena. */
+/* Maps the file if it can and the context has a watch (watch.h), and else copies it. The arena owns the bytes. */
 Bytes file_read(Arena *arena, const char *path);
 
-/* Never maps it, so the file may change afterwards. */
+/* Always copies the file, so it may safely change afterwards. */
 Bytes file_copy(Arena *arena, const char *path);
 
-/* For a file that the user did not name. An archive can put a pipe or a link to a device there, which is refused. */
+/* Reads a file that the user did not name, such as one inside a model's folder. It refuses anything but a regular file,
+ * since an unpacked archive could have put a pipe or a link to a device there. */
 Bytes file_read_beside(Arena *arena, const char *path);
 
-/* The last bytes of a regular file; empty if it has fewer, or cannot be read. */
+/* Returns the last `size` bytes of a regular file, or no bytes if it is shorter or cannot be read. */
 Bytes file_ending(Arena *arena, const char *path, size_t size);
 
-/* Empty unless the path names a file that can be mapped. */
+/* Returns no bytes unless the path names a file that can be mapped. */
 Bytes file_map(Arena *arena, const char *path);
 
-/* Gives back the memory that a mapped file takes. Its bytes stay as they are. */
+/* Drops a mapped file's pages from memory. They are read from the file again when they are next used. */
 void mapping_evict(Bytes mapping);
 
-/* Whoever passes through a mapped file evicts it after each stretch of this many bytes. */
+/* Code that streams through a mapped file evicts it after every chunk of this size, to keep memory use flat. */
 enum { RESIDENT_STRETCH = 4 << 20 };
 
+/* Returns whether the `size` bytes at `offset` reach the end of such a chunk. */
 static inline bool ends_resident_stretch(size_t offset, size_t size) {
     return offset / RESIDENT_STRETCH != (offset + size) / RESIDENT_STRETCH;
 }
@@ -39,16 +41,16 @@ static inline bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* The bytes themselves, or what they unpack to if they are gzip. */
+/* Decompresses the bytes if they are gzip, and otherwise returns them as they are. */
 Bytes gunzipped(Arena *arena, Bytes bytes, const char *name);
 
-/* "standard input" for "-". */
+/* Returns the path as messages should name it, which is "standard input" for "-". */
 const char *file_display_name(const char *path);
 
-/* Without regard to case. `extension` has no dot. */
+/* Compares without regard to case. `extension` has no dot. */
 bool has_extension(const char *path, const char *extension);
 
-/* The same, or that and then .gz. */
+/* Like has_extension, but also accepts the extension followed by .gz. */
 bool has_inner_extension(const char *path, const char *extension);
 
 #endif

@@ -4,7 +4,7 @@
 #define ARRAYS(kind) kind "; save its numbers with numpy.save, or as CSV"
 #define PACKED(kind) "compressed with " kind "; unpack it, or use gzip"
 
-/* In a signature, '?' stands for any byte. None is plain text that a table could begin with. */
+/* In a signature, '?' matches any byte. No signature is plain text that a table could begin with. */
 #define SIGNATURE(text) text, sizeof(text) - 1
 
 static const struct {

@@ -1,3 +1,4 @@
+/* Decompresses gzip files in memory with zlib, within the memory limit. file.h declares `gunzipped`. */
 #include "io/file.h"
 #include "tensor/tensor.h"
 
@@ -17,14 +18,14 @@ static void end_stream(void *stream) {
     inflateEnd(stream);
 }
 
-/* Returns the whole size. What does not fit is only counted, so that a stream without end takes no memory. */
+/* Returns the full decompressed size. Bytes beyond `capacity` are only counted, so a gzip bomb takes no memory. */
 static size_t unpack_into(Unpacker *u, uint8_t *room, size_t capacity) {
     z_stream *stream = &u->stream;
     const uint8_t *end = u->packed.data + u->packed.size;
     size_t size = 0;
     stream->next_in = (Bytef *)u->packed.data;
     for (int status = Z_STREAM_END; status != Z_STREAM_END || stream->next_in < end;) {
-        if (status == Z_STREAM_END) { /* a member begins */
+        if (status == Z_STREAM_END) { /* a gzip file may hold several members */
             inflateReset(stream);
         }
         const uInt offered = size < capacity ? (uInt)(capacity - size) : CHUNK;
@@ -49,7 +50,7 @@ static size_t unpack_into(Unpacker *u, uint8_t *room, size_t capacity) {
     return size;
 }
 
-/* A file ends with the size of its last member. That saves a second pass, where it is believable. */
+/* A gzip file ends with the decompressed size of its last member. Where that is plausible, it saves a second pass. */
 static size_t expected_size(const Unpacker *u) {
     enum { BELIEVED_RATIO = 32 };
     uint32_t stated = 0;

@@ -7,14 +7,15 @@
 typedef enum {
     CELL_EMPTY = 1 << 0,
     CELL_WORD = 1 << 1,     /* begins with a letter: area, θ1 */
-    CELL_QUANTITY = 1 << 2, /* has letters after a digit, as a name or a unit: 1st floor, 1/T, 5 kg */
-    CELL_KEYWORD = 1 << 3,  /* a value, or a missing one, that can be a name too: true, nan, NA, - */
+    CELL_QUANTITY = 1 << 2, /* has letters after a digit, as a name or a unit does: 1st floor, 1/T, 5 kg */
+    CELL_KEYWORD = 1 << 3,  /* a value or a missing value that could also be a name: true, nan, NA, - */
     CELL_INTEGER = 1 << 4,
     CELL_DECIMAL = 1 << 5, /* any other number, even in a form that is refused: 1.5, $5, #DIV/0! */
     CELL_NUMBER = CELL_INTEGER | CELL_DECIMAL,
 } CellKinds;
 
-/* In UTF-8, signs such as those of currencies begin with 0xC2 or 0xE2, and wide signs and digits with 0xEF 0xBC. */
+/* Any non-ASCII character counts as a letter, except for symbols such as currency signs, whose UTF-8 begins with 0xC2
+ * or 0xE2, and full-width signs and digits, which begin with 0xEF 0xBC. */
 static bool begins_letter(const char *text) {
     const uint8_t *c = (const uint8_t *)text;
     const bool is_wide_sign = c[0] == 0xEF && c[1] == 0xBC && c[2] <= 0xA0;
@@ -56,7 +57,7 @@ static CellKinds kind_of(const char *cell) {
     if (type) {
         return type_in(type, INTEGERS) ? CELL_INTEGER : CELL_DECIMAL;
     }
-    /* With a decimal comma, a number may still have an exponent. */
+    /* The e of an exponent is not a letter here: 1,5e3 is a number with a decimal comma. */
     return has_letter(first + strspn(first, "0123456789.,eE+-")) ? CELL_QUANTITY : CELL_DECIMAL;
 }
 
@@ -68,7 +69,7 @@ static CellKinds kinds_in(const Row *row, int from) {
     return kinds;
 }
 
-/* Of the rows under the first. The search ends once it has met all that are `wanted`. */
+/* Returns which of the `wanted` kinds occur below the first row, from column `from` on. */
 static CellKinds kinds_below(const Grid *g, int from, CellKinds wanted) {
     CellKinds kinds = 0;
     for (int row = 1; row < g->height && kinds != wanted; row++) {
@@ -77,7 +78,7 @@ static CellKinds kinds_below(const Grid *g, int from, CellKinds wanted) {
     return kinds;
 }
 
-/* Whether the first column holds only words, dates and the like below the first row. */
+/* Returns whether the first column, below the first row, holds only labels such as words and dates. */
 static bool has_labels_below(const Grid *g) {
     for (int row = 1; row < g->height; row++) {
         const char *cell = cell_at(&g->rows[row], 0);
@@ -88,7 +89,7 @@ static bool has_labels_below(const Grid *g) {
     return true;
 }
 
-/* Less the empty cells at its end. */
+/* Returns the number of cells in a row, not counting the empty ones at its end. */
 static int filled_width(const Row *row) {
     int width = row->cells.count;
     while (width > 0 && !*cell_at(row, width - 1)) {
@@ -101,7 +102,7 @@ static int table_width(const Grid *g) {
     return filled_width(&g->rows[g->height - 1]);
 }
 
-/* A title is narrower. */
+/* A header is as wide as the table, whereas a title is narrower. */
 static bool has_full_header(const Grid *g) {
     return g->header && filled_width(g->header) >= max_i64(table_width(g), 1);
 }
@@ -111,7 +112,7 @@ static bool is_unnamed(const char *cell) {
     return !*cell || starts_with(cell, "Unnamed: 0");
 }
 
-/* Whether the numbers of a row, from a column on, are integers that rise by one; and how many there are, if so. */
+/* If the numbers of a row from column `from` on are consecutive integers, returns their count, and otherwise 0. */
 static int count_consecutive(const Row *row, int from) {
     int count = 0;
     int64_t previous = 0;
@@ -130,7 +131,7 @@ static int count_consecutive(const Row *row, int from) {
     return count;
 }
 
-/* pandas calls columns 0, 1, 2 unless they have names, and a slice of them keeps its numbers. */
+/* pandas names unnamed columns 0, 1, 2, and a slice of them keeps its numbers, so they need not start at 0. */
 static bool numbers_the_columns(const Row *row, int from) {
     const int count = count_consecutive(row, from);
     return count == filled_width(row) - from && (count > 1 || (count == 1 && str_equal(cell_at(row, from), "0")));
@@ -143,7 +144,7 @@ static void take_header(Grid *g) {
 
 typedef enum { ROW_OF_DATA, ROW_OF_HEADING, ROW_OF_LIKELY_HEADING } RowKind;
 
-/* A row with words and numbers is a title, as in "Run 5", or a header, as in "label,0,1,2"; or it has a typo. */
+/* A row of both words and numbers is a title such as "Run 5", a header such as "label,0,1,2", or data with a typo. */
 static RowKind kind_of_mixed_row(const Grid *g) {
     const Row *row = g->rows;
     if (g->height < 2 || has_full_header(g)) {
@@ -163,7 +164,7 @@ static RowKind kind_of_first_row(const Grid *g) {
     if (kinds & CELL_NUMBER) {
         return kinds & CELL_WORD ? kind_of_mixed_row(g) : ROW_OF_DATA;
     }
-    if (has_full_header(g)) { /* an index may have words, and the rest of its row may be missing */
+    if (has_full_header(g)) { /* a row of data may have a word as its index, and no values */
         const bool is_labelled = table_width(g) > 1 && is_unnamed(cell_at(g->header, 0));
         return kinds_in(row, is_labelled) & CELL_WORD ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
     }
@@ -193,7 +194,7 @@ static int count_unnamed(const Row *row) {
     return count;
 }
 
-/* Numbers after an empty corner are the names of columns, or else a row whose first value is missing. */
+/* Numbers after an empty top left cell are either the names of columns, or data whose first value is missing. */
 static bool is_header_over_index(const Grid *g) {
     const int corner = count_unnamed(g->rows);
     if (corner == 0 || corner == g->rows->cells.count || kinds_in(g->rows, corner) & CELL_EMPTY) {
@@ -208,15 +209,16 @@ static bool is_header_over_index(const Grid *g) {
     return str_equal(cell_at(g->rows, corner), "0") || counts_rows_from_zero(g) || kinds_below(g, corner, CELL_DECIMAL);
 }
 
-/* Whether the recipient's own shape has room for the first row too. */
+/* Returns whether the recipient's shape asks for all the remaining rows, including the first. */
 static bool is_every_row_expected(const Grid *g) {
     return (g->wanted.rank == 1 || g->wanted.rank == 2) && g->wanted.dims[0] == g->height;
 }
 
+/* Decides whether a first row of integers is data or a header that numbers the columns, and warns if in doubt. */
 static void judge_first_integers(Grid *g) {
     const Row *row = g->rows;
     const CellKinds below = kinds_below(g, 0, CELL_NUMBER);
-    /* pandas writes no integer in a column of floats. */
+    /* pandas writes no integer in a column of floats, so integers above floats are probably a header. */
     const bool is_above_decimals = filled_width(row) > 1 ? below != CELL_INTEGER : !(below & CELL_INTEGER);
     const bool may_be_names = numbers_the_columns(row, 0);
     if (may_be_names && is_above_decimals && !is_every_row_expected(g)) {

@@ -1,4 +1,4 @@
-/* Tells the rows above a table's numbers from its numbers, and its index from its columns. */
+/* Finds the data of a table: it skips the titles and headers above it, and the index columns to its left. */
 #ifndef GTAPE_IO_HEADINGS_H
 #define GTAPE_IO_HEADINGS_H
 
@@ -8,17 +8,17 @@
 /* The rows of a sheet that hold its numbers. */
 typedef struct Grid {
     Arena *arena;
-    const char *name;  /* the file's, for messages */
-    Shape wanted;      /* by the recipient */
-    const Row *header; /* the last row above them; may be NULL */
+    const char *name;  /* of the file, for messages */
+    Shape wanted;      /* the shape of the tensor that the table is meant for */
+    const Row *header; /* the last row above the data, or NULL */
     const Row *rows;
     int height;
 } Grid;
 
-/* Moves past titles and headers. It warns of a row that could have been meant in the other way. */
+/* Moves `rows` past titles and headers. It warns about a row that could be either a header or data. */
 void skip_headings(Grid *grid);
 
-/* How many of the first `width` columns are an index: those that begin the header without a name. */
+/* Returns how many of the first `width` columns are an index, which is what unnamed leading columns are taken for. */
 int count_index_columns(const Grid *grid, int width);
 
 #endif

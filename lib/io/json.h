@@ -6,8 +6,8 @@
 #include "io/sink.h"
 #include "tensor/tensor.h"
 
-/* Reads one value, whose name is then NULL, or an object of them. Each gets the first of bool, int64, uint64, float64
- * and complex128 that holds it. Numbers may also be spelled as C and Python spell them: .5, +1, NaN, True. */
+/* Reads one value, whose name is then NULL, or an object of named values. Each gets the first of bool, int64, uint64,
+ * float64 and complex128 that holds it. Numbers may also be written as in C or Python: .5, +1, NaN, True. */
 NamedTensors json_read(Arena *arena, Bytes text, const char *source);
 
 void json_write(Arena *arena, Sink *sink, const NamedTensors *tensors);

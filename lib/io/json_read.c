@@ -1,3 +1,4 @@
+/* Reads tensors from JSON, which jansson parses. */
 #include "io/json.h"
 
 #include "io/number.h"
@@ -18,7 +19,7 @@ static bool is_word_character(uint8_t c) {
     return isalnum(c) || c == '.' || c == '+' || c == '-';
 }
 
-/* jansson knows neither NaN nor integers past int64, so every bare word reaches it as a string. */
+/* jansson reads neither NaN nor integers beyond int64, so every bare word is quoted, and parsed here later. */
 static Text with_words_quoted(Arena *arena, Bytes text) {
     Text quoted = {.arena = arena};
     for (size_t at = 0, end = 0; at < text.size; at = end) {
@@ -89,8 +90,8 @@ static const Tensor *read_tensor(Arena *arena, const json_t *json, const char *s
     return tensor;
 }
 
-/* jansson drops a character that it has no room for, and reads on. So it allocates from an arena, which fails
- * instead. Its hook takes no argument to carry that in. */
+/* When an allocation fails, jansson drops a character and reads on. So it allocates from an arena, which calls `fail`
+ * instead. The arena is a thread-local because jansson's allocator hook takes no argument. */
 static _Thread_local Arena *parsing_arena;
 
 static void *allocate_for_parser(size_t size) {

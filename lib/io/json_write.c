@@ -1,3 +1,4 @@
+/* Writes tensors as JSON an element at a time, so that no tree is built in memory. */
 #include "io/json.h"
 #include "io/number.h"
 
@@ -17,7 +18,7 @@ void json_write_string(Sink *sink, const char *text) {
     sink_puts(sink, "\"");
 }
 
-/* Floats always look like floats, so that readers keep their type and the sign of zero. */
+/* A whole float gets ".0", so that readers keep its type and the sign of a zero. */
 static void write_real(Sink *sink, long double value, DType type) {
     const NumberText number = number_text(value, type);
     if (!isfinite(value)) {
@@ -54,7 +55,7 @@ static void write_lists(Sink *sink, const Tensor *tensor, int axis, int64_t inde
     sink_puts(sink, "]");
 }
 
-/* An empty tensor takes no memory, yet it has a list for each index of the axes before its first empty one. */
+/* An empty tensor takes no memory, but its JSON can be huge: the shape [1000000000, 0] has a billion empty lists. */
 static void require_few_empty_lists(Arena *arena, const NamedTensor *result) {
     const Shape *shape = &result->tensor->shape;
     int axis = 0;

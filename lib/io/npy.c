@@ -1,3 +1,4 @@
+/* Reads and writes .npy files: a magic string, a header that is a Python dictionary, and then the raw elements. */
 #include "io/npy.h"
 
 #include <ctype.h>
@@ -19,7 +20,7 @@ bool is_npy(Bytes bytes) {
     return bytes_start_with(bytes, MAGIC);
 }
 
-/* What follows `key` and its colon in the header, which is a Python dictionary. */
+/* Returns the text that follows `key` and its colon in the header. */
 static const char *header_field(Arena *arena, const char *header, const char *key, const char *name) {
     const char *found = strstr(header, key);
     found = found ? strchr(found, ':') : NULL;
@@ -29,7 +30,7 @@ static const char *header_field(Arena *arena, const char *header, const char *ke
     return found + 1 + strspn(found + 1, " ");
 }
 
-/* Empty for records, whose description is a list. */
+/* Returns a type code such as "<f4", or "" for a structured array, whose description is a list. */
 static const char *type_description(Arena *arena, const char *header, const char *name) {
     const char *field = header_field(arena, header, "descr", name);
     return *field == '\'' || *field == '"' ? substring(arena, field + 1, strcspn(field + 1, "'\"")) : "";

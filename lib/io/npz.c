@@ -1,5 +1,6 @@
-/* The layout is that of PKWARE's APPNOTE. minizip serves neither way: its writer seeks back, which a pipe cannot do,
- * and its release 1.1 misreads ZIP64, which NumPy needs past 2 GiB. */
+/* Reads and writes .npz files, which are zip archives as PKWARE's APPNOTE describes them. minizip is not used, because
+ * its writer seeks backwards, which a pipe cannot do, and its release 1.1 misreads ZIP64, which NumPy needs beyond 2
+ * GiB. */
 #include "io/file.h"
 #include "io/npy.h"
 
@@ -7,7 +8,7 @@
 
 enum { STORED = 0, DEFLATED = 8, ZIP64_VERSION = 45, UTF8_NAMES = 1 << 11, FIRST_DOS_DATE = 0x21, ZIP64_EXTRA = 1 };
 
-/* The sizes of records, less their names and extra fields. */
+/* These are the sizes of zip records, without their names and extra fields. */
 enum { HEADER_SIZE = 30, ENTRY_SIZE = 46, LOCATOR_SIZE = 20, ENDING_SIZE = 22 };
 
 bool is_npz(Bytes bytes) {
@@ -54,7 +55,7 @@ static bool has_mark(const Archive *a, uint64_t at, const char *mark) {
     return bytes_start_with(bytes_at(a, at, strlen(mark)), mark);
 }
 
-/* The archive ends with a record that says where its index is, and then perhaps a comment. */
+/* The archive ends with a record that locates its central directory, which a comment may follow. */
 static Index find_index(const Archive *a) {
     const int64_t latest = (int64_t)a->bytes.size - ENDING_SIZE;
     for (int64_t at = latest; at >= max_i64(latest - UINT16_MAX, 0); at--) {
@@ -71,7 +72,7 @@ static Index find_index(const Archive *a) {
     fail(a->arena, "%s is truncated, or is not a .npz archive", a->name);
 }
 
-/* A field that is all ones has its true value in ZIP64's extra field, which begins at `at`. */
+/* A field with all bits set has its real value in the ZIP64 extra field, which begins at `at`. */
 static void widen_fields(const Archive *a, Member *member, uint64_t at) {
     uint64_t *const fields[] = {&member->size, &member->packed_size, &member->header};
     for (int i = 0; i < LENGTH(fields); i++) {
@@ -82,7 +83,7 @@ static void widen_fields(const Archive *a, Member *member, uint64_t at) {
     }
 }
 
-/* Reads the entry of the index at `*cursor`, and moves that to the next. */
+/* Reads the central directory's entry at `*cursor`, and moves the cursor to the next one. */
 static Member read_entry(const Archive *a, uint64_t *cursor) {
     const uint64_t at = *cursor;
     require_sound(a, has_mark(a, at, "PK\1\2"));
@@ -112,7 +113,7 @@ static Bytes packed_bytes(const Archive *a, const Member *member) {
     return bytes_at(a, at + HEADER_SIZE + name_size + number_at(a, at + 28, 2), member->packed_size);
 }
 
-/* As much of `size` bytes as the stream gives. */
+/* Inflates at most `size` bytes. The result is shorter if the stream ends early. */
 static Bytes inflated(Arena *arena, Bytes packed, uint64_t size) {
     uint8_t *data = arena_array(arena, size, 1);
     z_stream stream = {.next_in = (Bytef *)packed.data, .next_out = data};
@@ -132,7 +133,7 @@ static Bytes inflated(Arena *arena, Bytes packed, uint64_t size) {
     return (Bytes){data, stream.next_out - data};
 }
 
-/* A stored member stays where it is. */
+/* A member that is not compressed is used in place. */
 static Bytes member_bytes(const Archive *a, const Member *member, const char *label) {
     if (member->method != STORED && member->method != DEFLATED) {
         fail(a->arena, "%s is compressed in a way that NumPy does not use; save it with numpy.savez", label);
@@ -145,9 +146,10 @@ static Bytes member_bytes(const Archive *a, const Member *member, const char *la
     return bytes;
 }
 
-/* Before anything is unpacked. Members that share their bytes would let a small archive unpack without end. */
+/* Refuses zip bombs before anything is inflated. Members that overlap would let a small archive expand without
+ * limit. */
 static void require_bounded(const Archive *a, Index index) {
-    enum { BEST_RATIO = 1032 }; /* of deflate */
+    enum { BEST_RATIO = 1032 }; /* the most that deflate can compress */
     uint64_t cursor = index.start;
     uint64_t unclaimed = a->bytes.size;
     int64_t unpacked = 0;
@@ -204,17 +206,17 @@ NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *n
     return arrays;
 }
 
-/* Archives are written as ZIP64 with stored members, front to back. */
+/* Archives are written as uncompressed ZIP64, from front to back, so that they can go to a pipe. */
 
 static void put(Text *text, uint64_t value, size_t size) {
     text_append(text, &value, size);
 }
 
-/* The fields that a member's own header and its entry in the index share. */
+/* Appends the fields that a member's local header and its entry in the central directory share. */
 static void put_member(Text *text, uint32_t crc, const char *name, size_t extra_size) {
     put(text, ZIP64_VERSION, 2);
     put(text, UTF8_NAMES, 2);
-    put(text, 0, 4); /* stored, at midnight */
+    put(text, 0, 4); /* not compressed; a time of 00:00 */
     put(text, FIRST_DOS_DATE, 2);
     put(text, crc, 4);
     put(text, UINT64_MAX, 8); /* both sizes are in the extra field */
@@ -232,16 +234,16 @@ static void put_name_and_extra(Text *text, const char *name, const uint64_t *ext
 static void put_wide_ending(Text *index, uint64_t members, uint64_t start) {
     const uint64_t size = index->size;
     text_append(index, "PK\6\6", 4);
-    put(index, 44, 8); /* the rest of this record */
+    put(index, 44, 8); /* the size of the rest of this record */
     put(index, ZIP64_VERSION << 16 | ZIP64_VERSION, 4);
     put(index, 0, 8);
     text_append(index, (uint64_t[]){members, members, size, start}, 4 * sizeof(uint64_t));
     text_append(index, "PK\6\7\0\0\0\0", 8);
     put(index, start + size, 8);
-    put(index, 1, 4); /* disks */
+    put(index, 1, 4); /* the number of disks */
 }
 
-/* NumPy knows an archive by its first bytes, so an empty one must begin with the short record. */
+/* NumPy recognizes an archive by its first bytes, so an empty one must have only the classic end record. */
 static void put_ending(Text *index, uint64_t members, uint64_t start) {
     const uint64_t size = index->size;
     if (members > 0) {
@@ -287,8 +289,8 @@ void npz_write(Arena *arena, Sink *sink, const NamedTensors *arrays) {
         text_append(&index, "PK\1\2", 4);
         put(&index, ZIP64_VERSION, 2);
         put_member(&index, crc, name, sizeof extra);
-        put(&index, 0, 6);          /* no comment, on the first disk, and */
-        put(&index, 0, 4);          /* no attributes */
+        put(&index, 0, 6);          /* no comment, disk 0, no internal attributes */
+        put(&index, 0, 4);          /* no external attributes */
         put(&index, UINT32_MAX, 4); /* the offset is in the extra field */
         put_name_and_extra(&index, name, extra, sizeof extra);
     }

@@ -23,7 +23,7 @@ NumberText number_text(long double value, DType type) {
     } else if (!type_in(type, FLOATS) || (value == floorl(value) && fabsl(value) < 1e7)) {
         snprintf(number.text, sizeof number.text, "%.0Lf", value);
     } else {
-        /* Every decimal of this many digits survives the type, and %g drops the zeros at its end. */
+        /* Any decimal of this many digits round-trips through the type, and %g drops trailing zeros. */
         int digits = type == TYPE_FLOAT64 ? DBL_DIG : type == TYPE_FLOAT32 ? FLT_DIG : 2;
         do {
             snprintf(number.text, sizeof number.text, "%.*g", digits, (double)value);
@@ -61,7 +61,7 @@ TypedNumber real_read(const char *word) {
     return (TypedNumber){TYPE_FLOAT64, {real, 0}};
 }
 
-/* As Python writes it: 1+2j, (1+2j) or 2j. */
+/* Reads a complex number as Python writes it: 1+2j, (1+2j) or 2j. */
 static TypedNumber complex_read(const char *text) {
     const char *ending = *text == '(' ? "j)" : "j";
     text += *text == '(';

@@ -7,7 +7,7 @@ static void free_glob(void *found) {
     globfree(found);
 }
 
-/* A folder that may not be read is passed over, as a shell does. One that there is no memory for must not be. */
+/* An unreadable folder is skipped, as in a shell. Running out of memory must stop the search instead. */
 static int ends_search(const char *folder, int cause) {
     return cause == ENOMEM;
 }

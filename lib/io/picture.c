@@ -33,7 +33,7 @@ typedef struct Pixel {
     int alpha;
 } Pixel;
 
-/* The pixel at (y, x) once the picture is upright. */
+/* Returns the pixel at (y, x) of the picture after its EXIF orientation is applied. */
 static Pixel pixel_at(const Raster *raster, int64_t y, int64_t x) {
     static const bool from_bottom[] = {[3] = true, [4] = true, [6] = true, [7] = true, [8] = false};
     static const bool from_right[] = {[2] = true, [3] = true, [7] = true, [8] = true};
@@ -60,7 +60,8 @@ static int channel_level(const Pixel *pixel, int channel, int channels) {
     return has_colour(channels) ? rgb[channel] : (299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000;
 }
 
-/* [?,28,28] is a batch of grey pictures, and [28,28,3] one in colour. */
+/* Returns whether a shape has no channel axis: [?,28,28] is a batch of grey pictures, but [28,28,3] is one in
+ * colour. */
 static bool lacks_channels(const Shape *shape) {
     return shape->rank == 2 || (shape->rank == 3 && shape->dims[2] > MAX_CHANNELS);
 }
@@ -108,7 +109,7 @@ const Tensor *picture_read(Arena *arena, Bytes bytes, const char *name, const Re
     return tensor;
 }
 
-/* Height, width and channels. */
+/* Returns the result's shape as [height, width, channels]. */
 static Shape map_shape(Arena *arena, const NamedTensor *result) {
     const Shape *shape = &result->tensor->shape;
     const bool is_batch = shape->dims[0] == 1 && (shape->rank == 4 || (shape->rank == 3 && lacks_channels(shape)));

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* It needs stdio.h first. */
+/* jpeglib.h needs stdio.h to be included first. */
 #include <jpeglib.h>
 
 #include <jerror.h>
@@ -19,7 +19,7 @@ bool is_jpeg(Bytes bytes) {
     return bytes_start_with(bytes, "\xFF\xD8\xFF");
 }
 
-/* 0 past the end. */
+/* Reads a number in the EXIF block's own byte order, or returns 0 if it lies past the end. */
 static size_t exif_number(Bytes exif, size_t at, int size) {
     size_t number = 0;
     for (int i = 0; i < size && at + size <= exif.size; i++) {
@@ -41,7 +41,7 @@ static int exif_orientation(Bytes exif) {
     return 1;
 }
 
-/* Both libraries let their error handlers jump away, as `fail` does; the arena then releases them. */
+/* libpng and libjpeg both allow their error handlers to longjmp, as `fail` does. The arena then frees their state. */
 typedef struct Decoder {
     Arena *arena;
     const char *name;
@@ -74,11 +74,11 @@ static void on_png_error(png_structp png, const char *message) {
     fail(d->arena, "%s cannot be read as PNG: %s", d->name, message);
 }
 
-/* Warnings are about chunks that hold no pixels. */
+/* libpng warns only about chunks that hold no pixels, so its warnings are ignored. */
 static void on_png_warning(png_structp png, const char *message) {
 }
 
-/* libpng would go on without a chunk that it has no room for, such as the one that turns the picture. */
+/* When an allocation fails, libpng silently skips the chunk, which may be the EXIF orientation. This fails instead. */
 static void *allocate_for_png(png_structp png, png_alloc_size_t size) {
     void *memory = malloc(size);
     if (!memory) {
@@ -126,20 +126,19 @@ static void on_jpeg_error(j_common_ptr jpeg) {
     fail(d->arena, "%s cannot be read as JPEG: %s", d->name, message);
 }
 
-/* These are about markers, and cost no pixel. After any other warning libjpeg would make up the pixels that it lacks.
- */
+/* These warnings are about markers, and lose no pixels. After any other, libjpeg would invent the missing pixels. */
 static bool is_harmless(int warning) {
     return warning == JWRN_EXTRANEOUS_DATA || warning == JWRN_NOT_SEQUENTIAL || warning == JWRN_JFIF_MAJOR ||
            warning == JWRN_ADOBE_XFORM;
 }
 
-/* A warning has the level -1. */
+/* libjpeg gives warnings the level -1. */
 static void on_jpeg_message(j_common_ptr jpeg, int level) {
     const Decoder *d = jpeg->client_data;
     if (level < 0 && !is_harmless(jpeg->err->msg_code)) {
         on_jpeg_error(jpeg);
     }
-    /* Cameras pad their scans, but a damaged scan can end early too. */
+    /* Stray bytes after a scan may be a camera's padding, or mean that a damaged scan ended early. */
     if (level < 0 && jpeg->err->msg_code == JWRN_EXTRANEOUS_DATA && d->jpeg.input_scan_number > 0) {
         warn(d->arena, "%s has stray bytes after its pixels, which are padding or a sign of damage", d->name);
     }

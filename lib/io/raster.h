@@ -1,4 +1,5 @@
-/* The pixels of a PNG or JPEG file, as they are stored: gamma and colour profiles are not applied. */
+/* Decodes and encodes the pixels of PNG and JPEG files as they are stored. Gamma and colour profiles are not
+ * applied. */
 #ifndef GTAPE_IO_RASTER_H
 #define GTAPE_IO_RASTER_H
 
@@ -7,19 +8,19 @@
 typedef struct Raster {
     int64_t height;
     int64_t width;
-    int channels;     /* grey, grey and alpha, RGB or RGBA */
-    int sample_size;  /* 1, or 2 bytes with the high one first */
-    int orientation;  /* EXIF's, from 1 (upright) to 8 */
+    int channels;     /* 1 for grey, 2 for grey and alpha, 3 for RGB, 4 for RGBA */
+    int sample_size;  /* 1 byte, or 2 in big-endian order */
+    int orientation;  /* as EXIF numbers it, from 1 (upright) to 8 */
     uint8_t *samples; /* row by row */
 } Raster;
 
 bool is_png(Bytes bytes);
 bool is_jpeg(Bytes bytes);
 
-/* A damaged file is refused, even where a viewer would show part of it. `name` is the file's, for messages. */
+/* Refuses a damaged file, even if a viewer would show part of it. `name` names the file in messages. */
 Raster raster_read(Arena *arena, Bytes bytes, const char *name);
 
-/* From 8-bit samples. */
+/* The raster must have 8-bit samples. */
 Bytes raster_as_png(Arena *arena, const Raster *raster);
 
 #endif

@@ -24,8 +24,8 @@ struct Sink {
     Arena *arena;
     const char *name;
     const char *target; /* the file that committing replaces; NULL for a stream */
-    char *temporary;    /* beside it */
-    bool is_named;      /* the temporary exists under its name */
+    char *temporary;    /* the path of the new file, in the target's folder */
+    bool is_named;      /* whether a file exists at `temporary` */
     const char *folder;
     int descriptor;
     int folder_descriptor; /* 0 until the sink is committed */
@@ -55,7 +55,8 @@ static void require_written(const Sink *sink, bool succeeded) {
     }
 }
 
-/* The descriptor that a path such as /dev/stdout stands for, or -1. Its file may be appended to, or have no name. */
+/* Returns the descriptor that a path such as /dev/stdout stands for, or -1. Such a path must not be opened again or
+ * replaced, since its file may be open for appending, or have no name. */
 static int descriptor_named(const char *path) {
     const char *slash = strrchr(path, '/');
     int64_t number = 0;
@@ -70,7 +71,7 @@ static const char *folder_of(Arena *arena, const char *path) {
     return slash ? substring(arena, path, slash + 1 - path) : "./";
 }
 
-/* Unlike realpath, it also follows a link to a file that is not there yet. */
+/* Follows symbolic links. Unlike realpath, it also follows a link to a file that does not exist yet. */
 static const char *past_links(Arena *arena, const char *path) {
     enum { LINKS_THAT_LINUX_FOLLOWS = 40 };
     char target[PATH_MAX];
@@ -84,7 +85,7 @@ static const char *past_links(Arena *arena, const char *path) {
     return path;
 }
 
-/* Where the file system allows it the temporary has no name, so that not even a kill leaves it behind. */
+/* Where the file system allows it, the temporary file has no name, so that even SIGKILL leaves nothing behind. */
 static void open_temporary(Sink *sink, const char *path, const struct stat *existing) {
     const char *folder = folder_of(sink->arena, path);
     sink->target = path;
@@ -124,13 +125,13 @@ Sink *sink_open(Arena *arena, const char *path) {
 }
 
 static void write_all(Sink *sink, const char *data, size_t size) {
-    if (sink->written == 0) { /* what a stream has got cannot be taken back */
+    if (sink->written == 0) { /* bytes sent to a stream cannot be taken back */
         require_unchanged_files(sink->arena);
     }
     while (size > 0) {
         const ssize_t written = write(sink->descriptor, data, min_i64((int64_t)size, RESIDENT_STRETCH));
         require_written(sink, written >= 0 || errno == EINTR || errno == EAGAIN);
-        if (written < 0) { /* whoever shares a pipe may have made it non-blocking */
+        if (written < 0) { /* another process may have made the pipe non-blocking */
             poll(&(struct pollfd){sink->descriptor, POLLOUT}, 1, -1);
         }
         const size_t done = (size_t)max_i64(written, 0);
@@ -174,7 +175,8 @@ void sink_print(Sink *sink, const char *format, ...) {
     arena_free(text.arena);
 }
 
-/* Where the file system keeps no signatures, any file that has something in it may be another writer's. */
+/* The signature is an extended attribute. On a file system without those, any non-empty file may be another
+ * writer's. */
 static void refuse_to_replace_another(const Sink *sink) {
     char found[LONGEST_SIGNATURE] = "";
     struct stat status;
@@ -198,7 +200,7 @@ void sink_sign(Sink *sink, const char *signature, const char *way_out) {
     }
 }
 
-/* Signals wait meanwhile, or one could leave the temporary behind under its name. */
+/* Signals are blocked meanwhile, because one between the link and the rename would leave the temporary file behind. */
 static void replace_target(Sink *sink) {
     const char *handle = formatted(sink->arena, "/proc/self/fd/%d", sink->descriptor);
     sigset_t all;
@@ -216,7 +218,7 @@ static void replace_target(Sink *sink) {
     require_written(sink, is_replaced);
 }
 
-/* Some file systems have nothing to sync. */
+/* Some file systems do not support fsync, which is not an error. */
 static bool sync_to_disk(int descriptor) {
     return fsync(descriptor) == 0 || errno == EINVAL;
 }
@@ -227,7 +229,7 @@ void sink_commit(Sink *sink) {
     if (!sink->target) {
         return;
     }
-    /* After a crash, a name that reached the disk before its bytes would stand for an empty file. */
+    /* The data is synced before the rename, or a crash could leave an empty file under the target's name. */
     require_written(sink, sync_to_disk(sink->descriptor));
     sink->folder_descriptor = open(sink->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (sink->signature) {

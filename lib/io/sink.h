@@ -1,4 +1,4 @@
-/* Files that are replaced only once they are complete. "-" is standard output. */
+/* A sink is a buffered output file that replaces its target atomically, once it is complete. "-" is standard output. */
 #ifndef GTAPE_IO_SINK_H
 #define GTAPE_IO_SINK_H
 
@@ -13,13 +13,15 @@ void sink_puts(Sink *sink, const char *text);
 void sink_print(Sink *sink, const char *format, ...) PRINTF_LIKE(2);
 void sink_flush(Sink *sink);
 
-/* Fails if a file that the context watches has changed. */
+/* Flushes the sink and replaces the target. It fails if an input file that the context watches has changed. */
 void sink_commit(Sink *sink);
 
-/* Marks the file as one writer's. This and committing fail, with `way_out`, where it would replace another's. */
+/* Marks the file with its writer's signature. Both this call and the commit fail if the target has another writer's,
+ * and their message ends with the advice `way_out`. */
 void sink_sign(Sink *sink, const char *signature, const char *way_out);
 
-/* Zeroed room for results that wait to be written. If it is large it is a temporary file, which can be evicted. */
+/* Returns zeroed memory for results that wait to be written. A large spool is a mapped temporary file, which
+ * sink_evict_spools drops from memory. */
 void *sink_spool(Sink *sink, size_t size);
 void sink_evict_spools(const Sink *sink);
 

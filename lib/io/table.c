@@ -7,19 +7,19 @@
 
 static const char DIGITS[] = "0123456789";
 
-/* The columns that hold numbers: those in [left, right). */
+/* The columns that hold numbers are those in [left, right). */
 typedef struct Columns {
     int left;
     int right;
 } Columns;
 
-/* Whether the recipient's own shape has this many columns. */
+/* Returns whether the recipient is a matrix with this many columns. */
 static bool is_expected_width(const Grid *g, int width) {
     return g->wanted.rank == 2 && g->wanted.dims[1] == width;
 }
 
-/* Separators at the end of every line make an empty column. Only a header or the recipient can tell it from one of
- * missing values. */
+/* A separator at the end of every line makes an empty last column. Only a header or the recipient's shape can tell that
+ * from a column of missing values. */
 static bool is_spare_column(const Grid *g, int column) {
     const bool is_unnamed = g->header && g->header->cells.count >= column && !*cell_at(g->header, column);
     return is_unnamed || is_expected_width(g, column);
@@ -57,7 +57,8 @@ static void refuse_short_header(const Grid *g, int width) {
     }
 }
 
-/* pandas writes a row of NaNs as empty cells, and a spreadsheet an empty cell of a single column as a blank line. */
+/* Empty rows may be lost data: pandas writes a row of NaNs as empty cells, and a spreadsheet of one column writes an
+ * empty cell as a blank line. */
 static void warn_of_empty_rows(const Grid *g, const Sheet *sheet) {
     enum { LINES_SHOWN = 8 };
     const int top = g->header ? g->header->line : 0;
@@ -76,7 +77,7 @@ static void warn_of_empty_rows(const Grid *g, const Sheet *sheet) {
     }
 }
 
-/* The mark in 1.234 or 12,345 may group thousands. */
+/* In 1.234 or 12,345 the mark may be a thousands separator. */
 static bool may_group_thousands(const char *cell) {
     const char *digits = cell + strspn(cell, "+-");
     const size_t before = strspn(digits, DIGITS);
@@ -84,7 +85,7 @@ static bool may_group_thousands(const char *cell) {
            strspn(digits + before + 1, DIGITS) == 3;
 }
 
-/* The first number that leaves no doubt decides, and failing that the separator. */
+/* The first unambiguous number decides the decimal mark. If there is none, the cell separator does. */
 static char find_decimal_mark(const Grid *g, Columns columns, char separator) {
     for (int row = 0; row < g->height && separator != ' '; row++) {
         for (int column = columns.left; column < columns.right; column++) {
@@ -129,8 +130,8 @@ static Shape fitting_shape(int64_t height, int64_t width, int rank) {
     return rank == 1 && (height == 1 || width == 1) ? SHAPE(height * width) : SHAPE(height, width);
 }
 
-/* In the narrowest type that holds all the numbers, or in an integer recipient's own, so that large integers stay
- * exact even if a neighbour is written as 2.0. */
+/* The tensor gets the narrowest type that holds all the numbers. For an integer recipient it gets that type instead, so
+ * that large integers stay exact even if another cell is written as 2.0. */
 static const Tensor *read_cells(const Grid *g, Columns columns, char decimal_mark, Arena *arena, DType wanted_type) {
     const int64_t width = columns.right - columns.left;
     const Shape shape = fitting_shape(g->height, width, g->wanted.rank);
@@ -178,7 +179,7 @@ const Tensor *table_read(Arena *arena, Bytes bytes, const char *name, const Reci
     return tensor;
 }
 
-/* A whole float gets ".0", so that a first row of 0, 1, 2 cannot pass for a header. */
+/* A whole float gets ".0", so that a first row of 0, 1, 2 is not read back as a header. */
 static void write_cell(Sink *sink, Number number, DType type) {
     const NumberText real = number_text(number.real, type);
     sink_puts(sink, real.text);

@@ -18,6 +18,7 @@ static bool starts_with_word(const char *spelling, const char *word) {
     return starts_with(spelling, word) && strchr(":", spelling[strlen(word)]);
 }
 
+/* What a value such as ones:2x3 or random:2x3:-1..1 asks for. */
 typedef struct Recipe {
     Shape shape;
     double low;
@@ -98,7 +99,7 @@ static NamedTensors only(Arena *arena, const Tensor *tensor) {
     return (NamedTensors){CLONE(arena, NamedTensor, (&(NamedTensor){NULL, tensor})), 1, 1};
 }
 
-/* For a pipe, which has no extension to tell. JSON is a list, an object, or one word. */
+/* Guesses the format of a file without an extension, such as a pipe. JSON is a list, an object or a single word. */
 static bool looks_like_table(Arena *arena, Bytes bytes) {
     static const char BLANKS[] = " \t\r\n";
     Arena *scratch = arena_child(arena);
@@ -147,7 +148,7 @@ static NamedTensors read_file(Arena *arena, const char *path, const Recipient *r
     return json_read(arena, bytes, name);
 }
 
-/* A picture with a range, as in cat.png:-1..1. NULL if the spelling is not of that form. */
+/* Reads a picture with a range of values, as in cat.png:-1..1. It returns NULL if the text is not of that form. */
 static const Tensor *read_ranged_picture(Arena *arena, const char *spelling, const Recipient *recipient) {
     char *path = formatted(arena, "%s", spelling);
     char *colon = strrchr(path, ':');

@@ -1,10 +1,10 @@
-/* A value as the command line writes it: a literal, a file, "-", or zeros, ones or random. */
+/* Reads a value as the command line gives it: a literal, a file, "-", or one of zeros, ones and random. */
 #ifndef GTAPE_IO_VALUES_H
 #define GTAPE_IO_VALUES_H
 
 #include "tensor/tensor.h"
 
-/* Each kind of value has random numbers of its own, so that a tangent does not equal a feed. */
+/* Each use of a value has its own stream of random numbers, so that a random tangent differs from a random feed. */
 typedef enum { SERIES_FEEDS, SERIES_UPSTREAM, SERIES_TANGENTS, SERIES_UNFED } Series;
 
 /* The tensor that a value is meant for. */
@@ -12,18 +12,18 @@ typedef struct Recipient {
     const char *name;
     DType type; /* TYPE_NONE if any will do */
     Shape shape;
-    int position; /* among its fellows; with the seed, it decides random values */
+    int position; /* its number within its series, which with the seed decides its random values */
     Series series;
 } Recipient;
 
-/* One tensor without a name, or the named tensors of a .npz or .json file. `recipient` is NULL if that is not known,
- * and then nothing can be generated. */
+/* Returns one unnamed tensor, or the named tensors of a .npz or .json file. `recipient` is NULL if it is not known, and
+ * then zeros, ones and random give a NULL tensor. */
 NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient);
 
-/* The same for a file, of which nothing is left out: `others` gets the bytes of what holds no numbers. */
+/* Like values_read for a file, but skips nothing: `others` gets the raw bytes of each member that is not numeric. */
 NamedTensors values_read_whole(Arena *arena, const char *path, NamedTensors *others);
 
-/* The tensor in the recipient's type, with a warning if a number overflows it. Fails if its shape does not fit. */
+/* Converts the tensor to the recipient's type, and warns if a number overflows. It fails if the shape does not fit. */
 const Tensor *value_fitted(Arena *arena, const Tensor *tensor, const Recipient *recipient);
 
 #endif

@@ -31,7 +31,7 @@ bool file_has_changed(const OpenFile *file) {
     if (fstat(file->descriptor, &now) != 0 || now.st_size != then->st_size || !same_time(now.st_mtim, then->st_mtim)) {
         return true;
     }
-    /* A writer can put the time of modification back, but not that of the last change of any kind. */
+    /* A writer can restore mtime but not ctime. So a new ctime counts, unless a rename, link or chmod explains it. */
     return !same_time(now.st_ctim, then->st_ctim) && !has_other_links_or_rights(file, &now);
 }
 

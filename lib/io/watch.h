@@ -1,6 +1,6 @@
-/* Notices that a mapped file has changed. Its bytes then change under whoever reads them, or vanish.
+/* Notices that a mapped file has changed. Its bytes would then change under their reader, or vanish with a SIGBUS.
  *
- * Files are mapped only in a context that has a watch. Its owner must catch SIGBUS, which a library may not do. */
+ * Files are mapped only in a context that has a watch. The watch's owner must catch SIGBUS, which a library may not. */
 #ifndef GTAPE_IO_WATCH_H
 #define GTAPE_IO_WATCH_H
 
@@ -17,29 +17,30 @@ typedef struct OpenFile {
     struct stat status;
 } OpenFile;
 
-/* A file that is only renamed, removed or replaced by another has not changed: its bytes are still whole. */
+/* A file that was only renamed, removed or replaced by another has not changed, since its bytes are still intact. */
 bool file_has_changed(const OpenFile *file);
 
-/* Empty when zeroed. */
+/* The set of watched files. A zeroed one is empty. */
 typedef struct Watch {
     struct Watched *files;
     char closed_changed[MAX_MESSAGE / 2]; /* the name of a file that had changed by the time it was closed */
 } Watch;
 
-/* Until the arena is freed, for which time the file must stay open. */
+/* Watches the file until the arena is freed. It must stay open for that long. */
 void watch_file(Arena *arena, const OpenFile *file, Bytes mapping);
 
-/* The name of a file that has changed, or NULL. A signal handler may call it. */
+/* Returns the name of a file that has changed, or NULL. A signal handler may call it. */
 const char *watch_find_change(const Watch *watch);
 
-/* For a handler of SIGBUS: lets the reader go on over zeros, and counts the file as changed. False if the address is in
- * none of the files. */
+/* For a SIGBUS handler: maps zeros over the file so that its reader can go on, and marks it as changed. It returns
+ * false if the address is in no watched file. */
 bool watch_absorb_fault(Watch *watch, const void *address);
 
-/* Fails if a file has changed. Nothing that came from the files may be given out before this. */
+/* Fails if a file has changed. Call it before giving out anything that was computed from the files. */
 void require_unchanged_files(const Arena *arena);
 
-/* A changed file can make work fail in any way. If there is one, it becomes the context's last failure. */
+/* A changed file can make work fail in any way. So if there is one, this reports it in place of the context's last
+ * failure, and returns true. */
 bool blame_changed_file(Context *context);
 
 #endif

@@ -38,7 +38,7 @@ const char *type_name(DType type) {
 }
 
 DType type_named(const char *name) {
-    /* Signatures ask this of every `T`, and no type's name begins with a capital. */
+    /* Op signatures look up every `T` here, and the test of the first letter ends that at once. */
     for (DType type = TYPE_FLOAT32; name[0] > 'Z' && type < TYPE_COUNT; type++) {
         if (str_equal(name, type_name(type))) {
             return type;

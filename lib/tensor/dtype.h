@@ -48,22 +48,22 @@ static inline bool type_in(DType type, TypeSet set) {
     return (unsigned)type < TYPE_COUNT && (set >> type & 1);
 }
 
-/* "float32", or "unknown" for a number that gtape has no type for. */
+/* Returns a name such as "float32", or "unknown" for a number that gtape has no type for. */
 const char *type_name(DType type);
 
-/* TYPE_NONE for a word that names no type. */
+/* Returns TYPE_NONE if the word names no type. */
 DType type_named(const char *name);
 
-/* Bytes in an element; 0 for a type that tensors here cannot hold. */
+/* Returns the bytes in one element, or 0 for a type that gtape's tensors cannot hold. */
 int type_size(DType type);
 
-/* The type that arithmetic on `type` is done in: 16-bit floats and short integers are only stored. */
+/* Returns the type that arithmetic on `type` is done in. 16-bit floats and short integers are only storage types. */
 DType type_widened(DType type);
 
-/* The type of the parts of a complex number; any other type itself. */
+/* Returns the type of a complex type's parts. Any other type is returned unchanged. */
 DType type_real_part(DType type);
 
-/* The complex type whose parts can hold a float of this type; a complex type itself. */
+/* Returns the complex type whose parts can hold a float of this type. A complex type is returned unchanged. */
 DType type_complex(DType type);
 
 #endif

@@ -1,4 +1,4 @@
-/* float16 and bfloat16 to and from float32. Narrowing rounds to nearest, ties to even. */
+/* Converts float16 and bfloat16 to and from float32. Narrowing rounds to nearest, with ties to even. */
 #ifndef GTAPE_TENSOR_HALF_H
 #define GTAPE_TENSOR_HALF_H
 
@@ -9,7 +9,7 @@ typedef union FloatBits {
     uint32_t bits;
 } FloatBits;
 
-/* The GPU compiles this as C++, which has no compound literals. */
+/* NVRTC compiles this header as C++, so it uses no compound literals. */
 static inline uint32_t bits_of(float value) {
     const FloatBits both = {value};
     return both.bits;
@@ -43,7 +43,7 @@ static inline uint16_t to_float16(float value) {
         return (uint16_t)(sign | (value != value ? 0x7E00 : 0x7C00));
     }
     if (float_of(size) < 0x1p-14F) {
-        /* Floats near 0.5 are 2^-24 apart, as float16's subnormals are. */
+        /* Adding 0.5 rounds to a subnormal, since floats near 0.5 are 2^-24 apart, as float16's subnormals are. */
         return (uint16_t)(sign | (bits_of(float_of(size) + 0.5F) & 0x7FF));
     }
     return (uint16_t)(sign | (size - (112U << 23) + 0xFFF + (size >> 13 & 1)) >> 13);

@@ -1,4 +1,4 @@
-/* Shapes, of which the rank or single sizes may be unknown. */
+/* Tensor shapes, in which the rank or any single size may be unknown. */
 #ifndef GTAPE_TENSOR_SHAPE_H
 #define GTAPE_TENSOR_SHAPE_H
 
@@ -15,46 +15,46 @@ typedef struct Shape {
 #define SCALAR_SHAPE ((Shape){.rank = 0})
 #define UNKNOWN_SHAPE ((Shape){.rank = UNKNOWN})
 
-/* A shape with every size unknown. `rank` may be UNKNOWN too. */
+/* Returns a shape in which every size is unknown. `rank` may be UNKNOWN too. */
 Shape shape_of_rank(Arena *arena, int64_t rank);
 void shape_append(Arena *arena, Shape *shape, int64_t size);
 
 /* Appends the axes of `from` in [begin, end). */
 void shape_extend(Arena *arena, Shape *shape, const Shape *from, int begin, int end);
 
-/* Fails unless the sizes are sound and their product is within MAX_ELEMENTS. Shapes from outside pass here first. */
+/* Fails on a negative size, or on more than MAX_ELEMENTS. Every shape from a file or a user must pass here first. */
 void shape_validate(Arena *arena, const Shape *shape);
 
 bool shape_is_known(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
 
-/* Whether both could describe the same tensor. */
+/* Returns whether both shapes could describe the same tensor. */
 bool shape_compatible(const Shape *a, const Shape *b);
 
-/* What two compatible shapes say together. */
+/* Combines two compatible shapes: a size is known if either knows it. */
 Shape shape_merged(const Shape *a, const Shape *b);
 
-/* What two shapes have in common. */
+/* Returns the most specific shape that covers both: a size is known only if they agree on it. */
 Shape shape_joined(const Shape *a, const Shape *b);
 
-/* The product of the sizes of all axes, or of those in [begin, end); UNKNOWN if one of them is. */
+/* These return the product of all sizes, or of those in [begin, end). It is UNKNOWN if any of them is. */
 int64_t shape_count(const Shape *shape);
 int64_t shape_span(const Shape *shape, int begin, int end);
 
-/* NumPy's broadcast of two shapes. Fails if there is none. */
+/* Broadcasts two shapes by NumPy's rules, or fails if they do not broadcast. */
 Shape shape_broadcast(Arena *arena, const Shape *a, const Shape *b);
 
-/* "[?,28,28]", or "[...]" for an unknown rank. */
+/* Returns text such as "[?,28,28]", or "[...]" for an unknown rank. */
 const char *shape_text(Arena *arena, const Shape *shape);
 
-/* "[1,2]" for the element with this number in C order. */
+/* Returns the coordinates, such as "[1,2]", of the element with this flat index in C order. */
 const char *index_text(Arena *arena, const Shape *shape, int64_t element);
 
 static inline bool sizes_compatible(int64_t a, int64_t b) {
     return a == b || a == UNKNOWN || b == UNKNOWN;
 }
 
-/* The size of the axis that stands `back` places from the end (1 is the last), or 1 where there is none. */
+/* Returns the size of the axis `back` places from the end, where 1 is the last. A missing axis has size 1. */
 static inline int64_t size_from_end(const Shape *shape, int back) {
     return back <= shape->rank ? shape->dims[shape->rank - back] : 1;
 }

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* Elements pass through this by memcpy, since a tensor's data need not be aligned. */
+/* Elements are copied through this union by memcpy, since a tensor's data need not be aligned. */
 typedef union Element {
     float f32[2];
     double f64[2];
@@ -27,7 +27,8 @@ static const char *rounded_size(Arena *arena, int64_t bytes, double (*to_whole)(
     return byte_size_text(arena, to_whole(10 * (double)bytes / unit) / 10 * unit);
 }
 
-/* The need is rounded up, so that it can be given as the limit, and the limit down, so that the two differ. */
+/* The need is rounded up, so that it works as a limit, and the limit is rounded down, so that the two print
+ * differently. */
 void fail_for_memory(Arena *arena, const char *what, int64_t bytes, bool is_all) {
     fail_as(arena, FAILURE_MEMORY_LIMIT, "%s needs %s%s of memory, and memory_limit is %s", what,
             is_all ? "" : "at least ", rounded_size(arena, bytes, ceil),
@@ -131,7 +132,7 @@ bool tensor_set(Tensor *tensor, int64_t index, Number number) {
     return true;
 }
 
-/* All of a model's weights come this way when it is checked. */
+/* This is a fast path, because a gradient check converts all of a model's weights to float64. */
 static void widen_floats(double *to, const char *from, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         float number = 0;

@@ -1,4 +1,4 @@
-/* Dense arrays in C order. */
+/* Tensors on the host: dense arrays in C (row-major) order. */
 #ifndef GTAPE_TENSOR_TENSOR_H
 #define GTAPE_TENSOR_TENSOR_H
 
@@ -27,13 +27,13 @@ typedef struct Number {
     double imaginary;
 } Number;
 
-/* Zeros. Fails on a shape that is unsound, or too large for the memory limit. */
+/* Returns a tensor of zeros. It fails on a shape that is invalid, or too large for the memory limit. */
 Tensor *tensor_new(Arena *arena, DType type, const Shape *shape);
 Tensor *tensor_copy(Arena *arena, const Tensor *tensor);
 
 /* Fails, naming `what`, if `bytes` are over the memory limit. */
 void require_memory(Arena *arena, const char *what, int64_t bytes);
-/* `is_all` says that no later work will ask for more. */
+/* Fails because `what` needs `bytes`. Unless `is_all` says that this is the whole need, the message says "at least". */
 _Noreturn void fail_for_memory(Arena *arena, const char *what, int64_t bytes, bool is_all);
 
 int64_t tensor_count(const Tensor *tensor);
@@ -43,10 +43,11 @@ Number tensor_get(const Tensor *tensor, int64_t index);
 double tensor_real(const Tensor *tensor, int64_t index);
 int64_t tensor_integer(const Tensor *tensor, int64_t index);
 
-/* Floats round. Returns false, and stores nothing, if the type cannot hold the number. */
+/* Stores a number, rounding it for a float type. It returns false, and stores nothing, if the type cannot hold it. */
 bool tensor_set(Tensor *tensor, int64_t index, Number number);
 
-/* The same numbers in another type, or the tensor itself. Fails, naming `what`, where `tensor_set` would. */
+/* Converts to another type, or returns the tensor itself if it has that type. It fails, naming `what`, on a number that
+ * `tensor_set` refuses. */
 const Tensor *tensor_converted(Arena *arena, const Tensor *tensor, DType type, const char *what);
 
 #endif

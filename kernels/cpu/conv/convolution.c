@@ -1,9 +1,10 @@
-/* Convolutions as products with a matrix of patches, which is never stored. The groups are the product's batch. */
+/* Chooses the method for a convolution. The general one is an implicit GEMM: a matmul with the im2col matrix, which is
+ * never stored whole. The convolution's groups are the GEMM's batch. */
 #include "kernels/cpu/conv/winograd.h"
 #include "kernels/cpu/matmul/gemm.h"
 
 typedef struct ConvolutionPlan {
-    const Winograd *winograd; /* NULL, or what is tried first */
+    const Winograd *winograd; /* tried before the GEMMs, unless it is NULL */
     VECTOR(Gemm) gemms;
 } ConvolutionPlan;
 
@@ -16,7 +17,7 @@ static int64_t positions(const WindowWalk *sweep) {
     return window_walk_rows(sweep) * sweep->axes[WINDOW_AXES - 1].window.output;
 }
 
-/* y = patches(x) w, and dw = patches(x)' dy. */
+/* Returns the GEMM for y = im2col(x) w, or for dw = im2col(x)' dy, where ' transposes. */
 static Gemm over_input(Arena *arena, const Convolution *c) {
     const Patches patches = {window_walk_forward(&c->window), c->window.channels / c->groups};
     const bool is_transposed = c->mode == CONVOLVE_TO_FILTER;
@@ -32,7 +33,7 @@ static Gemm over_input(Arena *arena, const Convolution *c) {
                   .patches = CLONE(arena, Patches, &patches)};
 }
 
-/* One phase of dx = patches(dy) w', with each tap's matrix transposed. */
+/* Returns the GEMM for one stride phase of dx = im2col(dy) w', in which each tap's matrix of weights is transposed. */
 static Gemm over_output(Arena *arena, const Convolution *c, int64_t phase) {
     const Patches patches = {window_walk_backward(&c->window, c->filters, phase), c->filters / c->groups};
     const int64_t channels = c->window.channels / c->groups;

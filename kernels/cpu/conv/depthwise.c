@@ -1,4 +1,5 @@
-/* Convolutions with one filter for each channel, as direct loops over the channels. */
+/* Depthwise convolutions, which have one filter for each channel. They run as direct loops, vectorized over
+ * channels. */
 #include "kernels/cpu/conv/window_walk.h"
 #include "kernels/cpu/kernels.h"
 
@@ -7,7 +8,7 @@
 typedef struct DepthwisePlan {
     VECTOR(WindowWalk) sweeps;
     int parts;
-    int64_t filter_bytes; /* each part sums a filter's gradient of its own, at the start of its workspace */
+    int64_t filter_bytes; /* each part sums its own copy of dw, at the start of its workspace */
     int64_t part_bytes;
 } DepthwisePlan;
 
@@ -21,7 +22,7 @@ static void run_part(const void *job, int64_t part, int thread) {
     const DepthwiseKernel kernel = to_filter ? kernels->depthwise_filter : kernels->depthwise;
     char *filter = to_filter ? own : view_data(step->inputs[1]);
     char *y = view_data(to_filter ? step->inputs[1] : *step->outputs);
-    /* Phases share their memory, so they go down the images together, in turns of about a row. */
+    /* Stride phases touch the same memory, so they move down the image together, taking turns of about one row. */
     const int64_t turns = plan->sweeps.count > 1 ? ceil_div(window_walk_rows(plan->sweeps.items), plan->parts) : 1;
     for (int64_t turn = part * turns; turn < (part + 1) * turns; turn++) {
         for (const WindowWalk *sweep = plan->sweeps.items; sweep < plan->sweeps.items + plan->sweeps.count; sweep++) {

@@ -1,5 +1,5 @@
-/* Images read as a matrix with a row for each position of a sweep, and a column for each tap and channel. Only a
- * few rows of it exist at a time. */
+/* The im2col matrix of a convolution: it has a row (a patch) for each position of a window walk, and a column for each
+ * tap and channel. It is never stored whole; a reader gathers a few rows at a time. */
 #ifndef GTAPE_KERNELS_CPU_CONV_PATCHES_H
 #define GTAPE_KERNELS_CPU_CONV_PATCHES_H
 
@@ -7,30 +7,30 @@
 
 typedef struct Patches {
     WindowWalk sweep;
-    int64_t depth; /* the channels read at each tap: those of one group */
+    int64_t depth; /* the channels that each tap reads, which are those of one group */
 } Patches;
 
-/* Columns that lie side by side in the images. All counts are in bytes. */
+/* Columns of the matrix that are contiguous in the image, so that one memcpy moves them. */
 typedef struct Piece {
-    int64_t source; /* from the window's first tap */
-    int64_t size;
-    int64_t reach[WINDOW_AXES]; /* how far along each axis its tap is */
+    int64_t source;             /* the offset in bytes from the window's first tap */
+    int64_t size;               /* in bytes */
+    int64_t reach[WINDOW_AXES]; /* its tap's distance from the first tap, in pixels along each axis */
 } Piece;
 
-/* Reads some columns of consecutive rows. */
+/* Reads a range of columns from consecutive rows of the matrix. */
 typedef struct PatchReader {
     const WindowWalk *sweep;
     const char *images;
     int64_t pixel_bytes;
-    Piece *taps;   /* a piece for each tap */
-    Piece *merged; /* fewer pieces, for a window that is wholly inside */
+    Piece *taps;   /* a span for each tap */
+    Piece *merged; /* adjacent spans joined, for a window that touches no padding */
     int tap_count;
     int merged_count;
     int64_t image;
     int64_t position[WINDOW_AXES];
 } PatchReader;
 
-/* `pieces` has room for twice `columns`. */
+/* `size` is the bytes in an element. `spans` is scratch memory for 2 * `columns` spans. */
 PatchReader patch_reader(const Patches *patches, const char *images, int size, int64_t first_row, int64_t first_column,
                          int64_t columns, Piece *pieces);
 

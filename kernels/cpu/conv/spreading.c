@@ -1,5 +1,6 @@
-/* The gradient by an image of few channels, which as columns of a product would leave most of each vector idle. Here
- * the columns are all the taps' channels: a row of dy gives a row of patches, and those are added into the image. */
+/* The input gradient of a convolution with few channels, by col2im. With the channels alone as a GEMM's columns, most
+ * of each vector would be idle. So here the columns are the channels of all taps: a row of dy gives a row of patches,
+ * which are then added into the image. */
 #include "kernels/cpu/matmul/gemm.h"
 
 #include <string.h>
@@ -9,11 +10,11 @@ enum { MOST_CHANNELS = 8, MOST_PATCH_BYTES = 4 << 20 };
 typedef struct Spreading {
     Gemm gemm; /* for one row of dy */
     int parts;
-    int64_t packed, gemm_memory; /* in a part's workspace, after its patches */
+    int64_t packed, gemm_memory; /* offsets in a part's workspace, after its patches */
     int64_t part_bytes;
 } Spreading;
 
-/* Adds one row of taps, from each patch of a row, into a row of the image. */
+/* Adds one row of taps from each patch into a row of the image. */
 static void spread_line(const Launch *launch, const char *patches, char *line) {
     const Convolution *c = launch->step->convolution;
     const WindowAxis *across = &c->window.axes[2];
@@ -25,7 +26,7 @@ static void spread_line(const Launch *launch, const char *patches, char *line) {
                       line, across->input * channels);
 }
 
-/* Makes the rows [first, end) of one image, from each row of dy that reaches them. */
+/* Computes the rows [first, end) of one image, from every row of dy that contributes to them. */
 static void spread_band(const Launch *launch, int64_t image, int64_t first, int64_t end, GemmOperands *operands,
                         char *memory) {
     const Spreading *plan = launch->state;

@@ -17,7 +17,8 @@ int64_t window_walk_phase_count(const Window *window) {
     return phases_of(&window->axes[0]) * phases_of(&window->axes[1]) * phases_of(&window->axes[2]);
 }
 
-/* Input phase + q * stride is read by output q + (phase + pad - t * dilation) / stride, where that divides. */
+/* Input pixel phase + q * stride is read by tap t of output q + (phase + pad - t * dilation) / stride, wherever that
+ * division is exact. */
 static WindowWalkAxis backward_axis(const WindowAxis *axis, int64_t phase) {
     WindowWalkAxis back = {
         {.input = axis->output, .output = ceil_div(axis->input - phase, axis->stride), .stride = 1, .dilation = 1},
@@ -97,12 +98,13 @@ int64_t window_walk_scratch_bytes(const WindowWalk *sweep) {
     return 2 * most_taps_inside(sweep) * (int64_t)sizeof(int64_t);
 }
 
+/* Lists the taps in `ranges` as offsets into the source and into the filter, and returns their count. */
 static int64_t list_taps(const WindowWalk *sweep, int64_t image, const TapRange *ranges, int64_t *sources,
                          int64_t *weights) {
     int64_t count = 1;
     sources[0] = image;
     weights[0] = 0;
-    /* Each axis multiplies the list in place, from its end. */
+    /* Each axis expands the lists in place, so they are filled from the end. */
     for (int i = 0; i < WINDOW_AXES; i++) {
         const WindowWalkAxis *axis = &sweep->axes[i];
         const int64_t taps = max_i64(ranges[i].end - ranges[i].first, 0);

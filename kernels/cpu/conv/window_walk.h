@@ -1,11 +1,12 @@
-/* A window's pass over images, in one form for both directions: each target pixel reads taps of a source. */
+/* A window walk slides a window over a batch of images: each pixel of a target reads some taps (window elements) of a
+ * source. A convolution and its input gradient both have this form, so they share their kernels. */
 #ifndef GTAPE_KERNELS_CPU_CONV_WINDOW_WALK_H
 #define GTAPE_KERNELS_CPU_CONV_WINDOW_WALK_H
 
 #include "kernels/cpu/vector.h"
 
-/* Position p of `window.output` writes pixel target_start + p * target_step, and its tap t takes the filter's tap
- * filter_start + t * filter_step. */
+/* Position p, which is below `window.output`, writes the target's pixel target_start + p * target_step. Its tap t uses
+ * the filter's tap filter_start + t * filter_step. */
 typedef struct WindowWalkAxis {
     WindowAxis window;
     int64_t target_size, target_start, target_step;
@@ -20,31 +21,32 @@ typedef struct WindowWalk {
 
 WindowWalk window_walk_forward(const Window *window);
 
-/* Going back, the input pixels that are a stride apart read the same taps. Each such phase is one sweep. */
+/* In the input gradient, pixels that are a stride apart use the same filter taps. Each such set of pixels is a phase,
+ * and has its own walk. */
 int64_t window_walk_phase_count(const Window *window);
 WindowWalk window_walk_backward(const Window *window, int64_t filters, int64_t phase);
 
-/* A row is a line of positions along the width. */
+/* Returns the number of rows in the whole batch. A row is a line of positions along the width. */
 int64_t window_walk_rows(const WindowWalk *sweep);
 int64_t window_walk_taps(const WindowWalk *sweep);
 
-/* Tap `tap` of the sweep as a tap of the filter. */
+/* Returns the tap of the filter that a tap of the walk uses. */
 int64_t window_walk_filter_tap(const WindowWalk *sweep, int64_t tap);
 
-/* Position `position`, counted across the batch, as a pixel of the target. */
+/* Returns the pixel of the target that a position writes. Both are counted across the batch. */
 int64_t window_walk_target_pixel(const WindowWalk *sweep, int64_t position);
 
-/* The images that a RunKernel gets, and the channels of them that it works on. */
+/* A RunKernel, with the images that it gets and the number of channels that it works on. */
 typedef struct RunOperands {
     RunKernel kernel;
     int64_t channels;
     void *x, *other, *y;
 } RunOperands;
 
-/* Calls the kernel for every run in the rows [first, end), where the source and the target have equal channels. */
+/* Calls the kernel for every WindowRun in the rows [first, end). The source and the target must have equal channels. */
 void window_walk_runs(const WindowWalk *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch);
 
-/* Its lists lie in `scratch`. */
+/* Describes one row for a depthwise kernel. Its lists of offsets are stored in `scratch`. */
 DepthwiseRow window_walk_depthwise_row(const WindowWalk *sweep, int64_t row, void *scratch);
 
 int64_t window_walk_scratch_bytes(const WindowWalk *sweep);

@@ -1,8 +1,8 @@
-/* The gradients of a 3x3 convolution by Winograd's method: a tile of 4x4 pixels takes 36 multiplications for each pair
- * of channels, where the direct way takes 144.
+/* The gradients of a 3x3 convolution by Winograd's F(4x4, 3x3): a tile of 4x4 pixels takes 36 multiplications for each
+ * pair of channels, where direct convolution takes 144.
  *
  * Its rounding error spreads over a tile, so exact zeros and ties do not stay exact. A forward pass needs them, since
- * its kinks choose the gradient; so the method serves only the backward pass. */
+ * they decide the gradients of ReLU and max pooling. So only the backward pass uses this method. */
 #include "kernels/cpu/conv/winograd.h"
 
 #include "kernels/cpu/matmul/gemm.h"
@@ -12,24 +12,24 @@
 
 enum {
     TAPS = 3,
-    SIDE = 4,
-    SPAN = SIDE + TAPS - 1,
+    SIDE = 4,               /* of an output tile */
+    SPAN = SIDE + TAPS - 1, /* the side of the input that a tile's windows cover */
     POINTS = SPAN * SPAN,
-    /* Below these the transforms cost more than they save. */
+    /* With fewer channels or tiles than these, the transforms cost more than they save. */
     FEWEST_CHANNELS = 32,
     FEWEST_TILES = 8,
-    /* Tiles and channels are taken in chunks, so that each transformed array stays in the last cache. */
+    /* Tiles and channels are processed in chunks, so that each transformed array stays in the last-level cache. */
     CHUNK_BYTES = 4 << 20,
     FEWEST_IN_CHUNK = 64,
 };
 
-/* Images, and where the first tile starts in them. */
+/* The size of the images, and the position of the first tile in them. */
 typedef struct Images {
     int64_t height, width, channels;
     int64_t top, left;
 } Images;
 
-/* [POINTS][rows][columns] in the workspace. */
+/* A transformed array [POINTS][rows][columns] in the workspace. Each point's plane is one matrix of a batched GEMM. */
 typedef struct Planes {
     int64_t offset;
     int64_t columns;
@@ -43,12 +43,12 @@ struct Winograd {
     Images x, y;
     int64_t tiles_down, tiles_across, tiles;
     int64_t tile_chunk, channel_chunk;
-    Planes of_x, of_y, of_filter; /* by tile, by tile, and by channel */
-    Gemm gemms[2][2];             /* for a whole chunk or the last, of tiles and of channels */
-    int64_t zeros, sinks, gemm_memory;
+    Planes of_x, of_y, of_filter;      /* their rows are tiles, tiles and channels respectively */
+    Gemm gemms[2][2];                  /* indexed by whether the chunk of tiles, and of channels, is a short last one */
+    int64_t zeros, sinks, gemm_memory; /* offsets in the workspace */
 };
 
-/* One transform of a chunk, shared among threads. */
+/* One transform of one chunk, which the threads share. */
 typedef struct Sweeping {
     const Winograd *w;
     char *workspace;
@@ -66,7 +66,8 @@ static bool reads_planes(TransformKind transform) {
     return transform >= TRANSFORM_TO_TILE;
 }
 
-/* Pixels outside the image read zeros, or write to a sink. */
+/* Points `pixels` at a tile's pixels. Those outside the image read from zeros, or write to a sink that is never
+ * read. */
 static void find_pixels(const Sweeping *s, int64_t tile, int64_t part, char **pixels) {
     const Winograd *w = s->w;
     const Images *im = s->images;
@@ -85,7 +86,7 @@ static void find_pixels(const Sweeping *s, int64_t tile, int64_t part, char **pi
     }
 }
 
-/* Going back to the input, the filter is turned round. */
+/* Points `taps` at one channel's filter taps. The input gradient uses the filter flipped. */
 static void find_taps(const Sweeping *s, int64_t channel, char **taps) {
     const Winograd *w = s->w;
     for (int64_t tap = 0; tap < (int64_t)TAPS * TAPS; tap++) {
@@ -187,7 +188,7 @@ static bool suits(const Convolution *c) {
     return fits;
 }
 
-/* The odd line between planes keeps a tile's points out of one set of the cache. */
+/* Planes are an odd number of cache lines apart, so that a tile's points do not all fall in one cache set. */
 static Planes claim_planes(int64_t *used, int64_t rows, int64_t columns, int64_t size) {
     const int64_t stride = (ceil_div(rows * columns * size, CACHE_LINE) | 1) * CACHE_LINE / size;
     return (Planes){claim_workspace(used, POINTS * stride * size), columns, stride};
@@ -219,7 +220,7 @@ static Gemm product_of_chunk(Arena *arena, const Winograd *w, int64_t tiles, int
                   matrix_in(arena, &w->of_x, false)};
 }
 
-/* Equal chunks of rows of this length. */
+/* Returns a chunk size that splits `total` rows evenly into chunks of about CHUNK_BYTES or less. */
 static int64_t chunk_of(int64_t total, int64_t row_bytes, int64_t unit) {
     const int64_t limit = max_i64(CHUNK_BYTES / POINTS / row_bytes, FEWEST_IN_CHUNK);
     return min_i64(round_up(ceil_div(total, ceil_div(total, limit)), unit), total);
@@ -260,7 +261,8 @@ const Winograd *winograd_plan(Arena *arena, Launch *launch) {
                   c->mode == CONVOLVE_TO_FILTER,
                   {down->input, across->input, c->window.channels},
                   {down->output, across->output, c->filters}};
-    /* Tiles cover one side's images, and spans the other's. */
+    /* The 4x4 tiles cover the images on one side of the convolution, and the overlapping 6x6 spans those on the
+     * other. */
     const Images *tiled = w.is_to_filter ? &w.y : &w.x;
     Images *spanned = w.is_to_filter ? &w.x : &w.y;
     spanned->top = w.is_to_filter ? -down->pad : down->pad - (TAPS - 1);

@@ -1,21 +1,24 @@
-/* Turns a map's instructions into actions on tiles. */
+/* Plans a map for the tile interpreter in map.c. It turns the instructions into a list of actions, JIT-compiles those
+ * that it can, and allocates registers, which here are scratch buffers of one tile each. */
 #include "kernels/cpu/map/jit_blocks.h"
 #include "kernels/cpu/map/map.h"
 
 enum {
-    /* What the registers and the streams of a tile should fit in. */
+    /* A tile's registers and streamed operands should fit in this many bytes, to stay in the L1 cache. */
     TILE_BUDGET = 24 << 10,
-    /* In bytes. With less, moving from loop to loop costs more than spilling to the second-level cache. */
+    /* With registers of fewer bytes, the overhead of calling each loop costs more than spilling to the L2 cache
+     * does. */
     SMALLEST_REGISTER = 4096,
     SMALLEST_TILE = 256,
     LARGEST_TILE = 2048,
-    /* What an instruction that is not cheap costs, in cheap ones. */
+    /* An instruction that is not cheap (see scalar_is_cheap) counts as this many cheap ones. */
     DEAR_INSTRUCTION = 6,
-    /* A smaller operand is likely to be in a cache already. */
+    /* Only an operand of this size is prefetched, since a smaller one is likely to be in a cache already. */
     STREAM_BYTES = 1 << 20,
-    /* A map of fewer elements does not repay its compiling. */
+    /* A map with fewer elements does not repay the time to JIT-compile it. */
     FEWEST_COMPILED = 1024,
-    /* The shortest rows that a compiled loop takes one at a time. Those of the second kind end lane by lane. */
+    /* A JIT loop reads strided rows in place only if they are this long. A ragged row, which is not a whole number of
+     * vectors, must be longer, because AVX2 finishes it one lane at a time. */
     SHORTEST_ROW = 32,
     SHORTEST_RAGGED_ROW = 256,
     NO_SLOT = -1,
@@ -25,11 +28,11 @@ typedef struct Assembler {
     Arena *arena;
     const Launch *launch;
     MapPlan *plan;
-    int *last_uses;   /* by value */
-    int *slots;       /* by value; NO_SLOT for a load that nothing has needed in a tile yet */
-    bool *is_lent;    /* by value: whether its slot is a register to give back */
-    bool *is_written; /* by output: whether a compiled loop writes it */
-    int *spare;
+    int *last_uses;   /* for each value, the last instruction that reads it */
+    int *slots;       /* for each value; NO_SLOT for a load that nothing has needed yet */
+    bool *is_lent;    /* for each value, whether its slot is a register to free after its last use */
+    bool *is_written; /* for each output, whether a JIT loop writes it directly */
+    int *spare;       /* the registers that are free again */
     int spare_count;
 } Assembler;
 
@@ -44,7 +47,7 @@ static int *find_last_uses(Arena *arena, const Map *map) {
     return last_uses;
 }
 
-/* As many elements as keep the most values that are alive at once within the budget. */
+/* Returns the elements in a tile, chosen so that the values that are live at any one time fit in TILE_BUDGET. */
 static int64_t choose_tile_size(const Step *step, const int *last_uses) {
     const Map *map = &step->map;
     int64_t most_alive = 0;
@@ -80,7 +83,7 @@ static void release_if_spent(Assembler *as, int value, int at) {
     }
 }
 
-/* A dense tile is used where it lies. Any other is loaded when it is first needed. */
+/* Returns the slot of a value. A dense input is read in place, and any other is copied to a register at first use. */
 static int slot_of(Assembler *as, int value) {
     const Tiling *t = &as->plan->tiling;
     const int input = as->launch->step->map.code[value].operands[0];
@@ -96,7 +99,7 @@ static int slot_of(Assembler *as, int value) {
     return as->slots[value];
 }
 
-/* A dense output that takes the value, or else a register. */
+/* Chooses the slot that a value is computed into: a dense output that receives it, or else a register. */
 static int slot_for(Assembler *as, int value) {
     const Step *step = as->launch->step;
     for (int i = 0; i < step->output_count; i++) {
@@ -119,7 +122,7 @@ static void assemble_computation(Assembler *as, int value) {
     PUSH(as->arena, &as->plan->actions, action);
 }
 
-/* Gives the value to the outputs that do not have it yet, and frees what is spent. */
+/* Stores the value in the outputs that do not have it yet, and frees the registers of values that are now dead. */
 static void finish_instruction(Assembler *as, int at) {
     const Step *step = as->launch->step;
     const Instruction *in = &step->map.code[at];
@@ -141,14 +144,14 @@ static const int64_t *tile_strides(const Assembler *as, int operand) {
     return operand_strides(&as->plan->tiling, operand) + as->plan->tiling.rank - 2;
 }
 
-/* Whether a compiled loop can take an operand's tile as one row. */
+/* Returns whether a JIT loop can treat an operand's whole tile as one row. */
 static bool is_flat(const Assembler *as, int operand) {
     const Tiling *t = &as->plan->tiling;
     const int64_t *strides = tile_strides(as, operand);
     return t->tile_rows == 1 || tiles_are_dense(t, operand) || (strides[0] == 0 && strides[1] == 0);
 }
 
-/* Whether it can take the tile where it lies. */
+/* Returns whether a JIT loop can read or write an operand's tile in place. */
 static bool is_in_reach(const Assembler *as, int operand, DType type) {
     const int64_t columns = as->plan->tiling.tile_columns;
     const int64_t stride = tile_strides(as, operand)[1];
@@ -170,7 +173,8 @@ static void add_input_port(Assembler *as, JitBlock *s, int value) {
          (Port){value, is_direct ? in->operands[0] : NO_SLOT, is_direct && tile_strides(as, in->operands[0])[1] == 0});
 }
 
-/* A value goes straight to the outputs that are in reach, and to a slot if any other or a later action wants it. */
+/* A value is written directly to each output that allows it, and to a slot if another output or a later action needs
+ * it. */
 static void add_output_ports(Assembler *as, JitBlock *s, int value) {
     const Step *step = as->launch->step;
     bool wants_slot = as->last_uses[value] >= s->end;
@@ -208,7 +212,7 @@ static Binding bind_port(Assembler *as, const JitBlock *s, Port port, Compiled *
     return (Binding){slot, tile_strides(as, slot)[0] * compiled->size};
 }
 
-/* False if it cannot be compiled. */
+/* Adds the action for a JIT block, or returns false if the block cannot be compiled. */
 static bool assemble_jit_block(Assembler *as, Arena *arena, JitBlock *s) {
     for (int at = s->first; at < s->end; at++) {
         const Instruction *in = &s->map->code[at];
@@ -280,7 +284,8 @@ static void lay_out_workspace(Arena *arena, Launch *launch, MapPlan *plan) {
     }
 }
 
-/* The processor runs ahead of one loop by itself, but not from one loop of a tile to the next. */
+/* Chooses the operands to prefetch. The hardware prefetcher runs ahead within one loop, but not from one of a tile's
+ * loops to the next. */
 static void choose_streams(Arena *arena, const Step *step, MapPlan *plan) {
     const Tiling *t = &plan->tiling;
     int computations = 0;

@@ -3,10 +3,11 @@
 #include <math.h>
 #include <sys/mman.h>
 
-/* What the lines of a recipe work on: the operands, the result, two temporaries, and constants. */
+/* The operands in a recipe: the instruction's inputs A, B and C, its result Y, temporaries T and U, and constants. */
 typedef enum { ZERO, A, B, C, Y, T, U, ONE, SIGN_BIT, MINUS_INFINITY, TERMS } Term;
 
-/* A constant other than ZERO can only be `b`. Only the last line writes Y, which may share an operand's register. */
+/* A recipe is the list of vector instructions for one scalar instruction. Only `b` can be a constant other than ZERO.
+ * Only a recipe's last line may write Y, since Y may share an input's register. */
 typedef struct Line {
     VectorOp op;
     Term y, a, b, mask;
@@ -14,7 +15,8 @@ typedef struct Line {
 
 enum { MOST_LINES = 6 };
 
-/* kernels/math/scalar.h says what these must give. */
+/* These must give the same bits as the definitions in kernels/math/scalar.h. An instruction without a recipe is left to
+ * the interpreter. */
 static const Line RECIPES[SCALAR_COUNT][MOST_LINES] = {
     [SCALAR_CAST] = {{VECTOR_KEEP, Y, A, ONE}},
     [SCALAR_NEG] = {{VECTOR_XOR, Y, A, SIGN_BIT}},
@@ -53,7 +55,7 @@ static const Line RECIPES[SCALAR_COUNT][MOST_LINES] = {
     [SCALAR_SELECT] = {{VECTOR_BLEND, Y, C, B, A}},
 };
 
-/* A vector of each constant from ONE on. */
+/* These tables hold a whole vector of each constant, from ONE on. */
 #define EIGHT(x) x, x, x, x, x, x, x, x
 static const float FLOAT_CONSTANTS[][WIDTH_AVX512 / sizeof(float)] = {
     {EIGHT(1), EIGHT(1)}, {EIGHT(-0.0F), EIGHT(-0.0F)}, {EIGHT(-INFINITY), EIGHT(-INFINITY)}};
@@ -69,16 +71,16 @@ bool can_compile(const Map *map, int instruction, DType type) {
     return RECIPES[in->scalar]->op && last == (is_logic ? TYPE_BOOL : type);
 }
 
-/* T and U are the numbers of mask registers too. An operand that is in memory passes through a register of its own, or
- * through those two if it is a mask. */
+/* These are the fixed vector registers. The numbers of T and U name AVX-512 mask registers too. An operand in memory is
+ * loaded into a staging register from STAGED_A on, or into T or U if it is a mask. */
 enum { REGISTER_ZERO, REGISTER_T, REGISTER_U, STAGED_A, LAST_LANES = 3 /* a mask register */ };
 
-/* The sets of registers that hold values. */
+/* These bit sets are the registers that may be allocated to values. */
 static const uint32_t AVX_HOMES = 0xFFC0;
 static const uint32_t AVX512_HOMES = 0xFFFFFF00;
 static const uint32_t AVX512_MASK_HOMES = 0xF0;
 
-/* The first four are the loop's arguments; the fourth holds the last lanes until the loop begins. */
+/* The first four are the arguments of a CompiledLoop. COLUMN holds `last_lanes` until the loop begins. */
 #define CURSORS RDI
 #define ROWS RSI
 #define ROW_BYTES RDX
@@ -86,14 +88,15 @@ static const uint32_t AVX512_MASK_HOMES = 0xF0;
 #define VECTORS_END R8
 #define CONSTANTS R9
 
-/* These hold the rows of the first ports. The rest pass through RAX. */
+/* These registers hold the row pointers of the first ports. Those of any further ports are loaded through RAX. */
 static const Gpr HOLDERS[] = {R10, R11, RBX, RBP, R12, R13, R14, R15};
 
 enum { NO_PORT = -1 };
 
+/* Where a value is kept. */
 typedef struct Home {
     int port;
-    Place place; /* of a value without one: a register, or the stack */
+    Place place; /* a register or a stack slot, for a value without a port */
     int last_use;
 } Home;
 
@@ -102,10 +105,10 @@ typedef struct Compiler {
     Width width;
     int size;
     Text code;
-    Home *homes; /* by value */
-    uint32_t taken;
+    Home *homes;    /* for each value */
+    uint32_t taken; /* a bit for each register in use */
     int32_t stack_bytes;
-    bool is_tail; /* it takes the last lanes of a row; in AVX one at a time, in every lane */
+    bool is_tail; /* compiling a row's remainder, which AVX takes one element at a time, broadcast to all lanes */
 } Compiler;
 
 static void emit(Compiler *c, VectorOp op, int y, Place b) {
@@ -129,7 +132,8 @@ static Place element_of(Compiler *c, int port) {
     return element;
 }
 
-/* `op` loads or stores a whole vector. */
+/* Loads or stores a port. `op` is the instruction for a whole vector, which is adapted for broadcasts and
+ * remainders. */
 static void pass_port(Compiler *c, VectorOp op, int y, int port) {
     VectorInstruction in = {op, y, .b = element_of(c, port)};
     if (c->stretch->ports.items[port].is_broadcast) {
@@ -142,7 +146,7 @@ static void pass_port(Compiler *c, VectorOp op, int y, int port) {
     x86_vector(&c->code, c->width, c->size, in);
 }
 
-/* Returns the register that the value is in. */
+/* Loads a value if it is in memory, and returns the register that holds it. */
 static int fetch(Compiler *c, int value, int operand) {
     const Home *home = &c->homes[value];
     const int staging = (is_mask(c, value) ? REGISTER_T : STAGED_A) + operand;
@@ -232,7 +236,7 @@ static void compile_rows(Compiler *c) {
     x86_jump(&c->code, JUMP_IF_NONZERO, 0);
 }
 
-/* The rows are compiled first, since they decide how much stack there is. */
+/* The body is compiled before the prologue, since it decides how much stack is needed. */
 static Text compile_function(Compiler *c) {
     compile_rows(c);
     const int held = (int)min_i64(c->stretch->ports.count, LENGTH(HOLDERS));
@@ -281,9 +285,9 @@ static void unmap_code(void *resource) {
     munmap((void *)mapping->data, mapping->size);
 }
 
-/* Equal loops share their code. No memory is writable and executable at once. */
+/* Maps the code as executable, and shares it among equal loops. No memory is ever writable and executable at once. */
 static void *installed(Cpu *cpu, const Text *code) {
-    enum { MOST_LOOPS = 4096 }; /* each has a page until the device is closed */
+    enum { MOST_LOOPS = 4096 }; /* each loop keeps a page until the device is closed */
     void *memory = hash_map_find(&cpu->compiled, code->data, code->size);
     if (memory || cpu->compiled.count == MOST_LOOPS) {
         return memory;

@@ -1,33 +1,34 @@
-/* Compiles a stretch of a map's instructions into one loop of machine code, whose values stay in the processor's
- * registers. It gives the same bits as the loops that the instructions have each. */
+/* The JIT compiler for maps. It turns a JIT block, which is a run of consecutive instructions, into one loop of x86
+ * machine code whose values stay in registers. That gives the same bits as running each instruction's own loop. */
 #ifndef GTAPE_KERNELS_CPU_MAP_JIT_H
 #define GTAPE_KERNELS_CPU_MAP_JIT_H
 
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/map/x86.h"
 
-/* A value that a stretch reads from memory, or one of its own that it writes there. */
+/* A port is a value that a JIT block reads from memory or writes to memory. */
 typedef struct Port {
     int value;
-    int operand;       /* of the map, if that is where the loop reads or writes it */
+    int operand;       /* the map's operand, if the loop accesses that directly */
     bool is_broadcast; /* one element serves a whole row */
 } Port;
 
-/* Its floats are of one type. Its booleans are masks, and never pass a port. */
+/* All floats in a JIT block have one type. Its booleans exist only as masks in registers, and cannot be ports. */
 typedef struct JitBlock {
     const Map *map;
-    int first, end; /* the loads among these are ports */
+    int first, end; /* its range of instructions, among which the loads become ports */
     DType type;
     VECTOR(Port) ports;
 } JitBlock;
 
-/* Where a port's first row lies, and the bytes from row to row. */
+/* The address of a port's first row, and the bytes from one row to the next. */
 typedef struct Cursor {
     char *at;
     int64_t row_step;
 } Cursor;
 
-/* Takes a cursor for each port, and changes them. There is at least one row. */
+/* A JIT loop takes a cursor for each port, and may change them. There must be at least one row. `last_lanes` is the
+ * AVX-512 mask for the remainder of a row. */
 typedef void (*CompiledLoop)(Cursor *cursors, int64_t rows, int64_t row_bytes, uint32_t last_lanes);
 
 static inline void compiled_loop_run(CompiledLoop loop, Cursor *cursors, int64_t rows, int64_t columns, int size) {
@@ -41,7 +42,7 @@ static inline bool jit_block_computes(const JitBlock *s, int value) {
 
 bool can_compile(const Map *map, int instruction, DType type);
 
-/* NULL on a processor without AVX2, and where the system forbids new code. */
+/* Returns NULL on a CPU without AVX2, or if the system forbids executable memory. */
 CompiledLoop compile_jit_block(Arena *scratch, Cpu *cpu, const JitBlock *stretch);
 
 #endif

@@ -1,6 +1,6 @@
 #include "kernels/cpu/map/jit_blocks.h"
 
-/* A compiled loop keeps its spilled values on the stack, which this bounds. */
+/* A JIT loop spills values to the stack, so the length of a block is limited. */
 enum { LONGEST_STRETCH = 256 };
 
 typedef struct Finder {
@@ -10,14 +10,15 @@ typedef struct Finder {
     bool *is_barred;
 } Finder;
 
-/* The type of the floats that an instruction works on, or TYPE_BOOL if it has none. */
+/* Returns the float type that an instruction works on, or TYPE_BOOL if it works on none. */
 static DType float_type(const Map *map, int at) {
     const Instruction *in = &map->code[at];
     const DType type = in->type == TYPE_BOOL ? map->code[in->operands[0]].type : in->type;
     return type == TYPE_FLOAT32 || type == TYPE_FLOAT64 ? type : TYPE_BOOL;
 }
 
-/* A load that is copied to an output must keep its place: the output may lie over what the stretch reads. */
+/* A load that is copied to an output ends the block. It must keep its place in the order, because that output may
+ * overwrite what the block reads. */
 static bool may_join(const Finder *f, int at, DType type) {
     const Map *map = &f->step->map;
     return map->code[at].scalar == SCALAR_LOAD ? !f->is_result[at] : !f->is_barred[at] && can_compile(map, at, type);
@@ -33,7 +34,7 @@ static JitBlock stretch_from(const Finder *f, int first) {
     return s;
 }
 
-/* Bars the instructions whose booleans would have to pass through memory. Returns whether there were any. */
+/* Bars from the block each instruction whose booleans would pass through memory, and returns whether there was any. */
 static bool bar_stored_booleans(const Finder *f, const JitBlock *s) {
     bool any = false;
     for (int at = s->first; at < s->end; at++) {

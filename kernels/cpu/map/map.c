@@ -1,15 +1,16 @@
+/* The tile interpreter: it runs the actions that assemble.c planned for a map on each tile in turn. */
 #include "kernels/cpu/map/map.h"
 
 #include <string.h>
 
-/* One part's progress. */
+/* The interpreter's state for one part, which lies in that part's workspace. */
 typedef struct Frame {
     const MapPlan *plan;
     const Cpu *cpu;
-    Held *held;     /* by operand */
-    char **origins; /* by operand: where the current outer index begins */
+    Held *held;     /* for each operand */
+    char **origins; /* for each operand, its address at the current index of the outer axes */
     char **slots;
-    const char **ahead; /* by stream */
+    const char **ahead; /* for each stream, the next address to prefetch */
     Cursor *cursors;
 } Frame;
 
@@ -171,7 +172,7 @@ static int total_parts(const Launch *launch) {
     return threads_for(cpu_of(launch), (double)((const MapPlan *)launch->state)->total_count);
 }
 
-/* Starts or finishes a share of every reduced output's accumulators. */
+/* Initializes one part's share of every reduced output's accumulators, or combines it and stores the result. */
 static void visit_totals(const Run *run, int64_t part, bool is_finishing) {
     const Step *step = run->launch->step;
     const MapLoops *loops = cpu_of(run->launch)->loops;

@@ -1,5 +1,5 @@
-/* A fused map, assembled for running a tile at a time: each instruction, or each compiled stretch of them, is one
- * vector loop, over registers that stay in the cache. */
+/* The plan for running a fused map a tile at a time. Each instruction, or each JIT block of them, is one vector loop
+ * over the tile. Values pass between loops in registers, which here are scratch buffers that stay in the cache. */
 #ifndef GTAPE_KERNELS_CPU_MAP_MAP_H
 #define GTAPE_KERNELS_CPU_MAP_MAP_H
 
@@ -7,29 +7,29 @@
 #include "kernels/cpu/map/tiling.h"
 
 typedef enum {
-    ACTION_COMPUTE,
-    ACTION_COMPILED,
-    ACTION_GATHER,  /* copies an operand's tile into a register */
-    ACTION_REFRESH, /* the same, unless the register still holds it */
-    ACTION_SCATTER, /* copies a value to an output's tile */
-    ACTION_REDUCE,
+    ACTION_COMPUTE,  /* runs one instruction's vector loop */
+    ACTION_COMPILED, /* runs a JIT block */
+    ACTION_GATHER,   /* copies an operand's tile into a register */
+    ACTION_REFRESH,  /* like a gather, but skipped if the register still holds that tile */
+    ACTION_SCATTER,  /* copies a value to an output's tile */
+    ACTION_REDUCE,   /* adds a value into an output's accumulators */
 } ActionKind;
 
-/* Where a compiled loop finds one of its ports. */
+/* Where a JIT loop finds one of its ports. */
 typedef struct Binding {
     int slot;
-    int64_t row_step; /* in bytes, for an operand; a register's rows follow each other */
+    int64_t row_step; /* in bytes, for an operand; the rows of a register are contiguous */
 } Binding;
 
 typedef struct Compiled {
     CompiledLoop loop;
     int size;     /* of an element */
-    bool is_flat; /* a whole tile can be taken as one row */
+    bool is_flat; /* whether a whole tile can be treated as one row */
     int binding_count;
     Binding *bindings;
 } Compiled;
 
-/* A value lies in a slot. The first slots are the operands' current tiles, and the rest are registers. */
+/* Every value lies in a slot. The first slots are the operands' current tiles, and the rest are registers. */
 typedef struct Action {
     ActionKind kind;
     int target;
@@ -44,16 +44,16 @@ typedef struct Operand {
     int size;   /* of an element; for a reduced output, of an accumulator */
     int copies; /* of its accumulators: one, or one for each part */
     const Reducer *reducer;
-    int64_t accumulators; /* in the workspace */
+    int64_t accumulators; /* their offset in the workspace */
 } Operand;
 
-/* A large operand, whose next tile is fetched a piece with each computation. */
+/* A large operand whose next tile is prefetched, one piece with each computation. */
 typedef struct Stream {
     int operand;
     int piece_bytes;
 } Stream;
 
-/* What a refreshed register holds. */
+/* The tile that an ACTION_REFRESH last copied into its register. */
 typedef struct Held {
     const char *source;
     int64_t rows;
@@ -70,10 +70,10 @@ typedef struct MapPlan {
     int most_bindings;
     int64_t register_bytes;
     int64_t part_bytes;  /* each part's registers and frame, at the start of the workspace */
-    int64_t total_count; /* accumulators, over all outputs */
+    int64_t total_count; /* the number of accumulators in all outputs */
 } MapPlan;
 
-/* What a part needs after its registers. */
+/* Returns the bytes that a part needs for the interpreter's state, which follows its registers. */
 int64_t map_frame_bytes(const MapPlan *plan);
 
 void run_map(const Launch *launch, char *workspace);

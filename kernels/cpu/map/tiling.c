@@ -5,9 +5,9 @@
 enum {
     /* Rows shorter than this cost more to visit than to compute. */
     SHORT_ROW = 8,
-    /* The side of a tile that is read down and written across. */
+    /* This is the width of a tile in a transpose, which is read by columns and written by rows. */
     TRANSPOSE_SIDE = 32,
-    /* Threads split columns only in stretches of at least this. */
+    /* Threads split the columns only if each gets at least this many. */
     SHORTEST_SHARE = 64,
 };
 
@@ -21,7 +21,7 @@ static bool continues(const Step *step, int outer, int inner) {
     return true;
 }
 
-/* Drops axes of size 1, and joins neighbours that every operand walks as one. */
+/* Drops axes of size 1, and merges adjacent axes that every operand can walk with a single stride. */
 static Tiling coalesced(Arena *arena, const Step *step) {
     const Shape *shape = step->outputs->shape;
     int64_t sizes[MAX_RANK];
@@ -63,7 +63,7 @@ static void swap_axes(Tiling *t, const Step *step, int a, int b) {
     }
 }
 
-/* An axis that is contiguous in an operand whose columns are far apart; -1 if there is none. */
+/* If some operand is transposed, so that its columns are far apart, returns its contiguous axis, and otherwise -1. */
 static int transposed_axis(const Tiling *t, const Step *step) {
     for (int i = 0; i < operand_count(step); i++) {
         const int64_t *strides = operand_strides(t, i);
@@ -76,7 +76,7 @@ static int transposed_axis(const Tiling *t, const Step *step) {
     return -1;
 }
 
-/* Short rows are fine while every operand is dense or the same in each row. */
+/* Short rows cost nothing as long as every operand is dense, or is an input that repeats one row. */
 static bool suffers_from_short_rows(const Tiling *t, const Step *step) {
     const int64_t columns = t->sizes[t->rank - 1];
     bool suffers = false;
@@ -87,7 +87,7 @@ static bool suffers_from_short_rows(const Tiling *t, const Step *step) {
     return suffers && columns < SHORT_ROW && t->sizes[t->rank - 2] >= 4 * columns;
 }
 
-/* A thread that shares a reduced axis needs accumulators of its own. */
+/* A reduced axis must be long to be worth splitting, since each thread then needs its own accumulators. */
 static bool splits_well(const Tiling *t, const Step *step, int axis, int threads) {
     const int64_t size = t->sizes[axis];
     for (int i = 0; i < step->output_count; i++) {

@@ -1,4 +1,4 @@
-/* How a map's elements are walked: outer axes, then tiles of rows and columns. */
+/* Chooses the loop order of a map: the outer axes first, and inside them tiles of rows and columns. */
 #ifndef GTAPE_KERNELS_CPU_MAP_TILING_H
 #define GTAPE_KERNELS_CPU_MAP_TILING_H
 
@@ -10,7 +10,7 @@ typedef struct Tiling {
     int64_t *strides; /* [operand][axis], for the inputs and then the outputs */
     int64_t tile_rows;
     int64_t tile_columns;
-    int split_axis; /* that the threads share */
+    int split_axis; /* the axis that is divided among the threads */
     int parts;
 } Tiling;
 
@@ -20,7 +20,7 @@ static inline int64_t *operand_strides(const Tiling *t, int operand) {
     return t->strides + (int64_t)operand * t->rank;
 }
 
-/* Whether each tile of an operand is one stretch of memory. */
+/* Returns whether each tile of an operand is contiguous in memory. */
 bool tiles_are_dense(const Tiling *t, int operand);
 
 #endif

@@ -1,6 +1,6 @@
 #include "kernels/cpu/map/x86.h"
 
-/* The tables of opcodes, and the prefixes that tell an opcode's types apart, as VEX numbers them. */
+/* These are the opcode maps, and the prefixes that select an opcode's data type, numbered as in the VEX encoding. */
 enum { TABLE_0F = 1, TABLE_0F38, TABLE_0F3A };
 enum { PREFIX_NONE, PREFIX_66, PREFIX_F3, PREFIX_F2 };
 
@@ -8,9 +8,9 @@ enum { REX = 0x40, REX_WIDE = 0x48, VEX = 0xC4, VEX_WHOLE_VECTOR = 4, EVEX = 0x6
 
 typedef struct Spelling {
     uint8_t table;
-    uint8_t opcode; /* for float32. Outside TABLE_0F, that for float64 follows it */
+    uint8_t opcode; /* for float32; outside TABLE_0F, the opcode for float64 is one higher */
     bool has_mode;
-    uint8_t mode;
+    uint8_t mode; /* the immediate byte, which selects a comparison or a rounding */
 } Spelling;
 
 static const Spelling SPELLINGS[VECTOR_OPS] = {
@@ -45,7 +45,7 @@ static const Spelling SPELLINGS[VECTOR_OPS] = {
     [MASK_STORE] = {TABLE_0F, 0x11},
 };
 
-/* For the mask registers of AVX-512, in TABLE_0F. */
+/* These are the opcodes for AVX-512's mask registers. All are in TABLE_0F. */
 static const uint8_t MASK_OPCODES[VECTOR_OPS] = {
     [MASK_AND] = 0x41,  [MASK_OR] = 0x45,    [MASK_NOT] = 0x44,
     [MASK_LOAD] = 0x90, [MASK_STORE] = 0x91, [MASK_FROM_GPR] = 0x92,
@@ -59,13 +59,13 @@ static void put_number(Text *code, int32_t number) {
     text_append(code, &number, sizeof number);
 }
 
-/* The fourth bits of the three register numbers, which go into a prefix. */
+/* Returns the fourth bit of each of the three register numbers. These bits go into the REX, VEX or EVEX prefix. */
 static unsigned high_bits(int y, Place b) {
     return (y >> 3 & 1) << 2 | b.index >> 3 << 1 | (b.number >> 3 & 1);
 }
 
-/* Memory always gets an index byte and an offset, so that no base is a special case. AVX-512 scales a short
- * offset, so only 0 is written as one. */
+/* Emits the ModRM byte and what follows it. A memory operand always gets a SIB byte and a displacement, so that no base
+ * register is a special case. AVX-512 scales an 8-bit displacement, so only 0 is written in that form. */
 static void put_operands(Text *code, int y, Place b) {
     enum { SHORT_OFFSET = 0x44, LONG_OFFSET = 0x84, REGISTER = 0xC0 };
     if (!b.is_memory) {
@@ -110,7 +110,7 @@ static void put_mask_op(Text *code, VectorInstruction in) {
             in.op == MASK_NOT ? (VectorInstruction){in.op, in.y, .b = in_register(in.a)} : in);
 }
 
-/* Register numbers have a fifth bit, and like the fourth it is written inverted. */
+/* In the EVEX encoding register numbers have a fifth bit, which like the fourth is stored inverted. */
 static void put_avx512(Text *code, bool is_double, VectorInstruction in) {
     enum { BLEND_BY_MASK = 0x65, ALWAYS_SET = 4, WHOLE_VECTOR = 0x40, CLEARS_THE_REST = 0x80 };
     const bool is_blend = in.op == VECTOR_BLEND;
@@ -154,7 +154,7 @@ void x86_with_number(Text *code, NumberOp op, Gpr y, int32_t number) {
     put_number(code, number);
 }
 
-/* The register is part of the opcode. */
+/* Emits an instruction whose register is part of the opcode. */
 static void put_short(Text *code, unsigned prefix, unsigned opcode, Gpr y) {
     put(code, prefix | y >> 3);
     put(code, opcode | (y & 7));

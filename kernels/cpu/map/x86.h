@@ -1,13 +1,13 @@
-/* Spells the few x86-64 instructions that compiled maps need. */
+/* Encodes the few x86-64 instructions that the JIT needs. */
 #ifndef GTAPE_KERNELS_CPU_MAP_X86_H
 #define GTAPE_KERNELS_CPU_MAP_X86_H
 
 #include "base/text.h"
 
-/* In bytes. A mask lies in a vector register of AVX, and in a register of its own in AVX-512. */
+/* The size of a vector in bytes. AVX keeps a mask in a vector register, whereas AVX-512 has mask registers. */
 typedef enum { WIDTH_AVX = 32, WIDTH_AVX512 = 64 } Width;
 
-/* An index of RSP stands for none. */
+/* The general-purpose registers. As the index of a memory operand, RSP means no index. */
 typedef enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 } Gpr;
 
 /* A register, general or vector, or the memory at base + index + offset. */
@@ -26,7 +26,7 @@ static inline Place in_memory(Gpr base, int32_t offset) {
     return (Place){true, (int)base, RSP, offset};
 }
 
-/* y = f(a, b), in each lane. A comparison gives a mask. */
+/* Vector instructions compute y = f(a, b) in each lane. A comparison gives a mask. */
 typedef enum {
     VECTOR_NONE,
     VECTOR_ADD,
@@ -40,7 +40,7 @@ typedef enum {
     VECTOR_OR,
     VECTOR_XOR,
     VECTOR_EQUAL,
-    VECTOR_UNEQUAL, /* holds for NaN */
+    VECTOR_UNEQUAL, /* true if either is NaN */
     VECTOR_LESS,
     VECTOR_LESS_EQUAL,
     VECTOR_BLEND, /* b where `mask` holds, else a */
@@ -49,7 +49,7 @@ typedef enum {
     MASK_OR,
     MASK_NOT, /* of a; b is a vector of zeros */
 
-    /* Of b alone. */
+    /* These read only b. */
     VECTOR_LOAD,
     VECTOR_BROADCAST,
     VECTOR_SQRT,
@@ -59,7 +59,7 @@ typedef enum {
     MASK_LOAD,
     MASK_FROM_GPR, /* AVX-512 only */
 
-    /* b = y. */
+    /* These store y at b. */
     VECTOR_STORE,
     VECTOR_STORE_FIRST, /* one lane; AVX only */
     MASK_STORE,
@@ -70,13 +70,13 @@ typedef struct VectorInstruction {
     VectorOp op;
     int y, a;
     Place b;
-    int mask; /* in AVX-512, also of a load or store; then 0 is for all lanes */
+    int mask; /* in AVX-512 it also masks a load or store, and there 0 means all lanes */
 } VectorInstruction;
 
-/* Lanes are floats of `size` bytes. */
+/* Emits a vector instruction on floats of `size` bytes. */
 void x86_vector(Text *code, Width width, int size, VectorInstruction instruction);
 
-/* y = f(y, b), on 64 bits. The values are opcodes. */
+/* Integer instructions compute y = f(y, b) on 64 bits. The values are their opcodes. */
 typedef enum {
     INTEGER_ADD_TO = 0x01, /* b += y */
     INTEGER_ADD = 0x03,
@@ -95,7 +95,7 @@ void x86_pop(Text *code, Gpr saved);
 
 typedef enum { JUMP_IF_NONZERO = 0x85, JUMP_IF_LESS = 0x8C, JUMP_UNLESS_LESS = 0x8D } Jump;
 
-/* Returns where the jump ends, by which `x86_land` aims one whose target was not known. */
+/* Emits a jump, and returns the offset of its end. For a forward jump, pass that offset to x86_land at the target. */
 size_t x86_jump(Text *code, Jump jump, size_t target);
 void x86_land(Text *code, size_t jump_end);
 

@@ -1,12 +1,12 @@
-/* A block of B is packed to stay in the second-level cache, and strips of A pass over it from the first. While they
- * do, what will be packed next is fetched from memory. */
+/* The loops around the GEMM microkernel. A block of B is packed so that it stays in the L2 cache, and strips of A,
+ * which fit in L1, are multiplied by it in turn. Meanwhile the data that will be packed next is prefetched. */
 #include "kernels/cpu/matmul/gemm.h"
 
 #include "kernels/cpu/blas.h"
 
 #include <string.h>
 
-/* How far ahead of a strip the rows of A are fetched. */
+/* The rows of A are prefetched this many bytes ahead of the current strip. */
 enum { LEAD_BYTES = 4096 };
 
 typedef struct Job {
@@ -20,15 +20,15 @@ typedef struct Range {
     int64_t first, end;
 } Range;
 
-/* One thread's share of one product. */
+/* The part of a GEMM that one thread computes. */
 typedef struct Share {
     const Gemm *gemm;
     const RealKernels *kernels;
     int size;
-    GemmOperands at; /* in this item of the batch */
+    GemmOperands at; /* the operands of the current item of the batch */
     int64_t c_stride;
     Range rows, columns, depth;
-    char *memory; /* of its blocks */
+    char *memory; /* its workspace, which GemmBlocks divides */
     Strip strip;
 } Share;
 
@@ -83,7 +83,7 @@ static void multiply_strip(Share *s, Tile a, Range rows, Range depth, Range colu
     s->kernels->multiply(strip);
 }
 
-/* Rows of a matrix are used where they lie. */
+/* A row-major A is read in place, without packing. */
 static void multiply_by_rows(Share *s, Range depth, Range columns) {
     const Matrix *a = &s->gemm->a;
     const int64_t lead = round_up(ceil_div(LEAD_BYTES, max_i64(length(depth), 1) * s->size), STRIP_ROWS);
@@ -98,7 +98,7 @@ static PatchReader reader_at(const Share *s, int64_t position, Range taps) {
     return patch_reader(s->gemm->patches, s->at.a, s->size, position, taps.first, length(taps), pieces);
 }
 
-/* Rows of patches are gathered a strip at a time. */
+/* When A is an im2col matrix, its rows are gathered a strip at a time. */
 static void multiply_by_patches(Share *s, Range depth, Range columns) {
     const Tile a = {s->memory + s->gemm->blocks.strips, s->gemm->block_depth, 1};
     PatchReader reader = reader_at(s, s->rows.first, depth);
@@ -127,6 +127,7 @@ static void pack_a(const Share *s, Range rows, Range depth) {
     }
 }
 
+/* A transposed A is packed into strips first. */
 static void multiply_by_columns(Share *s, Range depth, Range columns) {
     const Gemm *g = s->gemm;
     for (int64_t first = s->rows.first; first < s->rows.end; first += PACKED_ROWS) {
@@ -174,7 +175,7 @@ static void multiply_block(Share *s, Range depth, Range columns) {
 static void multiply_share(Share *s) {
     for (int64_t column = s->columns.first; column < s->columns.end; column += s->gemm->block_columns) {
         int64_t k = s->depth.first;
-        do { /* with no depth at all, C is still cleared */
+        do { /* runs at least once, so that a depth of 0 still clears C */
             const Range depth = block_at(s->depth, k, s->gemm->block_depth);
             multiply_block(s, depth, block_at(s->columns, column, s->gemm->block_columns));
             k = depth.end;
@@ -207,7 +208,7 @@ static bool multiply_with_blas(const Cpu *cpu, const Share *s) {
                          s->at.addend != NULL);
 }
 
-/* Share `part` of `total`, in whole units. */
+/* Splits `total` into `parts` ranges of whole units, and returns range number `part`. */
 static Range share_of(int64_t total, int64_t unit, int parts, int64_t part) {
     if (parts == 1) {
         return (Range){0, total};
@@ -217,7 +218,7 @@ static Range share_of(int64_t total, int64_t unit, int parts, int64_t part) {
                    min_i64(share_start(units, parts, part + 1) * unit, total)};
 }
 
-/* Parts of the depth after the first leave their sums here. */
+/* When the depth is split among threads, each part but the first leaves its sums here, to be added to C afterwards. */
 static char *partial_sums(const Job *job, int64_t depth_part) {
     const Gemm *g = job->gemm;
     return job->workspace + gemm_tasks(g) * g->blocks.bytes +

@@ -1,4 +1,7 @@
-/* C = A B, or that plus an addend, in packed blocks, for a batch of matrices. Products and convolutions end here. */
+/* A batched, packed GEMM: C = A B, plus an optional addend as its epilogue. Matmuls and convolutions both use it.
+ *
+ * A is [rows, depth] and B is [depth, columns]. A strip is STRIP_ROWS rows of A, and a panel is `panel_width` columns
+ * of B. The microkernel multiplies a strip by a panel with all the sums in registers. */
 #ifndef GTAPE_KERNELS_CPU_MATMUL_GEMM_H
 #define GTAPE_KERNELS_CPU_MATMUL_GEMM_H
 
@@ -12,10 +15,10 @@ typedef struct Matrix {
     const int64_t *batch_offsets;
 } Matrix;
 
-/* One whose batch items are evenly spaced. */
+/* Returns a matrix whose batch items are evenly spaced. */
 Matrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride);
 
-/* Where a task's blocks lie in its workspace. */
+/* The offsets of a task's packing buffers in its workspace, and their total size. */
 typedef struct GemmBlocks {
     int64_t panels, strips, patch, pieces;
     int64_t bytes;
@@ -25,45 +28,46 @@ typedef struct Gemm {
     DType type;
     int64_t batch, rows, columns, depth;
     Matrix a, b;
-    Matrix c, addend; /* their columns are contiguous */
+    Matrix c, addend; /* both have a column stride of 1 */
 
-    /* For convolutions. With `patches`, A is that matrix, or its transpose if its row stride is 1. */
+    /* These serve convolutions. If `patches` is set, A is that im2col matrix, or its transpose if A's row stride is
+     * 1. */
     const Patches *patches;
-    const int64_t *b_segments; /* where each run of `patches->depth` rows of B begins; NULL if they follow on */
-    const int64_t *c_rows;     /* where each row of C begins; NULL if they are evenly spaced */
+    const int64_t *b_segments; /* the offset of each run of `patches->depth` rows of B; NULL if they are consecutive */
+    const int64_t *c_rows;     /* the offset of each row of C; NULL if they are evenly spaced */
 
-    /* Set by gemm_plan. */
+    /* gemm_plan sets the rest. */
     int row_parts, column_parts, depth_parts, batch_parts;
     int64_t block_columns, block_depth;
     GemmBlocks blocks;
-    int64_t packed_bytes; /* of all that one task packs of one B */
+    int64_t packed_bytes; /* the size of one task's whole share of one B, once packed */
     bool uses_blas;
 } Gemm;
 
-/* Rows of a transposed A that are packed together, so that whole cache lines of it are used. */
+/* This many rows of a transposed A are packed together, so that whole cache lines of it are used. */
 enum { PACKED_ROWS = 16 * STRIP_ROWS };
 
 static inline int gemm_tasks(const Gemm *g) {
     return g->batch_parts * g->depth_parts * g->row_parts * g->column_parts;
 }
 
-/* Then B is not packed. */
+/* A single row is computed as a GEMV, which reads B without packing it. */
 static inline bool gemm_is_one_row(const Gemm *g) {
     return g->rows == 1 && !g->patches && g->a.column_stride == 1;
 }
 
-/* Returns the size of the workspace that gemm_run needs. */
+/* Chooses the thread split and the block sizes, and returns the size of the workspace that gemm_run needs. */
 int64_t gemm_plan(Cpu *cpu, Gemm *gemm);
 
-/* The same for a product that is one task's own work. */
+/* Like gemm_plan, for a GEMM that runs on one thread inside another kernel's task. */
 int64_t gemm_plan_alone(const Cpu *cpu, Gemm *gemm);
 
 typedef struct GemmOperands {
     const char *a, *b;
     char *c;
     const char *addend; /* may be NULL */
-    char *packed;       /* NULL, or `packed_bytes` for each task, in which a sole B outlasts the run */
-    bool is_packed;     /* an earlier run left this B there */
+    char *packed;       /* NULL, or `packed_bytes` for each task, to keep an unbatched B packed between runs */
+    bool is_packed;     /* whether `packed` already holds this B */
 } GemmOperands;
 
 void gemm_run(const Cpu *cpu, const Gemm *gemm, GemmOperands operands, char *workspace);

@@ -1,4 +1,4 @@
-/* Splits a product over threads, and into blocks that fit the caches. */
+/* Splits a GEMM over threads, and into blocks that fit the caches. */
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/matmul/gemm.h"
 
@@ -6,13 +6,13 @@
 
 enum {
     STRIP_ROW_BYTES = 1536,
-    /* Multiply-adds that take as long as moving one element. */
+    /* Moving one element takes as long as this many multiply-adds. */
     MOVE_COST = 8,
     /* Reading B from a cache takes as long as multiplying this many rows by it. */
     ROWS_OF_READING = 4,
-    /* Elements past a thread's columns that the processor fetches too, and so takes from the thread beside it. */
+    /* The hardware prefetches this many elements past a thread's columns, and so steals its neighbour's cache lines. */
     OVERRUN = 256,
-    /* Nothing overlaps the wait for the first block of B. When A is a few rows read in place, that block is small. */
+    /* No work overlaps the wait for the first block of B. So when A is only a few rows, B gets small blocks. */
     FEW_ROWS = 64,
     SMALL_BLOCK_BYTES = 64 << 10,
 };
@@ -25,7 +25,7 @@ Matrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, in
     return (Matrix){row_stride, column_stride, offsets};
 }
 
-/* The time of the largest share, in multiply-adds. */
+/* Estimates the time of the largest task, in multiply-adds. */
 static double share_cost(const Gemm *g, int panel_width) {
     const double rows = (double)round_up(ceil_div(g->rows, g->row_parts), STRIP_ROWS);
     const double columns = (double)round_up(ceil_div(g->columns, g->column_parts), panel_width);
@@ -35,7 +35,8 @@ static double share_cost(const Gemm *g, int panel_width) {
     return (double)ceil_div(g->batch, g->batch_parts) * (rows * columns * depth + MOVE_COST * moved);
 }
 
-/* Tries every way to write the threads as a product of four splits. */
+/* Tries every way to divide the threads among the batch, the depth, the columns and the rows, and keeps the
+ * cheapest. */
 static void choose_splits(Gemm *g, int threads, int panel_width) {
     const bool may_split_depth =
         g->depth > STEADY_TERMS && g->batch == 1 && !g->c_rows && g->c.row_stride == g->columns;
@@ -56,7 +57,7 @@ static void choose_splits(Gemm *g, int threads, int panel_width) {
     }
 }
 
-/* The size of equal blocks, in whole units, that are no larger than `limit`. */
+/* Returns a block size that splits `total` evenly into blocks of at most `limit`, rounded up to whole units. */
 static int64_t even_block(int64_t total, int64_t limit, int64_t unit) {
     return round_up(ceil_div(max_i64(total, 1), ceil_div(max_i64(total, 1), limit)), unit);
 }

@@ -1,4 +1,4 @@
-/* Matrix products of strided views. */
+/* The CPU's kernel for matmul steps, which describes their strided views to the GEMM. */
 #include "kernels/cpu/matmul/gemm.h"
 
 static Matrix matrix_of(Arena *arena, View view, int64_t batch) {
@@ -16,13 +16,13 @@ static Matrix matrix_of(Arena *arena, View view, int64_t batch) {
                     columns == 1 ? 1 : view.strides[rank - 1], offsets};
 }
 
-/* A second factor that stays the same from run to run, as a loop's weights do, is packed only once. */
+/* A B that stays the same from run to run, as a loop's weights do, is packed only once. */
 typedef struct Product {
     Gemm gemm;
     Arena *arena;
     bool may_keep;
-    uint64_t version; /* of the last run's second factor */
-    char *packed;     /* NULL until one version has come twice */
+    uint64_t version; /* of B in the last run */
+    char *packed;     /* NULL until the same version has come twice in a row */
     uint64_t packed_version;
 } Product;
 
@@ -50,7 +50,7 @@ static void run_matmul(const Launch *launch, char *workspace) {
     gemm_run(cpu_of(launch), &product->gemm, operands, workspace);
 }
 
-/* The copy is outside the plan's count of memory, so it must be small beside the limit. */
+/* The plan's memory accounting does not include the packed copy, so that must be small compared with the limit. */
 static bool may_keep(Arena *arena, const Gemm *g, const Buffer *b) {
     enum { MOST_KEPT = 32 << 20, SHARE_OF_LIMIT = 64 };
     return b->kind == BUFFER_INPUT && g->batch == 1 && !g->uses_blas && !gemm_is_one_row(g) &&

@@ -1,10 +1,10 @@
-/* Loops on complex numbers. The functions are computed in complex128, whatever the type. */
+/* Vector loops for the scalar instructions on complex numbers. Transcendental functions are computed in complex128. */
 
 #define PART_c64 f32
 #define PART_c128 f64
 #define COMPLEX_OF(T, real, imaginary) __builtin_complex((PART_##T)(real), (PART_##T)(imaginary))
 
-/* C's own product looks for infinities in each result, which keeps a loop from being vectorized. */
+/* C's own complex multiplication checks each result for infinities, which keeps a loop from being vectorized. */
 #define TIMES(T, a, b)                                                   \
     COMPLEX_OF(T, __real__(a) * __real__(b) - __imag__(a) * __imag__(b), \
                __real__(a) * __imag__(b) + __imag__(a) * __real__(b))
@@ -21,7 +21,7 @@ static c128 csigmoid(c128 z) {
     return 1 / (1 + cexp(-z));
 }
 
-/* Near zero, these two keep the digits that adding 1 would lose. */
+/* Near zero, cexpm1 and clog1p keep the digits that adding 1 would lose. */
 static c128 cexpm1(c128 z) {
     if (!(cabs(z) < 1)) {
         return cexp(z) - 1;
@@ -37,7 +37,7 @@ static c128 clog1p(c128 z) {
     return COMPLEX_OF(c128, log1p(creal(z) * (2 + creal(z)) + cimag(z) * cimag(z)) / 2, carg(1 + z));
 }
 
-/* The library goes through the logarithm, which zero lacks. */
+/* cpow goes through the logarithm, which is undefined at zero, so a zero base or exponent is handled first. */
 static c128 complex_power(c128 base, c128 exponent) {
     return exponent == 0 ? 1 : base == 0 && creal(exponent) > 0 ? 0 : cpow(base, exponent);
 }

@@ -1,17 +1,18 @@
-/* A row of a depthwise convolution, or its share of the filter's gradient, a block of pixels and channels at a time. */
+/* Computes one row of a depthwise convolution, or that row's term of the filter gradient. It works on blocks of pixels
+ * and channels that fit in registers. */
 
-/* Where the stride is the dilation, a pixel of the source is loaded once for this many taps. */
+/* When the stride equals the dilation, each source pixel is loaded once and used for this many taps. */
 enum { SHARING_TAPS = 3 };
 
 enum { BLOCK_PIXELS = 8, BLOCK_VECTORS = PANEL_VECTORS / 2 };
 
-/* A block of the result as it is summed; for the filter's gradient, a block of dy. */
+/* The accumulators for a block of the result, or in the filter gradient a block of dy. */
 typedef Reals Pixels[BLOCK_PIXELS][BLOCK_VECTORS];
 
-/* What is constant at each call. */
+/* These are compile-time constants at each call, so the inlined code is specialized for them. */
 typedef struct BlockForm {
     bool to_filter;
-    bool is_inner; /* it has all its pixels, and their taps lie inside the source's width */
+    bool is_inner; /* the block is full, and none of its taps reads padding along the width */
     int vectors;
 } BlockForm;
 
@@ -19,10 +20,10 @@ typedef struct Block {
     int64_t first, pixels;
     int64_t origin; /* the column that its first tap would read */
     int64_t first_tap, end_tap;
-    int64_t channel, lanes; /* only a single vector may lack some */
+    int64_t channel, lanes; /* only a block of one vector may have fewer than LANES lanes */
 } Block;
 
-/* Neighbouring taps of one line, the first of which reads `column` for the first pixel. */
+/* Applies `count` adjacent taps of one line. The first tap of the first pixel reads `column`. */
 INLINE void take_taps(const DepthwiseRow *row, const Block *b, Pixels pixels, const Real *line, int64_t column,
                       Real *filter, const int count, const BlockForm f) {
     Reals taps[SHARING_TAPS][BLOCK_VECTORS];
@@ -62,7 +63,7 @@ INLINE void take_taps(const DepthwiseRow *row, const Block *b, Pixels pixels, co
     }
 }
 
-/* A block's reads lie too far apart for the processor to foresee, so each block fetches a part of the next row. */
+/* A block's reads are too far apart for the hardware prefetcher, so each block prefetches a part of the next row. */
 INLINE void fetch_below(const Real *row, int64_t pixel_step, const Block *b, const int parts, const BlockForm f) {
     const Real *from = row + b->first * pixel_step + b->channel * BLOCK_PIXELS * parts;
     UNROLLED for (int at = 0; at < parts * BLOCK_PIXELS * f.vectors * VECTOR_BYTES; at += CACHE_LINE) {

@@ -1,3 +1,4 @@
+/* Instantiates the RealKernels for float64. */
 #include "kernels/cpu/vector/isa.h"
 
 typedef f64 Real;

@@ -1,3 +1,4 @@
+/* Instantiates the RealKernels for float32. */
 #include "kernels/cpu/vector/isa.h"
 
 typedef f32 Real;

@@ -1,4 +1,4 @@
-/* Loops for the functions of the maths library: glibc's vector versions where there are any, else one call each. */
+/* Vector loops for libm's functions. They use glibc's libmvec where it is available, and else call libm per element. */
 
 #if defined(__AVX2__) && defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 35)
 
@@ -10,7 +10,8 @@
 #define SYMBOL_f64(arguments, name) "_ZGVdN4" #arguments "_" #name
 #endif
 
-/* The tail goes through the same code, padded, so that equal inputs give equal bits wherever they stand. */
+/* The remainder is padded and goes through the same vector function, so that a result does not depend on its
+ * position. */
 #define VECTOR_LOOP(name, T, arity, expression)                                                      \
     static void name##_##T(int64_t count, void *y, const void *x0, const void *x1, const void *x2) { \
         const int64_t whole = count * (int64_t)sizeof(T) / VECTOR_BYTES;                             \
@@ -40,7 +41,8 @@
     T##_vector vector_##name##_##T(T##_vector, T##_vector) __asm__(SYMBOL_##T(vv, name)); \
     VECTOR_LOOP(name, T, 2, vector_##name##_##T(a, b))
 
-/* The library leaves its vector path below the underflow point, where masked logits lie. */
+/* libmvec's exp takes a slow path below the underflow point, where masked logits lie. So those lanes are set to 0
+ * here. */
 #define EXPONENTIAL_LOOPS(T, underflow)                                                         \
     T##_vector vector_exp_##T(T##_vector) __asm__(SYMBOL_##T(v, exp));                          \
     INLINE T##_vector guarded_exp_##T(T##_vector x) {                                           \

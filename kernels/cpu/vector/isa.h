@@ -1,4 +1,4 @@
-/* What differs between instruction sets. The Makefile names the one being compiled in ISA. */
+/* What differs between instruction sets. The Makefile defines ISA as the name of the one being compiled. */
 #ifndef GTAPE_KERNELS_CPU_VECTOR_ISA_H
 #define GTAPE_KERNELS_CPU_VECTOR_ISA_H
 
@@ -9,12 +9,12 @@
 #if defined(__AVX512F__)
 #include <immintrin.h>
 #define VECTOR_BYTES 64
-#define PANEL_VECTORS 4 /* of 32 registers, 24 hold a strip's sums */
+#define PANEL_VECTORS 4 /* the microkernel's sums fill 24 of the 32 registers */
 #define FUSED(suffix, a, b, c) _mm512_fmadd_##suffix(a, b, c)
 #elif defined(__AVX2__)
 #include <immintrin.h>
 #define VECTOR_BYTES 32
-#define PANEL_VECTORS 2 /* of 16 registers, 12 do */
+#define PANEL_VECTORS 2 /* the microkernel's sums fill 12 of the 16 registers */
 #define FUSED(suffix, a, b, c) _mm256_fmadd_##suffix(a, b, c)
 #else
 #define VECTOR_BYTES 16
@@ -28,7 +28,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* Iterations are independent, even where an output is also an input. */
+/* INDEPENDENT tells the compiler that a loop's iterations are independent, even if an output is also an input. */
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed" /* a loop that calls libm stays scalar */
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -40,7 +40,8 @@
 #define KEPT_AS_LOOP _Pragma("GCC unroll 1") /* GCC does not vectorize a short loop that it has unrolled */
 #endif
 
-/* A sum that stays in its register, and a counter that stays one. Left to itself, GCC spills an unrolled product. */
+/* FUSED_ONTO keeps a sum in its register, and PIN keeps a loop counter in one. Without them, GCC spills registers in
+ * the unrolled microkernel. */
 #if defined(__AVX2__)
 #define FUSED_ONTO(suffix, sum, a, b) __asm__ volatile("vfmadd231" #suffix " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
 #else
@@ -48,7 +49,7 @@
 #endif
 #define PIN(counter) __asm__("" : "+r"(counter))
 
-/* Tensors in mapped files have no alignment. */
+/* These types are unaligned, because tensors in mapped files may lie at any address. */
 typedef float f32 __attribute__((aligned(1)));
 typedef double f64 __attribute__((aligned(1)));
 typedef float _Complex c64 __attribute__((aligned(1)));
@@ -67,7 +68,8 @@ typedef double f64_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)))
 typedef int32_t f32_mask __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t f64_mask __attribute__((vector_size(VECTOR_BYTES)));
 
-/* The first bytes of a vector, in multiples of four, and zeros. Neither touches memory past them. */
+/* These load or store the first `bytes` of a vector, a multiple of four, and touch no memory past them. A load sets the
+ * other lanes to zero. */
 INLINE f32_vector load_part(const void *from, int64_t bytes) {
 #if defined(__AVX512F__)
     return _mm512_maskz_loadu_ps((__mmask16)((1U << bytes / 4) - 1), from);

@@ -1,4 +1,4 @@
-/* The MapLoops: a loop for each scalar instruction and type, written plainly for the compiler to vectorize. */
+/* The MapLoops: a loop for each scalar instruction and type, written in plain C for the compiler to vectorize. */
 #include "kernels/cpu/vector/isa.h"
 #include "kernels/math/bessel.h"
 #include "kernels/math/gamma.h"
@@ -78,7 +78,7 @@
     BINARY(shift_right_##T, T, T, a >> b)                                                     \
     BINARY(pow_##T, T, T, integer_power(a, b))
 
-/* The unsigned type shares the signed ones' expressions. */
+/* uint64 uses the same expressions as the signed types, which would cause these warnings. */
 #pragma GCC diagnostic ignored "-Wtype-limits"
 #pragma GCC diagnostic ignored "-Wsign-compare"
 
@@ -94,7 +94,7 @@ BINARY(and_u8, u8, u8, a &b)
 BINARY(or_u8, u8, u8, a | b)
 
 #include "kernels/cpu/vector/functions.inc"
-/* These use the macros of the one above. */
+/* These files use macros from functions.inc, so they must come after it. */
 #include "kernels/cpu/vector/complexes.inc"
 #include "kernels/cpu/vector/reducers.inc"
 #include "kernels/cpu/vector/special.inc"

@@ -1,16 +1,17 @@
-/* The product of a strip and a panel, with every sum in a register, and the packing that feeds it. */
+/* The GEMM microkernel, which multiplies a strip of A by a panel of B with every sum in a register, and its packing. */
 
 typedef Reals Sums[STRIP_ROWS][PANEL_VECTORS];
 
-/* A core that shares its front end with another is bound by the count of instructions, so loops take several terms. */
+/* The depth loop is unrolled by this factor, because a core with two hardware threads is limited by instruction
+ * count. */
 enum { TERMS_AT_ONCE = 4 };
 
-/* What is constant at each call, so that the loops over it vanish. */
+/* These are compile-time constants at each call, so the loops over them are unrolled away. */
 typedef struct Form {
     int rows;
     int vectors;
-    int step;      /* from term to term in a row of A */
-    bool is_whole; /* all of those rows and vectors belong to C */
+    int step;      /* the stride along the depth in a row of A */
+    bool is_whole; /* false at an edge of C, where some rows or lanes are not stored */
 } Form;
 
 INLINE void add_term(Sums sums, const Real *const *a, int64_t k, const Real *b, const Form f) {
@@ -32,7 +33,8 @@ INLINE void add_terms(Sums sums, const Real *const *a, int64_t *k, const Real **
     PIN(*b);
 }
 
-/* All loads come first: where rows are a page apart, one would wait for the store to the row above. */
+/* The epilogue: adds the addend and stores the sums. All loads come before the stores, because where rows are a page
+ * apart, a load would wait for the store to the row above (4K aliasing). */
 INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const Form f) {
     const int64_t last_lanes = f.is_whole ? LANES : s->columns - column - (int64_t)(f.vectors - 1) * LANES;
     const int count = f.is_whole ? f.rows : s->rows;
@@ -56,7 +58,7 @@ INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const Form f) 
     }
 }
 
-/* The first terms, each few of which fetch a piece of what lies ahead. */
+/* Runs the first part of the depth loop, and prefetches one piece of A or B in each unrolled iteration. */
 INLINE void add_fetching(Strip *s, Sums sums, const Real *const *a, int64_t *k, const Real **b, const Form f) {
     Lookahead *ahead = &s->ahead[s->ahead[AHEAD_IN_A].pieces > 0 ? AHEAD_IN_A : AHEAD_IN_B];
     const int64_t fetches = min_i64(ahead->pieces, (int64_t)((uint64_t)s->depth / TERMS_AT_ONCE));
@@ -166,7 +168,7 @@ static void pack_from_rows(Real *panels, int64_t panel_depth, const Tile *b, int
     }
 }
 
-/* Of two vectors, the first or second halves of their blocks of 2 * `half` lanes, interleaved. */
+/* Views `a` and `b` as blocks of 2 * `half` lanes, and interleaves the first or second halves of those blocks. */
 INLINE Reals interleave(Reals a, Reals b, const int half, const int which) {
 #if defined(__clang__)
     Reals mixed;
@@ -183,7 +185,7 @@ INLINE Reals interleave(Reals a, Reals b, const int half, const int which) {
 #endif
 }
 
-/* Swaps the off-diagonal blocks of each size in turn. */
+/* Transposes in registers, by swapping the off-diagonal blocks of each size in turn. */
 INLINE void transpose_square(Reals square[LANES]) {
     UNROLLED for (int bit = 0; bit < __builtin_ctz(LANES); bit++) {
         const int half = 1 << bit;
@@ -197,7 +199,7 @@ INLINE void transpose_square(Reals square[LANES]) {
     }
 }
 
-/* Up to a square's worth of `columns` runs of `rows` elements become `rows` vectors. */
+/* Loads up to LANES columns of up to LANES contiguous elements, and transposes them into one vector for each row. */
 INLINE void load_turned(Reals square[LANES], const Real *from, int64_t column_stride, int64_t rows, int64_t columns) {
     UNROLLED for (int i = 0; i < LANES; i++) {
         square[i] = i < columns ? load_lanes(from + i * column_stride, rows) : (Reals){0};

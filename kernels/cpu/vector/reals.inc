@@ -1,4 +1,4 @@
-/* The RealKernels, for the type that the including file calls Real. */
+/* The RealKernels for one float type, which the including file names as REAL. */
 
 enum { LANES = VECTOR_BYTES / sizeof(Real), PANEL_WIDTH = PANEL_VECTORS * LANES };
 
@@ -6,7 +6,7 @@ INLINE Reals splat(Real value) {
     return value - (Reals){0};
 }
 
-/* The first `count` lanes, and zeros. */
+/* Loads the first `count` lanes, and sets the others to zero. */
 INLINE Reals load_lanes(const Real *from, int64_t count) {
     return count >= LANES ? *(const Reals *)from : (Reals)load_part(from, max_i64(count, 0) * (int64_t)sizeof(Real));
 }
@@ -19,7 +19,8 @@ INLINE void store_lanes(Real *to, Reals vector, int64_t count) {
     }
 }
 
-/* Runs the statement for each vector of channels, from `channel`, with `lanes` a constant for the whole ones. */
+/* Runs the statement for each vector of channels, with `channel` as its first channel and `lanes` as its length. That
+ * length is a compile-time constant for all but the last, partial vector. */
 #define FOR_CHANNELS(channels, ...)                               \
     do {                                                          \
         int64_t channel = 0;                                      \

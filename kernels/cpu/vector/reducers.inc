@@ -1,4 +1,5 @@
-/* Reducers. A long row is taken in several vectors at once, so that no sum waits for the one before. */
+/* The loops of the Reducers. A long row uses several vectors of accumulators, so that no addition waits for the
+ * last. */
 
 #define SUM(a, b) ((a) + (b))
 #define PRODUCT(a, b) ((a) * (b))

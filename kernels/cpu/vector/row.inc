@@ -1,4 +1,4 @@
-/* One row times a matrix. Each element of the matrix is read once, so packing it would only double the work. */
+/* GEMV: one row times a matrix. Each element of the matrix is read once, so packing it would only double the work. */
 
 enum { AT_ONCE = 8 };
 

@@ -1,5 +1,5 @@
-/* Winograd's transforms for 4x4 tiles and 3x3 taps, on the points 0, 1, -1, 2, -2 and infinity. Each applies one small
- * matrix down a square and then across it, a vector of channels at a time. */
+/* Winograd's transforms for F(4x4, 3x3), on the interpolation points 0, 1, -1, 2, -2 and infinity. Each multiplies a
+ * square by one small matrix from the left and from the right, a vector of channels at a time. */
 
 enum { SPAN = 6 };
 
@@ -14,7 +14,8 @@ static const Real TAPS_MATRIX[SPAN][SPAN] = {{1 / (Real)4, 0, 0},
                                              {1 / (Real)24, -1 / (Real)12, 1 / (Real)6},
                                              {0, 0, 1}};
 
-/* Row `row` of the matrix, or of its transpose, times a line of the square. The compiler drops the zeros. */
+/* Multiplies row `row` of the matrix, or of its transpose, by a line of the square. The compiler drops the zero
+ * terms. */
 INLINE Reals combine(const Real matrix[SPAN][SPAN], const bool is_transposed, const int row, const Reals *line,
                      const int64_t step, const int count) {
     Reals sum = {0};
@@ -51,7 +52,8 @@ INLINE void spread_lanes(const Real matrix[SPAN][SPAN], const int side, char *co
     }
 }
 
-/* Returns zeros, or NaN in a lane that had a result which is not finite. */
+/* Transforms back, and returns a vector that is NaN in each lane with a result that is not finite, and zero
+ * elsewhere. */
 INLINE Reals gather_lanes(const Real matrix[SPAN][SPAN], const int side, const bool adds, char *const *spots,
                           const Real *points, int64_t stride, int64_t channel, int64_t lanes) {
     Reals half[SPAN][SPAN];

@@ -1,15 +1,15 @@
-/* Pooling over a run of pixels, and the spreading of patches, a vector of channels at a time. */
+/* The vector loops for pooling over a run of pixels and for col2im, which take a vector of channels at a time. */
 
 INLINE Reals choose(Mask mask, Reals a, Reals b) {
     return (Reals)(((Mask)a & mask) | ((Mask)b & ~mask));
 }
 
-/* The lanes in which `x` is a new maximum. The first NaN is one, and stays. */
+/* Returns the lanes in which `x` is a new maximum. The first NaN counts as one, and is never replaced. */
 INLINE Mask beats(Reals x, Reals best) {
     return (Mask)(~(x <= best) & (best == best)); // NOLINT(misc-redundant-expression): false for NaN
 }
 
-/* One vector of channels of one pixel. */
+/* Pools one vector of channels of one pixel. */
 INLINE void pool_lanes(const PoolingMode mode, const WindowRun *run, const Real *x, Real *other, Real *y,
                        int64_t lanes) {
     const int64_t *sources = run->sources;
@@ -57,7 +57,7 @@ POOLING_KERNEL(spread_max, POOL_MAX_SPREAD)
 
 static void add_windows(const Windows *shared, void *line, int64_t length) {
     const Windows w = *shared;
-    /* Windows that overlap are taken in separate rounds: a load that straddles a recent store would stall. */
+    /* Overlapping windows are added in separate rounds, because a load that straddles a recent store would stall. */
     const int64_t rounds = ceil_div(round_up(w.length, LANES), w.step);
     for (int64_t round = 0; round < rounds; round++) {
         for (int64_t i = round; i < w.count; i += rounds) {

@@ -1,4 +1,5 @@
-/* The scalar instructions on real numbers and booleans. kernels/cuda/scalars.c has the name of each. */
+/* The scalar instructions on real numbers and booleans. kernels/cuda/scalars.c maps each instruction to its op_
+ * name. */
 #pragma once
 
 #include "kernels/cuda/device/types.cuh"
@@ -9,7 +10,8 @@
         return (Result)(expression);                        \
     }
 
-/* A plain function wins over the template of its name, which is left with the integers. */
+/* Overload resolution prefers a plain function to a template, so the template of the same name handles only
+ * integers. */
 #define ON_TYPE(T, name, parameters, expression) \
     inline T op_##name parameters {              \
         return (T)(expression);                  \
@@ -20,7 +22,7 @@
 #define UNARY_LIBM(name, function) UNARY_ON_FLOATS(name, function##f(a), function(a))
 #define BINARY_LIBM(name, function) BINARY_ON_FLOATS(name, function##f(a, b), function(a, b))
 
-/* Integers wrap. */
+/* Integers are computed as u64, so that they wrap. */
 #define ARITHMETIC(name, operator)                      \
     ON_ANY(T, name, (T a, T b), (u64)a operator(u64) b) \
     BINARY_ON_FLOATS(name, a operator b, a operator b)
@@ -32,7 +34,7 @@ ARITHMETIC(mul, *)
 ON_ANY(T, neg, (T a), 0 - (u64)a)
 UNARY_ON_FLOATS(neg, -a, -a)
 
-/* The compiler would warn that no unsigned number is below 0. */
+/* This avoids `a < 0`, which the compiler would warn about for unsigned types. */
 ON_ANY(bool, is_negative, (T a), !(a > 0) && a != 0)
 ON_ANY(T, abs, (T a), op_is_negative(a) ? op_neg(a) : a)
 ON_ANY(T, sign, (T a), SIGN(a))

@@ -30,7 +30,7 @@ ON_COMPLEX(mul, (Complex<T> a, Complex<T> b), {a.re * b.re - a.im * b.im, a.re *
 ON_ANY(T, imag, (Complex<T> a), a.im)
 ON_ANY(T, abs, (Complex<T> a), hypot((f64)a.re, (f64)a.im))
 
-/* Smith's method, which squares nothing. */
+/* This is Smith's method, which avoids overflow because it squares nothing. */
 inline c128 quotient(c128 a, c128 b) {
     if (is_zero(b)) {
         return {a.re / b.re, a.im / b.re};
@@ -42,7 +42,7 @@ inline c128 quotient(c128 a, c128 b) {
         a = {a.im, -a.re};
         b = {b.im, -b.re};
     }
-    if (fmax(fmax(fabs(a.re), fabs(a.im)), fabs(b.re)) > 0x1p1022) { /* or a sum could overflow */
+    if (fmax(fmax(fabs(a.re), fabs(a.im)), fabs(b.re)) > 0x1p1022) { /* a sum below could overflow */
         a = {a.re / 2, a.im / 2};
         b = {b.re / 2, b.im / 2};
     }
@@ -115,7 +115,8 @@ inline c128 complex_sigmoid(c128 z) {
     return quotient({1, 0}, one_plus(complex_exp(op_neg(z))));
 }
 
-/* Far out, both hyperbolic functions are half of this exponential, which overflows later than its factors. */
+/* For a large real part, sinh and cosh both approach this exponential. It is computed from a square root, so that it
+ * overflows only when the result does. */
 inline c128 half_exp(f64 re, f64 im) {
     const f64 root = exp(fabs(re) / 2);
     return {root / 2 * cos(im) * root, im == 0 ? im : root / 2 * sin(im) * root};
@@ -146,7 +147,7 @@ inline c128 complex_tanh(c128 z) {
     return {secant_squared * sqrt(1 + sine * sine) * sine / divisor, tangent / divisor};
 }
 
-/* Past this, the inverse functions equal their limits, and the products below could overflow. */
+/* For such a large argument the inverse functions equal their asymptotes, and the products below could overflow. */
 inline bool is_huge(c128 z) {
     return fmax(fabs(z.re), fabs(z.im)) > 0x1p100;
 }
@@ -192,6 +193,7 @@ inline c128 complex_atanh(c128 z) {
             atan2(2 * z.im, (1 - x) * (1 + x) - z.im * z.im) / 2};
 }
 
+/* Defines f(z) = partner(i z) / i, which relates each trigonometric function to its hyperbolic partner. */
 #define TURNED(name, twin)                         \
     inline c128 complex_##name(c128 z) {           \
         return over_i(complex_##twin(times_i(z))); \
@@ -206,7 +208,7 @@ inline c128 complex_cos(c128 z) {
     return complex_cosh(times_i(z));
 }
 
-/* The logarithm is no way to a power of zero. */
+/* A zero base has no logarithm, so it is handled first. */
 inline c128 complex_power(c128 base, c128 exponent) {
     return is_zero(exponent)                  ? c128{1, 0}
            : is_zero(base) && exponent.re > 0 ? c128{0, 0}

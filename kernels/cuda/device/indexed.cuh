@@ -1,9 +1,10 @@
-/* Gathers, scatters, scans, and the checks that a plan makes. */
+/* The GPU's code for gather, scatter and scan steps, and for the checks that a plan makes. */
 #pragma once
 
 #include "kernels/cuda/device/tiling.cuh"
 
-/* An `Alarm`. Of several culprits it keeps the same one in every run. */
+/* Sets an `Alarm` (command.h). Of several bad indices it keeps the largest as unsigned, so every run reports the
+ * same. */
 inline void raise_alarm(u64 *alarm, i64 culprit) {
     atomicMax(alarm, 1ULL);
     atomicMax(alarm + 1, (u64)culprit);
@@ -32,7 +33,7 @@ inline void gather(T *y, T *table, const i64 *indices, u64 *alarm) {
         is_inside ? pack_at<LANES>(table + (block * ROWS + (Index)row) * INNER + element % INNER) : Pack<T, LANES>{};
 }
 
-/* A scatter sorts its updates by row first. Atomic sums would come out differently in each run. */
+/* A scatter first sorts its updates by row, because atomic additions would round differently in each run. */
 struct alignas(16) Update {
     i64 row;
     i64 position;
@@ -42,7 +43,7 @@ inline bool precedes(Update a, Update b) {
     return a.row < b.row || (a.row == b.row && a.position < b.position);
 }
 
-/* How many of the sorted updates come before `update`. */
+/* Returns how many of the sorted updates come before `update`, by binary search. */
 inline i64 rank_among(const Update *sorted, i64 count, Update update) {
     i64 low = 0;
     while (low < count) {
@@ -56,7 +57,7 @@ inline i64 rank_among(const Update *sorted, i64 count, Update update) {
     return low;
 }
 
-/* Gives sorted runs as long as a block. */
+/* Begins the merge sort: each block of threads sorts one run of BLOCK_THREADS updates. */
 inline void sort_runs(i64 *sorted, const i64 *indices, i64 count, i64 rows, u64 *alarm) {
     Update *run = (Update *)shared_room();
     const i64 position = thread_number<i64>();
@@ -88,7 +89,7 @@ inline void merge_runs(i64 *merged, const i64 *runs, i64 count, i64 length) {
     }
 }
 
-/* The totals are the elements of [rows, INNER]. */
+/* Reduces the sorted updates of each row. The tiling has one total for each element of [rows, INNER]. */
 template <class Combiner, class Total, class Tiling, i64 INNER, class T>
 inline void scatter(T *y, const T *updates, const i64 *sorted, i64 count) {
     const Tiling at;
@@ -106,7 +107,7 @@ inline void scatter(T *y, const T *updates, const i64 *sorted, i64 count) {
     }
 }
 
-/* A thread's share of a scan over [outer, FOLDED, INNER]. Each part of the tiling has one stretch of the rows. */
+/* A thread's share of a scan over [outer, FOLDED, INNER]. Each part of the tiling takes one segment of the rows. */
 template <class Tiling, i64 INNER> struct Stretch : Tiling {
     typedef typename Tiling::Index Index;
     static constexpr Index LENGTH = (Tiling::FOLDED + Tiling::PARTS - 1) / Tiling::PARTS;
@@ -136,7 +137,7 @@ inline void total_stretches(Total *parts, const T *x) {
     }
 }
 
-/* Makes `own` the running total of the threads down to this one, and returns the total of them all. */
+/* Scans across the threads that share a total: `own` becomes the inclusive prefix, and the full total is returned. */
 template <class Combiner, class Tiling, class Total> inline Total scan_down(const Tiling &at, Total &own) {
     if constexpr (Tiling::DOWN == 1) {
         return own;

@@ -1,4 +1,4 @@
-/* What the headers shared with the CPU expect of the C library. NVRTC has its functions, but none of its headers. */
+/* The parts of the C library that the headers shared with the CPU need. NVRTC has the functions, but no headers. */
 #pragma once
 
 typedef unsigned short uint16_t;

@@ -1,4 +1,4 @@
-/* The kinds of a `Pooling`. A thread takes LANES channels. */
+/* The GPU's code for each mode of a `Pooling`. A thread takes LANES channels. */
 #pragma once
 
 #include "kernels/cuda/device/windows.cuh"
@@ -43,7 +43,8 @@ template <class W, int LANES, class T> inline void spread_mean(T *dx, T *dy) {
     pack_at<LANES>(dx + at.element) = sum;
 }
 
-/* The input pixel of each lane's first maximum, where a NaN beats any number; -1 if the window holds only padding. */
+/* Returns the argmax pixel for each lane, or -1 if the window is all padding. The first maximum wins, and NaN beats
+ * all. */
 template <class W, int LANES, class T, class Index>
 inline Pack<Index, LANES> winners(T *x, Index output, Index channel) {
     Pack<Index, LANES> pixels = repeated<LANES, Index>(-1);
@@ -81,7 +82,7 @@ template <class W, int LANES, class T, class Index> inline void find_winners(Ind
     }
 }
 
-/* Each input asks the windows that hold it, so no two threads add to one element. */
+/* Each input pixel gathers from the windows that contain it, so no two threads add to the same element. */
 template <class W, int LANES, class T, class Index> inline void spread_max(T *dx, Index *pixels, T *dy) {
     const Spot<Index, W::CHANNELS, LANES> at;
     if (at.pixel >= W::INPUTS) {

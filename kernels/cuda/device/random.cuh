@@ -1,4 +1,5 @@
-/* Random steps. Each takes its stream last: a key and a counter, or a seed, an identity and an iteration. */
+/* The GPU's code for random steps. The last arguments of each kernel give its Philox stream: either a key and a
+ * counter, or a seed, the step's identity and the loop iteration. */
 #pragma once
 
 #include "kernels/cuda/device/tiling.cuh"
@@ -12,7 +13,7 @@ inline Philox stream_of(i64 seed, i64 identity, i64 iteration) {
     return philox_scrambled({(u64)seed, (u64)identity, (u64)iteration});
 }
 
-/* A thread draws one group. */
+/* Each thread generates one RandomGroup. */
 template <int DISTRIBUTION, int FRACTION_BITS, class T, class... Stream>
 inline void draw_groups(T *y, i64 count, Stream... stream) {
     constexpr int LANES = sizeof(Group) / sizeof(T);

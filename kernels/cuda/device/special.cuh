@@ -1,4 +1,4 @@
-/* The special functions, which are computed in float64. */
+/* The GPU's scalar instructions for the special functions, which are computed in float64. */
 #pragma once
 
 #include "kernels/cuda/device/complex.cuh"
@@ -6,8 +6,9 @@
 #include "kernels/math/gamma.h"
 #include "kernels/math/integrals.h"
 
-/* J + iY of order 0 or 1, for x > 8, where CUDA's own have eleven digits. It is Hankel's integral of exp(-s^2) s^(2
- * order) (1 + i s^2 / 2x)^(order - 1/2), which is so smooth that the trapezoid rule gives every digit. */
+/* Returns J + iY of order 0 or 1 for x > 8, where CUDA's own Bessel functions have only eleven digits. It is Hankel's
+ * integral of exp(-s^2) s^(2 order) (1 + i s^2 / 2x)^(order - 1/2), which is so smooth that the trapezoid rule gives
+ * every digit. */
 inline c128 hankel(int order, f64 x) {
     const f64 step = 0.375;
     c128 sum = {order ? 0 : 0.5, 0};

@@ -1,4 +1,4 @@
-/* How threads share a reduction. Every order of combining is fixed, so results repeat. */
+/* How the GPU's threads share a reduction. Terms are always combined in the same order, so results are reproducible. */
 #pragma once
 
 #include "kernels/cuda/block.h"
@@ -19,19 +19,21 @@ COMBINER(Product, op_mul, cast<T>(1))
 COMBINER(Max, op_maximum, lowest<T>())
 COMBINER(Min, op_minimum, highest<T>())
 
-/* This thread's number in the grid. */
+/* Returns this thread's index in the whole grid. */
 template <class Index> inline Index thread_number() {
     return (Index)blockIdx.x * BLOCK_THREADS + (Index)threadIdx.x;
 }
 
-/* Room for a pack of totals from each thread. All types share it, or a map with many could run out. */
+/* Returns shared memory for one pack of totals from each thread. All types use the same array, or a map with many types
+ * could run out of shared memory. */
 inline void *shared_room() {
     __shared__ Pack<f64, MOST_LANES> room[BLOCK_THREADS];
     return room;
 }
 
-/* A thread's place in a table of KEPT_COUNT totals by FOLDED_COUNT terms. DOWN threads of a block share one total, and
- * so do PARTS blocks. Neighbouring threads take neighbouring terms if FOLDS_FASTEST, and else neighbouring totals. */
+/* A thread's place in a reduction with KEPT_COUNT totals, each of which folds FOLDED_COUNT terms. Each total is shared
+ * by DOWN threads in each of PARTS blocks. Adjacent threads take adjacent terms if FOLDS_FASTEST, and otherwise
+ * adjacent totals. */
 template <class Integer, Integer KEPT_COUNT, Integer FOLDED_COUNT, int DOWN_THREADS, int PART_COUNT, bool FOLDS_FASTEST>
 struct Tiling {
     typedef Integer Index;
@@ -40,7 +42,7 @@ struct Tiling {
     static constexpr int DOWN = DOWN_THREADS;
     static constexpr int PARTS = PART_COUNT;
     static constexpr int ACROSS = BLOCK_THREADS / DOWN;
-    static constexpr int BELOW = FOLDS_FASTEST ? 1 : ACROSS; /* from a thread to the next that shares its total */
+    static constexpr int BELOW = FOLDS_FASTEST ? 1 : ACROSS; /* the distance between threads that share a total */
     static constexpr Index STEP = (Index)PARTS * DOWN;
     static constexpr u32 BLOCKS_IN_A_PART = (KEPT + ACROSS - 1) / ACROSS;
 
@@ -52,7 +54,7 @@ struct Tiling {
     const Index end = kept < KEPT ? FOLDED : 0;
     const bool leads = down == 0 && kept < KEPT;
 
-    /* All the block's threads call this. The one that leads gets the total. */
+    /* Reduces across the block. All its threads must call this, and the one that `leads` gets the total. */
     template <class Combiner, class T, int LANES> Pack<T, LANES> total(Pack<T, LANES> own) const {
         if constexpr (DOWN > 1) {
             Pack<T, LANES> *slot = (Pack<T, LANES> *)shared_room() + threadIdx.x;
@@ -74,7 +76,7 @@ struct Tiling {
     }
 };
 
-/* Combines the lanes, where they are terms of one total. */
+/* Reduces a pack whose lanes are terms of the same total. */
 template <class Combiner, class T, int LANES> inline Pack<T, 1> across_lanes(Pack<T, LANES> pack) {
     for (int lane = 1; lane < LANES; lane++) {
         pack[0] = Combiner::combine(pack[0], pack[lane]);
@@ -82,7 +84,7 @@ template <class Combiner, class T, int LANES> inline Pack<T, 1> across_lanes(Pac
     return {pack[0]};
 }
 
-/* The second half of a reduction in parts: [parts, totals] gives [totals]. */
+/* The second kernel of a reduction that was split into parts. It reduces [parts, totals] to [totals]. */
 template <class Combiner, class Tiling, class T, class Total> inline void join_parts(T *y, const Total *parts) {
     const Tiling at;
     Pack<Total, 1> total = {Combiner::template identity<Total>()};

@@ -1,4 +1,4 @@
-/* Element types, packs of them, and casts. */
+/* The GPU's element types, casts between them, and packs, which are short vectors of elements. */
 #pragma once
 
 #include "kernels/cuda/device/libc.cuh"
@@ -37,7 +37,7 @@ template <class T> constexpr bool is_float = is_same<T, f32> || is_same<T, f64>;
 template <class T> constexpr bool is_complex = is_same<T, c64> || is_same<T, c128>;
 template <class T> constexpr bool is_index = is_same<T, i32> || is_same<T, i64>;
 
-/* Of the types that arithmetic is done in. */
+/* highest and lowest are defined for the types that arithmetic is done in. */
 template <class T> inline T highest() {
     if constexpr (is_float<T>) {
         return INFINITY;
@@ -80,7 +80,7 @@ template <class To, class From> inline To cast(From a) {
     }
 }
 
-/* The neighbouring elements that one thread takes. An aligned pack is moved by one instruction. */
+/* A pack is the adjacent elements that one thread takes. An aligned pack is loaded or stored by one instruction. */
 template <class T, int LANES> struct alignas(sizeof(T) * LANES < 16 ? sizeof(T) * LANES : 16) Pack {
     T lanes[LANES];
 

@@ -1,16 +1,17 @@
-/* Convolution and pooling over images [batch, depth, height, width, channels]. A thread takes LANES channels. */
+/* The GPU's code for convolutions, and the window arithmetic that pooling shares. Images are [batch, depth, height,
+ * width, channels], and a thread takes LANES channels. */
 #pragma once
 
 #include "kernels/cuda/device/tiling.cuh"
 
-/* A `WindowAxis`. */
+/* A `WindowAxis` (step/step.h) as compile-time constants. */
 template <class Index, Index INPUT_SIZE, Index OUTPUT_SIZE, Index TAP_COUNT, Index STRIDE, Index DILATION, Index PAD>
 struct Axis {
     static constexpr Index INPUT = INPUT_SIZE;
     static constexpr Index OUTPUT = OUTPUT_SIZE;
     static constexpr Index TAPS = TAP_COUNT;
     static constexpr Index OVERLAP = (TAPS + STRIDE - 1) / STRIDE;
-    /* At most so many windows hold one input. */
+    /* At most this many windows, its readers, contain any one input position. */
     static constexpr Index READERS = DILATION > 1 ? TAPS : OVERLAP < OUTPUT ? OVERLAP : OUTPUT;
 
     static bool finds_source(Index output, Index tap, Index &input) {
@@ -40,7 +41,7 @@ struct Axis {
     }
 };
 
-/* Pixels are counted across the batch. */
+/* A `Window` (step/step.h) as compile-time constants. Pixels are counted across the batch. */
 template <class Integer, Integer BATCH, Integer CHANNEL_COUNT, class Z, class Y, class X> struct Window {
     typedef Integer Index;
     static constexpr Index CHANNELS = CHANNEL_COUNT;
@@ -49,7 +50,7 @@ template <class Integer, Integer BATCH, Integer CHANNEL_COUNT, class Z, class Y,
     static constexpr Index TAPS = Z::TAPS * Y::TAPS * X::TAPS;
     static constexpr Index READERS = Z::READERS * Y::READERS * X::READERS;
 
-    /* The input pixel that a tap of an output pixel reads. False in the padding. */
+    /* Finds the input pixel that a tap of an output pixel reads. It returns false if that is padding. */
     static bool finds_source(Index output, Index tap, Index &input) {
         const Index row = output / X::OUTPUT;
         const Index plane = row / Y::OUTPUT;
@@ -61,7 +62,7 @@ template <class Integer, Integer BATCH, Integer CHANNEL_COUNT, class Z, class Y,
         return is_inside;
     }
 
-    /* One of the output pixels that read an input pixel, and the tap that it does so with. */
+    /* Finds output pixel number `reader` of those that read an input pixel, and its tap. It returns false if none. */
     static bool finds_reader(Index input, Index reader, Index &output, Index &tap) {
         const Index row = input / X::INPUT;
         const Index plane = row / Y::INPUT;
@@ -81,10 +82,10 @@ template <class Integer, Integer BATCH, Integer CHANNEL_COUNT, class Z, class Y,
     }
 };
 
-/* Small windows are unrolled whole. */
+/* The loop over a window of up to 9 taps is fully unrolled. */
 #define FOR_WINDOW(name, count) _Pragma("unroll 9") for (Index name = 0; name < (count); name++)
 
-/* The first element of this thread's pack, in an array [pixels, CHANNELS]. */
+/* The position of the first element of this thread's pack, in an array [pixels, CHANNELS]. */
 template <class Index, Index CHANNELS, int LANES> struct Spot {
     const Index element = thread_number<Index>() * LANES;
     const Index pixel = element / CHANNELS;
@@ -105,7 +106,7 @@ template <class T, int LANES> inline void add_products(Pack<T, LANES> &sum, Pack
     }
 }
 
-/* The patches [count, GROUPS, taps, depth] of the output pixels from `first` on. */
+/* Writes the patches [count, GROUPS, taps, depth] of the output pixels from `first` on. */
 template <class W, int LANES, i64 GROUPS, class T> inline void unfold(T *patches, T *x, i64 first, i64 count) {
     typedef typename W::Index Index;
     constexpr Index DEPTH = W::CHANNELS / GROUPS;
@@ -120,7 +121,7 @@ template <class W, int LANES, i64 GROUPS, class T> inline void unfold(T *patches
     }
 }
 
-/* Gives the input pixels [start, end) what such patches hold for them, on top of what they have if ADDS. */
+/* Sums the patches' elements into the input pixels [start, end). If ADDS, it adds to what those already hold. */
 template <class W, int LANES, i64 GROUPS, bool ADDS, class T>
 inline void fold(T *dx, T *patches, i64 first, i64 count, i64 start, i64 end) {
     typedef typename W::Index Index;
@@ -183,7 +184,7 @@ template <class W, int LANES, i64 MULTIPLIER, class T> inline void depthwise_to_
     pack_at<LANES>(dx + at.element) = sum;
 }
 
-/* The totals are the packs of the filter, and the terms the output pixels. */
+/* The filter gradient is a reduction, with a total for each pack of the filter and a term for each output pixel. */
 template <class W, int LANES, i64 MULTIPLIER, class Tiling, class Total, class T>
 inline void depthwise_to_filter(Total *dw, T *x, T *dy) {
     typedef typename W::Index Index;
