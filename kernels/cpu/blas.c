@@ -85,7 +85,7 @@ int blas_swap_threads(const Blas *blas, int threads) {
 
 /* Each calling thread needs a work buffer, which OpenBLAS then keeps. If it cannot allocate one, it retries for
  * ever. */
-enum { BUFFER_BYTES = (128 + 1) << 20, MOST_BUFFERS = 32 };
+enum { BUFFER_BYTES = (128 + 1) << 20, MAX_BLAS_BUFFERS = 32 };
 
 /* Under an address limit, makes OpenBLAS allocate its work buffers now. It returns how many callers have one. */
 static int reserve_buffers(Blas *blas, int callers) {
@@ -95,8 +95,8 @@ static int reserve_buffers(Blas *blas, int callers) {
     if (limit == INT64_MAX || !take || !give_back) {
         return callers;
     }
-    const int64_t affordable = clamp(limit / 4 / BUFFER_BYTES, 1, MOST_BUFFERS); /* the tensors need the rest */
-    void *taken[MOST_BUFFERS];
+    const int64_t affordable = clamp(limit / 4 / BUFFER_BYTES, 1, MAX_BLAS_BUFFERS); /* the tensors need the rest */
+    void *taken[MAX_BLAS_BUFFERS];
     int count = 0;
     while (count < min_i64(callers, affordable) && (count < blas->buffers || has_room_for(BUFFER_BYTES))) {
         taken[count++] = take(0);
@@ -117,7 +117,7 @@ int blas_admit_callers(Cpu *cpu, int wanted) {
     return callers;
 }
 
-Routine blas_routine(Cpu *cpu, DType type, const char *name) {
+FortranRoutine blas_routine(Cpu *cpu, DType type, const char *name) {
     static const char letters[] = {
         [TYPE_FLOAT32] = 's', [TYPE_FLOAT64] = 'd', [TYPE_COMPLEX64] = 'c', [TYPE_COMPLEX128] = 'z'};
     void *library = open_blas(cpu)->library;
@@ -128,7 +128,7 @@ Routine blas_routine(Cpu *cpu, DType type, const char *name) {
     }
     char symbol[16];
     snprintf(symbol, sizeof symbol, "%c%s_", letters[type], name);
-    const Routine routine = (Routine)dlsym(library, symbol);
+    const FortranRoutine routine = (FortranRoutine)dlsym(library, symbol);
     if (!routine) {
         fail(cpu->device.arena, LIBRARY " has no %s; install a build of OpenBLAS that includes LAPACK", symbol);
     }
@@ -142,7 +142,7 @@ bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t
            reserve_buffers(cpu->blas, cpu->callers) == cpu->callers;
 }
 
-static CBLAS_TRANSPOSE turn_of(const Tile *matrix) {
+static CBLAS_TRANSPOSE transpose_flag(const Tile *matrix) {
     return matrix->column_stride == 1 ? CblasNoTrans : CblasTrans;
 }
 
@@ -157,13 +157,13 @@ bool blas_multiply(const Blas *blas, DType type, int64_t rows, int64_t columns, 
         return false;
     }
     if (type == TYPE_FLOAT32) {
-        blas->sgemm(CblasRowMajor, turn_of(a), turn_of(b), (int)rows, (int)columns, (int)depth, 1, (float *)a->data,
-                    (int)leading_stride(a), (float *)b->data, (int)leading_stride(b), adds, (float *)c->data,
-                    (int)c->row_stride);
+        blas->sgemm(CblasRowMajor, transpose_flag(a), transpose_flag(b), (int)rows, (int)columns, (int)depth, 1,
+                    (float *)a->data, (int)leading_stride(a), (float *)b->data, (int)leading_stride(b), adds,
+                    (float *)c->data, (int)c->row_stride);
     } else {
-        blas->dgemm(CblasRowMajor, turn_of(a), turn_of(b), (int)rows, (int)columns, (int)depth, 1, (double *)a->data,
-                    (int)leading_stride(a), (double *)b->data, (int)leading_stride(b), adds, (double *)c->data,
-                    (int)c->row_stride);
+        blas->dgemm(CblasRowMajor, transpose_flag(a), transpose_flag(b), (int)rows, (int)columns, (int)depth, 1,
+                    (double *)a->data, (int)leading_stride(a), (double *)b->data, (int)leading_stride(b), adds,
+                    (double *)c->data, (int)c->row_stride);
     }
     return true;
 }

@@ -7,11 +7,11 @@
 typedef struct Blas Blas;
 
 /* A pointer to a Fortran routine, which must be cast to its real type. */
-typedef void (*Routine)(void);
+typedef void (*FortranRoutine)(void);
 
 /* Finds a BLAS or LAPACK routine by its name without the type's letter, such as "getrf". It fails if that is
  * missing. */
-Routine blas_routine(Cpu *cpu, DType type, const char *name);
+FortranRoutine blas_routine(Cpu *cpu, DType type, const char *name);
 
 /* Returns how many threads may call the library at once, from 1 to `wanted`. It fails if there is memory for none. */
 int blas_admit_callers(Cpu *cpu, int wanted);

@@ -7,17 +7,17 @@
 #include <string.h>
 
 /* A problem whose pointers are not yet set, and the offsets for them in one part's share of the workspace. */
-typedef struct Layout {
-    const Solver *solver;
-    Problem problem;
+typedef struct FactorizationPlan {
+    const LapackSolver *solver;
+    LapackProblem problem;
     int parts;
-    int64_t inputs[MOST_INPUTS];
-    int64_t outputs[MOST_OUTPUTS];
+    int64_t inputs[LAPACK_INPUTS];
+    int64_t outputs[LAPACK_OUTPUTS];
     int64_t work;
     int64_t reals;
     int64_t integers;
     int64_t bytes;
-} Layout;
+} FactorizationPlan;
 
 static int64_t count_in_one(const Step *step, View operand) {
     return view_count(operand) / step->factorization.batch;
@@ -28,7 +28,7 @@ static int64_t bytes_in_one(const Step *step, View operand) {
 }
 
 /* Returns whether every element that the method reads is finite. */
-static bool is_finite(const Problem *p) {
+static bool is_finite(const LapackProblem *p) {
     const DType type = type_real_part(p->type);
     const int64_t parts = type == p->type ? 1 : 2;
     bool finite = true;
@@ -48,19 +48,19 @@ static void fill_with_nans(DType type, char *data, int64_t count) {
     }
 }
 
-static void solve_one(const Step *step, const Layout *layout, char *scratch, int64_t index) {
-    Problem p = layout->problem;
-    p.work = scratch + layout->work;
-    p.reals = scratch + layout->reals;
-    p.integers = (int *)(scratch + layout->integers);
-    for (int i = 0; i < MOST_OUTPUTS; i++) {
-        p.outputs[i] = scratch + layout->outputs[i];
+static void solve_one(const Step *step, const FactorizationPlan *plan, char *scratch, int64_t index) {
+    LapackProblem p = plan->problem;
+    p.work = scratch + plan->work;
+    p.reals = scratch + plan->reals;
+    p.integers = (int *)(scratch + plan->integers);
+    for (int i = 0; i < LAPACK_OUTPUTS; i++) {
+        p.outputs[i] = scratch + plan->outputs[i];
     }
     for (int i = 0; i < step->input_count; i++) {
         const int64_t bytes = bytes_in_one(step, step->inputs[i]);
-        p.inputs[i] = memcpy(scratch + layout->inputs[i], view_data(step->inputs[i]) + index * bytes, bytes);
+        p.inputs[i] = memcpy(scratch + plan->inputs[i], view_data(step->inputs[i]) + index * bytes, bytes);
     }
-    const bool is_solved = (!layout->solver->iterates || is_finite(&p)) && layout->solver->solve(&p);
+    const bool is_solved = (!plan->solver->iterates || is_finite(&p)) && plan->solver->solve(&p);
     for (int i = 0; i < step->output_count; i++) {
         const int64_t bytes = bytes_in_one(step, step->outputs[i]);
         if (is_solved) {
@@ -73,19 +73,19 @@ static void solve_one(const Step *step, const Layout *layout, char *scratch, int
 
 static void solve_part(const void *job, int64_t part, int thread) {
     const Run *run = job;
-    const Layout *layout = run->launch->state;
+    const FactorizationPlan *plan = run->launch->state;
     const int64_t batch = run->launch->step->factorization.batch;
     const Blas *blas = cpu_of(run->launch)->blas;
     const int earlier_threads = blas_swap_threads(blas, 1);
-    for (int64_t i = share_start(batch, layout->parts, part); i < share_start(batch, layout->parts, part + 1); i++) {
-        solve_one(run->launch->step, layout, run->workspace + part * layout->bytes, i);
+    for (int64_t i = share_start(batch, plan->parts, part); i < share_start(batch, plan->parts, part + 1); i++) {
+        solve_one(run->launch->step, plan, run->workspace + part * plan->bytes, i);
     }
     blas_swap_threads(blas, earlier_threads);
 }
 
 static void run_factorization(const Launch *launch, char *workspace) {
-    const Layout *layout = launch->state;
-    pool_run(cpu_of(launch)->pool, layout->parts, solve_part, &(Run){launch, workspace});
+    const FactorizationPlan *plan = launch->state;
+    pool_run(cpu_of(launch)->pool, plan->parts, solve_part, &(Run){launch, workspace});
 }
 
 static int lapack_size(Arena *arena, int64_t count) {
@@ -97,7 +97,7 @@ static int lapack_size(Arena *arena, int64_t count) {
 
 /* Sizes the work arrays: at least what LAPACK's manual asks for any of the routines, plus room for blocked
  * algorithms. */
-static void size_scratch(Arena *arena, const Solver *solver, Problem *p) {
+static void size_scratch(Arena *arena, const LapackSolver *solver, LapackProblem *p) {
     enum { BLOCKS = 160 };
     const int64_t shorter = min_i64(p->rows, p->columns);
     const int64_t longer = max_i64(p->rows, p->columns);
@@ -109,9 +109,9 @@ static void size_scratch(Arena *arena, const Solver *solver, Problem *p) {
     p->integer_count = lapack_size(arena, 8 * shorter + longer);
 }
 
-static Problem describe_problem(Arena *arena, Cpu *cpu, const Step *step, const Solver *solver) {
+static LapackProblem describe_problem(Arena *arena, Cpu *cpu, const Step *step, const LapackSolver *solver) {
     const View a = step->inputs[0];
-    Problem p = {&step->factorization, .type = view_type(a), .output_count = step->output_count};
+    LapackProblem p = {&step->factorization, .type = view_type(a), .output_count = step->output_count};
     lapack_size(arena, count_in_one(step, a));
     p.rows = (int)size_from_end(a.shape, 1);
     p.columns = (int)size_from_end(a.shape, 2);
@@ -121,7 +121,7 @@ static Problem describe_problem(Arena *arena, Cpu *cpu, const Step *step, const 
     const int first_matrix = p.task->method == FACTOR_SVD;
     p.width = (int)(step->input_count > 1 ? size_from_end(step->inputs[1].shape, 2) : p.counts[first_matrix] / p.rows);
     const char *const *names = type_in(p.type, COMPLEXES) ? solver->complex_routines : solver->real_routines;
-    for (int i = 0; i < MOST_ROUTINES && names[i]; i++) {
+    for (int i = 0; i < LAPACK_ROUTINES && names[i]; i++) {
         p.routines[i] = blas_routine(cpu, p.type, names[i]);
     }
     size_scratch(arena, solver, &p);
@@ -132,24 +132,24 @@ void prepare_factorization(Arena *arena, Launch *launch) {
     enum { CALL_COST = 1000 }; /* the fixed cost of a LAPACK call, however small its matrix */
     const Step *step = launch->step;
     Cpu *cpu = cpu_of(launch);
-    Layout *layout = NEW(arena, Layout);
-    layout->solver = lapack_solver(step->factorization.method);
-    layout->problem = describe_problem(arena, cpu, step, layout->solver);
-    const Problem *p = &layout->problem;
+    FactorizationPlan *plan = NEW(arena, FactorizationPlan);
+    plan->solver = lapack_solver(step->factorization.method);
+    plan->problem = describe_problem(arena, cpu, step, plan->solver);
+    const LapackProblem *p = &plan->problem;
     for (int i = 0; i < step->input_count; i++) {
-        layout->inputs[i] = claim_workspace(&layout->bytes, bytes_in_one(step, step->inputs[i]));
+        plan->inputs[i] = claim_workspace(&plan->bytes, bytes_in_one(step, step->inputs[i]));
     }
     for (int i = 0; i < step->output_count; i++) {
-        layout->outputs[i] = claim_workspace(&layout->bytes, bytes_in_one(step, step->outputs[i]));
+        plan->outputs[i] = claim_workspace(&plan->bytes, bytes_in_one(step, step->outputs[i]));
     }
-    layout->work = claim_workspace(&layout->bytes, (int64_t)p->work_count * type_size(p->type));
-    layout->reals = claim_workspace(&layout->bytes, (int64_t)p->real_count * type_size(type_real_part(p->type)));
-    layout->integers = claim_workspace(&layout->bytes, p->integer_count * (int64_t)sizeof(int));
+    plan->work = claim_workspace(&plan->bytes, (int64_t)p->work_count * type_size(p->type));
+    plan->reals = claim_workspace(&plan->bytes, (int64_t)p->real_count * type_size(type_real_part(p->type)));
+    plan->integers = claim_workspace(&plan->bytes, p->integer_count * (int64_t)sizeof(int));
     const double work = CALL_COST + (double)p->rows * p->columns * (double)min_i64(p->rows, p->columns);
     const int64_t batch = step->factorization.batch;
-    layout->parts = blas_admit_callers(cpu, (int)clamp(batch, 1, threads_for(cpu, work * (double)batch)));
-    launch->workspace_bytes = layout->parts * layout->bytes;
+    plan->parts = blas_admit_callers(cpu, (int)clamp(batch, 1, threads_for(cpu, work * (double)batch)));
+    launch->workspace_bytes = plan->parts * plan->bytes;
     require_memory(arena, "the factorization", launch->workspace_bytes);
-    launch->state = layout;
+    launch->state = plan;
     launch->run = run_factorization;
 }

@@ -67,7 +67,7 @@ void prepare_random(Arena *arena, Launch *launch);
 void prepare_batch_tiles(Arena *arena, Launch *launch);
 
 /* Prepares the input gradient of a convolution with few channels. It returns false for any other convolution. */
-bool try_spreading(Arena *arena, Launch *launch);
+bool try_col2im(Arena *arena, Launch *launch);
 
 /* These are the naive reference kernels of cpu_plain_device. */
 void prepare_plain_map(Arena *arena, Launch *launch);

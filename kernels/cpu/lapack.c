@@ -5,44 +5,45 @@
 #include <complex.h>
 #include <string.h>
 
-typedef const char *Flag;
-typedef const int *Size;
+typedef const char *CharArg;
+typedef const int *IntArg;
 
-typedef void Potrf(Flag, Size, void *a, Size, int *info, size_t);
-typedef void Getrf(Size, Size, void *a, Size, int *pivots, int *info);
-typedef void Getrs(Flag, Size, Size, void *a, Size, int *pivots, void *b, Size, int *info, size_t);
-typedef void Gbtrf(Size, Size, Size, Size, void *a, Size, int *pivots, int *info);
-typedef void Gbtrs(Flag, Size, Size, Size, Size, void *a, Size, int *pivots, void *b, Size, int *info, size_t);
-typedef void Trsm(Flag, Flag, Flag, Flag, Size, Size, const void *scale, void *a, Size, void *b, Size, size_t, size_t,
-                  size_t, size_t);
-typedef void Gemm(Flag, Flag, Size, Size, Size, const void *scale, void *a, Size, void *b, Size, const void *keep,
-                  void *c, Size, size_t, size_t);
-typedef void Geqrf(Size, Size, void *a, Size, void *scales, void *work, Size, int *info);
-typedef void Orgqr(Size, Size, Size, void *a, Size, void *scales, void *work, Size, int *info);
-typedef void RealGesdd(Flag, Size, Size, void *a, Size, void *s, void *u, Size, void *vh, Size, void *work, Size,
-                       int *integers, int *info, size_t);
-typedef void ComplexGesdd(Flag, Size, Size, void *a, Size, void *s, void *u, Size, void *vh, Size, void *work, Size,
-                          void *reals, int *integers, int *info, size_t);
-typedef void Syevd(Flag, Flag, Size, void *a, Size, void *e, void *work, Size, int *integers, Size, int *info, size_t,
+typedef void Potrf(CharArg, IntArg, void *a, IntArg, int *info, size_t);
+typedef void Getrf(IntArg, IntArg, void *a, IntArg, int *pivots, int *info);
+typedef void Getrs(CharArg, IntArg, IntArg, void *a, IntArg, int *pivots, void *b, IntArg, int *info, size_t);
+typedef void Gbtrf(IntArg, IntArg, IntArg, IntArg, void *a, IntArg, int *pivots, int *info);
+typedef void Gbtrs(CharArg, IntArg, IntArg, IntArg, IntArg, void *a, IntArg, int *pivots, void *b, IntArg, int *info,
                    size_t);
-typedef void Heevd(Flag, Flag, Size, void *a, Size, void *e, void *work, Size, void *reals, Size, int *integers, Size,
+typedef void Trsm(CharArg, CharArg, CharArg, CharArg, IntArg, IntArg, const void *scale, void *a, IntArg, void *b,
+                  IntArg, size_t, size_t, size_t, size_t);
+typedef void Zgemm(CharArg, CharArg, IntArg, IntArg, IntArg, const void *scale, void *a, IntArg, void *b, IntArg,
+                   const void *keep, void *c, IntArg, size_t, size_t);
+typedef void Geqrf(IntArg, IntArg, void *a, IntArg, void *scales, void *work, IntArg, int *info);
+typedef void Orgqr(IntArg, IntArg, IntArg, void *a, IntArg, void *scales, void *work, IntArg, int *info);
+typedef void RealGesdd(CharArg, IntArg, IntArg, void *a, IntArg, void *s, void *u, IntArg, void *vh, IntArg, void *work,
+                       IntArg, int *integers, int *info, size_t);
+typedef void ComplexGesdd(CharArg, IntArg, IntArg, void *a, IntArg, void *s, void *u, IntArg, void *vh, IntArg,
+                          void *work, IntArg, void *reals, int *integers, int *info, size_t);
+typedef void Syevd(CharArg, CharArg, IntArg, void *a, IntArg, void *e, void *work, IntArg, int *integers, IntArg,
                    int *info, size_t, size_t);
-typedef void Geev(Flag, Flag, Size, void *a, Size, void *e, void *left, Size, void *right, Size, void *work, Size,
-                  void *reals, int *info, size_t, size_t);
-typedef void Gees(Flag, Flag, void *select, Size, void *a, Size, int *selected, void *e, void *basis, Size, void *work,
-                  Size, void *reals, int *flags, int *info, size_t, size_t);
+typedef void Heevd(CharArg, CharArg, IntArg, void *a, IntArg, void *e, void *work, IntArg, void *reals, IntArg,
+                   int *integers, IntArg, int *info, size_t, size_t);
+typedef void Geev(CharArg, CharArg, IntArg, void *a, IntArg, void *e, void *left, IntArg, void *right, IntArg,
+                  void *work, IntArg, void *reals, int *info, size_t, size_t);
+typedef void Gees(CharArg, CharArg, void *select, IntArg, void *a, IntArg, int *selected, void *e, void *basis, IntArg,
+                  void *work, IntArg, void *reals, int *flags, int *info, size_t, size_t);
 
 #define CALL(p, index, Type) ((Type *)(p)->routines[index])
 
-static size_t bytes_of(const Problem *p, int64_t count) {
+static size_t bytes_of(const LapackProblem *p, int64_t count) {
     return count * type_size(p->type);
 }
 
-static Flag turn_of(const Problem *p) {
+static CharArg transpose_flag(const LapackProblem *p) {
     return p->task->is_adjoint ? "C" : "N";
 }
 
-static bool factor_cholesky(Problem *p) {
+static bool factor_cholesky(LapackProblem *p) {
     int info;
     char *l = p->outputs[0] = p->inputs[0];
     CALL(p, 0, Potrf)("L", &p->rows, l, &p->rows, &info, 1);
@@ -53,7 +54,7 @@ static bool factor_cholesky(Problem *p) {
 }
 
 /* A singular matrix is not an error here: it has LU factors too, with a zero on the diagonal. */
-static bool factor_lu(Problem *p) {
+static bool factor_lu(LapackProblem *p) {
     int info;
     p->outputs[0] = p->inputs[0];
     CALL(p, 0, Getrf)(&p->rows, &p->rows, p->inputs[0], &p->rows, p->integers, &info);
@@ -72,7 +73,7 @@ static bool factor_lu(Problem *p) {
     return tensor_set(&(Tensor){p->type, SCALAR_SHAPE, p->outputs[2]}, 0, (Number){sign, 0});
 }
 
-static bool factor_qr(Problem *p) {
+static bool factor_qr(LapackProblem *p) {
     int info;
     const int reflections = (int)min_i64(p->rows, p->columns);
     CALL(p, 0, Geqrf)(&p->rows, &p->columns, p->inputs[0], &p->rows, p->reals, p->work, &p->work_count, &info);
@@ -86,10 +87,10 @@ static bool factor_qr(Problem *p) {
     return info == 0;
 }
 
-static bool factor_svd(Problem *p) {
+static bool factor_svd(LapackProblem *p) {
     int info;
     const int height = (int)max_i64(p->counts[2] / p->columns, 1);
-    Flag job = p->output_count == 1 ? "N" : p->width == height ? "S" : "A";
+    CharArg job = p->output_count == 1 ? "N" : p->width == height ? "S" : "A";
     if (type_in(p->type, COMPLEXES)) {
         ComplexGesdd *gesdd = CALL(p, 0, ComplexGesdd);
         gesdd(job, &p->rows, &p->columns, p->inputs[0], &p->rows, p->outputs[0], p->outputs[1], &p->rows, p->outputs[2],
@@ -102,9 +103,9 @@ static bool factor_svd(Problem *p) {
     return info == 0;
 }
 
-static bool factor_hermitian(Problem *p) {
+static bool factor_hermitian(LapackProblem *p) {
     int info;
-    Flag job = p->output_count == 1 ? "N" : "V";
+    CharArg job = p->output_count == 1 ? "N" : "V";
     p->outputs[1] = p->inputs[0];
     if (type_in(p->type, COMPLEXES)) {
         Heevd *heevd = CALL(p, 0, Heevd);
@@ -118,7 +119,7 @@ static bool factor_hermitian(Problem *p) {
     return info == 0;
 }
 
-static bool factor_eigen(Problem *p) {
+static bool factor_eigen(LapackProblem *p) {
     int info;
     Geev *geev = CALL(p, 0, Geev);
     geev("N", p->output_count == 1 ? "N" : "V", &p->rows, p->inputs[0], &p->rows, p->outputs[0], NULL, &p->rows,
@@ -141,47 +142,47 @@ static void triangle_root(double complex *t, int64_t size) {
 }
 
 /* With the Schur decomposition a = q t q*, the square root of a is q sqrt(t) q*. */
-static bool factor_root(Problem *p) {
+static bool factor_root(LapackProblem *p) {
     const double complex one = 1;
     const double complex zero = 0;
     int info;
     int selected;
-    Size n = &p->rows;
+    IntArg n = &p->rows;
     char *t = p->inputs[0];
     char *q = p->outputs[0];
     Gees *gees = CALL(p, 0, Gees);
     gees("V", "N", NULL, n, t, n, &selected, p->reals + bytes_of(p, *n), q, n, p->work, &p->work_count, p->reals, NULL,
          &info, 1, 1);
     triangle_root((double complex *)t, *n);
-    CALL(p, 1, Gemm)("N", "N", n, n, n, &one, q, n, t, n, &zero, p->work, n, 1, 1);
-    CALL(p, 1, Gemm)("N", "C", n, n, n, &one, p->work, n, q, n, &zero, t, n, 1, 1);
+    CALL(p, 1, Zgemm)("N", "N", n, n, n, &one, q, n, t, n, &zero, p->work, n, 1, 1);
+    CALL(p, 1, Zgemm)("N", "C", n, n, n, &one, p->work, n, q, n, &zero, t, n, 1, 1);
     p->outputs[0] = t;
     return info == 0;
 }
 
-static bool solve_general(Problem *p) {
+static bool solve_general(LapackProblem *p) {
     int info;
     char *lu = p->outputs[1] = p->inputs[0];
     char *x = p->outputs[0] = p->inputs[1];
     CALL(p, 0, Getrf)(&p->rows, &p->rows, lu, &p->rows, p->integers, &info);
-    CALL(p, 1, Getrs)(turn_of(p), &p->rows, &p->width, lu, &p->rows, p->integers, x, &p->rows, &info, 1);
+    CALL(p, 1, Getrs)(transpose_flag(p), &p->rows, &p->width, lu, &p->rows, p->integers, x, &p->rows, &info, 1);
     return true;
 }
 
-static bool solve_triangular(Problem *p) {
-    Size n = &p->rows;
+static bool solve_triangular(LapackProblem *p) {
+    IntArg n = &p->rows;
     char *one = p->work;
     tensor_set(&(Tensor){p->type, SCALAR_SHAPE, one}, 0, (Number){1, 0});
     char *x = p->outputs[0] = p->inputs[1];
-    Flag half = p->task->above ? "U" : "L";
-    CALL(p, 0, Trsm)("L", half, turn_of(p), "N", n, &p->width, one, p->inputs[0], n, x, n, 1, 1, 1, 1);
+    CharArg half = p->task->above ? "U" : "L";
+    CALL(p, 0, Trsm)("L", half, transpose_flag(p), "N", n, &p->width, one, p->inputs[0], n, x, n, 1, 1, 1, 1);
     return true;
 }
 
 /* The bands come indexed by row. LAPACK wants them indexed by column, with extra bands above for pivoting's fill-in. */
-static bool solve_banded(Problem *p) {
+static bool solve_banded(LapackProblem *p) {
     int info;
-    Size n = &p->columns;
+    IntArg n = &p->columns;
     const int above = (int)p->task->above;
     const int below = p->rows - 1 - above;
     const int height = p->rows + below;
@@ -196,13 +197,14 @@ static bool solve_banded(Problem *p) {
     char *x = p->outputs[0] = p->inputs[1];
     CALL(p, 0, Gbtrf)(n, n, &below, &above, p->work, &height, p->integers, &info);
     if (info == 0) {
-        CALL(p, 1, Gbtrs)(turn_of(p), n, &below, &above, &p->width, p->work, &height, p->integers, x, n, &info, 1);
+        CALL(p, 1, Gbtrs)
+        (transpose_flag(p), n, &below, &above, &p->width, p->work, &height, p->integers, x, n, &info, 1);
     }
     return info == 0;
 }
 
-const Solver *lapack_solver(MatrixMethod method) {
-    static const Solver solvers[] = {
+const LapackSolver *lapack_solver(MatrixMethod method) {
+    static const LapackSolver solvers[] = {
         [FACTOR_CHOLESKY] = {factor_cholesky, {"potrf"}, {"potrf"}},
         [FACTOR_LU] = {factor_lu, {"getrf"}, {"getrf"}},
         [FACTOR_QR] = {factor_qr, {"geqrf", "orgqr"}, {"geqrf", "ungqr"}},

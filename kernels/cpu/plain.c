@@ -6,9 +6,9 @@
 #include <string.h>
 
 /* Holds one element of any type. */
-typedef struct Cell {
+typedef struct AnyElement {
     double parts[2];
-} Cell;
+} AnyElement;
 
 static char *element(View view, int64_t index) {
     return (char *)view.buffer->data + view_locate(view, index) * type_size(view_type(view));
@@ -22,15 +22,15 @@ static void write_real(View view, int64_t index, double value) {
     tensor_set(&(Tensor){.type = view_type(view), .data = element(view, index)}, 0, (Number){value, 0});
 }
 
-static void compute_cells(const Launch *launch, int64_t index, Cell *cells) {
+static void compute_values(const Launch *launch, int64_t index, AnyElement *values) {
     const Map *map = &launch->step->map;
     for (int i = 0; i < map->length; i++) {
         const int *operands = map->code[i].operands;
         if (map->code[i].scalar == SCALAR_LOAD) {
-            memcpy(&cells[i], element(launch->step->inputs[operands[0]], index), type_size(map->code[i].type));
+            memcpy(&values[i], element(launch->step->inputs[operands[0]], index), type_size(map->code[i].type));
         } else {
-            loop_for(cpu_of(launch), map, i)(1, &cells[i], &cells[operands[0]], &cells[operands[1]],
-                                             &cells[operands[2]]);
+            loop_for(cpu_of(launch), map, i)(1, &values[i], &values[operands[0]], &values[operands[1]],
+                                             &values[operands[2]]);
         }
     }
 }
@@ -43,17 +43,17 @@ static void run_plain_map(const Launch *launch, char *workspace) {
     const DType type = view_type(y);
     const Reducer *reducer = &loops->reducers[result.reduction][type];
     const DType wide = reducer->total_type;
-    Cell *cells = (Cell *)workspace;
-    char *totals = (char *)(cells + MAX_OPERANDS + 1);
+    AnyElement *values = (AnyElement *)workspace;
+    char *totals = (char *)(values + MAX_OPERANDS + 1);
     if (result.reduction) {
         reducer->start(totals, y.buffer->count);
     }
     for (int64_t index = 0, count = view_count(y); index < count; index++) {
-        compute_cells(launch, index, cells);
+        compute_values(launch, index, values);
         if (result.reduction) {
-            reducer->take(&(Tile){totals + view_locate(y, index) * type_size(wide), 0, 0}, &cells[result.value], 1, 1);
+            reducer->take(&(Tile){totals + view_locate(y, index) * type_size(wide), 0, 0}, &values[result.value], 1, 1);
         } else {
-            memcpy(element(y, index), &cells[result.value], type_size(type));
+            memcpy(element(y, index), &values[result.value], type_size(type));
         }
     }
     if (result.reduction) {
@@ -64,7 +64,7 @@ static void run_plain_map(const Launch *launch, char *workspace) {
 void prepare_plain_map(Arena *arena, Launch *launch) {
     const int64_t totals = launch->step->map.results->reduction ? launch->step->outputs->buffer->count : 0;
     launch->run = run_plain_map;
-    launch->workspace_bytes = (MAX_OPERANDS + 1 + totals) * (int64_t)sizeof(Cell);
+    launch->workspace_bytes = (MAX_OPERANDS + 1 + totals) * (int64_t)sizeof(AnyElement);
 }
 
 static void run_matmul(const Launch *launch, char *workspace) {

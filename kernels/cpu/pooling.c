@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct PoolingPlan {
-    WindowWalk sweep;
+    WindowWalk walk;
     int parts;
     int rounds;     /* 2 if adjacent bands add to the same pixels: even bands then run before odd ones */
     int64_t bands;  /* of each image, in one round */
@@ -36,16 +36,16 @@ static void pool_block(const Launch *launch, int64_t image, int64_t band, int64_
         real_kernels(cpu_of(launch), view_type(*step->outputs))->poolings[step->pooling->mode],
         min_i64(plan->block_size, window->channels - first_channel), view_data(step->inputs[0]) + start,
         spreads(step->pooling) ? result : moved, spreads(step->pooling) ? moved : result};
-    const int64_t rows = window_walk_rows(&plan->sweep) / window->batch;
+    const int64_t rows = window_walk_rows(&plan->walk) / window->batch;
     const int64_t bands = plan->rounds * plan->bands;
-    window_walk_runs(&plan->sweep, image * rows + share_start(rows, bands, band),
+    window_walk_runs(&plan->walk, image * rows + share_start(rows, bands, band),
                      image * rows + share_start(rows, bands, band + 1), &operands, scratch);
 }
 
 static void run_part(const void *job, int64_t part, int thread) {
     const PoolingRound *round = job;
     const PoolingPlan *plan = round->run.launch->state;
-    const int64_t total = plan->sweep.batch * plan->bands * plan->blocks;
+    const int64_t total = plan->walk.batch * plan->bands * plan->blocks;
     for (int64_t i = share_start(total, plan->parts, part); i < share_start(total, plan->parts, part + 1); i++) {
         pool_block(round->run.launch, i / plan->blocks / plan->bands,
                    i / plan->blocks % plan->bands * plan->rounds + round->number, i % plan->blocks * plan->block_size,
@@ -86,7 +86,7 @@ void prepare_pooling(Arena *arena, Launch *launch) {
     const Pooling *pooling = launch->step->pooling;
     const Window *window = &pooling->window;
     PoolingPlan *plan = NEW(arena, PoolingPlan);
-    plan->sweep = window_walk_forward(window);
+    plan->walk = window_walk_forward(window);
     const double outputs = (double)window->batch * (double)window_outputs(window) * (double)window->channels;
     plan->parts = threads_for(cpu_of(launch), outputs * (double)window_taps(window));
     const int64_t wanted = window->batch % plan->parts == 0 ? 1 : plan->parts;
@@ -94,7 +94,7 @@ void prepare_pooling(Arena *arena, Launch *launch) {
     plan->rounds = spreads(pooling) && plan->bands > 1 ? 2 : 1;
     plan->block_size = round_up(ceil_div(window->channels, ceil_div(wanted, plan->bands)), CACHE_LINE / sizeof(float));
     plan->blocks = ceil_div(window->channels, plan->block_size);
-    plan->part_bytes = round_up(window_walk_scratch_bytes(&plan->sweep), CACHE_LINE);
+    plan->part_bytes = round_up(window_walk_scratch_bytes(&plan->walk), CACHE_LINE);
     launch->workspace_bytes = plan->parts * plan->part_bytes;
     launch->state = plan;
     launch->run = run_pooling;

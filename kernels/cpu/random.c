@@ -4,34 +4,35 @@
 
 #include <string.h>
 
-typedef struct Job {
+typedef struct RandomJob {
     const Step *step;
-    Source source;
+    RandomSource source;
     View output;
     int parts;
-} Job;
+} RandomJob;
 
-static void draw_part(const void *argument, int64_t part, int thread) {
-    const Job *job = argument;
+static void fill_part(const void *argument, int64_t part, int thread) {
+    const RandomJob *job = argument;
     const int64_t bytes = buffer_bytes(job->output.buffer);
-    const int64_t whole_groups = bytes / (int64_t)sizeof(Group);
-    const int64_t end = share_start(ceil_div(bytes, sizeof(Group)), job->parts, part + 1);
+    const int64_t whole_groups = bytes / (int64_t)sizeof(RandomGroup);
+    const int64_t end = share_start(ceil_div(bytes, sizeof(RandomGroup)), job->parts, part + 1);
     char *data = view_data(job->output);
-    for (int64_t index = share_start(ceil_div(bytes, sizeof(Group)), job->parts, part); index < end; index++) {
-        const Group group = draw_group(&job->source, index);
-        memcpy(data + index * sizeof(Group), &group, index < whole_groups ? sizeof(Group) : bytes % sizeof(Group));
+    for (int64_t index = share_start(ceil_div(bytes, sizeof(RandomGroup)), job->parts, part); index < end; index++) {
+        const RandomGroup group = random_group(&job->source, index);
+        memcpy(data + index * sizeof(RandomGroup), &group,
+               index < whole_groups ? sizeof(RandomGroup) : bytes % sizeof(RandomGroup));
     }
 }
 
-static void draw_gamma_part(const void *argument, int64_t part, int thread) {
-    const Job *job = argument;
+static void fill_gamma_part(const void *argument, int64_t part, int thread) {
+    const RandomJob *job = argument;
     const View input = job->step->inputs[job->step->input_count - 1];
     const Tensor shapes = {TYPE_FLOAT64, *input.shape, view_data(input)};
     const int64_t count = view_count(job->output);
     const int64_t kinds = view_count(input);
     double *samples = job->output.buffer->data;
     for (int64_t i = share_start(count, job->parts, part); i < share_start(count, job->parts, part + 1); i++) {
-        samples[i] = draw_gamma(job->source.stream, i, count, kinds, tensor_real(&shapes, i % kinds));
+        samples[i] = random_gamma(job->source.stream, i, count, kinds, tensor_real(&shapes, i % kinds));
     }
 }
 
@@ -51,16 +52,16 @@ static Philox stream_of(const Launch *launch) {
 static void run_random(const Launch *launch, char *workspace) {
     enum { OPERATIONS = 16 }; /* for each element, roughly */
     const View output = *launch->step->outputs;
-    const RandomSpec *draw = &launch->step->draw;
+    const RandomSpec *spec = &launch->step->draw;
     const bool is_wide = type_size(view_type(output)) == sizeof(uint64_t);
-    const Job job = {launch->step,
-                     {stream_of(launch), draw->distribution, draw->fraction_bits, is_wide},
-                     output,
-                     threads_for(cpu_of(launch), OPERATIONS * (double)view_count(output))};
-    if (draw->distribution == RANDOM_PERMUTATION) {
-        draw_permutation(job.source.stream, output.buffer->data, view_count(output));
+    const RandomJob job = {launch->step,
+                           {stream_of(launch), spec->distribution, spec->fraction_bits, is_wide},
+                           output,
+                           threads_for(cpu_of(launch), OPERATIONS * (double)view_count(output))};
+    if (spec->distribution == RANDOM_PERMUTATION) {
+        random_permutation(job.source.stream, output.buffer->data, view_count(output));
     } else {
-        pool_run(cpu_of(launch)->pool, job.parts, draw->distribution == RANDOM_GAMMA ? draw_gamma_part : draw_part,
+        pool_run(cpu_of(launch)->pool, job.parts, spec->distribution == RANDOM_GAMMA ? fill_gamma_part : fill_part,
                  &job);
     }
 }

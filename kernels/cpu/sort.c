@@ -10,10 +10,10 @@ enum {
     SHORT_ROW = 64,
 };
 
-typedef struct Entry {
+typedef struct SortEntry {
     uint64_t key;
     int64_t position;
-} Entry;
+} SortEntry;
 
 static const uint64_t SIGN_BIT = UINT64_C(1) << 63;
 
@@ -42,9 +42,9 @@ static uint64_t key_of(DType type, const char *element) {
     return type == TYPE_FLOAT64 ? key_of_real(number.f64) : ~number.u64 ^ (type == TYPE_INT64 ? SIGN_BIT : 0);
 }
 
-static const Entry *sorted_by_insertion(Entry *entries, int64_t count) {
+static const SortEntry *insertion_sorted(SortEntry *entries, int64_t count) {
     for (int64_t i = 1; i < count; i++) {
-        const Entry entry = entries[i];
+        const SortEntry entry = entries[i];
         int64_t place = i;
         for (; place > 0 && entries[place - 1].key > entry.key; place--) {
             entries[place] = entries[place - 1];
@@ -54,7 +54,7 @@ static const Entry *sorted_by_insertion(Entry *entries, int64_t count) {
     return entries;
 }
 
-static void deal_by_byte(Entry *to, const Entry *from, int64_t count, int shift) {
+static void radix_pass(SortEntry *to, const SortEntry *from, int64_t count, int shift) {
     int64_t places[BYTE_VALUES + 1] = {0};
     for (int64_t i = 0; i < count; i++) {
         places[(uint8_t)(from[i].key >> shift) + 1]++;
@@ -68,15 +68,15 @@ static void deal_by_byte(Entry *to, const Entry *from, int64_t count, int shift)
 }
 
 /* Returns whichever of `entries` and `spare` holds the result. Bytes in which all keys agree are skipped. */
-static const Entry *sorted_by_bytes(Entry *entries, Entry *spare, int64_t count) {
+static const SortEntry *radix_sorted(SortEntry *entries, SortEntry *spare, int64_t count) {
     uint64_t differences = 0;
     for (int64_t i = 1; i < count; i++) {
         differences |= entries[i].key ^ entries[0].key;
     }
     for (int shift = 0; shift < 64; shift += 8) {
         if ((uint8_t)(differences >> shift)) {
-            Entry *dealt = spare;
-            deal_by_byte(dealt, entries, count, shift);
+            SortEntry *dealt = spare;
+            radix_pass(dealt, entries, count, shift);
             spare = entries;
             entries = dealt;
         }
@@ -97,14 +97,14 @@ static void sort_part(const void *job, int64_t part, int thread) {
     const int element_bytes = type_size(type);
     const int64_t size = x.shape->dims[1];
     const int64_t end = share_start(x.shape->dims[0], parts_for(run->launch), part + 1);
-    Entry *entries = (Entry *)run->workspace + 2 * part * size;
+    SortEntry *entries = (SortEntry *)run->workspace + 2 * part * size;
     for (int64_t row = share_start(x.shape->dims[0], parts_for(run->launch), part); row < end; row++) {
         const char *elements = view_data(x) + row * size * element_bytes;
         for (int64_t i = 0; i < size; i++) {
-            entries[i] = (Entry){key_of(type, elements + i * element_bytes), i};
+            entries[i] = (SortEntry){key_of(type, elements + i * element_bytes), i};
         }
-        const Entry *sorted =
-            size <= SHORT_ROW ? sorted_by_insertion(entries, size) : sorted_by_bytes(entries, entries + size, size);
+        const SortEntry *sorted =
+            size <= SHORT_ROW ? insertion_sorted(entries, size) : radix_sorted(entries, entries + size, size);
         int64_t *positions = (int64_t *)view_data(run->launch->step->outputs[0]) + row * size;
         for (int64_t i = 0; i < size; i++) {
             positions[i] = sorted[i].position;
@@ -121,6 +121,6 @@ void prepare_sort(Arena *arena, Launch *launch) {
     if (!type_in(view_type(x), REALS) || type_widened(view_type(x)) != view_type(x)) {
         fail(arena, "gtape cannot sort %s", type_name(view_type(x)));
     }
-    launch->workspace_bytes = 2 * x.shape->dims[1] * parts_for(launch) * (int64_t)sizeof(Entry);
+    launch->workspace_bytes = 2 * x.shape->dims[1] * parts_for(launch) * (int64_t)sizeof(SortEntry);
     launch->run = run_sort;
 }

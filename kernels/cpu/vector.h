@@ -38,20 +38,20 @@ enum { STRIP_ROWS = 6 };
 enum { FETCHED_AT_ONCE = 4 * CACHE_LINE };
 
 /* Memory that is to be prefetched: evenly spaced runs of equal length. */
-typedef struct Lookahead {
+typedef struct Prefetch {
     const char *at;
     const char *run_end; /* of the run that `at` is in */
     int64_t run_bytes;
     int64_t stride;
     int64_t pieces; /* how many pieces of FETCHED_AT_ONCE bytes remain */
-} Lookahead;
+} Prefetch;
 
-static inline Lookahead lookahead_over(const char *start, int64_t runs, int64_t run_bytes, int64_t stride) {
+static inline Prefetch prefetch_over(const char *start, int64_t runs, int64_t run_bytes, int64_t stride) {
     const int64_t reach = run_bytes ? run_bytes + (int64_t)((uintptr_t)start % CACHE_LINE) : 0;
-    return (Lookahead){start, start + reach, reach, stride, runs * ceil_div(reach, FETCHED_AT_ONCE)};
+    return (Prefetch){start, start + reach, reach, stride, runs * ceil_div(reach, FETCHED_AT_ONCE)};
 }
 
-enum { AHEAD_IN_A, AHEAD_IN_B, LOOKAHEADS };
+enum { AHEAD_IN_A, AHEAD_IN_B, PREFETCHES };
 
 /* The arguments of the GEMM microkernel: a strip of up to STRIP_ROWS rows of A, to multiply by packed panels of B. */
 typedef struct Strip {
@@ -63,7 +63,7 @@ typedef struct Strip {
     int64_t depth;
     int64_t columns;
     bool adds;
-    Lookahead ahead[LOOKAHEADS]; /* prefetched during the multiplication, as far as time allows */
+    Prefetch ahead[PREFETCHES]; /* prefetched during the multiplication, as far as time allows */
 } Strip;
 
 /* The taps [first, end) of one window position lie inside the source. Tap 0 would read position `origin`. */
@@ -91,7 +91,7 @@ typedef struct WindowRun {
 /* The run's sources are offsets into `x` and `other`, and its target is an offset into `y`. */
 typedef void (*RunKernel)(const WindowRun *run, int64_t channels, void *x, void *other, void *y);
 
-enum { MOST_BELOW = 2 };
+enum { MAX_LINES_BELOW = 2 };
 
 /* A row of target pixels, and the lines of the source that their windows cover. Offsets and steps count elements. */
 typedef struct DepthwiseRow {
@@ -103,7 +103,7 @@ typedef struct DepthwiseRow {
     int64_t source_step, weight_step; /* from pixel to pixel, and from tap to tap */
     int64_t target, target_step;
     /* These are the lines that the next row will be the first to touch, which the kernel prefetches. */
-    int64_t sources_below[MOST_BELOW];
+    int64_t sources_below[MAX_LINES_BELOW];
     int below_count;
     int64_t target_below;
 } DepthwiseRow;
@@ -112,11 +112,11 @@ typedef void (*DepthwiseKernel)(const DepthwiseRow *row, void *x, void *filter, 
 
 /* Input for col2im: each row of a matrix is added to one window of a line. Windows may overlap, or pass the line's
  * ends. */
-typedef struct Windows {
+typedef struct Col2imRows {
     const char *rows;
     int64_t row_stride, count, length;
     int64_t start, step;
-} Windows;
+} Col2imRows;
 
 /* Winograd's transforms, between a square of pixels or taps and its 36 transformed points. */
 typedef enum {
@@ -130,12 +130,12 @@ typedef enum {
 } TransformKind;
 
 /* `square` points to the pixels or taps, row by row. It returns false if it wrote one that is not finite. */
-typedef bool (*TransformKernel)(char *const *spots, void *points, int64_t point_stride, int64_t channels);
+typedef bool (*TransformKernel)(char *const *square, void *points, int64_t point_stride, int64_t channels);
 
 /* The kernels for one floating-point type. */
 typedef struct RealKernels {
     int panel_width;
-    void (*multiply)(Strip *strip);
+    void (*microkernel)(Strip *strip);
     /* Packs `depth` rows of B into panels [columns / panel_width][panel_depth][panel_width], padding the last vector
      * with zeros. */
     void (*pack_panels)(void *panels, int64_t panel_depth, const Tile *b, int64_t depth, int64_t columns);
@@ -145,12 +145,12 @@ typedef struct RealKernels {
     /* Copies a column-major tile `from` to a row-major tile `to`. */
     void (*transpose)(const Tile *to, const Tile *from, int64_t rows, int64_t columns);
     /* Computes c += a B, where a and c are dense rows. */
-    void (*add_row_product)(void *c, const void *a, const Tile *b, int64_t depth, int64_t columns);
+    void (*gemv)(void *c, const void *a, const Tile *b, int64_t depth, int64_t columns);
 
     DepthwiseKernel depthwise;               /* sets y from x and the filter */
     DepthwiseKernel depthwise_filter;        /* adds to the filter's gradient, from x and y */
     RunKernel poolings[POOL_MAX_SPREAD + 1]; /* `other` is shaped like x: the values picked, or the sums spread */
-    void (*add_windows)(const Windows *windows, void *line, int64_t length);
+    void (*col2im)(const Col2imRows *windows, void *line, int64_t length);
     TransformKernel transforms[TRANSFORMS];
 } RealKernels;
 

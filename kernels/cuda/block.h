@@ -4,7 +4,7 @@
 
 enum {
     BLOCK_THREADS = 256,
-    MOST_LANES = 4, /* the elements that a thread takes at once, or just one if they are complex */
+    MAX_LANES = 4, /* the elements that a thread takes at once, or just one if they are complex */
 };
 
 #endif

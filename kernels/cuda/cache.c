@@ -7,11 +7,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
-typedef struct Preface {
+typedef struct CacheHeader {
     uint64_t key_size;
     uint64_t size;
     uint64_t checksum;
-} Preface;
+} CacheHeader;
 
 static const char *variable(const char *name) {
     const char *value = getenv(name);
@@ -30,8 +30,8 @@ static char *entry_path(Arena *arena, const char *key) {
                   : NULL;
 }
 
-static Preface preface_for(const char *key, Bytes contents) {
-    return (Preface){strlen(key), contents.size, crc32_z(0, contents.data, contents.size)};
+static CacheHeader header_for(const char *key, Bytes contents) {
+    return (CacheHeader){strlen(key), contents.size, crc32_z(0, contents.data, contents.size)};
 }
 
 static Bytes read_whole(Arena *arena, const char *path) {
@@ -50,13 +50,13 @@ static Bytes read_whole(Arena *arena, const char *path) {
 
 Bytes cache_find(Arena *arena, const char *key) {
     const Bytes file = read_whole(arena, entry_path(arena, key));
-    const size_t start = sizeof(Preface) + strlen(key);
-    if (file.size <= start || memcmp(file.data + sizeof(Preface), key, strlen(key)) != 0) {
+    const size_t start = sizeof(CacheHeader) + strlen(key);
+    if (file.size <= start || memcmp(file.data + sizeof(CacheHeader), key, strlen(key)) != 0) {
         return (Bytes){0};
     }
     const Bytes contents = {arena_copy(arena, file.data + start, file.size - start), file.size - start};
-    const Preface preface = preface_for(key, contents);
-    return memcmp(file.data, &preface, sizeof preface) == 0 ? contents : (Bytes){0};
+    const CacheHeader header = header_for(key, contents);
+    return memcmp(file.data, &header, sizeof header) == 0 ? contents : (Bytes){0};
 }
 
 static void make_folders_of(char *path) {
@@ -73,19 +73,19 @@ void cache_store(Arena *arena, const char *key, Bytes contents) {
     if (!path) {
         return;
     }
-    const Preface preface = preface_for(key, contents);
+    const CacheHeader header = header_for(key, contents);
     Text entry = {.arena = arena};
-    text_append(&entry, &preface, sizeof preface);
+    text_append(&entry, &header, sizeof header);
     text_append(&entry, key, strlen(key));
     text_append(&entry, contents.data, contents.size);
-    char *draft = formatted(arena, "%s.XXXXXX", path);
+    char *temporary = formatted(arena, "%s.XXXXXX", path);
     make_folders_of(path);
-    const int file = mkstemp(draft);
+    const int file = mkstemp(temporary);
     if (file < 0) {
         return;
     }
     const bool is_written = write(file, entry.data, entry.size) == (ssize_t)entry.size;
-    if (close(file) != 0 || !is_written || rename(draft, path) != 0) {
-        unlink(draft);
+    if (close(file) != 0 || !is_written || rename(temporary, path) != 0) {
+        unlink(temporary);
     }
 }

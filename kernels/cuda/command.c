@@ -22,18 +22,18 @@ const char *device_type(Arena *arena, DType type) {
     return names[type];
 }
 
-Operand claim_room(Commands *c, DType type, int64_t count) {
-    const Operand room = {IN_WORKSPACE, type, .value = c->launch->workspace_bytes};
+GpuOperand reserve_workspace(Commands *c, DType type, int64_t count) {
+    const GpuOperand workspace = {IN_WORKSPACE, type, .value = c->launch->workspace_bytes};
     c->launch->workspace_bytes += round_up(count * type_size(type), CACHE_LINE);
-    return room;
+    return workspace;
 }
 
-Operand claim_alarm(Commands *c) {
+GpuOperand claim_alarm(Commands *c) {
     c->has_alarm = true;
-    return (Operand){THE_ALARM, TYPE_UINT64};
+    return (GpuOperand){THE_ALARM, TYPE_UINT64};
 }
 
-void add_kernel(Commands *c, KernelSource source, int64_t blocks, const Operand *operands, int count) {
+void add_kernel(Commands *c, KernelSource source, int64_t blocks, const GpuOperand *operands, int count) {
     if (blocks == 0) {
         return;
     }
@@ -48,11 +48,11 @@ void add_kernel(Commands *c, KernelSource source, int64_t blocks, const Operand 
     text_print(&text, ") {\n%s}\n", source.text);
     source.text = text_string(&text);
     PUSH(c->arena, &c->list,
-         (Command){COMMAND_KERNEL, count, CLONE_ARRAY(c->arena, Operand, operands, count), blocks,
-                   .kernel = CLONE(c->arena, KernelSource, &source)});
+         (GpuCommand){COMMAND_KERNEL, count, CLONE_ARRAY(c->arena, GpuOperand, operands, count), blocks,
+                      .kernel = CLONE(c->arena, KernelSource, &source)});
 }
 
-void add_call(Commands *c, const char *header, const char *function, int64_t blocks, const Operand *operands,
+void add_call(Commands *c, const char *header, const char *function, int64_t blocks, const GpuOperand *operands,
               int count) {
     Text body = {.arena = c->arena};
     text_print(&body, "    %s", function);
@@ -65,15 +65,15 @@ void add_call(Commands *c, const char *header, const char *function, int64_t blo
     add_kernel(c, source, blocks, operands, count);
 }
 
-void add_gemm(Commands *c, Gemm gemm) {
-    PUSH(c->arena, &c->list, (Command){COMMAND_GEMM, .gemm = CLONE(c->arena, Gemm, &gemm)});
+void add_gemm(Commands *c, CublasGemm gemm) {
+    PUSH(c->arena, &c->list, (GpuCommand){COMMAND_GEMM, .gemm = CLONE(c->arena, CublasGemm, &gemm)});
 }
 
 void add_copy(Commands *c, View to, const View *from) {
-    const Operand ends[] = {operand_of(to), operand_of(from ? *from : to)};
+    const GpuOperand ends[] = {operand_of(to), operand_of(from ? *from : to)};
     PUSH(c->arena, &c->list,
-         (Command){COMMAND_COPY, from ? 2 : 1, CLONE_ARRAY(c->arena, Operand, ends, LENGTH(ends)),
-                   view_count(to) * type_size(view_type(to))});
+         (GpuCommand){COMMAND_COPY, from ? 2 : 1, CLONE_ARRAY(c->arena, GpuOperand, ends, LENGTH(ends)),
+                      view_count(to) * type_size(view_type(to))});
 }
 
 int lanes_for(const Step *step, int64_t count) {
@@ -82,5 +82,5 @@ int lanes_for(const Step *step, int64_t count) {
         all |= step->inputs[i].offset;
     }
     all |= step->outputs->offset;
-    return type_in(view_type(*step->outputs), COMPLEXES) || all % 2 ? 1 : all % MOST_LANES ? 2 : MOST_LANES;
+    return type_in(view_type(*step->outputs), COMPLEXES) || all % 2 ? 1 : all % MAX_LANES ? 2 : MAX_LANES;
 }

@@ -17,57 +17,57 @@ typedef enum {
 } OperandKind;
 
 /* An argument of a command: an address or a number, whose value is looked up when the command is issued. */
-typedef struct Operand {
+typedef struct GpuOperand {
     OperandKind kind;
     DType type; /* of what an address points to */
     const Buffer *buffer;
     int64_t value; /* an offset in bytes, or the number */
-} Operand;
+} GpuOperand;
 
 /* An error flag in the GPU's memory, by which a kernel tells the host that a check has failed. */
 typedef struct Alarm {
     uint64_t is_raised;
-    int64_t culprit; /* the index that was out of range */
+    int64_t bad_index; /* the index that was out of range */
 } Alarm;
 
 /* A matrix is row-major, or column-major if it is transposed. Strides count elements. */
-typedef struct Matrix {
-    Operand start;
+typedef struct CublasMatrix {
+    GpuOperand start;
     int64_t leading_stride;
     int64_t batch_stride;
     bool is_transposed;
-} Matrix;
+} CublasMatrix;
 
 /* Computes c = a b, or c += a b if `adds`, for each item of a batch. c is never transposed. */
-typedef struct Gemm {
+typedef struct CublasGemm {
     int64_t rows;
     int64_t columns;
     int64_t depth;
     int64_t batch;
-    Matrix a;
-    Matrix b;
-    Matrix c;
+    CublasMatrix a;
+    CublasMatrix b;
+    CublasMatrix c;
     bool adds;
-} Gemm;
+} CublasGemm;
 
 typedef enum { COMMAND_KERNEL, COMMAND_GEMM, COMMAND_COPY, COMMAND_ON_CPU } CommandKind;
 
-typedef struct Command {
+typedef struct GpuCommand {
     CommandKind kind;
     int operand_count;
-    const Operand *operands; /* for a copy, its target and then its source; with no source it writes zeros */
-    int64_t size;            /* a kernel's blocks, or a copy's bytes */
+    const GpuOperand *operands; /* for a copy, its target and then its source; with no source it writes zeros */
+    int64_t size;               /* a kernel's blocks, or a copy's bytes */
     union {
         KernelSource *kernel;
-        const Gemm *gemm;
+        const CublasGemm *gemm;
         const struct Fallback *fallback;
     };
-} Command;
+} GpuCommand;
 
 typedef struct Commands {
     Arena *arena;
     Launch *launch;
-    VECTOR(Command) list;
+    VECTOR(GpuCommand) list;
     bool has_alarm;
     bool has_warned;
 } Commands;
@@ -78,33 +78,33 @@ Commands *commands_for(Arena *arena, Launch *launch);
 /* Returns the type's name in device/types.cuh, or fails if the GPU lacks the type. */
 const char *device_type(Arena *arena, DType type);
 
-static inline Operand operand_of(View view) {
-    return (Operand){IN_BUFFER, view_type(view), view.buffer, view.offset * type_size(view_type(view))};
+static inline GpuOperand operand_of(View view) {
+    return (GpuOperand){IN_BUFFER, view_type(view), view.buffer, view.offset * type_size(view_type(view))};
 }
 
-static inline Operand operand_moved(Operand operand, int64_t elements) {
+static inline GpuOperand operand_moved(GpuOperand operand, int64_t elements) {
     operand.value += elements * type_size(operand.type);
     return operand;
 }
 
-static inline Operand number_operand(int64_t number) {
-    return (Operand){A_NUMBER, .value = number};
+static inline GpuOperand number_operand(int64_t number) {
+    return (GpuOperand){A_NUMBER, .value = number};
 }
 
-Operand claim_room(Commands *c, DType type, int64_t count);
-Operand claim_alarm(Commands *c);
+GpuOperand reserve_workspace(Commands *c, DType type, int64_t count);
+GpuOperand claim_alarm(Commands *c);
 
 /* Adds a kernel launch. The source's text is only the kernel's body, in which the operands are named p0, p1 and so
  * on. */
-void add_kernel(Commands *c, KernelSource source, int64_t blocks, const Operand *operands, int count);
+void add_kernel(Commands *c, KernelSource source, int64_t blocks, const GpuOperand *operands, int count);
 
 /* Adds a kernel that only passes its operands to `function`, which is defined in `header` in kernels/cuda/device. */
-void add_call(Commands *c, const char *header, const char *function, int64_t blocks, const Operand *operands,
+void add_call(Commands *c, const char *header, const char *function, int64_t blocks, const GpuOperand *operands,
               int count);
 #define ADD_CALL(c, header, function, blocks, ...) \
-    add_call(c, header, function, blocks, (Operand[]){__VA_ARGS__}, LENGTH(((Operand[]){__VA_ARGS__})))
+    add_call(c, header, function, blocks, (GpuOperand[]){__VA_ARGS__}, LENGTH(((GpuOperand[]){__VA_ARGS__})))
 
-void add_gemm(Commands *c, Gemm gemm);
+void add_gemm(Commands *c, CublasGemm gemm);
 
 /* Adds a copy between dense views. If `from` is NULL, it writes zeros. */
 void add_copy(Commands *c, View to, const View *from);

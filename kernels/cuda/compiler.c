@@ -17,17 +17,17 @@ enum { KERNELS_IN_A_MODULE = 8 };
 static const char *const header_names[] = {HEADERS(HEADER_NAME)};
 static const char *const header_texts[] = {HEADERS(HEADER_TEXT)};
 
-typedef struct Compiler {
+typedef struct NvrtcCompiler {
     Gpu *gpu;
     Nvrtc nvrtc;
     Strings options;
     const char *identity; /* everything but the source that affects the cubin, for the cache's key */
     HashMap functions;    /* keyed by a kernel's text */
     VECTOR(CUmodule) modules;
-} Compiler;
+} NvrtcCompiler;
 
-typedef struct Module {
-    const Compiler *compiler;
+typedef struct KernelModule {
+    const NvrtcCompiler *compiler;
     KernelSource *const *kernels;
     int count;
     const char *source;
@@ -35,9 +35,9 @@ typedef struct Module {
     Bytes cubin;
     nvrtcProgram program; /* NULL if the cubin came from the cache */
     CudaEnum status;
-} Module;
+} KernelModule;
 
-static void check_nvrtc(const Compiler *c, CudaEnum status, const char *function) {
+static void check_nvrtc(const NvrtcCompiler *c, CudaEnum status, const char *function) {
     if (status != NV_NVRTC_SUCCESS) {
         gpu_fail(c->gpu, false, function, c->nvrtc.nvrtcGetErrorString(status));
     }
@@ -46,7 +46,7 @@ static void check_nvrtc(const Compiler *c, CudaEnum status, const char *function
 #define NVRTC(c, function, ...) check_nvrtc(c, (c)->nvrtc.function(__VA_ARGS__), #function)
 
 static void unload_modules(void *resource) {
-    const Compiler *c = resource;
+    const NvrtcCompiler *c = resource;
     gpu_settle(c->gpu);
     for (int i = 0; i < c->modules.count; i++) {
         RELEASE(c->gpu, cuModuleUnload, c->modules.items[i]);
@@ -55,7 +55,8 @@ static void unload_modules(void *resource) {
 
 void gpu_open_compiler(Gpu *gpu) {
     Arena *arena = gpu->device.arena;
-    Compiler *c = gpu->compiler = CLONE(arena, Compiler, (&(Compiler){gpu, open_nvrtc(arena, gpu->driver_major)}));
+    NvrtcCompiler *c = gpu->compiler =
+        CLONE(arena, NvrtcCompiler, (&(NvrtcCompiler){gpu, open_nvrtc(arena, gpu->driver_major)}));
     int major = 0;
     int minor = 0;
     NVRTC(c, nvrtcVersion, &major, &minor);
@@ -78,18 +79,18 @@ void gpu_open_compiler(Gpu *gpu) {
     arena_defer(arena, unload_modules, c);
 }
 
-static const char *kernel_name(Arena *arena, const Module *module, int index) {
+static const char *kernel_name(Arena *arena, const KernelModule *module, int index) {
     return formatted(arena, "%s_%d", module->kernels[index]->label, index);
 }
 
 static void destroy_program(void *resource) {
-    Module *module = resource;
-    const Compiler *c = module->compiler;
+    KernelModule *module = resource;
+    const NvrtcCompiler *c = module->compiler;
     gpu_check_release(c->gpu, c->nvrtc.nvrtcDestroyProgram(&module->program), "nvrtcDestroyProgram");
 }
 
-static void begin_module(Arena *arena, Module *module) {
-    const Compiler *c = module->compiler;
+static void begin_module(Arena *arena, KernelModule *module) {
+    const NvrtcCompiler *c = module->compiler;
     Text source = {.arena = arena};
     for (int i = 0; i < module->count; i++) {
         text_print(&source, "%s", module->kernels[i]->includes);
@@ -109,15 +110,15 @@ static void begin_module(Arena *arena, Module *module) {
 }
 
 static void compile_module(const void *job, int64_t task, int thread) {
-    Module *module = (Module *)job + task;
-    const Compiler *c = module->compiler;
+    KernelModule *module = (KernelModule *)job + task;
+    const NvrtcCompiler *c = module->compiler;
     if (module->program) {
         module->status = c->nvrtc.nvrtcCompileProgram(module->program, c->options.count, c->options.items);
     }
 }
 
-static Bytes compiled_cubin(Arena *arena, const Module *module) {
-    const Compiler *c = module->compiler;
+static Bytes compiled_cubin(Arena *arena, const KernelModule *module) {
+    const NvrtcCompiler *c = module->compiler;
     size_t size = 0;
     if (module->status != NV_NVRTC_SUCCESS) {
         NVRTC(c, nvrtcGetProgramLogSize, module->program, &size);
@@ -132,7 +133,7 @@ static Bytes compiled_cubin(Arena *arena, const Module *module) {
     return (Bytes){(uint8_t *)cubin, size};
 }
 
-static void load_module(Arena *arena, Compiler *c, Module *module) {
+static void load_module(Arena *arena, NvrtcCompiler *c, KernelModule *module) {
     Arena *lasting = c->gpu->device.arena;
     if (module->program) {
         module->cubin = compiled_cubin(arena, module);
@@ -149,7 +150,7 @@ static void load_module(Arena *arena, Compiler *c, Module *module) {
 }
 
 void compile_kernels(Arena *arena, Gpu *gpu, KernelSource *const *kernels, int count) {
-    Compiler *c = gpu->compiler;
+    NvrtcCompiler *c = gpu->compiler;
     Arena *scratch = arena_child(arena);
     VECTOR(KernelSource *) fresh = {0};
     HashMap seen = {0};
@@ -160,10 +161,10 @@ void compile_kernels(Arena *arena, Gpu *gpu, KernelSource *const *kernels, int c
         }
     }
     const int module_count = (int)ceil_div(fresh.count, KERNELS_IN_A_MODULE);
-    Module *modules = NEW_ARRAY(scratch, Module, module_count);
+    KernelModule *modules = NEW_ARRAY(scratch, KernelModule, module_count);
     for (int i = 0; i < module_count; i++) {
         const int first = i * KERNELS_IN_A_MODULE;
-        modules[i] = (Module){c, fresh.items + first, (int)min_i64(fresh.count - first, KERNELS_IN_A_MODULE)};
+        modules[i] = (KernelModule){c, fresh.items + first, (int)min_i64(fresh.count - first, KERNELS_IN_A_MODULE)};
         begin_module(scratch, &modules[i]);
     }
     pool_run(gpu->pool, module_count, compile_module, modules);

@@ -8,14 +8,14 @@
 /* Constants of this size are shared among plans. Smaller ones are uploaded together, in one block for each plan. */
 enum { SHARED_FROM_BYTES = 256 << 10 };
 
-typedef struct Original {
+typedef struct HostConstant {
     const void *data;
     int64_t bytes;
-} Original;
+} HostConstant;
 
 /* A shared copy is keyed by the host address of its original. That is safe, since a constant outlives its plans. */
 typedef struct SharedConstant {
-    Original original;
+    HostConstant original;
     Gpu *gpu;
     void *copy;
     int holders;
@@ -29,7 +29,7 @@ static void release_shared(void *resource) {
     }
 }
 
-static void *shared_copy(Arena *arena, Gpu *gpu, Original original) {
+static void *shared_copy(Arena *arena, Gpu *gpu, HostConstant original) {
     SharedConstant *shared = hash_map_find(&gpu->constants, &original, sizeof original);
     if (!shared) {
         shared = CLONE(gpu->device.arena, SharedConstant, (&(SharedConstant){original, gpu}));
@@ -44,10 +44,10 @@ static void *shared_copy(Arena *arena, Gpu *gpu, Original original) {
     return shared->copy;
 }
 
-typedef VECTOR(Buffer *) Buffers;
+typedef VECTOR(Buffer *) ConstantBuffers;
 
-static Buffers constants_of(Arena *arena, const Launch *launches, int count) {
-    Buffers constants = {0};
+static ConstantBuffers constants_of(Arena *arena, const Launch *launches, int count) {
+    ConstantBuffers constants = {0};
     HashMap seen = {0};
     for (const Launch *launch = launches; launch < launches + count; launch++) {
         for (int i = 0; i < launch->step->input_count; i++) {
@@ -61,27 +61,27 @@ static Buffers constants_of(Arena *arena, const Launch *launches, int count) {
     return constants;
 }
 
-static int64_t room_in_block(const Buffer *buffer) {
+static int64_t bytes_in_block(const Buffer *buffer) {
     return buffer_bytes(buffer) < SHARED_FROM_BYTES ? round_up(buffer_bytes(buffer), CACHE_LINE) : 0;
 }
 
 void move_constants(Arena *arena, Gpu *gpu, const Launch *launches, int count) {
     Arena *scratch = arena_child(arena);
-    const Buffers constants = constants_of(scratch, launches, count);
+    const ConstantBuffers constants = constants_of(scratch, launches, count);
     int64_t block_bytes = 0;
     for (int i = 0; i < constants.count; i++) {
-        block_bytes += room_in_block(constants.items[i]);
+        block_bytes += bytes_in_block(constants.items[i]);
     }
     char *packed = arena_array(scratch, block_bytes, 1);
     char *block = block_bytes ? gpu_allocate_in(arena, gpu, block_bytes) : NULL;
     for (int64_t i = 0, used = 0; i < constants.count; i++) {
         Buffer *buffer = constants.items[i];
         if (buffer_bytes(buffer) >= SHARED_FROM_BYTES) {
-            buffer->data = shared_copy(arena, gpu, (Original){buffer->data, buffer_bytes(buffer)});
+            buffer->data = shared_copy(arena, gpu, (HostConstant){buffer->data, buffer_bytes(buffer)});
         } else if (buffer_bytes(buffer) > 0) {
             memcpy(packed + used, buffer->data, buffer_bytes(buffer));
             buffer->data = block + used;
-            used += room_in_block(buffer);
+            used += bytes_in_block(buffer);
         } else {
             buffer->data = NULL;
         }

@@ -28,16 +28,16 @@ static void add_depthwise(const Convolver *v) {
     const char *sizes =
         formatted(c->arena, "%s, %d, %" PRId64, window_text(c->arena, window, index), lanes, multiplier);
     const int64_t packs = view_count(*v->step->outputs) / lanes;
-    const Operand first = operand_of(v->step->inputs[0]);
-    const Operand second = operand_of(v->step->inputs[1]);
+    const GpuOperand first = operand_of(v->step->inputs[0]);
+    const GpuOperand second = operand_of(v->step->inputs[1]);
     if (v->convolution->mode != CONVOLVE_TO_FILTER) {
         const char *name = v->convolution->mode == CONVOLVE_FORWARD ? "depthwise" : "depthwise_to_input";
         ADD_CALL(c, "windows.cuh", formatted(c->arena, "%s<%s>", name, sizes), blocks_for(packs),
                  operand_of(*v->step->outputs), first, second);
         return;
     }
-    const Tiling tiling = tiling_for(index, packs, v->pixels, false);
-    const Operand totals = room_for_totals(c, &tiling, REDUCE_SUM, v->filter);
+    const ReductionTiling tiling = tiling_for(index, packs, v->pixels, false);
+    const GpuOperand totals = place_for_totals(c, &tiling, REDUCE_SUM, v->filter);
     ADD_CALL(c, "windows.cuh",
              formatted(c->arena, "depthwise_to_filter<%s, %s>", sizes, tiling_text(c->arena, &tiling)),
              tiling_blocks(&tiling), totals, first, second);
@@ -53,24 +53,24 @@ static bool is_pointwise(const Window *window) {
     return is;
 }
 
-static Matrix turned(Matrix matrix) {
+static CublasMatrix transposed(CublasMatrix matrix) {
     matrix.is_transposed = true;
     return matrix;
 }
 
 /* The convolution's groups are the GEMM's batch. */
-static void add_tile_product(const Convolver *v, Operand room, int64_t first, int64_t count) {
+static void add_tile_gemm(const Convolver *v, GpuOperand workspace, int64_t first, int64_t count) {
     const Convolution *n = v->convolution;
     const int64_t depth = window_taps(&n->window) * n->window.channels / n->groups;
     const int64_t filters = n->filters / n->groups;
-    const Matrix patches = {room, depth * n->groups, depth};
-    const Matrix filter = {operand_of(v->filter), n->filters, filters};
-    const Matrix result = {operand_moved(operand_of(v->result), first * n->filters), n->filters, filters};
-    add_gemm(v->commands, n->mode == CONVOLVE_FORWARD
-                              ? (Gemm){count, filters, depth, n->groups, patches, filter, result}
-                          : n->mode == CONVOLVE_TO_INPUT
-                              ? (Gemm){count, depth, filters, n->groups, result, turned(filter), patches}
-                              : (Gemm){depth, filters, count, n->groups, turned(patches), result, filter, first > 0});
+    const CublasMatrix patches = {workspace, depth * n->groups, depth};
+    const CublasMatrix filter = {operand_of(v->filter), n->filters, filters};
+    const CublasMatrix result = {operand_moved(operand_of(v->result), first * n->filters), n->filters, filters};
+    add_gemm(v->commands,
+             n->mode == CONVOLVE_FORWARD ? (CublasGemm){count, filters, depth, n->groups, patches, filter, result}
+             : n->mode == CONVOLVE_TO_INPUT
+                 ? (CublasGemm){count, depth, filters, n->groups, result, transposed(filter), patches}
+                 : (CublasGemm){depth, filters, count, n->groups, transposed(patches), result, filter, first > 0});
 }
 
 /* A tile is a number of whole images, or else part of one. Its size decides the order of the sums, so it must not
@@ -92,19 +92,19 @@ static void add_tiles(const Convolver *v) {
     const int lanes = lanes_for(v->step, n->window.channels / n->groups);
     const char *window = window_text(c->arena, &n->window, window_index_type(v->step, &n->window, tile * patch));
     const char *sizes = formatted(c->arena, "%s, %d, %" PRId64, window, lanes, n->groups);
-    const Operand room = claim_room(c, view_type(v->image), tile * patch);
+    const GpuOperand workspace = reserve_workspace(c, view_type(v->image), tile * patch);
     for (int64_t first = 0, count = 0; first < v->pixels; first += count) {
         count = min_i64(tile, tile < outputs ? outputs - first % outputs : v->pixels - first);
         if (n->mode != CONVOLVE_TO_INPUT) {
-            ADD_CALL(c, "windows.cuh", formatted(c->arena, "unfold<%s>", sizes), blocks_for(count * patch / lanes),
-                     room, operand_of(v->image), number_operand(first), number_operand(count));
+            ADD_CALL(c, "windows.cuh", formatted(c->arena, "im2col<%s>", sizes), blocks_for(count * patch / lanes),
+                     workspace, operand_of(v->image), number_operand(first), number_operand(count));
         }
-        add_tile_product(v, room, first, count);
+        add_tile_gemm(v, workspace, first, count);
         if (n->mode == CONVOLVE_TO_INPUT) {
             const int64_t start = first / outputs * window_inputs(&n->window);
             const int64_t end = ceil_div(first + count, outputs) * window_inputs(&n->window);
-            ADD_CALL(c, "windows.cuh", formatted(c->arena, "fold<%s, %s>", sizes, first % outputs ? "true" : "false"),
-                     blocks_for((end - start) * n->window.channels / lanes), operand_of(v->image), room,
+            ADD_CALL(c, "windows.cuh", formatted(c->arena, "col2im<%s, %s>", sizes, first % outputs ? "true" : "false"),
+                     blocks_for((end - start) * n->window.channels / lanes), operand_of(v->image), workspace,
                      number_operand(first), number_operand(count), number_operand(start), number_operand(end));
         }
     }
@@ -123,7 +123,7 @@ void cuda_convolution(Arena *arena, Launch *launch) {
     if (n->groups == n->window.channels && n->groups > 1) {
         add_depthwise(&v);
     } else if (is_pointwise(&n->window)) {
-        add_tile_product(&v, operand_of(v.image), 0, v.pixels);
+        add_tile_gemm(&v, operand_of(v.image), 0, v.pixels);
     } else {
         add_tiles(&v);
     }

@@ -21,7 +21,7 @@ void fall_back(Arena *arena, Launch *launch) {
     own_buffers(arena, copy->inputs, copy->input_count);
     own_buffers(arena, copy->outputs, copy->output_count);
     const Fallback fallback = {launch->step, device_prepare(launch->device->remote->host, arena, copy)};
-    PUSH(arena, &c->list, (Command){COMMAND_ON_CPU, .fallback = CLONE(arena, Fallback, &fallback)});
+    PUSH(arena, &c->list, (GpuCommand){COMMAND_ON_CPU, .fallback = CLONE(arena, Fallback, &fallback)});
     launch->falls_back = true;
 }
 

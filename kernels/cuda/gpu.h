@@ -23,8 +23,8 @@ typedef struct Gpu {
     char *stage;    /* the pinned staging buffer that uploads pass through */
     int64_t staged_bytes;
     HashMap constants; /* the large constants, which plans share */
-    struct Compiler *compiler;
-    struct Multiplier *multiplier; /* cuBLAS; NULL until a plan has a matmul */
+    struct NvrtcCompiler *compiler;
+    struct CublasState *multiplier; /* cuBLAS; NULL until a plan has a matmul */
 } Gpu;
 
 static inline Gpu *gpu_of(Device *device) {

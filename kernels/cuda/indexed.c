@@ -6,7 +6,7 @@
 
 enum {
     WORDS_IN_AN_UPDATE = 2,
-    MOST_STRETCHES = 128, /* of a scan, since each thread adds up the segments before its own */
+    MAX_SCAN_SEGMENTS = 128, /* of a scan, since each thread adds up the segments before its own */
 };
 
 void cuda_gather(Arena *arena, Launch *launch) {
@@ -24,18 +24,18 @@ void cuda_gather(Arena *arena, Launch *launch) {
 }
 
 /* Sorts the updates by row. It is a merge sort, with one kernel launch for each doubling of the sorted runs. */
-static Operand sort_updates(Commands *c, View indices, int64_t rows) {
+static GpuOperand sort_updates(Commands *c, View indices, int64_t rows) {
     const int64_t count = view_count(indices);
-    const Operand rooms[] = {claim_room(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count),
-                             claim_room(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count)};
+    const GpuOperand buffers[] = {reserve_workspace(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count),
+                                  reserve_workspace(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count)};
     int sorted = 0;
-    ADD_CALL(c, "indexed.cuh", "sort_runs", blocks_for(count), rooms[sorted], operand_of(indices),
+    ADD_CALL(c, "indexed.cuh", "sort_runs", blocks_for(count), buffers[sorted], operand_of(indices),
              number_operand(count), number_operand(rows), claim_alarm(c));
     for (int64_t length = BLOCK_THREADS; length < count; length *= 2, sorted = !sorted) {
-        ADD_CALL(c, "indexed.cuh", "merge_runs", blocks_for(count), rooms[!sorted], rooms[sorted],
+        ADD_CALL(c, "indexed.cuh", "merge_runs", blocks_for(count), buffers[!sorted], buffers[sorted],
                  number_operand(count), number_operand(length));
     }
-    return rooms[sorted];
+    return buffers[sorted];
 }
 
 static const char *total_name(Arena *arena, const Step *step) {
@@ -48,8 +48,8 @@ void cuda_scatter(Arena *arena, Launch *launch) {
     const int64_t *dims = step->outputs->shape->dims;
     const int64_t count = view_count(step->inputs[1]);
     const int64_t totals = dims[0] * dims[1];
-    const Operand sorted = sort_updates(c, step->inputs[1], dims[0]);
-    Tiling tiling = tiling_for(index_type(max_i64(totals, count)), totals, max_i64(count / dims[0], 1), false);
+    const GpuOperand sorted = sort_updates(c, step->inputs[1], dims[0]);
+    ReductionTiling tiling = tiling_for(index_type(max_i64(totals, count)), totals, max_i64(count / dims[0], 1), false);
     tiling.parts = tiling.folded = 1; /* each row finds its own terms by binary search */
     const char *function = formatted(arena, "scatter<%s, %s, %s, %" PRId64 ">", combiner_name(step->combiner),
                                      total_name(arena, step), tiling_text(arena, &tiling), dims[1]);
@@ -62,18 +62,18 @@ void cuda_scan(Arena *arena, Launch *launch) {
     const Step *step = launch->step;
     const View y = *step->outputs;
     const int64_t *dims = y.shape->dims;
-    Tiling tiling = tiling_for(index_type(view_count(y)), dims[0] * dims[2], dims[1], dims[2] == 1);
-    tiling.parts = min_i64(tiling.parts, MOST_STRETCHES);
+    ReductionTiling tiling = tiling_for(index_type(view_count(y)), dims[0] * dims[2], dims[1], dims[2] == 1);
+    tiling.parts = min_i64(tiling.parts, MAX_SCAN_SEGMENTS);
     if (step->combiner == REDUCE_PRODUCT) { /* in parallel, factors could overflow before they meet a zero */
         tiling.parts = tiling.down = 1;
     }
     const char *sizes =
         formatted(arena, "<%s, %s, %" PRId64 ">", combiner_name(step->combiner), tiling_text(arena, &tiling), dims[2]);
     const DType total = total_type(arena, step->combiner, view_type(y));
-    const Operand parts = claim_room(c, total, tiling.parts > 1 ? tiling.parts * tiling.kept : 0);
-    const Operand x = operand_of(step->inputs[0]);
+    const GpuOperand parts = reserve_workspace(c, total, tiling.parts > 1 ? tiling.parts * tiling.kept : 0);
+    const GpuOperand x = operand_of(step->inputs[0]);
     if (tiling.parts > 1) {
-        ADD_CALL(c, "indexed.cuh", formatted(arena, "total_stretches%s", sizes), tiling_blocks(&tiling), parts, x);
+        ADD_CALL(c, "indexed.cuh", formatted(arena, "total_segments%s", sizes), tiling_blocks(&tiling), parts, x);
     }
     ADD_CALL(c, "indexed.cuh", formatted(arena, "scan%s", sizes), tiling_blocks(&tiling), operand_of(y), x, parts);
 }

@@ -5,13 +5,13 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-typedef struct Library {
+typedef struct NvidiaLibrary {
     Arena *arena;
     const char *name;
     void *handle;
-} Library;
+} NvidiaLibrary;
 
-static void *find_symbol(const Library *library, const char *symbol) {
+static void *find_symbol(const NvidiaLibrary *library, const char *symbol) {
     void *function = dlsym(library->handle, symbol);
     if (!function) {
         fail_as(library->arena, FAILURE_OF_DEVICE, "%s has no %s; gtape needs CUDA %d or later", library->name, symbol,
@@ -23,7 +23,7 @@ static void *find_symbol(const Library *library, const char *symbol) {
 #define FIND_SYMBOL(symbol, Result, parameters) .symbol = (Result(*) parameters)find_symbol(&library, #symbol),
 
 Driver open_driver(Arena *arena) {
-    const Library library = {arena, "libcuda.so.1", dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)};
+    const NvidiaLibrary library = {arena, "libcuda.so.1", dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)};
     if (!library.handle) {
         fail_as(arena, FAILURE_OF_DEVICE, "NVIDIA's driver is not installed (%s)", dlerror());
     }
@@ -31,7 +31,7 @@ Driver open_driver(Arena *arena) {
 }
 
 /* Tries the system's library path first, and then the toolkit's own folder. */
-static Library open_from_toolkit(Arena *arena, const char *stem, int driver_major) {
+static NvidiaLibrary open_from_toolkit(Arena *arena, const char *stem, int driver_major) {
     const char *home = getenv("CUDA_HOME");
     const char *const folders[] = {"", formatted(arena, "%s/lib64/", home && *home ? home : "/usr/local/cuda")};
     Strings tried = {0};
@@ -40,7 +40,7 @@ static Library open_from_toolkit(Arena *arena, const char *stem, int driver_majo
         for (int i = 0; i < LENGTH(folders); i++) {
             void *handle = dlopen(formatted(arena, "%s%s", folders[i], name), RTLD_LAZY | RTLD_LOCAL);
             if (handle) {
-                return (Library){arena, name, handle};
+                return (NvidiaLibrary){arena, name, handle};
             }
         }
         PUSH(arena, &tried, name);
@@ -51,11 +51,11 @@ static Library open_from_toolkit(Arena *arena, const char *stem, int driver_majo
 }
 
 Nvrtc open_nvrtc(Arena *arena, int driver_major) {
-    const Library library = open_from_toolkit(arena, "libnvrtc", driver_major);
+    const NvidiaLibrary library = open_from_toolkit(arena, "libnvrtc", driver_major);
     return (Nvrtc){NVRTC_FUNCTIONS(FIND_SYMBOL)};
 }
 
 Cublas open_cublas(Arena *arena, int driver_major) {
-    const Library library = open_from_toolkit(arena, "libcublas", driver_major);
+    const NvidiaLibrary library = open_from_toolkit(arena, "libcublas", driver_major);
     return (Cublas){CUBLAS_FUNCTIONS(FIND_SYMBOL)};
 }

@@ -8,7 +8,7 @@
 
 enum { UNUSED = -1, SHORT_PROGRAM = 32 };
 
-typedef struct Printer {
+typedef struct MapPrinter {
     Commands *commands;
     const Step *step;
     VECTOR(int) outputs; /* the outputs of the step that this kernel writes */
@@ -16,9 +16,9 @@ typedef struct Printer {
     int *places;         /* for each input, its index in `views`, or UNUSED */
     VECTOR(View) views;  /* the operands: inputs, then outputs */
     int input_count;
-    MapLayout sweep;
+    MapLayout layout;
     Text text;
-} Printer;
+} MapPrinter;
 
 /* Returns a bit mask of the axes that an output reduces. */
 static uint32_t reduced_axes(const Step *step, int output) {
@@ -30,7 +30,7 @@ static uint32_t reduced_axes(const Step *step, int output) {
     return axes;
 }
 
-static void gather_operands(Printer *p) {
+static void gather_operands(MapPrinter *p) {
     Arena *arena = p->text.arena;
     const Map *map = &p->step->map;
     p->is_needed = NEW_ARRAY(arena, bool, map->length);
@@ -59,11 +59,11 @@ static void gather_operands(Printer *p) {
 
 /* Prints code that splits the flat index `number`, over the kept or the folded axes, into a coordinate for each
  * axis. */
-static void print_coordinates(Printer *p, bool is_folded, const char *number) {
+static void print_coordinates(MapPrinter *p, bool is_folded, const char *number) {
     int64_t inner = 1;
-    const int64_t count = is_folded ? p->sweep.tiling.folded : p->sweep.tiling.kept;
-    for (int axis = p->sweep.rank - 1; axis >= 0; axis--) {
-        const MapLayoutAxis *a = &p->sweep.axes[axis];
+    const int64_t count = is_folded ? p->layout.tiling.folded : p->layout.tiling.kept;
+    for (int axis = p->layout.rank - 1; axis >= 0; axis--) {
+        const MapLayoutAxis *a = &p->layout.axes[axis];
         if (a->is_folded == is_folded) {
             text_print(&p->text, "[[maybe_unused]] const auto i%d = %s / %" PRId64, axis, number, inner);
             inner *= a->size;
@@ -72,11 +72,11 @@ static void print_coordinates(Printer *p, bool is_folded, const char *number) {
     }
 }
 
-static const char *address_of(Printer *p, int operand) {
+static const char *address_of(MapPrinter *p, int operand) {
     Text address = {.arena = p->text.arena};
     text_print(&address, "p%d + (0", operand);
-    for (int axis = 0; axis < p->sweep.rank; axis++) {
-        const int64_t stride = p->sweep.axes[axis].strides[operand];
+    for (int axis = 0; axis < p->layout.rank; axis++) {
+        const int64_t stride = p->layout.axes[axis].strides[operand];
         if (stride) {
             text_print(&address, " + i%d * %" PRId64, axis, stride);
         }
@@ -85,33 +85,33 @@ static const char *address_of(Printer *p, int operand) {
     return text_string(&address);
 }
 
-static void print_loads(Printer *p) {
-    const int lanes = p->sweep.lanes;
+static void print_loads(MapPrinter *p) {
+    const int lanes = p->layout.lanes;
     for (int input = 0; input < p->step->input_count; input++) {
         const int at = p->places[input];
-        if (at != UNUSED && has_whole_packs(&p->sweep, p->views.items, at)) {
+        if (at != UNUSED && has_whole_packs(&p->layout, p->views.items, at)) {
             text_print(&p->text, "auto x%d = pack_at<%d>(%s);\n", input, lanes, address_of(p, at));
         } else if (at != UNUSED) {
-            text_print(&p->text, "auto x%d = load_apart<%d>(%s, %" PRId64 ");\n", input, lanes, address_of(p, at),
-                       p->sweep.lane_strides[at]);
+            text_print(&p->text, "auto x%d = load_strided<%d>(%s, %" PRId64 ");\n", input, lanes, address_of(p, at),
+                       p->layout.lane_strides[at]);
         }
     }
 }
 
-static MapResult result_of(const Printer *p, int output) {
+static MapResult result_of(const MapPrinter *p, int output) {
     return p->step->map.results[p->outputs.items[output]];
 }
 
-static const char *total_name(const Printer *p, int output) {
+static const char *total_name(const MapPrinter *p, int output) {
     const DType type = view_type(p->views.items[p->input_count + output]);
     return device_type(p->text.arena, total_type(p->text.arena, result_of(p, output).reduction, type));
 }
 
 /* Every load comes before any store, since an output may overwrite an input. */
-static void print_values(Printer *p) {
+static void print_values(MapPrinter *p) {
     print_coordinates(p, true, "term");
     print_loads(p);
-    text_print(&p->text, "FOR_LANES(%d) {\n", p->sweep.lanes);
+    text_print(&p->text, "FOR_LANES(%d) {\n", p->layout.lanes);
     for (int at = 0; at < p->step->map.length; at++) {
         if (p->is_needed[at]) {
             print_instruction(&p->text, &p->step->map, at);
@@ -119,14 +119,14 @@ static void print_values(Printer *p) {
     }
 }
 
-static void print_loop(Printer *p) {
+static void print_loop(MapPrinter *p) {
     text_print(&p->text, "#pragma unroll %d\n", p->step->map.length <= SHORT_PROGRAM ? 4 : 1);
     text_print(&p->text, "for (auto term = at.first; term < at.end; term += at.STEP) {\n");
     print_values(p);
 }
 
-static void print_elementwise(Printer *p) {
-    const int lanes = p->sweep.lanes;
+static void print_elementwise(MapPrinter *p) {
+    const int lanes = p->layout.lanes;
     for (int i = 0; i < p->outputs.count; i++) {
         const DType type = view_type(p->views.items[p->input_count + i]);
         text_print(&p->text, "Pack<%s, %d> y%d;\n", device_type(p->text.arena, type), lanes, i);
@@ -137,19 +137,19 @@ static void print_elementwise(Printer *p) {
     }
     text_print(&p->text, "}\n");
     for (int i = 0, at = p->input_count; i < p->outputs.count; i++, at++) {
-        if (has_whole_packs(&p->sweep, p->views.items, at)) {
+        if (has_whole_packs(&p->layout, p->views.items, at)) {
             text_print(&p->text, "pack_at<%d>(%s) = y%d;\n", lanes, address_of(p, at), i);
         } else {
-            text_print(&p->text, "store_apart(%s, %" PRId64 ", y%d);\n", address_of(p, at), p->sweep.lane_strides[at],
-                       i);
+            text_print(&p->text, "store_strided(%s, %" PRId64 ", y%d);\n", address_of(p, at),
+                       p->layout.lane_strides[at], i);
         }
     }
     text_print(&p->text, "}\n");
 }
 
-static void print_reductions(Printer *p) {
+static void print_reductions(MapPrinter *p) {
     for (int i = 0; i < p->outputs.count; i++) {
-        text_print(&p->text, "auto y%d = repeated<%d>(%s::identity<%s>());\n", i, p->sweep.lanes,
+        text_print(&p->text, "auto y%d = repeated<%d>(%s::identity<%s>());\n", i, p->layout.lanes,
                    combiner_name(result_of(p, i).reduction), total_name(p, i));
     }
     print_loop(p);
@@ -160,32 +160,33 @@ static void print_reductions(Printer *p) {
     text_print(&p->text, "}\n}\n");
     for (int i = 0, at = p->input_count; i < p->outputs.count; i++, at++) {
         const char *combiner = combiner_name(result_of(p, i).reduction);
-        const char *own = p->sweep.tiling.folds_fastest ? formatted(p->text.arena, "across_lanes<%s>(y%d)", combiner, i)
-                                                        : formatted(p->text.arena, "y%d", i);
+        const char *own = p->layout.tiling.folds_fastest
+                              ? formatted(p->text.arena, "across_lanes<%s>(y%d)", combiner, i)
+                              : formatted(p->text.arena, "y%d", i);
         text_print(&p->text, "if (auto total = at.total<%s>(%s); at.leads) {\n", combiner, own);
-        text_print(&p->text, "store_apart(%s + at.part * %" PRId64 ", %" PRId64 ", total);\n}\n", address_of(p, at),
-                   p->views.items[at].buffer->count, p->sweep.lane_strides[at]);
+        text_print(&p->text, "store_strided(%s + at.part * %" PRId64 ", %" PRId64 ", total);\n}\n", address_of(p, at),
+                   p->views.items[at].buffer->count, p->layout.lane_strides[at]);
     }
 }
 
-static void add_sweep(Commands *c, const Step *step, uint32_t reduced) {
+static void add_map_kernel(Commands *c, const Step *step, uint32_t reduced) {
     Arena *scratch = arena_child(c->arena);
-    Printer p = {c, step, .text.arena = scratch};
+    MapPrinter p = {c, step, .text.arena = scratch};
     for (int i = 0; i < step->output_count; i++) {
         if (reduced_axes(step, i) == reduced) {
             PUSH(scratch, &p.outputs, i);
         }
     }
     gather_operands(&p);
-    p.sweep = plan_map_layout(scratch, p.views.items, p.views.count, reduced);
-    const Tiling *tiling = &p.sweep.tiling;
+    p.layout = plan_map_layout(scratch, p.views.items, p.views.count, reduced);
+    const ReductionTiling *tiling = &p.layout.tiling;
     text_print(&p.text, "const %s at;\n", tiling_text(scratch, tiling));
     print_coordinates(&p, false, "at.kept");
     (reduced ? print_reductions : print_elementwise)(&p);
-    Operand *operands = NEW_ARRAY(scratch, Operand, p.views.count);
+    GpuOperand *operands = NEW_ARRAY(scratch, GpuOperand, p.views.count);
     for (int at = 0; at < p.views.count; at++) {
         operands[at] = reduced && at >= p.input_count
-                           ? room_for_totals(c, tiling, result_of(&p, at - p.input_count).reduction, p.views.items[at])
+                           ? place_for_totals(c, tiling, result_of(&p, at - p.input_count).reduction, p.views.items[at])
                            : operand_of(p.views.items[at]);
     }
     add_kernel(c, (KernelSource){includes_for(&step->map), reduced ? "reduce" : "map", text_string(&p.text)},
@@ -213,10 +214,10 @@ void cuda_map(Arena *arena, Launch *launch) {
         const uint32_t axes = reduced_axes(step, i);
         has_elementwise |= axes == 0;
         if (axes && is_first_to_reduce(step, i, axes)) {
-            add_sweep(c, step, axes);
+            add_map_kernel(c, step, axes);
         }
     }
     if (has_elementwise) {
-        add_sweep(c, step, 0);
+        add_map_kernel(c, step, 0);
     }
 }

@@ -5,17 +5,17 @@
 enum {
     PACKED_FROM_ELEMENTS = 1 << 16, /* a smaller map gains more from extra threads than from packs */
     TILE_SIDE = 16,
-    SHORTEST_TURNED = 8, /* a shorter axis fits in one memory sector anyway */
+    SHORTEST_TRANSPOSED = 8, /* a shorter axis fits in one memory sector anyway */
 };
 
-typedef struct Operands {
+typedef struct LayoutOperands {
     const View *views;
     int count;
-} Operands;
+} LayoutOperands;
 
 /* Returns the cost of giving this axis to adjacent threads: the size of the operands whose accesses would not
  * coalesce. */
-static double scattering(const Operands *operands, const MapLayoutAxis *axis) {
+static double uncoalesced_cost(const LayoutOperands *operands, const MapLayoutAxis *axis) {
     double cost = 0;
     for (int i = 0; i < operands->count; i++) {
         cost += llabs(axis->strides[i]) > 1 ? (double)view_footprint(operands->views[i]) : 0;
@@ -24,7 +24,7 @@ static double scattering(const Operands *operands, const MapLayoutAxis *axis) {
 }
 
 /* Returns the axis's stride in the largest operand that is not broadcast along it. */
-static int64_t leading_stride(const Operands *operands, const MapLayoutAxis *axis) {
+static int64_t leading_stride(const LayoutOperands *operands, const MapLayoutAxis *axis) {
     int64_t stride = 0;
     for (int64_t i = 0, largest = 0; i < operands->count; i++) {
         if (axis->strides[i] && view_footprint(operands->views[i]) >= largest) {
@@ -52,7 +52,7 @@ static void move_axis(MapLayout *s, int from, int to) {
 }
 
 /* Lists the axes in memory order, leaving out those of size 1. If that leaves none, it adds one of size 1. */
-static void list_axes(Arena *arena, MapLayout *s, const Operands *operands, uint32_t reduced) {
+static void list_axes(Arena *arena, MapLayout *s, const LayoutOperands *operands, uint32_t reduced) {
     const Shape *shape = operands->views->shape;
     for (int axis = 0; axis < shape->rank; axis++) {
         if (shape->dims[axis] == 1) {
@@ -86,21 +86,22 @@ static void join_axes(MapLayout *s, int count) {
     s->rank = rank;
 }
 
-static void choose_fastest(MapLayout *s, const Operands *operands) {
+static void choose_fastest(MapLayout *s, const LayoutOperands *operands) {
     int best = s->rank - 1;
     for (int axis = s->rank - 2; axis >= 0; axis--) {
-        best = scattering(operands, &s->axes[axis]) < scattering(operands, &s->axes[best]) ? axis : best;
+        best = uncoalesced_cost(operands, &s->axes[axis]) < uncoalesced_cost(operands, &s->axes[best]) ? axis : best;
     }
     move_axis(s, best, s->rank - 1);
 }
 
 /* If a large operand is contiguous along some axis other than the fastest, returns that axis, and otherwise -1. */
-static int turned_axis(const MapLayout *s, const Operands *operands) {
+static int transposed_axis(const MapLayout *s, const LayoutOperands *operands) {
     const MapLayoutAxis *fastest = &s->axes[s->rank - 1];
-    for (int i = 0; i < operands->count && fastest->size >= SHORTEST_TURNED; i++) {
+    for (int i = 0; i < operands->count && fastest->size >= SHORTEST_TRANSPOSED; i++) {
         const bool is_large = view_footprint(operands->views[i]) == view_count(operands->views[i]);
-        for (int axis = 0; is_large && llabs(fastest->strides[i]) >= SHORTEST_TURNED && axis < s->rank - 1; axis++) {
-            if (llabs(s->axes[axis].strides[i]) == 1 && s->axes[axis].size >= SHORTEST_TURNED) {
+        for (int axis = 0; is_large && llabs(fastest->strides[i]) >= SHORTEST_TRANSPOSED && axis < s->rank - 1;
+             axis++) {
+            if (llabs(s->axes[axis].strides[i]) == 1 && s->axes[axis].size >= SHORTEST_TRANSPOSED) {
                 return axis;
             }
         }
@@ -108,9 +109,9 @@ static int turned_axis(const MapLayout *s, const Operands *operands) {
     return -1;
 }
 
-static void pack_fastest(Arena *arena, MapLayout *s, const Operands *operands, bool may_pack) {
+static void pack_fastest(Arena *arena, MapLayout *s, const LayoutOperands *operands, bool may_pack) {
     MapLayoutAxis *fastest = &s->axes[s->rank - 1];
-    s->lanes = may_pack && view_count(*operands->views) >= PACKED_FROM_ELEMENTS ? MOST_LANES : 1;
+    s->lanes = may_pack && view_count(*operands->views) >= PACKED_FROM_ELEMENTS ? MAX_LANES : 1;
     for (int i = 0; i < operands->count; i++) {
         s->lanes = type_in(view_type(operands->views[i]), COMPLEXES) ? 1 : s->lanes;
     }
@@ -124,7 +125,7 @@ static void pack_fastest(Arena *arena, MapLayout *s, const Operands *operands, b
     }
 }
 
-static Tiling tiling_of(const MapLayout *s, const Operands *operands) {
+static ReductionTiling tiling_of(const MapLayout *s, const LayoutOperands *operands) {
     int64_t largest = view_count(*operands->views);
     for (int i = 0; i < operands->count; i++) {
         largest = max_i64(largest, operands->views[i].buffer->count);
@@ -137,34 +138,34 @@ static Tiling tiling_of(const MapLayout *s, const Operands *operands) {
 }
 
 MapLayout plan_map_layout(Arena *arena, const View *views, int count, uint32_t reduced) {
-    const Operands operands = {views, count};
+    const LayoutOperands operands = {views, count};
     MapLayout s = {0};
     list_axes(arena, &s, &operands, reduced);
     join_axes(&s, count);
     choose_fastest(&s, &operands);
-    const int turned = reduced ? -1 : turned_axis(&s, &operands);
-    pack_fastest(arena, &s, &operands, turned < 0);
-    if (turned < 0) {
+    const int transposed = reduced ? -1 : transposed_axis(&s, &operands);
+    pack_fastest(arena, &s, &operands, transposed < 0);
+    if (transposed < 0) {
         s.tiling = tiling_of(&s, &operands);
         return s;
     }
     /* In a transpose each block takes square tiles, so that both reads and writes coalesce. The outer axes are marked
      * as folded only so that the kernel loops over them; nothing is reduced. */
-    move_axis(&s, turned, s.rank - 2);
+    move_axis(&s, transposed, s.rank - 2);
     for (int axis = 0; axis < s.rank - 1; axis++) {
         s.axes[axis].is_folded = true;
     }
     s.tiling = tiling_of(&s, &operands);
     s.tiling.down = TILE_SIDE;
-    s.tiling.parts = min_i64(ceil_div(s.tiling.folded, (int64_t)MOST_LANES * TILE_SIDE), UINT16_MAX);
+    s.tiling.parts = min_i64(ceil_div(s.tiling.folded, (int64_t)MAX_LANES * TILE_SIDE), UINT16_MAX);
     return s;
 }
 
-bool has_whole_packs(const MapLayout *sweep, const View *operands, int operand) {
+bool has_whole_packs(const MapLayout *layout, const View *operands, int operand) {
     bool is_whole =
-        (sweep->lane_strides[operand] == 1 || sweep->lanes == 1) && operands[operand].offset % sweep->lanes == 0;
-    for (int axis = 0; axis < sweep->rank; axis++) {
-        is_whole &= sweep->axes[axis].strides[operand] % sweep->lanes == 0;
+        (layout->lane_strides[operand] == 1 || layout->lanes == 1) && operands[operand].offset % layout->lanes == 0;
+    for (int axis = 0; axis < layout->rank; axis++) {
+        is_whole &= layout->axes[axis].strides[operand] % layout->lanes == 0;
     }
     return is_whole;
 }

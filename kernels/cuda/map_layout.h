@@ -16,13 +16,13 @@ typedef struct MapLayout {
     int rank;
     int lanes;
     int64_t *lane_strides; /* for each operand, between the elements of a pack */
-    Tiling tiling;
+    ReductionTiling tiling;
 } MapLayout;
 
 /* All the views have one shape, and the last is an output. `reduced` is a bit mask of the axes that are reduced. */
 MapLayout plan_map_layout(Arena *arena, const View *views, int count, uint32_t reduced);
 
 /* Returns whether each of the operand's packs is contiguous and aligned, so that one instruction can move it. */
-bool has_whole_packs(const MapLayout *sweep, const View *operands, int operand);
+bool has_whole_packs(const MapLayout *layout, const View *operands, int operand);
 
 #endif

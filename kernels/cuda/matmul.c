@@ -8,16 +8,16 @@ typedef struct BatchAxis {
     int64_t strides[MATRICES];
 } BatchAxis;
 
-static Matrix matrix_of(View view) {
+static CublasMatrix matrix_of(View view) {
     const int rank = view.shape->rank;
     const int64_t rows = view.shape->dims[rank - 2];
     const int64_t columns = view.shape->dims[rank - 1];
     const int64_t down = view.strides[rank - 2];
     const int64_t across = view.strides[rank - 1];
     if ((columns == 1 || across == 1) && (rows == 1 || down >= columns)) {
-        return (Matrix){operand_of(view), rows == 1 ? columns : down};
+        return (CublasMatrix){operand_of(view), rows == 1 ? columns : down};
     }
-    return (Matrix){operand_of(view), columns == 1 ? rows : across, .is_transposed = true};
+    return (CublasMatrix){operand_of(view), columns == 1 ? rows : across, .is_transposed = true};
 }
 
 /* Lists the batch axes, merging those that can be walked with a single stride, and returns their count. */
@@ -57,7 +57,7 @@ void cuda_matmul(Arena *arena, Launch *launch) {
     const BatchAxis batch = take_longest(axes, count);
     const Shape *shape = views[2].shape;
     for (int64_t index = 0; index < shape_span(shape, 0, shape->rank - 2) / batch.size; index++) {
-        Matrix matrices[MATRICES];
+        CublasMatrix matrices[MATRICES];
         for (int i = 0; i < MATRICES; i++) {
             matrices[i] = matrix_of(views[i]);
             matrices[i].batch_stride = batch.strides[i];
@@ -65,7 +65,7 @@ void cuda_matmul(Arena *arena, Launch *launch) {
                 matrices[i].start = operand_moved(matrices[i].start, rest % axes[axis].size * axes[axis].strides[i]);
             }
         }
-        add_gemm(c, (Gemm){size_from_end(shape, 2), size_from_end(shape, 1), size_from_end(views[0].shape, 1),
-                           batch.size, matrices[0], matrices[1], matrices[2]});
+        add_gemm(c, (CublasGemm){size_from_end(shape, 2), size_from_end(shape, 1), size_from_end(views[0].shape, 1),
+                                 batch.size, matrices[0], matrices[1], matrices[2]});
     }
 }

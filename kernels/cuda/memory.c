@@ -62,14 +62,14 @@ void gpu_wait(Device *device) {
     gpu->staged_bytes = 0;
 }
 
-typedef struct Copy {
+typedef struct StagedCopy {
     char *to;
     const char *from;
     int64_t bytes;
-} Copy;
+} StagedCopy;
 
 static void copy_share(const void *job, int64_t task, int thread) {
-    const Copy *copy = job;
+    const StagedCopy *copy = job;
     const int64_t start = task * BYTES_IN_A_TASK;
     memcpy(copy->to + start, copy->from + start, min_i64(copy->bytes - start, BYTES_IN_A_TASK));
 }
@@ -81,8 +81,8 @@ void gpu_upload(Device *device, void *to, const void *from, int64_t bytes) {
         if (gpu->staged_bytes == STAGE_BYTES) {
             gpu_wait(device);
         }
-        const Copy part = {gpu->stage + gpu->staged_bytes, (const char *)from + done,
-                           min_i64(bytes - done, STAGE_BYTES - gpu->staged_bytes)};
+        const StagedCopy part = {gpu->stage + gpu->staged_bytes, (const char *)from + done,
+                                 min_i64(bytes - done, STAGE_BYTES - gpu->staged_bytes)};
         pool_run(gpu->pool, ceil_div(part.bytes, BYTES_IN_A_TASK), copy_share, &part);
         DRIVE(gpu, cuMemcpyHtoDAsync_v2, device_pointer(to) + done, part.to, part.bytes, gpu->stream);
         gpu->staged_bytes += round_up(part.bytes, CACHE_LINE);

@@ -5,13 +5,13 @@
 /* NVIDIA recommends this size. Given a workspace, cuBLAS allocates nothing, so its calls can be captured in a graph. */
 enum { WORKSPACE_BYTES = 32 << 20 };
 
-typedef struct Multiplier {
+typedef struct CublasState {
     Gpu *gpu;
     Cublas cublas;
     cublasHandle_t handle;
-} Multiplier;
+} CublasState;
 
-static void check_cublas(const Multiplier *m, CudaEnum status, const char *function) {
+static void check_cublas(const CublasState *m, CudaEnum status, const char *function) {
     if (status != NV_CUBLAS_STATUS_SUCCESS) {
         gpu_fail(m->gpu, status == NV_CUBLAS_STATUS_ALLOC_FAILED, function, m->cublas.cublasGetStatusString(status));
     }
@@ -20,7 +20,7 @@ static void check_cublas(const Multiplier *m, CudaEnum status, const char *funct
 #define CUBLAS(m, function, ...) check_cublas(m, (m)->cublas.function(__VA_ARGS__), #function)
 
 static void destroy_handle(void *resource) {
-    const Multiplier *m = resource;
+    const CublasState *m = resource;
     gpu_settle(m->gpu);
     gpu_check_release(m->gpu, m->cublas.cublasDestroy_v2(m->handle), "cublasDestroy_v2");
 }
@@ -30,7 +30,7 @@ void gpu_open_multiplier(Gpu *gpu) {
         return;
     }
     Arena *arena = gpu->device.arena;
-    Multiplier *m = CLONE(arena, Multiplier, (&(Multiplier){gpu, open_cublas(arena, gpu->driver_major)}));
+    CublasState *m = CLONE(arena, CublasState, (&(CublasState){gpu, open_cublas(arena, gpu->driver_major)}));
     void *workspace = gpu_allocate_in(arena, gpu, WORKSPACE_BYTES);
     CUBLAS(m, cublasCreate_v2, &m->handle);
     arena_defer(arena, destroy_handle, m);
@@ -40,18 +40,18 @@ void gpu_open_multiplier(Gpu *gpu) {
     gpu->multiplier = m;
 }
 
-static CudaEnum turn_of(const Matrix *matrix) {
+static CudaEnum transpose_flag(const CublasMatrix *matrix) {
     return matrix->is_transposed ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_N;
 }
 
 /* cuBLAS is column-major, so it sees each matrix transposed. It is therefore asked for c' = b' a'. */
-#define GEMM(function, Real)                                                                                       \
-    CUBLAS(m, function, m->handle, turn_of(&g->b), turn_of(&g->a), g->columns, g->rows, g->depth, &(Real){1}, b,   \
-           g->b.leading_stride, g->b.batch_stride, a, g->a.leading_stride, g->a.batch_stride, &(Real){g->adds}, c, \
-           g->c.leading_stride, g->c.batch_stride, g->batch)
+#define GEMM(function, Real)                                                                                    \
+    CUBLAS(m, function, m->handle, transpose_flag(&g->b), transpose_flag(&g->a), g->columns, g->rows, g->depth, \
+           &(Real){1}, b, g->b.leading_stride, g->b.batch_stride, a, g->a.leading_stride, g->a.batch_stride,    \
+           &(Real){g->adds}, c, g->c.leading_stride, g->c.batch_stride, g->batch)
 
-void gpu_multiply(Gpu *gpu, const Gemm *g, const void *a, const void *b, void *c) {
-    const Multiplier *m = gpu->multiplier;
+void gpu_multiply(Gpu *gpu, const CublasGemm *g, const void *a, const void *b, void *c) {
+    const CublasState *m = gpu->multiplier;
     if (g->c.start.type == TYPE_FLOAT32) {
         GEMM(cublasSgemmStridedBatched_64, float);
     } else {

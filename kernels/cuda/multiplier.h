@@ -8,6 +8,6 @@
  * matmul. */
 void gpu_open_multiplier(Gpu *gpu);
 
-void gpu_multiply(Gpu *gpu, const Gemm *g, const void *a, const void *b, void *c);
+void gpu_multiply(Gpu *gpu, const CublasGemm *g, const void *a, const void *b, void *c);
 
 #endif

@@ -10,8 +10,8 @@ void cuda_pooling(Arena *arena, Launch *launch) {
     const int lanes = lanes_for(step, window->channels);
     const char *sizes = formatted(arena, "<%s, %d>", window_text(arena, window, index), lanes);
     const int64_t blocks = blocks_for(view_count(*step->outputs) / lanes);
-    const Operand y = operand_of(*step->outputs);
-    const Operand x = operand_of(step->inputs[0]);
+    const GpuOperand y = operand_of(*step->outputs);
+    const GpuOperand x = operand_of(step->inputs[0]);
     const View last = step->inputs[step->input_count - 1];
     if (view_count(last) == 0) {
         add_copy(c, *step->outputs, NULL);
@@ -28,7 +28,7 @@ void cuda_pooling(Arena *arena, Launch *launch) {
         ADD_CALL(c, "pooling.cuh", formatted(arena, "pick_max%s", sizes), blocks, y, x, operand_of(last));
         break;
     case POOL_MAX_SPREAD: {
-        const Operand winners = claim_room(c, index, view_count(last));
+        const GpuOperand winners = reserve_workspace(c, index, view_count(last));
         ADD_CALL(c, "pooling.cuh", formatted(arena, "find_winners%s", sizes), blocks_for(view_count(last) / lanes),
                  winners, x);
         ADD_CALL(c, "pooling.cuh", formatted(arena, "spread_max%s", sizes), blocks, y, winners, operand_of(last));

@@ -2,13 +2,13 @@
 
 #include "kernels/cuda/command.h"
 
-typedef struct Spelling {
+typedef struct CudaScalar {
     const char *name; /* of its function in kernels/cuda/device, without the prefix op_ */
     TypeSet types;    /* the types that its last operand may have, after widening */
     bool is_special;  /* whether it needs device/special.cuh */
-} Spelling;
+} CudaScalar;
 
-static const Spelling spellings[SCALAR_COUNT] = {
+static const CudaScalar cuda_scalars[SCALAR_COUNT] = {
     [SCALAR_NEG] = {"neg", NUMBERS},
     [SCALAR_ABS] = {"abs", NUMBERS},
     [SCALAR_SIGN] = {"sign", REALS},
@@ -102,8 +102,8 @@ void print_instruction(Text *text, const Map *map, int instruction) {
     const DType taken = map->code[in->operands[arity - 1]].type;
     if (in->scalar == SCALAR_CAST) {
         text_print(text, "cast<%s>", type);
-    } else if (type_in(taken, spellings[in->scalar].types) && taken == type_widened(taken)) {
-        text_print(text, "op_%s", spellings[in->scalar].name);
+    } else if (type_in(taken, cuda_scalars[in->scalar].types) && taken == type_widened(taken)) {
+        text_print(text, "op_%s", cuda_scalars[in->scalar].name);
     } else {
         fail(text->arena, "gtape cannot compute this in %s", type_name(taken));
     }
@@ -118,7 +118,7 @@ void print_instruction(Text *text, const Map *map, int instruction) {
 const char *includes_for(const Map *map) {
     bool is_special = false;
     for (int i = 0; i < map->length; i++) {
-        is_special |= spellings[map->code[i].scalar].is_special;
+        is_special |= cuda_scalars[map->code[i].scalar].is_special;
     }
     return is_special ? INCLUDE("tiling.cuh") INCLUDE("special.cuh") : INCLUDE("tiling.cuh");
 }

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 /* Capturing a graph costs as much as several runs, so a plan whose addresses keep changing stops trying. */
-enum { MOST_CAPTURES = 4 };
+enum { MAX_CAPTURES = 4 };
 
 /* These index the values that a captured graph depends on. The address of each input and output follows them. */
 enum { BOUND_WORKSPACE, BOUND_SEED, BOUND_ITERATION, BOUND_BUFFERS };
@@ -56,7 +56,7 @@ static void prepare_commands(Arena *arena, Sequence *s) {
     int64_t most_operands = 0;
     for (int at = 0; at < s->count; at++) {
         const Commands *c = commands_at(s, at);
-        for (const Command *command = c->list.items; command < c->list.items + c->list.count; command++) {
+        for (const GpuCommand *command = c->list.items; command < c->list.items + c->list.count; command++) {
             most_operands = max_i64(most_operands, command->operand_count);
             if (command->kind == COMMAND_KERNEL) {
                 PUSH(arena, &kernels, command->kernel);
@@ -79,7 +79,7 @@ static void clear_alarms(const Sequence *s) {
 
 Sequence *sequence_load(Arena *arena, Device *device, const Launch *launches, int count) {
     Sequence *s = CLONE(arena, Sequence, (&(Sequence){gpu_enter(device), launches, count}));
-    s->captures_left = count > 1 ? MOST_CAPTURES : 0;
+    s->captures_left = count > 1 ? MAX_CAPTURES : 0;
     for (int at = 0; at < count; at++) {
         list_ports(arena, s, launches[at].step->inputs, launches[at].step->input_count);
         list_ports(arena, s, launches[at].step->outputs, launches[at].step->output_count);
@@ -99,11 +99,11 @@ Sequence *sequence_load(Arena *arena, Device *device, const Launch *launches, in
     return s;
 }
 
-static void *address_of(const Operand *operand, char *workspace) {
+static void *address_of(const GpuOperand *operand, char *workspace) {
     return (operand->kind == IN_BUFFER ? (char *)operand->buffer->data : workspace) + operand->value;
 }
 
-static uint64_t value_of(const Sequence *s, const Operand *operand, char *workspace, const Alarm *alarm) {
+static uint64_t value_of(const Sequence *s, const GpuOperand *operand, char *workspace, const Alarm *alarm) {
     switch (operand->kind) {
     case THE_ALARM:
         return device_pointer(alarm);
@@ -118,8 +118,8 @@ static uint64_t value_of(const Sequence *s, const Operand *operand, char *worksp
     }
 }
 
-static void issue(const Sequence *s, const Command *command, char *workspace, const Alarm *alarm) {
-    const Operand *operands = command->operands;
+static void issue(const Sequence *s, const GpuCommand *command, char *workspace, const Alarm *alarm) {
+    const GpuOperand *operands = command->operands;
     switch (command->kind) {
     case COMMAND_KERNEL:
         for (int i = 0; i < command->operand_count; i++) {
@@ -195,7 +195,7 @@ static void capture(Sequence *s, char *workspace) {
     memcpy(s->captured, s->bound, bound_bytes(s));
 }
 
-static void answer_alarm(Arena *arena, const Step *step, int64_t culprit) {
+static void report_alarm(Arena *arena, const Step *step, int64_t bad_index) {
     const Origin *outer = set_origin(arena, step->origin);
     if (step->kind == STEP_EXPECT) {
         warn(arena, "%s", step->complaint);
@@ -203,21 +203,21 @@ static void answer_alarm(Arena *arena, const Step *step, int64_t culprit) {
         fail(arena, "%s", step->complaint);
     } else {
         const int64_t rows = step->kind == STEP_GATHER ? step->inputs->shape->dims[2] : step->outputs->shape->dims[0];
-        fail(arena, "the index %" PRId64 " is outside [0, %" PRId64 ")", culprit, rows);
+        fail(arena, "the index %" PRId64 " is outside [0, %" PRId64 ")", bad_index, rows);
     }
     set_origin(arena, outer);
 }
 
 /* Reports the checks that failed. The steps after them have run too, which is safe since kernels guard their
  * indices. */
-static void answer_alarms(const Sequence *s) {
+static void report_alarms(const Sequence *s) {
     Device *device = &s->gpu->device;
     gpu_read(s->gpu, s->alarms_read, s->alarms, s->alarm_count * (int64_t)sizeof(Alarm));
     for (int at = 0, alarm = 0; at < s->count; alarm += commands_at(s, at++)->has_alarm) {
         Commands *c = (Commands *)s->launches[at].state;
         if (c->has_alarm && s->alarms_read[alarm].is_raised && !c->has_warned) {
             clear_alarms(s);
-            answer_alarm(device->arena, s->launches[at].step, s->alarms_read[alarm].culprit);
+            report_alarm(device->arena, s->launches[at].step, s->alarms_read[alarm].bad_index);
             c->has_warned = true;
         }
     }
@@ -238,6 +238,6 @@ void sequence_run(Sequence *s, char *workspace, double *seconds) {
         issue_all(s, workspace, seconds);
     }
     if (s->alarm_count > 0) {
-        answer_alarms(s);
+        report_alarms(s);
     }
 }

@@ -5,10 +5,10 @@
 enum {
     ENOUGH_THREADS = 1 << 17, /* to keep a large GPU's memory busy */
     WARP = 32,
-    FEWEST_ACROSS = 16,   /* adjacent threads on adjacent totals, so that they read whole cache lines */
-    FEWEST_TERMS = 4,     /* for each thread */
+    MIN_ACROSS = 16,      /* adjacent threads on adjacent totals, so that they read whole cache lines */
+    MIN_TERMS = 4,        /* for each thread */
     TERMS_FOR_PARTS = 32, /* for each thread, before a second kernel is worth its launch */
-    MOST_PARTS = 512,
+    MAX_PARTS = 512,
 };
 
 static int64_t power_of_two_for(int64_t count, int64_t limit) {
@@ -19,17 +19,17 @@ static int64_t power_of_two_for(int64_t count, int64_t limit) {
     return power;
 }
 
-Tiling tiling_for(DType index, int64_t kept, int64_t folded, bool folds_fastest) {
-    const int64_t shares = ceil_div(folded, FEWEST_TERMS);
+ReductionTiling tiling_for(DType index, int64_t kept, int64_t folded, bool folds_fastest) {
+    const int64_t shares = ceil_div(folded, MIN_TERMS);
     const int64_t fewest_down = folds_fastest ? power_of_two_for(shares, WARP) : 1;
-    const int64_t most_down = BLOCK_THREADS / (folds_fastest ? 1 : power_of_two_for(kept, FEWEST_ACROSS));
+    const int64_t most_down = BLOCK_THREADS / (folds_fastest ? 1 : power_of_two_for(kept, MIN_ACROSS));
     const int64_t wanted = ceil_div(ENOUGH_THREADS, kept);
     const int64_t down = max_i64(power_of_two_for(min_i64(wanted, shares), most_down), fewest_down);
-    const int64_t parts = folded > down * TERMS_FOR_PARTS ? min_i64(min_i64(wanted, shares) / down, MOST_PARTS) : 1;
-    return (Tiling){index, kept, folded, down, max_i64(parts, 1), folds_fastest};
+    const int64_t parts = folded > down * TERMS_FOR_PARTS ? min_i64(min_i64(wanted, shares) / down, MAX_PARTS) : 1;
+    return (ReductionTiling){index, kept, folded, down, max_i64(parts, 1), folds_fastest};
 }
 
-const char *tiling_text(Arena *arena, const Tiling *t) {
+const char *tiling_text(Arena *arena, const ReductionTiling *t) {
     return formatted(arena, "Tiling<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %s>",
                      device_type(arena, t->index), t->kept, t->folded, t->down, t->parts,
                      t->folds_fastest ? "true" : "false");
@@ -49,15 +49,16 @@ DType total_type(Arena *arena, Reduction reduction, DType type) {
     return is_extreme ? type : type == TYPE_FLOAT32 ? TYPE_FLOAT64 : type == TYPE_COMPLEX64 ? TYPE_COMPLEX128 : type;
 }
 
-Operand room_for_totals(Commands *c, const Tiling *tiling, Reduction reduction, View y) {
+GpuOperand place_for_totals(Commands *c, const ReductionTiling *tiling, Reduction reduction, View y) {
     return tiling->parts == 1
                ? operand_of(y)
-               : claim_room(c, total_type(c->arena, reduction, view_type(y)), tiling->parts * y.buffer->count);
+               : reserve_workspace(c, total_type(c->arena, reduction, view_type(y)), tiling->parts * y.buffer->count);
 }
 
-void join_parts(Commands *c, const Tiling *tiling, Reduction reduction, View y, Operand totals) {
+void join_parts(Commands *c, const ReductionTiling *tiling, Reduction reduction, View y, GpuOperand totals) {
     if (tiling->parts > 1) {
-        Tiling joining = tiling_for(index_type(tiling->parts * y.buffer->count), y.buffer->count, tiling->parts, false);
+        ReductionTiling joining =
+            tiling_for(index_type(tiling->parts * y.buffer->count), y.buffer->count, tiling->parts, false);
         joining.parts = 1;
         const char *function =
             formatted(c->arena, "join_parts<%s, %s>", combiner_name(reduction), tiling_text(c->arena, &joining));

@@ -4,20 +4,21 @@
 
 #include "kernels/cuda/command.h"
 
-/* The parameters of the `Tiling` template in device/tiling.cuh. An elementwise map is a reduction of one term. */
-typedef struct Tiling {
+/* The parameters of the `ReductionTiling` template in device/tiling.cuh. An elementwise map is a reduction of one term.
+ */
+typedef struct ReductionTiling {
     DType index;
     int64_t kept;       /* the number of totals */
     int64_t folded;     /* the terms in each total */
     int64_t down;       /* the threads of a block that share a total */
     int64_t parts;      /* the blocks that share a total */
     bool folds_fastest; /* whether adjacent threads take adjacent terms */
-} Tiling;
+} ReductionTiling;
 
-Tiling tiling_for(DType index, int64_t kept, int64_t folded, bool folds_fastest);
-const char *tiling_text(Arena *arena, const Tiling *tiling);
+ReductionTiling tiling_for(DType index, int64_t kept, int64_t folded, bool folds_fastest);
+const char *tiling_text(Arena *arena, const ReductionTiling *tiling);
 
-static inline int64_t tiling_blocks(const Tiling *tiling) {
+static inline int64_t tiling_blocks(const ReductionTiling *tiling) {
     return ceil_div(tiling->kept, BLOCK_THREADS / tiling->down) * tiling->parts;
 }
 
@@ -28,7 +29,7 @@ DType total_type(Arena *arena, Reduction reduction, DType type);
 
 /* Returns where a kernel should write the totals for `y`'s whole buffer: in `y` itself, or in a table [parts, elements]
  * if the tiling has several parts. After that kernel, `join_parts` reduces such a table into `y`. */
-Operand room_for_totals(Commands *c, const Tiling *tiling, Reduction reduction, View y);
-void join_parts(Commands *c, const Tiling *tiling, Reduction reduction, View y, Operand totals);
+GpuOperand place_for_totals(Commands *c, const ReductionTiling *tiling, Reduction reduction, View y);
+void join_parts(Commands *c, const ReductionTiling *tiling, Reduction reduction, View y, GpuOperand totals);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 /* A series or continued fraction that has not converged after this many terms gives NaN. */
-enum { MOST_TERMS = 1000000 };
+enum { MAX_SERIES_TERMS = 1000000 };
 
 /* libm's `lgamma` writes to a global, so it is not thread-safe. */
 static inline double log_gamma(double x) {
@@ -35,18 +35,18 @@ static inline double digamma(double x) {
 }
 
 /* The continued fraction b0 + a1 / (b1 + a2 / (b2 + ...)), evaluated from the front by Lentz's method. */
-typedef struct Fraction {
+typedef struct ContinuedFraction {
     double value;
     double numerators;   /* the ratio of the last two convergents' numerators */
     double denominators; /* the inverse ratio of their denominators */
-} Fraction;
+} ContinuedFraction;
 
 static inline double off_zero(double x) {
     return x == 0 ? 1e-300 : x;
 }
 
 /* Adds one more level to the fraction, and returns whether that still changed its value. */
-static inline bool fraction_deepen(Fraction *f, double a, double b) {
+static inline bool fraction_deepen(ContinuedFraction *f, double a, double b) {
     f->numerators = off_zero(b + a / f->numerators);
     f->denominators = 1 / off_zero(b + a * f->denominators);
     f->value *= f->numerators * f->denominators;
@@ -93,8 +93,8 @@ static inline double lower_gamma_by_series(double a, double x) {
 }
 
 static inline double upper_gamma_by_fraction(double a, double x) {
-    Fraction f = {x - a + 1, x - a + 1, 0};
-    for (int k = 1; k < MOST_TERMS; k++) {
+    ContinuedFraction f = {x - a + 1, x - a + 1, 0};
+    for (int k = 1; k < MAX_SERIES_TERMS; k++) {
         if (!fraction_deepen(&f, k * (a - k), x - a + 1 + 2 * k)) {
             return gamma_weight(a, x) / f.value;
         }
@@ -134,8 +134,8 @@ static inline double beta_weight(double a, double b, double x, double y) {
 
 /* This continued fraction converges quickly for an x below the mean. */
 static inline double lower_beta_by_fraction(double a, double b, double x, double y) {
-    Fraction f = {1, 1, 0};
-    for (int k = 0; k < MOST_TERMS; k++) {
+    ContinuedFraction f = {1, 1, 0};
+    for (int k = 0; k < MAX_SERIES_TERMS; k++) {
         const double m = a + 2 * k;
         const bool odd_moved = fraction_deepen(&f, -x * (a + k) * (a + b + k) / (m * (m + 1)), 1);
         const bool even_moved = fraction_deepen(&f, x * (k + 1) * (b - k - 1) / ((m + 1) * (m + 2)), 1);

@@ -7,22 +7,22 @@
 #include "step/random.h"
 
 /* A group is the elements that one Philox block yields: four of 32 bits, or two of 64. */
-typedef union Group {
+typedef union RandomGroup {
     PhiloxBlock block;
     uint64_t long_words[2];
     float floats[4];
     double doubles[2];
-} Group;
+} RandomGroup;
 
-typedef struct Source {
+typedef struct RandomSource {
     Philox stream;
     Distribution distribution;
     int fraction_bits;
     bool is_wide; /* elements have 64 bits */
-} Source;
+} RandomSource;
 
-static inline Group group_of_bits(const Source *source, PhiloxBlock block) {
-    Group group = {block};
+static inline RandomGroup group_of_bits(const RandomSource *source, PhiloxBlock block) {
+    RandomGroup group = {block};
     if (source->is_wide) {
         group.long_words[0] = philox_long_word(block.words);
         group.long_words[1] = philox_long_word(block.words + 2);
@@ -30,8 +30,8 @@ static inline Group group_of_bits(const Source *source, PhiloxBlock block) {
     return group;
 }
 
-static inline Group uniform_group(const Source *source, PhiloxBlock block) {
-    Group group;
+static inline RandomGroup uniform_group(const RandomSource *source, PhiloxBlock block) {
+    RandomGroup group;
     if (source->is_wide) {
         group.doubles[0] = uniform_double(block.words);
         group.doubles[1] = uniform_double(block.words + 2);
@@ -43,8 +43,8 @@ static inline Group uniform_group(const Source *source, PhiloxBlock block) {
     return group;
 }
 
-static inline Group normal_group(const Source *source, PhiloxBlock block) {
-    Group group;
+static inline RandomGroup normal_group(const RandomSource *source, PhiloxBlock block) {
+    RandomGroup group;
     if (source->is_wide) {
         normal_doubles(block.words, group.doubles);
     } else {
@@ -55,13 +55,13 @@ static inline Group normal_group(const Source *source, PhiloxBlock block) {
 }
 
 /* Uses rejection sampling. Each group takes its candidates from a range of the stream that no other group reaches. */
-static inline Group truncated_group(const Source *source, int64_t index) {
+static inline RandomGroup truncated_group(const RandomSource *source, int64_t index) {
     enum { BLOCKS_FOR_AN_ELEMENT = 64, BOUND = 2 };
-    Group group;
+    RandomGroup group;
     const int size = source->is_wide ? PHILOX_WORDS / 2 : PHILOX_WORDS;
     Philox stream = philox_skipped(source->stream, index * size * BLOCKS_FOR_AN_ELEMENT);
     for (int kept = 0; kept < size; stream = philox_skipped(stream, 1)) {
-        const Group candidates = normal_group(source, philox_block(stream));
+        const RandomGroup candidates = normal_group(source, philox_block(stream));
         for (int i = 0; i < size && kept < size; i++) {
             if (source->is_wide && fabs(candidates.doubles[i]) < BOUND) {
                 group.doubles[kept++] = candidates.doubles[i];
@@ -73,7 +73,7 @@ static inline Group truncated_group(const Source *source, int64_t index) {
     return group;
 }
 
-static inline Group draw_group(const Source *source, int64_t index) {
+static inline RandomGroup random_group(const RandomSource *source, int64_t index) {
     const Distribution distribution = source->distribution;
     if (distribution == RANDOM_TRUNCATED) {
         return truncated_group(source, index);
@@ -86,13 +86,13 @@ static inline Group draw_group(const Source *source, int64_t index) {
 
 /* Returns sample `index` of an array [count / kinds, kinds], where `kinds` is the number of shape parameters. The
  * stream serves all the samples of one shape parameter before those of the next. */
-static inline double draw_gamma(Philox stream, int64_t index, int64_t count, int64_t kinds, double shape) {
+static inline double random_gamma(Philox stream, int64_t index, int64_t count, int64_t kinds, double shape) {
     const uint64_t place = index % kinds * (count / kinds) + index / kinds;
-    return gamma_draw(philox_skipped(stream, place * BLOCKS_FOR_A_GAMMA), shape);
+    return sample_gamma(philox_skipped(stream, place * BLOCKS_FOR_A_GAMMA), shape);
 }
 
 /* This is the Fisher-Yates shuffle, with one word of the stream for each swap. */
-static inline void draw_permutation(Philox stream, int64_t *order, int64_t count) {
+static inline void random_permutation(Philox stream, int64_t *order, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         order[i] = i;
     }

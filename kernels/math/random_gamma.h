@@ -32,7 +32,7 @@ static inline double next_number(Philox *stream, Spare *spare, bool is_normal) {
 }
 
 /* A shape below 1 is sampled as that shape plus 1, and the sample is then scaled down. */
-static inline double gamma_draw(Philox stream, double shape) {
+static inline double sample_gamma(Philox stream, double shape) {
     Spare normal = {0, false};
     Spare uniform = {0, false};
     if (!(shape >= 0 && shape < INFINITY)) {

@@ -11,13 +11,13 @@
 typedef int64_t (*LimitReader)(const char *folder);
 
 /* The first two numbers in a file. A number that is missing or "max" is 0. */
-typedef struct Numbers {
+typedef struct NumberPair {
     int64_t first, second;
-} Numbers;
+} NumberPair;
 
-static Numbers read_numbers(const char *folder, const char *name) {
+static NumberPair read_numbers(const char *folder, const char *name) {
     char text[2 * PATH_MAX];
-    Numbers numbers = {0};
+    NumberPair numbers = {0};
     snprintf(text, sizeof text, "%s/%s", folder, name);
     FILE *file = fopen(text, "re");
     if (!file) {
@@ -42,7 +42,7 @@ static int64_t cores_in_v1(const char *folder) {
 }
 
 static int64_t cores_in_v2(const char *folder) {
-    const Numbers limit = read_numbers(folder, "cpu.max");
+    const NumberPair limit = read_numbers(folder, "cpu.max");
     return cores_of(limit.first, limit.second);
 }
 
@@ -59,7 +59,7 @@ static int64_t memory_in_v2(const char *folder) {
     return bytes_in(folder, "memory.max");
 }
 
-static bool lists(char *controllers, const char *wanted) {
+static bool has_controller(char *controllers, const char *wanted) {
     for (const char *controller = NULL; (controller = strsep(&controllers, ","));) {
         if (str_equal(controller, wanted)) {
             return true;
@@ -68,15 +68,15 @@ static bool lists(char *controllers, const char *wanted) {
     return false;
 }
 
-typedef struct Group {
+typedef struct Cgroup {
     bool is_v1;
     char path[PATH_MAX];
-} Group;
+} Cgroup;
 
 /* Each line of /proc/self/cgroup is NUMBER:CONTROLLERS:PATH. A controller that is in no cgroup v1 hierarchy belongs to
  * the v2 hierarchy. */
-static Group find_group(const char *root, const char *controller) {
-    Group group = {false, ""};
+static Cgroup find_group(const char *root, const char *controller) {
+    Cgroup group = {false, ""};
     char line[PATH_MAX];
     snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
     FILE *file = fopen(line, "re");
@@ -86,7 +86,7 @@ static Group find_group(const char *root, const char *controller) {
     while (!group.is_v1 && fgets(line, sizeof line, file)) {
         char *rest = line;
         const bool is_v2 = str_equal(strsep(&rest, ":"), "0");
-        group.is_v1 = lists(strsep(&rest, ":"), controller);
+        group.is_v1 = has_controller(strsep(&rest, ":"), controller);
         if (rest && (group.is_v1 || is_v2)) {
             snprintf(group.path, sizeof group.path, "%s", strsep(&rest, "\n"));
         }
@@ -96,7 +96,7 @@ static Group find_group(const char *root, const char *controller) {
 }
 
 static int64_t tightest_limit(const char *root, const char *controller, LimitReader in_v1, LimitReader in_v2) {
-    const Group group = find_group(root, controller);
+    const Cgroup group = find_group(root, controller);
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/sys/fs/cgroup%s%s", root, group.is_v1 ? "/" : "",
              group.is_v1 ? controller : "");

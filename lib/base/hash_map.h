@@ -11,11 +11,11 @@ typedef struct HashMap {
 } HashMap;
 
 /* Returns NULL if the key is absent. */
-void *hash_map_find(const HashMap *table, const void *key, size_t size);
-void hash_map_store(Arena *arena, HashMap *table, const void *key, size_t size, const void *value);
+void *hash_map_find(const HashMap *map, const void *key, size_t size);
+void hash_map_store(Arena *arena, HashMap *map, const void *key, size_t size, const void *value);
 
 /* Like hash_map_find and hash_map_store, for keys that are C strings. */
-void *hash_map_get(const HashMap *table, const char *key);
-void hash_map_put(Arena *arena, HashMap *table, const char *key, const void *value);
+void *hash_map_get(const HashMap *map, const char *key);
+void hash_map_put(Arena *arena, HashMap *map, const char *key, const void *value);
 
 #endif

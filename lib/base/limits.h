@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum {
-    /* TensorFlow's kernels stop at 8 axes, and decompositions such as Tile's double the rank. */
+    /* TensorFlow's kernels stop at 8 axes, and decomposing an op such as Tile doubles the rank. */
     MAX_RANK = 16,
     /* This is protobuf's own limit on nested messages, and also limits YAML's merges. Readers recurse on each level. */
     MAX_NESTING = 100,

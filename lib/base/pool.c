@@ -9,18 +9,18 @@
  * them. */
 enum { SPINS_BEFORE_YIELDING = 256, SPINS_BEFORE_SLEEPING = 2048 };
 
-typedef struct Worker {
+typedef struct PoolWorker {
     Pool *pool;
     pthread_t thread;
     int number;
     atomic_bool is_taken; /* whether the task numbered like this array slot has been taken */
-} Worker;
+} PoolWorker;
 
 struct Pool {
-    Worker *workers;
+    PoolWorker *workers;
     int size;
     int started;
-    Task task;
+    PoolTask task;
     const void *job;
     int64_t count;
     /* A thread claims a task by decrementing `unclaimed`, and only then reads the three fields above. */
@@ -92,7 +92,7 @@ static void await_work(Pool *pool) {
 }
 
 static void *work(void *argument) {
-    const Worker *worker = argument;
+    const PoolWorker *worker = argument;
     while (!worker->pool->closing) {
         take_tasks(worker->pool, worker->number);
         await_work(worker->pool);
@@ -118,8 +118,8 @@ static void start_workers(Pool *pool) {
     sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     while (pool->started + 1 < pool->size) {
-        Worker *worker = &pool->workers[pool->started];
-        *worker = (Worker){.pool = pool, .number = pool->started + 1};
+        PoolWorker *worker = &pool->workers[pool->started];
+        *worker = (PoolWorker){.pool = pool, .number = pool->started + 1};
         if (pthread_create(&worker->thread, NULL, work, worker) == 0) {
             pool->started++;
         } else {
@@ -140,7 +140,7 @@ static void close_pool(void *resource) {
 
 Pool *pool_new(Arena *arena, int threads) {
     Pool *pool = NEW(arena, Pool);
-    *pool = (Pool){.workers = NEW_ARRAY(arena, Worker, threads),
+    *pool = (Pool){.workers = NEW_ARRAY(arena, PoolWorker, threads),
                    .size = threads,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .wake = PTHREAD_COND_INITIALIZER};
@@ -152,7 +152,7 @@ int pool_size(const Pool *pool) {
     return pool->size;
 }
 
-void pool_run(Pool *pool, int64_t count, Task task, const void *job) {
+void pool_run(Pool *pool, int64_t count, PoolTask task, const void *job) {
     if (count <= 1 || pool->size == 1) {
         for (int64_t i = 0; i < count; i++) {
             task(job, i, 0);

@@ -165,10 +165,10 @@ bool strings_contain(const Strings *strings, const char *text) {
 }
 
 const char *suggestion(Arena *arena, const char *typo, const Strings *candidates) {
-    enum { MOST_SUGGESTED = 3, MOST_EDITS = 4 };
+    enum { MAX_SUGGESTIONS = 3, MAX_EDITS = 4 };
     const int64_t length = (int64_t)strlen(typo);
     int64_t *rows = NEW_ARRAY(arena, int64_t, 3 * (length + 1));
-    int64_t best = clamp((length + 1) / 3, 1, MOST_EDITS);
+    int64_t best = clamp((length + 1) / 3, 1, MAX_EDITS);
     Strings nearest = {0};
     for (int i = 0; i < candidates->count; i++) {
         const char *candidate = candidates->items[i];
@@ -180,7 +180,7 @@ const char *suggestion(Arena *arena, const char *typo, const Strings *candidates
             best = distance;
             nearest.count = 0;
         }
-        if (distance == best && nearest.count < MOST_SUGGESTED && !strings_contain(&nearest, candidate)) {
+        if (distance == best && nearest.count < MAX_SUGGESTIONS && !strings_contain(&nearest, candidate)) {
             PUSH(arena, &nearest, candidate);
         }
     }

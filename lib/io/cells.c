@@ -22,7 +22,7 @@ static const char *plain_text(Arena *arena, Bytes bytes, const char *name) {
     return text;
 }
 
-bool is_failed_formula(const char *text) {
+bool is_spreadsheet_error(const char *text) {
     const size_t length = *text == '#' ? strcspn(text, ",; \t\nabcdefghijklmnopqrstuvwxyz") : 0;
     if (length < strlen("#NV") || islower((uint8_t)text[length])) {
         return false;
@@ -33,7 +33,7 @@ bool is_failed_formula(const char *text) {
 /* A spreadsheet's error value, such as #N/A, also starts with '#'. Skipping it as a comment would lose its row. */
 static bool is_comment(const char *line) {
     line += strspn(line, " \t");
-    return (*line == '#' && !is_failed_formula(line)) || starts_with(line, "sep=") || starts_with(line, "```");
+    return (*line == '#' && !is_spreadsheet_error(line)) || starts_with(line, "sep=") || starts_with(line, "```");
 }
 
 static const char *next_line(const char *at) {
@@ -72,26 +72,26 @@ static char find_separator(const char *text) {
     return has_tabs && last + strcspn(last, " \t\n") == end && *end == '\t' ? '\t' : ' ';
 }
 
-typedef struct Scanner {
+typedef struct CellScanner {
     Arena *arena;
     const char *name;
     const char *at;
     int line;
     char separator;
-} Scanner;
+} CellScanner;
 
-static void skip_padding(Scanner *s) {
+static void skip_padding(CellScanner *s) {
     while (is_blank(*s->at) && !(*s->at == '\t' && s->separator == '\t')) {
         s->at++;
     }
 }
 
-static bool ends_cell(const Scanner *s) {
+static bool ends_cell(const CellScanner *s) {
     return *s->at == '\n' || *s->at == s->separator || (s->separator == ' ' && is_blank(*s->at));
 }
 
 /* Moves past a quoted cell, and returns its closing quote. A doubled quote is an escaped one. */
-static const char *skip_quoted(Scanner *s) {
+static const char *skip_quoted(CellScanner *s) {
     const int first_line = s->line;
     for (s->at++; s->at[0] != '"' || s->at[1] == '"'; s->at += 1 + (*s->at == '"')) {
         if (!*s->at) {
@@ -102,7 +102,7 @@ static const char *skip_quoted(Scanner *s) {
     return s->at++;
 }
 
-static const char *scan_cell(Scanner *s) {
+static const char *scan_cell(CellScanner *s) {
     skip_padding(s);
     const char *start = s->at;
     const char *closing = *start == '"' ? skip_quoted(s) : NULL;
@@ -123,8 +123,8 @@ static const char *scan_cell(Scanner *s) {
     return substring(s->arena, start, end - start);
 }
 
-static Row scan_row(Scanner *s) {
-    Row row = {.line = s->line};
+static SheetRow scan_row(CellScanner *s) {
+    SheetRow row = {.line = s->line};
     for (;; s->at += s->separator != ' ') {
         PUSH(s->arena, &row.cells, scan_cell(s));
         if (*s->at == '\n') {
@@ -136,7 +136,7 @@ static Row scan_row(Scanner *s) {
 Sheet sheet_read(Arena *arena, Bytes bytes, const char *name) {
     const char *text = plain_text(arena, bytes, name);
     Sheet sheet = {.separator = find_separator(text)};
-    for (Scanner s = {arena, name, text, 1, sheet.separator}; *s.at; s.at = next_line(s.at), s.line++) {
+    for (CellScanner s = {arena, name, text, 1, sheet.separator}; *s.at; s.at = next_line(s.at), s.line++) {
         /* A line of just "" is not empty: it is how a table of one column writes a missing value. */
         const bool is_empty = s.at[strspn(s.at, " \t,;\"")] == '\n' && !starts_with(s.at, "\"\"\n");
         if (is_empty) {

@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 
-typedef struct Row {
+typedef struct SheetRow {
     int line;      /* the line that it starts on, counted from 1 */
     Strings cells; /* without their quotes, and the spaces around them */
-} Row;
+} SheetRow;
 
 typedef struct EmptyRow {
     int line;
@@ -15,7 +15,7 @@ typedef struct EmptyRow {
 } EmptyRow;
 
 typedef struct Sheet {
-    VECTOR(Row) rows; /* all but comments and empty rows */
+    VECTOR(SheetRow) rows; /* all but comments and empty rows */
     VECTOR(EmptyRow) empty_rows;
     char separator; /* ' ' stands for any run of spaces and tabs */
 } Sheet;
@@ -24,9 +24,9 @@ typedef struct Sheet {
 Sheet sheet_read(Arena *arena, Bytes bytes, const char *name);
 
 /* Returns whether the text begins with a spreadsheet's error value: #N/A, #DIV/0!, #NAME? or a translation of one. */
-bool is_failed_formula(const char *text);
+bool is_spreadsheet_error(const char *text);
 
-static inline const char *cell_at(const Row *row, int column) {
+static inline const char *cell_at(const SheetRow *row, int column) {
     return column < row->cells.count ? row->cells.items[column] : "";
 }
 

@@ -10,10 +10,10 @@
 
 enum { CHUNK = 64 << 10 };
 
-typedef struct Source {
+typedef struct InputFile {
     OpenFile file;
     Bytes mapped;
-} Source;
+} InputFile;
 
 static void close_file(OpenFile *file) {
     if (file->descriptor > STDIN_FILENO) {
@@ -23,7 +23,7 @@ static void close_file(OpenFile *file) {
 }
 
 static void close_source(void *resource) {
-    Source *source = resource;
+    InputFile *source = resource;
     close_file(&source->file);
     if (source->mapped.data) {
         munmap((void *)source->mapped.data, source->mapped.size);
@@ -74,8 +74,8 @@ static bool has_known_size(const OpenFile *file) {
     return S_ISREG(file->status.st_mode) && file->status.st_size > 0 && lseek(file->descriptor, 0, SEEK_CUR) == 0;
 }
 
-static Source *open_source(Arena *arena, const char *path) {
-    Source *source = NEW(arena, Source);
+static InputFile *open_source(Arena *arena, const char *path) {
+    InputFile *source = NEW(arena, InputFile);
     OpenFile *file = &source->file;
     arena_defer(arena, close_source, source);
     file->name = formatted(arena, "%s", file_display_name(path));
@@ -87,7 +87,7 @@ static Source *open_source(Arena *arena, const char *path) {
 }
 
 /* Returns no bytes if the file cannot be mapped, or if there is no watch to notice that it changes. */
-static Bytes map_source(Arena *arena, Source *source) {
+static Bytes map_source(Arena *arena, InputFile *source) {
     const OpenFile *file = &source->file;
     if (arena_context(arena)->watch && has_known_size(file)) {
         const void *mapped = mmap(NULL, file->status.st_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
@@ -99,14 +99,14 @@ static Bytes map_source(Arena *arena, Source *source) {
     return source->mapped;
 }
 
-static Bytes copy_source(Arena *arena, Source *source) {
+static Bytes copy_source(Arena *arena, InputFile *source) {
     const Bytes bytes = (has_known_size(&source->file) ? read_whole : read_stream)(arena, &source->file);
     close_file(&source->file);
     return bytes;
 }
 
 Bytes file_read(Arena *arena, const char *path) {
-    Source *source = open_source(arena, path);
+    InputFile *source = open_source(arena, path);
     return map_source(arena, source).data ? source->mapped : copy_source(arena, source);
 }
 

@@ -6,20 +6,20 @@
 
 enum { CHUNK = 256 << 10, GZIP_WINDOW = 16 + MAX_WBITS };
 
-typedef struct Unpacker {
+typedef struct Inflater {
     Arena *arena;
     const char *name;
     Bytes packed;
     z_stream stream;
     uint8_t overflow[CHUNK];
-} Unpacker;
+} Inflater;
 
 static void end_stream(void *stream) {
     inflateEnd(stream);
 }
 
 /* Returns the full decompressed size. Bytes beyond `capacity` are only counted, so a gzip bomb takes no memory. */
-static size_t unpack_into(Unpacker *u, uint8_t *room, size_t capacity) {
+static size_t unpack_into(Inflater *u, uint8_t *room, size_t capacity) {
     z_stream *stream = &u->stream;
     const uint8_t *end = u->packed.data + u->packed.size;
     size_t size = 0;
@@ -51,14 +51,14 @@ static size_t unpack_into(Unpacker *u, uint8_t *room, size_t capacity) {
 }
 
 /* A gzip file ends with the decompressed size of its last member. Where that is plausible, it saves a second pass. */
-static size_t expected_size(const Unpacker *u) {
-    enum { BELIEVED_RATIO = 32 };
+static size_t expected_size(const Inflater *u) {
+    enum { MAX_PLAUSIBLE_RATIO = 32 };
     uint32_t stated = 0;
     if (u->packed.size >= sizeof stated) {
         memcpy(&stated, u->packed.data + u->packed.size - sizeof stated, sizeof stated);
     }
     const int64_t allowed = min_i64(MAX_MESSAGE_BYTES, arena_context(u->arena)->settings.memory_limit);
-    return stated <= min_i64(allowed, BELIEVED_RATIO * (int64_t)u->packed.size) ? stated : 0;
+    return stated <= min_i64(allowed, MAX_PLAUSIBLE_RATIO * (int64_t)u->packed.size) ? stated : 0;
 }
 
 Bytes gunzipped(Arena *arena, Bytes bytes, const char *name) {
@@ -66,7 +66,7 @@ Bytes gunzipped(Arena *arena, Bytes bytes, const char *name) {
         return bytes;
     }
     Arena *scratch = arena_child(arena);
-    Unpacker *u = NEW(scratch, Unpacker);
+    Inflater *u = NEW(scratch, Inflater);
     u->arena = arena;
     u->name = name;
     u->packed = bytes;

@@ -48,7 +48,7 @@ static CellKinds kind_of(const char *cell) {
     if (!*cell) {
         return CELL_EMPTY;
     }
-    if (is_failed_formula(cell)) {
+    if (is_spreadsheet_error(cell)) {
         return CELL_DECIMAL;
     }
     if (!isdigit((uint8_t)*first)) {
@@ -61,7 +61,7 @@ static CellKinds kind_of(const char *cell) {
     return has_letter(first + strspn(first, "0123456789.,eE+-")) ? CELL_QUANTITY : CELL_DECIMAL;
 }
 
-static CellKinds kinds_in(const Row *row, int from) {
+static CellKinds kinds_in(const SheetRow *row, int from) {
     CellKinds kinds = 0;
     for (int column = from; column < row->cells.count; column++) {
         kinds |= kind_of(row->cells.items[column]);
@@ -70,7 +70,7 @@ static CellKinds kinds_in(const Row *row, int from) {
 }
 
 /* Returns which of the `wanted` kinds occur below the first row, from column `from` on. */
-static CellKinds kinds_below(const Grid *g, int from, CellKinds wanted) {
+static CellKinds kinds_below(const TableGrid *g, int from, CellKinds wanted) {
     CellKinds kinds = 0;
     for (int row = 1; row < g->height && kinds != wanted; row++) {
         kinds |= kinds_in(&g->rows[row], from) & wanted;
@@ -79,7 +79,7 @@ static CellKinds kinds_below(const Grid *g, int from, CellKinds wanted) {
 }
 
 /* Returns whether the first column, below the first row, holds only labels such as words and dates. */
-static bool has_labels_below(const Grid *g) {
+static bool has_labels_below(const TableGrid *g) {
     for (int row = 1; row < g->height; row++) {
         const char *cell = cell_at(&g->rows[row], 0);
         if (kind_of(cell) & (CELL_EMPTY | CELL_KEYWORD) || number_read(cell).type || strchr(cell, ',')) {
@@ -90,7 +90,7 @@ static bool has_labels_below(const Grid *g) {
 }
 
 /* Returns the number of cells in a row, not counting the empty ones at its end. */
-static int filled_width(const Row *row) {
+static int filled_width(const SheetRow *row) {
     int width = row->cells.count;
     while (width > 0 && !*cell_at(row, width - 1)) {
         width--;
@@ -98,12 +98,12 @@ static int filled_width(const Row *row) {
     return width;
 }
 
-static int table_width(const Grid *g) {
+static int table_width(const TableGrid *g) {
     return filled_width(&g->rows[g->height - 1]);
 }
 
 /* A header is as wide as the table, whereas a title is narrower. */
-static bool has_full_header(const Grid *g) {
+static bool has_full_header(const TableGrid *g) {
     return g->header && filled_width(g->header) >= max_i64(table_width(g), 1);
 }
 
@@ -113,7 +113,7 @@ static bool is_unnamed(const char *cell) {
 }
 
 /* If the numbers of a row from column `from` on are consecutive integers, returns their count, and otherwise 0. */
-static int count_consecutive(const Row *row, int from) {
+static int count_consecutive(const SheetRow *row, int from) {
     int count = 0;
     int64_t previous = 0;
     for (int column = from; column < row->cells.count; column++) {
@@ -132,12 +132,12 @@ static int count_consecutive(const Row *row, int from) {
 }
 
 /* pandas names unnamed columns 0, 1, 2, and a slice of them keeps its numbers, so they need not start at 0. */
-static bool numbers_the_columns(const Row *row, int from) {
+static bool numbers_the_columns(const SheetRow *row, int from) {
     const int count = count_consecutive(row, from);
     return count == filled_width(row) - from && (count > 1 || (count == 1 && str_equal(cell_at(row, from), "0")));
 }
 
-static void take_header(Grid *g) {
+static void take_header(TableGrid *g) {
     g->header = g->rows++;
     g->height--;
 }
@@ -145,8 +145,8 @@ static void take_header(Grid *g) {
 typedef enum { ROW_OF_DATA, ROW_OF_HEADING, ROW_OF_LIKELY_HEADING } RowKind;
 
 /* A row of both words and numbers is a title such as "Run 5", a header such as "label,0,1,2", or data with a typo. */
-static RowKind kind_of_mixed_row(const Grid *g) {
-    const Row *row = g->rows;
+static RowKind kind_of_mixed_row(const TableGrid *g) {
+    const SheetRow *row = g->rows;
     if (g->height < 2 || has_full_header(g)) {
         return ROW_OF_DATA;
     }
@@ -155,8 +155,8 @@ static RowKind kind_of_mixed_row(const Grid *g) {
     return is_title || is_header ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
 }
 
-static RowKind kind_of_first_row(const Grid *g) {
-    const Row *row = g->rows;
+static RowKind kind_of_first_row(const TableGrid *g) {
+    const SheetRow *row = g->rows;
     const CellKinds kinds = kinds_in(row, 0);
     if (kinds == CELL_EMPTY && g->height > 1 && kinds_in(row + 1, 0) == CELL_WORD) { /* a gap below a title */
         return ROW_OF_HEADING;
@@ -176,7 +176,7 @@ static RowKind kind_of_first_row(const Grid *g) {
     return kinds & CELL_QUANTITY || is_truth_above_numbers ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
 }
 
-static bool counts_rows_from_zero(const Grid *g) {
+static bool counts_rows_from_zero(const TableGrid *g) {
     int64_t number = 0;
     for (int row = 1; row < g->height; row++) {
         if (!parse_integer(cell_at(&g->rows[row], 0), &number) || number != row - 1) {
@@ -186,7 +186,7 @@ static bool counts_rows_from_zero(const Grid *g) {
     return true;
 }
 
-static int count_unnamed(const Row *row) {
+static int count_unnamed(const SheetRow *row) {
     int count = 0;
     while (count < row->cells.count && is_unnamed(row->cells.items[count])) {
         count++;
@@ -195,7 +195,7 @@ static int count_unnamed(const Row *row) {
 }
 
 /* Numbers after an empty top left cell are either the names of columns, or data whose first value is missing. */
-static bool is_header_over_index(const Grid *g) {
+static bool is_header_over_index(const TableGrid *g) {
     const int corner = count_unnamed(g->rows);
     if (corner == 0 || corner == g->rows->cells.count || kinds_in(g->rows, corner) & CELL_EMPTY) {
         return false;
@@ -210,13 +210,13 @@ static bool is_header_over_index(const Grid *g) {
 }
 
 /* Returns whether the recipient's shape asks for all the remaining rows, including the first. */
-static bool is_every_row_expected(const Grid *g) {
+static bool is_every_row_expected(const TableGrid *g) {
     return (g->wanted.rank == 1 || g->wanted.rank == 2) && g->wanted.dims[0] == g->height;
 }
 
 /* Decides whether a first row of integers is data or a header that numbers the columns, and warns if in doubt. */
-static void judge_first_integers(Grid *g) {
-    const Row *row = g->rows;
+static void judge_first_integers(TableGrid *g) {
+    const SheetRow *row = g->rows;
     const CellKinds below = kinds_below(g, 0, CELL_NUMBER);
     /* pandas writes no integer in a column of floats, so integers above floats are probably a header. */
     const bool is_above_decimals = filled_width(row) > 1 ? below != CELL_INTEGER : !(below & CELL_INTEGER);
@@ -232,7 +232,7 @@ static void judge_first_integers(Grid *g) {
     }
 }
 
-void skip_headings(Grid *g) {
+void skip_headings(TableGrid *g) {
     for (RowKind kind = ROW_OF_DATA; g->height > 0 && (kind = kind_of_first_row(g)) != ROW_OF_DATA; take_header(g)) {
         if (kind == ROW_OF_LIKELY_HEADING && g->height > 1) {
             warn(g->arena, "%s, line %d: this is skipped as a title or a header, since not all of it is numbers",
@@ -252,7 +252,7 @@ void skip_headings(Grid *g) {
     }
 }
 
-int count_index_columns(const Grid *g, int width) {
+int count_index_columns(const TableGrid *g, int width) {
     int count = g->header ? count_unnamed(g->header) : 0;
     for (int column = count; column < width && count > 0; column++) {
         count = *cell_at(g->header, column) ? count : 0;
@@ -260,7 +260,7 @@ int count_index_columns(const Grid *g, int width) {
     if (count >= width) {
         return 0;
     }
-    for (const Row *row = g->rows; row < g->rows + g->height; row++) {
+    for (const SheetRow *row = g->rows; row < g->rows + g->height; row++) {
         for (int column = 0; column < count; column++) {
             if (number_read(cell_at(row, column)).type == TYPE_FLOAT64) {
                 fail(g->arena, "%s, line %d: column %d has no name, yet '%s' is no index; name it or remove it",

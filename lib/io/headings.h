@@ -6,19 +6,19 @@
 #include "tensor/shape.h"
 
 /* The rows of a sheet that hold its numbers. */
-typedef struct Grid {
+typedef struct TableGrid {
     Arena *arena;
-    const char *name;  /* of the file, for messages */
-    Shape wanted;      /* the shape of the tensor that the table is meant for */
-    const Row *header; /* the last row above the data, or NULL */
-    const Row *rows;
+    const char *name;       /* of the file, for messages */
+    Shape wanted;           /* the shape of the tensor that the table is meant for */
+    const SheetRow *header; /* the last row above the data, or NULL */
+    const SheetRow *rows;
     int height;
-} Grid;
+} TableGrid;
 
 /* Moves `rows` past titles and headers. It warns about a row that could be either a header or data. */
-void skip_headings(Grid *grid);
+void skip_headings(TableGrid *grid);
 
 /* Returns how many of the first `width` columns are an index, which is what unnamed leading columns are taken for. */
-int count_index_columns(const Grid *grid, int width);
+int count_index_columns(const TableGrid *grid, int width);
 
 #endif

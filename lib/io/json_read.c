@@ -7,13 +7,13 @@
 #include <ctype.h>
 #include <jansson.h>
 
-typedef struct Reader {
+typedef struct JsonReader {
     Arena *arena;
     const char *source;
     Shape shape;
     VECTOR(Number) numbers;
     DType type;
-} Reader;
+} JsonReader;
 
 static bool is_word_character(uint8_t c) {
     return isalnum(c) || c == '.' || c == '+' || c == '-';
@@ -39,7 +39,7 @@ static Text with_words_quoted(Arena *arena, Bytes text) {
     return quoted;
 }
 
-static long double read_real(Reader *r, const json_t *json) {
+static long double read_real(JsonReader *r, const json_t *json) {
     const char *word = json_is_string(json) ? json_string_value(json) : "";
     const TypedNumber reading = real_read(word);
     if (!reading.type) {
@@ -55,7 +55,7 @@ static bool is_complex(const json_t *json) {
            json_is_string(json_object_get(json, "im"));
 }
 
-static void read_elements(Reader *r, const json_t *json, int axis) {
+static void read_elements(JsonReader *r, const json_t *json, int axis) {
     const bool is_list = axis < r->shape.rank;
     if (json_is_array(json) != is_list || (is_list && (int64_t)json_array_size(json) != r->shape.dims[axis])) {
         fail(r->arena, "%s is ragged: its first lists have the shape %s, and a later one differs", r->source,
@@ -74,7 +74,7 @@ static void read_elements(Reader *r, const json_t *json, int axis) {
 }
 
 static const Tensor *read_tensor(Arena *arena, const json_t *json, const char *source) {
-    Reader r = {.arena = arena_child(arena), .source = source};
+    JsonReader r = {.arena = arena_child(arena), .source = source};
     for (const json_t *first = json; json_is_array(first); first = json_array_get(first, 0)) {
         shape_append(arena, &r.shape, (int64_t)json_array_size(first));
     }

@@ -95,12 +95,12 @@ const Tensor *npy_part(Arena *arena, const NpyArray *array, int64_t first, const
     return tensor;
 }
 
-typedef struct Header {
+typedef struct NpyHeader {
     const char *text;
     size_t end; /* where the elements start */
-} Header;
+} NpyHeader;
 
-static Header read_header(Arena *arena, Bytes bytes, const char *name) {
+static NpyHeader read_header(Arena *arena, Bytes bytes, const char *name) {
     const size_t width = bytes.size > VERSION_AT && bytes.data[VERSION_AT] == 1 ? 2 : 4;
     uint32_t length = 0;
     if (!is_npy(bytes)) {
@@ -113,7 +113,7 @@ static Header read_header(Arena *arena, Bytes bytes, const char *name) {
     if (bytes.size < start) {
         fail(arena, "%s is truncated in its NumPy header", name);
     }
-    return (Header){substring(arena, (const char *)bytes.data + LENGTH_AT + width, length), start};
+    return (NpyHeader){substring(arena, (const char *)bytes.data + LENGTH_AT + width, length), start};
 }
 
 bool npy_holds_numbers(Arena *arena, Bytes bytes, const char *name) {
@@ -121,7 +121,7 @@ bool npy_holds_numbers(Arena *arena, Bytes bytes, const char *name) {
 }
 
 NpyArray npy_open(Arena *arena, Bytes bytes, const char *name) {
-    const Header whole = read_header(arena, bytes, name);
+    const NpyHeader whole = read_header(arena, bytes, name);
     const char *header = whole.text;
     const size_t start = whole.end;
     const char *descr = type_description(arena, header, name);

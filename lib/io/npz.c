@@ -9,71 +9,71 @@
 enum { STORED = 0, DEFLATED = 8, ZIP64_VERSION = 45, UTF8_NAMES = 1 << 11, FIRST_DOS_DATE = 0x21, ZIP64_EXTRA = 1 };
 
 /* These are the sizes of zip records, without their names and extra fields. */
-enum { HEADER_SIZE = 30, ENTRY_SIZE = 46, LOCATOR_SIZE = 20, ENDING_SIZE = 22 };
+enum { HEADER_SIZE = 30, ENTRY_SIZE = 46, LOCATOR_SIZE = 20, END_RECORD_SIZE = 22 };
 
 bool is_npz(Bytes bytes) {
     return bytes_start_with(bytes, "PK\3\4") || bytes_start_with(bytes, "PK\5\6");
 }
 
-typedef struct Archive {
+typedef struct ZipArchive {
     Arena *arena;
     Bytes bytes;
     const char *name;
-} Archive;
+} ZipArchive;
 
-typedef struct Index {
+typedef struct ZipDirectory {
     uint64_t members, size, start;
-} Index;
+} ZipDirectory;
 
-typedef struct Member {
+typedef struct ZipMember {
     const char *name;
     uint64_t method, crc, size, packed_size, header;
-} Member;
+} ZipMember;
 
-static void require_sound(const Archive *a, bool is_sound) {
-    if (!is_sound) {
+static void require_valid(const ZipArchive *a, bool is_valid) {
+    if (!is_valid) {
         fail(a->arena, "%s: the archive's index is damaged", a->name);
     }
 }
 
-static Bytes bytes_at(const Archive *a, uint64_t at, uint64_t size) {
-    require_sound(a, at <= a->bytes.size && size <= a->bytes.size - at);
+static Bytes bytes_at(const ZipArchive *a, uint64_t at, uint64_t size) {
+    require_valid(a, at <= a->bytes.size && size <= a->bytes.size - at);
     return (Bytes){a->bytes.data + at, size};
 }
 
-static uint64_t number_at(const Archive *a, uint64_t at, size_t size) {
+static uint64_t number_at(const ZipArchive *a, uint64_t at, size_t size) {
     uint64_t number = 0;
     memcpy(&number, bytes_at(a, at, size).data, size);
     return number;
 }
 
-static const char *text_at(const Archive *a, uint64_t at, uint64_t size) {
+static const char *text_at(const ZipArchive *a, uint64_t at, uint64_t size) {
     return substring(a->arena, (const char *)bytes_at(a, at, size).data, size);
 }
 
-static bool has_mark(const Archive *a, uint64_t at, const char *mark) {
-    return bytes_start_with(bytes_at(a, at, strlen(mark)), mark);
+static bool has_signature(const ZipArchive *a, uint64_t at, const char *signature) {
+    return bytes_start_with(bytes_at(a, at, strlen(signature)), signature);
 }
 
 /* The archive ends with a record that locates its central directory, which a comment may follow. */
-static Index find_index(const Archive *a) {
-    const int64_t latest = (int64_t)a->bytes.size - ENDING_SIZE;
+static ZipDirectory find_directory(const ZipArchive *a) {
+    const int64_t latest = (int64_t)a->bytes.size - END_RECORD_SIZE;
     for (int64_t at = latest; at >= max_i64(latest - UINT16_MAX, 0); at--) {
-        if (!has_mark(a, at, "PK\5\6")) {
+        if (!has_signature(a, at, "PK\5\6")) {
             continue;
         }
-        if (at >= LOCATOR_SIZE && has_mark(a, at - LOCATOR_SIZE, "PK\6\7")) {
+        if (at >= LOCATOR_SIZE && has_signature(a, at - LOCATOR_SIZE, "PK\6\7")) {
             const uint64_t wide = number_at(a, at - LOCATOR_SIZE + 8, 8);
-            require_sound(a, has_mark(a, wide, "PK\6\6"));
-            return (Index){number_at(a, wide + 32, 8), number_at(a, wide + 40, 8), number_at(a, wide + 48, 8)};
+            require_valid(a, has_signature(a, wide, "PK\6\6"));
+            return (ZipDirectory){number_at(a, wide + 32, 8), number_at(a, wide + 40, 8), number_at(a, wide + 48, 8)};
         }
-        return (Index){number_at(a, at + 10, 2), number_at(a, at + 12, 4), number_at(a, at + 16, 4)};
+        return (ZipDirectory){number_at(a, at + 10, 2), number_at(a, at + 12, 4), number_at(a, at + 16, 4)};
     }
     fail(a->arena, "%s is truncated, or is not a .npz archive", a->name);
 }
 
 /* A field with all bits set has its real value in the ZIP64 extra field, which begins at `at`. */
-static void widen_fields(const Archive *a, Member *member, uint64_t at) {
+static void widen_fields(const ZipArchive *a, ZipMember *member, uint64_t at) {
     uint64_t *const fields[] = {&member->size, &member->packed_size, &member->header};
     for (int i = 0; i < LENGTH(fields); i++) {
         if (*fields[i] == UINT32_MAX) {
@@ -84,18 +84,18 @@ static void widen_fields(const Archive *a, Member *member, uint64_t at) {
 }
 
 /* Reads the central directory's entry at `*cursor`, and moves the cursor to the next one. */
-static Member read_entry(const Archive *a, uint64_t *cursor) {
+static ZipMember read_entry(const ZipArchive *a, uint64_t *cursor) {
     const uint64_t at = *cursor;
-    require_sound(a, has_mark(a, at, "PK\1\2"));
+    require_valid(a, has_signature(a, at, "PK\1\2"));
     const uint64_t name_size = number_at(a, at + 28, 2);
     const uint64_t extras = at + ENTRY_SIZE + name_size;
     const uint64_t comment = extras + number_at(a, at + 30, 2);
-    Member member = {.name = text_at(a, at + ENTRY_SIZE, name_size),
-                     .method = number_at(a, at + 10, 2),
-                     .crc = number_at(a, at + 16, 4),
-                     .packed_size = number_at(a, at + 20, 4),
-                     .size = number_at(a, at + 24, 4),
-                     .header = number_at(a, at + 42, 4)};
+    ZipMember member = {.name = text_at(a, at + ENTRY_SIZE, name_size),
+                        .method = number_at(a, at + 10, 2),
+                        .crc = number_at(a, at + 16, 4),
+                        .packed_size = number_at(a, at + 20, 4),
+                        .size = number_at(a, at + 24, 4),
+                        .header = number_at(a, at + 42, 4)};
     for (uint64_t extra = extras; extra + 4 <= comment; extra += 4 + number_at(a, extra + 2, 2)) {
         if (number_at(a, extra, 2) == ZIP64_EXTRA) {
             widen_fields(a, &member, extra + 4);
@@ -105,11 +105,11 @@ static Member read_entry(const Archive *a, uint64_t *cursor) {
     return member;
 }
 
-static Bytes packed_bytes(const Archive *a, const Member *member) {
+static Bytes packed_bytes(const ZipArchive *a, const ZipMember *member) {
     const uint64_t at = member->header;
-    require_sound(a, has_mark(a, at, "PK\3\4"));
+    require_valid(a, has_signature(a, at, "PK\3\4"));
     const uint64_t name_size = number_at(a, at + 26, 2);
-    require_sound(a, str_equal(text_at(a, at + HEADER_SIZE, name_size), member->name));
+    require_valid(a, str_equal(text_at(a, at + HEADER_SIZE, name_size), member->name));
     return bytes_at(a, at + HEADER_SIZE + name_size + number_at(a, at + 28, 2), member->packed_size);
 }
 
@@ -134,7 +134,7 @@ static Bytes inflated(Arena *arena, Bytes packed, uint64_t size) {
 }
 
 /* A member that is not compressed is used in place. */
-static Bytes member_bytes(const Archive *a, const Member *member, const char *label) {
+static Bytes member_bytes(const ZipArchive *a, const ZipMember *member, const char *label) {
     if (member->method != STORED && member->method != DEFLATED) {
         fail(a->arena, "%s is compressed in a way that NumPy does not use; save it with numpy.savez", label);
     }
@@ -148,35 +148,35 @@ static Bytes member_bytes(const Archive *a, const Member *member, const char *la
 
 /* Refuses zip bombs before anything is inflated. Members that overlap would let a small archive expand without
  * limit. */
-static void require_bounded(const Archive *a, Index index) {
+static void require_bounded(const ZipArchive *a, ZipDirectory index) {
     enum { BEST_RATIO = 1032 }; /* the most that deflate can compress */
     uint64_t cursor = index.start;
     uint64_t unclaimed = a->bytes.size;
     int64_t unpacked = 0;
     for (uint64_t i = 0; i < index.members; i++) {
-        const Member member = read_entry(a, &cursor);
-        require_sound(a, member.packed_size <= unclaimed);
+        const ZipMember member = read_entry(a, &cursor);
+        require_valid(a, member.packed_size <= unclaimed);
         unclaimed -= member.packed_size;
         if (member.method == DEFLATED) {
-            require_sound(a, member.size <= member.packed_size * BEST_RATIO);
+            require_valid(a, member.size <= member.packed_size * BEST_RATIO);
             unpacked += (int64_t)member.size;
         }
     }
-    require_sound(a, cursor - index.start == index.size);
+    require_valid(a, cursor - index.start == index.size);
     require_memory(a->arena, a->name, unpacked);
 }
 
 NamedTensors npz_read(Arena *arena, Bytes bytes, const char *name, const char *needed, NamedTensors *others) {
     enum { KEYS_SHOWN = 8 };
-    const Archive archive = {arena, bytes, name};
-    const Index index = find_index(&archive);
+    const ZipArchive archive = {arena, bytes, name};
+    const ZipDirectory index = find_directory(&archive);
     require_bounded(&archive, index);
     NamedTensors arrays = {0};
     Strings left_out = {0};
     bool is_numpy = index.members == 0;
     uint64_t cursor = index.start;
     for (uint64_t i = 0; i < index.members; i++) {
-        const Member member = read_entry(&archive, &cursor);
+        const ZipMember member = read_entry(&archive, &cursor);
         const size_t ending = has_extension(member.name, "npy") ? strlen(".npy") : 0;
         const char *key = substring(arena, member.name, strlen(member.name) - ending);
         const char *label = formatted(arena, "'%s' in %s", key, name);
@@ -231,7 +231,7 @@ static void put_name_and_extra(Text *text, const char *name, const uint64_t *ext
     text_append(text, extra, extra_size);
 }
 
-static void put_wide_ending(Text *index, uint64_t members, uint64_t start) {
+static void put_zip64_end_record(Text *index, uint64_t members, uint64_t start) {
     const uint64_t size = index->size;
     text_append(index, "PK\6\6", 4);
     put(index, 44, 8); /* the size of the rest of this record */
@@ -244,10 +244,10 @@ static void put_wide_ending(Text *index, uint64_t members, uint64_t start) {
 }
 
 /* NumPy recognizes an archive by its first bytes, so an empty one must have only the classic end record. */
-static void put_ending(Text *index, uint64_t members, uint64_t start) {
+static void put_end_record(Text *index, uint64_t members, uint64_t start) {
     const uint64_t size = index->size;
     if (members > 0) {
-        put_wide_ending(index, members, start);
+        put_zip64_end_record(index, members, start);
     }
     text_append(index, "PK\5\6\0\0\0\0", 8);
     put(index, min_i64((int64_t)members, UINT16_MAX) * 0x10001, 4);
@@ -294,6 +294,6 @@ void npz_write(Arena *arena, Sink *sink, const NamedTensors *arrays) {
         put(&index, UINT32_MAX, 4); /* the offset is in the extra field */
         put_name_and_extra(&index, name, extra, sizeof extra);
     }
-    put_ending(&index, arrays->count, offset);
+    put_end_record(&index, arrays->count, offset);
     sink_write(sink, index.data, index.size);
 }

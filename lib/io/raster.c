@@ -42,7 +42,7 @@ static int exif_orientation(Bytes exif) {
 }
 
 /* libpng and libjpeg both allow their error handlers to longjmp, as `fail` does. The arena then frees their state. */
-typedef struct Decoder {
+typedef struct PictureDecoder {
     Arena *arena;
     const char *name;
     Bytes rest;
@@ -50,15 +50,15 @@ typedef struct Decoder {
     png_infop png_info;
     struct jpeg_decompress_struct jpeg;
     struct jpeg_error_mgr jpeg_errors;
-} Decoder;
+} PictureDecoder;
 
 static void release_decoder(void *decoder) {
-    Decoder *d = decoder;
+    PictureDecoder *d = decoder;
     png_destroy_read_struct(&d->png, &d->png_info, NULL);
     jpeg_destroy_decompress(&d->jpeg);
 }
 
-static uint8_t **allocate_rows(const Decoder *d, Raster *raster) {
+static uint8_t **allocate_rows(const PictureDecoder *d, Raster *raster) {
     const int64_t row_size = raster->width * raster->channels * raster->sample_size;
     require_memory(d->arena, d->name, raster->height * row_size);
     raster->samples = arena_array(d->arena, raster->height, row_size);
@@ -70,7 +70,7 @@ static uint8_t **allocate_rows(const Decoder *d, Raster *raster) {
 }
 
 static void on_png_error(png_structp png, const char *message) {
-    const Decoder *d = png_get_error_ptr(png);
+    const PictureDecoder *d = png_get_error_ptr(png);
     fail(d->arena, "%s cannot be read as PNG: %s", d->name, message);
 }
 
@@ -87,7 +87,7 @@ static void *allocate_for_png(png_structp png, png_alloc_size_t size) {
     return memory;
 }
 
-static void supply_png(png_structp png, uint8_t *data, size_t size) {
+static void read_png_bytes(png_structp png, uint8_t *data, size_t size) {
     Bytes *rest = png_get_io_ptr(png);
     if (size > rest->size) {
         png_error(png, "it is truncated");
@@ -96,14 +96,14 @@ static void supply_png(png_structp png, uint8_t *data, size_t size) {
     *rest = (Bytes){rest->data + size, rest->size - size};
 }
 
-static Raster decode_png(Decoder *d) {
+static Raster decode_png(PictureDecoder *d) {
     png_structp png = d->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, d, on_png_error, on_png_warning,
                                                         d->arena, allocate_for_png, NULL);
     png_infop info = d->png_info = png_create_info_struct(png);
     if (!info) {
         fail(d->arena, "%s: libpng could not start", d->name);
     }
-    png_set_read_fn(png, &d->rest, supply_png);
+    png_set_read_fn(png, &d->rest, read_png_bytes);
     png_read_info(png, info);
     png_set_expand(png);
     png_set_interlace_handling(png);
@@ -120,7 +120,7 @@ static Raster decode_png(Decoder *d) {
 }
 
 static void on_jpeg_error(j_common_ptr jpeg) {
-    const Decoder *d = jpeg->client_data;
+    const PictureDecoder *d = jpeg->client_data;
     char message[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, message);
     fail(d->arena, "%s cannot be read as JPEG: %s", d->name, message);
@@ -134,7 +134,7 @@ static bool is_harmless(int warning) {
 
 /* libjpeg gives warnings the level -1. */
 static void on_jpeg_message(j_common_ptr jpeg, int level) {
-    const Decoder *d = jpeg->client_data;
+    const PictureDecoder *d = jpeg->client_data;
     if (level < 0 && !is_harmless(jpeg->err->msg_code)) {
         on_jpeg_error(jpeg);
     }
@@ -154,7 +154,7 @@ static int jpeg_orientation(j_decompress_ptr jpeg) {
     return 1;
 }
 
-static Raster decode_jpeg(Decoder *d) {
+static Raster decode_jpeg(PictureDecoder *d) {
     j_decompress_ptr jpeg = &d->jpeg;
     jpeg->client_data = d;
     jpeg->err = jpeg_std_error(&d->jpeg_errors);
@@ -181,7 +181,7 @@ Raster raster_read(Arena *arena, Bytes bytes, const char *name) {
     if (!is_png(bytes) && !is_jpeg(bytes)) {
         fail(arena, "%s is neither a PNG nor a JPEG picture", name);
     }
-    Decoder *d = CLONE(arena, Decoder, (&(Decoder){arena, name, bytes}));
+    PictureDecoder *d = CLONE(arena, PictureDecoder, (&(PictureDecoder){arena, name, bytes}));
     arena_defer(arena, release_decoder, d);
     return is_png(bytes) ? decode_png(d) : decode_jpeg(d);
 }

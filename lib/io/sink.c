@@ -29,7 +29,7 @@ struct Sink {
     const char *folder;
     int descriptor;
     int folder_descriptor; /* 0 until the sink is committed */
-    const char *signature, *way_out;
+    const char *signature, *advice;
     VECTOR(Bytes) spools;
     size_t written;
     size_t used;
@@ -72,7 +72,7 @@ static const char *folder_of(Arena *arena, const char *path) {
 }
 
 /* Follows symbolic links. Unlike realpath, it also follows a link to a file that does not exist yet. */
-static const char *past_links(Arena *arena, const char *path) {
+static const char *follow_links(Arena *arena, const char *path) {
     enum { LINKS_THAT_LINUX_FOLLOWS = 40 };
     char target[PATH_MAX];
     for (int links = 0; links < LINKS_THAT_LINUX_FOLLOWS && descriptor_named(path) < 0; links++) {
@@ -106,7 +106,7 @@ Sink *sink_open(Arena *arena, const char *path) {
     sink->arena = arena;
     sink->name = str_equal(path, "-") ? "standard output" : path;
     arena_defer(arena, close_sink, sink);
-    const char *target = str_equal(path, "-") ? "/dev/stdout" : past_links(arena, path);
+    const char *target = str_equal(path, "-") ? "/dev/stdout" : follow_links(arena, path);
     const int inherited = descriptor_named(target);
     struct stat status;
     if (inherited >= 0) {
@@ -188,14 +188,14 @@ static void refuse_to_replace_another(const Sink *sink) {
     const bool is_signed = getxattr(sink->target, SIGNATURE_ATTRIBUTE, found, sizeof found - 1) > 0;
     if (is_signed ? !str_equal(found, sink->signature) : !can_sign && status.st_size > 0) {
         fail(sink->arena, "%s holds the results of %s; %s", sink->name, is_signed ? found : "an earlier command",
-             sink->way_out);
+             sink->advice);
     }
 }
 
-void sink_sign(Sink *sink, const char *signature, const char *way_out) {
+void sink_sign(Sink *sink, const char *signature, const char *advice) {
     if (sink->target) {
         sink->signature = signature;
-        sink->way_out = way_out;
+        sink->advice = advice;
         refuse_to_replace_another(sink);
     }
 }

@@ -17,8 +17,8 @@ void sink_flush(Sink *sink);
 void sink_commit(Sink *sink);
 
 /* Marks the file with its writer's signature. Both this call and the commit fail if the target has another writer's,
- * and their message ends with the advice `way_out`. */
-void sink_sign(Sink *sink, const char *signature, const char *way_out);
+ * and their message ends with the advice `advice`. */
+void sink_sign(Sink *sink, const char *signature, const char *advice);
 
 /* Returns zeroed memory for results that wait to be written. A large spool is a mapped temporary file, which
  * sink_evict_spools drops from memory. */

@@ -14,21 +14,21 @@ typedef struct Columns {
 } Columns;
 
 /* Returns whether the recipient is a matrix with this many columns. */
-static bool is_expected_width(const Grid *g, int width) {
+static bool is_expected_width(const TableGrid *g, int width) {
     return g->wanted.rank == 2 && g->wanted.dims[1] == width;
 }
 
 /* A separator at the end of every line makes an empty last column. Only a header or the recipient's shape can tell that
  * from a column of missing values. */
-static bool is_spare_column(const Grid *g, int column) {
+static bool is_spare_column(const TableGrid *g, int column) {
     const bool is_unnamed = g->header && g->header->cells.count >= column && !*cell_at(g->header, column);
     return is_unnamed || is_expected_width(g, column);
 }
 
-static Columns find_columns(const Grid *g) {
+static Columns find_columns(const TableGrid *g) {
     int right = 0;
     int filled = 1;
-    for (const Row *row = g->rows; row < g->rows + g->height; row++) {
+    for (const SheetRow *row = g->rows; row < g->rows + g->height; row++) {
         right = (int)max_i64(right, row->cells.count);
         for (int column = filled; column < row->cells.count; column++) {
             filled = *cell_at(row, column) ? column + 1 : filled;
@@ -37,7 +37,7 @@ static Columns find_columns(const Grid *g) {
     while (right > filled && is_spare_column(g, right - 1)) {
         right--;
     }
-    for (const Row *row = g->rows + 1; row < g->rows + g->height; row++) {
+    for (const SheetRow *row = g->rows + 1; row < g->rows + g->height; row++) {
         if (min_i64(row->cells.count, right) != min_i64(g->rows->cells.count, right)) {
             fail(g->arena, "%s, line %d: rows differ in length: this one has %d, and line %d has %d", g->name,
                  row->line, row->cells.count, g->rows->line, g->rows->cells.count);
@@ -46,8 +46,8 @@ static Columns find_columns(const Grid *g) {
     return (Columns){count_index_columns(g, right), right};
 }
 
-static void refuse_short_header(const Grid *g, int width) {
-    const Row *header = g->header;
+static void refuse_short_header(const TableGrid *g, int width) {
+    const SheetRow *header = g->header;
     if (header && header->line + 1 == g->rows->line && header->cells.count + 1 == width &&
         !is_expected_width(g, width)) {
         fail(g->arena,
@@ -59,7 +59,7 @@ static void refuse_short_header(const Grid *g, int width) {
 
 /* Empty rows may be lost data: pandas writes a row of NaNs as empty cells, and a spreadsheet of one column writes an
  * empty cell as a blank line. */
-static void warn_of_empty_rows(const Grid *g, const Sheet *sheet) {
+static void warn_of_empty_rows(const TableGrid *g, const Sheet *sheet) {
     enum { LINES_SHOWN = 8 };
     const int top = g->header ? g->header->line : 0;
     const int bottom = g->rows[g->height - 1].line;
@@ -86,7 +86,7 @@ static bool may_group_thousands(const char *cell) {
 }
 
 /* The first unambiguous number decides the decimal mark. If there is none, the cell separator does. */
-static char find_decimal_mark(const Grid *g, Columns columns, char separator) {
+static char find_decimal_mark(const TableGrid *g, Columns columns, char separator) {
     for (int row = 0; row < g->height && separator != ' '; row++) {
         for (int column = columns.left; column < columns.right; column++) {
             const char *cell = cell_at(&g->rows[row], column);
@@ -99,7 +99,7 @@ static char find_decimal_mark(const Grid *g, Columns columns, char separator) {
     return separator == ';' ? ',' : '.';
 }
 
-static TypedNumber read_cell(const Grid *g, const Row *row, int column, char decimal_mark) {
+static TypedNumber read_cell(const TableGrid *g, const SheetRow *row, int column, char decimal_mark) {
     static const char MINUS_SIGN[] = "\u2212";
     const char *cell = cell_at(row, column);
     if (!*cell) {
@@ -132,7 +132,8 @@ static Shape fitting_shape(int64_t height, int64_t width, int rank) {
 
 /* The tensor gets the narrowest type that holds all the numbers. For an integer recipient it gets that type instead, so
  * that large integers stay exact even if another cell is written as 2.0. */
-static const Tensor *read_cells(const Grid *g, Columns columns, char decimal_mark, Arena *arena, DType wanted_type) {
+static const Tensor *read_cells(const TableGrid *g, Columns columns, char decimal_mark, Arena *arena,
+                                DType wanted_type) {
     const int64_t width = columns.right - columns.left;
     const Shape shape = fitting_shape(g->height, width, g->wanted.rank);
     const int64_t count = g->height * width;
@@ -150,7 +151,7 @@ static const Tensor *read_cells(const Grid *g, Columns columns, char decimal_mar
     Tensor *tensor = tensor_new(arena, type_in(wanted_type, INTEGERS) ? wanted_type : type, &shape);
     for (int64_t i = 0; i < count; i++) {
         if (!tensor_set(tensor, i, numbers[i])) {
-            const Row *row = &g->rows[i / width];
+            const SheetRow *row = &g->rows[i / width];
             fail(arena, "%s, line %d: %s cannot hold %s", g->name, row->line, type_name(tensor->type),
                  cell_at(row, columns.left + (int)(i % width)));
         }
@@ -165,11 +166,11 @@ bool has_table_extension(const char *path) {
 const Tensor *table_read(Arena *arena, Bytes bytes, const char *name, const Recipient *recipient) {
     Arena *scratch = arena_child(arena);
     const Sheet sheet = sheet_read(scratch, bytes, name);
-    Grid g = {.arena = scratch,
-              .name = name,
-              .wanted = recipient ? recipient->shape : UNKNOWN_SHAPE,
-              .rows = sheet.rows.items,
-              .height = sheet.rows.count};
+    TableGrid g = {.arena = scratch,
+                   .name = name,
+                   .wanted = recipient ? recipient->shape : UNKNOWN_SHAPE,
+                   .rows = sheet.rows.items,
+                   .height = sheet.rows.count};
     skip_headings(&g);
     const Columns columns = find_columns(&g);
     const char decimal_mark = find_decimal_mark(&g, columns, sheet.separator);

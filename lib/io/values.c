@@ -19,11 +19,11 @@ static bool starts_with_word(const char *spelling, const char *word) {
 }
 
 /* What a value such as ones:2x3 or random:2x3:-1..1 asks for. */
-typedef struct Recipe {
+typedef struct FillSpec {
     Shape shape;
     double low;
     double high;
-} Recipe;
+} FillSpec;
 
 static bool parse_sizes(Arena *arena, char *text, Shape *shape) {
     *shape = SCALAR_SHAPE;
@@ -43,47 +43,47 @@ static bool parse_real(const char *text, double *real) {
     return end != text && !*end && isfinite(*real);
 }
 
-static Recipe parse_recipe(Arena *arena, const char *spelling, const Recipient *recipient) {
+static FillSpec parse_fill_spec(Arena *arena, const char *spelling, const Recipient *recipient) {
     char *rest = formatted(arena, "%s", spelling);
     const char *kind = strsep(&rest, ":");
-    Recipe recipe = {recipient->shape, str_equal(kind, "ones"), !str_equal(kind, "zeros")};
-    for (int axis = 0; axis < recipe.shape.rank; axis++) {
-        recipe.shape.dims[axis] = recipe.shape.dims[axis] == UNKNOWN ? 1 : recipe.shape.dims[axis];
+    FillSpec spec = {recipient->shape, str_equal(kind, "ones"), !str_equal(kind, "zeros")};
+    for (int axis = 0; axis < spec.shape.rank; axis++) {
+        spec.shape.dims[axis] = spec.shape.dims[axis] == UNKNOWN ? 1 : spec.shape.dims[axis];
     }
     for (char *part = NULL; (part = strsep(&rest, ":"));) {
         char *dots = str_equal(kind, "random") ? strstr(part, "..") : NULL;
         if (dots) {
             *dots = '\0';
         }
-        if (dots ? !parse_real(part, &recipe.low) || !parse_real(dots + 2, &recipe.high) || recipe.low > recipe.high
-                 : !parse_sizes(arena, part, &recipe.shape)) {
+        if (dots ? !parse_real(part, &spec.low) || !parse_real(dots + 2, &spec.high) || spec.low > spec.high
+                 : !parse_sizes(arena, part, &spec.shape)) {
             fail(arena, "'%s' is not of the form ones:2x3 or random:2x3:-1..1", spelling);
         }
     }
-    if (recipe.shape.rank == UNKNOWN) {
+    if (spec.shape.rank == UNKNOWN) {
         fail(arena, "the shape of '%s' is not known; give one, as in %s:2x3", recipient->name, kind);
     }
-    return recipe;
+    return spec;
 }
 
-static double uniform(const Recipe *recipe, uint64_t bits, bool is_integral) {
-    const double offset = unit_fraction(bits) * (recipe->high - recipe->low + is_integral);
-    return recipe->low + (is_integral ? floor(offset) : offset);
+static double uniform(const FillSpec *spec, uint64_t bits, bool is_integral) {
+    const double offset = unit_fraction(bits) * (spec->high - spec->low + is_integral);
+    return spec->low + (is_integral ? floor(offset) : offset);
 }
 
 /* Floats, and both parts of a random complex number, are uniform in [low, high), and integers in [low, high]. */
 static const Tensor *generate(Arena *arena, const char *spelling, const Recipient *recipient) {
-    const Recipe recipe = parse_recipe(arena, spelling, recipient);
+    const FillSpec spec = parse_fill_spec(arena, spelling, recipient);
     Tensor *tensor =
-        tensor_new(arena, type_in(recipient->type, PLAIN_DATA) ? recipient->type : TYPE_FLOAT32, &recipe.shape);
+        tensor_new(arena, type_in(recipient->type, PLAIN_DATA) ? recipient->type : TYPE_FLOAT32, &spec.shape);
     const bool is_integral = !type_in(tensor->type, TRAINABLE);
-    const bool has_two_draws = type_in(tensor->type, COMPLEXES) && starts_with_word(spelling, "random");
+    const bool has_random_imaginary = type_in(tensor->type, COMPLEXES) && starts_with_word(spelling, "random");
     const uint64_t place = ((uint64_t)recipient->series << 32) + recipient->position;
     const uint64_t stream = scrambled(scrambled(arena_context(arena)->settings.seed) + place);
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
         const uint64_t bits = scrambled(stream + scrambled(i));
-        const double imaginary = has_two_draws ? uniform(&recipe, scrambled(bits), false) : 0;
-        if (!tensor_set(tensor, i, (Number){uniform(&recipe, bits, is_integral), imaginary})) {
+        const double imaginary = has_random_imaginary ? uniform(&spec, scrambled(bits), false) : 0;
+        if (!tensor_set(tensor, i, (Number){uniform(&spec, bits, is_integral), imaginary})) {
             fail(arena, "'%s' is %s, which cannot hold the range of '%s'", recipient->name, type_name(tensor->type),
                  spelling);
         }

@@ -35,13 +35,13 @@ bool file_has_changed(const OpenFile *file) {
     return !same_time(now.st_ctim, then->st_ctim) && !has_other_links_or_rights(file, &now);
 }
 
-static bool is_spoiled(const Watched *watched) {
+static bool is_changed(const Watched *watched) {
     return watched->is_lost || file_has_changed(&watched->file);
 }
 
 static void stop_watching(void *resource) {
     const Watched *watched = resource;
-    if (is_spoiled(watched)) {
+    if (is_changed(watched)) {
         snprintf(watched->watch->closed_changed, sizeof watched->watch->closed_changed, "%s", watched->file.name);
     }
     Watched **link = &watched->watch->files;
@@ -59,7 +59,7 @@ void watch_file(Arena *arena, const OpenFile *file, Bytes mapping) {
 
 const char *watch_find_change(const Watch *watch) {
     for (const Watched *watched = watch ? watch->files : NULL; watched; watched = watched->next) {
-        if (is_spoiled(watched)) {
+        if (is_changed(watched)) {
             return watched->file.name;
         }
     }

@@ -8,44 +8,44 @@ typedef struct ConvolutionPlan {
     VECTOR(Gemm) gemms;
 } ConvolutionPlan;
 
-static Matrix grouped(Arena *arena, const Convolution *c, int64_t row_stride, int64_t column_stride,
-                      int64_t group_stride) {
+static GemmMatrix grouped(Arena *arena, const Convolution *c, int64_t row_stride, int64_t column_stride,
+                          int64_t group_stride) {
     return matrix_spaced(arena, row_stride, column_stride, c->groups, group_stride);
 }
 
-static int64_t positions(const WindowWalk *sweep) {
-    return window_walk_rows(sweep) * sweep->axes[WINDOW_AXES - 1].window.output;
+static int64_t positions(const WindowWalk *walk) {
+    return window_walk_rows(walk) * walk->axes[WINDOW_AXES - 1].window.output;
 }
 
 /* Returns the GEMM for y = im2col(x) w, or for dw = im2col(x)' dy, where ' transposes. */
-static Gemm over_input(Arena *arena, const Convolution *c) {
-    const Patches patches = {window_walk_forward(&c->window), c->window.channels / c->groups};
+static Gemm gemm_over_input(Arena *arena, const Convolution *c) {
+    const Im2col patches = {window_walk_forward(&c->window), c->window.channels / c->groups};
     const bool is_transposed = c->mode == CONVOLVE_TO_FILTER;
-    const int64_t patch_size = window_walk_taps(&patches.sweep) * patches.depth;
-    const Matrix by_filters = grouped(arena, c, c->filters, 1, c->filters / c->groups);
+    const int64_t patch_size = window_walk_taps(&patches.walk) * patches.depth;
+    const GemmMatrix by_filters = grouped(arena, c, c->filters, 1, c->filters / c->groups);
     return (Gemm){.batch = c->groups,
-                  .rows = is_transposed ? patch_size : positions(&patches.sweep),
+                  .rows = is_transposed ? patch_size : positions(&patches.walk),
                   .columns = c->filters / c->groups,
-                  .depth = is_transposed ? positions(&patches.sweep) : patch_size,
+                  .depth = is_transposed ? positions(&patches.walk) : patch_size,
                   .a = grouped(arena, c, is_transposed, !is_transposed, patches.depth),
                   .b = by_filters,
                   .c = by_filters,
-                  .patches = CLONE(arena, Patches, &patches)};
+                  .patches = CLONE(arena, Im2col, &patches)};
 }
 
 /* Returns the GEMM for one stride phase of dx = im2col(dy) w', in which each tap's matrix of weights is transposed. */
-static Gemm over_output(Arena *arena, const Convolution *c, int64_t phase) {
-    const Patches patches = {window_walk_backward(&c->window, c->filters, phase), c->filters / c->groups};
+static Gemm gemm_over_output(Arena *arena, const Convolution *c, int64_t phase) {
+    const Im2col patches = {window_walk_backward(&c->window, c->filters, phase), c->filters / c->groups};
     const int64_t channels = c->window.channels / c->groups;
-    const int64_t taps = window_walk_taps(&patches.sweep);
+    const int64_t taps = window_walk_taps(&patches.walk);
     int64_t *segments = NEW_ARRAY(arena, int64_t, taps);
     for (int64_t tap = 0; tap < taps; tap++) {
-        segments[tap] = window_walk_filter_tap(&patches.sweep, tap) * channels * c->filters;
+        segments[tap] = window_walk_filter_tap(&patches.walk, tap) * channels * c->filters;
     }
-    const int64_t rows = positions(&patches.sweep);
+    const int64_t rows = positions(&patches.walk);
     int64_t *targets = window_walk_phase_count(&c->window) > 1 ? NEW_ARRAY(arena, int64_t, rows) : NULL;
     for (int64_t row = 0; targets && row < rows; row++) {
-        targets[row] = window_walk_target_pixel(&patches.sweep, row) * c->window.channels;
+        targets[row] = window_walk_target_pixel(&patches.walk, row) * c->window.channels;
     }
     return (Gemm){.batch = c->groups,
                   .rows = rows,
@@ -54,7 +54,7 @@ static Gemm over_output(Arena *arena, const Convolution *c, int64_t phase) {
                   .a = grouped(arena, c, 0, 1, patches.depth),
                   .b = grouped(arena, c, 1, c->filters, patches.depth),
                   .c = grouped(arena, c, c->window.channels, 1, channels),
-                  .patches = CLONE(arena, Patches, &patches),
+                  .patches = CLONE(arena, Im2col, &patches),
                   .b_segments = segments,
                   .c_rows = targets};
 }
@@ -77,14 +77,14 @@ void prepare_convolution(Arena *arena, Launch *launch) {
         prepare_depthwise(arena, launch);
         return;
     }
-    if (try_spreading(arena, launch)) {
+    if (try_col2im(arena, launch)) {
         return;
     }
     const bool is_backward = c->mode == CONVOLVE_TO_INPUT;
     ConvolutionPlan *plan = NEW(arena, ConvolutionPlan);
     plan->winograd = winograd_plan(arena, launch);
     for (int64_t phase = 0; phase < (is_backward ? window_walk_phase_count(&c->window) : 1); phase++) {
-        Gemm gemm = is_backward ? over_output(arena, c, phase) : over_input(arena, c);
+        Gemm gemm = is_backward ? gemm_over_output(arena, c, phase) : gemm_over_input(arena, c);
         gemm.type = view_type(*launch->step->outputs);
         launch->workspace_bytes = max_i64(launch->workspace_bytes, gemm_plan(cpu_of(launch), &gemm));
         PUSH(arena, &plan->gemms, gemm);

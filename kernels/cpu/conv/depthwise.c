@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct DepthwisePlan {
-    VECTOR(WindowWalk) sweeps;
+    VECTOR(WindowWalk) walks;
     int parts;
     int64_t filter_bytes; /* each part sums its own copy of dw, at the start of its workspace */
     int64_t part_bytes;
@@ -23,13 +23,13 @@ static void run_part(const void *job, int64_t part, int thread) {
     char *filter = to_filter ? own : view_data(step->inputs[1]);
     char *y = view_data(to_filter ? step->inputs[1] : *step->outputs);
     /* Stride phases touch the same memory, so they move down the image together, taking turns of about one row. */
-    const int64_t turns = plan->sweeps.count > 1 ? ceil_div(window_walk_rows(plan->sweeps.items), plan->parts) : 1;
+    const int64_t turns = plan->walks.count > 1 ? ceil_div(window_walk_rows(plan->walks.items), plan->parts) : 1;
     for (int64_t turn = part * turns; turn < (part + 1) * turns; turn++) {
-        for (const WindowWalk *sweep = plan->sweeps.items; sweep < plan->sweeps.items + plan->sweeps.count; sweep++) {
-            const int64_t rows = window_walk_rows(sweep);
+        for (const WindowWalk *walk = plan->walks.items; walk < plan->walks.items + plan->walks.count; walk++) {
+            const int64_t rows = window_walk_rows(walk);
             const int64_t all_turns = plan->parts * turns;
             for (int64_t at = rows * turn / all_turns, end = rows * (turn + 1) / all_turns; at < end; at++) {
-                const DepthwiseRow row = window_walk_depthwise_row(sweep, at, own + plan->filter_bytes);
+                const DepthwiseRow row = window_walk_depthwise_row(walk, at, own + plan->filter_bytes);
                 kernel(&row, view_data(step->inputs[0]), filter, y);
             }
         }
@@ -55,10 +55,10 @@ void prepare_depthwise(Arena *arena, Launch *launch) {
     DepthwisePlan *plan = NEW(arena, DepthwisePlan);
     int64_t scratch_bytes = 0;
     for (int64_t phase = 0; phase < (is_backward ? window_walk_phase_count(&c->window) : 1); phase++) {
-        const WindowWalk sweep =
+        const WindowWalk walk =
             is_backward ? window_walk_backward(&c->window, c->filters, phase) : window_walk_forward(&c->window);
-        PUSH(arena, &plan->sweeps, sweep);
-        scratch_bytes = max_i64(scratch_bytes, window_walk_scratch_bytes(&sweep));
+        PUSH(arena, &plan->walks, walk);
+        scratch_bytes = max_i64(scratch_bytes, window_walk_scratch_bytes(&walk));
     }
     plan->parts =
         threads_for(cpu_of(launch), (double)view_count(launch->step->inputs[0]) * (double)window_taps(&c->window));

@@ -1,12 +1,12 @@
 #include "kernels/cpu/conv/window_walk.h"
 
 WindowWalk window_walk_forward(const Window *window) {
-    WindowWalk sweep = {window->batch, window->channels};
+    WindowWalk walk = {window->batch, window->channels};
     for (int i = 0; i < WINDOW_AXES; i++) {
         const WindowAxis *axis = &window->axes[i];
-        sweep.axes[i] = (WindowWalkAxis){*axis, axis->output, 0, 1, axis->taps, 0, 1};
+        walk.axes[i] = (WindowWalkAxis){*axis, axis->output, 0, 1, axis->taps, 0, 1};
     }
-    return sweep;
+    return walk;
 }
 
 static int64_t phases_of(const WindowAxis *axis) {
@@ -46,27 +46,27 @@ static WindowWalkAxis backward_axis(const WindowAxis *axis, int64_t phase) {
 }
 
 WindowWalk window_walk_backward(const Window *window, int64_t filters, int64_t phase) {
-    WindowWalk sweep = {window->batch, filters};
+    WindowWalk walk = {window->batch, filters};
     for (int i = WINDOW_AXES - 1; i >= 0; i--) {
-        sweep.axes[i] = backward_axis(&window->axes[i], phase % phases_of(&window->axes[i]));
+        walk.axes[i] = backward_axis(&window->axes[i], phase % phases_of(&window->axes[i]));
         phase /= phases_of(&window->axes[i]);
     }
-    return sweep;
+    return walk;
 }
 
-int64_t window_walk_rows(const WindowWalk *sweep) {
-    return sweep->batch * sweep->axes[0].window.output * sweep->axes[1].window.output;
+int64_t window_walk_rows(const WindowWalk *walk) {
+    return walk->batch * walk->axes[0].window.output * walk->axes[1].window.output;
 }
 
-int64_t window_walk_taps(const WindowWalk *sweep) {
-    return sweep->axes[0].window.taps * sweep->axes[1].window.taps * sweep->axes[2].window.taps;
+int64_t window_walk_taps(const WindowWalk *walk) {
+    return walk->axes[0].window.taps * walk->axes[1].window.taps * walk->axes[2].window.taps;
 }
 
-int64_t window_walk_filter_tap(const WindowWalk *sweep, int64_t tap) {
+int64_t window_walk_filter_tap(const WindowWalk *walk, int64_t tap) {
     int64_t result = 0;
     int64_t weight = 1;
     for (int i = WINDOW_AXES - 1; i >= 0; i--) {
-        const WindowWalkAxis *axis = &sweep->axes[i];
+        const WindowWalkAxis *axis = &walk->axes[i];
         result += (axis->filter_start + tap % axis->window.taps * axis->filter_step) * weight;
         weight *= axis->filter_size;
         tap /= axis->window.taps;
@@ -74,11 +74,11 @@ int64_t window_walk_filter_tap(const WindowWalk *sweep, int64_t tap) {
     return result;
 }
 
-int64_t window_walk_target_pixel(const WindowWalk *sweep, int64_t position) {
+int64_t window_walk_target_pixel(const WindowWalk *walk, int64_t position) {
     int64_t result = 0;
     int64_t weight = 1;
     for (int i = WINDOW_AXES - 1; i >= 0; i--) {
-        const WindowWalkAxis *axis = &sweep->axes[i];
+        const WindowWalkAxis *axis = &walk->axes[i];
         result += (axis->target_start + position % axis->window.output * axis->target_step) * weight;
         weight *= axis->target_size;
         position /= axis->window.output;
@@ -86,29 +86,29 @@ int64_t window_walk_target_pixel(const WindowWalk *sweep, int64_t position) {
     return result + position * weight;
 }
 
-static int64_t most_taps_inside(const WindowWalk *sweep) {
+static int64_t most_taps_inside(const WindowWalk *walk) {
     int64_t taps = 1;
     for (int i = 0; i < WINDOW_AXES; i++) {
-        taps *= clamp(sweep->axes[i].window.taps, 1, max_i64(sweep->axes[i].window.input, 1));
+        taps *= clamp(walk->axes[i].window.taps, 1, max_i64(walk->axes[i].window.input, 1));
     }
     return taps;
 }
 
-int64_t window_walk_scratch_bytes(const WindowWalk *sweep) {
-    return 2 * most_taps_inside(sweep) * (int64_t)sizeof(int64_t);
+int64_t window_walk_scratch_bytes(const WindowWalk *walk) {
+    return 2 * most_taps_inside(walk) * (int64_t)sizeof(int64_t);
 }
 
 /* Lists the taps in `ranges` as offsets into the source and into the filter, and returns their count. */
-static int64_t list_taps(const WindowWalk *sweep, int64_t image, const TapRange *ranges, int64_t *sources,
+static int64_t list_taps(const WindowWalk *walk, int64_t image, const TapRange *ranges, int64_t *sources,
                          int64_t *weights) {
     int64_t count = 1;
     sources[0] = image;
     weights[0] = 0;
     /* Each axis expands the lists in place, so they are filled from the end. */
     for (int i = 0; i < WINDOW_AXES; i++) {
-        const WindowWalkAxis *axis = &sweep->axes[i];
+        const WindowWalkAxis *axis = &walk->axes[i];
         const int64_t taps = max_i64(ranges[i].end - ranges[i].first, 0);
-        const int64_t scale = i == WINDOW_AXES - 1 ? sweep->channels : 1;
+        const int64_t scale = i == WINDOW_AXES - 1 ? walk->channels : 1;
         for (int64_t outer = count - 1; outer >= 0; outer--) {
             const int64_t source = sources[outer] * axis->window.input + ranges[i].origin;
             const int64_t weight = weights[outer] * axis->filter_size + axis->filter_start;
@@ -122,52 +122,52 @@ static int64_t list_taps(const WindowWalk *sweep, int64_t image, const TapRange 
     return count;
 }
 
-void window_walk_runs(const WindowWalk *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch) {
-    const WindowAxis *depth = &sweep->axes[0].window;
-    const WindowAxis *height = &sweep->axes[1].window;
-    const WindowAxis *width = &sweep->axes[2].window;
+void window_walk_runs(const WindowWalk *walk, int64_t first, int64_t end, const RunOperands *operands, void *scratch) {
+    const WindowAxis *depth = &walk->axes[0].window;
+    const WindowAxis *height = &walk->axes[1].window;
+    const WindowAxis *width = &walk->axes[2].window;
     int64_t *sources = scratch;
-    int64_t *weights = sources + most_taps_inside(sweep);
-    WindowRun run = {sources, .source_step = width->stride * sweep->channels,
-                     .target_step = sweep->axes[2].target_step * sweep->channels};
+    int64_t *weights = sources + most_taps_inside(walk);
+    WindowRun run = {sources, .source_step = width->stride * walk->channels,
+                     .target_step = walk->axes[2].target_step * walk->channels};
     for (int64_t row = first; row < end; row++) {
         const int64_t plane = row / height->output;
         TapRange ranges[] = {taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {0}};
-        run.target = window_walk_target_pixel(sweep, row * width->output) * sweep->channels;
+        run.target = window_walk_target_pixel(walk, row * width->output) * walk->channels;
         for (int64_t x = 0; x < width->output; x += run.pixels) {
             ranges[2] = taps_inside(width, x);
             const int64_t slack = width->input - 1 - ranges[2].origin - (width->taps - 1) * width->dilation;
             run.pixels =
                 ranges[2].origin >= 0 && slack >= 0 ? min_i64(slack / width->stride + 1, width->output - x) : 1;
-            run.taps = list_taps(sweep, plane / depth->output, ranges, sources, weights);
+            run.taps = list_taps(walk, plane / depth->output, ranges, sources, weights);
             operands->kernel(&run, operands->channels, operands->x, operands->other, operands->y);
             run.target += run.pixels * run.target_step;
         }
     }
 }
 
-DepthwiseRow window_walk_depthwise_row(const WindowWalk *sweep, int64_t row, void *scratch) {
-    const WindowAxis *depth = &sweep->axes[0].window;
-    const WindowAxis *height = &sweep->axes[1].window;
-    const WindowWalkAxis *width = &sweep->axes[2];
+DepthwiseRow window_walk_depthwise_row(const WindowWalk *walk, int64_t row, void *scratch) {
+    const WindowAxis *depth = &walk->axes[0].window;
+    const WindowAxis *height = &walk->axes[1].window;
+    const WindowWalkAxis *width = &walk->axes[2];
     const int64_t plane = row / height->output;
     const TapRange ranges[] = {
         taps_inside(depth, plane % depth->output), taps_inside(height, row % height->output), {.end = 1}};
     int64_t *sources = scratch;
-    int64_t *weights = sources + most_taps_inside(sweep);
+    int64_t *weights = sources + most_taps_inside(walk);
     DepthwiseRow r = {sources,
                       weights,
-                      list_taps(sweep, plane / depth->output, ranges, sources, weights),
+                      list_taps(walk, plane / depth->output, ranges, sources, weights),
                       width->window,
-                      sweep->channels,
-                      width->window.stride * sweep->channels,
-                      width->filter_step * sweep->channels,
-                      window_walk_target_pixel(sweep, row * width->window.output) * sweep->channels,
-                      width->target_step * sweep->channels};
-    for (; r.lines > 0 && r.below_count < min_i64(height->stride, MOST_BELOW); r.below_count++) {
+                      walk->channels,
+                      width->window.stride * walk->channels,
+                      width->filter_step * walk->channels,
+                      window_walk_target_pixel(walk, row * width->window.output) * walk->channels,
+                      width->target_step * walk->channels};
+    for (; r.lines > 0 && r.below_count < min_i64(height->stride, MAX_LINES_BELOW); r.below_count++) {
         r.sources_below[r.below_count] =
-            sources[r.lines - 1] + (r.below_count + 1) * width->window.input * sweep->channels;
+            sources[r.lines - 1] + (r.below_count + 1) * width->window.input * walk->channels;
     }
-    r.target_below = r.target + sweep->axes[1].target_step * width->target_size * sweep->channels;
+    r.target_below = r.target + walk->axes[1].target_step * width->target_size * walk->channels;
     return r;
 }

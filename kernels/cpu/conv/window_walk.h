@@ -27,14 +27,14 @@ int64_t window_walk_phase_count(const Window *window);
 WindowWalk window_walk_backward(const Window *window, int64_t filters, int64_t phase);
 
 /* Returns the number of rows in the whole batch. A row is a line of positions along the width. */
-int64_t window_walk_rows(const WindowWalk *sweep);
-int64_t window_walk_taps(const WindowWalk *sweep);
+int64_t window_walk_rows(const WindowWalk *walk);
+int64_t window_walk_taps(const WindowWalk *walk);
 
 /* Returns the tap of the filter that a tap of the walk uses. */
-int64_t window_walk_filter_tap(const WindowWalk *sweep, int64_t tap);
+int64_t window_walk_filter_tap(const WindowWalk *walk, int64_t tap);
 
 /* Returns the pixel of the target that a position writes. Both are counted across the batch. */
-int64_t window_walk_target_pixel(const WindowWalk *sweep, int64_t position);
+int64_t window_walk_target_pixel(const WindowWalk *walk, int64_t position);
 
 /* A RunKernel, with the images that it gets and the number of channels that it works on. */
 typedef struct RunOperands {
@@ -44,11 +44,11 @@ typedef struct RunOperands {
 } RunOperands;
 
 /* Calls the kernel for every WindowRun in the rows [first, end). The source and the target must have equal channels. */
-void window_walk_runs(const WindowWalk *sweep, int64_t first, int64_t end, const RunOperands *operands, void *scratch);
+void window_walk_runs(const WindowWalk *walk, int64_t first, int64_t end, const RunOperands *operands, void *scratch);
 
 /* Describes one row for a depthwise kernel. Its lists of offsets are stored in `scratch`. */
-DepthwiseRow window_walk_depthwise_row(const WindowWalk *sweep, int64_t row, void *scratch);
+DepthwiseRow window_walk_depthwise_row(const WindowWalk *walk, int64_t row, void *scratch);
 
-int64_t window_walk_scratch_bytes(const WindowWalk *sweep);
+int64_t window_walk_scratch_bytes(const WindowWalk *walk);
 
 #endif

@@ -16,51 +16,51 @@ enum {
     SPAN = SIDE + TAPS - 1, /* the side of the input that a tile's windows cover */
     POINTS = SPAN * SPAN,
     /* With fewer channels or tiles than these, the transforms cost more than they save. */
-    FEWEST_CHANNELS = 32,
-    FEWEST_TILES = 8,
+    MIN_CHANNELS = 32,
+    MIN_TILES = 8,
     /* Tiles and channels are processed in chunks, so that each transformed array stays in the last-level cache. */
     CHUNK_BYTES = 4 << 20,
-    FEWEST_IN_CHUNK = 64,
+    MIN_CHUNK = 64,
 };
 
 /* The size of the images, and the position of the first tile in them. */
-typedef struct Images {
+typedef struct WinogradImages {
     int64_t height, width, channels;
     int64_t top, left;
-} Images;
+} WinogradImages;
 
 /* A transformed array [POINTS][rows][columns] in the workspace. Each point's plane is one matrix of a batched GEMM. */
-typedef struct Planes {
+typedef struct WinogradPlanes {
     int64_t offset;
     int64_t columns;
     int64_t stride; /* in elements, from one point to the next */
-} Planes;
+} WinogradPlanes;
 
 struct Winograd {
     Cpu *cpu;
     DType type;
     bool is_to_filter;
-    Images x, y;
+    WinogradImages x, y;
     int64_t tiles_down, tiles_across, tiles;
     int64_t tile_chunk, channel_chunk;
-    Planes of_x, of_y, of_filter;      /* their rows are tiles, tiles and channels respectively */
+    WinogradPlanes of_x, of_y, of_filter; /* their rows are tiles, tiles and channels respectively */
     Gemm gemms[2][2];                  /* indexed by whether the chunk of tiles, and of channels, is a short last one */
     int64_t zeros, sinks, gemm_memory; /* offsets in the workspace */
 };
 
 /* One transform of one chunk, which the threads share. */
-typedef struct Sweeping {
+typedef struct TransformJob {
     const Winograd *w;
     char *workspace;
     TransformKind transform;
-    const Planes *planes;
-    const Images *images; /* NULL for the filter */
+    const WinogradPlanes *planes;
+    const WinogradImages *images; /* NULL for the filter */
     char *data;
     int64_t first, count; /* of the tiles, or of the filter's channels */
     int64_t first_channel, channels;
     int parts;
-    atomic_bool *is_unsound;
-} Sweeping;
+    atomic_bool *has_non_finite;
+} TransformJob;
 
 static bool reads_planes(TransformKind transform) {
     return transform >= TRANSFORM_TO_TILE;
@@ -68,9 +68,9 @@ static bool reads_planes(TransformKind transform) {
 
 /* Points `pixels` at a tile's pixels. Those outside the image read from zeros, or write to a sink that is never
  * read. */
-static void find_pixels(const Sweeping *s, int64_t tile, int64_t part, char **pixels) {
+static void find_pixels(const TransformJob *s, int64_t tile, int64_t part, char **pixels) {
     const Winograd *w = s->w;
-    const Images *im = s->images;
+    const WinogradImages *im = s->images;
     const int64_t size = type_size(w->type);
     const int side = s->transform == TRANSFORM_SPAN ? SPAN : SIDE;
     const int64_t image = tile / w->tiles_across / w->tiles_down;
@@ -87,7 +87,7 @@ static void find_pixels(const Sweeping *s, int64_t tile, int64_t part, char **pi
 }
 
 /* Points `taps` at one channel's filter taps. The input gradient uses the filter flipped. */
-static void find_taps(const Sweeping *s, int64_t channel, char **taps) {
+static void find_taps(const TransformJob *s, int64_t channel, char **taps) {
     const Winograd *w = s->w;
     for (int64_t tap = 0; tap < (int64_t)TAPS * TAPS; tap++) {
         const int64_t stored = w->is_to_filter ? tap : TAPS * TAPS - 1 - tap;
@@ -96,30 +96,30 @@ static void find_taps(const Sweeping *s, int64_t channel, char **taps) {
 }
 
 static void transform_part(const void *job, int64_t part, int thread) {
-    const Sweeping *s = job;
+    const TransformJob *s = job;
     const int64_t size = type_size(s->w->type);
     const TransformKernel kernel = real_kernels(s->w->cpu, s->w->type)->transforms[s->transform];
     for (int64_t i = share_start(s->count, s->parts, part); i < share_start(s->count, s->parts, part + 1); i++) {
-        char *spots[POINTS];
+        char *square[POINTS];
         if (s->images) {
-            find_pixels(s, s->first + i, part, spots);
+            find_pixels(s, s->first + i, part, square);
         } else {
-            find_taps(s, s->first + i, spots);
+            find_taps(s, s->first + i, square);
         }
         char *points = s->workspace + s->planes->offset + i * s->planes->columns * size;
-        if (!kernel(spots, points, s->planes->stride, s->channels)) {
-            *s->is_unsound = true;
+        if (!kernel(square, points, s->planes->stride, s->channels)) {
+            *s->has_non_finite = true;
         }
     }
 }
 
-static void transform_chunk(Sweeping s) {
+static void transform_chunk(TransformJob s) {
     s.parts = threads_for(s.w->cpu, (double)(s.count * s.channels) * POINTS);
     pool_run(s.w->cpu->pool, s.parts, transform_part, &s);
 }
 
-static Sweeping over_tiles(Sweeping s, TransformKind transform, const Planes *planes, const Images *images,
-                           const char *data) {
+static TransformJob over_tiles(TransformJob s, TransformKind transform, const WinogradPlanes *planes,
+                               const WinogradImages *images, const char *data) {
     s.transform = transform;
     s.planes = planes;
     s.images = images;
@@ -127,7 +127,7 @@ static Sweeping over_tiles(Sweeping s, TransformKind transform, const Planes *pl
     return s;
 }
 
-static void run_chunk(Sweeping tiles, int64_t first_channel, const char *first, const char *second, char *result) {
+static void run_chunk(TransformJob tiles, int64_t first_channel, const char *first, const char *second, char *result) {
     const Winograd *w = tiles.w;
     char *of_x = tiles.workspace + w->of_x.offset;
     char *of_y = tiles.workspace + w->of_y.offset;
@@ -135,17 +135,17 @@ static void run_chunk(Sweeping tiles, int64_t first_channel, const char *first, 
     tiles.first_channel = first_channel;
     tiles.channels = min_i64(w->channel_chunk, w->x.channels - first_channel);
     const Gemm *gemm = &w->gemms[tiles.count < w->tile_chunk][tiles.channels < w->channel_chunk];
-    const Sweeping filter = {w,
-                             tiles.workspace,
-                             .transform = !w->is_to_filter ? TRANSFORM_TAPS
-                                          : tiles.first    ? TRANSFORM_ONTO_TAPS
-                                                           : TRANSFORM_TO_TAPS,
-                             &w->of_filter,
-                             .data = w->is_to_filter ? result : (char *)second,
-                             first_channel,
-                             tiles.channels,
-                             .channels = w->y.channels,
-                             .is_unsound = tiles.is_unsound};
+    const TransformJob filter = {w,
+                                 tiles.workspace,
+                                 .transform = !w->is_to_filter ? TRANSFORM_TAPS
+                                              : tiles.first    ? TRANSFORM_ONTO_TAPS
+                                                               : TRANSFORM_TO_TAPS,
+                                 &w->of_filter,
+                                 .data = w->is_to_filter ? result : (char *)second,
+                                 first_channel,
+                                 tiles.channels,
+                                 .channels = w->y.channels,
+                                 .has_non_finite = tiles.has_non_finite};
     if (w->is_to_filter) {
         transform_chunk(over_tiles(tiles, TRANSFORM_SPAN, &w->of_x, &w->x, first));
         gemm_run(w->cpu, gemm, (GemmOperands){of_x, of_y, of_filter}, tiles.workspace + w->gemm_memory);
@@ -160,28 +160,28 @@ static void run_chunk(Sweeping tiles, int64_t first_channel, const char *first, 
 }
 
 bool winograd_run(const Winograd *w, const char *first, const char *second, char *result, char *workspace) {
-    atomic_bool is_unsound = false;
+    atomic_bool has_non_finite = false;
     memset(workspace + w->zeros, 0, max_i64(w->x.channels, w->y.channels) * type_size(w->type));
-    for (int64_t tile = 0; tile < w->tiles && !is_unsound; tile += w->tile_chunk) {
-        const Sweeping tiles = {w,
-                                workspace,
-                                .first = tile,
-                                min_i64(w->tile_chunk, w->tiles - tile),
-                                .channels = w->y.channels,
-                                .is_unsound = &is_unsound};
+    for (int64_t tile = 0; tile < w->tiles && !has_non_finite; tile += w->tile_chunk) {
+        const TransformJob tiles = {w,
+                                    workspace,
+                                    .first = tile,
+                                    min_i64(w->tile_chunk, w->tiles - tile),
+                                    .channels = w->y.channels,
+                                    .has_non_finite = &has_non_finite};
         transform_chunk(w->is_to_filter ? over_tiles(tiles, TRANSFORM_TILE, &w->of_y, &w->y, second)
                                         : over_tiles(tiles, TRANSFORM_SPAN, &w->of_y, &w->y, first));
         for (int64_t channel = 0; channel < w->x.channels; channel += w->channel_chunk) {
             run_chunk(tiles, channel, first, second, result);
         }
     }
-    return !is_unsound;
+    return !has_non_finite;
 }
 
 static bool suits(const Convolution *c) {
     const WindowAxis *axes = c->window.axes;
     bool fits = c->mode != CONVOLVE_FORWARD && c->groups == 1 && axes[0].taps == 1 && axes[0].input == 1 &&
-                axes[0].output == 1 && axes[0].pad == 0 && min_i64(c->window.channels, c->filters) >= FEWEST_CHANNELS;
+                axes[0].output == 1 && axes[0].pad == 0 && min_i64(c->window.channels, c->filters) >= MIN_CHANNELS;
     for (int i = 1; i < WINDOW_AXES; i++) {
         fits &= axes[i].taps == TAPS && axes[i].stride == 1 && axes[i].dilation == 1 && axes[i].output >= SIDE;
     }
@@ -189,17 +189,17 @@ static bool suits(const Convolution *c) {
 }
 
 /* Planes are an odd number of cache lines apart, so that a tile's points do not all fall in one cache set. */
-static Planes claim_planes(int64_t *used, int64_t rows, int64_t columns, int64_t size) {
+static WinogradPlanes claim_planes(int64_t *used, int64_t rows, int64_t columns, int64_t size) {
     const int64_t stride = (ceil_div(rows * columns * size, CACHE_LINE) | 1) * CACHE_LINE / size;
-    return (Planes){claim_workspace(used, POINTS * stride * size), columns, stride};
+    return (WinogradPlanes){claim_workspace(used, POINTS * stride * size), columns, stride};
 }
 
-static Matrix matrix_in(Arena *arena, const Planes *planes, bool is_transposed) {
+static GemmMatrix matrix_in(Arena *arena, const WinogradPlanes *planes, bool is_transposed) {
     return matrix_spaced(arena, is_transposed ? 1 : planes->columns, is_transposed ? planes->columns : 1, POINTS,
                          planes->stride);
 }
 
-static Gemm product_of_chunk(Arena *arena, const Winograd *w, int64_t tiles, int64_t channels) {
+static Gemm gemm_for_chunk(Arena *arena, const Winograd *w, int64_t tiles, int64_t channels) {
     if (w->is_to_filter) {
         return (Gemm){w->type,
                       POINTS,
@@ -222,14 +222,14 @@ static Gemm product_of_chunk(Arena *arena, const Winograd *w, int64_t tiles, int
 
 /* Returns a chunk size that splits `total` rows evenly into chunks of about CHUNK_BYTES or less. */
 static int64_t chunk_of(int64_t total, int64_t row_bytes, int64_t unit) {
-    const int64_t limit = max_i64(CHUNK_BYTES / POINTS / row_bytes, FEWEST_IN_CHUNK);
+    const int64_t limit = max_i64(CHUNK_BYTES / POINTS / row_bytes, MIN_CHUNK);
     return min_i64(round_up(ceil_div(total, ceil_div(total, limit)), unit), total);
 }
 
 static int64_t lay_out(Arena *arena, Winograd *w) {
     const int64_t size = type_size(w->type);
     int64_t used = 0;
-    w->channel_chunk = chunk_of(w->x.channels, w->y.channels * size, FEWEST_IN_CHUNK);
+    w->channel_chunk = chunk_of(w->x.channels, w->y.channels * size, MIN_CHUNK);
     w->tile_chunk = chunk_of(w->tiles, (w->y.channels + w->channel_chunk) * size, STRIP_ROWS);
     w->of_x = claim_planes(&used, w->tile_chunk, w->channel_chunk, size);
     w->of_y = claim_planes(&used, w->tile_chunk, w->y.channels, size);
@@ -241,7 +241,7 @@ static int64_t lay_out(Arena *arena, Winograd *w) {
     const int64_t channels[] = {w->channel_chunk, (w->x.channels - 1) % w->channel_chunk + 1};
     for (int i = 0; i < LENGTH(tiles); i++) {
         for (int j = 0; j < LENGTH(channels); j++) {
-            w->gemms[i][j] = product_of_chunk(arena, w, tiles[i], channels[j]);
+            w->gemms[i][j] = gemm_for_chunk(arena, w, tiles[i], channels[j]);
             used = max_i64(used, w->gemm_memory + gemm_plan(w->cpu, &w->gemms[i][j]));
         }
     }
@@ -263,14 +263,14 @@ const Winograd *winograd_plan(Arena *arena, Launch *launch) {
                   {down->output, across->output, c->filters}};
     /* The 4x4 tiles cover the images on one side of the convolution, and the overlapping 6x6 spans those on the
      * other. */
-    const Images *tiled = w.is_to_filter ? &w.y : &w.x;
-    Images *spanned = w.is_to_filter ? &w.x : &w.y;
+    const WinogradImages *tiled = w.is_to_filter ? &w.y : &w.x;
+    WinogradImages *spanned = w.is_to_filter ? &w.x : &w.y;
     spanned->top = w.is_to_filter ? -down->pad : down->pad - (TAPS - 1);
     spanned->left = w.is_to_filter ? -across->pad : across->pad - (TAPS - 1);
     w.tiles_down = ceil_div(tiled->height, SIDE);
     w.tiles_across = ceil_div(tiled->width, SIDE);
     w.tiles = c->window.batch * w.tiles_down * w.tiles_across;
-    if (w.tiles < FEWEST_TILES) {
+    if (w.tiles < MIN_TILES) {
         return NULL;
     }
     launch->workspace_bytes = max_i64(launch->workspace_bytes, lay_out(arena, &w));

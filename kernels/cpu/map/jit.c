@@ -4,20 +4,20 @@
 #include <sys/mman.h>
 
 /* The operands in a recipe: the instruction's inputs A, B and C, its result Y, temporaries T and U, and constants. */
-typedef enum { ZERO, A, B, C, Y, T, U, ONE, SIGN_BIT, MINUS_INFINITY, TERMS } Term;
+typedef enum { ZERO, A, B, C, Y, T, U, ONE, SIGN_BIT, MINUS_INFINITY, RECIPE_OPERANDS } RecipeOperand;
 
 /* A recipe is the list of vector instructions for one scalar instruction. Only `b` can be a constant other than ZERO.
  * Only a recipe's last line may write Y, since Y may share an input's register. */
-typedef struct Line {
+typedef struct RecipeLine {
     VectorOp op;
-    Term y, a, b, mask;
-} Line;
+    RecipeOperand y, a, b, mask;
+} RecipeLine;
 
-enum { MOST_LINES = 6 };
+enum { MAX_RECIPE_LINES = 6 };
 
 /* These must give the same bits as the definitions in kernels/math/scalar.h. An instruction without a recipe is left to
  * the interpreter. */
-static const Line RECIPES[SCALAR_COUNT][MOST_LINES] = {
+static const RecipeLine RECIPES[SCALAR_COUNT][MAX_RECIPE_LINES] = {
     [SCALAR_CAST] = {{VECTOR_KEEP, Y, A, ONE}},
     [SCALAR_NEG] = {{VECTOR_XOR, Y, A, SIGN_BIT}},
     [SCALAR_ABS] = {{VECTOR_LOAD, T, .b = SIGN_BIT}, {VECTOR_AND_NOT, Y, T, A}},
@@ -89,54 +89,54 @@ static const uint32_t AVX512_MASK_HOMES = 0xF0;
 #define CONSTANTS R9
 
 /* These registers hold the row pointers of the first ports. Those of any further ports are loaded through RAX. */
-static const Gpr HOLDERS[] = {R10, R11, RBX, RBP, R12, R13, R14, R15};
+static const Gpr PORT_REGISTERS[] = {R10, R11, RBX, RBP, R12, R13, R14, R15};
 
 enum { NO_PORT = -1 };
 
 /* Where a value is kept. */
-typedef struct Home {
+typedef struct ValueHome {
     int port;
-    Place place; /* a register or a stack slot, for a value without a port */
+    X86Operand place; /* a register or a stack slot, for a value without a port */
     int last_use;
-} Home;
+} ValueHome;
 
-typedef struct Compiler {
-    const JitBlock *stretch;
+typedef struct JitCompiler {
+    const JitBlock *block;
     Width width;
     int size;
     Text code;
-    Home *homes;    /* for each value */
-    uint32_t taken; /* a bit for each register in use */
+    ValueHome *homes; /* for each value */
+    uint32_t taken;   /* a bit for each register in use */
     int32_t stack_bytes;
     bool is_tail; /* compiling a row's remainder, which AVX takes one element at a time, broadcast to all lanes */
-} Compiler;
+} JitCompiler;
 
-static void emit(Compiler *c, VectorOp op, int y, Place b) {
+static void emit(JitCompiler *c, VectorOp op, int y, X86Operand b) {
     x86_vector(&c->code, c->width, c->size, (VectorInstruction){op, y, .b = b});
 }
 
-static bool is_mask(const Compiler *c, int value) {
-    return c->stretch->map->code[value].type == TYPE_BOOL;
+static bool is_mask(const JitCompiler *c, int value) {
+    return c->block->map->code[value].type == TYPE_BOOL;
 }
 
-static Place cursor_field(int port, size_t offset) {
-    return in_memory(CURSORS, (int32_t)(port * sizeof(Cursor) + offset));
+static X86Operand cursor_field(int port, size_t offset) {
+    return in_memory(CURSORS, (int32_t)(port * sizeof(PortCursor) + offset));
 }
 
-static Place element_of(Compiler *c, int port) {
-    if (port >= LENGTH(HOLDERS)) {
-        x86_integer(&c->code, INTEGER_LOAD, RAX, cursor_field(port, offsetof(Cursor, at)));
+static X86Operand element_of(JitCompiler *c, int port) {
+    if (port >= LENGTH(PORT_REGISTERS)) {
+        x86_integer(&c->code, INTEGER_LOAD, RAX, cursor_field(port, offsetof(PortCursor, at)));
     }
-    Place element = in_memory(port < LENGTH(HOLDERS) ? HOLDERS[port] : RAX, 0);
-    element.index = c->stretch->ports.items[port].is_broadcast ? RSP : COLUMN;
+    X86Operand element = in_memory(port < LENGTH(PORT_REGISTERS) ? PORT_REGISTERS[port] : RAX, 0);
+    element.index = c->block->ports.items[port].is_broadcast ? RSP : COLUMN;
     return element;
 }
 
 /* Loads or stores a port. `op` is the instruction for a whole vector, which is adapted for broadcasts and
  * remainders. */
-static void pass_port(Compiler *c, VectorOp op, int y, int port) {
+static void pass_port(JitCompiler *c, VectorOp op, int y, int port) {
     VectorInstruction in = {op, y, .b = element_of(c, port)};
-    if (c->stretch->ports.items[port].is_broadcast) {
+    if (c->block->ports.items[port].is_broadcast) {
         in.op = VECTOR_BROADCAST;
     } else if (c->is_tail && c->width == WIDTH_AVX512) {
         in.mask = LAST_LANES;
@@ -147,8 +147,8 @@ static void pass_port(Compiler *c, VectorOp op, int y, int port) {
 }
 
 /* Loads a value if it is in memory, and returns the register that holds it. */
-static int fetch(Compiler *c, int value, int operand) {
-    const Home *home = &c->homes[value];
+static int fetch(JitCompiler *c, int value, int operand) {
+    const ValueHome *home = &c->homes[value];
     const int staging = (is_mask(c, value) ? REGISTER_T : STAGED_A) + operand;
     if (home->port != NO_PORT) {
         pass_port(c, VECTOR_LOAD, staging, home->port);
@@ -160,14 +160,14 @@ static int fetch(Compiler *c, int value, int operand) {
     return staging;
 }
 
-static void release_if_spent(Compiler *c, int value, int at) {
-    const Home *home = &c->homes[value];
+static void release_if_dead(JitCompiler *c, int value, int at) {
+    const ValueHome *home = &c->homes[value];
     if (home->port == NO_PORT && !home->place.is_memory && home->last_use == at) {
         c->taken &= ~(1U << home->place.number);
     }
 }
 
-static Place new_place(Compiler *c, int value) {
+static X86Operand new_place(JitCompiler *c, int value) {
     const uint32_t homes = c->width == WIDTH_AVX ? AVX_HOMES : is_mask(c, value) ? AVX512_MASK_HOMES : AVX512_HOMES;
     if (homes & ~c->taken) {
         const int unused = __builtin_ctz(homes & ~c->taken);
@@ -178,39 +178,40 @@ static Place new_place(Compiler *c, int value) {
     return in_memory(RSP, c->stack_bytes - (int32_t)c->width);
 }
 
-static void compile_instruction(Compiler *c, int at) {
-    const Instruction *in = &c->stretch->map->code[at];
-    int registers[TERMS] = {[ZERO] = REGISTER_ZERO, [T] = REGISTER_T, [U] = REGISTER_U};
+static void compile_instruction(JitCompiler *c, int at) {
+    const Instruction *in = &c->block->map->code[at];
+    int registers[RECIPE_OPERANDS] = {[ZERO] = REGISTER_ZERO, [T] = REGISTER_T, [U] = REGISTER_U};
     for (int i = 0; i < scalar_arity(in->scalar); i++) {
         registers[A + i] = fetch(c, in->operands[i], i);
-        release_if_spent(c, in->operands[i], at);
+        release_if_dead(c, in->operands[i], at);
     }
-    const Place place = c->homes[at].place = new_place(c, at);
+    const X86Operand place = c->homes[at].place = new_place(c, at);
     registers[Y] = place.is_memory ? REGISTER_T : place.number;
-    for (const Line *line = RECIPES[in->scalar]; line < RECIPES[in->scalar] + MOST_LINES && line->op; line++) {
-        const Place b = line->b >= ONE ? in_memory(CONSTANTS, (int32_t)(line->b - ONE) * WIDTH_AVX512)
-                                       : in_register(registers[line->b]);
+    for (const RecipeLine *line = RECIPES[in->scalar]; line < RECIPES[in->scalar] + MAX_RECIPE_LINES && line->op;
+         line++) {
+        const X86Operand b = line->b >= ONE ? in_memory(CONSTANTS, (int32_t)(line->b - ONE) * WIDTH_AVX512)
+                                            : in_register(registers[line->b]);
         x86_vector(&c->code, c->width, c->size,
                    (VectorInstruction){line->op, registers[line->y], registers[line->a], b, registers[line->mask]});
     }
     if (place.is_memory) {
         emit(c, is_mask(c, at) ? MASK_STORE : VECTOR_STORE, registers[Y], place);
     }
-    for (int port = 0; port < c->stretch->ports.count; port++) {
-        if (c->stretch->ports.items[port].value == at) {
+    for (int port = 0; port < c->block->ports.count; port++) {
+        if (c->block->ports.items[port].value == at) {
             pass_port(c, VECTOR_STORE, registers[Y], port);
         }
     }
-    release_if_spent(c, at, at);
+    release_if_dead(c, at, at);
 }
 
-static void compile_columns(Compiler *c, Gpr end, bool is_tail) {
+static void compile_columns(JitCompiler *c, Gpr end, bool is_tail) {
     c->is_tail = is_tail;
     c->stack_bytes = 0;
     x86_integer(&c->code, INTEGER_COMPARE, COLUMN, in_register(end));
     const size_t body = x86_jump(&c->code, JUMP_UNLESS_LESS, 0);
-    for (int at = c->stretch->first; at < c->stretch->end; at++) {
-        if (c->stretch->map->code[at].scalar != SCALAR_LOAD) {
+    for (int at = c->block->first; at < c->block->end; at++) {
+        if (c->block->map->code[at].scalar != SCALAR_LOAD) {
             compile_instruction(c, at);
         }
     }
@@ -220,31 +221,31 @@ static void compile_columns(Compiler *c, Gpr end, bool is_tail) {
     x86_land(&c->code, body);
 }
 
-static void compile_rows(Compiler *c) {
+static void compile_rows(JitCompiler *c) {
     x86_integer(&c->code, INTEGER_XOR, COLUMN, in_register(COLUMN));
     compile_columns(c, VECTORS_END, false);
     compile_columns(c, ROW_BYTES, true);
-    for (int port = 0; port < c->stretch->ports.count; port++) {
-        const bool is_held = port < LENGTH(HOLDERS);
+    for (int port = 0; port < c->block->ports.count; port++) {
+        const bool is_held = port < LENGTH(PORT_REGISTERS);
         if (!is_held) {
-            x86_integer(&c->code, INTEGER_LOAD, RAX, cursor_field(port, offsetof(Cursor, row_step)));
+            x86_integer(&c->code, INTEGER_LOAD, RAX, cursor_field(port, offsetof(PortCursor, row_step)));
         }
-        x86_integer(&c->code, is_held ? INTEGER_ADD : INTEGER_ADD_TO, is_held ? HOLDERS[port] : RAX,
-                    cursor_field(port, is_held ? offsetof(Cursor, row_step) : offsetof(Cursor, at)));
+        x86_integer(&c->code, is_held ? INTEGER_ADD : INTEGER_ADD_TO, is_held ? PORT_REGISTERS[port] : RAX,
+                    cursor_field(port, is_held ? offsetof(PortCursor, row_step) : offsetof(PortCursor, at)));
     }
     x86_with_number(&c->code, NUMBER_ADD, ROWS, -1);
     x86_jump(&c->code, JUMP_IF_NONZERO, 0);
 }
 
 /* The body is compiled before the prologue, since it decides how much stack is needed. */
-static Text compile_function(Compiler *c) {
+static Text compile_function(JitCompiler *c) {
     compile_rows(c);
-    const int held = (int)min_i64(c->stretch->ports.count, LENGTH(HOLDERS));
+    const int held = (int)min_i64(c->block->ports.count, LENGTH(PORT_REGISTERS));
     Text code = {c->code.arena};
     x86_enter(&code);
     for (int port = 0; port < held; port++) {
-        x86_push(&code, HOLDERS[port]);
-        x86_integer(&code, INTEGER_LOAD, HOLDERS[port], cursor_field(port, offsetof(Cursor, at)));
+        x86_push(&code, PORT_REGISTERS[port]);
+        x86_integer(&code, INTEGER_LOAD, PORT_REGISTERS[port], cursor_field(port, offsetof(PortCursor, at)));
     }
     x86_with_number(&code, NUMBER_ADD, RSP, -c->stack_bytes);
     x86_integer(&code, INTEGER_LOAD, VECTORS_END, in_register(ROW_BYTES));
@@ -257,23 +258,23 @@ static Text compile_function(Compiler *c) {
     text_append(&code, c->code.data, c->code.size);
     x86_with_number(&code, NUMBER_ADD, RSP, c->stack_bytes);
     for (int left = held; left > 0; left--) {
-        x86_pop(&code, HOLDERS[left - 1]);
+        x86_pop(&code, PORT_REGISTERS[left - 1]);
     }
     x86_return(&code);
     return code;
 }
 
-static Home *find_homes(Arena *arena, const JitBlock *s) {
-    Home *homes = NEW_ARRAY(arena, Home, s->end);
-    for (int at = s->first; at < s->end; at++) {
-        homes[at] = (Home){NO_PORT, .last_use = at};
-        for (int i = 0; i < scalar_arity(s->map->code[at].scalar); i++) {
-            homes[s->map->code[at].operands[i]].last_use = at;
+static ValueHome *find_homes(Arena *arena, const JitBlock *block) {
+    ValueHome *homes = NEW_ARRAY(arena, ValueHome, block->end);
+    for (int at = block->first; at < block->end; at++) {
+        homes[at] = (ValueHome){NO_PORT, .last_use = at};
+        for (int i = 0; i < scalar_arity(block->map->code[at].scalar); i++) {
+            homes[block->map->code[at].operands[i]].last_use = at;
         }
     }
-    for (int port = 0; port < s->ports.count; port++) {
-        const int value = s->ports.items[port].value;
-        if (!jit_block_computes(s, value)) {
+    for (int port = 0; port < block->ports.count; port++) {
+        const int value = block->ports.items[port].value;
+        if (!jit_block_computes(block, value)) {
             homes[value].port = port;
         }
     }
@@ -287,9 +288,9 @@ static void unmap_code(void *resource) {
 
 /* Maps the code as executable, and shares it among equal loops. No memory is ever writable and executable at once. */
 static void *installed(Cpu *cpu, const Text *code) {
-    enum { MOST_LOOPS = 4096 }; /* each loop keeps a page until the device is closed */
+    enum { MAX_JIT_LOOPS = 4096 }; /* each loop keeps a page until the device is closed */
     void *memory = hash_map_find(&cpu->compiled, code->data, code->size);
-    if (memory || cpu->compiled.count == MOST_LOOPS) {
+    if (memory || cpu->compiled.count == MAX_JIT_LOOPS) {
         return memory;
     }
     Bytes *mapping = NEW(cpu->device.arena, Bytes);
@@ -304,15 +305,15 @@ static void *installed(Cpu *cpu, const Text *code) {
     return cpu->compiles ? memory : NULL;
 }
 
-CompiledLoop compile_jit_block(Arena *scratch, Cpu *cpu, const JitBlock *stretch) {
+CompiledLoop compile_jit_block(Arena *scratch, Cpu *cpu, const JitBlock *block) {
     if (!cpu->compiles) {
         return NULL;
     }
-    Compiler c = {stretch,
-                  cpu->isa == ISA_AVX512 ? WIDTH_AVX512 : WIDTH_AVX,
-                  type_size(stretch->type),
-                  {scratch},
-                  find_homes(scratch, stretch)};
+    JitCompiler c = {block,
+                     cpu->isa == ISA_AVX512 ? WIDTH_AVX512 : WIDTH_AVX,
+                     type_size(block->type),
+                     {scratch},
+                     find_homes(scratch, block)};
     const Text code = compile_function(&c);
     return (CompiledLoop)installed(cpu, &code);
 }

@@ -7,42 +7,42 @@
 #include "kernels/cpu/map/x86.h"
 
 /* A port is a value that a JIT block reads from memory or writes to memory. */
-typedef struct Port {
+typedef struct JitPort {
     int value;
     int operand;       /* the map's operand, if the loop accesses that directly */
     bool is_broadcast; /* one element serves a whole row */
-} Port;
+} JitPort;
 
 /* All floats in a JIT block have one type. Its booleans exist only as masks in registers, and cannot be ports. */
 typedef struct JitBlock {
     const Map *map;
     int first, end; /* its range of instructions, among which the loads become ports */
     DType type;
-    VECTOR(Port) ports;
+    VECTOR(JitPort) ports;
 } JitBlock;
 
 /* The address of a port's first row, and the bytes from one row to the next. */
-typedef struct Cursor {
+typedef struct PortCursor {
     char *at;
     int64_t row_step;
-} Cursor;
+} PortCursor;
 
 /* A JIT loop takes a cursor for each port, and may change them. There must be at least one row. `last_lanes` is the
  * AVX-512 mask for the remainder of a row. */
-typedef void (*CompiledLoop)(Cursor *cursors, int64_t rows, int64_t row_bytes, uint32_t last_lanes);
+typedef void (*CompiledLoop)(PortCursor *cursors, int64_t rows, int64_t row_bytes, uint32_t last_lanes);
 
-static inline void compiled_loop_run(CompiledLoop loop, Cursor *cursors, int64_t rows, int64_t columns, int size) {
+static inline void compiled_loop_run(CompiledLoop loop, PortCursor *cursors, int64_t rows, int64_t columns, int size) {
     const int64_t row_bytes = columns * size;
     loop(cursors, rows, row_bytes, (1U << (row_bytes % WIDTH_AVX512 >> __builtin_ctz(size))) - 1);
 }
 
-static inline bool jit_block_computes(const JitBlock *s, int value) {
-    return value >= s->first && s->map->code[value].scalar != SCALAR_LOAD;
+static inline bool jit_block_computes(const JitBlock *block, int value) {
+    return value >= block->first && block->map->code[value].scalar != SCALAR_LOAD;
 }
 
 bool can_compile(const Map *map, int instruction, DType type);
 
 /* Returns NULL on a CPU without AVX2, or if the system forbids executable memory. */
-CompiledLoop compile_jit_block(Arena *scratch, Cpu *cpu, const JitBlock *stretch);
+CompiledLoop compile_jit_block(Arena *scratch, Cpu *cpu, const JitBlock *block);
 
 #endif

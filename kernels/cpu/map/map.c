@@ -4,36 +4,36 @@
 #include <string.h>
 
 /* The interpreter's state for one part, which lies in that part's workspace. */
-typedef struct Frame {
+typedef struct MapFrame {
     const MapPlan *plan;
     const Cpu *cpu;
-    Held *held;     /* for each operand */
+    HeldTile *held; /* for each operand */
     char **origins; /* for each operand, its address at the current index of the outer axes */
     char **slots;
     const char **ahead; /* for each stream, the next address to prefetch */
-    Cursor *cursors;
-} Frame;
+    PortCursor *cursors;
+} MapFrame;
 
 int64_t map_frame_bytes(const MapPlan *plan) {
-    return (int64_t)(plan->operand_count * (sizeof(Held) + 3 * sizeof(char *)) + plan->register_count * sizeof(char *) +
-                     plan->most_bindings * sizeof(Cursor));
+    return (int64_t)(plan->operand_count * (sizeof(HeldTile) + 3 * sizeof(char *)) +
+                     plan->register_count * sizeof(char *) + plan->most_bindings * sizeof(PortCursor));
 }
 
-static Frame new_frame(const Run *run, int64_t part) {
+static MapFrame new_frame(const Run *run, int64_t part) {
     const MapPlan *plan = run->launch->state;
     char *registers = run->workspace + part * plan->part_bytes;
-    Frame f = {plan, cpu_of(run->launch), (Held *)(registers + plan->register_count * plan->register_bytes)};
+    MapFrame f = {plan, cpu_of(run->launch), (HeldTile *)(registers + plan->register_count * plan->register_bytes)};
     f.origins = (char **)(f.held + plan->operand_count);
     f.slots = f.origins + plan->operand_count;
     f.ahead = (const char **)(f.slots + plan->operand_count + plan->register_count);
-    f.cursors = (Cursor *)(f.ahead + plan->operand_count);
+    f.cursors = (PortCursor *)(f.ahead + plan->operand_count);
     for (int i = 0; i < plan->register_count; i++) {
         f.slots[plan->operand_count + i] = registers + i * plan->register_bytes;
     }
     return f;
 }
 
-static Tile tile_of(const Frame *f, int operand) {
+static Tile tile_of(const MapFrame *f, int operand) {
     const int64_t *strides = operand_strides(&f->plan->tiling, operand) + f->plan->tiling.rank - 2;
     return (Tile){f->slots[operand], strides[0], strides[1]};
 }
@@ -52,20 +52,20 @@ static void copy_tile(const Cpu *cpu, const Tile *to, const Tile *from, int64_t 
     }
 }
 
-static void load_register(const Frame *f, const Action *action, int64_t rows, int64_t columns) {
+static void load_register(const MapFrame *f, const MapAction *action, int64_t rows, int64_t columns) {
     const int operand = action->sources[0];
-    Held *held = &f->held[operand];
+    HeldTile *held = &f->held[operand];
     if (action->kind == ACTION_GATHER || held->source != f->slots[operand] || held->rows < rows ||
         held->columns != columns) {
         const Tile tile = tile_of(f, operand);
         copy_tile(f->cpu, &(Tile){f->slots[action->target], columns, 1}, &tile, rows, columns,
                   f->plan->operands[operand].size);
-        *held = (Held){tile.data, rows, columns};
+        *held = (HeldTile){tile.data, rows, columns};
     }
 }
 
-static void store_value(const Frame *f, const Action *action, int64_t rows, int64_t columns) {
-    const Operand *output = &f->plan->operands[action->target];
+static void store_value(const MapFrame *f, const MapAction *action, int64_t rows, int64_t columns) {
+    const MapOperand *output = &f->plan->operands[action->target];
     const Tile tile = tile_of(f, action->target);
     char *value = f->slots[action->sources[0]];
     if (action->kind == ACTION_REDUCE) {
@@ -75,18 +75,18 @@ static void store_value(const Frame *f, const Action *action, int64_t rows, int6
     }
 }
 
-static void run_compiled(const Frame *f, const Compiled *compiled, int64_t rows, int64_t columns) {
+static void run_compiled(const MapFrame *f, const JitLoop *compiled, int64_t rows, int64_t columns) {
     const int64_t row_bytes = columns * compiled->size;
     for (int i = 0; i < compiled->binding_count; i++) {
-        const Binding binding = compiled->bindings[i];
+        const PortBinding binding = compiled->bindings[i];
         f->cursors[i] =
-            (Cursor){f->slots[binding.slot], binding.slot < f->plan->operand_count ? binding.row_step : row_bytes};
+            (PortCursor){f->slots[binding.slot], binding.slot < f->plan->operand_count ? binding.row_step : row_bytes};
     }
     compiled_loop_run(compiled->loop, f->cursors, compiled->is_flat ? 1 : rows,
                       compiled->is_flat ? rows * columns : columns, compiled->size);
 }
 
-static void fetch_pieces(const Frame *f) {
+static void prefetch_streams(const MapFrame *f) {
     for (int i = 0; i < f->plan->streams.count; i++) {
         const char *line = f->ahead[i];
         const char *end = f->ahead[i] = line + f->plan->streams.items[i].piece_bytes;
@@ -96,7 +96,7 @@ static void fetch_pieces(const Frame *f) {
     }
 }
 
-static void run_tile(const Frame *f, int64_t row, int64_t column, int64_t rows, int64_t columns) {
+static void run_tile(const MapFrame *f, int64_t row, int64_t column, int64_t rows, int64_t columns) {
     const MapPlan *plan = f->plan;
     char **slots = f->slots;
     const int64_t *strides = plan->tiling.strides + plan->tiling.rank - 2;
@@ -107,9 +107,9 @@ static void run_tile(const Frame *f, int64_t row, int64_t column, int64_t rows, 
         const int operand = plan->streams.items[i].operand;
         f->ahead[i] = slots[operand] + rows * columns * plan->operands[operand].size;
     }
-    for (const Action *a = plan->actions.items, *end = a + plan->actions.count; a < end; a++) {
+    for (const MapAction *a = plan->actions.items, *end = a + plan->actions.count; a < end; a++) {
         if (a->kind == ACTION_COMPUTE) {
-            fetch_pieces(f);
+            prefetch_streams(f);
             a->loop(rows * columns, slots[a->target], slots[a->sources[0]], slots[a->sources[1]], slots[a->sources[2]]);
         } else if (a->kind == ACTION_COMPILED) {
             run_compiled(f, a->compiled, rows, columns);
@@ -122,15 +122,15 @@ static void run_tile(const Frame *f, int64_t row, int64_t column, int64_t rows, 
 }
 
 static char *accumulators_of(const Run *run, int operand, int64_t copy) {
-    const Operand *o = &((const MapPlan *)run->launch->state)->operands[operand];
+    const MapOperand *o = &((const MapPlan *)run->launch->state)->operands[operand];
     const int64_t count = step_operand(run->launch->step, operand).buffer->count;
     return run->workspace + o->accumulators + copy * round_up(count * o->size, CACHE_LINE);
 }
 
-static void find_origins(const Run *run, const Frame *f, int64_t part, const int64_t *index) {
-    const Tiling *t = &f->plan->tiling;
+static void find_origins(const Run *run, const MapFrame *f, int64_t part, const int64_t *index) {
+    const MapTiling *t = &f->plan->tiling;
     for (int i = 0; i < f->plan->operand_count; i++) {
-        const Operand *o = &f->plan->operands[i];
+        const MapOperand *o = &f->plan->operands[i];
         const View view = step_operand(run->launch->step, i);
         char *data =
             o->reducer ? accumulators_of(run, i, part % o->copies) : (char *)view.buffer->data + view.offset * o->size;
@@ -142,8 +142,8 @@ static void find_origins(const Run *run, const Frame *f, int64_t part, const int
 }
 
 static void run_part(const void *job, int64_t part, int thread) {
-    const Frame f = new_frame(job, part);
-    const Tiling *t = &f.plan->tiling;
+    const MapFrame f = new_frame(job, part);
+    const MapTiling *t = &f.plan->tiling;
     const int rows = t->rank - 2;
     const int columns = t->rank - 1;
     int64_t begin[MAX_RANK] = {0};
@@ -154,7 +154,7 @@ static void run_part(const void *job, int64_t part, int thread) {
         index[axis] = begin[axis] = is_split ? share_start(t->sizes[axis], t->parts, part) : 0;
         end[axis] = is_split ? share_start(t->sizes[axis], t->parts, part + 1) : t->sizes[axis];
     }
-    memset(f.held, 0, f.plan->operand_count * sizeof(Held));
+    memset(f.held, 0, f.plan->operand_count * sizeof(HeldTile));
     for (int axis = 0; axis >= 0;) {
         find_origins(job, &f, part, index);
         for (int64_t r = begin[rows]; r < end[rows]; r += t->tile_rows) {
@@ -178,7 +178,7 @@ static void visit_totals(const Run *run, int64_t part, bool is_finishing) {
     const MapLoops *loops = cpu_of(run->launch)->loops;
     for (int i = 0; i < step->output_count; i++) {
         const int operand = step->input_count + i;
-        const Operand *o = &((const MapPlan *)run->launch->state)->operands[operand];
+        const MapOperand *o = &((const MapPlan *)run->launch->state)->operands[operand];
         if (!o->reducer) {
             continue;
         }

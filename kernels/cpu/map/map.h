@@ -16,55 +16,55 @@ typedef enum {
 } ActionKind;
 
 /* Where a JIT loop finds one of its ports. */
-typedef struct Binding {
+typedef struct PortBinding {
     int slot;
     int64_t row_step; /* in bytes, for an operand; the rows of a register are contiguous */
-} Binding;
+} PortBinding;
 
-typedef struct Compiled {
+typedef struct JitLoop {
     CompiledLoop loop;
     int size;     /* of an element */
     bool is_flat; /* whether a whole tile can be treated as one row */
     int binding_count;
-    Binding *bindings;
-} Compiled;
+    PortBinding *bindings;
+} JitLoop;
 
 /* Every value lies in a slot. The first slots are the operands' current tiles, and the rest are registers. */
-typedef struct Action {
+typedef struct MapAction {
     ActionKind kind;
     int target;
     int sources[MAX_OPERANDS];
     union {
         Loop loop;
-        const Compiled *compiled;
+        const JitLoop *compiled;
     };
-} Action;
+} MapAction;
 
-typedef struct Operand {
+typedef struct MapOperand {
     int size;   /* of an element; for a reduced output, of an accumulator */
     int copies; /* of its accumulators: one, or one for each part */
     const Reducer *reducer;
     int64_t accumulators; /* their offset in the workspace */
-} Operand;
+} MapOperand;
 
 /* A large operand whose next tile is prefetched, one piece with each computation. */
-typedef struct Stream {
+typedef struct PrefetchStream {
     int operand;
     int piece_bytes;
-} Stream;
+} PrefetchStream;
 
 /* The tile that an ACTION_REFRESH last copied into its register. */
-typedef struct Held {
+typedef struct HeldTile {
     const char *source;
     int64_t rows;
     int64_t columns;
-} Held;
+} HeldTile;
 
 typedef struct MapPlan {
-    Tiling tiling;
-    VECTOR(Action) actions;
-    VECTOR(Stream) streams;
-    Operand *operands;
+    MapTiling tiling;
+    VECTOR(MapAction) actions;
+    VECTOR(PrefetchStream) streams;
+    MapOperand *operands;
     int operand_count;
     int register_count;
     int most_bindings;

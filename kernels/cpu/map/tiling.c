@@ -22,7 +22,7 @@ static bool continues(const Step *step, int outer, int inner) {
 }
 
 /* Drops axes of size 1, and merges adjacent axes that every operand can walk with a single stride. */
-static Tiling coalesced(Arena *arena, const Step *step) {
+static MapTiling coalesced(Arena *arena, const Step *step) {
     const Shape *shape = step->outputs->shape;
     int64_t sizes[MAX_RANK];
     int last_axes[MAX_RANK];
@@ -37,7 +37,7 @@ static Tiling coalesced(Arena *arena, const Step *step) {
         sizes[runs - 1] *= shape->dims[axis];
         last_axes[runs - 1] = axis;
     }
-    Tiling t = {.rank = (int)max_i64(runs, 2)};
+    MapTiling t = {.rank = (int)max_i64(runs, 2)};
     t.sizes = NEW_ARRAY(arena, int64_t, t.rank);
     t.strides = NEW_ARRAY(arena, int64_t, (size_t)t.rank * operand_count(step));
     for (int axis = 0; axis < t.rank; axis++) {
@@ -56,7 +56,7 @@ static void swap_numbers(int64_t *a, int64_t *b) {
     *b = kept;
 }
 
-static void swap_axes(Tiling *t, const Step *step, int a, int b) {
+static void swap_axes(MapTiling *t, const Step *step, int a, int b) {
     swap_numbers(&t->sizes[a], &t->sizes[b]);
     for (int i = 0; i < operand_count(step); i++) {
         swap_numbers(&operand_strides(t, i)[a], &operand_strides(t, i)[b]);
@@ -64,7 +64,7 @@ static void swap_axes(Tiling *t, const Step *step, int a, int b) {
 }
 
 /* If some operand is transposed, so that its columns are far apart, returns its contiguous axis, and otherwise -1. */
-static int transposed_axis(const Tiling *t, const Step *step) {
+static int transposed_axis(const MapTiling *t, const Step *step) {
     for (int i = 0; i < operand_count(step); i++) {
         const int64_t *strides = operand_strides(t, i);
         for (int axis = 0; llabs(strides[t->rank - 1]) >= SHORT_ROW && axis < t->rank - 1; axis++) {
@@ -77,7 +77,7 @@ static int transposed_axis(const Tiling *t, const Step *step) {
 }
 
 /* Short rows cost nothing as long as every operand is dense, or is an input that repeats one row. */
-static bool suffers_from_short_rows(const Tiling *t, const Step *step) {
+static bool suffers_from_short_rows(const MapTiling *t, const Step *step) {
     const int64_t columns = t->sizes[t->rank - 1];
     bool suffers = false;
     for (int i = 0; i < operand_count(step); i++) {
@@ -88,7 +88,7 @@ static bool suffers_from_short_rows(const Tiling *t, const Step *step) {
 }
 
 /* A reduced axis must be long to be worth splitting, since each thread then needs its own accumulators. */
-static bool splits_well(const Tiling *t, const Step *step, int axis, int threads) {
+static bool splits_well(const MapTiling *t, const Step *step, int axis, int threads) {
     const int64_t size = t->sizes[axis];
     for (int i = 0; i < step->output_count; i++) {
         if (operand_strides(t, step->input_count + i)[axis] == 0 && size < (int64_t)SHORT_ROW * threads) {
@@ -99,7 +99,7 @@ static bool splits_well(const Tiling *t, const Step *step, int axis, int threads
                                : size % threads == 0 || size >= (int64_t)SHORT_ROW * threads;
 }
 
-static void choose_split(Tiling *t, const Step *step, int threads) {
+static void choose_split(MapTiling *t, const Step *step, int threads) {
     for (int axis = 0; axis < t->rank; axis++) {
         if (splits_well(t, step, axis, threads)) {
             t->split_axis = axis;
@@ -110,8 +110,8 @@ static void choose_split(Tiling *t, const Step *step, int threads) {
     t->parts = (int)min_i64(threads, t->sizes[t->split_axis]);
 }
 
-Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads) {
-    Tiling t = coalesced(arena, step);
+MapTiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads) {
+    MapTiling t = coalesced(arena, step);
     const int rows = t.rank - 2;
     const int columns = t.rank - 1;
     const int across = transposed_axis(&t, step);
@@ -128,7 +128,7 @@ Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads) 
     return t;
 }
 
-bool tiles_are_dense(const Tiling *t, int operand) {
+bool tiles_are_dense(const MapTiling *t, int operand) {
     const int64_t *strides = operand_strides(t, operand) + t->rank - 2;
     const int64_t columns = t->sizes[t->rank - 1];
     const bool has_whole_rows = t->tile_columns == columns && (t->split_axis != t->rank - 1 || t->parts == 1);

@@ -4,7 +4,7 @@
 
 #include "step/step.h"
 
-typedef struct Tiling {
+typedef struct MapTiling {
     int rank; /* at least 2; the last two axes are the rows and the columns */
     int64_t *sizes;
     int64_t *strides; /* [operand][axis], for the inputs and then the outputs */
@@ -12,15 +12,15 @@ typedef struct Tiling {
     int64_t tile_columns;
     int split_axis; /* the axis that is divided among the threads */
     int parts;
-} Tiling;
+} MapTiling;
 
-Tiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads);
+MapTiling tile_map(Arena *arena, const Step *step, int64_t tile_size, int threads);
 
-static inline int64_t *operand_strides(const Tiling *t, int operand) {
+static inline int64_t *operand_strides(const MapTiling *t, int operand) {
     return t->strides + (int64_t)operand * t->rank;
 }
 
 /* Returns whether each tile of an operand is contiguous in memory. */
-bool tiles_are_dense(const Tiling *t, int operand);
+bool tiles_are_dense(const MapTiling *t, int operand);
 
 #endif

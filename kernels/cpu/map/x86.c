@@ -6,14 +6,14 @@ enum { PREFIX_NONE, PREFIX_66, PREFIX_F3, PREFIX_F2 };
 
 enum { REX = 0x40, REX_WIDE = 0x48, VEX = 0xC4, VEX_WHOLE_VECTOR = 4, EVEX = 0x62 };
 
-typedef struct Spelling {
+typedef struct X86Encoding {
     uint8_t table;
     uint8_t opcode; /* for float32; outside TABLE_0F, the opcode for float64 is one higher */
     bool has_mode;
     uint8_t mode; /* the immediate byte, which selects a comparison or a rounding */
-} Spelling;
+} X86Encoding;
 
-static const Spelling SPELLINGS[VECTOR_OPS] = {
+static const X86Encoding ENCODINGS[VECTOR_OPS] = {
     [VECTOR_ADD] = {TABLE_0F, 0x58},
     [VECTOR_SUB] = {TABLE_0F, 0x5C},
     [VECTOR_MUL] = {TABLE_0F, 0x59},
@@ -60,13 +60,13 @@ static void put_number(Text *code, int32_t number) {
 }
 
 /* Returns the fourth bit of each of the three register numbers. These bits go into the REX, VEX or EVEX prefix. */
-static unsigned high_bits(int y, Place b) {
+static unsigned high_bits(int y, X86Operand b) {
     return (y >> 3 & 1) << 2 | b.index >> 3 << 1 | (b.number >> 3 & 1);
 }
 
 /* Emits the ModRM byte and what follows it. A memory operand always gets a SIB byte and a displacement, so that no base
  * register is a special case. AVX-512 scales an 8-bit displacement, so only 0 is written in that form. */
-static void put_operands(Text *code, int y, Place b) {
+static void put_operands(Text *code, int y, X86Operand b) {
     enum { SHORT_OFFSET = 0x44, LONG_OFFSET = 0x84, REGISTER = 0xC0 };
     if (!b.is_memory) {
         put(code, REGISTER | (y & 7) << 3 | (b.number & 7));
@@ -82,7 +82,7 @@ static int first_source(VectorInstruction in) {
     return in.op < VECTOR_LOAD ? in.a : 0;
 }
 
-static unsigned type_prefix(Spelling s, bool is_double) {
+static unsigned type_prefix(X86Encoding s, bool is_double) {
     return is_double || s.table != TABLE_0F ? PREFIX_66 : PREFIX_NONE;
 }
 
@@ -95,7 +95,7 @@ static void put_vex(Text *code, unsigned table, unsigned form, unsigned opcode, 
 }
 
 static void put_avx(Text *code, bool is_double, VectorInstruction in) {
-    const Spelling s = SPELLINGS[in.op];
+    const X86Encoding s = ENCODINGS[in.op];
     const unsigned form = in.op == VECTOR_STORE_FIRST ? (is_double ? PREFIX_F2 : PREFIX_F3)
                                                       : VEX_WHOLE_VECTOR | type_prefix(s, is_double);
     put_vex(code, s.table, form, s.opcode + (is_double && s.table != TABLE_0F), in);
@@ -114,7 +114,7 @@ static void put_mask_op(Text *code, VectorInstruction in) {
 static void put_avx512(Text *code, bool is_double, VectorInstruction in) {
     enum { BLEND_BY_MASK = 0x65, ALWAYS_SET = 4, WHOLE_VECTOR = 0x40, CLEARS_THE_REST = 0x80 };
     const bool is_blend = in.op == VECTOR_BLEND;
-    const Spelling s = is_blend ? (Spelling){TABLE_0F38, BLEND_BY_MASK} : SPELLINGS[in.op];
+    const X86Encoding s = is_blend ? (X86Encoding){TABLE_0F38, BLEND_BY_MASK} : ENCODINGS[in.op];
     const unsigned fifth_of_b = in.b.is_memory ? 0 : in.b.number >> 4;
     put(code, EVEX);
     put(code, (~(high_bits(in.y, in.b) << 1 | fifth_of_b << 2 | in.y >> 4) & 15) << 4 | s.table);
@@ -139,13 +139,13 @@ void x86_vector(Text *code, Width width, int size, VectorInstruction in) {
     }
 }
 
-static void put_wide(Text *code, unsigned opcode, int y, Place b) {
+static void put_wide(Text *code, unsigned opcode, int y, X86Operand b) {
     put(code, REX_WIDE | high_bits(y, b));
     put(code, opcode);
     put_operands(code, y, b);
 }
 
-void x86_integer(Text *code, IntegerOp op, Gpr y, Place b) {
+void x86_integer(Text *code, IntegerOp op, Gpr y, X86Operand b) {
     put_wide(code, op, y, b);
 }
 

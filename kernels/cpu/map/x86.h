@@ -11,19 +11,19 @@ typedef enum { WIDTH_AVX = 32, WIDTH_AVX512 = 64 } Width;
 typedef enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 } Gpr;
 
 /* A register, general or vector, or the memory at base + index + offset. */
-typedef struct Place {
+typedef struct X86Operand {
     bool is_memory;
     int number; /* of the register, or of the base */
     Gpr index;
     int32_t offset;
-} Place;
+} X86Operand;
 
-static inline Place in_register(int number) {
-    return (Place){false, number, RSP, 0};
+static inline X86Operand in_register(int number) {
+    return (X86Operand){false, number, RSP, 0};
 }
 
-static inline Place in_memory(Gpr base, int32_t offset) {
-    return (Place){true, (int)base, RSP, offset};
+static inline X86Operand in_memory(Gpr base, int32_t offset) {
+    return (X86Operand){true, (int)base, RSP, offset};
 }
 
 /* Vector instructions compute y = f(a, b) in each lane. A comparison gives a mask. */
@@ -69,7 +69,7 @@ typedef enum {
 typedef struct VectorInstruction {
     VectorOp op;
     int y, a;
-    Place b;
+    X86Operand b;
     int mask; /* in AVX-512 it also masks a load or store, and there 0 means all lanes */
 } VectorInstruction;
 
@@ -87,7 +87,7 @@ typedef enum {
 
 typedef enum { NUMBER_ADD = 0, NUMBER_AND = 4 } NumberOp;
 
-void x86_integer(Text *code, IntegerOp op, Gpr y, Place b);
+void x86_integer(Text *code, IntegerOp op, Gpr y, X86Operand b);
 void x86_with_number(Text *code, NumberOp op, Gpr y, int32_t number);
 void x86_load_address(Text *code, Gpr y, const void *address);
 void x86_push(Text *code, Gpr saved);

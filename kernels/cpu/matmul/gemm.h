@@ -5,34 +5,34 @@
 #ifndef GTAPE_KERNELS_CPU_MATMUL_GEMM_H
 #define GTAPE_KERNELS_CPU_MATMUL_GEMM_H
 
-#include "kernels/cpu/conv/patches.h"
+#include "kernels/cpu/conv/im2col.h"
 #include "kernels/cpu/kernels.h"
 
 /* Strides and offsets count elements. One of the two strides is 1. */
-typedef struct Matrix {
+typedef struct GemmMatrix {
     int64_t row_stride;
     int64_t column_stride;
     const int64_t *batch_offsets;
-} Matrix;
+} GemmMatrix;
 
 /* Returns a matrix whose batch items are evenly spaced. */
-Matrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride);
+GemmMatrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride);
 
 /* The offsets of a task's packing buffers in its workspace, and their total size. */
 typedef struct GemmBlocks {
-    int64_t panels, strips, patch, pieces;
+    int64_t panels, strips, patch, spans;
     int64_t bytes;
 } GemmBlocks;
 
 typedef struct Gemm {
     DType type;
     int64_t batch, rows, columns, depth;
-    Matrix a, b;
-    Matrix c, addend; /* both have a column stride of 1 */
+    GemmMatrix a, b;
+    GemmMatrix c, addend; /* both have a column stride of 1 */
 
     /* These serve convolutions. If `patches` is set, A is that im2col matrix, or its transpose if A's row stride is
      * 1. */
-    const Patches *patches;
+    const Im2col *patches;
     const int64_t *b_segments; /* the offset of each run of `patches->depth` rows of B; NULL if they are consecutive */
     const int64_t *c_rows;     /* the offset of each row of C; NULL if they are evenly spaced */
 

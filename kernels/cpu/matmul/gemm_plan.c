@@ -17,16 +17,16 @@ enum {
     SMALL_BLOCK_BYTES = 64 << 10,
 };
 
-Matrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride) {
+GemmMatrix matrix_spaced(Arena *arena, int64_t row_stride, int64_t column_stride, int64_t batch, int64_t batch_stride) {
     int64_t *offsets = NEW_ARRAY(arena, int64_t, batch);
     for (int64_t i = 0; i < batch; i++) {
         offsets[i] = i * batch_stride;
     }
-    return (Matrix){row_stride, column_stride, offsets};
+    return (GemmMatrix){row_stride, column_stride, offsets};
 }
 
 /* Estimates the time of the largest task, in multiply-adds. */
-static double share_cost(const Gemm *g, int panel_width) {
+static double task_cost(const Gemm *g, int panel_width) {
     const double rows = (double)round_up(ceil_div(g->rows, g->row_parts), STRIP_ROWS);
     const double columns = (double)round_up(ceil_div(g->columns, g->column_parts), panel_width);
     const double depth = (double)ceil_div(g->depth, g->depth_parts);
@@ -48,8 +48,8 @@ static void choose_splits(Gemm *g, int threads, int panel_width) {
              trial.depth_parts++) {
             for (trial.column_parts = 1; trial.column_parts <= each / trial.depth_parts; trial.column_parts++) {
                 trial.row_parts = each / trial.depth_parts / trial.column_parts;
-                if (share_cost(&trial, panel_width) < best) {
-                    best = share_cost(&trial, panel_width);
+                if (task_cost(&trial, panel_width) < best) {
+                    best = task_cost(&trial, panel_width);
                     *g = trial;
                 }
             }
@@ -64,12 +64,12 @@ static int64_t even_block(int64_t total, int64_t limit, int64_t unit) {
 
 static GemmBlocks lay_out_blocks(const Gemm *g) {
     const int64_t size = type_size(g->type);
-    const int64_t pieces = g->patches ? 2 * max_i64(g->block_depth, PACKED_ROWS) : 0;
+    const int64_t spans = g->patches ? 2 * max_i64(g->block_depth, PACKED_ROWS) : 0;
     GemmBlocks blocks = {0};
     blocks.panels = claim_workspace(&blocks.bytes, g->block_depth * g->block_columns * size);
     blocks.strips = claim_workspace(&blocks.bytes, (g->block_depth + 1) * PACKED_ROWS * size);
     blocks.patch = claim_workspace(&blocks.bytes, PACKED_ROWS * size);
-    blocks.pieces = claim_workspace(&blocks.bytes, pieces * (int64_t)sizeof(Piece));
+    blocks.spans = claim_workspace(&blocks.bytes, spans * (int64_t)sizeof(PatchSpan));
     return blocks;
 }
 

@@ -7,7 +7,7 @@ enum { SHARING_TAPS = 3 };
 enum { BLOCK_PIXELS = 8, BLOCK_VECTORS = PANEL_VECTORS / 2 };
 
 /* The accumulators for a block of the result, or in the filter gradient a block of dy. */
-typedef Reals Pixels[BLOCK_PIXELS][BLOCK_VECTORS];
+typedef RealVector Pixels[BLOCK_PIXELS][BLOCK_VECTORS];
 
 /* These are compile-time constants at each call, so the inlined code is specialized for them. */
 typedef struct BlockForm {
@@ -16,20 +16,21 @@ typedef struct BlockForm {
     int vectors;
 } BlockForm;
 
-typedef struct Block {
+typedef struct DepthwiseBlock {
     int64_t first, pixels;
     int64_t origin; /* the column that its first tap would read */
     int64_t first_tap, end_tap;
     int64_t channel, lanes; /* only a block of one vector may have fewer than LANES lanes */
-} Block;
+} DepthwiseBlock;
 
 /* Applies `count` adjacent taps of one line. The first tap of the first pixel reads `column`. */
-INLINE void take_taps(const DepthwiseRow *row, const Block *b, Pixels pixels, const Real *line, int64_t column,
+INLINE void take_taps(const DepthwiseRow *row, const DepthwiseBlock *b, Pixels pixels, const Real *line, int64_t column,
                       Real *filter, const int count, const BlockForm f) {
-    Reals taps[SHARING_TAPS][BLOCK_VECTORS];
+    RealVector taps[SHARING_TAPS][BLOCK_VECTORS];
     UNROLLED for (int t = 0; t < count; t++) {
         UNROLLED for (int64_t v = 0; v < f.vectors; v++) {
-            taps[t][v] = f.to_filter ? (Reals){0} : load_lanes(filter + t * row->weight_step + v * LANES, b->lanes);
+            taps[t][v] =
+                f.to_filter ? (RealVector){0} : load_lanes(filter + t * row->weight_step + v * LANES, b->lanes);
         }
     }
     const Real *source = line + column * row->channels;
@@ -38,7 +39,7 @@ INLINE void take_taps(const DepthwiseRow *row, const Block *b, Pixels pixels, co
             if (!f.is_inner && (uint64_t)column >= (uint64_t)row->width.input) {
                 continue;
             }
-            const Reals x = load_lanes(source + v * LANES, b->lanes);
+            const RealVector x = load_lanes(source + v * LANES, b->lanes);
             UNROLLED for (int t = 0; t < count; t++) {
                 const int i = at - t;
                 if (i >= 0 && i < BLOCK_PIXELS && !f.to_filter) {
@@ -64,28 +65,29 @@ INLINE void take_taps(const DepthwiseRow *row, const Block *b, Pixels pixels, co
 }
 
 /* A block's reads are too far apart for the hardware prefetcher, so each block prefetches a part of the next row. */
-INLINE void fetch_below(const Real *row, int64_t pixel_step, const Block *b, const int parts, const BlockForm f) {
+INLINE void prefetch_next_row(const Real *row, int64_t pixel_step, const DepthwiseBlock *b, const int parts,
+                              const BlockForm f) {
     const Real *from = row + b->first * pixel_step + b->channel * BLOCK_PIXELS * parts;
     UNROLLED for (int at = 0; at < parts * BLOCK_PIXELS * f.vectors * VECTOR_BYTES; at += CACHE_LINE) {
         __builtin_prefetch((const char *)from + at, 0, 2);
     }
 }
 
-INLINE void take_block(const DepthwiseRow *row, const Block *b, const Real *x, Real *filter, Real *y,
+INLINE void take_block(const DepthwiseRow *row, const DepthwiseBlock *b, const Real *x, Real *filter, Real *y,
                        const BlockForm f) {
     for (int i = 0; i < row->below_count; i++) {
-        row->width.stride > 1 ? fetch_below(x + row->sources_below[i], row->source_step, b, 2, f)
-                              : fetch_below(x + row->sources_below[i], row->source_step, b, 1, f);
+        row->width.stride > 1 ? prefetch_next_row(x + row->sources_below[i], row->source_step, b, 2, f)
+                              : prefetch_next_row(x + row->sources_below[i], row->source_step, b, 1, f);
     }
-    row->target_step > row->channels ? fetch_below(y + row->target_below, row->target_step, b, 2, f)
-                                     : fetch_below(y + row->target_below, row->target_step, b, 1, f);
+    row->target_step > row->channels ? prefetch_next_row(y + row->target_below, row->target_step, b, 2, f)
+                                     : prefetch_next_row(y + row->target_below, row->target_step, b, 1, f);
     Real *const target = y + row->target + b->first * row->target_step + b->channel;
     Pixels pixels;
     UNROLLED for (int i = 0; i < BLOCK_PIXELS; i++) {
         UNROLLED for (int64_t v = 0; v < f.vectors; v++) {
             pixels[i][v] = f.to_filter && (f.is_inner || i < b->pixels)
                                ? load_lanes(target + i * row->target_step + v * LANES, b->lanes)
-                               : (Reals){0};
+                               : (RealVector){0};
         }
     }
     for (int64_t i = 0; i < row->lines; i++) {
@@ -110,8 +112,8 @@ INLINE void take_block(const DepthwiseRow *row, const Block *b, const Real *x, R
     }
 }
 
-INLINE void take_channels(const DepthwiseRow *row, Block b, const Real *x, Real *filter, Real *y, const bool to_filter,
-                          const bool is_inner) {
+INLINE void take_channels(const DepthwiseRow *row, DepthwiseBlock b, const Real *x, Real *filter, Real *y,
+                          const bool to_filter, const bool is_inner) {
     for (b.lanes = LANES; b.channel + BLOCK_VECTORS * LANES <= row->channels; b.channel += BLOCK_VECTORS * LANES) {
         take_block(row, &b, x, filter, y, (BlockForm){to_filter, is_inner, BLOCK_VECTORS});
     }
@@ -125,8 +127,8 @@ INLINE void take_row(const DepthwiseRow *shared, const Real *x, Real *filter, Re
     const DepthwiseRow row = *shared;
     const WindowAxis *width = &row.width;
     for (int64_t first = 0; first < width->output; first += BLOCK_PIXELS) {
-        Block b = {first, min_i64(BLOCK_PIXELS, width->output - first), first * width->stride - width->pad, 0,
-                   width->taps};
+        DepthwiseBlock b = {first, min_i64(BLOCK_PIXELS, width->output - first), first * width->stride - width->pad, 0,
+                            width->taps};
         const int64_t last = b.origin + (b.pixels - 1) * width->stride + (width->taps - 1) * width->dilation;
         if (b.pixels == BLOCK_PIXELS && b.origin >= 0 && last < width->input) {
             take_channels(&row, b, x, filter, y, to_filter, true);

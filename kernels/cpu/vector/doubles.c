@@ -1,9 +1,7 @@
 /* Instantiates the RealKernels for float64. */
 #include "kernels/cpu/vector/isa.h"
 
-typedef f64 Real;
-typedef f64_vector Reals;
-typedef f64_mask Mask;
+#define REAL f64
 #define MULTIPLY_ADD(a, b, c) FUSED(pd, a, b, c)
 #define ADD_PRODUCT(sum, a, b) FUSED_ONTO(pd, sum, a, b)
 #define KERNELS FOR_ISA(doubles)

@@ -1,19 +1,24 @@
 /* The RealKernels for one float type, which the including file names as REAL. */
 
+typedef REAL Real;
+typedef JOINED(REAL, vector) RealVector;
+typedef JOINED(REAL, mask) LaneMask;
+
 enum { LANES = VECTOR_BYTES / sizeof(Real), PANEL_WIDTH = PANEL_VECTORS * LANES };
 
-INLINE Reals splat(Real value) {
-    return value - (Reals){0};
+INLINE RealVector broadcast(Real value) {
+    return value - (RealVector){0};
 }
 
 /* Loads the first `count` lanes, and sets the others to zero. */
-INLINE Reals load_lanes(const Real *from, int64_t count) {
-    return count >= LANES ? *(const Reals *)from : (Reals)load_part(from, max_i64(count, 0) * (int64_t)sizeof(Real));
+INLINE RealVector load_lanes(const Real *from, int64_t count) {
+    return count >= LANES ? *(const RealVector *)from
+                          : (RealVector)load_part(from, max_i64(count, 0) * (int64_t)sizeof(Real));
 }
 
-INLINE void store_lanes(Real *to, Reals vector, int64_t count) {
+INLINE void store_lanes(Real *to, RealVector vector, int64_t count) {
     if (count >= LANES) {
-        *(Reals *)to = vector;
+        *(RealVector *)to = vector;
     } else {
         store_part(to, (f32_vector)vector, max_i64(count, 0) * (int64_t)sizeof(Real));
     }
@@ -35,25 +40,27 @@ INLINE void store_lanes(Real *to, Reals vector, int64_t count) {
     } while (0)
 
 #include "kernels/cpu/vector/depthwise.inc"
-#include "kernels/cpu/vector/multiply.inc"
-#include "kernels/cpu/vector/row.inc"
-#include "kernels/cpu/vector/transforms.inc"
-#include "kernels/cpu/vector/windows.inc"
+#include "kernels/cpu/vector/microkernel.inc"
+#include "kernels/cpu/vector/pooling.inc"
+#include "kernels/cpu/vector/winograd.inc"
+
+/* This uses `interleave` from microkernel.inc, so it must come after it. */
+#include "kernels/cpu/vector/gemv.inc"
 
 const RealKernels KERNELS = {
     PANEL_WIDTH,
-    multiply,
+    microkernel,
     pack_panels,
     pack_strips,
     transpose,
-    add_row_product,
+    gemv,
     depthwise,
     depthwise_filter,
     {[POOL_MEAN] = pool_mean,
      [POOL_MEAN_SPREAD] = spread_mean,
      [POOL_MAX_PICK] = pick_max,
      [POOL_MAX_SPREAD] = spread_max},
-    add_windows,
+    col2im,
     {[TRANSFORM_SPAN] = transform_span,
      [TRANSFORM_TILE] = transform_tile,
      [TRANSFORM_TAPS] = transform_taps,

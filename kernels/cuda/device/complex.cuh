@@ -194,15 +194,15 @@ inline c128 complex_atanh(c128 z) {
 }
 
 /* Defines f(z) = partner(i z) / i, which relates each trigonometric function to its hyperbolic partner. */
-#define TURNED(name, twin)                         \
-    inline c128 complex_##name(c128 z) {           \
-        return over_i(complex_##twin(times_i(z))); \
+#define BY_ROTATION(name, partner)                    \
+    inline c128 complex_##name(c128 z) {              \
+        return over_i(complex_##partner(times_i(z))); \
     }
 
-TURNED(sin, sinh)
-TURNED(tan, tanh)
-TURNED(asinh, asin)
-TURNED(atan, atanh)
+BY_ROTATION(sin, sinh)
+BY_ROTATION(tan, tanh)
+BY_ROTATION(asinh, asin)
+BY_ROTATION(atan, atanh)
 
 inline c128 complex_cos(c128 z) {
     return complex_cosh(times_i(z));
@@ -215,12 +215,12 @@ inline c128 complex_power(c128 base, c128 exponent) {
                                               : complex_exp(op_mul(exponent, complex_log(base)));
 }
 
-#define WIDELY(name, function) \
+#define IN_COMPLEX128(name, function) \
     ON_COMPLEX(name, (Complex<T> a, Complex<T> b), cast<Complex<T>>(function(cast<c128>(a), cast<c128>(b))))
 #define COMPLEX_FUNCTION(name) ON_COMPLEX(name, (Complex<T> a), cast<Complex<T>>(complex_##name(cast<c128>(a))))
 
-WIDELY(div, quotient)
-WIDELY(pow, complex_power)
+IN_COMPLEX128(div, quotient)
+IN_COMPLEX128(pow, complex_power)
 ON_COMPLEX(mul_or_zero, (Complex<T> a, Complex<T> b), is_zero(a) || is_zero(b) ? Complex<T>{0, 0} : op_mul(a, b))
 ON_COMPLEX(div_or_zero, (Complex<T> a, Complex<T> b), is_zero(a) || is_infinite(b) ? Complex<T>{0, 0} : op_div(a, b))
 COMPLEX_FUNCTION(sqrt)

@@ -5,9 +5,9 @@
 
 /* Sets an `Alarm` (command.h). Of several bad indices it keeps the largest as unsigned, so every run reports the
  * same. */
-inline void raise_alarm(u64 *alarm, i64 culprit) {
+inline void raise_alarm(u64 *alarm, i64 bad_index) {
     atomicMax(alarm, 1ULL);
-    atomicMax(alarm + 1, (u64)culprit);
+    atomicMax(alarm + 1, (u64)bad_index);
 }
 
 inline void require(u64 *alarm, const bool *holds) {
@@ -59,7 +59,7 @@ inline i64 rank_among(const Update *sorted, i64 count, Update update) {
 
 /* Begins the merge sort: each block of threads sorts one run of BLOCK_THREADS updates. */
 inline void sort_runs(i64 *sorted, const i64 *indices, i64 count, i64 rows, u64 *alarm) {
-    Update *run = (Update *)shared_room();
+    Update *run = (Update *)shared_memory();
     const i64 position = thread_number<i64>();
     const i64 start = position - threadIdx.x;
     const Update own = {position < count ? indices[position] : 0, position};
@@ -108,7 +108,7 @@ inline void scatter(T *y, const T *updates, const i64 *sorted, i64 count) {
 }
 
 /* A thread's share of a scan over [outer, FOLDED, INNER]. Each part of the tiling takes one segment of the rows. */
-template <class Tiling, i64 INNER> struct Stretch : Tiling {
+template <class Tiling, i64 INNER> struct ScanSegment : Tiling {
     typedef typename Tiling::Index Index;
     static constexpr Index LENGTH = (Tiling::FOLDED + Tiling::PARTS - 1) / Tiling::PARTS;
 
@@ -125,8 +125,8 @@ template <class Tiling, i64 INNER> struct Stretch : Tiling {
 };
 
 template <class Combiner, class Tiling, i64 INNER, class Total, class T>
-inline void total_stretches(Total *parts, const T *x) {
-    const Stretch<Tiling, INNER> at;
+inline void total_segments(Total *parts, const T *x) {
+    const ScanSegment<Tiling, INNER> at;
     Pack<Total, 1> total = {Combiner::template identity<Total>()};
     for (auto row = at.top + at.down; at.has(row); row += at.DOWN) {
         total[0] = Combiner::combine(total[0], cast<Total>(x[at.element(row)]));
@@ -142,7 +142,7 @@ template <class Combiner, class Tiling, class Total> inline Total scan_down(cons
     if constexpr (Tiling::DOWN == 1) {
         return own;
     } else {
-        Total *slot = (Total *)shared_room() + threadIdx.x;
+        Total *slot = (Total *)shared_memory() + threadIdx.x;
         *slot = own;
         __syncthreads();
         for (int reach = 1; reach < at.DOWN; reach *= 2) {
@@ -159,7 +159,7 @@ template <class Combiner, class Tiling, class Total> inline Total scan_down(cons
 
 template <class Combiner, class Tiling, i64 INNER, class Total, class T>
 inline void scan(T *y, const T *x, const Total *parts) {
-    const Stretch<Tiling, INNER> at;
+    const ScanSegment<Tiling, INNER> at;
     Total carried = Combiner::template identity<Total>();
     for (int part = 0; part < at.part && at.kept < at.KEPT; part++) {
         carried = Combiner::combine(carried, parts[part * at.KEPT + at.kept]);

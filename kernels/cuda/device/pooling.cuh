@@ -5,7 +5,7 @@
 
 template <class W, int LANES, class T> inline void pool_mean(T *y, T *x) {
     typedef typename W::Index Index;
-    const Spot<Index, W::CHANNELS, LANES> at;
+    const PackPosition<Index, W::CHANNELS, LANES> at;
     if (at.pixel >= W::OUTPUTS) {
         return;
     }
@@ -26,7 +26,7 @@ template <class W, int LANES, class T> inline void pool_mean(T *y, T *x) {
 
 template <class W, int LANES, class T> inline void spread_mean(T *dx, T *dy) {
     typedef typename W::Index Index;
-    const Spot<Index, W::CHANNELS, LANES> at;
+    const PackPosition<Index, W::CHANNELS, LANES> at;
     if (at.pixel >= W::INPUTS) {
         return;
     }
@@ -64,7 +64,7 @@ inline Pack<Index, LANES> winners(T *x, Index output, Index channel) {
 }
 
 template <class W, int LANES, class T> inline void pick_max(T *y, T *x, T *values) {
-    const Spot<typename W::Index, W::CHANNELS, LANES> at;
+    const PackPosition<typename W::Index, W::CHANNELS, LANES> at;
     if (at.pixel < W::OUTPUTS) {
         auto pixels = winners<W, LANES>(x, at.pixel, at.channel);
         Pack<T, LANES> picked;
@@ -76,7 +76,7 @@ template <class W, int LANES, class T> inline void pick_max(T *y, T *x, T *value
 }
 
 template <class W, int LANES, class T, class Index> inline void find_winners(Index *pixels, T *x) {
-    const Spot<Index, W::CHANNELS, LANES> at;
+    const PackPosition<Index, W::CHANNELS, LANES> at;
     if (at.pixel < W::OUTPUTS) {
         pack_at<LANES>(pixels + at.element) = winners<W, LANES>(x, at.pixel, at.channel);
     }
@@ -84,7 +84,7 @@ template <class W, int LANES, class T, class Index> inline void find_winners(Ind
 
 /* Each input pixel gathers from the windows that contain it, so no two threads add to the same element. */
 template <class W, int LANES, class T, class Index> inline void spread_max(T *dx, Index *pixels, T *dy) {
-    const Spot<Index, W::CHANNELS, LANES> at;
+    const PackPosition<Index, W::CHANNELS, LANES> at;
     if (at.pixel >= W::INPUTS) {
         return;
     }

@@ -15,33 +15,33 @@ inline Philox stream_of(i64 seed, i64 identity, i64 iteration) {
 
 /* Each thread generates one RandomGroup. */
 template <int DISTRIBUTION, int FRACTION_BITS, class T, class... Stream>
-inline void draw_groups(T *y, i64 count, Stream... stream) {
-    constexpr int LANES = sizeof(Group) / sizeof(T);
+inline void fill_random(T *y, i64 count, Stream... stream) {
+    constexpr int LANES = sizeof(RandomGroup) / sizeof(T);
     const i64 first = thread_number<i64>() * LANES;
     if (first < count) {
-        const Source source = {stream_of(stream...), (Distribution)DISTRIBUTION, FRACTION_BITS, sizeof(T) == 8};
+        const RandomSource source = {stream_of(stream...), (Distribution)DISTRIBUTION, FRACTION_BITS, sizeof(T) == 8};
         union {
-            Group group;
+            RandomGroup group;
             T elements[LANES];
-        } drawn = {draw_group(&source, first / LANES)};
+        } generated = {random_group(&source, first / LANES)};
         FOR_LANES(LANES) {
             if (first + lane < count) {
-                y[first + lane] = drawn.elements[lane];
+                y[first + lane] = generated.elements[lane];
             }
         }
     }
 }
 
-template <class... Stream> inline void draw_gammas(f64 *y, i64 count, const f64 *shapes, i64 kinds, Stream... stream) {
+template <class... Stream> inline void fill_gamma(f64 *y, i64 count, const f64 *shapes, i64 kinds, Stream... stream) {
     const i64 index = thread_number<i64>();
     if (index < count) {
-        y[index] = draw_gamma(stream_of(stream...), index, count, kinds, shapes[index % kinds]);
+        y[index] = random_gamma(stream_of(stream...), index, count, kinds, shapes[index % kinds]);
     }
 }
 
 /* Each swap depends on those before it, so one thread makes them all. */
-template <class... Stream> inline void draw_order(i64 *y, i64 count, Stream... stream) {
+template <class... Stream> inline void fill_permutation(i64 *y, i64 count, Stream... stream) {
     if (threadIdx.x == 0) {
-        draw_permutation(stream_of(stream...), y, count);
+        random_permutation(stream_of(stream...), y, count);
     }
 }

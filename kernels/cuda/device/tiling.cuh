@@ -26,8 +26,8 @@ template <class Index> inline Index thread_number() {
 
 /* Returns shared memory for one pack of totals from each thread. All types use the same array, or a map with many types
  * could run out of shared memory. */
-inline void *shared_room() {
-    __shared__ Pack<f64, MOST_LANES> room[BLOCK_THREADS];
+inline void *shared_memory() {
+    __shared__ Pack<f64, MAX_LANES> room[BLOCK_THREADS];
     return room;
 }
 
@@ -57,7 +57,7 @@ struct Tiling {
     /* Reduces across the block. All its threads must call this, and the one that `leads` gets the total. */
     template <class Combiner, class T, int LANES> Pack<T, LANES> total(Pack<T, LANES> own) const {
         if constexpr (DOWN > 1) {
-            Pack<T, LANES> *slot = (Pack<T, LANES> *)shared_room() + threadIdx.x;
+            Pack<T, LANES> *slot = (Pack<T, LANES> *)shared_memory() + threadIdx.x;
             for (int half = DOWN / 2; half > 0; half /= 2) {
                 if (down >= half && down < 2 * half) {
                     *slot = own;

@@ -103,7 +103,7 @@ template <int LANES, class T> inline Pack<T, LANES> repeated(T value) {
     return pack;
 }
 
-template <int LANES, class T> inline Pack<T, LANES> load_apart(const T *first, i64 stride) {
+template <int LANES, class T> inline Pack<T, LANES> load_strided(const T *first, i64 stride) {
     Pack<T, LANES> pack;
     FOR_LANES(LANES) {
         pack[lane] = first[lane * stride];
@@ -111,7 +111,7 @@ template <int LANES, class T> inline Pack<T, LANES> load_apart(const T *first, i
     return pack;
 }
 
-template <int LANES, class To, class From> inline void store_apart(To *first, i64 stride, Pack<From, LANES> pack) {
+template <int LANES, class To, class From> inline void store_strided(To *first, i64 stride, Pack<From, LANES> pack) {
     FOR_LANES(LANES) {
         first[lane * stride] = cast<To>(pack[lane]);
     }

@@ -86,7 +86,7 @@ template <class Integer, Integer BATCH, Integer CHANNEL_COUNT, class Z, class Y,
 #define FOR_WINDOW(name, count) _Pragma("unroll 9") for (Index name = 0; name < (count); name++)
 
 /* The position of the first element of this thread's pack, in an array [pixels, CHANNELS]. */
-template <class Index, Index CHANNELS, int LANES> struct Spot {
+template <class Index, Index CHANNELS, int LANES> struct PackPosition {
     const Index element = thread_number<Index>() * LANES;
     const Index pixel = element / CHANNELS;
     const Index channel = element % CHANNELS;
@@ -107,10 +107,10 @@ template <class T, int LANES> inline void add_products(Pack<T, LANES> &sum, Pack
 }
 
 /* Writes the patches [count, GROUPS, taps, depth] of the output pixels from `first` on. */
-template <class W, int LANES, i64 GROUPS, class T> inline void unfold(T *patches, T *x, i64 first, i64 count) {
+template <class W, int LANES, i64 GROUPS, class T> inline void im2col(T *patches, T *x, i64 first, i64 count) {
     typedef typename W::Index Index;
     constexpr Index DEPTH = W::CHANNELS / GROUPS;
-    const Spot<Index, W::TAPS * W::CHANNELS, LANES> at;
+    const PackPosition<Index, W::TAPS * W::CHANNELS, LANES> at;
     const Index channel = at.channel / (W::TAPS * DEPTH) * DEPTH + at.channel % DEPTH;
     Index input;
     if (at.pixel < count) {
@@ -123,10 +123,10 @@ template <class W, int LANES, i64 GROUPS, class T> inline void unfold(T *patches
 
 /* Sums the patches' elements into the input pixels [start, end). If ADDS, it adds to what those already hold. */
 template <class W, int LANES, i64 GROUPS, bool ADDS, class T>
-inline void fold(T *dx, T *patches, i64 first, i64 count, i64 start, i64 end) {
+inline void col2im(T *dx, T *patches, i64 first, i64 count, i64 start, i64 end) {
     typedef typename W::Index Index;
     constexpr Index DEPTH = W::CHANNELS / GROUPS;
-    const Spot<Index, W::CHANNELS, LANES> at;
+    const PackPosition<Index, W::CHANNELS, LANES> at;
     if (at.pixel >= end - start) {
         return;
     }
@@ -150,7 +150,7 @@ inline void fold(T *dx, T *patches, i64 first, i64 count, i64 start, i64 end) {
 template <class W, int LANES, i64 MULTIPLIER, class T> inline void depthwise(T *y, T *x, T *w) {
     typedef typename W::Index Index;
     constexpr Index FILTERS = W::CHANNELS * MULTIPLIER;
-    const Spot<Index, FILTERS, LANES> at;
+    const PackPosition<Index, FILTERS, LANES> at;
     if (at.pixel >= W::OUTPUTS) {
         return;
     }
@@ -167,7 +167,7 @@ template <class W, int LANES, i64 MULTIPLIER, class T> inline void depthwise(T *
 template <class W, int LANES, i64 MULTIPLIER, class T> inline void depthwise_to_input(T *dx, T *dy, T *w) {
     typedef typename W::Index Index;
     constexpr Index FILTERS = W::CHANNELS * MULTIPLIER;
-    const Spot<Index, W::CHANNELS, LANES> at;
+    const PackPosition<Index, W::CHANNELS, LANES> at;
     if (at.pixel >= W::INPUTS) {
         return;
     }
@@ -204,6 +204,6 @@ inline void depthwise_to_filter(Total *dw, T *x, T *dy) {
     }
     sum = at.template total<Sum>(sum);
     if (at.leads) {
-        store_apart(dw + (at.part * at.KEPT + at.kept) * LANES, 1, sum);
+        store_strided(dw + (at.part * at.KEPT + at.kept) * LANES, 1, sum);
     }
 }

@@ -3,12 +3,12 @@
 enum { AT_ONCE = 8 };
 
 INLINE void add_rows(Real *c, const Real *a, const Real *b, int64_t stride, int64_t columns, const int count) {
-    Reals factors[AT_ONCE];
+    RealVector factors[AT_ONCE];
     UNROLLED for (int i = 0; i < count; i++) {
-        factors[i] = splat(a[i]);
+        factors[i] = broadcast(a[i]);
     }
     FOR_CHANNELS(columns, {
-        Reals sum = {0};
+        RealVector sum = {0};
         UNROLLED for (int i = 0; i < count; i++) {
             sum = MULTIPLY_ADD(factors[i], load_lanes(b + i * stride + channel, lanes), sum);
         }
@@ -17,15 +17,15 @@ INLINE void add_rows(Real *c, const Real *a, const Real *b, int64_t stride, int6
 }
 
 INLINE void add_dots(Real *c, const Real *a, const Real *b, int64_t stride, int64_t depth, const int count) {
-    Reals sums[AT_ONCE] = {0};
+    RealVector sums[AT_ONCE] = {0};
     FOR_CHANNELS(depth, {
-        const Reals factors = load_lanes(a + channel, lanes);
+        const RealVector factors = load_lanes(a + channel, lanes);
         UNROLLED for (int i = 0; i < count; i++) {
             sums[i] = MULTIPLY_ADD(factors, load_lanes(b + i * stride + channel, lanes), sums[i]);
         }
     });
     UNROLLED for (int i = 0; i < count; i++) {
-        Reals sum = sums[i];
+        RealVector sum = sums[i];
         UNROLLED for (int bit = __builtin_ctz(LANES) - 1; bit >= 0; bit--) {
             sum += interleave(sum, sum, 1 << bit, 1);
         }
@@ -33,7 +33,7 @@ INLINE void add_dots(Real *c, const Real *a, const Real *b, int64_t stride, int6
     }
 }
 
-static void add_row_product(void *result, const void *row, const Tile *matrix, int64_t depth, int64_t columns) {
+static void gemv(void *result, const void *row, const Tile *matrix, int64_t depth, int64_t columns) {
     Real *c = result;
     const Real *a = row;
     const Real *b = (const Real *)matrix->data;

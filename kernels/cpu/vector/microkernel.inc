@@ -1,29 +1,29 @@
 /* The GEMM microkernel, which multiplies a strip of A by a panel of B with every sum in a register, and its packing. */
 
-typedef Reals Sums[STRIP_ROWS][PANEL_VECTORS];
+typedef RealVector Sums[STRIP_ROWS][PANEL_VECTORS];
 
 /* The depth loop is unrolled by this factor, because a core with two hardware threads is limited by instruction
  * count. */
 enum { TERMS_AT_ONCE = 4 };
 
 /* These are compile-time constants at each call, so the loops over them are unrolled away. */
-typedef struct Form {
+typedef struct MicrokernelShape {
     int rows;
     int vectors;
     int step;      /* the stride along the depth in a row of A */
     bool is_whole; /* false at an edge of C, where some rows or lanes are not stored */
-} Form;
+} MicrokernelShape;
 
-INLINE void add_term(Sums sums, const Real *const *a, int64_t k, const Real *b, const Form f) {
+INLINE void add_term(Sums sums, const Real *const *a, int64_t k, const Real *b, const MicrokernelShape f) {
     UNROLLED for (int i = 0; i < f.rows; i++) {
-        const Reals factor = splat(a[i][k]);
+        const RealVector factor = broadcast(a[i][k]);
         UNROLLED for (int v = 0; v < f.vectors; v++) {
-            ADD_PRODUCT(sums[i][v], factor, ((const Reals *)b)[v]);
+            ADD_PRODUCT(sums[i][v], factor, ((const RealVector *)b)[v]);
         }
     }
 }
 
-INLINE void add_terms(Sums sums, const Real *const *a, int64_t *k, const Real **b, const Form f) {
+INLINE void add_terms(Sums sums, const Real *const *a, int64_t *k, const Real **b, const MicrokernelShape f) {
     UNROLLED for (int term = 0; term < TERMS_AT_ONCE; term++) {
         add_term(sums, a, *k + term * f.step, *b + term * PANEL_WIDTH, f);
     }
@@ -35,7 +35,7 @@ INLINE void add_terms(Sums sums, const Real *const *a, int64_t *k, const Real **
 
 /* The epilogue: adds the addend and stores the sums. All loads come before the stores, because where rows are a page
  * apart, a load would wait for the store to the row above (4K aliasing). */
-INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const Form f) {
+INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const MicrokernelShape f) {
     const int64_t last_lanes = f.is_whole ? LANES : s->columns - column - (int64_t)(f.vectors - 1) * LANES;
     const int count = f.is_whole ? f.rows : s->rows;
     if (s->adds) {
@@ -59,8 +59,9 @@ INLINE void store_sums(const Strip *s, Sums sums, int64_t column, const Form f) 
 }
 
 /* Runs the first part of the depth loop, and prefetches one piece of A or B in each unrolled iteration. */
-INLINE void add_fetching(Strip *s, Sums sums, const Real *const *a, int64_t *k, const Real **b, const Form f) {
-    Lookahead *ahead = &s->ahead[s->ahead[AHEAD_IN_A].pieces > 0 ? AHEAD_IN_A : AHEAD_IN_B];
+INLINE void add_prefetching(Strip *s, Sums sums, const Real *const *a, int64_t *k, const Real **b,
+                            const MicrokernelShape f) {
+    Prefetch *ahead = &s->ahead[s->ahead[AHEAD_IN_A].pieces > 0 ? AHEAD_IN_A : AHEAD_IN_B];
     const int64_t fetches = min_i64(ahead->pieces, (int64_t)((uint64_t)s->depth / TERMS_AT_ONCE));
     const char *at = ahead->at;
     for (const int64_t end = fetches * TERMS_AT_ONCE * f.step; *k != end;) {
@@ -77,13 +78,13 @@ INLINE void add_fetching(Strip *s, Sums sums, const Real *const *a, int64_t *k, 
     ahead->pieces -= fetches;
 }
 
-INLINE void multiply_panel(Strip *s, const Real *const *a, const Real *b, int64_t column, const Form f) {
+INLINE void multiply_panel(Strip *s, const Real *const *a, const Real *b, int64_t column, const MicrokernelShape f) {
     Sums sums;
     UNROLLED for (int i = 0; i < f.rows; i++) {
         UNROLLED for (int v = 0; v < f.vectors; v++) {
-            sums[i][v] = (Reals){0};
+            sums[i][v] = (RealVector){0};
             if (v * VECTOR_BYTES % CACHE_LINE == 0) {
-                __builtin_prefetch((const Reals *)((const Real *)s->c[i] + column) + v);
+                __builtin_prefetch((const RealVector *)((const Real *)s->c[i] + column) + v);
             }
         }
     }
@@ -96,7 +97,7 @@ INLINE void multiply_panel(Strip *s, const Real *const *a, const Real *b, int64_
     }
     int64_t k = 0;
     if (s->ahead[AHEAD_IN_A].pieces | s->ahead[AHEAD_IN_B].pieces) {
-        add_fetching(s, sums, a, &k, &b, f);
+        add_prefetching(s, sums, a, &k, &b, f);
     }
     for (const int64_t end = (s->depth & -TERMS_AT_ONCE) * f.step; k != end;) {
         add_terms(sums, a, &k, &b, f);
@@ -115,19 +116,19 @@ INLINE void multiply_rows(Strip *s, const int rows, const int step) {
     const Real *panel = (const Real *)s->panels;
     int64_t column = 0;
     for (; s->rows == rows && column + PANEL_WIDTH <= s->columns; column += PANEL_WIDTH) {
-        multiply_panel(s, a, panel + column * s->depth, column, (Form){rows, PANEL_VECTORS, step, true});
+        multiply_panel(s, a, panel + column * s->depth, column, (MicrokernelShape){rows, PANEL_VECTORS, step, true});
     }
     for (; column < s->columns; column += PANEL_WIDTH) {
         const Real *b = panel + column * s->depth;
         const int64_t vectors = ceil_div(s->columns - column, LANES);
         if (vectors >= PANEL_VECTORS) {
-            multiply_panel(s, a, b, column, (Form){rows, PANEL_VECTORS, step});
+            multiply_panel(s, a, b, column, (MicrokernelShape){rows, PANEL_VECTORS, step});
         } else if (PANEL_VECTORS > 3 && vectors == 3) {
-            multiply_panel(s, a, b, column, (Form){rows, PANEL_VECTORS - 1, step});
+            multiply_panel(s, a, b, column, (MicrokernelShape){rows, PANEL_VECTORS - 1, step});
         } else if (PANEL_VECTORS > 2 && vectors == 2) {
-            multiply_panel(s, a, b, column, (Form){rows, 2, step});
+            multiply_panel(s, a, b, column, (MicrokernelShape){rows, 2, step});
         } else {
-            multiply_panel(s, a, b, column, (Form){rows, 1, step});
+            multiply_panel(s, a, b, column, (MicrokernelShape){rows, 1, step});
         }
     }
 }
@@ -144,7 +145,7 @@ STRIP_KERNEL(two_packed_rows, 2, STRIP_ROWS)
 STRIP_KERNEL(four_packed_rows, 4, STRIP_ROWS)
 STRIP_KERNEL(all_packed_rows, STRIP_ROWS, STRIP_ROWS)
 
-static void multiply(Strip *strip) {
+static void microkernel(Strip *strip) {
     if (strip->a.column_stride == 1) {
         (strip->rows > 4 ? all_rows : strip->rows > 2 ? four_rows : two_rows)(strip);
     } else {
@@ -158,26 +159,27 @@ static void pack_from_rows(Real *panels, int64_t panel_depth, const Tile *b, int
         int64_t column = 0;
         for (; column + PANEL_WIDTH <= columns; column += PANEL_WIDTH) {
             UNROLLED for (int64_t v = 0; v < PANEL_VECTORS; v++) {
-                ((Reals *)(panels + column * panel_depth + k * PANEL_WIDTH))[v] = ((const Reals *)(row + column))[v];
+                ((RealVector *)(panels + column * panel_depth + k * PANEL_WIDTH))[v] =
+                    ((const RealVector *)(row + column))[v];
             }
         }
         for (int64_t at = column; at < columns; at += LANES) {
-            *(Reals *)(panels + column * panel_depth + k * PANEL_WIDTH + at - column) =
+            *(RealVector *)(panels + column * panel_depth + k * PANEL_WIDTH + at - column) =
                 load_lanes(row + at, columns - at);
         }
     }
 }
 
 /* Views `a` and `b` as blocks of 2 * `half` lanes, and interleaves the first or second halves of those blocks. */
-INLINE Reals interleave(Reals a, Reals b, const int half, const int which) {
+INLINE RealVector interleave(RealVector a, RealVector b, const int half, const int which) {
 #if defined(__clang__)
-    Reals mixed;
+    RealVector mixed;
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
         mixed[lane] = lane & half ? b[lane - half + which * half] : a[lane + which * half];
     }
     return mixed;
 #else
-    Mask order;
+    LaneMask order;
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
         order[lane] = (lane & half ? LANES + lane - half : lane) + which * half;
     }
@@ -186,12 +188,12 @@ INLINE Reals interleave(Reals a, Reals b, const int half, const int which) {
 }
 
 /* Transposes in registers, by swapping the off-diagonal blocks of each size in turn. */
-INLINE void transpose_square(Reals square[LANES]) {
+INLINE void transpose_square(RealVector square[LANES]) {
     UNROLLED for (int bit = 0; bit < __builtin_ctz(LANES); bit++) {
         const int half = 1 << bit;
         UNROLLED for (int i = 0; i < LANES; i++) {
             if (!(i & half)) {
-                const Reals upper = square[i];
+                const RealVector upper = square[i];
                 square[i] = interleave(upper, square[i | half], half, 0);
                 square[i | half] = interleave(upper, square[i | half], half, 1);
             }
@@ -200,9 +202,10 @@ INLINE void transpose_square(Reals square[LANES]) {
 }
 
 /* Loads up to LANES columns of up to LANES contiguous elements, and transposes them into one vector for each row. */
-INLINE void load_turned(Reals square[LANES], const Real *from, int64_t column_stride, int64_t rows, int64_t columns) {
+INLINE void load_transposed(RealVector square[LANES], const Real *from, int64_t column_stride, int64_t rows,
+                            int64_t columns) {
     UNROLLED for (int i = 0; i < LANES; i++) {
-        square[i] = i < columns ? load_lanes(from + i * column_stride, rows) : (Reals){0};
+        square[i] = i < columns ? load_lanes(from + i * column_stride, rows) : (RealVector){0};
     }
     transpose_square(square);
 }
@@ -210,9 +213,9 @@ INLINE void load_turned(Reals square[LANES], const Real *from, int64_t column_st
 static void transpose(const Tile *to, const Tile *from, int64_t rows, int64_t columns) {
     for (int64_t column = 0; column < columns; column += LANES) {
         for (int64_t row = 0; row < rows; row += LANES) {
-            Reals square[LANES];
-            load_turned(square, (const Real *)from->data + column * from->column_stride + row, from->column_stride,
-                        rows - row, columns - column);
+            RealVector square[LANES];
+            load_transposed(square, (const Real *)from->data + column * from->column_stride + row, from->column_stride,
+                            rows - row, columns - column);
             UNROLLED for (int i = 0; i < LANES; i++) {
                 if (row + i < rows) {
                     store_lanes((Real *)to->data + (row + i) * to->row_stride + column, square[i], columns - column);
@@ -227,19 +230,19 @@ static void pack_from_columns(Real *panels, int64_t panel_depth, const Tile *b, 
     for (int64_t column = 0; column < columns; column += LANES) {
         Real *to = panels + (column - column % PANEL_WIDTH) * panel_depth + column % PANEL_WIDTH;
         const Real *from = (const Real *)b->data + column * stride;
-        Reals square[LANES];
+        RealVector square[LANES];
         int64_t k = 0;
         for (; column + LANES <= columns && k + LANES <= depth; k += LANES) {
-            load_turned(square, from + k, stride, LANES, LANES);
+            load_transposed(square, from + k, stride, LANES, LANES);
             UNROLLED for (int i = 0; i < LANES; i++) {
-                *(Reals *)(to + (k + i) * PANEL_WIDTH) = square[i];
+                *(RealVector *)(to + (k + i) * PANEL_WIDTH) = square[i];
             }
         }
         for (; k < depth; k += LANES) {
-            Reals edge[LANES];
-            load_turned(edge, from + k, stride, depth - k, columns - column);
+            RealVector edge[LANES];
+            load_transposed(edge, from + k, stride, depth - k, columns - column);
             for (int i = 0; i < min_i64(LANES, depth - k); i++) {
-                *(Reals *)(to + (k + i) * PANEL_WIDTH) = edge[i];
+                *(RealVector *)(to + (k + i) * PANEL_WIDTH) = edge[i];
             }
         }
     }

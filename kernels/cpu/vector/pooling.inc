@@ -1,37 +1,37 @@
 /* The vector loops for pooling over a run of pixels and for col2im, which take a vector of channels at a time. */
 
-INLINE Reals choose(Mask mask, Reals a, Reals b) {
-    return (Reals)(((Mask)a & mask) | ((Mask)b & ~mask));
+INLINE RealVector choose(LaneMask mask, RealVector a, RealVector b) {
+    return (RealVector)(((LaneMask)a & mask) | ((LaneMask)b & ~mask));
 }
 
 /* Returns the lanes in which `x` is a new maximum. The first NaN counts as one, and is never replaced. */
-INLINE Mask beats(Reals x, Reals best) {
-    return (Mask)(~(x <= best) & (best == best)); // NOLINT(misc-redundant-expression): false for NaN
+INLINE LaneMask beats(RealVector x, RealVector best) {
+    return (LaneMask)(~(x <= best) & (best == best)); // NOLINT(misc-redundant-expression): false for NaN
 }
 
 /* Pools one vector of channels of one pixel. */
 INLINE void pool_lanes(const PoolingMode mode, const WindowRun *run, const Real *x, Real *other, Real *y,
                        int64_t lanes) {
     const int64_t *sources = run->sources;
-    const Reals count = splat((Real)run->taps);
-    Reals result = mode == POOL_MEAN_SPREAD ? load_lanes(y, lanes) / count : (Reals){0};
-    Reals best = {0};
-    Mask winner = {0};
+    const RealVector count = broadcast((Real)run->taps);
+    RealVector result = mode == POOL_MEAN_SPREAD ? load_lanes(y, lanes) / count : (RealVector){0};
+    RealVector best = {0};
+    LaneMask winner = {0};
     for (int tap = 0; tap < run->taps; tap++) {
         if (mode == POOL_MEAN) {
             result += load_lanes(other + sources[tap], lanes);
         } else if (mode == POOL_MEAN_SPREAD) {
             store_lanes(other + sources[tap], load_lanes(other + sources[tap], lanes) + result, lanes);
         } else {
-            const Reals value = load_lanes(x + sources[tap], lanes);
-            const Mask wins = tap ? beats(value, best) : ~(Mask){0};
+            const RealVector value = load_lanes(x + sources[tap], lanes);
+            const LaneMask wins = tap ? beats(value, best) : ~(LaneMask){0};
             best = choose(wins, value, best);
             winner = (wins & tap) | (~wins & winner);
             result = mode == POOL_MAX_PICK ? choose(wins, load_lanes(other + sources[tap], lanes), result) : result;
         }
     }
     for (int tap = 0; mode == POOL_MAX_SPREAD && tap < run->taps; tap++) {
-        const Reals share = choose((Mask)(winner == tap), load_lanes(y, lanes), (Reals){0});
+        const RealVector share = choose((LaneMask)(winner == tap), load_lanes(y, lanes), (RealVector){0});
         store_lanes(other + sources[tap], load_lanes(other + sources[tap], lanes) + share, lanes);
     }
     if (mode == POOL_MEAN || mode == POOL_MAX_PICK) {
@@ -55,8 +55,8 @@ POOLING_KERNEL(spread_mean, POOL_MEAN_SPREAD)
 POOLING_KERNEL(pick_max, POOL_MAX_PICK)
 POOLING_KERNEL(spread_max, POOL_MAX_SPREAD)
 
-static void add_windows(const Windows *shared, void *line, int64_t length) {
-    const Windows w = *shared;
+static void col2im(const Col2imRows *shared, void *line, int64_t length) {
+    const Col2imRows w = *shared;
     /* Overlapping windows are added in separate rounds, because a load that straddles a recent store would stall. */
     const int64_t rounds = ceil_div(round_up(w.length, LANES), w.step);
     for (int64_t round = 0; round < rounds; round++) {
