@@ -1,4 +1,4 @@
-/* Arenas, failures, tables, text and threads. */
+/* Arenas, failures, hash maps, text and threads. */
 #include "base/hash_map.h"
 #include "base/pages.h"
 #include "base/pool.h"

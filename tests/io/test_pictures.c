@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* It needs stdio.h first. */
+/* jpeglib.h needs stdio.h to be included first. */
 #include <jpeglib.h>
 
 /* One row of two pixels. */

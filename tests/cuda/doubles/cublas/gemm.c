@@ -1,4 +1,4 @@
-/* Strided batches of column-major matrix products, as work on a stream. */
+/* Strided batches of column-major GEMMs, as work on a stream. */
 #include "tests/cuda/doubles/cublas/handle.h"
 #include "tests/cuda/doubles/driver/memory.h"
 #include "tests/cuda/doubles/driver/stream.h"
@@ -11,7 +11,7 @@
 /* The real library may write all of its workspace. Spoiling the start shows that, and costs little. */
 enum { SPOILED_WORKSPACE_SIZE = 4096 };
 
-/* A batch of matrices as they lie in memory, before any turn. */
+/* A batch of matrices as they lie in memory, before any transposition. */
 typedef struct {
     const char *name;
     const void *start;
@@ -34,9 +34,9 @@ typedef struct {
     size_t size;
 } Extent;
 
-static Operand operand(const char *name, const void *start, CudaEnum turn, int64_t rows, int64_t columns,
+static Operand operand(const char *name, const void *start, CudaEnum transpose, int64_t rows, int64_t columns,
                        int64_t leading, int64_t stride) {
-    const bool is_transposed = turn != NV_CUBLAS_OP_N;
+    const bool is_transposed = transpose != NV_CUBLAS_OP_N;
     return (Operand){name, start, is_transposed ? columns : rows, is_transposed ? rows : columns, leading, stride};
 }
 
@@ -137,7 +137,7 @@ static CudaEnum check_shape(const Operand *matrix) {
 
 static CudaEnum submit_gemm(cublasHandle_t handle, Gemm *gemm) {
     if (gemm->a_turn > NV_CUBLAS_OP_T || gemm->b_turn > NV_CUBLAS_OP_T || gemm->batch < 0) {
-        return REFUSE(CUBLAS_STATUS_INVALID_VALUE, "a turn is unknown, or the batch is negative");
+        return REFUSE(CUBLAS_STATUS_INVALID_VALUE, "a transpose is unknown, or the batch is negative");
     }
     RETURN_IF_FAILED(check_shape(&gemm->a));
     RETURN_IF_FAILED(check_shape(&gemm->b));

@@ -1,4 +1,4 @@
-/* The cuBLAS double's handle. It is an object of the driver double, whose streams run its products. */
+/* The cuBLAS double's handle. It is an object of the driver double, whose streams run its GEMMs. */
 #ifndef GTAPE_TESTS_CUDA_DOUBLES_CUBLAS_HANDLE_H
 #define GTAPE_TESTS_CUDA_DOUBLES_CUBLAS_HANDLE_H
 

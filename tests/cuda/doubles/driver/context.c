@@ -6,7 +6,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int device_count; /* 0 until cuInit succeeds */
-static struct CUctx_st contexts[MOST_DEVICES];
+static struct CUctx_st contexts[MAX_DEVICES];
 static _Thread_local CUcontext current;
 
 int lock_driver(void) {
@@ -60,7 +60,7 @@ CudaEnum cuInit(unsigned flags) {
         return REFUSE(CUDA_ERROR_INVALID_VALUE, "the flags must be 0");
     }
     const long long wanted = knob("DOUBLE_DEVICES", 1);
-    device_count = wanted < 0 ? 0 : wanted > MOST_DEVICES ? MOST_DEVICES : (int)wanted;
+    device_count = wanted < 0 ? 0 : wanted > MAX_DEVICES ? MAX_DEVICES : (int)wanted;
     return device_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 

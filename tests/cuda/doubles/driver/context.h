@@ -4,7 +4,7 @@
 
 #include "tests/cuda/doubles/calls.h"
 
-enum { MOST_DEVICES = 16, CAPABILITY_MAJOR = 9, CAPABILITY_MINOR = 0 };
+enum { MAX_DEVICES = 16, CAPABILITY_MAJOR = 9, CAPABILITY_MINOR = 0 };
 
 typedef enum {
     DEVICE_MEMORY,

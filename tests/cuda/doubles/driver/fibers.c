@@ -15,7 +15,7 @@ typedef struct {
     bool is_started;
 } Fiber;
 
-static Fiber fibers[MOST_THREADS + 1] = {[HOME_FIBER].is_started = true};
+static Fiber fibers[MAX_BLOCK_THREADS + 1] = {[HOME_FIBER].is_started = true};
 
 static char *create_stack(void) {
     char *mapping =
@@ -55,7 +55,7 @@ void switch_fiber(unsigned from, unsigned to, void (*body)(void)) {
 }
 
 void abandon_fibers(void) {
-    for (unsigned i = 0; i < MOST_THREADS; i++) {
+    for (unsigned i = 0; i < MAX_BLOCK_THREADS; i++) {
         fibers[i].is_started = false;
     }
 }

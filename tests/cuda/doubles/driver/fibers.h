@@ -5,7 +5,7 @@
 #include "tests/cuda/doubles/module_abi.h"
 
 /* Fibers are numbered from 0. HOME_FIBER is the thread's own stack. */
-enum { HOME_FIBER = MOST_THREADS };
+enum { HOME_FIBER = MAX_BLOCK_THREADS };
 
 /* Suspends fiber `from`, which is running, and resumes `to`. A new fiber starts in `body`, which never returns. */
 void switch_fiber(unsigned from, unsigned to, void (*body)(void));

@@ -14,7 +14,7 @@ typedef struct {
     unsigned threads;
     uint64_t random;
     /* A shuffle of the threads, twice, so that a round can start anywhere in it and go either way. */
-    uint16_t order[2 * MOST_THREADS];
+    uint16_t order[2 * MAX_BLOCK_THREADS];
 } Grid;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 static Grid grid;
 static Round this_round;
 static unsigned running_fiber;
-static unsigned thread_of_fiber[MOST_THREADS];
+static unsigned thread_of_fiber[MAX_BLOCK_THREADS];
 
 /* SplitMix64. */
 static unsigned random_below(unsigned limit) {

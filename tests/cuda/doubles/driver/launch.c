@@ -9,7 +9,7 @@ typedef struct {
     Work work;
     const struct CUfunc_st *function;
     unsigned blocks, threads;
-    KernelArgument arguments[MOST_PARAMETER_BYTES / sizeof(KernelArgument)]; /* cut short when queued */
+    KernelArgument arguments[MAX_PARAMETER_BYTES / sizeof(KernelArgument)]; /* cut short when queued */
 } Launch;
 
 /* The host's own memory would work here, and fault on the hardware. */
@@ -48,7 +48,7 @@ static CudaEnum check_size(const struct CUfunc_st *function, unsigned blocks, un
         return REFUSE(CUDA_ERROR_INVALID_VALUE, "kernel %s: a grid of %u blocks", function->name, blocks);
     }
     const unsigned bounds = function->entry->launch_bounds;
-    const unsigned most_threads = bounds < MOST_THREADS ? bounds : MOST_THREADS;
+    const unsigned most_threads = bounds < MAX_BLOCK_THREADS ? bounds : MAX_BLOCK_THREADS;
     if (threads < 1 || threads > most_threads) {
         return REFUSE(CUDA_ERROR_INVALID_VALUE, "kernel %s: a block of %u threads, where it may have 1 to %u",
                       function->name, threads, most_threads);

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-/* The first member of a copy, a launch or a product. The `size` bytes from its start are all of it. */
+/* The first member of a copy, a launch or a GEMM. The `size` bytes from its start are all of it. */
 typedef struct Work {
     size_t size;
     /* Whether what it refers to is alive: asked when it is submitted, and again at each replay. */

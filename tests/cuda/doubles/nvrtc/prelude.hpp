@@ -26,7 +26,7 @@ constexpr unsigned most_threads(unsigned threads, unsigned least_blocks = 0) {
 template <auto kernel, class Type = decltype(kernel)> struct Entry;
 template <auto kernel, class... Parameter> struct Entry<kernel, void (*)(Parameter...)> {
     static_assert(((sizeof(Parameter) == sizeof(KernelArgument)) && ...), "a parameter must have 64 bits");
-    static_assert(sizeof...(Parameter) * sizeof(KernelArgument) <= MOST_PARAMETER_BYTES, "too many parameters");
+    static_assert(sizeof...(Parameter) * sizeof(KernelArgument) <= MAX_PARAMETER_BYTES, "too many parameters");
 
     static constexpr char parameters[] = {parameter_letter<Parameter>..., '\0'};
 

@@ -89,9 +89,9 @@ bool find_shared_arrays(Program *program, const Buffer *object_file, const Buffe
         const char *name = object.names + object.symbols[i].st_name;
         const bool is_entry = strncmp(name, ENTRY_PREFIX, strlen(ENTRY_PREFIX)) == 0;
         const uint64_t size = is_entry ? write_arrays_of(&object.symbols[i], &object, &library, out) : 0;
-        if (size > MOST_SHARED_BYTES) {
+        if (size > MAX_SHARED_BYTES) {
             fits = log_failure(program, "error: kernel %s uses too much shared data (%llu bytes, %d at most)",
-                               name + strlen(ENTRY_PREFIX), (unsigned long long)size, MOST_SHARED_BYTES);
+                               name + strlen(ENTRY_PREFIX), (unsigned long long)size, MAX_SHARED_BYTES);
         }
     }
     fclose(out);

@@ -34,7 +34,7 @@ static void overwrite_all(char *text, const char *words, const char *as_many_let
 }
 
 /* The prelude's __shared__ means `static`, which C++ lets neither `static` precede nor `alignas` follow. */
-static char *legalize_shared(char *text) {
+static char *rewrite_shared(char *text) {
     overwrite_all(text, "static __shared__", "       __shared__");
     overwrite_all(text, "__shared__ alignas", "__shared_alignas__");
     return text;
@@ -45,7 +45,7 @@ static bool write_header(Program *program, const char *folder, const char *name,
         return log_failure(program, "the header name %s leaves its folder", name);
     }
     char *path = formatted(HEADER_FOLDER "/%s", name);
-    char *host_text = legalize_shared(formatted("#line 1 \"%s\"\n%s", name, text));
+    char *host_text = rewrite_shared(formatted("#line 1 \"%s\"\n%s", name, text));
     const bool is_written = write_file(program, folder, path, host_text);
     free(path);
     free(host_text);
@@ -79,7 +79,7 @@ static bool write_main_file(Program *program, const char *folder) {
     fprintf(out, "#include \"prelude.hpp\"\n#line 1 \"%s\"\n%s\n", program->name, program->source);
     write_entries(out, program->source);
     fclose(out);
-    const bool is_written = write_file(program, folder, MAIN_FILE, legalize_shared(text.bytes));
+    const bool is_written = write_file(program, folder, MAIN_FILE, rewrite_shared(text.bytes));
     free(text.bytes);
     return is_written;
 }

@@ -10,7 +10,7 @@ static void *device_at(size_t offset) {
     return (void *)(device + offset); // NOLINT(performance-no-int-to-ptr): device addresses are integers
 }
 
-/* Two products of a turned 3×2 matrix with one 3×2 matrix. The offsets are bytes. */
+/* A batch of two GEMMs, each a transposed 3×2 matrix times one shared 3×2 matrix. The offsets count bytes. */
 typedef struct {
     size_t a, c;
     int64_t a_leading, c_leading, c_stride;

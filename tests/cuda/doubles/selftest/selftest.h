@@ -1,4 +1,4 @@
-/* Shows that each rule of the doubles iterations. Every test is a process of its own. */
+/* Shows that the test doubles catch each misuse of CUDA that they check for. Every test runs in its own process. */
 #ifndef GTAPE_TESTS_CUDA_DOUBLES_SELFTEST_SELFTEST_H
 #define GTAPE_TESTS_CUDA_DOUBLES_SELFTEST_SELFTEST_H
 
