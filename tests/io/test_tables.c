@@ -84,6 +84,14 @@ TEST(utf16_is_read_in_both_byte_orders) {
                   "[[1,2]]");
 }
 
+static void read_lone_surrogate(void *unused) {
+    table_read(test_arena, (Bytes){(uint8_t[]){0xFF, 0xFE, '1', 0, 0, 0xD8, '2', 0}, 8}, "t", NULL);
+}
+
+TEST(invalid_utf16_is_refused) {
+    assert_fails(read_lone_surrogate, NULL, "t is not text in UTF-8 or UTF-16");
+}
+
 TEST(the_recipient_decides_the_rank_and_settles_doubts) {
     assert_equals(read_for("1,2", TYPE_NONE, SHAPE(UNKNOWN)), "[1,2]");
     assert_equals(read_for("1\n2", TYPE_NONE, SHAPE(2)), "[1,2]");
@@ -165,6 +173,7 @@ void tables_tests(TCase *tests) {
     add_rounds(tests, a_row_that_may_be_lost_or_gained_gets_a_warning_with_its_line, 0, LENGTH(doubts));
     add_test(tests, a_row_below_a_header_is_data_whatever_it_holds);
     add_test(tests, utf16_is_read_in_both_byte_orders);
+    add_test(tests, invalid_utf16_is_refused);
     add_test(tests, the_recipient_decides_the_rank_and_settles_doubts);
     add_test(tests, integers_stay_exact);
     add_rounds(tests, what_is_missing_or_ambiguous_is_refused_with_its_line, 0, LENGTH(refusals));
