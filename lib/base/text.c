@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -200,21 +201,5 @@ bool parse_integer(const char *text, int64_t *value) {
 }
 
 bool glob_matches(const char *pattern, const char *text) {
-    const char *after_star = NULL;
-    const char *star_end = NULL; /* how far into the text the latest star reaches */
-    while (*text) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            star_end = text;
-        } else if (*pattern == '?' || *pattern == *text) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++star_end;
-        } else {
-            return false;
-        }
-    }
-    return pattern[strspn(pattern, "*")] == '\0';
+    return fnmatch(pattern, text, FNM_NOESCAPE) == 0;
 }

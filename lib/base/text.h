@@ -44,7 +44,7 @@ int printable_length(const char *text);
 /* Escapes control characters and invalid UTF-8 as \xNN, so that a name from a file cannot control a terminal. */
 const char *printable(Arena *arena, const char *text);
 
-/* Returns a size in a form such as "1.5 GiB". */
+/* Returns a size as text, such as "1.5 GiB". */
 const char *byte_size_text(Arena *arena, double bytes);
 
 /* Returns "; did you mean 'a' or 'b'?" for the candidates that are close to `typo`, or "" if there are none. */
@@ -53,7 +53,7 @@ const char *suggestion(Arena *arena, const char *typo, const Strings *candidates
 /* Returns false unless the whole of `text` is a decimal integer that fits. */
 bool parse_integer(const char *text, int64_t *value);
 
-/* `*` matches any run of characters, and `?` any one. */
+/* Matches a shell pattern with `*`, `?` and `[...]`. Here they also match '/', and a backslash escapes nothing. */
 bool glob_matches(const char *pattern, const char *text);
 
 static inline bool str_equal(const char *a, const char *b) {

@@ -107,6 +107,8 @@ TEST(a_glob_backtracks_and_crosses_slashes) {
     ck_assert(glob_matches("d*/kernel", "dense/kernel/inner/kernel"));
     ck_assert(glob_matches("?a**", "ba"));
     ck_assert(glob_matches("*", ""));
+    ck_assert(glob_matches("*]", "y[:,0]"));
+    ck_assert(glob_matches("dense_[12]/*", "dense_2/bias"));
     ck_assert(!glob_matches("*/bias", "dense/bias_1"));
     ck_assert(!glob_matches("?", ""));
 }
