@@ -4,8 +4,8 @@
 
 #include "kernels/cuda/command.h"
 
-/* The parameters of the `ReductionTiling` template in device/tiling.cuh. An elementwise map is a reduction of one term.
- */
+/* The parameters of the `Tiling` template in device/tiling.cuh. An elementwise map uses it too, with one term in each
+ * total. */
 typedef struct ReductionTiling {
     DType index;
     int64_t kept;       /* the number of totals */

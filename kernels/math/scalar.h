@@ -10,8 +10,8 @@
 
 #define SIGN(a) ((a) > 0 ? 1 : (a) < 0 ? -1 : (a))
 
-/* These implement the zero rule: a zero factor gives 0, even times infinity or NaN. An infinite divisor counts as
- * one. */
+/* These implement the zero rule: a zero factor gives 0, even if the other is infinite or NaN. An infinite divisor
+ * counts as a zero factor. */
 #define MUL_OR_ZERO(a, b) ((((a) == 0) | ((b) == 0)) ? 0 : (a) * (b))
 #define DIV_OR_ZERO(a, b) ((((a) == 0) | ((b) == INFINITY) | ((b) == -INFINITY)) ? 0 : (a) / (b))
 

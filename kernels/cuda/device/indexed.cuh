@@ -3,8 +3,7 @@
 
 #include "kernels/cuda/device/tiling.cuh"
 
-/* Sets an `Alarm` (command.h). Of several bad indices it keeps the largest as unsigned, so every run reports the
- * same. */
+/* Sets an `Alarm` (command.h). Of several bad indices it keeps the largest, so every run reports the same one. */
 inline void raise_alarm(u64 *alarm, i64 bad_index) {
     atomicMax(alarm, 1ULL);
     atomicMax(alarm + 1, (u64)bad_index);

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     Work work;
     int64_t element_size;
-    CudaEnum a_turn, b_turn;
+    CudaEnum a_transpose, b_transpose;
     int64_t depth, batch;
     double alpha, beta;
     Operand a, b, c;
@@ -101,18 +101,19 @@ static CudaEnum check_gemm(const Work *work) {
 
 static void run_gemm(const Work *work) {
     const Gemm *gemm = (const Gemm *)work;
-    const enum CBLAS_TRANSPOSE a_turn = gemm->a_turn == NV_CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
-    const enum CBLAS_TRANSPOSE b_turn = gemm->b_turn == NV_CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
+    const enum CBLAS_TRANSPOSE a_transpose = gemm->a_transpose == NV_CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
+    const enum CBLAS_TRANSPOSE b_transpose = gemm->b_transpose == NV_CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
     for (int64_t i = 0; i < gemm->batch; i++) {
         const void *a = matrix_at(gemm, &gemm->a, i);
         const void *b = matrix_at(gemm, &gemm->b, i);
         void *c = matrix_at(gemm, &gemm->c, i);
         if (gemm->element_size == sizeof(float)) {
-            cblas_sgemm(CblasColMajor, a_turn, b_turn, gemm->c.rows, gemm->c.columns, gemm->depth, (float)gemm->alpha,
-                        a, gemm->a.leading, b, gemm->b.leading, (float)gemm->beta, c, gemm->c.leading);
+            cblas_sgemm(CblasColMajor, a_transpose, b_transpose, gemm->c.rows, gemm->c.columns, gemm->depth,
+                        (float)gemm->alpha, a, gemm->a.leading, b, gemm->b.leading, (float)gemm->beta, c,
+                        gemm->c.leading);
         } else {
-            cblas_dgemm(CblasColMajor, a_turn, b_turn, gemm->c.rows, gemm->c.columns, gemm->depth, gemm->alpha, a,
-                        gemm->a.leading, b, gemm->b.leading, gemm->beta, c, gemm->c.leading);
+            cblas_dgemm(CblasColMajor, a_transpose, b_transpose, gemm->c.rows, gemm->c.columns, gemm->depth,
+                        gemm->alpha, a, gemm->a.leading, b, gemm->b.leading, gemm->beta, c, gemm->c.leading);
         }
     }
     if (gemm->workspace) {
@@ -136,7 +137,7 @@ static CudaEnum check_shape(const Operand *matrix) {
 }
 
 static CudaEnum submit_gemm(cublasHandle_t handle, Gemm *gemm) {
-    if (gemm->a_turn > NV_CUBLAS_OP_T || gemm->b_turn > NV_CUBLAS_OP_T || gemm->batch < 0) {
+    if (gemm->a_transpose > NV_CUBLAS_OP_T || gemm->b_transpose > NV_CUBLAS_OP_T || gemm->batch < 0) {
         return REFUSE(CUBLAS_STATUS_INVALID_VALUE, "a transpose is unknown, or the batch is negative");
     }
     RETURN_IF_FAILED(check_shape(&gemm->a));
@@ -154,26 +155,26 @@ static CudaEnum submit_gemm(cublasHandle_t handle, Gemm *gemm) {
     return submit(handle->stream, &gemm->work) ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
 }
 
-#define DEFINE_GEMM(symbol, Real)                                                                               \
-    CudaEnum symbol(cublasHandle_t handle, CudaEnum a_turn, CudaEnum b_turn, int64_t m, int64_t n, int64_t k,   \
-                    const Real *alpha, const Real *a, int64_t a_leading, long long a_stride, const Real *b,     \
-                    int64_t b_leading, long long b_stride, const Real *beta, Real *c, int64_t c_leading,        \
-                    long long c_stride, int64_t batch) {                                                        \
-        ENTER_BLAS(handle, NEEDS_CONTEXT);                                                                      \
-        if (!alpha || !beta || is_allocated(DEVICE_MEMORY, alpha, 1) || is_allocated(DEVICE_MEMORY, beta, 1)) { \
-            return REFUSE(CUBLAS_STATUS_INVALID_VALUE, "alpha and beta must be in host memory");                \
-        }                                                                                                       \
-        Gemm gemm = {.element_size = sizeof(Real),                                                              \
-                     .a_turn = a_turn,                                                                          \
-                     .b_turn = b_turn,                                                                          \
-                     .depth = k,                                                                                \
-                     .batch = batch,                                                                            \
-                     .alpha = *alpha,                                                                           \
-                     .beta = *beta,                                                                             \
-                     .a = operand("A", a, a_turn, m, k, a_leading, a_stride),                                   \
-                     .b = operand("B", b, b_turn, k, n, b_leading, b_stride),                                   \
-                     .c = operand("C", c, NV_CUBLAS_OP_N, m, n, c_leading, c_stride)};                          \
-        return submit_gemm(handle, &gemm);                                                                      \
+#define DEFINE_GEMM(symbol, Real)                                                                                      \
+    CudaEnum symbol(cublasHandle_t handle, CudaEnum a_transpose, CudaEnum b_transpose, int64_t m, int64_t n,           \
+                    int64_t k, const Real *alpha, const Real *a, int64_t a_leading, long long a_stride, const Real *b, \
+                    int64_t b_leading, long long b_stride, const Real *beta, Real *c, int64_t c_leading,               \
+                    long long c_stride, int64_t batch) {                                                               \
+        ENTER_BLAS(handle, NEEDS_CONTEXT);                                                                             \
+        if (!alpha || !beta || is_allocated(DEVICE_MEMORY, alpha, 1) || is_allocated(DEVICE_MEMORY, beta, 1)) {        \
+            return REFUSE(CUBLAS_STATUS_INVALID_VALUE, "alpha and beta must be in host memory");                       \
+        }                                                                                                              \
+        Gemm gemm = {.element_size = sizeof(Real),                                                                     \
+                     .a_transpose = a_transpose,                                                                       \
+                     .b_transpose = b_transpose,                                                                       \
+                     .depth = k,                                                                                       \
+                     .batch = batch,                                                                                   \
+                     .alpha = *alpha,                                                                                  \
+                     .beta = *beta,                                                                                    \
+                     .a = operand("A", a, a_transpose, m, k, a_leading, a_stride),                                     \
+                     .b = operand("B", b, b_transpose, k, n, b_leading, b_stride),                                     \
+                     .c = operand("C", c, NV_CUBLAS_OP_N, m, n, c_leading, c_stride)};                                 \
+        return submit_gemm(handle, &gemm);                                                                             \
     }
 
 DEFINE_GEMM(cublasSgemmStridedBatched_64, float)
