@@ -41,11 +41,12 @@ INLINE void store_lanes(Real *to, RealVector vector, int64_t count) {
 
 #include "kernels/cpu/vector/depthwise.inc"
 #include "kernels/cpu/vector/microkernel.inc"
-#include "kernels/cpu/vector/pooling.inc"
+
+/* gemv.inc uses `interleave` from microkernel.inc, so it must come after it. */
+#include "kernels/cpu/vector/gemv.inc"
 #include "kernels/cpu/vector/winograd.inc"
 
-/* This uses `interleave` from microkernel.inc, so it must come after it. */
-#include "kernels/cpu/vector/gemv.inc"
+#include "kernels/cpu/vector/pooling.inc"
 
 const RealKernels KERNELS = {
     PANEL_WIDTH,
