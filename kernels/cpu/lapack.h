@@ -1,38 +1,38 @@
-/* One matrix's share of a factorization step, done by LAPACK. */
+/* Factorizes or solves one matrix of a factorization step with LAPACK. */
 #ifndef GTAPE_KERNELS_CPU_LAPACK_H
 #define GTAPE_KERNELS_CPU_LAPACK_H
 
 #include "kernels/cpu/blas.h"
 
-enum { MOST_INPUTS = 2, MOST_OUTPUTS = 3, MOST_ROUTINES = 2 };
+enum { LAPACK_INPUTS = 2, LAPACK_OUTPUTS = 3, LAPACK_ROUTINES = 2 };
 
-/* Every pointer is to aligned scratch memory. A method may overwrite an input, and point an output at it. */
-typedef struct Problem {
+/* One matrix's operands, all in aligned scratch memory. A method may overwrite an input, and point an output at it. */
+typedef struct LapackProblem {
     const Factorization *task;
-    Routine routines[MOST_ROUTINES];
+    FortranRoutine routines[LAPACK_ROUTINES];
     DType type;
     int rows; /* of the first input */
     int columns;
-    int width; /* the columns of the second input, or of the first matrix that is given */
+    int width; /* the columns of the second input, or else of the first output that is a matrix */
     int output_count;
-    int64_t counts[MOST_OUTPUTS];
-    char *inputs[MOST_INPUTS];
-    char *outputs[MOST_OUTPUTS];
+    int64_t counts[LAPACK_OUTPUTS];
+    char *inputs[LAPACK_INPUTS];
+    char *outputs[LAPACK_OUTPUTS];
     char *work;
     char *reals;
     int *integers;
     int work_count;
     int real_count;
     int integer_count;
-} Problem;
+} LapackProblem;
 
-typedef struct Solver {
-    bool (*solve)(Problem *p); /* false if there is no answer */
-    const char *real_routines[MOST_ROUTINES];
-    const char *complex_routines[MOST_ROUTINES];
-    bool iterates; /* needs finite numbers, and room for several matrices */
-} Solver;
+typedef struct LapackSolver {
+    bool (*solve)(LapackProblem *p); /* returns false if there is no solution */
+    const char *real_routines[LAPACK_ROUTINES];
+    const char *complex_routines[LAPACK_ROUTINES];
+    bool iterates; /* an iterative method needs finite input, and workspace for several matrices */
+} LapackSolver;
 
-const Solver *lapack_solver(MatrixMethod method);
+const LapackSolver *lapack_solver(MatrixMethod method);
 
 #endif

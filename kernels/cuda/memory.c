@@ -1,4 +1,4 @@
-/* The host's end of every copy is pinned, so that copies are queued like any other work. */
+/* The host's side of every copy is pinned memory, so that copies are asynchronous like any other work on the stream. */
 #include "kernels/cuda/memory.h"
 
 #include "base/system.h"
@@ -62,27 +62,27 @@ void gpu_wait(Device *device) {
     gpu->staged_bytes = 0;
 }
 
-typedef struct Copy {
+typedef struct StagedCopy {
     char *to;
     const char *from;
     int64_t bytes;
-} Copy;
+} StagedCopy;
 
 static void copy_share(const void *job, int64_t task, int thread) {
-    const Copy *copy = job;
+    const StagedCopy *copy = job;
     const int64_t start = task * BYTES_IN_A_TASK;
     memcpy(copy->to + start, copy->from + start, min_i64(copy->bytes - start, BYTES_IN_A_TASK));
 }
 
-/* Several threads fill the stage, since one is slower than the bus. */
+/* Several threads fill the staging buffer, since one thread's memcpy is slower than the bus. */
 void gpu_upload(Device *device, void *to, const void *from, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
     for (int64_t done = 0; done < bytes;) {
         if (gpu->staged_bytes == STAGE_BYTES) {
             gpu_wait(device);
         }
-        const Copy part = {gpu->stage + gpu->staged_bytes, (const char *)from + done,
-                           min_i64(bytes - done, STAGE_BYTES - gpu->staged_bytes)};
+        const StagedCopy part = {gpu->stage + gpu->staged_bytes, (const char *)from + done,
+                                 min_i64(bytes - done, STAGE_BYTES - gpu->staged_bytes)};
         pool_run(gpu->pool, ceil_div(part.bytes, BYTES_IN_A_TASK), copy_share, &part);
         DRIVE(gpu, cuMemcpyHtoDAsync_v2, device_pointer(to) + done, part.to, part.bytes, gpu->stream);
         gpu->staged_bytes += round_up(part.bytes, CACHE_LINE);
@@ -100,7 +100,7 @@ void gpu_download(Device *device, void *to, const void *from, int64_t bytes) {
 void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += STAGE_BYTES) {
         const int64_t size = min_i64(bytes - done, STAGE_BYTES);
-        gpu_download(&gpu->device, gpu->stage, (const char *)from + done, size); /* queued after the stage's uploads */
+        gpu_download(&gpu->device, gpu->stage, (const char *)from + done, size); /* runs after earlier uploads */
         gpu_wait(&gpu->device);
         memcpy((char *)to + done, gpu->stage, size);
     }

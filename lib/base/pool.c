@@ -5,24 +5,25 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-/* Steps follow each other within microseconds, and a sleeper takes tens of them to wake. */
+/* An idle worker spins before it sleeps, because steps are microseconds apart and waking a thread takes tens of
+ * them. */
 enum { SPINS_BEFORE_YIELDING = 256, SPINS_BEFORE_SLEEPING = 2048 };
 
-typedef struct Worker {
+typedef struct PoolWorker {
     Pool *pool;
     pthread_t thread;
     int number;
-    atomic_bool is_taken; /* the task with this place in the array */
-} Worker;
+    atomic_bool is_taken; /* whether the task numbered like this array slot has been taken */
+} PoolWorker;
 
 struct Pool {
-    Worker *workers;
+    PoolWorker *workers;
     int size;
     int started;
-    Task task;
+    PoolTask task;
     const void *job;
     int64_t count;
-    /* Whoever lowers `unclaimed` has the right to a task, and only then reads the three fields above. */
+    /* A thread claims a task by decrementing `unclaimed`, and only then reads the three fields above. */
     atomic_int_fast64_t unclaimed;
     atomic_int_fast64_t unfinished;
     atomic_int_fast64_t next_unowned;
@@ -42,7 +43,7 @@ static void relax(int64_t spins) {
 #endif
 }
 
-/* A thread takes the task of its own number if it can, since that one's data is likely to be in its cache. */
+/* A thread prefers the task with its own number, whose data is likely to be in its cache from the last job. */
 static int64_t choose_task(Pool *pool, int thread) {
     const int owned = (int)min_i64(pool->count, pool->size);
     if (thread < owned && !atomic_exchange(&pool->workers[thread].is_taken, true)) {
@@ -91,7 +92,7 @@ static void await_work(Pool *pool) {
 }
 
 static void *work(void *argument) {
-    const Worker *worker = argument;
+    const PoolWorker *worker = argument;
     while (!worker->pool->closing) {
         take_tasks(worker->pool, worker->number);
         await_work(worker->pool);
@@ -107,8 +108,8 @@ static void wake_sleepers(Pool *pool) {
     }
 }
 
-/* If the system refuses a thread, the others do its share. Signals stay with the caller's threads, but for
- * a worker's own faults: if those were blocked they would end the process past any handler. */
+/* If a thread cannot be created, the others do its share. Workers block signals, so that those go to the caller's
+ * threads. SIGBUS and SIGSEGV stay unblocked, or a fault would kill the process without running its handler. */
 static void start_workers(Pool *pool) {
     sigset_t all;
     sigset_t previous;
@@ -117,8 +118,8 @@ static void start_workers(Pool *pool) {
     sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     while (pool->started + 1 < pool->size) {
-        Worker *worker = &pool->workers[pool->started];
-        *worker = (Worker){.pool = pool, .number = pool->started + 1};
+        PoolWorker *worker = &pool->workers[pool->started];
+        *worker = (PoolWorker){.pool = pool, .number = pool->started + 1};
         if (pthread_create(&worker->thread, NULL, work, worker) == 0) {
             pool->started++;
         } else {
@@ -139,7 +140,7 @@ static void close_pool(void *resource) {
 
 Pool *pool_new(Arena *arena, int threads) {
     Pool *pool = NEW(arena, Pool);
-    *pool = (Pool){.workers = NEW_ARRAY(arena, Worker, threads),
+    *pool = (Pool){.workers = NEW_ARRAY(arena, PoolWorker, threads),
                    .size = threads,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .wake = PTHREAD_COND_INITIALIZER};
@@ -151,7 +152,7 @@ int pool_size(const Pool *pool) {
     return pool->size;
 }
 
-void pool_run(Pool *pool, int64_t count, Task task, const void *job) {
+void pool_run(Pool *pool, int64_t count, PoolTask task, const void *job) {
     if (count <= 1 || pool->size == 1) {
         for (int64_t i = 0; i < count; i++) {
             task(job, i, 0);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,7 +102,7 @@ int printable_length(const char *text) {
         }
         point = point << 6 | ((uint8_t)text[i] & 0x3F);
     }
-    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000}; /* below 0xA0 lie more control characters */
+    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000}; /* U+0080 to U+009F are control characters */
     const bool is_character = point <= 0x10FFFF && (point < 0xD800 || point > 0xDFFF) && (point | 1) != 0xFFFF;
     return point >= lowest[length] && is_character ? length : 0;
 }
@@ -132,8 +133,8 @@ static bool same_letter(char a, char b) {
     return tolower((uint8_t)a) == tolower((uint8_t)b);
 }
 
-/* Edit distance without regard to case; swapping two neighbours is one edit. `rows` has room for three rows of
- * strlen(b) + 1 numbers. */
+/* Returns the edit distance, ignoring case and counting a swap of two neighbours as one edit. `rows` is scratch memory
+ * for three rows of strlen(b) + 1 numbers. */
 static int64_t edit_distance(const char *a, const char *b, int64_t *rows) {
     const int64_t width = (int64_t)strlen(b) + 1;
     int64_t *row = rows;
@@ -165,10 +166,10 @@ bool strings_contain(const Strings *strings, const char *text) {
 }
 
 const char *suggestion(Arena *arena, const char *typo, const Strings *candidates) {
-    enum { MOST_SUGGESTED = 3, MOST_EDITS = 4 };
+    enum { MAX_SUGGESTIONS = 3, MAX_EDITS = 4 };
     const int64_t length = (int64_t)strlen(typo);
     int64_t *rows = NEW_ARRAY(arena, int64_t, 3 * (length + 1));
-    int64_t best = clamp((length + 1) / 3, 1, MOST_EDITS);
+    int64_t best = clamp((length + 1) / 3, 1, MAX_EDITS);
     Strings nearest = {0};
     for (int i = 0; i < candidates->count; i++) {
         const char *candidate = candidates->items[i];
@@ -180,7 +181,7 @@ const char *suggestion(Arena *arena, const char *typo, const Strings *candidates
             best = distance;
             nearest.count = 0;
         }
-        if (distance == best && nearest.count < MOST_SUGGESTED && !strings_contain(&nearest, candidate)) {
+        if (distance == best && nearest.count < MAX_SUGGESTIONS && !strings_contain(&nearest, candidate)) {
             PUSH(arena, &nearest, candidate);
         }
     }
@@ -200,21 +201,5 @@ bool parse_integer(const char *text, int64_t *value) {
 }
 
 bool glob_matches(const char *pattern, const char *text) {
-    const char *after_star = NULL;
-    const char *star_end = NULL; /* how far into the text the latest star reaches */
-    while (*text) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            star_end = text;
-        } else if (*pattern == '?' || *pattern == *text) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++star_end;
-        } else {
-            return false;
-        }
-    }
-    return pattern[strspn(pattern, "*")] == '\0';
+    return fnmatch(pattern, text, FNM_NOESCAPE) == 0;
 }

@@ -10,10 +10,10 @@
 
 enum { CHUNK = 64 << 10 };
 
-typedef struct Source {
+typedef struct InputFile {
     OpenFile file;
     Bytes mapped;
-} Source;
+} InputFile;
 
 static void close_file(OpenFile *file) {
     if (file->descriptor > STDIN_FILENO) {
@@ -23,7 +23,7 @@ static void close_file(OpenFile *file) {
 }
 
 static void close_source(void *resource) {
-    Source *source = resource;
+    InputFile *source = resource;
     close_file(&source->file);
     if (source->mapped.data) {
         munmap((void *)source->mapped.data, source->mapped.size);
@@ -49,7 +49,7 @@ static Bytes read_stream(Arena *arena, const OpenFile *file) {
     Text text = {.arena = arena};
     char *chunk = arena_array(arena, CHUNK, 1);
     for (size_t size = 0; (size = read_some(arena, file, chunk, CHUNK)) > 0;) {
-        /* A growing text holds up to four times its size. */
+        /* A growing Text takes up to four times its size, since the arena keeps the buffers that it outgrew. */
         require_memory(arena, file->name, 4 * (int64_t)text.size);
         text_append(&text, chunk, size);
     }
@@ -69,13 +69,13 @@ static Bytes read_whole(Arena *arena, const OpenFile *file) {
     return (Bytes){data, size};
 }
 
-/* Standard input may be a file of which somebody has read a part. */
+/* Standard input may be a regular file that is already partly read, so the position is checked too. */
 static bool has_known_size(const OpenFile *file) {
     return S_ISREG(file->status.st_mode) && file->status.st_size > 0 && lseek(file->descriptor, 0, SEEK_CUR) == 0;
 }
 
-static Source *open_source(Arena *arena, const char *path) {
-    Source *source = NEW(arena, Source);
+static InputFile *open_source(Arena *arena, const char *path) {
+    InputFile *source = NEW(arena, InputFile);
     OpenFile *file = &source->file;
     arena_defer(arena, close_source, source);
     file->name = formatted(arena, "%s", file_display_name(path));
@@ -86,8 +86,8 @@ static Source *open_source(Arena *arena, const char *path) {
     return source;
 }
 
-/* Empty if the file cannot be mapped, or nobody would notice that it changes. */
-static Bytes map_source(Arena *arena, Source *source) {
+/* Returns no bytes if the file cannot be mapped, or if there is no watch to notice that it changes. */
+static Bytes map_source(Arena *arena, InputFile *source) {
     const OpenFile *file = &source->file;
     if (arena_context(arena)->watch && has_known_size(file)) {
         const void *mapped = mmap(NULL, file->status.st_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
@@ -99,14 +99,14 @@ static Bytes map_source(Arena *arena, Source *source) {
     return source->mapped;
 }
 
-static Bytes copy_source(Arena *arena, Source *source) {
+static Bytes copy_source(Arena *arena, InputFile *source) {
     const Bytes bytes = (has_known_size(&source->file) ? read_whole : read_stream)(arena, &source->file);
     close_file(&source->file);
     return bytes;
 }
 
 Bytes file_read(Arena *arena, const char *path) {
-    Source *source = open_source(arena, path);
+    InputFile *source = open_source(arena, path);
     return map_source(arena, source).data ? source->mapped : copy_source(arena, source);
 }
 
@@ -122,7 +122,7 @@ Bytes file_read_beside(Arena *arena, const char *path) {
     if (!S_ISREG(status.st_mode)) {
         fail(arena, "cannot read %s: it is not a regular file", path);
     }
-    /* The files of /proc have no size, and some have no end. */
+    /* Files in /proc report a size of 0 and some never end, so a file of size 0 is not read. */
     return status.st_size > 0 ? file_read(arena, path) : (Bytes){(const uint8_t *)"", 0};
 }
 

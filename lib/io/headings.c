@@ -7,14 +7,15 @@
 typedef enum {
     CELL_EMPTY = 1 << 0,
     CELL_WORD = 1 << 1,     /* begins with a letter: area, θ1 */
-    CELL_QUANTITY = 1 << 2, /* has letters after a digit, as a name or a unit: 1st floor, 1/T, 5 kg */
-    CELL_KEYWORD = 1 << 3,  /* a value, or a missing one, that can be a name too: true, nan, NA, - */
+    CELL_QUANTITY = 1 << 2, /* has letters after a digit, as a name or a unit does: 1st floor, 1/T, 5 kg */
+    CELL_KEYWORD = 1 << 3,  /* a value or a missing value that could also be a name: true, nan, NA, - */
     CELL_INTEGER = 1 << 4,
     CELL_DECIMAL = 1 << 5, /* any other number, even in a form that is refused: 1.5, $5, #DIV/0! */
     CELL_NUMBER = CELL_INTEGER | CELL_DECIMAL,
 } CellKinds;
 
-/* In UTF-8, signs such as those of currencies begin with 0xC2 or 0xE2, and wide signs and digits with 0xEF 0xBC. */
+/* Any non-ASCII character counts as a letter, except for symbols such as currency signs, whose UTF-8 begins with 0xC2
+ * or 0xE2, and full-width signs and digits, which begin with 0xEF 0xBC. */
 static bool begins_letter(const char *text) {
     const uint8_t *c = (const uint8_t *)text;
     const bool is_wide_sign = c[0] == 0xEF && c[1] == 0xBC && c[2] <= 0xA0;
@@ -47,7 +48,7 @@ static CellKinds kind_of(const char *cell) {
     if (!*cell) {
         return CELL_EMPTY;
     }
-    if (is_failed_formula(cell)) {
+    if (is_spreadsheet_error(cell)) {
         return CELL_DECIMAL;
     }
     if (!isdigit((uint8_t)*first)) {
@@ -56,11 +57,11 @@ static CellKinds kind_of(const char *cell) {
     if (type) {
         return type_in(type, INTEGERS) ? CELL_INTEGER : CELL_DECIMAL;
     }
-    /* With a decimal comma, a number may still have an exponent. */
+    /* The e of an exponent is not a letter here: 1,5e3 is a number with a decimal comma. */
     return has_letter(first + strspn(first, "0123456789.,eE+-")) ? CELL_QUANTITY : CELL_DECIMAL;
 }
 
-static CellKinds kinds_in(const Row *row, int from) {
+static CellKinds kinds_in(const SheetRow *row, int from) {
     CellKinds kinds = 0;
     for (int column = from; column < row->cells.count; column++) {
         kinds |= kind_of(row->cells.items[column]);
@@ -68,8 +69,8 @@ static CellKinds kinds_in(const Row *row, int from) {
     return kinds;
 }
 
-/* Of the rows under the first. The search ends once it has met all that are `wanted`. */
-static CellKinds kinds_below(const Grid *g, int from, CellKinds wanted) {
+/* Returns which of the `wanted` kinds occur below the first row, from column `from` on. */
+static CellKinds kinds_below(const TableGrid *g, int from, CellKinds wanted) {
     CellKinds kinds = 0;
     for (int row = 1; row < g->height && kinds != wanted; row++) {
         kinds |= kinds_in(&g->rows[row], from) & wanted;
@@ -77,8 +78,8 @@ static CellKinds kinds_below(const Grid *g, int from, CellKinds wanted) {
     return kinds;
 }
 
-/* Whether the first column holds only words, dates and the like below the first row. */
-static bool has_labels_below(const Grid *g) {
+/* Returns whether the first column, below the first row, holds only labels such as words and dates. */
+static bool has_labels_below(const TableGrid *g) {
     for (int row = 1; row < g->height; row++) {
         const char *cell = cell_at(&g->rows[row], 0);
         if (kind_of(cell) & (CELL_EMPTY | CELL_KEYWORD) || number_read(cell).type || strchr(cell, ',')) {
@@ -88,8 +89,8 @@ static bool has_labels_below(const Grid *g) {
     return true;
 }
 
-/* Less the empty cells at its end. */
-static int filled_width(const Row *row) {
+/* Returns the number of cells in a row, not counting the empty ones at its end. */
+static int filled_width(const SheetRow *row) {
     int width = row->cells.count;
     while (width > 0 && !*cell_at(row, width - 1)) {
         width--;
@@ -97,12 +98,12 @@ static int filled_width(const Row *row) {
     return width;
 }
 
-static int table_width(const Grid *g) {
+static int table_width(const TableGrid *g) {
     return filled_width(&g->rows[g->height - 1]);
 }
 
-/* A title is narrower. */
-static bool has_full_header(const Grid *g) {
+/* A header is as wide as the table, whereas a title is narrower. */
+static bool has_full_header(const TableGrid *g) {
     return g->header && filled_width(g->header) >= max_i64(table_width(g), 1);
 }
 
@@ -111,8 +112,8 @@ static bool is_unnamed(const char *cell) {
     return !*cell || starts_with(cell, "Unnamed: 0");
 }
 
-/* Whether the numbers of a row, from a column on, are integers that rise by one; and how many there are, if so. */
-static int count_consecutive(const Row *row, int from) {
+/* If the numbers of a row from column `from` on are consecutive integers, returns their count, and otherwise 0. */
+static int count_consecutive(const SheetRow *row, int from) {
     int count = 0;
     int64_t previous = 0;
     for (int column = from; column < row->cells.count; column++) {
@@ -130,22 +131,22 @@ static int count_consecutive(const Row *row, int from) {
     return count;
 }
 
-/* pandas calls columns 0, 1, 2 unless they have names, and a slice of them keeps its numbers. */
-static bool numbers_the_columns(const Row *row, int from) {
+/* pandas names unnamed columns 0, 1, 2, and a slice of them keeps its numbers, so they need not start at 0. */
+static bool numbers_the_columns(const SheetRow *row, int from) {
     const int count = count_consecutive(row, from);
     return count == filled_width(row) - from && (count > 1 || (count == 1 && str_equal(cell_at(row, from), "0")));
 }
 
-static void take_header(Grid *g) {
+static void take_header(TableGrid *g) {
     g->header = g->rows++;
     g->height--;
 }
 
 typedef enum { ROW_OF_DATA, ROW_OF_HEADING, ROW_OF_LIKELY_HEADING } RowKind;
 
-/* A row with words and numbers is a title, as in "Run 5", or a header, as in "label,0,1,2"; or it has a typo. */
-static RowKind kind_of_mixed_row(const Grid *g) {
-    const Row *row = g->rows;
+/* A row of both words and numbers is a title such as "Run 5", a header such as "label,0,1,2", or data with a typo. */
+static RowKind kind_of_mixed_row(const TableGrid *g) {
+    const SheetRow *row = g->rows;
     if (g->height < 2 || has_full_header(g)) {
         return ROW_OF_DATA;
     }
@@ -154,8 +155,8 @@ static RowKind kind_of_mixed_row(const Grid *g) {
     return is_title || is_header ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
 }
 
-static RowKind kind_of_first_row(const Grid *g) {
-    const Row *row = g->rows;
+static RowKind kind_of_first_row(const TableGrid *g) {
+    const SheetRow *row = g->rows;
     const CellKinds kinds = kinds_in(row, 0);
     if (kinds == CELL_EMPTY && g->height > 1 && kinds_in(row + 1, 0) == CELL_WORD) { /* a gap below a title */
         return ROW_OF_HEADING;
@@ -163,7 +164,7 @@ static RowKind kind_of_first_row(const Grid *g) {
     if (kinds & CELL_NUMBER) {
         return kinds & CELL_WORD ? kind_of_mixed_row(g) : ROW_OF_DATA;
     }
-    if (has_full_header(g)) { /* an index may have words, and the rest of its row may be missing */
+    if (has_full_header(g)) { /* a row of data may have a word as its index, and no values */
         const bool is_labelled = table_width(g) > 1 && is_unnamed(cell_at(g->header, 0));
         return kinds_in(row, is_labelled) & CELL_WORD ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
     }
@@ -175,7 +176,7 @@ static RowKind kind_of_first_row(const Grid *g) {
     return kinds & CELL_QUANTITY || is_truth_above_numbers ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
 }
 
-static bool counts_rows_from_zero(const Grid *g) {
+static bool counts_rows_from_zero(const TableGrid *g) {
     int64_t number = 0;
     for (int row = 1; row < g->height; row++) {
         if (!parse_integer(cell_at(&g->rows[row], 0), &number) || number != row - 1) {
@@ -185,7 +186,7 @@ static bool counts_rows_from_zero(const Grid *g) {
     return true;
 }
 
-static int count_unnamed(const Row *row) {
+static int count_unnamed(const SheetRow *row) {
     int count = 0;
     while (count < row->cells.count && is_unnamed(row->cells.items[count])) {
         count++;
@@ -193,8 +194,8 @@ static int count_unnamed(const Row *row) {
     return count;
 }
 
-/* Numbers after an empty corner are the names of columns, or else a row whose first value is missing. */
-static bool is_header_over_index(const Grid *g) {
+/* Numbers after an empty top left cell are either the names of columns, or data whose first value is missing. */
+static bool is_header_over_index(const TableGrid *g) {
     const int corner = count_unnamed(g->rows);
     if (corner == 0 || corner == g->rows->cells.count || kinds_in(g->rows, corner) & CELL_EMPTY) {
         return false;
@@ -208,15 +209,16 @@ static bool is_header_over_index(const Grid *g) {
     return str_equal(cell_at(g->rows, corner), "0") || counts_rows_from_zero(g) || kinds_below(g, corner, CELL_DECIMAL);
 }
 
-/* Whether the recipient's own shape has room for the first row too. */
-static bool is_every_row_expected(const Grid *g) {
+/* Returns whether the recipient's shape asks for all the remaining rows, including the first. */
+static bool is_every_row_expected(const TableGrid *g) {
     return (g->wanted.rank == 1 || g->wanted.rank == 2) && g->wanted.dims[0] == g->height;
 }
 
-static void judge_first_integers(Grid *g) {
-    const Row *row = g->rows;
+/* Decides whether a first row of integers is data or a header that numbers the columns, and warns if in doubt. */
+static void judge_first_integers(TableGrid *g) {
+    const SheetRow *row = g->rows;
     const CellKinds below = kinds_below(g, 0, CELL_NUMBER);
-    /* pandas writes no integer in a column of floats. */
+    /* pandas writes no integer in a column of floats, so integers above floats are probably a header. */
     const bool is_above_decimals = filled_width(row) > 1 ? below != CELL_INTEGER : !(below & CELL_INTEGER);
     const bool may_be_names = numbers_the_columns(row, 0);
     if (may_be_names && is_above_decimals && !is_every_row_expected(g)) {
@@ -230,7 +232,7 @@ static void judge_first_integers(Grid *g) {
     }
 }
 
-void skip_headings(Grid *g) {
+void skip_headings(TableGrid *g) {
     for (RowKind kind = ROW_OF_DATA; g->height > 0 && (kind = kind_of_first_row(g)) != ROW_OF_DATA; take_header(g)) {
         if (kind == ROW_OF_LIKELY_HEADING && g->height > 1) {
             warn(g->arena, "%s, line %d: this is skipped as a title or a header, since not all of it is numbers",
@@ -250,7 +252,7 @@ void skip_headings(Grid *g) {
     }
 }
 
-int count_index_columns(const Grid *g, int width) {
+int count_index_columns(const TableGrid *g, int width) {
     int count = g->header ? count_unnamed(g->header) : 0;
     for (int column = count; column < width && count > 0; column++) {
         count = *cell_at(g->header, column) ? count : 0;
@@ -258,7 +260,7 @@ int count_index_columns(const Grid *g, int width) {
     if (count >= width) {
         return 0;
     }
-    for (const Row *row = g->rows; row < g->rows + g->height; row++) {
+    for (const SheetRow *row = g->rows; row < g->rows + g->height; row++) {
         for (int column = 0; column < count; column++) {
             if (number_read(cell_at(row, column)).type == TYPE_FLOAT64) {
                 fail(g->arena, "%s, line %d: column %d has no name, yet '%s' is no index; name it or remove it",

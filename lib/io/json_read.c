@@ -1,3 +1,4 @@
+/* Reads tensors from JSON, which jansson parses. */
 #include "io/json.h"
 
 #include "io/number.h"
@@ -6,19 +7,19 @@
 #include <ctype.h>
 #include <jansson.h>
 
-typedef struct Reader {
+typedef struct JsonReader {
     Arena *arena;
     const char *source;
     Shape shape;
     VECTOR(Number) numbers;
     DType type;
-} Reader;
+} JsonReader;
 
 static bool is_word_character(uint8_t c) {
     return isalnum(c) || c == '.' || c == '+' || c == '-';
 }
 
-/* jansson knows neither NaN nor integers past int64, so every bare word reaches it as a string. */
+/* jansson reads neither NaN nor integers beyond int64, so every bare word is quoted, and parsed here later. */
 static Text with_words_quoted(Arena *arena, Bytes text) {
     Text quoted = {.arena = arena};
     for (size_t at = 0, end = 0; at < text.size; at = end) {
@@ -38,7 +39,7 @@ static Text with_words_quoted(Arena *arena, Bytes text) {
     return quoted;
 }
 
-static long double read_real(Reader *r, const json_t *json) {
+static long double read_real(JsonReader *r, const json_t *json) {
     const char *word = json_is_string(json) ? json_string_value(json) : "";
     const TypedNumber reading = real_read(word);
     if (!reading.type) {
@@ -54,7 +55,7 @@ static bool is_complex(const json_t *json) {
            json_is_string(json_object_get(json, "im"));
 }
 
-static void read_elements(Reader *r, const json_t *json, int axis) {
+static void read_elements(JsonReader *r, const json_t *json, int axis) {
     const bool is_list = axis < r->shape.rank;
     if (json_is_array(json) != is_list || (is_list && (int64_t)json_array_size(json) != r->shape.dims[axis])) {
         fail(r->arena, "%s is ragged: its first lists have the shape %s, and a later one differs", r->source,
@@ -73,7 +74,7 @@ static void read_elements(Reader *r, const json_t *json, int axis) {
 }
 
 static const Tensor *read_tensor(Arena *arena, const json_t *json, const char *source) {
-    Reader r = {.arena = arena_child(arena), .source = source};
+    JsonReader r = {.arena = arena_child(arena), .source = source};
     for (const json_t *first = json; json_is_array(first); first = json_array_get(first, 0)) {
         shape_append(arena, &r.shape, (int64_t)json_array_size(first));
     }
@@ -89,8 +90,8 @@ static const Tensor *read_tensor(Arena *arena, const json_t *json, const char *s
     return tensor;
 }
 
-/* jansson drops a character that it has no room for, and reads on. So it allocates from an arena, which fails
- * instead. Its hook takes no argument to carry that in. */
+/* When an allocation fails, jansson drops a character and reads on. So it allocates from an arena, which calls `fail`
+ * instead. The arena is a thread-local because jansson's allocator hook takes no argument. */
 static _Thread_local Arena *parsing_arena;
 
 static void *allocate_for_parser(size_t size) {

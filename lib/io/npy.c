@@ -1,3 +1,4 @@
+/* Reads and writes .npy files: a magic string, a header that is a Python dictionary, and then the raw elements. */
 #include "io/npy.h"
 
 #include <ctype.h>
@@ -19,7 +20,7 @@ bool is_npy(Bytes bytes) {
     return bytes_start_with(bytes, MAGIC);
 }
 
-/* What follows `key` and its colon in the header, which is a Python dictionary. */
+/* Returns the text that follows `key` and its colon in the header. */
 static const char *header_field(Arena *arena, const char *header, const char *key, const char *name) {
     const char *found = strstr(header, key);
     found = found ? strchr(found, ':') : NULL;
@@ -29,7 +30,7 @@ static const char *header_field(Arena *arena, const char *header, const char *ke
     return found + 1 + strspn(found + 1, " ");
 }
 
-/* Empty for records, whose description is a list. */
+/* Returns a type code such as "<f4", or "" for a structured array, whose description is a list. */
 static const char *type_description(Arena *arena, const char *header, const char *name) {
     const char *field = header_field(arena, header, "descr", name);
     return *field == '\'' || *field == '"' ? substring(arena, field + 1, strcspn(field + 1, "'\"")) : "";
@@ -94,12 +95,12 @@ const Tensor *npy_part(Arena *arena, const NpyArray *array, int64_t first, const
     return tensor;
 }
 
-typedef struct Header {
+typedef struct NpyHeader {
     const char *text;
     size_t end; /* where the elements start */
-} Header;
+} NpyHeader;
 
-static Header read_header(Arena *arena, Bytes bytes, const char *name) {
+static NpyHeader read_header(Arena *arena, Bytes bytes, const char *name) {
     const size_t width = bytes.size > VERSION_AT && bytes.data[VERSION_AT] == 1 ? 2 : 4;
     uint32_t length = 0;
     if (!is_npy(bytes)) {
@@ -112,7 +113,7 @@ static Header read_header(Arena *arena, Bytes bytes, const char *name) {
     if (bytes.size < start) {
         fail(arena, "%s is truncated in its NumPy header", name);
     }
-    return (Header){substring(arena, (const char *)bytes.data + LENGTH_AT + width, length), start};
+    return (NpyHeader){substring(arena, (const char *)bytes.data + LENGTH_AT + width, length), start};
 }
 
 bool npy_holds_numbers(Arena *arena, Bytes bytes, const char *name) {
@@ -120,7 +121,7 @@ bool npy_holds_numbers(Arena *arena, Bytes bytes, const char *name) {
 }
 
 NpyArray npy_open(Arena *arena, Bytes bytes, const char *name) {
-    const Header whole = read_header(arena, bytes, name);
+    const NpyHeader whole = read_header(arena, bytes, name);
     const char *header = whole.text;
     const size_t start = whole.end;
     const char *descr = type_description(arena, header, name);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* It needs stdio.h first. */
+/* jpeglib.h needs stdio.h to be included first. */
 #include <jpeglib.h>
 
 #include <jerror.h>
@@ -19,7 +19,7 @@ bool is_jpeg(Bytes bytes) {
     return bytes_start_with(bytes, "\xFF\xD8\xFF");
 }
 
-/* 0 past the end. */
+/* Reads a number in the EXIF block's own byte order, or returns 0 if it lies past the end. */
 static size_t exif_number(Bytes exif, size_t at, int size) {
     size_t number = 0;
     for (int i = 0; i < size && at + size <= exif.size; i++) {
@@ -41,8 +41,8 @@ static int exif_orientation(Bytes exif) {
     return 1;
 }
 
-/* Both libraries let their error handlers jump away, as `fail` does; the arena then releases them. */
-typedef struct Decoder {
+/* libpng and libjpeg both allow their error handlers to longjmp, as `fail` does. The arena then frees their state. */
+typedef struct PictureDecoder {
     Arena *arena;
     const char *name;
     Bytes rest;
@@ -50,15 +50,15 @@ typedef struct Decoder {
     png_infop png_info;
     struct jpeg_decompress_struct jpeg;
     struct jpeg_error_mgr jpeg_errors;
-} Decoder;
+} PictureDecoder;
 
 static void release_decoder(void *decoder) {
-    Decoder *d = decoder;
+    PictureDecoder *d = decoder;
     png_destroy_read_struct(&d->png, &d->png_info, NULL);
     jpeg_destroy_decompress(&d->jpeg);
 }
 
-static uint8_t **allocate_rows(const Decoder *d, Raster *raster) {
+static uint8_t **allocate_rows(const PictureDecoder *d, Raster *raster) {
     const int64_t row_size = raster->width * raster->channels * raster->sample_size;
     require_memory(d->arena, d->name, raster->height * row_size);
     raster->samples = arena_array(d->arena, raster->height, row_size);
@@ -70,15 +70,15 @@ static uint8_t **allocate_rows(const Decoder *d, Raster *raster) {
 }
 
 static void on_png_error(png_structp png, const char *message) {
-    const Decoder *d = png_get_error_ptr(png);
+    const PictureDecoder *d = png_get_error_ptr(png);
     fail(d->arena, "%s cannot be read as PNG: %s", d->name, message);
 }
 
-/* Warnings are about chunks that hold no pixels. */
+/* libpng warns only about chunks that hold no pixels, so its warnings are ignored. */
 static void on_png_warning(png_structp png, const char *message) {
 }
 
-/* libpng would go on without a chunk that it has no room for, such as the one that turns the picture. */
+/* When an allocation fails, libpng silently skips the chunk, which may be the EXIF orientation. This fails instead. */
 static void *allocate_for_png(png_structp png, png_alloc_size_t size) {
     void *memory = malloc(size);
     if (!memory) {
@@ -87,7 +87,7 @@ static void *allocate_for_png(png_structp png, png_alloc_size_t size) {
     return memory;
 }
 
-static void supply_png(png_structp png, uint8_t *data, size_t size) {
+static void read_png_bytes(png_structp png, uint8_t *data, size_t size) {
     Bytes *rest = png_get_io_ptr(png);
     if (size > rest->size) {
         png_error(png, "it is truncated");
@@ -96,14 +96,14 @@ static void supply_png(png_structp png, uint8_t *data, size_t size) {
     *rest = (Bytes){rest->data + size, rest->size - size};
 }
 
-static Raster decode_png(Decoder *d) {
+static Raster decode_png(PictureDecoder *d) {
     png_structp png = d->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, d, on_png_error, on_png_warning,
                                                         d->arena, allocate_for_png, NULL);
     png_infop info = d->png_info = png_create_info_struct(png);
     if (!info) {
         fail(d->arena, "%s: libpng could not start", d->name);
     }
-    png_set_read_fn(png, &d->rest, supply_png);
+    png_set_read_fn(png, &d->rest, read_png_bytes);
     png_read_info(png, info);
     png_set_expand(png);
     png_set_interlace_handling(png);
@@ -120,26 +120,25 @@ static Raster decode_png(Decoder *d) {
 }
 
 static void on_jpeg_error(j_common_ptr jpeg) {
-    const Decoder *d = jpeg->client_data;
+    const PictureDecoder *d = jpeg->client_data;
     char message[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, message);
     fail(d->arena, "%s cannot be read as JPEG: %s", d->name, message);
 }
 
-/* These are about markers, and cost no pixel. After any other warning libjpeg would make up the pixels that it lacks.
- */
+/* These warnings are about markers, and lose no pixels. After any other, libjpeg would invent the missing pixels. */
 static bool is_harmless(int warning) {
     return warning == JWRN_EXTRANEOUS_DATA || warning == JWRN_NOT_SEQUENTIAL || warning == JWRN_JFIF_MAJOR ||
            warning == JWRN_ADOBE_XFORM;
 }
 
-/* A warning has the level -1. */
+/* libjpeg gives warnings the level -1. */
 static void on_jpeg_message(j_common_ptr jpeg, int level) {
-    const Decoder *d = jpeg->client_data;
+    const PictureDecoder *d = jpeg->client_data;
     if (level < 0 && !is_harmless(jpeg->err->msg_code)) {
         on_jpeg_error(jpeg);
     }
-    /* Cameras pad their scans, but a damaged scan can end early too. */
+    /* Stray bytes after a scan may be a camera's padding, or mean that a damaged scan ended early. */
     if (level < 0 && jpeg->err->msg_code == JWRN_EXTRANEOUS_DATA && d->jpeg.input_scan_number > 0) {
         warn(d->arena, "%s has stray bytes after its pixels, which are padding or a sign of damage", d->name);
     }
@@ -155,7 +154,7 @@ static int jpeg_orientation(j_decompress_ptr jpeg) {
     return 1;
 }
 
-static Raster decode_jpeg(Decoder *d) {
+static Raster decode_jpeg(PictureDecoder *d) {
     j_decompress_ptr jpeg = &d->jpeg;
     jpeg->client_data = d;
     jpeg->err = jpeg_std_error(&d->jpeg_errors);
@@ -182,7 +181,7 @@ Raster raster_read(Arena *arena, Bytes bytes, const char *name) {
     if (!is_png(bytes) && !is_jpeg(bytes)) {
         fail(arena, "%s is neither a PNG nor a JPEG picture", name);
     }
-    Decoder *d = CLONE(arena, Decoder, (&(Decoder){arena, name, bytes}));
+    PictureDecoder *d = CLONE(arena, PictureDecoder, (&(PictureDecoder){arena, name, bytes}));
     arena_defer(arena, release_decoder, d);
     return is_png(bytes) ? decode_png(d) : decode_jpeg(d);
 }

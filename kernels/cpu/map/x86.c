@@ -1,19 +1,19 @@
 #include "kernels/cpu/map/x86.h"
 
-/* The tables of opcodes, and the prefixes that tell an opcode's types apart, as VEX numbers them. */
+/* These are the opcode maps, and the prefixes that select an opcode's data type, numbered as in the VEX encoding. */
 enum { TABLE_0F = 1, TABLE_0F38, TABLE_0F3A };
 enum { PREFIX_NONE, PREFIX_66, PREFIX_F3, PREFIX_F2 };
 
 enum { REX = 0x40, REX_WIDE = 0x48, VEX = 0xC4, VEX_WHOLE_VECTOR = 4, EVEX = 0x62 };
 
-typedef struct Spelling {
+typedef struct X86Encoding {
     uint8_t table;
-    uint8_t opcode; /* for float32. Outside TABLE_0F, that for float64 follows it */
+    uint8_t opcode; /* for float32; outside TABLE_0F, the opcode for float64 is one higher */
     bool has_mode;
-    uint8_t mode;
-} Spelling;
+    uint8_t mode; /* the immediate byte, which selects a comparison or a rounding */
+} X86Encoding;
 
-static const Spelling SPELLINGS[VECTOR_OPS] = {
+static const X86Encoding ENCODINGS[VECTOR_OPS] = {
     [VECTOR_ADD] = {TABLE_0F, 0x58},
     [VECTOR_SUB] = {TABLE_0F, 0x5C},
     [VECTOR_MUL] = {TABLE_0F, 0x59},
@@ -45,7 +45,7 @@ static const Spelling SPELLINGS[VECTOR_OPS] = {
     [MASK_STORE] = {TABLE_0F, 0x11},
 };
 
-/* For the mask registers of AVX-512, in TABLE_0F. */
+/* These are the opcodes for AVX-512's mask registers. All are in TABLE_0F. */
 static const uint8_t MASK_OPCODES[VECTOR_OPS] = {
     [MASK_AND] = 0x41,  [MASK_OR] = 0x45,    [MASK_NOT] = 0x44,
     [MASK_LOAD] = 0x90, [MASK_STORE] = 0x91, [MASK_FROM_GPR] = 0x92,
@@ -59,14 +59,14 @@ static void put_number(Text *code, int32_t number) {
     text_append(code, &number, sizeof number);
 }
 
-/* The fourth bits of the three register numbers, which go into a prefix. */
-static unsigned high_bits(int y, Place b) {
+/* Returns the fourth bit of each of the three register numbers. These bits go into the REX, VEX or EVEX prefix. */
+static unsigned high_bits(int y, X86Operand b) {
     return (y >> 3 & 1) << 2 | b.index >> 3 << 1 | (b.number >> 3 & 1);
 }
 
-/* Memory always gets an index byte and an offset, so that no base is a special case. AVX-512 scales a short
- * offset, so only 0 is written as one. */
-static void put_operands(Text *code, int y, Place b) {
+/* Emits the ModRM byte and what follows it. A memory operand always gets a SIB byte and a displacement, so that no base
+ * register is a special case. AVX-512 scales an 8-bit displacement, so only 0 is written in that form. */
+static void put_operands(Text *code, int y, X86Operand b) {
     enum { SHORT_OFFSET = 0x44, LONG_OFFSET = 0x84, REGISTER = 0xC0 };
     if (!b.is_memory) {
         put(code, REGISTER | (y & 7) << 3 | (b.number & 7));
@@ -82,7 +82,7 @@ static int first_source(VectorInstruction in) {
     return in.op < VECTOR_LOAD ? in.a : 0;
 }
 
-static unsigned type_prefix(Spelling s, bool is_double) {
+static unsigned type_prefix(X86Encoding s, bool is_double) {
     return is_double || s.table != TABLE_0F ? PREFIX_66 : PREFIX_NONE;
 }
 
@@ -95,7 +95,7 @@ static void put_vex(Text *code, unsigned table, unsigned form, unsigned opcode, 
 }
 
 static void put_avx(Text *code, bool is_double, VectorInstruction in) {
-    const Spelling s = SPELLINGS[in.op];
+    const X86Encoding s = ENCODINGS[in.op];
     const unsigned form = in.op == VECTOR_STORE_FIRST ? (is_double ? PREFIX_F2 : PREFIX_F3)
                                                       : VEX_WHOLE_VECTOR | type_prefix(s, is_double);
     put_vex(code, s.table, form, s.opcode + (is_double && s.table != TABLE_0F), in);
@@ -110,11 +110,11 @@ static void put_mask_op(Text *code, VectorInstruction in) {
             in.op == MASK_NOT ? (VectorInstruction){in.op, in.y, .b = in_register(in.a)} : in);
 }
 
-/* Register numbers have a fifth bit, and like the fourth it is written inverted. */
+/* In the EVEX encoding register numbers have a fifth bit, which like the fourth is stored inverted. */
 static void put_avx512(Text *code, bool is_double, VectorInstruction in) {
     enum { BLEND_BY_MASK = 0x65, ALWAYS_SET = 4, WHOLE_VECTOR = 0x40, CLEARS_THE_REST = 0x80 };
     const bool is_blend = in.op == VECTOR_BLEND;
-    const Spelling s = is_blend ? (Spelling){TABLE_0F38, BLEND_BY_MASK} : SPELLINGS[in.op];
+    const X86Encoding s = is_blend ? (X86Encoding){TABLE_0F38, BLEND_BY_MASK} : ENCODINGS[in.op];
     const unsigned fifth_of_b = in.b.is_memory ? 0 : in.b.number >> 4;
     put(code, EVEX);
     put(code, (~(high_bits(in.y, in.b) << 1 | fifth_of_b << 2 | in.y >> 4) & 15) << 4 | s.table);
@@ -139,13 +139,13 @@ void x86_vector(Text *code, Width width, int size, VectorInstruction in) {
     }
 }
 
-static void put_wide(Text *code, unsigned opcode, int y, Place b) {
+static void put_wide(Text *code, unsigned opcode, int y, X86Operand b) {
     put(code, REX_WIDE | high_bits(y, b));
     put(code, opcode);
     put_operands(code, y, b);
 }
 
-void x86_integer(Text *code, IntegerOp op, Gpr y, Place b) {
+void x86_integer(Text *code, IntegerOp op, Gpr y, X86Operand b) {
     put_wide(code, op, y, b);
 }
 
@@ -154,7 +154,7 @@ void x86_with_number(Text *code, NumberOp op, Gpr y, int32_t number) {
     put_number(code, number);
 }
 
-/* The register is part of the opcode. */
+/* Emits an instruction whose register is part of the opcode. */
 static void put_short(Text *code, unsigned prefix, unsigned opcode, Gpr y) {
     put(code, prefix | y >> 3);
     put(code, opcode | (y & 7));

@@ -1,4 +1,4 @@
-/* Element types, packs of them, and casts. */
+/* The GPU's element types, casts between them, and packs, which are short vectors of elements. */
 #pragma once
 
 #include "kernels/cuda/device/libc.cuh"
@@ -37,7 +37,7 @@ template <class T> constexpr bool is_float = is_same<T, f32> || is_same<T, f64>;
 template <class T> constexpr bool is_complex = is_same<T, c64> || is_same<T, c128>;
 template <class T> constexpr bool is_index = is_same<T, i32> || is_same<T, i64>;
 
-/* Of the types that arithmetic is done in. */
+/* highest and lowest are defined for the types that arithmetic is done in. */
 template <class T> inline T highest() {
     if constexpr (is_float<T>) {
         return INFINITY;
@@ -80,7 +80,7 @@ template <class To, class From> inline To cast(From a) {
     }
 }
 
-/* The neighbouring elements that one thread takes. An aligned pack is moved by one instruction. */
+/* A pack is the adjacent elements that one thread takes. An aligned pack is loaded or stored by one instruction. */
 template <class T, int LANES> struct alignas(sizeof(T) * LANES < 16 ? sizeof(T) * LANES : 16) Pack {
     T lanes[LANES];
 
@@ -103,7 +103,7 @@ template <int LANES, class T> inline Pack<T, LANES> repeated(T value) {
     return pack;
 }
 
-template <int LANES, class T> inline Pack<T, LANES> load_apart(const T *first, i64 stride) {
+template <int LANES, class T> inline Pack<T, LANES> load_strided(const T *first, i64 stride) {
     Pack<T, LANES> pack;
     FOR_LANES(LANES) {
         pack[lane] = first[lane * stride];
@@ -111,7 +111,7 @@ template <int LANES, class T> inline Pack<T, LANES> load_apart(const T *first, i
     return pack;
 }
 
-template <int LANES, class To, class From> inline void store_apart(To *first, i64 stride, Pack<From, LANES> pack) {
+template <int LANES, class To, class From> inline void store_strided(To *first, i64 stride, Pack<From, LANES> pack) {
     FOR_LANES(LANES) {
         first[lane * stride] = cast<To>(pack[lane]);
     }
