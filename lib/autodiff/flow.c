@@ -115,7 +115,7 @@ static Function backward_body(Graph *g, const Backward *op, const bool *is_activ
     Value iteration = plus(inner, function_add_parameter(&backward, TYPE_INT32, &SCALAR_SHAPE), -1);
     Tape tape = tape_over(body, is_active, options);
     Values upstream = {0};
-    Values totals = {0};
+    Values accumulators = {0};
     for (int i = 0; i < n->x_count; i++) {
         if (is_active[i]) {
             Value parameter = body->parameters.items[i];
@@ -123,7 +123,7 @@ static Function backward_body(Graph *g, const Backward *op, const bool *is_activ
             Value gradient =
                 function_add_parameter(&backward, type, is_list(parameter) ? &UNKNOWN_SHAPE : parameter->shape);
             const bool is_added_after = i >= carried && !is_list(parameter); /* the walk adds to a list in place */
-            PUSH(g->arena, &totals, is_added_after ? gradient : NULL);
+            PUSH(g->arena, &accumulators, is_added_after ? gradient : NULL);
             add_target(&tape, &upstream, i < carried ? body->results.items[i] : parameter,
                        is_added_after ? NULL : gradient);
         }
@@ -138,9 +138,10 @@ static Function backward_body(Graph *g, const Backward *op, const bool *is_activ
     const Value *gradients = tape_unwind(&tape, inner, upstream.items);
     function_add_result(&backward, iteration);
     for (int i = 0; i < tape.sources.count; i++) {
-        Value total = totals.items[i];
+        Value accumulator = accumulators.items[i];
         Value part = gradients[i] ? gradients[i] : zeros_like(inner, tape.sources.items[i]);
-        function_add_result(&backward, total ? add(inner, total, cast(inner, part, total->type)) : part);
+        function_add_result(&backward,
+                            accumulator ? add(inner, accumulator, cast(inner, part, accumulator->type)) : part);
     }
     supply_residuals(&backward, n, LOOP_BODY, iteration);
     return backward;

@@ -65,21 +65,21 @@ static bool is_marked(const Influence *influence, const bool *marks, Value value
     return value->id >= influence->first && marks[value->id - influence->first];
 }
 
-static bool holds_step(const Node *n);
+static bool has_step_function(const Node *n);
 
-static bool function_holds_step(const Function *f) {
+static bool contains_step_function(const Function *f) {
     bool holds = false;
     for (int i = 0; i < f->graph->nodes.count && !holds; i++) {
-        holds = f->graph->nodes.items[i]->name && holds_step(f->graph->nodes.items[i]);
+        holds = f->graph->nodes.items[i]->name && has_step_function(f->graph->nodes.items[i]);
     }
     return holds;
 }
 
-static bool holds_step(const Node *n) {
+static bool has_step_function(const Node *n) {
     bool holds = (rounds(n) && type_in(n->y[0]->type, TRAINABLE)) ||
                  (str_equal(n->op->name, "Cast") && n->x[0]->type == TYPE_BOOL && type_in(n->y[0]->type, TRAINABLE));
     for (int i = 0; n->flow && i < n->flow->function_count; i++) {
-        holds |= function_holds_step(&n->flow->functions[i]);
+        holds |= contains_step_function(&n->flow->functions[i]);
     }
     return holds;
 }
@@ -101,12 +101,12 @@ static void spread(const Influence *influence, const Node *n) {
         if (at >= 0) {
             influence->varies[at] = true;
             influence->is_stepped[at] =
-                is_stepped || holds_step(n) || (type_in(n->y[i]->type, TRAINABLE) && !varies_smoothly);
+                is_stepped || has_step_function(n) || (type_in(n->y[i]->type, TRAINABLE) && !varies_smoothly);
         }
     }
 }
 
-static bool wraps_step(Arena *arena, const Node *wrapper, int result) {
+static bool wraps_step_function(Arena *arena, const Node *wrapper, int result) {
     Value end = wrapper->x[result];
     Value earliest = end;
     for (int i = result + 1; i < wrapper->x_count; i++) {
@@ -143,13 +143,13 @@ static const char *reason_for_rule(Arena *arena, const Node *n, const Value *dy)
     static const char identity[] = "its forward ops are an identity";
     static const char step[] = "its forward ops hold a step";
     if (!str_equal(n->op->name, "IdentityN")) {
-        return only_hands_on(n) ? identity : holds_step(n) ? step : NULL;
+        return only_hands_on(n) ? identity : has_step_function(n) ? step : NULL;
     }
     for (int i = 0; i < n->y_count; i++) {
         if (dy[i] && (wraps_identity(n, i) || i == n->y_count - 1)) {
             return identity;
         }
-        if (dy[i] && wraps_step(arena, n, i)) {
+        if (dy[i] && wraps_step_function(arena, n, i)) {
             return step;
         }
     }

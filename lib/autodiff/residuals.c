@@ -4,23 +4,23 @@
 #include "ops/formula.h"
 #include "ops/list.h"
 
-typedef struct Supplier {
+typedef struct ResidualSupplier {
     Graph *graph; /* the backward one */
     Node *node;
     int function;
     const Function *forward;
     Value iteration;
-    Value *supplied;   /* by the id of a forward value */
-    bool *is_constant; /* likewise: cheap to have again, as it follows from what every iteration shares */
-    Value *captured;   /* by the id of a backward value: what it stands for */
-} Supplier;
+    Value *supplied;    /* by the id of a forward value */
+    bool *is_invariant; /* likewise: cheap to have again, as it follows from what every iteration shares */
+    Value *captured;    /* by the id of a backward value: what it stands for */
+} ResidualSupplier;
 
-static void find_constants(Supplier *s) {
+static void find_invariants(ResidualSupplier *s) {
     const Graph *forward = s->forward->graph;
     for (int i = s->node->flow->carried; i < s->forward->parameters.count; i++) {
         Value parameter = s->forward->parameters.items[i];
         if (parameter) {
-            s->is_constant[parameter->id] = true;
+            s->is_invariant[parameter->id] = true;
             s->supplied[parameter->id] = s->node->x[i];
         }
     }
@@ -28,19 +28,19 @@ static void find_constants(Supplier *s) {
         const Node *n = forward->nodes.items[id];
         /* In a branch nothing repeats, so only names and constants are worth building twice. */
         const bool is_worth_it = s->iteration || n->x_count == 0 || str_equal(n->op->name, "Identity");
-        bool is_constant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
+        bool is_invariant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
         for (int i = 0; i < n->x_count; i++) {
-            is_constant &= s->is_constant[n->x[i]->id];
+            is_invariant &= s->is_invariant[n->x[i]->id];
         }
         for (int i = 0; i < n->y_count; i++) {
             Value y = n->y[i];
-            s->is_constant[y->id] |= is_constant && (!y->inner || s->is_constant[y->inner->id]);
+            s->is_invariant[y->id] |= is_invariant && (!y->inner || s->is_invariant[y->inner->id]);
         }
     }
 }
 
 /* Builds a constant value again, with whatever of its past is not there yet. */
-static void rebuild(Supplier *s, Value value) {
+static void rebuild(ResidualSupplier *s, Value value) {
     Arena *arena = s->graph->arena;
     const Origin *outer = arena_context(arena)->origin;
     Nodes path = {0};
@@ -66,17 +66,17 @@ static void rebuild(Supplier *s, Value value) {
     set_origin(arena, outer);
 }
 
-static Value fetch_kept(const Supplier *s, Value value) {
+static Value fetch_kept(const ResidualSupplier *s, Value value) {
     Value kept = flow_keep(s->node, s->function, value);
     return s->iteration ? list_get(s->graph, kept, s->iteration, value->type, shape_constant(s->graph, kept->shape))
                         : kept;
 }
 
-static Value supply(Supplier *s, Value value) {
+static Value supply(ResidualSupplier *s, Value value) {
     while (str_equal(value->node->op->name, "Identity") && !value->node->rule) {
         value = value->node->x[0];
     }
-    if (s->is_constant[value->id]) {
+    if (s->is_invariant[value->id]) {
         rebuild(s, value);
     } else if (!s->supplied[value->id]) {
         s->supplied[value->id] = fetch_kept(s, value);
@@ -85,7 +85,7 @@ static Value supply(Supplier *s, Value value) {
 }
 
 /* Turns a node of one output into another name for `value`. */
-static void redirect(const Supplier *s, Node *n, Value value) {
+static void redirect(const ResidualSupplier *s, Node *n, Value value) {
     value = graph_capture(s->graph, value);
     n->op = hash_map_get(&s->graph->catalog->by_name, "Identity");
     n->attrs = NO_ATTRS;
@@ -95,17 +95,17 @@ static void redirect(const Supplier *s, Node *n, Value value) {
     n->is_composite = true;
 }
 
-static Value forward_value_behind(const Supplier *s, Value value) {
+static Value forward_value_behind(const ResidualSupplier *s, Value value) {
     return s->captured[value->id] && s->captured[value->id]->node->graph == s->forward->graph ? s->captured[value->id]
                                                                                               : NULL;
 }
 
 /* Where only a value's size is asked for, only that is kept. So it is for a list that could be had again, or a loop
  * around this node would keep that list from every iteration, and give each copy a gradient. */
-static bool keep_size_only(const Supplier *s, Node *n, HashMap *sizes) {
+static bool keep_size_only(const ResidualSupplier *s, Node *n, HashMap *sizes) {
     const bool asks_size = str_equal(n->op->name, "Shape") || str_equal(n->op->name, "TensorListLength");
     Value asked = asks_size ? forward_value_behind(s, n->x[0]) : NULL;
-    if (!asked || (s->is_constant[asked->id] && !is_list(asked))) {
+    if (!asked || (s->is_invariant[asked->id] && !is_list(asked))) {
         return false;
     }
     Value size = hash_map_find(sizes, n->x, sizeof(Value));
@@ -119,7 +119,7 @@ static bool keep_size_only(const Supplier *s, Node *n, HashMap *sizes) {
 }
 
 /* Marks what the results read, among the nodes before `end`. */
-static bool *needed_values(const Supplier *s, const Function *backward, int end) {
+static bool *needed_values(const ResidualSupplier *s, const Function *backward, int end) {
     bool *is_needed = NEW_ARRAY(s->graph->arena, bool, s->graph->value_count);
     HashMap sizes = {0};
     for (int i = 0; i < backward->results.count; i++) {
@@ -159,15 +159,15 @@ void supply_residuals(Function *backward, Node *forward, int function, Value ite
     Graph *g = backward->graph;
     const Function *f = &forward->flow->functions[function];
     const int count = f->graph->value_count;
-    Supplier s = {g,
-                  forward,
-                  function,
-                  f,
-                  iteration,
-                  NEW_ARRAY(g->arena, Value, count),
-                  NEW_ARRAY(g->arena, bool, count),
-                  NEW_ARRAY(g->arena, Value, g->value_count)};
-    find_constants(&s);
+    ResidualSupplier s = {g,
+                          forward,
+                          function,
+                          f,
+                          iteration,
+                          NEW_ARRAY(g->arena, Value, count),
+                          NEW_ARRAY(g->arena, bool, count),
+                          NEW_ARRAY(g->arena, Value, g->value_count)};
+    find_invariants(&s);
     const Values captures = g->captures;
     const Values parameters = g->capture_parameters;
     const int first_new = g->nodes.count;

@@ -24,20 +24,20 @@ static void apply_op_rule(const Rule *rule, Graph *g, const Backward *op) {
     for (int i = 0; i < n->x_count; i++) {
         PUSH(g->arena, &tape.sources, APPLY(g, "Identity", n->x[i]));
     }
-    const Node *twin = graph_add(g, other, (Attrs){attrs.items, attrs.count}, tape.sources.items, n->x_count);
-    bool fits = twin->y_count == n->y_count;
+    const Node *substitute = graph_add(g, other, (Attrs){attrs.items, attrs.count}, tape.sources.items, n->x_count);
+    bool fits = substitute->y_count == n->y_count;
     for (int i = 0; i < n->y_count && fits; i++) {
-        fits = twin->y[i]->type == n->y[i]->type && shape_compatible(twin->y[i]->shape, n->y[i]->shape);
+        fits = substitute->y[i]->type == n->y[i]->type && shape_compatible(substitute->y[i]->shape, n->y[i]->shape);
     }
     if (!fits) {
         fail(g->arena, "the rule of %s does not fit it: that op has other outputs", other->name);
     }
     Value *dy = CLONE_ARRAY(g->arena, Value, op->dy, n->y_count);
     conjugate_all(g, dy, n->y_count);
-    if (other->gradient && !(twin->is_composite && other->infer)) {
-        other->gradient(g, &(Backward){twin, op->x, op->y, dy, op->dx, op->varies});
+    if (other->gradient && !(substitute->is_composite && other->infer)) {
+        other->gradient(g, &(Backward){substitute, op->x, op->y, dy, op->dx, op->varies});
     } else {
-        tape.targets = (Values){twin->y, twin->y_count, twin->y_count};
+        tape.targets = (Values){substitute->y, substitute->y_count, substitute->y_count};
         memcpy(op->dx, tape_unwind(&tape, g, dy), n->x_count * sizeof(Value));
     }
     conjugate_all(g, op->dx, n->x_count);

@@ -97,11 +97,11 @@ Value flow_stand_in(Graph *g, DType type, const Shape *shape) {
         Value any = graph_constant(g, unknown);
         return APPLY_WITH(g, "EmptyTensorList", ATTRS(TYPE_ATTR("element_dtype", TYPE_FLOAT32)), any, any);
     }
-    Shape least_shape = {.rank = (int)max_i64(shape->rank, 0)};
+    Shape smallest = {.rank = (int)max_i64(shape->rank, 0)};
     for (int axis = 0; axis < shape->rank; axis++) {
-        least_shape.dims[axis] = max_i64(shape->dims[axis], 0);
+        smallest.dims[axis] = max_i64(shape->dims[axis], 0);
     }
-    return graph_constant(g, tensor_new(g->arena, type, &least_shape));
+    return graph_constant(g, tensor_new(g->arena, type, &smallest));
 }
 
 Value flow_keep(Node *n, int function, Value value) {

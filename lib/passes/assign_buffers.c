@@ -13,7 +13,7 @@ typedef struct Hole {
     int64_t end;
 } Hole;
 
-typedef struct Placer {
+typedef struct Assigner {
     Hole holes[MOST_HOLES + 1];
     int hole_count;
     int64_t block_bytes;
@@ -21,67 +21,67 @@ typedef struct Placer {
     int64_t top;
     int64_t *offsets;
     int *last_step; /* for each buffer; UNPLACED once its room is given back or handed on */
-} Placer;
+} Assigner;
 
 static int64_t room_for(const Buffer *buffer) {
     return round_up(buffer_bytes(buffer), CACHE_LINE);
 }
 
-static int64_t hole_size(const Placer *p, int hole) {
-    return p->holes[hole].end - p->holes[hole].start;
+static int64_t hole_size(const Assigner *a, int hole) {
+    return a->holes[hole].end - a->holes[hole].start;
 }
 
-static bool is_lent(const Placer *p, int64_t offset) {
-    return offset < p->block_bytes;
+static bool is_in_block(const Assigner *a, int64_t offset) {
+    return offset < a->block_bytes;
 }
 
 /* Whether no result claims that room while the buffer needs it. */
-static bool may_lie_at(const Placer *p, const Buffer *buffer, int64_t offset) {
-    return !is_lent(p, offset) || offset + room_for(buffer) <= p->ceilings[p->last_step[buffer->id]];
+static bool may_lie_at(const Assigner *a, const Buffer *buffer, int64_t offset) {
+    return !is_in_block(a, offset) || offset + room_for(buffer) <= a->ceilings[a->last_step[buffer->id]];
 }
 
 /* Lent room costs nothing, so it goes first. */
-static bool is_better(const Placer *p, int hole, int other) {
-    const bool is_free = is_lent(p, p->holes[hole].start);
-    return is_free == is_lent(p, p->holes[other].start) ? hole_size(p, hole) < hole_size(p, other) : is_free;
+static bool is_better(const Assigner *a, int hole, int other) {
+    const bool is_free = is_in_block(a, a->holes[hole].start);
+    return is_free == is_in_block(a, a->holes[other].start) ? hole_size(a, hole) < hole_size(a, other) : is_free;
 }
 
-static int64_t take_room(Placer *p, const Buffer *buffer) {
+static int64_t take_room(Assigner *a, const Buffer *buffer) {
     const int64_t size = room_for(buffer);
     int best = -1;
     int at_top = -1;
-    for (int i = 0; i < p->hole_count; i++) {
-        const bool fits = hole_size(p, i) >= size && may_lie_at(p, buffer, p->holes[i].start);
-        best = fits && (best < 0 || is_better(p, i, best)) ? i : best;
-        at_top = p->holes[i].end == p->top && !is_lent(p, p->holes[i].start) ? i : at_top;
+    for (int i = 0; i < a->hole_count; i++) {
+        const bool fits = hole_size(a, i) >= size && may_lie_at(a, buffer, a->holes[i].start);
+        best = fits && (best < 0 || is_better(a, i, best)) ? i : best;
+        at_top = a->holes[i].end == a->top && !is_in_block(a, a->holes[i].start) ? i : at_top;
     }
     best = best < 0 ? at_top : best;
-    const int64_t start = best < 0 ? p->top : p->holes[best].start;
-    p->top = min_i64(max_i64(p->top, start + size), 32 * MAX_ELEMENTS); /* far past any memory limit, yet no overflow */
+    const int64_t start = best < 0 ? a->top : a->holes[best].start;
+    a->top = min_i64(max_i64(a->top, start + size), 32 * MAX_ELEMENTS); /* far past any memory limit, yet no overflow */
     if (best >= 0) {
-        p->holes[best].start += size;
-        if (hole_size(p, best) <= 0) {
-            p->holes[best] = p->holes[--p->hole_count];
+        a->holes[best].start += size;
+        if (hole_size(a, best) <= 0) {
+            a->holes[best] = a->holes[--a->hole_count];
         }
     }
     return start;
 }
 
-static void give_room(Placer *p, Hole hole) {
+static void give_room(Assigner *a, Hole hole) {
     int smallest = 0;
-    for (int i = p->hole_count - 1; i >= 0; i--) {
-        const bool touches = p->holes[i].end == hole.start || p->holes[i].start == hole.end;
-        if (touches && is_lent(p, p->holes[i].start) == is_lent(p, hole.start)) {
-            hole = (Hole){min_i64(hole.start, p->holes[i].start), max_i64(hole.end, p->holes[i].end)};
-            p->holes[i] = p->holes[--p->hole_count];
+    for (int i = a->hole_count - 1; i >= 0; i--) {
+        const bool touches = a->holes[i].end == hole.start || a->holes[i].start == hole.end;
+        if (touches && is_in_block(a, a->holes[i].start) == is_in_block(a, hole.start)) {
+            hole = (Hole){min_i64(hole.start, a->holes[i].start), max_i64(hole.end, a->holes[i].end)};
+            a->holes[i] = a->holes[--a->hole_count];
         }
     }
-    p->holes[p->hole_count++] = hole;
-    if (p->hole_count > MOST_HOLES) {
-        for (int i = 1; i < p->hole_count; i++) {
-            smallest = hole_size(p, i) < hole_size(p, smallest) ? i : smallest;
+    a->holes[a->hole_count++] = hole;
+    if (a->hole_count > MOST_HOLES) {
+        for (int i = 1; i < a->hole_count; i++) {
+            smallest = hole_size(a, i) < hole_size(a, smallest) ? i : smallest;
         }
-        p->holes[smallest] = p->holes[--p->hole_count];
+        a->holes[smallest] = a->holes[--a->hole_count];
     }
 }
 
@@ -105,15 +105,15 @@ static bool is_read_after(const Step *step, int input, int value) {
 }
 
 /* An input at its last use whose room an output can take over; NULL if there is none. */
-static const Buffer *spent_input(const Placer *p, const Step *step, int at, int output) {
+static const Buffer *spent_input(const Assigner *a, const Step *step, int at, int output) {
     if (step->kind != STEP_MAP || step->map.results[output].reduction || !view_is_whole(step->outputs[output])) {
         return NULL;
     }
     for (int i = 0; i < step->input_count; i++) {
         const Buffer *input = step->inputs[i].buffer;
-        if (input->kind == BUFFER_SCRATCH && p->last_step[input->id] == at && view_is_whole(step->inputs[i]) &&
+        if (input->kind == BUFFER_SCRATCH && a->last_step[input->id] == at && view_is_whole(step->inputs[i]) &&
             buffer_bytes(input) == buffer_bytes(step->outputs[output].buffer) &&
-            may_lie_at(p, step->outputs[output].buffer, p->offsets[input->id]) &&
+            may_lie_at(a, step->outputs[output].buffer, a->offsets[input->id]) &&
             !is_read_after(step, i, step->map.results[output].value)) {
             return input;
         }
@@ -121,70 +121,70 @@ static const Buffer *spent_input(const Placer *p, const Step *step, int at, int 
     return NULL;
 }
 
-static void place_step(Placer *p, const Step *step, int at) {
+static void place_step(Assigner *a, const Step *step, int at) {
     for (int i = 0; i < step->output_count; i++) {
         const Buffer *output = step->outputs[i].buffer;
-        if (output->kind == BUFFER_SCRATCH && p->offsets[output->id] == UNPLACED) {
-            const Buffer *spent = spent_input(p, step, at, i);
-            p->offsets[output->id] = spent ? p->offsets[spent->id] : take_room(p, output);
+        if (output->kind == BUFFER_SCRATCH && a->offsets[output->id] == UNPLACED) {
+            const Buffer *spent = spent_input(a, step, at, i);
+            a->offsets[output->id] = spent ? a->offsets[spent->id] : take_room(a, output);
             if (spent) {
-                p->last_step[spent->id] = UNPLACED;
+                a->last_step[spent->id] = UNPLACED;
             }
         }
     }
     for (int i = 0; i < operand_count(step); i++) {
         const Buffer *buffer = step_operand(step, i).buffer;
-        if (buffer->kind == BUFFER_SCRATCH && p->offsets[buffer->id] != UNPLACED && p->last_step[buffer->id] == at) {
-            p->last_step[buffer->id] = UNPLACED;
-            give_room(p, (Hole){p->offsets[buffer->id], p->offsets[buffer->id] + room_for(buffer)});
+        if (buffer->kind == BUFFER_SCRATCH && a->offsets[buffer->id] != UNPLACED && a->last_step[buffer->id] == at) {
+            a->last_step[buffer->id] = UNPLACED;
+            give_room(a, (Hole){a->offsets[buffer->id], a->offsets[buffer->id] + room_for(buffer)});
         }
     }
 }
 
 /* Results fill the block from its end, in the order in which they are written, and buffers pile up from its start. So
  * the two meet as late as they can: a gradient frees its values in the reverse of their order. */
-static void place_results(Placer *p, const Lowering *l) {
+static void place_results(Assigner *a, const Lowering *l) {
     for (int id = 0; id < l->buffers.count; id++) {
-        p->block_bytes += l->buffers.items[id]->kind == BUFFER_OUTPUT ? room_for(l->buffers.items[id]) : 0;
+        a->block_bytes += l->buffers.items[id]->kind == BUFFER_OUTPUT ? room_for(l->buffers.items[id]) : 0;
     }
-    int64_t ceiling = p->top = p->block_bytes;
+    int64_t ceiling = a->top = a->block_bytes;
     for (int at = 0; at < l->steps.count; at++) {
         const Step *step = l->steps.items[at];
         for (int i = 0; i < step->output_count; i++) {
             const Buffer *output = step->outputs[i].buffer;
-            if (output->kind == BUFFER_OUTPUT && p->offsets[output->id] == UNPLACED) {
-                p->offsets[output->id] = ceiling -= room_for(output);
+            if (output->kind == BUFFER_OUTPUT && a->offsets[output->id] == UNPLACED) {
+                a->offsets[output->id] = ceiling -= room_for(output);
             }
         }
-        p->ceilings[at] = ceiling;
+        a->ceilings[at] = ceiling;
     }
-    give_room(p, (Hole){0, p->block_bytes});
+    give_room(a, (Hole){0, a->block_bytes});
 }
 
-Layout assign_buffers(const Lowering *l, Lending lending) {
+MemoryLayout assign_buffers(const Lowering *l, ResultPlacement placement) {
     Arena *scratch = arena_child(l->arena);
-    Placer *p = NEW(scratch, Placer);
-    p->offsets = NEW_ARRAY(l->arena, int64_t, l->buffers.count);
-    p->last_step = NEW_ARRAY(scratch, int, l->buffers.count);
+    Assigner *a = NEW(scratch, Assigner);
+    a->offsets = NEW_ARRAY(l->arena, int64_t, l->buffers.count);
+    a->last_step = NEW_ARRAY(scratch, int, l->buffers.count);
     for (int id = 0; id < l->buffers.count; id++) {
-        p->offsets[id] = UNPLACED;
+        a->offsets[id] = UNPLACED;
     }
     for (int at = 0; at < l->steps.count; at++) {
         for (int i = 0; i < operand_count(l->steps.items[at]); i++) {
-            p->last_step[step_operand(l->steps.items[at], i).buffer->id] = at;
+            a->last_step[step_operand(l->steps.items[at], i).buffer->id] = at;
         }
     }
-    if (lending == RESULTS_LEND) {
-        p->ceilings = NEW_ARRAY(scratch, int64_t, l->steps.count);
-        place_results(p, l);
+    if (placement == RESULTS_SHARE_BLOCK) {
+        a->ceilings = NEW_ARRAY(scratch, int64_t, l->steps.count);
+        place_results(a, l);
     }
     for (int at = 0; at < l->steps.count; at++) {
-        place_step(p, l->steps.items[at], at);
+        place_step(a, l->steps.items[at], at);
     }
     for (int id = 0; id < l->buffers.count; id++) {
-        p->offsets[id] = max_i64(p->offsets[id], 0); /* of one that no step writes */
+        a->offsets[id] = max_i64(a->offsets[id], 0); /* of one that no step writes */
     }
-    const Layout layout = {p->offsets, p->block_bytes, p->top - p->block_bytes};
+    const MemoryLayout layout = {a->offsets, a->block_bytes, a->top - a->block_bytes};
     arena_free(scratch);
     return layout;
 }

@@ -10,7 +10,7 @@ static int first_long_axis(const Shape *shape, int end) {
 }
 
 /* By the batch, or else by what is outermost in the first factor: its rows, or the depth. */
-static int product_axis(const Step *step, int operand) {
+static int matmul_axis(const Step *step, int operand) {
     const View a = step->inputs[0];
     const int rows = a.shape->rank - 2;
     const int batch = first_long_axis(a.shape, rows);
@@ -29,14 +29,14 @@ int shrunk_axis(const Step *step, int operand) {
     if (step->kind == STEP_MAP) {
         axis = first_long_axis(view.shape, view.shape->rank);
     } else if (step->kind == STEP_MATMUL) {
-        axis = product_axis(step, operand);
+        axis = matmul_axis(step, operand);
     } else if (step->kind == STEP_CONVOLUTION) {
         axis = operand == (step->convolution->mode == CONVOLVE_TO_FILTER ? 2 : 1) ? WHOLE : 0;
     }
     return axis < view.shape->rank ? axis : WHOLE;
 }
 
-int sliced_axis(const Step *step, int operand) {
+int tiled_axis(const Step *step, int operand) {
     const int axis = shrunk_axis(step, operand);
     return axis != WHOLE && step_operand(step, operand).strides[axis] ? axis : WHOLE;
 }
@@ -50,7 +50,7 @@ static bool partitions_buffer(View view, int axis) {
            reach[1] < view.strides[axis];
 }
 
-static bool is_sum_of_slices(const Step *step, int output) {
+static bool is_sum_over_tiles(const Step *step, int output) {
     if (step->kind == STEP_MAP) {
         return step->map.results[output].reduction == REDUCE_SUM && type_in(view_type(step->outputs[output]), FLOATS);
     }
@@ -65,25 +65,25 @@ static int64_t extent_of(const Step *step) {
     return axis == WHOLE ? 1 : step->inputs[0].shape->dims[axis];
 }
 
-Cut cut_of(const Step *step) {
-    const bool has_slices = step->kind == STEP_MAP || step->kind == STEP_MATMUL || step->kind == STEP_CONVOLUTION ||
-                            step->kind == STEP_POOLING;
-    Cut cut = {has_slices ? extent_of(step) : 1};
+TileSplit tile_split_of(const Step *step) {
+    const bool can_be_tiled = step->kind == STEP_MAP || step->kind == STEP_MATMUL || step->kind == STEP_CONVOLUTION ||
+                              step->kind == STEP_POOLING;
+    TileSplit split = {can_be_tiled ? extent_of(step) : 1};
     for (int i = 0; i < operand_count(step); i++) {
         const View view = step_operand(step, i);
-        const int axis = has_slices ? sliced_axis(step, i) : WHOLE;
+        const int axis = can_be_tiled ? tiled_axis(step, i) : WHOLE;
         const double bytes = (double)view_footprint(view) * type_size(view_type(view));
         bool fits = true;
         if (axis != WHOLE) {
-            cut.sliced_bytes += bytes;
-            fits = view.shape->dims[axis] == cut.extent && partitions_buffer(view, axis);
+            split.tiled_bytes += bytes;
+            fits = view.shape->dims[axis] == split.extent && partitions_buffer(view, axis);
         } else if (i >= step->input_count) {
-            cut.summed_bytes += bytes;
-            fits = has_slices && is_sum_of_slices(step, i - step->input_count);
+            split.summed_bytes += bytes;
+            fits = can_be_tiled && is_sum_over_tiles(step, i - step->input_count);
         } else {
-            cut.whole_bytes += bytes;
+            split.whole_bytes += bytes;
         }
-        cut.extent = fits ? cut.extent : 1;
+        split.extent = fits ? split.extent : 1;
     }
-    return cut;
+    return split;
 }

@@ -11,16 +11,16 @@ int shrunk_axis(const Step *step, int operand);
 
 /* The same, unless the operand is broadcast along it. Every slice reads all of an input that is WHOLE, and gives a term
  * of such an output. */
-int sliced_axis(const Step *step, int operand);
+int tiled_axis(const Step *step, int operand);
 
-typedef struct Cut {
+typedef struct TileSplit {
     int64_t extent;      /* any divisor of this may be the number of slices; 1 if the step cannot be cut */
-    double sliced_bytes; /* over all slices */
+    double tiled_bytes;  /* over all slices */
     double whole_bytes;  /* for each slice */
     double summed_bytes; /* likewise */
-} Cut;
+} TileSplit;
 
 /* Slice i of n touches only the i-th n-th of each sliced operand's buffer, so that steps agree on what a slice is. */
-Cut cut_of(const Step *step);
+TileSplit tile_split_of(const Step *step);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum {
     /* With this many slices for each thread, they need not share out evenly. */
-    SLICES_TO_BALANCE = 4,
+    TILES_TO_BALANCE = 4,
     /* A step on fewer bytes is put before a run or after it, and does not end it. */
     SMALL_BYTES = 128 << 10,
     /* The cost of a byte grows with the logarithm of what a thread's step moves, from nothing here to 1 there. */
@@ -25,61 +25,61 @@ static const double SHARING_COST = 0.6;
 /* Of a buffer, in the open run. */
 typedef enum {
     UNTOUCHED,
-    SLICED, /* the run writes it */
-    LATE,   /* it is complete only after the run */
-} Fate;
+    TILED, /* the run writes it */
+    LATE,  /* it is complete only after the run */
+} BufferFate;
 
-typedef struct Mark {
+typedef struct BufferMark {
     int run;
-    Fate fate;
-} Mark;
+    BufferFate fate;
+} BufferMark;
 
-typedef struct Slicer {
+typedef struct Tiler {
     Lowering *lowering;
     Arena *scratch;
     Eagerness eagerness;
     int threads;
     int count; /* of slices */
     int *uses; /* by buffer: the operands that view it */
-    Mark *marks;
+    BufferMark *marks;
     int run_number; /* from 1 */
     Steps run;
     Steps late;
     bool is_chain; /* a step of the run reads another's output */
-} Slicer;
+} Tiler;
 
 static double byte_cost(double moved) {
     return fmin(log(fmax(moved / CACHED_BYTES, 1)) / log((double)DISTANT_BYTES / CACHED_BYTES), 1);
 }
 
 /* In bytes that need not come from memory. Each slice reads its weights again, and writes a term of each sum. */
-static double gain(const Slicer *s, const Cut *cut, int count) {
-    if (cut->extent % count != 0) {
+static double gain(const Tiler *t, const TileSplit *split, int count) {
+    if (split->extent % count != 0) {
         return -INFINITY;
     }
-    if (s->eagerness == EAGERLY) {
-        return cut->sliced_bytes;
+    if (t->eagerness == EAGERLY) {
+        return split->tiled_bytes;
     }
-    const double bytes = cut->sliced_bytes;
-    const double unshared = s->threads > 1 ? SHARING_COST : 0;
-    const double saved = bytes * (byte_cost(bytes / s->threads) - byte_cost(bytes / count) + unshared);
-    return saved - count * (STEP_BYTES + 2 * cut->summed_bytes) - (count - 1) * cut->whole_bytes;
+    const double bytes = split->tiled_bytes;
+    const double unshared = t->threads > 1 ? SHARING_COST : 0;
+    const double saved = bytes * (byte_cost(bytes / t->threads) - byte_cost(bytes / count) + unshared);
+    return saved - count * (STEP_BYTES + 2 * split->summed_bytes) - (count - 1) * split->whole_bytes;
 }
 
-static bool is_small(const Slicer *s, const Cut *cut) {
-    return cut->sliced_bytes + cut->whole_bytes + cut->summed_bytes <
-           (s->eagerness == EAGERLY ? CACHE_LINE : SMALL_BYTES);
+static bool is_small(const Tiler *t, const TileSplit *split) {
+    return split->tiled_bytes + split->whole_bytes + split->summed_bytes <
+           (t->eagerness == EAGERLY ? CACHE_LINE : SMALL_BYTES);
 }
 
 /* 1 if no number gains anything. */
-static int choose_count(const Slicer *s) {
+static int choose_count(const Tiler *t) {
     double gains[MOST_BATCH_TILES + 1] = {0};
-    for (int at = 0; at < s->lowering->steps.count; at++) {
-        const Cut cut = cut_of(s->lowering->steps.items[at]);
-        for (int count = (int)max_i64(s->threads, 2);
-             count <= min_i64(MOST_BATCH_TILES, cut.extent) && !is_small(s, &cut); count++) {
-            if (count % s->threads == 0 || count >= SLICES_TO_BALANCE * s->threads) {
-                gains[count] += fmax(gain(s, &cut, count), 0);
+    for (int at = 0; at < t->lowering->steps.count; at++) {
+        const TileSplit split = tile_split_of(t->lowering->steps.items[at]);
+        for (int count = (int)max_i64(t->threads, 2);
+             count <= min_i64(MOST_BATCH_TILES, split.extent) && !is_small(t, &split); count++) {
+            if (count % t->threads == 0 || count >= TILES_TO_BALANCE * t->threads) {
+                gains[count] += fmax(gain(t, &split, count), 0);
             }
         }
     }
@@ -90,86 +90,86 @@ static int choose_count(const Slicer *s) {
     return best;
 }
 
-static Fate fate_of(const Slicer *s, View view) {
-    const Mark mark = s->marks[view.buffer->id];
-    return mark.run == s->run_number ? mark.fate : UNTOUCHED;
+static BufferFate fate_of(const Tiler *t, View view) {
+    const BufferMark mark = t->marks[view.buffer->id];
+    return mark.run == t->run_number ? mark.fate : UNTOUCHED;
 }
 
 /* SLICED if the step needs only its own slice of what the run writes. */
-static Fate dependence(const Slicer *s, const Step *step, const Cut *cut) {
-    Fate fate = UNTOUCHED;
+static BufferFate dependence(const Tiler *t, const Step *step, const TileSplit *split) {
+    BufferFate fate = UNTOUCHED;
     for (int i = 0; i < operand_count(step); i++) {
-        const Fate own = fate_of(s, step_operand(step, i));
-        const bool is_across = own == SLICED && (cut->extent % s->count != 0 || sliced_axis(step, i) == WHOLE);
-        fate = is_across ? LATE : (Fate)max_i64(fate, own);
+        const BufferFate own = fate_of(t, step_operand(step, i));
+        const bool is_across = own == TILED && (split->extent % t->count != 0 || tiled_axis(step, i) == WHOLE);
+        fate = is_across ? LATE : (BufferFate)max_i64(fate, own);
     }
     return fate;
 }
 
-static void add_to(Slicer *s, Steps *steps, Step *step) {
-    PUSH(s->scratch, steps, step);
+static void add_to(Tiler *t, Steps *steps, Step *step) {
+    PUSH(t->scratch, steps, step);
     for (int i = 0; i < step->output_count; i++) {
-        const bool is_sliced = steps == &s->run && sliced_axis(step, step->input_count + i) != WHOLE;
-        s->marks[step->outputs[i].buffer->id] = (Mark){s->run_number, is_sliced ? SLICED : LATE};
+        const bool is_tiled = steps == &t->run && tiled_axis(step, step->input_count + i) != WHOLE;
+        t->marks[step->outputs[i].buffer->id] = (BufferMark){t->run_number, is_tiled ? TILED : LATE};
     }
 }
 
-static void flush(Slicer *s, Steps *steps) {
+static void flush(Tiler *t, Steps *steps) {
     for (int at = 0; at < steps->count; at++) {
-        PUSH(s->lowering->arena, &s->lowering->steps, steps->items[at]);
+        PUSH(t->lowering->arena, &t->lowering->steps, steps->items[at]);
     }
     steps->count = 0;
 }
 
-static void close_run(Slicer *s) {
-    if (s->run.count > 0 && (s->is_chain || s->eagerness == EAGERLY)) {
-        enclose_run(s->lowering, &s->run, s->count, s->uses);
-        s->run.count = 0;
+static void close_run(Tiler *t) {
+    if (t->run.count > 0 && (t->is_chain || t->eagerness == EAGERLY)) {
+        enclose_run(t->lowering, &t->run, t->count, t->uses);
+        t->run.count = 0;
     }
-    flush(s, &s->run);
-    flush(s, &s->late);
-    s->run_number++;
-    s->is_chain = false;
+    flush(t, &t->run);
+    flush(t, &t->late);
+    t->run_number++;
+    t->is_chain = false;
 }
 
-static void take_step(Slicer *s, Step *step) {
-    const Cut cut = cut_of(step);
-    const Fate fate = dependence(s, step, &cut);
-    if (is_small(s, &cut) && s->run.count > 0 && (fate != UNTOUCHED || step->kind != STEP_MAP)) {
-        add_to(s, fate == SLICED ? &s->run : &s->late, step);
+static void take_step(Tiler *t, Step *step) {
+    const TileSplit split = tile_split_of(step);
+    const BufferFate fate = dependence(t, step, &split);
+    if (is_small(t, &split) && t->run.count > 0 && (fate != UNTOUCHED || step->kind != STEP_MAP)) {
+        add_to(t, fate == TILED ? &t->run : &t->late, step);
         return;
     }
-    const bool gains = !is_small(s, &cut) && gain(s, &cut, s->count) > 0;
-    if (!is_small(s, &cut) && (!gains || fate == LATE)) {
-        close_run(s);
+    const bool gains = !is_small(t, &split) && gain(t, &split, t->count) > 0;
+    if (!is_small(t, &split) && (!gains || fate == LATE)) {
+        close_run(t);
     }
     if (gains) {
-        s->is_chain |= fate == SLICED;
-        add_to(s, &s->run, step);
+        t->is_chain |= fate == TILED;
+        add_to(t, &t->run, step);
     } else {
-        PUSH(s->lowering->arena, &s->lowering->steps, step);
+        PUSH(t->lowering->arena, &t->lowering->steps, step);
     }
 }
 
 void tile_batches(Lowering *l, Eagerness eagerness) {
-    Slicer s = {l, .eagerness = eagerness, arena_context(l->arena)->settings.threads, .run_number = 1};
-    s.count = choose_count(&s);
-    if (s.count == 1) {
+    Tiler t = {l, .eagerness = eagerness, arena_context(l->arena)->settings.threads, .run_number = 1};
+    t.count = choose_count(&t);
+    if (t.count == 1) {
         return;
     }
     const Steps steps = l->steps;
-    s.scratch = arena_child(l->arena);
-    s.uses = NEW_ARRAY(s.scratch, int, l->buffers.count);
-    s.marks = NEW_ARRAY(s.scratch, Mark, l->buffers.count);
+    t.scratch = arena_child(l->arena);
+    t.uses = NEW_ARRAY(t.scratch, int, l->buffers.count);
+    t.marks = NEW_ARRAY(t.scratch, BufferMark, l->buffers.count);
     for (int at = 0; at < steps.count; at++) {
         for (int i = 0; i < operand_count(steps.items[at]); i++) {
-            s.uses[step_operand(steps.items[at], i).buffer->id]++;
+            t.uses[step_operand(steps.items[at], i).buffer->id]++;
         }
     }
     l->steps = (Steps){0};
     for (int at = 0; at < steps.count; at++) {
-        take_step(&s, steps.items[at]);
+        take_step(&t, steps.items[at]);
     }
-    close_run(&s);
-    arena_free(s.scratch);
+    close_run(&t);
+    arena_free(t.scratch);
 }

@@ -6,7 +6,7 @@
 #include "passes/passes.h"
 
 /* A buffer of the plan, and what stands for it in a slice. */
-typedef struct Link {
+typedef struct BufferLink {
     Buffer *outer;
     Buffer *inner;
     int uses; /* in the run */
@@ -14,7 +14,7 @@ typedef struct Link {
     bool is_written;
     Buffer *sum; /* NULL, or what `outer` holds the terms of */
     const Origin *origin;
-} Link;
+} BufferLink;
 
 typedef struct Encloser {
     Lowering *outer;
@@ -22,18 +22,18 @@ typedef struct Encloser {
     Arena *scratch;
     int count;
     HashMap linked[2]; /* the sliced and the whole, by their buffers */
-    VECTOR(Link *) links;
+    VECTOR(BufferLink *) links;
 } Encloser;
 
-static Link *new_link(Encloser *e, Buffer *outer, int64_t inner_count) {
-    Link *link = NEW(e->scratch, Link);
-    *link = (Link){outer, lowering_add_buffer(&e->body, (Buffer){.count = inner_count, .type = outer->type})};
+static BufferLink *new_link(Encloser *e, Buffer *outer, int64_t inner_count) {
+    BufferLink *link = NEW(e->scratch, BufferLink);
+    *link = (BufferLink){outer, lowering_add_buffer(&e->body, (Buffer){.count = inner_count, .type = outer->type})};
     PUSH(e->scratch, &e->links, link);
     return link;
 }
 
-static Link *link_of(Encloser *e, Buffer *outer, bool is_whole) {
-    Link *link = hash_map_find(&e->linked[is_whole], &outer, sizeof outer);
+static BufferLink *link_of(Encloser *e, Buffer *outer, bool is_whole) {
+    BufferLink *link = hash_map_find(&e->linked[is_whole], &outer, sizeof outer);
     if (!link) {
         link = new_link(e, outer, is_whole ? outer->count : outer->count / e->count);
         hash_map_store(e->scratch, &e->linked[is_whole], &link->outer, sizeof outer, link);
@@ -42,19 +42,19 @@ static Link *link_of(Encloser *e, Buffer *outer, bool is_whole) {
 }
 
 /* A map's terms stay in float64, as its running totals are. */
-static Link *link_of_terms(Encloser *e, const Step *step, Buffer *sum) {
+static BufferLink *link_of_terms(Encloser *e, const Step *step, Buffer *sum) {
     const Buffer terms = {.count = e->count * sum->count, .type = step->kind == STEP_MAP ? TYPE_FLOAT64 : sum->type};
-    Link *link = new_link(e, lowering_add_buffer(e->outer, terms), sum->count);
+    BufferLink *link = new_link(e, lowering_add_buffer(e->outer, terms), sum->count);
     link->sum = sum;
     link->origin = step->origin;
     return link;
 }
 
-static View slice_of_operand(Encloser *e, const Step *step, int operand) {
+static View tile_of_operand(Encloser *e, const Step *step, int operand) {
     View view = step_operand(step, operand);
     const bool is_output = operand >= step->input_count;
-    const int axis = sliced_axis(step, operand);
-    Link *link =
+    const int axis = tiled_axis(step, operand);
+    BufferLink *link =
         is_output && axis == WHOLE ? link_of_terms(e, step, view.buffer) : link_of(e, view.buffer, axis == WHOLE);
     link->uses++;
     link->is_read |= !is_output;
@@ -64,27 +64,27 @@ static View slice_of_operand(Encloser *e, const Step *step, int operand) {
     return shrunk == WHOLE ? view : view_sliced(e->body.arena, view, shrunk, 0, view.shape->dims[shrunk] / e->count, 1);
 }
 
-static Step *slice_of_step(Encloser *e, const Step *step) {
-    Step *slice = step_copy(e->body.arena, step);
+static Step *tile_of_step(Encloser *e, const Step *step) {
+    Step *tile = step_copy(e->body.arena, step);
     for (int i = 0; i < step->input_count; i++) {
-        slice->inputs[i] = slice_of_operand(e, step, i);
+        tile->inputs[i] = tile_of_operand(e, step, i);
     }
     for (int i = 0; i < step->output_count; i++) {
-        slice->outputs[i] = slice_of_operand(e, step, step->input_count + i);
+        tile->outputs[i] = tile_of_operand(e, step, step->input_count + i);
     }
     if (step->kind == STEP_CONVOLUTION) {
-        ((Convolution *)slice->convolution)->window.batch /= e->count;
+        ((Convolution *)tile->convolution)->window.batch /= e->count;
     } else if (step->kind == STEP_POOLING) {
-        ((Pooling *)slice->pooling)->window.batch /= e->count;
+        ((Pooling *)tile->pooling)->window.batch /= e->count;
     }
-    return slice;
+    return tile;
 }
 
 static View flat_view(Arena *arena, Buffer *buffer) {
     return view_whole(arena, buffer, CLONE(arena, Shape, &SHAPE(buffer->count)));
 }
 
-static void add_sum(const Encloser *e, const Link *link) {
+static void add_sum(const Encloser *e, const BufferLink *link) {
     Arena *arena = e->outer->arena;
     const View sum = flat_view(arena, link->sum);
     MapCode code = {.arena = e->scratch};
@@ -109,14 +109,14 @@ void enclose_run(Lowering *l, const Steps *run, int count, const int *uses) {
     Arena *arena = l->arena;
     Encloser e = {l, {.arena = arena}, arena_child(arena), count};
     for (int at = 0; at < run->count; at++) {
-        PUSH(arena, &e.body.steps, slice_of_step(&e, run->items[at]));
+        PUSH(arena, &e.body.steps, tile_of_step(&e, run->items[at]));
     }
     Views inputs = {0};
     Views outputs = {0};
-    BatchTiles *slices = NEW(arena, BatchTiles);
+    BatchTiles *tiles = NEW(arena, BatchTiles);
     Buffer **outers = NEW_ARRAY(arena, Buffer *, e.links.count);
     for (int id = 0; id < e.links.count; id++) {
-        const Link *link = e.links.items[id];
+        const BufferLink *link = e.links.items[id];
         if (!link->sum && link->outer->kind == BUFFER_SCRATCH && link->uses == uses[link->outer->id]) {
             continue;
         }
@@ -129,11 +129,11 @@ void enclose_run(Lowering *l, const Steps *run, int count, const int *uses) {
             PUSH(arena, &outputs, flat_view(arena, link->outer));
         }
     }
-    const Layout layout = assign_buffers(&e.body, RESULTS_APART);
-    *slices = (BatchTiles){count,  e.body.steps.items, e.body.steps.count, e.body.buffers.items, e.links.count,
-                           outers, layout.offsets,     layout.arena_bytes};
-    const Step step = {STEP_BATCH_TILES, inputs.count,  outputs.count,   run->items[0]->origin,
-                       inputs.items,     outputs.items, .slices = slices};
+    const MemoryLayout layout = assign_buffers(&e.body, RESULTS_APART);
+    *tiles = (BatchTiles){count,  e.body.steps.items, e.body.steps.count, e.body.buffers.items, e.links.count,
+                          outers, layout.offsets,     layout.arena_bytes};
+    const Step step = {STEP_BATCH_TILES, inputs.count,  outputs.count,  run->items[0]->origin,
+                       inputs.items,     outputs.items, .slices = tiles};
     PUSH(arena, &l->steps, CLONE(arena, Step, &step));
     for (int id = 0; id < e.links.count; id++) {
         if (e.links.items[id]->sum) {

@@ -11,13 +11,13 @@ enum {
     /* No part of the budget is set aside for an operand that has this many. */
     LONG_BRANCH = 12,
     /* A value of more instructions than this is stored, not computed twice. */
-    RECOMPUTE_COST = 4,
+    DUPLICATION_COST = 4,
     /* Smaller tensors stay in the cache, where reading costs no more than computing. */
-    RECOMPUTE_COUNT = 1 << 13,
+    DUPLICATION_COUNT = 1 << 13,
     /* A tensor past the caches that comes from broadcasts alone, such as a table of distances, may cost this much. */
     GENERATED_COST = 40,
     GENERATED_COUNT = 1 << 20,
-    DEAR_COST = 4,
+    EXPENSIVE_COST = 4,
 };
 
 typedef struct BufferUse {
@@ -79,8 +79,8 @@ static void judge_cost(BufferUse *uses, BufferUse *use) {
     const Step *step = use->producer;
     const Scalar scalar = step->map.code[step->map.length - 1].scalar;
     const int64_t count = step->outputs->buffer->count;
-    bool is_cheap = count >= RECOMPUTE_COUNT && !use->is_stored;
-    use->cost = scalar_is_cheap(scalar) ? scalar != SCALAR_LOAD : DEAR_COST;
+    bool is_cheap = count >= DUPLICATION_COUNT && !use->is_stored;
+    use->cost = scalar_is_cheap(scalar) ? scalar != SCALAR_LOAD : EXPENSIVE_COST;
     for (int i = 0; i < step->input_count; i++) {
         const BufferUse *input = &uses[step->inputs[i].buffer->id];
         if (repeats_earlier_input(step, i) || 2 * view_footprint(step->inputs[i]) <= count) {
@@ -93,7 +93,7 @@ static void judge_cost(BufferUse *uses, BufferUse *use) {
     }
     const bool is_generated = use->streams == 0 && count >= GENERATED_COUNT && use->cost <= GENERATED_COST;
     use->is_cheap =
-        is_cheap && (is_generated || (scalar_is_cheap(scalar) && use->cost <= RECOMPUTE_COST && use->streams <= 1));
+        is_cheap && (is_generated || (scalar_is_cheap(scalar) && use->cost <= DUPLICATION_COST && use->streams <= 1));
 }
 
 static void measure_branch(const BufferUse *uses, BufferUse *use) {
@@ -138,12 +138,12 @@ static bool compose(Arena *arena, View read, View operand, View *result) {
 
 /* Putting a map off past other work keeps its operands alive. Two that only it reads cost more than its result: a
  * running sum of products would hold every one of them. */
-static bool is_dear_to_delay(const Inliner *in, const BufferUse *use) {
+static bool is_costly_to_delay(const Inliner *in, const BufferUse *use) {
     int held = 0;
     for (int i = 0; i < use->producer->input_count && use->epoch != in->epoch; i++) {
         const View operand = use->producer->inputs[i];
         held += operand.buffer->kind == BUFFER_SCRATCH && in->uses[operand.buffer->id].readers == 1 &&
-                view_footprint(operand) >= RECOMPUTE_COUNT && view_footprint(operand) == view_count(operand);
+                view_footprint(operand) >= DUPLICATION_COUNT && view_footprint(operand) == view_count(operand);
     }
     return held > 1;
 }
@@ -191,7 +191,7 @@ static int value_of(Inliner *in, View read) {
         return use->value;
     }
     bool can_inline = producer && in->budget > 0 && !use->is_stored && (use->readers == 1 || use->is_cheap) &&
-                      view_footprint(read) == view_count(read) && !is_dear_to_delay(in, use) &&
+                      view_footprint(read) == view_count(read) && !is_costly_to_delay(in, use) &&
                       (in->forks > 0 || !is_fork(producer));
     View inputs[MAX_OPERANDS];
     for (int i = 0; can_inline && i < producer->input_count; i++) {

@@ -143,7 +143,7 @@ static void join(Grouper *g, Task *task) {
 }
 
 /* A value that only the group reads never reaches memory. */
-static void drop_private_outputs(Grouper *g) {
+static void remove_private_outputs(Grouper *g) {
     MapCode *code = &g->code;
     int kept = 0;
     for (int i = 0; i < code->outputs.count; i++) {
@@ -190,7 +190,7 @@ static void grow_group(Grouper *g, Task *first) {
     } else if (!first->step->map.results->reduction) {
         join_followers(g, first + 1, shape);
     }
-    drop_private_outputs(g);
+    remove_private_outputs(g);
     mapcode_finish(&g->code, g->arena, first->step);
 }
 

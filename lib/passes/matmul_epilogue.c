@@ -14,25 +14,26 @@ static bool is_addition(const Step *step) {
 
 /* An addend that a map makes is better computed inside the sum, and never stored. */
 static bool absorb(Arena *arena, const BufferFacts *facts, Step *sum, int side) {
-    const BufferFacts *of_product = &facts[sum->inputs[side].buffer->id];
-    const Step *product = of_product->producer;
-    View addend = sum->inputs[!side];
-    const BufferFacts *of_addend = &facts[addend.buffer->id];
-    if (!product || product->kind != STEP_MATMUL || product->input_count > 2 || of_product->reads > 1 ||
+    const BufferFacts *of_matmul = &facts[sum->inputs[side].buffer->id];
+    const Step *matmul = of_matmul->producer;
+    View epilogue = sum->inputs[!side];
+    const BufferFacts *of_epilogue = &facts[epilogue.buffer->id];
+    if (!matmul || matmul->kind != STEP_MATMUL || matmul->input_count > 2 || of_matmul->reads > 1 ||
         !view_is_whole(sum->inputs[side]) || sum->inputs[side].buffer->kind != BUFFER_SCRATCH ||
-        (of_addend->producer && of_addend->producer->kind == STEP_MAP)) {
+        (of_epilogue->producer && of_epilogue->producer->kind == STEP_MAP)) {
         return false;
     }
-    const Shape *shape = product->outputs->shape;
-    if (!view_reshape(arena, &addend, shape) || (size_from_end(shape, 1) > 1 && addend.strides[shape->rank - 1] != 1)) {
+    const Shape *shape = matmul->outputs->shape;
+    if (!view_reshape(arena, &epilogue, shape) ||
+        (size_from_end(shape, 1) > 1 && epilogue.strides[shape->rank - 1] != 1)) {
         return false;
     }
-    const View inputs[] = {product->inputs[0], product->inputs[1], addend};
+    const View inputs[] = {matmul->inputs[0], matmul->inputs[1], epilogue};
     const View output = view_whole(arena, sum->outputs->buffer, shape);
     *sum = (Step){STEP_MATMUL,
                   LENGTH(inputs),
                   1,
-                  product->origin,
+                  matmul->origin,
                   CLONE_ARRAY(arena, View, inputs, LENGTH(inputs)),
                   CLONE(arena, View, &output)};
     return true;

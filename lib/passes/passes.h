@@ -22,7 +22,7 @@ void fuse_producers(Lowering *l, Fusion fusion);
 /* The steps before the peak of memory are cut into `count` segments, of which the first `recomputed` run twice. */
 typedef struct Segments {
     int count;
-    int recomputed;
+    int rematerialized;
 } Segments;
 
 #define NO_SEGMENTS ((Segments){1, 0})
@@ -42,7 +42,7 @@ typedef enum {
 } Eagerness;
 
 /* Where the values that wait for the backward pass overflow the cache, drops those that are cheap to have again. */
-void drop_cheap_values(Lowering *l, Eagerness eagerness);
+void remat_cheap_values(Lowering *l, Eagerness eagerness);
 
 enum { MOST_BATCH_TILES = 128 };
 
@@ -51,16 +51,17 @@ void tile_batches(Lowering *l, Eagerness eagerness);
 
 typedef enum {
     RESULTS_APART,
-    RESULTS_LEND, /* they lie in one block, where scratch buffers use the room of those that are not written yet */
-} Lending;
+    RESULTS_SHARE_BLOCK, /* they lie in one block, where scratch buffers use the room of those that are not written yet
+                          */
+} ResultPlacement;
 
 /* The block of results, if there is one, and then the arena of scratch buffers. */
-typedef struct Layout {
+typedef struct MemoryLayout {
     int64_t *offsets; /* by a buffer's id */
     int64_t block_bytes;
     int64_t arena_bytes;
-} Layout;
+} MemoryLayout;
 
-Layout assign_buffers(const Lowering *l, Lending lending);
+MemoryLayout assign_buffers(const Lowering *l, ResultPlacement placement);
 
 #endif

@@ -8,48 +8,48 @@
 enum { NO_STEP = -1 };
 
 /* Of a scratch buffer, as positions among the steps. */
-typedef struct Life {
+typedef struct LiveRange {
     int first_write;
     int last_write;
     int last_read;
     int last_early_read; /* up to the peak */
-    bool is_dropped;
+    bool is_rematerialized;
     Buffer *copy; /* that holds it once it has been computed again */
-} Life;
+} LiveRange;
 
-typedef struct Recomputer {
+typedef struct Rematerializer {
     Arena *scratch;
     const Steps *steps;
     Lowering result;
-    Life *lives; /* by a buffer's id */
+    LiveRange *ranges; /* by a buffer's id */
     int buffer_count;
     int *earlier_write; /* by step: the one before it that writes the same buffer */
     int peak;
     VECTOR(int) missing; /* buffers, and */
     VECTOR(int) redone;  /* the steps that write them */
-} Recomputer;
+} Rematerializer;
 
-static inline Life *life_of(const Recomputer *r, View view) {
-    return &r->lives[view.buffer->id];
+static inline LiveRange *live_range_of(const Rematerializer *r, View view) {
+    return &r->ranges[view.buffer->id];
 }
 
 /* A double, since the sum over a plan that is far too large may pass any integer. */
-static inline double scratch_bytes(const Recomputer *r, int id) {
+static inline double scratch_bytes(const Rematerializer *r, int id) {
     const Buffer *buffer = r->result.buffers.items[id];
-    return buffer->kind == BUFFER_SCRATCH && r->lives[id].first_write != NO_STEP ? (double)buffer_bytes(buffer) : 0;
+    return buffer->kind == BUFFER_SCRATCH && r->ranges[id].first_write != NO_STEP ? (double)buffer_bytes(buffer) : 0;
 }
 
-static inline bool outlasts_peak(const Recomputer *r, int id) {
-    return scratch_bytes(r, id) > 0 && r->lives[id].first_write <= r->peak && r->lives[id].last_read > r->peak;
+static inline bool outlasts_peak(const Rematerializer *r, int id) {
+    return scratch_bytes(r, id) > 0 && r->ranges[id].first_write <= r->peak && r->ranges[id].last_read > r->peak;
 }
 
 /* Finds the lives and the peak. It leaves `l` as it is. */
-Recomputer begin_recomputing(Arena *arena, const Lowering *l);
+Rematerializer remat_begin(Arena *arena, const Lowering *l);
 
 /* For each step, the bytes that wait after it for a reader: any, or with `is_early` one up to the peak. */
-double *waiting_bytes(const Recomputer *r, bool is_early);
+double *waiting_bytes(const Rematerializer *r, bool is_early);
 
 /* The steps with their repeats, on the same buffers and some more. A step's outputs are all dropped, or none is. */
-Lowering finish_recomputing(Recomputer *r);
+Lowering remat_finish(Rematerializer *r);
 
 #endif

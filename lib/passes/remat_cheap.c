@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Times for each element, counted in a product's multiply-adds. */
-enum { CHEAP_INSTRUCTION = 1, DEAR_INSTRUCTION = 24, WINDOW_TERM = 3, TRIP_TO_CACHE = 3 };
+enum { CHEAP_INSTRUCTION = 1, EXPENSIVE_INSTRUCTION = 24, WINDOW_TERM = 3, CACHE_ACCESS = 3 };
 
 /* The time to start a step, as a `Price` counts it. */
 enum { STEP_TIME = 1 << 17 };
@@ -16,21 +16,21 @@ enum { STEP_TIME = 1 << 17 };
 enum { CACHED_BYTES = 32 << 20 };
 
 /* Of having a value again. */
-typedef struct Price {
+typedef struct RematPrice {
     double time; /* of the steps that would run only for its sake, times the size of their elements */
     int chain;   /* dropped values in a row, which are then in memory together */
-} Price;
+} RematPrice;
 
 /* What keeping an element costs, and the longest chain. A GPU stores what it computes again, and so gains less. */
-static const Price CPU_ALLOWANCE = {48, 4};
-static const Price GPU_ALLOWANCE = {13, 1};
+static const RematPrice FUSING_ALLOWANCE = {48, 4};
+static const RematPrice STORING_ALLOWANCE = {13, 1};
 
-typedef struct Dropper {
-    Recomputer *r;
-    Price *prices; /* by a buffer's id */
-    Price allowance;
+typedef struct CheapRemat {
+    Rematerializer *r;
+    RematPrice *prices; /* by a buffer's id */
+    RematPrice allowance;
     double step_time;
-} Dropper;
+} CheapRemat;
 
 static double bytes_of(View view) {
     return (double)view_footprint(view) * type_size(view_type(view));
@@ -42,15 +42,15 @@ static double map_time(const Step *step) {
         time += step->map.results[i].reduction ? INFINITY : 0;
     }
     for (const Instruction *in = step->map.code; in < step->map.code + step->map.length; in++) {
-        time += in->scalar == SCALAR_LOAD ? 0 : scalar_is_cheap(in->scalar) ? CHEAP_INSTRUCTION : DEAR_INSTRUCTION;
+        time += in->scalar == SCALAR_LOAD ? 0 : scalar_is_cheap(in->scalar) ? CHEAP_INSTRUCTION : EXPENSIVE_INSTRUCTION;
     }
     return time;
 }
 
 /* Slices then neither cut its sums into terms, nor leave it a single row. */
-static bool is_sliced_by_several_rows(const Step *product) {
-    return sliced_axis(product, product->input_count) != WHOLE &&
-           size_from_end(product->inputs->shape, 2) > MOST_BATCH_TILES;
+static bool is_tiled_by_several_rows(const Step *matmul) {
+    return tiled_axis(matmul, matmul->input_count) != WHOLE &&
+           size_from_end(matmul->inputs->shape, 2) > MOST_BATCH_TILES;
 }
 
 /* A repeat must give the same bits, even if only one of the two is sliced: the gradient of a maximum compares them. */
@@ -58,29 +58,29 @@ static double time_for_element(const Step *step) {
     if (step->kind == STEP_MAP) {
         return map_time(step);
     }
-    if (step->kind == STEP_MATMUL && is_sliced_by_several_rows(step)) {
+    if (step->kind == STEP_MATMUL && is_tiled_by_several_rows(step)) {
         const int64_t terms = size_from_end(step->inputs->shape, 1);
         return terms <= STEADY_TERMS ? (double)terms : INFINITY;
     }
     if (step->kind == STEP_CONVOLUTION && step->convolution->mode == CONVOLVE_FORWARD) {
-        const Convolution *c = step->convolution;
-        const double terms = (double)view_count(step->inputs[1]) / (double)c->filters;
+        const Convolution *convolution = step->convolution;
+        const double terms = (double)view_count(step->inputs[1]) / (double)convolution->filters;
         return terms <= STEADY_TERMS ? WINDOW_TERM * terms : INFINITY;
     }
     return INFINITY;
 }
 
 /* An output's price so far is that of the steps that wrote other parts of it. */
-static Price price_of(const Dropper *d, const Step *step) {
-    Price price = {d->step_time + time_for_element(step) * bytes_of(*step->outputs)};
+static RematPrice price_of(const CheapRemat *c, const Step *step) {
+    RematPrice price = {c->step_time + time_for_element(step) * bytes_of(*step->outputs)};
     for (int i = 0; i < operand_count(step); i++) {
         const View operand = step_operand(step, i);
-        price.time += TRIP_TO_CACHE * bytes_of(operand) + d->prices[operand.buffer->id].time;
-        price.chain = (int)max_i64(price.chain, d->prices[operand.buffer->id].chain);
+        price.time += CACHE_ACCESS * bytes_of(operand) + c->prices[operand.buffer->id].time;
+        price.chain = (int)max_i64(price.chain, c->prices[operand.buffer->id].chain);
     }
     for (int i = 0; i < step->output_count; i++) {
-        const Life *life = life_of(d->r, step->outputs[i]);
-        const bool is_tangled = step->output_count > 1 && life->first_write != life->last_write;
+        const LiveRange *range = live_range_of(c->r, step->outputs[i]);
+        const bool is_tangled = step->output_count > 1 && range->first_write != range->last_write;
         price.time += is_tangled || step->outputs[i].buffer->kind != BUFFER_SCRATCH ? INFINITY : 0;
     }
     return price;
@@ -88,10 +88,10 @@ static Price price_of(const Dropper *d, const Step *step) {
 
 /* A value that the backward pass does not read is judged too, since a repeated step may. Its price passes on to that
  * step: the time to repeat it, or else to keep it. */
-static void judge(const Dropper *d, int at) {
-    const Recomputer *r = d->r;
+static void judge(const CheapRemat *c, int at) {
+    const Rematerializer *r = c->r;
     const Step *step = r->steps->items[at];
-    const Price price = price_of(d, step);
+    const RematPrice price = price_of(c, step);
     double bytes = 0;
     double waiting = 0;
     for (int i = 0; i < step->output_count; i++) {
@@ -99,22 +99,22 @@ static void judge(const Dropper *d, int at) {
         bytes += scratch_bytes(r, id);
         waiting += outlasts_peak(r, id) ? scratch_bytes(r, id) : 0;
     }
-    const bool is_dropped =
-        price.time <= d->allowance.time * (waiting > 0 ? waiting : bytes) && price.chain < d->allowance.chain;
+    const bool is_rematerialized =
+        price.time <= c->allowance.time * (waiting > 0 ? waiting : bytes) && price.chain < c->allowance.chain;
     for (int i = 0; i < step->output_count; i++) {
         const int id = step->outputs[i].buffer->id;
-        if (r->lives[id].last_write != at) {
-            d->prices[id] = price;
-        } else if (is_dropped) {
-            r->lives[id].is_dropped = true;
-            d->prices[id] = waiting > 0 ? (Price){0, price.chain + 1} : price;
+        if (r->ranges[id].last_write != at) {
+            c->prices[id] = price;
+        } else if (is_rematerialized) {
+            r->ranges[id].is_rematerialized = true;
+            c->prices[id] = waiting > 0 ? (RematPrice){0, price.chain + 1} : price;
         } else {
-            d->prices[id] = (Price){outlasts_peak(r, id) ? 0 : d->allowance.time * scratch_bytes(r, id)};
+            c->prices[id] = (RematPrice){outlasts_peak(r, id) ? 0 : c->allowance.time * scratch_bytes(r, id)};
         }
     }
 }
 
-void drop_cheap_values(Lowering *l, Eagerness eagerness) {
+void remat_cheap_values(Lowering *l, Eagerness eagerness) {
     const double cached = eagerness == EAGERLY ? 0 : CACHED_BYTES;
     double bytes = 0;
     for (int id = 0; id < l->buffers.count; id++) {
@@ -123,14 +123,14 @@ void drop_cheap_values(Lowering *l, Eagerness eagerness) {
     if (bytes < cached || l->steps.count == 0) {
         return;
     }
-    Recomputer r = begin_recomputing(l->arena, l);
-    const Dropper d = {&r, NEW_ARRAY(r.scratch, Price, l->buffers.count), l->is_for_gpu ? GPU_ALLOWANCE : CPU_ALLOWANCE,
-                       eagerness == EAGERLY ? 0 : STEP_TIME};
+    Rematerializer r = remat_begin(l->arena, l);
+    const CheapRemat c = {&r, NEW_ARRAY(r.scratch, RematPrice, l->buffers.count),
+                          l->is_for_gpu ? STORING_ALLOWANCE : FUSING_ALLOWANCE, eagerness == EAGERLY ? 0 : STEP_TIME};
     const bool overflows = waiting_bytes(&r, false)[r.peak] >= cached;
     for (int at = 0; at < r.peak && overflows; at++) {
         if (l->steps.items[at]->output_count > 0) {
-            judge(&d, at);
+            judge(&c, at);
         }
     }
-    *l = finish_recomputing(&r);
+    *l = remat_finish(&r);
 }

@@ -16,14 +16,14 @@ typedef struct Linker {
     const StageCall *call;
     Arena *scratch;
     Lowering *whole;
-    int *last_pieces;     /* by a value's id: the last that reads it */
+    int *last_chunks;     /* by a value's id: the last that reads it */
     Handover **handovers; /* likewise */
     HashMap shared;       /* shapes and strides, which repeat, by their bytes */
-    Arena *piece_arena;
+    Arena *chunk_arena;
     Buffer **buffers; /* by the id of a piece's buffer: what stands for it in the whole */
 } Linker;
 
-static LoweredStage lower_whole(Arena *arena, const StageCall *call, Fusion fusion) {
+static LoweredStage lower_and_fuse(Arena *arena, const StageCall *call, Fusion fusion) {
     LoweredStage lowered = specialize_stage(arena, call);
     prune_steps(&lowered.lowering);
     if (call->style == PLAN_TUNED) {
@@ -35,7 +35,7 @@ static LoweredStage lower_whole(Arena *arena, const StageCall *call, Fusion fusi
     }
     if (call->style == PLAN_TUNED && fusion == FUSE_FREELY) {
         fuse_siblings(&lowered.lowering, fusion);
-        drop_cheap_values(&lowered.lowering, call->eagerness);
+        remat_cheap_values(&lowered.lowering, call->eagerness);
     }
     return lowered;
 }
@@ -53,7 +53,7 @@ static Buffer *linked_buffer(Linker *k, const Buffer *buffer) {
     Buffer **linked = &k->buffers[buffer->id];
     if (!*linked) {
         *linked = lowering_add_buffer(k->whole, *buffer);
-        if (arena_holds(k->piece_arena, buffer->data)) {
+        if (arena_holds(k->chunk_arena, buffer->data)) {
             (*linked)->data = arena_copy(k->whole->arena, buffer->data, buffer_bytes(buffer));
         }
     }
@@ -85,56 +85,56 @@ static void take_stage_inputs(Linker *k, Buffer **buffers) {
     }
 }
 
-static void find_last_pieces(Linker *k) {
+static void find_last_chunks(Linker *k) {
     const Stage *stage = k->call->stage;
     for (int at = 0; at < stage->nodes.count; at++) {
         for (int i = 0; i < stage->nodes.items[at]->x_count; i++) {
-            k->last_pieces[source_of(k, stage->nodes.items[at]->x[i])->id] = at / k->call->chunk_nodes;
+            k->last_chunks[source_of(k, stage->nodes.items[at]->x[i])->id] = at / k->call->chunk_nodes;
         }
     }
     for (int i = 0; i < stage->outputs.count; i++) {
-        k->last_pieces[stage->outputs.items[i]->id] = READ_BY_CALLER;
+        k->last_chunks[stage->outputs.items[i]->id] = READ_BY_CALLER;
     }
 }
 
 /* A piece is a stage of its own. What is known stays known, as a key. */
-static Stage cut_piece(Linker *k, int index) {
+static Stage cut_chunk(Linker *k, int index) {
     const Nodes *all = &k->call->stage->nodes;
     const int first = index * k->call->chunk_nodes;
-    Stage piece = {{all->items + first, (int)min_i64(all->count - first, k->call->chunk_nodes)}};
-    for (int at = 0; at < piece.nodes.count; at++) {
-        const Node *n = piece.nodes.items[at];
+    Stage chunk = {{all->items + first, (int)min_i64(all->count - first, k->call->chunk_nodes)}};
+    for (int at = 0; at < chunk.nodes.count; at++) {
+        const Node *n = chunk.nodes.items[at];
         for (int i = 0; i < n->x_count; i++) {
             Handover *handover = k->handovers[source_of(k, n->x[i])->id];
             if (handover && handover->listed_by != index + 1) {
                 handover->listed_by = index + 1;
-                PUSH(k->piece_arena, &piece.inputs, (StageInput){source_of(k, n->x[i]), handover->known != NULL});
+                PUSH(k->chunk_arena, &chunk.inputs, (StageInput){source_of(k, n->x[i]), handover->known != NULL});
             }
         }
         for (int i = 0; i < n->y_count; i++) {
-            if (k->last_pieces[n->y[i]->id] > index) {
-                PUSH(k->piece_arena, &piece.outputs, n->y[i]);
+            if (k->last_chunks[n->y[i]->id] > index) {
+                PUSH(k->chunk_arena, &chunk.outputs, n->y[i]);
             }
         }
     }
-    return piece;
+    return chunk;
 }
 
-static RuntimeTensor **describe_inputs(const Linker *k, const Stage *piece) {
-    RuntimeTensor **inputs = NEW_ARRAY(k->piece_arena, RuntimeTensor *, piece->inputs.count);
-    for (int i = 0; i < piece->inputs.count; i++) {
-        const Handover *handover = k->handovers[piece->inputs.items[i].value->id];
-        inputs[i] = NEW(k->piece_arena, RuntimeTensor);
+static RuntimeTensor **describe_inputs(const Linker *k, const Stage *chunk) {
+    RuntimeTensor **inputs = NEW_ARRAY(k->chunk_arena, RuntimeTensor *, chunk->inputs.count);
+    for (int i = 0; i < chunk->inputs.count; i++) {
+        const Handover *handover = k->handovers[chunk->inputs.items[i].value->id];
+        inputs[i] = NEW(k->chunk_arena, RuntimeTensor);
         inputs[i]->tensor = handover->known ? *handover->known : (Tensor){handover->buffer->type, *handover->shape};
     }
     return inputs;
 }
 
-static void link_piece(Linker *k, const Stage *piece, const LoweredStage *lowered) {
-    k->buffers = NEW_ARRAY(k->piece_arena, Buffer *, lowered->lowering.buffers.count);
-    for (int i = 0; i < piece->inputs.count; i++) {
+static void link_chunk(Linker *k, const Stage *chunk, const LoweredStage *lowered) {
+    k->buffers = NEW_ARRAY(k->chunk_arena, Buffer *, lowered->lowering.buffers.count);
+    for (int i = 0; i < chunk->inputs.count; i++) {
         if (lowered->inputs[i]) {
-            k->buffers[lowered->inputs[i]->id] = k->handovers[piece->inputs.items[i].value->id]->buffer;
+            k->buffers[lowered->inputs[i]->id] = k->handovers[chunk->inputs.items[i].value->id]->buffer;
         }
     }
     for (int at = 0; at < lowered->lowering.steps.count; at++) {
@@ -143,31 +143,31 @@ static void link_piece(Linker *k, const Stage *piece, const LoweredStage *lowere
         link_views(k, step->outputs, step->output_count);
         PUSH(k->whole->arena, &k->whole->steps, step);
     }
-    for (int i = 0; i < piece->outputs.count; i++) {
-        Value value = piece->outputs.items[i];
+    for (int i = 0; i < chunk->outputs.count; i++) {
+        Value value = chunk->outputs.items[i];
         View output = lowered->outputs[i];
         link_views(k, &output, 1);
-        output.buffer->kind = k->last_pieces[value->id] == READ_BY_CALLER ? BUFFER_OUTPUT : BUFFER_SCRATCH;
+        output.buffer->kind = k->last_chunks[value->id] == READ_BY_CALLER ? BUFFER_OUTPUT : BUFFER_SCRATCH;
         const Tensor *known = lowered->known[i] ? tensor_copy(k->scratch, lowered->known[i]) : NULL;
         hand_over(k, value, (Handover){output.buffer, output.shape, known});
     }
 }
 
-static void add_piece(Linker *k, int index, Fusion fusion) {
-    k->piece_arena = arena_child(k->scratch);
-    const Stage piece = cut_piece(k, index);
+static void add_chunk(Linker *k, int index, Fusion fusion) {
+    k->chunk_arena = arena_child(k->scratch);
+    const Stage chunk = cut_chunk(k, index);
     StageCall call = *k->call;
-    call.stage = &piece;
-    call.inputs = describe_inputs(k, &piece);
-    const LoweredStage lowered = lower_whole(k->piece_arena, &call, fusion);
-    link_piece(k, &piece, &lowered);
-    arena_free(k->piece_arena);
+    call.stage = &chunk;
+    call.inputs = describe_inputs(k, &chunk);
+    const LoweredStage lowered = lower_and_fuse(k->chunk_arena, &call, fusion);
+    link_chunk(k, &chunk, &lowered);
+    arena_free(k->chunk_arena);
 }
 
 LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
     const Stage *stage = call->stage;
     if (stage->nodes.count <= call->chunk_nodes) {
-        return lower_whole(arena, call, fusion);
+        return lower_and_fuse(arena, call, fusion);
     }
     LoweredStage result = lowered_stage_new(arena, stage);
     Arena *scratch = arena_child(arena);
@@ -175,9 +175,9 @@ LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
     Linker k = {call, scratch, &result.lowering, NEW_ARRAY(scratch, int, value_count),
                 NEW_ARRAY(scratch, Handover *, value_count)};
     take_stage_inputs(&k, result.inputs);
-    find_last_pieces(&k);
+    find_last_chunks(&k);
     for (int index = 0; index < ceil_div(stage->nodes.count, call->chunk_nodes); index++) {
-        add_piece(&k, index, fusion);
+        add_chunk(&k, index, fusion);
     }
     for (int i = 0; i < stage->outputs.count; i++) {
         const Handover *output = k.handovers[stage->outputs.items[i]->id];

@@ -17,16 +17,16 @@ ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, con
         step->live_results = flow_liveness(arena, n, needed_outputs).results;
     }
     if (is_loop(n)) {
-        step->totals = loop_matmuls_find(arena, runtime, n, step->live_results);
-        step->factors = NEW_ARRAY(arena, RuntimeTensor *, step->totals.factors.count);
+        step->matmuls = loop_matmuls_find(arena, runtime, n, step->live_results);
+        step->matmul_operands = NEW_ARRAY(arena, RuntimeTensor *, step->matmuls.matmul_operands.count);
     }
     return step;
 }
 
 RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number) {
-    RuntimeTensor *runtime_tensor = runtime_tensor_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
-    *(int32_t *)runtime_tensor->tensor.data = (int32_t)number;
-    return runtime_tensor;
+    RuntimeTensor *value = runtime_tensor_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
+    *(int32_t *)value->tensor.data = (int32_t)number;
+    return value;
 }
 
 static void compile(const ControlStep *step, const Function *f, const bool *live, Call *callee) {
@@ -43,8 +43,8 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
         }
     }
     const bool is_condition = !live;
-    for (int i = 0; !is_condition && i < step->totals.factors.count; i++) {
-        PUSH(step->arena, &results, step->totals.factors.items[i]);
+    for (int i = 0; !is_condition && i < step->matmuls.matmul_operands.count; i++) {
+        PUSH(step->arena, &results, step->matmuls.matmul_operands.items[i]);
     }
     *callee = (Call){step->node,
                      program_new(step->arena, step->runtime, f->graph, &parameters, &results),
@@ -73,8 +73,8 @@ static RuntimeTensor **call(const ControlStep *step, int function, const bool *l
     return callee->result_data;
 }
 
-static int64_t only_integer(const ControlStep *step, RuntimeTensor *runtime_tensor) {
-    const Tensor *tensor = host_tensor(step->runtime, runtime_tensor);
+static int64_t only_integer(const ControlStep *step, RuntimeTensor *value) {
+    const Tensor *tensor = host_tensor(step->runtime, value);
     if (tensor_count(tensor) != 1) {
         fail(step->arena, "its condition has the shape %s, and must be one value",
              shape_text(step->arena, &tensor->shape));
@@ -101,10 +101,10 @@ static bool goes_on(const ControlStep *step) {
     return holds;
 }
 
-static void release_all(Runtime *runtime, RuntimeTensor **data, int count) {
+static void release_all(Runtime *runtime, RuntimeTensor **tensors, int count) {
     for (int i = 0; i < count; i++) {
-        runtime_tensor_release(runtime, data[i]);
-        data[i] = NULL;
+        runtime_tensor_release(runtime, tensors[i]);
+        tensors[i] = NULL;
     }
 }
 
@@ -120,12 +120,12 @@ static void run_iteration(ControlStep *step) {
             list_put(step->runtime, &step->y[i + 1], step->y[i + 1]->length, result);
         }
     }
-    const int factor_count = step->totals.factors.count;
-    for (int i = 0; i < factor_count; i++) {
-        step->factors[i] = results[i];
+    const int operand_count = step->matmuls.matmul_operands.count;
+    for (int i = 0; i < operand_count; i++) {
+        step->matmul_operands[i] = results[i];
     }
-    loop_matmuls_add(&step->totals, step->factors, step->state);
-    release_all(step->runtime, step->factors, factor_count);
+    loop_matmuls_add(&step->matmuls, step->matmul_operands, step->state);
+    release_all(step->runtime, step->matmul_operands, operand_count);
 }
 
 static void run_loop(ControlStep *step) {
@@ -152,7 +152,7 @@ static void run_loop(ControlStep *step) {
         }
         run_iteration(step);
     }
-    loop_matmuls_settle(&step->totals, step->state);
+    loop_matmuls_settle(&step->matmuls, step->state);
     context->iteration = outer_iteration;
     for (int i = 0; i < carried; i++) {
         step->y[i] = step->state[i];
@@ -184,8 +184,8 @@ void control_recover(ControlStep *step) {
     release_all(step->runtime, step->x, n->x_count);
     release_all(step->runtime, step->y, n->y_count);
     release_all(step->runtime, step->state, n->op->variant == CONTROL_LOOP ? n->flow->carried : 0);
-    release_all(step->runtime, step->factors, step->totals.factors.count);
-    loop_matmuls_recover(&step->totals);
+    release_all(step->runtime, step->matmul_operands, step->matmuls.matmul_operands.count);
+    loop_matmuls_recover(&step->matmuls);
     for (int i = 0; n->flow && i < n->flow->function_count; i++) {
         if (step->calls[i].program) {
             program_recover(step->calls[i].program);

@@ -21,11 +21,11 @@ typedef struct ControlStep {
     const Node *node;
     RuntimeTensor **x; /* the caller fills these, and releases both after a run; NULL where one is not needed */
     RuntimeTensor **y;
-    Call *calls;             /* one for each of the node's functions */
-    RuntimeTensor **state;   /* of a loop: its inputs, with the carried ones as they are now */
-    bool *live_results;      /* that the functions must compute, which leaves out the totals */
-    LoopMatmuls totals;      /* of a loop, and */
-    RuntimeTensor **factors; /* what the latest iteration gave for them */
+    Call *calls;                     /* one for each of the node's functions */
+    RuntimeTensor **state;           /* of a loop: its inputs, with the carried ones as they are now */
+    bool *live_results;              /* that the functions must compute, which leaves out the totals */
+    LoopMatmuls matmuls;             /* of a loop, and */
+    RuntimeTensor **matmul_operands; /* what the latest iteration gave for them */
 } ControlStep;
 
 ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs);

@@ -5,35 +5,35 @@
 #include <string.h>
 
 /* As many as a shape has sizes. */
-enum { MOST_MIRRORED = MAX_RANK };
+enum { MOST_HOST_ELEMENTS = MAX_RANK };
 
 /* An input or an output of the stage. */
-typedef struct Port {
+typedef struct ScalarPort {
     int index;
     Buffer *buffer;
-} Port;
+} ScalarPort;
 
 struct HostScalars {
     Runtime *runtime;
-    VECTOR(Port) inputs;
-    VECTOR(Port) outputs;
+    VECTOR(ScalarPort) inputs;
+    VECTOR(ScalarPort) outputs;
     VECTOR(Launch) launches;
     char *workspace;
 };
 
-typedef struct Maker {
+typedef struct ScalarFinder {
     Arena *arena;
-    bool *is_exact;  /* by a buffer's id: the host can compute it */
-    Buffer **images; /* likewise: its counterpart on the host, if that is needed */
-} Maker;
+    bool *is_exact;        /* by a buffer's id: the host can compute it */
+    Buffer **host_buffers; /* likewise: its counterpart on the host, if that is needed */
+} ScalarFinder;
 
-static bool can_repeat(const Maker *m, const Step *step) {
+static bool can_repeat(const ScalarFinder *f, const Step *step) {
     bool can = step->kind == STEP_MAP;
     for (int i = 0; can && i < step->input_count; i++) {
-        can = m->is_exact[step->inputs[i].buffer->id];
+        can = f->is_exact[step->inputs[i].buffer->id];
     }
     for (int i = 0; can && i < step->output_count; i++) {
-        can = m->is_exact[step->outputs[i].buffer->id] && view_count(step->outputs[i]) <= MOST_MIRRORED;
+        can = f->is_exact[step->outputs[i].buffer->id] && view_count(step->outputs[i]) <= MOST_HOST_ELEMENTS;
     }
     for (int i = 0; can && i < step->map.length; i++) {
         can = type_in(step->map.code[i].type, INTEGERS | BOOLEANS);
@@ -41,78 +41,78 @@ static bool can_repeat(const Maker *m, const Step *step) {
     return can;
 }
 
-static void find_exact(const Maker *m, const Lowering *l) {
+static void find_exact(const ScalarFinder *f, const Lowering *l) {
     for (int id = 0; id < l->buffers.count; id++) {
         const Buffer *buffer = l->buffers.items[id];
-        m->is_exact[id] = type_in(buffer->type, INTEGERS | BOOLEANS) && buffer->count <= MOST_MIRRORED;
+        f->is_exact[id] = type_in(buffer->type, INTEGERS | BOOLEANS) && buffer->count <= MOST_HOST_ELEMENTS;
     }
     for (int at = 0; at < l->steps.count; at++) {
         const Step *step = l->steps.items[at];
-        const bool is_repeated = can_repeat(m, step);
+        const bool is_repeated = can_repeat(f, step);
         for (int i = 0; i < step->output_count; i++) {
-            m->is_exact[step->outputs[i].buffer->id] &= is_repeated;
+            f->is_exact[step->outputs[i].buffer->id] &= is_repeated;
         }
     }
 }
 
-static Buffer *image_of(const Maker *m, const Buffer *buffer) {
-    Buffer **image = &m->images[buffer->id];
-    if (!*image) {
-        *image = CLONE(m->arena, Buffer, buffer);
-        (*image)->data =
-            buffer->kind == BUFFER_CONSTANT ? buffer->data : arena_array(m->arena, buffer_bytes(buffer), 1);
+static Buffer *host_buffer_for(const ScalarFinder *f, const Buffer *buffer) {
+    Buffer **on_host = &f->host_buffers[buffer->id];
+    if (!*on_host) {
+        *on_host = CLONE(f->arena, Buffer, buffer);
+        (*on_host)->data =
+            buffer->kind == BUFFER_CONSTANT ? buffer->data : arena_array(f->arena, buffer_bytes(buffer), 1);
     }
-    return *image;
+    return *on_host;
 }
 
 /* NULL if none of its outputs is needed. */
-static Step *image_of_step(const Maker *m, const Step *step) {
+static Step *host_step_for(const ScalarFinder *f, const Step *step) {
     bool is_needed = false;
     for (int i = 0; i < step->output_count; i++) {
-        is_needed |= m->images[step->outputs[i].buffer->id] != NULL;
+        is_needed |= f->host_buffers[step->outputs[i].buffer->id] != NULL;
     }
-    Step *image = is_needed ? step_copy(m->arena, step) : NULL;
-    for (int i = 0; image && i < step->input_count; i++) {
-        image->inputs[i].buffer = image_of(m, step->inputs[i].buffer);
+    Step *on_host = is_needed ? step_copy(f->arena, step) : NULL;
+    for (int i = 0; on_host && i < step->input_count; i++) {
+        on_host->inputs[i].buffer = host_buffer_for(f, step->inputs[i].buffer);
     }
-    for (int i = 0; image && i < step->output_count; i++) {
-        image->outputs[i].buffer = image_of(m, step->outputs[i].buffer);
+    for (int i = 0; on_host && i < step->output_count; i++) {
+        on_host->outputs[i].buffer = host_buffer_for(f, step->outputs[i].buffer);
     }
-    return image;
+    return on_host;
 }
 
 HostScalars *host_scalars_new(Runtime *runtime, const Stage *stage, const LoweredStage *lowered) {
     const Lowering *l = &lowered->lowering;
-    const Maker m = {l->arena, NEW_ARRAY(l->arena, bool, l->buffers.count),
-                     NEW_ARRAY(l->arena, Buffer *, l->buffers.count)};
-    HostScalars *mirror = CLONE(m.arena, HostScalars, &(HostScalars){runtime});
-    find_exact(&m, l);
+    const ScalarFinder f = {l->arena, NEW_ARRAY(l->arena, bool, l->buffers.count),
+                            NEW_ARRAY(l->arena, Buffer *, l->buffers.count)};
+    HostScalars *scalars = CLONE(f.arena, HostScalars, &(HostScalars){runtime});
+    find_exact(&f, l);
     for (int i = 0; i < stage->outputs.count; i++) {
-        if (m.is_exact[lowered->outputs[i].buffer->id]) {
-            PUSH(m.arena, &mirror->outputs, (Port){i, image_of(&m, lowered->outputs[i].buffer)});
+        if (f.is_exact[lowered->outputs[i].buffer->id]) {
+            PUSH(f.arena, &scalars->outputs, (ScalarPort){i, host_buffer_for(&f, lowered->outputs[i].buffer)});
         }
     }
     int64_t workspace_bytes = 0;
     for (int at = l->steps.count - 1; at >= 0; at--) {
-        const Step *image = image_of_step(&m, l->steps.items[at]);
-        if (image) {
-            const Launch launch = device_prepare(runtime->device->remote->host, m.arena, image);
+        const Step *on_host = host_step_for(&f, l->steps.items[at]);
+        if (on_host) {
+            const Launch launch = device_prepare(runtime->device->remote->host, f.arena, on_host);
             workspace_bytes = max_i64(workspace_bytes, launch.workspace_bytes);
-            PUSH(m.arena, &mirror->launches, launch);
+            PUSH(f.arena, &scalars->launches, launch);
         }
     }
     for (int i = 0; i < stage->inputs.count; i++) {
-        if (lowered->inputs[i] && m.images[lowered->inputs[i]->id]) {
-            PUSH(m.arena, &mirror->inputs, (Port){i, m.images[lowered->inputs[i]->id]});
+        if (lowered->inputs[i] && f.host_buffers[lowered->inputs[i]->id]) {
+            PUSH(f.arena, &scalars->inputs, (ScalarPort){i, f.host_buffers[lowered->inputs[i]->id]});
         }
     }
-    mirror->workspace = arena_array(m.arena, workspace_bytes + CACHE_LINE, 1);
-    mirror->workspace += -(uintptr_t)mirror->workspace % CACHE_LINE;
-    return mirror->outputs.count > 0 ? mirror : NULL;
+    scalars->workspace = arena_array(f.arena, workspace_bytes + CACHE_LINE, 1);
+    scalars->workspace += -(uintptr_t)scalars->workspace % CACHE_LINE;
+    return scalars->outputs.count > 0 ? scalars : NULL;
 }
 
-void host_scalars_run(const HostScalars *mirror, RuntimeTensor *const *inputs, RuntimeTensor *const *outputs) {
-    for (const Port *port = mirror->inputs.items; port < mirror->inputs.items + mirror->inputs.count; port++) {
+void host_scalars_run(const HostScalars *scalars, RuntimeTensor *const *inputs, RuntimeTensor *const *outputs) {
+    for (const ScalarPort *port = scalars->inputs.items; port < scalars->inputs.items + scalars->inputs.count; port++) {
         const RuntimeTensor *input =
             inputs[port->index]->side == ON_HOST ? inputs[port->index] : inputs[port->index]->peer_copy;
         if (!input) {
@@ -120,12 +120,13 @@ void host_scalars_run(const HostScalars *mirror, RuntimeTensor *const *inputs, R
         }
         port->buffer->data = input->tensor.data;
     }
-    for (int at = mirror->launches.count - 1; at >= 0; at--) { /* they were found from the last */
-        mirror->launches.items[at].run(&mirror->launches.items[at], mirror->workspace);
+    for (int at = scalars->launches.count - 1; at >= 0; at--) { /* they were found from the last */
+        scalars->launches.items[at].run(&scalars->launches.items[at], scalars->workspace);
     }
-    for (const Port *port = mirror->outputs.items; port < mirror->outputs.items + mirror->outputs.count; port++) {
+    for (const ScalarPort *port = scalars->outputs.items; port < scalars->outputs.items + scalars->outputs.count;
+         port++) {
         RuntimeTensor *output = outputs[port->index];
-        output->peer_copy = runtime_tensor_new(mirror->runtime, ON_HOST, output->tensor.type, &output->tensor.shape);
+        output->peer_copy = runtime_tensor_new(scalars->runtime, ON_HOST, output->tensor.type, &output->tensor.shape);
         memcpy(output->peer_copy->tensor.data, port->buffer->data, buffer_bytes(port->buffer));
     }
 }

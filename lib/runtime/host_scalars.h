@@ -12,6 +12,6 @@ typedef struct HostScalars HostScalars;
 HostScalars *host_scalars_new(Runtime *runtime, const Stage *stage, const LoweredStage *lowered);
 
 /* Does nothing if an input that it needs is not on the host yet. */
-void host_scalars_run(const HostScalars *mirror, RuntimeTensor *const *inputs, RuntimeTensor *const *outputs);
+void host_scalars_run(const HostScalars *scalars, RuntimeTensor *const *inputs, RuntimeTensor *const *outputs);
 
 #endif

@@ -11,8 +11,8 @@ static const Tensor *host_input(const ControlStep *s, int input) {
     return host_tensor(s->runtime, s->x[input]);
 }
 
-static const Tensor *home_tensor(const ControlStep *s, RuntimeTensor *runtime_tensor) {
-    return &runtime_tensor_on(s->runtime, s->runtime->home, runtime_tensor)->tensor;
+static const Tensor *home_tensor(const ControlStep *s, RuntimeTensor *value) {
+    return &runtime_tensor_on(s->runtime, s->runtime->home, value)->tensor;
 }
 
 static int64_t integer_input(const ControlStep *s, int input) {
@@ -66,9 +66,9 @@ static RuntimeTensor *new_tensor(const ControlStep *s, DType type, const Shape *
 }
 
 static RuntimeTensor *zeros(const ControlStep *s, DType type, const Shape *shape) {
-    RuntimeTensor *runtime_tensor = new_tensor(s, type, shape);
-    runtime_copy(s->runtime, runtime_tensor->tensor.data, NULL, (int64_t)tensor_bytes(&runtime_tensor->tensor));
-    return runtime_tensor;
+    RuntimeTensor *value = new_tensor(s, type, shape);
+    runtime_copy(s->runtime, value->tensor.data, NULL, (int64_t)tensor_bytes(&value->tensor));
+    return value;
 }
 
 static void check_type(const ControlStep *s, const RuntimeTensor *item, DType type) {

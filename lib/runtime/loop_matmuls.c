@@ -11,20 +11,20 @@ enum {
     SMALL_BYTES = 64 << 10,
 };
 
-enum { LEFT, RIGHT, FACTORS, TOTAL = FACTORS, OPERANDS };
+enum { LEFT, RIGHT, MATMUL_OPERANDS, ACCUMULATOR = MATMUL_OPERANDS, ADDER_INPUTS };
 
 /* One product that each iteration adds to a total. */
-typedef struct Term {
-    const Node *product;
+typedef struct LoopMatmul {
+    const Node *matmul;
     const Node *sum;
     int carried;
-    int64_t capacity;             /* in iterations */
-    int64_t iterations;           /* collected so far */
-    RuntimeTensor *rows[FACTORS]; /* NULL while there are none */
+    int64_t capacity;                     /* in iterations */
+    int64_t iterations;                   /* collected so far */
+    RuntimeTensor *rows[MATMUL_OPERANDS]; /* NULL while there are none */
     Program *adder;
-} Term;
+} LoopMatmul;
 
-typedef VECTOR(Term) Terms;
+typedef VECTOR(LoopMatmul) LoopMatmulList;
 
 static int *count_reads(Arena *arena, const Function *f) {
     int *reads = NEW_ARRAY(arena, int, f->graph->value_count);
@@ -49,37 +49,37 @@ static bool is_filled_matrix(Value value) {
 }
 
 /* How many iterations' rows to collect. They take at most twice the room of their product, unless that is small. */
-static int64_t capacity_for(Arena *arena, const Node *product) {
-    if (!attr_bool(arena, product, "transpose_a") || attr_bool(arena, product, "transpose_b") ||
-        !is_filled_matrix(product->x[LEFT]) || !is_filled_matrix(product->x[RIGHT])) {
+static int64_t capacity_for(Arena *arena, const Node *matmul) {
+    if (!attr_bool(arena, matmul, "transpose_a") || attr_bool(arena, matmul, "transpose_b") ||
+        !is_filled_matrix(matmul->x[LEFT]) || !is_filled_matrix(matmul->x[RIGHT])) {
         return 0;
     }
-    const int64_t rows = product->x[LEFT]->shape->dims[0];
-    const int64_t iteration_bytes = bytes_of(product->x[LEFT]) + bytes_of(product->x[RIGHT]);
-    const int64_t room = max_i64(2 * bytes_of(product->y[0]), SMALL_BYTES);
+    const int64_t rows = matmul->x[LEFT]->shape->dims[0];
+    const int64_t iteration_bytes = bytes_of(matmul->x[LEFT]) + bytes_of(matmul->x[RIGHT]);
+    const int64_t room = max_i64(2 * bytes_of(matmul->y[0]), SMALL_BYTES);
     return rows <= FEW_ROWS ? min_i64(ENOUGH_ROWS / rows, room / iteration_bytes) : 0;
 }
 
 /* Whether result `carried` is its parameter plus such products, with nothing else reading any part of that sum. */
-static bool find_terms(Arena *arena, const Function *body, const int *reads, int carried, Terms *terms) {
-    Values addends = {0};
+static bool find_matmuls(Arena *arena, const Function *body, const int *reads, int carried, LoopMatmulList *terms) {
+    Values summands = {0};
     const Node *sum = value_made_by(body->results.items[carried], "AddV2");
     bool has_parameter = false;
-    PUSH(arena, &addends, body->results.items[carried]);
-    while (sum && addends.count > 0) {
-        Value addend = value_resolved(addends.items[--addends.count]);
-        const Node *product = value_made_by(addend, "MatMul");
-        const int64_t capacity = product ? capacity_for(arena, product) : 0;
-        if (reads[addend->id] != 1) {
+    PUSH(arena, &summands, body->results.items[carried]);
+    while (sum && summands.count > 0) {
+        Value summand = value_resolved(summands.items[--summands.count]);
+        const Node *matmul = value_made_by(summand, "MatMul");
+        const int64_t capacity = matmul ? capacity_for(arena, matmul) : 0;
+        if (reads[summand->id] != 1) {
             return false;
         }
-        if (addend == body->parameters.items[carried]) {
+        if (summand == body->parameters.items[carried]) {
             has_parameter = true;
-        } else if (value_made_by(addend, "AddV2")) {
-            PUSH(arena, &addends, addend->node->x[0]);
-            PUSH(arena, &addends, addend->node->x[1]);
+        } else if (value_made_by(summand, "AddV2")) {
+            PUSH(arena, &summands, summand->node->x[0]);
+            PUSH(arena, &summands, summand->node->x[1]);
         } else if (capacity >= FEWEST_ITERATIONS) {
-            PUSH(arena, terms, (Term){product, sum, carried, capacity});
+            PUSH(arena, terms, (LoopMatmul){matmul, sum, carried, capacity});
         } else {
             return false;
         }
@@ -87,27 +87,27 @@ static bool find_terms(Arena *arena, const Function *body, const int *reads, int
     return has_parameter;
 }
 
-static Program *compile_adder(Arena *arena, Runtime *runtime, const Term *term) {
-    Graph *g = graph_new(arena, term->sum->graph->catalog);
-    Value *x = NEW_ARRAY(arena, Value, OPERANDS);
-    for (int i = 0; i < OPERANDS; i++) {
-        x[i] = graph_input(g, term->sum->y[0]->type, &UNKNOWN_SHAPE);
+static Program *compile_adder(Arena *arena, Runtime *runtime, const LoopMatmul *m) {
+    Graph *g = graph_new(arena, m->sum->graph->catalog);
+    Value *x = NEW_ARRAY(arena, Value, ADDER_INPUTS);
+    for (int i = 0; i < ADDER_INPUTS; i++) {
+        x[i] = graph_input(g, m->sum->y[0]->type, &UNKNOWN_SHAPE);
     }
-    const Origin *outer = set_origin(arena, term->product->origin);
-    Value product = graph_add(g, term->product->op, term->product->attrs, x, FACTORS)->y[0];
-    set_origin(arena, term->sum->origin);
-    Value sum = APPLY(g, "AddV2", x[TOTAL], product);
+    const Origin *outer = set_origin(arena, m->matmul->origin);
+    Value matmul = graph_add(g, m->matmul->op, m->matmul->attrs, x, MATMUL_OPERANDS)->y[0];
+    set_origin(arena, m->sum->origin);
+    Value sum = APPLY(g, "AddV2", x[ACCUMULATOR], matmul);
     set_origin(arena, outer);
-    return program_new(arena, runtime, g, &(Values){x, OPERANDS, OPERANDS}, &(Values){&sum, 1, 1});
+    return program_new(arena, runtime, g, &(Values){x, ADDER_INPUTS, ADDER_INPUTS}, &(Values){&sum, 1, 1});
 }
 
-static void add_term(Arena *arena, LoopMatmuls *totals, const Term *found) {
-    Term *term = CLONE(arena, Term, found);
-    term->adder = compile_adder(arena, totals->runtime, term);
-    for (int i = 0; i < FACTORS; i++) {
-        PUSH(arena, &totals->factors, term->product->x[i]);
+static void keep_matmul(Arena *arena, LoopMatmuls *matmuls, const LoopMatmul *candidate) {
+    LoopMatmul *m = CLONE(arena, LoopMatmul, candidate);
+    m->adder = compile_adder(arena, matmuls->runtime, m);
+    for (int i = 0; i < MATMUL_OPERANDS; i++) {
+        PUSH(arena, &matmuls->matmul_operands, m->matmul->x[i]);
     }
-    PUSH(arena, &totals->terms, term);
+    PUSH(arena, &matmuls->terms, m);
 }
 
 /* The rows take memory that a user's limit may need, and a watcher must see each iteration's true results. */
@@ -119,9 +119,9 @@ static bool may_collect(const Runtime *runtime) {
 LoopMatmuls loop_matmuls_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live) {
     const Function *condition = &loop->flow->functions[LOOP_CONDITION];
     const Function *body = &loop->flow->functions[LOOP_BODY];
-    LoopMatmuls totals = {runtime};
+    LoopMatmuls matmuls = {runtime};
     if (!may_collect(runtime)) {
-        return totals;
+        return matmuls;
     }
     Arena *scratch = arena_child(arena);
     const int *condition_reads = count_reads(scratch, condition);
@@ -129,81 +129,81 @@ LoopMatmuls loop_matmuls_find(Arena *arena, Runtime *runtime, const Node *loop, 
     for (int i = 0; i < loop->flow->carried; i++) {
         Value tested = condition->parameters.items[i];
         const DType type = loop->y[i]->type;
-        Terms terms = {0};
+        LoopMatmulList terms = {0};
         if (live[i] && (type == TYPE_FLOAT32 || type == TYPE_FLOAT64) && !(tested && condition_reads[tested->id]) &&
-            find_terms(scratch, body, body_reads, i, &terms)) {
+            find_matmuls(scratch, body, body_reads, i, &terms)) {
             live[i] = false;
             for (int at = 0; at < terms.count; at++) {
-                add_term(arena, &totals, &terms.items[at]);
+                keep_matmul(arena, &matmuls, &terms.items[at]);
             }
         }
     }
     arena_free(scratch);
-    return totals;
+    return matmuls;
 }
 
-static void add_product(Runtime *runtime, const Term *term, RuntimeTensor *const *factors, RuntimeTensor **state) {
-    RuntimeTensor *const operands[OPERANDS] = {factors[LEFT], factors[RIGHT], state[term->carried]};
-    program_execute(term->adder, operands, &state[term->carried]);
-    runtime_tensor_release(runtime, operands[TOTAL]);
+static void add_matmul(Runtime *runtime, const LoopMatmul *m, RuntimeTensor *const *matmul_operands,
+                       RuntimeTensor **state) {
+    RuntimeTensor *const operands[ADDER_INPUTS] = {matmul_operands[LEFT], matmul_operands[RIGHT], state[m->carried]};
+    program_execute(m->adder, operands, &state[m->carried]);
+    runtime_tensor_release(runtime, operands[ACCUMULATOR]);
 }
 
-static void forget_rows(Runtime *runtime, Term *term) {
-    for (int i = 0; i < FACTORS; i++) {
-        runtime_tensor_release(runtime, term->rows[i]);
-        term->rows[i] = NULL;
+static void forget_rows(Runtime *runtime, LoopMatmul *m) {
+    for (int i = 0; i < MATMUL_OPERANDS; i++) {
+        runtime_tensor_release(runtime, m->rows[i]);
+        m->rows[i] = NULL;
     }
-    term->iterations = 0;
+    m->iterations = 0;
 }
 
-static void settle(Runtime *runtime, Term *term, RuntimeTensor **state) {
-    if (term->iterations == 0) {
+static void settle(Runtime *runtime, LoopMatmul *m, RuntimeTensor **state) {
+    if (m->iterations == 0) {
         return;
     }
-    for (int i = 0; i < FACTORS; i++) {
-        term->rows[i]->tensor.shape.dims[0] = term->iterations * term->product->x[i]->shape->dims[0];
+    for (int i = 0; i < MATMUL_OPERANDS; i++) {
+        m->rows[i]->tensor.shape.dims[0] = m->iterations * m->matmul->x[i]->shape->dims[0];
     }
-    add_product(runtime, term, term->rows, state);
-    forget_rows(runtime, term);
+    add_matmul(runtime, m, m->rows, state);
+    forget_rows(runtime, m);
 }
 
-static void collect(Runtime *runtime, Term *term, RuntimeTensor *const *factors, RuntimeTensor **state) {
-    const Value *declared = term->product->x;
+static void collect(Runtime *runtime, LoopMatmul *m, RuntimeTensor *const *matmul_operands, RuntimeTensor **state) {
+    const Value *declared = m->matmul->x;
     /* An element of a list need not have the shape that its reader declares. */
-    if (!shape_equal(&factors[LEFT]->tensor.shape, declared[LEFT]->shape) ||
-        !shape_equal(&factors[RIGHT]->tensor.shape, declared[RIGHT]->shape)) {
-        add_product(runtime, term, factors, state);
+    if (!shape_equal(&matmul_operands[LEFT]->tensor.shape, declared[LEFT]->shape) ||
+        !shape_equal(&matmul_operands[RIGHT]->tensor.shape, declared[RIGHT]->shape)) {
+        add_matmul(runtime, m, matmul_operands, state);
         return;
     }
-    for (int i = 0; i < FACTORS; i++) {
-        const Tensor *rows = &factors[i]->tensor;
-        if (term->iterations == 0) {
-            const Shape all = SHAPE(term->capacity * rows->shape.dims[0], rows->shape.dims[1]);
-            term->rows[i] = runtime_tensor_new(runtime, ON_HOST, rows->type, &all);
+    for (int i = 0; i < MATMUL_OPERANDS; i++) {
+        const Tensor *rows = &matmul_operands[i]->tensor;
+        if (m->iterations == 0) {
+            const Shape all = SHAPE(m->capacity * rows->shape.dims[0], rows->shape.dims[1]);
+            m->rows[i] = runtime_tensor_new(runtime, ON_HOST, rows->type, &all);
         }
-        memcpy((char *)term->rows[i]->tensor.data + term->iterations * tensor_bytes(rows), rows->data,
-               tensor_bytes(rows));
+        memcpy((char *)m->rows[i]->tensor.data + m->iterations * tensor_bytes(rows), rows->data, tensor_bytes(rows));
     }
-    if (++term->iterations == term->capacity) {
-        settle(runtime, term, state);
-    }
-}
-
-void loop_matmuls_add(const LoopMatmuls *totals, RuntimeTensor *const *factors, RuntimeTensor **state) {
-    for (int i = 0; i < totals->terms.count; i++, factors += FACTORS) {
-        collect(totals->runtime, totals->terms.items[i], factors, state);
+    if (++m->iterations == m->capacity) {
+        settle(runtime, m, state);
     }
 }
 
-void loop_matmuls_settle(const LoopMatmuls *totals, RuntimeTensor **state) {
-    for (int i = 0; i < totals->terms.count; i++) {
-        settle(totals->runtime, totals->terms.items[i], state);
+void loop_matmuls_add(const LoopMatmuls *matmuls, RuntimeTensor *const *matmul_operands, RuntimeTensor **state) {
+    for (int i = 0; i < matmuls->terms.count; i++, matmul_operands += MATMUL_OPERANDS) {
+        collect(matmuls->runtime, matmuls->terms.items[i], matmul_operands, state);
     }
 }
 
-void loop_matmuls_recover(const LoopMatmuls *totals) {
-    for (int i = 0; i < totals->terms.count; i++) {
-        program_recover(totals->terms.items[i]->adder);
-        forget_rows(totals->runtime, totals->terms.items[i]);
+void loop_matmuls_settle(const LoopMatmuls *matmuls, RuntimeTensor **state) {
+    for (int i = 0; i < matmuls->terms.count; i++) {
+        settle(matmuls->runtime, matmuls->terms.items[i], state);
+    }
+}
+
+void loop_matmuls_recover(const LoopMatmuls *matmuls) {
+    for (int i = 0; i < matmuls->terms.count; i++) {
+        program_recover(matmuls->terms.items[i]->adder);
+        forget_rows(matmuls->runtime, matmuls->terms.items[i]);
     }
 }

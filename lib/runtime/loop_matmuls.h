@@ -9,18 +9,18 @@
 
 typedef struct LoopMatmuls {
     Runtime *runtime;
-    VECTOR(struct Term *) terms;
-    Values factors; /* two for each term, which the body must give in the place of the totals */
+    VECTOR(struct LoopMatmul *) terms;
+    Values matmul_operands; /* two for each term, which the body must give in the place of the totals */
 } LoopMatmuls;
 
 /* Finds the totals among the `live` results of a loop's body, and unmarks them. */
 LoopMatmuls loop_matmuls_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live);
 
 /* Takes in one iteration's `factors`. The totals in the loop's `state` lag behind until they are settled. */
-void loop_matmuls_add(const LoopMatmuls *totals, RuntimeTensor *const *factors, RuntimeTensor **state);
-void loop_matmuls_settle(const LoopMatmuls *totals, RuntimeTensor **state);
+void loop_matmuls_add(const LoopMatmuls *matmuls, RuntimeTensor *const *matmul_operands, RuntimeTensor **state);
+void loop_matmuls_settle(const LoopMatmuls *matmuls, RuntimeTensor **state);
 
 /* Lets go of what a failed run still holds. */
-void loop_matmuls_recover(const LoopMatmuls *totals);
+void loop_matmuls_recover(const LoopMatmuls *matmuls);
 
 #endif

@@ -6,25 +6,25 @@
 #include "runtime/host_scalars.h"
 
 /* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
-enum { RECOMPUTE_ROUNDS = 3 };
+enum { REMAT_ROUNDS = 3 };
 
 /* Whom a step's time in the latest run is put down to. */
-typedef struct Charge {
+typedef struct CostEntry {
     Cost *cost;
     const double *seconds;
-} Charge;
+} CostEntry;
 
 struct Plan {
     Runtime *runtime;
     const Stage *stage;
     LoweredStage lowered;
     Launch *launches;
-    Sequence *sequence;  /* of the launches, on a remote device */
-    HostScalars *mirror; /* likewise; may be NULL */
-    double *seconds;     /* for each launch, when profiling */
-    VECTOR(Charge) charges;
+    Sequence *sequence;        /* of the launches, on a remote device */
+    HostScalars *host_scalars; /* likewise; may be NULL */
+    double *seconds;           /* for each launch, when profiling */
+    VECTOR(CostEntry) cost_entries;
     int64_t room; /* on a remote device, beside the constants */
-    Layout layout;
+    MemoryLayout layout;
     int64_t workspace_bytes; /* after the layout's arena */
     const char *bound_scratch;
     const char *bound_block;
@@ -35,7 +35,7 @@ static void attribute_cost(Arena *arena, Plan *plan, const Step *step, int repea
     for (int i = 0; i < step->output_count; i++) {
         cost->bytes += repeats * view_footprint(step->outputs[i]) * type_size(view_type(step->outputs[i]));
     }
-    PUSH(arena, &plan->charges, (Charge){cost, seconds});
+    PUSH(arena, &plan->cost_entries, (CostEntry){cost, seconds});
 }
 
 static void attribute_costs(Arena *arena, Plan *plan) {
@@ -48,10 +48,10 @@ static void attribute_costs(Arena *arena, Plan *plan) {
             runtime_cost(plan->runtime, step->origin)->falls_back |= plan->launches[at].falls_back;
             continue;
         }
-        BatchTiles *slices = step->slices;
-        slices->seconds = NEW_ARRAY(arena, double, slices->step_count);
-        for (int i = 0; i < slices->step_count; i++) {
-            attribute_cost(arena, plan, slices->steps[i], slices->count, &slices->seconds[i]);
+        BatchTiles *tiles = step->slices;
+        tiles->seconds = NEW_ARRAY(arena, double, tiles->step_count);
+        for (int i = 0; i < tiles->step_count; i++) {
+            attribute_cost(arena, plan, tiles->steps[i], tiles->count, &tiles->seconds[i]);
         }
     }
 }
@@ -69,7 +69,7 @@ static void prepare_launches(Plan *plan) {
 }
 
 /* All that the runtime would hold during a run. */
-static int64_t needed_with(const Plan *plan, Layout layout) {
+static int64_t needed_with(const Plan *plan, MemoryLayout layout) {
     const View block = {&(Buffer){.type = TYPE_UINT8}, .shape = &SHAPE(layout.block_bytes)};
     const int64_t scratch_bytes = layout.arena_bytes + plan->workspace_bytes;
     return layout.block_bytes
@@ -115,8 +115,8 @@ static void choose_layout(Plan *plan, const StageCall *call) {
     }
     if (is_last_stage(l->arena, call) && call->side == ON_HOST && bytes < MAX_ELEMENTS &&
         SMALLEST_GAIN * bytes > (double)plan->layout.arena_bytes) {
-        const Layout lent = assign_buffers(l, RESULTS_LEND);
-        plan->layout = needed_with(plan, lent) < needed_bytes(plan) ? lent : plan->layout;
+        const MemoryLayout shared = assign_buffers(l, RESULTS_SHARE_BLOCK);
+        plan->layout = needed_with(plan, shared) < needed_bytes(plan) ? shared : plan->layout;
     }
 }
 
@@ -140,16 +140,16 @@ static Plan *lay_out(Runtime *runtime, const StageCall *call, LoweredStage lower
 }
 
 /* The search for a plan that fits. Its choices do not depend on the limit, so the need that it reports is enough. */
-typedef struct Search {
+typedef struct RematSearch {
     Runtime *runtime;
     const StageCall *call;
     LoweredStage ungrouped;
     int64_t fewest_bytes;
     Segments best; /* of the latest round, if that needed fewer bytes than all before it */
-} Search;
+} RematSearch;
 
 /* The first plan that fits, which recomputes the least; NULL if there is none. */
-static Plan *search_round(Arena *arena, Search *s) {
+static Plan *search_round(Arena *arena, RematSearch *s) {
     Segments segments = s->best = NO_SEGMENTS;
     do {
         LoweredStage lowered = s->ungrouped;
@@ -171,14 +171,14 @@ static Plan *search_round(Arena *arena, Search *s) {
 }
 
 /* Each round starts from the best of the round before, and works on the peak that is then the highest. */
-static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t usual_bytes) {
-    Search s = {runtime, call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
-    for (int round = 0; round < RECOMPUTE_ROUNDS; round++) {
+static Plan *rematerializing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t usual_bytes) {
+    RematSearch s = {runtime, call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
+    for (int round = 0; round < REMAT_ROUNDS; round++) {
         Plan *plan = search_round(arena, &s);
         if (plan) {
             return plan;
         }
-        if (s.best.recomputed == 0) {
+        if (s.best.rematerialized == 0) {
             break;
         }
         s.ungrouped.lowering = remat_checkpoints(arena, &s.ungrouped.lowering, s.best);
@@ -203,11 +203,11 @@ Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
     if (!fits(plan)) {
         const int64_t bytes = needed_bytes(plan);
         arena_free(plan->lowered.lowering.arena);
-        plan = recomputing_plan(arena, runtime, call, bytes);
+        plan = rematerializing_plan(arena, runtime, call, bytes);
     }
     const Lowering *l = &plan->lowered.lowering;
     if (runtime->device->remote) {
-        plan->mirror =
+        plan->host_scalars =
             is_whole_computation(arena, call) ? NULL : host_scalars_new(runtime, call->stage, &plan->lowered);
         plan->sequence = runtime->device->remote->load(l->arena, runtime->device, plan->launches, l->steps.count);
     }
@@ -219,7 +219,7 @@ Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
 
 static void bind_scratch(Plan *plan, char *block) {
     const Lowering *l = &plan->lowered.lowering;
-    const Layout *layout = &plan->layout;
+    const MemoryLayout *layout = &plan->layout;
     char *scratch = plan->runtime->scratch;
     for (int id = 0; (plan->bound_scratch != scratch || plan->bound_block != block) && id < l->buffers.count; id++) {
         const int64_t offset = layout->offsets[id];
@@ -235,7 +235,7 @@ static void bind_scratch(Plan *plan, char *block) {
 static void bind_buffers(Plan *plan, RuntimeTensor *const *inputs, RuntimeTensor **outputs) {
     Runtime *runtime = plan->runtime;
     const LoweredStage *lowered = &plan->lowered;
-    const Layout *layout = &plan->layout;
+    const MemoryLayout *layout = &plan->layout;
     runtime_reserve(runtime, layout->arena_bytes + plan->workspace_bytes);
     for (int i = 0; i < plan->stage->inputs.count; i++) {
         if (lowered->inputs[i]) {
@@ -281,10 +281,10 @@ void plan_run(Plan *plan, RuntimeTensor *const *inputs, RuntimeTensor **outputs)
     } else {
         run_launches(plan, workspace);
     }
-    if (plan->mirror) {
-        host_scalars_run(plan->mirror, inputs, outputs);
+    if (plan->host_scalars) {
+        host_scalars_run(plan->host_scalars, inputs, outputs);
     }
-    for (int i = 0; i < plan->charges.count; i++) {
-        plan->charges.items[i].cost->seconds += *plan->charges.items[i].seconds;
+    for (int i = 0; i < plan->cost_entries.count; i++) {
+        plan->cost_entries.items[i].cost->seconds += *plan->cost_entries.items[i].seconds;
     }
 }

@@ -10,18 +10,18 @@ enum { BORROWED = 0 };
 enum { CHUNK_NODES = 1 << 15 };
 
 /* Pinning memory takes long, so it is done a chunk at a time, each as large as all before it, within these. */
-enum { SMALLEST_CHUNK = 64 << 10, LARGEST_CHUNK = 32 << 20 };
+enum { SMALLEST_PINNED = 64 << 10, LARGEST_PINNED = 32 << 20 };
 
 /* Small tensors share huge pages once there are many, as a loop's are: a fault for each small page takes longer. */
 enum { SLAB_BYTES = 4 << 20, LARGEST_IN_SLAB = SLAB_BYTES / 16 };
 
-typedef struct Block {
-    struct Block *next;
+typedef struct MemoryBlock {
+    struct MemoryBlock *next;
     char *memory;
     int64_t size;
-} Block;
+} MemoryBlock;
 
-static void release_block(Runtime *runtime, Block *block) {
+static void release_block(Runtime *runtime, MemoryBlock *block) {
     if (!block || !block->memory) {
         return;
     }
@@ -35,7 +35,7 @@ static void release_block(Runtime *runtime, Block *block) {
 
 static void release_blocks(void *resource) {
     Runtime *runtime = resource;
-    for (Block *block = runtime->blocks; block; block = block->next) {
+    for (MemoryBlock *block = runtime->blocks; block; block = block->next) {
         release_block(runtime, block);
     }
 }
@@ -64,13 +64,13 @@ static char *committed(const Runtime *runtime, char *memory, int64_t bytes) {
 static char *add_block(Runtime *runtime, int64_t bytes) {
     Device *device = runtime->device;
     const int64_t size = bytes + CACHE_LINE;
-    Block *block = NEW(runtime->arena, Block);
+    MemoryBlock *block = NEW(runtime->arena, MemoryBlock);
     char *memory = device->remote ? device->remote->allocate(device, size) : system_allocate((size_t)size);
     if (!memory) {
         fail_as(runtime->arena, FAILURE_NO_MEMORY, "out of memory: the system refused %s",
                 byte_size_text(runtime->arena, (double)bytes));
     }
-    *block = (Block){runtime->blocks, memory, size};
+    *block = (MemoryBlock){runtime->blocks, memory, size};
     runtime->blocks = block;
     return memory + -(uintptr_t)memory % CACHE_LINE;
 }
@@ -99,16 +99,16 @@ static char *allocate(Runtime *runtime, int64_t bytes) {
     return allocate_counted(runtime, bytes, is_carved ? carve_from_slab : add_block);
 }
 
-static char *allocate_away(Runtime *runtime, int64_t bytes) {
+static char *allocate_pinned(Runtime *runtime, int64_t bytes) {
     bytes = round_up(bytes, CACHE_LINE);
     if (bytes > runtime->pinned_bytes) {
         runtime->device->remote->wait(runtime->device); /* so that a refusal leaves no twin incomplete */
-        require_room(runtime, runtime->away_bytes + bytes);
-        const int64_t chunk = max_i64(bytes, clamp(runtime->away_bytes, SMALLEST_CHUNK, LARGEST_CHUNK));
-        runtime->pinned = runtime->device->remote->pin(runtime->arena, runtime->device, chunk);
-        runtime->pinned_bytes = chunk;
+        require_room(runtime, runtime->host_bytes + bytes);
+        const int64_t pinned_bytes = max_i64(bytes, clamp(runtime->host_bytes, SMALLEST_PINNED, LARGEST_PINNED));
+        runtime->pinned = runtime->device->remote->pin(runtime->arena, runtime->device, pinned_bytes);
+        runtime->pinned_bytes = pinned_bytes;
     }
-    runtime->away_bytes += bytes;
+    runtime->host_bytes += bytes;
     runtime->pinned_bytes -= bytes;
     return runtime->pinned + runtime->pinned_bytes;
 }
@@ -140,18 +140,18 @@ Cost *runtime_cost(Runtime *runtime, const Origin *origin) {
     return cost;
 }
 
-static RuntimeTensor *take_runtime_tensor(Runtime *runtime, Side side, int size_class) {
-    RuntimeTensor *runtime_tensor = runtime->free_data[side][size_class];
-    if (runtime_tensor) {
-        runtime->free_data[side][size_class] = runtime_tensor->next_free;
+static RuntimeTensor *take_runtime_tensor(Runtime *runtime, MemorySide side, int size_class) {
+    RuntimeTensor *value = runtime->free_tensors[side][size_class];
+    if (value) {
+        runtime->free_tensors[side][size_class] = value->next_free;
     } else {
-        runtime_tensor = NEW(runtime->arena, RuntimeTensor);
+        value = NEW(runtime->arena, RuntimeTensor);
     }
-    runtime_tensor->holders = 1;
-    runtime_tensor->version = ++runtime->last_version;
-    runtime_tensor->size_class = size_class;
-    runtime_tensor->side = side;
-    return runtime_tensor;
+    value->holders = 1;
+    value->version = ++runtime->last_version;
+    value->size_class = size_class;
+    value->side = side;
+    return value;
 }
 
 typedef struct SizeClass {
@@ -167,24 +167,24 @@ static inline SizeClass size_class_of(DType type, const Shape *shape) {
     return (SizeClass){4 * shift + (int)quarters - 4, quarters << shift};
 }
 
-RuntimeTensor *runtime_tensor_new(Runtime *runtime, Side side, DType type, const Shape *shape) {
+RuntimeTensor *runtime_tensor_new(Runtime *runtime, MemorySide side, DType type, const Shape *shape) {
     const SizeClass size = size_class_of(type, shape);
-    RuntimeTensor *runtime_tensor = take_runtime_tensor(runtime, side, size.index);
-    void *data = runtime_tensor->tensor.data;
+    RuntimeTensor *value = take_runtime_tensor(runtime, side, size.index);
+    void *data = value->tensor.data;
     if (!data) {
         data = side == runtime->home
                    ? committed(runtime, allocate(runtime, size.bytes), shape_count(shape) * type_size(type))
-                   : allocate_away(runtime, size.bytes);
+                   : allocate_pinned(runtime, size.bytes);
     }
-    runtime_tensor->tensor = (Tensor){type, *shape, data};
-    return runtime_tensor;
+    value->tensor = (Tensor){type, *shape, data};
+    return value;
 }
 
 int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count) {
     int64_t bytes = runtime->held_bytes + (runtime->scratch ? max_i64(scratch_bytes - runtime->scratch_bytes, 0)
                                                             : scratch_bytes + CACHE_LINE);
     const RuntimeTensor *unused[SIZE_CLASSES];
-    memcpy(unused, runtime->free_data[runtime->home], sizeof unused);
+    memcpy(unused, runtime->free_tensors[runtime->home], sizeof unused);
     for (int i = 0; i < count; i++) {
         const SizeClass size = size_class_of(view_type(views[i]), views[i].shape);
         if (unused[size.index]) {
@@ -197,47 +197,47 @@ int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const 
 }
 
 RuntimeTensor *runtime_tensor_borrowing(Runtime *runtime, const Tensor *tensor) {
-    RuntimeTensor *runtime_tensor = take_runtime_tensor(runtime, ON_HOST, BORROWED);
-    runtime_tensor->tensor = *tensor;
-    return runtime_tensor;
+    RuntimeTensor *value = take_runtime_tensor(runtime, ON_HOST, BORROWED);
+    value->tensor = *tensor;
+    return value;
 }
 
 RuntimeTensor *runtime_tensor_within(Runtime *runtime, RuntimeTensor *whole, const Tensor *part) {
-    RuntimeTensor *runtime_tensor = runtime_tensor_borrowing(runtime, part);
-    runtime_tensor->whole = runtime_tensor_hold(whole);
-    return runtime_tensor;
+    RuntimeTensor *value = runtime_tensor_borrowing(runtime, part);
+    value->whole = runtime_tensor_hold(whole);
+    return value;
 }
 
 /* A twin on the host is complete after the device's next wait. */
-static void begin_twin(Runtime *runtime, RuntimeTensor *runtime_tensor) {
-    const Tensor *tensor = &runtime_tensor->tensor;
+static void begin_peer_copy(Runtime *runtime, RuntimeTensor *value) {
+    const Tensor *tensor = &value->tensor;
     const Remote *remote = runtime->device->remote;
     if (!type_in(tensor->type, PLAIN_DATA)) {
         fail(runtime->arena, "%s takes no tensor of type %s", remote->name, type_name(tensor->type));
     }
-    RuntimeTensor *peer_copy = runtime_tensor_new(runtime, runtime_tensor->side == ON_HOST ? ON_REMOTE : ON_HOST,
-                                                  tensor->type, &tensor->shape);
-    (runtime_tensor->side == ON_HOST ? remote->upload : remote->download)(runtime->device, peer_copy->tensor.data,
-                                                                          tensor->data, (int64_t)tensor_bytes(tensor));
-    runtime_tensor->peer_copy = peer_copy;
+    RuntimeTensor *peer_copy =
+        runtime_tensor_new(runtime, value->side == ON_HOST ? ON_REMOTE : ON_HOST, tensor->type, &tensor->shape);
+    (value->side == ON_HOST ? remote->upload : remote->download)(runtime->device, peer_copy->tensor.data, tensor->data,
+                                                                 (int64_t)tensor_bytes(tensor));
+    value->peer_copy = peer_copy;
 }
 
-RuntimeTensor *runtime_tensor_peer(Runtime *runtime, RuntimeTensor *runtime_tensor) {
-    if (runtime_tensor->side == ON_REMOTE) {
-        runtime_fetch(runtime, &runtime_tensor, 1);
-    } else if (runtime_tensor->tensor.type == TYPE_VARIANT) {
-        return runtime_tensor;
-    } else if (!runtime_tensor->peer_copy) {
-        begin_twin(runtime, runtime_tensor);
+RuntimeTensor *runtime_tensor_peer(Runtime *runtime, RuntimeTensor *value) {
+    if (value->side == ON_REMOTE) {
+        runtime_fetch(runtime, &value, 1);
+    } else if (value->tensor.type == TYPE_VARIANT) {
+        return value;
+    } else if (!value->peer_copy) {
+        begin_peer_copy(runtime, value);
     }
-    return runtime_tensor->peer_copy;
+    return value->peer_copy;
 }
 
-void runtime_fetch(Runtime *runtime, RuntimeTensor *const *data, int count) {
+void runtime_fetch(Runtime *runtime, RuntimeTensor *const *tensors, int count) {
     bool has_begun = false;
     for (int i = 0; i < count; i++) {
-        if (data[i] && data[i]->side == ON_REMOTE && !data[i]->peer_copy) {
-            begin_twin(runtime, data[i]);
+        if (tensors[i] && tensors[i]->side == ON_REMOTE && !tensors[i]->peer_copy) {
+            begin_peer_copy(runtime, tensors[i]);
             has_begun = true;
         }
     }
@@ -256,37 +256,36 @@ void runtime_copy(Runtime *runtime, void *to, const void *from, int64_t bytes) {
     }
 }
 
-RuntimeTensor *runtime_tensor_hold(RuntimeTensor *runtime_tensor) {
-    if (runtime_tensor) {
-        runtime_tensor->holders++;
+RuntimeTensor *runtime_tensor_hold(RuntimeTensor *value) {
+    if (value) {
+        value->holders++;
     }
-    return runtime_tensor;
+    return value;
 }
 
-static void let_go(RuntimeTensor *runtime_tensor, RuntimeTensor **unheld) {
-    if (runtime_tensor && --runtime_tensor->holders == 0) {
-        runtime_tensor->next_free = *unheld;
-        *unheld = runtime_tensor;
+static void let_go(RuntimeTensor *value, RuntimeTensor **unheld) {
+    if (value && --value->holders == 0) {
+        value->next_free = *unheld;
+        *unheld = value;
     }
 }
 
 /* Without recursion, since a loop can chain lists without end. */
-void runtime_tensor_release(Runtime *runtime, RuntimeTensor *runtime_tensor) {
+void runtime_tensor_release(Runtime *runtime, RuntimeTensor *value) {
     RuntimeTensor *unheld = NULL;
-    let_go(runtime_tensor, &unheld);
-    while ((runtime_tensor = unheld)) {
-        unheld = runtime_tensor->next_free;
-        let_go(runtime_tensor->base, &unheld);
-        let_go(runtime_tensor->peer_copy, &unheld);
-        let_go(runtime_tensor->whole, &unheld);
-        let_go(runtime_tensor->item, &unheld);
-        let_go(runtime_tensor->slots, &unheld);
-        for (int64_t i = runtime_tensor->slots ? runtime_tensor->length - 1 : -1; i >= 0; i--) {
-            let_go(slot_items(runtime_tensor->slots)[i], &unheld);
+    let_go(value, &unheld);
+    while ((value = unheld)) {
+        unheld = value->next_free;
+        let_go(value->base, &unheld);
+        let_go(value->peer_copy, &unheld);
+        let_go(value->whole, &unheld);
+        let_go(value->item, &unheld);
+        let_go(value->slots, &unheld);
+        for (int64_t i = value->slots ? value->length - 1 : -1; i >= 0; i--) {
+            let_go(slot_items(value->slots)[i], &unheld);
         }
-        runtime_tensor->slots = runtime_tensor->base = runtime_tensor->item = runtime_tensor->peer_copy =
-            runtime_tensor->whole = NULL;
-        runtime_tensor->next_free = runtime->free_data[runtime_tensor->side][runtime_tensor->size_class];
-        runtime->free_data[runtime_tensor->side][runtime_tensor->size_class] = runtime_tensor;
+        value->slots = value->base = value->item = value->peer_copy = value->whole = NULL;
+        value->next_free = runtime->free_tensors[value->side][value->size_class];
+        runtime->free_tensors[value->side][value->size_class] = value;
     }
 }

@@ -11,7 +11,7 @@ typedef enum {
 } PlanStyle;
 
 /* Whose memory a tensor is in. With the CPU as the device, all are the host's. */
-typedef enum { ON_HOST, ON_REMOTE, SIDES } Side;
+typedef enum { ON_HOST, ON_REMOTE, SIDES } MemorySide;
 
 /* A counted tensor. When the last holder lets go, its memory waits for the next tensor of about that size. */
 typedef struct RuntimeTensor {
@@ -19,7 +19,7 @@ typedef struct RuntimeTensor {
     uint64_t version; /* that no earlier runtime tensor had */
     int holders;
     int size_class;
-    Side side;
+    MemorySide side;
     struct RuntimeTensor *peer_copy; /* a copy on the other side, once one was needed */
     struct RuntimeTensor *whole;     /* NULL, or what its memory is part of */
     struct RuntimeTensor *next_free;
@@ -55,7 +55,7 @@ enum { SIZE_CLASSES = 4 * 64 };
 typedef struct Runtime {
     Arena *arena;
     Device *device;
-    Side home; /* where plans compute */
+    MemorySide home; /* where plans compute */
     PlanStyle style;
     int chunk_nodes; /* a longer stage is planned in pieces */
     Eagerness eagerness;
@@ -67,16 +67,16 @@ typedef struct Runtime {
     char *scratch;            /* aligned to a cache line */
     int64_t scratch_bytes;
     int64_t held_bytes;   /* at home: the scratch and every runtime tensor */
-    int64_t away_bytes;   /* on the host, beside a remote device */
+    int64_t host_bytes;   /* on the host, beside a remote device */
     char *pinned;         /* the latest chunk that those come from, and */
     int64_t pinned_bytes; /* how much of it is left */
     int64_t small_bytes;  /* of the small data at home */
     char *slab;           /* the latest block that those come from, and */
     int64_t slab_bytes;   /* how much of it is left */
     uint64_t last_version;
-    struct Block *blocks;
-    struct Block *scratch_block;
-    RuntimeTensor *free_data[SIDES][SIZE_CLASSES];
+    struct MemoryBlock *blocks;
+    struct MemoryBlock *scratch_block;
+    RuntimeTensor *free_tensors[SIDES][SIZE_CLASSES];
 } Runtime;
 
 Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style);
@@ -91,23 +91,23 @@ int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const 
 Cost *runtime_cost(Runtime *runtime, const Origin *origin);
 
 /* Each of these has one holder: the caller. A new runtime tensor's contents are arbitrary. */
-RuntimeTensor *runtime_tensor_new(Runtime *runtime, Side side, DType type, const Shape *shape);
+RuntimeTensor *runtime_tensor_new(Runtime *runtime, MemorySide side, DType type, const Shape *shape);
 RuntimeTensor *runtime_tensor_borrowing(Runtime *runtime, const Tensor *tensor);
 RuntimeTensor *runtime_tensor_within(Runtime *runtime, RuntimeTensor *whole, const Tensor *part);
 
 /* The runtime tensor, or its twin, which lasts as long. A list is its own twin. */
-RuntimeTensor *runtime_tensor_peer(Runtime *runtime, RuntimeTensor *runtime_tensor);
+RuntimeTensor *runtime_tensor_peer(Runtime *runtime, RuntimeTensor *value);
 
-static inline RuntimeTensor *runtime_tensor_on(Runtime *runtime, Side side, RuntimeTensor *runtime_tensor) {
-    return runtime_tensor->side == side ? runtime_tensor : runtime_tensor_peer(runtime, runtime_tensor);
+static inline RuntimeTensor *runtime_tensor_on(Runtime *runtime, MemorySide side, RuntimeTensor *value) {
+    return value->side == side ? value : runtime_tensor_peer(runtime, value);
 }
 
-static inline const Tensor *host_tensor(Runtime *runtime, RuntimeTensor *runtime_tensor) {
-    return &runtime_tensor_on(runtime, ON_HOST, runtime_tensor)->tensor;
+static inline const Tensor *host_tensor(Runtime *runtime, RuntimeTensor *value) {
+    return &runtime_tensor_on(runtime, ON_HOST, value)->tensor;
 }
 
 /* Brings many to the host with one wait. */
-void runtime_fetch(Runtime *runtime, RuntimeTensor *const *data, int count);
+void runtime_fetch(Runtime *runtime, RuntimeTensor *const *tensors, int count);
 
 /* Between tensors at home. From NULL, zeros. */
 void runtime_copy(Runtime *runtime, void *to, const void *from, int64_t bytes);
@@ -118,7 +118,7 @@ static inline RuntimeTensor **slot_items(const RuntimeTensor *slots) {
 }
 
 /* Both take NULL. */
-RuntimeTensor *runtime_tensor_hold(RuntimeTensor *runtime_tensor);
-void runtime_tensor_release(Runtime *runtime, RuntimeTensor *runtime_tensor);
+RuntimeTensor *runtime_tensor_hold(RuntimeTensor *value);
+void runtime_tensor_release(Runtime *runtime, RuntimeTensor *value);
 
 #endif

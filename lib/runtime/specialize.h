@@ -13,7 +13,7 @@ typedef struct StageCall {
     PlanStyle style;
     int chunk_nodes;
     Value *rebuilt; /* working space, with an entry for each value of the staged graph */
-    Side side;
+    MemorySide side;
     Eagerness eagerness;
 } StageCall;
 

@@ -100,22 +100,22 @@ static void export_value(Arena *arena, Staging *s, Placement *p) {
 }
 
 /* Where a value was last listed as an input. */
-typedef struct Listing {
+typedef struct InputListing {
     const Stage *stage;
     int position;
     bool is_kept; /* for a later stage, or for the caller */
-} Listing;
+} InputListing;
 
-static void list_input(Arena *arena, Staging *s, Stage *stage, Placement *p, Listing *listing, bool is_key) {
+static void list_input(Arena *arena, Staging *s, Stage *stage, Placement *p, InputListing *listing, bool is_key) {
     if (listing->stage != stage) {
         export_value(arena, s, p);
         PUSH(arena, &stage->inputs, (StageInput){p->source, .is_last = !listing->is_kept});
-        *listing = (Listing){stage, stage->inputs.count - 1, true};
+        *listing = (InputListing){stage, stage->inputs.count - 1, true};
     }
     stage->inputs.items[listing->position].is_key |= is_key;
 }
 
-static void connect_stage(Arena *arena, Staging *s, int index, Listing *listings) {
+static void connect_stage(Arena *arena, Staging *s, int index, InputListing *listings) {
     Stage *stage = &s->stages.items[index];
     for (int at = stage->nodes.count - 1; at >= 0; at--) {
         const Node *n = stage->nodes.items[at];
@@ -147,7 +147,7 @@ Staging stage_graph(Arena *arena, const Graph *graph, const Values *inputs, cons
     for (int i = needed.count - 1; i >= 0; i--) {
         place_node(arena, &s, needed.items[i]);
     }
-    Listing *listings = NEW_ARRAY(scratch, Listing, graph->value_count);
+    InputListing *listings = NEW_ARRAY(scratch, InputListing, graph->value_count);
     for (int i = 0; i < outputs->count; i++) {
         Placement *p = placement_of(&s, outputs->items[i]);
         export_value(arena, &s, p);

@@ -2,9 +2,9 @@
 
 #include "step/lowering.h"
 
-static View view_at_home(Lowering *l, Runtime *runtime, RuntimeTensor *runtime_tensor) {
-    const View view = lower_buffer(l, BUFFER_INPUT, runtime_tensor->tensor.type, &runtime_tensor->tensor.shape);
-    view.buffer->data = runtime_tensor_on(runtime, runtime->home, runtime_tensor)->tensor.data;
+static View view_at_home(Lowering *l, Runtime *runtime, RuntimeTensor *value) {
+    const View view = lower_buffer(l, BUFFER_INPUT, value->tensor.type, &value->tensor.shape);
+    view.buffer->data = runtime_tensor_on(runtime, runtime->home, value)->tensor.data;
     return view;
 }
 

@@ -163,7 +163,7 @@ static View with_one_batch_axis(Lowering *l, View x, bool is_by_rows) {
 }
 
 /* A factor as a product step wants it: with the result's batch axes, and rows or columns contiguous. */
-static View product_factor(Lowering *l, View x, const Shape *result) {
+static View matmul_operand(Lowering *l, View x, const Shape *result) {
     const int rank = x.shape->rank;
     const int64_t rows = x.shape->dims[rank - 2];
     const int64_t columns = x.shape->dims[rank - 1];
@@ -180,7 +180,7 @@ static View product_factor(Lowering *l, View x, const Shape *result) {
 }
 
 /* Integers have no product step: [..., m, k, 1] times [..., 1, k, n] is summed over k. */
-static View integer_product(Lowering *l, View a, View b, const Shape *shape) {
+static View integer_matmul(Lowering *l, View a, View b, const Shape *shape) {
     Shape tall = *a.shape;
     Shape deep = *b.shape;
     shape_append(l->arena, &tall, 1);
@@ -191,7 +191,7 @@ static View integer_product(Lowering *l, View a, View b, const Shape *shape) {
     return lower_reshape(l, lower_reduce(l, REDUCE_SUM, terms, 1U << (shape->rank - 1)), *shape);
 }
 
-static View complex_product(Lowering *l, View a, View b, const Shape *shape) {
+static View complex_matmul(Lowering *l, View a, View b, const Shape *shape) {
     const View a_re = lower_cast(l, a, type_real_part(view_type(a)));
     const View b_re = lower_cast(l, b, type_real_part(view_type(b)));
     const View a_im = LOWER_MAP(l, SCALAR_IMAG, a);
@@ -203,15 +203,15 @@ static View complex_product(Lowering *l, View a, View b, const Shape *shape) {
 
 View lower_matmul(Lowering *l, View a, View b, const Shape *shape) {
     if (type_in(view_type(a), COMPLEXES)) {
-        return complex_product(l, a, b, shape);
+        return complex_matmul(l, a, b, shape);
     }
     if (type_in(view_type(a), INTEGERS)) {
-        return integer_product(l, a, b, shape);
+        return integer_matmul(l, a, b, shape);
     }
     if (size_from_end(a.shape, 1) == 0) {
         return lower_filled(l, view_type(a), shape, 0);
     }
-    const View factors[] = {product_factor(l, a, shape), product_factor(l, b, shape)};
+    const View factors[] = {matmul_operand(l, a, shape), matmul_operand(l, b, shape)};
     return lower_cast(l, lower_step(l, (Step){.kind = STEP_MATMUL}, factors, 2, view_type(factors[0]), *shape),
                       view_type(a));
 }
