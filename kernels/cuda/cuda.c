@@ -25,14 +25,14 @@ Device *cuda_device(Arena *arena, int number, Device *cpu) {
                             [STEP_GATHER] = cuda_gather,
                             [STEP_SCATTER] = cuda_scatter,
                             [STEP_SCAN] = cuda_scan,
-                            [STEP_SORT] = fall_back,
-                            [STEP_FACTORIZATION] = fall_back,
-                            [STEP_FOURIER] = fall_back,
                             [STEP_RANDOM] = cuda_random,
                             [STEP_BITCAST] = cuda_bitcast,
                             [STEP_REQUIRE] = cuda_check,
                             [STEP_EXPECT] = cuda_check},
-                           .remote = &gpu->remote};
+                           .remote = &gpu->remote,
+                           .limits = {.matmul_lacks_epilogue = true,
+                                      .matmul_has_one_batch_axis = true,
+                                      .remat_goes_through_memory = true}};
     gpu->remote = (Remote){.host = cpu,
                            .allocate = gpu_allocate,
                            .release = gpu_release,
@@ -42,7 +42,8 @@ Device *cuda_device(Arena *arena, int number, Device *cpu) {
                            .copy = gpu_copy,
                            .wait = gpu_wait,
                            .load = sequence_load,
-                           .run = sequence_run};
+                           .run = sequence_run,
+                           .prepare_on_host = fall_back};
     gpu->pool = pool_new(arena, arena_context(arena)->settings.threads);
     gpu_open(gpu, number);
     gpu_open_compiler(gpu);

@@ -27,7 +27,7 @@ static void find_invariants(ResidualSupplier *s) {
     for (int id = 0; id < forward->nodes.count; id++) {
         const Node *n = forward->nodes.items[id];
         /* In a branch nothing repeats, so only names and constants are worth building twice. */
-        const bool is_worth_it = s->iteration || n->x_count == 0 || str_equal(n->op->name, "Identity");
+        const bool is_worth_it = is_loop(s->node) || n->x_count == 0 || str_equal(n->op->name, "Identity");
         bool is_invariant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
         for (int i = 0; i < n->x_count; i++) {
             is_invariant &= s->is_invariant[n->x[i]->id];
@@ -68,8 +68,8 @@ static void rebuild(ResidualSupplier *s, Value value) {
 
 static Value fetch_kept(const ResidualSupplier *s, Value value) {
     Value kept = flow_keep(s->node, s->function, value);
-    return s->iteration ? list_get(s->graph, kept, s->iteration, value->type, shape_constant(s->graph, kept->shape))
-                        : kept;
+    return is_loop(s->node) ? list_get(s->graph, kept, s->iteration, value->type, shape_constant(s->graph, kept->shape))
+                            : kept;
 }
 
 static Value supply(ResidualSupplier *s, Value value) {
@@ -185,5 +185,5 @@ void supply_residuals(Function *backward, Node *forward, int function, Value ite
                      forward_value_behind(&s, parameter) ? supply(&s, captures.items[i]) : captures.items[i]);
         }
     }
-    move_forward(g, first_new, iteration ? iteration->node->id + 1 : 0);
+    move_forward(g, first_new, is_loop(forward) ? iteration->node->id + 1 : 0);
 }

@@ -101,7 +101,7 @@ static void gate(Unwinding *u) {
 
 static void apply_rule(Unwinding *u, const Node *n) {
     const TapeOptions *options = &u->walk.tape->options;
-    const bool is_custom = n->rule && n->rule->apply;
+    const bool is_custom = applies_custom_rule(n);
     bool any_wanted = false;
     u->dx.count = u->wanted.count = 0;
     for (int i = 0; i < n->x_count; i++) {
@@ -145,7 +145,7 @@ static void unwind_node(Unwinding *u, const Node *n) {
         return;
     }
     set_origin_to_gradient(u->into->arena, n);
-    if (n->rule && !n->rule->apply) {
+    if (has_lost_rule(n)) {
         report_lost_rule(u->into->arena, n, u->dy.items, &u->walk.tape->options);
     }
     if (!is_transparent(n)) {

@@ -27,12 +27,7 @@ Walk walk_begin(const Tape *tape) {
 }
 
 bool is_transparent(const Node *n) {
-    return n->is_composite && !(n->rule && n->rule->apply) && !(n->op->gradient && !n->op->infer);
-}
-
-/* Its forward ops may cut the path, and the walk must still come to it and say what was lost. */
-static bool has_lost_rule(const Node *n) {
-    return n->rule && !n->rule->apply;
+    return n->is_composite && !applies_custom_rule(n) && !(n->op->gradient && !n->op->infer);
 }
 
 bool passes_back(const Walk *walk, Value y) {
@@ -48,6 +43,7 @@ bool *walk_record(const Walk *walk, const Value *sources, int count) {
         const bool inputs_vary = any_marked(varies, n->x, n->x_count);
         for (int i = 0; i < n->y_count; i++) {
             Value y = n->y[i];
+            /* The forward ops of a lost rule may cut the path, and the walk must still reach the node to report it. */
             varies[y->id] |=
                 passes_back(walk, y) && (is_transparent(n) && !has_lost_rule(n) ? varies[y->inner->id] : inputs_vary);
         }

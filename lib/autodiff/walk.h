@@ -24,6 +24,16 @@ bool *walk_ancestors(const Walk *walk, bool by_any_path);
 /* Whether the gradient of an output goes on into its node. */
 bool passes_back(const Walk *walk, Value y);
 
+/* Whether a model or a configuration gave the node a gradient rule that can be applied. */
+static inline bool applies_custom_rule(const Node *n) {
+    return n->rule && n->rule->apply;
+}
+
+/* Whether the node had a custom gradient rule whose code was not saved with the model. */
+static inline bool has_lost_rule(const Node *n) {
+    return n->rule && !n->rule->apply;
+}
+
 /* A composite node without a rule hands its outputs' gradients to the values inside it. */
 bool is_transparent(const Node *n);
 

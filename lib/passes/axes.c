@@ -54,7 +54,7 @@ static bool is_sum_over_tiles(const Step *step, int output) {
     if (step->kind == STEP_MAP) {
         return step->map.results[output].reduction == REDUCE_SUM && type_in(view_type(step->outputs[output]), FLOATS);
     }
-    return step->input_count == 2;
+    return step->kind != STEP_POOLING && !has_matmul_epilogue(step);
 }
 
 static int64_t extent_of(const Step *step) {

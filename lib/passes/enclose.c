@@ -107,7 +107,7 @@ typedef VECTOR(View) Views;
 
 void enclose_run(Lowering *l, const Steps *run, int count, const int *uses) {
     Arena *arena = l->arena;
-    Encloser e = {l, {.arena = arena}, arena_child(arena), count};
+    Encloser e = {l, {.arena = arena, .limits = l->limits}, arena_child(arena), count};
     for (int at = 0; at < run->count; at++) {
         PUSH(arena, &e.body.steps, tile_of_step(&e, run->items[at]));
     }

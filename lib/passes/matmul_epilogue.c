@@ -18,7 +18,7 @@ static bool absorb(Arena *arena, const BufferFacts *facts, Step *sum, int side) 
     const Step *matmul = of_matmul->producer;
     View epilogue = sum->inputs[!side];
     const BufferFacts *of_epilogue = &facts[epilogue.buffer->id];
-    if (!matmul || matmul->kind != STEP_MATMUL || matmul->input_count > 2 || of_matmul->reads > 1 ||
+    if (!matmul || matmul->kind != STEP_MATMUL || has_matmul_epilogue(matmul) || of_matmul->reads > 1 ||
         !view_is_whole(sum->inputs[side]) || sum->inputs[side].buffer->kind != BUFFER_SCRATCH ||
         (of_epilogue->producer && of_epilogue->producer->kind == STEP_MAP)) {
         return false;

@@ -108,12 +108,13 @@ static void restore_inputs(Rematerializer *r, int reader) {
 Rematerializer remat_begin(Arena *arena, const Lowering *l) {
     Arena *scratch = arena_child(arena);
     const int count = l->buffers.count;
-    Rematerializer r = {scratch,
-                        &l->steps,
-                        {arena, .buffers = {CLONE_ARRAY(arena, Buffer *, l->buffers.items, count), count, count}},
-                        NEW_ARRAY(scratch, LiveRange, count),
-                        count,
-                        NEW_ARRAY(scratch, int, l->steps.count)};
+    Rematerializer r = {
+        scratch,
+        &l->steps,
+        {arena, .buffers = {CLONE_ARRAY(arena, Buffer *, l->buffers.items, count), count, count}, .limits = l->limits},
+        NEW_ARRAY(scratch, LiveRange, count),
+        count,
+        NEW_ARRAY(scratch, int, l->steps.count)};
     if (l->steps.count > 0) {
         find_live_ranges(&r);
         find_peak(&r);

@@ -125,7 +125,8 @@ void remat_cheap_values(Lowering *l, Eagerness eagerness) {
     }
     Rematerializer r = remat_begin(l->arena, l);
     const CheapRemat c = {&r, NEW_ARRAY(r.scratch, RematPrice, l->buffers.count),
-                          l->is_for_gpu ? STORING_ALLOWANCE : FUSING_ALLOWANCE, eagerness == EAGERLY ? 0 : STEP_TIME};
+                          l->limits.remat_goes_through_memory ? STORING_ALLOWANCE : FUSING_ALLOWANCE,
+                          eagerness == EAGERLY ? 0 : STEP_TIME};
     const bool overflows = waiting_bytes(&r, false)[r.peak] >= cached;
     for (int at = 0; at < r.peak && overflows; at++) {
         if (l->steps.items[at]->output_count > 0) {

@@ -26,16 +26,16 @@ typedef struct Linker {
 static LoweredStage lower_and_fuse(Arena *arena, const StageCall *call, Fusion fusion) {
     LoweredStage lowered = specialize_stage(arena, call);
     prune_steps(&lowered.lowering);
-    if (call->style == PLAN_TUNED) {
+    if (call->runtime->style == PLAN_TUNED) {
         unroll_short_axes(&lowered.lowering);
-        if (!lowered.lowering.is_for_gpu) { /* a GPU would have to copy the addend first */
+        if (!lowered.lowering.limits.matmul_lacks_epilogue) { /* a GPU would have to copy the addend first */
             fuse_matmul_epilogues(&lowered.lowering);
         }
         fuse_producers(&lowered.lowering, fusion);
     }
-    if (call->style == PLAN_TUNED && fusion == FUSE_FREELY) {
+    if (call->runtime->style == PLAN_TUNED && fusion == FUSE_FREELY) {
         fuse_siblings(&lowered.lowering, fusion);
-        remat_cheap_values(&lowered.lowering, call->eagerness);
+        remat_cheap_values(&lowered.lowering, call->runtime->eagerness);
     }
     return lowered;
 }
@@ -89,7 +89,7 @@ static void find_last_chunks(Linker *k) {
     const Stage *stage = k->call->stage;
     for (int at = 0; at < stage->nodes.count; at++) {
         for (int i = 0; i < stage->nodes.items[at]->x_count; i++) {
-            k->last_chunks[source_of(k, stage->nodes.items[at]->x[i])->id] = at / k->call->chunk_nodes;
+            k->last_chunks[source_of(k, stage->nodes.items[at]->x[i])->id] = at / k->call->runtime->chunk_nodes;
         }
     }
     for (int i = 0; i < stage->outputs.count; i++) {
@@ -100,8 +100,8 @@ static void find_last_chunks(Linker *k) {
 /* A piece is a stage of its own. What is known stays known, as a key. */
 static Stage cut_chunk(Linker *k, int index) {
     const Nodes *all = &k->call->stage->nodes;
-    const int first = index * k->call->chunk_nodes;
-    Stage chunk = {{all->items + first, (int)min_i64(all->count - first, k->call->chunk_nodes)}};
+    const int first = index * k->call->runtime->chunk_nodes;
+    Stage chunk = {{all->items + first, (int)min_i64(all->count - first, k->call->runtime->chunk_nodes)}};
     for (int at = 0; at < chunk.nodes.count; at++) {
         const Node *n = chunk.nodes.items[at];
         for (int i = 0; i < n->x_count; i++) {
@@ -166,17 +166,17 @@ static void add_chunk(Linker *k, int index, Fusion fusion) {
 
 LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
     const Stage *stage = call->stage;
-    if (stage->nodes.count <= call->chunk_nodes) {
+    if (stage->nodes.count <= call->runtime->chunk_nodes) {
         return lower_and_fuse(arena, call, fusion);
     }
-    LoweredStage result = lowered_stage_new(arena, stage);
+    LoweredStage result = lowered_stage_new(arena, call);
     Arena *scratch = arena_child(arena);
     const int value_count = call->staging->graph->value_count;
     Linker k = {call, scratch, &result.lowering, NEW_ARRAY(scratch, int, value_count),
                 NEW_ARRAY(scratch, Handover *, value_count)};
     take_stage_inputs(&k, result.inputs);
     find_last_chunks(&k);
-    for (int index = 0; index < ceil_div(stage->nodes.count, call->chunk_nodes); index++) {
+    for (int index = 0; index < ceil_div(stage->nodes.count, call->runtime->chunk_nodes); index++) {
         add_chunk(&k, index, fusion);
     }
     for (int i = 0; i < stage->outputs.count; i++) {

@@ -29,7 +29,9 @@ RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number) {
     return value;
 }
 
-static void compile(const ControlStep *step, const Function *f, const bool *live, Call *callee) {
+static void compile(const ControlStep *step, int function, Call *callee) {
+    const Function *f = &step->node->flow->functions[function];
+    const bool is_condition = is_loop(step->node) && function == LOOP_CONDITION;
     Values parameters = {0};
     Values results = {0};
     for (int i = 0; i < f->parameters.count; i++) {
@@ -38,16 +40,15 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
         }
     }
     for (int i = 0; i < f->results.count; i++) {
-        if (!live || live[i]) {
+        if (is_condition || step->live_results[i]) {
             PUSH(step->arena, &results, f->results.items[i]);
         }
     }
-    const bool is_condition = !live;
     for (int i = 0; !is_condition && i < step->matmuls.matmul_operands.count; i++) {
         PUSH(step->arena, &results, step->matmuls.matmul_operands.items[i]);
     }
     *callee = (Call){step->node,
-                     program_new(step->arena, step->runtime, f->graph, &parameters, &results),
+                     program_new_nested(step->arena, step->runtime, f->graph, &parameters, &results),
                      parameters,
                      results,
                      NEW_ARRAY(step->arena, RuntimeTensor *, parameters.count),
@@ -55,11 +56,11 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
 }
 
 /* Returns the live results and then the totals' factors, held by the caller. `live` is NULL for a condition. */
-static RuntimeTensor **call(const ControlStep *step, int function, const bool *live, RuntimeTensor *const *inputs) {
+static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor *const *inputs) {
     const Function *f = &step->node->flow->functions[function];
     Call *callee = &step->calls[function];
     if (!callee->program) {
-        compile(step, f, live, callee);
+        compile(step, function, callee);
     }
     for (int i = 0, count = 0; i < f->parameters.count; i++) {
         if (f->parameters.items[i]) {
@@ -88,14 +89,14 @@ static void run_branch(ControlStep *step) {
     const int64_t chosen = step->x[0]->tensor.type == TYPE_BOOL ? !selector
                            : selector < 0                       ? last
                                                                 : min_i64(selector, last);
-    RuntimeTensor **results = call(step, (int)chosen, step->live_results, step->x);
+    RuntimeTensor **results = call(step, (int)chosen, step->x);
     for (int i = 0; i < step->node->y_count; i++) {
         step->y[i] = step->live_results[i] ? *results++ : NULL;
     }
 }
 
 static bool goes_on(const ControlStep *step) {
-    RuntimeTensor *condition = *call(step, LOOP_CONDITION, NULL, step->state);
+    RuntimeTensor *condition = *call(step, LOOP_CONDITION, step->state);
     const bool holds = only_integer(step, condition);
     runtime_tensor_release(step->runtime, condition);
     return holds;
@@ -110,7 +111,7 @@ static void release_all(Runtime *runtime, RuntimeTensor **tensors, int count) {
 
 static void run_iteration(ControlStep *step) {
     const int carried = step->node->flow->carried;
-    RuntimeTensor **results = call(step, LOOP_BODY, step->live_results, step->state);
+    RuntimeTensor **results = call(step, LOOP_BODY, step->state);
     for (int i = 0; i + 1 < step->node->y_count; i++) {
         RuntimeTensor *result = step->live_results[i] ? *results++ : NULL;
         if (result && i < carried) {

@@ -93,15 +93,14 @@ static int64_t room_beside_constants(const Remote *remote, const Lowering *l) {
     return room;
 }
 
-/* The function of a loop or a branch is planned in its node's name. */
-static bool is_last_stage(const Arena *arena, const StageCall *call) {
-    return !arena_context(arena)->origin &&
-           call->stage == &call->staging->stages.items[call->staging->stages.count - 1];
+/* Whether the computation ends with this stage. */
+static bool is_last_stage(const StageCall *call) {
+    return !call->is_nested && call->stage == &call->staging->stages.items[call->staging->stages.count - 1];
 }
 
-static bool is_whole_computation(const Arena *arena, const StageCall *call) {
-    return is_last_stage(arena, call) && call->staging->stages.count == 2 &&
-           call->staging->stages.items[0].nodes.count == 0;
+/* Whether no other stage, loop or branch runs before or after this stage. Stage 0 holds control ops only. */
+static bool is_whole_computation(const StageCall *call) {
+    return is_last_stage(call) && call->staging->stages.count == 2 && call->staging->stages.items[0].nodes.count == 0;
 }
 
 /* A block lasts as long as any result in it, so it suits only those of the last stage, which are let go together. */
@@ -113,7 +112,7 @@ static void choose_layout(Plan *plan, const StageCall *call) {
     for (int i = 0; i < call->stage->outputs.count; i++) {
         bytes += (double)buffer_bytes(plan->lowered.outputs[i].buffer);
     }
-    if (is_last_stage(l->arena, call) && call->side == ON_HOST && bytes < MAX_ELEMENTS &&
+    if (is_last_stage(call) && call->runtime->home == ON_HOST && bytes < MAX_ELEMENTS &&
         SMALLEST_GAIN * bytes > (double)plan->layout.arena_bytes) {
         const MemoryLayout shared = assign_buffers(l, RESULTS_SHARE_BLOCK);
         plan->layout = needed_with(plan, shared) < needed_bytes(plan) ? shared : plan->layout;
@@ -121,11 +120,11 @@ static void choose_layout(Plan *plan, const StageCall *call) {
 }
 
 /* The plan lives in the arena of its steps. */
-static Plan *lay_out(Runtime *runtime, const StageCall *call, LoweredStage lowered) {
+static Plan *lay_out(const StageCall *call, LoweredStage lowered) {
     const Lowering *l = &lowered.lowering;
     Plan *plan = NEW(l->arena, Plan);
-    *plan = (Plan){runtime, call->stage, lowered};
-    plan->room = room_beside_constants(runtime->device->remote, l);
+    *plan = (Plan){call->runtime, call->stage, lowered};
+    plan->room = room_beside_constants(call->runtime->device->remote, l);
     choose_layout(plan, call);
     for (int at = 0; at < l->steps.count; at++) {
         const Step *step = l->steps.items[at];
@@ -141,7 +140,6 @@ static Plan *lay_out(Runtime *runtime, const StageCall *call, LoweredStage lower
 
 /* The search for a plan that fits. Its choices do not depend on the limit, so the need that it reports is enough. */
 typedef struct RematSearch {
-    Runtime *runtime;
     const StageCall *call;
     LoweredStage ungrouped;
     int64_t fewest_bytes;
@@ -154,10 +152,10 @@ static Plan *search_round(Arena *arena, RematSearch *s) {
     do {
         LoweredStage lowered = s->ungrouped;
         lowered.lowering = remat_checkpoints(arena_child(arena), &s->ungrouped.lowering, segments);
-        if (s->call->style == PLAN_TUNED) {
+        if (s->call->runtime->style == PLAN_TUNED) {
             fuse_siblings(&lowered.lowering, FUSE_SPARINGLY);
         }
-        Plan *plan = lay_out(s->runtime, s->call, lowered);
+        Plan *plan = lay_out(s->call, lowered);
         if (fits(plan)) {
             return plan;
         }
@@ -171,8 +169,8 @@ static Plan *search_round(Arena *arena, RematSearch *s) {
 }
 
 /* Each round starts from the best of the round before, and works on the peak that is then the highest. */
-static Plan *rematerializing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t usual_bytes) {
-    RematSearch s = {runtime, call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
+static Plan *rematerializing_plan(Arena *arena, const StageCall *call, int64_t usual_bytes) {
+    RematSearch s = {call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
     for (int round = 0; round < REMAT_ROUNDS; round++) {
         Plan *plan = search_round(arena, &s);
         if (plan) {
@@ -184,31 +182,31 @@ static Plan *rematerializing_plan(Arena *arena, Runtime *runtime, const StageCal
         s.ungrouped.lowering = remat_checkpoints(arena, &s.ungrouped.lowering, s.best);
     }
     const int64_t needed = min_i64(s.fewest_bytes, usual_bytes);
-    const Remote *remote = runtime->device->remote;
+    const Remote *remote = call->runtime->device->remote;
     const int64_t room = room_beside_constants(remote, &s.ungrouped.lowering);
     if (remote && needed > room) {
         fail_as(arena, FAILURE_MEMORY_LIMIT, "the computation needs at least %s of memory, and %s has %s to spare",
                 byte_size_text(arena, (double)(needed + remote->capacity - room)), remote->name,
                 byte_size_text(arena, (double)remote->capacity));
     }
-    fail_for_memory(arena, "the computation", needed, is_whole_computation(arena, call));
+    fail_for_memory(arena, "the computation", needed, is_whole_computation(call));
 }
 
-Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
+Plan *plan_new(Arena *arena, const StageCall *call) {
+    Runtime *runtime = call->runtime;
     LoweredStage lowered = lower_stage(arena_child(arena), call, FUSE_FREELY);
-    if (call->style == PLAN_TUNED && runtime->device->kernels[STEP_BATCH_TILES]) {
-        tile_batches(&lowered.lowering, call->eagerness);
+    if (call->runtime->style == PLAN_TUNED && device_has_kernel(runtime->device, STEP_BATCH_TILES)) {
+        tile_batches(&lowered.lowering, call->runtime->eagerness);
     }
-    Plan *plan = lay_out(runtime, call, lowered);
+    Plan *plan = lay_out(call, lowered);
     if (!fits(plan)) {
         const int64_t bytes = needed_bytes(plan);
         arena_free(plan->lowered.lowering.arena);
-        plan = rematerializing_plan(arena, runtime, call, bytes);
+        plan = rematerializing_plan(arena, call, bytes);
     }
     const Lowering *l = &plan->lowered.lowering;
     if (runtime->device->remote) {
-        plan->host_scalars =
-            is_whole_computation(arena, call) ? NULL : host_scalars_new(runtime, call->stage, &plan->lowered);
+        plan->host_scalars = is_whole_computation(call) ? NULL : host_scalars_new(runtime, call->stage, &plan->lowered);
         plan->sequence = runtime->device->remote->load(l->arena, runtime->device, plan->launches, l->steps.count);
     }
     if (runtime->is_profiling) {

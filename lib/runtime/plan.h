@@ -7,7 +7,7 @@
 typedef struct Plan Plan;
 
 /* A plan that would pass the memory limit recomputes values instead of keeping them. Fails if that is not enough. */
-Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call);
+Plan *plan_new(Arena *arena, const StageCall *call);
 
 /* Sets each output to a new runtime tensor. */
 void plan_run(Plan *plan, RuntimeTensor *const *inputs, RuntimeTensor **outputs);

@@ -28,10 +28,12 @@ struct Program {
     RuntimeTensor **arguments; /* of program_run, and */
     RuntimeTensor **kept;      /* its results */
     const Tensor **results;
+    bool is_nested;
     bool is_running; /* stays set after a failure */
 };
 
-Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs) {
+static Program *new_program(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
+                            const Values *outputs) {
     Program *p = NEW(arena, Program);
     *p = (Program){arena,    runtime,       stage_graph(arena, graph, inputs, outputs),
                    *outputs, inputs->count, .key.arena = arena};
@@ -46,6 +48,17 @@ Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const V
     p->slots = NEW_ARRAY(arena, RuntimeTensor *, p->staging.slot_count);
     p->rebuilt = NEW_ARRAY(arena, Value, graph->value_count);
     p->results = NEW_ARRAY(arena, const Tensor *, outputs->count);
+    return p;
+}
+
+Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs) {
+    return new_program(arena, runtime, graph, inputs, outputs);
+}
+
+Program *program_new_nested(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
+                            const Values *outputs) {
+    Program *p = new_program(arena, runtime, graph, inputs, outputs);
+    p->is_nested = true;
     return p;
 }
 
@@ -68,9 +81,8 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
         cache->arena = fresh;
         cache->plans = (HashMap){0};
     }
-    plan = plan_new(cache->arena, p->runtime,
-                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->chunk_nodes,
-                                 p->rebuilt, p->runtime->home, p->runtime->eagerness});
+    plan =
+        plan_new(cache->arena, &(StageCall){&p->staging, stage, cache->inputs, p->runtime, p->is_nested, p->rebuilt});
     hash_map_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
     return plan;
 }

@@ -10,6 +10,10 @@ typedef struct Program Program;
 /* The graph must outlive the program. */
 Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs);
 
+/* Makes a program that a loop or a branch calls. The planner then knows that its results are not the final ones. */
+Program *program_new_nested(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
+                            const Values *outputs);
+
 /* The results, one for each output, last until the next run. */
 const Tensor *const *program_run(Program *program, const Tensor *const *inputs);
 

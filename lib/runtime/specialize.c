@@ -164,8 +164,9 @@ static void forget_constants(Specializer *s, const Stage *stage) {
     }
 }
 
-LoweredStage lowered_stage_new(Arena *arena, const Stage *stage) {
-    return (LoweredStage){{.arena = arena},
+LoweredStage lowered_stage_new(Arena *arena, const StageCall *call) {
+    const Stage *stage = call->stage;
+    return (LoweredStage){{.arena = arena, .limits = call->runtime->device->limits},
                           NEW_ARRAY(arena, Buffer *, stage->inputs.count),
                           NEW_ARRAY(arena, View, stage->outputs.count),
                           NEW_ARRAY(arena, const Tensor *, stage->outputs.count)};
@@ -175,14 +176,10 @@ LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
     const Origin *outer = set_origin(arena, NULL);
     const Stage *stage = call->stage;
     Value *rebuilt = call->rebuilt;
-    LoweredStage result = lowered_stage_new(arena, stage);
-    Specializer s = {call->staging,
-                     call->style,
-                     arena_child(arena),
-                     graph_new(arena, call->staging->graph->catalog),
-                     rebuilt,
-                     .lowering = &result.lowering};
-    result.lowering.is_for_gpu = call->side == ON_REMOTE;
+    LoweredStage result = lowered_stage_new(arena, call);
+    Specializer s = {
+        call->staging, call->runtime->style,        arena_child(arena), graph_new(arena, call->staging->graph->catalog),
+        rebuilt,       .lowering = &result.lowering};
     s.key.arena = s.scratch;
     forget_constants(&s, stage);
     for (int i = 0; i < stage->inputs.count; i++) {

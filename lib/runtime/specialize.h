@@ -10,11 +10,9 @@ typedef struct StageCall {
     const Staging *staging;
     const Stage *stage;
     RuntimeTensor *const *inputs;
-    PlanStyle style;
-    int chunk_nodes;
+    Runtime *runtime;
+    bool is_nested; /* The stage belongs to a function of a loop or a branch, so more work follows it. */
     Value *rebuilt; /* working space, with an entry for each value of the staged graph */
-    MemorySide side;
-    Eagerness eagerness;
 } StageCall;
 
 typedef struct LoweredStage {
@@ -25,7 +23,7 @@ typedef struct LoweredStage {
 } LoweredStage;
 
 /* One with no steps yet. */
-LoweredStage lowered_stage_new(Arena *arena, const Stage *stage);
+LoweredStage lowered_stage_new(Arena *arena, const StageCall *call);
 
 LoweredStage specialize_stage(Arena *arena, const StageCall *call);
 

@@ -152,7 +152,7 @@ View lower_reduce(Lowering *l, Reduction reduction, View x, uint32_t axes) {
 static View with_one_batch_axis(Lowering *l, View x, bool is_by_rows) {
     const int rank = x.shape->rank;
     View joined = x;
-    if (!l->is_for_gpu || view_footprint(x) < view_count(x) ||
+    if (!l->limits.matmul_has_one_batch_axis || view_footprint(x) < view_count(x) ||
         view_reshape(l->arena, &joined,
                      &SHAPE(shape_span(x.shape, 0, rank - 2), x.shape->dims[rank - 2], x.shape->dims[rank - 1]))) {
         return x;

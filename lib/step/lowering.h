@@ -9,7 +9,7 @@ typedef struct Lowering {
     Arena *arena;
     Steps steps;
     VECTOR(Buffer *) buffers;
-    bool is_for_gpu;
+    DeviceLimits limits; /* The limits of the device that will run the steps. */
 } Lowering;
 
 /* Gives the buffer its id. */

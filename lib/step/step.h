@@ -163,6 +163,10 @@ static inline View step_operand(const Step *step, int operand) {
     return operand < step->input_count ? step->inputs[operand] : step->outputs[operand - step->input_count];
 }
 
+static inline bool has_matmul_epilogue(const Step *step) {
+    return step->kind == STEP_MATMUL && step->input_count == 3;
+}
+
 static inline int64_t window_inputs(const Window *window) {
     return window->axes[0].input * window->axes[1].input * window->axes[2].input;
 }
