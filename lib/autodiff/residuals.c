@@ -1,6 +1,7 @@
 /* Gives a backward function the forward values that it reads. */
 #include "autodiff/flow.h"
 #include "base/text.h"
+#include "graph/copy.h"
 #include "ops/formula.h"
 #include "ops/list.h"
 
@@ -39,46 +40,20 @@ static void find_invariants(ResidualSupplier *s) {
     }
 }
 
-/* Builds a constant value again, with whatever of its past is not there yet. */
-static void rebuild(ResidualSupplier *s, Value value) {
-    Arena *arena = s->graph->arena;
-    const Origin *outer = arena_context(arena)->origin;
-    Nodes path = {0};
-    PUSH(arena, &path, value->node);
-    while (!s->supplied[value->id]) {
-        const Node *n = path.items[path.count - 1];
-        Value *x = NEW_ARRAY(arena, Value, n->x_count);
-        int ready = 0;
-        while (ready < n->x_count && (x[ready] = s->supplied[n->x[ready]->id])) {
-            ready++;
-        }
-        if (ready < n->x_count) {
-            PUSH(arena, &path, n->x[ready]->node);
-            continue;
-        }
-        set_origin(arena, n->origin);
-        const Node *again = graph_add(s->graph, n->op, n->attrs, x, n->x_count);
-        for (int i = 0; i < n->y_count; i++) {
-            s->supplied[n->y[i]->id] = again->y[i];
-        }
-        path.count--;
-    }
-    set_origin(arena, outer);
-}
-
 static Value fetch_kept(const ResidualSupplier *s, Value value) {
     Value kept = flow_keep(s->node, s->function, value);
     return is_loop(s->node) ? list_get(s->graph, kept, s->iteration, value->type, shape_constant(s->graph, kept->shape))
                             : kept;
 }
 
-static Value supply(ResidualSupplier *s, Value value) {
+static Value supply(const ResidualSupplier *s, Value value) {
     while (str_equal(value->node->op->name, "Identity") && !value->node->rule) {
         value = value->node->x[0];
     }
     if (s->is_invariant[value->id]) {
-        rebuild(s, value);
-    } else if (!s->supplied[value->id]) {
+        return copier_copy_value(&(GraphCopier){s->graph, s->graph->arena, s->supplied}, value);
+    }
+    if (!s->supplied[value->id]) {
         s->supplied[value->id] = fetch_kept(s, value);
     }
     return s->supplied[value->id];

@@ -1,5 +1,6 @@
 #include "runtime/loop_matmuls.h"
 
+#include "graph/copy.h"
 #include "runtime/program.h"
 
 #include <string.h>
@@ -93,9 +94,8 @@ static Program *compile_adder(Arena *arena, Runtime *runtime, const LoopMatmul *
     for (int i = 0; i < ADDER_INPUTS; i++) {
         x[i] = graph_input(g, m->sum->y[0]->type, &UNKNOWN_SHAPE);
     }
-    const Origin *outer = set_origin(arena, m->matmul->origin);
-    Value matmul = graph_add(g, m->matmul->op, m->matmul->attrs, x, MATMUL_OPERANDS)->y[0];
-    set_origin(arena, m->sum->origin);
+    Value matmul = graph_copy_node(g, m->matmul, x)->y[0];
+    const Origin *outer = set_origin(arena, m->sum->origin);
     Value sum = APPLY(g, "AddV2", x[ACCUMULATOR], matmul);
     set_origin(arena, outer);
     return program_new_nested(arena, runtime, g, &(Values){x, ADDER_INPUTS, ADDER_INPUTS}, &(Values){&sum, 1, 1});

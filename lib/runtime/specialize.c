@@ -1,6 +1,7 @@
 #include "runtime/specialize.h"
 
 #include "base/text.h"
+#include "graph/copy.h"
 
 /* Constants up to this size are merged by their contents. */
 enum { SMALL_CONSTANT_BYTES = 128 };
@@ -10,11 +11,9 @@ typedef struct Specializer {
     PlanStyle style;
     Arena *scratch;
     Graph *graph;
-    Value *rebuilt;
+    GraphCopier copier;
     HashMap constants;
-    HashMap nodes;
     Text key;
-    Values operands;
     VECTOR(View) views; /* by the id of a rebuilt value; no buffer until it is first needed */
     Lowering *lowering;
 } Specializer;
@@ -24,10 +23,6 @@ static View *view_slot(Specializer *s, Value value) {
         PUSH(s->scratch, &s->views, (View){0});
     }
     return &s->views.items[value->id];
-}
-
-static void remember(Specializer *s, HashMap *table, const void *value) {
-    hash_map_store(s->scratch, table, arena_copy(s->scratch, s->key.data, s->key.size), s->key.size, value);
 }
 
 static Value shared_constant(Specializer *s, const Tensor *tensor) {
@@ -43,7 +38,8 @@ static Value shared_constant(Specializer *s, const Tensor *tensor) {
     Value constant = hash_map_find(&s->constants, s->key.data, s->key.size);
     if (!constant) {
         constant = graph_constant(s->graph, tensor);
-        remember(s, &s->constants, constant);
+        hash_map_store(s->scratch, &s->constants, arena_copy(s->scratch, s->key.data, s->key.size), s->key.size,
+                       constant);
     }
     return constant;
 }
@@ -60,51 +56,26 @@ static Value settled(Specializer *s, const Tensor *tensor, bool is_watched) {
 
 static Value counterpart(Specializer *s, Value original) {
     const Placement *p = placement_of(s->staging, original);
-    Value *rebuilt = &s->rebuilt[p->source->id];
+    Value *rebuilt = &s->copier.copies[p->source->id];
     if (!*rebuilt) {
         *rebuilt = settled(s, p->source->known, p->is_watched);
     }
     return *rebuilt;
 }
 
-static bool same_attrs(Attrs a, Attrs b) {
-    bool equal = a.count == b.count;
-    for (int i = 0; i < a.count && equal; i++) {
-        const Attr *other = attrs_find(b, a.items[i].name);
-        equal = other && attr_equal(&a.items[i], other);
-    }
-    return equal;
-}
-
-/* The node for `original` on the gathered operands: an equal one that is there already, or a new one. */
-static const Node *merged_node(Specializer *s, const Node *original) {
-    s->key.size = 0;
-    text_append(&s->key, &original->op, sizeof(const Op *));
-    text_append(&s->key, s->operands.items, s->operands.count * sizeof(Value));
-    const Node *n = hash_map_find(&s->nodes, s->key.data, s->key.size);
-    if (!n || !same_attrs(n->attrs, original->attrs) || s->graph->folding == FOLD_ALL) {
-        n = graph_add(s->graph, original->op, original->attrs, s->operands.items, s->operands.count);
-        if (s->style == PLAN_TUNED && !(n->op->flags & OP_IS_RANDOM)) {
-            remember(s, &s->nodes, n);
-        }
-    }
-    return n;
-}
-
-static void rebuild_node(Specializer *s, const Node *original) {
+static void specialize_node(Specializer *s, const Node *original) {
     set_origin(s->scratch, original->origin);
-    s->operands.count = 0;
     for (int i = 0; i < original->x_count; i++) {
         if (original->x[i]->type == TYPE_VARIANT) {
             fail(s->scratch, "gtape has no %s for lists", original->op->name);
         }
-        PUSH(s->scratch, &s->operands, counterpart(s, original->x[i]));
+        s->copier.copies[original->x[i]->id] = counterpart(s, original->x[i]);
     }
     s->graph->folding = s->style == PLAN_TUNED ? FOLD_SMALL : FOLD_INDICES;
     for (int i = 0; i < original->y_count; i++) {
         s->graph->folding = placement_of(s->staging, original->y[i])->must_fold ? FOLD_ALL : s->graph->folding;
     }
-    const Node *n = merged_node(s, original);
+    const Node *n = copier_copy_node(&s->copier, original);
     for (int i = 0; i < n->y_count; i++) {
         Value y = value_resolved(n->y[i]);
         if (y->known) {
@@ -113,7 +84,7 @@ static void rebuild_node(Specializer *s, const Node *original) {
             Value simpler = y->node->op->simplify(s->graph, y->node);
             y = simpler ? value_resolved(simpler) : y;
         }
-        s->rebuilt[original->y[i]->id] = y;
+        s->copier.copies[original->y[i]->id] = y;
     }
 }
 
@@ -159,7 +130,7 @@ static void forget_constants(Specializer *s, const Stage *stage) {
     for (int at = 0; at < stage->nodes.count; at++) {
         const Node *n = stage->nodes.items[at];
         for (int i = 0; i < n->x_count; i++) {
-            s->rebuilt[placement_of(s->staging, n->x[i])->source->id] = NULL;
+            s->copier.copies[placement_of(s->staging, n->x[i])->source->id] = NULL;
         }
     }
 }
@@ -177,9 +148,9 @@ LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
     const Stage *stage = call->stage;
     Value *rebuilt = call->rebuilt;
     LoweredStage result = lowered_stage_new(arena, call);
-    Specializer s = {
-        call->staging, call->runtime->style,        arena_child(arena), graph_new(arena, call->staging->graph->catalog),
-        rebuilt,       .lowering = &result.lowering};
+    Specializer s = {call->staging, call->runtime->style, arena_child(arena),
+                     graph_new(arena, call->staging->graph->catalog), .lowering = &result.lowering};
+    s.copier = (GraphCopier){s.graph, s.scratch, rebuilt, .merges_equal_nodes = s.style == PLAN_TUNED};
     s.key.arena = s.scratch;
     forget_constants(&s, stage);
     for (int i = 0; i < stage->inputs.count; i++) {
@@ -194,7 +165,7 @@ LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
         }
     }
     for (int i = 0; i < stage->nodes.count; i++) {
-        rebuild_node(&s, stage->nodes.items[i]);
+        specialize_node(&s, stage->nodes.items[i]);
     }
     lower_nodes(&s);
     for (int i = 0; i < stage->outputs.count; i++) {
