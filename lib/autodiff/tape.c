@@ -4,8 +4,10 @@
 #include "autodiff/lost.h"
 #include "autodiff/rules.h"
 #include "autodiff/walk.h"
+#include "graph/verify.h"
 #include "ops/formula.h"
 #include "ops/list.h"
+#include "step/verifier.h"
 
 typedef struct Unwinding {
     Walk walk;
@@ -188,6 +190,9 @@ Value *tape_gradients(const Tape *tape, const Value *upstream) {
     Value *gradients = tape_unwind(tape, g, inward);
     for (int i = 0; i < tape->sources.count; i++) {
         gradients[i] = conjugated(g, gradients[i]);
+    }
+    if (verification_is_on(g->arena)) {
+        graph_verify(g, "differentiation");
     }
     return gradients;
 }

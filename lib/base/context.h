@@ -31,6 +31,7 @@ typedef struct Settings {
     int64_t max_iterations; /* iterations of one loop */
     uint64_t seed;
     int64_t arena_limit; /* bytes in all arenas together */
+    bool verifies; /* Graphs and plans are verified after every transformation. This is slow, and is meant for tests. */
 } Settings;
 
 typedef enum {

@@ -57,7 +57,7 @@ static int64_t take_room(Assigner *a, const Buffer *buffer) {
     }
     best = best < 0 ? at_top : best;
     const int64_t start = best < 0 ? a->top : a->holes[best].start;
-    a->top = min_i64(max_i64(a->top, start + size), 32 * MAX_ELEMENTS); /* far past any memory limit, yet no overflow */
+    a->top = min_i64(max_i64(a->top, start + size), MAX_LAYOUT_BYTES);
     if (best >= 0) {
         a->holes[best].start += size;
         if (hole_size(a, best) <= 0) {

@@ -2,6 +2,7 @@
 #ifndef GTAPE_PASSES_PASSES_H
 #define GTAPE_PASSES_PASSES_H
 
+#include "step/layout.h"
 #include "step/lowering.h"
 
 /* Drops the steps that no output and no requirement depends on. */
@@ -54,13 +55,6 @@ typedef enum {
     RESULTS_SHARE_BLOCK, /* they lie in one block, where scratch buffers use the room of those that are not written yet
                           */
 } ResultPlacement;
-
-/* The block of results, if there is one, and then the arena of scratch buffers. */
-typedef struct MemoryLayout {
-    int64_t *offsets; /* by a buffer's id */
-    int64_t block_bytes;
-    int64_t arena_bytes;
-} MemoryLayout;
 
 MemoryLayout assign_buffers(const Lowering *l, ResultPlacement placement);
 

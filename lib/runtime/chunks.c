@@ -25,18 +25,8 @@ typedef struct Linker {
 
 static LoweredStage lower_and_fuse(Arena *arena, const StageCall *call, Fusion fusion) {
     LoweredStage lowered = specialize_stage(arena, call);
-    prune_steps(&lowered.lowering);
-    if (call->runtime->style == PLAN_TUNED) {
-        unroll_short_axes(&lowered.lowering);
-        if (!lowered.lowering.limits.matmul_lacks_epilogue) { /* a GPU would have to copy the addend first */
-            fuse_matmul_epilogues(&lowered.lowering);
-        }
-        fuse_producers(&lowered.lowering, fusion);
-    }
-    if (call->runtime->style == PLAN_TUNED && fusion == FUSE_FREELY) {
-        fuse_siblings(&lowered.lowering, fusion);
-        remat_cheap_values(&lowered.lowering, call->runtime->eagerness);
-    }
+    (fusion == FUSE_FREELY ? pipeline_fuse : pipeline_fuse_sparingly)(&lowered.lowering,
+                                                                      runtime_pass_options(call->runtime));
     return lowered;
 }
 
@@ -184,6 +174,6 @@ LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion) {
         result.outputs[i] = view_whole(arena, output->buffer, output->shape);
     }
     arena_free(scratch);
-    prune_steps(&result.lowering);
+    pipeline_join_chunks(&result.lowering);
     return result;
 }

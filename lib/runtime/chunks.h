@@ -3,7 +3,6 @@
 #ifndef GTAPE_RUNTIME_CHUNKS_H
 #define GTAPE_RUNTIME_CHUNKS_H
 
-#include "passes/passes.h"
 #include "runtime/specialize.h"
 
 /* The plain style fuses nothing. FUSE_SPARINGLY leaves grouping to the caller, since recomputation comes first. */

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "runtime/chunks.h"
+#include "runtime/dump.h"
 #include "runtime/host_scalars.h"
 
 /* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
@@ -107,14 +108,14 @@ static bool is_whole_computation(const StageCall *call) {
 static void choose_layout(Plan *plan, const StageCall *call) {
     enum { SMALLEST_GAIN = 32 }; /* as a part of the arena */
     const Lowering *l = &plan->lowered.lowering;
-    plan->layout = assign_buffers(l, RESULTS_APART);
+    plan->layout = pipeline_assign_buffers(l, RESULTS_APART);
     double bytes = 0;
     for (int i = 0; i < call->stage->outputs.count; i++) {
         bytes += (double)buffer_bytes(plan->lowered.outputs[i].buffer);
     }
     if (is_last_stage(call) && call->runtime->home == ON_HOST && bytes < MAX_ELEMENTS &&
         SMALLEST_GAIN * bytes > (double)plan->layout.arena_bytes) {
-        const MemoryLayout shared = assign_buffers(l, RESULTS_SHARE_BLOCK);
+        const MemoryLayout shared = pipeline_assign_buffers(l, RESULTS_SHARE_BLOCK);
         plan->layout = needed_with(plan, shared) < needed_bytes(plan) ? shared : plan->layout;
     }
 }
@@ -151,10 +152,8 @@ static Plan *search_round(Arena *arena, RematSearch *s) {
     Segments segments = s->best = NO_SEGMENTS;
     do {
         LoweredStage lowered = s->ungrouped;
-        lowered.lowering = remat_checkpoints(arena_child(arena), &s->ungrouped.lowering, segments);
-        if (s->call->runtime->style == PLAN_TUNED) {
-            fuse_siblings(&lowered.lowering, FUSE_SPARINGLY);
-        }
+        lowered.lowering = pipeline_checkpoint(arena_child(arena), &s->ungrouped.lowering, segments,
+                                               runtime_pass_options(s->call->runtime));
         Plan *plan = lay_out(s->call, lowered);
         if (fits(plan)) {
             return plan;
@@ -179,7 +178,7 @@ static Plan *rematerializing_plan(Arena *arena, const StageCall *call, int64_t u
         if (s.best.rematerialized == 0) {
             break;
         }
-        s.ungrouped.lowering = remat_checkpoints(arena, &s.ungrouped.lowering, s.best);
+        s.ungrouped.lowering = pipeline_checkpoint_round(arena, &s.ungrouped.lowering, s.best);
     }
     const int64_t needed = min_i64(s.fewest_bytes, usual_bytes);
     const Remote *remote = call->runtime->device->remote;
@@ -195,9 +194,7 @@ static Plan *rematerializing_plan(Arena *arena, const StageCall *call, int64_t u
 Plan *plan_new(Arena *arena, const StageCall *call) {
     Runtime *runtime = call->runtime;
     LoweredStage lowered = lower_stage(arena_child(arena), call, FUSE_FREELY);
-    if (call->runtime->style == PLAN_TUNED && device_has_kernel(runtime->device, STEP_BATCH_TILES)) {
-        tile_batches(&lowered.lowering, call->runtime->eagerness);
-    }
+    pipeline_tile(&lowered.lowering, runtime_pass_options(runtime));
     Plan *plan = lay_out(call, lowered);
     if (!fits(plan)) {
         const int64_t bytes = needed_bytes(plan);
@@ -205,6 +202,9 @@ Plan *plan_new(Arena *arena, const StageCall *call) {
         plan = rematerializing_plan(arena, call, bytes);
     }
     const Lowering *l = &plan->lowered.lowering;
+    if (runtime->dump.on_plan) { /* This comes first, since a remote device is about to take the constants. */
+        dump_plan(call, &plan->lowered, &plan->layout);
+    }
     if (runtime->device->remote) {
         plan->host_scalars = is_whole_computation(call) ? NULL : host_scalars_new(runtime, call->stage, &plan->lowered);
         plan->sequence = runtime->device->remote->load(l->arena, runtime->device, plan->launches, l->steps.count);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runtime/control.h"
+#include "runtime/dump.h"
 #include "runtime/plan.h"
 
 /* A stage whose shapes keep changing starts its cache afresh after this many plans. */
@@ -52,6 +53,9 @@ static Program *new_program(Arena *arena, Runtime *runtime, const Graph *graph, 
 }
 
 Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs) {
+    if (runtime->dump.on_graph) {
+        dump_graph(runtime, graph, outputs);
+    }
     return new_program(arena, runtime, graph, inputs, outputs);
 }
 

@@ -3,7 +3,7 @@
 #define GTAPE_RUNTIME_RUNTIME_H
 
 #include "base/hash_map.h"
-#include "passes/passes.h"
+#include "passes/pipeline.h"
 
 typedef enum {
     PLAN_TUNED,
@@ -50,6 +50,16 @@ typedef struct CallWatcher {
     void *argument;
 } CallWatcher;
 
+/* Receives text about a computation as it is compiled. Either function may be NULL, and then that text is not made.
+ * The text ends in a newline, and lasts only for the call. */
+typedef struct DumpHook {
+    /* Gets what a new program needs of its graph (graph/print.h), including the functions of loops and branches. */
+    void (*on_graph)(void *argument, const char *text);
+    /* Gets the steps of each new plan (step/print.h), before they first run. A cached plan is not reported again. */
+    void (*on_plan)(void *argument, const char *text);
+    void *argument;
+} DumpHook;
+
 enum { SIZE_CLASSES = 4 * 64 };
 
 typedef struct Runtime {
@@ -62,6 +72,7 @@ typedef struct Runtime {
     bool is_profiling;
     struct Holds *holds; /* NULL unless stopped values are being recorded or held */
     CallWatcher watcher;
+    DumpHook dump;
     Costs costs;
     HashMap costs_by_name[2]; /* for each pass */
     char *scratch;            /* aligned to a cache line */
@@ -80,6 +91,12 @@ typedef struct Runtime {
 } Runtime;
 
 Runtime *runtime_new(Arena *arena, Device *device, PlanStyle style);
+
+static inline PassOptions runtime_pass_options(const Runtime *runtime) {
+    return (PassOptions){.optimizes = runtime->style == PLAN_TUNED,
+                         .may_tile_batches = device_has_kernel(runtime->device, STEP_BATCH_TILES),
+                         .eagerness = runtime->eagerness};
+}
 
 /* Makes `scratch` at least this large. It may move. */
 void runtime_reserve(Runtime *runtime, int64_t bytes);

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "graph/copy.h"
+#include "graph/verify.h"
+#include "step/verifier.h"
 
 /* Constants up to this size are merged by their contents. */
 enum { SMALL_CONSTANT_BYTES = 128 };
@@ -166,6 +168,9 @@ LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
     }
     for (int i = 0; i < stage->nodes.count; i++) {
         specialize_node(&s, stage->nodes.items[i]);
+    }
+    if (verification_is_on(arena)) {
+        graph_verify(s.graph, "specialization");
     }
     lower_nodes(&s);
     for (int i = 0; i < stage->outputs.count; i++) {

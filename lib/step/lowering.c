@@ -237,6 +237,12 @@ View lower_step(Lowering *l, Step step, const View *inputs, int input_count, DTy
     return y;
 }
 
+Lowering batch_tile_body(Arena *arena, const BatchTiles *tiles) {
+    return (Lowering){arena,
+                      {(Step **)tiles->steps, tiles->step_count, tiles->step_count},
+                      {(Buffer **)tiles->buffers, tiles->buffer_count, tiles->buffer_count}};
+}
+
 void lowering_run(const Lowering *l, Device *device) {
     for (int i = 0; i < l->buffers.count; i++) {
         Buffer *buffer = l->buffers.items[i];

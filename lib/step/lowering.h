@@ -49,6 +49,9 @@ void lower_expect(Lowering *l, View condition, const char *complaint);
 /* Adds `step` with these inputs and a new output, which it returns. An empty output needs no step. */
 View lower_step(Lowering *l, Step step, const View *inputs, int input_count, DType type, Shape shape);
 
+/* Presents the steps and buffers of one batch tile as a lowering, for code that only reads them. */
+Lowering batch_tile_body(Arena *arena, const BatchTiles *tiles);
+
 /* Runs the steps at once, each buffer in memory of its own. */
 void lowering_run(const Lowering *l, Device *device);
 
