@@ -9,7 +9,7 @@ static Value *with_zeros(Graph *g, Value *gradients, const Values *sources) {
     return gradients;
 }
 
-/* The gradient by `sources` of the first gradients, weighted by the tangents. */
+/* Returns the gradient, with respect to `sources`, of the dot product of the `first` gradients with the tangents. */
 static Value *differentiate_again(const Tape *tape, const Value *first, const Value *tangents, Values sources) {
     Graph *g = tape->graph;
     Tape second = {.graph = g, .sources = sources, .held = tape->held, .options = tape->options};
@@ -38,7 +38,8 @@ Value *derive_gradients(const Tape *tape, const Value *upstream, int order) {
     return gradients;
 }
 
-/* Gradients are linear in the upstream gradient, so their gradient by it is the Jacobian, whatever its value. */
+/* Forward mode is reverse mode applied twice. A VJP is linear in its cotangent, so differentiating it with respect to a
+ * dummy cotangent gives the JVP, whatever the value of that dummy. */
 Value *derive_jvp(const Tape *tape, const Value *tangents) {
     Values probes = {0};
     for (int i = 0; i < tape->targets.count; i++) {

@@ -3,7 +3,7 @@
 #include "ops/formula.h"
 #include "ops/list.h"
 
-/* A tape over one function, by its parameters for the inputs that `chosen` marks. */
+/* Returns a tape over one function, whose sources are its parameters for the inputs that `chosen` marks. */
 static Tape tape_over(const Function *f, const bool *chosen, const TapeOptions *options) {
     Tape tape = {.graph = f->graph, .options = *options};
     for (int i = 0; i < f->parameters.count; i++) {
@@ -46,7 +46,7 @@ static Function backward_branch(Graph *g, const Backward *op, int branch, int ou
 
 static void branch_gradient(Graph *g, const Backward *op, const TapeOptions *options) {
     const Node *n = op->node;
-    const int outputs = n->y_count; /* it gains more as values are kept */
+    const int outputs = n->y_count; /* The node gains outputs below, as residuals are saved. */
     Function *branches = NEW_ARRAY(g->arena, Function, n->flow->function_count);
     for (int i = 0; i < n->flow->function_count; i++) {
         branches[i] = backward_branch(g, op, i, outputs, options);
@@ -57,12 +57,14 @@ static void branch_gradient(Graph *g, const Backward *op, const TapeOptions *opt
     }
 }
 
-/* The upstream gradient for a result of a loop's body. */
+/* Returns the cotangent for a result of a loop's body. The count of iterations sits among the outputs, and is
+ * skipped. */
 static Value result_gradient(const Backward *op, int result) {
     return op->dy[result + (result >= op->node->flow->carried)];
 }
 
-/* The inputs that vary on some iteration. */
+/* Marks the inputs that depend on a source in some iteration. A carried value can come to do so later, so this runs to
+ * a fixed point. */
 static bool *varying_inputs(Graph *g, const Backward *op, const TapeOptions *options) {
     const Flow *flow = op->node->flow;
     bool *varies = CLONE_ARRAY(g->arena, bool, op->varies, op->node->x_count);
@@ -79,7 +81,7 @@ static bool *varying_inputs(Graph *g, const Backward *op, const TapeOptions *opt
     return varies;
 }
 
-/* Of those, the ones that a gradient arrives at on some iteration. */
+/* Marks the inputs that depend on a source, and that a gradient also reaches in some iteration. */
 static bool *active_inputs(Graph *g, const Backward *op, const TapeOptions *options) {
     const Flow *flow = op->node->flow;
     const Function *body = &flow->functions[LOOP_BODY];
@@ -104,8 +106,9 @@ static bool *active_inputs(Graph *g, const Backward *op, const TapeOptions *opti
     return is_active;
 }
 
-/* The backward loop counts down, and carries a gradient for each active input: of the value as it was on that iteration
- * if it is carried, and else the sum so far. */
+/* Builds the body of the backward loop, which counts down and carries one gradient for each active input. For a carried
+ * input, that is the gradient of its value in the current iteration. For a captured input, it is the sum over the
+ * iterations so far. */
 static Function backward_body(Graph *g, const Backward *op, const bool *is_active, const TapeOptions *options) {
     Node *n = (Node *)op->node;
     const Function *body = &n->flow->functions[LOOP_BODY];
@@ -122,7 +125,8 @@ static Function backward_body(Graph *g, const Backward *op, const bool *is_activ
             const DType type = i < carried ? parameter->type : type_widened(parameter->type);
             Value gradient =
                 function_add_parameter(&backward, type, is_list(parameter) ? &UNKNOWN_SHAPE : parameter->shape);
-            const bool is_added_after = i >= carried && !is_list(parameter); /* the walk adds to a list in place */
+            /* The reverse walk adds to the gradient of a list in place, so that needs no addition here. */
+            const bool is_added_after = i >= carried && !is_list(parameter);
             PUSH(g->arena, &accumulators, is_added_after ? gradient : NULL);
             add_target(&tape, &upstream, i < carried ? body->results.items[i] : parameter,
                        is_added_after ? NULL : gradient);

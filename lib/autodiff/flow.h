@@ -1,4 +1,5 @@
-/* The gradient of a loop is a loop, and that of a branch is a branch. */
+/* Differentiates control flow. The gradient of a loop is a loop that runs backwards, and that of a branch is a
+ * branch. */
 #ifndef GTAPE_AUTODIFF_FLOW_H
 #define GTAPE_AUTODIFF_FLOW_H
 
@@ -7,9 +8,10 @@
 
 void flow_gradient(Graph *g, const Backward *op, const TapeOptions *options);
 
-/* A backward function is built as if it could read the forward one's values. This then gives it each that it needs:
- * computed again if that is the same on every iteration, and else kept by the forward node. `iteration` is NULL in a
- * branch; in a loop it must come before all that reads a forward value. */
+/* Gives a backward function its residuals. The function is first built as if it could read the forward function's
+ * values. This replaces each such read: a loop-invariant value is computed again, and any other is saved by the forward
+ * node. In a loop, `iteration` is the number of the forward iteration, and its node must come before every node that
+ * reads a forward value. A branch passes NULL. */
 void supply_residuals(Function *backward, Node *forward, int function, Value iteration);
 
 #endif

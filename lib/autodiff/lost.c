@@ -21,7 +21,7 @@ static bool is_number(Value value, double number) {
     return known_scalar(value, &known) && known == number;
 }
 
-/* The input that a node hands on with the same numbers, or NULL. */
+/* Returns the input that an output repeats with the same numbers, or NULL if there is none. */
 static Value handed_on(Value y) {
     const Node *n = y->node;
     if (IS_ONE_OF(n->op->name, "Identity", "IdentityN", "Snapshot", "StopGradient", "EnsureShape", "Reshape",
@@ -54,9 +54,10 @@ static bool wraps_identity(const Node *wrapper, int result) {
     return value != NULL;
 }
 
-/* Which values of a graph follow the numbers of some others, and which do so through a step. */
+/* Which values depend on the arguments of a custom gradient, and which do so through a step function, such as
+ * rounding. */
 typedef struct Influence {
-    int first; /* the id of the first value that is judged */
+    int first; /* The arrays begin at the value with this id. */
     bool *varies;
     bool *is_stepped;
 } Influence;
@@ -84,7 +85,8 @@ static bool has_step_function(const Node *n) {
     return holds;
 }
 
-/* A float that varies only through integers or booleans is a step too, as a codebook's nearest entry is. */
+/* Propagates the influence through one node. A float that depends on the arguments only through integers or booleans is
+ * a step function too, such as the nearest entry of a codebook. */
 static void spread(const Influence *influence, const Node *n) {
     bool varies = false;
     bool varies_smoothly = false;
@@ -130,7 +132,8 @@ static bool wraps_step_function(Arena *arena, const Node *wrapper, int result) {
     return is_stepped;
 }
 
-/* An Identity may carry the rule of a node that was taken apart, whose op its origin then names. */
+/* Whether a node only passes its input on. The importer may put the rule of a node that it took apart on an Identity,
+ * and the origin then names the real op. */
 static bool only_hands_on(const Node *n) {
     const char *op = str_equal(n->op->name, "Identity") && n->origin ? n->origin->type : n->op->name;
     return str_equal(op, n->op->name)
@@ -138,7 +141,8 @@ static bool only_hands_on(const Node *n) {
                : IS_ONE_OF(op, "ReadVariableOp", "Enter", "Exit", "Switch", "Merge", "NextIteration");
 }
 
-/* Why a rule must have differed from the derivative of its forward ops; NULL if they do not show that. */
+/* Returns why the lost rule must have differed from the derivative of the forward ops, or NULL if they do not show
+ * that. Nobody writes a custom gradient for an identity or a step function in order to get the usual one. */
 static const char *reason_for_rule(Arena *arena, const Node *n, const Value *dy) {
     static const char identity[] = "its forward ops are an identity";
     static const char step[] = "its forward ops hold a step";

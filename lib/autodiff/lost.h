@@ -1,4 +1,4 @@
-/* Custom rules that were lost when a model was saved. */
+/* Reports custom gradient rules that are lost: the model names one, but its Python code was not saved with it. */
 #ifndef GTAPE_AUTODIFF_LOST_H
 #define GTAPE_AUTODIFF_LOST_H
 

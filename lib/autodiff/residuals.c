@@ -1,4 +1,4 @@
-/* Gives a backward function the forward values that it reads. */
+/* Gives the backward function of a loop or a branch its residuals, which are the forward values that it reads. */
 #include "autodiff/flow.h"
 #include "base/text.h"
 #include "graph/copy.h"
@@ -6,14 +6,14 @@
 #include "ops/list.h"
 
 typedef struct ResidualSupplier {
-    Graph *graph; /* the backward one */
+    Graph *graph; /* This is the graph of the backward function. */
     Node *node;
     int function;
     const Function *forward;
     Value iteration;
-    Value *supplied;    /* by the id of a forward value */
-    bool *is_invariant; /* likewise: cheap to have again, as it follows from what every iteration shares */
-    Value *captured;    /* by the id of a backward value: what it stands for */
+    Value *supplied;    /* For each forward value id, this is what stands for it in the backward graph. */
+    bool *is_invariant; /* For each forward value id, this says whether to compute it again instead of saving it. */
+    Value *captured;    /* For each backward value id, this is the value that it captured, or NULL. */
 } ResidualSupplier;
 
 static void find_invariants(ResidualSupplier *s) {
@@ -27,7 +27,7 @@ static void find_invariants(ResidualSupplier *s) {
     }
     for (int id = 0; id < forward->nodes.count; id++) {
         const Node *n = forward->nodes.items[id];
-        /* In a branch nothing repeats, so only names and constants are worth building twice. */
+        /* A branch saves each value only once, so there only aliases and constants are worth building twice. */
         const bool is_worth_it = is_loop(s->node) || n->x_count == 0 || str_equal(n->op->name, "Identity");
         bool is_invariant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
         for (int i = 0; i < n->x_count; i++) {
@@ -40,6 +40,7 @@ static void find_invariants(ResidualSupplier *s) {
     }
 }
 
+/* Makes the forward node save a value, and returns its read in the backward function. */
 static Value fetch_kept(const ResidualSupplier *s, Value value) {
     Value kept = flow_keep(s->node, s->function, value);
     return is_loop(s->node) ? list_get(s->graph, kept, s->iteration, value->type, shape_constant(s->graph, kept->shape))
@@ -59,7 +60,7 @@ static Value supply(const ResidualSupplier *s, Value value) {
     return s->supplied[value->id];
 }
 
-/* Turns a node of one output into another name for `value`. */
+/* Turns a node with one output into an alias of `value`. */
 static void redirect(const ResidualSupplier *s, Node *n, Value value) {
     value = graph_capture(s->graph, value);
     n->op = hash_map_get(&s->graph->catalog->by_name, "Identity");
@@ -75,8 +76,9 @@ static Value forward_value_behind(const ResidualSupplier *s, Value value) {
                                                                                               : NULL;
 }
 
-/* Where only a value's size is asked for, only that is kept. So it is for a list that could be had again, or a loop
- * around this node would keep that list from every iteration, and give each copy a gradient. */
+/* If a node asks only for the size of a forward value, saves that size instead of the value, and returns true. This is
+ * done even for a loop-invariant list. Otherwise an enclosing loop would save that list in every iteration, and give
+ * each copy a gradient. */
 static bool keep_size_only(const ResidualSupplier *s, Node *n, HashMap *sizes) {
     const bool asks_size = str_equal(n->op->name, "Shape") || str_equal(n->op->name, "TensorListLength");
     Value asked = asks_size ? forward_value_behind(s, n->x[0]) : NULL;
@@ -93,7 +95,7 @@ static bool keep_size_only(const ResidualSupplier *s, Node *n, HashMap *sizes) {
     return true;
 }
 
-/* Marks what the results read, among the nodes before `end`. */
+/* Marks the values that the results depend on, among the nodes before `end`. */
 static bool *needed_values(const ResidualSupplier *s, const Function *backward, int end) {
     bool *is_needed = NEW_ARRAY(s->graph->arena, bool, s->graph->value_count);
     HashMap sizes = {0};
@@ -119,7 +121,7 @@ static bool *needed_values(const ResidualSupplier *s, const Function *backward, 
     return is_needed;
 }
 
-/* Moves the nodes from `first` on to the position `to`. */
+/* Moves the nodes from `first` on to the position `to`, so that they come before their readers. */
 static void move_forward(Graph *g, int first, int to) {
     const int count = g->nodes.count - first;
     Node **moved = CLONE_ARRAY(g->arena, Node *, g->nodes.items + first, count);
@@ -149,7 +151,7 @@ void supply_residuals(Function *backward, Node *forward, int function, Value ite
     for (int i = 0; i < captures.count; i++) {
         s.captured[parameters.items[i]->id] = captures.items[i];
     }
-    /* Whatever is needed is captured afresh, among the new nodes. */
+    /* The old captures are forgotten. Whatever is still needed is captured again by the new nodes. */
     g->captures = g->capture_parameters = (Values){0};
     g->parameters_by_capture = (HashMap){0};
     const bool *is_needed = needed_values(&s, backward, first_new);

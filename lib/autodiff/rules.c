@@ -47,7 +47,8 @@ const Rule *rule_of_op(Arena *arena, const Op *op) {
     return CLONE(arena, Rule, (&(Rule){op->name, apply_op_rule, (void *)op}));
 }
 
-/* Whether the numbers in any of `results` follow from the numbers in any of `probes`. Sizes do not count. */
+/* Whether the elements of any of `results` depend on the elements of any of `probes`. A dependence on shapes does not
+ * count. */
 static bool reads_values_of(const Graph *g, const Values *probes, const Value *results) {
     bool *is_tainted = NEW_ARRAY(g->arena, bool, g->value_count);
     bool reads = false;
@@ -70,7 +71,8 @@ static bool reads_values_of(const Graph *g, const Values *probes, const Value *r
     return reads;
 }
 
-/* Tries the rule in a graph of its own: each result must vary with `dy`, at a rate that does not. */
+/* Whether a custom rule is linear in `dy`. The rule is applied in a trial graph, where each result must depend on `dy`,
+ * with a derivative that does not. */
 static bool is_linear(const Graph *g, const Backward *op) {
     const Node *n = op->node;
     Function trial = function_new(g);

@@ -9,14 +9,16 @@
 #include "ops/list.h"
 #include "step/verifier.h"
 
+/* The state of one reverse walk. A value with several readers gets one part of its cotangent from each. */
 typedef struct Unwinding {
     Walk walk;
     Graph *into;
     const bool *varies;
+    /* For each value id, this is the sum of the parts so far. */
     Value *sums;
-    Values *parts;   /* not yet in `sums`; only when they are added all at once */
-    Values *merging; /* likewise, those that their op can merge; NULL until there is one */
-    Values dy;       /* these three are reused from node to node */
+    Values *parts;   /* These parts wait for one AddN. This is NULL if parts are added as they arrive. */
+    Values *merging; /* These parts wait for their op's `merge`. This is NULL until there is one. */
+    Values dy;       /* `dy`, `dx` and `wanted` are reused from node to node. */
     Values dx;
     VECTOR(bool) wanted;
 } Unwinding;
@@ -25,7 +27,8 @@ Value conjugated(Graph *g, Value gradient) {
     return gradient ? conjugate(g, gradient) : NULL;
 }
 
-/* All the names of one list share one gradient, so that each read can add to it in place. */
+/* Returns the value under which the gradient of `x` is accumulated. All aliases of one list share one gradient, so that
+ * each read can add to it in place. */
 static Value account_of(Value x) {
     while (is_list(x) && x->inner && !x->node->rule && !(x->node->op->flags & OP_CONSTANT)) {
         x = x->inner;
@@ -38,7 +41,8 @@ static void add_part(Unwinding *u, Value x, Value part) {
     if (u->parts && !is_list(x)) {
         PUSH(u->walk.scratch, &u->parts[x->id], part);
     } else {
-        const DType wide = type_widened(x->type); /* 16-bit parts are rounded once, in `total` */
+        /* Parts of 16 bits are added in float32, and rounded only once, in `total`. */
+        const DType wide = type_widened(x->type);
         *sum = *sum ? sum_of(u->into, cast(u->into, *sum, wide), cast(u->into, part, wide)) : part;
     }
 }
@@ -55,6 +59,7 @@ static void accumulate(Unwinding *u, Value x, Value part) {
     PUSH(u->walk.scratch, &u->merging[x->id], part);
 }
 
+/* Returns the complete cotangent of a value, or NULL if no gradient reached it. */
 static Value total(Unwinding *u, Value x) {
     Values *alike = u->merging ? &u->merging[x->id] : NULL;
     if (alike && alike->count > 0) {
@@ -87,6 +92,7 @@ static void set_origin_to_gradient(Arena *arena, const Node *n) {
     }
 }
 
+/* Passes a node's input gradients through one IdentityN, as TensorFlow's gate_gradients does. */
 static void gate(Unwinding *u) {
     Values ready = {0};
     for (int i = 0; i < u->dx.count; i++) {
@@ -180,7 +186,7 @@ Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream) {
     return gradients;
 }
 
-/* The walk carries the conjugates of gradients, so that the rule of a holomorphic op needs none. */
+/* The walk carries the conjugates of complex gradients, so that the rule of a holomorphic op needs no conjugate. */
 Value *tape_gradients(const Tape *tape, const Value *upstream) {
     Graph *g = tape->graph;
     Value *inward = NEW_ARRAY(g->arena, Value, tape->targets.count);

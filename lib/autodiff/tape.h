@@ -1,4 +1,5 @@
-/* The reverse walk. It builds gradients as more nodes, and never touches a number. */
+/* Reverse-mode differentiation. It walks a graph backwards and applies each node's gradient rule (its VJP). The
+ * gradients are more nodes of the graph, so nothing is computed here, and they can be differentiated again. */
 #ifndef GTAPE_AUTODIFF_TAPE_H
 #define GTAPE_AUTODIFF_TAPE_H
 
@@ -6,48 +7,50 @@
 
 /* How the parts of one gradient are added up. */
 typedef enum {
-    AGGREGATE_RUNNING, /* each as it arrives, which frees its memory early */
+    AGGREGATE_RUNNING, /* Each part is added as it arrives, which frees its memory early. */
     AGGREGATE_ADD_N,
     AGGREGATE_ACCUMULATE_N,
 } Aggregation;
 
 typedef struct TapeOptions {
     Aggregation aggregation;
-    bool gates;                  /* all of a node's gradients are ready before any is used */
-    bool refuses_lost;           /* a rule that was lost is an error, not a warning */
-    bool needs_linearity;        /* a custom rule that is not linear is an error */
-    bool refuses_lost_if_needed; /* a lost rule is an error where the forward ops show that it must have mattered */
+    bool gates;                  /* All of a node's gradients are computed before any is used. */
+    bool refuses_lost;           /* A lost custom rule is an error instead of a warning. */
+    bool needs_linearity;        /* A custom rule that is not linear is an error, as forward mode requires. */
+    bool refuses_lost_if_needed; /* A lost rule is an error if the forward ops show that it must have mattered. */
 } TapeOptions;
 
-/* What is differentiated, and by what. */
+/* A request to differentiate the targets with respect to the sources. */
 typedef struct Tape {
     Graph *graph;
     Values targets;
     Values sources;
-    Values held; /* treated as constants */
+    Values held; /* These values are treated as constants. */
     TapeOptions options;
 } Tape;
 
-/* For each source, the gradient of the targets under `upstream`, or NULL where none arrives. An upstream gradient
- * may be NULL too. */
+/* Returns the gradient for each source, or NULL where none arrives. `upstream` has the cotangent of each target, and
+ * any of those may be NULL. */
 Value *tape_gradients(const Tape *tape, const Value *upstream);
 
-/* The same, built in any graph, and with complex gradients conjugated as rules have them. */
+/* This is the walk behind `tape_gradients`. It builds the gradients in any graph, and takes and returns complex
+ * gradients conjugated, as the rules have them. */
 Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream);
 
-/* For each source, whether a path that carries gradients leads from it to a target. */
+/* Returns, for each source, whether a differentiable path leads from it to a target. */
 bool *tape_connections(const Tape *tape);
 
-/* For each source, whether any path does. */
+/* Returns, for each source, whether any path leads from it to a target, differentiable or not. */
 bool *tape_dependences(const Tape *tape);
 
-/* For each target, whether a path that carries gradients leads to it from a source. */
+/* Returns, for each target, whether a differentiable path leads to it from a source. */
 bool *tape_varying(const Tape *tape);
 
-/* A node that stops the gradient on its way to an unconnected source; NULL if no path joins them at all. */
+/* Returns a node that stops the gradient on its way to an unconnected source, or NULL if no path joins them at all. */
 const Node *tape_find_cut(const Tape *tape, Value source);
 
-/* Between a complex gradient and the form that rules have it in. Anything else, and NULL, is left alone. */
+/* Converts a complex gradient to or from the conjugated form that the rules use. A real gradient, or NULL, is returned
+ * as it is. */
 Value conjugated(Graph *g, Value gradient);
 
 #endif

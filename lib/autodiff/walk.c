@@ -69,7 +69,7 @@ bool *walk_ancestors(const Walk *walk, bool by_any_path) {
     return reached;
 }
 
-/* Ends the walk. */
+/* Returns the marks of the given values, and frees the walk's memory. */
 static bool *marks_of(const Walk *walk, const bool *marks, const Values *values) {
     bool *picked = NEW_ARRAY(walk->tape->graph->arena, bool, values->count);
     for (int i = 0; i < values->count; i++) {

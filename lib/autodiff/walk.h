@@ -1,5 +1,5 @@
-/* Which values a gradient can reach. The arrays are indexed by a value's id, and cover the graph as it was when the
- * walk began. */
+/* Activity analysis: which values a gradient can reach. The arrays are indexed by value id, and cover the graph as it
+ * was when the walk began. */
 #ifndef GTAPE_AUTODIFF_WALK_H
 #define GTAPE_AUTODIFF_WALK_H
 
@@ -7,7 +7,7 @@
 
 typedef struct Walk {
     const Tape *tape;
-    Arena *scratch; /* the caller frees it */
+    Arena *scratch; /* The caller frees this. */
     int node_count;
     int value_count;
     bool *is_held;
@@ -15,13 +15,13 @@ typedef struct Walk {
 
 Walk walk_begin(const Tape *tape);
 
-/* Replays the graph, and records the values that vary with a source. */
+/* Marks the values that depend on a source through a differentiable path. */
 bool *walk_record(const Walk *walk, const Value *sources, int count);
 
-/* The values that the targets depend on, by any path or only by those that carry gradients. */
+/* Marks the values that the targets depend on, by any path or only by differentiable ones. */
 bool *walk_ancestors(const Walk *walk, bool by_any_path);
 
-/* Whether the gradient of an output goes on into its node. */
+/* Whether the gradient of an output flows on into its node. */
 bool passes_back(const Walk *walk, Value y);
 
 /* Whether a model or a configuration gave the node a gradient rule that can be applied. */
@@ -34,7 +34,7 @@ static inline bool has_lost_rule(const Node *n) {
     return n->rule && !n->rule->apply;
 }
 
-/* A composite node without a rule hands its outputs' gradients to the values inside it. */
+/* Whether a node is differentiated through its decomposition, as a composite node without a rule is. */
 bool is_transparent(const Node *n);
 
 #endif

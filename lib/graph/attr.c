@@ -53,7 +53,7 @@ Attrs attrs_changed(Arena *arena, Attrs attrs, Attrs changes) {
 static bool items_equal(AttrKind kind, AttrItem a, AttrItem b) {
     switch (kind) {
     case ATTR_FLOAT:
-        return (float)a.real == (float)b.real; /* as stored */
+        return (float)a.real == (float)b.real; /* A model file stores float attributes as float32. */
     case ATTR_STRING:
         return str_equal(a.string, b.string);
     case ATTR_SHAPE:

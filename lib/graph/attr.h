@@ -1,4 +1,4 @@
-/* The attributes of a node, as TensorFlow has them. */
+/* The attributes of a node: named constants such as strides or a padding mode, of the kinds that TensorFlow has. */
 #ifndef GTAPE_GRAPH_ATTR_H
 #define GTAPE_GRAPH_ATTR_H
 
@@ -7,14 +7,14 @@
 typedef enum { ATTR_INT, ATTR_FLOAT, ATTR_BOOL, ATTR_TYPE, ATTR_STRING, ATTR_SHAPE, ATTR_TENSOR } AttrKind;
 
 typedef union AttrItem {
-    int64_t integer; /* also a boolean or a type */
+    int64_t integer; /* This also holds a boolean or a DType. */
     double real;
     const char *string;
     const Shape *shape;
     const Tensor *tensor;
 } AttrItem;
 
-/* An attribute that is no list has one item. */
+/* An attribute that is not a list has exactly one item. */
 typedef struct Attr {
     const char *name;
     AttrKind kind;
@@ -49,15 +49,15 @@ typedef struct Ints {
 Attr ints_attr(Arena *arena, const char *name, const Ints *ints);
 void ints_append(Arena *arena, Ints *ints, int64_t value);
 
-/* NULL if there is none of that name. */
+/* Returns NULL if no attribute has that name. */
 const Attr *attrs_find(Attrs attrs, const char *name);
 
 Attrs attrs_copy(Arena *arena, Attrs attrs);
 
-/* `attrs`, with `changes` added or put in the place of their namesakes. */
+/* Returns a copy of `attrs` in which each of `changes` is added, or replaces the attribute of the same name. */
 Attrs attrs_changed(Arena *arena, Attrs attrs, Attrs changes);
 
-/* Tensors are equal only if they are the same tensor. */
+/* Tensor attributes are compared by address, not by contents. */
 bool attr_equal(const Attr *a, const Attr *b);
 
 #endif

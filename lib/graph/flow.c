@@ -17,7 +17,8 @@ void function_add_result(Function *f, Value result) {
     PUSH(f->graph->arena, &f->results, graph_capture(f->graph, result));
 }
 
-/* A check that has no steps is only about shapes, and is no reason to run a loop or a branch that nothing reads. */
+/* Whether a graph has a check that can fail at run time. A check that lowers to no steps is only about shapes, and is
+ * no reason to run a loop or a branch that nothing reads. */
 static bool graph_checks(const Graph *g) {
     for (int id = 0; id < g->nodes.count; id++) {
         const Node *n = g->nodes.items[id];
@@ -28,7 +29,8 @@ static bool graph_checks(const Graph *g) {
     return false;
 }
 
-/* Appends what the functions capture to `inputs`, and lines their parameters up with that. */
+/* Begins a loop or a branch node. Its inputs are `leading`, followed by every value that a function captures. Each
+ * function's parameters are arranged to match those inputs. */
 static Node *begin_flow(Graph *g, const char *op, const Function *functions, int count, Values leading) {
     Arena *arena = g->arena;
     Flow *flow = CLONE(arena, Flow, (&(Flow){CLONE_ARRAY(arena, Function, functions, count), count}));

@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
-/* Folding anything larger would cost more than running it. */
+/* Constant folding stops at this many elements, since folding a larger tensor costs more than computing it in a
+ * plan. */
 enum { SMALL_TENSOR = 4096 };
 
 Strings public_op_names(Arena *arena, const Catalog *catalog) {
@@ -36,6 +37,7 @@ static bool is_foldable(const Graph *g, const Node *n) {
     return foldable;
 }
 
+/* Computes a node's outputs now, by lowering it to steps and running those on the catalog's device. */
 static void fold(Graph *g, Node *n) {
     Lowering l = {.arena = arena_child(g->arena)};
     View *x = NEW_ARRAY(l.arena, View, n->x_count);
@@ -52,7 +54,8 @@ static void fold(Graph *g, Node *n) {
     arena_free(l.arena);
 }
 
-/* Most outputs have the shape of an input, and can share it. */
+/* Returns a copy of `shape` that lives as long as the graph. Shapes are large and repeat often, so they are
+ * interned. */
 static const Shape *keep_shape(Graph *g, const Node *n, const Shape *shape) {
     for (int i = 0; i < min_i64(n->x_count, MAX_OPERANDS); i++) {
         if (shape_equal(n->x[i]->shape, shape)) {
@@ -122,7 +125,7 @@ Node *graph_begin_node(Graph *g, const Op *op, Attrs attrs, const Value *x, int 
 
 Value graph_new_output(Node *n, DType type, const Shape *shape) {
     Graph *g = n->graph;
-    if ((n->y_count & (n->y_count - 1)) == 0) { /* the room doubles at each power of two */
+    if ((n->y_count & (n->y_count - 1)) == 0) { /* The array is full whenever its length is a power of two. */
         int room = n->y_count;
         n->y = arena_grow(g->arena, n->y, &room, sizeof(Value));
     }
@@ -137,7 +140,7 @@ void graph_end_node(Node *n) {
     PUSH_DISCARDING(n->graph->arena, &n->graph->nodes, n);
 }
 
-/* An op on inputs of these types. It is hashed as bytes, and so has no padding. */
+/* An op together with the types of its inputs. It is hashed as bytes, so it must have no padding. */
 typedef struct Usage {
     const Op *op;
     uint8_t count;
@@ -149,7 +152,8 @@ typedef struct SoundUsage {
     DType output;
 } SoundUsage;
 
-/* Checks a node's inputs, and returns `signature_sole_type`. That is slow, and so done once for each usage. */
+/* Checks the types of a node's inputs, and returns `signature_sole_type`. Both parse the signature, which is slow, so
+ * the answer is cached for each usage. */
 static DType check_usage(Graph *g, const Node *n) {
     Usage usage = {n->op, (uint8_t)n->x_count};
     if (n->x_count > LENGTH(usage.types)) {
@@ -169,7 +173,7 @@ static DType check_usage(Graph *g, const Node *n) {
     return sound->output;
 }
 
-/* So an op's own code meets only int32 and int64. */
+/* Casts index inputs of other integer types, so that an op's own code meets only int32 and int64. */
 static void convert_indices(Graph *g, Node *n) {
     for (int i = 0; i < n->x_count; i++) {
         const DType type = n->x[i]->type;
@@ -223,9 +227,10 @@ static bool is_backward(const Origin *origin) {
 }
 
 Value graph_scalar(Graph *g, const Tensor *scalar) {
-    /* Any value of the forward pass may come to be named or watched, so those are never one node. */
+    /* Only the backward pass shares scalar nodes, since a user may name or watch any single value of the forward
+     * pass. */
     const bool is_shared = g->shares_scalars && is_backward(arena_context(g->arena)->origin);
-    uint64_t key[4] = {is_shared, scalar->type}; /* and the bits of the widest number */
+    uint64_t key[4] = {is_shared, scalar->type}; /* The last two words hold the bits of the number. */
     memcpy(&key[2], scalar->data, tensor_bytes(scalar));
     Value first = hash_map_find(&g->scalars, key, sizeof key);
     if (!first) {

@@ -1,7 +1,9 @@
-/* A dataflow graph. Nodes are checked as they are built, and stand in an order in which they can run.
+/* The dataflow graph, which is gtape's intermediate representation, and its builder. Each node is checked as it is
+ * added, and the nodes are stored in topological order.
  *
- * A composite op stays in the graph as a composite node: a node that follows the nodes of its decomposition, and whose
- * outputs stand for values inside it. The tape and the writer can take it whole; the planner looks through it. */
+ * A composite op is defined by a decomposition into other ops. The nodes of the decomposition are added first, and then
+ * a composite node whose outputs are aliases of values among them. The differentiator and the graph writer can treat
+ * the composite node as one op, while the planner sees only its decomposition. */
 #ifndef GTAPE_GRAPH_GRAPH_H
 #define GTAPE_GRAPH_GRAPH_H
 
@@ -9,33 +11,35 @@
 #include "base/text.h"
 #include "graph/signature.h"
 
-/* A `Value` points to one of these. */
+/* One output of a node. A `Value` points to one of these. */
 struct Output {
     Node *node;
-    const Shape *shape;  /* of a list, the shape of its elements */
-    const Tensor *known; /* its value, where that follows from the graph alone */
-    Value inner;         /* for a composite node's output, the value that it stands for */
+    const Shape *shape;  /* For a list, this is the shape of its elements. */
+    const Tensor *known; /* This is the value if it is a constant or was folded, and else NULL. */
+    Value inner;         /* An output of a composite node is an alias of this value. */
     DType type;
     int id;
-    int index;       /* among its node's outputs */
-    bool is_watched; /* never folded into a plan, even if it is known */
+    int index;       /* This is its position among the outputs of its node. */
+    bool is_watched; /* A gradient is taken by it, so a plan must not fold it even if it is known. */
 };
 
-/* A gradient rule that a model or a configuration puts in the place of a node's own. */
+/* A custom gradient rule (a custom VJP), which a model or a configuration puts in place of the op's own rule. */
 typedef struct Rule {
     const char *name;
-    void (*apply)(const struct Rule *rule, Graph *g, const Backward *op); /* NULL if the rule was lost */
+    /* `apply` is NULL if the rule is lost: the model names a rule, but its code was not saved. */
+    void (*apply)(const struct Rule *rule, Graph *g, const Backward *op);
     void *data;
 } Rule;
 
 struct Node {
     const Op *op;
     Graph *graph;
-    const char *name; /* NULL unless a user gave one */
+    const char *name; /* This is NULL unless a user named the node. */
     const Origin *origin;
-    const Rule *rule;  /* NULL for the op's own */
-    struct Flow *flow; /* of a loop or a branch; else NULL */
+    const Rule *rule;  /* This is NULL if the op's own gradient rule applies. */
+    struct Flow *flow; /* This is NULL unless the node is a loop or a branch. */
     Attrs attrs;
+    /* `x` holds the inputs, and `y` the outputs. */
     Value *x;
     Value *y;
     int x_count;
@@ -54,12 +58,12 @@ typedef struct Catalog {
     Device *folder;
 } Catalog;
 
-/* Of the ops that a user may name. */
+/* Returns the names of all ops that are not internal. */
 Strings public_op_names(Arena *arena, const Catalog *catalog);
 
-/* Which nodes get `known` outputs when all their inputs are known. */
+/* How far constant folding goes: which nodes get `known` outputs when all their inputs are known. */
 typedef enum {
-    FOLD_INDICES, /* small ones that touch no floats, since any float may come to be watched or fed */
+    FOLD_INDICES, /* Small tensors fold, but no floats, since a user may later watch or feed any float. */
     FOLD_SMALL,
     FOLD_ALL,
 } Folding;
@@ -70,50 +74,54 @@ struct Graph {
     Nodes nodes;
     int value_count;
     Folding folding;
-    bool is_wide;   /* every float is float64, also where TensorFlow fixes it at float32 */
-    bool is_ieee;   /* turns the zero rule off */
-    bool has_holds; /* stopped values can be held fixed from run to run, as checking needs */
-    /* A node may read a value of another graph. The value is then captured: a parameter stands for it here. */
+    bool is_wide;   /* Every float is float64, even where TensorFlow fixes the type at float32. */
+    bool is_ieee;   /* The zero rule is off, so a zero gradient times an infinity gives NaN. */
+    bool has_holds; /* The outputs of StopGradient can be frozen between runs, for finite differences. */
+    /* A node may read a value of another graph, as a closure does. That value is captured, and a parameter stands for
+     * it in this graph. */
     Values captures;
     Values capture_parameters;
     HashMap parameters_by_capture;
-    /* What many nodes have alike is kept once. */
+    /* These tables intern what many nodes have in common. */
     HashMap shapes;
     HashMap usages;
-    HashMap scalars;     /* a constant of each type and value */
-    bool shares_scalars; /* gradient rules get that very node; a written graph would name it after the wrong rule */
+    HashMap scalars; /* This holds the first constant of each type and value. */
+    /* Gradient rules share one node for each scalar. This is off for a graph that will be written, where the shared
+     * node would be named after the wrong rule. */
+    bool shares_scalars;
 };
 
 Graph *graph_new(Arena *arena, const Catalog *catalog);
 
-/* Adds a node, or fails if it is unsound. It takes the context's origin. */
+/* Adds a node, or fails if its inputs or attributes do not fit the op. The node takes the context's current origin. */
 Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count);
 Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int x_count);
 
 #define VALUES(...) (Value[]){__VA_ARGS__}, (int)(sizeof((Value[]){__VA_ARGS__}) / sizeof(Value))
 
-/* The first output of a new node. */
+/* These add a node, and return its first output. */
 #define APPLY_WITH(g, op, attrs, ...) (graph_add_named(g, op, attrs, VALUES(__VA_ARGS__))->y[0])
 #define APPLY(g, op, ...) APPLY_WITH(g, op, NO_ATTRS, __VA_ARGS__)
 
-/* The graph borrows the tensor. */
+/* Adds a constant. The graph borrows the tensor, which must outlive it. */
 Value graph_constant(Graph *g, const Tensor *tensor);
-/* This one copies it. */
+/* Adds a scalar constant, and copies the tensor. */
 Value graph_scalar(Graph *g, const Tensor *scalar);
 Value graph_input(Graph *g, DType type, const Shape *shape);
 
-/* The value itself if it belongs to this graph, else what stands for it here. */
+/* Returns the value itself if it belongs to this graph. Otherwise captures it, and returns what stands for it here. */
 Value graph_capture(Graph *g, Value value);
 
-/* For nodes that are not made by graph_add: the steps of making one. */
+/* These build a node by hand, without checks. Loops and branches need that, since no signature describes their
+ * outputs. */
 Node *graph_begin_node(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count);
 Value graph_new_output(Node *n, DType type, const Shape *shape);
 void graph_end_node(Node *n);
 
-/* The output of a core node that a value stands for. */
+/* Follows the aliases of composite nodes, and returns the output of a core node. */
 Value value_resolved(Value value);
 
-/* The core node that makes a value, if its op has this name; else NULL. */
+/* Returns the core node that computes a value if its op has this name, and else NULL. */
 const Node *value_made_by(Value value, const char *op);
 
 static inline int rank_of(Value value) {

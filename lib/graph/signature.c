@@ -7,18 +7,18 @@
 
 enum { LONGEST_NAME = 48 };
 
-/* One word of a signature: a name with marks around it, and whatever follows a `:` or `=`. */
+/* One word of a signature: a name with marks around it, and whatever follows a `:` or `=`. op.h has the syntax. */
 typedef struct Word {
     char name[LONGEST_NAME];
-    const char *count; /* where an attribute is named after `*`, or NULL */
-    const char *rest;  /* NULL if nothing follows */
+    const char *count; /* This points to the name of an attribute after `*`, or is NULL. */
+    const char *rest;  /* This is NULL if no `:` or `=` follows. */
     bool is_index;
     bool is_list;
     bool is_mixed;
     bool is_needed;
 } Word;
 
-/* Every mark comes before the letters and the underscore. */
+/* In ASCII, every mark sorts before the letters and the underscore. */
 static bool is_in_name(char letter) {
     return letter >= 'A' || (letter >= '0' && letter <= '9');
 }
@@ -101,7 +101,8 @@ static bool next_parameter(Parameter *p) {
     return found;
 }
 
-/* The type that the inputs give to a type attribute, or with a NULL name to the one that `types` governs. */
+/* Returns the type that the inputs give to a type attribute. A NULL name means the attribute that `Op.types`
+ * constrains. */
 static DType bound_type(const Node *n, const char *name) {
     for (Parameter p = before_parameters(n); next_parameter(&p);) {
         if (!p.word.is_mixed && (name ? str_equal(p.word.name, name) : !p.word.is_index && !type_named(p.word.name))) {
@@ -289,7 +290,7 @@ bool op_knows_attr(const Op *op, const char *name) {
            (str_equal(name, "N") && strchr(op->takes, '*'));
 }
 
-/* The type attributes, and N, as the inputs have them. */
+/* Returns the attributes that follow from the inputs: the type attributes, and the list length N. */
 static Attrs implied_attrs(Arena *arena, const Node *n) {
     Attrs implied = NO_ATTRS;
     for (Parameter p = before_parameters(n); next_parameter(&p);) {
@@ -310,7 +311,7 @@ static Attrs implied_attrs(Arena *arena, const Node *n) {
     return implied;
 }
 
-/* The usual case, told without building anything. */
+/* Whether an attribute only repeats the type of an input. This is the usual case, and is decided without allocating. */
 static bool repeats_input_type(const Node *n, const Attr *attr) {
     const DType type = attr->kind == ATTR_TYPE && !attr->is_list ? bound_type(n, attr->name) : TYPE_NONE;
     return type && type == attr->items->integer && !type_named(attr->name);

@@ -1,11 +1,12 @@
-/* Buffers take the best-fitting hole when first written, and give it back after their last read. */
+/* Buffer assignment gives each scratch buffer an offset in one arena, and reuses memory between buffers that are not
+ * live together. A buffer takes the best-fitting hole when it is first written, and frees it after its last read. */
 #include "passes/passes.h"
 
 #include "base/system.h"
 
 #include <string.h>
 
-/* Past this many holes the smallest is given up, which keeps the pass linear. */
+/* When there are more holes than this, the smallest is forgotten, which keeps the pass linear. */
 enum { MOST_HOLES = 512, UNPLACED = -1 };
 
 typedef struct Hole {
@@ -17,10 +18,10 @@ typedef struct Assigner {
     Hole holes[MOST_HOLES + 1];
     int hole_count;
     int64_t block_bytes;
-    int64_t *ceilings; /* by step: where the results that have been written by then begin */
+    int64_t *ceilings; /* For each step, the results written up to it occupy the block from this offset on. */
     int64_t top;
     int64_t *offsets;
-    int *last_step; /* for each buffer; UNPLACED once its room is given back or handed on */
+    int *last_step; /* For each buffer, this is its last use, or UNPLACED once its memory is freed or taken over. */
 } Assigner;
 
 static int64_t room_for(const Buffer *buffer) {
@@ -35,12 +36,13 @@ static bool is_in_block(const Assigner *a, int64_t offset) {
     return offset < a->block_bytes;
 }
 
-/* Whether no result claims that room while the buffer needs it. */
+/* Whether a buffer can lie at this offset without a result being written there while it is live. */
 static bool may_lie_at(const Assigner *a, const Buffer *buffer, int64_t offset) {
     return !is_in_block(a, offset) || offset + room_for(buffer) <= a->ceilings[a->last_step[buffer->id]];
 }
 
-/* Lent room costs nothing, so it goes first. */
+/* A hole in the block of results is preferred, since that memory is allocated anyway. Otherwise the smaller hole
+ * wins. */
 static bool is_better(const Assigner *a, int hole, int other) {
     const bool is_free = is_in_block(a, a->holes[hole].start);
     return is_free == is_in_block(a, a->holes[other].start) ? hole_size(a, hole) < hole_size(a, other) : is_free;
@@ -104,7 +106,7 @@ static bool is_read_after(const Step *step, int input, int value) {
     return false;
 }
 
-/* An input at its last use whose room an output can take over; NULL if there is none. */
+/* Returns an input at its last use that an output can overwrite in place, or NULL if there is none. */
 static const Buffer *spent_input(const Assigner *a, const Step *step, int at, int output) {
     if (step->kind != STEP_MAP || step->map.results[output].reduction || !view_is_whole(step->outputs[output])) {
         return NULL;
@@ -141,8 +143,8 @@ static void place_step(Assigner *a, const Step *step, int at) {
     }
 }
 
-/* Results fill the block from its end, in the order in which they are written, and buffers pile up from its start. So
- * the two meet as late as they can: a gradient frees its values in the reverse of their order. */
+/* Results fill the block from its end, in the order in which they are written, while scratch buffers fill it from its
+ * start. The two then meet as late as possible, because a backward pass frees its residuals in reverse order. */
 static void place_results(Assigner *a, const Lowering *l) {
     for (int id = 0; id < l->buffers.count; id++) {
         a->block_bytes += l->buffers.items[id]->kind == BUFFER_OUTPUT ? room_for(l->buffers.items[id]) : 0;
@@ -182,7 +184,7 @@ MemoryLayout assign_buffers(const Lowering *l, ResultPlacement placement) {
         place_step(a, l->steps.items[at], at);
     }
     for (int id = 0; id < l->buffers.count; id++) {
-        a->offsets[id] = max_i64(a->offsets[id], 0); /* of one that no step writes */
+        a->offsets[id] = max_i64(a->offsets[id], 0); /* A buffer that no step writes still needs a valid offset. */
     }
     const MemoryLayout layout = {a->offsets, a->block_bytes, a->top - a->block_bytes};
     arena_free(scratch);

@@ -1,6 +1,6 @@
 #include "passes/axes.h"
 
-/* `end` if there is none before it. */
+/* Returns the first axis that is longer than 1, or `end` if none comes before that. */
 static int first_long_axis(const Shape *shape, int end) {
     int axis = 0;
     while (axis < end && shape->dims[axis] == 1) {
@@ -9,7 +9,8 @@ static int first_long_axis(const Shape *shape, int end) {
     return axis;
 }
 
-/* By the batch, or else by what is outermost in the first factor: its rows, or the depth. */
+/* A matmul is tiled along its batch axis if it has one. Otherwise it is tiled along the axis that is outermost in
+ * memory in its first operand, which is either the rows or the contracted axis. */
 static int matmul_axis(const Step *step, int operand) {
     const View a = step->inputs[0];
     const int rows = a.shape->rank - 2;
@@ -41,6 +42,7 @@ int tiled_axis(const Step *step, int operand) {
     return axis != WHOLE && step_operand(step, operand).strides[axis] ? axis : WHOLE;
 }
 
+/* Whether cutting the view along `axis` also cuts its buffer into equal, contiguous parts. */
 static bool partitions_buffer(View view, int axis) {
     int64_t reach[2] = {view.offset, view.offset};
     for (int other = 0; other < view.shape->rank; other++) {
@@ -50,6 +52,7 @@ static bool partitions_buffer(View view, int axis) {
            reach[1] < view.strides[axis];
 }
 
+/* Whether an output that is not tiled can be had by adding up a partial result from each tile. */
 static bool is_sum_over_tiles(const Step *step, int output) {
     if (step->kind == STEP_MAP) {
         return step->map.results[output].reduction == REDUCE_SUM && type_in(view_type(step->outputs[output]), FLOATS);

@@ -1,5 +1,6 @@
-/* Steps on large tensors wait for memory. Where a run of them is independent along the batch, each thread takes one
- * slice at a time through the whole run, so that what one step gives the next stays in that thread's cache. */
+/* Batch tiling improves cache locality. Steps on large tensors are limited by memory bandwidth. Where a run of them is
+ * independent along the batch, each thread takes one tile of the batch at a time through the whole run, so that what
+ * one step passes to the next stays in that thread's cache. */
 #include "base/system.h"
 #include "passes/axes.h"
 #include "passes/enclose.h"
@@ -8,25 +9,27 @@
 #include <math.h>
 
 enum {
-    /* With this many slices for each thread, they need not share out evenly. */
+    /* With this many tiles for each thread, the number of tiles need not be a multiple of the number of threads. */
     TILES_TO_BALANCE = 4,
-    /* A step on fewer bytes is put before a run or after it, and does not end it. */
+    /* A step on fewer bytes than this is moved before or after a run, instead of ending it. */
     SMALL_BYTES = 128 << 10,
-    /* The cost of a byte grows with the logarithm of what a thread's step moves, from nothing here to 1 there. */
+    /* The cost of a byte grows with the logarithm of a thread's working set, from 0 at CACHED_BYTES to 1 at
+     * DISTANT_BYTES. */
     CACHED_BYTES = 256 << 10,
     DISTANT_BYTES = 16 << 20,
-    /* Starting a step costs as much as moving these. */
+    /* Starting a step costs as much as moving this many bytes. */
     STEP_BYTES = 4 << 10,
 };
 
-/* Of a byte in a step that threads share: they wait for each other, and pass rows from cache to cache. */
+/* This is the extra cost of a byte in a step that threads share, where they wait for each other and pass rows from
+ * cache to cache. */
 static const double SHARING_COST = 0.6;
 
-/* Of a buffer, in the open run. */
+/* What the run that is being collected does to a buffer. */
 typedef enum {
     UNTOUCHED,
-    TILED, /* the run writes it */
-    LATE,  /* it is complete only after the run */
+    TILED, /* The run writes it, one tile at a time. */
+    LATE,  /* It is complete only after the run. */
 } BufferFate;
 
 typedef struct BufferMark {
@@ -39,20 +42,22 @@ typedef struct Tiler {
     Arena *scratch;
     Eagerness eagerness;
     int threads;
-    int count; /* of slices */
-    int *uses; /* by buffer: the operands that view it */
+    int count; /* This is the number of tiles. */
+    int *uses; /* For each buffer, this counts the operands that view it. */
     BufferMark *marks;
-    int run_number; /* from 1 */
+    int run_number; /* Runs count from 1, so that a zeroed mark belongs to none. */
     Steps run;
+    /* These small steps depend on the run, and will follow it. */
     Steps late;
-    bool is_chain; /* a step of the run reads another's output */
+    bool is_chain; /* Some step of the run reads the output of another, so tiling can pay off. */
 } Tiler;
 
 static double byte_cost(double moved) {
     return fmin(log(fmax(moved / CACHED_BYTES, 1)) / log((double)DISTANT_BYTES / CACHED_BYTES), 1);
 }
 
-/* In bytes that need not come from memory. Each slice reads its weights again, and writes a term of each sum. */
+/* Estimates what tiling a step saves, in bytes of memory traffic. Against that, each tile reads the weights again, and
+ * writes a partial result for each sum. */
 static double gain(const Tiler *t, const TileSplit *split, int count) {
     if (split->extent % count != 0) {
         return -INFINITY;
@@ -71,7 +76,7 @@ static bool is_small(const Tiler *t, const TileSplit *split) {
            (t->eagerness == EAGERLY ? CACHE_LINE : SMALL_BYTES);
 }
 
-/* 1 if no number gains anything. */
+/* Returns the number of tiles that gains most over the whole plan, or 1 if none gains anything. */
 static int choose_count(const Tiler *t) {
     double gains[MOST_BATCH_TILES + 1] = {0};
     for (int at = 0; at < t->lowering->steps.count; at++) {
@@ -95,7 +100,8 @@ static BufferFate fate_of(const Tiler *t, View view) {
     return mark.run == t->run_number ? mark.fate : UNTOUCHED;
 }
 
-/* SLICED if the step needs only its own slice of what the run writes. */
+/* Returns TILED if the step needs only its own tile of what the run writes, and LATE if it must wait for the whole
+ * run. */
 static BufferFate dependence(const Tiler *t, const Step *step, const TileSplit *split) {
     BufferFate fate = UNTOUCHED;
     for (int i = 0; i < operand_count(step); i++) {

@@ -5,14 +5,14 @@
 #include "passes/mapcode.h"
 #include "passes/passes.h"
 
-/* A buffer of the plan, and what stands for it in a slice. */
+/* Ties a buffer of the plan to the buffer that stands for it inside a tile. */
 typedef struct BufferLink {
     Buffer *outer;
     Buffer *inner;
-    int uses; /* in the run */
+    int uses; /* This counts the operands in the run that view the buffer. */
     bool is_read;
     bool is_written;
-    Buffer *sum; /* NULL, or what `outer` holds the terms of */
+    Buffer *sum; /* If this is set, `outer` holds a partial result from each tile, and they add up to this. */
     const Origin *origin;
 } BufferLink;
 
@@ -21,7 +21,7 @@ typedef struct Encloser {
     Lowering body;
     Arena *scratch;
     int count;
-    HashMap linked[2]; /* the sliced and the whole, by their buffers */
+    HashMap linked[2]; /* The links are found by outer buffer: the tiled ones in [0], and the whole ones in [1]. */
     VECTOR(BufferLink *) links;
 } Encloser;
 
@@ -41,7 +41,8 @@ static BufferLink *link_of(Encloser *e, Buffer *outer, bool is_whole) {
     return link;
 }
 
-/* A map's terms stay in float64, as its running totals are. */
+/* Makes a buffer for the tiles' partial sums. Those of a map stay in float64, which is what the kernel accumulates
+ * in. */
 static BufferLink *link_of_terms(Encloser *e, const Step *step, Buffer *sum) {
     const Buffer terms = {.count = e->count * sum->count, .type = step->kind == STEP_MAP ? TYPE_FLOAT64 : sum->type};
     BufferLink *link = new_link(e, lowering_add_buffer(e->outer, terms), sum->count);
@@ -84,6 +85,8 @@ static View flat_view(Arena *arena, Buffer *buffer) {
     return view_whole(arena, buffer, CLONE(arena, Shape, &SHAPE(buffer->count)));
 }
 
+/* Adds a map that sums the tiles' partial results in a fixed order, so that the number of threads does not affect
+ * it. */
 static void add_sum(const Encloser *e, const BufferLink *link) {
     Arena *arena = e->outer->arena;
     const View sum = flat_view(arena, link->sum);

@@ -1,11 +1,12 @@
-/* Makes one STEP_BATCH_TILES of a run of steps. */
+/* The rewrite behind batch tiling: it turns a run of steps into one STEP_BATCH_TILES. */
 #ifndef GTAPE_PASSES_ENCLOSE_H
 #define GTAPE_PASSES_ENCLOSE_H
 
 #include "step/lowering.h"
 
-/* Adds that step to `l`, and after it the sums over its slices. `uses` counts, by buffer, the operands in the whole
- * plan that view it: what only the run uses needs room for one slice. */
+/* Appends the step for `count` tiles to `l`, followed by the steps that add up partial sums. For each buffer, `uses`
+ * counts the operands in the whole plan that view it. A buffer that only the run uses shrinks to the size of one
+ * tile. */
 void enclose_run(Lowering *l, const Steps *run, int count, const int *uses);
 
 #endif

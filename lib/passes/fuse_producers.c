@@ -1,36 +1,41 @@
+/* Producer-consumer fusion computes a map inside the maps that read it, so that its result never goes to memory. A map
+ * with one reader is inlined there. A map with several is duplicated in each, if that costs less than storing it. */
 #include "passes/mapcode.h"
 #include "passes/passes.h"
 
 #include <stdlib.h>
 
 enum {
-    /* Producers taken into one map. It also bounds the recursion. */
+    /* One map inlines at most this many producers. That also bounds the recursion. */
     INLINE_BUDGET = 48,
-    /* Of those, how many may bring in a second stored operand where memory is short. */
+    /* When memory is short, only this many of those producers may have several stored operands. */
     SPARING_FORKS = 2,
-    /* No part of the budget is set aside for an operand that has this many. */
+    /* No budget is reserved for an operand whose chain of producers is this long. */
     LONG_BRANCH = 12,
-    /* A value of more instructions than this is stored, not computed twice. */
+    /* A value that takes more instructions than this is stored instead of duplicated. */
     DUPLICATION_COST = 4,
-    /* Smaller tensors stay in the cache, where reading costs no more than computing. */
+    /* A tensor of fewer elements stays in the cache, where reading it costs no more than computing it. */
     DUPLICATION_COUNT = 1 << 13,
-    /* A tensor past the caches that comes from broadcasts alone, such as a table of distances, may cost this much. */
+    /* A tensor that is too large for the caches and is computed from broadcasts alone, such as a table of distances, is
+     * duplicated even at this cost. */
     GENERATED_COST = 40,
     GENERATED_COUNT = 1 << 20,
+    /* An instruction that is not cheap, such as exp, counts as this many. */
     EXPENSIVE_COST = 4,
 };
 
 typedef struct BufferUse {
-    const Step *producer; /* the map that alone writes all of it, in order; else NULL */
-    int epoch;            /* how many steps that are no maps come before it */
+    const Step *producer; /* This is the one map that writes the whole buffer in order, or NULL. */
+    int epoch;            /* This counts the steps other than maps that come before its writer. */
     int writers;
     int readers;
-    bool is_stored; /* whatever the maps that read it do */
-    bool is_cheap;  /* every reader may compute it again */
-    int cost;       /* instructions, and */
-    int streams;    /* full-sized operands, to do that */
-    int branch;     /* producers that are only there for it, itself among them, up to LONG_BRANCH */
-    int inlined_in; /* the last map to take it in, from 1, with the view that it read and the value that it got */
+    bool is_stored; /* It must be stored, whatever the maps that read it do. */
+    bool is_cheap;  /* Every reader may compute it for itself. */
+    int cost;       /* Computing it takes this many instructions. */
+    int streams;    /* Computing it reads this many operands of full size. */
+    int branch;     /* This many producers, up to LONG_BRANCH, exist only for it, including its own. */
+    /* This is the number of the last map that inlined it. That map read the view `read`, and got `value`. */
+    int inlined_in;
     int value;
     const View *read;
 } BufferUse;
@@ -40,8 +45,9 @@ typedef struct Inliner {
     BufferUse *uses;
     MapCode code;
     int budget;
-    int forks; /* likewise */
-    int epoch; /* of the map in hand, and */
+    int forks; /* The current map may still inline this many producers that have several stored operands. */
+    int epoch; /* This is the epoch of the current map. */
+    /* The maps are numbered from 1 as they are visited. */
     int number;
 } Inliner;
 
@@ -74,7 +80,8 @@ static void count_uses(const Lowering *l, BufferUse *uses) {
     }
 }
 
-/* Reading a value's operands again must not cost more memory traffic than reading the value. */
+/* Decides whether a value is cheap enough to duplicate. Reading its operands again must not cause more memory traffic
+ * than reading the value would. */
 static void judge_cost(BufferUse *uses, BufferUse *use) {
     const Step *step = use->producer;
     const Scalar scalar = step->map.code[step->map.length - 1].scalar;
@@ -105,8 +112,9 @@ static void measure_branch(const BufferUse *uses, BufferUse *use) {
     use->branch = (int)min_i64(use->branch, LONG_BRANCH);
 }
 
-/* `read` views a producer's output. Gives the view of the producer's `operand` that lines up with it, if strides can
- * express that: no axis of `read` may run across a break in the operand. */
+/* Composes two views. `read` views a producer's output, and `result` becomes the view of the producer's `operand` that
+ * lines up with it. Returns false if strides cannot express that, which happens when an axis of `read` crosses a
+ * discontinuity in the operand. */
 static bool compose(Arena *arena, View read, View operand, View *result) {
     if (shape_equal(read.shape, operand.shape) && view_is_whole(read)) {
         *result = operand;
@@ -115,7 +123,7 @@ static bool compose(Arena *arena, View read, View operand, View *result) {
     int64_t sizes[MAX_RANK];
     int64_t steps[MAX_RANK];
     int64_t strides[MAX_RANK] = {0};
-    int64_t weight = 1; /* elements of the producer's output in one step of this run */
+    int64_t weight = 1; /* One step along the current run covers this many elements of the producer's output. */
     for (int run = view_coalesce(operand, sizes, steps) - 1; run >= 0; weight *= sizes[run--]) {
         const int64_t start = read.offset / weight % sizes[run];
         int64_t reach[2] = {start, start};
@@ -136,8 +144,8 @@ static bool compose(Arena *arena, View read, View operand, View *result) {
     return true;
 }
 
-/* Putting a map off past other work keeps its operands alive. Two that only it reads cost more than its result: a
- * running sum of products would hold every one of them. */
+/* Inlining a map past other kinds of step keeps its operands alive for longer. Two operands that only it reads take
+ * more memory than its result. A running sum of matmuls, for example, would keep every one of them. */
 static bool is_costly_to_delay(const Inliner *in, const BufferUse *use) {
     int held = 0;
     for (int i = 0; i < use->producer->input_count && use->epoch != in->epoch; i++) {
@@ -148,7 +156,8 @@ static bool is_costly_to_delay(const Inliner *in, const BufferUse *use) {
     return held > 1;
 }
 
-/* A map holds all its operands at once, so each producer with several adds to the peak of memory. */
+/* Whether a producer has several stored operands. A map needs all its operands at once, so inlining such a producer
+ * raises peak memory. */
 static bool is_fork(const Step *producer) {
     int stored = 0;
     for (int i = 0; i < producer->input_count; i++) {
@@ -159,7 +168,8 @@ static bool is_fork(const Step *producer) {
     return stored > 1;
 }
 
-/* A long chain in one operand must not use up the budget, and leave each short branch beside it a step of its own. */
+/* Returns the budget to keep for the operands after `input`. Otherwise a long chain in one operand would use it all,
+ * and each short branch beside that would remain a step of its own. */
 static int reserve_after(const Inliner *in, const Step *step, int input) {
     int reserved = 0;
     for (int i = input + 1; i < step->input_count; i++) {
@@ -171,7 +181,8 @@ static int reserve_after(const Inliner *in, const Step *step, int input) {
 
 static int value_of(Inliner *in, View read);
 
-/* Lowered maps are their loads, then at most one instruction. */
+/* Emits a step's code into the current map, and returns its value. Before fusion, a map is loads and at most one
+ * instruction. */
 static int inline_step(Inliner *in, const Step *step, const View *inputs) {
     int values[MAX_OPERANDS] = {0};
     for (int i = 0; i < step->input_count; i++) {
@@ -223,7 +234,7 @@ void fuse_producers(Lowering *l, Fusion fusion) {
             measure_branch(in.uses, &in.uses[step->outputs->buffer->id]);
         }
     }
-    /* Readers first, so that each producer's fate is settled by its turn. */
+    /* Readers are visited first, so that by a producer's turn it is known whether anything needs it stored. */
     for (int at = l->steps.count - 1; at >= 0; at--) {
         Step *step = l->steps.items[at];
         const BufferUse *use = step->kind == STEP_MAP ? &in.uses[step->outputs->buffer->id] : NULL;

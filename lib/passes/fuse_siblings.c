@@ -1,30 +1,32 @@
-/* Steps keep their order, except that a map draws forward the maps that are ready to share its pass. */
+/* Sibling (multi-output) fusion joins maps of one shape that share operands into one map with several outputs, which
+ * makes one pass over memory. Steps keep their order, except that a map pulls forward the maps that are ready to join
+ * its group. */
 #include "passes/mapcode.h"
 #include "passes/passes.h"
 
 enum {
-    /* Past these, registers and streams crowd each other out of the cache. */
+    /* A larger group would have more temporaries and operands than the cache can hold. */
     GROUP_INSTRUCTIONS = 256,
     GROUP_OPERANDS = 48,
-    /* Readers of a buffer that more steps read are not searched, which keeps the pass linear. */
+    /* The readers of a buffer are searched only if there are at most this many, which keeps the pass linear. */
     SEARCHED_READERS = 16,
 };
 
 typedef struct Task {
     Step *step;
-    int awaited;        /* inputs that are not complete yet */
-    int earlier_writes; /* to its output */
+    int awaited;        /* This many of its inputs are not complete yet. */
+    int earlier_writes; /* This many steps write to its output buffer before it does. */
     bool is_done;
 } Task;
 
 typedef VECTOR(Task *) Tasks;
 
 typedef struct BufferState {
-    Tasks readers; /* once for each read */
+    Tasks readers; /* A task appears here once for each of its reads. */
     int writers;
     int writes_done;
     int reads_done;
-    int group; /* the last to write it, from 1 */
+    int group; /* This is the last group that wrote it. Groups count from 1. */
 } BufferState;
 
 typedef struct Grouper {
@@ -78,7 +80,8 @@ static void finish_task(Grouper *g, Task *task) {
     }
 }
 
-/* The value that the group holds for a read of its own output, or -1 if it is not the same element. */
+/* Returns the value that the group has computed for a read of one of its own outputs, or -1 if the read is of other
+ * elements. */
 static int held_value(const Grouper *g, View read) {
     for (int i = 0; i < g->code.outputs.count; i++) {
         if (!g->code.results.items[i].reduction && view_equal(g->code.outputs.items[i], read)) {
@@ -88,7 +91,8 @@ static int held_value(const Grouper *g, View read) {
     return -1;
 }
 
-/* Puts the step's inputs and then its output into `views`, in the group's shape. False if they cannot take it. */
+/* Reshapes the step's inputs and then its output to the group's shape, and puts them into `views`. Returns false if the
+ * step cannot join in that shape. */
 static bool line_up(Grouper *g, const Step *step, const Shape *shape) {
     g->views.count = 0;
     for (int i = 0; i <= step->input_count; i++) {
@@ -122,7 +126,7 @@ static void invite_readers(Grouper *g, View input) {
     }
 }
 
-/* Appends the program of a step that has been lined up. */
+/* Appends the code of a step that `line_up` has accepted to the group. */
 static void join(Grouper *g, Task *task) {
     const Step *step = task->step;
     g->values.count = 0;
@@ -142,7 +146,7 @@ static void join(Grouper *g, Task *task) {
     finish_task(g, task);
 }
 
-/* A value that only the group reads never reaches memory. */
+/* Removes the outputs that only the group reads, so that they never reach memory. */
 static void remove_private_outputs(Grouper *g) {
     MapCode *code = &g->code;
     int kept = 0;
@@ -165,7 +169,8 @@ static void join_candidates(Grouper *g, const Shape *shape) {
     }
 }
 
-/* A sum stays alone, since the order of its terms depends on its company, and a recomputed one must not change. */
+/* Whether a step reads what the group computes, and may join it when memory is short. A reduction may not: fusion
+ * changes the order of its terms, and a rematerialized sum must have the same bits as the original. */
 static bool continues_group(const Grouper *g, const Step *step) {
     bool reads_group = false;
     for (int i = 0; i < step->input_count; i++) {

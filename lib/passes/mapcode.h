@@ -1,4 +1,4 @@
-/* Assembles the program of a fused map. Equal loads and equal instructions are kept once. */
+/* A builder for the code of a fused map. It keeps equal loads and equal instructions only once (CSE). */
 #ifndef GTAPE_PASSES_MAPCODE_H
 #define GTAPE_PASSES_MAPCODE_H
 
@@ -13,14 +13,15 @@ typedef struct MapCode {
     VECTOR(MapResult) results;
 } MapCode;
 
-/* These return the number of the value. */
+/* Adds a load, and returns the number of its value. */
 int mapcode_load(MapCode *m, View input);
-/* `values` renumbers the instruction's operands. */
+/* Adds an instruction from another map, and returns the number of its value. `values` translates its operands to this
+ * map. */
 int mapcode_compute(MapCode *m, Instruction instruction, const int *values);
 
 void mapcode_store(MapCode *m, View output, int value, Reduction reduction);
 
-/* Moves the program into `step`, and leaves `m` empty. */
+/* Moves the code and the operands into `step`, and leaves `m` empty. */
 void mapcode_finish(MapCode *m, Arena *arena, Step *step);
 
 #endif

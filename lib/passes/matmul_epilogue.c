@@ -1,9 +1,10 @@
-/* A product that is only added to something else takes that as its third input, which saves a pass over memory. */
+/* Epilogue fusion turns a matmul whose result is only added to something, such as a bias, into a matmul with that as
+ * its third input. This saves a pass over memory. */
 #include "passes/passes.h"
 
 typedef struct BufferFacts {
-    Step *producer; /* the last */
-    int at;         /* its place */
+    Step *producer; /* This is the last step that writes the buffer. */
+    int at;         /* This is the position of that step. */
     int reads;
 } BufferFacts;
 
@@ -12,7 +13,8 @@ static bool is_addition(const Step *step) {
            step->map.code[2].scalar == SCALAR_ADD && view_is_whole(*step->outputs);
 }
 
-/* An addend that a map makes is better computed inside the sum, and never stored. */
+/* Replaces `sum` by a matmul with an epilogue, if its input `side` comes from a suitable matmul. It declines if a map
+ * computes the other input, since fusing that map into the addition avoids storing it at all. */
 static bool absorb(Arena *arena, const BufferFacts *facts, Step *sum, int side) {
     const BufferFacts *of_matmul = &facts[sum->inputs[side].buffer->id];
     const Step *matmul = of_matmul->producer;
@@ -55,7 +57,7 @@ void fuse_matmul_epilogues(Lowering *l) {
     for (int at = 0; at < l->steps.count; at++) {
         Step *step = l->steps.items[at];
         if (is_addition(step)) {
-            /* The later of two products moves the less. */
+            /* If both inputs are matmuls, the later one is tried first, since it has to move less far. */
             const int later = facts[step->inputs[1].buffer->id].at > facts[step->inputs[0].buffer->id].at;
             if (!absorb(l->arena, facts, step, later)) {
                 absorb(l->arena, facts, step, !later);

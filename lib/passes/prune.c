@@ -1,3 +1,4 @@
+/* Dead code elimination removes the steps, and the outputs and instructions of maps, that nothing reads. */
 #include "passes/mapcode.h"
 #include "passes/passes.h"
 
@@ -7,7 +8,7 @@ static bool is_wanted(View output, const bool *is_read) {
     return output.buffer->kind == BUFFER_OUTPUT || is_read[output.buffer->id];
 }
 
-/* A copy of a map, without the outputs that nothing reads and the instructions that only those need. */
+/* Returns a copy of a map without the outputs that nothing reads, and without the instructions that only those need. */
 static Step *trimmed(Arena *arena, MapCode *code, const Step *step, const bool *is_read) {
     const Map *map = &step->map;
     bool *is_needed = NEW_ARRAY(code->arena, bool, map->length);

@@ -50,6 +50,7 @@ static void find_peak(Rematerializer *r) {
     }
 }
 
+/* Returns copies of the views, in which each buffer that has been rematerialized is replaced by its new buffer. */
 static View *redirected(const Rematerializer *r, const View *views, int count) {
     View *copies = CLONE_ARRAY(r->result.arena, View, views, count);
     for (int i = 0; i < count; i++) {
@@ -86,7 +87,7 @@ static int by_position(const void *a, const void *b) {
     return *(const int *)a - *(const int *)b;
 }
 
-/* Repeats, in their first order, the steps that lead from what is in memory to the inputs of one step. */
+/* Repeats the steps that lead from values still in memory to the inputs of one step, in their original order. */
 static void restore_inputs(Rematerializer *r, int reader) {
     r->redone.count = 0;
     note_missing_inputs(r, reader);

@@ -1,33 +1,35 @@
-/* A value that waits for the backward pass goes to memory and comes back, and fresh memory is slow to get. It is
- * dropped if the steps that lead to it take less time than that. */
+/* Rematerializes cheap residuals for the sake of speed. A residual that is kept for the backward pass goes out to
+ * memory and comes back, and fresh memory is slow to get. It is computed again instead if the steps that lead to it
+ * take less time than that. */
 #include "passes/axes.h"
 #include "passes/passes.h"
 #include "passes/remat.h"
 
 #include <math.h>
 
-/* Times for each element, counted in a product's multiply-adds. */
+/* These are times for one element, in units of one multiply-add of a matmul. */
 enum { CHEAP_INSTRUCTION = 1, EXPENSIVE_INSTRUCTION = 24, WINDOW_TERM = 3, CACHE_ACCESS = 3 };
 
-/* The time to start a step, as a `Price` counts it. */
+/* This is the time to start a step, in the units of `RematPrice.time`. */
 enum { STEP_TIME = 1 << 17 };
 
-/* Values that come to no more than this wait in the last cache. */
+/* Residuals of no more than this in total stay in the last-level cache, so keeping them is cheap. */
 enum { CACHED_BYTES = 32 << 20 };
 
-/* Of having a value again. */
+/* What it costs to compute a value again. */
 typedef struct RematPrice {
-    double time; /* of the steps that would run only for its sake, times the size of their elements */
-    int chain;   /* dropped values in a row, which are then in memory together */
+    double time; /* This is the time of the steps that would run only for its sake, times the size of their elements. */
+    int chain;   /* This many rematerialized values lead to it in a row, and would be in memory together. */
 } RematPrice;
 
-/* What keeping an element costs, and the longest chain. A GPU stores what it computes again, and so gains less. */
+/* An allowance is the time that keeping one element costs, and the longest chain allowed. A device that sends a
+ * rematerialized value through memory gains less, and so gets the smaller allowance. */
 static const RematPrice FUSING_ALLOWANCE = {48, 4};
 static const RematPrice STORING_ALLOWANCE = {13, 1};
 
 typedef struct CheapRemat {
     Rematerializer *r;
-    RematPrice *prices; /* by a buffer's id */
+    RematPrice *prices; /* This is indexed by buffer id. */
     RematPrice allowance;
     double step_time;
 } CheapRemat;
@@ -47,13 +49,14 @@ static double map_time(const Step *step) {
     return time;
 }
 
-/* Slices then neither cut its sums into terms, nor leave it a single row. */
+/* Whether batch tiling can neither split a matmul's sums into partial sums, nor leave it with a single row. */
 static bool is_tiled_by_several_rows(const Step *matmul) {
     return tiled_axis(matmul, matmul->input_count) != WHOLE &&
            size_from_end(matmul->inputs->shape, 2) > MOST_BATCH_TILES;
 }
 
-/* A repeat must give the same bits, even if only one of the two is sliced: the gradient of a maximum compares them. */
+/* Returns the time to repeat a step for one element, or infinity if it must not be repeated. A repeat must give the
+ * same bits even if only one of the two is tiled, because the gradient of a maximum compares them. */
 static double time_for_element(const Step *step) {
     if (step->kind == STEP_MAP) {
         return map_time(step);
@@ -70,7 +73,8 @@ static double time_for_element(const Step *step) {
     return INFINITY;
 }
 
-/* An output's price so far is that of the steps that wrote other parts of it. */
+/* Returns the price of repeating a step. It includes the outputs' prices so far, which are those of the steps that
+ * wrote other parts of the same buffers. */
 static RematPrice price_of(const CheapRemat *c, const Step *step) {
     RematPrice price = {c->step_time + time_for_element(step) * bytes_of(*step->outputs)};
     for (int i = 0; i < operand_count(step); i++) {
@@ -86,8 +90,8 @@ static RematPrice price_of(const CheapRemat *c, const Step *step) {
     return price;
 }
 
-/* A value that the backward pass does not read is judged too, since a repeated step may. Its price passes on to that
- * step: the time to repeat it, or else to keep it. */
+/* Decides whether to rematerialize the outputs of a step. A value that the backward pass does not read is judged too,
+ * since a repeated step may read it. That step then inherits the price of either repeating or keeping the value. */
 static void judge(const CheapRemat *c, int at) {
     const Rematerializer *r = c->r;
     const Step *step = r->steps->items[at];

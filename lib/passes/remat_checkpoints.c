@@ -1,16 +1,17 @@
-/* For a plan that does not fit, the steps before the peak are cut into segments. What a later segment reads is a
- * checkpoint, and stays; the rest is dropped. So no step runs more than twice. */
+/* Gradient checkpointing, for a plan that does not fit in memory. The steps before the peak are cut into segments. A
+ * value that a later segment reads is a checkpoint, and is kept. The other values are rematerialized from the
+ * checkpoints, so no step runs more than twice. */
 #include "passes/passes.h"
 #include "passes/remat.h"
 
 #include <math.h>
 
-/* Values that together take no more than this part of a segment are not worth computing again. */
+/* Values that together take no more than this fraction (one in so many) of a segment are not worth computing again. */
 enum { NEGLIGIBLE_PART = 16 };
 
-/* What the steps up to the peak leave for those past it. */
+/* The values that the steps up to the peak leave for the steps after it. */
 typedef struct Residuals {
-    double *bytes; /* by step, as a running total */
+    double *bytes; /* For each step, this is the size of the residuals written up to it. */
     double total;
     int count;
 } Residuals;
@@ -30,16 +31,16 @@ static Residuals measure_residuals(const Rematerializer *r) {
     return residuals;
 }
 
-/* How much of the hoard the first few segments should hold. Each has room for one value less than the one before it,
- * since one more checkpoint waits beside it. */
+/* Returns how many bytes of residuals the first `few` segments should hold. Each segment has room for one value less
+ * than the one before it, since one more checkpoint is live while it is repeated. */
 static double residuals_within(const Residuals *residuals, Segments segments, double few) {
     const double count = segments.count;
     const double value = fmin(residuals->total / residuals->count, 2 * residuals->total / (count * count));
     return few * residuals->total / count + value * few * (count - few) / 2;
 }
 
-/* For each step, the last step of its segment, or NO_STEP if that is not recomputed. A segment ends where its
- * checkpoints and its distance from its share of the hoard come to the fewest bytes. */
+/* Returns, for each step, the last step of its segment, or NO_STEP if the segment is not rematerialized. A segment ends
+ * where the size of its checkpoints, plus its distance from its share of the residuals, is smallest. */
 static int *cut_segments(const Rematerializer *r, const Residuals *residuals, Segments segments) {
     const double *checkpoints = waiting_bytes(r, true);
     int *ends = NEW_ARRAY(r->scratch, int, r->steps->count);
@@ -79,7 +80,7 @@ static void choose_rematerialized(Rematerializer *r, Segments segments) {
         range->is_rematerialized = scratch_bytes(r, id) > (outlasts_peak(r, id) ? negligible : 0) &&
                                    max_i64(range->last_write, range->last_early_read) <= ends[range->first_write];
     }
-    /* A step is repeated for the sake of one value, and must not write others again. */
+    /* A step with several outputs is never repeated, since that would also write again the outputs that were kept. */
     for (int at = 0; at < r->peak; at++) {
         const Step *step = r->steps->items[at];
         for (int i = 0; i < step->output_count; i++) {
@@ -96,8 +97,9 @@ Lowering remat_checkpoints(Arena *arena, const Lowering *l, Segments segments) {
     return remat_finish(&r);
 }
 
-/* First a growing part of the steps is recomputed in one segment, then all but the last of ever more segments. Past
- * a few times the square root of the number of steps, the checkpoints outweigh what shorter segments save. */
+/* The first choices rematerialize a growing part of the steps as one segment. Later ones rematerialize all but the last
+ * of ever more segments. Beyond a few times the square root of the number of steps, the checkpoints outweigh what
+ * shorter segments save. */
 bool next_segments(const Lowering *l, Segments *segments) {
     enum { SMALLEST_PART = 8, ROOTS = 4 };
     const int count = segments->count;

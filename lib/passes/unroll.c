@@ -1,18 +1,19 @@
-/* A short last axis, such as the three coordinates of a point, would make every vector loop short or strided. Where a
- * large tensor with one is made by broadcasting, and ends in reductions, it becomes a plane for each index instead. */
+/* Unrolls short last axes, such as the three coordinates of a point, which would make every vector loop short or
+ * strided. A large tensor with such an axis is split into one plane for each index (a structure of arrays), provided
+ * that it is computed from broadcasts and ends in reductions. */
 #include "passes/passes.h"
 
 enum { LONGEST_AXIS = 4, FEWEST_ELEMENTS = 1 << 14 };
 
 typedef struct BufferPlanes {
-    const Shape *shape; /* that its producer writes it in; NULL unless it is split */
+    const Shape *shape; /* Its producer writes it in this shape. This is NULL unless the buffer is split. */
     View *planes;
 } BufferPlanes;
 
 typedef struct Unroller {
     Lowering *lowering;
     BufferPlanes *buffers;
-    bool *is_unrolled; /* by a step's place */
+    bool *is_unrolled; /* This is indexed by the position of a step. */
 } Unroller;
 
 static int64_t last_size(const Step *step) {
@@ -31,8 +32,8 @@ static bool reads_planes(const Unroller *u, View input) {
     return shape && view_is_whole(input) && shape_equal(shape, input.shape);
 }
 
-/* A step stays unrolled while it reads only planes and broadcasts, and a buffer stays split while only such steps
- * read it. Returns whether anything was given up. */
+/* A step stays unrolled only if it reads nothing but planes and broadcasts, and a buffer stays split only if nothing
+ * but such steps read it. Returns whether a step or a buffer had to be given up. */
 static bool give_up_misfits(const Unroller *u, int at) {
     const Step *step = u->lowering->steps.items[at];
     bool fits = u->is_unrolled[at] && (step->map.results->reduction || u->buffers[step->outputs->buffer->id].shape);
@@ -50,7 +51,8 @@ static bool give_up_misfits(const Unroller *u, int at) {
     return has_changed;
 }
 
-/* A plane of an operand that is not split. What it reaches is copied together, unless it lies so already. */
+/* Returns one plane of an operand that is not split. Its distinct elements are copied together, unless they are
+ * contiguous already. */
 static View plane_of_broadcast(Lowering *l, View input, int64_t index) {
     const int last = input.shape->rank - 1;
     const View plane = view_sliced(l->arena, input, last, index, 1, 1);
@@ -114,7 +116,7 @@ static void unroll_step(const Unroller *u, const Step *step) {
     }
 }
 
-/* Returns whether any step is a candidate. */
+/* Marks every step that could be unrolled, and returns whether there is one. */
 static bool mark_candidates(const Unroller *u) {
     const Steps *steps = &u->lowering->steps;
     bool any = false;
@@ -137,7 +139,9 @@ void unroll_short_axes(Lowering *l) {
     const bool has_candidates = mark_candidates(&u);
     for (bool has_changed = has_candidates; has_changed;) {
         has_changed = false;
-        for (int at = 0; at < 2 * steps.count; at++) { /* there and back, since misfits spread both ways */
+        /* The sweep goes forwards and then backwards, since giving up one step affects both its readers and its
+         * producers. */
+        for (int at = 0; at < 2 * steps.count; at++) {
             has_changed |= give_up_misfits(&u, at < steps.count ? at : 2 * steps.count - 1 - at);
         }
     }

@@ -4,23 +4,24 @@
 
 enum { READ_BY_CALLER = INT_MAX };
 
-/* A value that a piece leaves for later ones, or an input of the stage. */
+/* A value that a chunk leaves for later chunks, or an input of the stage. */
 typedef struct Handover {
-    Buffer *buffer; /* NULL for an input that is a key */
+    Buffer *buffer; /* This is NULL for an input that is a key, whose value is compiled into the plan. */
     const Shape *shape;
-    const Tensor *known; /* or NULL */
-    int listed_by;       /* the last piece to take it as an input, from 1 */
+    const Tensor *known; /* This is the value if it is a constant, and else NULL. */
+    int listed_by;       /* This is the last chunk that listed it as an input, counting from 1. */
 } Handover;
 
+/* Joins the steps of the chunks into one lowering, as a linker joins object files. */
 typedef struct Linker {
     const StageCall *call;
     Arena *scratch;
     Lowering *whole;
-    int *last_chunks;     /* by a value's id: the last that reads it */
-    Handover **handovers; /* likewise */
-    HashMap shared;       /* shapes and strides, which repeat, by their bytes */
+    int *last_chunks;     /* For each value id, this is the last chunk that reads the value. */
+    Handover **handovers; /* This is indexed by value id too. */
+    HashMap shared;       /* Shapes and strides repeat often, so they are interned here. */
     Arena *chunk_arena;
-    Buffer **buffers; /* by the id of a piece's buffer: what stands for it in the whole */
+    Buffer **buffers; /* For each buffer of the current chunk, this is its buffer in `whole`. */
 } Linker;
 
 static LoweredStage lower_and_fuse(Arena *arena, const StageCall *call, Fusion fusion) {
@@ -87,7 +88,7 @@ static void find_last_chunks(Linker *k) {
     }
 }
 
-/* A piece is a stage of its own. What is known stays known, as a key. */
+/* Makes a stage of one chunk. A constant from an earlier chunk becomes a key, so that it can still be folded. */
 static Stage cut_chunk(Linker *k, int index) {
     const Nodes *all = &k->call->stage->nodes;
     const int first = index * k->call->runtime->chunk_nodes;

@@ -1,11 +1,11 @@
-/* From a stage to fused steps. A long stage is taken a piece at a time, so that planning needs little more memory than
- * the plan. Nothing is merged or fused across two pieces. */
+/* Turns a stage into fused steps. A long stage is processed one chunk of nodes at a time, so that planning needs little
+ * more memory than the finished plan. Nothing is merged or fused across two chunks. */
 #ifndef GTAPE_RUNTIME_CHUNKS_H
 #define GTAPE_RUNTIME_CHUNKS_H
 
 #include "runtime/specialize.h"
 
-/* The plain style fuses nothing. FUSE_SPARINGLY leaves grouping to the caller, since recomputation comes first. */
+/* PLAN_PLAIN fuses nothing. With FUSE_SPARINGLY the steps still have to go through `pipeline_checkpoint`. */
 LoweredStage lower_stage(Arena *arena, const StageCall *call, Fusion fusion);
 
 #endif

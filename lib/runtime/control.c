@@ -29,6 +29,7 @@ RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number) {
     return value;
 }
 
+/* Compiles one of the node's functions, with only the parameters that it reads and the results that are live. */
 static void compile(const ControlStep *step, int function, Call *callee) {
     const Function *f = &step->node->flow->functions[function];
     const bool is_condition = is_loop(step->node) && function == LOOP_CONDITION;
@@ -55,7 +56,8 @@ static void compile(const ControlStep *step, int function, Call *callee) {
                      NEW_ARRAY(step->arena, RuntimeTensor *, results.count)};
 }
 
-/* Returns the live results and then the totals' factors, held by the caller. `live` is NULL for a condition. */
+/* Calls one of the node's functions. Returns its live results, followed for a loop's body by the operands of the loop
+ * matmuls. The caller holds a reference to each. */
 static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor *const *inputs) {
     const Function *f = &step->node->flow->functions[function];
     Call *callee = &step->calls[function];
@@ -143,6 +145,7 @@ static void run_loop(ControlStep *step) {
     }
     int64_t iterations = 0;
     for (;; iterations++) {
+        /* Each iteration of each nesting gets a number of its own, so that random ops give fresh values in it. */
         context->iteration = (outer_iteration + 1) * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)iterations;
         if (!goes_on(step)) {
             break;

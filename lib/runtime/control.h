@@ -1,37 +1,42 @@
-/* Runs the nodes that stand between plans: loops, branches and list ops. */
+/* The interpreter for control ops, which run on the host between plans: loops, branches and list ops. */
 #ifndef GTAPE_RUNTIME_CONTROL_H
 #define GTAPE_RUNTIME_CONTROL_H
 
 #include "graph/flow.h"
 #include "runtime/loop_matmuls.h"
 
-/* A function of a loop or a branch, with its parameters and the results that matter, and their data in one call. */
+/* A compiled function of a loop or a branch, with its live parameters and results, and their tensors in the latest
+ * call. */
 typedef struct Call {
     const Node *node;
-    struct Program *program; /* compiled at the first call */
+    struct Program *program; /* This is compiled at the first call. */
     Values parameters;
     Values results;
     RuntimeTensor **arguments;
     RuntimeTensor **result_data;
 } Call;
 
+/* What the runtime keeps for one control node, and reuses from run to run. */
 typedef struct ControlStep {
     Arena *arena;
     Runtime *runtime;
     const Node *node;
-    RuntimeTensor **x; /* the caller fills these, and releases both after a run; NULL where one is not needed */
+    /* The caller sets the inputs `x`, and releases both `x` and `y` after a run. An entry that is not needed is
+     * NULL. */
+    RuntimeTensor **x;
     RuntimeTensor **y;
-    Call *calls;                     /* one for each of the node's functions */
-    RuntimeTensor **state;           /* of a loop: its inputs, with the carried ones as they are now */
-    bool *live_results;              /* that the functions must compute, which leaves out the totals */
-    LoopMatmuls matmuls;             /* of a loop, and */
-    RuntimeTensor **matmul_operands; /* what the latest iteration gave for them */
+    Call *calls;           /* There is one for each of the node's functions. */
+    RuntimeTensor **state; /* These are a loop's inputs, with the carried ones at their current values. */
+    /* The functions must compute these results. They exclude what `matmuls` accumulates. */
+    bool *live_results;
+    LoopMatmuls matmuls;             /* These matmuls are taken out of a loop's body, and batched over iterations. */
+    RuntimeTensor **matmul_operands; /* The latest iteration gave these operands for them. */
 } ControlStep;
 
 ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs);
 void control_run(ControlStep *step);
 
-/* Lets go of what a failed run still holds. */
+/* Releases what a failed run still holds. */
 void control_recover(ControlStep *step);
 
 void run_list_op(ControlStep *step);

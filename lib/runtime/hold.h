@@ -1,5 +1,5 @@
-/* Keeps stopped values as they were in one run, iteration by iteration, so that finite differences see the function
- * whose derivative the tape takes. */
+/* Freezes the outputs of StopGradient at their values in one recorded run, iteration by iteration. Finite differences
+ * then see the same function that the differentiator does, in which those values are constants. */
 #ifndef GTAPE_RUNTIME_HOLD_H
 #define GTAPE_RUNTIME_HOLD_H
 
@@ -8,7 +8,7 @@
 typedef struct Holds {
     Arena *arena;
     bool is_recording;
-    HashMap tensors; /* by node and iteration */
+    HashMap tensors; /* The recorded values are found by node and iteration. */
 } Holds;
 
 /* Passes its input on, unless the runtime's holds have a value for this node and iteration. */

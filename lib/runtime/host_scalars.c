@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* As many as a shape has sizes. */
+/* The host repeats only work on tensors of at most this many elements, which is enough for a shape. */
 enum { MOST_HOST_ELEMENTS = MAX_RANK };
 
 /* An input or an output of the stage. */
@@ -23,8 +23,8 @@ struct HostScalars {
 
 typedef struct ScalarFinder {
     Arena *arena;
-    bool *is_exact;        /* by a buffer's id: the host can compute it */
-    Buffer **host_buffers; /* likewise: its counterpart on the host, if that is needed */
+    bool *is_exact;        /* For each buffer id, this says whether the host can compute the same bits. */
+    Buffer **host_buffers; /* For each buffer id, this is its counterpart on the host, or NULL if none is needed. */
 } ScalarFinder;
 
 static bool can_repeat(const ScalarFinder *f, const Step *step) {
@@ -65,7 +65,7 @@ static Buffer *host_buffer_for(const ScalarFinder *f, const Buffer *buffer) {
     return *on_host;
 }
 
-/* NULL if none of its outputs is needed. */
+/* Returns a copy of the step on the host's buffers, or NULL if none of its outputs is needed there. */
 static Step *host_step_for(const ScalarFinder *f, const Step *step) {
     bool is_needed = false;
     for (int i = 0; i < step->output_count; i++) {
@@ -120,7 +120,7 @@ void host_scalars_run(const HostScalars *scalars, RuntimeTensor *const *inputs, 
         }
         port->buffer->data = input->tensor.data;
     }
-    for (int at = scalars->launches.count - 1; at >= 0; at--) { /* they were found from the last */
+    for (int at = scalars->launches.count - 1; at >= 0; at--) { /* The launches were collected in reverse order. */
         scalars->launches.items[at].run(&scalars->launches.items[at], scalars->workspace);
     }
     for (const ScalarPort *port = scalars->outputs.items; port < scalars->outputs.items + scalars->outputs.count;

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* A list this many changes behind gets an array of its own, or two that are read in turn would undo each other. */
+/* A list that is this many changes behind gets an array of its own. Otherwise, reading two distant versions in turn
+ * would undo and redo all the changes between them each time. */
 enum { FARTHEST_UNDO = 64 };
 
 static RuntimeTensor *new_slots(Runtime *runtime, int64_t capacity, const RuntimeTensor *from, int64_t count) {
@@ -26,7 +27,7 @@ RuntimeTensor *list_new(Runtime *runtime, const Shape *element_shape, int64_t le
     return list;
 }
 
-/* Hands the array from one list to its neighbour, which differs by `item` at `index`. */
+/* Moves the array from one version of a list to a neighbouring version, which differs by `item` at `index`. */
 static void hand_over(RuntimeTensor *from, RuntimeTensor *to, int64_t index, RuntimeTensor *item) {
     RuntimeTensor **slot = &slot_items(from->slots)[index];
     to->slots = from->slots;
@@ -38,11 +39,11 @@ static void hand_over(RuntimeTensor *from, RuntimeTensor *to, int64_t index, Run
     *slot = item;
 }
 
-/* Gives a list an array of its own. The change nearest to the list decides each element. */
+/* Gives a list an array of its own. Of several changes to one element, the one nearest to this version counts. */
 static void detach(Runtime *runtime, RuntimeTensor *list) {
     RuntimeTensor *slots = new_slots(runtime, list->length + 1, NULL, 0);
     RuntimeTensor **items = slot_items(slots);
-    RuntimeTensor *const unset = slots; /* marks an element that is known to be NULL */
+    RuntimeTensor *const unset = slots; /* This sentinel marks an element that is known to be NULL. */
     const RuntimeTensor *at = list;
     for (; at->base; at = at->base) {
         if (at->index < list->length && !items[at->index]) {

@@ -1,4 +1,4 @@
-/* What each list op does. */
+/* Runs TensorFlow's TensorList ops, and gtape's own ops for the gradients of lists. */
 #include "base/text.h"
 #include "runtime/control.h"
 #include "runtime/list.h"
@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-/* Indices and sizes are read on the host. Elements stay at home. */
+/* Indices and sizes are read on the host, while the elements of a list stay on the device that computes. */
 static const Tensor *host_input(const ControlStep *s, int input) {
     return host_tensor(s->runtime, s->x[input]);
 }
@@ -37,7 +37,7 @@ static int64_t length_input(const ControlStep *s, int input) {
     return length;
 }
 
-/* A scalar stands for any rank. */
+/* Reads an input that describes a shape. As in TensorFlow, a scalar means that the rank is unknown. */
 static Shape shape_input(const ControlStep *s, int input) {
     const Tensor *sizes = host_input(s, input);
     Shape shape = sizes->shape.rank == 0 ? UNKNOWN_SHAPE : SCALAR_SHAPE;
@@ -77,7 +77,8 @@ static void check_type(const ControlStep *s, const RuntimeTensor *item, DType ty
     }
 }
 
-/* What the op asks for, with what the list and, if need be, its elements add. */
+/* Returns the shape of the elements. It combines what the op asks for with what the list declares, and looks at the
+ * elements themselves if sizes are still unknown. */
 static Shape element_shape(const ControlStep *s, int input) {
     const Shape asked = shape_input(s, input);
     Shape shape = agreed(s, &asked, &s->x[0]->tensor.shape);
@@ -136,7 +137,8 @@ static void run_resize(ControlStep *s) {
     list_resize(s->runtime, s->y, length_input(s, 1));
 }
 
-/* Rows [first, first + count) of a tensor; with a count of UNKNOWN, row `first` without its axis. */
+/* Copies the rows [first, first + count) of a tensor. With a count of UNKNOWN, copies row `first` and drops its
+ * axis. */
 static RuntimeTensor *rows_of(const ControlStep *s, const Tensor *x, int64_t first, int64_t count) {
     Shape shape = count == UNKNOWN ? SCALAR_SHAPE : SHAPE(count);
     shape_extend(s->arena, &shape, &x->shape, 1, x->shape.rank);
@@ -157,7 +159,7 @@ static int64_t row_count(const ControlStep *s, const Tensor *x) {
 static void run_from_tensor(ControlStep *s) {
     const Tensor *x = home_tensor(s, s->x[0]);
     Shape shape = shape_input(s, 1);
-    if (row_count(s, x) == 0) { /* nothing else would remember the shape */
+    if (row_count(s, x) == 0) { /* An empty list has no element to remember the shape by. */
         shape = SCALAR_SHAPE;
         shape_extend(s->arena, &shape, &x->shape, 1, x->shape.rank);
     }
@@ -273,7 +275,7 @@ static int deeper(const ControlStep *s, int depth) {
     return depth + 1;
 }
 
-/* Neighbours of one shape share their zeros. */
+/* Returns a list of zeros shaped like `list`. Neighbouring elements of one shape share one tensor, to save memory. */
 static RuntimeTensor *zeros_like_list(const ControlStep *s, RuntimeTensor *list, int depth) {
     RuntimeTensor *result = list_new(s->runtime, &list->tensor.shape, list->length);
     RuntimeTensor *last = NULL;

@@ -18,7 +18,7 @@ static void mark_reads(Arena *arena, const Node *n, bool *is_live) {
     }
 }
 
-/* `results` may be NULL for all of them. */
+/* Marks the inputs that a function reads in order to compute the marked `results`. NULL marks all the results. */
 static void mark_parameters(Arena *arena, const Function *f, const bool *results, bool *inputs) {
     Arena *scratch = arena_child(arena);
     bool *is_live = NEW_ARRAY(scratch, bool, f->graph->value_count);
@@ -48,7 +48,8 @@ Liveness flow_liveness(Arena *arena, const Node *n, const bool *needed_outputs) 
         live.results[i] = needed_outputs[i + 1];
     }
     mark_parameters(arena, &flow->functions[LOOP_CONDITION], NULL, live.inputs);
-    /* A carried value that one iteration reads must be made by the iteration before. */
+    /* A carried value that one iteration reads must be computed by the iteration before, so this runs to a fixed
+     * point. */
     for (bool has_grown = true; has_grown;) {
         for (int i = 0; i < flow->carried; i++) {
             live.inputs[i] = live.results[i] = live.inputs[i] || live.results[i];

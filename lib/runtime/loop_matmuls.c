@@ -6,22 +6,24 @@
 #include <string.h>
 
 enum {
-    ENOUGH_ROWS = 256,     /* for a product to run at its full rate */
-    FEW_ROWS = 16,         /* an iteration's. Copying more between cores can cost more than it saves. */
-    FEWEST_ITERATIONS = 4, /* that are worth collecting */
+    ENOUGH_ROWS = 256, /* A matmul needs about this many rows to run at its full rate. */
+    /* An iteration may give at most this many rows. Copying more between cores can cost more than it saves. */
+    FEW_ROWS = 16,
+    FEWEST_ITERATIONS = 4, /* Collecting fewer iterations than this is not worth it. */
     SMALL_BYTES = 64 << 10,
 };
 
 enum { LEFT, RIGHT, MATMUL_OPERANDS, ACCUMULATOR = MATMUL_OPERANDS, ADDER_INPUTS };
 
-/* One product that each iteration adds to a total. */
+/* One matmul whose result each iteration adds to a carried accumulator. */
 typedef struct LoopMatmul {
     const Node *matmul;
     const Node *sum;
     int carried;
-    int64_t capacity;                     /* in iterations */
-    int64_t iterations;                   /* collected so far */
-    RuntimeTensor *rows[MATMUL_OPERANDS]; /* NULL while there are none */
+    int64_t capacity;                     /* `rows` has room for this many iterations. */
+    int64_t iterations;                   /* This many iterations have been collected so far. */
+    RuntimeTensor *rows[MATMUL_OPERANDS]; /* These are NULL while nothing is collected. */
+    /* This program computes accumulator + leftᵀ right. */
     Program *adder;
 } LoopMatmul;
 
@@ -49,7 +51,8 @@ static bool is_filled_matrix(Value value) {
     return rank_of(value) == 2 && shape_count(value->shape) > 0;
 }
 
-/* How many iterations' rows to collect. They take at most twice the room of their product, unless that is small. */
+/* Returns how many iterations to collect, or 0 if the matmul does not suit. The collected rows take at most twice the
+ * memory of the matmul's result, unless that is small. */
 static int64_t capacity_for(Arena *arena, const Node *matmul) {
     if (!attr_bool(arena, matmul, "transpose_a") || attr_bool(arena, matmul, "transpose_b") ||
         !is_filled_matrix(matmul->x[LEFT]) || !is_filled_matrix(matmul->x[RIGHT])) {
@@ -61,7 +64,8 @@ static int64_t capacity_for(Arena *arena, const Node *matmul) {
     return rows <= FEW_ROWS ? min_i64(ENOUGH_ROWS / rows, room / iteration_bytes) : 0;
 }
 
-/* Whether result `carried` is its parameter plus such products, with nothing else reading any part of that sum. */
+/* Collects the matmuls that are added to one carried value. Returns true only if the body's result is its parameter
+ * plus such matmuls, and nothing else reads any part of that sum. */
 static bool find_matmuls(Arena *arena, const Function *body, const int *reads, int carried, LoopMatmulList *terms) {
     Values summands = {0};
     const Node *sum = value_made_by(body->results.items[carried], "AddV2");
@@ -110,7 +114,8 @@ static void keep_matmul(Arena *arena, LoopMatmuls *matmuls, const LoopMatmul *ca
     PUSH(arena, &matmuls->terms, m);
 }
 
-/* The rows take memory that a user's limit may need, and a watcher must see each iteration's true results. */
+/* The collected rows take memory that a user's limit may not spare, and a watcher must see each iteration's true
+ * results. */
 static bool may_collect(const Runtime *runtime) {
     return runtime->style == PLAN_TUNED && runtime->home == ON_HOST && !runtime->watcher.watch &&
            !arena_context(runtime->arena)->settings.is_limit_given;

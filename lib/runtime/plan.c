@@ -6,10 +6,11 @@
 #include "runtime/dump.h"
 #include "runtime/host_scalars.h"
 
-/* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
+/* Each round of checkpointing lowers one peak of memory, and may double the number of steps. A gradient has one peak,
+ * and higher derivatives have a few. */
 enum { REMAT_ROUNDS = 3 };
 
-/* Whom a step's time in the latest run is put down to. */
+/* Ties the time of a step in the latest run to the entry of the profile that it counts towards. */
 typedef struct CostEntry {
     Cost *cost;
     const double *seconds;
@@ -20,13 +21,13 @@ struct Plan {
     const Stage *stage;
     LoweredStage lowered;
     Launch *launches;
-    Sequence *sequence;        /* of the launches, on a remote device */
-    HostScalars *host_scalars; /* likewise; may be NULL */
-    double *seconds;           /* for each launch, when profiling */
+    Sequence *sequence;        /* On a remote device, this runs the launches. */
+    HostScalars *host_scalars; /* This is NULL unless the host repeats some steps of a remote device. */
+    double *seconds;           /* When profiling, this has the time of each launch. */
     VECTOR(CostEntry) cost_entries;
-    int64_t room; /* on a remote device, beside the constants */
+    int64_t room; /* A remote device has this many bytes left beside the constants. */
     MemoryLayout layout;
-    int64_t workspace_bytes; /* after the layout's arena */
+    int64_t workspace_bytes; /* The kernels' workspace follows the layout's arena. */
     const char *bound_scratch;
     const char *bound_block;
 };
@@ -69,7 +70,7 @@ static void prepare_launches(Plan *plan) {
     set_origin(l->arena, outer);
 }
 
-/* All that the runtime would hold during a run. */
+/* Returns all the bytes that the runtime would hold while the plan runs with this layout. */
 static int64_t needed_with(const Plan *plan, MemoryLayout layout) {
     const View block = {&(Buffer){.type = TYPE_UINT8}, .shape = &SHAPE(layout.block_bytes)};
     const int64_t scratch_bytes = layout.arena_bytes + plan->workspace_bytes;
@@ -104,9 +105,10 @@ static bool is_whole_computation(const StageCall *call) {
     return is_last_stage(call) && call->staging->stages.count == 2 && call->staging->stages.items[0].nodes.count == 0;
 }
 
-/* A block lasts as long as any result in it, so it suits only those of the last stage, which are let go together. */
+/* Lets scratch buffers share a block with the results if that saves memory. A block lives as long as any result in it,
+ * so this suits only the last stage, whose results are released together. */
 static void choose_layout(Plan *plan, const StageCall *call) {
-    enum { SMALLEST_GAIN = 32 }; /* as a part of the arena */
+    enum { SMALLEST_GAIN = 32 }; /* Results below this fraction of the arena are not worth a try. */
     const Lowering *l = &plan->lowered.lowering;
     plan->layout = pipeline_assign_buffers(l, RESULTS_APART);
     double bytes = 0;
@@ -120,7 +122,7 @@ static void choose_layout(Plan *plan, const StageCall *call) {
     }
 }
 
-/* The plan lives in the arena of its steps. */
+/* Assigns the buffers and prepares the kernels. The plan lives in the arena of its steps. */
 static Plan *lay_out(const StageCall *call, LoweredStage lowered) {
     const Lowering *l = &lowered.lowering;
     Plan *plan = NEW(l->arena, Plan);
@@ -132,22 +134,24 @@ static Plan *lay_out(const StageCall *call, LoweredStage lowered) {
         plan->workspace_bytes =
             max_i64(plan->workspace_bytes, step->kind == STEP_BATCH_TILES ? step->slices->scratch_bytes : 0);
     }
-    /* The kernels' workspace is part of what a refusal reports, but they must not see sizes that nothing could hold. */
+    /* A plan that does not fit is prepared too, since the need that the error reports includes the kernels' workspace.
+     * But kernels must not see sizes that no memory could hold. */
     if (fits(plan) || needed_bytes(plan) <= system_memory()) {
         prepare_launches(plan);
     }
     return plan;
 }
 
-/* The search for a plan that fits. Its choices do not depend on the limit, so the need that it reports is enough. */
+/* The search for a checkpointed plan that fits. The choices that it tries do not depend on the limit, so the need that
+ * a failure reports is enough when it is given as the limit. */
 typedef struct RematSearch {
     const StageCall *call;
     LoweredStage ungrouped;
     int64_t fewest_bytes;
-    Segments best; /* of the latest round, if that needed fewer bytes than all before it */
+    Segments best; /* This is the best choice of the latest round, if that beat all earlier rounds. */
 } RematSearch;
 
-/* The first plan that fits, which recomputes the least; NULL if there is none. */
+/* Returns the first plan that fits, which is the one that rematerializes least, or NULL if none does. */
 static Plan *search_round(Arena *arena, RematSearch *s) {
     Segments segments = s->best = NO_SEGMENTS;
     do {
@@ -167,7 +171,8 @@ static Plan *search_round(Arena *arena, RematSearch *s) {
     return NULL;
 }
 
-/* Each round starts from the best of the round before, and works on the peak that is then the highest. */
+/* Finds a plan that fits by checkpointing, or fails. Each round starts from the best result of the round before, and
+ * works on the peak that is then highest. */
 static Plan *rematerializing_plan(Arena *arena, const StageCall *call, int64_t usual_bytes) {
     RematSearch s = {call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
     for (int round = 0; round < REMAT_ROUNDS; round++) {

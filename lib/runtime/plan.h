@@ -1,4 +1,5 @@
-/* A stage, compiled for inputs of given shapes: a flat array of steps over one arena. */
+/* A plan is a stage compiled for inputs of given shapes: a flat array of prepared steps over one arena of scratch
+ * memory. */
 #ifndef GTAPE_RUNTIME_PLAN_H
 #define GTAPE_RUNTIME_PLAN_H
 
@@ -6,7 +7,8 @@
 
 typedef struct Plan Plan;
 
-/* A plan that would pass the memory limit recomputes values instead of keeping them. Fails if that is not enough. */
+/* Compiles a stage. If the plan would exceed the memory limit, it rematerializes values instead of keeping them, and
+ * fails if that is not enough. */
 Plan *plan_new(Arena *arena, const StageCall *call);
 
 /* Sets each output to a new runtime tensor. */

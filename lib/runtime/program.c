@@ -5,15 +5,15 @@
 #include "runtime/dump.h"
 #include "runtime/plan.h"
 
-/* A stage whose shapes keep changing starts its cache afresh after this many plans. */
+/* A stage whose shapes keep changing empties its cache after this many plans, which bounds their memory. */
 enum { PLANS_KEPT = 256 };
 
 typedef struct PlanCache {
     Arena *arena;
-    HashMap plans; /* by the inputs' shapes, and the values of those that are keys */
+    HashMap plans; /* Plans are found by the shapes of the inputs, and the values of those that are keys. */
     RuntimeTensor **inputs;
     RuntimeTensor **outputs;
-    ControlStep **controls; /* instead, for each node of a control stage */
+    ControlStep **controls; /* A control stage has one of these for each node, and no plans. */
 } PlanCache;
 
 struct Program {
@@ -26,11 +26,11 @@ struct Program {
     RuntimeTensor **slots;
     Value *rebuilt;
     Text key;
-    RuntimeTensor **arguments; /* of program_run, and */
-    RuntimeTensor **kept;      /* its results */
+    RuntimeTensor **arguments; /* These wrap the inputs of the latest `program_run`. */
+    RuntimeTensor **kept;      /* These keep the results of the latest `program_run` alive. */
     const Tensor **results;
     bool is_nested;
-    bool is_running; /* stays set after a failure */
+    bool is_running; /* This stays set after a failure, so that the next run knows to clean up. */
 };
 
 static Program *new_program(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
@@ -100,7 +100,7 @@ static void clear_slot(const Program *p, RuntimeTensor **slot) {
     *slot = NULL;
 }
 
-/* Held by the caller; NULL for a value that is not needed. */
+/* Returns a new reference to a value's tensor, or NULL for a value that is not needed. */
 static RuntimeTensor *fetch(const Program *p, Value value) {
     const Placement *place = placement_of(&p->staging, value);
     if (place->is_constant) {
@@ -196,7 +196,8 @@ void program_execute(Program *p, RuntimeTensor *const *inputs, RuntimeTensor **o
     p->is_running = false;
 }
 
-/* In the reverse of the order in which they were taken, so that each run finds its tensors at the same addresses. */
+/* Tensors are released in the reverse of the order in which they were taken, so that each run finds them at the same
+ * addresses. A GPU can then replay its captured graph. */
 void program_release_results(Program *p) {
     program_recover(p);
     for (int i = p->outputs.count - 1; i >= 0; i--) {

@@ -1,4 +1,5 @@
-/* Computes chosen values of a graph, as often as asked. Each stage is planned when it first meets a set of shapes. */
+/* A program computes chosen values of a graph, as often as asked. Like a function under jax.jit, it compiles each stage
+ * when that first meets a set of shapes, and caches the plan. */
 #ifndef GTAPE_RUNTIME_PROGRAM_H
 #define GTAPE_RUNTIME_PROGRAM_H
 
@@ -14,16 +15,17 @@ Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const V
 Program *program_new_nested(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
                             const Values *outputs);
 
-/* The results, one for each output, last until the next run. */
+/* Runs the program. The results, one for each output, last until the next run. */
 const Tensor *const *program_run(Program *program, const Tensor *const *inputs);
 
-/* Lets other programs have the memory of the latest results. */
+/* Releases the latest results early, so that other programs can reuse their memory. */
 void program_release_results(Program *program);
 
-/* Lets go of what a failed run still holds. The next run does so itself. */
+/* Releases what a failed run still holds. The next run does that by itself. */
 void program_recover(Program *program);
 
-/* A run on counted tensors and lists. An input that is not needed may be NULL. The caller holds the outputs. */
+/* Runs the program on runtime tensors, which may be lists, and may stay on a remote device. An input that is not needed
+ * may be NULL. The caller gets a reference to each output. */
 void program_execute(Program *program, RuntimeTensor *const *inputs, RuntimeTensor **outputs);
 
 #endif

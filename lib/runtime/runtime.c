@@ -3,16 +3,17 @@
 #include "base/system.h"
 #include "base/text.h"
 
-/* Size class 0 is for tensors whose memory is someone else's. */
+/* Size class 0 is for tensors that do not own their memory. */
 enum { BORROWED = 0 };
 
-/* Networks have fewer nodes, and are planned whole. */
+/* Longer stages are planned in chunks. Ordinary networks have fewer nodes than this, and are planned whole. */
 enum { CHUNK_NODES = 1 << 15 };
 
-/* Pinning memory takes long, so it is done a chunk at a time, each as large as all before it, within these. */
+/* Pinning memory is slow, so each allocation is as large as all before it together, within these bounds. */
 enum { SMALLEST_PINNED = 64 << 10, LARGEST_PINNED = 32 << 20 };
 
-/* Small tensors share huge pages once there are many, as a loop's are: a fault for each small page takes longer. */
+/* Once there are many small tensors, as in a long loop, they are carved from slabs of huge pages. A page fault for each
+ * small page would take longer. */
 enum { SLAB_BYTES = 4 << 20, LARGEST_IN_SLAB = SLAB_BYTES / 16 };
 
 typedef struct MemoryBlock {
@@ -60,7 +61,7 @@ static char *committed(const Runtime *runtime, char *memory, int64_t bytes) {
     return memory;
 }
 
-/* Adds a block to the front of the list, and returns its first cache line. */
+/* Adds a block to the front of the list, and returns its first address that is aligned to a cache line. */
 static char *add_block(Runtime *runtime, int64_t bytes) {
     Device *device = runtime->device;
     const int64_t size = bytes + CACHE_LINE;
@@ -76,7 +77,8 @@ static char *add_block(Runtime *runtime, int64_t bytes) {
 }
 
 static char *carve_from_slab(Runtime *runtime, int64_t bytes) {
-    bytes = round_up(bytes, CACHE_LINE) | CACHE_LINE; /* an odd number of lines, to spread over the cache's sets */
+    /* An odd number of cache lines spreads the tensors over the cache's sets. */
+    bytes = round_up(bytes, CACHE_LINE) | CACHE_LINE;
     if (bytes > runtime->slab_bytes) {
         runtime->slab = committed(runtime, add_block(runtime, SLAB_BYTES - CACHE_LINE), SLAB_BYTES - CACHE_LINE);
         runtime->slab_bytes = SLAB_BYTES - CACHE_LINE;
@@ -102,7 +104,8 @@ static char *allocate(Runtime *runtime, int64_t bytes) {
 static char *allocate_pinned(Runtime *runtime, int64_t bytes) {
     bytes = round_up(bytes, CACHE_LINE);
     if (bytes > runtime->pinned_bytes) {
-        runtime->device->remote->wait(runtime->device); /* so that a refusal leaves no twin incomplete */
+        /* Downloads must finish first, so that a failure below leaves no peer copy incomplete. */
+        runtime->device->remote->wait(runtime->device);
         require_room(runtime, runtime->host_bytes + bytes);
         const int64_t pinned_bytes = max_i64(bytes, clamp(runtime->host_bytes, SMALLEST_PINNED, LARGEST_PINNED));
         runtime->pinned = runtime->device->remote->pin(runtime->arena, runtime->device, pinned_bytes);
@@ -159,7 +162,7 @@ typedef struct SizeClass {
     int64_t bytes;
 } SizeClass;
 
-/* Four classes to each power of two. */
+/* There are four size classes for each power of two, so less than a fifth of an allocation is wasted. */
 static inline SizeClass size_class_of(DType type, const Shape *shape) {
     const int64_t bytes = max_i64(shape_count(shape) * type_size(type), CACHE_LINE);
     const int shift = 61 - __builtin_clzll((uint64_t)bytes);
@@ -190,7 +193,8 @@ int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const 
         if (unused[size.index]) {
             unused[size.index] = unused[size.index]->next_free;
         } else {
-            bytes = min_i64(bytes + size.bytes + CACHE_LINE, 64 * MAX_ELEMENTS); /* past any limit, yet no overflow */
+            /* The cap is past any memory limit, and prevents overflow. */
+            bytes = min_i64(bytes + size.bytes + CACHE_LINE, 64 * MAX_ELEMENTS);
         }
     }
     return bytes;
@@ -208,7 +212,7 @@ RuntimeTensor *runtime_tensor_within(Runtime *runtime, RuntimeTensor *whole, con
     return value;
 }
 
-/* A twin on the host is complete after the device's next wait. */
+/* Starts to copy a tensor to the other side. A copy to the host is complete only after the device's next wait. */
 static void begin_peer_copy(Runtime *runtime, RuntimeTensor *value) {
     const Tensor *tensor = &value->tensor;
     const Remote *remote = runtime->device->remote;
@@ -270,7 +274,7 @@ static void let_go(RuntimeTensor *value, RuntimeTensor **unheld) {
     }
 }
 
-/* Without recursion, since a loop can chain lists without end. */
+/* This uses a work list instead of recursion, since a loop can chain any number of list versions. */
 void runtime_tensor_release(Runtime *runtime, RuntimeTensor *value) {
     RuntimeTensor *unheld = NULL;
     let_go(value, &unheld);

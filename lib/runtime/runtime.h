@@ -1,4 +1,5 @@
-/* What the plans on one device share: the arena of scratch memory, the tensors between them, and the profile. */
+/* The runtime holds what all plans on one device share: the scratch arena, a caching allocator for the tensors that
+ * pass between plans, the settings of the planner, and the profile. */
 #ifndef GTAPE_RUNTIME_RUNTIME_H
 #define GTAPE_RUNTIME_RUNTIME_H
 
@@ -7,24 +8,25 @@
 
 typedef enum {
     PLAN_TUNED,
-    PLAN_PLAIN, /* one step for each op, with nothing merged, simplified or fused; tests compare the two */
+    PLAN_PLAIN, /* Nothing is merged, simplified or fused. Tests use this as the reference for PLAN_TUNED. */
 } PlanStyle;
 
-/* Whose memory a tensor is in. With the CPU as the device, all are the host's. */
+/* Which memory a tensor is in. When the device is the CPU, every tensor is on the host. */
 typedef enum { ON_HOST, ON_REMOTE, SIDES } MemorySide;
 
-/* A counted tensor. When the last holder lets go, its memory waits for the next tensor of about that size. */
+/* A reference-counted tensor or list. When its last reference is released, its memory is kept for the next tensor of
+ * about the same size. */
 typedef struct RuntimeTensor {
     Tensor tensor;
-    uint64_t version; /* that no earlier runtime tensor had */
+    uint64_t version; /* No earlier runtime tensor had this number. */
     int holders;
     int size_class;
     MemorySide side;
-    struct RuntimeTensor *peer_copy; /* a copy on the other side, once one was needed */
-    struct RuntimeTensor *whole;     /* NULL, or what its memory is part of */
+    struct RuntimeTensor *peer_copy; /* This is a copy on the other side, or NULL until one is needed. */
+    struct RuntimeTensor *whole;     /* If this is set, the tensor's memory is a part of that tensor's. */
     struct RuntimeTensor *next_free;
-    /* A list, whose tensor is a variant with the elements' shape, is one of two things. It has `slots`, an array of
-     * its elements; or it is `base` with `item` at `index`. */
+    /* The fields below are for a list (list.h), whose `tensor` is a variant with the shape of the elements. A list
+     * either has `slots`, the array of its elements, or equals the list `base` except for `item` at `index`. */
     int64_t length;
     struct RuntimeTensor *slots;
     struct RuntimeTensor *base;
@@ -32,19 +34,19 @@ typedef struct RuntimeTensor {
     int64_t index;
 } RuntimeTensor;
 
-/* What the steps of one user's node cost in one pass. */
+/* An entry of the profile: what the steps for one of the user's nodes cost, in the forward or the backward pass. */
 typedef struct Cost {
     Origin origin;
     double seconds;
-    int64_t bytes;   /* written in one run */
-    bool falls_back; /* a remote device left some of it to the CPU */
+    int64_t bytes;   /* One run writes this many bytes. */
+    bool falls_back; /* A remote device left some of these steps to the host. */
 } Cost;
 
 typedef VECTOR(Cost *) Costs;
 
 struct Call;
 
-/* Is told of each call that a loop or a branch makes. */
+/* A hook that is called after each call that a loop or a branch makes to one of its functions. */
 typedef struct CallWatcher {
     void (*watch)(void *argument, const struct Call *call);
     void *argument;
@@ -65,25 +67,25 @@ enum { SIZE_CLASSES = 4 * 64 };
 typedef struct Runtime {
     Arena *arena;
     Device *device;
-    MemorySide home; /* where plans compute */
+    MemorySide home; /* Plans compute on this side. */
     PlanStyle style;
-    int chunk_nodes; /* a longer stage is planned in pieces */
+    int chunk_nodes; /* A stage with more nodes than this is planned in chunks. */
     Eagerness eagerness;
     bool is_profiling;
-    struct Holds *holds; /* NULL unless stopped values are being recorded or held */
+    struct Holds *holds; /* This is NULL unless the outputs of StopGradient are being recorded or frozen. */
     CallWatcher watcher;
     DumpHook dump;
     Costs costs;
-    HashMap costs_by_name[2]; /* for each pass */
-    char *scratch;            /* aligned to a cache line */
+    HashMap costs_by_name[2]; /* This is indexed by `Pass`. */
+    char *scratch;            /* All plans share this memory, which is aligned to a cache line. */
     int64_t scratch_bytes;
-    int64_t held_bytes;   /* at home: the scratch and every runtime tensor */
-    int64_t host_bytes;   /* on the host, beside a remote device */
-    char *pinned;         /* the latest chunk that those come from, and */
-    int64_t pinned_bytes; /* how much of it is left */
-    int64_t small_bytes;  /* of the small data at home */
-    char *slab;           /* the latest block that those come from, and */
-    int64_t slab_bytes;   /* how much of it is left */
+    int64_t held_bytes;   /* This counts the scratch and every runtime tensor on the home side. */
+    int64_t host_bytes;   /* This counts the tensors on the host when the device is remote. */
+    char *pinned;         /* Those host tensors are carved from this pinned memory. */
+    int64_t pinned_bytes; /* This much of `pinned` is left. */
+    int64_t small_bytes;  /* This counts the small tensors on the home side. */
+    char *slab;           /* Small tensors are carved from this block once there are many. */
+    int64_t slab_bytes;   /* This much of `slab` is left. */
     uint64_t last_version;
     struct MemoryBlock *blocks;
     struct MemoryBlock *scratch_block;
@@ -98,21 +100,23 @@ static inline PassOptions runtime_pass_options(const Runtime *runtime) {
                          .eagerness = runtime->eagerness};
 }
 
-/* Makes `scratch` at least this large. It may move. */
+/* Makes `scratch` at least this large. That may move it, and does not keep its contents. */
 void runtime_reserve(Runtime *runtime, int64_t bytes);
 void runtime_release_scratch(Runtime *runtime);
 
-/* What `held_bytes` would be with that much scratch, and with a new runtime tensor like each of the views. */
+/* Returns what `held_bytes` would be with this much scratch, and with a new runtime tensor for each of the views. */
 int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count);
 
 Cost *runtime_cost(Runtime *runtime, const Origin *origin);
 
-/* Each of these has one holder: the caller. A new runtime tensor's contents are arbitrary. */
+/* Each of these returns a tensor with one reference, which is the caller's. The contents of a new tensor are
+ * arbitrary. */
 RuntimeTensor *runtime_tensor_new(Runtime *runtime, MemorySide side, DType type, const Shape *shape);
 RuntimeTensor *runtime_tensor_borrowing(Runtime *runtime, const Tensor *tensor);
 RuntimeTensor *runtime_tensor_within(Runtime *runtime, RuntimeTensor *whole, const Tensor *part);
 
-/* The runtime tensor, or its twin, which lasts as long. A list is its own twin. */
+/* Returns the peer copy, which is made if need be, and lives as long as the tensor. A list is returned as it is, since
+ * each of its elements moves by itself. */
 RuntimeTensor *runtime_tensor_peer(Runtime *runtime, RuntimeTensor *value);
 
 static inline RuntimeTensor *runtime_tensor_on(Runtime *runtime, MemorySide side, RuntimeTensor *value) {
@@ -123,18 +127,19 @@ static inline const Tensor *host_tensor(Runtime *runtime, RuntimeTensor *value) 
     return &runtime_tensor_on(runtime, ON_HOST, value)->tensor;
 }
 
-/* Brings many to the host with one wait. */
+/* Brings several tensors to the host, and waits for the device only once. */
 void runtime_fetch(Runtime *runtime, RuntimeTensor *const *tensors, int count);
 
-/* Between tensors at home. From NULL, zeros. */
+/* Copies between tensors on the home side, or writes zeros if `from` is NULL. */
 void runtime_copy(Runtime *runtime, void *to, const void *from, int64_t bytes);
 
-/* The elements in a list's `slots`. One that was never set is NULL, and so is all past the list's length. */
+/* Returns the elements in a list's `slots`. An element that was never set is NULL, and so is everything past the list's
+ * length. */
 static inline RuntimeTensor **slot_items(const RuntimeTensor *slots) {
     return slots->tensor.data;
 }
 
-/* Both take NULL. */
+/* These add and remove a reference. Both accept NULL. */
 RuntimeTensor *runtime_tensor_hold(RuntimeTensor *value);
 void runtime_tensor_release(Runtime *runtime, RuntimeTensor *value);
 

@@ -16,7 +16,8 @@ typedef struct Specializer {
     GraphCopier copier;
     HashMap constants;
     Text key;
-    VECTOR(View) views; /* by the id of a rebuilt value; no buffer until it is first needed */
+    /* This is indexed by the id of a copied value. A view has no buffer until it is first needed. */
+    VECTOR(View) views;
     Lowering *lowering;
 } Specializer;
 
@@ -46,7 +47,8 @@ static Value shared_constant(Specializer *s, const Tensor *tensor) {
     return constant;
 }
 
-/* A known tensor becomes a constant, unless it is watched: then it is an input that the plan itself holds. */
+/* Returns the value for a known tensor. It is a constant, unless the tensor is watched. A watched one becomes a
+ * placeholder that is bound to the data, so that nothing is folded or simplified through it. */
 static Value settled(Specializer *s, const Tensor *tensor, bool is_watched) {
     if (!is_watched) {
         return shared_constant(s, tensor);
@@ -56,6 +58,7 @@ static Value settled(Specializer *s, const Tensor *tensor, bool is_watched) {
     return input;
 }
 
+/* Returns what stands for a value of the staged graph in the specialized one. Constants are added on first use. */
 static Value counterpart(Specializer *s, Value original) {
     const Placement *p = placement_of(s->staging, original);
     Value *rebuilt = &s->copier.copies[p->source->id];
@@ -115,6 +118,7 @@ static void lower_nodes(Specializer *s) {
     }
 }
 
+/* An output must be the whole of a buffer of its own, so any other view is copied into one. */
 static View lower_output(Specializer *s, Value original) {
     set_origin(s->scratch, original->node->origin);
     View view = view_of(s, counterpart(s, original));
@@ -127,7 +131,7 @@ static View lower_output(Specializer *s, Value original) {
     return view;
 }
 
-/* Drops what an earlier plan left in `rebuilt`. */
+/* Clears the entries that an earlier plan left in the copier's array, which all plans of a program share. */
 static void forget_constants(Specializer *s, const Stage *stage) {
     for (int at = 0; at < stage->nodes.count; at++) {
         const Node *n = stage->nodes.items[at];

@@ -1,4 +1,5 @@
-/* Rebuilds a stage for inputs of known shapes: folds constants, merges equal nodes, simplifies, and lowers to steps. */
+/* Specialization copies a stage into a graph of its own, for inputs of known shapes. On the way it folds constants,
+ * merges equal nodes (CSE) and simplifies. It then lowers that graph to steps. */
 #ifndef GTAPE_RUNTIME_SPECIALIZE_H
 #define GTAPE_RUNTIME_SPECIALIZE_H
 
@@ -12,17 +13,17 @@ typedef struct StageCall {
     RuntimeTensor *const *inputs;
     Runtime *runtime;
     bool is_nested; /* The stage belongs to a function of a loop or a branch, so more work follows it. */
-    Value *rebuilt; /* working space, with an entry for each value of the staged graph */
+    Value *rebuilt; /* This is working space, with an entry for each value of the staged graph. */
 } StageCall;
 
 typedef struct LoweredStage {
     Lowering lowering;
-    Buffer **inputs;      /* NULL for an input whose value is part of the plan */
-    View *outputs;        /* each the whole of a buffer of its own */
-    const Tensor **known; /* for each output, its value if that was folded */
+    Buffer **inputs;      /* An entry is NULL for an input that is a key, whose value is part of the plan. */
+    View *outputs;        /* Each output is the whole of a buffer of its own. */
+    const Tensor **known; /* For each output, this is its value if that was folded, and else NULL. */
 } LoweredStage;
 
-/* One with no steps yet. */
+/* Returns a lowered stage that has no steps yet. */
 LoweredStage lowered_stage_new(Arena *arena, const StageCall *call);
 
 LoweredStage specialize_stage(Arena *arena, const StageCall *call);

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "runtime/liveness.h"
 
-/* Looks through composite nodes, and through placeholders that keep their default. */
+/* Finds the value that each value is an alias of. It looks through composite nodes, and through a
+ * PlaceholderWithDefault that is not fed. */
 static void find_sources(Staging *s) {
     for (int id = 0; id < s->graph->nodes.count; id++) {
         const Node *n = s->graph->nodes.items[id];
@@ -36,7 +37,7 @@ bool *needed_outputs(Arena *arena, const Staging *staging, const Node *n) {
     return needed;
 }
 
-/* In reverse order. */
+/* Returns the nodes that must run, in reverse order, and marks the values that they need. */
 static Nodes needed_nodes(Arena *arena, const Staging *s, const Values *outputs) {
     for (int i = 0; i < outputs->count; i++) {
         placement_of(s, outputs->items[i])->is_needed = true;
@@ -70,7 +71,8 @@ static Stage *stage_at(Arena *arena, Staging *s, int stage) {
     return &s->stages.items[stage];
 }
 
-/* Each node goes to the first stage that can plan it. */
+/* Puts a node into the first stage that can plan it. If planning needs the value of an input that is known only at run
+ * time, that is a later stage than the input's. */
 static void place_node(Arena *arena, Staging *s, Node *n) {
     const bool is_control = n->op->flags & OP_IS_CONTROL;
     int stage = 0;
@@ -103,7 +105,7 @@ static void export_value(Arena *arena, Staging *s, Placement *p) {
 typedef struct InputListing {
     const Stage *stage;
     int position;
-    bool is_kept; /* for a later stage, or for the caller */
+    bool is_kept; /* A later stage or the caller still needs the value. */
 } InputListing;
 
 static void list_input(Arena *arena, Staging *s, Stage *stage, Placement *p, InputListing *listing, bool is_key) {

@@ -8,7 +8,7 @@ static View view_at_home(Lowering *l, Runtime *runtime, RuntimeTensor *value) {
     return view;
 }
 
-/* The steps are maps without reductions, which need no workspace there. */
+/* Runs the steps on a remote device. They are maps without reductions, which need no workspace there. */
 static void run_remotely(const Lowering *l, Runtime *runtime) {
     Device *device = runtime->device;
     RuntimeTensor **temporaries = NEW_ARRAY(l->arena, RuntimeTensor *, l->buffers.count);

@@ -1,4 +1,5 @@
-/* A device runs steps: it has a kernel for each kind. */
+/* The interface between plans and hardware. A device has a table of kernels, one for each kind of step, and states its
+ * limits. The planner knows nothing else about it. */
 #ifndef GTAPE_STEP_DEVICE_H
 #define GTAPE_STEP_DEVICE_H
 
@@ -10,33 +11,39 @@ typedef struct Device Device;
 typedef struct Launch {
     const Step *step;
     Device *device;
-    void (*run)(const struct Launch *launch, char *workspace); /* NULL on a remote device */
+    /* `run` is NULL on a remote device, which runs whole sequences instead. */
+    void (*run)(const struct Launch *launch, char *workspace);
     const void *state;
-    int64_t workspace_bytes; /* scratch memory for one run, aligned to a cache line */
-    bool falls_back;         /* a remote device leaves it to the CPU */
+    int64_t workspace_bytes; /* One run needs this much scratch memory, aligned to a cache line. */
+    bool falls_back;         /* The remote device has no kernel for the step, so the host runs it. */
 } Launch;
 
-/* Sets `run`, and `state` and `workspace_bytes` if it needs them. Buffers have no data yet. */
+/* Prepares a launch: sets `run`, and `state` and `workspace_bytes` if it needs them. The buffers have no data yet. */
 typedef void (*Kernel)(Arena *arena, Launch *launch);
 
 /* Launches that a remote device runs as a whole. */
 typedef struct Sequence Sequence;
 
-/* What a device has whose memory the host cannot touch. Its work is queued, and is done in order. */
+/* The extra operations of a remote device, which is one whose memory the host cannot address, such as a GPU. Its work
+ * is queued, and is done in order. */
 typedef struct Remote {
     const char *name;
-    int64_t capacity; /* bytes */
+    int64_t capacity; /* This is the size of its memory in bytes. */
     Device *host;
     void *(*allocate)(Device *device, int64_t bytes);
     void (*release)(Device *device, void *memory);
-    char *(*pin)(Arena *arena, Device *device, int64_t bytes); /* the host's memory, which the arena owns */
-    void (*upload)(Device *device, void *to, const void *from, int64_t bytes);   /* reads `from` at once */
-    void (*download)(Device *device, void *to, const void *from, int64_t bytes); /* to pinned memory, by `wait` */
-    void (*copy)(Device *device, void *to, const void *from, int64_t bytes);     /* from NULL, zeros */
+    /* Allocates page-locked host memory, which the arena owns. */
+    char *(*pin)(Arena *arena, Device *device, int64_t bytes);
+    /* Reads `from` before it returns, so the caller may reuse that memory. */
+    void (*upload)(Device *device, void *to, const void *from, int64_t bytes);
+    /* Copies to pinned memory. The copy is complete only after `wait`. */
+    void (*download)(Device *device, void *to, const void *from, int64_t bytes);
+    /* Copies within the device, or writes zeros if `from` is NULL. */
+    void (*copy)(Device *device, void *to, const void *from, int64_t bytes);
     void (*wait)(Device *device);
     /* Moves the constants that the launches read to the device, and points their buffers there. */
     Sequence *(*load)(Arena *arena, Device *device, const Launch *launches, int count);
-    /* With `seconds`, it waits for each launch and tells how long that took. */
+    /* Runs a sequence. If `seconds` is not NULL, it waits for each launch and records how long that took. */
     void (*run)(Sequence *sequence, char *workspace, double *seconds);
     /* Prepares a step that the device has no kernel for. The launch downloads the inputs, runs the kernel of `host`,
      * and uploads the outputs. The operands must be dense. */
@@ -53,9 +60,11 @@ typedef struct DeviceLimits {
 
 struct Device {
     Arena *arena;
+    /* A remote device leaves a kind that is NULL here to the host. Only STEP_BATCH_TILES is optional on the host. */
     Kernel kernels[STEP_KINDS];
-    void (*commit)(Device *device, char *memory, size_t size); /* of fresh memory that will all be used; or NULL */
-    const Remote *remote;                                      /* NULL for the CPU */
+    /* Faults in the pages of fresh memory that will all be used. This may be NULL. */
+    void (*commit)(Device *device, char *memory, size_t size);
+    const Remote *remote; /* This is NULL for the CPU. */
     DeviceLimits limits;
 };
 

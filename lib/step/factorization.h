@@ -1,29 +1,31 @@
-/* The work that a factorization step does on each matrix of a batch. */
+/* The parameters of STEP_FACTORIZATION, which factors or solves each matrix of a batch. */
 #ifndef GTAPE_STEP_FACTORIZATION_H
 #define GTAPE_STEP_FACTORIZATION_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Matrices are stored by columns, as LAPACK has them: a batch of m by n has the shape [..., n, m]. k is the lesser of m
- * and n. Where the work cannot be done, all that it gives is NaN. */
+/* Matrices are stored by columns, as in LAPACK, so a batch of m by n matrices has the shape [..., n, m]. Below, k is
+ * the smaller of m and n. If a matrix cannot be factored or solved, all its results are NaN. */
 typedef enum {
-    FACTOR_CHOLESKY,  /* the lower triangle of a gives l */
-    FACTOR_LU,        /* a gives l and u in one matrix, the int64 order of a's rows in them, and that order's sign */
-    FACTOR_QR,        /* a gives q and r; q has k or m columns */
-    FACTOR_SVD,       /* a gives real falling values and, if wanted, u and the adjoint of v, each thin or square */
-    FACTOR_HERMITIAN, /* the lower triangle of a gives real rising eigenvalues and, if wanted, eigenvectors */
-    FACTOR_EIGEN,     /* complex a gives eigenvalues in no order and, if wanted, eigenvectors */
-    FACTOR_ROOT,      /* complex128 a gives its principal square root */
-    SOLVE_GENERAL,    /* a and b give x, and a's l and u in one matrix */
-    SOLVE_TRIANGULAR, /* a and b give x */
-    SOLVE_BANDED,     /* bands and b give x; band d holds a[i, i + above - d] at place i */
+    FACTOR_CHOLESKY, /* The lower triangle of a gives l. */
+    FACTOR_LU,       /* The input gives l and u in one matrix, the int64 row permutation, and its sign. */
+    FACTOR_QR,       /* The input gives q and r, where q has k or m columns. */
+    /* The input gives its singular values in descending order, and optionally u and the adjoint of v, thin or
+     * square. */
+    FACTOR_SVD,
+    FACTOR_HERMITIAN, /* The lower triangle gives real ascending eigenvalues, and optionally eigenvectors. */
+    FACTOR_EIGEN,     /* A complex input gives eigenvalues in no particular order, and optionally eigenvectors. */
+    FACTOR_ROOT,      /* A complex128 input gives its principal square root. */
+    SOLVE_GENERAL,    /* The inputs a and b give x with a x = b, and the l and u of a in one matrix. */
+    SOLVE_TRIANGULAR, /* A triangular a and b give x. */
+    SOLVE_BANDED,     /* The bands of a, and b, give x. Element i of band d is a[i, i + above - d]. */
 } MatrixMethod;
 
 typedef struct Factorization {
     MatrixMethod method;
-    bool is_adjoint; /* a solver takes the adjoint of a */
-    int64_t above;   /* how many diagonals above the main one it reads; a triangle is the lower one if none */
+    bool is_adjoint; /* A solver uses the adjoint of a. */
+    int64_t above;   /* A solver reads this many diagonals above the main one. For a triangle, 0 means the lower one. */
     int64_t batch;
 } Factorization;
 

@@ -1,5 +1,5 @@
-/* Where the buffers of a plan lie in memory. Buffer assignment (lib/passes) chooses this, and the runtime applies it.
- */
+/* Where the buffers of a plan lie in memory. Buffer assignment (lib/passes) chooses this, and the runtime applies
+ * it. */
 #ifndef GTAPE_STEP_LAYOUT_H
 #define GTAPE_STEP_LAYOUT_H
 

@@ -36,7 +36,7 @@ static void add_step(Lowering *l, Step step, const View *inputs, int input_count
     PUSH(l->arena, &l->steps, CLONE(l->arena, Step, &step));
 }
 
-/* With SCALAR_LOAD, the one operand itself goes to the output. */
+/* Adds a map of one instruction. With SCALAR_LOAD, the map copies or reduces its only operand. */
 static void add_map(Lowering *l, Scalar scalar, const View *operands, View output, Reduction reduction) {
     if (view_count(output) == 0) {
         return;
@@ -90,8 +90,8 @@ View lower_widened(Lowering *l, View x) {
     return cast_directly(l, x, type_widened(view_type(x)));
 }
 
-/* Devices convert a stored type only to and from its widened type, and a complex type only to and from the other one
- * and the type of its parts. */
+/* A cast may take three steps. Kernels convert a storage-only type, such as float16, only to and from its widened type.
+ * They convert a complex type only to and from the other complex type and the type of its parts. */
 View lower_cast(Lowering *l, View x, DType type) {
     const DType from = view_type(x);
     if (from == type || (type_in(from, COMPLEXES) && type_in(type, COMPLEXES))) {
@@ -118,7 +118,7 @@ View lower_map(Lowering *l, Scalar scalar, const View *operands) {
     return lower_cast(l, y, type);
 }
 
-/* What reducing no elements gives. */
+/* Returns the identity element of a reduction, which is the result of reducing no elements. */
 static View reduction_of_nothing(Lowering *l, Reduction reduction, DType type, const Shape *shape) {
     if (reduction == REDUCE_SUM || reduction == REDUCE_PRODUCT) {
         return lower_filled(l, type, shape, reduction == REDUCE_PRODUCT);
@@ -148,7 +148,8 @@ View lower_reduce(Lowering *l, Reduction reduction, View x, uint32_t axes) {
     return lower_cast(l, y, view_type(x));
 }
 
-/* A GPU takes a launch for each index of a second batch axis, which costs more than a copy that joins the two. */
+/* Copies a matmul operand if that lets its batch axes merge into one. On a device whose matmul has one batch axis, the
+ * copy costs less than a launch for each index of a second axis. */
 static View with_one_batch_axis(Lowering *l, View x, bool is_by_rows) {
     const int rank = x.shape->rank;
     View joined = x;
@@ -162,7 +163,7 @@ static View with_one_batch_axis(Lowering *l, View x, bool is_by_rows) {
                                      rank - 1);
 }
 
-/* A factor as a product step wants it: with the result's batch axes, and rows or columns contiguous. */
+/* Returns an operand as STEP_MATMUL requires it: with the result's batch axes, and with contiguous rows or columns. */
 static View matmul_operand(Lowering *l, View x, const Shape *result) {
     const int rank = x.shape->rank;
     const int64_t rows = x.shape->dims[rank - 2];
@@ -179,7 +180,7 @@ static View matmul_operand(Lowering *l, View x, const Shape *result) {
         shape);
 }
 
-/* Integers have no product step: [..., m, k, 1] times [..., 1, k, n] is summed over k. */
+/* No kernel multiplies integer matrices, so [..., m, k, 1] times [..., 1, k, n] is summed over k. */
 static View integer_matmul(Lowering *l, View a, View b, const Shape *shape) {
     Shape tall = *a.shape;
     Shape deep = *b.shape;

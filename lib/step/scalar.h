@@ -1,4 +1,4 @@
-/* The instructions of a fused map. */
+/* The scalar instructions of a map, which is a fused elementwise loop. The functions below depend on their order. */
 #ifndef GTAPE_STEP_SCALAR_H
 #define GTAPE_STEP_SCALAR_H
 
@@ -7,17 +7,17 @@
 typedef enum {
     SCALAR_LOAD,
 
-    /* One operand. */
+    /* These take one operand. */
     SCALAR_CAST,
     SCALAR_NEG,
     SCALAR_ABS,
     SCALAR_SIGN,
     SCALAR_CONJ,
-    SCALAR_IMAG, /* a cast gives the real part */
+    SCALAR_IMAG, /* The real part needs no instruction, since a cast gives it. */
     SCALAR_FLOOR,
     SCALAR_CEIL,
     SCALAR_ROUND,
-    SCALAR_NOT, /* bitwise on integers, as AND and OR are */
+    SCALAR_NOT, /* NOT, AND and OR are logical on booleans, and bitwise on integers. */
     SCALAR_COUNT_BITS,
     SCALAR_IS_NAN,
     SCALAR_IS_INF,
@@ -61,7 +61,7 @@ typedef enum {
     SCALAR_FRESNEL_SIN,
     SCALAR_SPENCE,
 
-    /* Two operands. */
+    /* These take two operands. */
     SCALAR_ADD,
     SCALAR_SUB,
     SCALAR_MUL,
@@ -89,7 +89,7 @@ typedef enum {
     SCALAR_IGAMMA,
     SCALAR_IGAMMAC,
 
-    /* Three operands. */
+    /* These take three operands. */
     SCALAR_SELECT,
     SCALAR_BETAINC,
 
@@ -104,7 +104,7 @@ static inline int scalar_arity(Scalar scalar) {
     return scalar == SCALAR_LOAD ? 0 : scalar < SCALAR_ADD ? 1 : scalar < SCALAR_SELECT ? 2 : 3;
 }
 
-/* The type of the result, from that of the last operand. */
+/* Returns the type of the result, given the type of the last operand. This does not apply to a cast. */
 static inline DType scalar_result_type(Scalar scalar, DType type) {
     if ((scalar >= SCALAR_IS_NAN && scalar <= SCALAR_IS_FINITE) ||
         (scalar >= SCALAR_EQUAL && scalar <= SCALAR_LESS_EQUAL)) {
@@ -116,7 +116,7 @@ static inline DType scalar_result_type(Scalar scalar, DType type) {
     return scalar == SCALAR_COMPLEX ? type_complex(type) : type;
 }
 
-/* Whether doing it again costs less than storing its result and reading that back. */
+/* Whether computing an instruction twice costs less than storing its result and reading that back. */
 static inline bool scalar_is_cheap(Scalar scalar) {
     return scalar < SCALAR_SQRT || (scalar >= SCALAR_ADD && scalar < SCALAR_DIV) || scalar == SCALAR_SELECT;
 }

@@ -6,7 +6,7 @@ Step *step_copy(Arena *arena, const Step *step) {
     Step *copy = CLONE(arena, Step, step);
     copy->inputs = CLONE_ARRAY(arena, View, step->inputs, step->input_count);
     copy->outputs = CLONE_ARRAY(arena, View, step->outputs, step->output_count);
-    switch (step->kind) { /* no default, so that the compiler asks about a new kind */
+    switch (step->kind) { /* There is no default, so that the compiler points out a new kind of step. */
     case STEP_MAP:
         copy->map.code = CLONE_ARRAY(arena, Instruction, step->map.code, step->map.length);
         copy->map.results = CLONE_ARRAY(arena, MapResult, step->map.results, step->output_count);

@@ -1,4 +1,5 @@
-/* Steps: the few kinds of work that a device does. All sizes are known, and no step's output is empty. */
+/* Steps are the low-level representation that graphs are lowered to: the few kinds of work that a device has kernels
+ * for. All sizes are known, and no step has an empty output. verify_operands.c checks what is promised here. */
 #ifndef GTAPE_STEP_STEP_H
 #define GTAPE_STEP_STEP_H
 
@@ -7,57 +8,61 @@
 #include "step/scalar.h"
 #include "step/view.h"
 
-/* Operands are dense unless said otherwise. */
+/* Operands are dense, which means contiguous in C order, unless their kind says otherwise. */
 typedef enum {
-    /* A `Map`. All operands are strided, and have one shape. An output may lie exactly over an input that no
-     * later instruction reads. */
+    /* Runs a `Map`: fused elementwise code, with optional reductions. All operands have one shape, and may be strided.
+     * An output may share its memory with an input that no later instruction reads. */
     STEP_MAP,
-    /* a [..., m, k] and b [..., k, n] give [..., m, n]. Inputs are strided, with rows or columns contiguous.
-     * On the CPU a third input, shaped like the output and contiguous along n, is added to it. */
+    /* Multiplies a [..., m, k] by b [..., k, n] to give [..., m, n]. The inputs may be strided, but have contiguous
+     * rows or columns. An optional third input, the epilogue, is added to the result. It has the shape of the output,
+     * and is contiguous along n. */
     STEP_MATMUL,
-    /* A `Convolution`. */
+    /* Runs a `Convolution`, or one of its two gradients. */
     STEP_CONVOLUTION,
-    /* A `Pooling`. */
+    /* Runs a `Pooling`, or its gradient. */
     STEP_POOLING,
-    /* table [batch, outer, rows, inner] and indices [batch, n] give [batch, outer, n, inner]. */
+    /* Looks up int64 indices [batch, n] in a table [batch, outer, rows, inner], to give [batch, outer, n, inner]. */
     STEP_GATHER,
-    /* updates [n, inner] and indices [n] give [rows, inner], combined by `combiner`. A negative index drops its update.
-     */
+    /* Combines updates [n, inner] into the rows of [rows, inner] that int64 indices [n] name, by `combiner`. An update
+     * with a negative index is skipped. */
     STEP_SCATTER,
-    /* [outer, n, inner] gives its running totals along n, by `combiner`. */
+    /* Gives the cumulative reduction of [outer, n, inner] along n, by `combiner`. */
     STEP_SCAN,
-    /* [outer, n] gives the int64 positions [outer, n] that put each row in falling order: stable, with NaNs first. */
+    /* Gives the int64 positions that sort each row of [outer, n] in descending order. It is stable, and puts NaNs
+     * first. */
     STEP_SORT,
-    /* A `Factorization`. */
+    /* Runs a `Factorization` on each matrix of a batch. */
     STEP_FACTORIZATION,
-    /* Complex [..., n] gives the discrete Fourier transform of each row, or with `is_inverse` its inverse. */
+    /* Gives the discrete Fourier transform of each row of complex [..., n], or with `is_inverse` the inverse
+     * transform. */
     STEP_FOURIER,
-    /* A `RandomSpec`. */
+    /* Gives the random numbers that a `RandomSpec` describes. */
     STEP_RANDOM,
     /* Gives the bytes of its input, as another type. */
     STEP_BITCAST,
     /* Fails with `complaint` unless its one boolean input is true. It has no output. */
     STEP_REQUIRE,
-    /* The same, but it only warns, and only the first time. */
+    /* Warns with `complaint` the first time that its one boolean input is false. It has no output. */
     STEP_EXPECT,
-    /* `BatchTiles`. Its operands are whole buffers. Only the CPU has it. */
+    /* Runs `BatchTiles`. Its operands are whole buffers. It is made only for a device that has a kernel for it. */
     STEP_BATCH_TILES,
     STEP_KINDS
 } StepKind;
 
-/* A product of several rows, or a forward convolution, with no more terms than this in each sum gives the same bits
- * however its rows are divided. */
+/* Kernels promise that a matmul of several rows, or a forward convolution, gives the same bits however its rows are
+ * divided, as long as each sum has no more terms than this. Rematerialization relies on that. */
 enum { STEADY_TERMS = 47 };
 
-/* Instruction i defines value i. The operand of a load is the number of an input. */
+/* Map code is in SSA form: instruction i defines value i, and its operands are earlier values. The operand of a load is
+ * the number of one of the step's inputs. */
 typedef struct Instruction {
     Scalar scalar;
     DType type;
     int operands[MAX_OPERANDS];
 } Instruction;
 
-/* What one output receives. A reduced output fills its buffer, and has stride 0 on the axes that it reduces.
- * On the CPU it may be float64 for a sum of float32. */
+/* The value that one output of a map receives. A reduced output fills its buffer, and has stride 0 on the axes that it
+ * reduces. Inside a batch tile, a sum of float32 may be stored as float64. */
 typedef struct MapResult {
     int value;
     Reduction reduction;
@@ -89,12 +94,12 @@ typedef struct Window {
 } Window;
 
 typedef enum {
-    CONVOLVE_FORWARD,   /* x and w give y */
-    CONVOLVE_TO_INPUT,  /* dy and w give dx */
-    CONVOLVE_TO_FILTER, /* x and dy give dw */
+    CONVOLVE_FORWARD,   /* The image x and the filter w give y. */
+    CONVOLVE_TO_INPUT,  /* The inputs dy and w give the gradient dx. */
+    CONVOLVE_TO_FILTER, /* The inputs x and dy give the gradient dw. */
 } ConvolutionMode;
 
-/* The filter is [taps..., channels / groups, filters]. */
+/* The filter has the shape [taps..., channels / groups, filters]. */
 typedef struct Convolution {
     ConvolutionMode mode;
     Window window;
@@ -104,10 +109,10 @@ typedef struct Convolution {
 
 /* Padding is never chosen or counted, and the first of equal maxima wins. */
 typedef enum {
-    POOL_MEAN,        /* x gives y */
-    POOL_MEAN_SPREAD, /* dy gives dx */
-    POOL_MAX_PICK,    /* x and v, shaped alike, give v where x is largest in each window */
-    POOL_MAX_SPREAD,  /* x and dy give dx */
+    POOL_MEAN,        /* The image x gives the mean y of each window. */
+    POOL_MEAN_SPREAD, /* The input dy gives the gradient dx of that mean. */
+    POOL_MAX_PICK,    /* The inputs x and v have one shape, and give v where x is largest in each window. */
+    POOL_MAX_SPREAD,  /* The inputs x and dy give the gradient dx of the maximum. */
 } PoolingMode;
 
 typedef struct Pooling {
@@ -115,18 +120,19 @@ typedef struct Pooling {
     Window window;
 } Pooling;
 
-/* Maps, products, convolutions and poolings, which run once for each slice, in any order. They have buffers of their
- * own. One that stands for an outer buffer is the whole of that, or as many times smaller as there are slices. */
+/* A run of maps, matmuls, convolutions and poolings that is executed once for each of `count` tiles of the batch, in
+ * any order. These inner steps have buffers of their own. An inner buffer is either scratch, or stands for an outer
+ * buffer: for all of it if their sizes are equal, and else for the current tile's part. */
 typedef struct BatchTiles {
     int count;
     struct Step *const *steps;
     int step_count;
     Buffer *const *buffers;
     int buffer_count;
-    Buffer *const *outers;  /* by a buffer's id; NULL for scratch, which has */
-    const int64_t *offsets; /* a place in */
+    Buffer *const *outers;  /* For each inner buffer, this is its outer buffer, or NULL for scratch. */
+    const int64_t *offsets; /* For each scratch buffer, this is its offset within `scratch_bytes`. */
     int64_t scratch_bytes;
-    double *seconds; /* NULL, or where a run leaves each step's share of its time */
+    double *seconds; /* If this is not NULL, a run stores the time of each inner step here. */
 } BatchTiles;
 
 typedef struct Step {
@@ -151,7 +157,7 @@ typedef struct Step {
 
 typedef VECTOR(Step *) Steps;
 
-/* With all that it points to, but for its origin, its slices and what its views point to. */
+/* Copies a step and its parameters. The copy shares the origin, the batch tiles, and what the views point to. */
 Step *step_copy(Arena *arena, const Step *step);
 
 /* The operands are the inputs, and then the outputs. */

@@ -121,7 +121,8 @@ bool view_reshape(Arena *arena, View *view, const Shape *shape) {
     int64_t sizes[MAX_RANK];
     int64_t steps[MAX_RANK];
     int64_t strides[MAX_RANK] = {0};
-    /* Each new axis must be a factor of one run of the old view. */
+    /* A run is a group of old axes that merge into one. Each new axis must divide a run, or no stride can express
+     * it. */
     int run = view_count(*view) ? view_coalesce(*view, sizes, steps) - 1 : -1;
     for (int axis = shape->rank - 1; axis >= 0 && run >= 0; axis--) {
         if (sizes[run] % shape->dims[axis] != 0) {

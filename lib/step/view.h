@@ -1,19 +1,22 @@
-/* Buffers, and strided views of them. Making a view moves no data. */
+/* Buffers, and strided views of them as in NumPy. Reshapes, transposes, slices and broadcasts are views, and move no
+ * data. */
 #ifndef GTAPE_STEP_VIEW_H
 #define GTAPE_STEP_VIEW_H
 
 #include "tensor/tensor.h"
 
 typedef enum {
-    BUFFER_SCRATCH,  /* lives in the plan's arena, between its first write and its last read */
-    BUFFER_CONSTANT, /* `data` is set when it is made */
-    BUFFER_INPUT,    /* `data` is set before each run */
-    BUFFER_OUTPUT,   /* likewise */
+    BUFFER_SCRATCH,  /* It lives in the plan's arena, from its first write to its last read. */
+    BUFFER_CONSTANT, /* Its `data` is set when it is made. */
+    BUFFER_INPUT,    /* Its `data` is set before each run. */
+    BUFFER_OUTPUT,   /* Its `data` is set before each run, and the steps fill it. */
 } BufferKind;
 
 typedef struct Buffer {
     void *data;
-    uint64_t version; /* of an input: the same in two runs only if its contents are; 0 if that is unknown */
+    /* An input has the same version in two runs only if its contents are the same, so a kernel may cache what it
+     * derives from them. The version 0 promises nothing. */
+    uint64_t version;
     int64_t count;
     DType type;
     BufferKind kind;
@@ -44,19 +47,19 @@ static inline int64_t buffer_bytes(const Buffer *buffer) {
     return buffer->count * type_size(buffer->type);
 }
 
-/* All of a buffer, in C order. The view borrows `shape`. */
+/* Views all of a buffer in C order. The view borrows `shape`. */
 View view_whole(Arena *arena, Buffer *buffer, const Shape *shape);
 View view_strided(Arena *arena, View base, const Shape *shape, const int64_t *strides);
 
-/* Whether the elements lie side by side in C order, and whether they are also the whole buffer. */
+/* A view is dense if its elements are contiguous in C order, and whole if it is dense and covers its buffer. */
 bool view_is_dense(View view);
 bool view_is_whole(View view);
 bool view_equal(View a, View b);
 
-/* How many different elements a view reaches, counting a repeated one once. */
+/* Returns how many elements a view reaches, counting only once those that a broadcast repeats. */
 int64_t view_footprint(View view);
 
-/* The offset in the buffer of the element with this C-order index. */
+/* Returns the offset in the buffer of the element that has this index in C order. */
 int64_t view_locate(View view, int64_t index);
 
 View view_broadcast(Arena *arena, View view, const Shape *shape);
@@ -64,10 +67,11 @@ View view_transposed(Arena *arena, View view, const int64_t *permutation);
 View view_swapped(Arena *arena, View view, int axis, int other_axis);
 View view_sliced(Arena *arena, View view, int axis, int64_t start, int64_t count, int64_t step);
 
-/* Returns false if no strides give the view that shape. */
+/* Reshapes a view in place. Returns false, and leaves it as it is, if that would need a copy. */
 bool view_reshape(Arena *arena, View *view, const Shape *shape);
 
-/* The view without axes of size 1, and with neighbours joined where one continues the other. */
+/* Describes a view by as few axes as possible, and returns their number. It drops axes of size 1, and merges neighbours
+ * where one continues the other. */
 int view_coalesce(View view, int64_t sizes[MAX_RANK], int64_t strides[MAX_RANK]);
 
 #endif
