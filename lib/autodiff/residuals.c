@@ -1,91 +1,67 @@
-/* Gives a backward function the forward values that it reads. */
+/* Gives the backward function of a loop or a branch its residuals, which are the forward values that it reads. */
 #include "autodiff/flow.h"
 #include "base/text.h"
+#include "graph/copy.h"
 #include "ops/formula.h"
 #include "ops/list.h"
 
-typedef struct Supplier {
-    Graph *graph; /* the backward one */
+typedef struct ResidualSupplier {
+    Graph *graph; /* This is the graph of the backward function. */
     Node *node;
     int function;
     const Function *forward;
     Value iteration;
-    Value *supplied;   /* by the id of a forward value */
-    bool *is_constant; /* likewise: cheap to have again, as it follows from what every iteration shares */
-    Value *captured;   /* by the id of a backward value: what it stands for */
-} Supplier;
+    Value *supplied;    /* For each forward value id, this is what stands for it in the backward graph. */
+    bool *is_invariant; /* For each forward value id, this says whether to compute it again instead of saving it. */
+    Value *captured;    /* For each backward value id, this is the value that it captured, or NULL. */
+} ResidualSupplier;
 
-static void find_constants(Supplier *s) {
+static void find_invariants(ResidualSupplier *s) {
     const Graph *forward = s->forward->graph;
     for (int i = s->node->flow->carried; i < s->forward->parameters.count; i++) {
         Value parameter = s->forward->parameters.items[i];
         if (parameter) {
-            s->is_constant[parameter->id] = true;
+            s->is_invariant[parameter->id] = true;
             s->supplied[parameter->id] = s->node->x[i];
         }
     }
     for (int id = 0; id < forward->nodes.count; id++) {
         const Node *n = forward->nodes.items[id];
-        /* In a branch nothing repeats, so only names and constants are worth building twice. */
-        const bool is_worth_it = s->iteration || n->x_count == 0 || str_equal(n->op->name, "Identity");
-        bool is_constant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
+        /* A branch saves each value only once, so there only aliases and constants are worth building twice. */
+        const bool is_worth_it = is_loop(s->node) || n->x_count == 0 || str_equal(n->op->name, "Identity");
+        bool is_invariant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
         for (int i = 0; i < n->x_count; i++) {
-            is_constant &= s->is_constant[n->x[i]->id];
+            is_invariant &= s->is_invariant[n->x[i]->id];
         }
         for (int i = 0; i < n->y_count; i++) {
             Value y = n->y[i];
-            s->is_constant[y->id] |= is_constant && (!y->inner || s->is_constant[y->inner->id]);
+            s->is_invariant[y->id] |= is_invariant && (!y->inner || s->is_invariant[y->inner->id]);
         }
     }
 }
 
-/* Builds a constant value again, with whatever of its past is not there yet. */
-static void rebuild(Supplier *s, Value value) {
-    Arena *arena = s->graph->arena;
-    const Origin *outer = arena_context(arena)->origin;
-    Nodes path = {0};
-    PUSH(arena, &path, value->node);
-    while (!s->supplied[value->id]) {
-        const Node *n = path.items[path.count - 1];
-        Value *x = NEW_ARRAY(arena, Value, n->x_count);
-        int ready = 0;
-        while (ready < n->x_count && (x[ready] = s->supplied[n->x[ready]->id])) {
-            ready++;
-        }
-        if (ready < n->x_count) {
-            PUSH(arena, &path, n->x[ready]->node);
-            continue;
-        }
-        set_origin(arena, n->origin);
-        const Node *again = graph_add(s->graph, n->op, n->attrs, x, n->x_count);
-        for (int i = 0; i < n->y_count; i++) {
-            s->supplied[n->y[i]->id] = again->y[i];
-        }
-        path.count--;
-    }
-    set_origin(arena, outer);
-}
-
-static Value fetch_kept(const Supplier *s, Value value) {
+/* Makes the forward node save a value, and returns its read in the backward function. */
+static Value fetch_kept(const ResidualSupplier *s, Value value) {
     Value kept = flow_keep(s->node, s->function, value);
-    return s->iteration ? list_get(s->graph, kept, s->iteration, value->type, shape_constant(s->graph, kept->shape))
-                        : kept;
+    return is_loop(s->node) ? list_get(s->graph, kept, s->iteration, value->type, shape_constant(s->graph, kept->shape))
+                            : kept;
 }
 
-static Value supply(Supplier *s, Value value) {
+static Value supply(const ResidualSupplier *s, Value value) {
     while (str_equal(value->node->op->name, "Identity") && !value->node->rule) {
         value = value->node->x[0];
     }
-    if (s->is_constant[value->id]) {
-        rebuild(s, value);
-    } else if (!s->supplied[value->id]) {
+    if (s->is_invariant[value->id]) {
+        return copier_copy_value(&(GraphCopier){s->graph, s->graph->arena, s->supplied}, value);
+    }
+    if (!s->supplied[value->id]) {
         s->supplied[value->id] = fetch_kept(s, value);
     }
     return s->supplied[value->id];
 }
 
-/* Turns a node of one output into another name for `value`. */
-static void redirect(const Supplier *s, Node *n, Value value) {
+/* Turns a node with one output into an alias of `value`. */
+static void redirect(const ResidualSupplier *s, Node *n, Value value) {
     value = graph_capture(s->graph, value);
     n->op = hash_map_get(&s->graph->catalog->by_name, "Identity");
     n->attrs = NO_ATTRS;
@@ -95,17 +71,18 @@ static void redirect(const Supplier *s, Node *n, Value value) {
     n->is_composite = true;
 }
 
-static Value forward_value_behind(const Supplier *s, Value value) {
+static Value forward_value_behind(const ResidualSupplier *s, Value value) {
     return s->captured[value->id] && s->captured[value->id]->node->graph == s->forward->graph ? s->captured[value->id]
                                                                                               : NULL;
 }
 
-/* Where only a value's size is asked for, only that is kept. So it is for a list that could be had again, or a loop
- * around this node would keep that list from every iteration, and give each copy a gradient. */
-static bool keep_size_only(const Supplier *s, Node *n, HashMap *sizes) {
+/* If a node asks only for the size of a forward value, saves that size instead of the value, and returns true. This is
+ * done even for a loop-invariant list. Otherwise an enclosing loop would save that list in every iteration, and give
+ * each copy a gradient. */
+static bool keep_size_only(const ResidualSupplier *s, Node *n, HashMap *sizes) {
     const bool asks_size = str_equal(n->op->name, "Shape") || str_equal(n->op->name, "TensorListLength");
     Value asked = asks_size ? forward_value_behind(s, n->x[0]) : NULL;
-    if (!asked || (s->is_constant[asked->id] && !is_list(asked))) {
+    if (!asked || (s->is_invariant[asked->id] && !is_list(asked))) {
         return false;
     }
     Value size = hash_map_find(sizes, n->x, sizeof(Value));
@@ -118,8 +95,8 @@ static bool keep_size_only(const Supplier *s, Node *n, HashMap *sizes) {
     return true;
 }
 
-/* Marks what the results read, among the nodes before `end`. */
-static bool *needed_values(const Supplier *s, const Function *backward, int end) {
+/* Marks the values that the results depend on, among the nodes before `end`. */
+static bool *needed_values(const ResidualSupplier *s, const Function *backward, int end) {
     bool *is_needed = NEW_ARRAY(s->graph->arena, bool, s->graph->value_count);
     HashMap sizes = {0};
     for (int i = 0; i < backward->results.count; i++) {
@@ -144,7 +121,7 @@ static bool *needed_values(const Supplier *s, const Function *backward, int end)
     return is_needed;
 }
 
-/* Moves the nodes from `first` on to the position `to`. */
+/* Moves the nodes from `first` on to the position `to`, so that they come before their readers. */
 static void move_forward(Graph *g, int first, int to) {
     const int count = g->nodes.count - first;
     Node **moved = CLONE_ARRAY(g->arena, Node *, g->nodes.items + first, count);
@@ -159,22 +136,22 @@ void supply_residuals(Function *backward, Node *forward, int function, Value ite
     Graph *g = backward->graph;
     const Function *f = &forward->flow->functions[function];
     const int count = f->graph->value_count;
-    Supplier s = {g,
-                  forward,
-                  function,
-                  f,
-                  iteration,
-                  NEW_ARRAY(g->arena, Value, count),
-                  NEW_ARRAY(g->arena, bool, count),
-                  NEW_ARRAY(g->arena, Value, g->value_count)};
-    find_constants(&s);
+    ResidualSupplier s = {g,
+                          forward,
+                          function,
+                          f,
+                          iteration,
+                          NEW_ARRAY(g->arena, Value, count),
+                          NEW_ARRAY(g->arena, bool, count),
+                          NEW_ARRAY(g->arena, Value, g->value_count)};
+    find_invariants(&s);
     const Values captures = g->captures;
     const Values parameters = g->capture_parameters;
     const int first_new = g->nodes.count;
     for (int i = 0; i < captures.count; i++) {
         s.captured[parameters.items[i]->id] = captures.items[i];
     }
-    /* Whatever is needed is captured afresh, among the new nodes. */
+    /* The old captures are forgotten. Whatever is still needed is captured again by the new nodes. */
     g->captures = g->capture_parameters = (Values){0};
     g->parameters_by_capture = (HashMap){0};
     const bool *is_needed = needed_values(&s, backward, first_new);
@@ -185,5 +162,5 @@ void supply_residuals(Function *backward, Node *forward, int function, Value ite
                      forward_value_behind(&s, parameter) ? supply(&s, captures.items[i]) : captures.items[i]);
         }
     }
-    move_forward(g, first_new, iteration ? iteration->node->id + 1 : 0);
+    move_forward(g, first_new, is_loop(forward) ? iteration->node->id + 1 : 0);
 }

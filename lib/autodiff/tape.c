@@ -4,17 +4,21 @@
 #include "autodiff/lost.h"
 #include "autodiff/rules.h"
 #include "autodiff/walk.h"
+#include "graph/verify.h"
 #include "ops/formula.h"
 #include "ops/list.h"
+#include "step/verifier.h"
 
+/* The state of one reverse walk. A value with several readers gets one part of its cotangent from each. */
 typedef struct Unwinding {
     Walk walk;
     Graph *into;
     const bool *varies;
+    /* For each value id, this is the sum of the parts so far. */
     Value *sums;
-    Values *parts;   /* not yet in `sums`; only when they are added all at once */
-    Values *merging; /* likewise, those that their op can merge; NULL until there is one */
-    Values dy;       /* these three are reused from node to node */
+    Values *parts;   /* These parts wait for one AddN. This is NULL if parts are added as they arrive. */
+    Values *merging; /* These parts wait for their op's `merge`. This is NULL until there is one. */
+    Values dy;       /* `dy`, `dx` and `wanted` are reused from node to node. */
     Values dx;
     VECTOR(bool) wanted;
 } Unwinding;
@@ -23,7 +27,8 @@ Value conjugated(Graph *g, Value gradient) {
     return gradient ? conjugate(g, gradient) : NULL;
 }
 
-/* All the names of one list share one gradient, so that each read can add to it in place. */
+/* Returns the value under which the gradient of `x` is accumulated. All aliases of one list share one gradient, so that
+ * each read can add to it in place. */
 static Value account_of(Value x) {
     while (is_list(x) && x->inner && !x->node->rule && !(x->node->op->flags & OP_CONSTANT)) {
         x = x->inner;
@@ -36,7 +41,8 @@ static void add_part(Unwinding *u, Value x, Value part) {
     if (u->parts && !is_list(x)) {
         PUSH(u->walk.scratch, &u->parts[x->id], part);
     } else {
-        const DType wide = type_widened(x->type); /* 16-bit parts are rounded once, in `total` */
+        /* Parts of 16 bits are added in float32, and rounded only once, in `total`. */
+        const DType wide = type_widened(x->type);
         *sum = *sum ? sum_of(u->into, cast(u->into, *sum, wide), cast(u->into, part, wide)) : part;
     }
 }
@@ -53,6 +59,7 @@ static void accumulate(Unwinding *u, Value x, Value part) {
     PUSH(u->walk.scratch, &u->merging[x->id], part);
 }
 
+/* Returns the complete cotangent of a value, or NULL if no gradient reached it. */
 static Value total(Unwinding *u, Value x) {
     Values *alike = u->merging ? &u->merging[x->id] : NULL;
     if (alike && alike->count > 0) {
@@ -85,6 +92,7 @@ static void set_origin_to_gradient(Arena *arena, const Node *n) {
     }
 }
 
+/* Passes a node's input gradients through one IdentityN, as TensorFlow's gate_gradients does. */
 static void gate(Unwinding *u) {
     Values ready = {0};
     for (int i = 0; i < u->dx.count; i++) {
@@ -101,7 +109,7 @@ static void gate(Unwinding *u) {
 
 static void apply_rule(Unwinding *u, const Node *n) {
     const TapeOptions *options = &u->walk.tape->options;
-    const bool is_custom = n->rule && n->rule->apply;
+    const bool is_custom = applies_custom_rule(n);
     bool any_wanted = false;
     u->dx.count = u->wanted.count = 0;
     for (int i = 0; i < n->x_count; i++) {
@@ -145,7 +153,7 @@ static void unwind_node(Unwinding *u, const Node *n) {
         return;
     }
     set_origin_to_gradient(u->into->arena, n);
-    if (n->rule && !n->rule->apply) {
+    if (has_lost_rule(n)) {
         report_lost_rule(u->into->arena, n, u->dy.items, &u->walk.tape->options);
     }
     if (!is_transparent(n)) {
@@ -178,7 +186,7 @@ Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream) {
     return gradients;
 }
 
-/* The walk carries the conjugates of gradients, so that the rule of a holomorphic op needs none. */
+/* The walk carries the conjugates of complex gradients, so that the rule of a holomorphic op needs no conjugate. */
 Value *tape_gradients(const Tape *tape, const Value *upstream) {
     Graph *g = tape->graph;
     Value *inward = NEW_ARRAY(g->arena, Value, tape->targets.count);
@@ -188,6 +196,9 @@ Value *tape_gradients(const Tape *tape, const Value *upstream) {
     Value *gradients = tape_unwind(tape, g, inward);
     for (int i = 0; i < tape->sources.count; i++) {
         gradients[i] = conjugated(g, gradients[i]);
+    }
+    if (verification_is_on(g->arena)) {
+        graph_verify(g, "differentiation");
     }
     return gradients;
 }

@@ -1,6 +1,6 @@
 #include "passes/axes.h"
 
-/* `end` if there is none before it. */
+/* Returns the first axis that is longer than 1, or `end` if none comes before that. */
 static int first_long_axis(const Shape *shape, int end) {
     int axis = 0;
     while (axis < end && shape->dims[axis] == 1) {
@@ -9,8 +9,9 @@ static int first_long_axis(const Shape *shape, int end) {
     return axis;
 }
 
-/* By the batch, or else by what is outermost in the first factor: its rows, or the depth. */
-static int product_axis(const Step *step, int operand) {
+/* A matmul is tiled along its batch axis if it has one. Otherwise it is tiled along the axis that is outermost in
+ * memory in its first operand, which is either the rows or the contracted axis. */
+static int matmul_axis(const Step *step, int operand) {
     const View a = step->inputs[0];
     const int rows = a.shape->rank - 2;
     const int batch = first_long_axis(a.shape, rows);
@@ -29,18 +30,19 @@ int shrunk_axis(const Step *step, int operand) {
     if (step->kind == STEP_MAP) {
         axis = first_long_axis(view.shape, view.shape->rank);
     } else if (step->kind == STEP_MATMUL) {
-        axis = product_axis(step, operand);
+        axis = matmul_axis(step, operand);
     } else if (step->kind == STEP_CONVOLUTION) {
         axis = operand == (step->convolution->mode == CONVOLVE_TO_FILTER ? 2 : 1) ? WHOLE : 0;
     }
     return axis < view.shape->rank ? axis : WHOLE;
 }
 
-int sliced_axis(const Step *step, int operand) {
+int tiled_axis(const Step *step, int operand) {
     const int axis = shrunk_axis(step, operand);
     return axis != WHOLE && step_operand(step, operand).strides[axis] ? axis : WHOLE;
 }
 
+/* Whether cutting the view along `axis` also cuts its buffer into equal, contiguous parts. */
 static bool partitions_buffer(View view, int axis) {
     int64_t reach[2] = {view.offset, view.offset};
     for (int other = 0; other < view.shape->rank; other++) {
@@ -50,11 +52,12 @@ static bool partitions_buffer(View view, int axis) {
            reach[1] < view.strides[axis];
 }
 
-static bool is_sum_of_slices(const Step *step, int output) {
+/* Whether an output that is not tiled can be had by adding up a partial result from each tile. */
+static bool is_sum_over_tiles(const Step *step, int output) {
     if (step->kind == STEP_MAP) {
         return step->map.results[output].reduction == REDUCE_SUM && type_in(view_type(step->outputs[output]), FLOATS);
     }
-    return step->input_count == 2;
+    return step->kind != STEP_POOLING && !has_matmul_epilogue(step);
 }
 
 static int64_t extent_of(const Step *step) {
@@ -65,25 +68,25 @@ static int64_t extent_of(const Step *step) {
     return axis == WHOLE ? 1 : step->inputs[0].shape->dims[axis];
 }
 
-Cut cut_of(const Step *step) {
-    const bool has_slices = step->kind == STEP_MAP || step->kind == STEP_MATMUL || step->kind == STEP_CONVOLUTION ||
-                            step->kind == STEP_POOLING;
-    Cut cut = {has_slices ? extent_of(step) : 1};
+TileSplit tile_split_of(const Step *step) {
+    const bool can_be_tiled = step->kind == STEP_MAP || step->kind == STEP_MATMUL || step->kind == STEP_CONVOLUTION ||
+                              step->kind == STEP_POOLING;
+    TileSplit split = {can_be_tiled ? extent_of(step) : 1};
     for (int i = 0; i < operand_count(step); i++) {
         const View view = step_operand(step, i);
-        const int axis = has_slices ? sliced_axis(step, i) : WHOLE;
+        const int axis = can_be_tiled ? tiled_axis(step, i) : WHOLE;
         const double bytes = (double)view_footprint(view) * type_size(view_type(view));
         bool fits = true;
         if (axis != WHOLE) {
-            cut.sliced_bytes += bytes;
-            fits = view.shape->dims[axis] == cut.extent && partitions_buffer(view, axis);
+            split.tiled_bytes += bytes;
+            fits = view.shape->dims[axis] == split.extent && partitions_buffer(view, axis);
         } else if (i >= step->input_count) {
-            cut.summed_bytes += bytes;
-            fits = has_slices && is_sum_of_slices(step, i - step->input_count);
+            split.summed_bytes += bytes;
+            fits = can_be_tiled && is_sum_over_tiles(step, i - step->input_count);
         } else {
-            cut.whole_bytes += bytes;
+            split.whole_bytes += bytes;
         }
-        cut.extent = fits ? cut.extent : 1;
+        split.extent = fits ? split.extent : 1;
     }
-    return cut;
+    return split;
 }

@@ -17,19 +17,22 @@ ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, con
         step->live_results = flow_liveness(arena, n, needed_outputs).results;
     }
     if (is_loop(n)) {
-        step->totals = loop_matmuls_find(arena, runtime, n, step->live_results);
-        step->factors = NEW_ARRAY(arena, RuntimeTensor *, step->totals.factors.count);
+        step->matmuls = loop_matmuls_find(arena, runtime, n, step->live_results);
+        step->matmul_operands = NEW_ARRAY(arena, RuntimeTensor *, step->matmuls.matmul_operands.count);
     }
     return step;
 }
 
 RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number) {
-    RuntimeTensor *runtime_tensor = runtime_tensor_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
-    *(int32_t *)runtime_tensor->tensor.data = (int32_t)number;
-    return runtime_tensor;
+    RuntimeTensor *value = runtime_tensor_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
+    *(int32_t *)value->tensor.data = (int32_t)number;
+    return value;
 }
 
-static void compile(const ControlStep *step, const Function *f, const bool *live, Call *callee) {
+/* Compiles one of the node's functions, with only the parameters that it reads and the results that are live. */
+static void compile(const ControlStep *step, int function, Call *callee) {
+    const Function *f = &step->node->flow->functions[function];
+    const bool is_condition = is_loop(step->node) && function == LOOP_CONDITION;
     Values parameters = {0};
     Values results = {0};
     for (int i = 0; i < f->parameters.count; i++) {
@@ -38,28 +41,28 @@ static void compile(const ControlStep *step, const Function *f, const bool *live
         }
     }
     for (int i = 0; i < f->results.count; i++) {
-        if (!live || live[i]) {
+        if (is_condition || step->live_results[i]) {
             PUSH(step->arena, &results, f->results.items[i]);
         }
     }
-    const bool is_condition = !live;
-    for (int i = 0; !is_condition && i < step->totals.factors.count; i++) {
-        PUSH(step->arena, &results, step->totals.factors.items[i]);
+    for (int i = 0; !is_condition && i < step->matmuls.matmul_operands.count; i++) {
+        PUSH(step->arena, &results, step->matmuls.matmul_operands.items[i]);
     }
     *callee = (Call){step->node,
-                     program_new(step->arena, step->runtime, f->graph, &parameters, &results),
+                     program_new_nested(step->arena, step->runtime, f->graph, &parameters, &results),
                      parameters,
                      results,
                      NEW_ARRAY(step->arena, RuntimeTensor *, parameters.count),
                      NEW_ARRAY(step->arena, RuntimeTensor *, results.count)};
 }
 
-/* Returns the live results and then the totals' factors, held by the caller. `live` is NULL for a condition. */
-static RuntimeTensor **call(const ControlStep *step, int function, const bool *live, RuntimeTensor *const *inputs) {
+/* Calls one of the node's functions. Returns its live results, followed for a loop's body by the operands of the loop
+ * matmuls. The caller holds a reference to each. */
+static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor *const *inputs) {
     const Function *f = &step->node->flow->functions[function];
     Call *callee = &step->calls[function];
     if (!callee->program) {
-        compile(step, f, live, callee);
+        compile(step, function, callee);
     }
     for (int i = 0, count = 0; i < f->parameters.count; i++) {
         if (f->parameters.items[i]) {
@@ -73,8 +76,8 @@ static RuntimeTensor **call(const ControlStep *step, int function, const bool *l
     return callee->result_data;
 }
 
-static int64_t only_integer(const ControlStep *step, RuntimeTensor *runtime_tensor) {
-    const Tensor *tensor = host_tensor(step->runtime, runtime_tensor);
+static int64_t only_integer(const ControlStep *step, RuntimeTensor *value) {
+    const Tensor *tensor = host_tensor(step->runtime, value);
     if (tensor_count(tensor) != 1) {
         fail(step->arena, "its condition has the shape %s, and must be one value",
              shape_text(step->arena, &tensor->shape));
@@ -88,29 +91,29 @@ static void run_branch(ControlStep *step) {
     const int64_t chosen = step->x[0]->tensor.type == TYPE_BOOL ? !selector
                            : selector < 0                       ? last
                                                                 : min_i64(selector, last);
-    RuntimeTensor **results = call(step, (int)chosen, step->live_results, step->x);
+    RuntimeTensor **results = call(step, (int)chosen, step->x);
     for (int i = 0; i < step->node->y_count; i++) {
         step->y[i] = step->live_results[i] ? *results++ : NULL;
     }
 }
 
 static bool goes_on(const ControlStep *step) {
-    RuntimeTensor *condition = *call(step, LOOP_CONDITION, NULL, step->state);
+    RuntimeTensor *condition = *call(step, LOOP_CONDITION, step->state);
     const bool holds = only_integer(step, condition);
     runtime_tensor_release(step->runtime, condition);
     return holds;
 }
 
-static void release_all(Runtime *runtime, RuntimeTensor **data, int count) {
+static void release_all(Runtime *runtime, RuntimeTensor **tensors, int count) {
     for (int i = 0; i < count; i++) {
-        runtime_tensor_release(runtime, data[i]);
-        data[i] = NULL;
+        runtime_tensor_release(runtime, tensors[i]);
+        tensors[i] = NULL;
     }
 }
 
 static void run_iteration(ControlStep *step) {
     const int carried = step->node->flow->carried;
-    RuntimeTensor **results = call(step, LOOP_BODY, step->live_results, step->state);
+    RuntimeTensor **results = call(step, LOOP_BODY, step->state);
     for (int i = 0; i + 1 < step->node->y_count; i++) {
         RuntimeTensor *result = step->live_results[i] ? *results++ : NULL;
         if (result && i < carried) {
@@ -120,12 +123,12 @@ static void run_iteration(ControlStep *step) {
             list_put(step->runtime, &step->y[i + 1], step->y[i + 1]->length, result);
         }
     }
-    const int factor_count = step->totals.factors.count;
-    for (int i = 0; i < factor_count; i++) {
-        step->factors[i] = results[i];
+    const int operand_count = step->matmuls.matmul_operands.count;
+    for (int i = 0; i < operand_count; i++) {
+        step->matmul_operands[i] = results[i];
     }
-    loop_matmuls_add(&step->totals, step->factors, step->state);
-    release_all(step->runtime, step->factors, factor_count);
+    loop_matmuls_add(&step->matmuls, step->matmul_operands, step->state);
+    release_all(step->runtime, step->matmul_operands, operand_count);
 }
 
 static void run_loop(ControlStep *step) {
@@ -142,6 +145,7 @@ static void run_loop(ControlStep *step) {
     }
     int64_t iterations = 0;
     for (;; iterations++) {
+        /* Each iteration of each nesting gets a number of its own, so that random ops give fresh values in it. */
         context->iteration = (outer_iteration + 1) * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)iterations;
         if (!goes_on(step)) {
             break;
@@ -152,7 +156,7 @@ static void run_loop(ControlStep *step) {
         }
         run_iteration(step);
     }
-    loop_matmuls_settle(&step->totals, step->state);
+    loop_matmuls_settle(&step->matmuls, step->state);
     context->iteration = outer_iteration;
     for (int i = 0; i < carried; i++) {
         step->y[i] = step->state[i];
@@ -184,8 +188,8 @@ void control_recover(ControlStep *step) {
     release_all(step->runtime, step->x, n->x_count);
     release_all(step->runtime, step->y, n->y_count);
     release_all(step->runtime, step->state, n->op->variant == CONTROL_LOOP ? n->flow->carried : 0);
-    release_all(step->runtime, step->factors, step->totals.factors.count);
-    loop_matmuls_recover(&step->totals);
+    release_all(step->runtime, step->matmul_operands, step->matmuls.matmul_operands.count);
+    loop_matmuls_recover(&step->matmuls);
     for (int i = 0; n->flow && i < n->flow->function_count; i++) {
         if (step->calls[i].program) {
             program_recover(step->calls[i].program);

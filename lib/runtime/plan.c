@@ -3,29 +3,31 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "runtime/chunks.h"
+#include "runtime/dump.h"
 #include "runtime/host_scalars.h"
 
-/* A gradient has one peak of memory, and higher orders a few. Each round may double the steps. */
-enum { RECOMPUTE_ROUNDS = 3 };
+/* Each round of checkpointing lowers one peak of memory, and may double the number of steps. A gradient has one peak,
+ * and higher derivatives have a few. */
+enum { REMAT_ROUNDS = 3 };
 
-/* Whom a step's time in the latest run is put down to. */
-typedef struct Charge {
+/* Ties the time of a step in the latest run to the entry of the profile that it counts towards. */
+typedef struct CostEntry {
     Cost *cost;
     const double *seconds;
-} Charge;
+} CostEntry;
 
 struct Plan {
     Runtime *runtime;
     const Stage *stage;
     LoweredStage lowered;
     Launch *launches;
-    Sequence *sequence;  /* of the launches, on a remote device */
-    HostScalars *mirror; /* likewise; may be NULL */
-    double *seconds;     /* for each launch, when profiling */
-    VECTOR(Charge) charges;
-    int64_t room; /* on a remote device, beside the constants */
-    Layout layout;
-    int64_t workspace_bytes; /* after the layout's arena */
+    Sequence *sequence;        /* On a remote device, this runs the launches. */
+    HostScalars *host_scalars; /* This is NULL unless the host repeats some steps of a remote device. */
+    double *seconds;           /* When profiling, this has the time of each launch. */
+    VECTOR(CostEntry) cost_entries;
+    int64_t room; /* A remote device has this many bytes left beside the constants. */
+    MemoryLayout layout;
+    int64_t workspace_bytes; /* The kernels' workspace follows the layout's arena. */
     const char *bound_scratch;
     const char *bound_block;
 };
@@ -35,7 +37,7 @@ static void attribute_cost(Arena *arena, Plan *plan, const Step *step, int repea
     for (int i = 0; i < step->output_count; i++) {
         cost->bytes += repeats * view_footprint(step->outputs[i]) * type_size(view_type(step->outputs[i]));
     }
-    PUSH(arena, &plan->charges, (Charge){cost, seconds});
+    PUSH(arena, &plan->cost_entries, (CostEntry){cost, seconds});
 }
 
 static void attribute_costs(Arena *arena, Plan *plan) {
@@ -48,10 +50,10 @@ static void attribute_costs(Arena *arena, Plan *plan) {
             runtime_cost(plan->runtime, step->origin)->falls_back |= plan->launches[at].falls_back;
             continue;
         }
-        BatchTiles *slices = step->slices;
-        slices->seconds = NEW_ARRAY(arena, double, slices->step_count);
-        for (int i = 0; i < slices->step_count; i++) {
-            attribute_cost(arena, plan, slices->steps[i], slices->count, &slices->seconds[i]);
+        BatchTiles *tiles = step->slices;
+        tiles->seconds = NEW_ARRAY(arena, double, tiles->step_count);
+        for (int i = 0; i < tiles->step_count; i++) {
+            attribute_cost(arena, plan, tiles->steps[i], tiles->count, &tiles->seconds[i]);
         }
     }
 }
@@ -68,8 +70,8 @@ static void prepare_launches(Plan *plan) {
     set_origin(l->arena, outer);
 }
 
-/* All that the runtime would hold during a run. */
-static int64_t needed_with(const Plan *plan, Layout layout) {
+/* Returns all the bytes that the runtime would hold while the plan runs with this layout. */
+static int64_t needed_with(const Plan *plan, MemoryLayout layout) {
     const View block = {&(Buffer){.type = TYPE_UINT8}, .shape = &SHAPE(layout.block_bytes)};
     const int64_t scratch_bytes = layout.arena_bytes + plan->workspace_bytes;
     return layout.block_bytes
@@ -93,71 +95,70 @@ static int64_t room_beside_constants(const Remote *remote, const Lowering *l) {
     return room;
 }
 
-/* The function of a loop or a branch is planned in its node's name. */
-static bool is_last_stage(const Arena *arena, const StageCall *call) {
-    return !arena_context(arena)->origin &&
-           call->stage == &call->staging->stages.items[call->staging->stages.count - 1];
+/* Whether the computation ends with this stage. */
+static bool is_last_stage(const StageCall *call) {
+    return !call->is_nested && call->stage == &call->staging->stages.items[call->staging->stages.count - 1];
 }
 
-static bool is_whole_computation(const Arena *arena, const StageCall *call) {
-    return is_last_stage(arena, call) && call->staging->stages.count == 2 &&
-           call->staging->stages.items[0].nodes.count == 0;
+/* Whether no other stage, loop or branch runs before or after this stage. Stage 0 holds control ops only. */
+static bool is_whole_computation(const StageCall *call) {
+    return is_last_stage(call) && call->staging->stages.count == 2 && call->staging->stages.items[0].nodes.count == 0;
 }
 
-/* A block lasts as long as any result in it, so it suits only those of the last stage, which are let go together. */
+/* Lets scratch buffers share a block with the results if that saves memory. A block lives as long as any result in it,
+ * so this suits only the last stage, whose results are released together. */
 static void choose_layout(Plan *plan, const StageCall *call) {
-    enum { SMALLEST_GAIN = 32 }; /* as a part of the arena */
+    enum { SMALLEST_GAIN = 32 }; /* Results below this fraction of the arena are not worth a try. */
     const Lowering *l = &plan->lowered.lowering;
-    plan->layout = assign_buffers(l, RESULTS_APART);
+    plan->layout = pipeline_assign_buffers(l, RESULTS_APART);
     double bytes = 0;
     for (int i = 0; i < call->stage->outputs.count; i++) {
         bytes += (double)buffer_bytes(plan->lowered.outputs[i].buffer);
     }
-    if (is_last_stage(l->arena, call) && call->side == ON_HOST && bytes < MAX_ELEMENTS &&
+    if (is_last_stage(call) && call->runtime->home == ON_HOST && bytes < MAX_ELEMENTS &&
         SMALLEST_GAIN * bytes > (double)plan->layout.arena_bytes) {
-        const Layout lent = assign_buffers(l, RESULTS_LEND);
-        plan->layout = needed_with(plan, lent) < needed_bytes(plan) ? lent : plan->layout;
+        const MemoryLayout shared = pipeline_assign_buffers(l, RESULTS_SHARE_BLOCK);
+        plan->layout = needed_with(plan, shared) < needed_bytes(plan) ? shared : plan->layout;
     }
 }
 
-/* The plan lives in the arena of its steps. */
-static Plan *lay_out(Runtime *runtime, const StageCall *call, LoweredStage lowered) {
+/* Assigns the buffers and prepares the kernels. The plan lives in the arena of its steps. */
+static Plan *lay_out(const StageCall *call, LoweredStage lowered) {
     const Lowering *l = &lowered.lowering;
     Plan *plan = NEW(l->arena, Plan);
-    *plan = (Plan){runtime, call->stage, lowered};
-    plan->room = room_beside_constants(runtime->device->remote, l);
+    *plan = (Plan){call->runtime, call->stage, lowered};
+    plan->room = room_beside_constants(call->runtime->device->remote, l);
     choose_layout(plan, call);
     for (int at = 0; at < l->steps.count; at++) {
         const Step *step = l->steps.items[at];
         plan->workspace_bytes =
             max_i64(plan->workspace_bytes, step->kind == STEP_BATCH_TILES ? step->slices->scratch_bytes : 0);
     }
-    /* The kernels' workspace is part of what a refusal reports, but they must not see sizes that nothing could hold. */
+    /* A plan that does not fit is prepared too, since the need that the error reports includes the kernels' workspace.
+     * But kernels must not see sizes that no memory could hold. */
     if (fits(plan) || needed_bytes(plan) <= system_memory()) {
         prepare_launches(plan);
     }
     return plan;
 }
 
-/* The search for a plan that fits. Its choices do not depend on the limit, so the need that it reports is enough. */
-typedef struct Search {
-    Runtime *runtime;
+/* The search for a checkpointed plan that fits. The choices that it tries do not depend on the limit, so the need that
+ * a failure reports is enough when it is given as the limit. */
+typedef struct RematSearch {
     const StageCall *call;
     LoweredStage ungrouped;
     int64_t fewest_bytes;
-    Segments best; /* of the latest round, if that needed fewer bytes than all before it */
-} Search;
+    Segments best; /* This is the best choice of the latest round, if that beat all earlier rounds. */
+} RematSearch;
 
-/* The first plan that fits, which recomputes the least; NULL if there is none. */
-static Plan *search_round(Arena *arena, Search *s) {
+/* Returns the first plan that fits, which is the one that rematerializes least, or NULL if none does. */
+static Plan *search_round(Arena *arena, RematSearch *s) {
     Segments segments = s->best = NO_SEGMENTS;
     do {
         LoweredStage lowered = s->ungrouped;
-        lowered.lowering = remat_checkpoints(arena_child(arena), &s->ungrouped.lowering, segments);
-        if (s->call->style == PLAN_TUNED) {
-            fuse_siblings(&lowered.lowering, FUSE_SPARINGLY);
-        }
-        Plan *plan = lay_out(s->runtime, s->call, lowered);
+        lowered.lowering = pipeline_checkpoint(arena_child(arena), &s->ungrouped.lowering, segments,
+                                               runtime_pass_options(s->call->runtime));
+        Plan *plan = lay_out(s->call, lowered);
         if (fits(plan)) {
             return plan;
         }
@@ -170,45 +171,47 @@ static Plan *search_round(Arena *arena, Search *s) {
     return NULL;
 }
 
-/* Each round starts from the best of the round before, and works on the peak that is then the highest. */
-static Plan *recomputing_plan(Arena *arena, Runtime *runtime, const StageCall *call, int64_t usual_bytes) {
-    Search s = {runtime, call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
-    for (int round = 0; round < RECOMPUTE_ROUNDS; round++) {
+/* Finds a plan that fits by checkpointing, or fails. Each round starts from the best result of the round before, and
+ * works on the peak that is then highest. */
+static Plan *rematerializing_plan(Arena *arena, const StageCall *call, int64_t usual_bytes) {
+    RematSearch s = {call, lower_stage(arena, call, FUSE_SPARINGLY), INT64_MAX};
+    for (int round = 0; round < REMAT_ROUNDS; round++) {
         Plan *plan = search_round(arena, &s);
         if (plan) {
             return plan;
         }
-        if (s.best.recomputed == 0) {
+        if (s.best.rematerialized == 0) {
             break;
         }
-        s.ungrouped.lowering = remat_checkpoints(arena, &s.ungrouped.lowering, s.best);
+        s.ungrouped.lowering = pipeline_checkpoint_round(arena, &s.ungrouped.lowering, s.best);
     }
     const int64_t needed = min_i64(s.fewest_bytes, usual_bytes);
-    const Remote *remote = runtime->device->remote;
+    const Remote *remote = call->runtime->device->remote;
     const int64_t room = room_beside_constants(remote, &s.ungrouped.lowering);
     if (remote && needed > room) {
         fail_as(arena, FAILURE_MEMORY_LIMIT, "the computation needs at least %s of memory, and %s has %s to spare",
                 byte_size_text(arena, (double)(needed + remote->capacity - room)), remote->name,
                 byte_size_text(arena, (double)remote->capacity));
     }
-    fail_for_memory(arena, "the computation", needed, is_whole_computation(arena, call));
+    fail_for_memory(arena, "the computation", needed, is_whole_computation(call));
 }
 
-Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
+Plan *plan_new(Arena *arena, const StageCall *call) {
+    Runtime *runtime = call->runtime;
     LoweredStage lowered = lower_stage(arena_child(arena), call, FUSE_FREELY);
-    if (call->style == PLAN_TUNED && runtime->device->kernels[STEP_BATCH_TILES]) {
-        tile_batches(&lowered.lowering, call->eagerness);
-    }
-    Plan *plan = lay_out(runtime, call, lowered);
+    pipeline_tile(&lowered.lowering, runtime_pass_options(runtime));
+    Plan *plan = lay_out(call, lowered);
     if (!fits(plan)) {
         const int64_t bytes = needed_bytes(plan);
         arena_free(plan->lowered.lowering.arena);
-        plan = recomputing_plan(arena, runtime, call, bytes);
+        plan = rematerializing_plan(arena, call, bytes);
     }
     const Lowering *l = &plan->lowered.lowering;
+    if (runtime->dump.on_plan) { /* This comes first, since a remote device is about to take the constants. */
+        dump_plan(call, &plan->lowered, &plan->layout);
+    }
     if (runtime->device->remote) {
-        plan->mirror =
-            is_whole_computation(arena, call) ? NULL : host_scalars_new(runtime, call->stage, &plan->lowered);
+        plan->host_scalars = is_whole_computation(call) ? NULL : host_scalars_new(runtime, call->stage, &plan->lowered);
         plan->sequence = runtime->device->remote->load(l->arena, runtime->device, plan->launches, l->steps.count);
     }
     if (runtime->is_profiling) {
@@ -219,7 +222,7 @@ Plan *plan_new(Arena *arena, Runtime *runtime, const StageCall *call) {
 
 static void bind_scratch(Plan *plan, char *block) {
     const Lowering *l = &plan->lowered.lowering;
-    const Layout *layout = &plan->layout;
+    const MemoryLayout *layout = &plan->layout;
     char *scratch = plan->runtime->scratch;
     for (int id = 0; (plan->bound_scratch != scratch || plan->bound_block != block) && id < l->buffers.count; id++) {
         const int64_t offset = layout->offsets[id];
@@ -235,7 +238,7 @@ static void bind_scratch(Plan *plan, char *block) {
 static void bind_buffers(Plan *plan, RuntimeTensor *const *inputs, RuntimeTensor **outputs) {
     Runtime *runtime = plan->runtime;
     const LoweredStage *lowered = &plan->lowered;
-    const Layout *layout = &plan->layout;
+    const MemoryLayout *layout = &plan->layout;
     runtime_reserve(runtime, layout->arena_bytes + plan->workspace_bytes);
     for (int i = 0; i < plan->stage->inputs.count; i++) {
         if (lowered->inputs[i]) {
@@ -281,10 +284,10 @@ void plan_run(Plan *plan, RuntimeTensor *const *inputs, RuntimeTensor **outputs)
     } else {
         run_launches(plan, workspace);
     }
-    if (plan->mirror) {
-        host_scalars_run(plan->mirror, inputs, outputs);
+    if (plan->host_scalars) {
+        host_scalars_run(plan->host_scalars, inputs, outputs);
     }
-    for (int i = 0; i < plan->charges.count; i++) {
-        plan->charges.items[i].cost->seconds += *plan->charges.items[i].seconds;
+    for (int i = 0; i < plan->cost_entries.count; i++) {
+        plan->cost_entries.items[i].cost->seconds += *plan->cost_entries.items[i].seconds;
     }
 }

@@ -2,17 +2,18 @@
 
 #include "base/text.h"
 #include "runtime/control.h"
+#include "runtime/dump.h"
 #include "runtime/plan.h"
 
-/* A stage whose shapes keep changing starts its cache afresh after this many plans. */
+/* A stage whose shapes keep changing empties its cache after this many plans, which bounds their memory. */
 enum { PLANS_KEPT = 256 };
 
 typedef struct PlanCache {
     Arena *arena;
-    HashMap plans; /* by the inputs' shapes, and the values of those that are keys */
+    HashMap plans; /* Plans are found by the shapes of the inputs, and the values of those that are keys. */
     RuntimeTensor **inputs;
     RuntimeTensor **outputs;
-    ControlStep **controls; /* instead, for each node of a control stage */
+    ControlStep **controls; /* A control stage has one of these for each node, and no plans. */
 } PlanCache;
 
 struct Program {
@@ -25,13 +26,15 @@ struct Program {
     RuntimeTensor **slots;
     Value *rebuilt;
     Text key;
-    RuntimeTensor **arguments; /* of program_run, and */
-    RuntimeTensor **kept;      /* its results */
+    RuntimeTensor **arguments; /* These wrap the inputs of the latest `program_run`. */
+    RuntimeTensor **kept;      /* These keep the results of the latest `program_run` alive. */
     const Tensor **results;
-    bool is_running; /* stays set after a failure */
+    bool is_nested;
+    bool is_running; /* This stays set after a failure, so that the next run knows to clean up. */
 };
 
-Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs) {
+static Program *new_program(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
+                            const Values *outputs) {
     Program *p = NEW(arena, Program);
     *p = (Program){arena,    runtime,       stage_graph(arena, graph, inputs, outputs),
                    *outputs, inputs->count, .key.arena = arena};
@@ -46,6 +49,20 @@ Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const V
     p->slots = NEW_ARRAY(arena, RuntimeTensor *, p->staging.slot_count);
     p->rebuilt = NEW_ARRAY(arena, Value, graph->value_count);
     p->results = NEW_ARRAY(arena, const Tensor *, outputs->count);
+    return p;
+}
+
+Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs) {
+    if (runtime->dump.on_graph) {
+        dump_graph(runtime, graph, outputs);
+    }
+    return new_program(arena, runtime, graph, inputs, outputs);
+}
+
+Program *program_new_nested(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
+                            const Values *outputs) {
+    Program *p = new_program(arena, runtime, graph, inputs, outputs);
+    p->is_nested = true;
     return p;
 }
 
@@ -68,9 +85,8 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
         cache->arena = fresh;
         cache->plans = (HashMap){0};
     }
-    plan = plan_new(cache->arena, p->runtime,
-                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime->style, p->runtime->chunk_nodes,
-                                 p->rebuilt, p->runtime->home, p->runtime->eagerness});
+    plan =
+        plan_new(cache->arena, &(StageCall){&p->staging, stage, cache->inputs, p->runtime, p->is_nested, p->rebuilt});
     hash_map_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
     return plan;
 }
@@ -84,7 +100,7 @@ static void clear_slot(const Program *p, RuntimeTensor **slot) {
     *slot = NULL;
 }
 
-/* Held by the caller; NULL for a value that is not needed. */
+/* Returns a new reference to a value's tensor, or NULL for a value that is not needed. */
 static RuntimeTensor *fetch(const Program *p, Value value) {
     const Placement *place = placement_of(&p->staging, value);
     if (place->is_constant) {
@@ -180,7 +196,8 @@ void program_execute(Program *p, RuntimeTensor *const *inputs, RuntimeTensor **o
     p->is_running = false;
 }
 
-/* In the reverse of the order in which they were taken, so that each run finds its tensors at the same addresses. */
+/* Tensors are released in the reverse of the order in which they were taken, so that each run finds them at the same
+ * addresses. A GPU can then replay its captured graph. */
 void program_release_results(Program *p) {
     program_recover(p);
     for (int i = p->outputs.count - 1; i >= 0; i--) {

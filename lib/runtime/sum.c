@@ -2,13 +2,13 @@
 
 #include "step/lowering.h"
 
-static View view_at_home(Lowering *l, Runtime *runtime, RuntimeTensor *runtime_tensor) {
-    const View view = lower_buffer(l, BUFFER_INPUT, runtime_tensor->tensor.type, &runtime_tensor->tensor.shape);
-    view.buffer->data = runtime_tensor_on(runtime, runtime->home, runtime_tensor)->tensor.data;
+static View view_at_home(Lowering *l, Runtime *runtime, RuntimeTensor *value) {
+    const View view = lower_buffer(l, BUFFER_INPUT, value->tensor.type, &value->tensor.shape);
+    view.buffer->data = runtime_tensor_on(runtime, runtime->home, value)->tensor.data;
     return view;
 }
 
-/* The steps are maps without reductions, which need no workspace there. */
+/* Runs the steps on a remote device. They are maps without reductions, which need no workspace there. */
 static void run_remotely(const Lowering *l, Runtime *runtime) {
     Device *device = runtime->device;
     RuntimeTensor **temporaries = NEW_ARRAY(l->arena, RuntimeTensor *, l->buffers.count);

@@ -36,7 +36,7 @@ static void add_step(Lowering *l, Step step, const View *inputs, int input_count
     PUSH(l->arena, &l->steps, CLONE(l->arena, Step, &step));
 }
 
-/* With SCALAR_LOAD, the one operand itself goes to the output. */
+/* Adds a map of one instruction. With SCALAR_LOAD, the map copies or reduces its only operand. */
 static void add_map(Lowering *l, Scalar scalar, const View *operands, View output, Reduction reduction) {
     if (view_count(output) == 0) {
         return;
@@ -90,8 +90,8 @@ View lower_widened(Lowering *l, View x) {
     return cast_directly(l, x, type_widened(view_type(x)));
 }
 
-/* Devices convert a stored type only to and from its widened type, and a complex type only to and from the other one
- * and the type of its parts. */
+/* A cast may take three steps. Kernels convert a storage-only type, such as float16, only to and from its widened type.
+ * They convert a complex type only to and from the other complex type and the type of its parts. */
 View lower_cast(Lowering *l, View x, DType type) {
     const DType from = view_type(x);
     if (from == type || (type_in(from, COMPLEXES) && type_in(type, COMPLEXES))) {
@@ -118,7 +118,7 @@ View lower_map(Lowering *l, Scalar scalar, const View *operands) {
     return lower_cast(l, y, type);
 }
 
-/* What reducing no elements gives. */
+/* Returns the identity element of a reduction, which is the result of reducing no elements. */
 static View reduction_of_nothing(Lowering *l, Reduction reduction, DType type, const Shape *shape) {
     if (reduction == REDUCE_SUM || reduction == REDUCE_PRODUCT) {
         return lower_filled(l, type, shape, reduction == REDUCE_PRODUCT);
@@ -148,11 +148,12 @@ View lower_reduce(Lowering *l, Reduction reduction, View x, uint32_t axes) {
     return lower_cast(l, y, view_type(x));
 }
 
-/* A GPU takes a launch for each index of a second batch axis, which costs more than a copy that joins the two. */
+/* Copies a matmul operand if that lets its batch axes merge into one. On a device whose matmul has one batch axis, the
+ * copy costs less than a launch for each index of a second axis. */
 static View with_one_batch_axis(Lowering *l, View x, bool is_by_rows) {
     const int rank = x.shape->rank;
     View joined = x;
-    if (!l->is_for_gpu || view_footprint(x) < view_count(x) ||
+    if (!l->limits.matmul_has_one_batch_axis || view_footprint(x) < view_count(x) ||
         view_reshape(l->arena, &joined,
                      &SHAPE(shape_span(x.shape, 0, rank - 2), x.shape->dims[rank - 2], x.shape->dims[rank - 1]))) {
         return x;
@@ -162,8 +163,8 @@ static View with_one_batch_axis(Lowering *l, View x, bool is_by_rows) {
                                      rank - 1);
 }
 
-/* A factor as a product step wants it: with the result's batch axes, and rows or columns contiguous. */
-static View product_factor(Lowering *l, View x, const Shape *result) {
+/* Returns an operand as STEP_MATMUL requires it: with the result's batch axes, and with contiguous rows or columns. */
+static View matmul_operand(Lowering *l, View x, const Shape *result) {
     const int rank = x.shape->rank;
     const int64_t rows = x.shape->dims[rank - 2];
     const int64_t columns = x.shape->dims[rank - 1];
@@ -179,8 +180,8 @@ static View product_factor(Lowering *l, View x, const Shape *result) {
         shape);
 }
 
-/* Integers have no product step: [..., m, k, 1] times [..., 1, k, n] is summed over k. */
-static View integer_product(Lowering *l, View a, View b, const Shape *shape) {
+/* No kernel multiplies integer matrices, so [..., m, k, 1] times [..., 1, k, n] is summed over k. */
+static View integer_matmul(Lowering *l, View a, View b, const Shape *shape) {
     Shape tall = *a.shape;
     Shape deep = *b.shape;
     shape_append(l->arena, &tall, 1);
@@ -191,7 +192,7 @@ static View integer_product(Lowering *l, View a, View b, const Shape *shape) {
     return lower_reshape(l, lower_reduce(l, REDUCE_SUM, terms, 1U << (shape->rank - 1)), *shape);
 }
 
-static View complex_product(Lowering *l, View a, View b, const Shape *shape) {
+static View complex_matmul(Lowering *l, View a, View b, const Shape *shape) {
     const View a_re = lower_cast(l, a, type_real_part(view_type(a)));
     const View b_re = lower_cast(l, b, type_real_part(view_type(b)));
     const View a_im = LOWER_MAP(l, SCALAR_IMAG, a);
@@ -203,15 +204,15 @@ static View complex_product(Lowering *l, View a, View b, const Shape *shape) {
 
 View lower_matmul(Lowering *l, View a, View b, const Shape *shape) {
     if (type_in(view_type(a), COMPLEXES)) {
-        return complex_product(l, a, b, shape);
+        return complex_matmul(l, a, b, shape);
     }
     if (type_in(view_type(a), INTEGERS)) {
-        return integer_product(l, a, b, shape);
+        return integer_matmul(l, a, b, shape);
     }
     if (size_from_end(a.shape, 1) == 0) {
         return lower_filled(l, view_type(a), shape, 0);
     }
-    const View factors[] = {product_factor(l, a, shape), product_factor(l, b, shape)};
+    const View factors[] = {matmul_operand(l, a, shape), matmul_operand(l, b, shape)};
     return lower_cast(l, lower_step(l, (Step){.kind = STEP_MATMUL}, factors, 2, view_type(factors[0]), *shape),
                       view_type(a));
 }
@@ -235,6 +236,12 @@ View lower_step(Lowering *l, Step step, const View *inputs, int input_count, DTy
         add_step(l, step, inputs, input_count, &y);
     }
     return y;
+}
+
+Lowering batch_tile_body(Arena *arena, const BatchTiles *tiles) {
+    return (Lowering){arena,
+                      {(Step **)tiles->steps, tiles->step_count, tiles->step_count},
+                      {(Buffer **)tiles->buffers, tiles->buffer_count, tiles->buffer_count}};
 }
 
 void lowering_run(const Lowering *l, Device *device) {
