@@ -24,7 +24,7 @@ enum {
     EXIT_UNREPORTED,             /* it could not finish it for another reason */
 };
 
-typedef struct Worker {
+typedef struct CheckWorker {
     const CheckOrder *order;
     ReportGroup group;
     int sharers;   /* of the threads and the memory, itself included */
@@ -32,12 +32,12 @@ typedef struct Worker {
     int file;      /* in memory, which it writes its report to */
     int ending;    /* as `wait` gives it */
     Text report;
-} Worker;
+} CheckWorker;
 
 typedef struct Batch {
     const Invocation *call;
     Report report;
-    Worker *workers;
+    CheckWorker *workers;
     int count;
     int jobs;
     int started;
@@ -52,7 +52,7 @@ static Status report_error(const Report *report, ReportGroup model, const char *
 
 /* A worker, as its own process sees it. */
 typedef struct Child {
-    const Worker *worker;
+    const CheckWorker *worker;
     Invocation call;
     Report report;
     ReportLines lines;
@@ -86,7 +86,7 @@ static void check_and_report(void *argument) {
     sink_commit(child->report.sink);
 }
 
-static _Noreturn void work(const Batch *batch, const Worker *worker) {
+static _Noreturn void work(const Batch *batch, const CheckWorker *worker) {
     const double timeout = fmin(worker->order->options->timeout, INT32_MAX);
     const int64_t microseconds = (int64_t)ceil(timeout * 1e6);
     Child child = {worker, *batch->call, batch->report, .status = STATUS_ERROR};
@@ -106,13 +106,13 @@ static _Noreturn void work(const Batch *batch, const Worker *worker) {
 }
 
 static void close_report(void *resource) {
-    const Worker *worker = resource;
+    const CheckWorker *worker = resource;
     if (worker->file > 0) {
         close(worker->file);
     }
 }
 
-static void start(Batch *batch, Worker *worker, int sharers) {
+static void start(Batch *batch, CheckWorker *worker, int sharers) {
     worker->sharers = sharers;
     worker->file = memfd_create("report", MFD_CLOEXEC);
     worker->process = worker->file < 0 ? -1 : fork();
@@ -125,14 +125,14 @@ static void start(Batch *batch, Worker *worker, int sharers) {
     batch->running++;
 }
 
-static void collect(Batch *batch, Worker *worker, int ending) {
+static void collect(Batch *batch, CheckWorker *worker, int ending) {
     char chunk[BUFSIZ];
     Text report = {.arena = batch->call->arena};
     for (ssize_t size = 0; (size = pread(worker->file, chunk, sizeof chunk, (off_t)report.size)) > 0;) {
         text_append(&report, chunk, size);
     }
     close(worker->file);
-    *worker = (Worker){worker->order, worker->group, .ending = ending, .report = report};
+    *worker = (CheckWorker){worker->order, worker->group, .ending = ending, .report = report};
     batch->running--;
 }
 
@@ -151,7 +151,7 @@ static void await_one(Batch *batch) {
 }
 
 /* Keeps the later checks going meanwhile. One that its share was too small for is run again, alone. */
-static void finish(Batch *batch, Worker *worker) {
+static void finish(Batch *batch, CheckWorker *worker) {
     while (worker >= batch->workers + batch->started || worker->process) {
         if (batch->started < batch->count && batch->running < batch->jobs) {
             start(batch, &batch->workers[batch->started++], batch->jobs);
@@ -169,7 +169,7 @@ static void finish(Batch *batch, Worker *worker) {
     }
 }
 
-static Status publish(const Batch *batch, const Worker *worker) {
+static Status publish(const Batch *batch, const CheckWorker *worker) {
     Arena *arena = batch->call->arena;
     if (WIFEXITED(worker->ending) && WEXITSTATUS(worker->ending) < STATUS_COUNT && worker->report.size > 0) {
         sink_write(batch->report.sink, worker->report.data, worker->report.size);
@@ -215,17 +215,17 @@ static ExitStatus conclude(const Report *report, const int counts[STATUS_COUNT])
 
 void command_check(const Invocation *call) {
     const CheckOrders all = list_checks(call);
-    const Share share = shard_share(call->options, all.count);
+    const ShardRange share = shard_range(call->options, all.count);
     const int count = (int)(share.end - share.first);
     Batch batch = {
         call,
         {call->arena, call->sink, report_style(call->options->report_format, call->options->output), "model", "wrt"},
-        NEW_ARRAY(call->arena, Worker, count),
+        NEW_ARRAY(call->arena, CheckWorker, count),
         count,
         (int)clamp(call->options->jobs, 1, max_i64(count, 1))};
     const ReportGroup *groups = groups_of(call->arena, &all);
     for (int i = 0; i < count; i++) {
-        batch.workers[i] = (Worker){&all.items[share.first + i], groups[share.first + i]};
+        batch.workers[i] = (CheckWorker){&all.items[share.first + i], groups[share.first + i]};
         arena_defer(call->arena, close_report, &batch.workers[i]);
     }
     Arena *meanwhile = arena_child(call->arena);
@@ -233,7 +233,7 @@ void command_check(const Invocation *call) {
     int counts[STATUS_COUNT] = {0};
     signal(SIGCHLD, SIG_DFL); /* if the parent left it ignored, no ending could be waited for */
     survey_rules(call, &all);
-    batch.device = settled_device(call->arena, call->options->device);
+    batch.device = settled_device(call);
     report_begin(&batch.report);
     for (int i = 0; i < count; i++) {
         progress_set(progress, "model", i + 1, count);

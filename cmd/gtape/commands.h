@@ -4,7 +4,6 @@
 
 #include "cmd/gtape/notes.h"
 #include "cmd/gtape/options.h"
-#include "graph/graph.h"
 
 /* As diff(1) has them. */
 typedef enum { EXIT_FINE, EXIT_DIFFERENT, EXIT_NO_ANSWER } ExitStatus;

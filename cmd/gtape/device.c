@@ -1,32 +1,26 @@
 #include "cmd/gtape/device.h"
 
-#include "cmd/gtape/notes.h"
+#include "cmd/gtape/observer.h"
+#include "session/device.h"
 
 #include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-Device *open_chosen_device(Arena *arena, DeviceChoice choice) {
-    Device *device = device_open(arena, choice);
-    if (choice.kind == DEVICE_AUTO && device->remote) {
-        note("device: auto took %s", device->remote->name);
-    } else if (choice.kind == DEVICE_AUTO) {
-        note("device: auto took the CPU: %s", arena_context(arena)->message);
-    }
-    return device;
+static void report_by_exit(void *argument) {
+    const Invocation *call = argument;
+    const Observer observer = observer_for(call);
+    _exit(open_chosen_device(call->arena, call->options->device, &observer)->remote ? DEVICE_CUDA : DEVICE_CPU);
 }
 
-static void report_by_exit(void *arena) {
-    _exit(open_chosen_device(arena, (DeviceChoice){DEVICE_AUTO})->remote ? DEVICE_CUDA : DEVICE_CPU);
-}
-
-DeviceChoice settled_device(Arena *arena, DeviceChoice choice) {
-    if (choice.kind != DEVICE_AUTO) {
-        return choice;
+DeviceChoice settled_device(const Invocation *call) {
+    Arena *arena = call->arena;
+    if (call->options->device.kind != DEVICE_AUTO) {
+        return call->options->device;
     }
     const pid_t process = fork();
     if (process == 0) {
-        attempt(arena_context(arena), report_by_exit, arena);
+        attempt(arena_context(arena), report_by_exit, (void *)call);
         _exit(DEVICE_AUTO);
     }
     int ending = 0;

@@ -1,12 +1,11 @@
-/* The device that the options choose. Under auto, these say which it is. */
+/* Finds out which device `--device auto` comes to, in a process that is going to fork. */
 #ifndef GTAPE_CMD_DEVICE_H
 #define GTAPE_CMD_DEVICE_H
 
-#include "kernels/devices.h"
+#include "cmd/gtape/commands.h"
 
-Device *open_chosen_device(Arena *arena, DeviceChoice choice);
-
-/* What auto comes to, found out by another process: CUDA does not work after a fork in one that has used it. */
-DeviceChoice settled_device(Arena *arena, DeviceChoice choice);
+/* Returns the options' device, with `auto` replaced. A child process opens the device to find out, because CUDA does
+ * not work after a fork in a process that has used it. */
+DeviceChoice settled_device(const Invocation *call);
 
 #endif

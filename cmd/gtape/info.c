@@ -1,90 +1,26 @@
+/* `gtape info` lists a model's inputs, outputs and variables, or its nodes, as text or as JSON. */
+#include "cmd/gtape/request.h"
 #include "cmd/gtape/results.h"
 #include "io/json.h"
-#include "session/formats.h"
+#include "session/describe.h"
 
 #include <inttypes.h>
 
-typedef struct Row {
-    const char *name;
-    const char *note; /* the op; of a variable, whether it is trainable */
-    DType type;       /* TYPE_NONE if it is not known */
-    Shape shape;
-} Row;
-
-typedef VECTOR(Row) Rows;
-
-typedef struct Report {
-    const Invocation *call;
-    const Model *model;
-    Importer *importer;
-} Report;
-
-static Row row_for(const Report *r, ModelPort port) {
-    const char *name = port.name;
-    const TensorId tensor = port.tensor;
-    const ModelVariable *variable = model_variable(r->model, tensor);
-    if (variable) {
-        const Tensor declared = importer_declared(r->importer, tensor);
-        return (Row){name, variable->is_trainable ? "trainable" : "not trainable", declared.type, declared.shape};
-    }
-    const char *op = model_op(r->model, tensor);
-    const Shape *stated = type_in(port.type, ANY_TYPE) ? model_stated_shape(r->model, &port) : NULL;
-    if (stated) {
-        return (Row){name, op, port.type, *stated};
-    }
-    Value value = importer_try(r->importer, tensor);
-    return value ? (Row){name, op, value->type, *value->shape} : (Row){name, op, TYPE_NONE, UNKNOWN_SHAPE};
+/* A variable's op says little, so its row says whether it is trainable instead. */
+static const char *op_column(const TensorInfo *row) {
+    return !row->variable ? row->op : row->variable->is_trainable ? "trainable" : "not trainable";
 }
 
-static Rows describe(const Report *r, ModelPorts ports) {
-    Rows rows = {0};
-    for (const ModelPort *port = ports.items; port < ports.items + ports.count; port++) {
-        PUSH(r->call->arena, &rows, row_for(r, *port));
-    }
-    return rows;
-}
-
-/* An export of Keras holds each variable twice; the copy that nothing serves is left out. */
-static Rows variable_rows(const Report *r) {
-    Rows rows = {0};
-    for (const ModelVariable *v = r->model->variables.items; v < r->model->variables.items + r->model->variables.count;
-         v++) {
-        if (!v->is_spare) {
-            PUSH(r->call->arena, &rows, row_for(r, (ModelPort){v->name, v->tensor}));
-        }
-    }
-    return rows;
-}
-
-static Rows matching_rows(const Report *r, const char *glob) {
-    const TensorIds nodes = model_nodes(r->model);
-    Rows rows = {0};
-    for (int i = 0; i < nodes.count; i++) {
-        TensorId tensor = nodes.items[i];
-        if (!model_glob_matches(r->model, glob, tensor, model_name(r->model, tensor))) {
-            continue;
-        }
-        do {
-            PUSH(r->call->arena, &rows, row_for(r, (ModelPort){model_name(r->model, tensor), tensor}));
-            tensor.output++;
-        } while (!model_variable(r->model, tensor) && importer_try(r->importer, tensor));
-    }
-    if (rows.count == 0) {
-        fail(r->call->arena, "--nodes: no node matches '%s'", glob);
-    }
-    return rows;
-}
-
-static void print_rows(const Invocation *call, const char *title, Rows rows) {
+static void print_rows(const Invocation *call, const char *title, TensorInfos rows) {
     int width = 0;
     for (int i = 0; i < rows.count; i++) {
         width = (int)max_i64(width, (int64_t)strlen(rows.items[i].name));
     }
     sink_print(call->sink, "%s:%s\n", title, rows.count ? "" : " none");
-    for (const Row *row = rows.items; row < rows.items + rows.count; row++) {
+    for (const TensorInfo *row = rows.items; row < rows.items + rows.count; row++) {
         sink_print(call->sink, "  %-*s  %s %s  %s\n", width, printable(call->arena, row->name),
                    row->type ? type_name(row->type) : "?", shape_text(call->arena, &row->shape),
-                   printable(call->arena, row->note));
+                   printable(call->arena, op_column(row)));
     }
 }
 
@@ -102,16 +38,16 @@ static void write_shape(Sink *sink, const Shape *shape) {
     sink_puts(sink, shape->rank == UNKNOWN ? "" : "]");
 }
 
-static void write_rows(Sink *sink, const char *key, Rows rows) {
+static void write_rows(Sink *sink, const char *key, TensorInfos rows) {
     sink_print(sink, "\"%s\": [", key);
-    for (const Row *row = rows.items; row < rows.items + rows.count; row++) {
+    for (const TensorInfo *row = rows.items; row < rows.items + rows.count; row++) {
         sink_puts(sink, row > rows.items ? ",\n  {\"name\": " : "\n  {\"name\": ");
         json_write_string(sink, row->name);
         if (str_equal(key, "variables")) {
-            sink_print(sink, ", \"trainable\": %s", str_equal(row->note, "trainable") ? "true" : "false");
+            sink_print(sink, ", \"trainable\": %s", row->variable->is_trainable ? "true" : "false");
         } else {
             sink_puts(sink, ", \"op\": ");
-            json_write_string(sink, row->note);
+            json_write_string(sink, op_column(row));
         }
         sink_print(sink, ", \"type\": %s%s%s, \"shape\": ", row->type ? "\"" : "",
                    row->type ? type_name(row->type) : "null", row->type ? "\"" : "");
@@ -130,7 +66,8 @@ static void write_names(Sink *sink, const char *key, const Strings *names) {
     sink_puts(sink, "]");
 }
 
-static void report_rows(const Invocation *call, bool as_json, const char *key, Rows rows, const char *separator) {
+static void report_rows(const Invocation *call, bool as_json, const char *key, TensorInfos rows,
+                        const char *separator) {
     if (as_json) {
         write_rows(call->sink, key, rows);
         sink_puts(call->sink, separator);
@@ -139,46 +76,47 @@ static void report_rows(const Invocation *call, bool as_json, const char *key, R
     }
 }
 
-static void report_overview(const Report *r, bool as_json) {
-    const Invocation *call = r->call;
-    const Model *model = r->model;
-    const ModelPorts outputs = model_outputs(model);
-    const Strings signatures = model->signatures;
-    const Strings unsupported = model_unsupported_ops(model, &outputs);
+static void report_overview(const Invocation *call, const Model *model, bool as_json) {
+    const ModelOverview overview = describe_model(call->arena, model);
     if (!as_json) {
         sink_print(call->sink, "%s: %s%s%s\n", model->source, model_summary(model),
                    model->signature ? ", signature " : "",
                    model->signature ? printable(call->arena, model->signature) : "");
     }
-    report_rows(call, as_json, "inputs", describe(r, model_inputs(model, true)), ",\n ");
-    report_rows(call, as_json, "outputs", describe(r, outputs), ",\n ");
-    report_rows(call, as_json, "variables", variable_rows(r), ",\n ");
+    report_rows(call, as_json, "inputs", overview.inputs, ",\n ");
+    report_rows(call, as_json, "outputs", overview.outputs, ",\n ");
+    report_rows(call, as_json, "variables", overview.variables, ",\n ");
     if (as_json) {
-        write_names(call->sink, "signatures", &signatures);
+        write_names(call->sink, "signatures", &model->signatures);
         sink_puts(call->sink, ",\n ");
-        write_names(call->sink, "unsupported", &unsupported);
+        write_names(call->sink, "unsupported", &overview.unsupported_ops);
     } else {
-        print_names(call, "signatures", &signatures);
-        print_names(call, "unsupported ops", &unsupported);
+        print_names(call, "signatures", &model->signatures);
+        print_names(call, "unsupported ops", &overview.unsupported_ops);
     }
 }
 
+static void report_nodes(const Invocation *call, const Model *model, bool as_json) {
+    const Strings *operands = &call->options->operands;
+    const char *glob = operands->count > 1 ? operands->items[1] : "*";
+    const TensorInfos nodes = describe_nodes(call->arena, model, glob);
+    if (nodes.count == 0) {
+        fail(call->arena, "--nodes: no node matches '%s'", glob);
+    }
+    report_rows(call, as_json, "nodes", nodes, "");
+}
+
 void command_info(const Invocation *call) {
-    const Options *options = call->options;
     const bool as_json = requested_format(call) == FORMAT_JSON;
     if (requested_format(call) > FORMAT_JSON) {
         fail(call->arena, "gtape info writes text or json");
     }
     const Model *model = open_model(call, call->options->operands.items[0]);
-    const Report r = {call, model,
-                      importer_new(model, graph_new(call->arena, call->catalog),
-                                   &(ImportOptions){.is_quiet = true, .draws_weights = true})};
     sink_puts(call->sink, as_json ? "{" : "");
-    if (options->nodes) {
-        report_rows(call, as_json, "nodes",
-                    matching_rows(&r, options->operands.count > 1 ? options->operands.items[1] : "*"), "");
+    if (call->options->nodes) {
+        report_nodes(call, model, as_json);
     } else {
-        report_overview(&r, as_json);
+        report_overview(call, model, as_json);
     }
     sink_puts(call->sink, as_json ? "}\n" : "");
 }

@@ -3,8 +3,7 @@
 #include "cmd/gtape/faults.h"
 #include "cmd/gtape/output.h"
 #include "cmd/gtape/shard.h"
-#include "kernels/cpu/cpu.h"
-#include "ops/catalog.h"
+#include "session/device.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -12,16 +11,16 @@
 
 #define VERSION "0.1"
 
-typedef struct Command {
+typedef struct Subcommand {
     const char *name;
     const char *operands;
     const char *summary;
     CommandSet set;
     void (*run)(const Invocation *call);
     int fewest, most; /* operands */
-} Command;
+} Subcommand;
 
-static const Command commands[] = {
+static const Subcommand commands[] = {
     {"grad", "MODEL", "gradients, or the backward graph", FOR_GRAD, command_grad, 1, 1},
     {"run", "MODEL", "forward values", FOR_RUN, command_run, 1, 1},
     {"check", "MODEL...", "gradient checking, of models or of a SUITE.yaml", FOR_CHECK, command_check, 1, INT32_MAX},
@@ -47,7 +46,7 @@ static void print_overview(Sink *sink) {
                     "`gtape COMMAND --help` lists a command's options, and `man gtape-COMMAND` explains them.\n");
 }
 
-static const Command *find_command(Arena *arena, const char *name) {
+static const Subcommand *find_command(Arena *arena, const char *name) {
     Strings names = {0};
     for (int i = 0; i < LENGTH(commands); i++) {
         if (str_equal(commands[i].name, name)) {
@@ -59,7 +58,7 @@ static const Command *find_command(Arena *arena, const char *name) {
     fail(arena, "there is no command '%s'%s", name, *near ? near : "; see gtape --help");
 }
 
-static void check_operands(Arena *arena, const Command *command, const Options *options) {
+static void check_operands(Arena *arena, const Subcommand *command, const Options *options) {
     if (options->operands.count < command->fewest) {
         fail(arena, "gtape %s needs %s%s; see gtape %s --help", command->name,
              command->fewest == 1 ? "a " : "two files, ", command->operands, command->name);
@@ -97,7 +96,7 @@ static void check_output(Arena *arena, const Options *options, CommandSet comman
     check_output_extension(arena, options, command);
 }
 
-static Sink *run_command(Arguments *a, const Command *command, int count, char *const *words) {
+static Sink *run_command(Arguments *a, const Subcommand *command, int count, char *const *words) {
     Arena *arena = a->arena;
     Options options = options_parse(arena, command->set, count, words);
     resolve_shard(arena, &options, command->set);
@@ -114,7 +113,7 @@ static Sink *run_command(Arguments *a, const Command *command, int count, char *
         configure(arena, &options);
     }
     check_output(arena, &options, command->set);
-    command->run(&(Invocation){arena, &options, catalog_new(arena, cpu_plain_device(arena)), sink, &a->outcome});
+    command->run(&(Invocation){arena, &options, stock_catalog_new(arena), sink, &a->outcome});
     return sink;
 }
 
@@ -148,7 +147,7 @@ static void hold_closed_streams(void) {
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); /* a file that is too large is a failed write like any other */
     hold_closed_streams();
-    cpu_prepare_environment();
+    devices_prepare_environment();
     Context context = context_default();
     context.on_warning = note_warning;
     context.watch = watch_for_faults();

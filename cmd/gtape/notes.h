@@ -4,9 +4,6 @@
 
 #include "base/macros.h"
 
-/* How many names a note lists before it counts the rest. */
-enum { NAMES_SHOWN = 8 };
-
 /* One line. */
 void note(const char *format, ...) PRINTF_LIKE(1);
 

@@ -2,8 +2,8 @@
 #ifndef GTAPE_CMD_OPTIONS_H
 #define GTAPE_CMD_OPTIONS_H
 
-#include "io/sink.h"
-#include "kernels/devices.h"
+#include "session/accumulator.h"
+#include "session/request.h"
 
 typedef enum {
     FOR_GRAD = 1 << 0,
@@ -28,22 +28,8 @@ typedef enum {
     FORMAT_DOT
 } Format;
 typedef enum { EMIT_UNSET, EMIT_VALUES, EMIT_GRAPH } Emit;
-typedef enum { UNCONNECTED_UNSET, UNCONNECTED_ERROR, UNCONNECTED_ZERO, UNCONNECTED_NONE } Unconnected;
 typedef enum { PRECISION_STORED, PRECISION_FLOAT64 } Precision;
-
-typedef enum { LOST_UNSET, LOST_WARN, LOST_ERROR } LostGradients;
-typedef enum { SUMMING_UNSET, SUMMING_ADD_N, SUMMING_TREE, SUMMING_ACCUMULATE_N } Summing;
-
-typedef enum { REDUCING_UNSET, REDUCING_SUM, REDUCING_MEAN } Reducing;
-
-/* An entry under the configuration's `gradients`. */
-typedef struct RuleSetting {
-    const char *target; /* a node's name or an op's */
-    const char *op;     /* whose rule it gets, or NULL for */
-    const char *graph;  /* the path of one */
-    const char *place;
-    bool is_in_batch; /* the target means something to some model of the batch */
-} RuleSetting;
+typedef enum { AGGREGATION_UNSET, AGGREGATION_ADD_N, AGGREGATION_TREE, AGGREGATION_ACCUMULATE_N } AggregationChoice;
 
 #define DEFAULT_RTOL 1e-4
 
@@ -53,7 +39,7 @@ typedef struct RuleSetting {
 typedef struct Options {
     Strings operands; /* what is no option */
     Strings of, wrt, stop_gradients, feeds, grad_ys, jvp, hvp, tags, each, require, claims;
-    VECTOR(RuleSetting) rules;
+    RuleSettings rules;
     const char *output, *config, *name, *signature, *checkpoint, *shard;
     Format format;
     Emit emit;
@@ -61,8 +47,8 @@ typedef struct Options {
     DeviceChoice device;
     Precision precision;
     LostGradients lost_gradients;
-    Summing aggregation;
-    Reducing reduce;
+    AggregationChoice aggregation;
+    RowReduction reduce;
     int report_format; /* 0, or 1 more than a ReportStyle */
     int64_t order, repeat, threads, memory_limit, max_iterations, seed, jobs;
     int64_t shard_number, shard_count; /* what `shard` comes to */

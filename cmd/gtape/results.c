@@ -1,10 +1,13 @@
 #include "cmd/gtape/results.h"
 
+#include "cmd/gtape/shard.h"
+#include "cmd/gtape/timing.h"
 #include "io/display.h"
 #include "io/json.h"
 #include "io/npy.h"
 #include "io/picture.h"
 #include "io/table.h"
+#include "session/rows.h"
 
 Format requested_format(const Invocation *call) {
     const char *path = call->options->output;
@@ -21,7 +24,7 @@ static void require_binary_sink(const Invocation *call) {
     }
 }
 
-/* Someone who saves results will not see that the text is short of them. */
+/* Text abridges a large result, and someone who writes it to a file would not notice that. */
 static void warn_of_abridged_text(Arena *arena, const NamedTensors *tensors, const char *path) {
     for (int i = 0; i < tensors->count; i++) {
         if (display_abridges(tensors->items[i].tensor)) {
@@ -32,55 +35,63 @@ static void warn_of_abridged_text(Arena *arena, const NamedTensors *tensors, con
     }
 }
 
-void write_results(const Job *job, const Parts *parts) {
-    const Invocation *call = job->call;
-    const Format format = requested_format(call);
-    NamedTensors tensors = {0};
-    for (int i = 0; i < parts->count; i++) {
-        const LabelledValues *part = &parts->items[i].values;
-        for (int j = 0; j < part->count; j++) {
-            PUSH(job->arena, &tensors, (NamedTensor){part->items[j].label, NULL});
-        }
-    }
+static void require_format_for_values(const Invocation *call, Format format, int result_count) {
     if (is_graph_format(format)) {
-        fail(job->arena, "that is a format for graphs; values are written as text, json, npy, npz, csv or png");
+        fail(call->arena, "that is a format for graphs; values are written as text, json, npy, npz, csv or png");
     }
-    if (format == FORMAT_NPY && tensors.count != 1) {
-        fail(job->arena, "npy holds one array, and there are %d results; use npz", tensors.count);
+    if (format == FORMAT_NPY && result_count != 1) {
+        fail(call->arena, "npy holds one array, and there are %d results; use npz", result_count);
     }
     if (format == FORMAT_NPY || format == FORMAT_NPZ || format == FORMAT_PNG) {
         require_binary_sink(call);
     }
-    compute(job, parts, &tensors);
+}
+
+static NamedTensors computed_values(const Invocation *call, const Session *session) {
+    const Options *o = call->options;
+    const ShardRange rows = shard_range(o, session_row_count(session));
+    const ComputeOptions options = {.runs = o->repeat,
+                                    .profiles = o->profile,
+                                    .checks_numerics = o->check_numerics,
+                                    .first_row = rows.first,
+                                    .end_row = rows.end,
+                                    .reduction = o->reduce,
+                                    .sink = call->sink};
+    const ComputeResults results = session_compute(session, &options);
+    print_timings(call, &results);
+    return results.tensors;
+}
+
+void write_values(const Invocation *call, const Session *session) {
+    const Format format = requested_format(call);
+    require_format_for_values(call, format, session_result_count(session));
+    const NamedTensors tensors = computed_values(call, session);
     if (format == FORMAT_JSON) {
-        json_write(job->arena, call->sink, &tensors);
+        json_write(call->arena, call->sink, &tensors);
     } else if (format == FORMAT_NPY) {
-        npy_write(job->arena, call->sink, tensors.items);
+        npy_write(call->arena, call->sink, tensors.items);
     } else if (format == FORMAT_NPZ) {
-        npz_write(job->arena, call->sink, &tensors);
+        npz_write(call->arena, call->sink, &tensors);
     } else if (format == FORMAT_CSV) {
-        table_write(job->arena, call->sink, &tensors);
+        table_write(call->arena, call->sink, &tensors);
     } else if (format == FORMAT_PNG) {
-        picture_write(job->arena, call->sink, &tensors);
+        picture_write(call->arena, call->sink, &tensors);
     } else {
-        display_tensors(job->arena, call->sink, &tensors);
+        display_tensors(call->arena, call->sink, &tensors);
         if (call->options->output && !str_equal(call->options->output, "-")) {
-            warn_of_abridged_text(job->arena, &tensors, call->options->output);
+            warn_of_abridged_text(call->arena, &tensors, call->options->output);
         }
     }
 }
 
-void write_graph(const Job *job, const Export *request) {
-    const Invocation *call = job->call;
-    const Format format = requested_format(call)         ? requested_format(call)
-                          : sink_is_terminal(call->sink) ? FORMAT_PBTXT
-                                                         : FORMAT_PB;
-    if (format == FORMAT_PB) {
+void write_graph(const Invocation *call, const Session *session) {
+    const Format format = requested_format(call);
+    if (format == FORMAT_DOT) {
+        session_write(session, GRAPH_AS_DOT, call->sink);
+    } else if (format == FORMAT_PBTXT || (!format && sink_is_terminal(call->sink))) {
+        session_write(session, GRAPH_AS_PBTXT, call->sink);
+    } else {
         require_binary_sink(call);
+        session_write(session, GRAPH_AS_PB, call->sink);
     }
-    export_to_sink(request,
-                   format == FORMAT_PBTXT ? GRAPH_AS_PBTXT
-                   : format == FORMAT_DOT ? GRAPH_AS_DOT
-                                          : GRAPH_AS_PB,
-                   call->sink);
 }

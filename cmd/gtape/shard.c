@@ -44,7 +44,7 @@ void guard_shard_output(Arena *arena, const Options *o, Sink *sink) {
     }
 }
 
-Share shard_share(const Options *o, int64_t total) {
-    return (Share){share_start(total, o->shard_count, o->shard_number - 1),
-                   share_start(total, o->shard_count, o->shard_number)};
+ShardRange shard_range(const Options *o, int64_t total) {
+    return (ShardRange){share_start(total, o->shard_count, o->shard_number - 1),
+                        share_start(total, o->shard_count, o->shard_number)};
 }

@@ -10,10 +10,10 @@ void resolve_shard(Arena *arena, Options *options, CommandSet command);
 /* Keeps shards that were given one name from replacing each other's file. */
 void guard_shard_output(Arena *arena, const Options *options, Sink *sink);
 
-typedef struct Share {
+typedef struct ShardRange {
     int64_t first, end;
-} Share;
+} ShardRange;
 
-Share shard_share(const Options *options, int64_t total);
+ShardRange shard_range(const Options *options, int64_t total);
 
 #endif

@@ -5,11 +5,11 @@
 #include "io/file.h"
 #include "io/paths.h"
 
-typedef struct Listing {
+typedef struct CheckListing {
     const Invocation *call;
     const Yaml *suite; /* NULL on the command line */
     CheckOrders orders;
-} Listing;
+} CheckListing;
 
 /* The suite's own folder is no pattern, whatever characters it has. */
 static Strings matching_paths(Arena *arena, const char *path, const char *pattern, const char *place) {
@@ -25,7 +25,7 @@ static Strings matching_paths(Arena *arena, const char *path, const char *patter
     return paths;
 }
 
-static void add_orders(Listing *l, const Options *options, const char *pattern, const char *place) {
+static void add_orders(CheckListing *l, const Options *options, const char *pattern, const char *place) {
     Arena *arena = l->call->arena;
     const Strings paths = matching_paths(arena, l->suite ? yaml_path_from(l->suite, pattern) : pattern, pattern, place);
     parse_requirements(arena, &options->require, place);
@@ -95,7 +95,7 @@ static void start_from_suite(const Yaml *yaml, Strings *list, const Strings *inh
     }
 }
 
-static void read_check(Listing *l, const yaml_node_t *node) {
+static void read_check(CheckListing *l, const yaml_node_t *node) {
     const Yaml *yaml = l->suite;
     const Options *inherited = l->call->options;
     const SettingList settings = yaml_settings(yaml, node, "a check");
@@ -124,7 +124,7 @@ static void read_check(Listing *l, const yaml_node_t *node) {
     }
 }
 
-static void read_suite(Listing *l, const char *path) {
+static void read_suite(CheckListing *l, const char *path) {
     protect_file(l->call->arena, l->call->options, path, "the suite");
     Yaml yaml = yaml_open(l->call->arena, path);
     const int before = l->orders.count;
@@ -150,7 +150,7 @@ static void read_suite(Listing *l, const char *path) {
 }
 
 CheckOrders list_checks(const Invocation *call) {
-    Listing listing = {call};
+    CheckListing listing = {call};
     for (int i = 0; i < call->options->operands.count; i++) {
         const char *operand = call->options->operands.items[i];
         if (has_extension(operand, "yaml") || has_extension(operand, "yml")) {

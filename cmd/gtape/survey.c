@@ -1,8 +1,8 @@
 #include "cmd/gtape/survey.h"
 
-#include "cmd/gtape/job.h"
-#include "cmd/gtape/rules.h"
+#include "cmd/gtape/request.h"
 #include "io/file.h"
+#include "session/rules.h"
 
 #include <errno.h>
 #include <math.h>
@@ -12,15 +12,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct Survey {
+typedef struct RuleSurvey {
     const Invocation *call;
     const CheckOrder *order; /* being looked at */
     bool *is_found;          /* for each rule; the processes share it */
     int count;
-} Survey;
+} RuleSurvey;
 
 static void look_at_model(void *argument) {
-    const Survey *s = argument;
+    const RuleSurvey *s = argument;
     Invocation call = *s->call;
     call.options = s->order->options;
     const Model *model = open_model(&call, s->order->model);
@@ -30,7 +30,7 @@ static void look_at_model(void *argument) {
 }
 
 /* In a process of its own, as a check is. What is wrong with the model is for its check to say. */
-static void look_apart(Survey *s) {
+static void look_apart(RuleSurvey *s) {
     const pid_t process = fork();
     if (process < 0) {
         fail(s->call->arena, "cannot start a process for %s: %s", s->order->model, strerror(errno));
@@ -49,7 +49,7 @@ static void look_apart(Survey *s) {
 }
 
 static void unmap_findings(void *resource) {
-    const Survey *s = resource;
+    const RuleSurvey *s = resource;
     munmap(s->is_found, s->count);
 }
 
@@ -59,14 +59,14 @@ void survey_rules(const Invocation *call, const CheckOrders *orders) {
     if (count == 0 || orders->count < 2) {
         return;
     }
-    Survey *s = CLONE(call->arena, Survey, (&(Survey){call, .count = count}));
+    RuleSurvey *s = CLONE(call->arena, RuleSurvey, (&(RuleSurvey){call, .count = count}));
     s->is_found = mmap(NULL, count, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (s->is_found == MAP_FAILED) {
         fail_out_of_memory(call->arena);
     }
     arena_defer(call->arena, unmap_findings, s);
     for (int i = 0; i < count; i++) {
-        s->is_found[i] = is_op_type(call, rules[i].target);
+        s->is_found[i] = is_op_type(call->arena, call->catalog, rules[i].target);
     }
     for (int i = 0; i < orders->count && memchr(s->is_found, false, count); i++) {
         s->order = &orders->items[i];

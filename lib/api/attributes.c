@@ -5,28 +5,28 @@
 
 #define SPACES " \t\n"
 
-typedef struct Reader {
+typedef struct AttrReader {
     Arena *arena;
     const char *text;
     const char *at;
-} Reader;
+} AttrReader;
 
-static _Noreturn void fail_to_find(const Reader *r, const char *wanted) {
+static _Noreturn void fail_to_find(const AttrReader *r, const char *wanted) {
     fail(r->arena, "in \"%s\", %s should stand at character %d", r->text, wanted, (int)(r->at - r->text) + 1);
 }
 
-static bool accepts(Reader *r, char mark) {
+static bool accepts(AttrReader *r, char mark) {
     r->at += strspn(r->at, SPACES);
     const bool found = *r->at == mark;
     r->at += found && mark;
     return found;
 }
 
-static const char *next_word(const Reader *r) {
+static const char *next_word(const AttrReader *r) {
     return substring(r->arena, r->at, strcspn(r->at, SPACES "=,[]"));
 }
 
-static const char *read_string(Reader *r, char quote) {
+static const char *read_string(AttrReader *r, char quote) {
     const char *start = r->at;
     r->at = strchrnul(start, quote);
     if (!*r->at) {
@@ -35,7 +35,7 @@ static const char *read_string(Reader *r, char quote) {
     return substring(r->arena, start, r->at++ - start);
 }
 
-static AttrKind read_word(const Reader *r, const char *word, AttrItem *item) {
+static AttrKind read_word(const AttrReader *r, const char *word, AttrItem *item) {
     if (str_equal(word, "true") || str_equal(word, "false")) {
         item->integer = str_equal(word, "true");
         return ATTR_BOOL;
@@ -59,7 +59,7 @@ static AttrKind read_word(const Reader *r, const char *word, AttrItem *item) {
     return ATTR_FLOAT;
 }
 
-static AttrKind read_item(Reader *r, AttrItem *item) {
+static AttrKind read_item(AttrReader *r, AttrItem *item) {
     if (accepts(r, '\'') || accepts(r, '"')) {
         item->string = read_string(r, r->at[-1]);
         return ATTR_STRING;
@@ -76,7 +76,7 @@ static void make_floats(AttrItem *items, int count) {
     }
 }
 
-static void read_list(Reader *r, Attr *attr) {
+static void read_list(AttrReader *r, Attr *attr) {
     VECTOR(AttrItem) items = {0};
     while (!accepts(r, ']')) {
         if (items.count > 0 && !accepts(r, ',')) {
@@ -98,7 +98,7 @@ static void read_list(Reader *r, Attr *attr) {
     attr->items = items.items;
 }
 
-static Attr read_attr(Reader *r) {
+static Attr read_attr(AttrReader *r) {
     Attr attr = {next_word(r), ATTR_INT, .count = 1};
     r->at += strlen(attr.name);
     if (!*attr.name || !accepts(r, '=')) {
@@ -117,7 +117,7 @@ static Attr read_attr(Reader *r) {
 
 static Attrs read_all(Arena *arena, const char *text) {
     VECTOR(Attr) attrs = {0};
-    for (Reader r = {arena, text, text}; text && !accepts(&r, '\0');) {
+    for (AttrReader r = {arena, text, text}; text && !accepts(&r, '\0');) {
         const Attr attr = read_attr(&r);
         if (attrs_find((Attrs){attrs.items, attrs.count}, attr.name)) {
             fail(arena, "'%s' is given twice", attr.name);
@@ -178,11 +178,23 @@ const char *option_string(Arena *arena, Attrs options, const char *name) {
     return given ? given->items->string : NULL;
 }
 
+/* Does what strsep does for a comma, except inside brackets, so that y[:,0] stays one item. */
+static char *take_item(char **rest) {
+    char *item = *rest;
+    char *end = item;
+    for (int depth = 0; *end && (*end != ',' || depth > 0); end++) {
+        depth += (*end == '[') - (*end == ']');
+    }
+    *rest = *end ? end + 1 : NULL;
+    *end = '\0';
+    return item;
+}
+
 Strings names_read(Arena *arena, const char *text, const char *what) {
     Strings names = {0};
     HashMap seen = {0};
     for (char *rest = text && *text ? formatted(arena, "%s", text) : NULL; rest;) {
-        char *name = strsep(&rest, ",");
+        char *name = take_item(&rest);
         name += strspn(name, SPACES);
         for (char *end = name + strlen(name); end > name && strchr(SPACES, end[-1]); end--) {
             end[-1] = '\0';

@@ -21,7 +21,7 @@ struct gtape_context {
     struct Drawing *drawing;
     struct Engine *engine;     /* NULL until something is computed */
     struct Registry *registry; /* NULL until it has a rule */
-    struct Trace *trace;       /* the innermost that is open, or NULL */
+    struct OpenTrace *trace;   /* the innermost that is open, or NULL */
     gtape_tape *recording;     /* a list */
     locale_t c_locale;
     locale_t callers_locale;

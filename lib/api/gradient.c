@@ -7,7 +7,7 @@
 /* Its inputs are the numbered tensors. Outside a trace, the numbers that the lines drew by follow them. */
 typedef struct GradientRoutine {
     Routine routine;
-    Lines lines; /* the last first */
+    ScriptLines lines; /* the last first */
     int number_count;
     int target_count;
     const int *targets;
@@ -54,9 +54,9 @@ static Values rebuild_lines(const GradientRoutine *self, const Use *use, Value *
     Graph *g = use->graph;
     Values saved = {0};
     for (int at = self->lines.count - 1; at >= 0; at--) {
-        const Line *line = &self->lines.items[at];
+        const ScriptLine *line = &self->lines.items[at];
         const DrawSeries series = self->is_traced ? use->series : (DrawSeries){use->x[self->number_count], at};
-        const Value *y = line_build(line, (Use){g, series}, values);
+        const Value *y = line_build(line, use_within(use, g, series), values);
         for (int i = 0; i < line->routine->output_count; i++) {
             if (line->y[i] != UNNUMBERED) {
                 values[line->y[i]] = renamed(g, use->x[line->y[i]]);

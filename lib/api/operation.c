@@ -9,7 +9,7 @@ uint64_t trace_serial(const gtape_context *context) {
 
 void require_operand(gtape_context *context, const gtape_tensor *tensor, const char *what) {
     require_handle(context, tensor, OBJECT_TENSOR, what);
-    const Trace *trace = context->trace;
+    const OpenTrace *trace = context->trace;
     while (trace && trace->object.serial != tensor->trace) {
         trace = trace->outer;
     }

@@ -15,12 +15,12 @@ typedef struct Operation {
 
 typedef VECTOR(Operation *) Operations;
 
-typedef struct Trace {
+typedef struct OpenTrace {
     Object object;
-    struct Trace *outer;
+    struct OpenTrace *outer;
     Handles placeholders;
     Operations operations;
-} Trace;
+} OpenTrace;
 
 /* The serial of the open trace, or 0. */
 uint64_t trace_serial(const gtape_context *context);

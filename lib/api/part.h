@@ -1,22 +1,17 @@
-/* The routine for a part of a model, and gradients of it. */
+/* The routine for a part of a model, which is what gtape_prepare makes. */
 #ifndef GTAPE_API_PART_H
 #define GTAPE_API_PART_H
 
 #include "api/routine.h"
-#include "session/formats.h"
+#include "session/subgraph.h"
 
-/* Its inputs are the cuts: the function's inputs, then the variables that it reads. */
+/* It takes the subgraph's inputs and then its variables, and gives the outputs and then the gradients. */
 typedef struct ModelRoutine {
     Routine routine;
-    const Model *model;
-    TensorIds cuts;
-    VECTOR(Tensor) forms; /* of the cuts */
-    ModelPorts outputs;
-    ModelPorts sources;
+    Subgraph subgraph;
+    VECTOR(Tensor) declared; /* The type and the shape of each tensor that it takes. */
 } ModelRoutine;
 
 void build_model_part(const Routine *routine, const Use *use);
-
-Values ports_imported(Importer *importer, Arena *arena, const ModelPorts *ports);
 
 #endif

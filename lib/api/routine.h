@@ -13,6 +13,7 @@ typedef struct Use {
     Graph *graph;
     DrawSeries series;
     const Value *x;
+    bool is_emitted;          /* The graph will be written to a file, and not run. */
     bool follows_trace;       /* the graph has all the operations that came before it in its trace */
     HashMap rules;            /* the caller's, by op */
     LabelledValues *upstream; /* if not NULL, upstream gradients can be fed, and are listed here */
@@ -41,6 +42,12 @@ Routine *routine_add_part(Routine *routine, Routine *part);
 
 /* Adds the type, the shape and, if there is data, the elements. */
 void key_add_tensor(Text *key, const Tensor *tensor);
+
+/* Starts a use of a routine inside the building of another. `g` is the outer use's graph, or the body of a loop or a
+ * branch in it. */
+static inline Use use_within(const Use *outer, Graph *g, DrawSeries series) {
+    return (Use){g, series, .is_emitted = outer->is_emitted};
+}
 
 /* Returns `use`, with its `y` and `is_absent`. Each output is a new value. */
 Use routine_build(const Routine *routine, Use use);

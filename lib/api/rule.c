@@ -31,7 +31,9 @@ void rule_build(const CallersRule *rule, const Use *use, Graph *g, const Backwar
     for (int i = 0; i < rule->capture_count; i++) {
         PUSH(g->arena, &arguments, use->x[rule->first_capture + i]);
     }
-    const Use built = routine_build(rule->routine, (Use){g, series_within(use->series, -1), arguments.items});
+    Use inner = use_within(use, g, series_within(use->series, -1));
+    inner.x = arguments.items;
+    const Use built = routine_build(rule->routine, inner);
     for (int i = 0; i < x_count; i++) {
         op->dx[i] = built.is_absent[i] ? NULL : built.y[i];
     }

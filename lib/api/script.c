@@ -26,16 +26,16 @@ const int *scribe_number(Scribe *scribe, gtape_tensor *const *tensors, int count
     return scribe_recall(scribe, tensors, count);
 }
 
-Line scribe_line(Scribe *scribe, const Operation *operation) {
-    Line line = {routine_add_part(scribe->routine, operation->routine), operation->x.count};
+ScriptLine scribe_line(Scribe *scribe, const Operation *operation) {
+    ScriptLine line = {routine_add_part(scribe->routine, operation->routine), operation->x.count};
     line.y = scribe_recall(scribe, operation->y, operation->routine->output_count);
     line.x = scribe_number(scribe, operation->x.items, operation->x.count);
     return line;
 }
 
-bool *made_by_lines(Arena *arena, const Lines *lines, int number_count) {
+bool *made_by_lines(Arena *arena, const ScriptLines *lines, int number_count) {
     bool *is_made = NEW_ARRAY(arena, bool, number_count);
-    for (const Line *line = lines->items; line < lines->items + lines->count; line++) {
+    for (const ScriptLine *line = lines->items; line < lines->items + lines->count; line++) {
         for (int i = 0; i < line->routine->output_count; i++) {
             if (line->y[i] != UNNUMBERED) {
                 is_made[line->y[i]] = true;
@@ -45,7 +45,7 @@ bool *made_by_lines(Arena *arena, const Lines *lines, int number_count) {
     return is_made;
 }
 
-Value *line_build(const Line *line, Use use, const Value *values) {
+Value *line_build(const ScriptLine *line, Use use, const Value *values) {
     Value *x = NEW_ARRAY(use.graph->arena, Value, line->input_count);
     for (int i = 0; i < line->input_count; i++) {
         x[i] = values[line->x[i]];

@@ -13,14 +13,14 @@ typedef struct Scribe {
     Handles tensors;
 } Scribe;
 
-typedef struct Line {
+typedef struct ScriptLine {
     const Routine *routine;
     int input_count;
     const int *x;
     const int *y; /* UNNUMBERED for an output that nothing reads */
-} Line;
+} ScriptLine;
 
-typedef VECTOR(Line) Lines;
+typedef VECTOR(ScriptLine) ScriptLines;
 
 /* A number for each tensor, in the routine's arena. NULL stays UNNUMBERED. */
 const int *scribe_number(Scribe *scribe, gtape_tensor *const *tensors, int count);
@@ -31,12 +31,12 @@ const int *scribe_recall(Scribe *scribe, gtape_tensor *const *tensors, int count
 bool scribe_knows(const Scribe *scribe, const gtape_tensor *tensor);
 
 /* Operations are transcribed from the last to the first, so that it is known which outputs are read. */
-Line scribe_line(Scribe *scribe, const Operation *operation);
+ScriptLine scribe_line(Scribe *scribe, const Operation *operation);
 
 /* For each number, whether one of the lines makes it. */
-bool *made_by_lines(Arena *arena, const Lines *lines, int number_count);
+bool *made_by_lines(Arena *arena, const ScriptLines *lines, int number_count);
 
 /* Builds a line on `values`, which is indexed by number and gives `use` its inputs. Returns the outputs. */
-Value *line_build(const Line *line, Use use, const Value *values);
+Value *line_build(const ScriptLine *line, Use use, const Value *values);
 
 #endif

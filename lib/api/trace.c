@@ -14,7 +14,7 @@ typedef struct Leaf {
 
 typedef struct TraceRoutine {
     Routine routine;
-    Lines lines; /* the last first */
+    ScriptLines lines; /* the last first */
     VECTOR(Leaf) leaves;
     int number_count;
     const int *outputs;
@@ -29,8 +29,10 @@ static void build_trace(const Routine *routine, const Use *use) {
         values[leaf->number] = leaf->form.data ? graph_constant(g, &leaf->form) : as_declared(g, *x++, &leaf->form);
     }
     for (int at = self->lines.count - 1; at >= 0; at--) {
-        const Line *line = &self->lines.items[at];
-        const Value *y = line_build(line, (Use){g, series_within(use->series, at), .follows_trace = true}, values);
+        const ScriptLine *line = &self->lines.items[at];
+        Use inner = use_within(use, g, series_within(use->series, at));
+        inner.follows_trace = true;
+        const Value *y = line_build(line, inner, values);
         for (int i = 0; i < line->routine->output_count; i++) {
             if (line->y[i] != UNNUMBERED) {
                 values[line->y[i]] = y[i];
@@ -66,7 +68,7 @@ static Handles add_leaves(TraceRoutine *self, const Handles *tensors, int placeh
     return captures;
 }
 
-static gtape_function *function_of(const Trace *trace, Handles outputs, const char *const *names) {
+static gtape_function *function_of(const OpenTrace *trace, Handles outputs, const char *const *names) {
     TraceRoutine *self = NEW_ROUTINE(trace->object.context, TraceRoutine, build_trace, outputs.count);
     Scribe scribe = {&self->routine};
     scribe_number(&scribe, trace->placeholders.items, trace->placeholders.count);
@@ -81,7 +83,7 @@ static gtape_function *function_of(const Trace *trace, Handles outputs, const ch
 }
 
 static void begin_trace(gtape_context *context) {
-    Trace *trace = NEW_OBJECT(context, OBJECT_INNER, Trace);
+    OpenTrace *trace = NEW_OBJECT(context, OBJECT_INNER, OpenTrace);
     trace->outer = context->trace;
     context->trace = object_hold(trace);
 }
@@ -90,7 +92,7 @@ int gtape_trace_begin(gtape_context *context) {
     RETURN_STATUS_OF(context, begin_trace(context));
 }
 
-static Trace *open_trace(gtape_context *context) {
+static OpenTrace *open_trace(gtape_context *context) {
     if (!context->trace) {
         MISUSE(context, "no trace is open; gtape_trace_begin opens one");
     }
@@ -98,7 +100,7 @@ static Trace *open_trace(gtape_context *context) {
 }
 
 static void add_placeholder(gtape_context *context, const char *name, Tensor form, gtape_tensor **place) {
-    Trace *trace = open_trace(context);
+    OpenTrace *trace = open_trace(context);
     require_pointer(context, place, "the place for the tensor");
     gtape_tensor *tensor = handle_new(
         context, &form, name && *name ? name : formatted(context->scratch, "x%d", trace->placeholders.count));
@@ -125,7 +127,7 @@ static Strings output_names(gtape_context *context, const char *text, int count)
 
 static void end_trace(gtape_context *context, const char *names, gtape_tensor *const *outputs, int output_count,
                       gtape_function **function) {
-    const Trace *trace = open_trace(context);
+    const OpenTrace *trace = open_trace(context);
     require_array(context, outputs, output_count, "outputs");
     require_pointer(context, function, "the place for the function");
     for (int i = 0; i < output_count; i++) {
@@ -145,7 +147,7 @@ static int try_to_end(gtape_context *context, const char *names, gtape_tensor *c
 int gtape_trace_end(gtape_context *context, const char *names, gtape_tensor *const *outputs, int output_count,
                     gtape_function **function) {
     const int status = try_to_end(context, names, outputs, output_count, function);
-    Trace *trace = context ? context->trace : NULL;
+    OpenTrace *trace = context ? context->trace : NULL;
     if (trace) {
         tapes_leave_trace(context);
         context->trace = trace->outer;

@@ -28,7 +28,8 @@ static Export export_of(gtape_context *context, const gtape_function *function) 
         }
         inputs[i] = written_input(request.graph, x.items[i]);
     }
-    const Use use = routine_build(routine, (Use){request.graph, .x = inputs, .upstream = &request.upstream});
+    const Use use =
+        routine_build(routine, (Use){request.graph, .x = inputs, .is_emitted = true, .upstream = &request.upstream});
     for (int i = 0; i < function->outputs.count; i++) {
         const char *name = function->outputs.items[i]->name;
         if (i >= function->outputs.count - function->gradient_count) {

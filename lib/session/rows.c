@@ -1,10 +1,10 @@
-#include "cmd/gtape/each.h"
+#include "session/rows.h"
 
-#include "cmd/gtape/assignments.h"
 #include "io/file.h"
 #include "ops/formula.h"
+#include "session/assignments.h"
 
-/* A NumPy file stays on its disk, so it may be larger than memory. */
+/* A NumPy file is mapped and not read, so it may be larger than memory. */
 static void read_rows(Arena *arena, RowFeed *feed, const Recipient *recipient, const char *spelling) {
     feed->mapping = str_equal(spelling, "-") ? (Bytes){0} : file_map(arena, spelling);
     if (is_npy(feed->mapping)) {
@@ -16,12 +16,12 @@ static void read_rows(Arena *arena, RowFeed *feed, const Recipient *recipient, c
     feed->rows.stored = *pick_array(arena, &read, recipient->name, spelling);
 }
 
-void each_feed(Job *job, TensorId tensor, const Recipient *recipient, const char *spelling) {
-    Arena *arena = job->arena;
+void session_add_row_feed(Session *session, TensorId tensor, const Recipient *recipient, const char *spelling) {
+    Arena *arena = session->arena;
     RowFeed feed = {recipient->name, tensor};
     read_rows(arena, &feed, recipient, spelling);
     const Shape *all = &feed.rows.stored.shape;
-    if (all->rank == 0 || (job->each.count && all->dims[0] != job->each.items->rows.stored.shape.dims[0])) {
+    if (all->rank == 0 || (session->row_feeds.count && all->dims[0] != session_row_count(session))) {
         fail(arena, "--each: %s has the shape %s; it must have rows, and as many as any other file", spelling,
              shape_text(arena, all));
     }
@@ -30,7 +30,7 @@ void each_feed(Job *job, TensorId tensor, const Recipient *recipient, const char
     shape_extend(arena, &shape, all, 1, all->rank);
     shape_extend(arena, &batched, all, 1, all->rank);
     if (recipient->shape.rank == 0 && shape_equal(&shape, &SHAPE(1))) {
-        shape = SCALAR_SHAPE; /* a table has a column even for scalars */
+        shape = SCALAR_SHAPE; /* A table has a column even when its rows are scalars. */
     }
     const bool needs_batch = !shape_compatible(&shape, &recipient->shape);
     if (needs_batch && !shape_compatible(&batched, &recipient->shape)) {
@@ -38,13 +38,14 @@ void each_feed(Job *job, TensorId tensor, const Recipient *recipient, const char
              shape_text(arena, &recipient->shape), spelling, shape_text(arena, &shape));
     }
     feed.row = tensor_new(arena, recipient->type ? recipient->type : feed.rows.stored.type, &shape);
-    feed.input = job_given(job, feed.row);
-    importer_cut_to_value(job->importer, tensor, needs_batch ? expand_dims(job->graph, feed.input, 0) : feed.input);
-    PUSH(arena, &job->each, feed);
+    feed.input = session_tensor(session, feed.row);
+    importer_cut_to_value(session->importer, tensor,
+                          needs_batch ? expand_dims(session->graph, feed.input, 0) : feed.input);
+    PUSH(arena, &session->row_feeds, feed);
 }
 
-Share each_share(const Job *job) {
-    return shard_share(job->call->options, job->each.items->rows.stored.shape.dims[0]);
+int64_t session_row_count(const Session *session) {
+    return session->row_feeds.count ? session->row_feeds.items->rows.stored.shape.dims[0] : 0;
 }
 
 static void load_row(Arena *arena, const RowFeed *feed, int64_t row) {
@@ -57,10 +58,10 @@ static void load_row(Arena *arena, const RowFeed *feed, int64_t row) {
     }
 }
 
-void each_load(const Job *job, int64_t row) {
-    Arena *scratch = arena_child(job->arena);
-    for (int i = 0; i < job->each.count && row < job->each.items->rows.stored.shape.dims[0]; i++) {
-        load_row(scratch, &job->each.items[i], row);
+void session_load_row(const Session *session, int64_t row) {
+    Arena *scratch = arena_child(session->arena);
+    for (int i = 0; i < session->row_feeds.count && row < session_row_count(session); i++) {
+        load_row(scratch, &session->row_feeds.items[i], row);
     }
     arena_context(scratch)->iteration = (uint64_t)row;
     arena_free(scratch);

@@ -1,4 +1,4 @@
-#include "cmd/gtape/assignments.h"
+#include "session/assignments.h"
 
 #include "io/file.h"
 
@@ -36,35 +36,35 @@ const char *split_argument(Arena *arena, const char *argument, const char **name
     return equals ? equals + 1 : argument;
 }
 
-static void read_argument(Arena *arena, Assignments *all, const char *argument, const Addressee *to) {
+static void read_argument(Arena *arena, Assignments *all, const char *argument, const NameResolver *resolver) {
     const char *typed = NULL;
     const char *spelling = split_argument(arena, argument, &typed);
-    const char *name = typed ? typed : to->sole;
+    const char *name = typed ? typed : resolver->sole;
     if (!*spelling) {
-        fail(arena, "%s %s: the value is missing", to->option, argument);
+        fail(arena, "%s %s: the value is missing", resolver->option, argument);
     }
-    const Recipient recipient = name ? to->resolve(to, name) : (Recipient){0};
+    const Recipient recipient = name ? resolver->resolve(resolver, name) : (Recipient){0};
     const NamedTensors read = values_read(arena, spelling, name ? &recipient : NULL);
     if (!typed && (read.count != 1 || read.items[0].name)) {
         for (int i = 0; i < read.count; i++) {
-            if (!to->skips || !to->skips(to, read.items[i].name, spelling)) {
-                assign(arena, all, to->resolve(to, read.items[i].name), read.items[i].tensor);
+            if (!resolver->skips || !resolver->skips(resolver, read.items[i].name, spelling)) {
+                assign(arena, all, resolver->resolve(resolver, read.items[i].name), read.items[i].tensor);
             }
         }
     } else if (name && !typed && earlier_assignment(all, &recipient)) {
         fail(arena, "%s: '%s' has a value already, and %s is a second; write a list as [1,2] and a fraction as 1.5",
-             to->option, name, argument);
+             resolver->option, name, argument);
     } else if (name) {
         assign(arena, all, recipient, pick_array(arena, &read, name, spelling));
     } else {
-        fail(arena, "%s %s: say which tensor it is for, as NAME=%s", to->option, argument, argument);
+        fail(arena, "%s %s: say which tensor it is for, as NAME=%s", resolver->option, argument, argument);
     }
 }
 
-Assignments read_assignments(Arena *arena, const Strings *arguments, const Addressee *addressee) {
+Assignments read_assignments(Arena *arena, const Strings *arguments, const NameResolver *resolver) {
     Assignments all = {0};
     for (int i = 0; i < arguments->count; i++) {
-        read_argument(arena, &all, arguments->items[i], addressee);
+        read_argument(arena, &all, arguments->items[i], resolver);
     }
     return all;
 }

@@ -1,7 +1,7 @@
-#include "cmd/gtape/claims.h"
+#include "session/claims.h"
 
-#include "cmd/gtape/assignments.h"
 #include "io/file.h"
+#include "session/assignments.h"
 
 static void add_claim(Arena *arena, GivenClaims *given, const char *name, const Tensor *numbers, TensorId tensor) {
     PUSH(arena, &given->names, name);
@@ -27,18 +27,18 @@ static void read_claim(Arena *arena, const Model *model, const char *argument, G
     }
 }
 
-GivenClaims read_claims(const Invocation *call, const Model *model) {
+GivenClaims read_claims(Arena *arena, const Model *model, const Strings *arguments) {
     GivenClaims given = {0};
-    for (int i = 0; i < call->options->claims.count; i++) {
-        read_claim(call->arena, model, call->options->claims.items[i], &given);
+    for (int i = 0; i < arguments->count; i++) {
+        read_claim(arena, model, arguments->items[i], &given);
     }
     return given;
 }
 
-void import_claims(const Job *job, GivenClaims *given) {
+void import_claims(const Session *session, GivenClaims *given) {
     for (int i = 0; i < given->list.count; i++) {
         const TensorId tensor = given->tensors.items[i];
-        given->list.items[i].tensor = tensor.scope ? importer_value(job->importer, tensor) : NULL;
+        given->list.items[i].tensor = tensor.scope ? importer_value(session->importer, tensor) : NULL;
     }
 }
 
@@ -46,15 +46,16 @@ static DType coarser(DType so_far, DType type) {
     return type_in(type, TRAINABLE) && type_epsilon(type) > type_epsilon(so_far) ? type : so_far;
 }
 
-/* The claims were computed in the narrowest type that the model computes in, or that they are stored in. */
-static DType claimed_precision(const Job *job, const GivenClaims *given, const Choices *sources) {
-    Arena *scratch = arena_child(job->arena);
-    Graph *as_stored = graph_new(scratch, job->model->catalog);
-    Importer *importer = importer_new(job->model, as_stored,
+/* A claim is taken to be only as precise as the narrowest type that the model computes in, or that the claim is stored
+ * in. The session's own graph is in float64, so the model is built once more in its stored types. */
+static DType claimed_precision(const Session *session, const GivenClaims *given, const ChosenTensors *sources) {
+    Arena *scratch = arena_child(session->arena);
+    Graph *as_stored = graph_new(scratch, session->model->catalog);
+    Importer *importer = importer_new(session->model, as_stored,
                                       &(ImportOptions){.is_computed = true, .is_quiet = true, .draws_weights = true});
-    for (int i = 0; i < job->outputs.count + sources->count; i++) {
+    for (int i = 0; i < session->outputs.count + sources->count; i++) {
         importer_try(importer,
-                     (i < sources->count ? sources->items[i] : job->outputs.items[i - sources->count]).tensor);
+                     (i < sources->count ? sources->items[i] : session->outputs.items[i - sources->count]).tensor);
     }
     DType precision = TYPE_FLOAT64;
     for (int id = 0; id < as_stored->nodes.count; id++) {
@@ -68,36 +69,37 @@ static DType claimed_precision(const Job *job, const GivenClaims *given, const C
     return precision;
 }
 
-/* The float inputs and variables that the outputs read, and the sources. */
-static Values parameters_of(const Job *job, const Choices *sources) {
-    const ImportedTensors imported = job->importer->tensors;
-    Values candidates = values_of(job->arena, sources);
+/* Lists the sources, float inputs and float variables that the outputs read, each once. */
+static Values parameters_of(const Session *session, const ChosenTensors *sources) {
+    const ImportedTensors imported = session->importer->tensors;
+    Values candidates = values_of(session->arena, sources);
     for (const ImportedTensor *item = imported.items; item < imported.items + imported.count; item++) {
         const bool is_parameter =
-            model_variable(job->model, item->tensor) || item->value->node->op->flags & OP_IS_INPUT;
+            model_variable(session->model, item->tensor) || item->value->node->op->flags & OP_IS_INPUT;
         if (is_parameter && type_in(item->value->type, TRAINABLE)) {
-            PUSH(job->arena, &candidates, item->value);
+            PUSH(session->arena, &candidates, item->value);
         }
     }
-    const bool *is_read = job_reads(job, candidates);
-    bool *is_listed = NEW_ARRAY(job->arena, bool, job->graph->value_count);
+    const bool *is_read = session_reads(session, candidates);
+    bool *is_listed = NEW_ARRAY(session->arena, bool, session->graph->value_count);
     Values parameters = {0};
     for (int i = 0; i < candidates.count; i++) {
         if (is_read[i] && !is_listed[candidates.items[i]->id]) {
             is_listed[candidates.items[i]->id] = true;
-            PUSH(job->arena, &parameters, candidates.items[i]);
+            PUSH(session->arena, &parameters, candidates.items[i]);
         }
     }
     return parameters;
 }
 
-const Claims *claims_for(const Job *job, const GivenClaims *given, const Choices *sources) {
+const Claims *claims_for(const Session *session, const GivenClaims *given, const ChosenTensors *sources) {
     if (given->list.count == 0) {
         return NULL;
     }
     if (sources->count != given->list.count) {
-        fail(job->arena, "--claim: each claim must name one tensor of its own");
+        fail(session->arena, "--claim: each claim must name one tensor of its own");
     }
-    return CLONE(job->arena, Claims,
-                 (&(Claims){given->list.items, claimed_precision(job, given, sources), parameters_of(job, sources)}));
+    return CLONE(
+        session->arena, Claims,
+        (&(Claims){given->list.items, claimed_precision(session, given, sources), parameters_of(session, sources)}));
 }

@@ -1,0 +1,39 @@
+#include "cmd/gtape/request.h"
+
+#include "cmd/gtape/observer.h"
+#include "session/formats.h"
+
+const Model *open_model(const Invocation *call, const char *path) {
+    const Options *o = call->options;
+    return model_open(call->arena, call->catalog, path, &(ModelChoice){o->signature, o->checkpoint, o->tags});
+}
+
+static Aggregation aggregation_of(AggregationChoice choice) {
+    return choice == AGGREGATION_TREE           ? AGGREGATE_RUNNING
+           : choice == AGGREGATION_ACCUMULATE_N ? AGGREGATE_ACCUMULATE_N
+                                                : AGGREGATE_ADD_N;
+}
+
+Request request_from_options(const Invocation *call) {
+    const Options *o = call->options;
+    return (Request){.order = (int)o->order,
+                     .outputs = o->of,
+                     .sources = o->wrt,
+                     .held = o->stop_gradients,
+                     .feeds = o->feeds,
+                     .rows = o->each,
+                     .upstream = o->grad_ys,
+                     .tangents = o->jvp.count ? o->jvp : o->hvp,
+                     .rules = o->rules,
+                     .unconnected = o->unconnected,
+                     .lost_gradients = o->lost_gradients,
+                     .widens = o->precision == PRECISION_FLOAT64,
+                     .is_ieee = o->ieee,
+                     .with_outputs = o->with_outputs,
+                     .device = o->device,
+                     .aggregation = aggregation_of(o->aggregation),
+                     .gates = o->gate,
+                     .colocates = o->colocate,
+                     .scope = o->name,
+                     .observer = observer_for(call)};
+}

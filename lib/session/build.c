@@ -1,0 +1,100 @@
+#include "session/build.h"
+
+#include "session/derivative.h"
+#include "session/outputs.h"
+#include "session/rules.h"
+
+Session *session_open(Arena *arena, const Model *model, const Request *request, ModeFlags *flags) {
+    const bool is_check = request->goal == GOAL_CHECK;
+    const ImportOptions options = {.widens = request->widens || is_check,
+                                   .is_computed = request->goal == GOAL_VALUES || is_check,
+                                   .rules = rules_from_settings(arena, model->catalog, &request->rules),
+                                   .draws_weights = is_check};
+    Graph *graph = graph_new(arena, model->catalog);
+    graph->is_ieee = request->is_ieee;
+    graph->has_holds = is_check;
+    Session *session = session_new(graph, model, request, &options);
+    check_rule_keys(arena, model, &request->rules);
+    session_cut_at_feeds(session, options.widens, flags);
+    session_choose_outputs(session);
+    return session;
+}
+
+/* Values can be computed without any feed only if the outputs read no input. */
+static Goal settled_goal(const Session *session) {
+    const Values unfed = session_unfed_inputs(session, values_of(session->arena, &session->outputs));
+    if (unfed.count == 0) {
+        return GOAL_VALUES;
+    }
+    const bool is_numeric = type_in(unfed.items[0]->type, PLAIN_DATA);
+    observer_note(&session->request->observer, "nothing is fed, so this is the backward graph; for values, %s %s%s",
+                  is_numeric ? "give --feed" : "feed a tensor after", unfed.items[0]->node->name,
+                  is_numeric ? "=VALUE" : "");
+    return GOAL_GRAPH;
+}
+
+static void append_outputs(const Session *session, const char *prefix, LabelledValues *list) {
+    for (int i = 0; i < session->outputs.count; i++) {
+        const ChosenTensor *output = &session->outputs.items[i];
+        PUSH(session->arena, list, (Labelled){formatted(session->arena, "%s%s", prefix, output->key), output->value});
+    }
+}
+
+/* The outputs join a derivative that is computed once, so that the forward pass is not run twice. */
+static void add_outputs_to_results(Session *session, const char *prefix) {
+    ResultGroups *groups = &session->results;
+    if (groups->count == 0 || groups->items[groups->count - 1].row_number) {
+        PUSH(session->arena, groups, (ResultGroup){0});
+    }
+    append_outputs(session, prefix, &groups->items[groups->count - 1].values);
+}
+
+static void show_graph(const Session *session) {
+    const Observer *observer = &session->request->observer;
+    Values results = session->goal == GOAL_GRAPH ? values_of(session->arena, &session->outputs) : (Values){0};
+    for (int i = 0; i < session->results.count; i++) {
+        const LabelledValues *values = &session->results.items[i].values;
+        for (int j = 0; j < values->count; j++) {
+            PUSH(session->arena, &results, values->items[j].value);
+        }
+    }
+    observer->graph_built(observer->context, session->graph, results);
+}
+
+Session *session_build(Arena *arena, const Model *model, const Request *request) {
+    Session *session = session_open(arena, model, request, &(ModeFlags){0});
+    if (request->goal == GOAL_EITHER) {
+        session->goal = settled_goal(session);
+    }
+    const bool derives = request->derivative != DERIVATIVE_NONE;
+    if (derives) {
+        session_derive(session);
+    }
+    if (session->goal == GOAL_VALUES && (!derives || request->with_outputs)) {
+        add_outputs_to_results(session, derives ? "outputs/" : "");
+    }
+    if (request->observer.graph_built) {
+        show_graph(session);
+    }
+    return session;
+}
+
+int session_result_count(const Session *session) {
+    int count = 0;
+    for (int i = 0; i < session->results.count; i++) {
+        count += session->results.items[i].values.count;
+    }
+    return count;
+}
+
+/* Only a Jacobian or a Hessian has more than one group of results, and neither can be written as a graph. */
+void session_write(const Session *session, GraphEncoding encoding, Sink *sink) {
+    Export description = {.graph = session->graph,
+                          .graphdef_version = session->model->graphdef_version,
+                          .scope = session->request->scope,
+                          .results = session->results.count ? session->results.items->values : (LabelledValues){0},
+                          .upstream = session->upstream,
+                          .colocates = session->request->colocates};
+    append_outputs(session, "", &description.outputs);
+    export_to_sink(&description, encoding, sink);
+}

@@ -1,0 +1,133 @@
+#include "session/derivative.h"
+
+#include "autodiff/derivatives.h"
+#include "ops/formula.h"
+#include "session/select.h"
+#include "session/upstream.h"
+
+typedef struct Derivation {
+    Session *session;
+    ChosenTensors asked;   /* All that the request's sources come to. Tangents may be given for any of them. */
+    ChosenTensors sources; /* The same, less the unconnected ones if those are to be left out. */
+    Tape tape;
+} Derivation;
+
+/* How gradients are added up and ordered matters only to whoever runs an emitted graph. */
+static TapeOptions tape_options(const Session *session) {
+    const Request *request = session->request;
+    const bool is_emitted = session->goal == GOAL_GRAPH;
+    return (TapeOptions){.aggregation = is_emitted ? request->aggregation : AGGREGATE_RUNNING,
+                         .gates = is_emitted && request->gates,
+                         .refuses_lost = request->lost_gradients == LOST_ERROR,
+                         .refuses_lost_if_needed = request->lost_gradients == LOST_UNSET};
+}
+
+static void apply_unconnected_policy(Derivation *d) {
+    Arena *arena = d->session->arena;
+    const Unconnected policy = d->session->request->unconnected;
+    const bool is_error = policy == UNCONNECTED_UNSET || policy == UNCONNECTED_ERROR;
+    const bool *connected = tape_connections(&d->tape);
+    for (int i = 0; i < d->asked.count; i++) {
+        if (!connected[i] && d->asked.items[i].is_named && is_error) {
+            fail_as_unconnected(&d->tape, &d->asked.items[i], "--unconnected zero or none allows that");
+        }
+        if (connected[i] || policy != UNCONNECTED_NONE) {
+            PUSH(arena, &d->sources, d->asked.items[i]);
+        }
+    }
+    if (d->sources.count == 0) {
+        warn(arena, "the outputs depend on nothing in --wrt, so --unconnected none leaves no gradient");
+    }
+    d->tape.sources = values_of(arena, &d->sources);
+}
+
+/* Returns a tangent for each source that is kept. One that is NULL counts as zero. */
+static Value *source_tangents(const Derivation *d, const char *option) {
+    Value *tangents = given_tangents(d->session, &d->asked, option);
+    for (int i = 0, asked = 0; i < d->sources.count; i++) {
+        const char *key = d->sources.items[i].key;
+        while (!str_equal(d->asked.items[asked].key, key)) {
+            asked++;
+        }
+        tangents[i] = tangents[asked];
+        if (!tangents[i]) {
+            warn(d->session->arena, "%s has no tangent for '%s', so that is zero", option, key);
+        }
+    }
+    return tangents;
+}
+
+static void add_results(Session *session, ResultGroup group, const ChosenTensors *keys, const Value *values) {
+    for (int i = 0; i < keys->count; i++) {
+        PUSH(session->arena, &group.values, (Labelled){keys->items[i].key, values[i]});
+    }
+    if (group.values.count > 0 || group.row_number) {
+        PUSH(session->arena, &session->results, group);
+    }
+}
+
+static void add_gradients(const Derivation *d) {
+    const int order = (int)max_i64(d->session->request->order, 1);
+    const Value *gradients = derive_gradients(&d->tape, session_upstream(d->session), order);
+    add_results(d->session, (ResultGroup){0}, &d->sources, gradients);
+}
+
+static void add_jvp(const Derivation *d) {
+    add_results(d->session, (ResultGroup){0}, &d->session->outputs, derive_jvp(&d->tape, source_tangents(d, "--jvp")));
+}
+
+static void add_hvp(const Derivation *d) {
+    const Value *upstream = session_upstream(d->session);
+    add_results(d->session, (ResultGroup){0}, &d->sources, derive_hvp(&d->tape, upstream, source_tangents(d, "--hvp")));
+}
+
+/* Starts a group that has one row for each element of `spanned`. */
+static ResultGroup group_of_rows(const Session *session, Value spanned) {
+    if (session->goal == GOAL_GRAPH) {
+        fail(session->arena, "a Jacobian or a Hessian is computed a row at a time, and cannot be emitted as a graph");
+    }
+    Value row_number = graph_input(session->graph, TYPE_INT64, &SCALAR_SHAPE);
+    return (ResultGroup){.row_number = row_number, .row_shape = shape_of(session->graph, spanned)};
+}
+
+/* A row of the Jacobian is the gradient under an upstream gradient that is one at a single element. */
+static void add_jacobian(const Derivation *d) {
+    Session *session = d->session;
+    if (session->outputs.count != 1) {
+        fail(session->arena, "--jacobian is of one output, and there are %d; choose one with --of",
+             session->outputs.count);
+    }
+    Value output = session->outputs.items->value;
+    const ResultGroup group = group_of_rows(session, output);
+    Value upstream = unit_like(session->graph, output, group.row_number);
+    add_results(session, group, &d->sources, derive_gradients(&d->tape, &upstream, 1));
+}
+
+/* A row of a source's Hessian is the Hessian-vector product with a tangent that is one at a single element. */
+static void add_hessians(const Derivation *d) {
+    Session *session = d->session;
+    const Value *upstream = session_upstream(session);
+    for (int i = 0; i < d->sources.count; i++) {
+        ChosenTensor *source = &d->sources.items[i];
+        Tape alone = d->tape;
+        alone.sources = (Values){&source->value, 1, 1};
+        const ResultGroup group = group_of_rows(session, source->value);
+        Value tangent = unit_like(session->graph, source->value, group.row_number);
+        add_results(session, group, &(ChosenTensors){source, 1, 1}, derive_hvp(&alone, upstream, &tangent));
+    }
+}
+
+void session_derive(Session *session) {
+    static void (*const builders[])(const Derivation *) = {[DERIVATIVE_GRADIENT] = add_gradients,
+                                                           [DERIVATIVE_JVP] = add_jvp,
+                                                           [DERIVATIVE_HVP] = add_hvp,
+                                                           [DERIVATIVE_JACOBIAN] = add_jacobian,
+                                                           [DERIVATIVE_HESSIAN] = add_hessians};
+    Arena *arena = session->arena;
+    Derivation d = {session, select_sources(session, "--wrt")};
+    const ChosenTensors held = select_tensors(session, &session->request->held, "--stop-gradients");
+    d.tape = (Tape){session->graph, values_of(arena, &session->outputs), values_of(arena, &d.asked),
+                    values_of(arena, &held), tape_options(session)};
+    apply_unconnected_policy(&d);
+    builders[session->request->derivative](&d);
+}

@@ -1,0 +1,69 @@
+#include "session/session.h"
+
+#include <stdio.h>
+
+Session *session_new(Graph *graph, const Model *model, const Request *request, const ImportOptions *options) {
+    /* Until it is known which of the two is wanted, the graph is built in the form that can be written and also run. */
+    const Goal goal = request->goal == GOAL_EITHER ? GOAL_GRAPH : request->goal;
+    Importer *importer = importer_new(model, graph, options);
+    importer_isolate_names(importer, &request->sources);
+    importer_isolate_names(importer, &request->held);
+    return CLONE(graph->arena, Session, (&(Session){request, goal, graph->arena, model, graph, importer}));
+}
+
+void observer_note(const Observer *observer, const char *format, ...) {
+    if (!observer->note) {
+        return;
+    }
+    char line[2 * MAX_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    observer->note(observer->context, line);
+}
+
+Values values_of(Arena *arena, const ChosenTensors *tensors) {
+    Values values = {0};
+    for (int i = 0; i < tensors->count; i++) {
+        PUSH(arena, &values, tensors->items[i].value);
+    }
+    return values;
+}
+
+bool *session_reads(const Session *session, Values values) {
+    return tape_dependences(&(Tape){session->graph, values_of(session->arena, &session->outputs), values});
+}
+
+void session_feed(Session *session, Value input, const Tensor *tensor) {
+    PUSH(session->arena, &session->inputs, input);
+    PUSH(session->arena, &session->input_values, tensor);
+}
+
+Value session_tensor(Session *session, const Tensor *tensor) {
+    if (session->goal == GOAL_GRAPH) {
+        return graph_constant(session->graph, tensor);
+    }
+    Value input = graph_input(session->graph, tensor->type, &tensor->shape);
+    session_feed(session, input, tensor);
+    return input;
+}
+
+/* Only an input that the model itself declares has a name. One that stands in for a fed tensor has none. */
+Values session_unfed_inputs(const Session *session, Values readers) {
+    Values placeholders = {0};
+    for (int id = 0; id < session->graph->nodes.count; id++) {
+        const Node *n = session->graph->nodes.items[id];
+        if (n->name && n->op->flags & OP_IS_INPUT && n->x_count == 0) {
+            PUSH(session->arena, &placeholders, n->y[0]);
+        }
+    }
+    const bool *is_read = tape_dependences(&(Tape){session->graph, readers, placeholders});
+    Values unfed = {0};
+    for (int i = 0; i < placeholders.count; i++) {
+        if (is_read[i]) {
+            PUSH(session->arena, &unfed, placeholders.items[i]);
+        }
+    }
+    return unfed;
+}

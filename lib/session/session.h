@@ -1,0 +1,85 @@
+/* A session is one model being built into one graph, for one request.
+ *
+ * This file, outputs.h and select.h are the part that the command and libgtape share. They read no files of values,
+ * since libgtape links no library for JSON or pictures. The command enters through build.h and check.h, and libgtape
+ * through subgraph.h. */
+#ifndef GTAPE_SESSION_SESSION_H
+#define GTAPE_SESSION_SESSION_H
+
+#include "io/npy.h"
+#include "model/export.h"
+#include "model/importer.h"
+#include "session/request.h"
+
+/* A message lists this many names, and counts the rest. */
+enum { NAMES_SHOWN = 8 };
+
+/* An output or a source: a tensor of the model, under the name that its result will have. */
+typedef struct ChosenTensor {
+    const char *key;
+    TensorId tensor;
+    Value value;       /* It is NULL until the tensor is built. */
+    bool is_named;     /* The user named it in full, so it was not found by a default, a glob or a selector. */
+    const char *index; /* The text between the brackets of an output such as y[:,0], or NULL. */
+} ChosenTensor;
+
+typedef VECTOR(ChosenTensor) ChosenTensors;
+
+/* A tensor that takes the rows of a file in turn. */
+typedef struct RowFeed {
+    const char *name;
+    TensorId tensor;
+    NpyArray rows;
+    Bytes mapping; /* The whole file if it is mapped, so that the pages of past rows can be evicted. */
+    Value input;
+    Tensor *row; /* The current row, which is the value of `input`. */
+} RowFeed;
+
+/* Results that one program computes together. A Jacobian or a Hessian is computed a row at a time and stacked. */
+typedef struct ResultGroup {
+    LabelledValues values;
+    Value row_number; /* An int64 input of the graph that chooses the row, or NULL if the group is computed once. */
+    Value row_shape;  /* The sizes of the axes that the rows are stacked along. */
+} ResultGroup;
+
+typedef VECTOR(ResultGroup) ResultGroups;
+
+typedef struct Session {
+    const Request *request;
+    Goal goal; /* It is the request's goal, but never GOAL_EITHER. */
+    Arena *arena;
+    const Model *model;
+    Graph *graph;
+    Importer *importer;
+    Values inputs;
+    Tensors input_values; /* There is one for each input. */
+    VECTOR(RowFeed) row_feeds;
+    ChosenTensors outputs;
+    /* If this is set, @trainable stands for these tensors and not for the trainable variables that the outputs read. */
+    const ChosenTensors *trainable;
+    ResultGroups results;
+    LabelledValues upstream; /* The placeholders through which an emitted graph takes its upstream gradients. */
+} Session;
+
+/* Starts to build a model into a graph, with the request's sources and held tensors isolated. The session lives in the
+ * graph's arena, and borrows the request. */
+Session *session_new(Graph *graph, const Model *model, const Request *request, const ImportOptions *options);
+
+/* Gives a line to the observer's `note`. */
+void observer_note(const Observer *observer, const char *format, ...) PRINTF_LIKE(2);
+
+Values values_of(Arena *arena, const ChosenTensors *tensors);
+
+/* Tells for each value whether the outputs read it. */
+bool *session_reads(const Session *session, Values values);
+
+/* Records the tensor that an input of the graph has when the graph is run. */
+void session_feed(Session *session, Value input, const Tensor *tensor);
+
+/* Brings a tensor into the graph: as an input if the graph will be run, and as a constant if it will be written. */
+Value session_tensor(Session *session, const Tensor *tensor);
+
+/* Lists the model's inputs that some values read and that nothing feeds. */
+Values session_unfed_inputs(const Session *session, Values readers);
+
+#endif
