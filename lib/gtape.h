@@ -152,7 +152,8 @@ int gtape_load_bytes(gtape_context *context, const void *data, int64_t size, gta
 int gtape_model_variable(gtape_context *context, gtape_model *model, const char *name, gtape_tensor **variable);
 
 /* A function from `inputs` to `outputs`, followed by the gradients of their sum by each of `wrt`. Each is a list of
- * names, as "x,labels". NULL stands for the model's own inputs, its own outputs, and no gradients. */
+ * names, as "x,labels". An output may have an index, as "y[:,0]", and `wrt` may have globs, exclusions, @inputs,
+ * @weights and @trainable. NULL stands for the model's own inputs, its own outputs, and no gradients. */
 int gtape_prepare(gtape_context *context, gtape_model *model, const char *inputs, const char *outputs, const char *wrt,
                   gtape_function **function);
 

@@ -36,6 +36,74 @@ TEST(a_prepared_gradient_follows_the_outputs) {
     expect(CALL(f, singles("[5,7]"))[1], "[50,70]");
 }
 
+/* This is y = x w + b, frozen, with w = [[1,2],[3,4]] and b = [10,20]. It reads x through `alias`, which only
+ * passes it on. Beside y it has twice = x + alias, and `stopped`, which is y without a gradient. */
+static gtape_model *frozen_layer(void) {
+    static const char text[] =
+        "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_DOUBLE } } }"
+        "node { name: 'layer/w' op: 'Const' attr { key: 'dtype' value { type: DT_DOUBLE } } attr { key: 'value' value {"
+        "  tensor { dtype: DT_DOUBLE tensor_shape { dim { size: 2 } dim { size: 2 } } double_val: [1, 2, 3, 4] } } } }"
+        "node { name: 'layer/b' op: 'Const' attr { key: 'dtype' value { type: DT_DOUBLE } } attr { key: 'value' value {"
+        "  tensor { dtype: DT_DOUBLE tensor_shape { dim { size: 2 } } double_val: [10, 20] } } } }"
+        "node { name: 'alias' op: 'RefIdentity' input: 'x' }"
+        "node { name: 'product' op: 'MatMul' input: ['alias', 'layer/w'] }"
+        "node { name: 'y' op: 'AddV2' input: ['product', 'layer/b'] }"
+        "node { name: 'twice' op: 'AddV2' input: ['x', 'alias'] }"
+        "node { name: 'stopped' op: 'StopGradient' input: 'y' }";
+    gtape_model *model = NULL;
+    MUST(gtape_load_bytes(api, text, sizeof text - 1, &model));
+    return owned(model);
+}
+
+static const char *output_names(gtape_function *f) {
+    Strings names = {0};
+    for (gtape_tensor *output = NULL; (output = listed(f, GTAPE_OUTPUTS, names.count));) {
+        PUSH(test_arena, &names, gtape_name(output));
+    }
+    return joined(test_arena, &names, names.count);
+}
+
+TEST(an_output_may_have_an_index) {
+    gtape_function *f = prepared(frozen_layer(), NULL, "y[:,0], y[-1, 1]", "x");
+    ck_assert_str_eq(output_names(f), "y[:,0], y[-1, 1], gradients/x");
+    gtape_tensor **y = CALL(f, doubles("[[1,1],[0,2]]"));
+    expect(y[0], "[14,16]");
+    expect(y[1], "28");
+    expect(y[2], "[[1,3],[3,7]]");
+    gtape_function *backward = prepared(written_and_loaded(f, "pb"), "x", NULL, NULL);
+    expect(*CALL(backward, doubles("[[1,1],[0,2]]")), "[[1,3],[3,7]]");
+}
+
+TEST(sources_may_be_selectors_globs_and_exclusions) {
+    static const char *const cases[][3] = {
+        {"@weights", "y[:,0], gradients/layer/w, gradients/layer/b", "[[5,0],[7,0]]"},
+        {"@inputs", "y[:,0], gradients/x", "[[1,3]]"},
+        {"layer/*,!layer/w", "y[:,0], gradients/layer/b", "[1,0]"},
+        {"pro?uct,@inputs", "y[:,0], gradients/product, gradients/x", "[[1,0]]"},
+    };
+    gtape_function *f = prepared(frozen_layer(), NULL, "y[:,0]", cases[round][0]);
+    ck_assert_str_eq(output_names(f), cases[round][1]);
+    expect(CALL(f, doubles("[[5,7]]"))[1], cases[round][2]);
+}
+
+TEST(a_glob_finds_variables_and_tensors_that_only_pass_a_value_on) {
+    gtape_function *f = prepared(loaded("affine", NULL), NULL, NULL, "dense/*");
+    ck_assert_str_eq(output_names(f), "y, gradients/dense/kernel, gradients/dense/bias");
+    expect(CALL(f, singles("[5,7]"))[1], "[50,70]");
+    gtape_tensor **y = CALL(prepared(frozen_layer(), NULL, "twice", "ali*,x"), number(3));
+    expect(y[1], "1");
+    expect(y[2], "2");
+}
+
+TEST(a_selected_source_that_no_gradient_reaches_has_zeros) {
+    expect(CALL(prepared(frozen_layer(), NULL, "stopped", "layer/b*"), doubles("[[5,7]]"))[1], "[0,0]");
+}
+
+TEST(a_variable_that_is_an_input_is_not_among_the_trainable) {
+    gtape_function *f = prepared(loaded("affine", NULL), "x,dense/kernel", NULL, "@trainable");
+    ck_assert_str_eq(output_names(f), "y, gradients/dense/bias");
+}
+
 TEST(any_tensor_can_be_an_input) {
     gtape_model *model = loaded("affine", NULL);
     expect(*CALL(prepared(model, "unscaled", "y", NULL), singles("4")), "40");
@@ -155,6 +223,10 @@ TEST(what_a_model_lacks_is_refused_by_name) {
         {NULL, "y", "n", "only floats"},
         {NULL, "y", "@trainable", "no trainable variable"},
         {"x,n", "x", "y", "no gradient leads from"},
+        {NULL, "y[one]", NULL, "is not an index"},
+        {NULL, "y", "@everything", "wrt: there is no selector"},
+        {NULL, "y", "nothing*", "wrt: nothing* matches no float tensor"},
+        {NULL, "y", "x,!x", "wrt: the exclusions leave nothing"},
     };
     gtape_model *model = loaded("power_v2.pb", NULL);
     gtape_function *f = NULL;
@@ -185,6 +257,11 @@ void api_model_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
     add_test(tests, a_saved_model_runs_with_its_variables_as_they_are_set);
     add_test(tests, a_prepared_gradient_follows_the_outputs);
+    add_test(tests, an_output_may_have_an_index);
+    add_rounds(tests, sources_may_be_selectors_globs_and_exclusions, 0, 4);
+    add_test(tests, a_glob_finds_variables_and_tensors_that_only_pass_a_value_on);
+    add_test(tests, a_selected_source_that_no_gradient_reaches_has_zeros);
+    add_test(tests, a_variable_that_is_an_input_is_not_among_the_trainable);
     add_test(tests, any_tensor_can_be_an_input);
     add_test(tests, a_model_outlives_its_bytes_and_its_handle);
     add_test(tests, options_choose_the_signature_and_the_checkpoint);
