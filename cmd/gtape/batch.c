@@ -17,20 +17,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A worker exits with its Status, or with one of these. */
+/* A worker exits with the Status of its check, or else with one of these. */
 enum {
-    EXIT_CRAMPED = STATUS_COUNT, /* its share of the memory was too small */
-    EXIT_STARVED,                /* it had no memory to finish its report */
-    EXIT_UNREPORTED,             /* it could not finish it for another reason */
+    EXIT_SHARE_TOO_SMALL = STATUS_COUNT, /* Its share of the memory was too small, so it will be run again alone. */
+    EXIT_OUT_OF_MEMORY,                  /* It had no memory to finish its report. */
+    EXIT_UNREPORTED,                     /* It could not finish its report for another reason. */
 };
 
 typedef struct CheckWorker {
-    const CheckOrder *order;
+    const CheckTask *task;
     ReportGroup group;
-    int sharers;   /* of the threads and the memory, itself included */
-    pid_t process; /* 0 once it has ended */
-    int file;      /* in memory, which it writes its report to */
-    int ending;    /* as `wait` gives it */
+    int sharers;     /* This many workers share the threads and the memory. */
+    pid_t process;   /* It is 0 once the process has ended. */
+    int file;        /* The worker writes its report to this file, which is in memory. */
+    int wait_status; /* The status that `wait` gave. */
     Text report;
 } CheckWorker;
 
@@ -50,36 +50,36 @@ static Status report_error(const Report *report, ReportGroup model, const char *
     return report_group(report, model, &(ReportLines){&(ReportLine){NULL, {STATUS_ERROR, reason}}, 1, 1});
 }
 
-/* A worker, as its own process sees it. */
-typedef struct Child {
+/* This is the state of a worker inside its own process. */
+typedef struct WorkerProcess {
     const CheckWorker *worker;
     Invocation call;
     Report report;
     ReportLines lines;
     int status;
-} Child;
+} WorkerProcess;
 
 static void run_check(void *argument) {
-    Child *child = argument;
+    WorkerProcess *child = argument;
     Settings *settings = &arena_context(child->call.arena)->settings;
     apply_settings(child->call.arena, child->call.options);
     settings->threads = (int)max_i64(settings->threads / child->worker->sharers, 1);
     settings->memory_limit /= child->worker->sharers;
-    child->lines = check_model(&child->call, child->worker->order->model);
+    child->lines = check_model(&child->call, child->worker->task->model);
 }
 
 static void check_and_report(void *argument) {
-    Child *child = argument;
+    WorkerProcess *child = argument;
     Context *context = arena_context(child->call.arena);
     const ReportGroup model = child->worker->group;
     child->report.sink = sink_open(child->call.arena, "-");
     const bool has_finished = attempt(context, run_check, child);
     const bool has_changed = blame_changed_file(context);
-    context->watch = NULL; /* the report is written even so */
+    context->watch = NULL; /* The report must be written even if a file has changed. */
     if (has_finished && !has_changed) {
         child->status = (int)report_group(&child->report, model, &child->lines);
     } else if (child->worker->sharers > 1 && lacked_memory(context)) {
-        child->status = EXIT_CRAMPED;
+        child->status = EXIT_SHARE_TOO_SMALL;
     } else {
         child->status = (int)report_error(&child->report, model, context->message);
     }
@@ -87,20 +87,20 @@ static void check_and_report(void *argument) {
 }
 
 static _Noreturn void work(const Batch *batch, const CheckWorker *worker) {
-    const double timeout = fmin(worker->order->options->timeout, INT32_MAX);
+    const double timeout = fmin(worker->task->options->timeout, INT32_MAX);
     const int64_t microseconds = (int64_t)ceil(timeout * 1e6);
-    Child child = {worker, *batch->call, batch->report, .status = STATUS_ERROR};
-    Options options = *worker->order->options;
+    WorkerProcess child = {worker, *batch->call, batch->report, .status = STATUS_ERROR};
+    Options options = *worker->task->options;
     options.device = batch->device;
     child.call.options = &options;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(worker->file, STDOUT_FILENO);
     signal(SIGALRM, SIG_DFL);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}}, NULL);
-    note_about(worker->order->model);
+    note_about(worker->task->model);
     Context *context = arena_context(child.call.arena);
     if (!attempt(context, check_and_report, &child)) {
-        _exit(lacked_memory(context) ? EXIT_STARVED : EXIT_UNREPORTED);
+        _exit(lacked_memory(context) ? EXIT_OUT_OF_MEMORY : EXIT_UNREPORTED);
     }
     _exit(child.status);
 }
@@ -117,7 +117,7 @@ static void start(Batch *batch, CheckWorker *worker, int sharers) {
     worker->file = memfd_create("report", MFD_CLOEXEC);
     worker->process = worker->file < 0 ? -1 : fork();
     if (worker->process < 0) {
-        fail(batch->call->arena, "cannot start a process for %s: %s", worker->order->model, strerror(errno));
+        fail(batch->call->arena, "cannot start a process for %s: %s", worker->task->model, strerror(errno));
     }
     if (worker->process == 0) {
         work(batch, worker);
@@ -125,32 +125,33 @@ static void start(Batch *batch, CheckWorker *worker, int sharers) {
     batch->running++;
 }
 
-static void collect(Batch *batch, CheckWorker *worker, int ending) {
+static void collect(Batch *batch, CheckWorker *worker, int wait_status) {
     char chunk[BUFSIZ];
     Text report = {.arena = batch->call->arena};
     for (ssize_t size = 0; (size = pread(worker->file, chunk, sizeof chunk, (off_t)report.size)) > 0;) {
         text_append(&report, chunk, size);
     }
     close(worker->file);
-    *worker = (CheckWorker){worker->order, worker->group, .ending = ending, .report = report};
+    *worker = (CheckWorker){worker->task, worker->group, .wait_status = wait_status, .report = report};
     batch->running--;
 }
 
 static void await_one(Batch *batch) {
-    int ending = 0;
-    const pid_t process = wait(&ending);
+    int wait_status = 0;
+    const pid_t process = wait(&wait_status);
     if (process < 0 && errno != EINTR) {
         fail(batch->call->arena, "lost track of a check: %s", strerror(errno));
     }
     for (int i = batch->started - 1; i >= 0; i--) {
         if (batch->workers[i].process == process) {
-            collect(batch, &batch->workers[i], ending);
+            collect(batch, &batch->workers[i], wait_status);
             return;
         }
     }
 }
 
-/* Keeps the later checks going meanwhile. One that its share was too small for is run again, alone. */
+/* Waits for one worker, and keeps the later ones going meanwhile. If its share of the memory was too small, it is run
+ * again once all others have ended. */
 static void finish(Batch *batch, CheckWorker *worker) {
     while (worker >= batch->workers + batch->started || worker->process) {
         if (batch->started < batch->count && batch->running < batch->jobs) {
@@ -159,7 +160,7 @@ static void finish(Batch *batch, CheckWorker *worker) {
             await_one(batch);
         }
     }
-    if (WIFEXITED(worker->ending) && WEXITSTATUS(worker->ending) == EXIT_CRAMPED) {
+    if (WIFEXITED(worker->wait_status) && WEXITSTATUS(worker->wait_status) == EXIT_SHARE_TOO_SMALL) {
         while (batch->running > 0) {
             await_one(batch);
         }
@@ -171,25 +172,26 @@ static void finish(Batch *batch, CheckWorker *worker) {
 
 static Status publish(const Batch *batch, const CheckWorker *worker) {
     Arena *arena = batch->call->arena;
-    if (WIFEXITED(worker->ending) && WEXITSTATUS(worker->ending) < STATUS_COUNT && worker->report.size > 0) {
+    if (WIFEXITED(worker->wait_status) && WEXITSTATUS(worker->wait_status) < STATUS_COUNT && worker->report.size > 0) {
         sink_write(batch->report.sink, worker->report.data, worker->report.size);
-        return (Status)WEXITSTATUS(worker->ending);
+        return (Status)WEXITSTATUS(worker->wait_status);
     }
-    const int cause = WIFSIGNALED(worker->ending) ? WTERMSIG(worker->ending) : 0;
-    const bool has_starved = WIFEXITED(worker->ending) && WEXITSTATUS(worker->ending) == EXIT_STARVED;
+    const int cause = WIFSIGNALED(worker->wait_status) ? WTERMSIG(worker->wait_status) : 0;
+    const bool lacked_room = WIFEXITED(worker->wait_status) && WEXITSTATUS(worker->wait_status) == EXIT_OUT_OF_MEMORY;
     const char *reason =
-        has_starved        ? "out of memory"
-        : cause == SIGALRM ? formatted(arena, "it took longer than --timeout %g", worker->order->options->timeout)
+        lacked_room        ? "out of memory"
+        : cause == SIGALRM ? formatted(arena, "it took longer than --timeout %g", worker->task->options->timeout)
         : cause == SIGKILL ? "its process was killed; the machine may have run out of memory"
                            : formatted(arena, "its process ended early: %s", cause ? strsignal(cause) : "no report");
-    note_about(worker->order->model);
+    note_about(worker->task->model);
     report_error(&batch->report, worker->group, reason);
     note_about(NULL);
     return STATUS_ERROR;
 }
 
-/* A suite may check one model several times. The count is over all shards, whose reports may be read together. */
-static const ReportGroup *groups_of(Arena *arena, const CheckOrders *all) {
+/* A suite may check one model several times, and reports number those repeats. They are counted over all shards, whose
+ * reports may be read together. */
+static const ReportGroup *groups_of(Arena *arena, const CheckTasks *all) {
     ReportGroup *groups = NEW_ARRAY(arena, ReportGroup, all->count);
     HashMap latest = {0};
     for (int i = 0; i < all->count; i++) {
@@ -214,7 +216,7 @@ static ExitStatus conclude(const Report *report, const int counts[STATUS_COUNT])
 }
 
 void command_check(const Invocation *call) {
-    const CheckOrders all = list_checks(call);
+    const CheckTasks all = list_checks(call);
     const ShardRange share = shard_range(call->options, all.count);
     const int count = (int)(share.end - share.first);
     Batch batch = {
@@ -231,7 +233,7 @@ void command_check(const Invocation *call) {
     Arena *meanwhile = arena_child(call->arena);
     Progress *progress = progress_start(meanwhile);
     int counts[STATUS_COUNT] = {0};
-    signal(SIGCHLD, SIG_DFL); /* if the parent left it ignored, no ending could be waited for */
+    signal(SIGCHLD, SIG_DFL); /* If the parent left this signal ignored, `wait` would get no status. */
     survey_rules(call, &all);
     batch.device = settled_device(call);
     report_begin(&batch.report);

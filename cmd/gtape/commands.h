@@ -1,16 +1,17 @@
-/* The subcommands. Each writes its results to the sink, and fails on anything else. */
+/* Declares the subcommands. Each writes its results to the invocation's sink, and reports an error by calling `fail`.
+ */
 #ifndef GTAPE_CMD_COMMANDS_H
 #define GTAPE_CMD_COMMANDS_H
 
 #include "cmd/gtape/notes.h"
 #include "cmd/gtape/options.h"
 
-/* As diff(1) has them. */
+/* The exit statuses mean what those of diff(1) mean. */
 typedef enum { EXIT_FINE, EXIT_DIFFERENT, EXIT_NO_ANSWER } ExitStatus;
 
 typedef struct Outcome {
-    ExitStatus status;     /* once the results are written */
-    ExitStatus on_failure; /* else */
+    ExitStatus status;     /* The status to exit with once the results are written. */
+    ExitStatus on_failure; /* The status to exit with if the command fails. */
 } Outcome;
 
 typedef struct Invocation {

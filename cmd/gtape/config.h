@@ -1,10 +1,10 @@
-/* The YAML configuration. */
+/* Reads the YAML configuration, which sets the options that the command line leaves open. */
 #ifndef GTAPE_CMD_CONFIG_H
 #define GTAPE_CMD_CONFIG_H
 
 #include "cmd/gtape/options.h"
 
-/* Reads --config, else $GTAPE_CONFIG, else ./gtape.yaml, and puts the settings that result into the context. */
+/* Reads the file that --config names, or else $GTAPE_CONFIG, or else ./gtape.yaml, and then calls apply_settings. */
 void configure(Arena *arena, Options *options);
 
 /* Puts the threads, the limits and the seed that the options give into the context. */

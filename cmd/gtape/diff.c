@@ -1,3 +1,4 @@
+/* `gtape diff` compares two files of results, array by array. */
 #include "check/report.h"
 #include "cmd/gtape/commands.h"
 #include "io/file.h"
@@ -8,11 +9,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* An element that cancels is as noisy as the array's large ones. The default `atol` is this share of what `rtol` allows
- * the largest, which is about ten times float32's rounding. */
-static const double NOISE_SHARE = 1e-2;
+/* An element whose terms cancel has as much rounding error as the array's large elements. So the default `atol` is this
+ * fraction of what `rtol` allows the largest element, which comes to about ten times float32's rounding. */
+static const double NOISE_FRACTION = 1e-2;
 
-/* A logit that is masked with this or less says nothing of the others' rounding. */
+/* A logit at or below this value has been masked out, so its size says nothing of the rounding in the others. */
 static const double MASK = -1e9;
 
 static long double magnitude_of(Number n) {
@@ -26,7 +27,7 @@ static long double default_atol(const Tensor *a, const Tensor *b, double rtol) {
         const bool is_mask = y.real <= MASK && (float)y.real == (float)tensor_get(a, i).real;
         largest = isfinite(magnitude_of(y)) && !is_mask ? fmaxl(largest, magnitude_of(y)) : largest;
     }
-    return NOISE_SHARE * rtol * largest;
+    return NOISE_FRACTION * rtol * largest;
 }
 
 /* Integers have no rounding, so two arrays of them must be equal unless the user sets a tolerance. */
@@ -45,18 +46,18 @@ static bool is_close(Number a, Number b, Tolerance tolerance) {
     return (a.real == b.real && a.imaginary == b.imaginary) || (isfinite(distance) && distance <= bound);
 }
 
-/* A table has two axes, whatever was written to it. */
-static const Tensor *shaped_as_twin(Arena *arena, const char *path, const Tensor *tensor, const Tensor *twin) {
-    const int64_t width = twin->shape.rank < 2 ? 1 : size_from_end(&twin->shape, 1);
-    const bool fits = has_table_extension(path) && tensor_count(tensor) == tensor_count(twin) &&
+/* A table always has two axes, whatever was written to it. So it takes the shape of the other array if that fits. */
+static const Tensor *shaped_like(Arena *arena, const char *path, const Tensor *tensor, const Tensor *counterpart) {
+    const int64_t width = counterpart->shape.rank < 2 ? 1 : size_from_end(&counterpart->shape, 1);
+    const bool fits = has_table_extension(path) && tensor_count(tensor) == tensor_count(counterpart) &&
                       size_from_end(&tensor->shape, 1) == width;
-    return fits ? CLONE(arena, Tensor, (&(Tensor){tensor->type, twin->shape, tensor->data})) : tensor;
+    return fits ? CLONE(arena, Tensor, (&(Tensor){tensor->type, counterpart->shape, tensor->data})) : tensor;
 }
 
 static Finding compare_arrays(const Invocation *call, const Tensor *a, const Tensor *b) {
     Arena *arena = call->arena;
-    a = shaped_as_twin(arena, call->options->operands.items[0], a, b);
-    b = shaped_as_twin(arena, call->options->operands.items[1], b, a);
+    a = shaped_like(arena, call->options->operands.items[0], a, b);
+    b = shaped_like(arena, call->options->operands.items[1], b, a);
     if (!shape_equal(&a->shape, &b->shape)) {
         return (Finding){STATUS_FAIL, formatted(arena, "the shapes are %s and %s", shape_text(arena, &a->shape),
                                                 shape_text(arena, &b->shape))};
@@ -86,7 +87,7 @@ static Finding compare_arrays(const Invocation *call, const Tensor *a, const Ten
         .index = index};
 }
 
-/* As text, only the keys that differ are listed. */
+/* A text report lists only the keys that differ. */
 static void write_report(const Invocation *call, const ReportLines *lines) {
     const Options *o = call->options;
     const Report report = {call->arena, call->sink, report_style(o->report_format, o->output), "file", "key"};
@@ -103,7 +104,7 @@ static void write_report(const Invocation *call, const ReportLines *lines) {
     }
 }
 
-/* Strings and objects in an archive. */
+/* An archive may hold strings and objects, which can be compared only as bytes. */
 static Finding compare_bytes(const Invocation *call, const Tensor *a, const Tensor *b) {
     const bool are_equal = tensor_bytes(a) == tensor_bytes(b) && memcmp(a->data, b->data, tensor_bytes(a)) == 0;
     return are_equal ? (Finding){STATUS_PASS} : (Finding){STATUS_FAIL, "they hold no numbers, and their bytes differ"};
@@ -123,13 +124,13 @@ static void compare_by_key(const Invocation *call, const NamedTensors sides[FILE
     }
     for (int s = 0; s < FILES; s++) {
         for (const NamedTensor *item = sides[s].items; item < sides[s].items + sides[s].count; item++) {
-            const Tensor *twin = hash_map_get(&by_key[!s], item->name);
-            if (!twin) {
+            const Tensor *counterpart = hash_map_get(&by_key[!s], item->name);
+            if (!counterpart) {
                 const char *reason =
                     formatted(call->arena, "only in %s", file_display_name(call->options->operands.items[s]));
                 PUSH(call->arena, lines, (ReportLine){item->name, {STATUS_FAIL, reason}});
             } else if (s == 0) {
-                PUSH(call->arena, lines, (ReportLine){item->name, compare(call, item->tensor, twin)});
+                PUSH(call->arena, lines, (ReportLine){item->name, compare(call, item->tensor, counterpart)});
             }
         }
     }
@@ -145,7 +146,7 @@ void command_diff(const Invocation *call) {
         }
         arrays[s] = values_read_whole(call->arena, path, &others[s]);
     }
-    /* A bare array stands for the other side's only one. */
+    /* An array without a name is compared with the other file's only array. */
     for (int s = 0; s < FILES; s++) {
         const NamedTensors *other = &arrays[!s];
         if (arrays[s].count == 1 && !arrays[s].items->name) {

@@ -18,7 +18,8 @@ static void on_fault(int signal_number, siginfo_t *fault, void *machine) {
     if (signal_number == SIGBUS && watch_absorb_fault(&watch, fault->si_addr)) {
         return;
     }
-    /* Bytes that change after they were checked can lead their reader anywhere. */
+    /* Bytes that change after they were validated can lead their reader to any address, so a changed file is taken to
+     * be the cause of any fault. */
     const char *changed = watch_find_change(&watch);
     if (changed) {
         const struct iovec line[] = {piece("gtape: "), piece(changed), piece(CHANGED_WHILE_IN_USE "\n")};

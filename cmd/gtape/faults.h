@@ -1,10 +1,10 @@
-/* The signals that a file raises by changing while it is mapped. */
+/* Handles the signals that a mapped file raises when another process changes it. */
 #ifndef GTAPE_CMD_FAULTS_H
 #define GTAPE_CMD_FAULTS_H
 
 #include "io/watch.h"
 
-/* Installs their handlers, and returns the watch that those consult. */
+/* Installs the handlers, and returns the watch over mapped files that they consult. */
 Watch *watch_for_faults(void);
 
 #endif

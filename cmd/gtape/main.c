@@ -1,3 +1,4 @@
+/* Chooses the subcommand, prepares its options and its output, and turns its outcome into an exit status. */
 #include "cmd/gtape/commands.h"
 #include "cmd/gtape/config.h"
 #include "cmd/gtape/faults.h"
@@ -17,7 +18,7 @@ typedef struct Subcommand {
     const char *summary;
     CommandSet set;
     void (*run)(const Invocation *call);
-    int fewest, most; /* operands */
+    int fewest, most; /* These bound the number of operands. */
 } Subcommand;
 
 static const Subcommand commands[] = {
@@ -83,7 +84,8 @@ static void check_standard_input(Arena *arena, const Options *o) {
     }
 }
 
-/* A configuration and a suite protect what they name themselves. */
+/* Refuses an output that would replace an input. The files that a configuration or a suite names are protected where
+ * those are read. */
 static void check_output(Arena *arena, const Options *options, CommandSet command) {
     for (int i = 0; i < options->operands.count; i++) {
         if (command == FOR_DIFF) {
@@ -135,17 +137,17 @@ static void dispatch(void *argument) {
     sink_commit(sink);
 }
 
-/* A file that took the number of a closed stream would get that stream's messages. */
+/* If a standard stream is closed, the next file that is opened takes its number and would receive its messages. */
 static void hold_closed_streams(void) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         if (fcntl(stream, F_GETFD) < 0) {
-            open("/dev/null", O_RDONLY); /* takes the lowest free number, and still refuses writes */
+            open("/dev/null", O_RDONLY); /* This takes the lowest free number, and still refuses writes. */
         }
     }
 }
 
 int main(int argc, char **argv) {
-    signal(SIGXFSZ, SIG_IGN); /* a file that is too large is a failed write like any other */
+    signal(SIGXFSZ, SIG_IGN); /* A file that grows too large then fails its write like any other. */
     hold_closed_streams();
     devices_prepare_environment();
     Context context = context_default();
@@ -157,7 +159,7 @@ int main(int argc, char **argv) {
         arguments.outcome.on_failure = EXIT_NO_ANSWER;
     }
     const char *fault = arguments.arena ? context.message : "out of memory";
-    arena_free(arguments.arena); /* first, since that wipes a line of progress */
+    arena_free(arguments.arena); /* This comes before the message, since it wipes the progress line. */
     if (!succeeded) {
         note("%s", fault);
     }

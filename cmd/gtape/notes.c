@@ -17,12 +17,12 @@ void note(const char *format, ...) {
     vsnprintf(line + used, sizeof line - used, format, arguments);
     va_end(arguments);
     for (char *c = line; *c; c += max_i64(printable_length(c), 1)) {
-        *c = printable_length(c) ? *c : '?'; /* names come from files, and must not steer a terminal */
+        *c = printable_length(c) ? *c : '?'; /* Names come from files, and must not steer a terminal. */
     }
     fprintf(stderr, "%sgtape: %s\n", isatty(STDERR_FILENO) ? WIPE_LINE : "", line);
 }
 
-/* Rows and repeats would give the same warning each time. */
+/* Each row of --each and each run of --repeat would give the same warning again, so hashes of the latest are kept. */
 void note_warning(const char *message) {
     enum { REMEMBERED = 64 };
     static uint64_t given[REMEMBERED];

@@ -1,15 +1,16 @@
-/* What the command says on standard error. */
+/* Prints the notes, warnings and errors of the command on standard error. */
 #ifndef GTAPE_CMD_NOTES_H
 #define GTAPE_CMD_NOTES_H
 
 #include "base/macros.h"
 
-/* One line. */
+/* Prints one line that begins with "gtape: ". */
 void note(const char *format, ...) PRINTF_LIKE(1);
 
+/* Prints a warning, unless the same one was printed recently. */
 void note_warning(const char *message);
 
-/* Makes the notes that follow begin with this model's name; NULL ends that. */
+/* Makes the notes that follow begin with a model's name, until this is called with NULL. */
 void note_about(const char *model);
 
 #endif

@@ -1,3 +1,4 @@
+/* `gtape ops` lists the ops that a model may use, and says which are differentiable. */
 #include "cmd/gtape/commands.h"
 #include "session/formats.h"
 

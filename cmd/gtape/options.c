@@ -13,12 +13,12 @@ typedef enum { FLAG, STRING, LIST, CHOICE, INTEGER, REAL, BYTE_SIZE, DEVICE } Op
 
 typedef struct Option {
     const char *name;
-    const char *argument; /* for a choice, its words */
+    const char *argument; /* How --help shows the value. For a choice, this is its words. */
     OptionKind kind;
     size_t field;
     CommandSet commands;
     const char *help;
-    const char *key; /* in the configuration */
+    const char *key; /* Its key in the configuration, or NULL if it has none. */
     int64_t lowest, highest;
 } Option;
 
@@ -108,7 +108,7 @@ int choice_number(const char *choices, const char *word) {
     return 0;
 }
 
-/* Commas inside brackets separate nothing, and neither do those in the name of a file that exists. */
+/* Splits a list at its commas, except those inside brackets and those in the name of a file that exists. */
 static void append_list(Arena *arena, Strings *list, const char *text, const char *label) {
     const bool is_file = file_exists(text) || (strchr(text, '=') && file_exists(strchr(text, '=') + 1));
     int depth = 0;
@@ -240,7 +240,7 @@ static const Option *find_option(Arena *arena, CommandSet command, const char *n
     fail(arena, "there is no option %s%s", name, *near ? near : "; see --help");
 }
 
-/* What an option is set to: the rest of its own word, or else the next word. */
+/* Returns the value of an option, which follows an equals sign or else is the next argument. */
 static const char *option_value(Arena *arena, const Option *option, const char *equals, const char *next) {
     if (option->kind == FLAG ? equals != NULL : !equals && starts_with(next, "--")) {
         fail(arena, "%s takes %s", option->name, option->argument ? option->argument : "no value");
@@ -250,7 +250,8 @@ static const char *option_value(Arena *arena, const Option *option, const char *
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments) {
     Options options = {.rtol = DEFAULT_RTOL, .atol = NAN};
-    const char *glob = NULL; /* of --nodes. It becomes the operand after MODEL, wherever it stands */
+    /* The glob of --nodes becomes the operand after MODEL, wherever it is written. */
+    const char *glob = NULL;
     bool takes_options = true;
     for (int i = 0; i < count; i++) {
         const char *argument = arguments[i];
@@ -307,7 +308,7 @@ void options_configure(Arena *arena, Options *options, const char *key, const ch
     fail_for_key(arena, key, &keys, place);
 }
 
-/* The others concern the whole batch. */
+/* A suite may set any option of `gtape check` for one check, except those that concern the whole batch. */
 static bool is_for_one_check(const Option *option) {
     return option->commands & FOR_CHECK &&
            !choice_number("--jobs|--shard|-o|--format|--config|--device|--help", option->name);

@@ -1,4 +1,4 @@
-/* The command line and the configuration. One table drives parsing, --help and the YAML keys. */
+/* Parses the command line and the keys of the configuration. One table drives the parsing, --help and the YAML keys. */
 #ifndef GTAPE_CMD_OPTIONS_H
 #define GTAPE_CMD_OPTIONS_H
 
@@ -14,7 +14,8 @@ typedef enum {
     FOR_DIFF = 1 << 5
 } CommandSet;
 
-/* The choices stand in the order of their words in the table; 0 is the default. */
+/* An option with a choice of words is stored as an enumeration, here or in lib/session. Its members stand in the order
+ * of the words in the table, after a 0 for the default. */
 typedef enum {
     FORMAT_UNSET,
     FORMAT_TEXT,
@@ -37,7 +38,7 @@ typedef enum { AGGREGATION_UNSET, AGGREGATION_ADD_N, AGGREGATION_TREE, AGGREGATI
 #define REQUIREMENT_WORDS "finite|numeric|nonzero|connected"
 
 typedef struct Options {
-    Strings operands; /* what is no option */
+    Strings operands; /* The arguments that are not options. */
     Strings of, wrt, stop_gradients, feeds, grad_ys, jvp, hvp, tags, each, require, claims;
     RuleSettings rules;
     const char *output, *config, *name, *signature, *checkpoint, *shard;
@@ -49,27 +50,29 @@ typedef struct Options {
     LostGradients lost_gradients;
     AggregationChoice aggregation;
     RowReduction reduce;
-    int report_format; /* 0, or 1 more than a ReportStyle */
+    int report_format; /* It is 0 if not given, and otherwise 1 more than a ReportStyle. */
     int64_t order, repeat, threads, memory_limit, max_iterations, seed, jobs;
-    int64_t shard_number, shard_count; /* what `shard` comes to */
+    int64_t shard_number, shard_count; /* resolve_shard sets these from `shard`. */
     double rtol, timeout;
-    double atol; /* NaN unless it is given */
+    double atol; /* It is NaN unless it is given. */
     bool jacobian, hessian, colocate, gate, with_outputs, ieee, profile, check_numerics, nodes, help;
-    uint64_t given; /* a bit for each row of the table that the command line set */
+    uint64_t given; /* It has a bit for each row of the table that the command line set. */
 } Options;
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments);
 
-/* Sets a key of the configuration, unless a flag has set it or the value is empty. `place` says where the key stands.
- */
+/* Sets a key of the configuration, unless a flag has set it or the value is empty. `place` says where the key is
+ * written, for messages. */
 void options_configure(Arena *arena, Options *options, const char *key, const char *value, const char *place);
 
-/* Sets a key of one check in a suite, in the place of what the command line has. NULL `values` set nothing. */
+/* Sets a key of one check in a suite, which overrides the command line. If `values` is NULL, the key is only checked.
+ */
 void options_set_for_check(Arena *arena, Options *options, const char *key, const Strings *values, const char *place);
 
 void options_print_help(Sink *sink, CommandSet command);
 
-/* Which of the words between the bars `word` is, from 1; 0 if none. */
+/* Returns the position of a word in a list such as "a|b|c", counted from 1 and ignoring case, or 0 if it is not there.
+ */
 int choice_number(const char *choices, const char *word);
 
 #endif

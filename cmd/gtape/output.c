@@ -55,7 +55,7 @@ static const char *base_name(const char *path) {
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
-/* A result may lie in the folder too, so the parts go by their names. */
+/* A result may be written into a SavedModel's folder, so only the files with the names of its parts are protected. */
 static void protect_saved_model(Arena *arena, const Options *o, const char *folder) {
     static const char *const parts[] = {"saved_model.pb*", "fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb",
                                         "variables/*",     "assets*/*",      "assets*/*/*",       "debug/*.pb"};
@@ -91,7 +91,8 @@ static bool has_checkpoint_name(const char *path) {
     return str_equal(base_name(path), "checkpoint") || glob_matches("*" DATA_SHARDS, base_name(path));
 }
 
-/* An index, and a checkpoint of the first format, may have any name. Each is a sorted table, and ends as one. */
+/* A checkpoint's index, and a checkpoint of the first format, may have any name. Both are sorted tables, which end in a
+ * magic number. */
 static bool is_sorted_table(Arena *arena, const char *path) {
     static const char magic[] = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
     return bytes_start_with(file_ending(arena, path, strlen(magic)), magic);

@@ -9,7 +9,7 @@
 struct Progress {
     bool is_shown;
     pthread_t thread;
-    pthread_mutex_t lock; /* guards what follows */
+    pthread_mutex_t lock; /* It guards the fields that follow. */
     pthread_cond_t ending;
     bool has_ended;
     const char *unit;
@@ -17,7 +17,7 @@ struct Progress {
     int64_t total;
 };
 
-/* False if the work ends first. */
+/* Returns false if the work ends before the second does. */
 static bool wait_a_second(Progress *progress) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);

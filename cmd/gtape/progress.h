@@ -1,4 +1,5 @@
-/* A line on standard error that shows how far work has come, if that is a terminal and the work takes over a second. */
+/* Shows how far the work has come, in one line on standard error, if that is a terminal and the work takes over a
+ * second. */
 #ifndef GTAPE_CMD_PROGRESS_H
 #define GTAPE_CMD_PROGRESS_H
 
@@ -8,13 +9,13 @@
 
 typedef struct Progress Progress;
 
-/* Freeing the arena ends it, and wipes the line. */
+/* Starts a thread that redraws the line. Freeing the arena ends it, and wipes the line. */
 Progress *progress_start(Arena *arena);
 
-/* Work on the `number`-th of `total` has begun. `unit` is a string literal, such as "row". */
+/* Says that work has begun on the `number`-th of `total` units. `unit` is a string literal, such as "row". */
 void progress_set(Progress *progress, const char *unit, int64_t number, int64_t total);
 
-/* Makes way for other output. */
+/* Wipes the line, so that other output can be printed. */
 void progress_wipe(const Progress *progress);
 
 #endif

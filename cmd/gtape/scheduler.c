@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define WAY_OUT "; use --shard I/N"
+#define ADVICE "; use --shard I/N"
 
 static const Rank ALONE = {0, 1};
 
-/* Empty if it is not set. */
+/* Returns an environment variable, or "" if it is not set. */
 static const char *variable(const char *name) {
     const char *value = getenv(name);
     return value ? value : "";
@@ -24,7 +24,7 @@ static bool is_set(const char *name) {
 static int64_t read_number(Arena *arena, const char *name) {
     int64_t number = 0;
     if (!parse_integer(variable(name), &number) || number < 0 || number > INT32_MAX) {
-        fail(arena, "--shard auto: %s should be a whole number, and is %s" WAY_OUT, name,
+        fail(arena, "--shard auto: %s should be a whole number, and is %s" ADVICE, name,
              is_set(name) ? variable(name) : "not set");
     }
     return number;
@@ -33,7 +33,7 @@ static int64_t read_number(Arena *arena, const char *name) {
 static Rank read_rank(Arena *arena, const char *index, const char *count) {
     const Rank rank = {read_number(arena, index), read_number(arena, count)};
     if (rank.index >= rank.count) {
-        fail(arena, "--shard auto: %s is %" PRId64 ", and %s only %" PRId64 WAY_OUT, index, rank.index, count,
+        fail(arena, "--shard auto: %s is %" PRId64 ", and %s only %" PRId64 ADVICE, index, rank.index, count,
              rank.count);
     }
     return rank;
@@ -62,7 +62,7 @@ static bool is_in_slurm_step(Arena *arena) {
     if (!is_set("SLURM_PROCID") || has_inherited_step()) {
         return false;
     }
-    if (*step) { /* those that srun does not start have numbers just short of 2^32 */
+    if (*step) { /* Steps that srun did not start have numbers just below 2^32. */
         return parse_integer(step, &number) && number >= 0 && number <= INT32_MAX;
     }
     const bool is_in_job =
@@ -82,13 +82,13 @@ static Rank launched_rank(Arena *arena) {
         return step_rank(arena);
     }
     if (is_set("PMI_RANK") || is_set("PMIX_RANK")) {
-        fail(arena, "--shard auto: the launcher gives a rank, and no PMI_SIZE to say of how many" WAY_OUT);
+        fail(arena, "--shard auto: the launcher gives a rank, and no PMI_SIZE to say of how many" ADVICE);
     }
     if (is_set("SLURM_ARRAY_TASK_ID")) {
         return ALONE;
     }
     if (!is_set("SLURM_JOB_ID") && !is_set("SLURM_PROCID")) {
-        fail(arena, "--shard auto: no Slurm, Open MPI or PMI has given this process a rank" WAY_OUT);
+        fail(arena, "--shard auto: no Slurm, Open MPI or PMI has given this process a rank" ADVICE);
     }
     note("--shard auto: this process is in no step of its Slurm job, so it does all the work; srun would share it out");
     return ALONE;

@@ -1,4 +1,4 @@
-/* This process's share of the rows or checks, under --shard. */
+/* Divides the rows or the checks among the processes that run with --shard. */
 #ifndef GTAPE_CMD_SHARD_H
 #define GTAPE_CMD_SHARD_H
 
@@ -14,6 +14,7 @@ typedef struct ShardRange {
     int64_t first, end;
 } ShardRange;
 
+/* Returns the items in [first, end) that fall to this process, out of `total`. */
 ShardRange shard_range(const Options *options, int64_t total);
 
 #endif

@@ -7,11 +7,12 @@
 
 typedef struct CheckListing {
     const Invocation *call;
-    const Yaml *suite; /* NULL on the command line */
-    CheckOrders orders;
+    const Yaml *suite; /* The suite that is being read, or NULL for a model on the command line. */
+    CheckTasks tasks;
 } CheckListing;
 
-/* The suite's own folder is no pattern, whatever characters it has. */
+/* Only the `pattern` that ends `path` is expanded, since the suite's folder before it may have any characters in its
+ * name. */
 static Strings matching_paths(Arena *arena, const char *path, const char *pattern, const char *place) {
     Strings paths = {0};
     if (!strpbrk(pattern, "*?[") || file_exists(path)) {
@@ -25,17 +26,17 @@ static Strings matching_paths(Arena *arena, const char *path, const char *patter
     return paths;
 }
 
-static void add_orders(CheckListing *l, const Options *options, const char *pattern, const char *place) {
+static void add_tasks(CheckListing *l, const Options *options, const char *pattern, const char *place) {
     Arena *arena = l->call->arena;
     const Strings paths = matching_paths(arena, l->suite ? yaml_path_from(l->suite, pattern) : pattern, pattern, place);
     parse_requirements(arena, &options->require, place);
     for (int i = 0; i < paths.count; i++) {
         protect_model(arena, options, paths.items[i]);
-        PUSH(arena, &l->orders, (CheckOrder){paths.items[i], options});
+        PUSH(arena, &l->tasks, (CheckTask){paths.items[i], options});
     }
 }
 
-/* A value as the command line would have it: YAML's lists are JSON's. */
+/* Spells a YAML value as the command line would have it, with lists in the syntax of JSON. */
 static void spell(const Yaml *yaml, Text *text, const yaml_node_t *node, int depth) {
     if (yaml_text(node)) {
         text_print(text, "%s", yaml_text(node));
@@ -80,11 +81,13 @@ static Strings option_values(const Yaml *yaml, const Setting *setting) {
 }
 
 static bool names_file(const Yaml *yaml, const char *value) {
-    const char *dot = strrchr(substring(yaml->arena, value, strcspn(value, ":")), '.'); /* a range may follow */
+    /* A picture's name may be followed by a colon and a range. */
+    const char *dot = strrchr(substring(yaml->arena, value, strcspn(value, ":")), '.');
     return dot ? choice_number("npy|npz|json|csv|tsv|txt|png|jpg|jpeg|gz|bmp|gif|webp|tif|tiff", dot + 1) : false;
 }
 
-/* The files in a list of [NAME=]VALUE start from the suite's folder, unless the command line gave the list. */
+/* Makes the paths in a list of [NAME=]VALUE relative to the suite's folder, unless the list comes from the command
+ * line. */
 static void start_from_suite(const Yaml *yaml, Strings *list, const Strings *inherited) {
     for (int i = 0; i < list->count && list->items != inherited->items; i++) {
         const char *item = list->items[i];
@@ -120,14 +123,14 @@ static void read_check(CheckListing *l, const yaml_node_t *node) {
         fail(yaml->arena, "%s: this check has no model", yaml_place(yaml, node));
     }
     for (int i = 0; i < models.count; i++) {
-        add_orders(l, options, models.items[i], yaml_place(yaml, node));
+        add_tasks(l, options, models.items[i], yaml_place(yaml, node));
     }
 }
 
 static void read_suite(CheckListing *l, const char *path) {
     protect_file(l->call->arena, l->call->options, path, "the suite");
     Yaml yaml = yaml_open(l->call->arena, path);
-    const int before = l->orders.count;
+    const int before = l->tasks.count;
     l->suite = &yaml;
     for (const yaml_node_t *root = NULL; (root = yaml_next(&yaml));) {
         const SettingList settings = yaml_settings(&yaml, root, "a suite");
@@ -144,20 +147,20 @@ static void read_suite(CheckListing *l, const char *path) {
         }
     }
     l->suite = NULL;
-    if (l->orders.count == before) {
+    if (l->tasks.count == before) {
         fail(yaml.arena, "%s lists no checks", path);
     }
 }
 
-CheckOrders list_checks(const Invocation *call) {
+CheckTasks list_checks(const Invocation *call) {
     CheckListing listing = {call};
     for (int i = 0; i < call->options->operands.count; i++) {
         const char *operand = call->options->operands.items[i];
         if (has_extension(operand, "yaml") || has_extension(operand, "yml")) {
             read_suite(&listing, operand);
         } else {
-            add_orders(&listing, call->options, operand, "gtape check");
+            add_tasks(&listing, call->options, operand, "gtape check");
         }
     }
-    return listing.orders;
+    return listing.tasks;
 }

@@ -1,10 +1,11 @@
-/* A rule may be for a node that only some models of a batch have. */
+/* Looks through all the models of a batch for the targets of the configured rules, since a rule may be meant for a node
+ * that only some of them have. */
 #ifndef GTAPE_CMD_SURVEY_H
 #define GTAPE_CMD_SURVEY_H
 
 #include "cmd/gtape/check.h"
 
-/* Marks each rule whose key some model has, in any shard. The checks refuse the others. */
-void survey_rules(const Invocation *call, const CheckOrders *orders);
+/* Sets `is_in_batch` for each rule whose target some model has, in any shard. The checks refuse the other rules. */
+void survey_rules(const Invocation *call, const CheckTasks *tasks);
 
 #endif

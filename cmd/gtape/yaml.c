@@ -22,7 +22,8 @@ static yaml_parser_t *new_parser(Arena *arena, Bytes text) {
     return parser;
 }
 
-/* libyaml takes time by the square of the depth, and of the number of anchors or tags. Other faults are left to it. */
+/* libyaml's time grows with the square of the nesting depth, and of the number of anchors or tags. This scan refuses a
+ * file that would take too long, and leaves all other errors to the parser. */
 static void require_quick_to_load(Arena *arena, Bytes text, const char *path) {
     Arena *scratch = arena_child(arena);
     yaml_parser_t *parser = new_parser(scratch, text);
@@ -64,7 +65,7 @@ static void visit(const Yaml *yaml, const yaml_node_t *node) {
     }
 }
 
-/* libyaml's own words do not tell of blanks that look like spaces. */
+/* libyaml's own messages do not mention tabs and no-break spaces, which look like ordinary spaces. */
 static const char *hint_for_blanks(Bytes text) {
     return memmem(text.data, text.size, "\n\t", 2) ? "; indent with spaces, not tabs"
            : memmem(text.data, text.size, "\xC2\xA0", 2)
@@ -156,13 +157,13 @@ static SettingList own_settings(const Yaml *yaml, const yaml_node_t *node, const
 }
 
 /* `<<: *anchor` brings in the keys of other mappings, and the first to give a key wins. */
-typedef struct Merging {
+typedef struct MappingMerge {
     SettingList settings;
     HashMap keys, mappings;
-} Merging;
+} MappingMerge;
 
 /* Each mapping is taken once, since one may merge itself. */
-static void merge(const Yaml *yaml, const yaml_node_t *node, const char *what, Merging *m, int depth) {
+static void merge(const Yaml *yaml, const yaml_node_t *node, const char *what, MappingMerge *m, int depth) {
     if (hash_map_find(&m->mappings, &node->data.mapping, sizeof node->data.mapping)) {
         return;
     }
@@ -186,7 +187,7 @@ static void merge(const Yaml *yaml, const yaml_node_t *node, const char *what, M
 }
 
 SettingList yaml_settings(const Yaml *yaml, const yaml_node_t *node, const char *what) {
-    Merging merging = {0};
+    MappingMerge merging = {0};
     merge(yaml, node, what, &merging, 0);
     return merging.settings;
 }

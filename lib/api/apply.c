@@ -1,4 +1,4 @@
-/* One op, by its name. */
+/* gtape_apply applies one op, which the caller gives by name. */
 #include "api/apply.h"
 
 #include "api/attributes.h"
@@ -11,10 +11,10 @@ typedef struct OpRoutine {
     const Op *op;
     const char *attributes;
     int input_count;
-    const Tensor **literals; /* for each input: NULL, or the sizes or axes that it always holds */
+    const Tensor **literals; /* For each input, this has the sizes or axes that it always holds, or NULL. */
 } OpRoutine;
 
-static void build_op(const Routine *routine, const Use *use) {
+static void build_op(const Routine *routine, const RoutineUse *use) {
     const OpRoutine *self = (const OpRoutine *)routine;
     Graph *g = use->graph;
     const Op *op = catalog_find(g->catalog, self->op->name);
@@ -61,14 +61,15 @@ const Op *op_named(gtape_context *context, const char *name) {
     return op;
 }
 
-/* What a plan would be made for anyway is known from the start, as it is in a model. Some ops need that. */
+/* Inputs that are sizes or axes become constants of the routine, as they are in a model. Some ops need that, and a plan
+ * would be made for each of their values anyway. */
 static void add_literals(OpRoutine *self, Handles x) {
     Arena *arena = self->routine.object.arena;
     self->literals = NEW_ARRAY(arena, const Tensor *, x.count);
     for (int i = 0; i < x.count; i++) {
         if (is_literal_operand(x.items[i]) && signature_needs_value(&(Node){.op = self->op, .x_count = x.count}, i)) {
             self->literals[i] = tensor_copy(arena, &x.items[i]->value);
-            routine_note(&self->routine, i);
+            routine_add_to_key(&self->routine, i);
             key_add_tensor(&self->routine.key, self->literals[i]);
         }
     }
@@ -82,7 +83,7 @@ static Routine *op_routine(gtape_context *context, const Op *op, const char *att
     self->op = op;
     self->attributes = substring(self->routine.object.arena, attributes, strlen(attributes));
     self->input_count = x.count;
-    routine_note(&self->routine, x.count);
+    routine_add_to_key(&self->routine, x.count);
     text_append(&self->routine.key, &op, sizeof(const Op *));
     text_append(&self->routine.key, attributes, strlen(attributes) + 1);
     add_literals(self, x);
@@ -96,7 +97,7 @@ static void apply(gtape_context *context, const Op *op, const char *attributes, 
     require_array(context, outputs, output_count, "outputs");
     Routine *plain = op_routine(context, op, attributes ? attributes : "", x, output_count);
     Routine *routine = with_registered_rules(plain, op, &x);
-    hand_out(outputs, operate(routine, with_variables_read(context, x)), output_count);
+    hand_out(outputs, apply_routine(routine, with_variables_read(context, x)), output_count);
 }
 
 int gtape_apply(gtape_context *context, const char *op, const char *attributes, gtape_tensor *const *inputs,

@@ -1,9 +1,10 @@
+/* Finds the op that a caller names. */
 #ifndef GTAPE_API_APPLY_H
 #define GTAPE_API_APPLY_H
 
 #include "api/context.h"
 
-/* Fails, with near names, unless the catalog has an op that a caller may use. */
+/* Returns the op with this name. It fails, and suggests other names, unless a caller may use such an op. */
 const Op *op_named(gtape_context *context, const char *name);
 
 #endif

@@ -52,7 +52,7 @@ static AttrKind read_word(const AttrReader *r, const char *word, AttrItem *item)
         return ATTR_INT;
     }
     char *end = NULL;
-    item->real = strtof(word, &end); /* TensorFlow stores no wider */
+    item->real = strtof(word, &end); /* TensorFlow stores float attributes in float32. */
     if (end == word || *end) {
         fail_to_find(r, "a number, true, false, a type or a string in quotes");
     }

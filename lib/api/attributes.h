@@ -1,21 +1,23 @@
-/* A caller's attributes, settings and lists of names, from text. */
+/* Parses the attributes, settings and lists of names that a caller passes as text. */
 #ifndef GTAPE_API_ATTRIBUTES_H
 #define GTAPE_API_ATTRIBUTES_H
 
 #include "base/text.h"
 #include "graph/graph.h"
 
-/* From "transpose_a=true alpha=1 shape=[2,-1]", or NULL for none. Numbers become the kind that the op has there. */
+/* Parses text such as "transpose_a=true alpha=1 shape=[2,-1]", which may be NULL. A number becomes an integer, a float
+ * or part of a shape, as the op has it. */
 Attrs op_attrs_read(Arena *arena, const Op *op, const char *text);
 
-/* Written likewise. Fails on a name that is not among the words of `known`. */
+/* Parses options, which are written as attributes are. It fails on a name that is not among the words of `known`. */
 Attrs options_read(Arena *arena, const char *text, const char *known);
 
-/* `usual`, or NULL, for an option that is not given. */
+/* For an option that is not given, the first returns `usual` and the second NULL. */
 int64_t option_integer(Arena *arena, Attrs options, const char *name, int64_t usual, int64_t low, int64_t high);
 const char *option_string(Arena *arena, Attrs options, const char *name);
 
-/* From "a , b", or NULL for none. Fails, naming `what`, on a name that is empty or repeated. */
+/* Splits a list such as "a , b[:,0]", which may be NULL, at the commas outside brackets. It fails on a name that is
+ * empty or repeated, with a message that begins with `what`. */
 Strings names_read(Arena *arena, const char *text, const char *what);
 
 #endif

@@ -46,7 +46,7 @@ void require_array(gtape_context *context, const void *items, int64_t count, con
 static void add_catalogs(void *argument) {
     gtape_context *context = argument;
     context->stock_catalog = catalog_new(context->root, cpu_plain_device(context->root));
-    context->drawing = drawing_new(context->root, context->stock_catalog->folder);
+    context->seeded = seeded_catalog_new(context->root, context->stock_catalog->folder);
 }
 
 gtape_context *gtape_open(void) {
@@ -68,7 +68,8 @@ void gtape_close(gtape_context *context) {
         return;
     }
     engine_discard(context);
-    context->recording = NULL; /* or each tape would walk the list, as the others are freed */
+    /* Otherwise each tape would walk this list while the others are being freed. */
+    context->recording = NULL;
     arena_free(context->root);
     if (context->c_locale) {
         freelocale(context->c_locale);
@@ -95,10 +96,10 @@ static void configure(gtape_context *context, const char *text) {
     context->refuses_lost = lost ? str_equal(lost, "error") : context->refuses_lost;
     if (seed >= 0) {
         context->seed = (uint64_t)seed;
-        context->draws = 0;
+        context->nonce_count = 0;
     }
     if (given.count > (seed >= 0)) {
-        engine_discard(context); /* its plans were made for the old settings */
+        engine_discard(context); /* Its plans were made for the old settings. */
     }
 }
 
@@ -114,7 +115,7 @@ const char *gtape_warnings(gtape_context *context) {
     if (!context) {
         return "";
     }
-    memcpy(context->told, context->core.warnings, strlen(context->core.warnings) + 1);
+    memcpy(context->given_warnings, context->core.warnings, strlen(context->core.warnings) + 1);
     context->core.warnings[0] = '\0';
-    return context->told;
+    return context->given_warnings;
 }

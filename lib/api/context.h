@@ -1,8 +1,8 @@
-/* A context, and the frame around each call that a caller makes. */
+/* Defines the context, and the frame around each public function that catches its failures. */
 #ifndef GTAPE_API_CONTEXT_H
 #define GTAPE_API_CONTEXT_H
 
-/* All other symbols are hidden. */
+/* Only the functions of gtape.h are exported, and all other symbols are hidden. */
 #pragma GCC visibility push(default)
 #include "gtape.h"
 #pragma GCC visibility pop
@@ -16,30 +16,30 @@
 struct gtape_context {
     Context core;
     Arena *root;
-    Arena *scratch; /* of the call in progress */
+    Arena *scratch; /* It is freed when the call in progress ends. */
     const Catalog *stock_catalog;
-    struct Drawing *drawing;
-    struct Engine *engine;     /* NULL until something is computed */
-    struct Registry *registry; /* NULL until it has a rule */
-    struct OpenTrace *trace;   /* the innermost that is open, or NULL */
-    gtape_tape *recording;     /* a list */
+    struct SeededCatalog *seeded;
+    struct Engine *engine;     /* It is NULL until something is computed. */
+    struct Registry *registry; /* It is NULL until a rule is registered. */
+    struct OpenTrace *trace;   /* The innermost trace that is open, or NULL. */
+    gtape_tape *recording;     /* The first in a linked list of the tapes that are recording. */
     locale_t c_locale;
     locale_t callers_locale;
     uint64_t serials;
-    int64_t living; /* objects */
+    int64_t living; /* The number of objects that are alive, by which tests find leaks. */
     uint64_t seed;
-    uint64_t draws; /* operations since the seed was set */
+    uint64_t nonce_count; /* The number of operations since the seed was set. */
     DeviceChoice device;
     bool refuses_lost;
     int status;
-    char told[MAX_MESSAGE]; /* the warnings that the caller was last given */
+    char given_warnings[MAX_MESSAGE]; /* The warnings that the caller was last given. */
 };
 
 void call_begin(gtape_context *context, jmp_buf *trap);
 int call_end(gtape_context *context);
 
-/* The body of a public function. It is an `attempt` that needs no struct for its arguments. The library never calls
- * back, so a failure passes through no frame of the caller's. */
+/* This is the whole body of a public function. It does what `attempt` does, without a struct for the arguments. The
+ * library never calls back, so a failure passes through no frame of the caller's. */
 #define RETURN_STATUS_OF(context, work)   \
     do {                                  \
         jmp_buf trap;                     \
@@ -57,7 +57,7 @@ int call_end(gtape_context *context);
 /* Fails with the status GTAPE_MISUSE. */
 #define MISUSE(context, ...) ((context)->status = GTAPE_MISUSE, fail((context)->root, __VA_ARGS__))
 
-/* These name `what` if an argument is unsound. */
+/* These fail with GTAPE_MISUSE, and call the argument `what`, if a pointer is NULL or a count is negative. */
 void require_pointer(gtape_context *context, const void *pointer, const char *what);
 void require_array(gtape_context *context, const void *items, int64_t count, const char *what);
 

@@ -3,8 +3,8 @@
 #include "kernels/devices.h"
 #include "runtime/program.h"
 
-/* An engine starts afresh past either of these: some tens of megabytes. The second grows with the largest graph, so
- * that the few graphs of one step always fit. */
+/* An engine is discarded past either limit, when it holds some tens of megabytes. The limit on nodes grows with the
+ * largest graph, so that the few graphs of one training step always fit. */
 enum { ENTRIES_KEPT = 4096, NODES_KEPT = 1 << 17, LARGEST_GRAPHS_KEPT = 4 };
 
 typedef struct Engine {
@@ -14,19 +14,19 @@ typedef struct Engine {
     HashMap instances;
     int64_t nodes;
     int64_t largest_graph;
-    VECTOR(RuntimeTensor *) results; /* of the latest run */
-    bool is_running;                 /* stays set after a failure, which leaves tensors held by plans */
+    VECTOR(RuntimeTensor *) results; /* These are the results of the latest run. */
+    bool is_running;                 /* It stays set after a failure, which may leave tensors held by plans. */
 } Engine;
 
-/* A routine, built for some inputs. */
-typedef struct Instance {
+/* This is a routine that has been built for inputs of certain types and shapes. */
+typedef struct RoutineInstance {
     Object object;
     Graph *graph;
-    Values inputs;  /* the number to draw by, then the routine's */
-    Values outputs; /* those that are not absent */
-    const Tensor **forms;
-    Program *program; /* NULL until it runs */
-} Instance;
+    Values inputs;  /* The first is the random nonce, and the routine's own inputs follow. */
+    Values outputs; /* Absent outputs are left out. */
+    const Tensor **specs;
+    Program *program; /* It is NULL until the first run. */
+} RoutineInstance;
 
 /* `auto` is settled once, so that a fresh engine is on the same device. */
 static Device *open_device(Arena *arena, gtape_context *context) {
@@ -58,36 +58,37 @@ Routine *engine_intern(Routine *routine) {
     return earlier ? earlier : routine;
 }
 
-static Instance *instance_built(Routine *routine, const Tensor *inputs, int input_count) {
+static RoutineInstance *instance_built(Routine *routine, const Tensor *inputs, int input_count) {
     gtape_context *context = routine->object.context;
-    Instance *instance = NEW_OBJECT(context, OBJECT_INNER, Instance);
+    RoutineInstance *instance = NEW_OBJECT(context, OBJECT_INNER, RoutineInstance);
     Arena *arena = instance->object.arena;
     object_keep(instance, routine);
-    Graph *g = instance->graph = graph_new(arena, &context->drawing->catalog);
+    Graph *g = instance->graph = graph_new(arena, &context->seeded->catalog);
     PUSH(arena, &instance->inputs, graph_input(g, TYPE_INT64, &SHAPE(1)));
     for (const Tensor *x = inputs; x < inputs + input_count; x++) {
         PUSH(arena, &instance->inputs,
              x->data ? graph_constant(g, tensor_copy(arena, x)) : graph_input(g, x->type, &x->shape));
     }
-    const Use use = routine_build(routine, (Use){g, {instance->inputs.items[0]}, instance->inputs.items + 1});
-    instance->forms = NEW_ARRAY(arena, const Tensor *, routine->output_count);
+    const RoutineUse use =
+        routine_build(routine, (RoutineUse){g, {instance->inputs.items[0]}, instance->inputs.items + 1});
+    instance->specs = NEW_ARRAY(arena, const Tensor *, routine->output_count);
     for (int i = 0; i < routine->output_count; i++) {
         if (!use.is_absent[i]) {
             PUSH(arena, &instance->outputs, use.y[i]);
-            instance->forms[i] = CLONE(arena, Tensor, (&(Tensor){use.y[i]->type, *use.y[i]->shape, NULL}));
+            instance->specs[i] = CLONE(arena, Tensor, (&(Tensor){use.y[i]->type, *use.y[i]->shape, NULL}));
         }
     }
     return instance;
 }
 
-static Instance *instance_for(Routine *routine, const Tensor *inputs, int input_count) {
+static RoutineInstance *instance_for(Routine *routine, const Tensor *inputs, int input_count) {
     Engine *engine = engine_of(routine->object.context);
     Text key = {.arena = routine->object.context->scratch};
     text_append(&key, &routine->object.serial, sizeof routine->object.serial);
     for (int i = 0; i < input_count; i++) {
         key_add_tensor(&key, &inputs[i]);
     }
-    Instance *instance = hash_map_find(&engine->instances, key.data, key.size);
+    RoutineInstance *instance = hash_map_find(&engine->instances, key.data, key.size);
     if (!instance) {
         instance = object_keep(engine, instance_built(routine, inputs, input_count));
         hash_map_store(engine->object.arena, &engine->instances, arena_copy(instance->object.arena, key.data, key.size),
@@ -99,10 +100,10 @@ static Instance *instance_for(Routine *routine, const Tensor *inputs, int input_
 }
 
 const Tensor *const *engine_infer(Routine *routine, const Tensor *inputs, int input_count) {
-    return instance_for(routine, inputs, input_count)->forms;
+    return instance_for(routine, inputs, input_count)->specs;
 }
 
-static void execute(Engine *engine, Instance *instance, const Tensor *inputs, int64_t *draw) {
+static void execute(Engine *engine, RoutineInstance *instance, const Tensor *inputs, int64_t *nonce) {
     Runtime *runtime = engine->runtime;
     RuntimeTensor **arguments = NEW_ARRAY(engine->object.context->scratch, RuntimeTensor *, instance->inputs.count);
     engine->is_running = true;
@@ -118,7 +119,7 @@ static void execute(Engine *engine, Instance *instance, const Tensor *inputs, in
     }
     for (int i = 0; i < instance->inputs.count; i++) {
         arguments[i] =
-            runtime_tensor_borrowing(runtime, i == 0 ? &(Tensor){TYPE_INT64, SHAPE(1), draw} : &inputs[i - 1]);
+            runtime_tensor_borrowing(runtime, i == 0 ? &(Tensor){TYPE_INT64, SHAPE(1), nonce} : &inputs[i - 1]);
     }
     program_execute(instance->program, arguments, engine->results.items);
     runtime_fetch(runtime, engine->results.items, engine->results.count);
@@ -128,17 +129,17 @@ static void execute(Engine *engine, Instance *instance, const Tensor *inputs, in
     engine->is_running = false;
 }
 
-const Tensor *const *engine_run(Routine *routine, const Tensor *inputs, int input_count, int64_t draw) {
+const Tensor *const *engine_run(Routine *routine, const Tensor *inputs, int input_count, int64_t nonce) {
     gtape_context *context = routine->object.context;
-    Tensor *forms = CLONE_ARRAY(context->scratch, Tensor, inputs, input_count);
+    Tensor *specs = CLONE_ARRAY(context->scratch, Tensor, inputs, input_count);
     for (int i = 0; i < input_count; i++) {
-        forms[i].data = NULL;
+        specs[i].data = NULL;
     }
-    Instance *instance = instance_for(routine, forms, input_count);
-    execute(context->engine, instance, inputs, &draw);
+    RoutineInstance *instance = instance_for(routine, specs, input_count);
+    execute(context->engine, instance, inputs, &nonce);
     const Tensor **results = NEW_ARRAY(context->scratch, const Tensor *, routine->output_count);
     for (int i = 0, present = 0; i < routine->output_count; i++) {
-        results[i] = instance->forms[i]
+        results[i] = instance->specs[i]
                          ? host_tensor(context->engine->runtime, context->engine->results.items[present++])
                          : NULL;
     }

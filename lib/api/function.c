@@ -11,19 +11,19 @@ gtape_function *function_handle_new(Routine *routine, Handles inputs, Handles ca
     gtape_function *f = NEW_OBJECT(context, OBJECT_FUNCTION, gtape_function);
     Arena *arena = f->object.arena;
     f->routine = object_keep(f, routine);
-    Tensor *forms = NEW_ARRAY(context->scratch, Tensor, inputs.count + captures.count);
+    Tensor *specs = NEW_ARRAY(context->scratch, Tensor, inputs.count + captures.count);
     for (int i = 0; i < inputs.count + captures.count; i++) {
         gtape_tensor *tensor = object_keep(f, i < inputs.count ? inputs.items[i] : captures.items[i - inputs.count]);
-        forms[i] = (Tensor){tensor->value.type, tensor->value.shape, NULL};
+        specs[i] = (Tensor){tensor->value.type, tensor->value.shape, NULL};
         PUSH(arena, i < inputs.count ? &f->inputs : &f->captures, tensor);
         if (tensor->is_variable) {
             PUSH(arena, &f->variables, tensor);
         }
     }
-    const Tensor *const *outputs = engine_infer(routine, forms, inputs.count + captures.count);
+    const Tensor *const *outputs = engine_infer(routine, specs, inputs.count + captures.count);
     for (int i = 0; i < routine->output_count; i++) {
-        const Tensor *form = outputs[i] ? outputs[i] : &(Tensor){TYPE_NONE, UNKNOWN_SHAPE, NULL};
-        PUSH(arena, &f->outputs, object_keep(f, handle_new(context, form, output_names[i])));
+        const Tensor *spec = outputs[i] ? outputs[i] : &(Tensor){TYPE_NONE, UNKNOWN_SHAPE, NULL};
+        PUSH(arena, &f->outputs, object_keep(f, handle_new(context, spec, output_names[i])));
     }
     return f;
 }
@@ -70,12 +70,12 @@ static void call(gtape_context *context, const gtape_function *function, gtape_t
         const gtape_tensor *declared = function->inputs.items[i];
         const Tensor *given = &inputs[i]->value;
         if (given->type != declared->value.type || !shape_compatible(&given->shape, &declared->value.shape)) {
-            fail(arena, "the input '%s' is %s, and is given %s", declared->name, form_text(arena, &declared->value),
-                 form_text(arena, given));
+            fail(arena, "the input '%s' is %s, and is given %s", declared->name, spec_text(arena, &declared->value),
+                 spec_text(arena, given));
         }
     }
     Routine *routine = function_bind(function, &x);
-    hand_out(outputs, operate(routine, with_variables_read(context, x)), output_count);
+    hand_out(outputs, apply_routine(routine, with_variables_read(context, x)), output_count);
 }
 
 int gtape_call(gtape_context *context, gtape_function *function, gtape_tensor *const *inputs, int input_count,
@@ -83,7 +83,7 @@ int gtape_call(gtape_context *context, gtape_function *function, gtape_tensor *c
     RETURN_STATUS_OF(context, call(context, function, inputs, input_count, outputs, output_count));
 }
 
-/* An input on the caller's memory. */
+/* Makes an input on the caller's memory. The buffer's size settles the first unknown axis. */
 static Tensor borrowed(gtape_context *context, const gtape_tensor *declared, const void *data, int64_t size) {
     Tensor input = {declared->value.type, declared->value.shape, (void *)(size ? data : "")};
     for (int axis = 0; axis < input.shape.rank; axis++) {
@@ -96,14 +96,15 @@ static Tensor borrowed(gtape_context *context, const gtape_tensor *declared, con
     }
     if (!shape_is_known(&input.shape)) {
         MISUSE(context, "the input '%s' is %s, which its size does not settle; use gtape_call, or trace that call",
-               declared->name, form_text(context->scratch, &declared->value));
+               declared->name, spec_text(context->scratch, &declared->value));
     }
     require_buffer(context, &input, data, size, declared->name);
     require_sound_elements(context, &input, declared->name);
     return input;
 }
 
-/* A result may be an input itself, whose buffer the caller may have given for an earlier result too. */
+/* A result may be one of the inputs, and the caller may have given that input's buffer for an earlier result too. Such
+ * a result is copied before any buffer is written. */
 static const Tensor *apart_from_inputs(Arena *arena, const Tensor *result, const Tensor *inputs, int input_count) {
     for (int i = 0; i < input_count; i++) {
         if (result->data == inputs[i].data) {
@@ -127,12 +128,12 @@ static void run(gtape_context *context, const gtape_function *function, const vo
     require_array(context, output_sizes, output_count, "output_sizes");
     Handles x = {CLONE_ARRAY(arena, gtape_tensor *, function->inputs.items, input_count), input_count, input_count};
     Routine *routine = function_bind(function, &x);
-    Tensor *values = values_side_by_side(arena, x);
+    Tensor *values = tensor_values(arena, x);
     for (int i = 0; i < input_count; i++) {
         values[i] = borrowed(context, x.items[i], inputs[i], input_sizes[i]);
     }
     const Tensor **results =
-        CLONE_ARRAY(arena, const Tensor *, engine_run(routine, values, x.count, next_draw(context)), output_count);
+        CLONE_ARRAY(arena, const Tensor *, engine_run(routine, values, x.count, next_nonce(context)), output_count);
     for (int i = 0; i < output_count; i++) {
         const char *name = function->outputs.items[i]->name;
         if (results[i]) {

@@ -4,10 +4,11 @@
 #include "api/script.h"
 #include "ops/formula.h"
 
-/* Its inputs are the numbered tensors. Outside a trace, the numbers that the lines drew by follow them. */
+/* Its inputs are the numbered tensors. Outside a trace they are followed by a vector with the random nonce of each
+ * line. */
 typedef struct GradientRoutine {
     Routine routine;
-    ScriptLines lines; /* the last first */
+    ScriptLines lines; /* They stand in reverse order. */
     int number_count;
     int target_count;
     const int *targets;
@@ -16,7 +17,7 @@ typedef struct GradientRoutine {
     bool is_traced;
 } GradientRoutine;
 
-static Value *walk_back(const GradientRoutine *self, const Use *use, const Value *values, Values held) {
+static Value *walk_back(const GradientRoutine *self, const RoutineUse *use, const Value *values, Values held) {
     Graph *g = use->graph;
     Tape tape = {.graph = g, .held = held, .options = tape_options_of(&self->routine)};
     Values upstream = {0};
@@ -37,8 +38,8 @@ static Value *walk_back(const GradientRoutine *self, const Use *use, const Value
     return tape_gradients(&tape, upstream.items);
 }
 
-/* In a trace the operations are in the graph already. The walk must only stop where the recording does. */
-static Value *differentiate_in_place(const GradientRoutine *self, const Use *use) {
+/* In a trace the operations are in the graph already, so the backward pass need only stop where the recording does. */
+static Value *differentiate_in_place(const GradientRoutine *self, const RoutineUse *use) {
     const bool *is_made = made_by_lines(use->graph->arena, &self->lines, self->number_count);
     Values held = {0};
     for (int number = 0; number < self->number_count; number++) {
@@ -50,16 +51,16 @@ static Value *differentiate_in_place(const GradientRoutine *self, const Use *use
 }
 
 /* Fills in the values that the lines make, and returns those of them that can have gradients. */
-static Values rebuild_lines(const GradientRoutine *self, const Use *use, Value *values) {
+static Values rebuild_lines(const GradientRoutine *self, const RoutineUse *use, Value *values) {
     Graph *g = use->graph;
     Values saved = {0};
     for (int at = self->lines.count - 1; at >= 0; at--) {
         const ScriptLine *line = &self->lines.items[at];
-        const DrawSeries series = self->is_traced ? use->series : (DrawSeries){use->x[self->number_count], at};
-        const Value *y = line_build(line, use_within(use, g, series), values);
+        const RandomSource random = self->is_traced ? use->random : (RandomSource){use->x[self->number_count], at};
+        const Value *y = line_build(line, use_within(use, g, random), values);
         for (int i = 0; i < line->routine->output_count; i++) {
             if (line->y[i] != UNNUMBERED) {
-                values[line->y[i]] = renamed(g, use->x[line->y[i]]);
+                values[line->y[i]] = with_identity(g, use->x[line->y[i]]);
                 values[line->y[i]]->node->x[0] = y[i];
                 if (type_in(y[i]->type, TRAINABLE)) {
                     PUSH(g->arena, &saved, values[line->y[i]]);
@@ -86,15 +87,16 @@ static void read_saved_outputs(Graph *g, int first, Values saved) {
     }
 }
 
-/* Each saved tensor gets an Identity, and the operations are built again on those. For the time of the walk, the
- * Identity of an output reads the rebuilt one, so that its gradient goes there. After it, only what the gradient reads
- * of the rebuilt operations is ever computed. A traced gradient is built this way only to find its shapes. */
-static Value *differentiate_again(const GradientRoutine *self, const Use *use) {
+/* Each saved tensor gets an Identity, and the operations are built again on those. During the backward pass the
+ * Identity of an output reads the rebuilt output, so that its gradient flows there. Afterwards it reads the saved
+ * tensor again, so a rebuilt operation is computed only if the gradient needs something inside it. A traced gradient is
+ * built this way only to find its shapes. */
+static Value *differentiate_again(const GradientRoutine *self, const RoutineUse *use) {
     Graph *g = use->graph;
     const bool *is_made = made_by_lines(g->arena, &self->lines, self->number_count);
     Value *values = NEW_ARRAY(g->arena, Value, self->number_count);
     for (int number = 0; number < self->number_count; number++) {
-        values[number] = is_made[number] ? NULL : renamed(g, use->x[number]);
+        values[number] = is_made[number] ? NULL : with_identity(g, use->x[number]);
     }
     const Values saved = rebuild_lines(self, use, values);
     const int first = g->nodes.count;
@@ -106,7 +108,7 @@ static Value *differentiate_again(const GradientRoutine *self, const Use *use) {
     return gradients;
 }
 
-static void build_gradient(const Routine *routine, const Use *use) {
+static void build_gradient(const Routine *routine, const RoutineUse *use) {
     const GradientRoutine *self = (const GradientRoutine *)routine;
     Graph *g = use->graph;
     const Value *gradients = (use->follows_trace ? differentiate_in_place : differentiate_again)(self, use);
@@ -129,45 +131,45 @@ Handles upstream_read(gtape_context *context, gtape_tensor *const *targets, gtap
         const Tensor *target = &targets[i]->value;
         const Tensor *given = upstream[i] ? &upstream[i]->value : target;
         if (given->type != target->type || !shape_compatible(&given->shape, &target->shape)) {
-            fail(arena, "target %d is %s, and its upstream gradient is %s", i, form_text(arena, target),
-                 form_text(arena, given));
+            fail(arena, "target %d is %s, and its upstream gradient is %s", i, spec_text(arena, target),
+                 spec_text(arena, given));
         }
         read.items[i] = upstream[i] ? *with_variables_read(context, one).items : NULL;
     }
     return read;
 }
 
-static bool leads_to_target(const Scribe *scribe, const Operation *operation) {
+static bool leads_to_target(const ScriptWriter *writer, const Operation *operation) {
     for (int i = 0; i < operation->routine->output_count; i++) {
-        if (scribe_knows(scribe, operation->y[i]) && type_in(operation->y[i]->value.type, TRAINABLE)) {
+        if (script_knows(writer, operation->y[i]) && type_in(operation->y[i]->value.type, TRAINABLE)) {
             return true;
         }
     }
     return false;
 }
 
-gtape_tensor **gradient_operate(gtape_context *context, const GradientRequest *request) {
+gtape_tensor **apply_gradient(gtape_context *context, const GradientRequest *request) {
     GradientRoutine *self = NEW_ROUTINE(context, GradientRoutine, build_gradient, request->sources.count);
-    Scribe scribe = {&self->routine};
-    int64_t *draws = NEW_ARRAY(context->scratch, int64_t, request->operations.count);
+    ScriptWriter writer = {&self->routine};
+    int64_t *nonces = NEW_ARRAY(context->scratch, int64_t, request->operations.count);
     self->is_traced = context->trace != NULL;
-    routine_note(&self->routine, self->is_traced);
+    routine_add_to_key(&self->routine, self->is_traced);
     self->target_count = request->targets.count;
-    self->targets = scribe_number(&scribe, request->targets.items, request->targets.count);
+    self->targets = script_number(&writer, request->targets.items, request->targets.count);
     for (int at = request->operations.count - 1; at >= 0; at--) {
         const Operation *operation = request->operations.items[at];
-        if (leads_to_target(&scribe, operation)) {
-            draws[self->lines.count] = operation->draw;
-            PUSH(self->routine.object.arena, &self->lines, scribe_line(&scribe, operation));
+        if (leads_to_target(&writer, operation)) {
+            nonces[self->lines.count] = operation->nonce;
+            PUSH(self->routine.object.arena, &self->lines, script_line(&writer, operation));
         }
     }
-    routine_note(&self->routine, self->lines.count);
-    self->sources = scribe_recall(&scribe, request->sources.items, request->sources.count);
-    self->upstream = scribe_number(&scribe, request->upstream.items, request->upstream.count);
-    self->number_count = scribe.tensors.count;
+    routine_add_to_key(&self->routine, self->lines.count);
+    self->sources = script_find_numbers(&writer, request->sources.items, request->sources.count);
+    self->upstream = script_number(&writer, request->upstream.items, request->upstream.count);
+    self->number_count = writer.tensors.count;
     if (!self->is_traced) {
-        PUSH(context->scratch, &scribe.tensors,
-             handle_new(context, &(Tensor){TYPE_INT64, SHAPE(self->lines.count), draws}, NULL));
+        PUSH(context->scratch, &writer.tensors,
+             handle_new(context, &(Tensor){TYPE_INT64, SHAPE(self->lines.count), nonces}, NULL));
     }
-    return operate(engine_intern(&self->routine), scribe.tensors);
+    return apply_routine(engine_intern(&self->routine), writer.tensors);
 }

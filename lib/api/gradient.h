@@ -1,11 +1,11 @@
-/* The gradient of recorded operations is one more operation. It reads their inputs and outputs, so an outer tape
- * records it like any other, and that gives every order. */
+/* The gradient of recorded operations is one more operation, which reads their inputs and outputs. An outer tape
+ * records it like any other, and that is how higher orders come about. */
 #ifndef GTAPE_API_GRADIENT_H
 #define GTAPE_API_GRADIENT_H
 
 #include "api/operation.h"
 
-/* Any entry may be NULL: a target or source that takes no part, or an upstream gradient of ones. */
+/* An entry is NULL for a target or a source that takes no part, and for an upstream gradient of ones. */
 typedef struct GradientRequest {
     Operations operations;
     Handles targets;
@@ -13,10 +13,10 @@ typedef struct GradientRequest {
     Handles upstream;
 } GradientRequest;
 
-/* A caller's upstream gradients, which must fit the targets. */
+/* Reads a caller's upstream gradients, and fails unless each has the type and shape of its target. */
 Handles upstream_read(gtape_context *context, gtape_tensor *const *targets, gtape_tensor *const *upstream, int count);
 
-/* For each source, its gradient or NULL. */
-gtape_tensor **gradient_operate(gtape_context *context, const GradientRequest *request);
+/* Returns the gradient for each source, or NULL for one that is not connected to the targets. */
+gtape_tensor **apply_gradient(gtape_context *context, const GradientRequest *request);
 
 #endif

@@ -3,14 +3,14 @@
 #include "api/attributes.h"
 #include "api/engine.h"
 
-/* Gives the values that some variables start with. */
+/* This routine gives the values that some variables start with. */
 typedef struct StartRoutine {
     Routine routine;
     const Model *model;
     const TensorId *variables;
 } StartRoutine;
 
-static void build_start(const Routine *routine, const Use *use) {
+static void build_start(const Routine *routine, const RoutineUse *use) {
     const StartRoutine *self = (const StartRoutine *)routine;
     Importer *importer = importer_new(self->model, use->graph, &(ImportOptions){.is_computed = true});
     for (int i = 0; i < routine->output_count; i++) {
@@ -26,14 +26,14 @@ static gtape_tensor **place_of(const gtape_model *model, TensorId variable) {
     return &model->variables[model_variable(model->model, variable) - model->model->variables.items];
 }
 
-/* An initializer may read another variable's, so all draw by one number, whenever they are needed. */
+/* One initializer may read another variable's, so all use the same random nonce, whenever they come to be needed. */
 static void start_variables(gtape_model *model, TensorIds variables) {
     gtape_context *context = model->object.context;
     StartRoutine *start = NEW_ROUTINE(context, StartRoutine, build_start, variables.count);
     object_keep(start, model);
     start->model = model->model;
     start->variables = CLONE_ARRAY(start->routine.object.arena, TensorId, variables.items, variables.count);
-    const Tensor *const *values = engine_run(&start->routine, NULL, 0, model->draw);
+    const Tensor *const *values = engine_run(&start->routine, NULL, 0, model->nonce);
     for (int i = 0; i < variables.count; i++) {
         const ModelVariable *variable = model_variable(model->model, variables.items[i]);
         *place_of(model, variables.items[i]) = object_keep(
@@ -67,7 +67,7 @@ static gtape_model *empty_model(gtape_context *context, gtape_model **place) {
 static void hand_out_model(gtape_model **place, gtape_model *self, const Model *model) {
     self->model = model;
     self->variables = NEW_ARRAY(self->object.arena, gtape_tensor *, model->variables.count);
-    self->draw = next_draw(self->object.context);
+    self->nonce = next_nonce(self->object.context);
     self->object.pins_model = true;
     *place = object_hold(self);
 }
@@ -99,7 +99,7 @@ int gtape_load_bytes(gtape_context *context, const void *data, int64_t size, gta
     RETURN_STATUS_OF(context, load_bytes(context, data, size, model));
 }
 
-/* Looking a name up takes memory from the model, so each is looked up once. */
+/* Looking a name up takes memory from the model's arena, so each name is looked up only once. */
 static void find_variable(gtape_context *context, gtape_model *model, const char *name, gtape_tensor **variable) {
     require_handle(context, model, OBJECT_MODEL, "the model");
     require_pointer(context, name, "the name");

@@ -2,28 +2,29 @@
 
 #include "api/engine.h"
 
-typedef struct Birth {
+/* This is the reference that the call in progress has to a new object. */
+typedef struct PendingObject {
     Arena *arena;
-    Object *object; /* NULL if memory ran out before it was made */
-} Birth;
+    Object *object; /* It is NULL if memory ran out before the object was made. */
+} PendingObject;
 
-static void end_birth(void *resource) {
-    const Birth *birth = resource;
-    if (birth->object) {
-        object_release(birth->object);
+static void release_pending(void *resource) {
+    const PendingObject *pending = resource;
+    if (pending->object) {
+        object_release(pending->object);
     } else {
-        arena_free(birth->arena);
+        arena_free(pending->arena);
     }
 }
 
 void *object_new(gtape_context *context, ObjectKind kind, size_t size) {
-    Birth *birth = NEW(context->scratch, Birth);
-    arena_defer(context->scratch, end_birth, birth);
-    birth->arena = arena_child(context->root);
-    birth->object = arena_array(birth->arena, 1, size);
-    *birth->object = (Object){kind, false, context, birth->arena, ++context->serials, 1};
+    PendingObject *pending = NEW(context->scratch, PendingObject);
+    arena_defer(context->scratch, release_pending, pending);
+    pending->arena = arena_child(context->root);
+    pending->object = arena_array(pending->arena, 1, size);
+    *pending->object = (Object){kind, false, context, pending->arena, ++context->serials, 1};
     context->living++;
-    return birth->object;
+    return pending->object;
 }
 
 void *object_hold(void *object) {
@@ -33,7 +34,8 @@ void *object_hold(void *object) {
     return object;
 }
 
-/* Only routines keep their like, and they nest no deeper than MAX_CALL_DEPTH. */
+/* The recursion is bounded, since only routines keep others of their kind, and they nest at most MAX_CALL_DEPTH deep.
+ */
 void object_release(void *object) {
     Object *self = object;
     if (!self || --self->holders > 0) {
@@ -62,11 +64,11 @@ void *object_exchange(void *keeper, void *old, void *fresh) {
     return fresh;
 }
 
-void *entry_for(const HashMap *table, const void *object) {
+void *object_map_get(const HashMap *table, const void *object) {
     return hash_map_find(table, &((const Object *)object)->serial, sizeof(uint64_t));
 }
 
-void enter_for(Arena *arena, HashMap *table, const void *object, const void *value) {
+void object_map_put(Arena *arena, HashMap *table, const void *object, const void *value) {
     hash_map_store(arena, table, &((const Object *)object)->serial, sizeof(uint64_t), value);
 }
 

@@ -32,11 +32,11 @@ bool is_literal_operand(const gtape_tensor *tensor) {
            tensor_count(&tensor->value) <= 2 * MAX_RANK;
 }
 
-int64_t next_draw(gtape_context *context) {
-    return draw_number(context, ++context->draws);
+int64_t next_nonce(gtape_context *context) {
+    return nonce_at(context, ++context->nonce_count);
 }
 
-static void record(Routine *routine, Handles x, gtape_tensor **y, int64_t draw) {
+static void record(Routine *routine, Handles x, gtape_tensor **y, int64_t nonce) {
     gtape_context *context = routine->object.context;
     if (!context->trace && !context->recording) {
         return;
@@ -45,7 +45,7 @@ static void record(Routine *routine, Handles x, gtape_tensor **y, int64_t draw) 
     Arena *arena = operation->object.arena;
     operation->routine = object_keep(operation, routine);
     operation->y = NEW_ARRAY(arena, gtape_tensor *, routine->output_count);
-    operation->draw = draw;
+    operation->nonce = nonce;
     for (int i = 0; i < x.count; i++) {
         PUSH(arena, &operation->x, object_keep(operation, x.items[i]));
     }
@@ -58,15 +58,15 @@ static void record(Routine *routine, Handles x, gtape_tensor **y, int64_t draw) 
     tapes_record(context, operation);
 }
 
-gtape_tensor **operate(Routine *routine, Handles x) {
+gtape_tensor **apply_routine(Routine *routine, Handles x) {
     gtape_context *context = routine->object.context;
-    Tensor *inputs = values_side_by_side(context->scratch, x);
+    Tensor *inputs = tensor_values(context->scratch, x);
     for (int i = 0; context->trace && i < x.count; i++) {
         inputs[i].data = is_literal_operand(x.items[i]) ? inputs[i].data : NULL;
     }
-    const int64_t draw = context->trace ? 0 : next_draw(context);
+    const int64_t nonce = context->trace ? 0 : next_nonce(context);
     const Tensor *const *results =
-        context->trace ? engine_infer(routine, inputs, x.count) : engine_run(routine, inputs, x.count, draw);
+        context->trace ? engine_infer(routine, inputs, x.count) : engine_run(routine, inputs, x.count, nonce);
     gtape_tensor **y = NEW_ARRAY(context->scratch, gtape_tensor *, routine->output_count);
     for (int i = 0; i < routine->output_count; i++) {
         if (results[i]) {
@@ -74,12 +74,12 @@ gtape_tensor **operate(Routine *routine, Handles x) {
             y[i]->trace = trace_serial(context);
         }
     }
-    record(routine, x, y, draw);
+    record(routine, x, y, nonce);
     return y;
 }
 
-static void build_read(const Routine *routine, const Use *use) {
-    use->y[0] = renamed(use->graph, use->x[0]);
+static void build_read(const Routine *routine, const RoutineUse *use) {
+    use->y[0] = with_identity(use->graph, use->x[0]);
 }
 
 static gtape_tensor *read_variable(gtape_context *context, gtape_tensor *variable) {
@@ -87,7 +87,7 @@ static gtape_tensor *read_variable(gtape_context *context, gtape_tensor *variabl
     const Handles x = {&variable, 1, 1};
     tapes_notice(context, variable);
     if (context->trace) {
-        return *operate(routine, x);
+        return *apply_routine(routine, x);
     }
     gtape_tensor *value = handle_sharing(variable, NULL);
     record(routine, x, &value, 0);

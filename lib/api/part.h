@@ -12,6 +12,6 @@ typedef struct ModelRoutine {
     VECTOR(Tensor) declared; /* The type and the shape of each tensor that it takes. */
 } ModelRoutine;
 
-void build_model_part(const Routine *routine, const Use *use);
+void build_model_part(const Routine *routine, const RoutineUse *use);
 
 #endif

@@ -9,7 +9,7 @@ typedef struct Registration {
     gtape_function *rule;
 } Registration;
 
-/* Each change makes a new one. The latest registration stands first. */
+/* A registry never changes, so a registration that fails leaves the old one as it was. The latest rule stands first. */
 typedef struct Registry {
     Object object;
     VECTOR(Registration) registrations;
@@ -26,11 +26,11 @@ typedef struct RuledRoutine {
     VECTOR(OpRule) rules;
 } RuledRoutine;
 
-/* The rules of one op, in one building. */
+/* These are the rules that one op may choose from, while a routine is being built. */
 typedef struct RuleChoice {
     const RuledRoutine *ruled;
     const Op *op;
-    Use use;
+    RoutineUse use;
 } RuleChoice;
 
 static void apply_first_that_fits(const Rule *rule, Graph *g, const Backward *op) {
@@ -47,10 +47,10 @@ static void apply_first_that_fits(const Rule *rule, Graph *g, const Backward *op
          operands_text(g->arena, op->x, n->x_count, op->y, n->y_count));
 }
 
-static void build_ruled(const Routine *routine, const Use *use) {
+static void build_ruled(const Routine *routine, const RoutineUse *use) {
     const RuledRoutine *self = (const RuledRoutine *)routine;
     Arena *arena = use->graph->arena;
-    Use inner = *use;
+    RoutineUse inner = *use;
     for (const OpRule *r = self->rules.items; r < self->rules.items + self->rules.count; r++) {
         RuleChoice *choice = CLONE(arena, RuleChoice, (&(RuleChoice){self, r->op, *use}));
         hash_map_put(arena, &inner.rules, r->op->name,

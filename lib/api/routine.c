@@ -8,11 +8,11 @@ void *routine_new(gtape_context *context, size_t size, RoutineBuilder build, int
     routine->output_count = output_count;
     routine->key.arena = routine->object.arena;
     text_append(&routine->key, &build, sizeof build);
-    routine_note(routine, output_count);
+    routine_add_to_key(routine, output_count);
     return routine;
 }
 
-void routine_note(Routine *routine, int number) {
+void routine_add_to_key(Routine *routine, int number) {
     text_append(&routine->key, &number, sizeof number);
 }
 
@@ -33,18 +33,18 @@ Routine *routine_add_part(Routine *routine, Routine *part) {
     return object_keep(routine, part);
 }
 
-Use routine_build(const Routine *routine, Use use) {
-    Drawing *drawing = routine->object.context->drawing;
-    const DrawSeries outer = drawing->series;
+RoutineUse routine_build(const Routine *routine, RoutineUse use) {
+    SeededCatalog *seeded = routine->object.context->seeded;
+    const RandomSource outer = seeded->random;
     use.y = NEW_ARRAY(use.graph->arena, Value, routine->output_count);
     use.is_absent = NEW_ARRAY(use.graph->arena, bool, routine->output_count);
-    drawing->series = use.series;
+    seeded->random = use.random;
     routine->build(routine, &use);
-    drawing->series = outer;
+    seeded->random = outer;
     return use;
 }
 
-Value renamed(Graph *g, Value value) {
+Value with_identity(Graph *g, Value value) {
     return APPLY(g, "Identity", value);
 }
 
@@ -52,7 +52,7 @@ Value as_declared(Graph *g, Value value, const Tensor *declared) {
     require_shape(g->arena, value->shape, &declared->shape, "an argument");
     const Shape merged = shape_merged(value->shape, &declared->shape);
     return shape_equal(&merged, value->shape)
-               ? renamed(g, value)
+               ? with_identity(g, value)
                : APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", &declared->shape)), value);
 }
 

@@ -6,8 +6,8 @@
 CallersRule rule_adopt(Routine *user, const gtape_function *rule, Handles *x) {
     const int first_capture = x->count;
     add_operands(user->object.context, x, rule->captures.items, rule->captures.count, "a tensor that a rule captured");
-    routine_note(user, first_capture);
-    return (CallersRule){routine_add_part(user, rule->routine), values_side_by_side(user->object.arena, rule->inputs),
+    routine_add_to_key(user, first_capture);
+    return (CallersRule){routine_add_part(user, rule->routine), tensor_values(user->object.arena, rule->inputs),
                          rule->inputs.count, first_capture, rule->captures.count};
 }
 
@@ -20,7 +20,8 @@ bool rule_fits(const CallersRule *rule, const Value *x, int x_count, const Value
     return fits;
 }
 
-void rule_build(const CallersRule *rule, const Use *use, Graph *g, const Backward *op, int x_count, int y_count) {
+void rule_build(const CallersRule *rule, const RoutineUse *use, Graph *g, const Backward *op, int x_count,
+                int y_count) {
     Values arguments = {0};
     for (int i = 0; i < x_count + y_count; i++) {
         PUSH(g->arena, &arguments, i < x_count ? op->x[i] : op->y[i - x_count]);
@@ -31,20 +32,20 @@ void rule_build(const CallersRule *rule, const Use *use, Graph *g, const Backwar
     for (int i = 0; i < rule->capture_count; i++) {
         PUSH(g->arena, &arguments, use->x[rule->first_capture + i]);
     }
-    Use inner = use_within(use, g, series_within(use->series, -1));
+    RoutineUse inner = use_within(use, g, random_source_within(use->random, -1));
     inner.x = arguments.items;
-    const Use built = routine_build(rule->routine, inner);
+    const RoutineUse built = routine_build(rule->routine, inner);
     for (int i = 0; i < x_count; i++) {
         op->dx[i] = built.is_absent[i] ? NULL : built.y[i];
     }
 }
 
 static const char *values_text(Arena *arena, const Value *values, int count) {
-    Strings forms = {0};
+    Strings specs = {0};
     for (int i = 0; i < count; i++) {
-        PUSH(arena, &forms, form_text(arena, &(Tensor){values[i]->type, *values[i]->shape, NULL}));
+        PUSH(arena, &specs, spec_text(arena, &(Tensor){values[i]->type, *values[i]->shape, NULL}));
     }
-    return joined(arena, &forms, count);
+    return joined(arena, &specs, count);
 }
 
 const char *operands_text(Arena *arena, const Value *x, int x_count, const Value *y, int y_count) {
@@ -52,7 +53,7 @@ const char *operands_text(Arena *arena, const Value *x, int x_count, const Value
                      values_text(arena, y, y_count));
 }
 
-/* An IdentityN of the inputs and the outputs, with the rule as its gradient. */
+/* A custom gradient is an IdentityN of the inputs and the outputs, with the rule as its gradient. */
 typedef struct CustomRoutine {
     Routine routine;
     CallersRule rule;
@@ -60,7 +61,7 @@ typedef struct CustomRoutine {
 
 typedef struct CustomUse {
     const CustomRoutine *custom;
-    Use use;
+    RoutineUse use;
 } CustomUse;
 
 static void apply_custom(const Rule *rule, Graph *g, const Backward *op) {
@@ -71,7 +72,7 @@ static void apply_custom(const Rule *rule, Graph *g, const Backward *op) {
     rule_build(&bound->custom->rule, &bound->use, g, &inner, inputs, outputs);
 }
 
-static void build_custom(const Routine *routine, const Use *use) {
+static void build_custom(const Routine *routine, const RoutineUse *use) {
     const CustomRoutine *self = (const CustomRoutine *)routine;
     Arena *arena = use->graph->arena;
     const int outputs = routine->output_count;
@@ -95,7 +96,7 @@ static void attach(gtape_context *context, const gtape_function *rule, gtape_ten
     require_array(context, results, output_count, "results");
     CustomRoutine *self = NEW_ROUTINE(context, CustomRoutine, build_custom, output_count);
     self->rule = rule_adopt(&self->routine, rule, &x);
-    hand_out(results, operate(engine_intern(&self->routine), with_variables_read(context, x)), output_count);
+    hand_out(results, apply_routine(engine_intern(&self->routine), with_variables_read(context, x)), output_count);
 }
 
 int gtape_custom_gradient(gtape_context *context, gtape_function *rule, gtape_tensor *const *inputs, int input_count,

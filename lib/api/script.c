@@ -1,35 +1,35 @@
 #include "api/script.h"
 
-bool scribe_knows(const Scribe *scribe, const gtape_tensor *tensor) {
-    return tensor && entry_for(&scribe->numbers, tensor);
+bool script_knows(const ScriptWriter *writer, const gtape_tensor *tensor) {
+    return tensor && object_map_get(&writer->numbers, tensor);
 }
 
-const int *scribe_recall(Scribe *scribe, gtape_tensor *const *tensors, int count) {
-    int *numbers = NEW_ARRAY(scribe->routine->object.arena, int, count);
+const int *script_find_numbers(ScriptWriter *writer, gtape_tensor *const *tensors, int count) {
+    int *numbers = NEW_ARRAY(writer->routine->object.arena, int, count);
     for (int i = 0; i < count; i++) {
-        const int *known = tensors[i] ? entry_for(&scribe->numbers, tensors[i]) : NULL;
+        const int *known = tensors[i] ? object_map_get(&writer->numbers, tensors[i]) : NULL;
         numbers[i] = known ? *known : UNNUMBERED;
     }
-    routine_note(scribe->routine, count);
-    text_append(&scribe->routine->key, numbers, count * sizeof(int));
+    routine_add_to_key(writer->routine, count);
+    text_append(&writer->routine->key, numbers, count * sizeof(int));
     return numbers;
 }
 
-const int *scribe_number(Scribe *scribe, gtape_tensor *const *tensors, int count) {
-    Arena *scratch = scribe->routine->object.context->scratch;
+const int *script_number(ScriptWriter *writer, gtape_tensor *const *tensors, int count) {
+    Arena *scratch = writer->routine->object.context->scratch;
     for (int i = 0; i < count; i++) {
-        if (tensors[i] && !scribe_knows(scribe, tensors[i])) {
-            enter_for(scratch, &scribe->numbers, tensors[i], CLONE(scratch, int, &scribe->tensors.count));
-            PUSH(scratch, &scribe->tensors, tensors[i]);
+        if (tensors[i] && !script_knows(writer, tensors[i])) {
+            object_map_put(scratch, &writer->numbers, tensors[i], CLONE(scratch, int, &writer->tensors.count));
+            PUSH(scratch, &writer->tensors, tensors[i]);
         }
     }
-    return scribe_recall(scribe, tensors, count);
+    return script_find_numbers(writer, tensors, count);
 }
 
-ScriptLine scribe_line(Scribe *scribe, const Operation *operation) {
-    ScriptLine line = {routine_add_part(scribe->routine, operation->routine), operation->x.count};
-    line.y = scribe_recall(scribe, operation->y, operation->routine->output_count);
-    line.x = scribe_number(scribe, operation->x.items, operation->x.count);
+ScriptLine script_line(ScriptWriter *writer, const Operation *operation) {
+    ScriptLine line = {routine_add_part(writer->routine, operation->routine), operation->x.count};
+    line.y = script_find_numbers(writer, operation->y, operation->routine->output_count);
+    line.x = script_number(writer, operation->x.items, operation->x.count);
     return line;
 }
 
@@ -45,7 +45,7 @@ bool *made_by_lines(Arena *arena, const ScriptLines *lines, int number_count) {
     return is_made;
 }
 
-Value *line_build(const ScriptLine *line, Use use, const Value *values) {
+Value *line_build(const ScriptLine *line, RoutineUse use, const Value *values) {
     Value *x = NEW_ARRAY(use.graph->arena, Value, line->input_count);
     for (int i = 0; i < line->input_count; i++) {
         x[i] = values[line->x[i]];

@@ -1,4 +1,5 @@
-/* Operations with numbers in the place of their tensors, so that a routine can build them again on other values. */
+/* A script is a list of operations with numbers in place of their tensors, so that a routine can build them again on
+ * other values. */
 #ifndef GTAPE_API_SCRIPT_H
 #define GTAPE_API_SCRIPT_H
 
@@ -6,37 +7,38 @@
 
 enum { UNNUMBERED = -1 };
 
-/* Numbers tensors in the order in which they are met, and notes each number in a routine's key. */
-typedef struct Scribe {
+/* It numbers tensors in the order in which they are met, and adds each number to a routine's key. */
+typedef struct ScriptWriter {
     Routine *routine;
     HashMap numbers;
     Handles tensors;
-} Scribe;
+} ScriptWriter;
 
 typedef struct ScriptLine {
     const Routine *routine;
     int input_count;
     const int *x;
-    const int *y; /* UNNUMBERED for an output that nothing reads */
+    const int *y; /* An output that nothing reads is UNNUMBERED. */
 } ScriptLine;
 
 typedef VECTOR(ScriptLine) ScriptLines;
 
-/* A number for each tensor, in the routine's arena. NULL stays UNNUMBERED. */
-const int *scribe_number(Scribe *scribe, gtape_tensor *const *tensors, int count);
+/* Returns a number for each tensor, in the routine's arena, and gives new tensors new numbers. NULL is UNNUMBERED. */
+const int *script_number(ScriptWriter *writer, gtape_tensor *const *tensors, int count);
 
-/* The same, but a tensor that has no number gets none. */
-const int *scribe_recall(Scribe *scribe, gtape_tensor *const *tensors, int count);
+/* Does the same, but a tensor that has no number yet stays UNNUMBERED. */
+const int *script_find_numbers(ScriptWriter *writer, gtape_tensor *const *tensors, int count);
 
-bool scribe_knows(const Scribe *scribe, const gtape_tensor *tensor);
+bool script_knows(const ScriptWriter *writer, const gtape_tensor *tensor);
 
-/* Operations are transcribed from the last to the first, so that it is known which outputs are read. */
-ScriptLine scribe_line(Scribe *scribe, const Operation *operation);
+/* Turns an operation into a line. Operations must come from the last to the first, so that it is known which of their
+ * outputs are read. */
+ScriptLine script_line(ScriptWriter *writer, const Operation *operation);
 
-/* For each number, whether one of the lines makes it. */
+/* Tells for each number whether one of the lines makes that tensor. */
 bool *made_by_lines(Arena *arena, const ScriptLines *lines, int number_count);
 
-/* Builds a line on `values`, which is indexed by number and gives `use` its inputs. Returns the outputs. */
-Value *line_build(const ScriptLine *line, Use use, const Value *values);
+/* Builds a line and returns its outputs. Its inputs are taken from `values`, which is indexed by number. */
+Value *line_build(const ScriptLine *line, RoutineUse use, const Value *values);
 
 #endif

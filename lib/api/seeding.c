@@ -3,7 +3,7 @@
 #include "ops/catalog.h"
 #include "ops/formula.h"
 
-/* One to one, and every bit of the result depends on every bit of the word. */
+/* This mixing is one to one, and every bit of the result depends on every bit of the word. */
 static uint64_t scrambled(uint64_t word) {
     for (int round = 0; round < 3; round++) {
         word = (word ^ word >> 32) * UINT64_C(0x9E3779B97F4A7C15) + 1;
@@ -11,12 +11,12 @@ static uint64_t scrambled(uint64_t word) {
     return word;
 }
 
-DrawSeries series_within(DrawSeries whole, int part) {
+RandomSource random_source_within(RandomSource whole, int part) {
     whole.salt = scrambled(whole.salt) + (uint64_t)part;
     return whole;
 }
 
-int64_t draw_number(const gtape_context *context, uint64_t count) {
+int64_t nonce_at(const gtape_context *context, uint64_t count) {
     return (int64_t)(scrambled(context->seed) + count);
 }
 
@@ -25,14 +25,14 @@ static Value long_scalar(Graph *g, int64_t number) {
 }
 
 static Value seed_for(Graph *g, const Node *n) {
-    const Drawing *drawing = (const Drawing *)g->catalog;
-    const DrawSeries *series = &drawing->series;
+    const SeededCatalog *seeded = (const SeededCatalog *)g->catalog;
+    const RandomSource *random = &seeded->random;
     const Attrs seeds =
         ATTRS(INT_ATTR("seed", attr_int(g->arena, n, "seed")), INT_ATTR("seed2", attr_int(g->arena, n, "seed2")));
     const Node *own =
-        graph_add(g, drawing->stateful_bits, seeds, VALUES(INTS(g, 1), long_scalar(g, 0), long_scalar(g, INT64_MAX)));
-    return PACK(g, entry(g, series->numbers, series->index),
-                add(g, as_scalar(g, own->y[0]), long_scalar(g, (int64_t)series->salt)));
+        graph_add(g, seeded->stateful_bits, seeds, VALUES(INTS(g, 1), long_scalar(g, 0), long_scalar(g, INT64_MAX)));
+    return PACK(g, entry(g, random->nonces, random->index),
+                add(g, as_scalar(g, own->y[0]), long_scalar(g, (int64_t)random->salt)));
 }
 
 static void decompose_floats(Graph *g, const Node *n, Value *y) {
@@ -60,7 +60,7 @@ static void decompose_refusal(Graph *g, const Node *n, Value *y) {
 }
 
 static const Op *repeatable(Arena *arena, const Op *stateful) {
-    static const Op forms[] = {
+    static const Op replacements[] = {
         {"RandomUniform", .decompose = decompose_floats},   {"RandomStandardNormal", .decompose = decompose_floats},
         {"TruncatedNormal", .decompose = decompose_floats}, {"RandomUniformInt", .decompose = decompose_integers},
         {"RandomGamma", .decompose = decompose_gamma},      {"RandomShuffle", .decompose = decompose_shuffle},
@@ -69,22 +69,22 @@ static const Op *repeatable(Arena *arena, const Op *stateful) {
     op->infer = NULL;
     op->lower = NULL;
     op->decompose = decompose_refusal;
-    for (int i = 0; i < LENGTH(forms); i++) {
-        op->decompose = str_equal(forms[i].name, op->name) ? forms[i].decompose : op->decompose;
+    for (int i = 0; i < LENGTH(replacements); i++) {
+        op->decompose = str_equal(replacements[i].name, op->name) ? replacements[i].decompose : op->decompose;
     }
     return op;
 }
 
-Drawing *drawing_new(Arena *arena, Device *folder) {
-    Drawing *drawing = NEW(arena, Drawing);
-    Catalog *catalog = &drawing->catalog;
+SeededCatalog *seeded_catalog_new(Arena *arena, Device *folder) {
+    SeededCatalog *seeded = NEW(arena, SeededCatalog);
+    Catalog *catalog = &seeded->catalog;
     *catalog = *catalog_new(arena, folder);
-    drawing->stateful_bits = catalog_find(catalog, "RandomUniformInt");
+    seeded->stateful_bits = catalog_find(catalog, "RandomUniformInt");
     for (int i = 0; i < catalog->ops.count; i++) {
         const Op *op = catalog->ops.items[i];
         if (op->flags & OP_IS_RANDOM) {
             hash_map_put(arena, &catalog->by_name, op->name, repeatable(arena, op));
         }
     }
-    return drawing;
+    return seeded;
 }

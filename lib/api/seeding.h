@@ -1,32 +1,33 @@
-/* Random numbers that differ from call to call, and repeat when a call is built again for its gradient.
+/* Makes random ops give new numbers on each call, and the same ones again when a call is rebuilt for its gradient.
  *
- * A plan's stateful draws depend only on their nodes' names and the iterations of loops. Here each becomes a stateless
- * op, seeded by such a draw and by a number that the plan takes as an input. */
+ * In a plan, the numbers of a stateful random op depend only on its node's name and on the iterations of loops. Here
+ * each such op becomes a stateless one, seeded by those numbers and by a nonce. The nonce is an integer that is new for
+ * each operation, and that the plan takes as an input. */
 #ifndef GTAPE_API_SEEDING_H
 #define GTAPE_API_SEEDING_H
 
 #include "api/context.h"
 
-/* What tells apart the draws of one operation. */
-typedef struct DrawSeries {
-    Value numbers; /* a vector of int64, in which it has */
+/* This is what makes the random numbers of one operation differ from those of any other. */
+typedef struct RandomSource {
+    Value nonces; /* A vector of int64, which has the operation's nonce at `index`. */
     int index;
-    uint64_t salt; /* its place within the operations around it */
-} DrawSeries;
+    uint64_t salt; /* It encodes the operation's place within the traces and rules around it. */
+} RandomSource;
 
-/* A catalog whose stateful random ops draw from `series`. */
-typedef struct Drawing {
+/* This is a catalog whose stateful random ops are seeded by the source that is current while they are built. */
+typedef struct SeededCatalog {
     Catalog catalog;
     const Op *stateful_bits;
-    DrawSeries series;
-} Drawing;
+    RandomSource random;
+} SeededCatalog;
 
-Drawing *drawing_new(Arena *arena, Device *folder);
+SeededCatalog *seeded_catalog_new(Arena *arena, Device *folder);
 
-/* The series of one part of an operation. */
-DrawSeries series_within(DrawSeries whole, int part);
+/* Returns the source for one part of an operation. */
+RandomSource random_source_within(RandomSource whole, int part);
 
-/* The number that follows `count` others under the context's seed. */
-int64_t draw_number(const gtape_context *context, uint64_t count);
+/* Returns the nonce that follows `count` others under the context's seed. */
+int64_t nonce_at(const gtape_context *context, uint64_t count);
 
 #endif

@@ -1,25 +1,26 @@
-/* A caller's tape keeps the operations that depend on what it watches. lib/tape differentiates them. */
+/* A caller's tape keeps the operations that depend on what it watches. gradient.c differentiates them. */
 #include "api/tape.h"
 
 #include "api/gradient.h"
 
 typedef struct Recording {
     Object object;
-    HashMap followed; /* the tensors that are watched, and those that were computed from them */
+    HashMap followed; /* It has the watched tensors, and those that were computed from them. */
     Operations operations;
 } Recording;
 
 struct gtape_tape {
     Object object;
     int flags;
-    Recording *recording; /* NULL once it is used up */
+    Recording *recording; /* It is NULL once the tape is used up. */
     struct Watchlist *watchlist;
-    uint64_t trace; /* that it was last started in */
+    uint64_t trace; /* The serial of the trace that it was last started in, or 0. */
     bool is_recording;
-    gtape_tape *next; /* that is recording */
+    gtape_tape *next; /* The next tape that is recording. */
 };
 
-/* The watched variables, oldest first. They can still be listed when the recording is gone. */
+/* This lists the watched variables, oldest first. It outlives the recording, so that they can be listed after a
+ * gradient. */
 typedef struct Watchlist {
     Object object;
     Handles variables;
@@ -45,7 +46,7 @@ static void clear(gtape_tape *tape) {
 }
 
 static bool follows(const gtape_tape *tape, const gtape_tensor *tensor) {
-    return entry_for(&tape->recording->followed, tensor);
+    return object_map_get(&tape->recording->followed, tensor);
 }
 
 static void list_variable(Watchlist *list, gtape_tensor *variable) {
@@ -65,7 +66,7 @@ static void follow(gtape_tape *tape, gtape_tensor *tensor) {
     if (tensor->is_variable) {
         list_variable(tape->watchlist, tensor);
     }
-    enter_for(recording->object.arena, &recording->followed, tensor, object_keep(recording, tensor));
+    object_map_put(recording->object.arena, &recording->followed, tensor, object_keep(recording, tensor));
 }
 
 void tapes_notice(gtape_context *context, gtape_tensor *variable) {
@@ -205,7 +206,7 @@ int gtape_tape_variable(gtape_context *context, gtape_tape *tape, int index, gta
     RETURN_STATUS_OF(context, find_variable(context, checked(context, tape), index, variable));
 }
 
-/* With NULL for each tensor that the tape does not follow. */
+/* Returns the tensors, with NULL in place of each that the tape does not follow. */
 static Handles followed_among(const gtape_tape *tape, gtape_tensor *const *tensors, int count, const char *what) {
     Handles followed = {0};
     add_operands(tape->object.context, &followed, tensors, count, what);
@@ -226,7 +227,7 @@ static void differentiate(gtape_context *context, gtape_tape *tape, gtape_tensor
     request.sources = followed_among(tape, sources, source_count, "a source");
     request.upstream = upstream_read(context, targets, upstream, target_count);
     require_array(context, gradients, source_count, "gradients");
-    hand_out(gradients, gradient_operate(context, &request), source_count);
+    hand_out(gradients, apply_gradient(context, &request), source_count);
     if (!(tape->flags & GTAPE_PERSISTENT)) {
         halt(tape);
         tape->recording = object_exchange(tape, tape->recording, NULL);

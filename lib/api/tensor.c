@@ -16,10 +16,10 @@ gtape_tensor *handle_new(gtape_context *context, const Tensor *value, const char
 }
 
 gtape_tensor *handle_sharing(gtape_tensor *tensor, const char *name) {
-    gtape_tensor *twin = handle_new(tensor->object.context, &(Tensor){0}, name);
-    twin->value = tensor->value;
-    twin->owner = object_keep(twin, tensor->owner);
-    return twin;
+    gtape_tensor *shared = handle_new(tensor->object.context, &(Tensor){0}, name);
+    shared->value = tensor->value;
+    shared->owner = object_keep(shared, tensor->owner);
+    return shared;
 }
 
 gtape_tensor *variable_new(gtape_tensor *initial, const char *name, bool is_trainable) {
@@ -29,27 +29,27 @@ gtape_tensor *variable_new(gtape_tensor *initial, const char *name, bool is_trai
     return variable;
 }
 
-Tensor form_given(gtape_context *context, int type, const int64_t *dims, int rank) {
+Tensor spec_given(gtape_context *context, int type, const int64_t *dims, int rank) {
     if (!type_in((DType)type, PLAIN_DATA)) {
         MISUSE(context, "the type %d is none of those in gtape.h", type);
     }
-    Tensor form = {(DType)type, rank == UNKNOWN ? UNKNOWN_SHAPE : SCALAR_SHAPE, NULL};
+    Tensor spec = {(DType)type, rank == UNKNOWN ? UNKNOWN_SHAPE : SCALAR_SHAPE, NULL};
     require_array(context, dims, rank == UNKNOWN ? 0 : rank, "dims");
     for (int axis = 0; axis < rank; axis++) {
-        shape_append(context->scratch, &form.shape, dims[axis]);
+        shape_append(context->scratch, &spec.shape, dims[axis]);
     }
-    shape_validate(context->scratch, &form.shape);
-    return form;
+    shape_validate(context->scratch, &spec.shape);
+    return spec;
 }
 
-const char *form_text(Arena *arena, const Tensor *tensor) {
+const char *spec_text(Arena *arena, const Tensor *tensor) {
     return formatted(arena, "%s %s", type_name(tensor->type), shape_text(arena, &tensor->shape));
 }
 
 void require_buffer(gtape_context *context, const Tensor *tensor, const void *data, int64_t size, const char *what) {
     if (size != (int64_t)tensor_bytes(tensor)) {
         MISUSE(context, "%s is %s, which takes %zu bytes, and the buffer has %" PRId64, what,
-               form_text(context->scratch, tensor), tensor_bytes(tensor), size);
+               spec_text(context->scratch, tensor), tensor_bytes(tensor), size);
     }
     if (size > 0 && !data) {
         MISUSE(context, "the buffer for %s is NULL", what);
@@ -65,7 +65,7 @@ void require_sound_elements(gtape_context *context, const Tensor *tensor, const 
     }
 }
 
-Tensor *values_side_by_side(Arena *arena, Handles tensors) {
+Tensor *tensor_values(Arena *arena, Handles tensors) {
     Tensor *values = NEW_ARRAY(arena, Tensor, tensors.count);
     for (int i = 0; i < tensors.count; i++) {
         values[i] = tensors.items[i]->value;
@@ -99,7 +99,7 @@ static void make_constant(gtape_context *context, Tensor value, const void *data
 
 int gtape_constant(gtape_context *context, int type, const int64_t *dims, int rank, const void *data, int64_t size,
                    gtape_tensor **tensor) {
-    RETURN_STATUS_OF(context, make_constant(context, form_given(context, type, dims, rank), data, size, tensor));
+    RETURN_STATUS_OF(context, make_constant(context, spec_given(context, type, dims, rank), data, size, tensor));
 }
 
 static void make_variable(gtape_context *context, const char *name, gtape_tensor *initial, int flags,
@@ -128,7 +128,7 @@ static void assign(gtape_context *context, gtape_tensor *variable, gtape_tensor 
     }
     if (value->value.type != variable->value.type || !shape_equal(&value->value.shape, &variable->value.shape)) {
         fail(context->scratch, "the variable '%s' is %s, and the new value is %s", variable->name,
-             form_text(context->scratch, &variable->value), form_text(context->scratch, &value->value));
+             spec_text(context->scratch, &variable->value), spec_text(context->scratch, &value->value));
     }
     variable->value.data = value->value.data;
     variable->owner = object_exchange(variable, variable->owner, value->owner);

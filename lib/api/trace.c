@@ -6,31 +6,31 @@
 #include "api/tape.h"
 #include "ops/formula.h"
 
-/* A tensor that no line makes: a literal, or else the routine's next input. */
+/* A leaf is a tensor that no line makes. It is a literal, or else the routine's next input. */
 typedef struct Leaf {
     int number;
-    Tensor form; /* with data if it is a literal */
+    Tensor spec; /* It has data if the leaf is a literal. */
 } Leaf;
 
 typedef struct TraceRoutine {
     Routine routine;
-    ScriptLines lines; /* the last first */
+    ScriptLines lines; /* They stand in reverse order. */
     VECTOR(Leaf) leaves;
     int number_count;
     const int *outputs;
 } TraceRoutine;
 
-static void build_trace(const Routine *routine, const Use *use) {
+static void build_trace(const Routine *routine, const RoutineUse *use) {
     const TraceRoutine *self = (const TraceRoutine *)routine;
     Graph *g = use->graph;
     Value *values = NEW_ARRAY(g->arena, Value, self->number_count);
     const Value *x = use->x;
     for (const Leaf *leaf = self->leaves.items; leaf < self->leaves.items + self->leaves.count; leaf++) {
-        values[leaf->number] = leaf->form.data ? graph_constant(g, &leaf->form) : as_declared(g, *x++, &leaf->form);
+        values[leaf->number] = leaf->spec.data ? graph_constant(g, &leaf->spec) : as_declared(g, *x++, &leaf->spec);
     }
     for (int at = self->lines.count - 1; at >= 0; at--) {
         const ScriptLine *line = &self->lines.items[at];
-        Use inner = use_within(use, g, series_within(use->series, at));
+        RoutineUse inner = use_within(use, g, random_source_within(use->random, at));
         inner.follows_trace = true;
         const Value *y = line_build(line, inner, values);
         for (int i = 0; i < line->routine->output_count; i++) {
@@ -41,11 +41,12 @@ static void build_trace(const Routine *routine, const Use *use) {
     }
     for (int i = 0; i < routine->output_count; i++) {
         use->is_absent[i] = self->outputs[i] == UNNUMBERED;
-        use->y[i] = use->is_absent[i] ? scalar_of(g, TYPE_FLOAT32, 0) : renamed(g, values[self->outputs[i]]);
+        use->y[i] = use->is_absent[i] ? scalar_of(g, TYPE_FLOAT32, 0) : with_identity(g, values[self->outputs[i]]);
     }
 }
 
-/* The placeholders have the first numbers. Any other leaf that is no literal is captured, and returned. */
+/* The placeholders have the first numbers. Any other leaf that is not a literal is a capture, and this returns those.
+ */
 static Handles add_leaves(TraceRoutine *self, const Handles *tensors, int placeholder_count) {
     Arena *arena = self->routine.object.arena;
     Arena *scratch = self->routine.object.context->scratch;
@@ -60,8 +61,8 @@ static Handles add_leaves(TraceRoutine *self, const Handles *tensors, int placeh
                                        ? *tensor_copy(arena, &tensor->value)
                                        : (Tensor){tensor->value.type, tensor->value.shape, NULL}};
         PUSH(arena, &self->leaves, leaf);
-        key_add_tensor(&self->routine.key, &leaf.form);
-        if (number >= placeholder_count && !leaf.form.data) {
+        key_add_tensor(&self->routine.key, &leaf.spec);
+        if (number >= placeholder_count && !leaf.spec.data) {
             PUSH(scratch, &captures, tensor);
         }
     }
@@ -70,15 +71,15 @@ static Handles add_leaves(TraceRoutine *self, const Handles *tensors, int placeh
 
 static gtape_function *function_of(const OpenTrace *trace, Handles outputs, const char *const *names) {
     TraceRoutine *self = NEW_ROUTINE(trace->object.context, TraceRoutine, build_trace, outputs.count);
-    Scribe scribe = {&self->routine};
-    scribe_number(&scribe, trace->placeholders.items, trace->placeholders.count);
-    self->outputs = scribe_number(&scribe, outputs.items, outputs.count);
-    routine_note(&self->routine, trace->operations.count);
+    ScriptWriter writer = {&self->routine};
+    script_number(&writer, trace->placeholders.items, trace->placeholders.count);
+    self->outputs = script_number(&writer, outputs.items, outputs.count);
+    routine_add_to_key(&self->routine, trace->operations.count);
     for (int at = trace->operations.count - 1; at >= 0; at--) {
-        PUSH(self->routine.object.arena, &self->lines, scribe_line(&scribe, trace->operations.items[at]));
+        PUSH(self->routine.object.arena, &self->lines, script_line(&writer, trace->operations.items[at]));
     }
-    self->number_count = scribe.tensors.count;
-    const Handles captures = add_leaves(self, &scribe.tensors, trace->placeholders.count);
+    self->number_count = writer.tensors.count;
+    const Handles captures = add_leaves(self, &writer.tensors, trace->placeholders.count);
     return function_handle_new(engine_intern(&self->routine), trace->placeholders, captures, names);
 }
 
@@ -99,11 +100,11 @@ static OpenTrace *open_trace(gtape_context *context) {
     return context->trace;
 }
 
-static void add_placeholder(gtape_context *context, const char *name, Tensor form, gtape_tensor **place) {
+static void add_placeholder(gtape_context *context, const char *name, Tensor spec, gtape_tensor **place) {
     OpenTrace *trace = open_trace(context);
     require_pointer(context, place, "the place for the tensor");
     gtape_tensor *tensor = handle_new(
-        context, &form, name && *name ? name : formatted(context->scratch, "x%d", trace->placeholders.count));
+        context, &spec, name && *name ? name : formatted(context->scratch, "x%d", trace->placeholders.count));
     tensor->trace = trace->object.serial;
     PUSH(trace->object.arena, &trace->placeholders, object_keep(trace, tensor));
     *place = object_hold(tensor);
@@ -111,7 +112,7 @@ static void add_placeholder(gtape_context *context, const char *name, Tensor for
 
 int gtape_placeholder(gtape_context *context, const char *name, int type, const int64_t *dims, int rank,
                       gtape_tensor **tensor) {
-    RETURN_STATUS_OF(context, add_placeholder(context, name, form_given(context, type, dims, rank), tensor));
+    RETURN_STATUS_OF(context, add_placeholder(context, name, spec_given(context, type, dims, rank), tensor));
 }
 
 static Strings output_names(gtape_context *context, const char *text, int count) {

@@ -1,4 +1,4 @@
-/* A function as a GraphDef. */
+/* gtape_write writes a function to a file as a graph. */
 #include "api/function.h"
 
 #include "io/file.h"
@@ -28,8 +28,8 @@ static Export export_of(gtape_context *context, const gtape_function *function) 
         }
         inputs[i] = written_input(request.graph, x.items[i]);
     }
-    const Use use =
-        routine_build(routine, (Use){request.graph, .x = inputs, .is_emitted = true, .upstream = &request.upstream});
+    const RoutineUse use = routine_build(
+        routine, (RoutineUse){request.graph, .x = inputs, .is_emitted = true, .upstream = &request.upstream});
     for (int i = 0; i < function->outputs.count; i++) {
         const char *name = function->outputs.items[i]->name;
         if (i >= function->outputs.count - function->gradient_count) {

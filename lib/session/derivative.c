@@ -5,12 +5,12 @@
 #include "session/select.h"
 #include "session/upstream.h"
 
-typedef struct Derivation {
+typedef struct DerivativeBuild {
     Session *session;
     ChosenTensors asked;   /* All that the request's sources come to. Tangents may be given for any of them. */
     ChosenTensors sources; /* The same, less the unconnected ones if those are to be left out. */
     Tape tape;
-} Derivation;
+} DerivativeBuild;
 
 /* How gradients are added up and ordered matters only to whoever runs an emitted graph. */
 static TapeOptions tape_options(const Session *session) {
@@ -22,7 +22,7 @@ static TapeOptions tape_options(const Session *session) {
                          .refuses_lost_if_needed = request->lost_gradients == LOST_UNSET};
 }
 
-static void apply_unconnected_policy(Derivation *d) {
+static void apply_unconnected_policy(DerivativeBuild *d) {
     Arena *arena = d->session->arena;
     const Unconnected policy = d->session->request->unconnected;
     const bool is_error = policy == UNCONNECTED_UNSET || policy == UNCONNECTED_ERROR;
@@ -42,7 +42,7 @@ static void apply_unconnected_policy(Derivation *d) {
 }
 
 /* Returns a tangent for each source that is kept. One that is NULL counts as zero. */
-static Value *source_tangents(const Derivation *d, const char *option) {
+static Value *source_tangents(const DerivativeBuild *d, const char *option) {
     Value *tangents = given_tangents(d->session, &d->asked, option);
     for (int i = 0, asked = 0; i < d->sources.count; i++) {
         const char *key = d->sources.items[i].key;
@@ -66,17 +66,17 @@ static void add_results(Session *session, ResultGroup group, const ChosenTensors
     }
 }
 
-static void add_gradients(const Derivation *d) {
+static void add_gradients(const DerivativeBuild *d) {
     const int order = (int)max_i64(d->session->request->order, 1);
     const Value *gradients = derive_gradients(&d->tape, session_upstream(d->session), order);
     add_results(d->session, (ResultGroup){0}, &d->sources, gradients);
 }
 
-static void add_jvp(const Derivation *d) {
+static void add_jvp(const DerivativeBuild *d) {
     add_results(d->session, (ResultGroup){0}, &d->session->outputs, derive_jvp(&d->tape, source_tangents(d, "--jvp")));
 }
 
-static void add_hvp(const Derivation *d) {
+static void add_hvp(const DerivativeBuild *d) {
     const Value *upstream = session_upstream(d->session);
     add_results(d->session, (ResultGroup){0}, &d->sources, derive_hvp(&d->tape, upstream, source_tangents(d, "--hvp")));
 }
@@ -91,7 +91,7 @@ static ResultGroup group_of_rows(const Session *session, Value spanned) {
 }
 
 /* A row of the Jacobian is the gradient under an upstream gradient that is one at a single element. */
-static void add_jacobian(const Derivation *d) {
+static void add_jacobian(const DerivativeBuild *d) {
     Session *session = d->session;
     if (session->outputs.count != 1) {
         fail(session->arena, "--jacobian is of one output, and there are %d; choose one with --of",
@@ -104,7 +104,7 @@ static void add_jacobian(const Derivation *d) {
 }
 
 /* A row of a source's Hessian is the Hessian-vector product with a tangent that is one at a single element. */
-static void add_hessians(const Derivation *d) {
+static void add_hessians(const DerivativeBuild *d) {
     Session *session = d->session;
     const Value *upstream = session_upstream(session);
     for (int i = 0; i < d->sources.count; i++) {
@@ -118,13 +118,13 @@ static void add_hessians(const Derivation *d) {
 }
 
 void session_derive(Session *session) {
-    static void (*const builders[])(const Derivation *) = {[DERIVATIVE_GRADIENT] = add_gradients,
-                                                           [DERIVATIVE_JVP] = add_jvp,
-                                                           [DERIVATIVE_HVP] = add_hvp,
-                                                           [DERIVATIVE_JACOBIAN] = add_jacobian,
-                                                           [DERIVATIVE_HESSIAN] = add_hessians};
+    static void (*const builders[])(const DerivativeBuild *) = {[DERIVATIVE_GRADIENT] = add_gradients,
+                                                                [DERIVATIVE_JVP] = add_jvp,
+                                                                [DERIVATIVE_HVP] = add_hvp,
+                                                                [DERIVATIVE_JACOBIAN] = add_jacobian,
+                                                                [DERIVATIVE_HESSIAN] = add_hessians};
     Arena *arena = session->arena;
-    Derivation d = {session, select_sources(session, "--wrt")};
+    DerivativeBuild d = {session, select_sources(session, "--wrt")};
     const ChosenTensors held = select_tensors(session, &session->request->held, "--stop-gradients");
     d.tape = (Tape){session->graph, values_of(arena, &session->outputs), values_of(arena, &d.asked),
                     values_of(arena, &held), tape_options(session)};

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "ops/formula.h"
 
+/* An index in the form that StridedSlice takes. Each mask has one bit for each item between the commas. */
 typedef struct StridedIndex {
     Ints begins, ends, strides;
     int64_t open_begins, open_ends, ellipses, new_axes, single;

@@ -1,4 +1,4 @@
-/* NumPy's basic indexing, as in logits[:,281]. */
+/* Applies NumPy's basic indexing, as in logits[:,281], to a value of a graph. */
 #ifndef GTAPE_SESSION_INDEX_H
 #define GTAPE_SESSION_INDEX_H
 
