@@ -56,7 +56,7 @@ static Values rebuild_lines(const GradientRoutine *self, const RoutineUse *use, 
     Values saved = {0};
     for (int at = self->lines.count - 1; at >= 0; at--) {
         const ScriptLine *line = &self->lines.items[at];
-        const RandomSource random = self->is_traced ? use->random : (RandomSource){use->x[self->number_count], at};
+        const OperationSeed random = self->is_traced ? use->random : (OperationSeed){use->x[self->number_count], at};
         const Value *y = line_build(line, use_within(use, g, random), values);
         for (int i = 0; i < line->routine->output_count; i++) {
             if (line->y[i] != UNNUMBERED) {

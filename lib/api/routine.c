@@ -35,7 +35,7 @@ Routine *routine_add_part(Routine *routine, Routine *part) {
 
 RoutineUse routine_build(const Routine *routine, RoutineUse use) {
     SeededCatalog *seeded = routine->object.context->seeded;
-    const RandomSource outer = seeded->random;
+    const OperationSeed outer = seeded->random;
     use.y = NEW_ARRAY(use.graph->arena, Value, routine->output_count);
     use.is_absent = NEW_ARRAY(use.graph->arena, bool, routine->output_count);
     seeded->random = use.random;

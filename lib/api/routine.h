@@ -11,7 +11,7 @@
 /* This says how to build a routine into one graph, and receives its outputs. */
 typedef struct RoutineUse {
     Graph *graph;
-    RandomSource random;
+    OperationSeed random;
     const Value *x;
     bool is_emitted; /* The graph will be written to a file, and not run. */
     /* The graph already has all the operations that came before this one in its trace. */
@@ -47,7 +47,7 @@ void key_add_tensor(Text *key, const Tensor *tensor);
 
 /* Starts a use of a routine inside the building of another. `g` is the outer use's graph, or the body of a loop or a
  * branch in it. */
-static inline RoutineUse use_within(const RoutineUse *outer, Graph *g, RandomSource random) {
+static inline RoutineUse use_within(const RoutineUse *outer, Graph *g, OperationSeed random) {
     return (RoutineUse){g, random, .is_emitted = outer->is_emitted};
 }
 

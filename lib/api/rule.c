@@ -32,7 +32,7 @@ void rule_build(const CallersRule *rule, const RoutineUse *use, Graph *g, const 
     for (int i = 0; i < rule->capture_count; i++) {
         PUSH(g->arena, &arguments, use->x[rule->first_capture + i]);
     }
-    RoutineUse inner = use_within(use, g, random_source_within(use->random, -1));
+    RoutineUse inner = use_within(use, g, seed_within(use->random, -1));
     inner.x = arguments.items;
     const RoutineUse built = routine_build(rule->routine, inner);
     for (int i = 0; i < x_count; i++) {

@@ -11,7 +11,7 @@ static uint64_t scrambled(uint64_t word) {
     return word;
 }
 
-RandomSource random_source_within(RandomSource whole, int part) {
+OperationSeed seed_within(OperationSeed whole, int part) {
     whole.salt = scrambled(whole.salt) + (uint64_t)part;
     return whole;
 }
@@ -26,7 +26,7 @@ static Value long_scalar(Graph *g, int64_t number) {
 
 static Value seed_for(Graph *g, const Node *n) {
     const SeededCatalog *seeded = (const SeededCatalog *)g->catalog;
-    const RandomSource *random = &seeded->random;
+    const OperationSeed *random = &seeded->random;
     const Attrs seeds =
         ATTRS(INT_ATTR("seed", attr_int(g->arena, n, "seed")), INT_ATTR("seed2", attr_int(g->arena, n, "seed2")));
     const Node *own =

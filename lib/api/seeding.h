@@ -9,23 +9,23 @@
 #include "api/context.h"
 
 /* This is what makes the random numbers of one operation differ from those of any other. */
-typedef struct RandomSource {
+typedef struct OperationSeed {
     Value nonces; /* A vector of int64, which has the operation's nonce at `index`. */
     int index;
     uint64_t salt; /* It encodes the operation's place within the traces and rules around it. */
-} RandomSource;
+} OperationSeed;
 
-/* This is a catalog whose stateful random ops are seeded by the source that is current while they are built. */
+/* This is a catalog whose stateful random ops are seeded by the OperationSeed that is current while they are built. */
 typedef struct SeededCatalog {
     Catalog catalog;
     const Op *stateful_bits;
-    RandomSource random;
+    OperationSeed random;
 } SeededCatalog;
 
 SeededCatalog *seeded_catalog_new(Arena *arena, Device *folder);
 
-/* Returns the source for one part of an operation. */
-RandomSource random_source_within(RandomSource whole, int part);
+/* Returns the seed for one part of an operation. */
+OperationSeed seed_within(OperationSeed whole, int part);
 
 /* Returns the nonce that follows `count` others under the context's seed. */
 int64_t nonce_at(const gtape_context *context, uint64_t count);

@@ -30,7 +30,7 @@ static void build_trace(const Routine *routine, const RoutineUse *use) {
     }
     for (int at = self->lines.count - 1; at >= 0; at--) {
         const ScriptLine *line = &self->lines.items[at];
-        RoutineUse inner = use_within(use, g, random_source_within(use->random, at));
+        RoutineUse inner = use_within(use, g, seed_within(use->random, at));
         inner.follows_trace = true;
         const Value *y = line_build(line, inner, values);
         for (int i = 0; i < line->routine->output_count; i++) {
