@@ -78,7 +78,7 @@ TEST(plans_for_ever_new_shapes_are_not_all_kept) {
     ck_assert_int_lt(most_living, SHAPES * 3 / 4);
 }
 
-/* One step of descent on (w x - 3 x)², for a new x. */
+/* Takes one step of gradient descent on (w x - 3 x)², for a new x. */
 static void train(gtape_tensor *w, int step) {
     const int mark = owned_count();
     gtape_tensor *x = number(1 + step % 7 / 7.0);
@@ -88,7 +88,7 @@ static void train(gtape_tensor *w, int step) {
     release_since(mark);
 }
 
-/* A product large enough for the context's own threads, a model, a failure, and training. */
+/* Runs a matrix product that is large enough for the context's own threads, a model, a failure and some training. */
 static void *work_alone(void *result) {
     api_open();
     MUST(gtape_configure(api, "threads=2"));
@@ -152,7 +152,7 @@ TEST(a_long_training_loop_reuses_its_plans_and_its_memory) {
     expect(w, "3");
 }
 
-/* Not for the sanitizers, which have allocators of their own. */
+/* This suite is not run under the sanitizers, which have allocators of their own. */
 void api_endurance_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, api_open, api_close);
     add_test(tests, a_long_training_loop_reuses_its_plans_and_its_memory);

@@ -137,7 +137,7 @@ static gtape_tensor *noise(void) {
     return OP_WITH("RandomUniform", "dtype=float64", constant_of(&(Tensor){TYPE_INT32, SHAPE(0), ""}));
 }
 
-/* x³ times a draw that no tape gets to save. */
+/* Makes a function for x³ times a random number that no tape gets to save. */
 static gtape_function *noisy_cube(void) {
     MUST(gtape_trace_begin(api));
     gtape_tensor *x = placeholder("x", TYPE_FLOAT64, SCALAR_SHAPE);

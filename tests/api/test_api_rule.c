@@ -1,7 +1,7 @@
 /* A caller's gradient rules. */
 #include "tests/support/api.h"
 
-/* For an op of one input: `factor` times x times the upstream gradient. */
+/* Makes a rule for an op of one input, which gives `factor` times x times the upstream gradient. */
 static gtape_function *rule_with(DType type, gtape_tensor *factor) {
     MUST(gtape_trace_begin(api));
     gtape_tensor *x = placeholder("x", type, UNKNOWN_SHAPE);
@@ -59,7 +59,8 @@ TEST(a_rule_is_differentiated_for_higher_orders) {
     expect(round > 0 ? *called(traced(NULL, &second, 1), NULL, 0) : second, "4");
 }
 
-/* y x, with a rule that gives y nothing and x 7 times the upstream gradient: only the last iteration counts. */
+/* The loop multiplies y by x. The rule gives y nothing and x 7 times the upstream gradient, so only the last iteration
+ * counts. */
 TEST(a_registered_rule_reaches_into_a_models_loop) {
     gtape_model *model = loaded("power_v2.pb", NULL);
     gtape_function *forward = prepared(model, "x,n", NULL, NULL);

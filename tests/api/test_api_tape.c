@@ -11,7 +11,7 @@ static void begin_round(int round) {
     }
 }
 
-/* An entry of `expected` is NULL for a gradient that must be. */
+/* An entry of `expected` is NULL where the gradient must be NULL. */
 static void end_round(int round, gtape_tensor *const *results, int count, const char *const *expected) {
     gtape_tensor *const *values = round > 0 ? called(traced(NULL, results, count), NULL, 0) : results;
     for (int i = 0; i < count; i++) {

@@ -53,7 +53,7 @@ __attribute__((constructor)) static void begin(void) {
     first = strtol(setting("FAULT_FIRST"), NULL, 10);
     last = strtol(setting("FAULT_LAST"), NULL, 10);
     raised_signal = colon ? (int)strtol(colon + 1, NULL, 10) : 0;
-    signal(raised_signal, SIG_DFL); /* a shell's background jobs ignore interrupts */
+    signal(raised_signal, SIG_DFL); /* A shell's background jobs ignore interrupts. */
     alarm(SECONDS_OF_A_HANG);
     watched = strcmp(fault, "memory") == 0 ? MEMORY : WRITING;
 }
@@ -142,7 +142,8 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     return is_spoiled(MEMORY) ? EAGAIN : REAL(pthread_create)(thread, attributes, work, argument);
 }
 
-/* Left alone: when its second allocation fails, glibc keeps the first where nothing can free it. */
+/* This call is never made to fail, because if its second allocation fails, glibc keeps the first where nothing can free
+ * it. */
 int setenv(const char *name, const char *value, int replaces) {
     const Calls before = watched;
     watched = NONE;
@@ -183,7 +184,7 @@ int fsync(int descriptor) {
     return is_being_written(descriptor) && is_spoiled(WRITING) ? -1 : REAL(fsync)(descriptor);
 }
 
-/* NFS tells of a full disk only here. */
+/* NFS may report a full disk only when a file is closed. */
 int close(int descriptor) {
     const bool was_written = is_being_written(descriptor);
     const int status = REAL(close)(descriptor);

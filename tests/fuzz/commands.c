@@ -1,4 +1,4 @@
-/* The commands themselves, without their output. */
+/* Runs the subcommands on fuzzed models, and discards their output. */
 #include "cmd/gtape/check.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/guards.h"
@@ -32,14 +32,14 @@ static const CommandLine lines[] = {
     {FOR_GRAD, command_grad, "--wrt * --jvp n1=ones --format json"},
 };
 
-typedef struct Command {
+typedef struct CommandAttempt {
     Arena *arena;
     const CommandLine *line;
     const char *path;
-} Command;
+} CommandAttempt;
 
 static void run_command(void *argument) {
-    const Command *c = argument;
+    const CommandAttempt *c = argument;
     const Strings words = words_of(c->arena, formatted(c->arena, "%s %s", c->path, c->line->options));
     const Options options = options_parse(c->arena, c->line->set, words.count, (char *const *)words.items);
     c->line->run(&(Invocation){c->arena, &options, guarded_catalog(c->arena), sink_open(c->arena, "/dev/null"),
@@ -51,7 +51,7 @@ void exercise_command(Arena *arena, const char *path, Bytes input) {
     for (size_t i = 0; i < input.size; i++) {
         dice.state = 31 * dice.state + input.data[i];
     }
-    Command command = {arena_child(arena), &PICK(&dice, lines), path};
+    CommandAttempt command = {arena_child(arena), &PICK(&dice, lines), path};
     attempt(arena_context(arena), run_command, &command);
     arena_context(arena)->iteration = 0;
     arena_free(command.arena);

@@ -4,14 +4,14 @@
 
 #include "model/model.h"
 
-/* Folds constants on a guarded device. */
+/* Returns a catalog that folds constants on a guarded device. */
 const Catalog *guarded_catalog(Arena *arena);
 
-/* Computes its outputs and two orders of gradients, on known shapes and then on the declared ones, and emits its
- * backward graph. Fails if the outputs could not be computed; later refusals pass. */
+/* Computes a model's outputs and two orders of gradients, on the declared shapes and on known ones, and emits its
+ * backward graph. It fails if the outputs cannot be computed, and ignores any later refusal. */
 void exercise_model(Arena *arena, const Model *model, bool widens);
 
-/* Runs one of the commands on an offered file. `input` picks which. A refusal passes. */
+/* Runs one of the subcommands on a file from offer_file, and ignores a refusal. A hash of `input` chooses which. */
 void exercise_command(Arena *arena, const char *path, Bytes input);
 
 #endif

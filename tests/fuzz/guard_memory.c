@@ -21,7 +21,7 @@ int64_t small_memory(void) WRAPPER_OF(system_memory);
 
 static int64_t held;
 
-/* What is bounded only by the machine stays quick on a small one. */
+/* The machine is made to look small, so that work which only its memory bounds stays quick. */
 int64_t small_memory(void) {
     return MACHINE_MEMORY / 8;
 }

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
-static const Target *target;
+static const FuzzTarget *target;
 
 static void write_seeds(const char *folder) {
     const Inputs seeds = target_seeds(target);

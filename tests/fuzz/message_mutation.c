@@ -4,16 +4,16 @@
 #include "tensorflow/import/import.h"
 #include "tensorflow/read/dialect.h"
 
-/* Where one value lies. */
-typedef struct Slot {
+/* This is the place of one value in a message. */
+typedef struct FieldSlot {
     char *message;
     const ProtobufCFieldDescriptor *field;
     char *item;
-} Slot;
+} FieldSlot;
 
-typedef VECTOR(Slot) Slots;
+typedef VECTOR(FieldSlot) FieldSlots;
 
-static void list_slots(Arena *arena, ProtobufCMessage *message, Slots *slots) {
+static void list_slots(Arena *arena, ProtobufCMessage *message, FieldSlots *slots) {
     char *base = (char *)message;
     for (unsigned f = 0; f < message->descriptor->n_fields; f++) {
         const ProtobufCFieldDescriptor *field = &message->descriptor->fields[f];
@@ -25,7 +25,7 @@ static void list_slots(Arena *arena, ProtobufCMessage *message, Slots *slots) {
         for (size_t i = 0; i < count; i++) {
             char *item = (is_list ? *(char **)(base + field->offset) : base + field->offset);
             item += i * wire_item_size(field->type);
-            PUSH(arena, slots, (Slot){base, field, item});
+            PUSH(arena, slots, (FieldSlot){base, field, item});
             if (field->type == PROTOBUF_C_TYPE_MESSAGE && *(void **)item) {
                 list_slots(arena, *(void **)item, slots);
             }
@@ -33,8 +33,8 @@ static void list_slots(Arena *arena, ProtobufCMessage *message, Slots *slots) {
     }
 }
 
-/* Another value of the same field: often a near one, which is then in the same function. */
-static const Slot *fellow_of(const Slots *slots, const Slot *slot, Dice *dice) {
+/* Picks another value of the same field. It is often a nearby one, which is then likely to be in the same function. */
+static const FieldSlot *fellow_of(const FieldSlots *slots, const FieldSlot *slot, Dice *dice) {
     const int64_t first = roll(dice, 2) ? roll(dice, slots->count) : slot - slots->items + roll(dice, 200) - 100;
     for (int64_t i = max_i64(first, 0);; i++) {
         if (slots->items[i % slots->count].field == slot->field) {
@@ -43,8 +43,8 @@ static const Slot *fellow_of(const Slots *slots, const Slot *slot, Dice *dice) {
     }
 }
 
-/* In a new array, since another message may share this one. */
-static void resize_list(Arena *arena, const Slot *slot, bool repeats) {
+/* The list gets a new array, since another message may share the old one. */
+static void resize_list(Arena *arena, const FieldSlot *slot, bool repeats) {
     size_t *count = (size_t *)(slot->message + slot->field->quantifier_offset);
     char **items = (char **)(slot->message + slot->field->offset);
     const size_t size = wire_item_size(slot->field->type);
@@ -63,7 +63,7 @@ static const char *any_op(Arena *arena, Dice *dice) {
     return structural ? structural : catalog->ops.items[roll(dice, catalog->ops.count)]->name;
 }
 
-static void change_string(Arena *arena, const Slot *slot, Dice *dice) {
+static void change_string(Arena *arena, const FieldSlot *slot, Dice *dice) {
     char **string = (char **)slot->item;
     const char *colon = strrchr(*string, ':');
     const int stem = (int)(colon ? (size_t)(colon - *string) : strlen(*string));
@@ -82,7 +82,7 @@ static void change_bytes(Arena *arena, ProtobufCBinaryData *bytes, Dice *dice) {
     }
 }
 
-static void change_value(Arena *arena, const Slot *slot, Dice *dice) {
+static void change_value(Arena *arena, const FieldSlot *slot, Dice *dice) {
     const ProtobufCType type = slot->field->type;
     const int64_t number = type == PROTOBUF_C_TYPE_ENUM ? roll(dice, TYPE_COUNT + 1) : awkward_integer(dice);
     if (type == PROTOBUF_C_TYPE_STRING) {
@@ -97,7 +97,7 @@ static void change_value(Arena *arena, const Slot *slot, Dice *dice) {
 }
 
 /* A message is copied, or it could come to hold itself. */
-static void take_value(Arena *arena, const Slot *slot, const Slot *from) {
+static void take_value(Arena *arena, const FieldSlot *slot, const FieldSlot *from) {
     const ProtobufCMessage *message = slot->field->type == PROTOBUF_C_TYPE_MESSAGE ? *(void **)from->item : NULL;
     if (message) {
         uint8_t *packed = arena_array(arena, protobuf_c_message_get_packed_size(message), 1);
@@ -109,13 +109,13 @@ static void take_value(Arena *arena, const Slot *slot, const Slot *from) {
 }
 
 static void mutate_once(Arena *arena, ProtobufCMessage *message, Dice *dice) {
-    Slots slots = {0};
+    FieldSlots slots = {0};
     list_slots(arena, message, &slots);
     if (slots.count == 0) {
         return;
     }
-    const Slot *slot = &slots.items[roll(dice, slots.count)];
-    /* What joins the nodes is a small part of a graph, and the most telling. */
+    const FieldSlot *slot = &slots.items[roll(dice, slots.count)];
+    /* The edges are a small part of a graph and the most likely to reveal a fault, so they are often preferred. */
     for (int i = roll(dice, 2) ? 30 : 0;
          i > 0 && !str_equal(slot->field->name, "input") && !str_equal(slot->field->name, "op"); i--) {
         slot = &slots.items[roll(dice, slots.count)];

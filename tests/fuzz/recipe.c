@@ -20,14 +20,14 @@ Strings words_of(Arena *arena, const char *text) {
     return words;
 }
 
-Recipe recipe_parse(Arena *arena, Bytes line) {
+FuzzRecipe recipe_parse(Arena *arena, Bytes line) {
     char *rest = substring(arena, (const char *)line.data, line.size);
     const Strings head = words_of(arena, strsep(&rest, "|"));
     if (head.count != 2) {
         fail(arena, "a recipe starts with an op and a type");
     }
     const Strings inputs = words_of(arena, strsep(&rest, "|"));
-    return (Recipe){head.items[0], head.items[1], inputs, words_of(arena, rest)};
+    return (FuzzRecipe){head.items[0], head.items[1], inputs, words_of(arena, rest)};
 }
 
 static void print_words(Text *line, const Strings *words) {
@@ -37,7 +37,7 @@ static void print_words(Text *line, const Strings *words) {
     }
 }
 
-Bytes recipe_line(Arena *arena, const Recipe *recipe) {
+Bytes recipe_line(Arena *arena, const FuzzRecipe *recipe) {
     Text line = {.arena = arena};
     text_print(&line, "%s %s", recipe->op, recipe->real);
     print_words(&line, &recipe->inputs);
@@ -157,7 +157,7 @@ static Attrs attr_spelled(const Builder *b, const char *word) {
     return attrs_parse(b->arena, word);
 }
 
-Bytes recipe_graph(Arena *arena, const Recipe *recipe) {
+Bytes recipe_graph(Arena *arena, const FuzzRecipe *recipe) {
     Builder b = {arena};
     b.real = type_spelled(&b, recipe->real);
     Strings inputs = {0};

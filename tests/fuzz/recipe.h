@@ -12,23 +12,23 @@
 
 #define INPUT_MARKS "~?*"
 
-typedef struct Recipe {
+typedef struct FuzzRecipe {
     const char *op;
     const char *real;
     Strings inputs;
     Strings attrs;
-} Recipe;
+} FuzzRecipe;
 
-/* Of a text, which may be NULL, between its spaces. */
+/* Splits a text, which may be NULL, at its spaces. */
 Strings words_of(Arena *arena, const char *text);
 
-Recipe recipe_parse(Arena *arena, Bytes line);
-Bytes recipe_line(Arena *arena, const Recipe *recipe);
+FuzzRecipe recipe_parse(Arena *arena, Bytes line);
+Bytes recipe_line(Arena *arena, const FuzzRecipe *recipe);
 
-/* A binary GraphDef. */
-Bytes recipe_graph(Arena *arena, const Recipe *recipe);
+/* Returns the recipe's graph as a binary GraphDef. */
+Bytes recipe_graph(Arena *arena, const FuzzRecipe *recipe);
 
 /* Makes a few of its numbers, ranks, types or attributes fit less well. */
-void recipe_mutate(Arena *arena, Recipe *recipe, Dice *dice);
+void recipe_mutate(Arena *arena, FuzzRecipe *recipe, Dice *dice);
 
 #endif

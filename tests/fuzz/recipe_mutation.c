@@ -28,7 +28,7 @@ static const char *integer_text(Arena *arena, int64_t number) {
     return formatted(arena, "%" PRId64, number);
 }
 
-/* The first number from a position on; empty if there is none. */
+/* Finds the first number at or after a position. The span is empty if there is none. */
 static Span number_from(const char *word, int at) {
     for (at = (int)max_i64(at, 1); word[at - 1] && word[at]; at++) {
         const bool follows_dots = at > 1 && starts_with(word + at - 2, "..");
@@ -97,7 +97,7 @@ static const char *with_other_length(Arena *arena, const char *word, Dice *dice)
 }
 
 /* Sizes that must agree change together. */
-static void change_everywhere(Arena *arena, Recipe *recipe, const char *word, Dice *dice) {
+static void change_everywhere(Arena *arena, FuzzRecipe *recipe, const char *word, Dice *dice) {
     const char *old = part_of(arena, word, any_number(word, dice));
     const char *fresh = roll(dice, 3) ? integer_text(arena, awkward_integer(dice)) : "0";
     const bool is_huge = strlen(fresh) > 3;
@@ -124,19 +124,19 @@ static const char *with_other_range(Arena *arena, const char *word, Dice *dice) 
     return strchr(word, '=') ? word : formatted(arena, "%.*s:%s..%s", (int)strcspn(word, ":"), word, low, high);
 }
 
-static void widen_indices(Arena *arena, Recipe *recipe) {
+static void widen_indices(Arena *arena, FuzzRecipe *recipe) {
     for (int i = 0; i < recipe->inputs.count; i++) {
         const char **word = &recipe->inputs.items[i];
         *word = strstr(*word, "int32") ? with_type(arena, *word, "int64") : *word;
     }
 }
 
-static Recipe any_seed(Arena *arena, Dice *dice) {
+static FuzzRecipe any_seed(Arena *arena, Dice *dice) {
     const Inputs seeds = target_seeds(&ops_target);
     return recipe_parse(arena, seeds.items[roll(dice, seeds.count)]);
 }
 
-static void mutate_input(Arena *arena, Recipe *recipe, Dice *dice) {
+static void mutate_input(Arena *arena, FuzzRecipe *recipe, Dice *dice) {
     const char **word = &recipe->inputs.items[roll(dice, recipe->inputs.count)];
     const int64_t way = roll(dice, 24);
     if (way < 7) {
@@ -154,7 +154,7 @@ static void mutate_input(Arena *arena, Recipe *recipe, Dice *dice) {
     } else if (way == 21) {
         widen_indices(arena, recipe);
     } else if (way == 22) {
-        const Recipe other = roll(dice, 2) ? *recipe : any_seed(arena, dice);
+        const FuzzRecipe other = roll(dice, 2) ? *recipe : any_seed(arena, dice);
         *word = other.inputs.count ? other.inputs.items[roll(dice, other.inputs.count)] : *word;
     } else if (roll(dice, 2)) {
         PUSH(arena, &recipe->inputs, *word);
@@ -163,7 +163,7 @@ static void mutate_input(Arena *arena, Recipe *recipe, Dice *dice) {
     }
 }
 
-/* The value that some seed has for this attribute. */
+/* Gives an attribute the value that it has in some seed. */
 static const char *with_value_of_a_seed(Arena *arena, const char *word, Dice *dice) {
     const char *opening = formatted(arena, " %.*s=", (int)strcspn(word, "="), word);
     const Inputs seeds = target_seeds(&ops_target);
@@ -201,8 +201,8 @@ static const char *with_other_value(Arena *arena, const char *word, Dice *dice) 
     return (*text == '[' && roll(dice, 5) == 0 ? with_other_length : with_other_number)(arena, word, dice);
 }
 
-/* One that the recipe has, or one of the op's defaults. */
-static void mutate_attr(Arena *arena, Recipe *recipe, Dice *dice) {
+/* Changes an attribute that the recipe has, or one of the op's defaults. */
+static void mutate_attr(Arena *arena, FuzzRecipe *recipe, Dice *dice) {
     const Op *op = catalog_find(catalog_new(arena, NULL), recipe->op);
     const Strings defaults = words_of(arena, op ? op->attrs : NULL);
     if (defaults.count == 0) {
@@ -223,7 +223,7 @@ static void mutate_attr(Arena *arena, Recipe *recipe, Dice *dice) {
     }
 }
 
-void recipe_mutate(Arena *arena, Recipe *recipe, Dice *dice) {
+void recipe_mutate(Arena *arena, FuzzRecipe *recipe, Dice *dice) {
     do {
         const int64_t way = roll(dice, 20);
         if (way == 0) {

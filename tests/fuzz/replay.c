@@ -17,20 +17,20 @@
 
 enum { ROOM = 1 << 16, SECONDS_FOR_AN_INPUT = 5 };
 
-/* Shared with the process that tries the inputs. */
-typedef struct Progress {
+/* This state is shared with the child process that tries the inputs. */
+typedef struct ReplayState {
     int64_t round;
     int64_t accepted;
     size_t size;
     uint8_t input[ROOM];
-} Progress;
+} ReplayState;
 
-static const char *try_in_time(const Target *target, Bytes input) {
+static const char *try_in_time(const FuzzTarget *target, Bytes input) {
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = SECONDS_FOR_AN_INPUT}, NULL);
     return target_try(target, input);
 }
 
-static void change_bytes(Progress *p, Dice *dice) {
+static void change_bytes(ReplayState *p, Dice *dice) {
     do {
         uint8_t *at = p->input + roll(dice, (int64_t)p->size);
         const int64_t way = roll(dice, 8);
@@ -40,7 +40,7 @@ static void change_bytes(Progress *p, Dice *dice) {
 }
 
 /* Negative rounds are the seeds themselves. */
-static void make_input(const Target *target, Progress *p) {
+static void make_input(const FuzzTarget *target, ReplayState *p) {
     const Inputs seeds = target_seeds(target);
     const Bytes seed = seeds.items[(p->round + seeds.count) % seeds.count];
     p->size = (size_t)min_i64((int64_t)seed.size, ROOM);
@@ -58,7 +58,7 @@ static void make_input(const Target *target, Progress *p) {
     } while (roll(&dice, 3) == 0);
 }
 
-static bool survives(const Target *target, Progress *p, int64_t end) {
+static bool survives(const FuzzTarget *target, ReplayState *p, int64_t end) {
     fflush(stdout);
     const pid_t child = fork();
     if (child == 0) {
@@ -81,8 +81,8 @@ static bool survives(const Target *target, Progress *p, int64_t end) {
 }
 
 /* A target that accepts nothing tests only its first refusal, so that fails too. */
-static bool run_rounds(const Target *target, int64_t first, int64_t end) {
-    Progress *p = mmap(NULL, sizeof *p, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+static bool run_rounds(const FuzzTarget *target, int64_t first, int64_t end) {
+    ReplayState *p = mmap(NULL, sizeof *p, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (p == MAP_FAILED) {
         report_fault("out of memory");
     }
@@ -95,7 +95,7 @@ static bool run_rounds(const Target *target, int64_t first, int64_t end) {
     return faults == 0 && p->accepted > 0;
 }
 
-static void run_lines(const Target *target) {
+static void run_lines(const FuzzTarget *target) {
     static char line[ROOM];
     while (fgets(line, sizeof line, stdin)) {
         line[strcspn(line, "\n")] = '\0';
@@ -107,7 +107,7 @@ static void run_lines(const Target *target) {
 }
 
 int main(int count, char **arguments) {
-    const Target *target = count > 1 ? target_named(arguments[1]) : NULL;
+    const FuzzTarget *target = count > 1 ? target_named(arguments[1]) : NULL;
     int64_t rounds = 0;
     int64_t first = 0;
     if (!target || (count > 2 && !parse_integer(arguments[2], &rounds)) ||

@@ -7,12 +7,12 @@
 
 enum { MEMORY_LIMIT = 8 << 20, MAX_ITERATIONS = 20 };
 
-const Target *const targets[] = {&ops_target,        &graph_target, &text_target,
-                                 &checkpoint_target, &numpy_target, &table_target,
-                                 &json_target,       &yaml_target,  NULL};
+const FuzzTarget *const targets[] = {&ops_target,        &graph_target, &text_target,
+                                     &checkpoint_target, &numpy_target, &table_target,
+                                     &json_target,       &yaml_target,  NULL};
 
-const Target *target_named(const char *name) {
-    const Target *const *target = targets;
+const FuzzTarget *target_named(const char *name) {
+    const FuzzTarget *const *target = targets;
     while (*target && !str_equal((*target)->name, name)) {
         target++;
     }
@@ -39,7 +39,7 @@ int64_t awkward_integer(Dice *dice) {
 }
 
 typedef struct Errand {
-    const Target *target;
+    const FuzzTarget *target;
     Bytes input;
     Dice dice;
     Inputs seeds;
@@ -59,7 +59,7 @@ static void read_input(void *errand) {
     e->target->read(e->arena, e->input);
 }
 
-const char *target_try(const Target *target, Bytes input) {
+const char *target_try(const FuzzTarget *target, Bytes input) {
     static Errand e;
     e = (Errand){target, input};
     const int64_t held_before = held_bytes();
@@ -76,7 +76,7 @@ static void mutate_input(void *errand) {
     e->input = e->target->mutate(e->arena, e->input, &e->dice);
 }
 
-size_t target_mutate(const Target *target, uint8_t *input, size_t size, size_t room, uint64_t seed) {
+size_t target_mutate(const FuzzTarget *target, uint8_t *input, size_t size, size_t room, uint64_t seed) {
     Errand e = {target, {input, size}, {seed}};
     size = target->mutate && run_errand(&e, mutate_input) && e.input.size <= room ? e.input.size : 0;
     memmove(input, e.input.data, size);
@@ -89,7 +89,7 @@ static void add_seeds(void *errand) {
     e->target->add_seeds(e->arena, &e->seeds);
 }
 
-Inputs target_seeds(const Target *target) {
+Inputs target_seeds(const FuzzTarget *target) {
     static Errand errands[LENGTH(targets)];
     Errand *e = errands;
     while (e->target && e->target != target) {

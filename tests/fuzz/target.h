@@ -1,4 +1,4 @@
-/* A fuzz target: one kind of input, what reads it, and where its first examples come from. */
+/* A fuzz target is one kind of input, with the code that reads it and the seeds that fuzzing starts from. */
 #ifndef GTAPE_TESTS_FUZZ_TARGET_H
 #define GTAPE_TESTS_FUZZ_TARGET_H
 
@@ -11,7 +11,7 @@ typedef struct Dice {
     uint64_t state;
 } Dice;
 
-/* In [0, sides). */
+/* Returns a random number in [0, sides). */
 static inline int64_t roll(Dice *dice, int64_t sides) {
     dice->state = scrambled(dice->state);
     return (int64_t)(dice->state % (uint64_t)max_i64(sides, 1));
@@ -19,34 +19,35 @@ static inline int64_t roll(Dice *dice, int64_t sides) {
 
 #define PICK(dice, array) ((array)[roll(dice, LENGTH(array))])
 
-typedef struct Target {
+typedef struct FuzzTarget {
     const char *name;
-    void (*read)(Arena *arena, Bytes input); /* fails to refuse it */
+    void (*read)(Arena *arena, Bytes input); /* It refuses an input by calling `fail`. */
     void (*add_seeds)(Arena *arena, Inputs *seeds);
-    /* A change that knows the input's structure; may be NULL, and may fail. */
+    /* Changes an input with a knowledge of its structure. It may be NULL, and it may fail. */
     Bytes (*mutate)(Arena *arena, Bytes input, Dice *dice);
-    bool needs_structure; /* it takes no input that `mutate` did not make */
-} Target;
+    bool needs_structure; /* The target takes no input that `mutate` did not make. */
+} FuzzTarget;
 
-extern const Target ops_target, graph_target, text_target, checkpoint_target, numpy_target, table_target, json_target,
-    yaml_target;
+extern const FuzzTarget ops_target, graph_target, text_target, checkpoint_target, numpy_target, table_target,
+    json_target, yaml_target;
 
-/* Ends in NULL. */
-extern const Target *const targets[];
+/* This lists all targets, and ends in NULL. */
+extern const FuzzTarget *const targets[];
 
-/* NULL if there is none. */
-const Target *target_named(const char *name);
+/* Returns NULL if no target has this name. */
+const FuzzTarget *target_named(const char *name);
 
-/* NULL if the input was accepted, else the refusal, which lasts until the next call. A fault aborts. */
-const char *target_try(const Target *target, Bytes input);
+/* Returns NULL if the input was accepted, and otherwise the message, which lasts until the next call. A fault aborts
+ * the process. */
+const char *target_try(const FuzzTarget *target, Bytes input);
 
 /* Changes an input in place, within `room` bytes. Returns its size, or 0 if the target could not change it. */
-size_t target_mutate(const Target *target, uint8_t *input, size_t size, size_t room, uint64_t seed);
+size_t target_mutate(const FuzzTarget *target, uint8_t *input, size_t size, size_t room, uint64_t seed);
 
-/* They last as long as the process. The working folder must be the repository's root. */
-Inputs target_seeds(const Target *target);
+/* The seeds last as long as the process. The working folder must be the repository's root. */
+Inputs target_seeds(const FuzzTarget *target);
 
-/* A small number, or one at the edge of some type. */
+/* Returns a small number, or one at the edge of the range of some type. */
 int64_t awkward_integer(Dice *dice);
 
 _Noreturn void report_fault(const char *format, ...) PRINTF_LIKE(1);

@@ -82,7 +82,7 @@ static Bytes first_format_block(Arena *arena) {
     return ended_block(&block);
 }
 
-/* One long literal. */
+/* Encodes a block in Snappy's format, as one long literal. */
 static Bytes snapped(Arena *arena, Bytes block) {
     Text packed = {.arena = arena};
     put_varint(&packed, block.size);
@@ -107,4 +107,4 @@ static void add_checkpoints(Arena *arena, Inputs *seeds) {
     }
 }
 
-const Target checkpoint_target = {"checkpoint", read_checkpoint, add_checkpoints};
+const FuzzTarget checkpoint_target = {"checkpoint", read_checkpoint, add_checkpoints};

@@ -19,7 +19,7 @@ static void offer_checkpoint(Arena *arena, const char *prefix) {
     }
 }
 
-/* The size decides what no byte of a model does: whether it is widened, and has a checkpoint beside it. */
+/* No byte of a model says whether to widen it or to put a checkpoint beside it, so the input's size decides those. */
 static void read_model(Arena *arena, Bytes input) {
     offer_file(arena, "model.meta", input);
     if (input.size % 2 || bytes_start_with(input, "\x08")) {
@@ -79,5 +79,5 @@ static void add_text_models(Arena *arena, Inputs *seeds) {
     PUSH(arena, seeds, gzipped(arena, seeds->items[seeds->count - 1]));
 }
 
-const Target graph_target = {"graph", read_model, add_binary_models, mutate_model};
-const Target text_target = {"text", read_model, add_text_models};
+const FuzzTarget graph_target = {"graph", read_model, add_binary_models, mutate_model};
+const FuzzTarget text_target = {"text", read_model, add_text_models};

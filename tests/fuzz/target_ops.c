@@ -8,7 +8,7 @@
 #define LIST_TABLE(table) table,
 
 static void read_recipe(Arena *arena, Bytes line) {
-    const Recipe recipe = recipe_parse(arena, line);
+    const FuzzRecipe recipe = recipe_parse(arena, line);
     const Bytes graph = recipe_graph(arena, &recipe);
     offer_file(arena, "model", graph);
     exercise_command(arena, "model", line);
@@ -19,7 +19,7 @@ static void add_cases(Arena *arena, Inputs *seeds) {
     static const OpCase *const tables[] = {CASE_TABLES(LIST_TABLE) NULL};
     for (const OpCase *const *table = tables; *table; table++) {
         for (const OpCase *c = *table; c->op; c++) {
-            const Recipe recipe = {c->op, "float32", words_of(arena, c->inputs), words_of(arena, c->attrs)};
+            const FuzzRecipe recipe = {c->op, "float32", words_of(arena, c->inputs), words_of(arena, c->attrs)};
             if (*c->op != '_') {
                 PUSH(arena, seeds, recipe_line(arena, &recipe));
             }
@@ -28,9 +28,9 @@ static void add_cases(Arena *arena, Inputs *seeds) {
 }
 
 static Bytes mutate_recipe(Arena *arena, Bytes line, Dice *dice) {
-    Recipe recipe = recipe_parse(arena, line);
+    FuzzRecipe recipe = recipe_parse(arena, line);
     recipe_mutate(arena, &recipe, dice);
     return recipe_line(arena, &recipe);
 }
 
-const Target ops_target = {"ops", read_recipe, add_cases, mutate_recipe, .needs_structure = true};
+const FuzzTarget ops_target = {"ops", read_recipe, add_cases, mutate_recipe, .needs_structure = true};

@@ -18,7 +18,7 @@ static void read_feed(void *argument) {
     }
 }
 
-/* Under its own extension, and under none, as from a pipe. */
+/* Reads the input under its own extension, and also under none, as if it came from a pipe. */
 static void read_values(Arena *arena, Bytes input, const char *path) {
     const Recipient recipients[] = {{"x", TYPE_FLOAT16, SHAPE(UNKNOWN, 2)},
                                     {"x", TYPE_INT32, SHAPE(UNKNOWN)},
@@ -74,6 +74,6 @@ static void add_json(Arena *arena, Inputs *seeds) {
     PUSH(arena, seeds, bytes_of("{\"re\": 1e308, \"im\": -2}"));
 }
 
-const Target numpy_target = {"numpy", read_numpy, add_arrays};
-const Target table_target = {"table", read_table, add_tables};
-const Target json_target = {"json", read_json, add_json};
+const FuzzTarget numpy_target = {"numpy", read_numpy, add_arrays};
+const FuzzTarget table_target = {"table", read_table, add_tables};
+const FuzzTarget json_target = {"json", read_json, add_json};

@@ -30,4 +30,4 @@ static void add_documents(Arena *arena, Inputs *seeds) {
                   "- <<: *first\n  order: 2\n  ieee: true\n  checkpoint: c\n  claim: x=g.npy\n  grad_ys: ones\n"));
 }
 
-const Target yaml_target = {"yaml", read_yaml, add_documents};
+const FuzzTarget yaml_target = {"yaml", read_yaml, add_documents};

@@ -1,4 +1,4 @@
-/* Seeds that gtape's own writers make. */
+/* Makes seeds with gtape's own writers. */
 #ifndef GTAPE_TESTS_FUZZ_WRITTEN_H
 #define GTAPE_TESTS_FUZZ_WRITTEN_H
 
