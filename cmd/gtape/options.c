@@ -249,7 +249,7 @@ static const char *option_value(Arena *arena, const Option *option, const char *
 }
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments) {
-    Options options = {.rtol = DEFAULT_RTOL, .atol = NAN};
+    Options options = {.shard_number = 1, .shard_count = 1, .rtol = DEFAULT_RTOL, .atol = NAN};
     /* The glob of --nodes becomes the operand after MODEL, wherever it is written. */
     const char *glob = NULL;
     bool takes_options = true;

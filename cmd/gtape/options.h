@@ -52,7 +52,7 @@ typedef struct Options {
     RowReduction reduce;
     int report_format; /* It is 0 if not given, and otherwise 1 more than a ReportStyle. */
     int64_t order, repeat, threads, memory_limit, max_iterations, seed, jobs;
-    int64_t shard_number, shard_count; /* resolve_shard sets these from `shard`. */
+    int64_t shard_number, shard_count; /* Both are 1 unless resolve_shard reads them from `shard`. */
     double rtol, timeout;
     double atol; /* It is NaN unless it is given. */
     bool jacobian, hessian, colocate, gate, with_outputs, ieee, profile, check_numerics, nodes, help;

@@ -25,7 +25,6 @@ void resolve_shard(Arena *arena, Options *o, CommandSet command) {
     if (command != FOR_CHECK && !o->each.count && (o->shard || o->reduce)) {
         fail(arena, "%s works on the rows of --each NAME=FILE, and there is none", o->shard ? "--shard" : "--reduce");
     }
-    o->shard_number = o->shard_count = 1;
     if (o->shard) {
         parse_shard(arena, o);
     }
