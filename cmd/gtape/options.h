@@ -1,9 +1,9 @@
-/* The command line and the configuration. One table drives parsing, --help and the YAML keys. */
+/* Parses the command line and the keys of the configuration. One table drives the parsing, --help and the YAML keys. */
 #ifndef GTAPE_CMD_OPTIONS_H
 #define GTAPE_CMD_OPTIONS_H
 
-#include "io/sink.h"
-#include "kernels/devices.h"
+#include "session/accumulator.h"
+#include "session/request.h"
 
 typedef enum {
     FOR_GRAD = 1 << 0,
@@ -14,7 +14,8 @@ typedef enum {
     FOR_DIFF = 1 << 5
 } CommandSet;
 
-/* The choices stand in the order of their words in the table; 0 is the default. */
+/* An option with a choice of words is stored as an enumeration, here or in lib/session. Its members stand in the order
+ * of the words in the table, after a 0 for the default. */
 typedef enum {
     FORMAT_UNSET,
     FORMAT_TEXT,
@@ -28,22 +29,8 @@ typedef enum {
     FORMAT_DOT
 } Format;
 typedef enum { EMIT_UNSET, EMIT_VALUES, EMIT_GRAPH } Emit;
-typedef enum { UNCONNECTED_UNSET, UNCONNECTED_ERROR, UNCONNECTED_ZERO, UNCONNECTED_NONE } Unconnected;
 typedef enum { PRECISION_STORED, PRECISION_FLOAT64 } Precision;
-
-typedef enum { LOST_UNSET, LOST_WARN, LOST_ERROR } LostGradients;
-typedef enum { SUMMING_UNSET, SUMMING_ADD_N, SUMMING_TREE, SUMMING_ACCUMULATE_N } Summing;
-
-typedef enum { REDUCING_UNSET, REDUCING_SUM, REDUCING_MEAN } Reducing;
-
-/* An entry under the configuration's `gradients`. */
-typedef struct RuleSetting {
-    const char *target; /* a node's name or an op's */
-    const char *op;     /* whose rule it gets, or NULL for */
-    const char *graph;  /* the path of one */
-    const char *place;
-    bool is_in_batch; /* the target means something to some model of the batch */
-} RuleSetting;
+typedef enum { AGGREGATION_UNSET, AGGREGATION_ADD_N, AGGREGATION_TREE, AGGREGATION_ACCUMULATE_N } AggregationChoice;
 
 #define DEFAULT_RTOL 1e-4
 
@@ -51,9 +38,9 @@ typedef struct RuleSetting {
 #define REQUIREMENT_WORDS "finite|numeric|nonzero|connected"
 
 typedef struct Options {
-    Strings operands; /* what is no option */
+    Strings operands; /* The arguments that are not options. */
     Strings of, wrt, stop_gradients, feeds, grad_ys, jvp, hvp, tags, each, require, claims;
-    VECTOR(RuleSetting) rules;
+    RuleSettings rules;
     const char *output, *config, *name, *signature, *checkpoint, *shard;
     Format format;
     Emit emit;
@@ -61,29 +48,31 @@ typedef struct Options {
     DeviceChoice device;
     Precision precision;
     LostGradients lost_gradients;
-    Summing aggregation;
-    Reducing reduce;
-    int report_format; /* 0, or 1 more than a ReportStyle */
+    AggregationChoice aggregation;
+    RowReduction reduce;
+    int report_format; /* It is 0 if not given, and otherwise 1 more than a ReportStyle. */
     int64_t order, repeat, threads, memory_limit, max_iterations, seed, jobs;
-    int64_t shard_number, shard_count; /* what `shard` comes to */
+    int64_t shard_number, shard_count; /* Both are 1 unless resolve_shard reads them from `shard`. */
     double rtol, timeout;
-    double atol; /* NaN unless it is given */
+    double atol; /* It is NaN unless it is given. */
     bool jacobian, hessian, colocate, gate, with_outputs, ieee, profile, check_numerics, nodes, help;
-    uint64_t given; /* a bit for each row of the table that the command line set */
+    uint64_t given; /* It has a bit for each row of the table that the command line set. */
 } Options;
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments);
 
-/* Sets a key of the configuration, unless a flag has set it or the value is empty. `place` says where the key stands.
- */
+/* Sets a key of the configuration, unless a flag has set it or the value is empty. `place` says where the key is
+ * written, for messages. */
 void options_configure(Arena *arena, Options *options, const char *key, const char *value, const char *place);
 
-/* Sets a key of one check in a suite, in the place of what the command line has. NULL `values` set nothing. */
+/* Sets a key of one check in a suite, which overrides the command line. If `values` is NULL, the key is only checked.
+ */
 void options_set_for_check(Arena *arena, Options *options, const char *key, const Strings *values, const char *place);
 
 void options_print_help(Sink *sink, CommandSet command);
 
-/* Which of the words between the bars `word` is, from 1; 0 if none. */
+/* Returns the position of a word in a list such as "a|b|c", counted from 1 and ignoring case, or 0 if it is not there.
+ */
 int choice_number(const char *choices, const char *word);
 
 #endif

@@ -25,7 +25,6 @@ void resolve_shard(Arena *arena, Options *o, CommandSet command) {
     if (command != FOR_CHECK && !o->each.count && (o->shard || o->reduce)) {
         fail(arena, "%s works on the rows of --each NAME=FILE, and there is none", o->shard ? "--shard" : "--reduce");
     }
-    o->shard_number = o->shard_count = 1;
     if (o->shard) {
         parse_shard(arena, o);
     }
@@ -44,7 +43,7 @@ void guard_shard_output(Arena *arena, const Options *o, Sink *sink) {
     }
 }
 
-Share shard_share(const Options *o, int64_t total) {
-    return (Share){share_start(total, o->shard_count, o->shard_number - 1),
-                   share_start(total, o->shard_count, o->shard_number)};
+ShardRange shard_range(const Options *o, int64_t total) {
+    return (ShardRange){share_start(total, o->shard_count, o->shard_number - 1),
+                        share_start(total, o->shard_count, o->shard_number)};
 }

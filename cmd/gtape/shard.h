@@ -1,4 +1,4 @@
-/* This process's share of the rows or checks, under --shard. */
+/* Divides the rows or the checks among the processes that run with --shard. */
 #ifndef GTAPE_CMD_SHARD_H
 #define GTAPE_CMD_SHARD_H
 
@@ -10,10 +10,11 @@ void resolve_shard(Arena *arena, Options *options, CommandSet command);
 /* Keeps shards that were given one name from replacing each other's file. */
 void guard_shard_output(Arena *arena, const Options *options, Sink *sink);
 
-typedef struct Share {
+typedef struct ShardRange {
     int64_t first, end;
-} Share;
+} ShardRange;
 
-Share shard_share(const Options *options, int64_t total);
+/* Returns the items in [first, end) that fall to this process, out of `total`. */
+ShardRange shard_range(const Options *options, int64_t total);
 
 #endif
