@@ -1,9 +1,11 @@
-/* Checks that hold for any differentiable function, whether it is one op or a whole graph. */
+/* Checks that hold for any differentiable function, whether it is one op or a whole graph. Each is defined in a file
+ * whose name ends in _trial.c. */
 #ifndef GTAPE_TESTS_TRIAL_H
 #define GTAPE_TESTS_TRIAL_H
 
-#include "tests/support/harness.h"
+#include "tests/support/evaluate.h"
 
+/* A function under test, with the inputs that it is tried on. */
 typedef struct Subject {
     const char *name;
     Tensors inputs;
@@ -11,17 +13,18 @@ typedef struct Subject {
     const void *recipe;
 } Subject;
 
-/* The tuned plan, on each instruction set, on one and three threads, in small pieces, and with eager slicing and
- * dropping, against the plain one: outputs, gradients and second derivatives. When the tests use a GPU, the tuned plan
- * there, which must also repeat its bits. */
+/* Compares the outputs and derivatives of the tuned plan with those of the plain one. The tuned plan runs on each
+ * instruction set, on one and three threads, in small chunks, and with eager batch tiling and rematerialization. When
+ * the tests use a GPU it runs there instead, and must also repeat its bits. */
 void check_tuned_against_plain(const Subject *subject, double tolerance);
 
-/* The same results under ever lower memory limits, which are kept, until one is refused; the need that the refusal
- * states must then be enough. Returns that need for the gradients, as a part of what they take without a limit or
- * slices. */
+/* Requires the same results under ever lower memory limits, until one is refused. The need that the refusal states
+ * must then be enough. Returns that need for the gradients, as a fraction of what they take without a limit or batch
+ * tiles. */
 double check_under_memory_limits(const Subject *subject, double tolerance);
 
-/* Gradients, forward derivatives and second derivatives against central differences. The inputs are 64-bit. */
+/* Compares gradients, forward derivatives and second derivatives with central differences. The inputs must be 64-bit.
+ */
 void check_against_differences(const Subject *subject);
 
 typedef enum { HIDE_NOTHING, HIDE_SIZES, HIDE_RANKS } Hiding;
@@ -36,12 +39,5 @@ void check_widened(const Subject *subject, double tolerance);
 /* Gives each input in turn a shape that broadcasts to its own. What is refused as it is built for those shapes must
  * be refused too when they are known only as it runs. */
 void check_late_refusals(const Subject *subject);
-
-/* The values of a graph, by the tuned plan. */
-const Tensor *const *evaluate(const Graph *g, Values inputs, const Tensor *const *values, Values outputs);
-const Tensor *evaluate_one(const Graph *g, Value output);
-
-/* Uniform in [low, high), or [low, high] for integers. Equal seeds give equal numbers. */
-const Tensor *random_tensor(DType type, const Shape *shape, double low, double high, int seed);
 
 #endif
