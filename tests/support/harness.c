@@ -6,6 +6,7 @@
 #include "ops/catalog.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 Arena *test_arena;
@@ -31,14 +32,36 @@ void run_trapped(void (*body)(int round), int round) {
     ck_assert_msg(finished, "%s", context.message);
 }
 
-void add_rounds(TCase *tests, const TTest *test, int first, int end) {
-    static long rounds;
+_Noreturn void refuse_filter(const char *variable) {
+    fprintf(stderr, "unit-tests: %s=%s selects no test\n", variable, getenv(variable));
+    exit(EXIT_NO_TEST);
+}
+
+/* A process runs the rounds whose number leaves `index` when it is divided by `count`. */
+typedef struct Share {
+    int64_t index;
+    int64_t count;
+} Share;
+
+static Share own_share(void) {
+    const char *text = getenv("SHARE");
+    if (!text) {
+        return (Share){0, 1};
+    }
     char *slash = NULL;
-    const char *share = getenv("SHARE");
-    const long own = strtol(share ? share : "0/1", &slash, 10);
-    const long shares = max_i64(*slash ? strtol(slash + 1, NULL, 10) : 1, 1);
+    Share share = {strtol(text, &slash, 10)};
+    const bool is_fraction = slash > text && *slash == '/' && parse_integer(slash + 1, &share.count);
+    if (!is_fraction || share.index < 0 || share.index >= share.count) {
+        refuse_filter("SHARE");
+    }
+    return share;
+}
+
+void add_rounds(TCase *tests, const TTest *test, int first, int end) {
+    static int64_t rounds;
+    const Share share = own_share();
     for (int round = first; round < end; round++) {
-        if (rounds++ % shares == own) {
+        if (rounds++ % share.count == share.index) {
             tcase_add_loop_test(tests, test, round, round + 1);
         }
     }
@@ -124,6 +147,11 @@ int main(void) {
     TEST_SUITES(ADD_SUITE)
     srunner_run_all(runner, CK_ENV);
     const int failed = srunner_ntests_failed(runner);
+    const int run = srunner_ntests_run(runner);
     srunner_free(runner);
+    if (run == 0) {
+        fputs("unit-tests: CK_RUN_SUITE, CK_RUN_CASE, OP and SHARE together select no test\n", stderr);
+        return EXIT_NO_TEST;
+    }
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

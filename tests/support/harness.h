@@ -9,6 +9,9 @@
 
 #include <check.h>
 
+/* Check has a deprecated macro of this name, which would hide the library's function. */
+#undef fail
+
 #define DECLARE_SUITE(name) void name(TCase *tests);
 TEST_SUITES(DECLARE_SUITE)
 
@@ -27,6 +30,12 @@ extern const Catalog *test_catalog;
     static void name##_body(int round)
 
 void run_trapped(void (*body)(int round), int round);
+
+/* The exit status when the filters select no test. A mistyped filter must not look like success. */
+enum { EXIT_NO_TEST = 2 };
+
+/* Ends the program because the environment variable of this name selects no test. */
+_Noreturn void refuse_filter(const char *variable);
 
 /* With SHARE=I/N set, only every Nth of all the rounds is added, from the Ith on. */
 void add_rounds(TCase *tests, const TTest *test, int first, int end);
