@@ -97,6 +97,8 @@ const OpCase window_cases[] = {
     {"FractionalMaxPool", "[2,7,11,3]", "pooling_ratio=[1,2,3,1] deterministic=true overlapping=true"},
     {"FractionalMaxPool", "[2,7,5,3]", "pooling_ratio=[1,2,2,1] pseudo_random=true", IS_STATEFUL},
     {"FractionalAvgPool", "[2,7,11,3]", "pooling_ratio=[1,2,3,1] deterministic=true pseudo_random=true"},
+    {"FractionalMaxPool", "[2,6,9,3]", "pooling_ratio=[1,2,3,1] deterministic=true overlapping=true"},
+    {"FractionalAvgPool", "[2,6,9,3]", "pooling_ratio=[1,2,3,1] deterministic=true"},
     {"FractionalMaxPoolGrad", "[2,5,4,3] [2,2,3,3] [2,2,3,3] int64=[0,3,5] int64=[0,1,3,4]"},
     {"FractionalAvgPoolGrad", "int64=[2,5,4,3] [2,2,3,3] int64=[0,3,5] int64=[0,1,3,4]", "overlapping=true"},
     {0},

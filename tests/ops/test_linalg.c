@@ -73,6 +73,30 @@ TEST(matrix_functions_match_differences) {
     check_function("wide Svd", singular_sine, random_tensor(type, &SHAPE(3, 5), -1, 1, 2));
 }
 
+static void assert_same_matrices(const Graph *g, Value got, Value expected, const char *what) {
+    assert_close(evaluate_one(g, got), evaluate_one(g, expected), 1e-13, 1, what);
+}
+
+/* A stored answer cannot hold the signs or phases of vectors, which are free. These products do not depend on them. */
+TEST(factors_multiply_to_their_matrix) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    const DType type = round ? TYPE_COMPLEX128 : TYPE_FLOAT64;
+    Value wide = graph_constant(g, random_tensor(type, &SHAPE(2, 3, 5), -1, 1, 0));
+    Value hermitian = times_adjoint(g, wide, wide);
+    const Value *svd = outputs_of(g, "Svd", "", wide);
+    assert_same_matrices(g, times_adjoint(g, times(g, svd[1], diagonal_matrix(g, svd[0])), svd[2]), wide, "Svd");
+    const Value *eigh = outputs_of(g, "SelfAdjointEigV2", "", hermitian);
+    assert_same_matrices(g, times_adjoint(g, times(g, eigh[1], diagonal_matrix(g, eigh[0])), eigh[1]), hermitian,
+                         "SelfAdjointEigV2");
+    Value lower = APPLY(g, "Cholesky", hermitian);
+    assert_same_matrices(g, times_adjoint(g, lower, lower), hermitian, "Cholesky");
+    Value square = graph_constant(g, random_tensor(type, &SHAPE(2, 4, 4), -1, 1, 1));
+    const Value *eig = outputs_of(g, "Eig", "Tout=complex128", square);
+    Value inverse = APPLY(g, "MatrixInverse", eig[1]);
+    assert_same_matrices(g, times(g, times(g, eig[1], diagonal_matrix(g, eig[0])), inverse),
+                         cast(g, square, TYPE_COMPLEX128), "Eig");
+}
+
 static Value gradient_of(Graph *g, Function function, Value a) {
     Value y = function(g, a);
     const Tape tape = {.graph = g, .sources = {&a, 1, 1}, .targets = {&y, 1, 1}};
@@ -190,6 +214,7 @@ TEST(unsound_requests_are_refused) {
 
 void linalg_tests(TCase *tests) {
     add_rounds(tests, matrix_functions_match_differences, 0, 2);
+    add_rounds(tests, factors_multiply_to_their_matrix, 0, 2);
     add_rounds(tests, determinants_have_derivatives_at_every_rank, 0, 6);
     add_test(tests, determinants_keep_their_digits_at_any_scale);
     add_test(tests, tied_values_have_a_gradient);

@@ -1,26 +1,57 @@
 /* Puts every case of tests/cases through the trials. With OP=GLOB set, only the cases of those ops run. */
+#include "tests/support/answer_trial.h"
 #include "tests/support/library_trial.h"
 #include "tests/support/op_subject.h"
 
 #include <stdlib.h>
 
-#define LIST_TABLE(table) table,
-
-/* NULL past the last. */
-static const OpCase *case_at(int index, const char *glob) {
-    static const OpCase *const tables[] = {CASE_TABLES(LIST_TABLE) NULL};
-    for (const OpCase *const *table = tables; *table; table++) {
-        for (const OpCase *c = *table; c->op; c++) {
-            if (glob_matches(glob ? glob : "*", c->op) && index-- == 0) {
-                return c;
-            }
-        }
-    }
-    return NULL;
+static const char *selected_ops(void) {
+    const char *glob = getenv("OP");
+    return glob ? glob : "*";
 }
 
-static Subject subject_for(int index, DType real) {
-    return op_subject(case_at(index, getenv("OP")), real);
+static const OpCase *case_for(int round) {
+    return case_at(round, selected_ops());
+}
+
+static Subject subject_for(int round, DType real) {
+    return op_subject(case_for(round), real);
+}
+
+TEST(outputs_match_the_stored_answers) {
+    const Answers answers = read_answers(table_of(case_for(round)));
+    const Subject floats = subject_for(round, TYPE_FLOAT32);
+    const Subject doubles = subject_for(round, TYPE_FLOAT64);
+    check_against_answer(&floats, &answers);
+    check_against_answer(&doubles, &answers);
+}
+
+static bool matches_any(const char *globs, const char *op) {
+    char *rest = formatted(test_arena, "%s", globs);
+    for (const char *glob = NULL; (glob = strsep(&rest, " "));) {
+        if (glob_matches(glob, op)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The zero rule is promised for elementwise ops. Every other op is held to as much of it as it can keep. */
+TEST(gradients_follow_the_zero_rule) {
+    /* These rules are matmuls, convolutions, cross products or solves, whose kernels multiply as IEEE 754 says. */
+    static const char exempt[] =
+        "MatMul BatchMatMul* *Einsum Conv?D* DepthwiseConv2d* Cross LSTMBlockCell BlockLSTM* GRU* "
+        "*Solve MatrixSolveLs MatrixInverse MatrixSquareRoot LogMatrixDeterminant Cholesky* Lu Qr "
+        "Eig SelfAdjointEigV2 Svd";
+    /* These slopes are sums whose terms cancel, so an infinite upstream gradient gives infinity minus infinity. */
+    static const char cancelling[] =
+        "LogSoftmax SparseSoftmax SoftmaxCrossEntropyWithLogits ScaleAndTranslate CropAndResize* "
+        "ImageProjectiveTransformV3 LSTMBlockCellGrad BatchNormWithGlobalNormalizationGrad LRNGrad";
+    const char *op = case_for(round)->op;
+    if (!matches_any(exempt, op)) {
+        const Subject subject = subject_for(round, TYPE_FLOAT64);
+        check_zero_rule(&subject, matches_any(cancelling, op) ? ZERO_UPSTREAM : ZERO_UPSTREAM_OR_SLOPE);
+    }
 }
 
 TEST(tuned_plans_match_plain_ones) {
@@ -32,7 +63,7 @@ TEST(tuned_plans_match_plain_ones) {
 
 TEST(derivatives_match_differences_and_survive_emission) {
     const Subject subject = subject_for(round, TYPE_FLOAT64);
-    const CaseFlags flags = case_at(round, getenv("OP"))->flags;
+    const CaseFlags flags = case_for(round)->flags;
     if (!(flags & IS_NOT_SMOOTH)) {
         check_against_differences(&subject);
     }
@@ -56,7 +87,7 @@ TEST(the_library_gives_the_same_values_and_gradients) {
 }
 
 TEST(widened_ops_compute_in_float64) {
-    const Subject subject = narrow_op_subject(case_at(round, getenv("OP")));
+    const Subject subject = narrow_op_subject(case_for(round));
     check_widened(&subject, 1e-4);
 }
 
@@ -72,7 +103,7 @@ TEST(every_op_has_a_case) {
     Strings missing = {0};
     for (int i = 0; i < test_catalog->ops.count; i++) {
         const char *name = test_catalog->ops.items[i]->name;
-        if (!case_at(0, name) && !strstr(elsewhere, formatted(test_arena, " %s ", name))) {
+        if (case_count(name) == 0 && !strstr(elsewhere, formatted(test_arena, " %s ", name))) {
             PUSH(test_arena, &missing, name);
         }
     }
@@ -80,15 +111,19 @@ TEST(every_op_has_a_case) {
 }
 
 void op_tests(TCase *tests) {
-    int count = 0;
-    while (case_at(count, getenv("OP"))) {
-        count++;
+    const int count = case_count(selected_ops());
+    if (count == 0) {
+        refuse_filter("OP");
     }
-    add_test(tests, every_op_has_a_case);
+    if (!getenv("OP")) {
+        add_test(tests, every_op_has_a_case);
+    }
     add_rounds(tests, tuned_plans_match_plain_ones, 0, count);
-    if (tests_use_gpu()) { /* the rest is about rules, which no device changes */
+    if (tests_use_gpu()) { /* The rest is about definitions and rules, which no device changes. */
         return;
     }
+    add_rounds(tests, outputs_match_the_stored_answers, 0, count);
+    add_rounds(tests, gradients_follow_the_zero_rule, 0, count);
     add_rounds(tests, derivatives_match_differences_and_survive_emission, 0, count);
     add_rounds(tests, the_library_gives_the_same_values_and_gradients, 0, count);
     add_rounds(tests, widened_ops_compute_in_float64, 0, count);

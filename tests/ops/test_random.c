@@ -1,7 +1,9 @@
 /* Random ops: TensorFlow's stream, and what a stateful draw depends on. */
 #include "autodiff/derivatives.h"
 #include "ops/formula.h"
-#include "tests/support/trial.h"
+#include "tests/support/op_subject.h"
+
+#include <math.h>
 
 static Value seed_of(Graph *g) {
     return INTS(g, -7, 42);
@@ -86,6 +88,42 @@ TEST(a_truncated_normal_has_its_mean_even_in_a_far_tail) {
                  0, "the means");
 }
 
+typedef struct Moments {
+    OpCase sample;
+    double mean;
+    double variance;
+} Moments;
+
+/* No stored answer can hold these ops' numbers, since gtape does not draw them from TensorFlow's stream. */
+static const Moments moments[] = {
+    {{"RandomUniform", "int32=[40000]", "dtype=real"}, 0.5, 1.0 / 12},
+    {{"RandomStandardNormal", "int32=[40000]", "dtype=real"}, 0, 1},
+    {{"TruncatedNormal", "int32=[40000]", "dtype=real"}, 0, 0.77374},
+    {{"RandomUniformInt", "int32=[40000] int64=-3 int64=9"}, 2.5, 143.0 / 12},
+    {{"RandomGamma", "int32=[40000] =4"}, 4, 4},
+    {{"Multinomial", "=[[0,0,0.6931472]] int32=40000"}, 1.25, 0.6875},
+    {{"ParameterizedTruncatedNormal", "int32=[1,40000] =1 =2 =-1 =5"}, 1.45927, 2.07905},
+    {{"StatelessParameterizedTruncatedNormal", "int32=[40000] int32=[1,2] =1 =2 =-1 =5"}, 1.45927, 2.07905},
+};
+
+TEST(samples_have_the_moments_of_their_distribution) {
+    const Moments *expected = &moments[round];
+    const Subject subject = op_subject(&expected->sample, TYPE_FLOAT64);
+    Graph *g = graph_new(test_arena, test_catalog);
+    const Tensor *samples = evaluate_one(g, subject.build(g, NULL, subject.recipe).items[0]);
+    const int64_t count = tensor_count(samples);
+    double bias = 0;
+    double variance = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double deviation = tensor_real(samples, i) - expected->mean;
+        bias += deviation / (double)count;
+        variance += deviation * deviation / (double)count;
+    }
+    /* Each bound is four standard errors, for a kurtosis of up to five. */
+    ck_assert_double_eq_tol(bias, 0, 4 * sqrt(expected->variance / (double)count));
+    ck_assert_double_eq_tol(variance / expected->variance, 1, 8 / sqrt((double)count));
+}
+
 static void draw_from_empty_range(void *graph) {
     Graph *g = graph;
     evaluate_one(g, APPLY(g, "RandomUniformInt", INTS(g, 2), int_scalar(g, 4), int_scalar(g, 4)));
@@ -109,5 +147,6 @@ void random_tests(TCase *tests) {
     add_test(tests, a_stateful_draw_follows_its_name_seeds_and_iteration);
     add_test(tests, uniform_16_bit_floats_stay_below_one);
     add_test(tests, a_truncated_normal_has_its_mean_even_in_a_far_tail);
+    add_rounds(tests, samples_have_the_moments_of_their_distribution, 0, LENGTH(moments));
     add_test(tests, unsound_draws_are_refused);
 }

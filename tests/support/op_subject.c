@@ -59,12 +59,14 @@ static char *with_types(const char *text, const char *real_word, const char *com
     return result;
 }
 
+const char *case_title(const OpCase *c, DType real) {
+    return formatted(test_arena, "%s(%s) %s in %s", c->op, c->inputs, c->attrs ? c->attrs : "", type_name(real));
+}
+
 Subject op_subject(const OpCase *c, DType real) {
     Recipe *recipe =
         CLONE(test_arena, Recipe, (&(Recipe){c->op, with_types(c->attrs, "real", "complex", real), .real = real}));
-    Subject subject = {
-        formatted(test_arena, "%s(%s) %s in %s", c->op, c->inputs, c->attrs ? c->attrs : "", type_name(real)),
-        .build = build_case, .recipe = recipe};
+    Subject subject = {case_title(c, real), .build = build_case, .recipe = recipe};
     char *rest = with_types(c->inputs, "real", "complex", real);
     for (const char *word = NULL; (word = strsep(&rest, " ")) && *word;) {
         recipe->lists |= (uint32_t)starts_with(word, "list") << recipe->constants.count;

@@ -13,7 +13,10 @@ typedef struct Recipe {
     DType real;
 } Recipe;
 
-/* Its recipe is a `Recipe`. */
+/* The title names a case in failures and in testdata/answers. */
+const char *case_title(const OpCase *c, DType real);
+
+/* The subject has a `Recipe` as its recipe, and the case's title as its name. */
 Subject op_subject(const OpCase *c, DType real);
 
 /* The same in float32, also where the case asks for 64-bit floats, unless its op needs those. */

@@ -27,6 +27,13 @@ double check_under_memory_limits(const Subject *subject, double tolerance);
  */
 void check_against_differences(const Subject *subject);
 
+typedef enum { ZERO_UPSTREAM, ZERO_UPSTREAM_OR_SLOPE } ZeroFactors;
+
+/* Fills the inputs with NaN, infinities and other points where slopes are singular. An upstream gradient of zero must
+ * give gradients of zero there. If `factors` says so, a slope of zero must also win over an infinite upstream gradient.
+ */
+void check_zero_rule(const Subject *subject, ZeroFactors factors);
+
 typedef enum { HIDE_NOTHING, HIDE_SIZES, HIDE_RANKS } Hiding;
 
 /* Emits the backward graph for inputs of which only so much is known, then reads it back and runs it. */

@@ -34,6 +34,16 @@ Values inputs_for(Graph *g, const Tensors *given, ShapeDeclarer *declare) {
     return inputs;
 }
 
+Values trainable_among(Values values) {
+    Values trainable = {0};
+    for (int i = 0; i < values.count; i++) {
+        if (type_in(values.items[i]->type, TRAINABLE)) {
+            PUSH(test_arena, &trainable, values.items[i]);
+        }
+    }
+    return trainable;
+}
+
 void set_origin_to_subject(const Subject *subject) {
     set_origin(test_arena, CLONE(test_arena, Origin, (&(Origin){"subject", subject->name, PASS_FORWARD})));
 }
@@ -51,11 +61,9 @@ Trial begin_trial(const Subject *subject, ShapeDeclarer *declare) {
     }
     set_origin_to_subject(subject);
     t.outputs = subject->build(g, t.inputs.items, subject->recipe);
-    for (int i = 0; i < t.outputs.count; i++) {
-        if (type_in(t.outputs.items[i]->type, TRAINABLE)) {
-            PUSH(test_arena, &t.tape.targets, t.outputs.items[i]);
-            PUSH(test_arena, &t.upstream, plus(g, t.outputs.items[i], LOSS_SHIFT));
-        }
+    t.tape.targets = trainable_among(t.outputs);
+    for (int i = 0; i < t.tape.targets.count; i++) {
+        PUSH(test_arena, &t.upstream, plus(g, t.tape.targets.items[i], LOSS_SHIFT));
     }
     add_results(&t, t.outputs.items, t.outputs.count);
     t.gradients = add_results(&t, derive_gradients(&t.tape, t.upstream.items, 1), t.tape.sources.count);

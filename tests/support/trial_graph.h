@@ -31,6 +31,9 @@ Trial begin_trial(const Subject *subject, ShapeDeclarer *declare);
 Values inputs_for(Graph *g, const Tensors *given, ShapeDeclarer *declare);
 const char *input_name(int input);
 
+/* Returns the values that can have a gradient. */
+Values trainable_among(Values values);
+
 /* Makes failures name the subject, which also seeds its stateful random ops. */
 void set_origin_to_subject(const Subject *subject);
 

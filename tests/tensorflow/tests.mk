@@ -1,7 +1,16 @@
-# The trials' emitted graphs, in TensorFlow itself. PYTHON must have it. WORDS chooses graphs by their titles.
+# These targets run TensorFlow itself, so PYTHON must have it.
 
-.PHONY: test-tensorflow
+.PHONY: answers test-tensorflow
 
+# Brings testdata/answers up to date with tests/cases. AGAIN=GLOB also recomputes the answers that those ops have.
+answers: $(BUILD)/unit-tests
+	rm -rf $(BUILD)/questions
+	mkdir $(BUILD)/questions
+	env -u SHARE -u OP QUESTIONS=$(BUILD)/questions CK_RUN_SUITE=answer_tests $<
+	$(or $(PYTHON),python3) -B tests/tensorflow/answers/record.py $(BUILD)/questions testdata/answers '$(AGAIN)'
+	rm -r $(BUILD)/questions
+
+# Runs the graphs that the trials emit. WORDS chooses graphs by their titles.
 test-tensorflow: $(BUILD)/unit-tests
 	rm -rf $(BUILD)/specimens
 	mkdir $(BUILD)/specimens

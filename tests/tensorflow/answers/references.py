@@ -1,0 +1,168 @@
+"""NumPy references, written from the ops' definitions, for what TensorFlow's CPU refuses or gets wrong."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+import windows
+from question import Question
+
+Reference = Callable[[Question], list[np.ndarray]]
+
+
+def first_input(q: Question) -> list[np.ndarray]:
+    return q.inputs[:1]
+
+
+def row_sums(q: Question) -> list[np.ndarray]:
+    rows, numbers, shape = q.inputs
+    table = np.zeros((shape[0], rows.shape[1]), rows.dtype)
+    np.add.at(table, numbers, rows)
+    return [table.reshape(shape)]
+
+
+def fourier(transform: Callable[..., np.ndarray], q: Question) -> list[np.ndarray]:
+    x, lengths, *axes = q.inputs
+    return [transform(x, s=tuple(lengths), axes=tuple(axes[0] if axes else range(-len(lengths), 0)))]
+
+
+def segments(reduction: Callable[..., np.ndarray], q: Question) -> list[np.ndarray]:
+    x, ids, count = q.inputs
+    return [np.stack([reduction(x[ids == i], axis=0) for i in range(count)])]
+
+
+def scatter_into_list(q: Question) -> list[np.ndarray]:
+    old, items, indices = q.inputs
+    new = np.zeros((max(len(old), indices.max() + 1), *old.shape[1:]), old.dtype)
+    new[: len(old)] = old
+    new[indices] = items
+    return [new]
+
+
+def concatenate_list(q: Question) -> list[np.ndarray]:
+    items = q.inputs[0]
+    return [np.concatenate(items), np.array([len(item) for item in items], np.int64)]
+
+
+def top_k(q: Question) -> list[np.ndarray]:
+    x, axis = q.inputs[0], q.attrs.get("reduction_dimension", -1)
+    order = np.argsort(-x if q.attrs.get("is_max_k", True) else x, axis, kind="stable")
+    indices = order.take(range(q.attrs["k"]), axis)
+    return [np.take_along_axis(x, indices, axis), indices.astype(np.int32)]
+
+
+def isotonic_regression(q: Question) -> list[np.ndarray]:
+    """Pools adjacent runs until their means fall."""
+    x = q.inputs[0]
+    fitted, numbers = np.empty(x.shape, q.attrs["output_dtype"]), np.empty(x.shape, np.int32)
+    for row in np.ndindex(x.shape[:-1]):
+        runs: list[list[float]] = []
+        for value in x[row].tolist():
+            runs.append([value])
+            while len(runs) > 1 and np.mean(runs[-2]) < np.mean(runs[-1]):
+                runs[-2:] = [runs[-2] + runs[-1]]
+        fitted[row] = [np.mean(run) for run in runs for _ in run]
+        numbers[row] = [number for number, run in enumerate(runs) for _ in run]
+    return [fitted, numbers]
+
+
+def collapsed(symbols: list[int] | tuple[int, ...]) -> list[int]:
+    return [symbol for symbol, _ in itertools.groupby(symbols)]
+
+
+def ctc_loss(q: Question) -> list[np.ndarray]:
+    """Sums over every path that spells an example's labels. An example that no path spells is ignored."""
+    logits, positions, labels, lengths = q.inputs
+    classes = logits.shape[2]
+    blank = 0 if q.op == "CTCLossV2" else classes - 1
+    merged = collapsed if q.attrs.get("ctc_merge_repeated", True) else list
+    prepared = collapsed if q.attrs.get("preprocess_collapse_repeated", False) else list
+    loss, gradient = np.zeros(len(lengths), logits.dtype), np.zeros_like(logits)
+    for example, length in enumerate(lengths):
+        target = prepared(labels[positions[:, 0] == example].tolist())
+        odds = np.exp(logits[:length, example].astype(np.float64))
+        softmax = odds / odds.sum(axis=1, keepdims=True)
+        visits = np.zeros_like(softmax)
+        for path in itertools.product(range(classes), repeat=length):
+            if [symbol for symbol in merged(path) if symbol != blank] == target:
+                visits[range(length), path] += softmax[range(length), path].prod()
+        if likelihood := visits[0].sum():
+            loss[example] = -np.log(likelihood)
+            gradient[:length, example] = softmax - visits / likelihood
+    return [loss, gradient]
+
+
+def quantize_and_dequantize_by_channel(q: Question) -> list[np.ndarray]:
+    """This has the op's default of 8 signed bits. The bound that is reached first sets the scale and moves the other."""
+    x = np.moveaxis(q.inputs[0], q.attrs["axis"], -1)
+    scale = np.minimum(-128 / q.inputs[1], 127 / q.inputs[2])
+    return [np.moveaxis(np.rint(np.clip(x * scale, -128, 127)) / scale, -1, q.attrs["axis"])]
+
+
+def pick_at_argmax(q: Question) -> list[np.ndarray]:
+    _, x, argmax = q.inputs
+    if q.attrs.get("include_batch_in_index", False):
+        return [x.take(argmax)]
+    return [np.stack([image.take(indices) for image, indices in zip(x, argmax)])]
+
+
+# These answer a question only if TensorFlow refuses it.
+FALLBACKS: dict[str, Reference] = {
+    "_Assigned": first_input,
+    "_DivOrZero": lambda q: [q.inputs[0] / q.inputs[1]],
+    "_ListSum": lambda q: [q.inputs[0] + q.inputs[1]],
+    "_ListZeros": lambda q: [np.zeros_like(q.inputs[0])],
+    "_MulOrZero": lambda q: [q.inputs[0] * q.inputs[1]],
+    "_Narrowed": lambda q: [q.inputs[0].astype(q.attrs["DstT"])],
+    "_RowSums": row_sums,
+    "_WarnUnless": lambda q: [],
+    "ApproxTopK": top_k,
+    "AvgPool": windows.average_pool,
+    "AvgPool3D": windows.average_pool,
+    "BatchMatMulV3": lambda q: [(q.inputs[0] @ q.inputs[1]).astype(q.attrs["Tout"])],
+    "CTCLossV2": ctc_loss,
+    "Conv2D": windows.convolution,
+    "Conv2DBackpropFilterV2": windows.convolution_filter_gradient,
+    "Conv2DBackpropInput": windows.convolution_input_gradient,
+    "Conv2DBackpropInputV2": windows.convolution_input_gradient,
+    "Conv3D": windows.convolution,
+    "Conv3DBackpropFilterV2": windows.convolution_filter_gradient,
+    "CopyToMesh": first_input,
+    "CopyToMeshGrad": first_input,
+    "DepthToSpace": windows.depth_to_space,
+    "DepthwiseConv2dNative": windows.depthwise_convolution,
+    "EnsureShape": first_input,
+    "FFTND": partial(fourier, np.fft.fftn),
+    "FractionalMaxPoolGrad": windows.fractional_max_pool_gradient,
+    "IFFTND": partial(fourier, np.fft.ifftn),
+    "IRFFTND": partial(fourier, np.fft.irfftn),
+    "IsotonicRegression": isotonic_regression,
+    "MaxPoolGradGradWithArgmax": pick_at_argmax,
+    "QuantizeAndDequantizeV4": quantize_and_dequantize_by_channel,
+    "RFFT": partial(fourier, np.fft.rfftn),
+    "RFFTND": partial(fourier, np.fft.rfftn),
+    "Relayout": first_input,
+    "RelayoutLike": first_input,
+    "SegmentMaxV2": partial(segments, np.max),
+    "SegmentMinV2": partial(segments, np.min),
+    "SegmentProdV2": partial(segments, np.prod),
+    "SegmentSumV2": partial(segments, np.sum),
+    "TensorListConcat": concatenate_list,
+    "TensorListFromTensor": first_input,
+    "TopK": top_k,
+    "XlaEinsum": lambda q: [np.einsum(q.attrs["equation"], *q.inputs)],
+}
+
+# These answer every question whose title begins with a match of the pattern, since TensorFlow cannot be trusted there.
+OVERRIDES: dict[str, Reference] = {
+    # TensorFlow ends the process on a negative axis.
+    r"Transpose\(.*-": lambda q: [np.transpose(*q.inputs)],
+    # TensorFlow ends the process when it stacks the gaps in a list that this op made longer.
+    r"TensorListScatterIntoExistingList\(": scatter_into_list,
+    # TensorFlow leaves the solution uninitialized when there are no equations.
+    r"MatrixSolveLs\(\[0,": lambda q: [np.linalg.pinv(q.inputs[0]) @ q.inputs[1]],
+    # TensorFlow rounds parts of the sum to float32.
+    r"CTCLoss\(.* in float64": ctc_loss,
+}
