@@ -1,6 +1,9 @@
 /* Sizes end inside a vector (37), cross tiles (4099) and cross threads (70001). */
 #include "tests/support/op_case.h"
 
+#define HALVES "=[-2.5,-1.5,-0.5,0,0.5,1.5,2.5]"
+#define NOT_ALL_FINITE "=[nan,inf,-inf,0,1]"
+
 const OpCase elementwise_cases[] = {
     {"Neg", "[3,37]:-3..3"},
     {"Abs", "[3,37]:-3..3"},
@@ -9,6 +12,9 @@ const OpCase elementwise_cases[] = {
     {"Ceil", "[3,37]:-3..3"},
     {"Round", "[3,37]:-3..3"},
     {"Rint", "[3,37]:-3..3"},
+    {"Sign", HALVES},
+    {"Round", HALVES},
+    {"Rint", HALVES},
     {"Square", "[3,37]:-3..3"},
     {"Exp", "[3,37]:-3..3"},
     {"Expm1", "[3,37]:-3..3"},
@@ -80,6 +86,8 @@ const OpCase elementwise_cases[] = {
     {"AddN", "[5,3] [5,3] [5,3]"},
     {"AccumulateNV2", "[5,3] [5,3] [5,3]", "shape=unknown"},
     {"ClipByValue", "[5,37] []:-0.6..-0.4 []:0.4..0.6"},
+    {"ClipByValue", "[9] []:0.4..0.6 []:-0.6..-0.4"},
+    {"ClipByValue", "[9] [9] [9]"},
     {"FloorDiv", "int32[99]:-50..50 int32[99]:-7..-1"},
     {"FloorMod", "int32[99]:-50..50 int32[99]:-7..-1"},
     {"Div", "int32[99]:-50..50 int32[99]:-7..-1"},
@@ -99,12 +107,20 @@ const OpCase elementwise_cases[] = {
     {"LessEqual", "[4,37] [37]"},
     {"Greater", "[4,37] [37]"},
     {"GreaterEqual", "[4,37] [37]"},
+    {"Less", "int32[4,37] int32[37]"},
+    {"LessEqual", "int32[4,37] int32[37]"},
+    {"Greater", "int32[4,37] int32[37]"},
+    {"GreaterEqual", "int32[4,37] int32[37]"},
     {"Equal", "int32[4,37] int32[37]"},
     {"NotEqual", "int32[4,37] int32[37]"},
     {"ApproximateEqual", "[37] [37]", "tolerance=0.5"},
+    {"ApproximateEqual", "[37]:0..2e-5 [37]:0..2e-5"},
     {"IsNan", "[37]"},
     {"IsInf", "[37]"},
     {"IsFinite", "[37]"},
+    {"IsNan", NOT_ALL_FINITE},
+    {"IsInf", NOT_ALL_FINITE},
+    {"IsFinite", NOT_ALL_FINITE},
     {"LogicalAnd", "bool[4,1] bool[37]"},
     {"LogicalOr", "bool[4,1] bool[37]"},
     {"LogicalNot", "bool[37]"},
@@ -119,6 +135,7 @@ const OpCase elementwise_cases[] = {
     {"Softplus", "[3,37]:-8..8"},
     {"Softsign", "[3,37]:-8..8"},
     {"LeakyRelu", "[3,37]", "alpha=0.3"},
+    {"LeakyRelu", "[9]"},
     {"TanhGrad", "[37] [37]"},
     {"SigmoidGrad", "[37] [37]"},
     {"SqrtGrad", "[37]:0.5..2 [37]"},
@@ -132,6 +149,9 @@ const OpCase elementwise_cases[] = {
     {"SoftplusGrad", "[37] [37]:-8..8"},
     {"SoftsignGrad", "[37] [37]:-8..8"},
     {"LeakyReluGrad", "[37] [37]", "alpha=0.3"},
+    {"LeakyReluGrad", "[9] [9]"},
+    {"ReluGrad", "[3] =[0,3,6]"},
+    {"Relu6Grad", "[3] =[0,3,6]"},
     {"Identity", "[2,3]"},
     {"Snapshot", "[2,3]"},
     {"ZerosLike", "[2,3]"},

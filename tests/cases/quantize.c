@@ -6,6 +6,7 @@
 
 const OpCase quantize_cases[] = {
     {"FakeQuantWithMinMaxArgs", "[4,3]", "min=-0.5 max=0.7 num_bits=3", IS_NOT_SMOOTH},
+    {"FakeQuantWithMinMaxArgs", "[4,3]:-9..9", .flags = IS_NOT_SMOOTH},
     {"FakeQuantWithMinMaxVars", "[4,3] " RANGE, "narrow_range=true", IS_NOT_SMOOTH},
     {"FakeQuantWithMinMaxVarsPerChannel", "[4,3] " RANGES, .flags = IS_NOT_SMOOTH},
     {"FakeQuantWithMinMaxArgsGradient", "[4,3] [4,3]", "min=-0.5 max=0.7"},

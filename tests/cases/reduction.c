@@ -1,6 +1,9 @@
 /* Reductions over rows, columns and both, on either side of the tile and thread boundaries. */
 #include "tests/support/op_case.h"
 
+/* Their exponentials overflow and underflow unless each row is shifted first. */
+#define HUGE_LOGITS "=[[1000,1001,999],[-1000,-1002,-999]]"
+
 const OpCase reduction_cases[] = {
     {"Sum", "[4,5,37] int32=[0,-1]"},
     {"Mean", "[4,5,37] int32=[0,-1]"},
@@ -22,6 +25,8 @@ const OpCase reduction_cases[] = {
     {"Any", "bool[70,3] int32=1"},
     {"ArgMax", "[4,37,3] int32=1"},
     {"ArgMin", "[4,37,3] int32=1"},
+    {"ArgMax", "int32[4,9] int32=1"},
+    {"ArgMin", "int32[4,9] int32=1"},
     {"Cumsum", "[3,5,4] int32=1"},
     {"Cumsum", "[3,5] int32=-1", "exclusive=true reverse=true"},
     {"Cumsum", "[2,300,600] int32[]:1..1"},
@@ -52,6 +57,10 @@ const OpCase reduction_cases[] = {
     {"Softmax", "[3,4,37]:-5..5"},
     {"LogSoftmax", "[3,4,37]:-5..5"},
     {"Softmax", "[40,2100]:-5..5"},
+    {"Softmax", HUGE_LOGITS},
+    {"LogSoftmax", HUGE_LOGITS},
+    {"SoftmaxCrossEntropyWithLogits", HUGE_LOGITS " [2,3]:0..1"},
+    {"SparseSoftmaxCrossEntropyWithLogits", HUGE_LOGITS " int64[2]:0..2"},
     {"SoftmaxCrossEntropyWithLogits", "[5,7]:-3..3 [5,7]:0..1"},
     {"SoftmaxCrossEntropyWithLogits", "[5,1] [1,7]:0..1"},
     {"SparseSoftmaxCrossEntropyWithLogits", "[5,7]:-3..3 int64[5]:0..6"},

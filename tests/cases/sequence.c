@@ -8,6 +8,7 @@
 
 const OpCase sequence_cases[] = {
     {"LSTMBlockCell", "[2,4] " LSTM_INPUTS, "use_peephole=true cell_clip=0.5"},
+    {"LSTMBlockCell", "[2,4] " LSTM_INPUTS},
     {"LSTMBlockCellGrad", "[2,4] " LSTM_INPUTS " " THRICE("[2,3] [2,3]") " [2,3] [2,3]", "use_peephole=true"},
     {"BlockLSTM", "int64=2 [3,2,4] " LSTM_INPUTS, "use_peephole=true"},
     {"BlockLSTM", "int64=0 [3,2,4] " LSTM_INPUTS},

@@ -93,6 +93,7 @@ const OpCase window_cases[] = {
     {"BatchNormWithGlobalNormalizationGrad", "[2,3,4,5] [5] [5]:0.5..2 [5] [2,3,4,5]",
      "variance_epsilon=0.01 scale_after_normalization=true"},
     {"LRN", "[2,3,2,7]", "depth_radius=2 alpha=0.3 beta=0.75"},
+    {"LRN", "[1,1,2,13]"},
     {"LRNGrad", "[2,3,2,3] [2,3,2,3] [2,3,2,3]"},
     {"FractionalMaxPool", "[2,7,11,3]", "pooling_ratio=[1,2,3,1] deterministic=true overlapping=true"},
     {"FractionalMaxPool", "[2,7,5,3]", "pooling_ratio=[1,2,2,1] pseudo_random=true", IS_STATEFUL},

@@ -24,6 +24,8 @@ static const Fact facts[] = {
     {"Xdivy", "[0,0] [0,4]", "0", "[0,0.25]"},
     {"Xdivy", "0 2", "01", "-0.25"},
     {"DivNoNan", "1 0", "1", "0"},
+    {"Pow", "[inf,1] [-1,inf]", "1", "[0,0]"},
+    {"Pow", "[0,inf] [0,0]", "0", "[0,0]"},
     {"SqrtGrad", "0 0", "", "0"},
     {"RsqrtGrad", "inf 0", "", "0"},
     {"ReciprocalGrad", "3 0", "1", "-9"},
@@ -136,6 +138,16 @@ TEST(values_and_derivatives_are_exact) {
                  formatted(test_arena, "%s(%s) by '%s'", fact->op, fact->inputs, fact->by));
 }
 
+/* An emitted graph spells the zero rule in stock ops, which must agree with the kernel on every pair of operands. */
+TEST(the_legalized_zero_rule_agrees_with_its_kernel) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value row = graph_constant(g, literal(TYPE_FLOAT64, "[0,2,inf,-inf,nan]"));
+    Value column = expand_dims(g, row, 1);
+    Value y = round ? div_or_zero(g, column, row) : mul_or_zero(g, column, row);
+    const Op *op = y->node->op;
+    assert_close(evaluate_one(g, op->legalize(g, y->node)), evaluate_one(g, y), 0, 0, op->name);
+}
+
 TEST(legalized_zero_rule_masks_complex_infinities) {
     Graph *g = graph_new(test_arena, test_catalog);
     Value a = graph_constant(g, literal(TYPE_COMPLEX64, "[0,0," Z(0, "inf") ",4]"));
@@ -154,6 +166,7 @@ TEST(sums_of_complex64_are_kept_in_complex128) {
 
 void elementwise_tests(TCase *tests) {
     add_rounds(tests, values_and_derivatives_are_exact, 0, LENGTH(facts));
+    add_rounds(tests, the_legalized_zero_rule_agrees_with_its_kernel, 0, 2);
     add_test(tests, legalized_zero_rule_masks_complex_infinities);
     add_test(tests, sums_of_complex64_are_kept_in_complex128);
 }

@@ -56,6 +56,8 @@ static const Example MISTAKES[] = {
     {"GatherNd", "[1,2] int32=[[0,0]]", "more entries"},
     {"GatherNd", "[1,2] int32=[[0]]", "bad_indices_policy", .attrs = "bad_indices_policy='CLAMP'"},
     {"Gather", "[[],[]] int32=[2]", "out of range"},
+    {"Gather", "[1,2] int32=[2]", "the index 2 is outside [0, 2)"},
+    {"Gather", "[1,2] int32=[-1]", "the index -1 is outside [0, 2)"},
     {"ScatterNd", "int32=[[1,-1]] [5] int32=[2,2]", "out of range"},
     {"TensorScatterAdd", "[[1,2],[3,4]] int32=[[0]] [[5],[6]]", "updates"},
     {"UnsortedSegmentSum", "[1] int32=[0] int32=0", "out of range"},

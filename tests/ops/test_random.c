@@ -52,11 +52,14 @@ TEST(stateless_gammas_and_their_slopes_are_tensorflows) {
                  1, "the slopes");
 }
 
+static Value uniform_named(Graph *g, const char *name, int64_t seed_attr, Value shape) {
+    set_origin(test_arena, CLONE(test_arena, Origin, (&(Origin){name, "RandomUniform", PASS_FORWARD})));
+    return APPLY_WITH(g, "RandomUniform", ATTRS(TYPE_ATTR("dtype", TYPE_FLOAT64), INT_ATTR("seed2", seed_attr)), shape);
+}
+
 static double draw(const char *name, uint64_t seed, uint64_t iteration, int64_t seed_attr) {
     Graph *g = graph_new(test_arena, test_catalog);
-    set_origin(test_arena, CLONE(test_arena, Origin, (&(Origin){name, "RandomUniform", PASS_FORWARD})));
-    Value y = APPLY_WITH(g, "RandomUniform", ATTRS(TYPE_ATTR("dtype", TYPE_FLOAT64), INT_ATTR("seed2", seed_attr)),
-                         INTS(g, 1));
+    Value y = uniform_named(g, name, seed_attr, INTS(g, 1));
     arena_context(test_arena)->settings.seed = seed;
     arena_context(test_arena)->iteration = iteration;
     return tensor_real(evaluate_one(g, y), 0);
@@ -69,6 +72,13 @@ TEST(a_stateful_draw_follows_its_name_seeds_and_iteration) {
     ck_assert(draw("a", 0, 1, 0) != first);
     ck_assert(draw("a", 0, 0, 1) != first);
     ck_assert(draw("a", 0, 0, 0) == first);
+}
+
+TEST(random_ops_that_look_alike_are_not_merged) {
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value shape = INTS(g, 2);
+    Value are_equal = APPLY(g, "Equal", uniform_named(g, "a", 0, shape), uniform_named(g, "b", 0, shape));
+    assert_equals(evaluate_one(g, are_equal), "[false,false]");
 }
 
 TEST(uniform_16_bit_floats_stay_below_one) {
@@ -145,6 +155,7 @@ void random_tests(TCase *tests) {
     add_test(tests, stateless_integers_and_shuffles_are_tensorflows);
     add_test(tests, stateless_gammas_and_their_slopes_are_tensorflows);
     add_test(tests, a_stateful_draw_follows_its_name_seeds_and_iteration);
+    add_test(tests, random_ops_that_look_alike_are_not_merged);
     add_test(tests, uniform_16_bit_floats_stay_below_one);
     add_test(tests, a_truncated_normal_has_its_mean_even_in_a_far_tail);
     add_rounds(tests, samples_have_the_moments_of_their_distribution, 0, LENGTH(moments));
