@@ -1,4 +1,4 @@
-"""Lists the outputs that an op's definition does not fix in full, each with its reason. All others are compared whole."""
+"""Lists the outputs that an op's definition does not fix in full, and why. All others are compared whole."""
 
 import re
 

@@ -95,7 +95,7 @@ def ctc_loss(q: Question) -> list[np.ndarray]:
 
 
 def quantize_and_dequantize_by_channel(q: Question) -> list[np.ndarray]:
-    """This has the op's default of 8 signed bits. The bound that is reached first sets the scale and moves the other."""
+    """This has the op's default of 8 signed bits. The bound that needs the coarser scale sets it."""
     x = np.moveaxis(q.inputs[0], q.attrs["axis"], -1)
     scale = np.minimum(-128 / q.inputs[1], 127 / q.inputs[2])
     return [np.moveaxis(np.rint(np.clip(x * scale, -128, 127)) / scale, -1, q.attrs["axis"])]
