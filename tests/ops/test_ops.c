@@ -43,14 +43,14 @@ TEST(gradients_follow_the_zero_rule) {
         "MatMul BatchMatMul* *Einsum Conv?D* DepthwiseConv2d* Cross LSTMBlockCell BlockLSTM* GRU* "
         "*Solve MatrixSolveLs MatrixInverse MatrixSquareRoot LogMatrixDeterminant Cholesky* Lu Qr "
         "Eig SelfAdjointEigV2 Svd";
-    /* These slopes are sums whose terms cancel, so an infinite upstream gradient gives infinity minus infinity. */
-    static const char cancelling[] =
+    /* These rules form weighted sums of the upstream gradient, in which infinities cancel or meet a weight of zero. */
+    static const char summing[] =
         "LogSoftmax SparseSoftmax SoftmaxCrossEntropyWithLogits ScaleAndTranslate CropAndResize* "
         "ImageProjectiveTransformV3 LSTMBlockCellGrad BatchNormWithGlobalNormalizationGrad LRNGrad";
     const char *op = case_for(round)->op;
     if (!matches_any(exempt, op)) {
         const Subject subject = subject_for(round, TYPE_FLOAT64);
-        check_zero_rule(&subject, matches_any(cancelling, op) ? ZERO_UPSTREAM : ZERO_UPSTREAM_OR_SLOPE);
+        check_zero_rule(&subject, matches_any(summing, op) ? ZERO_UPSTREAM : ZERO_UPSTREAM_OR_SLOPE);
     }
 }
 

@@ -10,7 +10,7 @@ static const double HAZARDS[] = {NAN, INFINITY, -INFINITY, 0, 1, -1};
 
 enum { ALL_INPUTS = -1 };
 
-/* A program from a subject's inputs and one upstream gradient for all its outputs to its gradients. */
+/* This computes a subject's gradients from its inputs and one number, which is every output's upstream gradient. */
 typedef struct Pullback {
     const Subject *subject;
     Program *program;
