@@ -27,7 +27,7 @@ static void open_gpu(void *argument) {
     Opening *opening = argument;
     Device *gpu = cuda_device(opening->arena, opening->choice.number, opening->device);
     if (opening->choice.kind == DEVICE_AUTO) {
-        cuda_try_out(gpu);
+        cuda_probe(gpu);
     }
     opening->device = gpu;
 }

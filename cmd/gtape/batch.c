@@ -74,7 +74,7 @@ static void check_and_report(void *argument) {
     const ReportGroup model = child->worker->group;
     child->report.sink = sink_open(child->call.arena, "-");
     const bool has_finished = attempt(context, run_check, child);
-    const bool has_changed = blame_changed_file(context);
+    const bool has_changed = report_changed_file(context);
     context->watch = NULL; /* The report must be written even if a file has changed. */
     if (has_finished && !has_changed) {
         child->status = (int)report_group(&child->report, model, &child->lines);

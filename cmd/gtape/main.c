@@ -155,7 +155,7 @@ int main(int argc, char **argv) {
     context.watch = watch_for_faults();
     Arguments arguments = {arena_root(&context), argc - 1, argv + 1, {EXIT_FINE, EXIT_NO_ANSWER}};
     const bool succeeded = arguments.arena && attempt(&context, dispatch, &arguments);
-    if (!succeeded && blame_changed_file(&context)) {
+    if (!succeeded && report_changed_file(&context)) {
         arguments.outcome.on_failure = EXIT_NO_ANSWER;
     }
     const char *fault = arguments.arena ? context.message : "out of memory";

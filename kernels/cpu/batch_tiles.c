@@ -16,7 +16,7 @@ typedef struct BatchTilesPlan {
 
 static void run_batch_tile(const void *job, int64_t tile, int thread) {
     const Run *run = job;
-    const BatchTiles *tiles = run->launch->step->slices;
+    const BatchTiles *tiles = run->launch->step->tiles;
     const BatchTilesPlan *plan = run->launch->state;
     const ThreadSteps *own = &plan->threads[thread];
     char *scratch = run->workspace + thread * plan->thread_bytes;
@@ -36,7 +36,7 @@ static void run_batch_tile(const void *job, int64_t tile, int thread) {
 }
 
 static void run_batch_tiles(const Launch *launch, char *workspace) {
-    const BatchTiles *tiles = launch->step->slices;
+    const BatchTiles *tiles = launch->step->tiles;
     const BatchTilesPlan *plan = launch->state;
     const Cpu *cpu = cpu_of(launch);
     pool_run(cpu->pool, tiles->count, run_batch_tile, &(Run){launch, workspace});
@@ -74,7 +74,7 @@ static ThreadSteps copy_steps(Arena *arena, const BatchTiles *tiles, const Launc
 }
 
 void prepare_batch_tiles(Arena *arena, Launch *launch) {
-    const BatchTiles *tiles = launch->step->slices;
+    const BatchTiles *tiles = launch->step->tiles;
     Cpu *cpu = cpu_of(launch);
     Launch *launches = NEW_ARRAY(arena, Launch, tiles->step_count);
     int64_t workspace_bytes = 0;

@@ -137,7 +137,7 @@ FortranRoutine blas_routine(Cpu *cpu, DType type, const char *name) {
 
 bool blas_is_faster(Cpu *cpu, DType type, int64_t rows, int64_t columns, int64_t depth) {
     /* OpenBLAS's hand-written kernels repay their packing once all three sizes reach this. */
-    const int64_t side = cpu->isa == ISA_BASELINE ? STEADY_TERMS + 1 : 2048;
+    const int64_t side = cpu->isa == ISA_BASELINE ? TILE_INVARIANT_TERMS + 1 : 2048;
     return min_i64(min_i64(rows, columns), depth) >= side && open_blas(cpu)->sgemm &&
            reserve_buffers(cpu->blas, cpu->callers) == cpu->callers;
 }

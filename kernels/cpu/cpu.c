@@ -104,10 +104,10 @@ Device *cpu_plain_device(Arena *arena) {
     return device;
 }
 
-Loop loop_for(const Cpu *cpu, const Map *map, int instruction) {
+VectorLoop loop_for(const Cpu *cpu, const Map *map, int instruction) {
     const Instruction *in = &map->code[instruction];
     const DType type = map->code[in->operands[max_i64(scalar_arity(in->scalar) - 1, 0)]].type;
-    const Loop loop =
+    const VectorLoop loop =
         in->scalar == SCALAR_CAST ? cpu->loops->casts[type][in->type] : cpu->loops->scalars[in->scalar][type];
     if (!loop) {
         fail(cpu->device.arena, "gtape cannot compute this in %s", type_name(type));

@@ -76,6 +76,6 @@ void prepare_plain_convolution(Arena *arena, Launch *launch);
 void prepare_plain_pooling(Arena *arena, Launch *launch);
 
 /* Returns the vector loop that runs a map's instruction, or fails if there is none for its type. */
-Loop loop_for(const Cpu *cpu, const Map *map, int instruction);
+VectorLoop loop_for(const Cpu *cpu, const Map *map, int instruction);
 
 #endif

@@ -40,7 +40,7 @@ static Philox stream_of(const Launch *launch) {
     const Step *step = launch->step;
     if (step->input_count < 2) {
         const Context *context = arena_context(launch->device->arena);
-        return philox_scrambled((Philox){context->settings.seed, step->draw.identity, context->iteration});
+        return philox_scrambled((Philox){context->settings.seed, step->random.identity, context->iteration});
     }
     uint64_t key;
     uint64_t counter[2];
@@ -52,7 +52,7 @@ static Philox stream_of(const Launch *launch) {
 static void run_random(const Launch *launch, char *workspace) {
     enum { OPERATIONS = 16 }; /* for each element, roughly */
     const View output = *launch->step->outputs;
-    const RandomSpec *spec = &launch->step->draw;
+    const RandomSpec *spec = &launch->step->random;
     const bool is_wide = type_size(view_type(output)) == sizeof(uint64_t);
     const RandomJob job = {launch->step,
                            {stream_of(launch), spec->distribution, spec->fraction_bits, is_wide},

@@ -7,7 +7,7 @@
 #include "step/step.h"
 
 /* Computes y[i] = f(a[i], b[i], c[i]). `y` may be the same array as an input, but must not overlap one otherwise. */
-typedef void (*Loop)(int64_t count, void *y, const void *a, const void *b, const void *c);
+typedef void (*VectorLoop)(int64_t count, void *y, const void *a, const void *b, const void *c);
 
 /* A two-dimensional piece of a tensor. */
 typedef struct Tile {
@@ -26,8 +26,8 @@ typedef struct Reducer {
 } Reducer;
 
 typedef struct MapLoops {
-    Loop scalars[SCALAR_COUNT][TYPE_COUNT]; /* indexed by the type of the last operand */
-    Loop casts[TYPE_COUNT][TYPE_COUNT];     /* indexed by the source type, then the target type */
+    VectorLoop scalars[SCALAR_COUNT][TYPE_COUNT]; /* indexed by the type of the last operand */
+    VectorLoop casts[TYPE_COUNT][TYPE_COUNT];     /* indexed by the source type, then the target type */
     Reducer reducers[REDUCE_COUNT][TYPE_COUNT];
     void (*copy)(const Tile *to, const Tile *from, int64_t rows, int64_t columns, int size);
 } MapLoops;

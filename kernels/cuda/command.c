@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-Commands *commands_for(Arena *arena, Launch *launch) {
-    Commands *c = CLONE(arena, Commands, (&(Commands){arena, launch}));
+GpuCommands *commands_for(Arena *arena, Launch *launch) {
+    GpuCommands *c = CLONE(arena, GpuCommands, (&(GpuCommands){arena, launch}));
     launch->state = c;
     return c;
 }
@@ -22,18 +22,18 @@ const char *device_type(Arena *arena, DType type) {
     return names[type];
 }
 
-GpuOperand reserve_workspace(Commands *c, DType type, int64_t count) {
+GpuOperand reserve_workspace(GpuCommands *c, DType type, int64_t count) {
     const GpuOperand workspace = {IN_WORKSPACE, type, .value = c->launch->workspace_bytes};
     c->launch->workspace_bytes += round_up(count * type_size(type), CACHE_LINE);
     return workspace;
 }
 
-GpuOperand claim_alarm(Commands *c) {
+GpuOperand claim_alarm(GpuCommands *c) {
     c->has_alarm = true;
     return (GpuOperand){THE_ALARM, TYPE_UINT64};
 }
 
-void add_kernel(Commands *c, KernelSource source, int64_t blocks, const GpuOperand *operands, int count) {
+void add_kernel(GpuCommands *c, KernelSource source, int64_t blocks, const GpuOperand *operands, int count) {
     if (blocks == 0) {
         return;
     }
@@ -52,7 +52,7 @@ void add_kernel(Commands *c, KernelSource source, int64_t blocks, const GpuOpera
                       .kernel = CLONE(c->arena, KernelSource, &source)});
 }
 
-void add_call(Commands *c, const char *header, const char *function, int64_t blocks, const GpuOperand *operands,
+void add_call(GpuCommands *c, const char *header, const char *function, int64_t blocks, const GpuOperand *operands,
               int count) {
     Text body = {.arena = c->arena};
     text_print(&body, "    %s", function);
@@ -65,11 +65,11 @@ void add_call(Commands *c, const char *header, const char *function, int64_t blo
     add_kernel(c, source, blocks, operands, count);
 }
 
-void add_gemm(Commands *c, CublasGemm gemm) {
+void add_gemm(GpuCommands *c, CublasGemm gemm) {
     PUSH(c->arena, &c->list, (GpuCommand){COMMAND_GEMM, .gemm = CLONE(c->arena, CublasGemm, &gemm)});
 }
 
-void add_copy(Commands *c, View to, const View *from) {
+void add_copy(GpuCommands *c, View to, const View *from) {
     const GpuOperand ends[] = {operand_of(to), operand_of(from ? *from : to)};
     PUSH(c->arena, &c->list,
          (GpuCommand){COMMAND_COPY, from ? 2 : 1, CLONE_ARRAY(c->arena, GpuOperand, ends, LENGTH(ends)),

@@ -64,16 +64,16 @@ typedef struct GpuCommand {
     };
 } GpuCommand;
 
-typedef struct Commands {
+typedef struct GpuCommands {
     Arena *arena;
     Launch *launch;
     VECTOR(GpuCommand) list;
     bool has_alarm;
     bool has_warned;
-} Commands;
+} GpuCommands;
 
 /* Gives the launch an empty list of commands. Each of the GPU's `Kernel` functions calls this first. */
-Commands *commands_for(Arena *arena, Launch *launch);
+GpuCommands *commands_for(Arena *arena, Launch *launch);
 
 /* Returns the type's name in device/types.cuh, or fails if the GPU lacks the type. */
 const char *device_type(Arena *arena, DType type);
@@ -91,23 +91,23 @@ static inline GpuOperand number_operand(int64_t number) {
     return (GpuOperand){A_NUMBER, .value = number};
 }
 
-GpuOperand reserve_workspace(Commands *c, DType type, int64_t count);
-GpuOperand claim_alarm(Commands *c);
+GpuOperand reserve_workspace(GpuCommands *c, DType type, int64_t count);
+GpuOperand claim_alarm(GpuCommands *c);
 
 /* Adds a kernel launch. The source's text is only the kernel's body, in which the operands are named p0, p1 and so
  * on. */
-void add_kernel(Commands *c, KernelSource source, int64_t blocks, const GpuOperand *operands, int count);
+void add_kernel(GpuCommands *c, KernelSource source, int64_t blocks, const GpuOperand *operands, int count);
 
 /* Adds a kernel that only passes its operands to `function`, which is defined in `header` in kernels/cuda/device. */
-void add_call(Commands *c, const char *header, const char *function, int64_t blocks, const GpuOperand *operands,
+void add_call(GpuCommands *c, const char *header, const char *function, int64_t blocks, const GpuOperand *operands,
               int count);
 #define ADD_CALL(c, header, function, blocks, ...) \
     add_call(c, header, function, blocks, (GpuOperand[]){__VA_ARGS__}, LENGTH(((GpuOperand[]){__VA_ARGS__})))
 
-void add_gemm(Commands *c, CublasGemm gemm);
+void add_gemm(GpuCommands *c, CublasGemm gemm);
 
 /* Adds a copy between dense views. If `from` is NULL, it writes zeros. */
-void add_copy(Commands *c, View to, const View *from);
+void add_copy(GpuCommands *c, View to, const View *from);
 
 static inline int64_t blocks_for(int64_t threads) {
     return ceil_div(threads, BLOCK_THREADS);

@@ -10,7 +10,7 @@
 enum { PATCH_BYTES = 256 << 20, PATCH_SHARE = 16 };
 
 typedef struct Convolver {
-    Commands *commands;
+    GpuCommands *commands;
     const Step *step;
     const Convolution *convolution;
     View image;     /* x or dx */
@@ -20,7 +20,7 @@ typedef struct Convolver {
 } Convolver;
 
 static void add_depthwise(const Convolver *v) {
-    Commands *c = v->commands;
+    GpuCommands *c = v->commands;
     const Window *window = &v->convolution->window;
     const int64_t multiplier = v->convolution->filters / window->channels;
     const int lanes = multiplier > 1 ? 1 : lanes_for(v->step, window->channels);
@@ -84,7 +84,7 @@ static int64_t pixels_in_a_tile(const Convolver *v, int64_t patch) {
 }
 
 static void add_tiles(const Convolver *v) {
-    Commands *c = v->commands;
+    GpuCommands *c = v->commands;
     const Convolution *n = v->convolution;
     const int64_t patch = window_taps(&n->window) * n->window.channels;
     const int64_t tile = pixels_in_a_tile(v, patch);

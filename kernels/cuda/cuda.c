@@ -1,9 +1,9 @@
 #include "kernels/cuda/cuda.h"
 
+#include "kernels/cuda/cublas.h"
 #include "kernels/cuda/fallback.h"
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/memory.h"
-#include "kernels/cuda/multiplier.h"
 #include "kernels/cuda/sequence.h"
 
 static void cuda_bitcast(Arena *arena, Launch *launch) {
@@ -11,7 +11,7 @@ static void cuda_bitcast(Arena *arena, Launch *launch) {
 }
 
 static void cuda_check(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     ADD_CALL(c, "indexed.cuh", "require", 1, claim_alarm(c), operand_of(*launch->step->inputs));
 }
 
@@ -47,12 +47,12 @@ Device *cuda_device(Arena *arena, int number, Device *cpu) {
     gpu->pool = pool_new(arena, arena_context(arena)->settings.threads);
     gpu_open(gpu, number);
     gpu_open_compiler(gpu);
-    gpu->stage = gpu_pin(arena, &gpu->device, STAGE_BYTES);
+    gpu->stage = gpu_pin(arena, &gpu->device, STAGING_BYTES);
     return &gpu->device;
 }
 
-void cuda_try_out(Device *device) {
+void cuda_probe(Device *device) {
     Gpu *gpu = gpu_enter(device);
     compile_kernels(device->arena, gpu, (KernelSource *[]){&(KernelSource){"", "nothing", "(long long) {\n}\n"}}, 1);
-    gpu_open_multiplier(gpu);
+    gpu_open_cublas(gpu);
 }

@@ -8,6 +8,6 @@
 Device *cuda_device(Arena *arena, int number, Device *cpu);
 
 /* Fails now, and not later in some plan, if kernels cannot be compiled for this GPU or cuBLAS cannot be used. */
-void cuda_try_out(Device *device);
+void cuda_probe(Device *device);
 
 #endif

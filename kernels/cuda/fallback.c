@@ -16,13 +16,12 @@ static void own_buffers(Arena *arena, View *views, int count) {
 }
 
 void fall_back(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     Step *copy = step_copy(arena, launch->step);
     own_buffers(arena, copy->inputs, copy->input_count);
     own_buffers(arena, copy->outputs, copy->output_count);
     const Fallback fallback = {launch->step, device_prepare(launch->device->remote->host, arena, copy)};
     PUSH(arena, &c->list, (GpuCommand){COMMAND_ON_CPU, .fallback = CLONE(arena, Fallback, &fallback)});
-    launch->falls_back = true;
 }
 
 static Buffer *with_memory(Arena *arena, Buffer *buffer) {

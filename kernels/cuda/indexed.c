@@ -10,7 +10,7 @@ enum {
 };
 
 void cuda_gather(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     const Step *step = launch->step;
     const int64_t *dims = step->outputs->shape->dims;
     const int64_t count = view_count(*step->outputs);
@@ -24,7 +24,7 @@ void cuda_gather(Arena *arena, Launch *launch) {
 }
 
 /* Sorts the updates by row. It is a merge sort, with one kernel launch for each doubling of the sorted runs. */
-static GpuOperand sort_updates(Commands *c, View indices, int64_t rows) {
+static GpuOperand sort_updates(GpuCommands *c, View indices, int64_t rows) {
     const int64_t count = view_count(indices);
     const GpuOperand buffers[] = {reserve_workspace(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count),
                                   reserve_workspace(c, TYPE_INT64, WORDS_IN_AN_UPDATE * count)};
@@ -43,7 +43,7 @@ static const char *total_name(Arena *arena, const Step *step) {
 }
 
 void cuda_scatter(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     const Step *step = launch->step;
     const int64_t *dims = step->outputs->shape->dims;
     const int64_t count = view_count(step->inputs[1]);
@@ -58,7 +58,7 @@ void cuda_scatter(Arena *arena, Launch *launch) {
 }
 
 void cuda_scan(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     const Step *step = launch->step;
     const View y = *step->outputs;
     const int64_t *dims = y.shape->dims;

@@ -9,7 +9,7 @@
 enum { UNUSED = -1, SHORT_PROGRAM = 32 };
 
 typedef struct MapPrinter {
-    Commands *commands;
+    GpuCommands *commands;
     const Step *step;
     VECTOR(int) outputs; /* the outputs of the step that this kernel writes */
     bool *is_needed;     /* for each instruction */
@@ -169,7 +169,7 @@ static void print_reductions(MapPrinter *p) {
     }
 }
 
-static void add_map_kernel(Commands *c, const Step *step, uint32_t reduced) {
+static void add_map_kernel(GpuCommands *c, const Step *step, uint32_t reduced) {
     Arena *scratch = arena_child(c->arena);
     MapPrinter p = {c, step, .text.arena = scratch};
     for (int i = 0; i < step->output_count; i++) {
@@ -207,7 +207,7 @@ static bool is_first_to_reduce(const Step *step, int output, uint32_t axes) {
 
 /* The kernel for the elementwise outputs runs after the reductions, since it may overwrite the inputs. */
 void cuda_map(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     const Step *step = launch->step;
     bool has_elementwise = false;
     for (int i = 0; i < step->output_count; i++) {

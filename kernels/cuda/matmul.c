@@ -50,7 +50,7 @@ static BatchAxis take_longest(BatchAxis *axes, int count) {
 }
 
 void cuda_matmul(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     const View views[MATRICES] = {launch->step->inputs[0], launch->step->inputs[1], launch->step->outputs[0]};
     BatchAxis axes[MAX_RANK];
     const int count = batch_axes(views, axes);

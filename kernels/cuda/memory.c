@@ -78,11 +78,11 @@ static void copy_share(const void *job, int64_t task, int thread) {
 void gpu_upload(Device *device, void *to, const void *from, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
     for (int64_t done = 0; done < bytes;) {
-        if (gpu->staged_bytes == STAGE_BYTES) {
+        if (gpu->staged_bytes == STAGING_BYTES) {
             gpu_wait(device);
         }
         const StagedCopy part = {gpu->stage + gpu->staged_bytes, (const char *)from + done,
-                                 min_i64(bytes - done, STAGE_BYTES - gpu->staged_bytes)};
+                                 min_i64(bytes - done, STAGING_BYTES - gpu->staged_bytes)};
         pool_run(gpu->pool, ceil_div(part.bytes, BYTES_IN_A_TASK), copy_share, &part);
         DRIVE(gpu, cuMemcpyHtoDAsync_v2, device_pointer(to) + done, part.to, part.bytes, gpu->stream);
         gpu->staged_bytes += round_up(part.bytes, CACHE_LINE);
@@ -98,8 +98,8 @@ void gpu_download(Device *device, void *to, const void *from, int64_t bytes) {
 }
 
 void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes) {
-    for (int64_t done = 0; done < bytes; done += STAGE_BYTES) {
-        const int64_t size = min_i64(bytes - done, STAGE_BYTES);
+    for (int64_t done = 0; done < bytes; done += STAGING_BYTES) {
+        const int64_t size = min_i64(bytes - done, STAGING_BYTES);
         gpu_download(&gpu->device, gpu->stage, (const char *)from + done, size); /* runs after earlier uploads */
         gpu_wait(&gpu->device);
         memcpy((char *)to + done, gpu->stage, size);

@@ -3,7 +3,7 @@
 #include "kernels/cuda/window.h"
 
 void cuda_pooling(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     const Step *step = launch->step;
     const Window *window = &step->pooling->window;
     const DType index = window_index_type(step, window, 0);

@@ -4,26 +4,26 @@
 enum { GROUP_BYTES = 16, MAX_ARGUMENTS = 7 };
 
 void cuda_random(Arena *arena, Launch *launch) {
-    Commands *c = commands_for(arena, launch);
+    GpuCommands *c = commands_for(arena, launch);
     const Step *step = launch->step;
     const View y = *step->outputs;
     GpuOperand operands[MAX_ARGUMENTS] = {operand_of(y), number_operand(view_count(y))};
     int count = 2;
     const char *function = "fill_permutation";
     int64_t threads = 1;
-    if (step->draw.distribution == RANDOM_GAMMA) {
+    if (step->random.distribution == RANDOM_GAMMA) {
         const View shapes = step->inputs[step->input_count - 1];
         operands[count++] = operand_of(shapes);
         operands[count++] = number_operand(view_count(shapes));
         function = "fill_gamma";
         threads = view_count(y);
-    } else if (step->draw.distribution != RANDOM_PERMUTATION) {
-        function = formatted(arena, "fill_random<%d, %d>", step->draw.distribution, step->draw.fraction_bits);
+    } else if (step->random.distribution != RANDOM_PERMUTATION) {
+        function = formatted(arena, "fill_random<%d, %d>", step->random.distribution, step->random.fraction_bits);
         threads = ceil_div(buffer_bytes(y.buffer), GROUP_BYTES);
     }
     if (step->input_count < 2) {
         operands[count++] = (GpuOperand){THE_SEED};
-        operands[count++] = number_operand((int64_t)step->draw.identity);
+        operands[count++] = number_operand((int64_t)step->random.identity);
         operands[count++] = (GpuOperand){THE_ITERATION};
     } else {
         operands[count++] = operand_of(step->inputs[0]);

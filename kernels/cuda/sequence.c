@@ -2,9 +2,9 @@
 
 #include "base/system.h"
 #include "kernels/cuda/constants.h"
+#include "kernels/cuda/cublas.h"
 #include "kernels/cuda/fallback.h"
 #include "kernels/cuda/memory.h"
-#include "kernels/cuda/multiplier.h"
 
 #include <inttypes.h>
 
@@ -30,7 +30,7 @@ struct Sequence {
     int captures_left;
 };
 
-static const Commands *commands_at(const Sequence *s, int at) {
+static const GpuCommands *commands_at(const Sequence *s, int at) {
     return s->launches[at].state;
 }
 
@@ -55,13 +55,13 @@ static void prepare_commands(Arena *arena, Sequence *s) {
     VECTOR(KernelSource *) kernels = {0};
     int64_t most_operands = 0;
     for (int at = 0; at < s->count; at++) {
-        const Commands *c = commands_at(s, at);
+        const GpuCommands *c = commands_at(s, at);
         for (const GpuCommand *command = c->list.items; command < c->list.items + c->list.count; command++) {
             most_operands = max_i64(most_operands, command->operand_count);
             if (command->kind == COMMAND_KERNEL) {
                 PUSH(arena, &kernels, command->kernel);
             } else if (command->kind == COMMAND_GEMM) {
-                gpu_open_multiplier(s->gpu);
+                gpu_open_cublas(s->gpu);
             }
         }
     }
@@ -84,7 +84,7 @@ Sequence *sequence_load(Arena *arena, Device *device, const Launch *launches, in
         list_ports(arena, s, launches[at].step->inputs, launches[at].step->input_count);
         list_ports(arena, s, launches[at].step->outputs, launches[at].step->output_count);
         s->alarm_count += commands_at(s, at)->has_alarm;
-        s->captures_left = launches[at].falls_back ? 0 : s->captures_left;
+        s->captures_left = launches[at].runs_on_host ? 0 : s->captures_left;
     }
     s->bound = NEW_ARRAY(arena, uint64_t, BOUND_BUFFERS + s->ports.count);
     s->captured = NEW_ARRAY(arena, uint64_t, BOUND_BUFFERS + s->ports.count);
@@ -129,8 +129,8 @@ static void issue(const Sequence *s, const GpuCommand *command, char *workspace,
               s->gpu->stream, s->arguments, NULL);
         break;
     case COMMAND_GEMM:
-        gpu_multiply(s->gpu, command->gemm, address_of(&command->gemm->a.start, workspace),
-                     address_of(&command->gemm->b.start, workspace), address_of(&command->gemm->c.start, workspace));
+        gpu_gemm(s->gpu, command->gemm, address_of(&command->gemm->a.start, workspace),
+                 address_of(&command->gemm->b.start, workspace), address_of(&command->gemm->c.start, workspace));
         break;
     case COMMAND_COPY:
         gpu_copy(&s->gpu->device, address_of(&operands[0], workspace),
@@ -148,7 +148,7 @@ static void issue_all(const Sequence *s, char *workspace, double *seconds) {
         gpu_wait(device);
     }
     for (int at = 0, alarm = 0; at < s->count; alarm += commands_at(s, at++)->has_alarm) {
-        const Commands *c = commands_at(s, at);
+        const GpuCommands *c = commands_at(s, at);
         const double start = seconds ? system_seconds() : 0;
         set_origin(device->arena, s->launches[at].step->origin);
         for (int i = 0; i < c->list.count; i++) {
@@ -214,7 +214,7 @@ static void report_alarms(const Sequence *s) {
     Device *device = &s->gpu->device;
     gpu_read(s->gpu, s->alarms_read, s->alarms, s->alarm_count * (int64_t)sizeof(Alarm));
     for (int at = 0, alarm = 0; at < s->count; alarm += commands_at(s, at++)->has_alarm) {
-        Commands *c = (Commands *)s->launches[at].state;
+        GpuCommands *c = (GpuCommands *)s->launches[at].state;
         if (c->has_alarm && s->alarms_read[alarm].is_raised && !c->has_warned) {
             clear_alarms(s);
             report_alarm(device->arena, s->launches[at].step, s->alarms_read[alarm].bad_index);

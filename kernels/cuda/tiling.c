@@ -49,13 +49,13 @@ DType total_type(Arena *arena, Reduction reduction, DType type) {
     return is_extreme ? type : type == TYPE_FLOAT32 ? TYPE_FLOAT64 : type == TYPE_COMPLEX64 ? TYPE_COMPLEX128 : type;
 }
 
-GpuOperand place_for_totals(Commands *c, const ReductionTiling *tiling, Reduction reduction, View y) {
+GpuOperand place_for_totals(GpuCommands *c, const ReductionTiling *tiling, Reduction reduction, View y) {
     return tiling->parts == 1
                ? operand_of(y)
                : reserve_workspace(c, total_type(c->arena, reduction, view_type(y)), tiling->parts * y.buffer->count);
 }
 
-void join_parts(Commands *c, const ReductionTiling *tiling, Reduction reduction, View y, GpuOperand totals) {
+void join_parts(GpuCommands *c, const ReductionTiling *tiling, Reduction reduction, View y, GpuOperand totals) {
     if (tiling->parts > 1) {
         ReductionTiling joining =
             tiling_for(index_type(tiling->parts * y.buffer->count), y.buffer->count, tiling->parts, false);

@@ -29,7 +29,7 @@ DType total_type(Arena *arena, Reduction reduction, DType type);
 
 /* Returns where a kernel should write the totals for `y`'s whole buffer: in `y` itself, or in a table [parts, elements]
  * if the tiling has several parts. After that kernel, `join_parts` reduces such a table into `y`. */
-GpuOperand place_for_totals(Commands *c, const ReductionTiling *tiling, Reduction reduction, View y);
-void join_parts(Commands *c, const ReductionTiling *tiling, Reduction reduction, View y, GpuOperand totals);
+GpuOperand place_for_totals(GpuCommands *c, const ReductionTiling *tiling, Reduction reduction, View y);
+void join_parts(GpuCommands *c, const ReductionTiling *tiling, Reduction reduction, View y, GpuOperand totals);
 
 #endif

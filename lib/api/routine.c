@@ -1,6 +1,6 @@
 #include "api/routine.h"
 
-#include "ops/statics.h"
+#include "ops/static_values.h"
 
 void *routine_new(gtape_context *context, size_t size, RoutineBuilder build, int output_count) {
     Routine *routine = object_new(context, OBJECT_INNER, size);

@@ -1,7 +1,7 @@
 #include "autodiff/lost.h"
 
 #include "graph/flow.h"
-#include "ops/statics.h"
+#include "ops/static_values.h"
 
 #define IS_ONE_OF(op, ...) is_one_of(op, (const char *const[]){__VA_ARGS__, NULL})
 

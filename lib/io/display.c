@@ -67,7 +67,7 @@ static void show_summary(Sink *sink, const Tensor *tensor) {
         highest = number.real > highest ? number.real : highest;
         squares += number.real * number.real + (long double)number.imaginary * number.imaginary;
         nans += isnan(number.real) || isnan(number.imaginary);
-        if (ends_resident_stretch(i * size, size)) {
+        if (ends_eviction_chunk(i * size, size)) {
             sink_evict_spools(sink);
         }
     }

@@ -26,11 +26,11 @@ Bytes file_map(Arena *arena, const char *path);
 void mapping_evict(Bytes mapping);
 
 /* Code that streams through a mapped file evicts it after every chunk of this size, to keep memory use flat. */
-enum { RESIDENT_STRETCH = 4 << 20 };
+enum { EVICTION_CHUNK = 4 << 20 };
 
 /* Returns whether the `size` bytes at `offset` reach the end of such a chunk. */
-static inline bool ends_resident_stretch(size_t offset, size_t size) {
-    return offset / RESIDENT_STRETCH != (offset + size) / RESIDENT_STRETCH;
+static inline bool ends_eviction_chunk(size_t offset, size_t size) {
+    return offset / EVICTION_CHUNK != (offset + size) / EVICTION_CHUNK;
 }
 
 bool file_exists(const char *path);

@@ -258,8 +258,8 @@ static void put_end_record(Text *index, uint64_t members, uint64_t start) {
 
 static uint32_t checksum(const Sink *sink, const NpyFile *file) {
     uint32_t crc = crc32_z(0, file->header.data, file->header.size);
-    for (size_t done = 0; done < file->data.size; done += RESIDENT_STRETCH) {
-        crc = crc32_z(crc, file->data.data + done, min_i64((int64_t)(file->data.size - done), RESIDENT_STRETCH));
+    for (size_t done = 0; done < file->data.size; done += EVICTION_CHUNK) {
+        crc = crc32_z(crc, file->data.data + done, min_i64((int64_t)(file->data.size - done), EVICTION_CHUNK));
         sink_evict_spools(sink);
     }
     return crc;

@@ -129,13 +129,13 @@ static void write_all(Sink *sink, const char *data, size_t size) {
         require_unchanged_files(sink->arena);
     }
     while (size > 0) {
-        const ssize_t written = write(sink->descriptor, data, min_i64((int64_t)size, RESIDENT_STRETCH));
+        const ssize_t written = write(sink->descriptor, data, min_i64((int64_t)size, EVICTION_CHUNK));
         require_written(sink, written >= 0 || errno == EINTR || errno == EAGAIN);
         if (written < 0) { /* another process may have made the pipe non-blocking */
             poll(&(struct pollfd){sink->descriptor, POLLOUT}, 1, -1);
         }
         const size_t done = (size_t)max_i64(written, 0);
-        if (ends_resident_stretch(sink->written, done)) {
+        if (ends_eviction_chunk(sink->written, done)) {
             sink_evict_spools(sink);
         }
         sink->written += done;
@@ -252,7 +252,7 @@ static void unmap_spool(void *resource) {
 }
 
 void *sink_spool(Sink *sink, size_t size) {
-    if (size <= RESIDENT_STRETCH) {
+    if (size <= EVICTION_CHUNK) {
         return arena_array(sink->arena, size, 1);
     }
     Bytes *spool = NEW(sink->arena, Bytes);

@@ -78,7 +78,7 @@ bool watch_absorb_fault(Watch *watch, const void *address) {
     return false;
 }
 
-bool blame_changed_file(Context *context) {
+bool report_changed_file(Context *context) {
     const char *name = watch_find_change(context->watch);
     if (name) {
         snprintf(context->message, sizeof context->message, "%.1000s" CHANGED_WHILE_IN_USE, name);
@@ -88,7 +88,7 @@ bool blame_changed_file(Context *context) {
 }
 
 void require_unchanged_files(const Arena *arena) {
-    if (blame_changed_file(arena_context(arena))) {
+    if (report_changed_file(arena_context(arena))) {
         pass_failure_on(arena_context(arena));
     }
 }

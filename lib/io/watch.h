@@ -41,6 +41,6 @@ void require_unchanged_files(const Arena *arena);
 
 /* A changed file can make work fail in any way. So if there is one, this reports it in place of the context's last
  * failure, and returns true. */
-bool blame_changed_file(Context *context);
+bool report_changed_file(Context *context);
 
 #endif

@@ -10,7 +10,7 @@ Importer *importer_new(const Model *model, Graph *graph, const ImportOptions *op
 
 Importer *importer_probe(Arena *arena, const Model *model, ImportOptions options) {
     options.is_quiet = true;
-    options.draws_weights = true;
+    options.allows_random_weights = true;
     return importer_new(model, graph_new(arena, model->catalog), &options);
 }
 

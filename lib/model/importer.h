@@ -11,9 +11,9 @@ typedef struct ImportOptions {
     /* The graph will be run and not emitted. So inputs keep their defaults, and a branch that cannot be built fails
      * only if it is taken. */
     bool is_computed;
-    bool is_quiet;      /* No warnings are given. */
-    HashMap rules;      /* It maps a node's name or an op type to the Rule that replaces its gradient. */
-    bool draws_weights; /* A variable without a stored value may take a random one from its initializer. */
+    bool is_quiet;              /* No warnings are given. */
+    HashMap rules;              /* It maps a node's name or an op type to the Rule that replaces its gradient. */
+    bool allows_random_weights; /* A variable without a stored value may take a random one from its initializer. */
 } ImportOptions;
 
 typedef struct ImportedTensor {

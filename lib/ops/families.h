@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "ops/formula.h"
-#include "ops/statics.h"
+#include "ops/static_values.h"
 
 /* The Makefile finds those arrays and lists them in OP_FAMILIES, so a new family needs no registration. */
 #include "op_families.h"

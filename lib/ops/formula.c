@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "ops/indexing.h"
-#include "ops/statics.h"
+#include "ops/static_values.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -226,7 +226,7 @@ Value span_of(Graph *g, Value x, int begin, int end) {
         return INTS(g, shape_count(&part));
     }
     Value dims = dims_of(g, x, begin, end);
-    return part.rank == 1 ? dims : reduced_in_place(g, "Prod", dims, INTS(g, 0));
+    return part.rank == 1 ? dims : reduced_keeping_dims(g, "Prod", dims, INTS(g, 0));
 }
 
 Value size_along(Graph *g, Value x, Value axis) {
@@ -389,7 +389,7 @@ Value reduced(Graph *g, const char *op, Value x, Value axes) {
     return APPLY(g, op, x, axes);
 }
 
-Value reduced_in_place(Graph *g, const char *op, Value x, Value axes) {
+Value reduced_keeping_dims(Graph *g, const char *op, Value x, Value axes) {
     return APPLY_WITH(g, op, ATTRS(BOOL_ATTR("keep_dims", true)), x, axes);
 }
 
@@ -411,7 +411,7 @@ static Value sum_stretched_axes(Graph *g, Value gradient, Value x, uint32_t unst
         Value stretched = APPLY(g, "BroadcastGradientArgs", shape_of(g, x), shape_of(g, gradient));
         return reshape_like(g, reduced(g, "Sum", gradient, stretched), x);
     }
-    Value total = axes.count ? reduced_in_place(g, "Sum", gradient, int_vector(g, axes.at, axes.count)) : gradient;
+    Value total = axes.count ? reduced_keeping_dims(g, "Sum", gradient, int_vector(g, axes.at, axes.count)) : gradient;
     return rank == rank_of(x) ? total : reshape_like(g, total, x);
 }
 

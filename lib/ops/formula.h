@@ -5,7 +5,7 @@
  *
  * An op that has no helper is added by name, as in APPLY(g, "Exp", x). Every helper works whether or not shapes and
  * ranks are known yet, so sizes and axes are int32 values of the graph. An invalid argument calls `fail`, which does
- * not return. indexing.h has more helpers, and statics.h reads what is known before the graph runs. */
+ * not return. indexing.h has more helpers, and static_values.h reads what is known before the graph runs. */
 #ifndef GTAPE_OPS_FORMULA_H
 #define GTAPE_OPS_FORMULA_H
 
@@ -142,10 +142,10 @@ Value broadcast_like(Graph *g, Value x, Value model);
 Value gather(Graph *g, Value table, Value indices, int axis, int batch_dims); /* as tf.gather */
 const Value *split_last(Graph *g, Value x, int parts); /* `parts` equal slices of the last axis */
 
-/* Reduce `x` along `axes` with the op named `op`, such as "Sum". `reduced` drops those axes, and `reduced_in_place`
+/* Reduce `x` along `axes` with the op named `op`, such as "Sum". `reduced` drops those axes, and `reduced_keeping_dims`
  * keeps them with size 1, as keep_dims does. */
 Value reduced(Graph *g, const char *op, Value x, Value axes);
-Value reduced_in_place(Graph *g, const char *op, Value x, Value axes);
+Value reduced_keeping_dims(Graph *g, const char *op, Value x, Value axes);
 
 /* For an op whose inputs broadcast against each other: sums `gradient`, which has the output's shape, down to the shape
  * of the given input. */

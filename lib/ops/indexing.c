@@ -2,7 +2,7 @@
 #include "ops/indexing.h"
 
 #include "base/text.h"
-#include "ops/statics.h"
+#include "ops/static_values.h"
 
 #include <math.h>
 
@@ -46,7 +46,7 @@ Value narrowed(Graph *g, Value count, DType type) {
 }
 
 Value product_of(Graph *g, Value sizes) {
-    return reduced_in_place(g, "Prod", sizes, INTS(g, 0));
+    return reduced_keeping_dims(g, "Prod", sizes, INTS(g, 0));
 }
 
 Value rows_before(Graph *g, Value x, Value end) {

@@ -135,8 +135,8 @@ void enclose_run(Lowering *l, const Steps *run, int count, const int *uses) {
     const MemoryLayout layout = assign_buffers(&e.body, RESULTS_APART);
     *tiles = (BatchTiles){count,  e.body.steps.items, e.body.steps.count, e.body.buffers.items, e.links.count,
                           outers, layout.offsets,     layout.arena_bytes};
-    const Step step = {STEP_BATCH_TILES, inputs.count,  outputs.count,  run->items[0]->origin,
-                       inputs.items,     outputs.items, .slices = tiles};
+    const Step step = {STEP_BATCH_TILES, inputs.count,  outputs.count, run->items[0]->origin,
+                       inputs.items,     outputs.items, .tiles = tiles};
     PUSH(arena, &l->steps, CLONE(arena, Step, &step));
     for (int id = 0; id < e.links.count; id++) {
         if (e.links.items[id]->sum) {

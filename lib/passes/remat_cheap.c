@@ -63,12 +63,12 @@ static double time_for_element(const Step *step) {
     }
     if (step->kind == STEP_MATMUL && is_tiled_by_several_rows(step)) {
         const int64_t terms = size_from_end(step->inputs->shape, 1);
-        return terms <= STEADY_TERMS ? (double)terms : INFINITY;
+        return terms <= TILE_INVARIANT_TERMS ? (double)terms : INFINITY;
     }
     if (step->kind == STEP_CONVOLUTION && step->convolution->mode == CONVOLVE_FORWARD) {
         const Convolution *convolution = step->convolution;
         const double terms = (double)view_count(step->inputs[1]) / (double)convolution->filters;
-        return terms <= STEADY_TERMS ? WINDOW_TERM * terms : INFINITY;
+        return terms <= TILE_INVARIANT_TERMS ? WINDOW_TERM * terms : INFINITY;
     }
     return INFINITY;
 }

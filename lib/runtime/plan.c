@@ -47,10 +47,10 @@ static void attribute_costs(Arena *arena, Plan *plan) {
         const Step *step = steps->items[at];
         if (step->kind != STEP_BATCH_TILES) {
             attribute_cost(arena, plan, step, 1, &plan->seconds[at]);
-            runtime_cost(plan->runtime, step->origin)->falls_back |= plan->launches[at].falls_back;
+            runtime_cost(plan->runtime, step->origin)->runs_on_host |= plan->launches[at].runs_on_host;
             continue;
         }
-        BatchTiles *tiles = step->slices;
+        BatchTiles *tiles = step->tiles;
         tiles->seconds = NEW_ARRAY(arena, double, tiles->step_count);
         for (int i = 0; i < tiles->step_count; i++) {
             attribute_cost(arena, plan, tiles->steps[i], tiles->count, &tiles->seconds[i]);
@@ -132,7 +132,7 @@ static Plan *lay_out(const StageCall *call, LoweredStage lowered) {
     for (int at = 0; at < l->steps.count; at++) {
         const Step *step = l->steps.items[at];
         plan->workspace_bytes =
-            max_i64(plan->workspace_bytes, step->kind == STEP_BATCH_TILES ? step->slices->scratch_bytes : 0);
+            max_i64(plan->workspace_bytes, step->kind == STEP_BATCH_TILES ? step->tiles->scratch_bytes : 0);
     }
     /* A plan that does not fit is prepared too, since the need that the error reports includes the kernels' workspace.
      * But kernels must not see sizes that no memory could hold. */

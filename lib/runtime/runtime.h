@@ -38,17 +38,17 @@ typedef struct RuntimeTensor {
 typedef struct Cost {
     Origin origin;
     double seconds;
-    int64_t bytes;   /* One run writes this many bytes. */
-    bool falls_back; /* A remote device left some of these steps to the host. */
+    int64_t bytes;     /* One run writes this many bytes. */
+    bool runs_on_host; /* A remote device left some of these steps to the host. */
 } Cost;
 
 typedef VECTOR(Cost *) Costs;
 
-struct Call;
+struct FlowCall;
 
 /* A hook that is called after each call that a loop or a branch makes to one of its functions. */
 typedef struct CallWatcher {
-    void (*watch)(void *argument, const struct Call *call);
+    void (*watch)(void *argument, const struct FlowCall *call);
     void *argument;
 } CallWatcher;
 

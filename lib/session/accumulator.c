@@ -69,7 +69,7 @@ void accumulator_add(RowAccumulator *a, const NamedTensors *results, int64_t row
             continue;
         }
         memcpy((char *)a->totals[i].data + row * bytes, result->data, bytes);
-        if (ends_resident_stretch(row * bytes, bytes)) {
+        if (ends_eviction_chunk(row * bytes, bytes)) {
             sink_evict_spools(a->sink);
         }
     }

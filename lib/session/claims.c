@@ -51,8 +51,9 @@ static DType coarser(DType so_far, DType type) {
 static DType claimed_precision(const Session *session, const GivenClaims *given, const ChosenTensors *sources) {
     Arena *scratch = arena_child(session->arena);
     Graph *as_stored = graph_new(scratch, session->model->catalog);
-    Importer *importer = importer_new(session->model, as_stored,
-                                      &(ImportOptions){.is_computed = true, .is_quiet = true, .draws_weights = true});
+    Importer *importer =
+        importer_new(session->model, as_stored,
+                     &(ImportOptions){.is_computed = true, .is_quiet = true, .allows_random_weights = true});
     for (int i = 0; i < session->outputs.count + sources->count; i++) {
         importer_try(importer,
                      (i < sources->count ? sources->items[i] : session->outputs.items[i - sources->count]).tensor);

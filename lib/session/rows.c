@@ -53,7 +53,7 @@ static void load_row(Arena *arena, const RowFeed *feed, int64_t row) {
     const size_t bytes = tensor_bytes(stored);
     const Tensor *fitted = value_fitted(arena, stored, &(Recipient){feed->name, feed->row->type, stored->shape});
     memcpy(feed->row->data, fitted->data, tensor_bytes(fitted));
-    if (ends_resident_stretch(row * bytes, bytes)) {
+    if (ends_eviction_chunk(row * bytes, bytes)) {
         mapping_evict(feed->mapping);
     }
 }

@@ -190,7 +190,7 @@ Subgraph subgraph_find(Arena *arena, Arena *scratch, const Model *model, const S
     find_inputs(&s, scratch, request->inputs);
     const Request sources_only = {.sources = request->sources};
     s.session = session_new(graph_new(scratch, model->catalog), model, &sources_only,
-                            &(ImportOptions){.is_computed = true, .is_quiet = true, .draws_weights = true});
+                            &(ImportOptions){.is_computed = true, .is_quiet = true, .allows_random_weights = true});
     for (int i = 0; i < subgraph.inputs.count; i++) {
         const SubgraphInput *input = &subgraph.inputs.items[i];
         PUSH(scratch, &s.arguments,

@@ -15,7 +15,7 @@ typedef struct Launch {
     void (*run)(const struct Launch *launch, char *workspace);
     const void *state;
     int64_t workspace_bytes; /* One run needs this much scratch memory, aligned to a cache line. */
-    bool falls_back;         /* The remote device has no kernel for the step, so the host runs it. */
+    bool runs_on_host;       /* The remote device has no kernel for the step, so the host runs it. */
 } Launch;
 
 /* Prepares a launch: sets `run`, and `state` and `workspace_bytes` if it needs them. The buffers have no data yet. */
@@ -78,8 +78,8 @@ static inline bool device_leaves_to_host(const Device *device, StepKind kind) {
 }
 
 static inline Launch device_prepare(Device *device, Arena *arena, const Step *step) {
-    Launch launch = {.step = step, .device = device, .falls_back = device_leaves_to_host(device, step->kind)};
-    (launch.falls_back ? device->remote->prepare_on_host : device->kernels[step->kind])(arena, &launch);
+    Launch launch = {.step = step, .device = device, .runs_on_host = device_leaves_to_host(device, step->kind)};
+    (launch.runs_on_host ? device->remote->prepare_on_host : device->kernels[step->kind])(arena, &launch);
     return launch;
 }
 

@@ -175,7 +175,7 @@ static void print_parameters(Text *text, const Step *step) {
         text_print(text, " %s", step->is_inverse ? "inverse" : "forward");
         break;
     case STEP_RANDOM:
-        print_random(text, &step->draw);
+        print_random(text, &step->random);
         break;
     case STEP_REQUIRE:
     case STEP_EXPECT:
@@ -183,7 +183,7 @@ static void print_parameters(Text *text, const Step *step) {
         print_quoted(text, step->complaint);
         break;
     case STEP_BATCH_TILES:
-        text_print(text, " count=%d", step->slices->count);
+        text_print(text, " count=%d", step->tiles->count);
         break;
     case STEP_MAP:
     case STEP_MATMUL:
@@ -217,9 +217,9 @@ static void print_step(const StepPrinter *p, int at) {
     if (step->kind == STEP_MAP) {
         print_map_code(p, step);
     } else if (step->kind == STEP_BATCH_TILES) {
-        const Lowering body = batch_tile_body(text->arena, step->slices);
-        const MemoryLayout layout = batch_tile_layout(step->slices);
-        print_all(&(StepPrinter){text, &body, &layout, p->device, step->slices, p->depth + 1});
+        const Lowering body = batch_tile_body(text->arena, step->tiles);
+        const MemoryLayout layout = batch_tile_layout(step->tiles);
+        print_all(&(StepPrinter){text, &body, &layout, p->device, step->tiles, p->depth + 1});
     }
 }
 

@@ -51,7 +51,7 @@ typedef enum {
 
 /* Kernels promise that a matmul of several rows, or a forward convolution, gives the same bits however its rows are
  * divided, as long as each sum has no more terms than this. Rematerialization relies on that. */
-enum { STEADY_TERMS = 47 };
+enum { TILE_INVARIANT_TERMS = 47 };
 
 /* Map code is in SSA form: instruction i defines value i, and its operands are earlier values. The operand of a load is
  * the number of one of the step's inputs. */
@@ -146,9 +146,9 @@ typedef struct Step {
         Map map;
         const Convolution *convolution;
         const Pooling *pooling;
-        BatchTiles *slices;
+        BatchTiles *tiles;
         Factorization factorization;
-        RandomSpec draw;
+        RandomSpec random;
         bool is_inverse;
         Reduction combiner;
         const char *complaint;

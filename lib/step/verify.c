@@ -102,12 +102,12 @@ static void verify_tile_buffer(Verifier *v, const Step *step, const Buffer *inne
            "its tiles use b%d, which is missing from its operands", outer->id);
     VERIFY(v,
            inner->type == outer->type &&
-               (inner->count * step->slices->count == outer->count || (!is_written && inner->count == outer->count)),
+               (inner->count * step->tiles->count == outer->count || (!is_written && inner->count == outer->count)),
            "b%d of the tile is neither a tile of the outer b%d nor all of it to read", inner->id, outer->id);
 }
 
 static void verify_tiles(const StepChecker *c, const Step *step) {
-    const BatchTiles *tiles = step->slices;
+    const BatchTiles *tiles = step->tiles;
     VERIFY(c->v, !c->is_in_tile, "batch tiles cannot be nested");
     VERIFY(c->v, tiles->count > 1, "it must have several tiles");
     Lowering body = batch_tile_body(c->v->scratch, tiles);

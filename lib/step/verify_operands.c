@@ -223,7 +223,7 @@ static void verify_fourier(Verifier *v, const Step *step) {
 }
 
 static void verify_random(Verifier *v, const Step *step) {
-    const Distribution distribution = step->draw.distribution;
+    const Distribution distribution = step->random.distribution;
     const bool is_gamma = distribution == RANDOM_GAMMA;
     const bool has_key = step->input_count > is_gamma;
     expect_counts(v, step, 2 * has_key + is_gamma, 1);

@@ -45,8 +45,8 @@ static double work_per_element(const Step *step) {
 
 static void charge(Guard *guard, const Step *step) {
     guard->work += WORK_OF_A_STEP;
-    for (int i = 0; step->kind == STEP_BATCH_TILES && i < step->slices->count * step->slices->step_count; i++) {
-        charge(guard, step->slices->steps[i % step->slices->step_count]);
+    for (int i = 0; step->kind == STEP_BATCH_TILES && i < step->tiles->count * step->tiles->step_count; i++) {
+        charge(guard, step->tiles->steps[i % step->tiles->step_count]);
     }
     for (int i = 0; i < operand_count(step); i++) {
         const View view = step_operand(step, i);
@@ -115,8 +115,8 @@ static void check_views(const Step *step) {
     for (int i = 0; i < operand_count(step); i++) {
         check_view(step, step_operand(step, i));
     }
-    for (int at = 0; step->kind == STEP_BATCH_TILES && at < step->slices->step_count; at++) {
-        check_views(step->slices->steps[at]);
+    for (int at = 0; step->kind == STEP_BATCH_TILES && at < step->tiles->step_count; at++) {
+        check_views(step->tiles->steps[at]);
     }
 }
 

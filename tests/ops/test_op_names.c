@@ -21,7 +21,7 @@ static const char OTHER_WORDS[] =
 
 /* The first string that these functions are given is the name of an op that gtape has. */
 static const char BUILDER_CALL[] =
-    "\\b(APPLY|APPLY_WITH|graph_add_named|value_made_by|compared|reduced|reduced_in_place)"
+    "\\b(APPLY|APPLY_WITH|graph_add_named|value_made_by|compared|reduced|reduced_keeping_dims)"
     "\\([^\"(),]*,[^\"(),]*(\"[^\"]*\")";
 
 /* Code in these folders sees only gtape's graphs, so it has no reason to name an op that is not in the catalog. */

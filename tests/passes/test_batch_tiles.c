@@ -46,7 +46,7 @@ static Value attention_network(Graph *g, const Value *x) {
     name_what_follows("first");
     Value h = APPLY(g, "Tanh", APPLY(g, "BatchMatMulV2", x[0], x[1]));
     name_what_follows("second");
-    h = sub(g, h, reduced_in_place(g, "Mean", h, INTS(g, 0, 1)));
+    h = sub(g, h, reduced_keeping_dims(g, "Mean", h, INTS(g, 0, 1)));
     name_what_follows("third");
     Value scores = APPLY(g, "BatchMatMulV2", h, transpose(g, h, INTS(g, 0, 2, 1)));
     return APPLY(g, "Sin", APPLY(g, "BatchMatMulV2", APPLY(g, "Softmax", scores), h));

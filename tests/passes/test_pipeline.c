@@ -110,7 +110,7 @@ TEST(a_remote_device_leaves_a_step_without_a_kernel_to_the_host) {
     const Launch left = device_prepare(&device, test_arena, &(Step){STEP_SORT});
     ck_assert_str_eq(own.state, "device");
     ck_assert_str_eq(left.state, "host");
-    ck_assert(!own.falls_back && left.falls_back);
+    ck_assert(!own.runs_on_host && left.runs_on_host);
 }
 
 static void fuse(void *lowering) {

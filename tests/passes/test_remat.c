@@ -36,7 +36,7 @@ static Value residual_layer(Graph *g, Value x, Value weights) {
     const Attrs window =
         ATTRS(ints_attr(g->arena, "strides", &(Ints){4, {1, 1, 1, 1}}), STRING_ATTR("padding", "SAME"));
     Value inner = APPLY(g, "Relu", APPLY_WITH(g, "Conv2D", window, x, weights));
-    inner = sub(g, inner, reduced_in_place(g, "Mean", inner, INTS(g, 0, 1, 2)));
+    inner = sub(g, inner, reduced_keeping_dims(g, "Mean", inner, INTS(g, 0, 1, 2)));
     return APPLY(g, "Tanh", add(g, x, APPLY_WITH(g, "Conv2D", window, inner, weights)));
 }
 
@@ -46,7 +46,7 @@ static Value dense_layer(Graph *g, Value x, Value weights) {
     Value doubled = concat(g, VALUES(x, APPLY(g, "Softmax", x)), int_scalar(g, 3));
     Value half = APPLY(g, "BatchMatMulV2", doubled, matrix);
     Value y = add(g, x, concat(g, VALUES(half, APPLY(g, "Sin", half)), int_scalar(g, 3)));
-    return sub(g, y, scaled(g, reduced_in_place(g, "Max", y, INTS(g, 3)), 0.1));
+    return sub(g, y, scaled(g, reduced_keeping_dims(g, "Max", y, INTS(g, 3)), 0.1));
 }
 
 static Value dropout_layer(Graph *g, Value x, Value weights) {

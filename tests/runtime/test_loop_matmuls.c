@@ -43,7 +43,7 @@ static Value next_total(Graph *g, Variety variety, Value total, Value *state) {
     Value a = *state;
     Value b = APPLY(g, "Cos", a);
     if (variety == BROADCAST_PRODUCT) {
-        a = reduced_in_place(g, "Mean", a, INTS(g, 1));
+        a = reduced_keeping_dims(g, "Mean", a, INTS(g, 1));
     } else if (variety == UNDECLARED_ROWS) {
         a = b = through_list(g, through_list(g, JOIN(g, a, b)));
     } else if (variety == MANY_ROWS) {
@@ -54,11 +54,11 @@ static Value next_total(Graph *g, Variety variety, Value total, Value *state) {
     case TWO_PRODUCTS:
         return add(g, add(g, product, transposed_matmul(g, b, b)), total);
     case READ_BY_BODY:
-        *state = add(g, *state, APPLY(g, "Tanh", reduced_in_place(g, "Mean", total, INTS(g, 0))));
+        *state = add(g, *state, APPLY(g, "Tanh", reduced_keeping_dims(g, "Mean", total, INTS(g, 0))));
         return add(g, total, product);
     case PART_READ:
         total = add(g, total, product);
-        *state = add(g, *state, APPLY(g, "Tanh", reduced_in_place(g, "Mean", total, INTS(g, 0))));
+        *state = add(g, *state, APPLY(g, "Tanh", reduced_keeping_dims(g, "Mean", total, INTS(g, 0))));
         return add(g, total, transposed_matmul(g, b, b));
     case DOUBLED:
         return add(g, add(g, total, total), product);

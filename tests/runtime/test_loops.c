@@ -74,7 +74,7 @@ static Values loop_in_branch_in_loop(Graph *g, const Value *x, const void *recip
 }
 
 static void grow(Graph *g, Value number, Value *carried, const Value *x) {
-    Value latest = reduced_in_place(g, "Mean", APPLY(g, "Sin", carried[0]), INTS(g, 0));
+    Value latest = reduced_keeping_dims(g, "Mean", APPLY(g, "Sin", carried[0]), INTS(g, 0));
     carried[0] = JOIN(g, carried[0], mul(g, latest, x[STATE]));
 }
 

@@ -57,7 +57,7 @@ static Network bottleneck_network(void) {
         Value wide = weighted(g, "Conv2D", h, add_source(&n, SHAPE(1, 1, NARROW, WIDE), 0.5));
         wide = APPLY(g, "Relu6", mul(g, wide, add_source(&n, SHAPE(WIDE), 1)));
         wide = weighted(g, "DepthwiseConv2dNative", wide, add_source(&n, SHAPE(3, 3, WIDE, 1), 0.5));
-        wide = sub(g, wide, reduced_in_place(g, "Max", wide, INTS(g, 3)));
+        wide = sub(g, wide, reduced_keeping_dims(g, "Max", wide, INTS(g, 3)));
         h = add(g, h, weighted(g, "Conv2D", wide, add_source(&n, SHAPE(1, 1, WIDE, NARROW), 0.05)));
     }
     derive(&n, h);
@@ -89,8 +89,8 @@ static Value rows_of(Graph *g, Value x, int first, int count) {
 
 /* Dropping relies on this, since a step may be sliced and its repeat not. */
 TEST(a_short_sum_has_the_same_bits_in_any_part_of_its_batch) {
-    const ShortSum sums[] = {{"MatMul", SHAPE(600, STEADY_TERMS), SHAPE(STEADY_TERMS, 70), 2},
-                             {"MatMul", SHAPE(600, STEADY_TERMS), SHAPE(STEADY_TERMS, 1), 3},
+    const ShortSum sums[] = {{"MatMul", SHAPE(600, TILE_INVARIANT_TERMS), SHAPE(TILE_INVARIANT_TERMS, 70), 2},
+                             {"MatMul", SHAPE(600, TILE_INVARIANT_TERMS), SHAPE(TILE_INVARIANT_TERMS, 1), 3},
                              {"MatMul", SHAPE(600, 3), SHAPE(3, 130), 50},
                              {"Conv2D", SHAPE(6, 19, 20, 5), SHAPE(3, 3, 5, 70), 1},
                              {"Conv2D", SHAPE(200, 1, 1, 5), SHAPE(3, 3, 5, 70), 1},

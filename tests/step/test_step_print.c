@@ -48,7 +48,7 @@ TEST(other_steps_show_their_parameters_and_where_they_run) {
                           {STEP_SCAN, .combiner = REDUCE_MAX},
                           {STEP_FACTORIZATION, .factorization = {SOLVE_BANDED, true, 2, 1}},
                           {STEP_FOURIER, .is_inverse = true},
-                          {STEP_RANDOM, .draw = {RANDOM_NORMAL, 23, 255}}};
+                          {STEP_RANDOM, .random = {RANDOM_NORMAL, 23, 255}}};
     Device device = {.remote = &(Remote){0}};
     for (int i = 0; i < LENGTH(steps); i++) {
         lower_step(&l, steps[i], (View[]){x, x}, i < 3 ? 2 : 1, TYPE_FLOAT32, *x.shape);

@@ -181,7 +181,7 @@ static const StepSample samples[] = {
      {{TYPE_FLOAT32, {3, {2, 1, 1}}}, {TYPE_FLOAT32, {1, {2}}}},
      "is not a batch of 2"},
     {{STEP_FOURIER, 1}, {{TYPE_COMPLEX64, {1, {4}}}, {TYPE_COMPLEX64, {1, {4}}}}, "must have [4]"},
-    {{STEP_RANDOM, 1, .draw = {RANDOM_GAMMA}},
+    {{STEP_RANDOM, 1, .random = {RANDOM_GAMMA}},
      {{TYPE_FLOAT64, {1, {3}}}, {TYPE_FLOAT64, {1, {6}}}},
      "the same number of samples"},
     {{STEP_BITCAST, 1}, {{TYPE_INT32, {1, {1}}}, {TYPE_INT8, {1, {4}}}}, "differ in their number of bytes"},
@@ -225,7 +225,7 @@ TEST(batch_tiles_are_checked_inside_and_against_their_operands) {
     tile_batches(&l, EAGERLY);
     verify(&l);
     Step *step = l.steps.items[0];
-    BatchTiles *tiles = step->slices;
+    BatchTiles *tiles = step->tiles;
     tiles->scratch_bytes = 0;
     assert_fails(verify, &l, "step 0 (batch_tiles): step 0 (map): b1 at offset 0 does not fit");
     tiles->count = 4;

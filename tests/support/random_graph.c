@@ -36,7 +36,7 @@ static Item grow_binary(Grower *r, Item x) {
     Item y = pick(r);
     for (int axis = 0; axis < y.shape.rank; axis++) {
         if (x.shape.dims[axis] != 1 && y.shape.dims[axis] != x.shape.dims[axis]) {
-            y.value = reduced_in_place(r->graph, "Mean", y.value, INTS(r->graph, axis));
+            y.value = reduced_keeping_dims(r->graph, "Mean", y.value, INTS(r->graph, axis));
             y.shape.dims[axis] = 1;
         }
     }
@@ -48,7 +48,7 @@ static Item grow_binary(Grower *r, Item x) {
 static Item grow_reduction(Grower *r, Item x) {
     const int64_t axis = draw(r, 3);
     x.shape.dims[axis] = 1;
-    return (Item){reduced_in_place(r->graph, "Mean", x.value, INTS(r->graph, axis)), x.shape};
+    return (Item){reduced_keeping_dims(r->graph, "Mean", x.value, INTS(r->graph, axis)), x.shape};
 }
 
 static Item grow_transpose(Grower *r, Item x) {

@@ -35,7 +35,7 @@ typedef struct MapAction {
     int target;
     int sources[MAX_OPERANDS];
     union {
-        Loop loop;
+        VectorLoop loop;
         const JitLoop *compiled;
     };
 } MapAction;

@@ -39,7 +39,7 @@ static double task_cost(const Gemm *g, int panel_width) {
  * cheapest. */
 static void choose_splits(Gemm *g, int threads, int panel_width) {
     const bool may_split_depth =
-        g->depth > STEADY_TERMS && g->batch == 1 && !g->c_rows && g->c.row_stride == g->columns;
+        g->depth > TILE_INVARIANT_TERMS && g->batch == 1 && !g->c_rows && g->c.row_stride == g->columns;
     Gemm trial = *g;
     double best = INFINITY;
     for (trial.batch_parts = (int)min_i64(threads, g->batch); trial.batch_parts >= 1; trial.batch_parts--) {

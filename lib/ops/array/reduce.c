@@ -42,7 +42,7 @@ static void sum_gradient(Graph *g, const Backward *op) {
 static void extreme_gradient(Graph *g, const Backward *op) {
     Value x = op->x[0];
     Value chosen = cast(g, APPLY(g, "Equal", x, realigned(g, op, op->y[0])), type_widened(x->type));
-    Value share = divide(g, chosen, reduced_in_place(g, "Sum", chosen, op->x[1]));
+    Value share = divide(g, chosen, reduced_keeping_dims(g, "Sum", chosen, op->x[1]));
     op->dx[0] = mul_or_zero(g, realigned(g, op, op->dy[0]), cast(g, share, x->type));
 }
 
@@ -94,7 +94,7 @@ static void decompose_arg_extreme(Graph *g, const Node *n, Value *y) {
     Value axis = n->x[1];
     Value size = size_along(g, x, axis);
     require_all(g, compared(g, "Greater", size, 0), "the axis is empty");
-    Value extreme = reduced_in_place(g, n->op->variant == REDUCE_MAX ? "Max" : "Min", x, axis);
+    Value extreme = reduced_keeping_dims(g, n->op->variant == REDUCE_MAX ? "Max" : "Min", x, axis);
     Value is_extreme = either(g, APPLY(g, "Equal", x, extreme), APPLY(g, "NotEqual", x, x));
     Value candidates = where(g, is_extreme, positions_along(g, x, axis), size);
     *y = narrowed(g, reduced(g, "Min", candidates, axis), attr_type(g->arena, n, "output_type"));

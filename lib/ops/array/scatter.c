@@ -122,7 +122,7 @@ static void decompose_stitch(Graph *g, const Node *n, Value *y) {
     Value ids = concat(g, id_parts, parts, int_scalar(g, 0));
     Value rows = concat(g, row_parts, parts, int_scalar(g, 0));
     require_all(g, is_index_below(g, ids, int_scalar(g, INT32_MAX)), "an index is out of range");
-    Value count = plus(g, reduced_in_place(g, "Max", JOIN(g, INTS(g, -1), ids), INTS(g, 0)), 1);
+    Value count = plus(g, reduced_keeping_dims(g, "Max", JOIN(g, INTS(g, -1), ids), INTS(g, 0)), 1);
     *y = rows_replaced(g, APPLY(g, "Fill", JOIN(g, count, dims_of(g, rows, 1, END)), scalar_like(g, rows, 0)), ids,
                        rows);
 }

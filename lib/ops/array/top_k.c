@@ -85,7 +85,7 @@ static void decompose_nth_element(Graph *g, const Node *n, Value *y) {
 static void nth_element_gradient(Graph *g, const Backward *op) {
     Value x = op->x[0];
     Value chosen = cast(g, APPLY(g, "Equal", x, expand_dims(g, op->y[0], LAST_AXIS)), type_widened(x->type));
-    Value share = divide(g, chosen, reduced_in_place(g, "Sum", chosen, INTS(g, LAST_AXIS)));
+    Value share = divide(g, chosen, reduced_keeping_dims(g, "Sum", chosen, INTS(g, LAST_AXIS)));
     op->dx[0] = mul_or_zero(g, expand_dims(g, op->dy[0], LAST_AXIS), cast(g, share, x->type));
 }
 
@@ -97,7 +97,7 @@ static void decompose_in_top_k(Graph *g, const Node *n, Value *y) {
     Value k = n->x_count > 2 ? with_rank(g, n->x[2], 0, "k") : int_scalar(g, attr_int(g->arena, n, "k"));
     Value classes = cast(g, iota(g, dims_of(g, scores, 1, 2)), n->x[1]->type);
     Value is_target = APPLY(g, "Equal", classes, expand_dims(g, n->x[1], 1));
-    Value own = reduced_in_place(g, "Sum", where_or_zero(g, is_target, scores), INTS(g, 1));
+    Value own = reduced_keeping_dims(g, "Sum", where_or_zero(g, is_target, scores), INTS(g, 1));
     Value better = reduced(g, "Sum", cast(g, APPLY(g, "Greater", scores, own), k->type), INTS(g, 1));
     Value is_sound =
         both(g, reduced(g, "Any", is_target, INTS(g, 1)), reduced(g, "All", APPLY(g, "IsFinite", scores), INTS(g, 1)));

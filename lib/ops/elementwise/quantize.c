@@ -124,7 +124,7 @@ static Value observed_end(Graph *g, const Node *n, Value x, const char *reductio
         axes = where(g, compared(g, "Less", fewer, (double)attr_int(g->arena, n, "axis")), fewer, plus(g, fewer, 1));
         channel_mask(g, n, x); /* checks the axis */
     }
-    return reduced_in_place(g, reduction, x, axes);
+    return reduced_keeping_dims(g, reduction, x, axes);
 }
 
 static bool has_flag(Arena *arena, const Node *n, const char *name) {

@@ -88,7 +88,7 @@ static void decompose_adjust_saturation(Graph *g, const Node *n, Value *y) {
 
 static void decompose_adjust_contrast(Graph *g, const Node *n, Value *y) {
     Value images = widened(g, n->x[0]);
-    Value mean = reduced_in_place(g, "Mean", images, INTS(g, -3, -2));
+    Value mean = reduced_keeping_dims(g, "Mean", images, INTS(g, -3, -2));
     *y = cast(g, add(g, mul(g, sub(g, images, mean), adjustment(g, n)), mean), n->x[0]->type);
 }
 

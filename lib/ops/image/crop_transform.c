@@ -129,7 +129,7 @@ static void decompose_crop_grad_boxes(Graph *g, const Node *n, Value *y) {
         Value last = last_pixel(g, crops.sizes, 1 + i, dy->type);
         for (int is_high = 0; is_high < 2; is_high++) {
             Value pull = box_positions(g, is_high ? zero : one, is_high ? one : zero, last, extent(g, dy, 1 + i));
-            by_edge[2 * is_high + i] = reduced_in_place(g, "Sum", mul(g, by_position, pull), INTS(g, 1));
+            by_edge[2 * is_high + i] = reduced_keeping_dims(g, "Sum", mul(g, by_position, pull), INTS(g, 1));
         }
     }
     *y = concat(g, by_edge, 4, int_scalar(g, 1));

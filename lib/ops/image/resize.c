@@ -61,7 +61,7 @@ static Taps bicubic_taps(Graph *g, const ResizeAxis *s) {
     if (s->has_half_pixels) {
         Value last = cast(g, plus(g, s->from, -1), TYPE_FLOAT32);
         weights = where_or_zero(g, lies_between(g, pixels, scalar_like(g, last, 0), last), weights);
-        weights = divide(g, weights, reduced_in_place(g, "Sum", weights, INTS(g, 1)));
+        weights = divide(g, weights, reduced_keeping_dims(g, "Sum", weights, INTS(g, 1)));
     }
     return (Taps){pixels, weights};
 }

@@ -80,7 +80,7 @@ static Taps filter_taps(Graph *g, const Node *n, Value from, Value to, Value sca
     Value distances = APPLY(g, "Abs", mul(g, sub(g, plus(g, pixels, 0.5), centres), APPLY(g, "Reciprocal", blur)));
     Value counts = both(g, APPLY(g, "Less", pixels, size), lies_between(g, centres, scalar_of(g, type, 0), size));
     Value weights = where_or_zero(g, counts, filter->weigh(g, distances, filter->radius));
-    Value total = reduced_in_place(g, "Sum", weights, INTS(g, 1));
+    Value total = reduced_keeping_dims(g, "Sum", weights, INTS(g, 1));
     total = where_or_zero(g, compared(g, "GreaterEqual", APPLY(g, "Abs", total), 1000 * FLT_MIN), total);
     return taps_within(g, (Taps){pixels, APPLY(g, "DivNoNan", weights, total)}, from);
 }

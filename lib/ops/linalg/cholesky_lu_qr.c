@@ -124,7 +124,7 @@ static void lower_root(Lowering *l, const Node *n, const View *x, View *y) {
 
 /* Returns the largest magnitude in each matrix, held constant, or 1 for a matrix of zeros. */
 static Value scale_of(Graph *g, Value x) {
-    Value largest = reduced_in_place(g, "Max", magnitude(g, APPLY(g, "StopGradient", x)), INTS(g, -2, LAST_AXIS));
+    Value largest = reduced_keeping_dims(g, "Max", magnitude(g, APPLY(g, "StopGradient", x)), INTS(g, -2, LAST_AXIS));
     return cast(g, where(g, compared(g, "Equal", largest, 0), scalar_like(g, largest, 1), largest), x->type);
 }
 

@@ -91,12 +91,12 @@ static HeldSvd held_svd(Graph *g, Value a) {
     HeldSvd s = {graph_add_named(g, "Svd", NO_ATTRS, VALUES(held(g, a)))->y};
     Value values = real_part(g, s.svd[0]);
     Value across = int_scalar(g, LAST_AXIS);
-    Value largest = reduced_in_place(g, "Max", values, across);
+    Value largest = reduced_keeping_dims(g, "Max", values, across);
     largest = where(g, compared(g, "Equal", largest, 0), scalar_like(g, largest, 1), largest);
     s.values = larger(g, values, scaled(g, largest, 0x1p-80));
     Value from_end = sub(g, rows_of(g, a), iota(g, rows_of(g, a)));
     s.is_lifted = APPLY(g, "Equal", from_end, expand_dims(g, INTS(g, 1, 2), 1));
-    s.level = reduced_in_place(g, "Min", where(g, compared(g, "Greater", from_end, 2), s.values, largest), across);
+    s.level = reduced_keeping_dims(g, "Min", where(g, compared(g, "Greater", from_end, 2), s.values, largest), across);
     return s;
 }
 

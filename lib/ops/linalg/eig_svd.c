@@ -153,7 +153,7 @@ static void general_eigen_gradient(Graph *g, const Backward *op) {
     if (vectors_have_gradient(g->arena, op)) {
         warn_of_ties(g, y[0]);
         Value dv = upstream_of(g, op, 1);
-        Value stretch = reduced_in_place(g, "Sum", real_part(g, mul(g, conjugate(g, v), dv)), INTS(g, -2));
+        Value stretch = reduced_keeping_dims(g, "Sum", real_part(g, mul(g, conjugate(g, v), dv)), INTS(g, -2));
         Value rotation = adjoint_times(g, v, sub(g, dv, mul(g, v, cast(g, stretch, v->type))));
         inner = add(g, inner, mul(g, conjugate(g, inverse_gaps(g, y[0])), rotation));
     }

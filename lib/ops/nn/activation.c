@@ -61,7 +61,7 @@ static void softsign_gradient(Graph *g, const Backward *op) {
 }
 
 static Value along_rows(Graph *g, const char *reduction, Value x) {
-    return reduced_in_place(g, reduction, x, INTS(g, LAST_AXIS));
+    return reduced_keeping_dims(g, reduction, x, INTS(g, LAST_AXIS));
 }
 
 /* Subtracts each row's maximum, so that no exponential overflows. */

@@ -81,8 +81,8 @@ static void decompose_batch_norm_grad(Graph *g, const Node *n, Value *y) {
     y[2] = channel_sums(g, n, dy);
     if (attr_bool(g->arena, n, "is_training")) {
         Value axes = all_but_channels(g, n, x);
-        Value along_x = mul(g, standard, reduced_in_place(g, "Mean", mul(g, dy, standard), axes));
-        dy = sub(g, sub(g, dy, reduced_in_place(g, "Mean", dy, axes)), along_x);
+        Value along_x = mul(g, standard, reduced_keeping_dims(g, "Mean", mul(g, dy, standard), axes));
+        dy = sub(g, sub(g, dy, reduced_keeping_dims(g, "Mean", dy, axes)), along_x);
     }
     Value scale = by_channel(g, n, x, cast(g, fixed_float(g, n, 2), x->type), "the scale");
     y[0] = cast(g, mul(g, dy, mul(g, scale, precision)), n->x[0]->type);

@@ -49,19 +49,19 @@ static int fraction_bits(DType type) {
 
 /* Adds the random step. Its output has the widened type for floats, and an unsigned type for random bits. */
 static View lower_random_step(Lowering *l, const Node *n, const View *x, DType type, Shape shape) {
-    Step step = {STEP_RANDOM, .draw = {(Distribution)n->op->variant, fraction_bits(type)}};
-    type = step.draw.distribution != RANDOM_BITS ? type_widened(type)
-           : type_size(type) == 4                ? TYPE_UINT32
-                                                 : TYPE_UINT64;
+    Step step = {STEP_RANDOM, .random = {(Distribution)n->op->variant, fraction_bits(type)}};
+    type = step.random.distribution != RANDOM_BITS ? type_widened(type)
+           : type_size(type) == 4                  ? TYPE_UINT32
+                                                   : TYPE_UINT64;
     View inputs[3];
     int count = 0;
     if (is_stateful(n)) {
-        step.draw.identity = identity_of(l->arena, n);
+        step.random.identity = identity_of(l->arena, n);
     } else {
         inputs[count++] = x[KEY];
         inputs[count++] = lower_dense(l, view_sliced(l->arena, x[COUNTER], 0, 0, 2, 1));
     }
-    if (step.draw.distribution == RANDOM_GAMMA) {
+    if (step.random.distribution == RANDOM_GAMMA) {
         inputs[count++] = lower_dense(l, lower_cast(l, x[n->x_count - 1], TYPE_FLOAT64));
     }
     return lower_step(l, step, inputs, count, type, shape);
@@ -205,7 +205,7 @@ static void decompose_multinomial(Graph *g, const Node *n, Value *y) {
     logits = where(g, APPLY(g, "IsFinite", logits), logits, scalar_like(g, logits, -INFINITY));
     Value totals = APPLY(g, "Cumsum", APPLY(g, "Softmax", logits), int_scalar(g, 1));
     Value whole = APPLY_WITH(g, "CheckNumerics", ATTRS(STRING_ATTR("message", "each row needs a finite logit")),
-                             reduced_in_place(g, "Max", totals, INTS(g, 1)));
+                             reduced_keeping_dims(g, "Max", totals, INTS(g, 1)));
     Value sizes = JOIN(g, dims_of(g, logits, 0, 1), expand_dims(g, n->x[1], 0));
     Value uniform = uniform_doubles(g, n, sizes, n->x_count > 2 ? n->x[2] : NULL);
     Value is_passed = APPLY(g, "LessEqual", expand_dims(g, totals, 1), expand_dims(g, mul(g, uniform, whole), 2));

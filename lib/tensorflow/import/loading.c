@@ -3,7 +3,7 @@
 #include "tensorflow/import/importer.h"
 
 #include "ops/formula.h"
-#include "ops/statics.h"
+#include "ops/static_values.h"
 
 static Value restored_value(TfImporter *im, const Variable *variable, const Tensor *declared) {
     const Restoration *how = &variable->restoration;
@@ -30,7 +30,7 @@ static Value restored_value(TfImporter *im, const Variable *variable, const Tens
 }
 
 static void warn_of_initializers(TfImporter *im) {
-    if (im->has_warned || im->options.is_quiet || im->model->draws_weights) {
+    if (im->has_warned || im->options.is_quiet || im->model->allows_random_weights) {
         return;
     }
     im->has_warned = true;
@@ -93,7 +93,8 @@ static bool depends_on_random_op(const TfImporter *im, Value value) {
  * variable that the user has named becomes an input with no default. */
 static Value unless_random(TfImporter *im, const Variable *variable, Value value, const char *maker) {
     Graph *g = im->root->target->graph;
-    if (im->is_loader || im->options.draws_weights || im->model->draws_weights || !depends_on_random_op(im, value)) {
+    if (im->is_loader || im->options.allows_random_weights || im->model->allows_random_weights ||
+        !depends_on_random_op(im, value)) {
         return APPLY(g, "StopGradient", value);
     }
     const char *cause =

@@ -152,7 +152,7 @@ void vet_init_op(TfImporter *im) {
 static bool can_be_built(const TfModel *model, const TfPorts *outputs) {
     Arena *scratch = arena_child(model->base.arena);
     TfImporter *im = tf_importer_new(model, graph_new(scratch, model->base.catalog),
-                                     &(ImportOptions){.is_quiet = true, .draws_weights = true});
+                                     &(ImportOptions){.is_quiet = true, .allows_random_weights = true});
     bool is_built = true;
     for (int i = 0; i < outputs->count && is_built; i++) {
         is_built = tf_importer_try(im, outputs->items[i].tensor) != NULL;

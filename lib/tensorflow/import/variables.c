@@ -2,7 +2,7 @@
 #include "tensorflow/import/importer.h"
 
 #include "ops/formula.h"
-#include "ops/statics.h"
+#include "ops/static_values.h"
 
 const State **state_of(FrameInstance *instance) {
     for (FrameInstance *at = instance; at && at->target == instance->target; at = at->outer) {

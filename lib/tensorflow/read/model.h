@@ -80,7 +80,7 @@ typedef struct TfModel {
     const Pb__MetaGraph *meta;      /* NULL for a bare graph */
     const Pb__Signature *signature; /* the chosen one, or NULL */
     Checkpoint *checkpoint;         /* NULL if there is none */
-    bool draws_weights;             /* the user gave --checkpoint none, which allows random initializers */
+    bool allows_random_weights;     /* the user gave --checkpoint none, which allows random initializers */
     int init_op;                    /* the node that a loader runs after the restore, or NO_NODE */
     Scope *top;
     HashMap functions; /* a Body by its name */

@@ -246,14 +246,14 @@ TfModel *tf_model_read(Arena *arena, const Catalog *catalog, const ModelFile *fi
         name_variables(model);
         return model;
     }
-    model->draws_weights = choice->checkpoint && str_equal(choice->checkpoint, "none");
-    if (!model->draws_weights) {
+    model->allows_random_weights = choice->checkpoint && str_equal(choice->checkpoint, "none");
+    if (!model->allows_random_weights) {
         model->checkpoint = choice->checkpoint       ? checkpoint_named(arena, choice->checkpoint)
                             : model->variables.count ? checkpoint_of(arena, path, container)
                                                      : NULL;
     }
     name_variables(model);
-    if (container == SAVED_MODEL && !model->checkpoint && !model->draws_weights && restores_variables(model)) {
+    if (container == SAVED_MODEL && !model->checkpoint && !model->allows_random_weights && restores_variables(model)) {
         fail(arena, "%s has variables, and %s; --checkpoint names them", model->base.source,
              str_equal(path, "-") ? "no folder to find them in"
                                   : formatted(arena, "%s.index is missing", saved_model_prefix(arena, path)));

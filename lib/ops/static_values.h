@@ -1,8 +1,8 @@
 /* Reads and checks what is known of a value while the graph is being built, like tf.get_static_value and Tensor.shape.
  * A value is "known" if `value->known` holds its tensor. These functions add no nodes. Where one takes `what`, that
  * names the value in an error message, as in "the axis". */
-#ifndef GTAPE_OPS_STATICS_H
-#define GTAPE_OPS_STATICS_H
+#ifndef GTAPE_OPS_STATIC_VALUES_H
+#define GTAPE_OPS_STATIC_VALUES_H
 
 #include "graph/graph.h"
 

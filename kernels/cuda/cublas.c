@@ -1,4 +1,4 @@
-#include "kernels/cuda/multiplier.h"
+#include "kernels/cuda/cublas.h"
 
 #include "kernels/cuda/memory.h"
 
@@ -25,7 +25,7 @@ static void destroy_handle(void *resource) {
     gpu_check_release(m->gpu, m->cublas.cublasDestroy_v2(m->handle), "cublasDestroy_v2");
 }
 
-void gpu_open_multiplier(Gpu *gpu) {
+void gpu_open_cublas(Gpu *gpu) {
     if (gpu->multiplier) {
         return;
     }
@@ -50,7 +50,7 @@ static CudaEnum transpose_flag(const CublasMatrix *matrix) {
            &(Real){1}, b, g->b.leading_stride, g->b.batch_stride, a, g->a.leading_stride, g->a.batch_stride,    \
            &(Real){g->adds}, c, g->c.leading_stride, g->c.batch_stride, g->batch)
 
-void gpu_multiply(Gpu *gpu, const CublasGemm *g, const void *a, const void *b, void *c) {
+void gpu_gemm(Gpu *gpu, const CublasGemm *g, const void *a, const void *b, void *c) {
     const CublasState *m = gpu->multiplier;
     if (g->c.start.type == TYPE_FLOAT32) {
         GEMM(cublasSgemmStridedBatched_64, float);

@@ -1,5 +1,5 @@
-/* Reads and checks what is known of a value while the graph is being built. statics.h describes each function. */
-#include "ops/statics.h"
+/* Reads and checks what is known of a value while the graph is being built. static_values.h describes each function. */
+#include "ops/static_values.h"
 
 #include "base/text.h"
 
