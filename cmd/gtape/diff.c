@@ -14,7 +14,7 @@
 static const double NOISE_FRACTION = 1e-2;
 
 /* A logit at or below this value has been masked out, so its size says nothing of the rounding in the others. */
-static const double MASK = -1e9;
+static const double MASK = -1e4;
 
 static long double magnitude_of(Number n) {
     return hypotl(n.real, n.imaginary);

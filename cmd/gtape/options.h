@@ -16,6 +16,7 @@ typedef enum {
 
 /* An option with a choice of words is stored as an enumeration, here or in lib/session. Its members stand in the order
  * of the words in the table, after a 0 for the default. */
+typedef enum { DUMP_NOTHING, DUMP_GRAPH, DUMP_STEPS } Dump;
 typedef enum {
     FORMAT_UNSET,
     FORMAT_TEXT,
@@ -50,6 +51,7 @@ typedef struct Options {
     LostGradients lost_gradients;
     AggregationChoice aggregation;
     RowReduction reduce;
+    Dump dump;
     int report_format; /* It is 0 if not given, and otherwise 1 more than a ReportStyle. */
     int64_t order, repeat, threads, memory_limit, max_iterations, seed, jobs;
     int64_t shard_number, shard_count; /* Both are 1 unless resolve_shard reads them from `shard`. */

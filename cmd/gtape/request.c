@@ -3,6 +3,8 @@
 #include "cmd/gtape/observer.h"
 #include "session/formats.h"
 
+#include <stdio.h>
+
 const Model *open_model(const Invocation *call, const char *path) {
     const Options *o = call->options;
     return model_open(call->arena, call->catalog, path, &(ModelChoice){o->signature, o->checkpoint, o->tags});
@@ -12,6 +14,10 @@ static Aggregation aggregation_of(AggregationChoice choice) {
     return choice == AGGREGATION_TREE           ? AGGREGATE_RUNNING
            : choice == AGGREGATION_ACCUMULATE_N ? AGGREGATE_ACCUMULATE_N
                                                 : AGGREGATE_ADD_N;
+}
+
+static void print_dump(void *unused, const char *text) {
+    fputs(text, stderr);
 }
 
 Request request_from_options(const Invocation *call) {
@@ -35,5 +41,6 @@ Request request_from_options(const Invocation *call) {
                      .gates = o->gate,
                      .colocates = o->colocate,
                      .scope = o->name,
-                     .observer = observer_for(call)};
+                     .observer = observer_for(call),
+                     .dump = {o->dump == DUMP_GRAPH ? print_dump : NULL, o->dump == DUMP_STEPS ? print_dump : NULL}};
 }

@@ -35,7 +35,7 @@ bool attempt(Context *context, void (*work)(void *argument), void *argument) {
 
 bool attempt_optional(Context *context, void (*work)(void *argument), void *argument) {
     const bool finished = attempt(context, work, argument);
-    if (!finished && (context->failure == FAILURE_NO_MEMORY || context->failure == FAILURE_OF_DEVICE)) {
+    if (!finished && context->failure != FAILURE_OF_WORK && context->failure != FAILURE_MEMORY_LIMIT) {
         pass_failure_on(context);
     }
     return finished;

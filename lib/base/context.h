@@ -26,19 +26,20 @@ typedef struct Origin {
 
 typedef struct Settings {
     int threads;
-    int64_t memory_limit;   /* bytes */
-    bool is_limit_given;    /* by the user, rather than by the machine */
-    int64_t max_iterations; /* iterations of one loop */
+    int64_t memory_limit;   /* The tensors of a run may take this many bytes. */
+    bool is_limit_given;    /* The user set that limit, and not the machine. */
+    int64_t max_iterations; /* One loop may run this many times. */
     uint64_t seed;
-    int64_t arena_limit; /* bytes in all arenas together */
+    int64_t arena_limit; /* All arenas together may hold this many bytes. */
     bool verifies; /* Graphs and plans are verified after every transformation. This is slow, and is meant for tests. */
 } Settings;
 
 typedef enum {
-    FAILURE_OF_WORK,      /* the work itself is unsound, or cannot be done */
-    FAILURE_MEMORY_LIMIT, /* it needs more than `memory_limit`, or than its device has */
-    FAILURE_NO_MEMORY,    /* the system refused an allocation */
-    FAILURE_OF_DEVICE,    /* the device broke down */
+    FAILURE_OF_WORK,      /* The work itself is unsound, or cannot be done. */
+    FAILURE_MEMORY_LIMIT, /* The work needs more than `memory_limit`, or than its device has. */
+    FAILURE_NO_MEMORY,    /* The system refused an allocation. */
+    FAILURE_OF_DEVICE,    /* The device broke down. */
+    FAILURE_INTERNAL,     /* A verifier found a fault in gtape itself. */
 } Failure;
 
 /* One thread uses a context at a time. */
@@ -46,23 +47,24 @@ typedef struct Context {
     Settings settings;
     int64_t arena_bytes;
     Paging paging;
-    struct Watch *watch;                     /* over mapped files; without one they are copied */
-    void (*on_warning)(const char *message); /* may be NULL */
-    const Origin *origin;                    /* named in messages; may be NULL */
-    uint64_t iteration; /* tells apart the iterations of the loops that are running; it keys random draws */
+    struct Watch *watch; /* It notices changes to mapped files. Without one, files are copied instead. */
+    void (*on_warning)(const char *message);
+    const Origin *origin; /* Messages name this node, unless it is NULL. */
+    uint64_t iteration;   /* Each iteration of the running loops has its own number, which seeds random ops. */
     jmp_buf *trap;
-    Failure failure; /* the last one, which `message` describes */
+    Failure failure; /* This is the kind of the last failure, which `message` describes. */
     char message[MAX_MESSAGE];
-    char warnings[MAX_MESSAGE]; /* without `on_warning` they gather here, each once, as far as there is room */
+    char warnings[MAX_MESSAGE]; /* If `on_warning` is NULL, warnings gather here, each once, as far as there is room. */
 } Context;
 
-/* A context with all the cores and memory that this process may use. */
+/* Returns a context with all the cores and memory that this process may use. */
 Context context_default(void);
 
+/* Runs `work`, and returns false if it fails. */
 bool attempt(Context *context, void (*work)(void *argument), void *argument);
 
-/* For a caller that goes on without the work. A refused allocation or a broken device says nothing of the work and must
- * not change an answer, so it abandons the enclosing attempt too. */
+/* Does the same for a caller that can go on without the work. A refused allocation, a broken device or a fault in gtape
+ * says nothing of the work and must not change an answer, so it abandons the enclosing attempt too. */
 bool attempt_optional(Context *context, void (*work)(void *argument), void *argument);
 
 _Noreturn void fail(const Arena *arena, const char *format, ...) PRINTF_LIKE(2);

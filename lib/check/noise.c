@@ -32,6 +32,10 @@ double type_epsilon(DType type) {
                                    : DBL_EPSILON;
 }
 
+DType coarser_float(DType type, DType other) {
+    return type_in(other, TRAINABLE) && type_epsilon(other) > type_epsilon(type) ? other : type;
+}
+
 Arithmetic arithmetic_of(DType type) {
     const DType real = type_real_part(type);
     return (Arithmetic){type_epsilon(type), real == TYPE_FLOAT16 ? 0x1p-14 : real == TYPE_FLOAT64 ? DBL_MIN : FLT_MIN};

@@ -28,4 +28,7 @@ const Noise *measure_noise(const Evaluator *evaluator, Arena *arena, Values valu
 /* The gap between 1 and the next number of a float or complex type. */
 double type_epsilon(DType type);
 
+/* Returns `other` if it is a float or complex type with fewer digits than `type`, and else `type`. */
+DType coarser_float(DType type, DType other);
+
 #endif

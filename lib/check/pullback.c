@@ -21,6 +21,12 @@ static void gather_ruled(Arena *arena, const Graph *g, Nodes *ruled) {
     }
 }
 
+Nodes ruled_nodes(Arena *arena, const Graph *g) {
+    Nodes ruled = {0};
+    gather_ruled(arena, g, &ruled);
+    return ruled;
+}
+
 Nodes ruled_nodes_within(Arena *arena, const Node *n) {
     Nodes ruled = {0};
     gather_within(arena, n, &ruled);
@@ -73,8 +79,7 @@ static const Value *derive_without(const Tape *tape, const Value *upstream, cons
 Pullback pullback_new(const Tape *tape) {
     Pullback p = {*tape, upstream_inputs(tape)};
     p.gradients = derive_gradients(tape, p.upstream, 1);
-    Nodes ruled = {0};
-    gather_ruled(tape->graph->arena, tape->graph, &ruled);
+    const Nodes ruled = ruled_nodes(tape->graph->arena, tape->graph);
     p.has_custom_rules = ruled.count > 0;
     p.builtin_gradients = p.has_custom_rules ? derive_without(tape, p.upstream, &ruled, NULL) : NULL;
     return p;
@@ -82,8 +87,7 @@ Pullback pullback_new(const Tape *tape) {
 
 Pullback pullback_builtin(const Tape *tape, const Node *kept) {
     Pullback p = {*tape, upstream_inputs(tape)};
-    Nodes ruled = {0};
-    gather_ruled(tape->graph->arena, tape->graph, &ruled);
+    const Nodes ruled = ruled_nodes(tape->graph->arena, tape->graph);
     p.gradients = derive_without(tape, p.upstream, &ruled, kept);
     if (!p.gradients) {
         pass_failure_on(arena_context(tape->graph->arena));

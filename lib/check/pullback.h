@@ -22,6 +22,9 @@ Pullback pullback_builtin(const Tape *tape, const Node *kept);
 /* The gradients by other sources, under the same upstream gradients. */
 const Value *pullback_to(const Pullback *pullback, Values sources);
 
+/* The nodes with custom rules in a graph, also within its loops and branches. */
+Nodes ruled_nodes(Arena *arena, const Graph *g);
+
 /* The nodes with custom rules in the functions of a loop or a branch, at any depth. */
 Nodes ruled_nodes_within(Arena *arena, const Node *n);
 

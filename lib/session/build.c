@@ -1,5 +1,6 @@
 #include "session/build.h"
 
+#include "graph/print.h"
 #include "session/derivative.h"
 #include "session/outputs.h"
 #include "session/rules.h"
@@ -49,16 +50,19 @@ static void add_outputs_to_results(Session *session, const char *prefix) {
     append_outputs(session, prefix, &groups->items[groups->count - 1].values);
 }
 
-static void show_graph(const Session *session) {
-    const Observer *observer = &session->request->observer;
-    Values results = session->goal == GOAL_GRAPH ? values_of(session->arena, &session->outputs) : (Values){0};
+/* A graph that is computed is shown by its runtime instead. */
+static void dump_written_graph(const Session *session) {
+    const DumpHook *dump = &session->request->dump;
+    Values results = values_of(session->arena, &session->outputs);
     for (int i = 0; i < session->results.count; i++) {
         const LabelledValues *values = &session->results.items[i].values;
         for (int j = 0; j < values->count; j++) {
             PUSH(session->arena, &results, values->items[j].value);
         }
     }
-    observer->graph_built(observer->context, session->graph, results);
+    Text text = {.arena = session->arena};
+    graph_print(&text, session->graph, &results);
+    dump->on_graph(dump->argument, text_string(&text));
 }
 
 Session *session_build(Arena *arena, const Model *model, const Request *request) {
@@ -73,8 +77,8 @@ Session *session_build(Arena *arena, const Model *model, const Request *request)
     if (session->goal == GOAL_VALUES && (!derives || request->with_outputs)) {
         add_outputs_to_results(session, derives ? "outputs/" : "");
     }
-    if (request->observer.graph_built) {
-        show_graph(session);
+    if (session->goal == GOAL_GRAPH && request->dump.on_graph) {
+        dump_written_graph(session);
     }
     return session;
 }

@@ -75,6 +75,28 @@ static void warn_of_drawn_inputs(Arena *arena, const Checker *c) {
     }
 }
 
+/* Returns the narrowest type of float that the model computes in. The session's own graph is in float64, so the model
+ * is built once more in its stored types. */
+static DType stored_precision(const Session *session, const ChosenTensors *sources) {
+    Arena *scratch = arena_child(session->arena);
+    Graph *as_stored = graph_new(scratch, session->model->catalog);
+    Importer *importer =
+        importer_new(session->model, as_stored,
+                     &(ImportOptions){.is_computed = true, .is_quiet = true, .allows_random_weights = true});
+    for (int i = 0; i < session->outputs.count + sources->count; i++) {
+        importer_try(importer,
+                     (i < sources->count ? sources->items[i] : session->outputs.items[i - sources->count]).tensor);
+    }
+    DType precision = TYPE_FLOAT64;
+    for (int id = 0; id < as_stored->nodes.count; id++) {
+        const Node *n = as_stored->nodes.items[id];
+        precision =
+            n->y_count > 0 && !str_equal(n->op->name, "Const") ? coarser_float(precision, n->y[0]->type) : precision;
+    }
+    arena_free(scratch);
+    return precision;
+}
+
 typedef struct ModelCheck {
     Arena *arena;
     const Model *model;
@@ -103,7 +125,10 @@ static void run_check(void *argument) {
                        .order = (int)max_i64(request.order, 1)};
     /* The checker draws upstream gradients at random, but a claim is of the plain sum unless the request gives some. */
     checker.upstream = has_claims || request.upstream.count ? session_upstream(session) : NULL;
-    checker.claims = claims_for(session, &claims, &sources);
+    if (has_claims || ruled_nodes(arena, session->graph).count > 0) {
+        checker.tolerance.stored = stored_precision(session, &sources);
+    }
+    checker.claims = claims_for(session, &claims, &sources, checker.tolerance.stored);
     const bool needs_connected = checker.requirements & NEEDS_CONNECTED;
     if (!needs_connected) {
         require_named_connected(&checker.tape, &sources);

@@ -42,31 +42,12 @@ void import_claims(const Session *session, GivenClaims *given) {
     }
 }
 
-static DType coarser(DType so_far, DType type) {
-    return type_in(type, TRAINABLE) && type_epsilon(type) > type_epsilon(so_far) ? type : so_far;
-}
-
-/* A claim is taken to be only as precise as the narrowest type that the model computes in, or that the claim is stored
- * in. The session's own graph is in float64, so the model is built once more in its stored types. */
-static DType claimed_precision(const Session *session, const GivenClaims *given, const ChosenTensors *sources) {
-    Arena *scratch = arena_child(session->arena);
-    Graph *as_stored = graph_new(scratch, session->model->catalog);
-    Importer *importer =
-        importer_new(session->model, as_stored,
-                     &(ImportOptions){.is_computed = true, .is_quiet = true, .allows_random_weights = true});
-    for (int i = 0; i < session->outputs.count + sources->count; i++) {
-        importer_try(importer,
-                     (i < sources->count ? sources->items[i] : session->outputs.items[i - sources->count]).tensor);
-    }
-    DType precision = TYPE_FLOAT64;
-    for (int id = 0; id < as_stored->nodes.count; id++) {
-        const Node *n = as_stored->nodes.items[id];
-        precision = n->y_count > 0 && !str_equal(n->op->name, "Const") ? coarser(precision, n->y[0]->type) : precision;
-    }
+/* A claim is only as precise as the model's own types, and as the type that it is stored in. */
+static DType claimed_precision(DType precision, const GivenClaims *given) {
     for (int i = 0; i < given->list.count; i++) {
-        precision = given->list.items[i].numbers ? coarser(precision, given->list.items[i].numbers->type) : precision;
+        precision =
+            given->list.items[i].numbers ? coarser_float(precision, given->list.items[i].numbers->type) : precision;
     }
-    arena_free(scratch);
     return precision;
 }
 
@@ -93,14 +74,13 @@ static Values parameters_of(const Session *session, const ChosenTensors *sources
     return parameters;
 }
 
-const Claims *claims_for(const Session *session, const GivenClaims *given, const ChosenTensors *sources) {
+const Claims *claims_for(const Session *session, const GivenClaims *given, const ChosenTensors *sources, DType stored) {
     if (given->list.count == 0) {
         return NULL;
     }
     if (sources->count != given->list.count) {
         fail(session->arena, "--claim: each claim must name one tensor of its own");
     }
-    return CLONE(
-        session->arena, Claims,
-        (&(Claims){given->list.items, claimed_precision(session, given, sources), parameters_of(session, sources)}));
+    return CLONE(session->arena, Claims,
+                 (&(Claims){given->list.items, claimed_precision(stored, given), parameters_of(session, sources)}));
 }

@@ -19,6 +19,6 @@ GivenClaims read_claims(Arena *arena, const Model *model, const Strings *argumen
 void import_claims(const Session *session, GivenClaims *given);
 
 /* Returns the claims as the checker takes them, or NULL if there are none. */
-const Claims *claims_for(const Session *session, const GivenClaims *given, const ChosenTensors *sources);
+const Claims *claims_for(const Session *session, const GivenClaims *given, const ChosenTensors *sources, DType stored);
 
 #endif

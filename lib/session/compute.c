@@ -12,7 +12,6 @@ typedef struct GroupProgram {
     const ResultGroup *group;
     Evaluator evaluator;
     Program *program;
-    bool has_run;
     Tensor *row_number; /* These two are for a group that is computed a row at a time. */
     Tensor **stacks;
 } GroupProgram;
@@ -69,10 +68,6 @@ static void require_finite(const SessionRun *run, const GroupProgram *p, const L
 
 static const Tensor *const *run_program(const SessionRun *run, GroupProgram *p) {
     const Tensor *const *values = program_run(p->program, p->evaluator.values.items);
-    if (!p->has_run && run->observer->program_planned) {
-        run->observer->program_planned(run->observer->context, p->program);
-    }
-    p->has_run = true;
     for (int i = 0; run->options->checks_numerics && i < p->group->values.count; i++) {
         require_finite(run, p, &p->group->values.items[i], values[i]);
     }

@@ -25,5 +25,6 @@ Evaluator session_evaluator(const Session *session) {
     Arena *arena = session->arena;
     Device *device = open_chosen_device(arena, session->request->device, &session->request->observer);
     Runtime *runtime = runtime_new(arena, device, PLAN_TUNED);
+    runtime->dump = session->request->dump;
     return evaluator_copy(&(Evaluator){session->graph, runtime, session->inputs, session->input_values}, arena);
 }

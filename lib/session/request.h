@@ -49,10 +49,6 @@ typedef struct Observer {
     void *context; /* It is passed to each callback. */
     /* Gives a line about a choice that was made for the user. Warnings go through `warn` instead. */
     void (*note)(void *context, const char *message);
-    /* Shows the final graph, before it is planned or written, with the values that will be taken from it. */
-    void (*graph_built)(void *context, const Graph *graph, Values results);
-    /* Shows a program after its first run. It has no plans before that, since they depend on the shapes it meets. */
-    void (*program_planned)(void *context, const Program *program);
     /* Says that computing begins. The arena is freed when it ends, so it can own a progress display. */
     void (*computing)(void *context, Arena *meanwhile);
     /* Says that work has begun on the `number`-th of `total` units. The unit is a string literal, such as "row". */
@@ -91,6 +87,7 @@ typedef struct Request {
     const char *scope;
 
     Observer observer;
+    DumpHook dump; /* It gets the text of the graph and of each plan. A graph that is only written has no plans. */
 } Request;
 
 #endif

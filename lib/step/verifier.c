@@ -31,5 +31,6 @@ void verifier_run(Arena *arena, void (*check)(Verifier *v), const void *subject,
         }
         text_print(&path, ": ");
     }
-    fail(arena, "internal error: invalid %s after %s: %s%s", what, after, text_string(&path), context->message);
+    fail_as(arena, FAILURE_INTERNAL, "internal error: invalid %s after %s: %s%s", what, after, text_string(&path),
+            context->message);
 }

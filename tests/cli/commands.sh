@@ -146,3 +146,15 @@ a_terminal_gets_a_graph_as_text_and_no_binary_values() {
     holds terminal 'name: "gradients/x"' 'the result is binary'
     lacks terminal NUMPY
 }
+
+dump_shows_the_graph_or_its_steps_beside_the_results() {
+    cube
+    gives 'x:12' grad cube --feed 2 --dump graph
+    holds err 'Mul(' 'named "square"' return
+    gives 'y:8' run cube --feed 2 --dump steps
+    holds err map mul
+    succeeds grad cube --dump graph -o backward.pb
+    holds err 'Placeholder(' return
+    gives 'gradients/x:12' run backward.pb --feed 2
+    refuses '--dump steps' grad cube --dump steps --emit graph
+}

@@ -43,6 +43,9 @@ diff_is_not_blinded_by_a_mask_or_a_large_integer() {
     echo '[-1e9, 1.0]' >masked.json
     echo '[-1e9, 2.0]' >other.json
     exits 1 diff masked.json other.json
+    echo '[-1e4, 1e-3]' >masked.json
+    echo '[-1e4, -1e-3]' >other.json
+    exits 1 diff masked.json other.json
     echo '[30000, 3]' >ids.json
     echo '[30001, 3]' >other.json
     exits 1 diff ids.json other.json

@@ -311,3 +311,14 @@ a_gradient_far_below_the_output_is_not_zero() {
     { input x 4; node y RealDiv 'x x'; } >model
     exits 1 check model --require nonzero
 }
+
+a_rule_may_have_constants_that_its_type_has_rounded() {
+    { T=HALF input x 4; T=HALF node tap Identity x; T=HALF node y Sin tap; } >half
+    wrong_by 1.0004
+    exits 0 check half
+    wrong_by 1.01
+    fails_at_tap half
+    { input x 4; node tap Identity x; node y Sin tap; } >double
+    wrong_by 1.0004
+    fails_at_tap double
+}

@@ -48,8 +48,11 @@ typedef struct Errand {
 } Errand;
 
 static bool run_errand(Errand *e, void (*work)(void *errand)) {
-    e->context.settings = (Settings){
-        .threads = 1, .memory_limit = MEMORY_LIMIT, .max_iterations = MAX_ITERATIONS, .arena_limit = MACHINE_MEMORY};
+    e->context.settings = (Settings){.verifies = true,
+                                     .threads = 1,
+                                     .memory_limit = MEMORY_LIMIT,
+                                     .max_iterations = MAX_ITERATIONS,
+                                     .arena_limit = MACHINE_MEMORY};
     e->arena = arena_root(&e->context);
     return attempt(&e->context, work, e);
 }

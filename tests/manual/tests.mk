@@ -5,4 +5,4 @@
 test: test-examples
 
 test-examples: $(BUILD)/gtape
-	tests/manual/examples $< README.md docs/recipes.md
+	tests/manual/examples $< README.md docs/recipes.md docs/compatibility.md

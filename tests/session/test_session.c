@@ -157,14 +157,6 @@ static void log_note(void *log, const char *message) {
     text_print(log, "%s; ", message);
 }
 
-static void log_graph(void *log, const Graph *graph, Values results) {
-    text_print(log, "graph with %d results; ", results.count);
-}
-
-static void log_program(void *log, const Program *program) {
-    text_print(log, "planned; ");
-}
-
 static void log_computing(void *log, Arena *meanwhile) {
     text_print(log, "computing; ");
 }
@@ -178,7 +170,7 @@ static void log_not_finite(void *log) {
 }
 
 static Observer logging_to(Text *log) {
-    return (Observer){log, log_note, log_graph, log_program, log_computing, log_progress, log_not_finite};
+    return (Observer){log, log_note, log_computing, log_progress, log_not_finite};
 }
 
 TEST(the_observer_hears_of_each_stage_once) {
@@ -186,12 +178,12 @@ TEST(the_observer_hears_of_each_stage_once) {
     const Request request = {
         .derivative = DERIVATIVE_GRADIENT, .with_outputs = true, AT_THE_POINT, .observer = logging_to(&log)};
     session_compute(session_build(test_arena, parabola_model(), &request), &(ComputeOptions){.runs = 3});
-    ck_assert_str_eq(text_string(&log), "graph with 2 results; computing; planned; run 2/3; run 3/3; ");
+    ck_assert_str_eq(text_string(&log), "computing; run 2/3; run 3/3; ");
 
     log = (Text){.arena = test_arena};
     build_parabola(&(Request){GOAL_EITHER, DERIVATIVE_GRADIENT, .observer = logging_to(&log)});
     ck_assert_str_eq(text_string(&log), "nothing is fed, so this is the backward graph; for values, give --feed "
-                                        "x=VALUE; graph with 2 results; ");
+                                        "x=VALUE; ");
 }
 
 static void compute_checking_numerics(void *session) {

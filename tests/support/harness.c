@@ -26,6 +26,7 @@ static void run_body(void *argument) {
 
 void run_trapped(void (*body)(int round), int round) {
     context = context_default();
+    context.settings.verifies = true;
     test_arena = arena_root(&context);
     const bool finished = attempt(&context, run_body, &(Body){body, round});
     arena_free(test_arena);

@@ -1,5 +1,6 @@
 /* Checks that a subject which is widened to float64 computes nothing in a narrower float. */
 #include "ops/catalog.h"
+#include "tensorflow/export/kernels.h"
 #include "tests/support/emitted.h"
 #include "tests/support/trial_graph.h"
 
@@ -44,9 +45,8 @@ static void check_never_rounded(const Subject *subject, const Trial *t) {
 static void check_no_narrow_ops(const Subject *subject, const Emitted *e) {
     for (int i = 0; i < e->op_names.count; i++) {
         const Op *op = catalog_find(test_catalog, e->op_names.items[i]);
-        ck_assert_msg(!op ||
-                          !(strstr(op->takes, "float32") || strstr(op->gives, "float32") || op->flags & OP_IS_NARROW),
-                      "%s: TensorFlow has no %s for float64", subject->name, e->op_names.items[i]);
+        ck_assert_msg(!op || !lacks_float64_kernel(op), "%s: TensorFlow has no %s for float64", subject->name,
+                      e->op_names.items[i]);
     }
 }
 
