@@ -152,7 +152,7 @@ dump_shows_the_graph_or_its_steps_beside_the_results() {
     gives 'x:12' grad cube --feed 2 --dump graph
     holds err 'Mul(' 'named "square"' return
     gives 'y:8' run cube --feed 2 --dump steps
-    holds err map mul
+    holds err map MUL
     succeeds grad cube --dump graph -o backward.pb
     holds err 'Placeholder(' return
     gives 'gradients/x:12' run backward.pb --feed 2

@@ -99,11 +99,11 @@ static void add_unknown_names(Strings *unknown, const SourceFile *source, const 
 
 static const char *tensorflow_op_names(const SourceFiles *sources) {
     for (int i = 0; i < sources->count; i++) {
-        if (glob_matches("*/tensorflow_ops.c", sources->items[i].path)) {
+        if (glob_matches("*/op_names.c", sources->items[i].path)) {
             return sources->items[i].text;
         }
     }
-    fail(test_arena, "there is no tensorflow_ops.c; the tests must run in the root of the repository");
+    fail(test_arena, "there is no op_names.c; the tests must run in the root of the repository");
 }
 
 TEST(every_op_that_the_source_names_exists) {

@@ -15,6 +15,7 @@ void api_open(void) {
     api = gtape_open();
     handles = calloc(MOST_OWNED, sizeof *handles);
     ck_assert(api && handles);
+    api->core.settings.verifies = true;
 }
 
 void api_close(void) {

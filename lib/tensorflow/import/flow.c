@@ -74,21 +74,21 @@ static void require_same_handle(const NodeImport *ni, TensorBinding a, TensorBin
 
 /* A loop that is being built. It carries its own loop variables, and then the model's variables that its body assigns
  * to. */
-typedef struct Loop {
+typedef struct ImportedLoop {
     const FlowSource *source;
     Bindings *initial;   /* the initial values, which become the results as the carried ones are replaced */
     VECTOR(int) carried; /* the positions in `initial` of the values that change */
     Variables assigned;
     Values starts;
     VECTOR(Shape) shapes; /* shapes that hold in every iteration, as far as is known yet */
-} Loop;
+} ImportedLoop;
 
-static void add_carried(Loop *loop, Value start) {
+static void add_carried(ImportedLoop *loop, Value start) {
     PUSH(loop->source->node_import->arena, &loop->starts, start);
     PUSH(loop->source->node_import->arena, &loop->shapes, *start->shape);
 }
 
-static BuildAttempt begin_loop_function(const Loop *loop, int index) {
+static BuildAttempt begin_loop_function(const ImportedLoop *loop, int index) {
     const NodeImport *ni = loop->source->node_import;
     BuildAttempt a = begin_attempt(loop->source, index);
     a.values = (Bindings){CLONE_ARRAY(ni->arena, TensorBinding, loop->initial->items, loop->initial->count),
@@ -105,7 +105,7 @@ static BuildAttempt begin_loop_function(const Loop *loop, int index) {
 }
 
 /* Stops carrying the values that have a fault after the body. Returns whether there were any. */
-static bool drop_faulty(Loop *loop, const BuildAttempt *body) {
+static bool drop_faulty(ImportedLoop *loop, const BuildAttempt *body) {
     const int before = loop->carried.count;
     int kept = 0;
     for (int i = 0; i < loop->starts.count; i++) {
@@ -126,7 +126,7 @@ static bool drop_faulty(Loop *loop, const BuildAttempt *body) {
 
 /* Sets the body's results. Returns false if the body must be built again, because they show a vaguer shape, a newly
  * assigned variable or a fault. */
-static bool close_body(Loop *loop, BuildAttempt *body) {
+static bool close_body(ImportedLoop *loop, BuildAttempt *body) {
     const NodeImport *ni = loop->source->node_import;
     if (body->results.count != loop->initial->count) {
         fail(ni->arena, "the loop has %d variables, and its body gives %d", loop->initial->count, body->results.count);
@@ -162,7 +162,7 @@ static bool close_body(Loop *loop, BuildAttempt *body) {
 
 /* A body may fail on the first iteration's shapes, and yet never run on them. So this keeps only the ranks, for another
  * attempt. Returns false if no size was known anyway. */
-static bool forget_sizes(Loop *loop) {
+static bool forget_sizes(ImportedLoop *loop) {
     bool has_changed = false;
     for (Shape *shape = loop->shapes.items; shape < loop->shapes.items + loop->shapes.count; shape++) {
         const Shape vague = shape_of_rank(loop->source->node_import->arena, shape->rank);
@@ -172,7 +172,7 @@ static bool forget_sizes(Loop *loop) {
     return has_changed;
 }
 
-static Function loop_body(Loop *loop) {
+static Function loop_body(ImportedLoop *loop) {
     for (;;) {
         BuildAttempt body = begin_loop_function(loop, LOOP_BODY);
         if (!import_attempt(loop->source->node_import->importer, run_attempt, &body)) {
@@ -185,7 +185,7 @@ static Function loop_body(Loop *loop) {
     }
 }
 
-static Function loop_condition(const Loop *loop) {
+static Function loop_condition(const ImportedLoop *loop) {
     BuildAttempt a = begin_loop_function(loop, LOOP_CONDITION);
     run_attempt(&a);
     if (a.results.count != 1 || !without_fault(loop->source->node_import->importer, a.results.items[0]).value ||
@@ -205,7 +205,7 @@ static void assign_outputs(const NodeImport *ni, const Variables *assigned, cons
 Bindings import_loop(const FlowSource *source, const Bindings *initial, const bool *is_invariant) {
     const NodeImport *ni = source->node_import;
     Bindings results = {0};
-    Loop loop = {source, &results};
+    ImportedLoop loop = {source, &results};
     for (int i = 0; i < initial->count; i++) {
         PUSH(ni->arena, &results, initial->items[i]);
         if (initial->items[i].value && !is_invariant[i]) {
