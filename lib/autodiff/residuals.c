@@ -27,7 +27,7 @@ static void find_invariants(ResidualSupplier *s) {
     }
     for (int id = 0; id < forward->nodes.count; id++) {
         const Node *n = forward->nodes.items[id];
-        /* A branch saves each value only once, so there only aliases and constants are worth building twice. */
+        /* Saving a value costs a branch little, since it runs once. So it rebuilds only aliases and constants. */
         const bool is_worth_it = is_loop(s->node) || n->x_count == 0 || str_equal(n->op->name, "Identity");
         bool is_invariant = is_worth_it && !n->rule && !(n->op->flags & (OP_IS_CONTROL | OP_IS_RANDOM | OP_IS_INPUT));
         for (int i = 0; i < n->x_count; i++) {
@@ -77,8 +77,8 @@ static Value forward_value_behind(const ResidualSupplier *s, Value value) {
 }
 
 /* If a node asks only for the size of a forward value, saves that size instead of the value, and returns true. This is
- * done even for a loop-invariant list. Otherwise an enclosing loop would save that list in every iteration, and give
- * each copy a gradient. */
+ * done even for a loop-invariant list. Otherwise the backward body would read the list itself, and the gradient of an
+ * enclosing loop would then have to save it, and to differentiate it, in every iteration. */
 static bool keep_size_only(const ResidualSupplier *s, Node *n, HashMap *sizes) {
     const bool asks_size = str_equal(n->op->name, "Shape") || str_equal(n->op->name, "TensorListLength");
     Value asked = asks_size ? forward_value_behind(s, n->x[0]) : NULL;

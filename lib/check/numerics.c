@@ -185,7 +185,7 @@ typedef struct Ambush {
     uint64_t iteration;
 } Ambush;
 
-static void watch_call(void *argument, const CalledFunction *call) {
+static void watch_call(void *argument, const FlowCall *call) {
     Ambush *a = argument;
     for (int i = 0; i < call->results.count && call->node == a->node && !a->result.value; i++) {
         const int64_t element = first_unsound_in(a->trace->runtime, call->result_tensors[i], a->what);

@@ -80,8 +80,8 @@ static void finish_task(Grouper *g, Task *task) {
     }
 }
 
-/* Returns the value that the group has computed for a read of one of its own outputs, or -1 if the read is of other
- * elements. */
+/* Returns the value that the group has computed for a read of one of its own outputs, or -1 if no output of the
+ * group is exactly that view. */
 static int held_value(const Grouper *g, View read) {
     for (int i = 0; i < g->code.outputs.count; i++) {
         if (!g->code.results.items[i].reduction && view_equal(g->code.outputs.items[i], read)) {

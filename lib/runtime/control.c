@@ -12,7 +12,7 @@ ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, con
     *step = (ControlStep){arena, runtime, n, NEW_ARRAY(arena, RuntimeTensor *, n->x_count),
                           NEW_ARRAY(arena, RuntimeTensor *, n->y_count)};
     if (n->flow) {
-        step->calls = NEW_ARRAY(arena, CalledFunction, n->flow->function_count);
+        step->calls = NEW_ARRAY(arena, FlowCall, n->flow->function_count);
         step->state = NEW_ARRAY(arena, RuntimeTensor *, n->x_count);
         step->live_results = flow_liveness(arena, n, needed_outputs).results;
     }
@@ -30,7 +30,7 @@ RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number) {
 }
 
 /* Compiles one of the node's functions, with only the parameters that it reads and the results that are live. */
-static void compile(const ControlStep *step, int function, CalledFunction *callee) {
+static void compile(const ControlStep *step, int function, FlowCall *callee) {
     const Function *f = &step->node->flow->functions[function];
     const bool is_condition = is_loop(step->node) && function == LOOP_CONDITION;
     Values parameters = {0};
@@ -48,19 +48,19 @@ static void compile(const ControlStep *step, int function, CalledFunction *calle
     for (int i = 0; !is_condition && i < step->matmuls.matmul_operands.count; i++) {
         PUSH(step->arena, &results, step->matmuls.matmul_operands.items[i]);
     }
-    *callee = (CalledFunction){step->node,
-                               program_new_nested(step->arena, step->runtime, f->graph, &parameters, &results),
-                               parameters,
-                               results,
-                               NEW_ARRAY(step->arena, RuntimeTensor *, parameters.count),
-                               NEW_ARRAY(step->arena, RuntimeTensor *, results.count)};
+    *callee = (FlowCall){step->node,
+                         program_new_nested(step->arena, step->runtime, f->graph, &parameters, &results),
+                         parameters,
+                         results,
+                         NEW_ARRAY(step->arena, RuntimeTensor *, parameters.count),
+                         NEW_ARRAY(step->arena, RuntimeTensor *, results.count)};
 }
 
 /* Calls one of the node's functions. Returns its live results, followed for a loop's body by the operands of the loop
  * matmuls. The caller holds a reference to each. */
 static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor *const *inputs) {
     const Function *f = &step->node->flow->functions[function];
-    CalledFunction *callee = &step->calls[function];
+    FlowCall *callee = &step->calls[function];
     if (!callee->program) {
         compile(step, function, callee);
     }

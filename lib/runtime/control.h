@@ -7,14 +7,14 @@
 
 /* A compiled function of a loop or a branch, with its live parameters and results, and their tensors in the latest
  * call. */
-typedef struct CalledFunction {
+typedef struct FlowCall {
     const Node *node;
     struct Program *program; /* This is compiled at the first call. */
     Values parameters;
     Values results;
     RuntimeTensor **arguments;
     RuntimeTensor **result_tensors;
-} CalledFunction;
+} FlowCall;
 
 /* What the runtime keeps for one control node, and reuses from run to run. */
 typedef struct ControlStep {
@@ -25,7 +25,7 @@ typedef struct ControlStep {
      * NULL. */
     RuntimeTensor **x;
     RuntimeTensor **y;
-    CalledFunction *calls; /* There is one for each of the node's functions. */
+    FlowCall *calls;       /* There is one for each of the node's functions. */
     RuntimeTensor **state; /* These are a loop's inputs, with the carried ones at their current values. */
     /* The functions must compute these results. They exclude what `matmuls` accumulates. */
     bool *live_results;

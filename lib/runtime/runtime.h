@@ -44,11 +44,11 @@ typedef struct Cost {
 
 typedef VECTOR(Cost *) Costs;
 
-struct CalledFunction;
+struct FlowCall;
 
 /* A hook that is called after each call that a loop or a branch makes to one of its functions. */
 typedef struct CallWatcher {
-    void (*watch)(void *argument, const struct CalledFunction *call);
+    void (*watch)(void *argument, const struct FlowCall *call);
     void *argument;
 } CallWatcher;
 

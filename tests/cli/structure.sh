@@ -64,7 +64,7 @@ the_command_builds_no_node() {
 }
 
 no_two_headers_declare_one_type_name() {
-    find "$root"/{cmd,lib,kernels} -name '*.h' | xargs grep -hoP '^(\}|typedef (enum \{.*\}|(?!struct|enum|union).*)|struct) \(?\**\K[A-Z]\w+(?=;| \{|\)\()' >names
+    find "$root"/{cmd,lib,kernels} -name '*.h' | xargs grep -hoP '^(\}|typedef (enum \{.*\}|(?!struct|enum|union).*)|struct(?=.*\{)) \(?\**\K[A-Z]\w+(?=;| \{|\)\()' >names
     (($(wc -l <names) > 200)) || complain "the pattern finds too few types"
     sort names | uniq -d >twice
     [[ ! -s twice ]] || complain "$(<twice)"
