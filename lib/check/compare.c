@@ -267,10 +267,11 @@ static Answer compare_with_measured_noise(Arena *arena, Evaluation *e, int sourc
 Answer compare_gradient(Evaluation *e, int source) {
     Arena *scratch = arena_child(e->arena);
     const Question q = {e, e->gradients};
-    Answer answer = {try_point(scratch, &q, source).judgement.verdict};
-    if (answer.verdict == DIFFERS && agrees_with_nothing_held(scratch, &q, source)) {
-        answer.verdict = AGREES;
-    } else if (answer.verdict == UNCLEAR) {
+    const bool has_rival = furthest_from_builtin(&q, source, e->tolerance.relative) != NO_ELEMENT;
+    Answer answer = {has_rival && agrees_with_nothing_held(scratch, &q, source)
+                         ? AGREES
+                         : try_point(scratch, &q, source).judgement.verdict};
+    if (answer.verdict == UNCLEAR) {
         answer = answer_nearby(&q, source, 0, false);
     }
     if (!is_confirmed(answer.verdict)) {

@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 
+#include <ctype.h>
+
 void body_index(const TfModel *model, Body *body) {
     const Pb__Function__Signature *signature = body->function ? body->function->signature : NULL;
     for (int i = 0; i < body->node_count && !body->is_indexed; i++) {
@@ -127,9 +129,15 @@ Scope *scope_enter(const TfModel *model, Scope *parent, int node, Body *body) {
     return scope;
 }
 
+/* Every node of a graph meets many globs, and a look at one letter rules most of them out. */
+static bool may_match(const char *glob, const char *name) {
+    return glob[0] == '*' ? !isalpha((uint8_t)glob[1]) || strchr(name, glob[1])
+                          : !isalpha((uint8_t)glob[0]) || glob[0] == name[0];
+}
+
 bool matches_any(const char *const *globs, int count, const char *name) {
     for (int i = 0; i < count; i++) {
-        if (glob_matches(globs[i], name)) {
+        if (may_match(globs[i], name) && glob_matches(globs[i], name)) {
             return true;
         }
     }
