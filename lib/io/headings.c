@@ -7,7 +7,7 @@
 typedef enum {
     CELL_EMPTY = 1 << 0,
     CELL_WORD = 1 << 1,     /* begins with a letter: area, θ1 */
-    CELL_QUANTITY = 1 << 2, /* has letters after a digit, as a name or a unit does: 1st floor, 1/T, 5 kg */
+    CELL_QUANTITY = 1 << 2, /* has letters after a digit, or is a date: 1st floor, 1/T, 5 kg, 2020-01 */
     CELL_KEYWORD = 1 << 3,  /* a value or a missing value that could also be a name: true, nan, NA, - */
     CELL_INTEGER = 1 << 4,
     CELL_DECIMAL = 1 << 5, /* any other number, even in a form that is refused: 1.5, $5, #DIV/0! */
@@ -39,6 +39,12 @@ static bool marks_missing_value(const char *cell) {
     return false;
 }
 
+/* A pivot table has such names above its columns: 2020-01, 2020-01-31, 1/31/2020 or 31.01.2020. */
+static bool is_date(const char *cell) {
+    return glob_matches("[12][0-9][0-9][0-9][-/][01][0-9]*", cell) ||
+           glob_matches("[0-9]*[./][0-9]*[./][12][0-9][0-9][0-9]", cell);
+}
+
 static CellKinds kind_of(const char *cell) {
     const char *first = cell;
     while (*first && !isdigit((uint8_t)*first) && !begins_letter(first)) {
@@ -58,7 +64,7 @@ static CellKinds kind_of(const char *cell) {
         return type_in(type, INTEGERS) ? CELL_INTEGER : CELL_DECIMAL;
     }
     /* The e of an exponent is not a letter here: 1,5e3 is a number with a decimal comma. */
-    return has_letter(first + strspn(first, "0123456789.,eE+-")) ? CELL_QUANTITY : CELL_DECIMAL;
+    return has_letter(first + strspn(first, "0123456789.,eE+-")) || is_date(cell) ? CELL_QUANTITY : CELL_DECIMAL;
 }
 
 static CellKinds kinds_in(const SheetRow *row, int from) {

@@ -232,3 +232,11 @@ a_format_that_is_not_read_is_named() {
     printf 'BMI,GIF,and a longer name\n1.5,2,3\n' >people.csv
     gives 'y:[[-1.5,-2,-3]]' run Neg --feed people.csv
 }
+
+dates_above_the_columns_are_a_header() {
+    unary Identity
+    for header in 2020-01,2020-02 2020-01-31,2020-02-29 1/31/2020,2/29/2020; do
+        printf '%s\n' $header 1.5,2 3,4 >x.csv
+        gives 'y:[[1.5,2],[3,4]]' run Identity --feed x.csv
+    done
+}
