@@ -5,8 +5,6 @@
 
 #include <ctype.h>
 
-#include <ctype.h>
-
 void body_index(const TfModel *model, Body *body) {
     const Pb__Function__Signature *signature = body->function ? body->function->signature : NULL;
     for (int i = 0; i < body->node_count && !body->is_indexed; i++) {
