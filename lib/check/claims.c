@@ -11,9 +11,7 @@ enum { KINKS_TRIED = 32 };
 
 static const Noise *claim_noise(ClaimTrial *t) {
     if (!t->noise) {
-        const Evaluation *e = t->at;
-        const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
-        t->noise = measure_noise(&e->backward, e->arena, gradients, e->gradients, arithmetic_of(t->precision));
+        t->noise = measure_gradient_noise(t->at, arithmetic_of(t->precision));
     }
     return t->noise;
 }

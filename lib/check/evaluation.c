@@ -60,10 +60,14 @@ const Noise *output_noise(Evaluation *e) {
     return e->output_noise;
 }
 
+const Noise *measure_gradient_noise(const Evaluation *e, Arithmetic arithmetic) {
+    const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
+    return measure_noise(&e->backward, e->arena, gradients, e->gradients, arithmetic);
+}
+
 const Noise *gradient_noise(Evaluation *e) {
     if (!e->gradient_noise) {
-        const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
-        e->gradient_noise = measure_noise(&e->backward, e->arena, gradients, e->gradients, arithmetic_of(TYPE_FLOAT64));
+        e->gradient_noise = measure_gradient_noise(e, arithmetic_of(TYPE_FLOAT64));
     }
     return e->gradient_noise;
 }
@@ -76,8 +80,7 @@ const Noise *rule_noise(Evaluation *e) {
     if (!e->stored_noise) {
         /* A constant is off by half a unit at most, and in 16 bits the usual margin would hide real faults. */
         const Arithmetic rounded = {type_epsilon(stored) / (stored == TYPE_FLOAT32 ? 1 : 8), DBL_MIN};
-        const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
-        e->stored_noise = measure_noise(&e->backward, e->arena, gradients, e->gradients, rounded);
+        e->stored_noise = measure_gradient_noise(e, rounded);
     }
     return e->stored_noise;
 }

@@ -36,6 +36,8 @@ Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Evalu
 /* Computes the gradients. False if that cannot be done. */
 bool evaluate_backward(Evaluation *e, const Tensor *const *weights);
 
+const Noise *measure_gradient_noise(const Evaluation *e, Arithmetic arithmetic);
+
 /* These measure the noise of float64 arithmetic, once. */
 const Noise *output_noise(Evaluation *e);
 const Noise *gradient_noise(Evaluation *e);

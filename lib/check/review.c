@@ -150,6 +150,9 @@ Answer review_source(Review *r, int source) {
     }
     const bool is_changed = furthest_from_builtin(&(Question){e, e->gradients}, source, faintest) != NO_ELEMENT;
     const Verdict verdict = is_changed ? examine_path(r, source).verdict : AGREES;
+    if (verdict == AGREES) {
+        return (Answer){AGREES};
+    }
     if (verdict != DIFFERS) {
         const bool is_felt = furthest_from_builtin(&(Question){e, e->gradients}, source, felt) != NO_ELEMENT;
         return (Answer){is_felt ? verdict : AGREES};
