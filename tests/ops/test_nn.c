@@ -29,6 +29,7 @@ static Value gradient_of(Graph *g, Value y, Value dy, Value x) {
 }
 
 #define ROW "[[[[0],[4]]]]"
+#define PADDED_3X2(pads) "ksize=[1,3,2,1] strides=[1,1,1,1] padding='EXPLICIT' explicit_paddings=[0,0," pads ",0,0]"
 #define ONE_BY_TWO "strides=[1,1,1,1] rates=[1,1,1,1] padding='VALID'"
 #define TWO_LABELS "int64=[[0,0],[0,1]] "
 #define EVEN_ODDS "[[[0,0]],[[0,0]]] "
@@ -50,8 +51,8 @@ static const Call answers[] = {
     {"MaxPool", "[[[[\"-inf\"],[\"-inf\"],[1]]]]",
      "ksize=[1,2,2,1] strides=[1,1,1,1] padding='EXPLICIT' explicit_paddings=[0,0,1,0,1,1,0,0]",
      "[[[[\"-inf\"],[\"-inf\"],[1],[1]]]]", "[[[[2],[0],[2]]]]"},
-    {"MaxPool", ROW, "ksize=[1,1,1,1] strides=[1,1,1,1] padding='EXPLICIT' explicit_paddings=[0,0,0,0,1,0,0,0]",
-     "[[[[\"-inf\"],[0],[4]]]]", "[[[[1],[1]]]]"},
+    {"MaxPool", "[[[[\"-inf\"]]]]", PADDED_3X2("2,2,1,1"),
+     "[[[[\"-inf\"],[\"-inf\"]],[[\"-inf\"],[\"-inf\"]],[[\"-inf\"],[\"-inf\"]]]]", "[[[[6]]]]"},
     /* Three of the four paths spell the label, and the padding after it counts for nothing. */
     {"CTCLoss", EVEN_ODDS TWO_LABELS "int32=[0,1] int32=[2]", NULL, "[0.28768207]",
      "[[[-0.16666667,0.16666667]],[[-0.16666667,0.16666667]]]"},
@@ -91,6 +92,11 @@ static const Call refusals[] = {
     {"CropAndResize", ROW " [[0,0,1,\"nan\"]] int32=[0] int32=[1,3]", NULL, "must be finite"},
     {"ExtractImagePatches", ROW, "ksizes=[1,1,9,1] " ONE_BY_TWO, "does not fit"},
     {"MaxPool", "[[[[1,1,2]]]]", "ksize=[1,1,1,2] strides=[1,1,1,2] padding='VALID'", "must divide"},
+    /* TensorFlow too refuses padding that could fill a window. */
+    {"MaxPool", ROW, PADDED_3X2("3,0,0,0"), "smaller than the window, and has 3 for a window of 3"},
+    {"MaxPool", ROW, PADDED_3X2("0,4,0,0"), "smaller than the window, and has 4 for a window of 3"},
+    {"MaxPool", ROW, PADDED_3X2("2,0,2,0"), "smaller than the window, and has 2 for a window of 2"},
+    {"MaxPoolGrad", ROW " [[[[1],[1],[1]]]] [[[[1],[1],[1]]]]", PADDED_3X2("2,0,0,2"), "smaller than the window"},
     {"MaxPoolGradWithArgmax", ROW " [[[[1]]]] int64=[[[[2]]]]", "ksize=[1,1,2,1] strides=[1,1,1,1] padding='VALID'",
      "index"},
     {"CTCLoss", EVEN_ODDS TWO_LABELS "int32=[0,0] int32=[1]", NULL, "more labels than time steps"},

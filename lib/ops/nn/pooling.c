@@ -2,6 +2,7 @@
 #include "ops/families.h"
 #include "ops/nn/window.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* What an op does. A SPREAD role is the gradient op, which sends each window's gradient back to its pixels. MAX_PICK is
@@ -53,7 +54,7 @@ static Window pooling_window(Arena *arena, const Node *n) {
     return window_over(arena, n, &x, sizes.at + 1);
 }
 
-/* Pads with -inf. In a window whose inputs are all -inf, the padding can win and take the gradient. */
+/* Pads with -inf. This is for an empty image, which has no edges to repeat and no pixel to lose a gradient. */
 static Value with_lowest_margin(Graph *g, const Node *n, const Ints *pads) {
     Value margins = reshape(g, int_vector(g, pads->at, pads->count), INTS(g, -1, 2));
     Value padded = APPLY(g, "PadV2", n->x[0], margins, scalar_like(g, n->x[0], -INFINITY));
@@ -94,15 +95,20 @@ static Value with_repeated_edges(Graph *g, const Node *n, const Ints *pads) {
     return reshape_like(g, transpose(g, sums, INTS(g, 1, 0, 2)), images);
 }
 
-/* Only some of TensorFlow's max pooling ops take explicit padding, so the input is padded first. Repeated edges serve
- * as the padding if every window holds a real pixel. */
+/* Only some of TensorFlow's max pooling ops take explicit padding, so the input is padded first. As in TensorFlow, the
+ * padding must be narrower than the window, so that every window of an image holds a real pixel. */
 static Value with_margin(Graph *g, const Node *n) {
     const Window window = pooling_window(g->arena, n);
     const Ints pads = attr_ints(g->arena, n, "explicit_paddings");
     bool holds_pixels = true;
     for (int i = 2; i < 6; i++) {
         const WindowAxis *axis = &window.axes[i / 2];
-        holds_pixels &= axis->input != 0 && pads.at[i] < axis->taps;
+        if (pads.at[i] >= axis->taps) {
+            fail(g->arena,
+                 "explicit_paddings must be smaller than the window, and has %" PRId64 " for a window of %" PRId64,
+                 pads.at[i], axis->taps);
+        }
+        holds_pixels &= axis->input != 0;
     }
     return (holds_pixels ? with_repeated_edges : with_lowest_margin)(g, n, &pads);
 }
