@@ -1,0 +1,130 @@
+#include "graph/pattern.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+/* In a pattern, the names end at a parenthesis. */
+bool op_is(const Node *n, const char *names) {
+    const size_t length = strlen(n->op->name);
+    for (const char *name = names;; name++) {
+        const size_t span = strcspn(name, "|(");
+        if (span == length && memcmp(name, n->op->name, length) == 0) {
+            return true;
+        }
+        name += span;
+        if (*name != '|') {
+            return false;
+        }
+    }
+}
+
+bool is_opaque(Opacity opacity, Value value) {
+    return (value->id < opacity.count && opacity.marks[value->id]) || value->node->rule;
+}
+
+static Value behind_identities(const Match *m, Value value) {
+    while (!is_opaque(m->opacity, value) && op_is(value->node, "Identity|IdentityN")) {
+        value = value->node->x[value->index];
+    }
+    return value;
+}
+
+static bool is_plain_alias(Value value) {
+    const Op *op = value->node->op;
+    return value->inner && !(op->flags & OP_CONSTANT) && (!op->gradient || op->infer);
+}
+
+bool only_moves(const Node *n) {
+    return op_is(n, "Reshape|Squeeze|ExpandDims|Transpose|ReverseV2|Slice|StridedSlice|GatherV2|BroadcastTo") ||
+           (op_is(n, "Cast") && type_in(n->x[0]->type, FLOATS) && type_in(n->y[0]->type, FLOATS));
+}
+
+static bool is_filled_with(Value value, double number) {
+    if (op_is(value->node, "ZerosLike")) {
+        return number == 0;
+    }
+    const Tensor *known = type_in(value->type, NUMBERS) && (number == 0 || rank_of(value) == 0) ? value->known : NULL;
+    for (int64_t i = 0; known && i < tensor_count(known); i++) {
+        const Number element = tensor_get(known, i);
+        if (element.real != number || element.imaginary != 0) {
+            return false;
+        }
+    }
+    return known != NULL;
+}
+
+static bool bind(Match *m, char letter, Value value) {
+    Value *bound = &m->bound[letter - 'a'];
+    *bound = *bound ? *bound : value;
+    return *bound == value;
+}
+
+/* Returns the comma or the parenthesis that ends the pattern. */
+static const char *end_of(const char *pattern) {
+    for (int depth = 0; depth > 0 || (*pattern != ',' && *pattern != ')'); pattern++) {
+        depth += (*pattern == '(') - (*pattern == ')');
+    }
+    return pattern;
+}
+
+static bool match_inputs(Match *m, const char *patterns, const Node *n, bool swaps) {
+    Match trial = *m;
+    for (int i = 0; patterns[-1] != ')'; i++, patterns = end_of(patterns) + 1) {
+        if (i == n->x_count || !match_value(&trial, patterns, n->x[swaps ? 1 - i : i])) {
+            return false;
+        }
+    }
+    *m = trial;
+    return true;
+}
+
+bool match_node(Match *m, const char *pattern, const Node *n) {
+    if (!op_is(n, pattern)) {
+        return false;
+    }
+    const char *inputs = strchr(pattern, '(') + 1;
+    return match_inputs(m, inputs, n, false) ||
+           (op_is(n, "AddV2|Mul|Maximum|Minimum|Equal|NotEqual") && match_inputs(m, inputs, n, true));
+}
+
+static bool match_behind_moves(Match *m, const char *pattern, Value value) {
+    Match trial = *m;
+    while (!match_value(&trial, pattern, value)) {
+        value = behind_identities(m, value);
+        if (is_opaque(m->opacity, value) || trial.move_count == PATTERN_MOVES) {
+            return false;
+        }
+        if (is_plain_alias(value)) {
+            value = value->inner;
+        } else if (only_moves(value->node)) {
+            trial.moves[trial.move_count++] = value->node;
+            value = value->node->x[0];
+        } else {
+            return false;
+        }
+    }
+    *m = trial;
+    return true;
+}
+
+bool match_value(Match *m, const char *pattern, Value value) {
+    if (*pattern == '~') {
+        return match_behind_moves(m, pattern + 1, value);
+    }
+    value = behind_identities(m, value);
+    const bool is_named = islower((unsigned char)*pattern);
+    if (is_named && pattern[1] != '=') {
+        return bind(m, *pattern, value);
+    }
+    if (is_opaque(m->opacity, value)) {
+        return false;
+    }
+    if (isdigit((unsigned char)*pattern)) {
+        return is_filled_with(value, (double)strtol(pattern, NULL, 10));
+    }
+    if (!op_is(value->node, is_named ? pattern + 2 : pattern)) {
+        return is_plain_alias(value) && match_value(m, pattern, value->inner);
+    }
+    return is_named ? match_node(m, pattern + 2, value->node) && bind(m, *pattern, value)
+                    : match_node(m, pattern, value->node);
+}
