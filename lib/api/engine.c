@@ -2,6 +2,7 @@
 
 #include "kernels/devices.h"
 #include "runtime/program.h"
+#include "singular/safeguard.h"
 
 /* An engine is discarded past either limit, when it holds some tens of megabytes. The limit on nodes grows with the
  * largest graph, so that the few graphs of one training step always fit. */
@@ -25,7 +26,9 @@ typedef struct RoutineInstance {
     Values inputs;  /* The first is the random nonce, and the routine's own inputs follow. */
     Values outputs; /* Absent outputs are left out. */
     const Tensor **specs;
-    Program *program; /* It is NULL until the first run. */
+    Singularities *singularities;
+    Safeguard *safeguard;
+    Program *program; /* It is NULL until the first run, which adds the safeguard's outputs to the routine's. */
 } RoutineInstance;
 
 /* `auto` is settled once, so that a fresh engine is on the same device. */
@@ -69,8 +72,11 @@ static RoutineInstance *instance_built(Routine *routine, const Tensor *inputs, i
         PUSH(arena, &instance->inputs,
              x->data ? graph_constant(g, tensor_copy(arena, x)) : graph_input(g, x->type, &x->shape));
     }
-    const RoutineUse use =
-        routine_build(routine, (RoutineUse){g, {instance->inputs.items[0]}, instance->inputs.items + 1});
+    instance->singularities = singularities_new(g);
+    const RoutineUse use = routine_build(routine, (RoutineUse){g,
+                                                               {instance->inputs.items[0]},
+                                                               instance->inputs.items + 1,
+                                                               .singularities = instance->singularities});
     instance->specs = NEW_ARRAY(arena, const Tensor *, routine->output_count);
     for (int i = 0; i < routine->output_count; i++) {
         if (!use.is_absent[i]) {
@@ -103,30 +109,45 @@ const Tensor *const *engine_infer(Routine *routine, const Tensor *inputs, int in
     return instance_for(routine, inputs, input_count)->specs;
 }
 
-static void execute(Engine *engine, RoutineInstance *instance, const Tensor *inputs, int64_t *nonce) {
+static void prepare(const Engine *engine, RoutineInstance *instance) {
+    Arena *arena = instance->object.arena;
+    instance->safeguard =
+        safeguard_new(arena, engine->runtime, instance->singularities, &instance->inputs, &instance->outputs);
+    instance->program = program_new(arena, engine->runtime, instance->graph, &instance->inputs, &instance->outputs);
+}
+
+static const Tensor *const *execute(Engine *engine, RoutineInstance *instance, const Tensor *inputs, int64_t *nonce) {
     Runtime *runtime = engine->runtime;
-    RuntimeTensor **arguments = NEW_ARRAY(engine->object.context->scratch, RuntimeTensor *, instance->inputs.count);
+    Arena *scratch = engine->object.context->scratch;
+    const Tensor **given = NEW_ARRAY(scratch, const Tensor *, instance->inputs.count);
+    RuntimeTensor **arguments = NEW_ARRAY(scratch, RuntimeTensor *, instance->inputs.count);
+    const Tensor nonces = {TYPE_INT64, SHAPE(1), nonce};
     engine->is_running = true;
     while (engine->results.count > 0) {
         runtime_tensor_release(runtime, engine->results.items[--engine->results.count]);
     }
+    if (!instance->program) {
+        prepare(engine, instance);
+    }
     while (engine->results.count < instance->outputs.count) {
         PUSH(engine->object.arena, &engine->results, NULL);
     }
-    if (!instance->program) {
-        instance->program =
-            program_new(instance->object.arena, runtime, instance->graph, &instance->inputs, &instance->outputs);
-    }
     for (int i = 0; i < instance->inputs.count; i++) {
-        arguments[i] =
-            runtime_tensor_borrowing(runtime, i == 0 ? &(Tensor){TYPE_INT64, SHAPE(1), nonce} : &inputs[i - 1]);
+        given[i] = i == 0 ? &nonces : &inputs[i - 1];
+        arguments[i] = runtime_tensor_borrowing(runtime, given[i]);
     }
     program_execute(instance->program, arguments, engine->results.items);
     runtime_fetch(runtime, engine->results.items, engine->results.count);
     for (int i = 0; i < instance->inputs.count; i++) {
         runtime_tensor_release(runtime, arguments[i]);
     }
+    const Tensor **plain = NEW_ARRAY(scratch, const Tensor *, engine->results.count);
+    for (int i = 0; i < engine->results.count; i++) {
+        plain[i] = host_tensor(runtime, engine->results.items[i]);
+    }
+    const Tensor *const *results = safeguard_review(instance->safeguard, given, plain);
     engine->is_running = false;
+    return results;
 }
 
 const Tensor *const *engine_run(Routine *routine, const Tensor *inputs, int input_count, int64_t nonce) {
@@ -136,12 +157,10 @@ const Tensor *const *engine_run(Routine *routine, const Tensor *inputs, int inpu
         specs[i].data = NULL;
     }
     RoutineInstance *instance = instance_for(routine, specs, input_count);
-    execute(context->engine, instance, inputs, &nonce);
+    const Tensor *const *present = execute(context->engine, instance, inputs, &nonce);
     const Tensor **results = NEW_ARRAY(context->scratch, const Tensor *, routine->output_count);
-    for (int i = 0, present = 0; i < routine->output_count; i++) {
-        results[i] = instance->specs[i]
-                         ? host_tensor(context->engine->runtime, context->engine->results.items[present++])
-                         : NULL;
+    for (int i = 0; i < routine->output_count; i++) {
+        results[i] = instance->specs[i] ? *present++ : NULL;
     }
     return results;
 }

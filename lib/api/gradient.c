@@ -19,7 +19,7 @@ typedef struct GradientRoutine {
 
 static Value *walk_back(const GradientRoutine *self, const RoutineUse *use, const Value *values, Values held) {
     Graph *g = use->graph;
-    Tape tape = {.graph = g, .held = held, .options = tape_options_of(&self->routine)};
+    Tape tape = {.graph = g, .held = held, .options = tape_options_of(&self->routine, use)};
     Values upstream = {0};
     for (int i = 0; i < self->target_count; i++) {
         if (self->targets[i] != UNNUMBERED) {
@@ -87,6 +87,24 @@ static void read_saved_outputs(Graph *g, int first, Values saved) {
     }
 }
 
+/* To move a source, a safeguard computes the saved tensors again. It moves the caller's tensor and not its Identity, so
+ * that an outer gradient sees the same move. */
+static void tell_safeguard(Singularities *singularities, const Value *values, const bool *is_made, int count) {
+    Graph *g = singularities->graph;
+    Value *given = NEW_ARRAY(g->arena, Value, g->value_count);
+    for (int number = 0; number < count; number++) {
+        if (is_made[number]) {
+            PUSH(g->arena, &singularities->recomputations, (Recomputation){values[number], values[number]->node->x[0]});
+        } else {
+            given[values[number]->id] = values[number]->inner;
+        }
+    }
+    for (Value *source = singularities->sources.items;
+         source < singularities->sources.items + singularities->sources.count; source++) {
+        *source = given[(*source)->id] ? given[(*source)->id] : *source;
+    }
+}
+
 /* Each saved tensor gets an Identity, and the operations are built again on those. During the backward pass the
  * Identity of an output reads the rebuilt output, so that its gradient flows there. Afterwards it reads the saved
  * tensor again, so a rebuilt operation is computed only if the gradient needs something inside it. A traced gradient is
@@ -102,6 +120,9 @@ static Value *differentiate_again(const GradientRoutine *self, const RoutineUse 
     const int first = g->nodes.count;
     Value *gradients = walk_back(self, use, values, (Values){0});
     read_saved_outputs(g, first, saved);
+    if (use->singularities) {
+        tell_safeguard(use->singularities, values, is_made, self->number_count);
+    }
     for (int number = 0; number < self->number_count; number++) {
         values[number]->node->x[0] = values[number]->inner;
     }
@@ -141,7 +162,7 @@ Handles upstream_read(gtape_context *context, gtape_tensor *const *targets, gtap
 
 static bool leads_to_target(const ScriptWriter *writer, const Operation *operation) {
     for (int i = 0; i < operation->routine->output_count; i++) {
-        if (script_knows(writer, operation->y[i]) && type_in(operation->y[i]->value.type, TRAINABLE)) {
+        if (script_knows(writer, operation->y[i]) && type_in(operation->y[i]->value.type, TRAINABLE | BOOLEANS)) {
             return true;
         }
     }

@@ -56,6 +56,6 @@ Value as_declared(Graph *g, Value value, const Tensor *declared) {
                : APPLY_WITH(g, "EnsureShape", ATTRS(SHAPE_ATTR("shape", &declared->shape)), value);
 }
 
-TapeOptions tape_options_of(const Routine *routine) {
-    return (TapeOptions){.refuses_lost = routine->object.context->refuses_lost};
+TapeOptions tape_options_of(const Routine *routine, const RoutineUse *use) {
+    return (TapeOptions){.refuses_lost = routine->object.context->refuses_lost, .singularities = use->singularities};
 }

@@ -19,6 +19,7 @@ typedef struct RoutineUse {
     HashMap rules; /* It maps an op type to the caller's Rule for it. */
     /* Unless it is NULL, the upstream gradients are placeholders, which are added to it. */
     LabelledValues *upstream;
+    Singularities *singularities; /* It is NULL unless the graph will be run. */
     Value *y;
     bool *is_absent; /* The caller sees an absent output as NULL, though in the graph it is zeros. */
 } RoutineUse;
@@ -48,7 +49,8 @@ void key_add_tensor(Text *key, const Tensor *tensor);
 /* Starts a use of a routine inside the building of another. `g` is the outer use's graph, or the body of a loop or a
  * branch in it. */
 static inline RoutineUse use_within(const RoutineUse *outer, Graph *g, OperationSeed random) {
-    return (RoutineUse){g, random, .is_emitted = outer->is_emitted};
+    return (RoutineUse){g, random, .is_emitted = outer->is_emitted,
+                        .singularities = g == outer->graph ? outer->singularities : NULL};
 }
 
 /* Builds a routine, and returns `use` with `y` and `is_absent` filled in. Each output is a new value. */
@@ -60,6 +62,6 @@ Value with_identity(Graph *g, Value value);
 /* Does the same for an argument, which must fit the declared shape and takes on whatever more that says. */
 Value as_declared(Graph *g, Value value, const Tensor *declared);
 
-TapeOptions tape_options_of(const Routine *routine);
+TapeOptions tape_options_of(const Routine *routine, const RoutineUse *use);
 
 #endif

@@ -6,6 +6,9 @@
 typedef struct Recording {
     Object object;
     HashMap followed; /* It has the watched tensors, and those that were computed from them. */
+    /* These are the conditions on those, and what was computed from conditions alone. They have no gradient, but a
+     * safeguard must compute them again when it moves a source. */
+    HashMap decided;
     Operations operations;
 } Recording;
 
@@ -77,25 +80,43 @@ void tapes_notice(gtape_context *context, gtape_tensor *variable) {
     }
 }
 
-static bool concerns(const gtape_tape *tape, const Operation *operation) {
-    bool reads_followed = false;
-    bool gives_trainable = false;
-    for (int i = 0; i < operation->x.count && !reads_followed; i++) {
-        reads_followed = follows(tape, operation->x.items[i]);
+static bool reads_any(const HashMap *tensors, const Operation *operation) {
+    for (int i = 0; i < operation->x.count; i++) {
+        if (object_map_get(tensors, operation->x.items[i])) {
+            return true;
+        }
     }
+    return false;
+}
+
+static void record(gtape_tape *tape, Operation *operation) {
+    Recording *recording = tape->recording;
+    const bool reads_followed = reads_any(&recording->followed, operation);
+    if (!reads_followed && !reads_any(&recording->decided, operation)) {
+        return;
+    }
+    bool is_kept = false;
     for (int i = 0; i < operation->routine->output_count; i++) {
-        gives_trainable |= operation->y[i] && type_in(operation->y[i]->value.type, TRAINABLE);
+        gtape_tensor *y = operation->y[i];
+        if (!y || !type_in(y->value.type, TRAINABLE | BOOLEANS)) {
+            continue;
+        }
+        if (!is_kept) {
+            PUSH(recording->object.arena, &recording->operations, object_keep(recording, operation));
+            is_kept = true;
+        }
+        if (reads_followed && y->value.type != TYPE_BOOL) {
+            follow(tape, y);
+        } else {
+            object_map_put(recording->object.arena, &recording->decided, y, y);
+        }
     }
-    return reads_followed && gives_trainable;
 }
 
 void tapes_record(gtape_context *context, Operation *operation) {
     for (gtape_tape *tape = context->recording; tape; tape = tape->next) {
-        if (tape->trace == trace_serial(context) && concerns(tape, operation)) {
-            PUSH(tape->recording->object.arena, &tape->recording->operations, object_keep(tape->recording, operation));
-            for (int i = 0; i < operation->routine->output_count; i++) {
-                follow(tape, operation->y[i]);
-            }
+        if (tape->trace == trace_serial(context)) {
+            record(tape, operation);
         }
     }
 }

@@ -14,13 +14,27 @@ static Value *differentiate_again(const Tape *tape, const Value *first, const Va
     Graph *g = tape->graph;
     Tape second = {.graph = g, .sources = sources, .held = tape->held, .options = tape->options};
     Values upstream = {0};
+    second.options.singularities = NULL; /* The first walk has found the sites of every order. */
     for (int i = 0; i < tape->sources.count; i++) {
         if (first[i]) {
             PUSH(g->arena, &second.targets, first[i]);
             PUSH(g->arena, &upstream, tangents[i]);
         }
     }
-    return with_zeros(g, tape_gradients(&second, upstream.items), &sources);
+    Value *gradients = with_zeros(g, tape_gradients(&second, upstream.items), &sources);
+    for (int i = 0; tape->options.singularities && i < sources.count; i++) {
+        PUSH(g->arena, &tape->options.singularities->derivatives, gradients[i]);
+    }
+    return gradients;
+}
+
+/* Records that `lower` is about to be differentiated, to give a derivative of this order. */
+static void raise_order(const Tape *tape, Value lower, int order) {
+    Singularities *singularities = tape->options.singularities;
+    if (singularities && lower) {
+        PUSH(tape->graph->arena, &singularities->lower_derivatives, lower);
+        singularities->order = (int)max_i64(singularities->order, order);
+    }
 }
 
 Value *derive_gradients(const Tape *tape, const Value *upstream, int order) {
@@ -32,6 +46,7 @@ Value *derive_gradients(const Tape *tape, const Value *upstream, int order) {
                             .options = tape->options};
         for (int done = 1; done < order; done++) {
             Value ones = filled_like(tape->graph, gradients[i], 1);
+            raise_order(tape, gradients[i], done + 1);
             gradients[i] = *differentiate_again(&alone, &gradients[i], &ones, alone.sources);
         }
     }
@@ -51,7 +66,11 @@ Value *derive_jvp(const Tape *tape, const Value *tangents) {
 }
 
 Value *derive_hvp(const Tape *tape, const Value *upstream, const Value *tangents) {
-    return differentiate_again(tape, tape_gradients(tape, upstream), tangents, tape->sources);
+    const Value *gradients = tape_gradients(tape, upstream);
+    for (int i = 0; i < tape->sources.count; i++) {
+        raise_order(tape, gradients[i], 2);
+    }
+    return differentiate_again(tape, gradients, tangents, tape->sources);
 }
 
 Value unit_like(Graph *g, Value x, Value position) {

@@ -19,6 +19,18 @@ static void add_target(Tape *tape, Values *upstream, Value target, Value gradien
     PUSH(tape->graph->arena, upstream, gradient);
 }
 
+/* Walks back through one function of a loop or a branch, whose sites then count among those of the node's graph. */
+static const Value *unwind_function(Node *n, int function, Tape tape, Graph *into, const Value *upstream) {
+    Singularities *outer = tape.options.singularities;
+    Singularities inner = {tape.graph};
+    tape.options.singularities = outer ? &inner : NULL;
+    const Value *gradients = tape_unwind(&tape, into, upstream);
+    if (outer) {
+        singularities_add_function(outer, n, function, &inner);
+    }
+    return gradients;
+}
+
 static Function backward_branch(Graph *g, const Backward *op, int branch, int outputs, const TapeOptions *options) {
     Node *n = (Node *)op->node;
     const Function *f = &n->flow->functions[branch];
@@ -33,7 +45,7 @@ static Function backward_branch(Graph *g, const Backward *op, int branch, int ou
             add_target(&tape, &upstream, f->parameters.items[i], op->dx[i]);
         }
     }
-    const Value *gradients = tape_unwind(&tape, backward.graph, upstream.items);
+    const Value *gradients = unwind_function(n, branch, tape, backward.graph, upstream.items);
     for (int i = 0; i < n->x_count; i++) {
         if (op->varies[i]) {
             Value dx = f->parameters.items[i] ? *gradients++ : op->dx[i];
@@ -139,7 +151,7 @@ static Function backward_body(Graph *g, const Backward *op, const bool *is_activ
             add_target(&tape, &upstream, kept, list_get(inner, result_gradient(op, i), iteration, kept->type, shape));
         }
     }
-    const Value *gradients = tape_unwind(&tape, inner, upstream.items);
+    const Value *gradients = unwind_function(n, LOOP_BODY, tape, inner, upstream.items);
     function_add_result(&backward, iteration);
     for (int i = 0; i < tape.sources.count; i++) {
         Value accumulator = accumulators.items[i];

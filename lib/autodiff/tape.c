@@ -1,8 +1,10 @@
 #include "autodiff/tape.h"
 
 #include "autodiff/flow.h"
+#include "autodiff/idioms.h"
 #include "autodiff/lost.h"
 #include "autodiff/rules.h"
+#include "autodiff/sites.h"
 #include "autodiff/walk.h"
 #include "graph/verify.h"
 #include "ops/formula.h"
@@ -14,10 +16,12 @@ typedef struct Unwinding {
     Walk walk;
     Graph *into;
     const bool *varies;
+    Opacity opacity; /* No idiom passes through a source or a held value. */
     /* For each value id, this is the sum of the parts so far. */
     Value *sums;
     Values *parts;   /* These parts wait for one AddN. This is NULL if parts are added as they arrive. */
     Values *merging; /* These parts wait for their op's `merge`. This is NULL until there is one. */
+    RuleUse *uses;   /* This says for each node id how its gradient was passed on. */
     Values dy;       /* `dy`, `dx` and `wanted` are reused from node to node. */
     Values dx;
     VECTOR(bool) wanted;
@@ -141,6 +145,15 @@ static void apply_rule(Unwinding *u, const Node *n) {
     }
 }
 
+static bool apply_idiom(Unwinding *u, const Node *n) {
+    const IdiomGradients idiom =
+        n->y_count == 1 && !n->rule ? idiom_gradients(u->into, n, u->dy.items[0], u->opacity) : (IdiomGradients){0};
+    for (int i = 0; i < idiom.count; i++) {
+        accumulate(u, idiom.x[i], idiom.dx[i]);
+    }
+    return idiom.count > 0;
+}
+
 static void unwind_node(Unwinding *u, const Node *n) {
     bool has_gradient = false;
     u->dy.count = 0;
@@ -157,7 +170,10 @@ static void unwind_node(Unwinding *u, const Node *n) {
         report_lost_rule(u->into->arena, n, u->dy.items, &u->walk.tape->options);
     }
     if (!is_transparent(n)) {
-        apply_rule(u, n);
+        u->uses[n->id] = apply_idiom(u, n) ? BY_IDIOM : BY_RULE;
+        if (u->uses[n->id] == BY_RULE) {
+            apply_rule(u, n);
+        }
         return;
     }
     for (int i = 0; i < n->y_count; i++) {
@@ -169,6 +185,8 @@ Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream) {
     const Origin *outer = arena_context(into->arena)->origin;
     Unwinding u = {.walk = walk_begin(tape), .into = into};
     u.varies = walk_record(&u.walk, tape->sources.items, tape->sources.count);
+    u.opacity = (Opacity){walk_ends(&u.walk), u.walk.value_count};
+    u.uses = NEW_ARRAY(u.walk.scratch, RuleUse, u.walk.node_count);
     u.sums = NEW_ARRAY(u.walk.scratch, Value, u.walk.value_count);
     u.parts = tape->options.aggregation ? NEW_ARRAY(u.walk.scratch, Values, u.walk.value_count) : NULL;
     for (int i = 0; i < tape->targets.count; i++) {
@@ -176,6 +194,10 @@ Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream) {
     }
     for (int id = u.walk.node_count - 1; id >= 0; id--) {
         unwind_node(&u, tape->graph->nodes.items[id]);
+    }
+    if (tape->options.singularities) {
+        const bool upstream_masks = into == tape->graph && !tape->options.needs_linearity;
+        find_sites(&(Activity){&u.walk, u.varies, u.sums, u.uses, upstream_masks ? upstream : NULL});
     }
     set_origin(into->arena, outer);
     Value *gradients = NEW_ARRAY(into->arena, Value, tape->sources.count);
@@ -193,9 +215,14 @@ Value *tape_gradients(const Tape *tape, const Value *upstream) {
     for (int i = 0; i < tape->targets.count; i++) {
         inward[i] = conjugated(g, upstream[i]);
     }
+    Singularities *singularities = tape->options.singularities;
+    const int order = singularities ? singularities->order : 0;
     Value *gradients = tape_unwind(tape, g, inward);
     for (int i = 0; i < tape->sources.count; i++) {
         gradients[i] = conjugated(g, gradients[i]);
+    }
+    if (singularities) {
+        singularities_add_walk(singularities, tape->targets, tape->sources, gradients, singularities->order > order);
     }
     if (verification_is_on(g->arena)) {
         graph_verify(g, "differentiation");

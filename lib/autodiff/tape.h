@@ -3,7 +3,7 @@
 #ifndef GTAPE_AUTODIFF_TAPE_H
 #define GTAPE_AUTODIFF_TAPE_H
 
-#include "graph/graph.h"
+#include "autodiff/singularities.h"
 
 /* How the parts of one gradient are added up. */
 typedef enum {
@@ -18,6 +18,8 @@ typedef struct TapeOptions {
     bool refuses_lost;           /* A lost custom rule is an error instead of a warning. */
     bool needs_linearity;        /* A custom rule that is not linear is an error, as forward mode requires. */
     bool refuses_lost_if_needed; /* A lost rule is an error if the forward ops show that it must have mattered. */
+    /* Unless it is NULL, this is told where the derivatives may be singular. Only a graph that is computed has one. */
+    Singularities *singularities;
 } TapeOptions;
 
 /* A request to differentiate the targets with respect to the sources. */

@@ -26,6 +26,14 @@ Walk walk_begin(const Tape *tape) {
     return walk;
 }
 
+bool *walk_ends(const Walk *walk) {
+    bool *marks = CLONE_ARRAY(walk->scratch, bool, walk->is_held, walk->value_count);
+    for (int i = 0; i < walk->tape->sources.count; i++) {
+        marks[walk->tape->sources.items[i]->id] = true;
+    }
+    return marks;
+}
+
 bool is_transparent(const Node *n) {
     return n->is_composite && !applies_custom_rule(n) && !(n->op->gradient && !n->op->infer);
 }

@@ -13,7 +13,22 @@ typedef struct Walk {
     bool *is_held;
 } Walk;
 
+/* How a reverse walk passed the gradient of a node on to its inputs. */
+typedef enum { NOT_BY_ITSELF, BY_RULE, BY_IDIOM } RuleUse;
+
+/* What a finished reverse walk knows. */
+typedef struct Activity {
+    const Walk *walk;
+    const bool *varies;    /* This is indexed by value id. */
+    const Value *sums;     /* By value id, this is its gradient, or NULL if none arrived. */
+    const RuleUse *uses;   /* This is indexed by node id. */
+    const Value *upstream; /* Its zeros are masks. It is NULL if the targets' gradients are not known here. */
+} Activity;
+
 Walk walk_begin(const Tape *tape);
+
+/* Marks the sources and the held values. */
+bool *walk_ends(const Walk *walk);
 
 /* Marks the values that depend on a source through a differentiable path. */
 bool *walk_record(const Walk *walk, const Value *sources, int count);

@@ -4,6 +4,7 @@
 #include "check/numerics.h"
 
 #include <float.h>
+#include <math.h>
 
 /* Returns the sources' values at a point, or NULL if they cannot be computed. */
 static const Tensor **places_at(Arena *arena, const Evaluator *point, const Values *sources) {
@@ -33,16 +34,22 @@ Evaluation *evaluate_forward(Arena *arena, const Pullback *pullback, const Evalu
     return e->sources ? e : NULL;
 }
 
+static const Tensor **true_gradients(Evaluation *e, const Value *gradients, const Singularities *singularities) {
+    Evaluator guarded = e->backward;
+    guarded.singularities = singularities;
+    guarded.limit_error = &e->limit_error;
+    return evaluator_try(&guarded, e->arena, value_span(gradients, e->pullback->tape.sources.count), NULL);
+}
+
 bool evaluate_backward(Evaluation *e, const Tensor *const *weights) {
     const Pullback *p = e->pullback;
     const int count = p->tape.sources.count;
     e->weights = weights;
     e->backward = evaluator_with(&e->forward, e->arena, value_span(p->upstream, p->tape.targets.count), weights);
     e->gradient_noise = e->stored_noise = NULL;
-    e->builtin_gradients = p->builtin_gradients
-                               ? evaluator_try(&e->backward, e->arena, value_span(p->builtin_gradients, count), NULL)
-                               : NULL;
-    e->gradients = evaluator_try(&e->backward, e->arena, value_span(p->gradients, count), NULL);
+    e->builtin_gradients =
+        p->builtin_gradients ? true_gradients(e, p->builtin_gradients, p->builtin_singularities) : NULL;
+    e->gradients = true_gradients(e, p->gradients, p->singularities);
     for (int i = 0; e->gradients && i < count; i++) {
         if (!shape_equal(&e->gradients[i]->shape, &e->sources[i]->shape)) { /* A list's elements may differ in shape. */
             fail(e->arena, "a tensor of the shape %s has a gradient of the shape %s",
@@ -60,7 +67,24 @@ const Noise *output_noise(Evaluation *e) {
     return e->output_noise;
 }
 
+/* At a singular point the plain graph's noise has no bound, and would excuse any gradient. */
+static const Noise *limit_noise(const Evaluation *e, Arithmetic arithmetic) {
+    Noise *noise = NEW_ARRAY(e->arena, Noise, e->pullback->tape.sources.count);
+    for (int s = 0; s < e->pullback->tape.sources.count; s++) {
+        const double largest = largest_size(reals_of(e->arena, e->gradients[s]));
+        noise[s].elements = tensor_new(e->arena, e->gradients[s]->type, &e->gradients[s]->shape);
+        const Reals spread = reals_of(e->arena, noise[s].elements);
+        for (int64_t i = 0; i < spread.count; i++) {
+            spread.at[i] = largest * fmax(e->limit_error / 100, arithmetic.epsilon);
+        }
+    }
+    return noise;
+}
+
 const Noise *measure_gradient_noise(const Evaluation *e, Arithmetic arithmetic) {
+    if (e->limit_error > 0) {
+        return limit_noise(e, arithmetic);
+    }
     const Values gradients = value_span(e->pullback->gradients, e->pullback->tape.sources.count);
     return measure_noise(&e->backward, e->arena, gradients, e->gradients, arithmetic);
 }

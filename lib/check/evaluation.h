@@ -24,6 +24,7 @@ typedef struct Evaluation {
     const Tensor *const *sources; /* Each source has an entry in these three arrays. */
     const Tensor *const *gradients;
     const Tensor *const *builtin_gradients; /* They are NULL without custom rules. */
+    double limit_error;                     /* The gradients are limits with this relative error, unless it is 0. */
     const Noise *output_noise;              /* Each kind of noise is measured when it is first asked for. */
     const Noise *gradient_noise;
     const Noise *stored_noise;

@@ -1,6 +1,7 @@
 #include "check/evaluator.h"
 
 #include "base/text.h"
+#include "singular/safeguard.h"
 
 /* A check takes turns among a few programs. More than that are each used once, and only hold memory. */
 enum { PROGRAMS_KEPT = 12 };
@@ -61,24 +62,39 @@ const Tensor *evaluator_input(const Evaluator *evaluator, Value value) {
     return position < 0 ? NULL : evaluator->values.items[position];
 }
 
-static Program *cached_program(const Evaluator *evaluator, Arena *scratch, Values outputs) {
+typedef struct GuardedProgram {
+    Program *program;
+    Safeguard *safeguard;
+} GuardedProgram;
+
+static GuardedProgram *guarded_program_new(Arena *arena, const Evaluator *evaluator, Values outputs) {
+    outputs = (Values){CLONE_ARRAY(arena, Value, outputs.items, outputs.count), outputs.count, outputs.count};
+    Safeguard *safeguard =
+        safeguard_new(arena, evaluator->runtime, evaluator->singularities, &evaluator->inputs, &outputs);
+    Program *program = program_new(arena, evaluator->runtime, evaluator->graph, &evaluator->inputs, &outputs);
+    return CLONE(arena, GuardedProgram, (&(GuardedProgram){program, safeguard}));
+}
+
+static GuardedProgram *cached_program(const Evaluator *evaluator, Arena *scratch, Values outputs) {
     ProgramCache *cache = evaluator->programs;
     Text key = {.arena = scratch};
+    text_append(&key, &evaluator->singularities, sizeof(const Singularities *));
     text_append(&key, &evaluator->inputs.count, sizeof evaluator->inputs.count);
     text_append(&key, evaluator->inputs.items, evaluator->inputs.count * sizeof(Value));
     text_append(&key, outputs.items, outputs.count * sizeof(Value));
     /* Differentiating a loop gives it more outputs, for which an older program has no room. */
     const bool is_stale = cache->node_count != evaluator->graph->nodes.count;
-    Program *program = is_stale ? NULL : hash_map_find(&cache->programs, key.data, key.size);
+    GuardedProgram *program = is_stale ? NULL : hash_map_find(&cache->programs, key.data, key.size);
     if (program) {
         return program;
     }
     if (is_stale || cache->programs.count == PROGRAMS_KEPT) {
         Arena *fresh = arena_child(cache->owner);
         arena_free(cache->arena);
-        *cache = (ProgramCache){cache->owner, fresh, .node_count = evaluator->graph->nodes.count};
+        *cache = (ProgramCache){cache->owner, fresh};
     }
-    program = program_new(cache->arena, evaluator->runtime, evaluator->graph, &evaluator->inputs, &outputs);
+    program = guarded_program_new(cache->arena, evaluator, outputs);
+    cache->node_count = evaluator->graph->nodes.count; /* A safeguard adds nodes, but changes none. */
     hash_map_store(cache->arena, &cache->programs, arena_copy(cache->arena, key.data, key.size), key.size, program);
     return program;
 }
@@ -94,10 +110,14 @@ typedef struct ProgramRun {
 static void run_program(void *argument) {
     ProgramRun *run = argument;
     const Evaluator *evaluator = run->evaluator;
-    run->program = evaluator->programs ? cached_program(evaluator, run->scratch, run->outputs)
-                                       : program_new(run->scratch, evaluator->runtime, evaluator->graph,
-                                                     &evaluator->inputs, &run->outputs);
-    run->results = program_run(run->program, evaluator->values.items);
+    const GuardedProgram *guarded = evaluator->programs ? cached_program(evaluator, run->scratch, run->outputs)
+                                                        : guarded_program_new(run->scratch, evaluator, run->outputs);
+    const Tensor *const *inputs = evaluator->values.items;
+    run->program = guarded->program;
+    run->results = safeguard_review(guarded->safeguard, inputs, program_run(run->program, inputs));
+    if (evaluator->limit_error) {
+        *evaluator->limit_error = safeguard_error(guarded->safeguard);
+    }
 }
 
 const Tensor **evaluator_try(const Evaluator *evaluator, Arena *arena, Values outputs, Holds *holds) {

@@ -2,6 +2,7 @@
 #ifndef GTAPE_CHECK_EVALUATOR_H
 #define GTAPE_CHECK_EVALUATOR_H
 
+#include "autodiff/singularities.h"
 #include "runtime/hold.h"
 #include "runtime/program.h"
 
@@ -9,8 +10,10 @@ typedef struct Evaluator {
     Graph *graph;
     Runtime *runtime;
     Values inputs;
-    Tensors values;                /* There is one for each input. */
-    struct ProgramCache *programs; /* Without a cache, every computation is planned afresh. */
+    Tensors values;                     /* There is one for each input. */
+    const Singularities *singularities; /* Unless it is NULL, the derivatives that it records are safeguarded. */
+    double *limit_error;                /* Unless it is NULL, each computation stores its `safeguard_error` here. */
+    struct ProgramCache *programs;      /* Without a cache, every computation is planned afresh. */
 } Evaluator;
 
 /* Returns a copy to which inputs can be added. */

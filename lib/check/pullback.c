@@ -46,6 +46,12 @@ static const Value *upstream_inputs(const Tape *tape) {
     return upstream;
 }
 
+static const Tape *recording(const Tape *tape, const Singularities **singularities) {
+    Tape *copy = CLONE(tape->graph->arena, Tape, tape);
+    *singularities = copy->options.singularities = singularities_new(tape->graph);
+    return copy;
+}
+
 typedef struct Derivation {
     const Tape *tape;
     const Value *upstream;
@@ -78,22 +84,24 @@ static const Value *derive_without(const Tape *tape, const Value *upstream, cons
 
 Pullback pullback_new(const Tape *tape) {
     Pullback p = {*tape, upstream_inputs(tape)};
-    p.gradients = derive_gradients(tape, p.upstream, 1);
+    p.gradients = derive_gradients(recording(tape, &p.singularities), p.upstream, 1);
     const Nodes ruled = ruled_nodes(tape->graph->arena, tape->graph);
     p.has_custom_rules = ruled.count > 0;
-    p.builtin_gradients = p.has_custom_rules ? derive_without(tape, p.upstream, &ruled, NULL) : NULL;
+    p.builtin_gradients =
+        p.has_custom_rules ? derive_without(recording(tape, &p.builtin_singularities), p.upstream, &ruled, NULL) : NULL;
     return p;
 }
 
 Pullback pullback_builtin(const Tape *tape, const Node *kept) {
     Pullback p = {*tape, upstream_inputs(tape)};
     const Nodes ruled = ruled_nodes(tape->graph->arena, tape->graph);
-    p.gradients = derive_without(tape, p.upstream, &ruled, kept);
+    p.gradients = derive_without(recording(tape, &p.singularities), p.upstream, &ruled, kept);
     if (!p.gradients) {
         pass_failure_on(arena_context(tape->graph->arena));
     }
     p.has_custom_rules = kept != NULL;
-    p.builtin_gradients = kept ? derive_without(tape, p.upstream, &ruled, NULL) : NULL;
+    p.builtin_gradients =
+        kept ? derive_without(recording(tape, &p.builtin_singularities), p.upstream, &ruled, NULL) : NULL;
     return p;
 }
 

@@ -11,6 +11,8 @@ typedef struct Pullback {
     /* The same with gtape's own rules in the place of every custom one. NULL if the graph has no custom rule, or the
      * gradients cannot be built without. */
     const Value *builtin_gradients;
+    const Singularities *singularities; /* These two say where each kind of gradient may be singular. */
+    const Singularities *builtin_singularities;
     bool has_custom_rules;
 } Pullback;
 

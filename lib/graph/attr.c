@@ -76,3 +76,21 @@ bool attr_equal(const Attr *a, const Attr *b) {
     }
     return true;
 }
+
+Attrs widened_attrs(Arena *arena, Attrs attrs) {
+    attrs = attrs_copy(arena, attrs);
+    for (const Attr *attr = attrs.items; attr < attrs.items + attrs.count; attr++) {
+        for (AttrItem *item = (AttrItem *)attr->items; item < attr->items + attr->count; item++) {
+            const DType type = attr->kind == ATTR_TYPE     ? (DType)item->integer
+                               : attr->kind == ATTR_TENSOR ? item->tensor->type
+                                                           : TYPE_NONE;
+            const DType wide = fully_widened(type);
+            if (attr->kind == ATTR_TYPE) {
+                item->integer = wide;
+            } else if (attr->kind == ATTR_TENSOR) {
+                item->tensor = tensor_converted(arena, item->tensor, wide, "the constant");
+            }
+        }
+    }
+    return attrs;
+}

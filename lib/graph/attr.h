@@ -57,6 +57,9 @@ Attrs attrs_copy(Arena *arena, Attrs attrs);
 /* Returns a copy of `attrs` in which each of `changes` is added, or replaces the attribute of the same name. */
 Attrs attrs_changed(Arena *arena, Attrs attrs, Attrs changes);
 
+/* Returns a copy in which every type and tensor is fully widened. */
+Attrs widened_attrs(Arena *arena, Attrs attrs);
+
 /* Tensor attributes are compared by address, not by contents. */
 bool attr_equal(const Attr *a, const Attr *b);
 

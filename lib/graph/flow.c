@@ -3,6 +3,7 @@
 Function function_new(const Graph *outer) {
     Function f = {.graph = graph_new(outer->arena, outer->catalog)};
     f.graph->is_wide = outer->is_wide;
+    f.graph->mimics_narrow = outer->mimics_narrow;
     f.graph->is_ieee = outer->is_ieee;
     f.graph->has_holds = outer->has_holds;
     return f;

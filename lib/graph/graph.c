@@ -248,6 +248,18 @@ Value graph_scalar(Graph *g, const Tensor *scalar) {
     return n->y[0];
 }
 
+void graph_keep_exact_number(Value scalar, double number) {
+    Graph *g = scalar->node->graph;
+    if (!graph_exact_number(scalar)) {
+        hash_map_store(g->arena, &g->exact_numbers, &scalar->known, sizeof(const Tensor *),
+                       CLONE(g->arena, double, &number));
+    }
+}
+
+const double *graph_exact_number(Value value) {
+    return hash_map_find(&value->node->graph->exact_numbers, &value->known, sizeof(const Tensor *));
+}
+
 Value graph_input(Graph *g, DType type, const Shape *shape) {
     const Attrs attrs = ATTRS(TYPE_ATTR("dtype", type), SHAPE_ATTR("shape", CLONE(g->arena, Shape, shape)));
     return graph_add_named(g, "Placeholder", attrs, NULL, 0)->y[0];

@@ -74,9 +74,10 @@ struct Graph {
     Nodes nodes;
     int value_count;
     Folding folding;
-    bool is_wide;   /* Every float is float64, even where TensorFlow fixes the type at float32. */
-    bool is_ieee;   /* The zero rule is off, so a zero gradient times an infinity gives NaN. */
-    bool has_holds; /* The outputs of StopGradient can be frozen between runs, for finite differences. */
+    bool is_wide;       /* Every float is float64, even where TensorFlow fixes the type at float32. */
+    bool mimics_narrow; /* It was widened to judge a gradient that was computed in narrower floats. */
+    bool is_ieee;       /* The zero rule is off, so a zero gradient times an infinity gives NaN. */
+    bool has_holds;     /* The outputs of StopGradient can be frozen between runs, for finite differences. */
     /* A node may read a value of another graph, as a closure does. That value is captured, and a parameter stands for
      * it in this graph. */
     Values captures;
@@ -85,7 +86,8 @@ struct Graph {
     /* These tables intern what many nodes have in common. */
     HashMap shapes;
     HashMap usages;
-    HashMap scalars; /* This holds the first constant of each type and value. */
+    HashMap scalars;       /* This holds the first constant of each type and value. */
+    HashMap exact_numbers; /* By the tensor of such a constant, this has the number that was rounded to it. */
     /* Gradient rules share one node for each scalar. This is off for a graph that will be written, where the shared
      * node would be named after the wrong rule. */
     bool shares_scalars;
@@ -107,6 +109,10 @@ Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int
 Value graph_constant(Graph *g, const Tensor *tensor);
 /* Adds a scalar constant, and copies the tensor. */
 Value graph_scalar(Graph *g, const Tensor *scalar);
+/* A formula's constant, such as 2 / sqrt(pi), is rounded to its type. These keep and return the number itself, for a
+ * widened copy of the graph. The result is NULL for any other value. */
+void graph_keep_exact_number(Value scalar, double number);
+const double *graph_exact_number(Value value);
 Value graph_input(Graph *g, DType type, const Shape *shape);
 
 /* Returns the value itself if it belongs to this graph. Otherwise captures it, and returns what stands for it here. */

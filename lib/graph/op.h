@@ -32,6 +32,8 @@ typedef enum {
     OP_HAS_PATTERN = 1 << 6,
     OP_IS_NARROW = 1 << 7, /* TensorFlow has no float64 CPU kernel for it, though its signature allows one. */
     OP_IS_ABSENT = 1 << 8, /* TensorFlow has no CPU kernel for it at all, or has retired it. */
+    /* Its decomposition depends on the precision of its inputs, so a widened copy of the graph builds it anew. */
+    OP_KNOWS_PRECISION = 1 << 9,
 } OpFlags;
 
 /* A core op has `infer`, and `lower` or `evaluate`. A composite op has `decompose`. An op with both is core in the

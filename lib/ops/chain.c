@@ -25,6 +25,11 @@ void chain_inverse(Graph *g, const Backward *op, Value inverse_slope) {
     set_gradient(g, op, 0, div_or_zero(g, cast(g, op->dy[0], inverse_slope->type), inverse_slope));
 }
 
+bool keeps_tails(const Graph *g, const Backward *op) {
+    const Origin *origin = op->node->origin;
+    return (op->x[0]->type == TYPE_FLOAT64 && !g->mimics_narrow) || (origin && origin->pass == PASS_BACKWARD);
+}
+
 void product_rule(Graph *g, const Backward *op) {
     op->dx[0] = op->varies[0] ? unbroadcast(g, op, 0, mul_or_zero(g, op->dy[0], op->x[1])) : NULL;
     op->dx[1] = op->varies[1] ? unbroadcast(g, op, 1, mul_or_zero(g, op->dy[0], op->x[0])) : NULL;

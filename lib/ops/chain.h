@@ -20,6 +20,10 @@ void chain(Graph *g, const Backward *op, Value slope);
 /* Sets the gradient of the first input to dy / inverse_slope. Log, for example, passes x. */
 void chain_inverse(Graph *g, const Backward *op, Value inverse_slope);
 
+/* Whether a rule should pay for the digits of a saturated function's tails. Narrower floats keep TensorFlow's cheaper
+ * formulas in their first derivatives, and so does a graph that was widened to check those. */
+bool keeps_tails(const Graph *g, const Backward *op);
+
 /* The complete gradient rules of a * b and of a / b. */
 void product_rule(Graph *g, const Backward *op);
 void quotient_rule(Graph *g, const Backward *op);

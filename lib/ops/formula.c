@@ -7,6 +7,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 Value scalar_of(Graph *g, DType type, double number) {
@@ -14,7 +15,11 @@ Value scalar_of(Graph *g, DType type, double number) {
     if (!type_in(type, PLAIN_DATA) || !tensor_set(&scalar, 0, (Number){number, 0})) {
         fail(g->arena, "%s cannot hold %g", type_name(type), number);
     }
-    return graph_scalar(g, &scalar);
+    Value constant = graph_scalar(g, &scalar);
+    if (type_in(type, TRAINABLE) && isfinite(number) && tensor_real(&scalar, 0) != number) {
+        graph_keep_exact_number(constant, number);
+    }
+    return constant;
 }
 
 Value scalar_like(Graph *g, Value x, double number) {

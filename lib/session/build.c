@@ -13,7 +13,7 @@ Session *session_open(Arena *arena, const Model *model, const Request *request, 
                                    .allows_random_weights = is_check};
     Graph *graph = graph_new(arena, model->catalog);
     graph->is_ieee = request->is_ieee;
-    graph->has_holds = is_check;
+    graph->has_holds = graph->mimics_narrow = is_check;
     Session *session = session_new(graph, model, request, &options);
     check_rule_keys(arena, model, &request->rules);
     session_cut_at_feeds(session, options.widens, flags);

@@ -4,6 +4,7 @@
 #include "check/numerics.h"
 #include "session/device.h"
 #include "session/rows.h"
+#include "singular/safeguard.h"
 
 #include <inttypes.h>
 
@@ -11,6 +12,7 @@
 typedef struct GroupProgram {
     const ResultGroup *group;
     Evaluator evaluator;
+    Safeguard *safeguard;
     Program *program;
     Tensor *row_number; /* These two are for a group that is computed a row at a time. */
     Tensor **stacks;
@@ -48,6 +50,7 @@ static void add_program(SessionRun *run, const Evaluator *evaluator, const Resul
         PUSH(arena, &p.evaluator.values, p.row_number);
         PUSH(arena, &outputs, group->row_shape);
     }
+    p.safeguard = safeguard_new(arena, evaluator->runtime, group->singularities, &p.evaluator.inputs, &outputs);
     p.program = program_new(arena, evaluator->runtime, evaluator->graph, &p.evaluator.inputs, &outputs);
     PUSH(arena, &run->programs, p);
 }
@@ -67,7 +70,8 @@ static void require_finite(const SessionRun *run, const GroupProgram *p, const L
 }
 
 static const Tensor *const *run_program(const SessionRun *run, GroupProgram *p) {
-    const Tensor *const *values = program_run(p->program, p->evaluator.values.items);
+    const Tensor *const *inputs = p->evaluator.values.items;
+    const Tensor *const *values = safeguard_review(p->safeguard, inputs, program_run(p->program, inputs));
     for (int i = 0; run->options->checks_numerics && i < p->group->values.count; i++) {
         require_finite(run, p, &p->group->values.items[i], values[i]);
     }

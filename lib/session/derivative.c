@@ -66,19 +66,33 @@ static void add_results(Session *session, ResultGroup group, const ChosenTensors
     }
 }
 
+/* Returns a tape that tells the group where its derivatives may be singular. A written graph has no use for that. */
+static Tape tape_for(const DerivativeBuild *d, ResultGroup *group) {
+    Tape tape = d->tape;
+    if (d->session->goal == GOAL_VALUES) {
+        group->singularities = tape.options.singularities = singularities_new(tape.graph);
+    }
+    return tape;
+}
+
 static void add_gradients(const DerivativeBuild *d) {
     const int order = (int)max_i64(d->session->request->order, 1);
-    const Value *gradients = derive_gradients(&d->tape, session_upstream(d->session), order);
-    add_results(d->session, (ResultGroup){0}, &d->sources, gradients);
+    ResultGroup group = {0};
+    const Tape tape = tape_for(d, &group);
+    add_results(d->session, group, &d->sources, derive_gradients(&tape, session_upstream(d->session), order));
 }
 
 static void add_jvp(const DerivativeBuild *d) {
-    add_results(d->session, (ResultGroup){0}, &d->session->outputs, derive_jvp(&d->tape, source_tangents(d, "--jvp")));
+    ResultGroup group = {0};
+    const Tape tape = tape_for(d, &group);
+    add_results(d->session, group, &d->session->outputs, derive_jvp(&tape, source_tangents(d, "--jvp")));
 }
 
 static void add_hvp(const DerivativeBuild *d) {
     const Value *upstream = session_upstream(d->session);
-    add_results(d->session, (ResultGroup){0}, &d->sources, derive_hvp(&d->tape, upstream, source_tangents(d, "--hvp")));
+    ResultGroup group = {0};
+    const Tape tape = tape_for(d, &group);
+    add_results(d->session, group, &d->sources, derive_hvp(&tape, upstream, source_tangents(d, "--hvp")));
 }
 
 /* Starts a group that has one row for each element of `spanned`. */
@@ -98,9 +112,10 @@ static void add_jacobian(const DerivativeBuild *d) {
              session->outputs.count);
     }
     Value output = session->outputs.items->value;
-    const ResultGroup group = group_of_rows(session, output);
+    ResultGroup group = group_of_rows(session, output);
+    const Tape tape = tape_for(d, &group);
     Value upstream = unit_like(session->graph, output, group.row_number);
-    add_results(session, group, &d->sources, derive_gradients(&d->tape, &upstream, 1));
+    add_results(session, group, &d->sources, derive_gradients(&tape, &upstream, 1));
 }
 
 /* A row of a source's Hessian is the Hessian-vector product with a tangent that is one at a single element. */
@@ -109,9 +124,9 @@ static void add_hessians(const DerivativeBuild *d) {
     const Value *upstream = session_upstream(session);
     for (int i = 0; i < d->sources.count; i++) {
         ChosenTensor *source = &d->sources.items[i];
-        Tape alone = d->tape;
+        ResultGroup group = group_of_rows(session, source->value);
+        Tape alone = tape_for(d, &group);
         alone.sources = (Values){&source->value, 1, 1};
-        const ResultGroup group = group_of_rows(session, source->value);
         Value tangent = unit_like(session->graph, source->value, group.row_number);
         add_results(session, group, &(ChosenTensors){source, 1, 1}, derive_hvp(&alone, upstream, &tangent));
     }

@@ -40,6 +40,7 @@ typedef struct ResultGroup {
     LabelledValues values;
     Value row_number; /* An int64 input of the graph that chooses the row, or NULL if the group is computed once. */
     Value row_shape;  /* The sizes of the axes that the rows are stacked along. */
+    Singularities *singularities; /* It is NULL unless the group has derivatives that will be computed. */
 } ResultGroup;
 
 typedef VECTOR(ResultGroup) ResultGroups;

@@ -62,3 +62,7 @@ DType type_real_part(DType type) {
 DType type_complex(DType type) {
     return type_real_part(type) == TYPE_FLOAT64 ? TYPE_COMPLEX128 : TYPE_COMPLEX64;
 }
+
+DType fully_widened(DType type) {
+    return type_in(type, FLOATS) ? TYPE_FLOAT64 : type_in(type, COMPLEXES) ? TYPE_COMPLEX128 : type;
+}

@@ -60,6 +60,9 @@ int type_size(DType type);
 /* Returns the type that arithmetic on `type` is done in. 16-bit floats and short integers are only storage types. */
 DType type_widened(DType type);
 
+/* Returns float64 for any float, complex128 for any complex type, and any other type unchanged. */
+DType fully_widened(DType type);
+
 /* Returns the type of a complex type's parts. Any other type is returned unchanged. */
 DType type_real_part(DType type);
 

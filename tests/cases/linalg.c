@@ -41,6 +41,8 @@ const OpCase linalg_cases[] = {
     {"SelfAdjointEigV2", "complex128[3,3]", "compute_v=false"},
     {"Eig", "float64[2,4,4]", "compute_v=false Tout=complex128"},
     {"Eig", "complex128[3,3]", "compute_v=false Tout=complex128"},
+    {"_InverseGaps", "float64[2,4]"},
+    {"_InverseGaps", "complex128[3]"},
     {"Svd", "float64[2,5,3]"},
     {"Svd", "float64[2,4]"},
     {"Svd", "float64[3,4]", "full_matrices=true", NEEDS_SIZES},

@@ -6,9 +6,10 @@ root=$data/..
 # the folders in its row may include.
 LAYERS='
 cmd        session check model io
-api        session model autodiff runtime ops kernels
+api        session model singular ops kernels
 session    check tensorflow runtime kernels
-check      autodiff runtime ops io kernels
+check      singular io kernels
+singular   autodiff runtime
 tensorflow model protobuf proto autodiff ops io
 model      graph
 protobuf   io

@@ -135,29 +135,25 @@ TEST(tied_values_have_a_gradient) {
     assert_equals(evaluate_one(g, gradient_of(g, nuclear_norm, constant(g, "[[2,0],[0,2]]"))), "[[1,0],[0,1]]");
 }
 
-static int tie_warnings;
-
-static void count_tie(const char *message) {
-    tie_warnings += strstr(message, "tied") != NULL;
+static Value first_eigenvector(Graph *g, Value a) {
+    return imaginary_part(g, columns_between(g, outputs_of(g, "SelfAdjointEigV2", NULL, a)[1], NULL, INTS(g, 1)));
 }
 
-static int warnings_at(Function function, const char *matrix) {
-    arena_context(test_arena)->on_warning = count_tie;
-    tie_warnings = 0;
-    Graph *g = graph_new(test_arena, test_catalog);
-    evaluate_one(g, gradient_of(g, function, constant(g, matrix)));
-    return tie_warnings;
+static Value general_eigenvectors(Graph *g, Value a) {
+    return outputs_of(g, "Eig", "Tout=complex128", a)[1];
 }
 
-TEST(tied_vectors_are_warned_of) {
-    ck_assert_int_eq(warnings_at(hermitian_sine, "[[2,0],[0,2]]"), 1);
-    ck_assert_int_eq(warnings_at(hermitian_sine, "[[1,1,1],[1,1,1],[1,1,1]]"), 1);
-    ck_assert_int_eq(warnings_at(eigen_sine, "[[2,0],[0,2]]"), 1);
-    ck_assert_int_eq(warnings_at(singular_sine, "[[0,2],[-2,0]]"), 1);
-    ck_assert_int_eq(warnings_at(singular_sine, "[[1,2,3],[2,4,6]]"), 1);
-    ck_assert_int_eq(warnings_at(singular_sine, "[[1,2],[2,4]]"), 0);
-    ck_assert_int_eq(warnings_at(hermitian_sine, "[[2,0],[0,3]]"), 0);
-    ck_assert_int_eq(warnings_at(nuclear_norm, "[[2,0],[0,2]]"), 0);
+static Value singular_vectors(Graph *g, Value a) {
+    const Value *parts = outputs_of(g, "Svd", NULL, a);
+    return concat(g, VALUES(parts[1], parts[2]), int_scalar(g, -2));
+}
+
+TEST(the_phases_of_complex_vectors_have_true_derivatives) {
+    const Tensor *square = random_tensor(TYPE_COMPLEX128, &SHAPE(4, 4), -1, 1, 3);
+    check_function("SelfAdjointEigV2", first_eigenvector, square);
+    check_function("Eig", general_eigenvectors, square);
+    check_function("Svd", singular_vectors, random_tensor(TYPE_COMPLEX128, &SHAPE(2, 3, 5), -1, 1, 3));
+    check_function("Svd", singular_vectors, random_tensor(TYPE_COMPLEX128, &SHAPE(5, 3), -1, 1, 3));
 }
 
 static void assert_all_nan(Graph *g, Value x) {
@@ -218,7 +214,7 @@ void linalg_tests(TCase *tests) {
     add_rounds(tests, determinants_have_derivatives_at_every_rank, 0, 6);
     add_test(tests, determinants_keep_their_digits_at_any_scale);
     add_test(tests, tied_values_have_a_gradient);
-    add_test(tests, tied_vectors_are_warned_of);
+    add_test(tests, the_phases_of_complex_vectors_have_true_derivatives);
     add_test(tests, what_has_no_answer_is_nan);
     add_test(tests, least_squares_takes_the_shortest_solution);
     add_test(tests, a_matrix_without_columns_has_a_full_basis);

@@ -127,7 +127,7 @@ const Op identity_ops[] = {
     {"IdentityN", "T*?", "output*", .decompose = decompose_identity},
     {"Snapshot", "T", "output", NULL, ANY_TYPE, .decompose = decompose_identity},
     {"StopGradient", "T", "output", NULL, ANY_TYPE, OP_CONSTANT, .decompose = decompose_stopped},
-    {"_Hold", "T", "output", NULL, TRAINABLE, OP_CONSTANT | OP_INTERNAL | OP_IS_CONTROL, .infer = infer_like_input,
+    {"_Hold", "T", "output", NULL, PLAIN_DATA, OP_CONSTANT | OP_INTERNAL | OP_IS_CONTROL, .infer = infer_like_input,
      .variant = CONTROL_HOLD},
     {"_Assigned", "T", "output", NULL, ANY_TYPE, OP_INTERNAL, .decompose = decompose_assigned,
      .gradient = assigned_gradient, .stock_name = "StopGradient"},

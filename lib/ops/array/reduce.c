@@ -72,11 +72,26 @@ static void product_gradient(Graph *g, const Backward *op) {
     op->dx[0] = mul_or_zero(g, realigned(g, op, op->dy[0]), slopes);
 }
 
+/* Returns the largest magnitude of each vector if its square would leave the range of floats, and else 1. A norm is
+ * homogeneous, so its derivatives are right with this scale held constant. */
+static Value range_scale(Graph *g, Value x, Value axes) {
+    const double bound = type_real_part(x->type) == TYPE_FLOAT64 ? 0x1p300 : 0x1p30;
+    Value largest = reduced_keeping_dims(g, "Max", magnitude(g, APPLY(g, "StopGradient", x)), axes);
+    Value is_extreme = either(g, compared(g, "Greater", largest, bound), compared(g, "Less", largest, 1 / bound));
+    Value is_usable = both(g, compared(g, "Greater", largest, 0), APPLY(g, "IsFinite", largest));
+    return where(g, both(g, is_extreme, is_usable), largest, scalar_like(g, largest, 1));
+}
+
 static void decompose_euclidean_norm(Graph *g, const Node *n, Value *y) {
     const DType type = n->x[0]->type;
     Value x = cast(g, n->x[0], type_in(type, INTEGERS) ? TYPE_FLOAT64 : type_widened(type));
-    Value squares = real_part(g, mul(g, x, conjugate(g, x)));
-    *y = cast(g, APPLY(g, "Sqrt", APPLY_WITH(g, "Sum", n->attrs, squares, n->x[1])), type);
+    Value scale = range_scale(g, x, n->x[1]);
+    Value squares = APPLY(g, "Square", divide(g, real_part(g, x), scale));
+    if (type_in(type, COMPLEXES)) {
+        squares = add(g, squares, APPLY(g, "Square", divide(g, imaginary_part(g, x), scale)));
+    }
+    Value root = APPLY(g, "Sqrt", APPLY_WITH(g, "Sum", n->attrs, squares, n->x[1]));
+    *y = cast(g, mul(g, root, APPLY_WITH(g, "Max", n->attrs, scale, n->x[1])), type);
 }
 
 static void decompose_mean(Graph *g, const Node *n, Value *y) {

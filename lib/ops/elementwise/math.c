@@ -52,7 +52,7 @@ static void log1p_gradient(Graph *g, const Backward *op) {
 
 static void sigmoid_gradient(Graph *g, const Backward *op) {
     Value y = wide_y(g, op);
-    chain(g, op, mul(g, y, one_minus(g, y)));
+    chain(g, op, mul(g, y, keeps_tails(g, op) ? APPLY(g, "Sigmoid", neg(g, wide_x(g, op))) : one_minus(g, y)));
 }
 
 static void erf_gradient(Graph *g, const Backward *op) {

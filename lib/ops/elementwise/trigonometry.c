@@ -2,9 +2,10 @@
  * principal branches. */
 #include "ops/chain.h"
 
-/* Computes 1 - x^2 as (1 - x)(1 + x), which keeps its digits near 1 and -1. */
+/* (1 - x)(1 + x) keeps its digits near 1 and -1, but its derivative loses them near 0. */
 static Value one_minus_square(Graph *g, Value x) {
-    return mul(g, one_minus(g, x), plus(g, x, 1));
+    return where(g, compared(g, "Less", magnitude(g, x), 0.5), one_minus(g, square(g, x)),
+                 mul(g, one_minus(g, x), plus(g, x, 1)));
 }
 
 static void sin_gradient(Graph *g, const Backward *op) {
@@ -27,15 +28,16 @@ static void cosh_gradient(Graph *g, const Backward *op) {
     chain(g, op, APPLY(g, "Sinh", wide_x(g, op)));
 }
 
-/* The slope 1 - y^2 loses its digits for large |x|. TensorFlow keeps them in float64, so float64 uses the equal form 4
- * sigmoid(2x) sigmoid(-2x). A graph that was widened to float64 keeps the formula of its stored type. */
+/* The slope 1 - y^2 loses its digits for large |x|, and the derivative of 1 / cosh(x)^2 overflows there. The equal form
+ * 4 sigmoid(2x) sigmoid(-2x) has neither fault, but its derivative loses digits near 0. */
 static void tanh_gradient(Graph *g, const Backward *op) {
-    if (op->x[0]->type != TYPE_FLOAT64 || g->is_wide) {
-        chain(g, op, one_minus(g, square(g, wide_y(g, op))));
-        return;
+    Value slope = one_minus(g, square(g, wide_y(g, op)));
+    if (keeps_tails(g, op) && type_in(op->x[0]->type, FLOATS)) {
+        Value doubled = scaled(g, wide_x(g, op), 2);
+        Value tail = mul(g, scaled(g, APPLY(g, "Sigmoid", doubled), 4), APPLY(g, "Sigmoid", neg(g, doubled)));
+        slope = where(g, compared(g, "Greater", slope, 0.5), slope, tail);
     }
-    Value rising = APPLY(g, "Sigmoid", scaled(g, op->x[0], 2));
-    chain(g, op, mul(g, scaled(g, rising, 4), APPLY(g, "Sigmoid", scaled(g, op->x[0], -2))));
+    chain(g, op, slope);
 }
 
 static void asin_gradient(Graph *g, const Backward *op) {

@@ -139,7 +139,10 @@ static void root_gradient(Graph *g, const Backward *op) {
     Value bottom = concat(g, VALUES(filled_like(g, a, 0), a), across);
     Value root = APPLY(g, "MatrixSquareRoot", concat(g, VALUES(top, bottom), int_scalar(g, -2)));
     Value corner = columns_between(g, rows_between(g, root, NULL, rows_of(g, a)), rows_of(g, a), NULL);
-    op->dx[0] = mul(g, divide(g, corner, common_scale), own_scale);
+    Value da = mul(g, divide(g, corner, common_scale), own_scale);
+    /* A matrix that has no root, and that the result leaves out, spoils nothing. */
+    Value is_left_out = reduced_keeping_dims(g, "All", compared(g, "Equal", op->dy[0], 0), INTS(g, -2, LAST_AXIS));
+    op->dx[0] = unless(g, both(g, is_left_out, APPLY(g, "NotEqual", da, da)), 0, da);
 }
 
 const Op cholesky_lu_qr_ops[] = {

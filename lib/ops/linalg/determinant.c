@@ -61,7 +61,10 @@ static void log_determinant_gradient(Graph *g, const Backward *op) {
         weight = complex_of(g, real_part(g, upstream_of(g, op, 1)), rotation);
     }
     if (weight) {
-        op->dx[0] = mul_or_zero(g, per_matrix(g, weight), matrix_transpose(g, APPLY(g, "MatrixInverse", op->x[0])));
+        Value a = op->x[0];
+        Value identities = broadcast_like(g, identity_of(g, a->type, rows_of(g, a)), a);
+        Value inverse = solved_unless(g, compared(g, "Equal", op->y[0], 0), a, true, identities);
+        op->dx[0] = mul_or_zero(g, per_matrix(g, weight), conjugate(g, inverse));
     }
 }
 

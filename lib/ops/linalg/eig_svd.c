@@ -1,11 +1,15 @@
 /* SelfAdjointEigV2, Eig and Svd.
  *
- * The sign or phase of each vector is arbitrary, and so is the basis that tied values share. As in TensorFlow, the
- * gradient rules assume that the result does not depend on those choices. */
+ * The sign of a real vector is LAPACK's. The phase of a complex one is fixed by its pivot, which is made real and
+ * positive. The basis that tied values share is arbitrary, and the rules leave out its rotation: that is right while
+ * the tie lasts, and lib/singular takes a limit where it does not. */
 #include "ops/linalg/linalg.h"
 
-/* Two values are tied if they differ by no more than this many rounding errors. */
-enum { ROUNDINGS = 8 };
+/* Two values are tied if they differ by no more than this many rounding errors of the largest. */
+enum { ROUNDINGS = 16 };
+
+/* A vector's pivot is its first element above this share of the largest. Symmetry would often tie for the largest. */
+static const double PIVOT_SHARE = 0.6180339887;
 
 static const char *vectors_attr(const Node *n) {
     return n->op->variant == FACTOR_SVD ? "compute_uv" : "compute_v";
@@ -49,32 +53,78 @@ static Value inverse_unless(Graph *g, Value is_void, Value x) {
     return where(g, is_void, scalar_like(g, x, 0), divide(g, one, where(g, is_void, one, x)));
 }
 
-/* Returns the matrices of 1 / (e[j] - e[i]), with 0 where the two values differ only by rounding. */
-static Value inverse_gaps(Graph *g, Value e) {
-    Value along = expand_dims(g, e, -2);
-    Value down = expand_dims(g, e, LAST_AXIS);
-    Value gaps = sub(g, along, down);
-    Value noise = scaled(g, add(g, magnitude(g, along), magnitude(g, down)), ROUNDINGS * rounding_unit(e->type));
-    return inverse_unless(g, APPLY(g, "LessEqual", magnitude(g, gaps), noise), gaps);
-}
-
-/* The rate at which the vectors of tied values rotate into each other is 0 / 0, and its limit depends on what the model
- * does with them. The rules take it as 0, as TensorFlow's do, so a run warns of any tie. */
-static void warn_of_ties(Graph *g, Value e) {
+/* _InverseGaps gives the matrices of 1 / (e[j] - e[i]), with 0 where the two values differ only by rounding. */
+static void decompose_inverse_gaps(Graph *g, const Node *n, Value *y) {
+    Value e = n->x[0];
+    Value gaps = sub(g, expand_dims(g, e, -2), expand_dims(g, e, LAST_AXIS));
     Value largest = per_matrix(g, reduced(g, "Max", magnitude(g, e), INTS(g, LAST_AXIS)));
-    Value gaps = magnitude(g, sub(g, expand_dims(g, e, -2), expand_dims(g, e, LAST_AXIS)));
-    Value is_tie = APPLY(g, "LessEqual", gaps, scaled(g, largest, 2 * ROUNDINGS * rounding_unit(e->type)));
-    Value is_sound = either(g, APPLY(g, "LogicalNot", is_tie), diagonal_mask(g, columns_of(g, e)));
-    const Attr message = STRING_ATTR("message", "some eigenvalues or singular values are tied, and the gradient is "
-                                                "wrong if the result depends on their vectors one by one");
-    graph_add_named(g, "_WarnUnless", ATTRS(message), &is_sound, 1);
+    Value noise = scaled(g, largest, ROUNDINGS * rounding_unit(e->type));
+    *y = inverse_unless(g, APPLY(g, "LessEqual", magnitude(g, gaps), noise), gaps);
 }
 
-/* Returns the singular values, followed by one zero for the null space if the matrix is not square. */
-static Value with_null_space(Graph *g, Value s, Value a) {
-    Value spare = cast(g, APPLY(g, "NotEqual", rows_of(g, a), columns_of(g, a)), TYPE_INT32);
-    Value zeros = APPLY(g, "Fill", JOIN(g, dims_of(g, s, 0, LAST_AXIS), spare), scalar_like(g, s, 0));
-    return concat(g, VALUES(s, zeros), int_scalar(g, LAST_AXIS));
+static void inverse_gaps_gradient(Graph *g, const Backward *op) {
+    Value pulls = mul_or_zero(g, mul_or_zero(g, op->dy[0], op->y[0]), op->y[0]);
+    op->dx[0] = sub(g, reduced(g, "Sum", pulls, INTS(g, LAST_AXIS)), reduced(g, "Sum", pulls, INTS(g, -2)));
+}
+
+static Value legalize_inverse_gaps(Graph *g, const Node *n) {
+    return n->y[0]->inner;
+}
+
+static Value inverse_gaps(Graph *g, Value e) {
+    return APPLY(g, "_InverseGaps", e);
+}
+
+/* Returns for each column of complex `v` the factor that makes its pivot real and positive. */
+static View lower_phases(Lowering *l, View v) {
+    const int axis = v.shape->rank - 2;
+    const int64_t rows = v.shape->dims[axis];
+    const View sizes = LOWER_MAP(l, SCALAR_ABS, v);
+    const View share = lower_filled(l, view_type(sizes), sizes.shape, PIVOT_SHARE);
+    const View bar = LOWER_MAP(l, SCALAR_MUL, share, lower_reduce(l, REDUCE_MAX, sizes, 1U << axis));
+    Tensor *places = tensor_new(l->arena, TYPE_INT32, &SHAPE(rows, 1));
+    for (int64_t i = 0; i < rows; i++) {
+        tensor_set(places, i, (Number){i, 0});
+    }
+    const View place = lower_constant(l, places);
+    const View candidates = LOWER_MAP(l, SCALAR_SELECT, LOWER_MAP(l, SCALAR_LESS, bar, sizes), place,
+                                      lower_filled(l, TYPE_INT32, sizes.shape, (double)rows));
+    const View is_pivot = LOWER_MAP(l, SCALAR_EQUAL, place, lower_reduce(l, REDUCE_MIN, candidates, 1U << axis));
+    const View only = LOWER_MAP(l, SCALAR_SELECT, is_pivot, v, lower_filled(l, view_type(v), v.shape, 0));
+    const View pivots = lower_reduce(l, REDUCE_SUM, only, 1U << axis);
+    return LOWER_MAP(l, SCALAR_DIV, lower_cast(l, LOWER_MAP(l, SCALAR_ABS, pivots), view_type(v)), pivots);
+}
+
+static bool has_phases(Arena *arena, const Node *n) {
+    return wants_vectors(arena, n) && type_in(n->y[1]->type, COMPLEXES);
+}
+
+static void lower_turned(Lowering *l, const Node *n, View *v) {
+    if (has_phases(l->arena, n) && view_count(*v) > 0) {
+        *v = LOWER_MAP(l, SCALAR_MUL, *v, lower_phases(l, *v));
+    }
+}
+
+/* Returns the rate at which the result changes as each column of `v` turns in phase. */
+static Value phase_rates(Graph *g, Value v, Value dv) {
+    return imaginary_part(g, reduced_keeping_dims(g, "Sum", mul(g, conjugate(g, v), dv), INTS(g, -2)));
+}
+
+/* A vector turns just so that its pivot stays real. This is the gradient that the pivot gets for that. */
+static Value pivot_gradient(Graph *g, Value v, Value rates) {
+    Value across = int_scalar(g, -2);
+    Value sizes = magnitude(g, v);
+    Value is_large = APPLY(g, "Greater", sizes, scaled(g, reduced_keeping_dims(g, "Max", sizes, across), PIVOT_SHARE));
+    Value so_far = APPLY(g, "Cumsum", cast(g, is_large, TYPE_INT32), across);
+    Value pivots = where_or_zero(g, both(g, is_large, compared(g, "Equal", so_far, 1)), v);
+    Value turns = complex_of(g, scalar_like(g, rates, 0), neg(g, rates));
+    return mul(g, turns, conjugate(g, inverse_unless(g, compared(g, "Equal", pivots, 0), pivots)));
+}
+
+static Value vectors_gradient(Graph *g, const Backward *op) {
+    Value v = op->y[1];
+    Value dv = upstream_of(g, op, 1);
+    return has_phases(g->arena, op->node) ? add(g, dv, pivot_gradient(g, v, phase_rates(g, v, dv))) : dv;
 }
 
 static Value inverse_or_zero(Graph *g, Value x) {
@@ -92,14 +142,14 @@ static void lower_hermitian(Lowering *l, const Node *n, const View *x, View *y) 
     const int64_t size = size_from_end(x->shape, 1);
     lower_spectrum(l, n, x[0], (FactorizationPart[]){{type_real_part(type), SHAPE(size)}, {type, SHAPE(size, size)}},
                    y);
+    lower_turned(l, n, &y[1]);
 }
 
 static void hermitian_gradient(Graph *g, const Backward *op) {
     const Value *y = with_vectors(g, op);
     Value inner = diagonal_matrix(g, upstream_of(g, op, 0));
     if (vectors_have_gradient(g->arena, op)) {
-        warn_of_ties(g, y[0]);
-        inner = add(g, inner, mul(g, inverse_gaps(g, y[0]), adjoint_times(g, y[1], upstream_of(g, op, 1))));
+        inner = add(g, inner, mul(g, inverse_gaps(g, y[0]), adjoint_times(g, y[1], vectors_gradient(g, op))));
     }
     op->dx[0] = conjugate(g, folded_down(g, times_adjoint(g, times(g, y[1], inner), y[1])));
 }
@@ -143,6 +193,7 @@ static void lower_general_eigen(Lowering *l, const Node *n, const View *x, View 
         y[0] = lower_reordered(l, y[0], order);
         y[1] = wants_vectors(l->arena, n) ? lower_reordered(l, y[1], order) : y[1];
     }
+    lower_turned(l, n, &y[1]);
 }
 
 /* Each eigenvector has length 1, so the part of its gradient that would stretch it is removed. */
@@ -151,13 +202,13 @@ static void general_eigen_gradient(Graph *g, const Backward *op) {
     Value v = y[1];
     Value inner = diagonal_matrix(g, upstream_of(g, op, 0));
     if (vectors_have_gradient(g->arena, op)) {
-        warn_of_ties(g, y[0]);
-        Value dv = upstream_of(g, op, 1);
+        Value dv = vectors_gradient(g, op);
         Value stretch = reduced_keeping_dims(g, "Sum", real_part(g, mul(g, conjugate(g, v), dv)), INTS(g, -2));
         Value rotation = adjoint_times(g, v, sub(g, dv, mul(g, v, cast(g, stretch, v->type))));
         inner = add(g, inner, mul(g, conjugate(g, inverse_gaps(g, y[0])), rotation));
     }
-    Value da = APPLY_WITH(g, "MatrixSolve", ATTRS(BOOL_ATTR("adjoint", true)), v, times_adjoint(g, inner, v));
+    Value is_defective = compared(g, "Equal", APPLY(g, "LogMatrixDeterminant", v), 0);
+    Value da = solved_unless(g, is_defective, v, true, times_adjoint(g, inner, v));
     op->dx[0] = type_in(op->x[0]->type, COMPLEXES) ? conjugate(g, da) : real_part(g, da);
 }
 
@@ -180,6 +231,19 @@ static void lower_svd(Lowering *l, const Node *n, const View *x, View *y) {
                                        {type, SHAPE(size_from_end(n->y[2]->shape, 1), a.columns)}};
     lower_spectrum(l, n, x[0], parts, y);
     y[2] = wants_vectors(l->arena, n) ? lower_adjoint(l, y[2]) : y[2];
+    if (has_phases(l->arena, n) && view_count(y[0]) > 0) {
+        const int last = y[2].shape->rank - 1;
+        const View phases = lower_phases(l, view_sliced(l->arena, y[2], last, 0, a.shorter, 1));
+        for (int i = 1; i < n->y_count; i++) {
+            const View turned = lower_buffer(l, BUFFER_SCRATCH, type, y[i].shape);
+            const int64_t rest = y[i].shape->dims[last] - a.shorter;
+            lower_copy(l, view_sliced(l->arena, turned, last, 0, a.shorter, 1),
+                       LOWER_MAP(l, SCALAR_MUL, view_sliced(l->arena, y[i], last, 0, a.shorter, 1), phases));
+            lower_copy(l, view_sliced(l->arena, turned, last, a.shorter, rest, 1),
+                       view_sliced(l->arena, y[i], last, a.shorter, rest, 1));
+            y[i] = turned;
+        }
+    }
 }
 
 /* The gradient of u or of v, split into two parts. */
@@ -188,9 +252,7 @@ typedef struct BasisGradient {
     Value outward; /* the part outside their span, divided by the singular values */
 } BasisGradient;
 
-static BasisGradient basis_gradient(Graph *g, const Backward *op, int output, Value basis) {
-    Value s = op->y[0];
-    Value gradient = thin_gradient(g, op, output, columns_of(g, s));
+static BasisGradient basis_gradient(Graph *g, Value s, Value basis, Value gradient) {
     Value overlap = adjoint_times(g, basis, gradient);
     /* A square basis spans the whole space, so anything that seems to lie outside it is rounding. */
     Value has_room = APPLY(g, "Greater", rows_of(g, basis), columns_of(g, s));
@@ -207,9 +269,13 @@ static void svd_gradient(Graph *g, const Backward *op) {
     Value ds = cast(g, real_part(g, upstream_of(g, op, 0)), s->type);
     Value da = times_adjoint(g, mul(g, u, expand_dims(g, ds, -2)), v);
     if (vectors_have_gradient(g->arena, op)) {
-        warn_of_ties(g, with_null_space(g, s, op->x[0]));
-        const BasisGradient left = basis_gradient(g, op, 1, u);
-        const BasisGradient right = basis_gradient(g, op, 2, v);
+        Value du = thin_gradient(g, op, 1, columns_of(g, s));
+        Value dv = thin_gradient(g, op, 2, columns_of(g, s));
+        if (has_phases(g->arena, op->node)) {
+            dv = add(g, dv, pivot_gradient(g, v, add(g, phase_rates(g, u, du), phase_rates(g, v, dv))));
+        }
+        const BasisGradient left = basis_gradient(g, s, u, du);
+        const BasisGradient right = basis_gradient(g, s, v, dv);
         Value sums = add(g, expand_dims(g, s, -2), expand_dims(g, s, LAST_AXIS));
         Value together = mul(g, add(g, left.within, right.within), inverse_gaps(g, s));
         Value apart = mul(g, sub(g, left.within, right.within), inverse_or_zero(g, sums));
@@ -226,5 +292,8 @@ const Op eig_svd_ops[] = {
      .lower = lower_general_eigen, .gradient = general_eigen_gradient, .variant = FACTOR_EIGEN},
     {"Svd", "T", "s u v", "compute_uv=true full_matrices=false", TRAINABLE, .infer = infer_svd, .lower = lower_svd,
      .gradient = svd_gradient, .variant = FACTOR_SVD},
+
+    {"_InverseGaps", "T", "y", NULL, TRAINABLE, OP_INTERNAL | OP_KNOWS_PRECISION, .decompose = decompose_inverse_gaps,
+     .gradient = inverse_gaps_gradient, .legalize = legalize_inverse_gaps},
     {0},
 };

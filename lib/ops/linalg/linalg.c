@@ -2,6 +2,7 @@
 #include "ops/linalg/linalg.h"
 
 #include <float.h>
+#include <math.h>
 
 Matrices matrices_of(Arena *arena, Value x) {
     Matrices m = {*x->shape, UNKNOWN, UNKNOWN, UNKNOWN};
@@ -211,6 +212,14 @@ Value half_share(Graph *g, Value x, Half half) {
 Value triangle_solved(Graph *g, Value a, Half half, bool is_adjoint, Value b) {
     const Attrs attrs = ATTRS(BOOL_ATTR("lower", half == LOWER), BOOL_ATTR("adjoint", is_adjoint));
     return APPLY_WITH(g, "MatrixTriangularSolve", attrs, a, b);
+}
+
+Value solved_unless(Graph *g, Value is_singular, Value a, bool is_adjoint, Value b) {
+    Value is_void = per_matrix(g, is_singular);
+    Value invertible = where(g, is_void, identity_of(g, a->type, rows_of(g, a)), a);
+    Value solution = APPLY_WITH(g, "MatrixSolve", ATTRS(BOOL_ATTR("adjoint", is_adjoint)), invertible, b);
+    Value is_asked = reduced_keeping_dims(g, "Any", compared(g, "NotEqual", b, 0), INTS(g, -2));
+    return unless(g, both(g, is_void, is_asked), NAN, solution);
 }
 
 Value folded_down(Graph *g, Value gradient) {

@@ -92,6 +92,10 @@ Value half_share(Graph *g, Value x, Half half);
 /* Returns inverse(a) @ b, or inverse(adjoint(a)) @ b, for a triangular `a`. */
 Value triangle_solved(Graph *g, Value a, Half half, bool is_adjoint, Value b);
 
+/* Returns inverse(a) @ b, or inverse(adjoint(a)) @ b. Where `is_singular` marks a matrix of the batch, the result is
+ * NaN in each column in which b is not zero, and the run goes on for the sake of the other matrices. */
+Value solved_unless(Graph *g, Value is_singular, Value a, bool is_adjoint, Value b);
+
 /* For an op that reads a Hermitian matrix from its lower triangle: turns the gradient of the whole matrix into that of
  * the triangle. */
 Value folded_down(Graph *g, Value gradient);

@@ -75,22 +75,46 @@ static void decompose_softmax(Graph *g, const Node *n, Value *y) {
     *y = cast(g, divide(g, powers, along_rows(g, "Sum", powers)), n->x[0]->type);
 }
 
+/* A shift of all logits changes nothing, so each row of their gradient sums to 0. The entry of a dominant logit is a
+ * difference of nearly equal numbers, and is taken from that sum instead. */
+static Value balanced(Graph *g, Value gradient, Value is_dominant) {
+    return where(g, is_dominant, neg(g, along_rows(g, "Sum", unless(g, is_dominant, 0, gradient))), gradient);
+}
+
+/* This is far enough above a half that rounding cannot let two logits of a row pass. */
+static Value dominates(Graph *g, Value probability) {
+    return compared(g, "Greater", probability, 0.75);
+}
+
 static void softmax_gradient(Graph *g, const Backward *op) {
     Value y = wide_y(g, op);
     Value dy = widened(g, op->dy[0]);
     Value expected = along_rows(g, "Sum", mul_or_zero(g, dy, y));
-    op->dx[0] = cast(g, mul_or_zero(g, sub(g, dy, expected), y), op->x[0]->type);
+    Value dx = mul_or_zero(g, sub(g, dy, expected), y);
+    op->dx[0] = cast(g, keeps_tails(g, op) ? balanced(g, dx, dominates(g, y)) : dx, op->x[0]->type);
+}
+
+/* In float64, the 1 of the largest logit is left out of the sum, whose small terms it would round away. */
+static Value log_sum_exp(Graph *g, Value shifted) {
+    if (shifted->type != TYPE_FLOAT64) {
+        return APPLY(g, "Log", along_rows(g, "Sum", APPLY(g, "Exp", shifted)));
+    }
+    Value is_largest = compared(g, "Equal", shifted, 0);
+    Value ties = plus(g, along_rows(g, "Sum", cast(g, is_largest, shifted->type)), -1);
+    Value rest = along_rows(g, "Sum", unless(g, is_largest, 0, APPLY(g, "Exp", shifted)));
+    return APPLY(g, "Log1p", add(g, ties, rest));
 }
 
 static void decompose_log_softmax(Graph *g, const Node *n, Value *y) {
     Value shifted = shifted_logits(g, n->x[0]);
-    *y = cast(g, sub(g, shifted, APPLY(g, "Log", along_rows(g, "Sum", APPLY(g, "Exp", shifted)))), n->x[0]->type);
+    *y = cast(g, sub(g, shifted, log_sum_exp(g, shifted)), n->x[0]->type);
 }
 
 static void log_softmax_gradient(Graph *g, const Backward *op) {
     Value dy = widened(g, op->dy[0]);
-    Value shares = mul_or_zero(g, along_rows(g, "Sum", dy), APPLY(g, "Exp", wide_y(g, op)));
-    op->dx[0] = cast(g, sub(g, dy, shares), op->x[0]->type);
+    Value probabilities = APPLY(g, "Exp", wide_y(g, op));
+    Value dx = sub(g, dy, mul_or_zero(g, along_rows(g, "Sum", dy), probabilities));
+    op->dx[0] = cast(g, balanced(g, dx, dominates(g, probabilities)), op->x[0]->type);
 }
 
 #define ACTIVATION(name, types) name, "T", "activations", NULL, types

@@ -4,28 +4,6 @@
 /* Up to this GraphDef version, a placeholder's empty shape meant any shape. */
 enum { LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21 };
 
-DType fully_widened(DType type) {
-    return type_in(type, FLOATS) ? TYPE_FLOAT64 : type_in(type, COMPLEXES) ? TYPE_COMPLEX128 : type;
-}
-
-Attrs widened_attrs(Arena *arena, Attrs attrs) {
-    attrs = attrs_copy(arena, attrs);
-    for (const Attr *attr = attrs.items; attr < attrs.items + attrs.count; attr++) {
-        for (AttrItem *item = (AttrItem *)attr->items; item < attr->items + attr->count; item++) {
-            const DType type = attr->kind == ATTR_TYPE     ? (DType)item->integer
-                               : attr->kind == ATTR_TENSOR ? item->tensor->type
-                                                           : TYPE_NONE;
-            const DType wide = fully_widened(type);
-            if (attr->kind == ATTR_TYPE) {
-                item->integer = wide;
-            } else if (attr->kind == ATTR_TENSOR) {
-                item->tensor = tensor_converted(arena, item->tensor, wide, "the constant");
-            }
-        }
-    }
-    return attrs;
-}
-
 bool is_random_float_op(const Pb__Node *def) {
     const bool is_plain = !strstr(def->op, "Parameterized");
     return is_plain && (glob_matches("*RandomUniform", def->op) || glob_matches("*RandomUniformV2", def->op) ||

@@ -213,7 +213,6 @@ Attrs known_attrs(const NodeImport *ni, const Node *n);
 void check_structural_attrs(const NodeImport *ni);
 /* Returns the shape in a node's `_output_shapes`, or an unknown one. */
 const Shape *noted_shape(Arena *arena, const Pb__Node *def, int output);
-Attrs widened_attrs(Arena *arena, Attrs attrs);
 
 /* For a handler's `build`: appends one output to the node. */
 void give(const NodeImport *ni, TensorBinding binding);
@@ -221,9 +220,6 @@ void give(const NodeImport *ni, TensorBinding binding);
 void give_node(const NodeImport *ni, Node *n);
 /* Appends one output, through an Identity unless it is a handle. */
 void give_identity(const NodeImport *ni, TensorBinding binding);
-
-/* Returns what a type becomes under the option `widens`: float64 or complex128. */
-DType fully_widened(DType type);
 
 /* Tells whether a node generates random floats. It does so in its stored type even in a widened graph, since another
  * type would give other numbers. */

@@ -108,10 +108,16 @@ def pick_at_argmax(q: Question) -> list[np.ndarray]:
     return [np.stack([image.take(indices) for image, indices in zip(x, argmax)])]
 
 
+def inverse_gaps(q: Question) -> list[np.ndarray]:
+    gaps = q.inputs[0][..., None, :] - q.inputs[0][..., None]
+    return [np.divide(1, gaps, out=np.zeros_like(gaps), where=gaps != 0)]
+
+
 # These answer a question only if TensorFlow refuses it.
 FALLBACKS: dict[str, Reference] = {
     "_Assigned": first_input,
     "_DivOrZero": lambda q: [q.inputs[0] / q.inputs[1]],
+    "_InverseGaps": inverse_gaps,
     "_ListSum": lambda q: [q.inputs[0] + q.inputs[1]],
     "_ListZeros": lambda q: [np.zeros_like(q.inputs[0])],
     "_MulOrZero": lambda q: [q.inputs[0] * q.inputs[1]],

@@ -1,0 +1,169 @@
+#include "singular/ladder.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { FIRST_RUNGS = 4, REFINEMENTS = 6 };
+
+static const double LONGEST_STEP = 0.25;
+static const double LEAST_SHARE = 0.01;
+
+typedef struct Climb {
+    const Ladder *ladder;
+    Arena *arena;
+    const double *const *samples[RUNGS][LADDER_SIDES];
+    bool is_taken[RUNGS];
+    const double *const *jittered[LADDER_SIDES]; /* These were taken a hair beside the rung `jittered_rung`. */
+    int jittered_rung;
+    int top; /* The rungs from `top` to `bottom` have been sampled. */
+    int bottom;
+} Climb;
+
+/* What the needed limits still lack. */
+typedef struct Needs {
+    bool has_unknown;
+    bool has_rough;
+    bool has_suspect;
+} Needs;
+
+static double step_at(int rung, int side) {
+    return (side == 0 ? LONGEST_STEP : -LONGEST_STEP) * pow(RUNG_RATIO, -rung);
+}
+
+static void take(Climb *c, int rung) {
+    for (int side = 0; side < LADDER_SIDES && !c->is_taken[rung]; side++) {
+        c->samples[rung][side] = c->ladder->sample(c->ladder->argument, c->arena, step_at(rung, side));
+    }
+    c->is_taken[rung] = true;
+}
+
+static void take_confirmations(Climb *c) {
+    take(c, RUNGS - 1);
+    for (int side = 0; side < LADDER_SIDES; side++) {
+        const double step = step_at(c->bottom, side);
+        c->jittered[side] = c->ladder->sample(c->ladder->argument, c->arena, step * (1 + 1e-7) + 8 * DBL_EPSILON);
+    }
+    c->jittered_rung = c->bottom;
+}
+
+static double sample_at(const Climb *c, int rung, int side, int track, int64_t index) {
+    return c->samples[rung][side] ? c->samples[rung][side][track][index] : NAN;
+}
+
+static Limit limit_at(const Climb *c, int track, int64_t index) {
+    RungSamples samples;
+    samples.count = c->bottom - c->top + 1;
+    samples.can_confirm = c->jittered_rung == c->bottom;
+    samples.noise = 0;
+    samples.rungs_left = RUNGS - 1 - c->bottom;
+    for (int side = 0; side < LADDER_SIDES; side++) {
+        for (int i = 0; i < samples.count; i++) {
+            samples.sides[side][i] = sample_at(c, c->top + i, side, track, index);
+        }
+        samples.deepest[side] = sample_at(c, RUNGS - 1, side, track, index);
+        const double beside = samples.can_confirm && c->jittered[side] ? c->jittered[side][track][index] : NAN;
+        samples.noise = fmax(samples.noise, fabs(beside - samples.sides[side][samples.count - 1]));
+    }
+    return limit_of(&samples, c->ladder->accepted, c->ladder->tracks[track].least_size);
+}
+
+static bool is_sharp(const Climb *c, const Track *track, const Limit *limit) {
+    return limit->kind == LIMIT_FOUND && limit_is_within(limit, c->ladder->sought, track->least_size);
+}
+
+/* A limit that was found gives way only to a sharper one that agrees with it. At very short steps whole terms round
+ * away, and the samples can then settle on a wrong value. */
+static void improve(Limit *limit, Limit candidate) {
+    const bool refines = limit->kind == LIMIT_FOUND && candidate.kind == LIMIT_FOUND &&
+                         candidate.error < limit->error && fabs(candidate.value - limit->value) <= 10 * limit->error;
+    const bool is_open = limit->kind == LIMIT_UNKNOWN || limit->kind == LIMIT_SUSPECT;
+    if (is_open || refines || (limit->kind != LIMIT_FOUND && candidate.kind == LIMIT_FOUND)) {
+        *limit = candidate;
+    }
+}
+
+/* Returns whether the track's least size grew, which may settle more of its limits. */
+static bool update_track(const Climb *c, int index) {
+    Track *track = &c->ladder->tracks[index];
+    double largest = 0;
+    for (int64_t i = 0; i < track->count; i++) {
+        Limit *limit = &track->limits[i];
+        if (!is_sharp(c, track, limit)) {
+            improve(limit, limit_at(c, index, i));
+        }
+        largest = limit->kind == LIMIT_FOUND ? fmax(largest, limit->size) : largest;
+    }
+    const bool grows = LEAST_SHARE * largest > 2 * track->least_size;
+    track->least_size = fmax(track->least_size, LEAST_SHARE * largest);
+    return grows;
+}
+
+static Needs update(const Climb *c) {
+    Needs needs = {0};
+    for (int index = 0; index < c->ladder->track_count; index++) {
+        const Track *track = &c->ladder->tracks[index];
+        if (update_track(c, index)) {
+            update_track(c, index);
+        }
+        for (int64_t i = 0; i < track->count; i++) {
+            const Limit *limit = &track->limits[i];
+            const bool is_needed = track->is_needed && track->is_needed[i];
+            needs.has_unknown |= is_needed && limit->kind == LIMIT_UNKNOWN;
+            needs.has_rough |= is_needed && limit->kind == LIMIT_FOUND && !is_sharp(c, track, limit);
+            needs.has_suspect |= limit->kind == LIMIT_SUSPECT;
+        }
+    }
+    return needs;
+}
+
+/* A derivative that vanishes throughout is all noise, and has no size of its own. Its witnesses lend it one: a small
+ * share of how much they change along the ladder, or a tiny one of their values. */
+static void measure_by_witnesses(const Climb *c) {
+    const Ladder *ladder = c->ladder;
+    double size = 0;
+    for (int t = 0; t < ladder->track_count; t++) {
+        for (int64_t i = 0; !ladder->tracks[t].is_needed && i < ladder->tracks[t].count; i++) {
+            const Limit *limit = &ladder->tracks[t].limits[i];
+            const double change = fabs(sample_at(c, 0, 0, t, i) - limit->value);
+            size = limit->kind == LIMIT_FOUND ? fmax(size, fmax(1e-3 * change, 1e-6 * fabs(limit->value))) : size;
+        }
+    }
+    for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
+        track->least_size = fmax(track->least_size, size);
+    }
+    update(c);
+}
+
+/* Longer steps have less noise, and shorter ones resolve narrower features, so the two take turns. */
+static bool extend(Climb *c, int turn) {
+    const bool can_rise = c->top > 0;
+    const bool can_sink = c->bottom < RUNGS - 1;
+    if (can_rise || can_sink) {
+        take(c, can_rise && (turn % 2 == 0 || !can_sink) ? --c->top : ++c->bottom);
+    }
+    return can_rise || can_sink;
+}
+
+void ladder_climb(Arena *arena, const Ladder *ladder) {
+    const int top = ladder->order == 1 ? 5 : ladder->order == 2 ? 3 : 1;
+    Climb c = {ladder, arena_child(arena), .top = top, .bottom = top + FIRST_RUNGS - 1};
+    for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
+        track->limits = NEW_ARRAY(arena, Limit, track->count);
+        track->least_size = 0;
+    }
+    for (int rung = c.top; rung <= c.bottom; rung++) {
+        take(&c, rung);
+    }
+    for (int turn = 0;;) {
+        const Needs needs = update(&c);
+        if (needs.has_suspect) {
+            take_confirmations(&c);
+        } else if (!needs.has_unknown && !(needs.has_rough && turn < REFINEMENTS)) {
+            break;
+        } else if (!extend(&c, turn++)) {
+            measure_by_witnesses(&c);
+            break;
+        }
+    }
+    arena_free(c.arena);
+}

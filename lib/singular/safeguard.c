@@ -1,0 +1,330 @@
+#include "singular/safeguard.h"
+
+#include "ops/formula.h"
+#include "singular/products.h"
+#include "singular/settle.h"
+
+#include <math.h>
+
+/* The point nearby is far enough that even a fourth power of its step is not rounded away. */
+static const double NEARBY_STEP = 0x1p-10;
+
+/* This step changes only the last bits, and so shows how much of a result is rounding. */
+static const double JITTER_STEP = 0x1p-50;
+
+struct Safeguard {
+    Prober prober;
+    int output_count;   /* The caller's own outputs are followed by the sites' counts, and then by any probe. */
+    VECTOR(int) places; /* This is the place of each derivative among those outputs. */
+    bool has_products;
+    bool probes_finiteness;
+    Accuracy accuracy;
+    bool took_limits;
+    Arena *latest; /* This holds the results of the latest review. */
+};
+
+static const bool *descendants(Arena *arena, const Graph *g, const Values *from) {
+    bool *marks = NEW_ARRAY(arena, bool, g->value_count);
+    for (int i = 0; i < from->count; i++) {
+        marks[from->items[i]->id] = true;
+    }
+    for (int id = 0; id < g->nodes.count; id++) {
+        const Node *n = g->nodes.items[id];
+        bool reads_marked = false;
+        for (int i = 0; i < n->x_count; i++) {
+            reads_marked |= marks[n->x[i]->id];
+        }
+        for (int i = 0; i < n->y_count; i++) {
+            marks[n->y[i]->id] |= reads_marked;
+        }
+    }
+    return marks;
+}
+
+static void choose_derivatives(Arena *arena, Safeguard *s, const Values *outputs) {
+    const Singularities *singularities = s->prober.singularities;
+    Arena *scratch = arena_child(arena);
+    const bool *is_derived = descendants(scratch, singularities->graph, &singularities->derivatives);
+    bool is_wide = true;
+    for (int i = 0; i < outputs->count; i++) {
+        Value output = outputs->items[i];
+        if (is_derived[output->id] && type_in(output->type, TRAINABLE)) {
+            PUSH(arena, &s->places, i);
+            PUSH(arena, &s->prober.derivatives, output);
+            is_wide &= fully_widened(output->type) == output->type;
+        }
+    }
+    s->accuracy = is_wide ? (Accuracy){1e-9, singularities->order > 2 ? 1e-5 : 1e-6} : (Accuracy){1e-7, 1e-4};
+    arena_free(scratch);
+}
+
+static void add_witnesses(Prober *prober, const Values *values) {
+    for (int i = 0; i < values->count; i++) {
+        if (type_in(values->items[i]->type, TRAINABLE)) {
+            PUSH(prober->arena, &prober->witnesses, values->items[i]);
+        }
+    }
+}
+
+static Value joint_finiteness_probe(Graph *g, Values values) {
+    Value sum = finiteness_probe(g, values.items[0]);
+    for (int i = 1; i < values.count; i++) {
+        sum = add(g, sum, finiteness_probe(g, values.items[i]));
+    }
+    return sum;
+}
+
+Safeguard *safeguard_new(Arena *arena, Runtime *runtime, const Singularities *singularities, const Values *inputs,
+                         Values *outputs) {
+    if (!singularities || (singularities->sites.count == 0 && !singularities->has_masks)) {
+        return NULL;
+    }
+    Graph *g = singularities->graph;
+    Safeguard s = {{arena, runtime, singularities}, outputs->count};
+    s.prober.inputs = (Values){CLONE_ARRAY(arena, Value, inputs->items, inputs->count), inputs->count, inputs->count};
+    choose_derivatives(arena, &s, outputs);
+    for (int i = 0; i < singularities->sites.count && s.places.count > 0; i++) {
+        if (singularities->sites.items[i].order <= singularities->order) {
+            PUSH(arena, &s.prober.sites, singularities->sites.items[i]);
+            PUSH(arena, outputs, singularities->sites.items[i].count);
+        }
+    }
+    add_witnesses(&s.prober, &singularities->targets);
+    s.prober.target_count = s.prober.witnesses.count;
+    add_witnesses(&s.prober, &singularities->lower_derivatives);
+    s.has_products = s.places.count > 0 && !g->is_ieee && has_backward_products(g);
+    s.probes_finiteness = s.has_products && singularities->has_masks;
+    if (s.probes_finiteness) {
+        PUSH(arena, outputs, joint_finiteness_probe(g, s.prober.derivatives));
+    }
+    return outputs->count > s.output_count ? CLONE(arena, Safeguard, &s) : NULL;
+}
+
+/* The closer look at one point. */
+typedef struct Review {
+    Safeguard *safeguard;
+    Prober *prober;
+    Arena *arena;
+    const Tensor **results;
+    Tensor **derivatives; /* These are copies of the results, made when one is first changed. */
+    Probe probe;
+    const int64_t *nearby_counts;
+} Review;
+
+static const Tensor *derivative_of(const Review *r, int index) {
+    return r->results[r->safeguard->places.items[index]];
+}
+
+static Tensor *const *own_derivatives(Review *r) {
+    Arena *arena = r->safeguard->latest;
+    if (!r->derivatives) {
+        r->derivatives = NEW_ARRAY(arena, Tensor *, r->safeguard->places.count);
+        for (int t = 0; t < r->safeguard->places.count; t++) {
+            r->results[r->safeguard->places.items[t]] = r->derivatives[t] = tensor_copy(arena, derivative_of(r, t));
+        }
+    }
+    return r->derivatives;
+}
+
+static bool has_nan(const Tensor *tensor, bool or_infinity) {
+    for (int64_t i = 0, count = real_count(tensor); i < count; i++) {
+        const double number = real_at(tensor, i);
+        if (or_infinity ? !isfinite(number) : isnan(number)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool derivatives_have_nan(const Review *r) {
+    bool has_any = false;
+    for (int t = 0; t < r->safeguard->places.count && !has_any; t++) {
+        has_any = has_nan(derivative_of(r, t), false);
+    }
+    return has_any;
+}
+
+/* Takes the numbers of another run, but for its NaNs, where the plain run may know an infinity. */
+static void take_numbers(Review *r, const Reading *reading, bool only_for_nans) {
+    Tensor *const *derivatives = own_derivatives(r);
+    for (int t = 0; t < r->safeguard->places.count; t++) {
+        const bool fits = shape_equal(&derivatives[t]->shape, &reading->tensors[t]->shape);
+        for (int64_t i = 0, count = fits ? real_count(derivatives[t]) : 0; i < count; i++) {
+            const double number = real_at(reading->tensors[t], i);
+            if (!isnan(number) && (!only_for_nans || isnan(real_at(derivatives[t], i)))) {
+                set_real(derivatives[t], i, number);
+            }
+        }
+    }
+}
+
+static Reading read_at(const Review *r, double step, bool only_counts) {
+    Probe probe = r->probe;
+    probe.step = step;
+    probe.only_counts = only_counts;
+    return probe_run(r->prober, r->arena, probe);
+}
+
+/* Whether a site is singular at the point in a way that it is not nearby. */
+static bool is_isolated(const Review *r, int site, int64_t count) {
+    return count > 0 && r->prober->sites.items[site].kind != SITE_NEAR &&
+           !(r->nearby_counts && r->nearby_counts[site] == count);
+}
+
+_Noreturn static void refuse(const Review *r, const SingularSite *site, const char *reason) {
+    set_origin(r->arena, site->origin);
+    fail(r->arena, "%s", reason);
+}
+
+/* Returns the hit site that is most to blame, or NULL if the rules hold at all of them. */
+static const SingularSite *culprit(const Review *r, const int64_t *counts) {
+    const SingularSite *worst = NULL;
+    for (int i = 0; i < r->prober->sites.count; i++) {
+        const SingularSite *site = &r->prober->sites.items[i];
+        const bool is_hit = site->kind == SITE_NEAR ? counts[i] > 0 : is_isolated(r, i, counts[i]);
+        const bool is_worse =
+            !worst || (worst->kind == SITE_NEAR ? site->kind != SITE_NEAR && site->kind != SITE_SWITCH
+                                                : site->kind > worst->kind && site->kind != SITE_NEAR);
+        worst = is_hit && is_worse ? site : worst;
+    }
+    return worst;
+}
+
+static const SingularSite *lossy_site(const Review *r, const int64_t *counts) {
+    for (int i = 0; i < r->prober->sites.count; i++) {
+        if (counts[i] > 0 && r->prober->sites.items[i].may_lose_range && !is_isolated(r, i, counts[i])) {
+            return &r->prober->sites.items[i];
+        }
+    }
+    return NULL;
+}
+
+/* An operand that leaves the range of float64 does so nearby too. The function is then infinite or NaN, and the zero
+ * rule would hide that in its derivative. */
+static void require_range(const Review *r, const Reading *reading) {
+    const SingularSite *site = lossy_site(r, reading->counts);
+    for (int i = 0; site && i < r->prober->target_count; i++) {
+        if (has_nan(reading->tensors[r->prober->derivatives.count + i], true) && !derivatives_have_nan(r)) {
+            refuse(r, site,
+                   "its operand underflows or overflows even in float64, and the output is not finite, so the "
+                   "derivative cannot be established; working in logarithms avoids that");
+        }
+    }
+}
+
+/* Returns the largest change that rounding makes in a derivative, as a share of its largest number. */
+static double jitter_of(const Review *r, const Reading *reading) {
+    const Reading jittered = read_at(r, JITTER_STEP, false);
+    double worst = jittered.counts ? 0 : INFINITY;
+    for (int t = 0; jittered.counts && t < r->prober->derivatives.count; t++) {
+        const bool fits = shape_equal(&reading->tensors[t]->shape, &jittered.tensors[t]->shape);
+        double largest = 0;
+        double change = fits ? 0 : INFINITY;
+        for (int64_t i = 0, count = fits ? real_count(reading->tensors[t]) : 0; i < count; i++) {
+            largest = fmax(largest, fabs(real_at(reading->tensors[t], i)));
+            change = fmax(change, fabs(real_at(reading->tensors[t], i) - real_at(jittered.tensors[t], i)));
+        }
+        worst = change == 0 ? worst : fmax(worst, change / largest);
+    }
+    return worst;
+}
+
+static void take_limits(Review *r, const Reading *reading, const SingularSite *site) {
+    const Accuracy accuracy = r->safeguard->accuracy;
+    r->safeguard->took_limits = true;
+    const double jitter = site->kind == SITE_NEAR ? jitter_of(r, reading) : INFINITY;
+    if (jitter <= accuracy.accepted) {
+        take_numbers(r, reading, false);
+    }
+    if (jitter <= accuracy.sought) {
+        return;
+    }
+    bool *isolated = NEW_ARRAY(r->arena, bool, r->prober->sites.count);
+    for (int i = 0; i < r->prober->sites.count; i++) {
+        isolated[i] = is_isolated(r, i, reading->counts[i]);
+    }
+    const Settlement outcome =
+        settle(r->arena, &(SingularPoint){r->prober, r->probe, *reading, isolated, accuracy}, own_derivatives(r));
+    if (jitter <= accuracy.accepted) {
+        return;
+    }
+    if (outcome == UNSETTLED) {
+        refuse(r, site,
+               "it is singular at this point, and the derivatives nearby settle on no limit that can be trusted");
+    }
+    if (outcome == UNBOUNDED && site->kind >= SITE_DEGENERATE) {
+        refuse(r, site,
+               "its matrix is singular, or has values that are tied or nearly so, and the function has no derivative "
+               "there: those nearby grow without bound");
+    }
+}
+
+static void review_sites(Review *r, const int64_t *counts) {
+    r->probe.changes.moves = true;
+    r->nearby_counts = read_at(r, NEARBY_STEP, true).counts;
+    const bool is_suspect = culprit(r, counts) != NULL;
+    if (!is_suspect && !lossy_site(r, counts)) {
+        return;
+    }
+    const Reading reading = read_at(r, 0, false);
+    const SingularSite *site = culprit(r, reading.counts);
+    if (site) {
+        take_limits(r, &reading, site);
+    } else if (is_suspect) {
+        take_numbers(r, &reading, false);
+    }
+    require_range(r, &reading);
+}
+
+/* Under --ieee a NaN stays, since it is what the user asked to see. */
+static void restore_nans(const Review *r, const Tensor *const *plain) {
+    for (int t = 0; r->derivatives && t < r->safeguard->places.count; t++) {
+        const Tensor *original = plain[r->safeguard->places.items[t]];
+        for (int64_t i = 0, count = real_count(original); i < count; i++) {
+            if (isnan(real_at(original, i))) {
+                set_real(r->derivatives[t], i, NAN);
+            }
+        }
+    }
+}
+
+const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs, const Tensor *const *results) {
+    if (!s) {
+        return results;
+    }
+    const Tensor *const *own = results + s->output_count;
+    const int site_count = s->prober.sites.count;
+    bool is_hit = s->took_limits = false;
+    for (int i = 0; i < site_count; i++) {
+        is_hit |= tensor_integer(own[i], 0) != 0;
+    }
+    if (!is_hit && !(s->probes_finiteness && !isfinite(tensor_real(own[site_count], 0)))) {
+        return results;
+    }
+    Arena *fresh = arena_child(s->prober.arena);
+    arena_free(s->latest);
+    s->latest = fresh;
+    Review r = {s, &s->prober, arena_child(fresh), CLONE_ARRAY(fresh, const Tensor *, results, s->output_count),
+                .probe = {inputs}};
+    int64_t *counts = NEW_ARRAY(r.arena, int64_t, site_count);
+    for (int i = 0; i < site_count; i++) {
+        counts[i] = tensor_integer(own[i], 0);
+    }
+    r.probe.changes.zero_wins = s->has_products && derivatives_have_nan(&r);
+    if (r.probe.changes.zero_wins) {
+        const Reading unspoiled = read_at(&r, 0, false);
+        take_numbers(&r, &unspoiled, true);
+    }
+    if (is_hit) {
+        review_sites(&r, counts);
+    }
+    if (s->prober.singularities->graph->is_ieee) {
+        restore_nans(&r, results);
+    }
+    arena_free(r.arena);
+    return r.results;
+}
+
+double safeguard_error(const Safeguard *safeguard) {
+    return safeguard && safeguard->took_limits ? safeguard->accuracy.accepted : 0;
+}

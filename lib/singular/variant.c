@@ -1,0 +1,220 @@
+#include "singular/variant.h"
+
+#include "graph/flow.h"
+#include "graph/pattern.h"
+#include "ops/formula.h"
+#include "singular/products.h"
+
+/* A larger constant is widened when a plan needs it, and not when it is copied. */
+enum { WIDENED_AT_ONCE = 4096 };
+
+#define COMPARISONS "Equal|NotEqual|Less|LessEqual|Greater|GreaterEqual"
+
+typedef struct Copying {
+    const Singularities *singularities;
+    VariantChanges changes;
+    Variant *variant;
+    HashMap site_origins;
+    const bool *is_source; /* These two are indexed by the ids of the outermost graph. */
+    const Value *rebuilt;
+    Value step;
+    Value line;
+} Copying;
+
+static DType copied_type(const Copying *c, DType type) {
+    return c->changes.moves ? fully_widened(type) : type;
+}
+
+/* Each element moves by a random share of its size, and a zero by a share of the mean size in its row. A positive step
+ * takes zeros up and the rest towards zero, so that one side stays inside the domain of a root or an arc cosine. */
+static Value moved_reals(const Copying *c, Graph *g, Value x, Value sizes, int stream) {
+    Value axes = iota(g, rank_value(g, x));
+    sizes = where_or_zero(g, APPLY(g, "IsFinite", sizes), sizes);
+    Value mean = reduced(g, "Mean", sizes, axes);
+    Value row_mean = reduced_keeping_dims(g, "Mean", expand_dims(g, sizes, 0), INTS(g, LAST_AXIS));
+    Value spare =
+        where(g, compared(g, "Equal", row_mean, 0), unless(g, compared(g, "Equal", mean, 0), 1, mean), row_mean);
+    spare = reshape_like(g, broadcast_like(g, spare, expand_dims(g, x, 0)), x);
+    Value reach = where(g, compared(g, "Equal", x, 0), spare, where_or_zero(g, APPLY(g, "IsFinite", x), neg(g, x)));
+    Value draws = APPLY_WITH(g, "StatelessRandomUniform", ATTRS(TYPE_ATTR("dtype", TYPE_FLOAT64)), shape_of(g, x),
+                             PACK(g, int_scalar(g, stream), c->line));
+    return add(g, x, mul(g, c->step, mul(g, reach, plus(g, scaled(g, draws, 0.75), 0.25))));
+}
+
+static Value moved(const Copying *c, Graph *g, Value x, int stream) {
+    Value sizes = magnitude(g, x);
+    Value real = moved_reals(c, g, real_part(g, x), sizes, 2 * stream);
+    return type_in(x->type, COMPLEXES)
+               ? complex_of(g, real, moved_reals(c, g, imaginary_part(g, x), sizes, 2 * stream + 1))
+               : real;
+}
+
+static void set_copy(const Copying *c, Graph *into, Value *copies, Value original, Value copy) {
+    const bool moves = c->changes.moves && original->node->graph == c->singularities->graph &&
+                       c->is_source[original->id] && type_in(original->type, TRAINABLE);
+    if (!copies[original->id]) {
+        copies[original->id] = moves ? moved(c, into, copy, original->id) : copy;
+    }
+}
+
+static bool is_backward(const Node *n) {
+    return n->origin && n->origin->pass == PASS_BACKWARD;
+}
+
+/* The tests in a factorization's rule only steer it round the singular point, so they follow the sources. */
+static bool is_factorization(const Origin *origin) {
+    return origin && origin->type &&
+           op_is(&(Node){&(Op){origin->type}}, "SelfAdjointEigV2|Eig|Svd|MatrixDeterminant|LogMatrixDeterminant");
+}
+
+static bool is_frozen(const Copying *c, const Node *n) {
+    if (c->changes.freezing == FREEZE_NOTHING || n->x_count == 0 || !type_in(n->x[0]->type, TRAINABLE) ||
+        is_factorization(n->origin) || hash_map_find(&c->site_origins, &n->origin, sizeof(const Origin *))) {
+        return false;
+    }
+    if (c->changes.freezing == FREEZE_ALL) {
+        return op_is(n, COMPARISONS "|Sign|Floor|Ceil|Round|Rint|FloorDiv") ||
+               (op_is(n, "Cast") && !type_in(n->y[0]->type, TRAINABLE));
+    }
+    return op_is(n, COMPARISONS) && is_backward(n) && !(op_is(n, "Equal|NotEqual") && n->x[1]->known);
+}
+
+/* A random op draws other numbers in another type, and the rest of these work on the bits of theirs. */
+static bool keeps_its_types(const Node *n) {
+    const bool is_draw = n->op->flags & OP_IS_RANDOM || glob_matches("Stateless*", n->op->name);
+    if (op_is(n, "Const")) {
+        return shape_count(n->y[0]->shape) > WIDENED_AT_ONCE;
+    }
+    return op_is(n, "Bitcast|NextAfter") || (is_draw && !type_in(n->x[n->x_count - 1]->type, FLOATS));
+}
+
+static void copy_nodes(const Copying *c, const Graph *from, Graph *into, Value *copies);
+
+static Function copied_function(const Copying *c, const Function *original, const Graph *outer) {
+    Function copy = function_new(outer);
+    Value *copies = NEW_ARRAY(outer->arena, Value, original->graph->value_count);
+    for (int i = 0; i < original->parameters.count; i++) {
+        Value parameter = original->parameters.items[i];
+        if (parameter) {
+            copies[parameter->id] = function_add_parameter(&copy, copied_type(c, parameter->type), parameter->shape);
+        } else {
+            PUSH(outer->arena, &copy.parameters, NULL);
+        }
+    }
+    copy_nodes(c, original->graph, copy.graph, copies);
+    for (int i = 0; i < original->results.count; i++) {
+        function_add_result(&copy, copies[original->results.items[i]->id]);
+    }
+    return copy;
+}
+
+static const Value *copied_flow(const Copying *c, Graph *into, const Node *n, const Value *x) {
+    Function *functions = NEW_ARRAY(into->arena, Function, n->flow->function_count);
+    for (int i = 0; i < n->flow->function_count; i++) {
+        functions[i] = copied_function(c, &n->flow->functions[i], into);
+    }
+    set_origin(into->arena, n->origin);
+    Node *copy = graph_begin_node(into, n->op, NO_ATTRS, x, n->x_count);
+    copy->flow = CLONE(into->arena, Flow, (&(Flow){functions, n->flow->function_count, n->flow->carried}));
+    for (int i = 0; i < n->y_count; i++) {
+        graph_new_output(copy, copied_type(c, n->y[i]->type), n->y[i]->shape);
+    }
+    graph_end_node(copy);
+    return copy->y;
+}
+
+static const Value *copied_as_it_is(const Copying *c, Graph *into, const Node *n, Value *x) {
+    for (int i = 0; i < n->x_count; i++) {
+        x[i] = cast(into, x[i], n->x[i]->type);
+    }
+    Value *y = CLONE_ARRAY(into->arena, Value, graph_add(into, n->op, n->attrs, x, n->x_count)->y, n->y_count);
+    for (int i = 0; i < n->y_count; i++) {
+        y[i] = cast(into, y[i], copied_type(c, y[i]->type));
+    }
+    return y;
+}
+
+static const Value *copied_node(const Copying *c, Graph *into, const Node *n, const Value *copies) {
+    Value *x = NEW_ARRAY(into->arena, Value, n->x_count);
+    for (int i = 0; i < n->x_count; i++) {
+        x[i] = copies[n->x[i]->id];
+    }
+    if (n->flow) {
+        return copied_flow(c, into, n, x);
+    }
+    const double *exact = c->changes.moves ? graph_exact_number(n->y[0]) : NULL;
+    if (exact) {
+        return CLONE(into->arena, Value, (Value[]){scalar_of(into, fully_widened(n->y[0]->type), *exact)});
+    }
+    if (keeps_its_types(n)) {
+        return copied_as_it_is(c, into, n, x);
+    }
+    const Attrs attrs = c->changes.moves ? widened_attrs(into->arena, n->attrs) : n->attrs;
+    Value y = c->changes.zero_wins && is_backward(n) ? under_zero_rule(into, n->op, attrs, x, n->x_count) : NULL;
+    if (is_frozen(c, n)) {
+        c->variant->frozen_count++;
+        y = APPLY(into, "_Hold", graph_add(into, n->op, attrs, x, n->x_count)->y[0]);
+    }
+    return y ? CLONE(into->arena, Value, &y) : graph_add(into, n->op, attrs, x, n->x_count)->y;
+}
+
+static void copy_nodes(const Copying *c, const Graph *from, Graph *into, Value *copies) {
+    for (int id = 0; id < from->nodes.count; id++) {
+        const Node *n = from->nodes.items[id];
+        if (n->y_count == 0 || (n->y_count == 1 && copies[n->y[0]->id])) {
+            continue;
+        }
+        set_origin(into->arena, n->origin);
+        const bool is_alias = n->is_composite && !(n->op->flags & OP_KNOWS_PRECISION);
+        const Value *y = is_alias ? NULL : copied_node(c, into, n, copies);
+        for (int i = 0; i < n->y_count; i++) {
+            Value rebuilt = c->changes.moves && from == c->singularities->graph ? c->rebuilt[n->y[i]->id] : NULL;
+            set_copy(c, into, copies, n->y[i], y ? y[i] : copies[(rebuilt ? rebuilt : n->y[i]->inner)->id]);
+        }
+    }
+}
+
+static void index_singularities(Arena *arena, Copying *c) {
+    const Singularities *s = c->singularities;
+    bool *is_source = NEW_ARRAY(arena, bool, s->graph->value_count);
+    Value *rebuilt = NEW_ARRAY(arena, Value, s->graph->value_count);
+    for (int i = 0; i < s->sources.count; i++) {
+        is_source[s->sources.items[i]->id] = true;
+    }
+    for (int i = 0; i < s->recomputations.count; i++) {
+        rebuilt[s->recomputations.items[i].saved->id] = s->recomputations.items[i].rebuilt;
+    }
+    for (SingularSite *site = s->sites.items; site < s->sites.items + s->sites.count; site++) {
+        hash_map_store(arena, &c->site_origins, &site->origin, sizeof(const Origin *), site);
+    }
+    c->is_source = is_source;
+    c->rebuilt = rebuilt;
+}
+
+Variant variant_new(Arena *arena, const Singularities *singularities, Values inputs, VariantChanges changes) {
+    const Graph *from = singularities->graph;
+    const Origin *outer = set_origin(arena, NULL);
+    Graph *g = graph_new(arena, from->catalog);
+    Value *copies = NEW_ARRAY(arena, Value, from->value_count);
+    Variant variant = {g, .copies = copies};
+    Copying c = {singularities, changes, &variant};
+    g->is_wide = from->is_wide || changes.moves;
+    g->is_ieee = from->is_ieee;
+    index_singularities(arena, &c);
+    if (changes.moves) {
+        c.step = graph_input(g, TYPE_FLOAT64, &SCALAR_SHAPE);
+        c.line = graph_input(g, TYPE_INT32, &SCALAR_SHAPE);
+    }
+    for (int i = 0; i < inputs.count; i++) {
+        Value input = graph_input(g, inputs.items[i]->type, inputs.items[i]->shape);
+        PUSH(arena, &variant.inputs, input);
+        set_copy(&c, g, copies, inputs.items[i], cast(g, input, copied_type(&c, input->type)));
+    }
+    if (changes.moves) {
+        PUSH(arena, &variant.inputs, c.step);
+        PUSH(arena, &variant.inputs, c.line);
+    }
+    copy_nodes(&c, from, g, copies);
+    set_origin(arena, outer);
+    return variant;
+}
