@@ -204,7 +204,16 @@ static void apply(Found *f, const Idiom *idiom) {
     idiom->rule(f);
 }
 
+/* Most nodes are turned away here, since matching them would slow the start of a large graph. */
+static bool may_end_idiom(const Node *n) {
+    return op_is(n, "Mul") ? !n->x[0]->known && !n->x[1]->known
+                           : op_is(n, "Square|Pow|Log|Log1p|Exp|Softplus|SelectV2");
+}
+
 IdiomGradients idiom_gradients(Graph *g, const Node *n, Value dy, Opacity opacity) {
+    if (!may_end_idiom(n)) {
+        return (IdiomGradients){0};
+    }
     Found f = {g, n, {opacity}, dy};
     for (int i = 0; i < LENGTH(outer_ops); i++) {
         if (!match_node(&f.match, outer_ops[i].pattern, n)) {

@@ -132,18 +132,34 @@ const Value *mask_supports(const Activity *activity, const bool *is_asked) {
     return s.supports;
 }
 
+static bool discards(const Activity *activity, const Node *n) {
+    return n->rule || op_is(n, "SelectV2") || !(is_elementwise(n) || op_is(n, KEEPING_ALL)) ||
+           masking_factor(activity, n, 0) || masking_factor(activity, n, 1);
+}
+
 bool may_discard(const Activity *activity) {
-    const Tape *tape = activity->walk->tape;
-    bool discards = false;
+    const Walk *walk = activity->walk;
+    const Tape *tape = walk->tape;
     for (int i = 0; activity->upstream && i < tape->targets.count; i++) {
-        discards |= activity->upstream[i] && !is_all_ones(activity->upstream[i]);
-    }
-    for (int id = 0; id < activity->walk->node_count && !discards; id++) {
-        const Node *n = tape->graph->nodes.items[id];
-        if (activity->uses[id] != NOT_BY_ITSELF) {
-            discards = n->rule || op_is(n, "SelectV2") || !(is_elementwise(n) || op_is(n, KEEPING_ALL)) ||
-                       masking_factor(activity, n, 0) || masking_factor(activity, n, 1);
+        if (activity->upstream[i] && !is_all_ones(activity->upstream[i])) {
+            return true;
         }
     }
-    return discards;
+    bool *is_mixed = NEW_ARRAY(walk->scratch, bool, tape->graph->value_count);
+    for (int id = 0; id < walk->node_count; id++) {
+        const Node *n = tape->graph->nodes.items[id];
+        const bool is_applied = activity->uses[id] != NOT_BY_ITSELF;
+        bool reads_mixed = n->flow != NULL;
+        for (int i = 0; i < n->x_count; i++) {
+            reads_mixed |= is_mixed[n->x[i]->id];
+        }
+        if (is_applied && reads_mixed && discards(activity, n)) {
+            return true;
+        }
+        const bool mixes = is_applied && !reads_mixed && !is_elementwise(n) && !only_moves(n);
+        for (int i = 0; i < n->y_count; i++) {
+            is_mixed[n->y[i]->id] = reads_mixed || mixes || (n->y[i]->inner && is_mixed[n->y[i]->inner->id]);
+        }
+    }
+    return false;
 }

@@ -9,7 +9,7 @@
  * is NULL if no such mask is known. Only the values that are marked in `is_asked` are sure to get theirs. */
 const Value *mask_supports(const Activity *activity, const bool *is_asked);
 
-/* Whether any value might be discarded on its way to the targets. */
+/* Whether a mask might discard some value that came through a product, or another op that mixes elements. */
 bool may_discard(const Activity *activity);
 
 /* Whether each element of a node's output comes from the elements of its inputs in the same place. */

@@ -8,9 +8,18 @@
 /* Near sites are told apart for derivatives up to this order. */
 enum { NEAR_ORDERS = 3 };
 
-/* Returns the relative gap below which a derivative of this order would lose more than half of its digits. */
+/* Returns the relative gap below which a derivative of this order would lose about half of its digits. */
 static double nearness(DType type, int order) {
-    return pow(type_real_part(type) == TYPE_FLOAT64 ? 0x1p-22 : 0x1p-9, 1.0 / order);
+    return pow(type_real_part(type) == TYPE_FLOAT64 ? 0x1p-22 : 0x1p-10, 1.0 / order);
+}
+
+/* Returns the inverse of that as a constant, which becomes float64's own in a widened copy. */
+static Value closeness_bar(Graph *g, DType type, int order) {
+    Tensor *bar = tensor_new(g->arena, type, &SCALAR_SHAPE);
+    tensor_set(bar, 0, (Number){1 / nearness(type, order), 0});
+    Value constant = graph_constant(g, bar);
+    graph_keep_exact_number(constant, 1 / nearness(TYPE_FLOAT64, order));
+    return constant;
 }
 
 /* Adds the sites at which two of `values` coincide, or nearly do, among the pairs that `counts` marks. */
@@ -20,8 +29,8 @@ static void gap_sites(const SiteSearch *s, Value values, Value counts, int lowes
     Value closeness = mul(g, inverses, per_matrix(g, reduced(g, "Max", magnitude(g, values), INTS(g, LAST_AXIS))));
     add_site(s, SITE_DEGENERATE, lowest_order, both(g, counts, compared(g, "Equal", inverses, 0)), NULL);
     for (int order = lowest_order; order <= NEAR_ORDERS; order++) {
-        const double gap = nearness(values->type, (int)max_i64(order, least_nearness));
-        add_site(s, SITE_NEAR, order, both(g, counts, compared(g, "Greater", closeness, 1 / gap)), NULL);
+        Value bar = closeness_bar(g, closeness->type, (int)max_i64(order, least_nearness));
+        add_site(s, SITE_NEAR, order, both(g, counts, APPLY(g, "Greater", closeness, bar)), NULL);
     }
 }
 

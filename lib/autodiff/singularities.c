@@ -27,9 +27,10 @@ void singularities_add_function(Singularities *s, Node *flow, int function, cons
     for (int i = 0; i < inner->sites.count; i++) {
         SingularSite site = inner->sites.items[i];
         const Origin *outer = set_origin(g->arena, site.origin);
+        const DType type = site.count->type;
         site.count = flow_keep(flow, function, site.count);
         if (is_loop(flow)) {
-            Value counts = APPLY_WITH(g, "TensorListStack", ATTRS(TYPE_ATTR("element_dtype", TYPE_INT32)), site.count,
+            Value counts = APPLY_WITH(g, "TensorListStack", ATTRS(TYPE_ATTR("element_dtype", type)), site.count,
                                       shape_constant(g, &SCALAR_SHAPE));
             site.count = reduced(g, "Sum", counts, int_scalar(g, 0));
         }

@@ -18,7 +18,7 @@ typedef struct SingularSite {
     int order;            /* Derivatives of this order and higher are affected. */
     bool may_lose_range;  /* Its operand may be zero or infinite only by underflow or overflow. */
     const Origin *origin; /* This names the node. The nodes that compute `count` have this very pointer. */
-    Value count;          /* This int32 scalar counts such operands, less those that a mask discards. */
+    Value count;          /* This float scalar counts such operands, less those that a mask discards. */
 } SingularSite;
 
 typedef VECTOR(SingularSite) SingularSites;

@@ -14,7 +14,9 @@ SingularSite *add_site(const SiteSearch *s, SiteKind kind, int order, Value is_h
     Graph *g = s->graph;
     SingularSites *sites = &s->activity->walk->tape->options.singularities->sites;
     Value support = like ? s->supports[like->id] : NULL;
-    Value hits = cast(g, support ? both(g, is_hit, compared(g, "NotEqual", support, 0)) : is_hit, TYPE_INT32);
+    /* Floats of the node's own type are counted fastest, in the same loop as its arithmetic. */
+    const DType type = type_widened(type_real_part(s->node->x[s->node->x_count - 1]->type));
+    Value hits = cast(g, support ? both(g, is_hit, compared(g, "NotEqual", support, 0)) : is_hit, type);
     Value count = reduced(g, "Sum", hits, iota(g, rank_value(g, hits)));
     PUSH(g->arena, sites, (SingularSite){kind, order, .origin = s->origin, .count = count});
     return &sites->items[sites->count - 1];
@@ -22,11 +24,6 @@ SingularSite *add_site(const SiteSearch *s, SiteKind kind, int order, Value is_h
 
 static bool varies(const SiteSearch *s, Value x) {
     return s->activity->varies[x->id];
-}
-
-static void note_guardable(const SiteSearch *s, Value x, int order) {
-    uint8_t *lowest = &s->guard_orders[x->id];
-    *lowest = *lowest == 0 || (order != 0 && order < *lowest) ? (uint8_t)order : *lowest;
 }
 
 /* Returns where an operand is zero, or NULL if it never is. A clamp at zero is a mask, except exactly at its edge. */
@@ -39,7 +36,7 @@ static Value where_zero(const SiteSearch *s, Value x) {
 }
 
 static Value where_infinite(Graph *g, Value x) {
-    return type_in(x->type, FLOATS) ? APPLY(g, "IsInf", x) : NULL;
+    return type_in(x->type, FLOATS) ? compared(g, "Equal", magnitude(g, x), INFINITY) : NULL;
 }
 
 /* Either condition may be NULL. `lossy_ops` are those that could make the operand underflow or overflow. */
@@ -157,11 +154,7 @@ static SiteFinder finder_for(const Node *n) {
     return NULL;
 }
 
-static bool is_backward(const Node *n) {
-    return n->origin && n->origin->pass == PASS_BACKWARD;
-}
-
-static void stand_at(SiteSearch *s, const Node *n) {
+void stand_at(SiteSearch *s, const Node *n) {
     const Origin origin = {n->origin ? n->origin->name : n->op->name, n->origin ? n->origin->type : n->op->name,
                            PASS_BACKWARD};
     s->node = n;
@@ -169,91 +162,55 @@ static void stand_at(SiteSearch *s, const Node *n) {
     set_origin(s->graph->arena, s->origin);
 }
 
-static void spread_guard_order(const SiteSearch *s, const Node *n) {
-    const int order = n->y_count > 0 ? s->guard_orders[n->y[0]->id] : 0;
-    if (order == 0) {
-        return;
-    }
-    if (is_transparent(n)) {
-        note_guardable(s, n->y[0]->inner, order);
-    }
-    for (int i = 0; (is_elementwise(n) || only_moves(n)) && i < n->x_count; i++) {
-        note_guardable(s, n->x[i], order);
-    }
-}
+/* The nodes that a walk applied rules to, as far as they matter here. */
+typedef struct Survey {
+    bool *is_candidate; /* By value id, this marks the outputs of the nodes that may have sites. */
+    bool has_candidates;
+    bool has_idioms;
+    bool meets_backward;
+} Survey;
 
-/* A guard is a comparison that singles out one point, as in where(x == 0, 1, sin(x) / x). Unlike a mask, it takes the
- * other branch at every point nearby. The guards in the decompositions of other ops are part of their conventions. */
-static void guard_sites(SiteSearch *s, const Node *n) {
-    for (int i = 0; i < 2; i++) {
-        Match match = {0};
-        Value x = n->x[i];
-        double bound = 0;
-        const bool is_strict = op_is(n, i == 0 ? "Greater|LessEqual" : "Less|GreaterEqual");
-        const bool is_point = op_is(n, "Equal|NotEqual") || (is_strict && known_scalar(n->x[1 - i], &bound) &&
-                                                             bound == 0 && lower_bound(x) != BOUND_NONE);
-        if (!match_value(&match, "Abs|Square(x)", x)) {
-            match_value(&match, "x", x);
+static Survey survey_of(const Activity *activity) {
+    enum { PLAIN_OPS_KEPT = 64 };
+    const Walk *walk = activity->walk;
+    const Op *plain_ops[PLAIN_OPS_KEPT] = {0}; /* These are known to have no finder. */
+    Survey survey = {NEW_ARRAY(walk->scratch, bool, walk->value_count)};
+    for (int id = 0; id < walk->node_count; id++) {
+        if (activity->uses[id] == NOT_BY_ITSELF) {
+            continue;
         }
-        const int order = s->guard_orders[matched(&match, 'x')->id] ? s->guard_orders[matched(&match, 'x')->id]
-                                                                    : s->guard_orders[x->id];
-        if (is_point && order != 0 && varies(s, x)) {
-            stand_at(s, n);
-            add_site(s, SITE_SWITCH, order, APPLY(s->graph, "Equal", n->x[0], n->x[1]), NULL);
-            return;
+        const Node *n = walk->tape->graph->nodes.items[id];
+        const Op **plain = &plain_ops[(uintptr_t)n->op / sizeof(Op) % PLAIN_OPS_KEPT];
+        *plain = *plain == n->op || !finder_for(n) ? n->op : NULL;
+        survey.meets_backward |= is_backward(n);
+        survey.has_idioms |= activity->uses[id] == BY_IDIOM;
+        const bool may_have_sites =
+            !*plain && activity->uses[id] == BY_RULE && !applies_custom_rule(n) && !is_backward(n);
+        for (int i = 0; may_have_sites && i < n->y_count; i++) {
+            survey.has_candidates = survey.is_candidate[n->y[i]->id] = true;
         }
     }
-}
-
-static bool is_users_comparison(const Node *n) {
-    return op_is(n, "Equal|NotEqual|Greater|GreaterEqual|Less|LessEqual") && !is_backward(n) &&
-           (!n->origin || str_equal(n->origin->type, n->op->name) || str_equal(n->origin->type, "DivNoNan") ||
-            str_equal(n->origin->type, "Xdivy"));
-}
-
-/* Marks the outputs of the nodes that may have sites, and returns whether there is any. */
-static bool mark_candidates(const Activity *activity, bool *is_candidate, bool *meets_backward) {
-    bool has_any = false;
-    for (int id = 0; id < activity->walk->node_count; id++) {
-        const Node *n = activity->walk->tape->graph->nodes.items[id];
-        *meets_backward |= activity->uses[id] != NOT_BY_ITSELF && is_backward(n);
-        if (activity->uses[id] == BY_RULE && !applies_custom_rule(n) && !is_backward(n) && finder_for(n)) {
-            for (int i = 0; i < n->y_count; i++) {
-                has_any = is_candidate[n->y[i]->id] = true;
-            }
-        }
-    }
-    return has_any;
+    return survey;
 }
 
 void find_sites(const Activity *activity) {
     const Walk *walk = activity->walk;
     Singularities *singularities = walk->tape->options.singularities;
     Graph *g = walk->tape->graph;
-    bool *is_candidate = NEW_ARRAY(walk->scratch, bool, walk->value_count);
-    bool meets_backward = false;
-    const bool has_candidates = mark_candidates(activity, is_candidate, &meets_backward);
-    singularities->order += meets_backward;
+    const Survey survey = survey_of(activity);
+    singularities->order += survey.meets_backward;
     singularities->has_masks |= may_discard(activity);
+    if (!survey.has_candidates && !survey.has_idioms) {
+        return;
+    }
     SiteSearch s = {activity, g, .guard_orders = NEW_ARRAY(walk->scratch, uint8_t, walk->value_count)};
-    s.supports = has_candidates ? mask_supports(activity, is_candidate) : NULL;
-    bool has_guardable = has_candidates;
-    for (int id = walk->node_count - 1; id >= 0; id--) {
+    s.supports = mask_supports(activity, survey.is_candidate);
+    for (int id = 0; id < walk->node_count; id++) {
         const Node *n = g->nodes.items[id];
-        if (n->y_count > 0 && is_candidate[n->y[0]->id]) {
+        if (n->y_count > 0 && survey.is_candidate[n->y[0]->id]) {
             stand_at(&s, n);
             finder_for(n)(&s);
-        } else if (activity->uses[id] == BY_IDIOM && op_is(n, "SelectV2")) {
-            note_guardable(&s, n->x[2], 2);
-            has_guardable = true;
-        }
-        spread_guard_order(&s, n);
-    }
-    const bool *matters = has_guardable ? walk_ancestors(walk, true) : NULL;
-    for (int id = 0; matters && id < walk->node_count; id++) {
-        const Node *n = g->nodes.items[id];
-        if (is_users_comparison(n) && matters[n->y[0]->id]) {
-            guard_sites(&s, n);
         }
     }
+    guard_sites(&s);
 }

@@ -22,6 +22,15 @@ typedef struct SiteSearch {
  * `is_hit` broadcasts to, and its mask applies. */
 SingularSite *add_site(const SiteSearch *s, SiteKind kind, int order, Value is_hit, Value like);
 
+/* Moves the search to a node, to which the sites that are added next belong. */
+void stand_at(SiteSearch *s, const Node *n);
+
+/* Notes that a guard on `x` would protect a site of this order. An order of 0 notes nothing. */
+void note_guardable(const SiteSearch *s, Value x, int order);
+
+/* This comes last, and adds the guards on what was so noted. */
+void guard_sites(SiteSearch *s);
+
 void spectrum_sites(const SiteSearch *s);
 void qr_sites(const SiteSearch *s);
 void determinant_sites(const SiteSearch *s);

@@ -196,8 +196,9 @@ Value *tape_unwind(const Tape *tape, Graph *into, const Value *upstream) {
         unwind_node(&u, tape->graph->nodes.items[id]);
     }
     if (tape->options.singularities) {
-        const bool upstream_masks = into == tape->graph && !tape->options.needs_linearity;
-        find_sites(&(Activity){&u.walk, u.varies, u.sums, u.uses, upstream_masks ? upstream : NULL});
+        const bool are_real = into == tape->graph && !tape->options.needs_linearity;
+        find_sites(
+            &(Activity){&u.walk, u.varies, are_real ? u.sums : NULL, u.sums, u.uses, are_real ? upstream : NULL});
     }
     set_origin(into->arena, outer);
     Value *gradients = NEW_ARRAY(into->arena, Value, tape->sources.count);

@@ -19,10 +19,11 @@ typedef enum { NOT_BY_ITSELF, BY_RULE, BY_IDIOM } RuleUse;
 /* What a finished reverse walk knows. */
 typedef struct Activity {
     const Walk *walk;
-    const bool *varies;    /* This is indexed by value id. */
-    const Value *sums;     /* By value id, this is its gradient, or NULL if none arrived. */
-    const RuleUse *uses;   /* This is indexed by node id. */
-    const Value *upstream; /* Its zeros are masks. It is NULL if the targets' gradients are not known here. */
+    const bool *varies;      /* This is indexed by value id. */
+    const Value *cotangents; /* These are `sums` if those are the real gradients and stand in this graph, or NULL. */
+    const Value *sums;       /* By value id, this is its gradient, or NULL if none arrived. */
+    const RuleUse *uses;     /* This is indexed by node id. */
+    const Value *upstream;   /* Its zeros are masks. It is NULL if the targets' gradients are not known here. */
 } Activity;
 
 Walk walk_begin(const Tape *tape);

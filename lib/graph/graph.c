@@ -222,14 +222,14 @@ Value graph_constant(Graph *g, const Tensor *tensor) {
         ->y[0];
 }
 
-static bool is_backward(const Origin *origin) {
+static bool is_of_gradient(const Origin *origin) {
     return origin && origin->pass == PASS_BACKWARD;
 }
 
 Value graph_scalar(Graph *g, const Tensor *scalar) {
     /* Only the backward pass shares scalar nodes, since a user may name or watch any single value of the forward
      * pass. */
-    const bool is_shared = g->shares_scalars && is_backward(arena_context(g->arena)->origin);
+    const bool is_shared = g->shares_scalars && is_of_gradient(arena_context(g->arena)->origin);
     uint64_t key[4] = {is_shared, scalar->type}; /* The last two words hold the bits of the number. */
     memcpy(&key[2], scalar->data, tensor_bytes(scalar));
     Value first = hash_map_find(&g->scalars, key, sizeof key);

@@ -86,6 +86,7 @@ struct Graph {
     /* These tables intern what many nodes have in common. */
     HashMap shapes;
     HashMap usages;
+    struct OpAnswer *op_answers;
     HashMap scalars;       /* This holds the first constant of each type and value. */
     HashMap exact_numbers; /* By the tensor of such a constant, this has the number that was rounded to it. */
     /* Gradient rules share one node for each scalar. This is off for a graph that will be written, where the shared
@@ -129,6 +130,10 @@ Value value_resolved(Value value);
 
 /* Returns the core node that computes a value if its op has this name, and else NULL. */
 const Node *value_made_by(Value value, const char *op);
+
+static inline bool is_backward(const Node *n) {
+    return n->origin && n->origin->pass == PASS_BACKWARD;
+}
 
 static inline int rank_of(Value value) {
     return value->shape->rank;

@@ -3,19 +3,39 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+enum { ANSWERS_KEPT = 256 };
+
+typedef struct OpAnswer {
+    const Op *op;
+    const char *names;
+    bool is_listed;
+} OpAnswer;
+
 /* In a pattern, the names end at a parenthesis. */
-bool op_is(const Node *n, const char *names) {
-    const size_t length = strlen(n->op->name);
-    for (const char *name = names;; name++) {
-        const size_t span = strcspn(name, "|(");
-        if (span == length && memcmp(name, n->op->name, length) == 0) {
+bool is_listed(const char *name, const char *names) {
+    const size_t length = strlen(name);
+    for (;; names++) {
+        const size_t span = strcspn(names, "|(");
+        if (span == length && memcmp(names, name, length) == 0) {
             return true;
         }
-        name += span;
-        if (*name != '|') {
+        names += span;
+        if (*names != '|') {
             return false;
         }
     }
+}
+
+bool op_is(const Node *n, const char *names) {
+    Graph *g = n->graph;
+    if (!g->op_answers) {
+        g->op_answers = NEW_ARRAY(g->arena, OpAnswer, ANSWERS_KEPT);
+    }
+    OpAnswer *answer = &g->op_answers[((uintptr_t)n->op / sizeof(Op) * 37 + (uintptr_t)names) % ANSWERS_KEPT];
+    if (answer->op != n->op || answer->names != names) {
+        *answer = (OpAnswer){n->op, names, is_listed(n->op->name, names)};
+    }
+    return answer->is_listed;
 }
 
 bool is_opaque(Opacity opacity, Value value) {

@@ -36,7 +36,10 @@ typedef struct Match {
 bool match_value(Match *match, const char *pattern, Value value);
 bool match_node(Match *match, const char *pattern, const Node *n);
 
-/* Whether a list of ops, such as "Log|Log1p", has the node's op. */
+/* Whether a list such as "Log|Log1p" has this name. */
+bool is_listed(const char *name, const char *names);
+
+/* The same for a node's op. The graph remembers the answer, so `names` must be a literal, as a pattern must. */
 bool op_is(const Node *n, const char *names);
 
 /* Whether a node gives elements of its first input, rearranged or cast between floats. */

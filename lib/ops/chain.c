@@ -26,8 +26,7 @@ void chain_inverse(Graph *g, const Backward *op, Value inverse_slope) {
 }
 
 bool keeps_tails(const Graph *g, const Backward *op) {
-    const Origin *origin = op->node->origin;
-    return (op->x[0]->type == TYPE_FLOAT64 && !g->mimics_narrow) || (origin && origin->pass == PASS_BACKWARD);
+    return (op->x[0]->type == TYPE_FLOAT64 && !g->mimics_narrow) || is_backward(op->node);
 }
 
 void product_rule(Graph *g, const Backward *op) {

@@ -92,25 +92,30 @@ Reading probe_run(Prober *prober, Arena *arena, Probe probe) {
     return reading;
 }
 
-static Tensor as_reals(const Tensor *tensor) {
-    return (Tensor){type_real_part(tensor->type), .shape = {1, {real_count(tensor)}}, tensor->data};
-}
-
 int64_t real_count(const Tensor *tensor) {
     return tensor_count(tensor) * (type_in(tensor->type, COMPLEXES) ? 2 : 1);
 }
 
 double real_at(const Tensor *tensor, int64_t index) {
-    if (!type_in(tensor->type, COMPLEXES)) {
+    switch (tensor->type) {
+    case TYPE_FLOAT32:
+    case TYPE_COMPLEX64:
+        return ((const float *)tensor->data)[index];
+    case TYPE_FLOAT64:
+    case TYPE_COMPLEX128:
+        return ((const double *)tensor->data)[index];
+    default:
         return tensor_real(tensor, index);
     }
-    const Tensor reals = as_reals(tensor);
-    return tensor_real(&reals, index);
 }
 
 void set_real(Tensor *tensor, int64_t index, double number) {
-    Tensor reals = as_reals(tensor);
-    if (!tensor_set(&reals, index, (Number){number, 0})) {
-        tensor_set(&reals, index, (Number){copysign(INFINITY, number), 0});
+    const DType type = type_real_part(tensor->type);
+    if (type == TYPE_FLOAT32) {
+        ((float *)tensor->data)[index] = (float)number;
+    } else if (type == TYPE_FLOAT64) {
+        ((double *)tensor->data)[index] = number;
+    } else if (!tensor_set(tensor, index, (Number){number, 0})) {
+        tensor_set(tensor, index, (Number){copysign(INFINITY, number), 0});
     }
 }

@@ -38,7 +38,7 @@ Reading probe_run(Prober *prober, Arena *arena, Probe probe);
 
 int frozen_decisions(Prober *prober, VariantChanges changes);
 
-/* A tensor of floats or complex numbers, seen as a row of real numbers. */
+/* A tensor of floats or complex numbers, seen as a row of real numbers. It must not lie in a mapped file. */
 int64_t real_count(const Tensor *tensor);
 double real_at(const Tensor *tensor, int64_t index);
 void set_real(Tensor *tensor, int64_t index, double number);

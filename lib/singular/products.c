@@ -17,27 +17,30 @@ static Value is_finite(Graph *g, Value x) {
     return type_in(x->type, COMPLEXES) ? both(g, real, APPLY(g, "IsFinite", imaginary_part(g, x))) : real;
 }
 
-typedef enum { FINITE_PART, NONZEROS, NOT_FINITE } FactorPart;
+/* This stands for a factor that is not finite. It is far above any sum of ones, and its square is a float32. */
+static const double MARK = 0x1p48;
 
-static Value factor_part(Graph *g, Value x, FactorPart part) {
-    return part == FINITE_PART ? where_or_zero(g, is_finite(g, x), x)
-           : part == NONZEROS  ? cast(g, compared(g, "NotEqual", x, 0), x->type)
-                               : cast(g, APPLY(g, "LogicalNot", is_finite(g, x)), x->type);
+static Value finite_part(Graph *g, Value x) {
+    return where_or_zero(g, is_finite(g, x), x);
 }
 
-static Value product_of_parts(Graph *g, const Node *n, FactorPart first, FactorPart second) {
+static Value marked(Graph *g, Value x) {
+    Value ones = cast(g, compared(g, "NotEqual", x, 0), TYPE_FLOAT32);
+    return where(g, is_finite(g, x), ones, scalar_like(g, ones, MARK));
+}
+
+static Value product_of_parts(Graph *g, const Node *n, Value (*part)(Graph *g, Value x)) {
     Value *x = CLONE_ARRAY(g->arena, Value, n->x, n->x_count);
-    for (int i = 0, factors = 0; i < n->x_count; i++) {
-        x[i] = type_in(x[i]->type, TRAINABLE) ? factor_part(g, x[i], factors++ == 0 ? first : second) : x[i];
+    for (int i = 0; i < n->x_count; i++) {
+        x[i] = type_in(x[i]->type, TRAINABLE) ? part(g, x[i]) : x[i];
     }
     return graph_add(g, n->op, n->attrs, x, n->x_count)->y[0];
 }
 
-/* Two more products count the terms of each sum in which a factor that is not finite meets one that is not zero. */
+/* A second product finds the sums in which a factor that is not finite meets one that is not zero. */
 static Value careful_product(Graph *g, const Node *n) {
-    Value clashes = add(g, product_of_parts(g, n, NOT_FINITE, NONZEROS), product_of_parts(g, n, NONZEROS, NOT_FINITE));
-    return unless(g, compared(g, "Greater", real_part(g, clashes), 0.5), NAN,
-                  product_of_parts(g, n, FINITE_PART, FINITE_PART));
+    return unless(g, compared(g, "Greater", product_of_parts(g, n, marked), MARK / 2), NAN,
+                  product_of_parts(g, n, finite_part));
 }
 
 static Value any_in_column(Graph *g, Value condition) {
@@ -59,7 +62,7 @@ static Value careful_solve(Graph *g, const Node *n) {
 }
 
 Value under_zero_rule(Graph *g, const Op *op, Attrs attrs, const Value *x, int count) {
-    const Node n = {op, .attrs = attrs, .x = (Value *)x, .x_count = count};
+    const Node n = {op, g, .attrs = attrs, .x = (Value *)x, .x_count = count};
     if (count < 2 || !type_in(x[count - 1]->type, TRAINABLE)) {
         return NULL;
     }
@@ -73,7 +76,7 @@ Value under_zero_rule(Graph *g, const Op *op, Attrs attrs, const Value *x, int c
 bool has_backward_products(const Graph *g) {
     for (int id = g->nodes.count - 1; id >= 0; id--) {
         const Node *n = g->nodes.items[id];
-        if (n->origin && n->origin->pass == PASS_BACKWARD && op_is(n, BILINEAR "|" SOLVES "|Cross")) {
+        if (is_backward(n) && op_is(n, BILINEAR "|" SOLVES "|Cross")) {
             return true;
         }
         for (int i = 0; n->flow && i < n->flow->function_count; i++) {

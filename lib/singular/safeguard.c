@@ -12,6 +12,9 @@ static const double NEARBY_STEP = 0x1p-10;
 /* This step changes only the last bits, and so shows how much of a result is rounding. */
 static const double JITTER_STEP = 0x1p-50;
 
+/* A count in float32 may be rounded from here on. */
+enum { LARGEST_EXACT_COUNT = 1 << 24 };
+
 struct Safeguard {
     Prober prober;
     int output_count;   /* The caller's own outputs are followed by the sites' counts, and then by any probe. */
@@ -260,13 +263,22 @@ static void take_limits(Review *r, const Reading *reading, const SingularSite *s
 }
 
 static void review_sites(Review *r, const int64_t *counts) {
+    bool needs_nearby = false;
+    bool is_suspect = false;
+    for (int i = 0; i < r->prober->sites.count; i++) {
+        needs_nearby |= counts[i] > 0 && r->prober->sites.items[i].kind != SITE_NEAR;
+        is_suspect |= counts[i] >= LARGEST_EXACT_COUNT;
+    }
     r->probe.changes.moves = true;
-    r->nearby_counts = read_at(r, NEARBY_STEP, true).counts;
-    const bool is_suspect = culprit(r, counts) != NULL;
+    r->nearby_counts = needs_nearby ? read_at(r, NEARBY_STEP, true).counts : NULL;
+    is_suspect |= culprit(r, counts) != NULL;
     if (!is_suspect && !lossy_site(r, counts)) {
         return;
     }
     const Reading reading = read_at(r, 0, false);
+    if (!needs_nearby && culprit(r, reading.counts)) {
+        r->nearby_counts = read_at(r, NEARBY_STEP, true).counts;
+    }
     const SingularSite *site = culprit(r, reading.counts);
     if (site) {
         take_limits(r, &reading, site);

@@ -57,14 +57,10 @@ static void set_copy(const Copying *c, Graph *into, Value *copies, Value origina
     }
 }
 
-static bool is_backward(const Node *n) {
-    return n->origin && n->origin->pass == PASS_BACKWARD;
-}
-
 /* The tests in a factorization's rule only steer it round the singular point, so they follow the sources. */
 static bool is_factorization(const Origin *origin) {
     return origin && origin->type &&
-           op_is(&(Node){&(Op){origin->type}}, "SelfAdjointEigV2|Eig|Svd|MatrixDeterminant|LogMatrixDeterminant");
+           is_listed(origin->type, "SelfAdjointEigV2|Eig|Svd|MatrixDeterminant|LogMatrixDeterminant");
 }
 
 static bool is_frozen(const Copying *c, const Node *n) {

@@ -114,3 +114,10 @@ the_failure_of_any_call_is_reported() {
     done
     [[ $(grep -c cuMemAlloc_v2 log) == "$(grep -c cuMemFree_v2 log)" ]]
 }
+
+a_limit_is_taken_on_the_gpu() {
+    { any_input x; node logarithm Log x; node y Exp logarithm; } >model
+    echo '{"x": [1, 1]}' >expected.json
+    succeeds grad model --feed '[0,2]' --device cuda -o got.json
+    succeeds diff got.json expected.json --rtol 1e-7
+}

@@ -27,7 +27,7 @@ static gtape_tensor *read_literal(Reader *r) {
 }
 
 static int outputs_of(const char *op) {
-    return str_equal(op, "Svd") ? 3 : op_is(&(Node){&(Op){op}}, "SelfAdjointEigV2|Eig|Qr|LogMatrixDeterminant") ? 2 : 1;
+    return str_equal(op, "Svd") ? 3 : is_listed(op, "SelfAdjointEigV2|Eig|Qr|LogMatrixDeterminant") ? 2 : 1;
 }
 
 static gtape_tensor *read_expression(Reader *r);

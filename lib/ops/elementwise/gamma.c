@@ -63,7 +63,7 @@ static Value zeta_of_any(Graph *g, Value s, Value q, Value unit) {
     /* If both halves overflow, the nearer pole decides an odd s. The result stays a function of q, so that its
      * gradient is not taken for zero. */
     Value overflows = compared(g, "Equal", smaller(g, right_half, left_half), INFINITY);
-    Value jump = APPLY(g, "MulNoNan", where_or_zero(g, overflows, scalar_like(g, q, INFINITY)), sub(g, left, right));
+    Value jump = APPLY(g, "_MulOrZero", where_or_zero(g, overflows, scalar_like(g, q, INFINITY)), sub(g, left, right));
     Value odd_limit = add(g, jump, where_or_zero(g, APPLY(g, "Equal", left, right), before));
     Value limit = where(g, compared(g, "Greater", sign, 0), add(g, right_half, left_half), odd_limit);
     return where(g, is_negative, where(g, overflows, limit, sum), right_half);

@@ -1,0 +1,110 @@
+/* A guard is a comparison that singles out one point, as in where(x == 0, 1, sin(x) / x). Unlike a mask, it takes the
+ * other branch at every point nearby, so it can hide a function that is smooth. */
+#include "autodiff/bounds.h"
+#include "autodiff/masks.h"
+#include "autodiff/sites.h"
+#include "graph/pattern.h"
+#include "ops/formula.h"
+#include "ops/static_values.h"
+
+#include <math.h>
+
+void note_guardable(const SiteSearch *s, Value x, int order) {
+    uint8_t *lowest = &s->guard_orders[x->id];
+    *lowest = *lowest == 0 || (order != 0 && order < *lowest) ? (uint8_t)order : *lowest;
+}
+
+static void spread_guard_order(const SiteSearch *s, const Node *n) {
+    const int order = n->y_count > 0 ? s->guard_orders[n->y[0]->id] : 0;
+    if (order == 0) {
+        return;
+    }
+    if (is_transparent(n)) {
+        note_guardable(s, n->y[0]->inner, order);
+    }
+    for (int i = 0; (is_elementwise(n) || only_moves(n)) && i < n->x_count; i++) {
+        note_guardable(s, n->x[i], order);
+    }
+}
+
+/* The comparisons in the decompositions of other ops are part of their conventions. */
+static bool is_users_comparison(const Node *n) {
+    return op_is(n, "Equal|NotEqual|Greater|GreaterEqual|Less|LessEqual") && !is_backward(n) &&
+           (!n->origin || str_equal(n->origin->type, n->op->name) || is_listed(n->origin->type, "DivNoNan|Xdivy"));
+}
+
+/* For a number that cannot be negative, x > 0 is x != 0. */
+static bool singles_out_a_point(const Node *n, int input) {
+    double bound = 0;
+    return op_is(n, "Equal|NotEqual") ||
+           (op_is(n, input == 0 ? "Greater|LessEqual" : "Less|GreaterEqual") &&
+            (!known_scalar(n->x[1 - input], &bound) || bound == 0) && lower_bound(n->x[input]) != BOUND_NONE);
+}
+
+/* Returns the lowest order that a comparison guards, or 0 if it is no guard. */
+static int guarded_order(const SiteSearch *s, const Node *n) {
+    for (int i = 0; i < 2; i++) {
+        Value x = n->x[i];
+        Match match = {0};
+        if (!match_value(&match, "Abs|Square(x)", x)) {
+            match_value(&match, "x", x);
+        }
+        const int order = s->guard_orders[s->guard_orders[x->id] ? x->id : matched(&match, 'x')->id];
+        if (order != 0 && s->activity->varies[x->id] && singles_out_a_point(n, i)) {
+            return order;
+        }
+    }
+    return 0;
+}
+
+/* Returns where the branch that a guard leaves untaken has a pole, and no 0 / 0, or NULL if that cannot be told. */
+static Value where_pole(const SiteSearch *s, Value branch) {
+    Match match = {0};
+    if (match_value(&match, "RealDiv|Div(a,b)", branch) &&
+        !comes_after(s->activity, matched(&match, 'a'), "SelectV2")) {
+        return compared(s->graph, "NotEqual", matched(&match, 'a'), 0);
+    }
+    return type_in(branch->type, FLOATS) ? compared(s->graph, "Equal", magnitude(s->graph, branch), INFINITY) : NULL;
+}
+
+/* Nothing is smooth about where(x != 0, 1 / x, 0), unless a later factor vanishes with x. Such masks are common, and
+ * this returns where a selection is one. */
+static Value where_only_a_mask(const SiteSearch *s, const Node *select, const Node *comparison) {
+    const Value *cotangents = s->activity->cotangents;
+    Value dy = cotangents ? cotangents[select->y[0]->id] : NULL;
+    Value is_pole = dy ? where_pole(s, select->x[op_is(comparison, "NotEqual|Greater|Less") ? 1 : 2]) : NULL;
+    Value support = s->supports[select->y[0]->id];
+    Value is_felt = is_pole ? compared(s->graph, "NotEqual", dy, 0) : NULL;
+    Value is_mask = is_pole ? both(s->graph, is_pole, is_felt) : NULL;
+    Value is_discarded = support ? compared(s->graph, "Equal", support, 0) : NULL;
+    return is_mask && is_discarded ? either(s->graph, is_mask, is_discarded) : is_mask ? is_mask : is_discarded;
+}
+
+void guard_sites(SiteSearch *s) {
+    const Walk *walk = s->activity->walk;
+    Graph *g = s->graph;
+    /* By the id of a condition, this is the last selection that it steers. */
+    const Node **selections = NEW_ARRAY(walk->scratch, const Node *, walk->value_count);
+    for (int id = walk->node_count - 1; id >= 0; id--) {
+        const Node *n = g->nodes.items[id];
+        if (s->activity->uses[id] != NOT_BY_ITSELF && op_is(n, "SelectV2")) {
+            Match match = {0};
+            match_value(&match, "c", n->x[0]);
+            const Node **selection = &selections[matched(&match, 'c')->id];
+            *selection = *selection ? *selection : n;
+            note_guardable(s, n->x[2], s->activity->uses[id] == BY_IDIOM ? 2 : 0);
+        }
+        spread_guard_order(s, n);
+    }
+    const bool *matters = walk_ancestors(walk, true);
+    for (int id = 0; id < walk->node_count; id++) {
+        const Node *n = g->nodes.items[id];
+        const int order = is_users_comparison(n) && matters[n->y[0]->id] ? guarded_order(s, n) : 0;
+        if (order != 0) {
+            stand_at(s, n);
+            Value is_hit = APPLY(g, "Equal", n->x[0], n->x[1]);
+            Value is_mask = selections[n->y[0]->id] ? where_only_a_mask(s, selections[n->y[0]->id], n) : NULL;
+            add_site(s, SITE_SWITCH, order, is_mask ? both(g, is_hit, APPLY(g, "LogicalNot", is_mask)) : is_hit, NULL);
+        }
+    }
+}
