@@ -47,10 +47,15 @@ static Value fetch_kept(const ResidualSupplier *s, Value value) {
                             : kept;
 }
 
-static Value supply(const ResidualSupplier *s, Value value) {
+static Value without_identities(Value value) {
     while (str_equal(value->node->op->name, "Identity") && !value->node->rule) {
         value = value->node->x[0];
     }
+    return value;
+}
+
+static Value supply(const ResidualSupplier *s, Value value) {
+    value = without_identities(value);
     if (s->is_invariant[value->id]) {
         return copier_copy_value(&(GraphCopier){s->graph, s->graph->arena, s->supplied}, value);
     }
@@ -95,6 +100,21 @@ static bool keep_size_only(const ResidualSupplier *s, Node *n, HashMap *sizes) {
     return true;
 }
 
+/* If a node asks only for the shape of one of the forward node's inputs, asks for it beside that node instead, and
+ * returns true. An enclosing loop then saves the shape, and not a tensor that it could otherwise change in place. */
+static bool ask_shape_outside(const ResidualSupplier *s, Node *n) {
+    Value asked = str_equal(n->op->name, "Shape") ? s->captured[n->x[0]->id] : NULL;
+    if (asked && asked->node->graph == s->forward->graph) {
+        asked = without_identities(asked);
+        asked = s->is_invariant[asked->id] ? s->supplied[asked->id] : NULL;
+    }
+    if (!asked || asked->node->graph != s->node->graph) {
+        return false;
+    }
+    redirect(s, n, graph_add(s->node->graph, n->op, n->attrs, &asked, 1)->y[0]);
+    return true;
+}
+
 /* Marks the values that the results depend on, among the nodes before `end`. */
 static bool *needed_values(const ResidualSupplier *s, const Function *backward, int end) {
     bool *is_needed = NEW_ARRAY(s->graph->arena, bool, s->graph->value_count);
@@ -108,7 +128,7 @@ static bool *needed_values(const ResidualSupplier *s, const Function *backward, 
         for (int i = 0; i < n->y_count; i++) {
             runs |= is_needed[n->y[i]->id];
         }
-        if (!runs || keep_size_only(s, n, &sizes)) {
+        if (!runs || ask_shape_outside(s, n) || keep_size_only(s, n, &sizes)) {
             continue;
         }
         for (int i = 0; i < n->x_count; i++) {
