@@ -58,8 +58,7 @@ Value rows_from(Graph *g, Value x, Value begin) {
 }
 
 Value rows_or_zeros(Graph *g, Value table, Value indices) {
-    Value zeros = APPLY(g, "Fill", JOIN(g, INTS(g, 1), dims_of(g, table, 1, END)), scalar_like(g, table, 0));
-    return gather(g, JOIN(g, zeros, table), plus(g, at_least(g, indices, -1), 1), 0, 0);
+    return APPLY(g, "_RowsOrZeros", table, indices);
 }
 
 Value sums_before(Graph *g, Value x) {
@@ -175,10 +174,6 @@ Value segment_extreme(Graph *g, const char *op, Value data, Value ids, Value cou
     return where(g, segment_sum(g, may_win, ids, count), extremes, segment_mean(g, data, ids, count));
 }
 
-/* The updates are appended to the table, and each row of the result is the last row that has its id. */
 Value rows_replaced(Graph *g, Value table, Value ids, Value updates) {
-    Value count = row_count(g, table);
-    Value all_ids = JOIN(g, cast(g, iota(g, count), ids->type), ids);
-    Value sources = APPLY(g, "UnsortedSegmentMax", iota(g, row_count(g, all_ids)), all_ids, count);
-    return gather(g, JOIN(g, table, updates), sources, 0, 0);
+    return APPLY(g, "_RowsReplaced", table, ids, updates);
 }

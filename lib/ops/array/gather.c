@@ -106,17 +106,27 @@ static TableSizes table_sizes(Graph *g, const Node *n) {
                         rows_before(g, rest, INTS(g, 1)), product_of(g, rows_from(g, rest, INTS(g, 1)))};
 }
 
-/* The indices are first looked up in a table of row numbers. That adds each batch's offset, and refuses an index that
- * is out of range. */
+/* A lookup of a few indices along a later axis is one of whole rows, once the outer axes are counted as rows too. Its
+ * gradient then needs no transpose of the whole table, so a loop can add it in place. */
+static bool has_few_indices(Arena *arena, const Node *n) {
+    enum { FEW_INDICES = 16 };
+    return batch_axes(arena, n) == 0 && shape_is_known(n->x[1]->shape) && shape_count(n->x[1]->shape) <= FEW_INDICES;
+}
+
 static void gather_gradient(Graph *g, const Backward *op) {
     const TableSizes t = table_sizes(g, op->node);
     Value count = span_of(g, op->x[1], batch_axes(g->arena, op->node), END);
     Value all_rows = mul(g, t.batches, t.rows);
-    Value numbers = reshape(g, iota(g, all_rows), JOIN(g, t.batches, t.rows));
-    Value targets = gather(g, numbers, reshape(g, op->x[1], JOIN(g, t.batches, count)), 1, 1);
+    Value targets = APPLY(g, "_RowNumbers", reshape(g, op->x[1], JOIN(g, t.batches, count)), t.rows);
     if (batch_axes(g->arena, op->node) == 0 && op->x[2]->known && known_int(g->arena, op->x[2], "the axis") == 0) {
         Value rows = reshape(g, op->dy[0], JOIN(g, count, t.inner));
         op->dx[0] = APPLY(g, "_RowSums", rows, reshape(g, targets, count), shape_of(g, op->x[0]));
+        return;
+    }
+    if (has_few_indices(g->arena, op->node)) {
+        Value ids = add(g, expand_dims(g, mul(g, iota(g, t.outer), t.rows), 1), targets);
+        Value rows = reshape(g, op->dy[0], JOIN(g, t.outer, count, t.inner));
+        op->dx[0] = reshape_like(g, segment_sum(g, rows, ids, mul(g, t.outer, t.rows)), op->x[0]);
         return;
     }
     Value swap = INTS(g, 0, 2, 1, 3);

@@ -66,8 +66,10 @@ static void decompose_scatter_add(Graph *g, const Node *n, Value *y) {
     *y = APPLY(g, sums->type == TYPE_BOOL ? "LogicalOr" : "AddV2", n->x[0], sums);
 }
 
+/* The updates are negated instead of their sums, so that neither pass negates the whole tensor. */
 static void decompose_scatter_sub(Graph *g, const Node *n, Value *y) {
-    *y = sub(g, n->x[0], scattered_sums(g, n, n->x[1], n->x[2], shape_of(g, n->x[0])));
+    Value negated = sub(g, scalar_like(g, n->x[2], 0), n->x[2]);
+    *y = add(g, n->x[0], scattered_sums(g, n, n->x[1], negated, shape_of(g, n->x[0])));
 }
 
 static void decompose_scatter_update(Graph *g, const Node *n, Value *y) {

@@ -1,5 +1,6 @@
 /* Slice and StridedSlice, which take a part of a tensor, and their reverses, such as Pad, which place a tensor among
- * zeros. */
+ * zeros. A loop learns from their lowerings which elements those are (runtime/row_ops.c). So a slice must lower to a
+ * view, and the last step of a reverse or an update must be the copy of the part. */
 #include "ops/families.h"
 
 #include <inttypes.h>
@@ -222,8 +223,32 @@ static void decompose_pad_with_value(Graph *g, const Node *n, Value *y) {
 
 static void decompose_strided_update(Graph *g, const Node *n, Value *y) {
     Value part = APPLY_WITH(g, "StridedSlice", n->attrs, n->x[0], n->x[1], n->x[2], n->x[3]);
-    Value is_updated = spread_over(g, n, broadcast_like(g, scalar_of(g, TYPE_BOOL, 1), part));
-    *y = where(g, is_updated, spread_over(g, n, broadcast_like(g, n->x[4], part)), n->x[0]);
+    *y =
+        APPLY_WITH(g, "_SliceReplaced", n->attrs, n->x[0], n->x[1], n->x[2], n->x[3], broadcast_like(g, n->x[4], part));
+}
+
+/* _SliceReplaced is TensorStridedSliceUpdate with a value that has the slice's own shape. */
+static void infer_slice_replaced(Graph *g, const Node *n, Shape *y) {
+    *y = *n->x[0]->shape;
+    const SliceGeometry slice = slice_geometry(g->arena, n, y);
+    require_shape(g->arena, n->x[4]->shape, &slice.result, "the value");
+}
+
+static void lower_slice_replaced(Lowering *l, const Node *n, const View *x, View *y) {
+    *y = lower_buffer(l, BUFFER_SCRATCH, view_type(x[0]), n->y[0]->shape);
+    lower_copy(l, *y, x[0]);
+    lower_copy(l, slice_view(l, n, *y), x[4]);
+}
+
+static void slice_replaced_gradient(Graph *g, const Backward *op) {
+    const Value *x = op->x;
+    op->dx[4] = APPLY_WITH(g, "StridedSlice", op->node->attrs, op->dy[0], x[1], x[2], x[3]);
+    op->dx[0] = APPLY_WITH(g, "_SliceReplaced", op->node->attrs, op->dy[0], x[1], x[2], x[3], filled_like(g, x[4], 0));
+}
+
+static Value legalize_slice_replaced(Graph *g, const Node *n) {
+    Value is_updated = spread_over(g, n, broadcast_like(g, scalar_of(g, TYPE_BOOL, 1), n->x[4]));
+    return where(g, is_updated, spread_over(g, n, n->x[4]), n->x[0]);
 }
 
 /* As in TensorFlow, a negative num_lower or num_upper keeps that whole triangle. */
@@ -248,6 +273,9 @@ const Op slice_pad_ops[] = {
      .gradient = slice_gradient},
     {"Pad", "T #Tpaddings!", "output", "Tpaddings=int32", PLAIN_DATA, .infer = infer_pad, .lower = lower_pad,
      .gradient = pad_gradient},
+    {"_SliceReplaced", "T #Index! #Index! #Index! T", "output", SLICE_MASKS, PLAIN_DATA, OP_INTERNAL,
+     .infer = infer_slice_replaced, .lower = lower_slice_replaced, .gradient = slice_replaced_gradient,
+     .legalize = legalize_slice_replaced},
 
     {"TensorStridedSliceUpdate", "T #Index #Index #Index T", "output", SLICE_MASKS, PLAIN_DATA,
      .decompose = decompose_strided_update},
