@@ -70,6 +70,7 @@ static Cpu *new_cpu(Arena *arena, Isa isa, int threads) {
                             [STEP_POOLING] = prepare_pooling,
                             [STEP_GATHER] = prepare_gather,
                             [STEP_SCATTER] = prepare_scatter,
+                            [STEP_PATCH] = prepare_patch,
                             [STEP_SCAN] = prepare_scan,
                             [STEP_SORT] = prepare_sort,
                             [STEP_FACTORIZATION] = prepare_factorization,

@@ -1,4 +1,4 @@
-/* The CPU's kernels for gather, scatter and scan steps, which work a row at a time. */
+/* The CPU's kernels for gather, scatter, patch and scan steps, which work a row at a time. */
 #include "kernels/cpu/kernels.h"
 
 #include <complex.h>
@@ -138,6 +138,38 @@ void prepare_scatter(Arena *arena, Launch *launch) {
     }
     launch->workspace_bytes = wide == view_type(y) ? 0 : view_count(y) * type_size(wide);
     launch->run = run_scatter;
+}
+
+static VectorLoop patch_adder(const Launch *launch) {
+    return cpu_of(launch)->loops->scalars[SCALAR_ADD][view_type(launch->step->outputs[0])];
+}
+
+static void run_patch(const Launch *launch, char *workspace) {
+    const Step *step = launch->step;
+    const View y = step->outputs[0];
+    const int64_t inner = y.shape->dims[1];
+    const int64_t row_bytes = inner * type_size(view_type(y));
+    const char *updates = view_data(step->inputs[0]);
+    const char *indices = view_data(step->inputs[1]);
+    check_indices(launch, INT64_MIN, y.shape->dims[0]);
+    for (int64_t i = 0, count = view_count(step->inputs[1]); i < count; i++) {
+        if (index_at(indices, i) < 0) {
+            continue;
+        }
+        char *row = view_data(y) + index_at(indices, i) * row_bytes;
+        if (step->combiner == REDUCE_SUM) {
+            patch_adder(launch)(inner, row, row, updates + i * row_bytes, NULL);
+        } else {
+            memcpy(row, updates + i * row_bytes, row_bytes);
+        }
+    }
+}
+
+void prepare_patch(Arena *arena, Launch *launch) {
+    if (launch->step->combiner == REDUCE_SUM && !patch_adder(launch)) {
+        fail(arena, "gtape cannot compute this in %s", type_name(view_type(launch->step->outputs[0])));
+    }
+    launch->run = run_patch;
 }
 
 /* A scan keeps the running totals of this many columns at once. */

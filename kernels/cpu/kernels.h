@@ -59,6 +59,7 @@ void prepare_depthwise(Arena *arena, Launch *launch);
 void prepare_pooling(Arena *arena, Launch *launch);
 void prepare_gather(Arena *arena, Launch *launch);
 void prepare_scatter(Arena *arena, Launch *launch);
+void prepare_patch(Arena *arena, Launch *launch);
 void prepare_scan(Arena *arena, Launch *launch);
 void prepare_sort(Arena *arena, Launch *launch);
 void prepare_factorization(Arena *arena, Launch *launch);

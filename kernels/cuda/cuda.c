@@ -24,6 +24,7 @@ Device *cuda_device(Arena *arena, int number, Device *cpu) {
                             [STEP_POOLING] = cuda_pooling,
                             [STEP_GATHER] = cuda_gather,
                             [STEP_SCATTER] = cuda_scatter,
+                            [STEP_PATCH] = cuda_patch,
                             [STEP_SCAN] = cuda_scan,
                             [STEP_RANDOM] = cuda_random,
                             [STEP_BITCAST] = cuda_bitcast,

@@ -1,4 +1,4 @@
-/* Plans gather, scatter and scan steps as launches of the kernels in device/indexed.cuh. */
+/* Plans gather, scatter, patch and scan steps as launches of the kernels in device/indexed.cuh. */
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/tiling.h"
 
@@ -55,6 +55,18 @@ void cuda_scatter(Arena *arena, Launch *launch) {
                                      total_name(arena, step), tiling_text(arena, &tiling), dims[1]);
     ADD_CALL(c, "indexed.cuh", function, tiling_blocks(&tiling), operand_of(*step->outputs),
              operand_of(step->inputs[0]), sorted, number_operand(count));
+}
+
+void cuda_patch(Arena *arena, Launch *launch) {
+    GpuCommands *c = commands_for(arena, launch);
+    const Step *step = launch->step;
+    const int64_t *dims = step->outputs->shape->dims;
+    const int64_t count = view_count(step->inputs[1]);
+    const GpuOperand sorted = sort_updates(c, step->inputs[1], dims[0]);
+    const char *function =
+        formatted(arena, "patch<%s, %" PRId64 ">", step->combiner == REDUCE_SUM ? "true" : "false", dims[1]);
+    ADD_CALL(c, "indexed.cuh", function, blocks_for(count * dims[1]), operand_of(*step->outputs),
+             operand_of(step->inputs[0]), sorted, number_operand(count), number_operand(dims[0]));
 }
 
 void cuda_scan(Arena *arena, Launch *launch) {

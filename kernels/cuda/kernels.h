@@ -10,6 +10,7 @@ void cuda_convolution(Arena *arena, Launch *launch);
 void cuda_pooling(Arena *arena, Launch *launch);
 void cuda_gather(Arena *arena, Launch *launch);
 void cuda_scatter(Arena *arena, Launch *launch);
+void cuda_patch(Arena *arena, Launch *launch);
 void cuda_scan(Arena *arena, Launch *launch);
 void cuda_random(Arena *arena, Launch *launch);
 

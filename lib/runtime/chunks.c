@@ -149,6 +149,7 @@ static void add_chunk(Linker *k, int index, Fusion fusion) {
     const Stage chunk = cut_chunk(k, index);
     StageCall call = *k->call;
     call.stage = &chunk;
+    call.may_forward = false;
     call.inputs = describe_inputs(k, &chunk);
     const LoweredStage lowered = lower_and_fuse(k->chunk_arena, &call, fusion);
     link_chunk(k, &chunk, &lowered);

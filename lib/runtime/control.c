@@ -4,13 +4,22 @@
 #include "runtime/list.h"
 #include "runtime/liveness.h"
 #include "runtime/program.h"
+#include "runtime/sparse.h"
 
 #include <inttypes.h>
 
-ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs) {
+ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs,
+                              const RowRoles *rows) {
     ControlStep *step = NEW(arena, ControlStep);
-    *step = (ControlStep){arena, runtime, n, NEW_ARRAY(arena, RuntimeTensor *, n->x_count),
-                          NEW_ARRAY(arena, RuntimeTensor *, n->y_count)};
+    *step = (ControlStep){arena,
+                          runtime,
+                          n,
+                          NEW_ARRAY(arena, RuntimeTensor *, n->x_count),
+                          NEW_ARRAY(arena, RuntimeTensor *, n->y_count),
+                          .rows = rows};
+    for (int i = 0; i < n->x_count && row_role(rows, n); i++) {
+        step->keys |= (unsigned)signature_needs_value(n, i) << i;
+    }
     if (n->flow) {
         step->calls = NEW_ARRAY(arena, FlowCall, n->flow->function_count);
         step->state = NEW_ARRAY(arena, RuntimeTensor *, n->x_count);
@@ -27,6 +36,11 @@ RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number) {
     RuntimeTensor *value = runtime_tensor_new(runtime, ON_HOST, TYPE_INT32, &SCALAR_SHAPE);
     *(int32_t *)value->tensor.data = (int32_t)number;
     return value;
+}
+
+/* A watcher must see each call's arguments and results as they are. */
+static bool may_work_in_place(const Runtime *runtime) {
+    return runtime->style == PLAN_TUNED && !runtime->watcher.watch;
 }
 
 /* Compiles one of the node's functions, with only the parameters that it reads and the results that are live. */
@@ -48,17 +62,26 @@ static void compile(const ControlStep *step, int function, FlowCall *callee) {
     for (int i = 0; !is_condition && i < step->matmuls.matmul_operands.count; i++) {
         PUSH(step->arena, &results, step->matmuls.matmul_operands.items[i]);
     }
+    const RowRoles rows = may_work_in_place(step->runtime)
+                              ? row_roles_find(step->arena, step->node, function, step->rows)
+                              : (RowRoles){0};
     *callee = (FlowCall){step->node,
-                         program_new_nested(step->arena, step->runtime, f->graph, &parameters, &results),
+                         program_new_nested(step->arena, step->runtime, f->graph, &parameters, &results, rows),
                          parameters,
                          results,
                          NEW_ARRAY(step->arena, RuntimeTensor *, parameters.count),
                          NEW_ARRAY(step->arena, RuntimeTensor *, results.count)};
 }
 
+/* Whether the node has no use for an input once this function has begun. */
+static bool is_spent(const ControlStep *step, int function, int input) {
+    return !is_loop(step->node) ||
+           (function == LOOP_BODY && input < step->node->flow->carried && step->live_results[input]);
+}
+
 /* Calls one of the node's functions. Returns its live results, followed for a loop's body by the operands of the loop
  * matmuls. The caller holds a reference to each. */
-static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor *const *inputs) {
+static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor **inputs) {
     const Function *f = &step->node->flow->functions[function];
     FlowCall *callee = &step->calls[function];
     if (!callee->program) {
@@ -69,7 +92,14 @@ static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor
             callee->arguments[count++] = inputs[i];
         }
     }
-    program_execute(callee->program, callee->arguments, callee->result_tensors);
+    program_begin(callee->program, callee->arguments);
+    for (int i = 0; i < f->parameters.count && may_work_in_place(step->runtime); i++) {
+        if (is_spent(step, function, i)) {
+            runtime_tensor_release(step->runtime, inputs[i]);
+            inputs[i] = NULL;
+        }
+    }
+    program_finish(callee->program, callee->result_tensors);
     if (step->runtime->watcher.watch) {
         step->runtime->watcher.watch(step->runtime->watcher.argument, callee);
     }
@@ -77,6 +107,7 @@ static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor
 }
 
 static int64_t only_integer(const ControlStep *step, RuntimeTensor *value) {
+    make_dense(step->runtime, value);
     const Tensor *tensor = host_tensor(step->runtime, value);
     if (tensor_count(tensor) != 1) {
         fail(step->arena, "its condition has the shape %s, and must be one value",
@@ -111,6 +142,12 @@ static void release_all(Runtime *runtime, RuntimeTensor **tensors, int count) {
     }
 }
 
+static void make_all_dense(Runtime *runtime, RuntimeTensor *const *tensors, int count) {
+    for (int i = 0; i < count; i++) {
+        make_dense(runtime, tensors[i]);
+    }
+}
+
 static void run_iteration(ControlStep *step) {
     const int carried = step->node->flow->carried;
     RuntimeTensor **results = call(step, LOOP_BODY, step->state);
@@ -120,6 +157,7 @@ static void run_iteration(ControlStep *step) {
             runtime_tensor_release(step->runtime, step->state[i]);
             step->state[i] = result;
         } else if (result) {
+            make_dense(step->runtime, result);
             list_put(step->runtime, &step->y[i + 1], step->y[i + 1]->length, result);
         }
     }
@@ -127,6 +165,7 @@ static void run_iteration(ControlStep *step) {
     for (int i = 0; i < operand_count; i++) {
         step->matmul_operands[i] = results[i];
     }
+    make_all_dense(step->runtime, step->matmul_operands, operand_count);
     loop_matmuls_add(&step->matmuls, step->matmul_operands, step->state);
     release_all(step->runtime, step->matmul_operands, operand_count);
 }
@@ -138,7 +177,8 @@ static void run_loop(ControlStep *step) {
     const uint64_t outer_iteration = context->iteration;
     const int64_t limit = min_i64(context->settings.max_iterations, INT32_MAX);
     for (int i = 0; i < n->x_count; i++) {
-        step->state[i] = i < carried ? runtime_tensor_hold(step->x[i]) : step->x[i];
+        step->state[i] = step->x[i];
+        step->x[i] = i < carried ? NULL : step->x[i];
     }
     for (int i = carried + 1; i < n->y_count; i++) {
         step->y[i] = list_new(step->runtime, &UNKNOWN_SHAPE, 0);
@@ -167,18 +207,13 @@ static void run_loop(ControlStep *step) {
 
 void control_run(ControlStep *step) {
     const Origin *outer = set_origin(step->arena, step->node->origin);
-    switch (step->node->op->variant) {
-    case CONTROL_LOOP:
-        run_loop(step);
-        break;
-    case CONTROL_BRANCH:
-        run_branch(step);
-        break;
-    case CONTROL_HOLD:
-        run_hold(step);
-        break;
-    default:
-        run_list_op(step);
+    if (row_role(step->rows, step->node)) {
+        run_row_op(step);
+    } else if (step->node->flow) {
+        (is_loop(step->node) ? run_loop : run_branch)(step);
+    } else {
+        make_all_dense(step->runtime, step->x, step->node->x_count);
+        (step->node->op->variant == CONTROL_HOLD ? run_hold : run_list_op)(step);
     }
     set_origin(step->arena, outer);
 }
@@ -187,9 +222,13 @@ void control_recover(ControlStep *step) {
     const Node *n = step->node;
     release_all(step->runtime, step->x, n->x_count);
     release_all(step->runtime, step->y, n->y_count);
-    release_all(step->runtime, step->state, n->op->variant == CONTROL_LOOP ? n->flow->carried : 0);
+    release_all(step->runtime, step->state, is_loop(n) ? n->flow->carried : 0);
     release_all(step->runtime, step->matmul_operands, step->matmuls.matmul_operands.count);
     loop_matmuls_recover(&step->matmuls);
+    row_op_clear(step);
+    if (step->planned) {
+        program_recover(step->planned);
+    }
     for (int i = 0; n->flow && i < n->flow->function_count; i++) {
         if (step->calls[i].program) {
             program_recover(step->calls[i].program);

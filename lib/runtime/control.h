@@ -1,9 +1,10 @@
-/* The interpreter for control ops, which run on the host between plans: loops, branches and list ops. */
+/* The interpreter for control ops, which run on the host between plans: loops, branches, list ops and row ops. */
 #ifndef GTAPE_RUNTIME_CONTROL_H
 #define GTAPE_RUNTIME_CONTROL_H
 
 #include "graph/flow.h"
 #include "runtime/loop_matmuls.h"
+#include "runtime/row_roles.h"
 
 /* A compiled function of a loop or a branch, with its live parameters and results, and their tensors in the latest
  * call. */
@@ -22,7 +23,7 @@ typedef struct ControlStep {
     Runtime *runtime;
     const Node *node;
     /* The caller sets the inputs `x`, and releases both `x` and `y` after a run. An entry that is not needed is
-     * NULL. */
+     * NULL. A run may take over an input, and leave NULL in its place. */
     RuntimeTensor **x;
     RuntimeTensor **y;
     FlowCall *calls;       /* There is one for each of the node's functions. */
@@ -31,15 +32,25 @@ typedef struct ControlStep {
     bool *live_results;
     LoopMatmuls matmuls;             /* These matmuls are taken out of a loop's body, and batched over iterations. */
     RuntimeTensor **matmul_operands; /* The latest iteration gave these operands for them. */
+    const RowRoles *rows;            /* These are the roles in the node's own graph. */
+    struct Program *planned;         /* This runs a row op as an ordinary node. It is compiled at its first use. */
+    unsigned keys;                   /* This has a bit for each input of a row op whose value planning would need. */
+    Arena *scratch;                  /* This and `row_ids` last for one run of a row op. */
+    RuntimeTensor *row_ids;
 } ControlStep;
 
-ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs);
+ControlStep *control_step_new(Arena *arena, Runtime *runtime, const Node *n, const bool *needed_outputs,
+                              const RowRoles *rows);
 void control_run(ControlStep *step);
 
 /* Releases what a failed run still holds. */
 void control_recover(ControlStep *step);
 
 void run_list_op(ControlStep *step);
+void run_row_op(ControlStep *step);
+
+/* Releases what lasts for one run of a row op. */
+void row_op_clear(ControlStep *step);
 
 RuntimeTensor *runtime_tensor_of_integer(Runtime *runtime, int64_t number);
 

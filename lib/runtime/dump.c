@@ -40,7 +40,13 @@ void dump_plan(const StageCall *call, const LoweredStage *lowered, const MemoryL
     }
     for (int i = 0; i < stage->outputs.count; i++) {
         text_print(&text, "gives %%%d as ", stage->outputs.items[i]->id);
-        print_view(&text, lowered->outputs[i]);
+        const Forwarded forwarded = lowered->forwarded[i];
+        if (forwarded.shape) {
+            text_print(&text, "b%d", lowered->inputs[forwarded.input]->id);
+            print_shape(&text, forwarded.shape);
+        } else {
+            print_view(&text, lowered->outputs[i]);
+        }
         text_print(&text, "\n");
     }
     steps_print(&text, &lowered->lowering, layout, runtime->device);

@@ -88,7 +88,7 @@ HostScalars *host_scalars_new(Runtime *runtime, const Stage *stage, const Lowere
     HostScalars *scalars = CLONE(f.arena, HostScalars, &(HostScalars){runtime});
     find_exact(&f, l);
     for (int i = 0; i < stage->outputs.count; i++) {
-        if (f.is_exact[lowered->outputs[i].buffer->id]) {
+        if (f.is_exact[lowered->outputs[i].buffer->id] && !lowered->forwarded[i].shape) {
             PUSH(f.arena, &scalars->outputs, (ScalarPort){i, host_buffer_for(&f, lowered->outputs[i].buffer)});
         }
     }

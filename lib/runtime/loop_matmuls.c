@@ -102,7 +102,8 @@ static Program *compile_adder(Arena *arena, Runtime *runtime, const LoopMatmul *
     const Origin *outer = set_origin(arena, m->sum->origin);
     Value sum = APPLY(g, "AddV2", x[ACCUMULATOR], matmul);
     set_origin(arena, outer);
-    return program_new_nested(arena, runtime, g, &(Values){x, ADDER_INPUTS, ADDER_INPUTS}, &(Values){&sum, 1, 1});
+    return program_new_nested(arena, runtime, g, &(Values){x, ADDER_INPUTS, ADDER_INPUTS}, &(Values){&sum, 1, 1},
+                              (RowRoles){0});
 }
 
 static void keep_matmul(Arena *arena, LoopMatmuls *matmuls, const LoopMatmul *candidate) {

@@ -251,6 +251,11 @@ static void bind_buffers(Plan *plan, RuntimeTensor *const *inputs, RuntimeTensor
     bind_scratch(plan, block ? block->tensor.data : NULL);
     for (int i = 0; i < plan->stage->outputs.count; i++) {
         const View y = lowered->outputs[i];
+        if (lowered->forwarded[i].shape) {
+            outputs[i] =
+                runtime_tensor_reshaped(runtime, inputs[lowered->forwarded[i].input], lowered->forwarded[i].shape);
+            continue;
+        }
         outputs[i] = block
                          ? runtime_tensor_within(runtime, block,
                                                  &(Tensor){view_type(y), *y.shape,

@@ -4,6 +4,7 @@
 #include "runtime/control.h"
 #include "runtime/dump.h"
 #include "runtime/plan.h"
+#include "runtime/sparse.h"
 
 /* A stage whose shapes keep changing empties its cache after this many plans, which bounds their memory. */
 enum { PLANS_KEPT = 256 };
@@ -34,9 +35,9 @@ struct Program {
 };
 
 static Program *new_program(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
-                            const Values *outputs) {
+                            const Values *outputs, RowRoles rows) {
     Program *p = NEW(arena, Program);
-    *p = (Program){arena,    runtime,       stage_graph(arena, graph, inputs, outputs),
+    *p = (Program){arena,    runtime,       stage_function(arena, graph, inputs, outputs, rows),
                    *outputs, inputs->count, .key.arena = arena};
     p->outputs.items = CLONE_ARRAY(arena, Value, outputs->items, outputs->count);
     p->caches = NEW_ARRAY(arena, PlanCache, p->staging.stages.count);
@@ -56,12 +57,12 @@ Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const V
     if (runtime->dump.on_graph) {
         dump_graph(runtime, graph, outputs);
     }
-    return new_program(arena, runtime, graph, inputs, outputs);
+    return new_program(arena, runtime, graph, inputs, outputs, (RowRoles){0});
 }
 
 Program *program_new_nested(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
-                            const Values *outputs) {
-    Program *p = new_program(arena, runtime, graph, inputs, outputs);
+                            const Values *outputs, RowRoles rows) {
+    Program *p = new_program(arena, runtime, graph, inputs, outputs, rows);
     p->is_nested = true;
     return p;
 }
@@ -85,8 +86,9 @@ static Plan *plan_for_inputs(Program *p, const Stage *stage, PlanCache *cache) {
         cache->arena = fresh;
         cache->plans = (HashMap){0};
     }
-    plan =
-        plan_new(cache->arena, &(StageCall){&p->staging, stage, cache->inputs, p->runtime, p->is_nested, p->rebuilt});
+    const bool may_forward = p->is_nested && p->runtime->style == PLAN_TUNED;
+    plan = plan_new(cache->arena,
+                    &(StageCall){&p->staging, stage, cache->inputs, p->runtime, p->is_nested, p->rebuilt, may_forward});
     hash_map_store(cache->arena, &cache->plans, arena_copy(cache->arena, p->key.data, p->key.size), p->key.size, plan);
     return plan;
 }
@@ -112,6 +114,9 @@ static RuntimeTensor *fetch(const Program *p, Value value) {
 static void run_planned(Program *p, const Stage *stage, PlanCache *cache) {
     for (int i = 0; i < stage->inputs.count; i++) {
         RuntimeTensor *input = *slot_of(p, stage->inputs.items[i].value);
+        if (stage->inputs.items[i].is_read) {
+            make_dense(p->runtime, input);
+        }
         cache->inputs[i] = stage->inputs.items[i].is_key ? runtime_tensor_on(p->runtime, ON_HOST, input) : input;
     }
     plan_run(plan_for_inputs(p, stage, cache), cache->inputs, cache->outputs);
@@ -124,6 +129,11 @@ static void run_planned(Program *p, const Stage *stage, PlanCache *cache) {
 static void run_control(Program *p, const Node *n, ControlStep *step) {
     for (int i = 0; i < n->x_count; i++) {
         step->x[i] = fetch(p, n->x[i]);
+    }
+    for (int i = 0; i < n->x_count; i++) {
+        if (placement_of(&p->staging, n->x[i])->last_reader == n) {
+            clear_slot(p, slot_of(p, n->x[i]));
+        }
     }
     control_run(step);
     for (int i = 0; i < n->x_count; i++) {
@@ -144,7 +154,8 @@ static void run_controls(Program *p, const Stage *stage, PlanCache *cache) {
     for (int i = 0; i < stage->nodes.count; i++) {
         const Node *n = stage->nodes.items[i];
         if (!cache->controls[i]) {
-            cache->controls[i] = control_step_new(p->arena, p->runtime, n, needed_outputs(p->arena, &p->staging, n));
+            cache->controls[i] =
+                control_step_new(p->arena, p->runtime, n, needed_outputs(p->arena, &p->staging, n), &p->staging.rows);
         }
         run_control(p, n, cache->controls[i]);
     }
@@ -170,12 +181,15 @@ void program_recover(Program *p) {
     p->is_running = false;
 }
 
-void program_execute(Program *p, RuntimeTensor *const *inputs, RuntimeTensor **outputs) {
+void program_begin(Program *p, RuntimeTensor *const *inputs) {
     program_recover(p);
     p->is_running = true;
     for (int i = 0; i < p->input_count; i++) {
         p->slots[i] = runtime_tensor_hold(inputs[i]);
     }
+}
+
+void program_finish(Program *p, RuntimeTensor **outputs) {
     for (int index = 0; index < p->staging.stages.count; index++) {
         const Stage *stage = &p->staging.stages.items[index];
         if (stage->nodes.count > 0) {
@@ -187,6 +201,11 @@ void program_execute(Program *p, RuntimeTensor *const *inputs, RuntimeTensor **o
             }
         }
     }
+    for (int i = 0; i < p->outputs.count && !p->is_nested; i++) {
+        if (placement_of(&p->staging, p->outputs.items[i])->slot != NO_SLOT) {
+            make_dense(p->runtime, *slot_of(p, p->outputs.items[i]));
+        }
+    }
     for (int i = 0; i < p->outputs.count; i++) {
         outputs[i] = fetch(p, p->outputs.items[i]);
     }
@@ -194,6 +213,11 @@ void program_execute(Program *p, RuntimeTensor *const *inputs, RuntimeTensor **o
         clear_slot(p, &p->slots[slot]);
     }
     p->is_running = false;
+}
+
+void program_execute(Program *p, RuntimeTensor *const *inputs, RuntimeTensor **outputs) {
+    program_begin(p, inputs);
+    program_finish(p, outputs);
 }
 
 /* Tensors are released in the reverse of the order in which they were taken, so that each run finds them at the same

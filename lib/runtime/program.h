@@ -3,7 +3,7 @@
 #ifndef GTAPE_RUNTIME_PROGRAM_H
 #define GTAPE_RUNTIME_PROGRAM_H
 
-#include "graph/graph.h"
+#include "runtime/row_roles.h"
 #include "runtime/runtime.h"
 
 typedef struct Program Program;
@@ -11,9 +11,10 @@ typedef struct Program Program;
 /* The graph must outlive the program. */
 Program *program_new(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs, const Values *outputs);
 
-/* Makes a program that a loop or a branch calls. The planner then knows that its results are not the final ones. */
+/* Makes a program that a loop or a branch calls. The planner then knows that its results are not the final ones, and
+ * they may be sparse (sparse.h). `rows` says which nodes are row ops, and may be all zeros. */
 Program *program_new_nested(Arena *arena, Runtime *runtime, const Graph *graph, const Values *inputs,
-                            const Values *outputs);
+                            const Values *outputs, RowRoles rows);
 
 /* Runs the program. The results, one for each output, last until the next run. */
 const Tensor *const *program_run(Program *program, const Tensor *const *inputs);
@@ -27,5 +28,10 @@ void program_recover(Program *program);
 /* Runs the program on runtime tensors, which may be lists, and may stay on a remote device. An input that is not needed
  * may be NULL. The caller gets a reference to each output. */
 void program_execute(Program *program, RuntimeTensor *const *inputs, RuntimeTensor **outputs);
+
+/* These are the two halves of `program_execute`. Between them the caller may release inputs, which the program can then
+ * change in place. */
+void program_begin(Program *program, RuntimeTensor *const *inputs);
+void program_finish(Program *program, RuntimeTensor **outputs);
 
 #endif

@@ -207,9 +207,45 @@ RuntimeTensor *runtime_tensor_borrowing(Runtime *runtime, const Tensor *tensor) 
 }
 
 RuntimeTensor *runtime_tensor_within(Runtime *runtime, RuntimeTensor *whole, const Tensor *part) {
-    RuntimeTensor *value = runtime_tensor_borrowing(runtime, part);
+    RuntimeTensor *value = take_runtime_tensor(runtime, whole->side, BORROWED);
+    value->tensor = *part;
     value->whole = runtime_tensor_hold(whole);
     return value;
+}
+
+RuntimeTensor *runtime_tensor_bare(Runtime *runtime, DType type, const Shape *shape) {
+    RuntimeTensor *value = take_runtime_tensor(runtime, runtime->home, BORROWED);
+    value->tensor = (Tensor){type, *shape, NULL};
+    return value;
+}
+
+RuntimeTensor *runtime_tensor_reshaped(Runtime *runtime, RuntimeTensor *value, const Shape *shape) {
+    RuntimeTensor *home = runtime_tensor_on(runtime, runtime->home, value);
+    if (shape_equal(shape, &value->tensor.shape)) {
+        return runtime_tensor_hold(value);
+    }
+    return runtime_tensor_within(runtime, home->whole ? home->whole : home,
+                                 &(Tensor){home->tensor.type, *shape, home->tensor.data});
+}
+
+static bool is_sole_owner(const RuntimeTensor *value) {
+    const RuntimeTensor *owner = value->whole ? value->whole : value;
+    return value->holders == 1 && owner->holders == 1 && owner->size_class != BORROWED;
+}
+
+void runtime_tensor_own(Runtime *runtime, RuntimeTensor **value) {
+    RuntimeTensor *old = *value;
+    if (old->side == runtime->home && is_sole_owner(old)) {
+        runtime_tensor_release(runtime, old->peer_copy);
+        old->peer_copy = NULL;
+        old->version = ++runtime->last_version;
+        return;
+    }
+    const Tensor *from = &runtime_tensor_on(runtime, runtime->home, old)->tensor;
+    RuntimeTensor *copy = runtime_tensor_new(runtime, runtime->home, from->type, &from->shape);
+    runtime_copy(runtime, copy->tensor.data, from->data, (int64_t)tensor_bytes(from));
+    *value = copy;
+    runtime_tensor_release(runtime, old);
 }
 
 /* Starts to copy a tensor to the other side. A copy to the host is complete only after the device's next wait. */
@@ -251,6 +287,7 @@ void runtime_fetch(Runtime *runtime, RuntimeTensor *const *tensors, int count) {
 }
 
 void runtime_copy(Runtime *runtime, void *to, const void *from, int64_t bytes) {
+    runtime->copied_bytes += bytes;
     if (runtime->home == ON_REMOTE) {
         runtime->device->remote->copy(runtime->device, to, from, bytes);
     } else if (from) {
@@ -284,11 +321,13 @@ void runtime_tensor_release(Runtime *runtime, RuntimeTensor *value) {
         let_go(value->peer_copy, &unheld);
         let_go(value->whole, &unheld);
         let_go(value->item, &unheld);
+        let_go(value->row_ids, &unheld);
         let_go(value->slots, &unheld);
         for (int64_t i = value->slots ? value->length - 1 : -1; i >= 0; i--) {
             let_go(slot_items(value->slots)[i], &unheld);
         }
-        value->slots = value->base = value->item = value->peer_copy = value->whole = NULL;
+        value->slots = value->base = value->item = value->peer_copy = value->whole = value->row_ids = NULL;
+        value->is_sparse = false;
         value->next_free = runtime->free_tensors[value->side][value->size_class];
         runtime->free_tensors[value->side][value->size_class] = value;
     }

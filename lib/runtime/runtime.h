@@ -32,6 +32,11 @@ typedef struct RuntimeTensor {
     struct RuntimeTensor *base;
     struct RuntimeTensor *item;
     int64_t index;
+    /* A sparse tensor (sparse.h) has no memory yet. It is the sum of its terms, of which `item` is the first. A term
+     * adds its own `item` to the rows `row_ids`, and its `base` is the next term. */
+    bool is_sparse;
+    struct RuntimeTensor *row_ids;
+    const Origin *origin; /* A term's ids are checked late, and a bad one is blamed on this. */
 } RuntimeTensor;
 
 /* An entry of the profile: what the steps for one of the user's nodes cost, in the forward or the backward pass. */
@@ -86,7 +91,9 @@ typedef struct Runtime {
     int64_t small_bytes;  /* This counts the small tensors on the home side. */
     char *slab;           /* Small tensors are carved from this block once there are many. */
     int64_t slab_bytes;   /* This much of `slab` is left. */
+    int64_t copied_bytes; /* `runtime_copy` has written this much so far. */
     uint64_t last_version;
+    struct RowKernels *row_kernels;
     struct MemoryBlock *blocks;
     struct MemoryBlock *scratch_block;
     RuntimeTensor *free_tensors[SIDES][SIZE_CLASSES];
@@ -114,6 +121,16 @@ Cost *runtime_cost(Runtime *runtime, const Origin *origin);
 RuntimeTensor *runtime_tensor_new(Runtime *runtime, MemorySide side, DType type, const Shape *shape);
 RuntimeTensor *runtime_tensor_borrowing(Runtime *runtime, const Tensor *tensor);
 RuntimeTensor *runtime_tensor_within(Runtime *runtime, RuntimeTensor *whole, const Tensor *part);
+
+/* Returns a tensor on the home side that has a type and a shape, but no memory. */
+RuntimeTensor *runtime_tensor_bare(Runtime *runtime, DType type, const Shape *shape);
+
+/* Returns the same elements in another shape, on the home side, and without a copy. */
+RuntimeTensor *runtime_tensor_reshaped(Runtime *runtime, RuntimeTensor *value, const Shape *shape);
+
+/* Replaces the caller's reference with one to an equal tensor on the home side, which the caller may change in place.
+ * That is a copy only if something else can still read the memory. */
+void runtime_tensor_own(Runtime *runtime, RuntimeTensor **value);
 
 /* Returns the peer copy, which is made if need be, and lives as long as the tensor. A list is returned as it is, since
  * each of its elements moves by itself. */

@@ -118,10 +118,23 @@ static void lower_nodes(Specializer *s) {
     }
 }
 
+/* An output of a few elements is copied all the same, since a remote device's host may compute it too. */
+static Forwarded forwarding_of(const StageCall *call, const LoweredStage *lowered, View output) {
+    const bool may_be = call->may_forward && output.buffer->kind == BUFFER_INPUT && view_is_whole(output) &&
+                        view_count(output) > MAX_RANK;
+    for (int i = 0; may_be && i < call->stage->inputs.count; i++) {
+        if (lowered->inputs[i] == output.buffer) {
+            return (Forwarded){i, output.shape};
+        }
+    }
+    return (Forwarded){0};
+}
+
 /* An output must be the whole of a buffer of its own, so any other view is copied into one. */
-static View lower_output(Specializer *s, Value original) {
-    set_origin(s->scratch, original->node->origin);
-    View view = view_of(s, counterpart(s, original));
+static View lower_output(Specializer *s, View view, bool is_forwarded) {
+    if (is_forwarded) {
+        return lower_buffer(s->lowering, BUFFER_OUTPUT, view_type(view), CLONE(s->lowering->arena, Shape, &SHAPE(0)));
+    }
     if (view.buffer->kind != BUFFER_SCRATCH || !view_is_whole(view)) {
         const View own = lower_buffer(s->lowering, BUFFER_SCRATCH, view_type(view), view.shape);
         lower_copy(s->lowering, own, view);
@@ -146,7 +159,8 @@ LoweredStage lowered_stage_new(Arena *arena, const StageCall *call) {
     return (LoweredStage){{.arena = arena, .limits = call->runtime->device->limits},
                           NEW_ARRAY(arena, Buffer *, stage->inputs.count),
                           NEW_ARRAY(arena, View, stage->outputs.count),
-                          NEW_ARRAY(arena, const Tensor *, stage->outputs.count)};
+                          NEW_ARRAY(arena, const Tensor *, stage->outputs.count),
+                          NEW_ARRAY(arena, Forwarded, stage->outputs.count)};
 }
 
 LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
@@ -178,8 +192,12 @@ LoweredStage specialize_stage(Arena *arena, const StageCall *call) {
     }
     lower_nodes(&s);
     for (int i = 0; i < stage->outputs.count; i++) {
-        result.outputs[i] = lower_output(&s, stage->outputs.items[i]);
-        result.known[i] = counterpart(&s, stage->outputs.items[i])->known;
+        set_origin(arena, stage->outputs.items[i]->node->origin);
+        Value output = counterpart(&s, stage->outputs.items[i]);
+        const View view = view_of(&s, output);
+        result.forwarded[i] = forwarding_of(call, &result, view);
+        result.outputs[i] = lower_output(&s, view, result.forwarded[i].shape != NULL);
+        result.known[i] = output->known;
     }
     arena_free(s.scratch);
     set_origin(arena, outer);

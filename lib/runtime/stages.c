@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "runtime/liveness.h"
 
+#include <stdlib.h>
+
 /* Finds the value that each value is an alias of. It looks through composite nodes, and through a
  * PlaceholderWithDefault that is not fed. */
 static void find_sources(Staging *s) {
@@ -13,7 +15,8 @@ static void find_sources(Staging *s) {
             Placement *p = &s->placements[y->id];
             Value inner = n->op->flags & OP_IS_INPUT && n->x_count ? n->x[0] : y->inner;
             if (!p->source) {
-                *p = (Placement){inner ? s->placements[inner->id].source : y, NO_STAGE, NO_SLOT, y->known != NULL};
+                *p = (Placement){inner ? s->placements[inner->id].source : y, NO_STAGE, NO_SLOT,
+                                 .is_constant = y->known != NULL};
             }
             placement_of(s, y)->is_watched |= y->is_watched;
         }
@@ -64,6 +67,33 @@ static Nodes needed_nodes(Arena *arena, const Staging *s, const Values *outputs)
     return needed;
 }
 
+static bool works_in_place(const Staging *s, const Node *n) {
+    const RowRole role = row_role(&s->rows, n);
+    return role == ROWS_ADD || role == ROWS_REPLACE || role == ROWS_OVERWRITE;
+}
+
+static int compare_turns(const void *a, const void *b, void *turns) {
+    const int first = (*(Node *const *)a)->id;
+    const int second = (*(Node *const *)b)->id;
+    const int later = ((const int *)turns)[second] - ((const int *)turns)[first];
+    return later ? later : second - first;
+}
+
+/* A tensor changes in place only after its last reader. So a node that works in place waits for every node that need
+ * not wait for it. The nodes are in reverse order, and stay so. */
+static void delay_changes(Arena *arena, const Staging *s, const Nodes *needed) {
+    int *turns = NEW_ARRAY(arena, int, s->graph->nodes.count);
+    for (int at = needed->count - 1; at >= 0; at--) {
+        const Node *n = needed->items[at];
+        for (int i = 0; i < n->x_count; i++) {
+            const Node *source = placement_of(s, n->x[i])->source->node;
+            turns[n->id] = (int)max_i64(turns[n->id], turns[source->id] + works_in_place(s, source));
+        }
+        turns[n->id] += works_in_place(s, n);
+    }
+    qsort_r(needed->items, needed->count, sizeof(Node *), compare_turns, turns);
+}
+
 static Stage *stage_at(Arena *arena, Staging *s, int stage) {
     while (s->stages.count <= stage) {
         PUSH(arena, &s->stages, (Stage){0});
@@ -74,13 +104,13 @@ static Stage *stage_at(Arena *arena, Staging *s, int stage) {
 /* Puts a node into the first stage that can plan it. If planning needs the value of an input that is known only at run
  * time, that is a later stage than the input's. */
 static void place_node(Arena *arena, Staging *s, Node *n) {
-    const bool is_control = n->op->flags & OP_IS_CONTROL;
-    int stage = 0;
+    const bool is_control = n->op->flags & OP_IS_CONTROL || row_role(&s->rows, n);
+    int stage = works_in_place(s, n) ? (int)max_i64(s->stages.count - 1, 0) : 0;
     bool is_foreseen = !is_control && !(n->op->flags & OP_IS_RANDOM);
     for (int i = 0; i < n->x_count; i++) {
         const Placement *p = placement_of(s, n->x[i]);
         const bool is_late = !p->is_foreseen && !(p->is_constant && !p->is_watched);
-        stage = (int)max_i64(stage, p->stage + (is_late && signature_needs_value(n, i)));
+        stage = (int)max_i64(stage, p->stage + (is_late && !is_control && signature_needs_value(n, i)));
         is_foreseen &= !is_late;
     }
     stage += is_control_stage(stage) != is_control;
@@ -108,13 +138,13 @@ typedef struct InputListing {
     bool is_kept; /* A later stage or the caller still needs the value. */
 } InputListing;
 
-static void list_input(Arena *arena, Staging *s, Stage *stage, Placement *p, InputListing *listing, bool is_key) {
+static StageInput *list_input(Arena *arena, Staging *s, Stage *stage, Placement *p, InputListing *listing) {
     if (listing->stage != stage) {
         export_value(arena, s, p);
         PUSH(arena, &stage->inputs, (StageInput){p->source, .is_last = !listing->is_kept});
         *listing = (InputListing){stage, stage->inputs.count - 1, true};
     }
-    stage->inputs.items[listing->position].is_key |= is_key;
+    return &stage->inputs.items[listing->position];
 }
 
 static void connect_stage(Arena *arena, Staging *s, int index, InputListing *listings) {
@@ -131,21 +161,26 @@ static void connect_stage(Arena *arena, Staging *s, int index, InputListing *lis
             if (p->stage == index && !is_control_stage(index)) {
                 p->must_fold |= is_key;
             } else if (!p->is_constant && p->is_needed) {
-                list_input(arena, s, stage, p, &listings[p->source->id], is_key);
+                p->last_reader = listings[p->source->id].is_kept ? p->last_reader : n;
+                StageInput *input = list_input(arena, s, stage, p, &listings[p->source->id]);
+                input->is_key |= is_key;
+                input->is_read |= is_key || n->op->lower || n->op->decompose;
             }
         }
     }
 }
 
-Staging stage_graph(Arena *arena, const Graph *graph, const Values *inputs, const Values *outputs) {
-    Staging s = {
-        .graph = graph, .placements = NEW_ARRAY(arena, Placement, graph->value_count), .slot_count = inputs->count};
+Staging stage_function(Arena *arena, const Graph *graph, const Values *inputs, const Values *outputs, RowRoles rows) {
+    Staging s = {graph, NEW_ARRAY(arena, Placement, graph->value_count), .slot_count = inputs->count, .rows = rows};
     for (int i = 0; i < inputs->count; i++) {
         s.placements[inputs->items[i]->id] = (Placement){.source = inputs->items[i], .stage = NO_STAGE, .slot = i};
     }
     find_sources(&s);
     Arena *scratch = arena_child(arena);
     const Nodes needed = needed_nodes(scratch, &s, outputs);
+    if (rows.roles && needed.count > 0) {
+        delay_changes(scratch, &s, &needed);
+    }
     for (int i = needed.count - 1; i >= 0; i--) {
         place_node(arena, &s, needed.items[i]);
     }
@@ -160,4 +195,8 @@ Staging stage_graph(Arena *arena, const Graph *graph, const Values *inputs, cons
     }
     arena_free(scratch);
     return s;
+}
+
+Staging stage_graph(Arena *arena, const Graph *graph, const Values *inputs, const Values *outputs) {
+    return stage_function(arena, graph, inputs, outputs, (RowRoles){0});
 }

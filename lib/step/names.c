@@ -2,11 +2,22 @@
 
 const char *step_kind_name(StepKind kind) {
     static const char *const names[STEP_KINDS] = {
-        [STEP_MAP] = "map",         [STEP_MATMUL] = "matmul", [STEP_CONVOLUTION] = "convolution",
-        [STEP_POOLING] = "pooling", [STEP_GATHER] = "gather", [STEP_SCATTER] = "scatter",
-        [STEP_SCAN] = "scan",       [STEP_SORT] = "sort",     [STEP_FACTORIZATION] = "factorization",
-        [STEP_FOURIER] = "fourier", [STEP_RANDOM] = "random", [STEP_BITCAST] = "bitcast",
-        [STEP_REQUIRE] = "require", [STEP_EXPECT] = "expect", [STEP_BATCH_TILES] = "batch_tiles",
+        [STEP_MAP] = "map",
+        [STEP_MATMUL] = "matmul",
+        [STEP_CONVOLUTION] = "convolution",
+        [STEP_POOLING] = "pooling",
+        [STEP_GATHER] = "gather",
+        [STEP_SCATTER] = "scatter",
+        [STEP_PATCH] = "patch",
+        [STEP_SCAN] = "scan",
+        [STEP_SORT] = "sort",
+        [STEP_FACTORIZATION] = "factorization",
+        [STEP_FOURIER] = "fourier",
+        [STEP_RANDOM] = "random",
+        [STEP_BITCAST] = "bitcast",
+        [STEP_REQUIRE] = "require",
+        [STEP_EXPECT] = "expect",
+        [STEP_BATCH_TILES] = "batch_tiles",
     };
     return (unsigned)kind < STEP_KINDS && names[kind] ? names[kind] : "?";
 }

@@ -168,6 +168,9 @@ static void print_parameters(Text *text, const Step *step) {
     case STEP_SCAN:
         text_print(text, " %s", REDUCTIONS[step->combiner]);
         break;
+    case STEP_PATCH:
+        text_print(text, " %s", step->combiner == REDUCE_NONE ? "replace" : REDUCTIONS[step->combiner]);
+        break;
     case STEP_FACTORIZATION:
         print_factorization(text, &step->factorization);
         break;

@@ -26,6 +26,10 @@ typedef enum {
     /* Combines updates [n, inner] into the rows of [rows, inner] that int64 indices [n] name, by `combiner`. An update
      * with a negative index is skipped. */
     STEP_SCATTER,
+    /* Takes the operands of a scatter, and changes only the named rows of its output, in place. REDUCE_SUM adds the
+     * updates to them, and with REDUCE_NONE a row becomes its last update. The passes assume that no step reads its
+     * output, so this one is never part of a plan. */
+    STEP_PATCH,
     /* Gives the cumulative reduction of [outer, n, inner] along n, by `combiner`. */
     STEP_SCAN,
     /* Gives the int64 positions that sort each row of [outer, n] in descending order. It is stable, and puts NaNs

@@ -286,6 +286,9 @@ void verify_operands(Verifier *v, const Step *step, DeviceLimits limits) {
     case STEP_SCATTER:
         verify_scatter(v, step);
         break;
+    case STEP_PATCH:
+        VERIFY(v, false, "it reads its output, which no step of a plan may do");
+        break;
     case STEP_SCAN:
         verify_scan(v, step);
         break;

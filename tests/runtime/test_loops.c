@@ -2,37 +2,8 @@
 #include "graph/flow.h"
 #include "ops/formula.h"
 #include "ops/list.h"
+#include "tests/support/repeat.h"
 #include "tests/support/trial.h"
-
-/* Computes the next values from the iteration's number, the carried values and the subject's inputs. */
-typedef void (*Iteration)(Graph *g, Value number, Value *carried, const Value *x);
-
-static Function with_parameters(const Graph *outer, const Values *initial) {
-    Function f = function_new(outer);
-    for (int i = 0; i < initial->count; i++) {
-        function_add_parameter(&f, initial->items[i]->type, i == 0 ? &SCALAR_SHAPE : &UNKNOWN_SHAPE);
-    }
-    return f;
-}
-
-/* Returns the carried values after `iterations` iterations. */
-static const Value *repeat(Graph *g, Value iterations, Iteration iteration, const Value *x, const Value *starts,
-                           int count) {
-    Values initial = {0};
-    for (int i = -1; i < count; i++) {
-        PUSH(test_arena, &initial, i < 0 ? int_scalar(g, 0) : starts[i]);
-    }
-    Function condition = with_parameters(g, &initial);
-    function_add_result(&condition, APPLY(condition.graph, "Less", condition.parameters.items[0], iterations));
-    Function body = with_parameters(g, &initial);
-    Value *carried = CLONE_ARRAY(test_arena, Value, body.parameters.items, initial.count);
-    iteration(body.graph, carried[0], carried + 1, x);
-    carried[0] = plus(body.graph, carried[0], 1);
-    for (int i = 0; i < initial.count; i++) {
-        function_add_result(&body, carried[i]);
-    }
-    return flow_add_loop(g, condition, body, initial)->y + 1;
-}
 
 static Values only(Value y) {
     return (Values){CLONE(test_arena, Value, &y), 1, 1};

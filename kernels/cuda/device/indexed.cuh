@@ -1,4 +1,4 @@
-/* The GPU's code for gather, scatter and scan steps, and for the checks that a plan makes. */
+/* The GPU's code for gather, scatter, patch and scan steps, and for the checks that a plan makes. */
 #pragma once
 
 #include "kernels/cuda/device/tiling.cuh"
@@ -104,6 +104,29 @@ inline void scatter(T *y, const T *updates, const i64 *sorted, i64 count) {
     if (at.leads) {
         y[at.kept] = cast<T>(total[0]);
     }
+}
+
+/* Changes rows of [rows, INNER] in place. There is a thread for each element of the sorted updates, and those of a
+ * row's first update apply all of that row's. */
+template <bool ADDS, i64 INNER, class T>
+inline void patch(T *y, const T *updates, const i64 *sorted, i64 count, i64 rows) {
+    const Update *order = (const Update *)sorted;
+    const i64 first = thread_number<i64>() / INNER;
+    const i64 column = thread_number<i64>() % INNER;
+    const i64 row = first < count ? order[first].row : -1;
+    if (row < 0 || row >= rows || (first > 0 && order[first - 1].row == row)) {
+        return;
+    }
+    T element = y[row * INNER + column];
+    for (i64 i = first; i < count && order[i].row == row; i++) {
+        const T update = updates[order[i].position * INNER + column];
+        if constexpr (ADDS) {
+            element = Sum::combine(element, update);
+        } else {
+            element = update;
+        }
+    }
+    y[row * INNER + column] = element;
 }
 
 /* A thread's share of a scan over [outer, FOLDED, INNER]. Each part of the tiling takes one segment of the rows. */
