@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include "io/paged.h"
 #include "io/watch.h"
 #include "tensor/tensor.h"
 
@@ -110,6 +111,26 @@ Bytes file_read(Arena *arena, const char *path) {
     return map_source(arena, source).data ? source->mapped : copy_source(arena, source);
 }
 
+PagedBytes file_read_paged(Arena *arena, const char *path) {
+    InputFile *source = open_source(arena, path);
+    if (map_source(arena, source).data) {
+        return (PagedBytes){source->mapped, source->mapped};
+    }
+    if (S_ISCHR(source->file.status.st_mode)) { /* A device may never end, and memory is the nearer limit. */
+        return (PagedBytes){copy_source(arena, source)};
+    }
+    Spool *spool = spool_new(arena, source->file.name);
+    char *chunk = arena_array(arena, CHUNK, 1);
+    for (size_t size = 0; (size = read_some(arena, &source->file, chunk, CHUNK)) > 0;) {
+        spool_write(spool, chunk, size);
+    }
+    if (S_ISREG(source->file.status.st_mode) && file_has_changed(&source->file)) {
+        fail(arena, "%s" CHANGED_WHILE_IN_USE, source->file.name);
+    }
+    close_file(&source->file);
+    return spool_finish(spool);
+}
+
 Bytes file_copy(Arena *arena, const char *path) {
     return copy_source(arena, open_source(arena, path));
 }
@@ -136,10 +157,6 @@ Bytes file_ending(Arena *arena, const char *path, size_t size) {
         lseek(descriptor, -(off_t)size, SEEK_END) >= 0 && read(descriptor, data, size) == (ssize_t)size;
     close(descriptor);
     return (Bytes){data, is_read ? size : 0};
-}
-
-Bytes file_map(Arena *arena, const char *path) {
-    return is_regular_file(path) ? map_source(arena, open_source(arena, path)) : (Bytes){0};
 }
 
 void mapping_evict(Bytes mapping) {

@@ -19,9 +19,6 @@ Bytes file_read_beside(Arena *arena, const char *path);
 /* Returns the last `size` bytes of a regular file, or no bytes if it is shorter or cannot be read. */
 Bytes file_ending(Arena *arena, const char *path, size_t size);
 
-/* Returns no bytes unless the path names a file that can be mapped. */
-Bytes file_map(Arena *arena, const char *path);
-
 /* Drops a mapped file's pages from memory. They are read from the file again when they are next used. */
 void mapping_evict(Bytes mapping);
 

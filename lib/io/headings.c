@@ -3,6 +3,7 @@
 #include "io/number.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 typedef enum {
     CELL_EMPTY = 1 << 0,
@@ -78,16 +79,16 @@ static CellKinds kinds_in(const SheetRow *row, int from) {
 /* Returns which of the `wanted` kinds occur below the first row, from column `from` on. */
 static CellKinds kinds_below(const TableGrid *g, int from, CellKinds wanted) {
     CellKinds kinds = 0;
-    for (int row = 1; row < g->height && kinds != wanted; row++) {
-        kinds |= kinds_in(&g->rows[row], from) & wanted;
+    for (int64_t row = 1; row < g->height && kinds != wanted; row++) {
+        kinds |= kinds_in(grid_row(g, row), from) & wanted;
     }
     return kinds;
 }
 
 /* Returns whether the first column, below the first row, holds only labels such as words and dates. */
 static bool has_labels_below(const TableGrid *g) {
-    for (int row = 1; row < g->height; row++) {
-        const char *cell = cell_at(&g->rows[row], 0);
+    for (int64_t row = 1; row < g->height; row++) {
+        const char *cell = cell_at(grid_row(g, row), 0);
         if (kind_of(cell) & (CELL_EMPTY | CELL_KEYWORD) || number_read(cell).type || strchr(cell, ',')) {
             return false;
         }
@@ -95,17 +96,8 @@ static bool has_labels_below(const TableGrid *g) {
     return true;
 }
 
-/* Returns the number of cells in a row, not counting the empty ones at its end. */
-static int filled_width(const SheetRow *row) {
-    int width = row->cells.count;
-    while (width > 0 && !*cell_at(row, width - 1)) {
-        width--;
-    }
-    return width;
-}
-
 static int table_width(const TableGrid *g) {
-    return filled_width(&g->rows[g->height - 1]);
+    return g->sheet->last_width;
 }
 
 /* A header is as wide as the table, whereas a title is narrower. */
@@ -144,27 +136,29 @@ static bool numbers_the_columns(const SheetRow *row, int from) {
 }
 
 static void take_header(TableGrid *g) {
-    g->header = g->rows++;
+    const int64_t index = g->sheet->height - g->height;
+    g->header = sheet_row(g->at_header, index);
     g->height--;
+    g->first = g->height > 0 ? sheet_row(g->at_first, index + 1) : NULL;
 }
 
 typedef enum { ROW_OF_DATA, ROW_OF_HEADING, ROW_OF_LIKELY_HEADING } RowKind;
 
 /* A row of both words and numbers is a title such as "Run 5", a header such as "label,0,1,2", or data with a typo. */
 static RowKind kind_of_mixed_row(const TableGrid *g) {
-    const SheetRow *row = g->rows;
+    const SheetRow *row = g->first;
     if (g->height < 2 || has_full_header(g)) {
         return ROW_OF_DATA;
     }
     const bool is_title = kind_of(cell_at(row, 0)) == CELL_WORD && filled_width(row) != table_width(g);
-    const bool is_header = count_consecutive(row, 0) > 1 && !(kinds_in(row + 1, 0) & CELL_WORD);
+    const bool is_header = count_consecutive(row, 0) > 1 && !(kinds_in(grid_row(g, 1), 0) & CELL_WORD);
     return is_title || is_header ? ROW_OF_LIKELY_HEADING : ROW_OF_DATA;
 }
 
 static RowKind kind_of_first_row(const TableGrid *g) {
-    const SheetRow *row = g->rows;
+    const SheetRow *row = g->first;
     const CellKinds kinds = kinds_in(row, 0);
-    if (kinds == CELL_EMPTY && g->height > 1 && kinds_in(row + 1, 0) == CELL_WORD) { /* a gap below a title */
+    if (kinds == CELL_EMPTY && g->height > 1 && kinds_in(grid_row(g, 1), 0) == CELL_WORD) { /* a gap below a title */
         return ROW_OF_HEADING;
     }
     if (kinds & CELL_NUMBER) {
@@ -184,8 +178,8 @@ static RowKind kind_of_first_row(const TableGrid *g) {
 
 static bool counts_rows_from_zero(const TableGrid *g) {
     int64_t number = 0;
-    for (int row = 1; row < g->height; row++) {
-        if (!parse_integer(cell_at(&g->rows[row], 0), &number) || number != row - 1) {
+    for (int64_t row = 1; row < g->height; row++) {
+        if (!parse_integer(cell_at(grid_row(g, row), 0), &number) || number != row - 1) {
             return false;
         }
     }
@@ -202,17 +196,18 @@ static int count_unnamed(const SheetRow *row) {
 
 /* Numbers after an empty top left cell are either the names of columns, or data whose first value is missing. */
 static bool is_header_over_index(const TableGrid *g) {
-    const int corner = count_unnamed(g->rows);
-    if (corner == 0 || corner == g->rows->cells.count || kinds_in(g->rows, corner) & CELL_EMPTY) {
+    const int corner = count_unnamed(g->first);
+    if (corner == 0 || corner == g->first->cells.count || kinds_in(g->first, corner) & CELL_EMPTY) {
         return false;
     }
-    if (*cell_at(g->rows, 0) || has_labels_below(g)) {
+    if (*cell_at(g->first, 0) || has_labels_below(g)) {
         return true;
     }
-    if (!numbers_the_columns(g->rows, corner)) {
+    if (!numbers_the_columns(g->first, corner)) {
         return g->height > 2 && counts_rows_from_zero(g);
     }
-    return str_equal(cell_at(g->rows, corner), "0") || counts_rows_from_zero(g) || kinds_below(g, corner, CELL_DECIMAL);
+    return str_equal(cell_at(g->first, corner), "0") || counts_rows_from_zero(g) ||
+           kinds_below(g, corner, CELL_DECIMAL);
 }
 
 /* Returns whether the recipient's shape asks for all the remaining rows, including the first. */
@@ -222,27 +217,30 @@ static bool is_every_row_expected(const TableGrid *g) {
 
 /* Decides whether a first row of integers is data or a header that numbers the columns, and warns if in doubt. */
 static void judge_first_integers(TableGrid *g) {
-    const SheetRow *row = g->rows;
+    const SheetRow *row = g->first;
     const CellKinds below = kinds_below(g, 0, CELL_NUMBER);
     /* pandas writes no integer in a column of floats, so integers above floats are probably a header. */
     const bool is_above_decimals = filled_width(row) > 1 ? below != CELL_INTEGER : !(below & CELL_INTEGER);
     const bool may_be_names = numbers_the_columns(row, 0);
     if (may_be_names && is_above_decimals && !is_every_row_expected(g)) {
         warn(g->arena,
-             "%s, line %d: this is skipped as a header that numbers the columns; if it is data, write %s as %s.0",
+             "%s, line %" PRId64
+             ": this is skipped as a header that numbers the columns; if it is data, write %s as %s.0",
              g->name, row->line, cell_at(row, 0), cell_at(row, 0));
         take_header(g);
     } else if (may_be_names || (below == CELL_DECIMAL && !is_every_row_expected(g))) {
-        warn(g->arena, "%s, line %d: this is read as data; if it is a header that numbers the columns, put # before it",
+        warn(g->arena,
+             "%s, line %" PRId64 ": this is read as data; if it is a header that numbers the columns, put # before it",
              g->name, row->line);
     }
 }
 
-void skip_headings(TableGrid *g) {
+static void skip_headings(TableGrid *g) {
     for (RowKind kind = ROW_OF_DATA; g->height > 0 && (kind = kind_of_first_row(g)) != ROW_OF_DATA; take_header(g)) {
         if (kind == ROW_OF_LIKELY_HEADING && g->height > 1) {
-            warn(g->arena, "%s, line %d: this is skipped as a title or a header, since not all of it is numbers",
-                 g->name, g->rows->line);
+            warn(g->arena,
+                 "%s, line %" PRId64 ": this is skipped as a title or a header, since not all of it is numbers",
+                 g->name, g->first->line);
         }
     }
     if (g->height == 0) {
@@ -253,9 +251,23 @@ void skip_headings(TableGrid *g) {
     }
     if (is_header_over_index(g)) {
         take_header(g);
-    } else if ((kinds_in(g->rows, 0) & ~CELL_EMPTY) == CELL_INTEGER && filled_width(g->rows) == table_width(g)) {
+    } else if ((kinds_in(g->first, 0) & ~CELL_EMPTY) == CELL_INTEGER && filled_width(g->first) == table_width(g)) {
         judge_first_integers(g);
     }
+}
+
+TableGrid grid_below_headings(Arena *arena, const Sheet *sheet, Shape wanted) {
+    TableGrid g = {arena,
+                   sheet,
+                   sheet->name,
+                   wanted,
+                   .height = sheet->height,
+                   .at_header = sheet_cursor(arena, sheet),
+                   .at_first = sheet_cursor(arena, sheet),
+                   .at_any = sheet_cursor(arena, sheet)};
+    g.first = g.height > 0 ? sheet_row(g.at_first, 0) : NULL;
+    skip_headings(&g);
+    return g;
 }
 
 int count_index_columns(const TableGrid *g, int width) {
@@ -266,11 +278,13 @@ int count_index_columns(const TableGrid *g, int width) {
     if (count >= width) {
         return 0;
     }
-    for (const SheetRow *row = g->rows; row < g->rows + g->height; row++) {
+    for (int64_t at = 0; at < g->height && count > 0; at++) {
+        const SheetRow *row = grid_row(g, at);
         for (int column = 0; column < count; column++) {
             if (number_read(cell_at(row, column)).type == TYPE_FLOAT64) {
-                fail(g->arena, "%s, line %d: column %d has no name, yet '%s' is no index; name it or remove it",
-                     g->name, row->line, column + 1, cell_at(row, column));
+                fail(g->arena,
+                     "%s, line %" PRId64 ": column %d has no name, yet '%s' is no index; name it or remove it", g->name,
+                     row->line, column + 1, cell_at(row, column));
             }
         }
     }

@@ -8,15 +8,22 @@
 /* The rows of a sheet that hold its numbers. */
 typedef struct TableGrid {
     Arena *arena;
+    const Sheet *sheet;
     const char *name;       /* of the file, for messages */
     Shape wanted;           /* the shape of the tensor that the table is meant for */
     const SheetRow *header; /* the last row above the data, or NULL */
-    const SheetRow *rows;
-    int height;
+    const SheetRow *first;  /* the first row of the data */
+    int64_t height;
+    SheetCursor *at_header, *at_first, *at_any;
 } TableGrid;
 
-/* Moves `rows` past titles and headers. It warns about a row that could be either a header or data. */
-void skip_headings(TableGrid *grid);
+/* Returns a row of the data, which lasts until the next call. Rows are quickest to read in order. */
+static inline const SheetRow *grid_row(const TableGrid *grid, int64_t row) {
+    return sheet_row(grid->at_any, grid->sheet->height - grid->height + row);
+}
+
+/* Skips titles and headers. It warns about a row that could be either a header or data. */
+TableGrid grid_below_headings(Arena *arena, const Sheet *sheet, Shape wanted);
 
 /* Returns how many of the first `width` columns are an index, which is what unnamed leading columns are taken for. */
 int count_index_columns(const TableGrid *grid, int width);

@@ -4,6 +4,9 @@
 #include "io/headings.h"
 #include "io/number.h"
 #include "io/sole.h"
+#include "io/unicode.h"
+
+#include <inttypes.h>
 
 static const char DIGITS[] = "0123456789";
 
@@ -28,19 +31,21 @@ static bool is_spare_column(const TableGrid *g, int column) {
 static Columns find_columns(const TableGrid *g) {
     int right = 0;
     int filled = 1;
-    for (const SheetRow *row = g->rows; row < g->rows + g->height; row++) {
+    bool is_ragged = false;
+    for (int64_t at = 0; at < g->height; at++) {
+        const SheetRow *row = grid_row(g, at);
         right = (int)max_i64(right, row->cells.count);
-        for (int column = filled; column < row->cells.count; column++) {
-            filled = *cell_at(row, column) ? column + 1 : filled;
-        }
+        filled = (int)max_i64(filled, filled_width(row));
+        is_ragged |= row->cells.count != g->first->cells.count;
     }
     while (right > filled && is_spare_column(g, right - 1)) {
         right--;
     }
-    for (const SheetRow *row = g->rows + 1; row < g->rows + g->height; row++) {
-        if (min_i64(row->cells.count, right) != min_i64(g->rows->cells.count, right)) {
-            fail(g->arena, "%s, line %d: rows differ in length: this one has %d, and line %d has %d", g->name,
-                 row->line, row->cells.count, g->rows->line, g->rows->cells.count);
+    for (int64_t at = 1; at < g->height && is_ragged; at++) {
+        const SheetRow *row = grid_row(g, at);
+        if (min_i64(row->cells.count, right) != min_i64(g->first->cells.count, right)) {
+            fail(g->arena, "%s, line %" PRId64 ": rows differ in length: this one has %d, and line %" PRId64 " has %d",
+                 g->name, row->line, row->cells.count, g->first->line, g->first->cells.count);
         }
     }
     return (Columns){count_index_columns(g, right), right};
@@ -48,10 +53,11 @@ static Columns find_columns(const TableGrid *g) {
 
 static void refuse_short_header(const TableGrid *g, int width) {
     const SheetRow *header = g->header;
-    if (header && header->line + 1 == g->rows->line && header->cells.count + 1 == width &&
+    if (header && header->line + 1 == g->first->line && header->cells.count + 1 == width &&
         !is_expected_width(g, width)) {
         fail(g->arena,
-             "%s, line %d: this has one cell fewer than the rows below, which may have an index or decimal commas; "
+             "%s, line %" PRId64
+             ": this has one cell fewer than the rows below, which may have an index or decimal commas; "
              "name every column, or put # before a title",
              g->name, header->line);
     }
@@ -59,21 +65,24 @@ static void refuse_short_header(const TableGrid *g, int width) {
 
 /* Empty rows may be lost data: pandas writes a row of NaNs as empty cells, and a spreadsheet of one column writes an
  * empty cell as a blank line. */
-static void warn_of_empty_rows(const TableGrid *g, const Sheet *sheet) {
+static void warn_of_empty_rows(const TableGrid *g) {
     enum { LINES_SHOWN = 8 };
-    const int top = g->header ? g->header->line : 0;
-    const int bottom = g->rows[g->height - 1].line;
+    const int64_t top = g->header ? g->header->line : 0;
+    SheetCursor *cursor = sheet_cursor(g->arena, g->sheet);
     Strings lines = {0};
-    for (const EmptyRow *row = sheet->empty_rows.items; row < sheet->empty_rows.items + sheet->empty_rows.count;
-         row++) {
-        const bool is_gap_in_column = g->rows->cells.count == 1 && row->line > g->rows->line && row->line < bottom;
-        if (row->has_cells ? row->line > top : is_gap_in_column) {
-            PUSH(g->arena, &lines, formatted(g->arena, "line %d", row->line));
+    int64_t count = 0;
+    for (const SheetRow *row = NULL; g->sheet->has_empty_rows && (row = sheet_next(cursor));) {
+        const bool is_gap_in_column =
+            g->first->cells.count == 1 && row->line > g->first->line && row->line < g->sheet->last_line;
+        if (row->cells.count == 0 && (row->has_separators ? row->line > top : is_gap_in_column) &&
+            count++ < LINES_SHOWN) {
+            PUSH(g->arena, &lines, formatted(g->arena, "line %" PRId64, row->line));
         }
     }
-    if (lines.count > 0) {
-        warn(g->arena, "%s, %s: a row of empty cells is skipped; write nan in them to keep it", g->name,
-             joined(g->arena, &lines, LINES_SHOWN));
+    if (count > 0) {
+        warn(g->arena, "%s, %s%s: a row of empty cells is skipped; write nan in them to keep it", g->name,
+             joined(g->arena, &lines, LINES_SHOWN),
+             count > LINES_SHOWN ? formatted(g->arena, " and %" PRId64 " more", count - LINES_SHOWN) : "");
     }
 }
 
@@ -86,10 +95,11 @@ static bool may_group_thousands(const char *cell) {
 }
 
 /* The first unambiguous number decides the decimal mark. If there is none, the cell separator does. */
-static char find_decimal_mark(const TableGrid *g, Columns columns, char separator) {
-    for (int row = 0; row < g->height && separator != ' '; row++) {
+static char find_decimal_mark(const TableGrid *g, Columns columns) {
+    const char separator = g->sheet->separator;
+    for (int64_t row = 0; row < g->height && separator != ' '; row++) {
         for (int column = columns.left; column < columns.right; column++) {
-            const char *cell = cell_at(&g->rows[row], column);
+            const char *cell = cell_at(grid_row(g, row), column);
             const char *mark = strpbrk(cell, ".,");
             if (mark && !may_group_thousands(cell)) {
                 return *mark;
@@ -99,26 +109,47 @@ static char find_decimal_mark(const TableGrid *g, Columns columns, char separato
     return separator == ';' ? ',' : '.';
 }
 
-static TypedNumber read_cell(const TableGrid *g, const SheetRow *row, int column, char decimal_mark) {
+/* A table whose layout is settled. */
+typedef struct Table {
+    RowStream stream;
+    TableGrid grid;
+    Columns columns;
+    char decimal_mark;
+    Text respelled; /* This is room for one cell, as C writes its number. */
+} Table;
+
+static TypedNumber read_cell(Table *t, const SheetRow *row, int column) {
     static const char MINUS_SIGN[] = "\u2212";
+    const TableGrid *g = &t->grid;
     const char *cell = cell_at(row, column);
     if (!*cell) {
-        fail(g->arena, "%s, line %d: cell %d is empty; write a number, or nan", g->name, row->line, column + 1);
+        fail(g->arena, "%s, line %" PRId64 ": cell %d is empty; write a number, or nan", g->name, row->line,
+             column + 1);
     }
-    const char *text = starts_with(cell, MINUS_SIGN) ? formatted(g->arena, "-%s", cell + strlen(MINUS_SIGN)) : cell;
-    const char *mark = strpbrk(text, ".,");
-    const bool has_comma = mark && *mark == ',';
-    const TypedNumber reading =
-        number_read(has_comma ? formatted(g->arena, "%.*s.%s", (int)(mark - text), text, mark + 1) : text);
+    const bool has_sign = starts_with(cell, MINUS_SIGN);
+    const char *mark = strpbrk(cell, ".,");
+    const char *text = cell;
+    if (has_sign || (mark && *mark == ',')) {
+        const char *digits = cell + (has_sign ? strlen(MINUS_SIGN) : 0);
+        t->respelled.size = 0;
+        text_append(&t->respelled, "-", has_sign);
+        text_append(&t->respelled, digits, strlen(digits));
+        if (mark) {
+            t->respelled.data[has_sign + (mark - digits)] = '.';
+        }
+        text = t->respelled.data;
+    }
+    const TypedNumber reading = number_read(text);
     if (!reading.type) {
-        fail(g->arena, "%s, line %d: '%.40s' is not a number; write it plainly, or put # before a line to skip",
-             g->name, row->line, printable(g->arena, cell));
-    }
-    if (mark && *mark != decimal_mark) {
         fail(g->arena,
-             "%s, line %d: '%s' is ambiguous, as the decimal mark here seems to be '%c'; write 1234.5, with "
+             "%s, line %" PRId64 ": '%.40s' is not a number; write it plainly, or put # before a line to skip", g->name,
+             row->line, printable(g->arena, cell));
+    }
+    if (mark && *mark != t->decimal_mark) {
+        fail(g->arena,
+             "%s, line %" PRId64 ": '%s' is ambiguous, as the decimal mark here seems to be '%c'; write 1234.5, with "
              "commas between cells",
-             g->name, row->line, cell, decimal_mark);
+             g->name, row->line, cell, t->decimal_mark);
     }
     return reading;
 }
@@ -130,33 +161,47 @@ static Shape fitting_shape(int64_t height, int64_t width, int rank) {
     return rank == 1 && (height == 1 || width == 1) ? SHAPE(height * width) : SHAPE(height, width);
 }
 
-/* The tensor gets the narrowest type that holds all the numbers. For an integer recipient it gets that type instead, so
- * that large integers stay exact even if another cell is written as 2.0. */
-static const Tensor *read_cells(const TableGrid *g, Columns columns, char decimal_mark, Arena *arena,
-                                DType wanted_type) {
-    const int64_t width = columns.right - columns.left;
-    const Shape shape = fitting_shape(g->height, width, g->wanted.rank);
-    const int64_t count = g->height * width;
-    Number *numbers = NEW_ARRAY(g->arena, Number, count);
+static Table *open_table(Arena *arena, PagedBytes text, const char *name, const Recipient *recipient) {
+    Table *t = NEW(arena, Table);
+    t->grid = grid_below_headings(arena, sheet_open(arena, text, name), recipient ? recipient->shape : UNKNOWN_SHAPE);
+    t->columns = find_columns(&t->grid);
+    t->decimal_mark = find_decimal_mark(&t->grid, t->columns);
+    t->respelled.arena = arena;
+    t->stream.shape = SHAPE(t->grid.height, t->columns.right - t->columns.left);
+    return t;
+}
+
+/* Reads every cell, into `numbers` unless that is NULL, and so finds the narrowest type that holds them all. For an
+ * integer recipient the table gets that type instead, so that large integers stay exact even if another cell is written
+ * as 2.0. */
+static void check_cells(Table *t, const Recipient *recipient, Number *numbers) {
+    const TableGrid *g = &t->grid;
+    Tensor *integer =
+        recipient && type_in(recipient->type, INTEGERS) ? tensor_new(g->arena, recipient->type, &SCALAR_SHAPE) : NULL;
+    const char *misfit = NULL;
     DType type = TYPE_BOOL;
     bool has_negative = false;
-    for (int64_t i = 0; i < count; i++) {
-        const TypedNumber reading = read_cell(g, &g->rows[i / width], columns.left + (int)(i % width), decimal_mark);
-        numbers[i] = reading.number;
-        type = wider_text_type(type, reading.type);
-        has_negative |= reading.number.real < 0;
-    }
-    refuse_short_header(g, columns.right);
-    type = type == TYPE_UINT64 && has_negative ? TYPE_FLOAT64 : type;
-    Tensor *tensor = tensor_new(arena, type_in(wanted_type, INTEGERS) ? wanted_type : type, &shape);
-    for (int64_t i = 0; i < count; i++) {
-        if (!tensor_set(tensor, i, numbers[i])) {
-            const SheetRow *row = &g->rows[i / width];
-            fail(arena, "%s, line %d: %s cannot hold %s", g->name, row->line, type_name(tensor->type),
-                 cell_at(row, columns.left + (int)(i % width)));
+    for (int64_t at = 0; at < g->height; at++) {
+        const SheetRow *row = grid_row(g, at);
+        for (int column = t->columns.left; column < t->columns.right; column++) {
+            const TypedNumber reading = read_cell(t, row, column);
+            type = wider_text_type(type, reading.type);
+            has_negative |= reading.number.real < 0;
+            if (numbers) {
+                *numbers++ = reading.number;
+            }
+            if (integer && !misfit && !tensor_set(integer, 0, reading.number)) {
+                misfit = formatted(g->arena, "line %" PRId64 ": %s cannot hold %s", row->line, type_name(integer->type),
+                                   cell_at(row, column));
+            }
         }
     }
-    return tensor;
+    refuse_short_header(g, t->columns.right);
+    if (misfit) {
+        fail(g->arena, "%s, %s", g->name, misfit);
+    }
+    warn_of_empty_rows(g);
+    t->stream.type = integer ? integer->type : type == TYPE_UINT64 && has_negative ? TYPE_FLOAT64 : type;
 }
 
 bool has_table_extension(const char *path) {
@@ -165,19 +210,32 @@ bool has_table_extension(const char *path) {
 
 const Tensor *table_read(Arena *arena, Bytes bytes, const char *name, const Recipient *recipient) {
     Arena *scratch = arena_child(arena);
-    const Sheet sheet = sheet_read(scratch, bytes, name);
-    TableGrid g = {.arena = scratch,
-                   .name = name,
-                   .wanted = recipient ? recipient->shape : UNKNOWN_SHAPE,
-                   .rows = sheet.rows.items,
-                   .height = sheet.rows.count};
-    skip_headings(&g);
-    const Columns columns = find_columns(&g);
-    const char decimal_mark = find_decimal_mark(&g, columns, sheet.separator);
-    const Tensor *tensor = read_cells(&g, columns, decimal_mark, arena, recipient ? recipient->type : TYPE_NONE);
-    warn_of_empty_rows(&g, &sheet);
+    Table *t = open_table(scratch, (PagedBytes){as_utf8(scratch, bytes)}, name, recipient);
+    const int64_t *sizes = t->stream.shape.dims;
+    const Shape shape = fitting_shape(sizes[0], sizes[1], t->grid.wanted.rank);
+    Number *numbers = NEW_ARRAY(scratch, Number, sizes[0] * sizes[1]);
+    check_cells(t, recipient, numbers);
+    Tensor *tensor = tensor_new(arena, t->stream.type, &shape);
+    for (int64_t i = 0; i < sizes[0] * sizes[1]; i++) {
+        tensor_set(tensor, i, numbers[i]);
+    }
     arena_free(scratch);
     return tensor;
+}
+
+static void read_row(RowStream *stream, int64_t index, Tensor *into) {
+    Table *t = (Table *)stream;
+    const SheetRow *row = grid_row(&t->grid, index);
+    for (int column = t->columns.left; column < t->columns.right; column++) {
+        tensor_set(into, column - t->columns.left, read_cell(t, row, column).number);
+    }
+}
+
+RowStream *table_rows(Arena *arena, PagedBytes file, const char *name, const Recipient *recipient) {
+    Table *t = open_table(arena, as_utf8_paged(arena, file, name), name, recipient);
+    check_cells(t, recipient, NULL);
+    t->stream.read = read_row;
+    return &t->stream;
 }
 
 /* A whole float gets ".0", so that a first row of 0, 1, 2 is not read back as a header. */

@@ -91,6 +91,15 @@ static const Tensor *generate(Arena *arena, const char *spelling, const Recipien
     return tensor;
 }
 
+static bool is_fill(const char *spelling) {
+    return starts_with_word(spelling, "zeros") || starts_with_word(spelling, "ones") ||
+           starts_with_word(spelling, "random");
+}
+
+static bool names_file(const char *spelling) {
+    return str_equal(spelling, "-") || file_exists(spelling);
+}
+
 static bool is_literal(const char *spelling) {
     return *spelling == '[' || *spelling == '{' || real_read(spelling).type;
 }
@@ -125,27 +134,48 @@ static NamedTensors read_archive(Arena *arena, Bytes bytes, const char *name, co
     return arrays.count == 1 && str_equal(arrays.items->name, "arr_0") ? only(arena, arrays.items->tensor) : arrays;
 }
 
-static NamedTensors read_file(Arena *arena, const char *path, const Recipient *recipient, NamedTensors *others) {
-    const char *name = file_display_name(path);
-    const Bytes bytes = readable_bytes(arena, path);
+typedef enum { NPZ_FILE, NPY_FILE, PICTURE_FILE, TABLE_FILE, JSON_FILE } FileKind;
+
+static FileKind kind_of_file(Arena *arena, const char *path, Bytes bytes) {
     if (is_npz(bytes)) {
-        return read_archive(arena, bytes, name, recipient, others);
+        return NPZ_FILE;
     }
     if (is_npy(bytes) || has_inner_extension(path, "npy") || has_inner_extension(path, "npz")) {
-        return only(arena, npy_read(arena, bytes, name));
+        return NPY_FILE;
     }
     if (is_picture(bytes) || has_inner_extension(path, "png") || has_inner_extension(path, "jpg") ||
         has_inner_extension(path, "jpeg")) {
-        return only(arena, picture_read(arena, bytes, name, recipient, 0, UINT8_MAX));
+        return PICTURE_FILE;
     }
     if (has_table_extension(path) ||
         (bytes.size > 0 && !has_inner_extension(path, "json") && looks_like_table(arena, bytes))) {
-        return only(arena, table_read(arena, bytes, name, recipient));
+        return TABLE_FILE;
     }
     if (bytes.size == 0) {
-        fail(arena, "%s is empty", name);
+        fail(arena, "%s is empty", file_display_name(path));
     }
-    return json_read(arena, bytes, name);
+    return JSON_FILE;
+}
+
+static NamedTensors read_contents(Arena *arena, const char *path, Bytes bytes, const Recipient *recipient,
+                                  NamedTensors *others) {
+    const char *name = file_display_name(path);
+    switch (kind_of_file(arena, path, bytes)) {
+    case NPZ_FILE:
+        return read_archive(arena, bytes, name, recipient, others);
+    case NPY_FILE:
+        return only(arena, npy_read(arena, bytes, name));
+    case PICTURE_FILE:
+        return only(arena, picture_read(arena, bytes, name, recipient, 0, UINT8_MAX));
+    case TABLE_FILE:
+        return only(arena, table_read(arena, bytes, name, recipient));
+    default:
+        return json_read(arena, bytes, name);
+    }
+}
+
+static NamedTensors read_file(Arena *arena, const char *path, const Recipient *recipient, NamedTensors *others) {
+    return read_contents(arena, path, readable_bytes(arena, path), recipient, others);
 }
 
 /* Reads a picture with a range of values, as in cat.png:-1..1. It returns NULL if the text is not of that form. */
@@ -170,15 +200,14 @@ NamedTensors values_read_whole(Arena *arena, const char *path, NamedTensors *oth
 }
 
 NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient) {
-    if (starts_with_word(spelling, "zeros") || starts_with_word(spelling, "ones") ||
-        starts_with_word(spelling, "random")) {
+    if (is_fill(spelling)) {
         return only(arena, recipient ? generate(arena, spelling, recipient) : NULL);
     }
     if (is_literal(spelling)) {
         const char *source = recipient ? formatted(arena, "the value for '%s'", recipient->name) : "the value";
         return json_read(arena, (Bytes){(const uint8_t *)spelling, strlen(spelling)}, source);
     }
-    if (str_equal(spelling, "-") || file_exists(spelling)) {
+    if (names_file(spelling)) {
         return read_file(arena, spelling, recipient, NULL);
     }
     const Tensor *picture = read_ranged_picture(arena, spelling, recipient);
@@ -187,6 +216,24 @@ NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *re
              spelling);
     }
     return only(arena, picture);
+}
+
+ValueRows values_read_rows(Arena *arena, const char *spelling, const Recipient *recipient) {
+    if (is_fill(spelling) || is_literal(spelling) || !names_file(spelling)) {
+        return (ValueRows){.whole = values_read(arena, spelling, recipient)};
+    }
+    const char *name = file_display_name(spelling);
+    const PagedBytes file = gunzipped_paged(arena, file_read_paged(arena, spelling), name);
+    refuse_foreign_format(arena, file.bytes, name);
+    const FileKind kind = kind_of_file(arena, spelling, file.bytes);
+    if (is_npy(file.bytes)) {
+        return (ValueRows){.array = npy_open(arena, file.bytes, name), .mapping = file.mapping};
+    }
+    RowStream *stream = kind == TABLE_FILE  ? table_rows(arena, file, name, recipient)
+                        : kind == JSON_FILE ? json_rows(arena, file, name, recipient->name)
+                                            : NULL;
+    return stream ? (ValueRows){stream}
+                  : (ValueRows){.whole = read_contents(arena, spelling, file.bytes, recipient, NULL)};
 }
 
 /* Nested lists cannot show the sizes that follow a zero: [] may stand for the shape [0,3]. */

@@ -2,7 +2,8 @@
 #ifndef GTAPE_IO_VALUES_H
 #define GTAPE_IO_VALUES_H
 
-#include "tensor/tensor.h"
+#include "io/npy.h"
+#include "io/row_stream.h"
 
 /* Each use of a value has its own stream of random numbers, so that a random tangent differs from a random feed. */
 typedef enum { SERIES_FEEDS, SERIES_UPSTREAM, SERIES_TANGENTS, SERIES_UNFED } Series;
@@ -19,6 +20,17 @@ typedef struct Recipient {
 /* Returns one unnamed tensor, or the named tensors of a .npz or .json file. `recipient` is NULL if it is not known, and
  * then zeros, ones and random give a NULL tensor. */
 NamedTensors values_read(Arena *arena, const char *spelling, const Recipient *recipient);
+
+/* A value that is to be read by rows, in the first of these forms that suits it. */
+typedef struct ValueRows {
+    RowStream *stream;  /* a table or JSON, or else NULL */
+    NpyArray array;     /* a .npy file, if this has a type */
+    Bytes mapping;      /* what holds that array if it is mapped, so that the pages of past rows can be evicted */
+    NamedTensors whole; /* what values_read gives */
+} ValueRows;
+
+/* Like values_read, but in constant memory where the format allows that. */
+ValueRows values_read_rows(Arena *arena, const char *spelling, const Recipient *recipient);
 
 /* Like values_read for a file, but skips nothing: `others` gets the raw bytes of each member that is not numeric. */
 NamedTensors values_read_whole(Arena *arena, const char *path, NamedTensors *others);

@@ -4,16 +4,17 @@
 #include "ops/formula.h"
 #include "session/assignments.h"
 
-/* A NumPy file is mapped and not read, so it may be larger than memory. */
 static void read_rows(Arena *arena, RowFeed *feed, const Recipient *recipient, const char *spelling) {
-    feed->mapping = str_equal(spelling, "-") ? (Bytes){0} : file_map(arena, spelling);
-    if (is_npy(feed->mapping)) {
-        feed->rows = npy_open(arena, feed->mapping, spelling);
-        return;
-    }
     const Recipient of_rows = {recipient->name, recipient->type, UNKNOWN_SHAPE, recipient->position};
-    const NamedTensors read = values_read(arena, spelling, &of_rows);
-    feed->rows.stored = *pick_array(arena, &read, recipient->name, spelling);
+    const ValueRows read = values_read_rows(arena, spelling, &of_rows);
+    feed->stream = read.stream;
+    feed->rows = read.array;
+    feed->mapping = read.mapping;
+    if (read.stream) {
+        feed->rows.stored = (Tensor){read.stream->type, read.stream->shape, NULL};
+    } else if (!read.array.stored.type) {
+        feed->rows.stored = *pick_array(arena, &read.whole, recipient->name, spelling);
+    }
 }
 
 void session_add_row_feed(Session *session, TensorId tensor, const Recipient *recipient, const char *spelling) {
@@ -48,8 +49,17 @@ int64_t session_row_count(const Session *session) {
     return session->row_feeds.count ? session->row_feeds.items->rows.stored.shape.dims[0] : 0;
 }
 
+static const Tensor *stored_row(Arena *arena, const RowFeed *feed, int64_t row) {
+    if (!feed->stream) {
+        return npy_part(arena, &feed->rows, row * tensor_count(feed->row), &feed->row->shape);
+    }
+    Tensor *stored = tensor_new(arena, feed->stream->type, &feed->row->shape);
+    feed->stream->read(feed->stream, row, stored);
+    return stored;
+}
+
 static void load_row(Arena *arena, const RowFeed *feed, int64_t row) {
-    const Tensor *stored = npy_part(arena, &feed->rows, row * tensor_count(feed->row), &feed->row->shape);
+    const Tensor *stored = stored_row(arena, feed, row);
     const size_t bytes = tensor_bytes(stored);
     const Tensor *fitted = value_fitted(arena, stored, &(Recipient){feed->name, feed->row->type, stored->shape});
     memcpy(feed->row->data, fitted->data, tensor_bytes(fitted));

@@ -7,6 +7,7 @@
 #define GTAPE_SESSION_SESSION_H
 
 #include "io/npy.h"
+#include "io/row_stream.h"
 #include "model/export.h"
 #include "model/importer.h"
 #include "session/request.h"
@@ -29,8 +30,9 @@ typedef VECTOR(ChosenTensor) ChosenTensors;
 typedef struct RowFeed {
     const char *name;
     TensorId tensor;
-    NpyArray rows;
-    Bytes mapping; /* The whole file if it is mapped, so that the pages of past rows can be evicted. */
+    NpyArray rows;     /* This has only a type and a shape if there is a stream. */
+    RowStream *stream; /* This is NULL unless the rows are text. */
+    Bytes mapping;     /* The whole file if it is mapped, so that the pages of past rows can be evicted. */
     Value input;
     Tensor *row; /* The current row, which is the value of `input`. */
 } RowFeed;

@@ -91,6 +91,8 @@ a_gzip_of_several_members_is_read_whole() {
 
 an_endless_stream_is_refused() {
     within 262144 refuses memory info /dev/zero
+    cube
+    within 262144 refuses memory run cube --each /dev/zero
 }
 
 a_zip_that_unpacks_without_end_is_refused() {

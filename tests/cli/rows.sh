@@ -52,6 +52,35 @@ rows_and_results_may_be_larger_than_the_memory_limit() {
     [[ $(ls -A | grep -c gtape) == 0 ]]
 }
 
+# The numbers 1 to 200,000 take 1.5 MiB as a tensor, and add up to 20000100000.
+rows_of_text_may_be_larger_than_the_memory_limit() {
+    local file sum='--reduce sum --memory-limit 1MiB'
+    unary Identity
+    { echo x; seq 200000; } >rows.csv
+    { echo '{"other": [1], "x": ['; seq -s '],[' 200000 | sed 's/.*/[&]/'; echo ']}'; } >rows.json
+    gzip -k rows.csv rows.json
+    iconv -t UTF-16 rows.csv >wide.csv
+    gtape run Identity --feed rows.csv -o rows.npy
+    gzip rows.npy
+    mkdir spools
+    export TMPDIR=spools
+    for file in rows.csv rows.json rows.csv.gz rows.json.gz wide.csv rows.npy.gz; do
+        gives 'y:[20000100000]' run Identity --each x=$file $sum
+        cat $file | gives 'y:[15000050000]' run Identity --each x=- --shard 2/2 --repeat 2 $sum
+    done
+    [[ -z $(ls -A spools) ]]
+    TMPDIR=missing gives 'y:[20000100000]' run Identity --each x=rows.csv.gz --reduce sum
+    (ulimit -f 100 && refuses 'cannot keep a copy of rows.csv.gz in spools' run Identity --each x=rows.csv.gz $sum)
+}
+
+a_fault_in_the_last_row_stops_every_shard() {
+    unary Identity
+    printf '1,2\n3,4\n5,x\n' >rows.csv
+    echo '[[1,2],[3,4],[5]]' >rows.json
+    refuses "line 3: 'x' is not a number" run Identity --each rows.csv --shard 1/3
+    refuses 'rows.json is ragged' run Identity --each rows.json --shard 1/3
+}
+
 a_result_that_is_not_finite_is_traced_to_its_beginning() {
     { input x 3; node log Log x; node y Mul 'log x'; } >model
     echo kept >result.json
