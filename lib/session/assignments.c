@@ -1,23 +1,27 @@
 #include "session/assignments.h"
 
+#include "base/hash_map.h"
 #include "io/file.h"
 
-static Assignment *earlier_assignment(const Assignments *all, const Recipient *recipient) {
-    for (int i = 0; i < all->count; i++) {
-        if (all->items[i].recipient.position == recipient->position) {
-            return &all->items[i];
-        }
-    }
-    return NULL;
+typedef struct AssignmentList {
+    Assignments assignments;
+    HashMap places; /* This leads from a recipient's position to the index of its assignment. */
+} AssignmentList;
+
+static Assignment *earlier_assignment(const AssignmentList *all, const Recipient *recipient) {
+    const int *place = hash_map_find(&all->places, &recipient->position, sizeof(int));
+    return place ? &all->assignments.items[*place] : NULL;
 }
 
-static void assign(Arena *arena, Assignments *all, Recipient recipient, const Tensor *value) {
+static void assign(Arena *arena, AssignmentList *all, Recipient recipient, const Tensor *value) {
     const Assignment assignment = {recipient, value_fitted(arena, value, &recipient)};
     Assignment *earlier = earlier_assignment(all, &recipient);
     if (earlier) {
         *earlier = assignment;
     } else {
-        PUSH(arena, all, assignment);
+        hash_map_store(arena, &all->places, CLONE(arena, int, &recipient.position), sizeof(int),
+                       CLONE(arena, int, &all->assignments.count));
+        PUSH(arena, &all->assignments, assignment);
     }
 }
 
@@ -36,7 +40,7 @@ const char *split_argument(Arena *arena, const char *argument, const char **name
     return equals ? equals + 1 : argument;
 }
 
-static void read_argument(Arena *arena, Assignments *all, const char *argument, const NameResolver *resolver) {
+static void read_argument(Arena *arena, AssignmentList *all, const char *argument, const NameResolver *resolver) {
     const char *typed = NULL;
     const char *spelling = split_argument(arena, argument, &typed);
     const char *name = typed ? typed : resolver->sole;
@@ -62,9 +66,9 @@ static void read_argument(Arena *arena, Assignments *all, const char *argument, 
 }
 
 Assignments read_assignments(Arena *arena, const Strings *arguments, const NameResolver *resolver) {
-    Assignments all = {0};
+    AssignmentList all = {0};
     for (int i = 0; i < arguments->count; i++) {
         read_argument(arena, &all, arguments->items[i], resolver);
     }
-    return all;
+    return all.assignments;
 }

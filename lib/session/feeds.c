@@ -12,19 +12,28 @@ typedef struct FeedProbe {
     Importer *importer;
     /* The model's inputs, followed by the other tensors that are fed. A tensor's position seeds its random values. */
     TensorIds positions;
+    HashMap position_by_tensor;
     ModelPorts inputs;
     ModelPorts outputs; /* The model's own and the request's. They are found when a file's key first needs them. */
 } FeedProbe;
 
+/* A tensor that is listed twice keeps its first position. */
+static void add_position(FeedProbe *probe, TensorId tensor) {
+    Arena *arena = probe->model->arena;
+    if (!hash_map_find(&probe->position_by_tensor, &tensor, sizeof tensor)) {
+        hash_map_store(arena, &probe->position_by_tensor, CLONE(arena, TensorId, &tensor), sizeof tensor,
+                       CLONE(arena, int, &probe->positions.count));
+    }
+    PUSH(arena, &probe->positions, tensor);
+}
+
 static Recipient describe_feed(const NameResolver *resolver, const char *name) {
     FeedProbe *probe = resolver->context;
     const TensorId tensor = model_find(probe->model, name, resolver->option);
-    int position = 0;
-    while (position < probe->positions.count && !same_tensor(probe->positions.items[position], tensor)) {
-        position++;
-    }
-    if (position == probe->positions.count) {
-        PUSH(probe->model->arena, &probe->positions, tensor);
+    const int *known = hash_map_find(&probe->position_by_tensor, &tensor, sizeof tensor);
+    const int position = known ? *known : probe->positions.count;
+    if (!known) {
+        add_position(probe, tensor);
     }
     /* If the node can be built, it must have this output. Otherwise only the nodes that read it tell its type. */
     if (!model_variable(probe->model, tensor) &&
@@ -126,7 +135,7 @@ void session_cut_at_feeds(Session *session, bool widens, ModeFlags *flags) {
     FeedProbe probe = {model, session->request, importer_probe(scratch, model, (ImportOptions){.widens = widens})};
     probe.inputs = model_inputs(model, true);
     for (int i = 0; i < probe.inputs.count; i++) {
-        PUSH(model->arena, &probe.positions, probe.inputs.items[i].tensor);
+        add_position(&probe, probe.inputs.items[i].tensor);
     }
     const NameResolver resolver = {"--feed", sole_input(&probe), resolve_feed, &probe, is_output_key};
     const Assignments feeds = read_assignments(session->arena, &session->request->feeds, &resolver);

@@ -11,30 +11,38 @@ typedef struct Assignable {
     const ChosenTensors *tensors;
     const char *role; /* Messages call the tensors this. */
     Series series;
+    HashMap by_key;
+    HashMap by_tensor; /* This leaves out the parts of tensors, such as y[0]. */
 } Assignable;
 
-static Recipient recipient_at(const Assignable *assignable, int position, const char *name) {
-    Value value = assignable->tensors->items[position].value;
-    return (Recipient){name, value->type, *value->shape, position, assignable->series};
+/* Of several tensors under one key, the first counts, so it is stored last. */
+static void index_tensors(Arena *arena, Assignable *assignable) {
+    for (int i = assignable->tensors->count - 1; i >= 0; i--) {
+        const ChosenTensor *chosen = &assignable->tensors->items[i];
+        hash_map_put(arena, &assignable->by_key, chosen->key, chosen);
+        if (!strchr(chosen->key, '[')) {
+            hash_map_store(arena, &assignable->by_tensor, &chosen->tensor, sizeof(TensorId), chosen);
+        }
+    }
 }
 
 /* A name is one of the keys, or else another name for the same tensor of the model. */
 static Recipient resolve_chosen(const NameResolver *resolver, const char *name) {
     const Assignable *assignable = resolver->context;
     const ChosenTensors *tensors = assignable->tensors;
+    const ChosenTensor *chosen = hash_map_get(&assignable->by_key, name);
+    if (!chosen) {
+        const TensorIds meant = model_lookup(assignable->model, name);
+        chosen = meant.count == 1 ? hash_map_find(&assignable->by_tensor, meant.items, sizeof(TensorId)) : NULL;
+    }
+    if (chosen) {
+        return (Recipient){name, chosen->value->type, *chosen->value->shape, (int)(chosen - tensors->items),
+                           assignable->series};
+    }
     Arena *arena = assignable->model->arena;
     Strings keys = {0};
     for (int i = 0; i < tensors->count; i++) {
-        if (str_equal(tensors->items[i].key, name)) {
-            return recipient_at(assignable, i, name);
-        }
         PUSH(arena, &keys, tensors->items[i].key);
-    }
-    const TensorIds meant = model_lookup(assignable->model, name);
-    for (int i = 0; meant.count == 1 && i < tensors->count; i++) {
-        if (same_tensor(*meant.items, tensors->items[i].tensor) && !strchr(tensors->items[i].key, '[')) {
-            return recipient_at(assignable, i, name);
-        }
     }
     fail(arena, "%s: '%s' is not among %s: %s", resolver->option, name, assignable->role,
          joined(arena, &keys, NAMES_SHOWN));
@@ -45,6 +53,9 @@ static Value *given_values(Session *session, const Strings *arguments, const cha
     const ChosenTensors *tensors = assignable.tensors;
     const NameResolver resolver = {option, tensors->count == 1 ? tensors->items[0].key : NULL, resolve_chosen,
                                    &assignable};
+    if (arguments->count > 0) {
+        index_tensors(session->arena, &assignable);
+    }
     const Assignments given = read_assignments(session->arena, arguments, &resolver);
     Value *values = NEW_ARRAY(session->arena, Value, tensors->count);
     for (int i = 0; i < given.count; i++) {

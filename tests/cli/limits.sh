@@ -135,3 +135,15 @@ openblas_under_an_address_limit_gives_an_answer_or_a_refusal() {
     unary MatrixInverse
     answers_or_lacks_memory grad MatrixInverse --feed random:16x60x60 --threads 4
 }
+
+# The Hessian of the sum of the squares of the weights is twice the identity.
+tangents_for_thousands_of_weights_take_little_memory() {
+    local i
+    for ((i = 0; i < 12000; i++)); do
+        constant "w$i" 1
+        node "square$i" Square "w$i"
+    done >model
+    succeeds grad model --wrt 'w*' -o tangents.npz
+    within 600000 succeeds grad model --wrt 'w*' --hvp tangents.npz --threads 1 --format json
+    [[ $(grep -oE '"w[0-9]+": *4' out | wc -l) == 12000 ]]
+}
