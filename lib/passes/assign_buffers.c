@@ -15,7 +15,7 @@ typedef struct Hole {
 } Hole;
 
 typedef struct Assigner {
-    Hole holes[MOST_HOLES + 1];
+    Hole holes[MOST_HOLES + 1]; /* These are in the order of their offsets. */
     int hole_count;
     int64_t block_bytes;
     int64_t *ceilings; /* For each step, the results written up to it occupy the block from this offset on. */
@@ -48,6 +48,10 @@ static bool is_better(const Assigner *a, int hole, int other) {
     return is_free == is_in_block(a, a->holes[other].start) ? hole_size(a, hole) < hole_size(a, other) : is_free;
 }
 
+static void remove_hole(Assigner *a, int hole) {
+    memmove(&a->holes[hole], &a->holes[hole + 1], (--a->hole_count - hole) * sizeof(Hole));
+}
+
 static int64_t take_room(Assigner *a, const Buffer *buffer) {
     const int64_t size = room_for(buffer);
     int best = -1;
@@ -63,27 +67,53 @@ static int64_t take_room(Assigner *a, const Buffer *buffer) {
     if (best >= 0) {
         a->holes[best].start += size;
         if (hole_size(a, best) <= 0) {
-            a->holes[best] = a->holes[--a->hole_count];
+            remove_hole(a, best);
         }
     }
     return start;
 }
 
-static void give_room(Assigner *a, Hole hole) {
-    int smallest = 0;
-    for (int i = a->hole_count - 1; i >= 0; i--) {
-        const bool touches = a->holes[i].end == hole.start || a->holes[i].start == hole.end;
-        if (touches && is_in_block(a, a->holes[i].start) == is_in_block(a, hole.start)) {
-            hole = (Hole){min_i64(hole.start, a->holes[i].start), max_i64(hole.end, a->holes[i].end)};
-            a->holes[i] = a->holes[--a->hole_count];
+/* Returns how many holes begin before an offset. */
+static int holes_before(const Assigner *a, int64_t offset) {
+    int low = 0;
+    for (int high = a->hole_count; low < high;) {
+        const int middle = (low + high) / 2;
+        if (a->holes[middle].start < offset) {
+            low = middle + 1;
+        } else {
+            high = middle;
         }
     }
-    a->holes[a->hole_count++] = hole;
+    return low;
+}
+
+static bool can_join(const Assigner *a, Hole first, Hole second) {
+    return first.end == second.start && is_in_block(a, first.start) == is_in_block(a, second.start);
+}
+
+/* The search begins at the latest hole, and ends at one of the least possible size. */
+static void forget_smallest(Assigner *a, int latest) {
+    int smallest = latest;
+    for (int i = 0; i < a->hole_count && hole_size(a, smallest) > CACHE_LINE; i++) {
+        smallest = hole_size(a, i) < hole_size(a, smallest) ? i : smallest;
+    }
+    remove_hole(a, smallest);
+}
+
+static void give_room(Assigner *a, Hole hole) {
+    const int at = holes_before(a, hole.start);
+    if (at < a->hole_count && can_join(a, hole, a->holes[at])) {
+        hole.end = a->holes[at].end;
+        remove_hole(a, at);
+    }
+    if (at > 0 && can_join(a, a->holes[at - 1], hole)) {
+        a->holes[at - 1].end = hole.end;
+        return;
+    }
+    memmove(&a->holes[at + 1], &a->holes[at], (a->hole_count++ - at) * sizeof(Hole));
+    a->holes[at] = hole;
     if (a->hole_count > MOST_HOLES) {
-        for (int i = 1; i < a->hole_count; i++) {
-            smallest = hole_size(a, i) < hole_size(a, smallest) ? i : smallest;
-        }
-        a->holes[smallest] = a->holes[--a->hole_count];
+        forget_smallest(a, at);
     }
 }
 
