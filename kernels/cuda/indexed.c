@@ -6,6 +6,7 @@
 
 enum {
     WORDS_IN_AN_UPDATE = 2,
+    FEW_UPDATES = 64,        /* of a patch, which each thread can look through faster than a kernel sorts them */
     MAX_SCAN_SEGMENTS = 128, /* of a scan, since each thread adds up the segments before its own */
 };
 
@@ -62,11 +63,17 @@ void cuda_patch(Arena *arena, Launch *launch) {
     const Step *step = launch->step;
     const int64_t *dims = step->outputs->shape->dims;
     const int64_t count = view_count(step->inputs[1]);
+    const char *form = formatted(arena, "<%s, %" PRId64 ">", step->combiner == REDUCE_SUM ? "true" : "false", dims[1]);
+    if (count <= FEW_UPDATES) {
+        ADD_CALL(c, "indexed.cuh", formatted(arena, "patch_unsorted%s", form), blocks_for(count * dims[1]),
+                 operand_of(*step->outputs), operand_of(step->inputs[0]), operand_of(step->inputs[1]),
+                 number_operand(count), number_operand(dims[0]), claim_alarm(c));
+        return;
+    }
     const GpuOperand sorted = sort_updates(c, step->inputs[1], dims[0]);
-    const char *function =
-        formatted(arena, "patch<%s, %" PRId64 ">", step->combiner == REDUCE_SUM ? "true" : "false", dims[1]);
-    ADD_CALL(c, "indexed.cuh", function, blocks_for(count * dims[1]), operand_of(*step->outputs),
-             operand_of(step->inputs[0]), sorted, number_operand(count), number_operand(dims[0]));
+    ADD_CALL(c, "indexed.cuh", formatted(arena, "patch_sorted%s", form), blocks_for(count * dims[1]),
+             operand_of(*step->outputs), operand_of(step->inputs[0]), sorted, number_operand(count),
+             number_operand(dims[0]));
 }
 
 void cuda_scan(Arena *arena, Launch *launch) {

@@ -270,6 +270,30 @@ TEST(the_parts_of_a_gradient_add_up_in_every_type) {
                  evaluate_one(g, filled_like(g, x, 3)), 0, 0, "the gradient");
 }
 
+/* Of many updates to few rows, the sum or the last one counts. The ids are 0, 1, 2, -1, 0, 1, ... and the updates 0, 1,
+ * 2, and so on. */
+static void patch_many_rows(Graph *g, Value i, Value *carried, const Value *x) {
+    Value positions = iota(g, x[0]);
+    Value ids = plus(g, APPLY(g, "FloorMod", add(g, plus(g, positions, 1), i), int_scalar(g, 4)), -1);
+    Value updates = cast(g, positions, TYPE_FLOAT32);
+    carried[0] = add(g, carried[0], segment_sum(g, updates, ids, row_count(g, carried[0])));
+    carried[1] = rows_replaced(g, carried[1], ids, updates);
+}
+
+TEST(updates_to_one_row_are_applied_in_order) {
+    const int64_t quarter = round ? 100 : 3;
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value count = int_scalar(g, 4 * quarter);
+    Value ones = APPLY(g, "Fill", INTS(g, 1000), scalar_of(g, TYPE_FLOAT32, 1));
+    const Value *ends = repeat(g, int_scalar(g, 1), patch_many_rows, &count, VALUES(ones, ones));
+    const int64_t sum = 1 + 2 * quarter * (quarter - 1);
+    assert_equals(evaluate_one(g, rows_before(g, ends[0], INTS(g, 4))),
+                  formatted(test_arena, "[%d,%d,%d,1]", (int)sum, (int)(sum + quarter), (int)(sum + 2 * quarter)));
+    const int last = (int)(4 * quarter - 4);
+    assert_equals(evaluate_one(g, rows_before(g, ends[1], INTS(g, 4))),
+                  formatted(test_arena, "[%d,%d,%d,1]", last, last + 1, last + 2));
+}
+
 static void run_past_the_end(void *iteration) {
     const Subject subject = subject_for(0, TYPE_FLOAT32, 5);
     Graph *g = graph_new(test_arena, test_catalog);
@@ -299,5 +323,6 @@ void row_op_tests(TCase *tests) {
     add_rounds(tests, long_loops_over_rows_agree_with_plain_plans, 0, LENGTH(loops));
     add_rounds(tests, twice_the_rows_take_twice_the_work_and_no_more_plans, 0, 2 * LENGTH(loops));
     add_rounds(tests, the_parts_of_a_gradient_add_up_in_every_type, 0, 4);
+    add_rounds(tests, updates_to_one_row_are_applied_in_order, 0, 2);
     add_test(tests, an_index_past_the_end_is_refused);
 }

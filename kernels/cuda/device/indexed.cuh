@@ -106,27 +106,46 @@ inline void scatter(T *y, const T *updates, const i64 *sorted, i64 count) {
     }
 }
 
-/* Changes rows of [rows, INNER] in place. There is a thread for each element of the sorted updates, and those of a
- * row's first update apply all of that row's. */
+template <bool ADDS, class T> inline T patched(T element, T update) {
+    if constexpr (ADDS) {
+        return Sum::combine(element, update);
+    } else {
+        return update;
+    }
+}
+
+/* Changes rows of [rows, INNER] in place. There is a thread for each element of the updates, and those of a row's first
+ * update apply all of that row's. */
 template <bool ADDS, i64 INNER, class T>
-inline void patch(T *y, const T *updates, const i64 *sorted, i64 count, i64 rows) {
+inline void patch_unsorted(T *y, const T *updates, const i64 *indices, i64 count, i64 rows, u64 *alarm) {
+    const i64 first = thread_number<i64>() / INNER;
+    const i64 column = thread_number<i64>() % INNER;
+    const i64 row = first < count ? indices[first] : -1;
+    if (row >= rows) {
+        raise_alarm(alarm, row);
+    }
+    bool leads = row >= 0 && row < rows;
+    for (i64 i = 0; i < first && leads; i++) {
+        leads = indices[i] != row;
+    }
+    for (i64 i = first; i < count && leads; i++) {
+        if (indices[i] == row) {
+            y[row * INNER + column] = patched<ADDS>(y[row * INNER + column], updates[i * INNER + column]);
+        }
+    }
+}
+
+/* Does the same for many updates, which are sorted by row. */
+template <bool ADDS, i64 INNER, class T>
+inline void patch_sorted(T *y, const T *updates, const i64 *sorted, i64 count, i64 rows) {
     const Update *order = (const Update *)sorted;
     const i64 first = thread_number<i64>() / INNER;
     const i64 column = thread_number<i64>() % INNER;
     const i64 row = first < count ? order[first].row : -1;
-    if (row < 0 || row >= rows || (first > 0 && order[first - 1].row == row)) {
-        return;
+    const bool leads = row >= 0 && row < rows && (first == 0 || order[first - 1].row != row);
+    for (i64 i = first; i < count && leads && order[i].row == row; i++) {
+        y[row * INNER + column] = patched<ADDS>(y[row * INNER + column], updates[order[i].position * INNER + column]);
     }
-    T element = y[row * INNER + column];
-    for (i64 i = first; i < count && order[i].row == row; i++) {
-        const T update = updates[order[i].position * INNER + column];
-        if constexpr (ADDS) {
-            element = Sum::combine(element, update);
-        } else {
-            element = update;
-        }
-    }
-    y[row * INNER + column] = element;
 }
 
 /* A thread's share of a scan over [outer, FOLDED, INNER]. Each part of the tiling takes one segment of the rows. */
