@@ -73,10 +73,17 @@ static void compile(const ControlStep *step, int function, FlowCall *callee) {
                          NEW_ARRAY(step->arena, RuntimeTensor *, results.count)};
 }
 
-/* Whether the node has no use for an input once this function has begun. */
-static bool is_spent(const ControlStep *step, int function, int input) {
-    return !is_loop(step->node) ||
-           (function == LOOP_BODY && input < step->node->flow->carried && step->live_results[input]);
+/* Releases the inputs that the node has no use for once this function has begun. */
+static void release_spent(const ControlStep *step, int function, RuntimeTensor **inputs) {
+    const Node *n = step->node;
+    const bool is_branch = !is_loop(n);
+    const int count = is_branch ? n->x_count : function == LOOP_BODY ? n->flow->carried : 0;
+    for (int i = 0; i < count; i++) {
+        if (is_branch || step->live_results[i]) {
+            runtime_tensor_release(step->runtime, inputs[i]);
+            inputs[i] = NULL;
+        }
+    }
 }
 
 /* Calls one of the node's functions. Returns its live results, followed for a loop's body by the operands of the loop
@@ -93,11 +100,8 @@ static RuntimeTensor **call(const ControlStep *step, int function, RuntimeTensor
         }
     }
     program_begin(callee->program, callee->arguments);
-    for (int i = 0; i < f->parameters.count && may_work_in_place(step->runtime); i++) {
-        if (is_spent(step, function, i)) {
-            runtime_tensor_release(step->runtime, inputs[i]);
-            inputs[i] = NULL;
-        }
+    if (may_work_in_place(step->runtime)) {
+        release_spent(step, function, inputs);
     }
     program_finish(callee->program, callee->result_tensors);
     if (step->runtime->watcher.watch) {

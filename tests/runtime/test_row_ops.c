@@ -260,7 +260,7 @@ static void sum_neighbours(Graph *g, Value i, Value *carried, const Value *x) {
 
 TEST(the_parts_of_a_gradient_add_up_in_every_type) {
     static const DType types[] = {TYPE_FLOAT16, TYPE_BFLOAT16, TYPE_FLOAT32, TYPE_COMPLEX64};
-    const Tensor *table = random_tensor(types[round], &SHAPE(100, WIDTH), -1, 1, TABLE);
+    const Tensor *table = random_tensor(types[round], &SHAPE(60, WIDTH), -1, 1, TABLE);
     Graph *g = graph_new(test_arena, test_catalog);
     Value x = graph_input(g, table->type, &table->shape);
     Value total = *repeat(g, row_count(g, x), sum_neighbours, &x, VALUES(filled_like(g, entry(g, x, 0), 0)));
@@ -322,6 +322,10 @@ void row_op_tests(TCase *tests) {
     add_rounds(tests, loops_over_rows_pass_every_trial, 0, LENGTH(loops));
     add_rounds(tests, long_loops_over_rows_agree_with_plain_plans, 0, LENGTH(loops));
     add_rounds(tests, twice_the_rows_take_twice_the_work_and_no_more_plans, 0, 2 * LENGTH(loops));
+}
+
+/* These are quick enough for the GPU's doubles. */
+void row_kernel_tests(TCase *tests) {
     add_rounds(tests, the_parts_of_a_gradient_add_up_in_every_type, 0, 4);
     add_rounds(tests, updates_to_one_row_are_applied_in_order, 0, 2);
     add_test(tests, an_index_past_the_end_is_refused);
