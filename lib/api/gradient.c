@@ -47,7 +47,11 @@ static Value *differentiate_in_place(const GradientRoutine *self, const RoutineU
             PUSH(use->graph->arena, &held, use->x[number]);
         }
     }
-    return walk_back(self, use, use->x, held);
+    Value *gradients = walk_back(self, use, use->x, held);
+    if (use->singularities) {
+        use->singularities->held.count = 0; /* They only mark where the recording ends, and an outer tape goes on. */
+    }
+    return gradients;
 }
 
 /* Fills in the values that the lines make, and returns those of them that can have gradients. */

@@ -39,6 +39,9 @@ static Bound bound_of_pair(int *budget, const Node *n) {
     if (op_is(n, "Maximum") && weaker(a, b) == BOUND_NONE) {
         return stronger(a, b) == BOUND_FLAT ? BOUND_NONNEGATIVE : stronger(a, b);
     }
+    if (op_is(n, "RealDiv") && !n->x[1]->known) { /* The divisor may overflow. */
+        return weaker(weaker(a, b), BOUND_FLAT);
+    }
     const bool lifts = op_is(n, "AddV2|Maximum") && stronger(a, b) == BOUND_POSITIVE && weaker(a, b) != BOUND_NONE;
     return lifts ? BOUND_POSITIVE : weaker(a, b);
 }

@@ -41,20 +41,31 @@ static bool singles_out_a_point(const Node *n, int input) {
             (!known_scalar(n->x[1 - input], &bound) || bound == 0) && lower_bound(n->x[input]) != BOUND_NONE);
 }
 
-/* Returns the lowest order that a comparison guards, or 0 if it is no guard. */
-static int guarded_order(const SiteSearch *s, const Node *n) {
-    for (int i = 0; i < 2; i++) {
-        Value x = n->x[i];
-        Match match = {0};
-        if (!match_value(&match, "Abs|Square(x)", x)) {
-            match_value(&match, "x", x);
-        }
-        const int order = s->guard_orders[s->guard_orders[x->id] ? x->id : matched(&match, 'x')->id];
-        if (order != 0 && s->activity->varies[x->id] && singles_out_a_point(n, i)) {
-            return order;
+/* A model often writes the guarded quantity once more for its guard, as in where(x[0] == 0, 1, 1 / x[0]). */
+static int guard_order_of(const SiteSearch *s, const Values *guardable, Value x) {
+    int lowest = s->guard_orders[x->id];
+    for (int i = 0; i < guardable->count && lowest != 1; i++) {
+        if (same_value((Opacity){0}, guardable->items[i], x)) {
+            lowest = s->guard_orders[guardable->items[i]->id];
         }
     }
-    return 0;
+    return lowest;
+}
+
+/* Returns the lowest order that a comparison guards, or 0 if it is no guard. */
+static int guarded_order(const SiteSearch *s, const Values *guardable, const Node *n) {
+    int order = 0;
+    for (int i = 0; i < 2 && order == 0; i++) {
+        Value x = n->x[i];
+        Match match = {0};
+        if (s->activity->varies[x->id] && singles_out_a_point(n, i)) {
+            order = guard_order_of(s, guardable, x);
+            order = order == 0 && match_value(&match, "Abs|Square(x)", x)
+                        ? guard_order_of(s, guardable, matched(&match, 'x'))
+                        : order;
+        }
+    }
+    return order;
 }
 
 /* Returns where the branch that a guard leaves untaken has a pole, and no 0 / 0, or NULL if that cannot be told. */
@@ -85,6 +96,7 @@ void guard_sites(SiteSearch *s) {
     Graph *g = s->graph;
     /* By the id of a condition, this is the last selection that it steers. */
     const Node **selections = NEW_ARRAY(walk->scratch, const Node *, walk->value_count);
+    Values guardable = {0};
     for (int id = walk->node_count - 1; id >= 0; id--) {
         const Node *n = g->nodes.items[id];
         if (s->activity->uses[id] != NOT_BY_ITSELF && op_is(n, "SelectV2")) {
@@ -95,11 +107,14 @@ void guard_sites(SiteSearch *s) {
             note_guardable(s, n->x[2], s->activity->uses[id] == BY_IDIOM ? 2 : 0);
         }
         spread_guard_order(s, n);
+        if (n->y_count > 0 && s->guard_orders[n->y[0]->id]) {
+            PUSH(walk->scratch, &guardable, n->y[0]);
+        }
     }
     const bool *matters = walk_ancestors(walk, true);
     for (int id = 0; id < walk->node_count; id++) {
         const Node *n = g->nodes.items[id];
-        const int order = is_users_comparison(n) && matters[n->y[0]->id] ? guarded_order(s, n) : 0;
+        const int order = is_users_comparison(n) && matters[n->y[0]->id] ? guarded_order(s, &guardable, n) : 0;
         if (order != 0) {
             stand_at(s, n);
             Value is_hit = APPLY(g, "Equal", n->x[0], n->x[1]);

@@ -4,12 +4,15 @@
 #include "ops/formula.h"
 #include "ops/static_values.h"
 
+#include <math.h>
+
 /* An idiom that has matched. Its rule turns `dy`, which has come back through the moves, into `gradients`. */
 typedef struct Found {
     Graph *graph;
     const Node *root;
     Match match;
     Value dy;
+    double coefficient; /* The root is this constant times the outer op of `u`. */
     IdiomGradients gradients;
 } Found;
 
@@ -74,6 +77,28 @@ static void guarded_root(Found *f) {
     Value x = named(f, 'x');
     Value dy = masked(g, compared(g, "NotEqual", x, 0), widened(g, f->dy));
     give(f, x, summed_like(g, div_or_zero(g, dy, twice(g, f->root->y[0])), x));
+}
+
+static bool follows_product(Value x, int depth) {
+    const Node *n = x->node;
+    bool follows = op_is(n, "MatMul|BatchMatMul|BatchMatMulV2|BatchMatMulV3|Einsum");
+    for (int i = 0;
+         i < n->x_count && depth > 0 && !follows && (only_moves(n) || op_is(n, "Identity|Add|AddV2|Sub|Mul|Neg"));
+         i++) {
+        follows = follows_product(n->x[i], depth - 1);
+    }
+    return follows;
+}
+
+/* A squared distance |a|^2 + |b|^2 - 2ab is zero only up to rounding, so its clamp masks an exact zero too. */
+static void root_of_gram_distance(Found *f) {
+    enum { TERMS_DEEP = 6 };
+    Graph *g = f->graph;
+    Value x = named(f, 'x');
+    if (op_is(x->node, "Add|AddV2|Sub") && follows_product(x, TERMS_DEEP)) {
+        Value dy = masked(g, compared(g, "Greater", x, 0), widened(g, f->dy));
+        give(f, x, summed_like(g, div_or_zero(g, dy, twice(g, f->root->y[0])), x));
+    }
 }
 
 static void log_of_softmax(Found *f) {
@@ -141,6 +166,7 @@ typedef struct Idiom {
 
 static const Idiom squares[] = {
     {"~Sqrt(x)", square_of_root},
+    {"~Pow(x,0.5)", square_of_root},
     {"~" GUARDED_ROOT, square_of_root, true},
     {"~Abs|ComplexAbs(x)", square_of_magnitude, true},
     {"~n=EuclideanNorm(x)", square_of_norm},
@@ -166,23 +192,68 @@ static void softplus(Found *f) {
 }
 
 static const Idiom logarithms[] = {
-    {"~Softmax(x)", log_of_softmax}, {"~Sigmoid(x)", log_of_sigmoid},       {"Sub(1,~Sigmoid(x))", log_of_complement},
-    {"AddV2(1,Exp(x))", softplus},   {"AddV2(Exp(a),Exp(b))", log_add_exp}, {0},
+    {"~Softmax(x)", log_of_softmax},
+    {"~Sigmoid(x)", log_of_sigmoid},
+    {"Sub(1,~Sigmoid(x))", log_of_complement},
+    {"AddV2(1,Exp(x))", softplus},
+    {"AddV2(Exp(a),Exp(b))", log_add_exp},
+    {"RealDiv(1,AddV2(1,Exp(x)))", log_of_complement},
+    {0},
 };
 
 static const Idiom logarithms_of_one_plus[] = {{"Exp(x)", softplus}, {"Neg(~Sigmoid(x))", log_of_complement}, {0}};
 
 static const Idiom guards[] = {{GUARDED_ROOT, guarded_root}, {0}};
 
+static const Idiom roots[] = {{"Maximum(x,0)", root_of_gram_distance}, {0}};
+
 /* If an outer op has a factor `k`, its idioms hold with that factor in their upstream gradient. */
 static const struct {
     const char *pattern;
     const Idiom *idioms;
 } outer_ops[] = {
-    {"Square(u)", squares},      {"Mul(u,u)", squares},       {"Mul(u,Mul(k,u))", squares},
+    {"Square(u)", squares},      {"Mul(u,v)", squares},       {"Mul(u,Mul(k,u))", squares},
     {"Pow(u,2)", squares},       {"Log(u)", logarithms},      {"Log1p(u)", logarithms_of_one_plus},
-    {"Exp|Softplus(u)", decays}, {"SelectV2(q,0,r)", guards},
+    {"Exp|Softplus(u)", decays}, {"SelectV2(q,0,r)", guards}, {"Sqrt(u)", roots},
 };
+
+static bool is_constant(Opacity opacity, Value value, double *number) {
+    Match match = {opacity};
+    match_value(&match, "c", value);
+    return !is_opaque(opacity, matched(&match, 'c')) && known_scalar(matched(&match, 'c'), number) &&
+           isfinite(*number) && *number != 0;
+}
+
+/* Returns what a value is a constant multiple of, and multiplies `coefficient` by that constant. */
+static Value unscaled(Opacity opacity, Value value, double *coefficient) {
+    for (;;) {
+        Match m = {opacity};
+        double number = -1;
+        if (match_value(&m, "Mul(a,b)", value) && is_constant(opacity, matched(&m, 'a'), &number)) {
+            value = matched(&m, 'b');
+        } else if (matched(&m, 'b') && is_constant(opacity, matched(&m, 'b'), &number)) {
+            value = matched(&m, 'a');
+        } else if (match_value(&m, "RealDiv(c,d)", value) && is_constant(opacity, matched(&m, 'd'), &number)) {
+            value = matched(&m, 'c');
+            number = 1 / number;
+        } else if (match_value(&m, "Neg(e)", value)) {
+            value = matched(&m, 'e');
+            number = -1;
+        } else {
+            return value;
+        }
+        *coefficient *= number;
+    }
+}
+
+/* Takes the constants out of a square's factors, and returns whether what is left of the two is the same. */
+static bool unscale_square(Found *f) {
+    Value *u = &f->match.bound['u' - 'a'];
+    Value other = unscaled(f->match.opacity, named(f, 'v') ? named(f, 'v') : *u, &f->coefficient);
+    *u = unscaled(f->match.opacity, *u, &f->coefficient);
+    const double largest = largest_finite(type_real_part(other->type));
+    return fmax(fabs(f->coefficient), 4 / fabs(f->coefficient)) < largest && same_value(f->match.opacity, *u, other);
+}
 
 /* A floor that is any higher makes another function, which is flat below it. */
 static bool has_only_tiny_floor(const Match *match) {
@@ -198,6 +269,7 @@ static void apply(Found *f, const Idiom *idiom) {
         give_times(f, factor, f->dy, APPLY(g, "Square", named(f, 'u')));
         f->dy = summed_like(g, mul_or_zero(g, f->dy, factor), named(f, 'u'));
     }
+    f->dy = f->coefficient == 1 ? f->dy : scaled(g, f->dy, f->coefficient);
     for (int i = 0; i < f->match.move_count; i++) {
         f->dy = through(g, f->match.moves[i], f->dy, 0);
     }
@@ -207,16 +279,17 @@ static void apply(Found *f, const Idiom *idiom) {
 /* Most nodes are turned away here, since matching them would slow the start of a large graph. */
 static bool may_end_idiom(const Node *n) {
     return op_is(n, "Mul") ? !n->x[0]->known && !n->x[1]->known
-                           : op_is(n, "Square|Pow|Log|Log1p|Exp|Softplus|SelectV2");
+                           : op_is(n, "Square|Pow|Log|Log1p|Exp|Softplus|SelectV2|Sqrt");
 }
 
 IdiomGradients idiom_gradients(Graph *g, const Node *n, Value dy, Opacity opacity) {
     if (!may_end_idiom(n)) {
         return (IdiomGradients){0};
     }
-    Found f = {g, n, {opacity}, dy};
     for (int i = 0; i < LENGTH(outer_ops); i++) {
-        if (!match_node(&f.match, outer_ops[i].pattern, n)) {
+        Found f = {g, n, {opacity}, dy, 1};
+        if (!match_node(&f.match, outer_ops[i].pattern, n) ||
+            (outer_ops[i].idioms == squares && !named(&f, 'k') && !unscale_square(&f))) {
             continue;
         }
         const Match outer = f.match;
@@ -229,7 +302,6 @@ IdiomGradients idiom_gradients(Graph *g, const Node *n, Value dy, Opacity opacit
             }
             f.match = outer;
         }
-        f.match = (Match){opacity};
     }
-    return f.gradients;
+    return (IdiomGradients){0};
 }

@@ -13,15 +13,6 @@ static double nearness(DType type, int order) {
     return pow(type_real_part(type) == TYPE_FLOAT64 ? 0x1p-22 : 0x1p-10, 1.0 / order);
 }
 
-/* Returns the inverse of that as a constant, which becomes float64's own in a widened copy. */
-static Value closeness_bar(Graph *g, DType type, int order) {
-    Tensor *bar = tensor_new(g->arena, type, &SCALAR_SHAPE);
-    tensor_set(bar, 0, (Number){1 / nearness(type, order), 0});
-    Value constant = graph_constant(g, bar);
-    graph_keep_exact_number(constant, 1 / nearness(TYPE_FLOAT64, order));
-    return constant;
-}
-
 /* Adds the sites at which two of `values` coincide, or nearly do, among the pairs that `counts` marks. */
 static void gap_sites(const SiteSearch *s, Value values, Value counts, int lowest_order, int least_nearness) {
     Graph *g = s->graph;
@@ -29,7 +20,9 @@ static void gap_sites(const SiteSearch *s, Value values, Value counts, int lowes
     Value closeness = mul(g, inverses, per_matrix(g, reduced(g, "Max", magnitude(g, values), INTS(g, LAST_AXIS))));
     add_site(s, SITE_DEGENERATE, lowest_order, both(g, counts, compared(g, "Equal", inverses, 0)), NULL);
     for (int order = lowest_order; order <= NEAR_ORDERS; order++) {
-        Value bar = closeness_bar(g, closeness->type, (int)max_i64(order, least_nearness));
+        const int power = (int)max_i64(order, least_nearness);
+        Value bar = scalar_by_precision(g, closeness->type, 1 / nearness(TYPE_FLOAT32, power),
+                                        1 / nearness(TYPE_FLOAT64, power));
         add_site(s, SITE_NEAR, order, both(g, counts, APPLY(g, "Greater", closeness, bar)), NULL);
     }
 }

@@ -15,8 +15,9 @@ typedef enum {
 /* A node whose gradient rule cannot be trusted at certain operands. */
 typedef struct SingularSite {
     SiteKind kind;
-    int order;            /* Derivatives of this order and higher are affected. */
-    bool may_lose_range;  /* Its operand may be zero or infinite only by underflow or overflow. */
+    int order;           /* Derivatives of this order and higher are affected. */
+    bool may_lose_range; /* Its operand may be zero or infinite only by underflow or overflow. */
+    const Node *node;
     const Origin *origin; /* This names the node. The nodes that compute `count` have this very pointer. */
     Value count;          /* This float scalar counts such operands, less those that a mask discards. */
 } SingularSite;
@@ -35,6 +36,7 @@ typedef struct Singularities {
     int order;      /* This is the highest order of the derivatives. */
     bool has_masks; /* Some values may be discarded on their way to the targets. */
     Values sources;
+    Values held;
     /* The targets and the lower derivatives are continuous if the function is smooth. */
     Values targets;
     Values lower_derivatives;

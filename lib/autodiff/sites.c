@@ -6,9 +6,10 @@
 #include "ops/formula.h"
 #include "ops/static_values.h"
 
+#include <float.h>
 #include <math.h>
 
-#define EXPONENTIALS "Exp|Softmax|Sigmoid|Softplus|Erfc|Cosh|Sinh|Prod"
+#define EXPONENTIALS "Exp|Softmax|Sigmoid|Softplus|Tanh|Erf|Erfc|Cosh|Sinh|Prod"
 
 SingularSite *add_site(const SiteSearch *s, SiteKind kind, int order, Value is_hit, Value like) {
     Graph *g = s->graph;
@@ -18,7 +19,7 @@ SingularSite *add_site(const SiteSearch *s, SiteKind kind, int order, Value is_h
     const DType type = type_widened(type_real_part(s->node->x[s->node->x_count - 1]->type));
     Value hits = cast(g, support ? both(g, is_hit, compared(g, "NotEqual", support, 0)) : is_hit, type);
     Value count = reduced(g, "Sum", hits, iota(g, rank_value(g, hits)));
-    PUSH(g->arena, sites, (SingularSite){kind, order, .origin = s->origin, .count = count});
+    PUSH(g->arena, sites, (SingularSite){kind, order, .node = s->node, .origin = s->origin, .count = count});
     return &sites->items[sites->count - 1];
 }
 
@@ -57,6 +58,16 @@ static void root_sites(const SiteSearch *s) {
         add_site(s, SITE_POLE, 2, is_zero, s->node->y[0]);
     }
     note_guardable(s, x, 2);
+}
+
+/* The idiom has no site in its first derivative. Its operand is zero only up to rounding. */
+static void gram_distance_sites(const SiteSearch *s) {
+    enum { ROUNDINGS = 64 };
+    Graph *g = s->graph;
+    Value x = widened(g, s->node->x[0]);
+    Value share = scalar_by_precision(g, x->type, ROUNDINGS * FLT_EPSILON, ROUNDINGS * DBL_EPSILON);
+    Value noise = mul(g, share, reduced(g, "Max", x, iota(g, rank_value(g, x))));
+    add_site(s, SITE_POLE, 2, APPLY(g, "LessEqual", x, noise), s->node->y[0]);
 }
 
 static void logarithm_sites(const SiteSearch *s) {
@@ -167,6 +178,7 @@ typedef struct Survey {
     bool *is_candidate; /* By value id, this marks the outputs of the nodes that may have sites. */
     bool has_candidates;
     bool has_idioms;
+    bool has_kinks;
     bool meets_backward;
 } Survey;
 
@@ -183,6 +195,7 @@ static Survey survey_of(const Activity *activity) {
         const Op **plain = &plain_ops[(uintptr_t)n->op / sizeof(Op) % PLAIN_OPS_KEPT];
         *plain = *plain == n->op || !finder_for(n) ? n->op : NULL;
         survey.meets_backward |= is_backward(n);
+        survey.has_kinks |= op_is(n, "Relu|Maximum|Minimum");
         survey.has_idioms |= activity->uses[id] == BY_IDIOM;
         const bool may_have_sites =
             !*plain && activity->uses[id] == BY_RULE && !applies_custom_rule(n) && !is_backward(n);
@@ -193,14 +206,32 @@ static Survey survey_of(const Activity *activity) {
     return survey;
 }
 
+static bool is_quantizer(const Node *n) {
+    return op_is(n, "FakeQuantWithMinMaxArgs|FakeQuantWithMinMaxVars|FakeQuantWithMinMaxVarsPerChannel|"
+                    "QuantizeAndDequantize|QuantizeAndDequantizeV2|QuantizeAndDequantizeV3|QuantizeAndDequantizeV4");
+}
+
+/* A straight-through estimator does not follow its input, so its output has to be moved as a source is. */
+static void add_straight_through(const Activity *activity) {
+    const Tape *tape = activity->walk->tape;
+    for (int id = 0; id < activity->walk->node_count; id++) {
+        const Node *n = tape->graph->nodes.items[id];
+        if (activity->uses[id] == BY_RULE && (n->rule || n->is_composite) && n->x_count > 0 &&
+            (n->rule ? comes_after(activity, n->y[0], "Round|Rint|Floor|Ceil|Sign") : is_quantizer(n))) {
+            PUSH(tape->graph->arena, &tape->options.singularities->sources, n->y[0]);
+        }
+    }
+}
+
 void find_sites(const Activity *activity) {
     const Walk *walk = activity->walk;
     Singularities *singularities = walk->tape->options.singularities;
     Graph *g = walk->tape->graph;
     const Survey survey = survey_of(activity);
     singularities->order += survey.meets_backward;
+    add_straight_through(activity);
     singularities->has_masks |= may_discard(activity);
-    if (!survey.has_candidates && !survey.has_idioms) {
+    if (!survey.has_candidates && !survey.has_idioms && !survey.has_kinks) {
         return;
     }
     SiteSearch s = {activity, g, .guard_orders = NEW_ARRAY(walk->scratch, uint8_t, walk->value_count)};
@@ -210,7 +241,11 @@ void find_sites(const Activity *activity) {
         if (n->y_count > 0 && survey.is_candidate[n->y[0]->id]) {
             stand_at(&s, n);
             finder_for(n)(&s);
+        } else if (activity->uses[id] == BY_IDIOM && op_is(n, "Sqrt") && !is_backward(n)) {
+            stand_at(&s, n);
+            gram_distance_sites(&s);
         }
     }
     guard_sites(&s);
+    twin_kink_sites(&s);
 }

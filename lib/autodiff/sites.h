@@ -31,6 +31,7 @@ void note_guardable(const SiteSearch *s, Value x, int order);
 /* This comes last, and adds the guards on what was so noted. */
 void guard_sites(SiteSearch *s);
 
+void twin_kink_sites(SiteSearch *s);
 void spectrum_sites(const SiteSearch *s);
 void qr_sites(const SiteSearch *s);
 void determinant_sites(const SiteSearch *s);

@@ -222,6 +222,9 @@ Value *tape_gradients(const Tape *tape, const Value *upstream) {
     for (int i = 0; i < tape->sources.count; i++) {
         gradients[i] = conjugated(g, gradients[i]);
     }
+    for (int i = 0; singularities && i < tape->held.count; i++) {
+        PUSH(g->arena, &singularities->held, tape->held.items[i]);
+    }
     if (singularities) {
         singularities_add_walk(singularities, tape->targets, tape->sources, gradients, singularities->order > order);
     }

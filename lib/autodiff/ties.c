@@ -15,14 +15,6 @@ static Value part_of(Value value, const char *pattern, char letter, Opacity opac
     return match_value(&match, pattern, value) ? matched(&match, letter) : NULL;
 }
 
-/* Identities are looked through even where they are sources, since only the values matter here. */
-static Value plain(Value value) {
-    while (str_equal(value->node->op->name, "Identity")) {
-        value = value->node->x[0];
-    }
-    return value;
-}
-
 static bool is_zero(Value value, Opacity opacity) {
     return match_value(&(Match){opacity}, "0", value);
 }
@@ -30,7 +22,7 @@ static bool is_zero(Value value, Opacity opacity) {
 static Difference difference_of(Value first, Value second, int sign, Opacity opacity) {
     if (second && !is_zero(second, opacity)) {
         return is_zero(first, opacity) ? difference_of(second, NULL, -sign, opacity)
-                                       : (Difference){plain(first), plain(second), sign};
+                                       : (Difference){first, second, sign};
     }
     Value negated = part_of(first, "Neg(x)", 'x', opacity);
     Value subtraction = part_of(first, "s=Sub(a,b)", 's', opacity);
@@ -43,7 +35,7 @@ static Difference difference_of(Value first, Value second, int sign, Opacity opa
     }
     return negated       ? difference_of(negated, NULL, -sign, opacity)
            : subtraction ? difference_of(subtraction->node->x[0], subtraction->node->x[1], sign, opacity)
-                         : (Difference){plain(first), NULL, sign};
+                         : (Difference){first, NULL, sign};
 }
 
 /* Returns the side that a node takes where its first input equals its second, or zero if it has only one. The nodes of
@@ -65,6 +57,10 @@ static TieSide own_side(const Node *n) {
     return TIE_UNDECIDED;
 }
 
+static bool are_alike(Value a, Value b) {
+    return a && b ? same_value((Opacity){0}, a, b) : a == b;
+}
+
 static bool may_be_zero(Value value) {
     return value && rank_of(value) == 0 && !value->known;
 }
@@ -75,11 +71,11 @@ static TieBreak tie_break_of(const Node *n, Difference wanted, Opacity opacity) 
         return (TieBreak){side};
     }
     Difference own = difference_of(n->x[0], n->x_count > 1 ? n->x[1] : NULL, 1, opacity);
-    if (own.second == wanted.first) {
+    if (are_alike(own.second, wanted.first)) {
         own = (Difference){own.second, own.first, -own.sign};
     }
     Value threshold = !wanted.second && may_be_zero(own.second) ? own.second : NULL;
-    const bool is_alike = own.first == wanted.first && (own.second == wanted.second || threshold);
+    const bool is_alike = are_alike(own.first, wanted.first) && (are_alike(own.second, wanted.second) || threshold);
     return (TieBreak){is_alike ? (TieSide)(side * own.sign * wanted.sign) : TIE_UNDECIDED, threshold};
 }
 

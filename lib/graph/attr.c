@@ -94,3 +94,12 @@ Attrs widened_attrs(Arena *arena, Attrs attrs) {
     }
     return attrs;
 }
+
+bool attrs_equal(Attrs a, Attrs b) {
+    bool equal = a.count == b.count;
+    for (int i = 0; i < a.count && equal; i++) {
+        const Attr *other = attrs_find(b, a.items[i].name);
+        equal = other && attr_equal(&a.items[i], other);
+    }
+    return equal;
+}

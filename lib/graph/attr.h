@@ -60,6 +60,8 @@ Attrs attrs_changed(Arena *arena, Attrs attrs, Attrs changes);
 /* Returns a copy in which every type and tensor is fully widened. */
 Attrs widened_attrs(Arena *arena, Attrs attrs);
 
+bool attrs_equal(Attrs a, Attrs b);
+
 /* Tensor attributes are compared by address, not by contents. */
 bool attr_equal(const Attr *a, const Attr *b);
 

@@ -10,15 +10,6 @@ const Node *graph_copy_node(Graph *into, const Node *original, const Value *x) {
     return copy;
 }
 
-static bool same_attrs(Attrs a, Attrs b) {
-    bool equal = a.count == b.count;
-    for (int i = 0; i < a.count && equal; i++) {
-        const Attr *other = attrs_find(b, a.items[i].name);
-        equal = other && attr_equal(&a.items[i], other);
-    }
-    return equal;
-}
-
 /* Returns an earlier copy that computes the same as `original` would on `c->inputs`, or else a new one. */
 static const Node *merged_copy(GraphCopier *c, const Node *original) {
     c->key.arena = c->scratch;
@@ -27,7 +18,7 @@ static const Node *merged_copy(GraphCopier *c, const Node *original) {
     text_append(&c->key, c->inputs.items, c->inputs.count * sizeof(Value));
     const Node *copy = hash_map_find(&c->by_op_and_inputs, c->key.data, c->key.size);
     /* Under FOLD_ALL the caller needs the value itself, and an earlier copy may have been too large to fold. */
-    if (!copy || !same_attrs(copy->attrs, original->attrs) || c->into->folding == FOLD_ALL) {
+    if (!copy || !attrs_equal(copy->attrs, original->attrs) || c->into->folding == FOLD_ALL) {
         copy = graph_copy_node(c->into, original, c->inputs.items);
         hash_map_store(c->scratch, &c->by_op_and_inputs, arena_copy(c->scratch, c->key.data, c->key.size), c->key.size,
                        copy);

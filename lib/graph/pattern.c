@@ -5,6 +5,9 @@
 
 enum { ANSWERS_KEPT = 256 };
 
+/* Larger expressions and constants than these count as different. */
+enum { VALUES_COMPARED = 64, ELEMENTS_COMPARED = 4096 };
+
 typedef struct OpAnswer {
     const Op *op;
     const char *names;
@@ -42,11 +45,40 @@ bool is_opaque(Opacity opacity, Value value) {
     return (value->id < opacity.count && opacity.marks[value->id]) || value->node->rule;
 }
 
-static Value behind_identities(const Match *m, Value value) {
-    while (!is_opaque(m->opacity, value) && op_is(value->node, "Identity|IdentityN")) {
+static Value behind_identities(Opacity opacity, Value value) {
+    while (!is_opaque(opacity, value) && op_is(value->node, "Identity|IdentityN")) {
         value = value->node->x[value->index];
     }
     return value;
+}
+
+static bool same_constant(const Tensor *a, const Tensor *b) {
+    return a->type == b->type && type_in(a->type, PLAIN_DATA) && shape_equal(&a->shape, &b->shape) &&
+           (a->data == b->data ||
+            (tensor_count(a) <= ELEMENTS_COMPARED && memcmp(a->data, b->data, tensor_bytes(a)) == 0));
+}
+
+static bool same_within(Opacity opacity, Value a, Value b, int *budget) {
+    a = behind_identities(opacity, a);
+    b = behind_identities(opacity, b);
+    const Node *m = a->node;
+    const Node *n = b->node;
+    if (a == b || m->op != n->op || is_opaque(opacity, a) || is_opaque(opacity, b) || (*budget)-- <= 0) {
+        return a == b;
+    }
+    if (a->known && b->known) {
+        return same_constant(a->known, b->known);
+    }
+    bool is_same = !(n->op->flags & (OP_IS_INPUT | OP_IS_RANDOM | OP_IS_CONTROL)) && a->index == b->index &&
+                   m->x_count == n->x_count && attrs_equal(m->attrs, n->attrs) && !op_has_attr(n->op, "seed");
+    for (int i = 0; is_same && i < n->x_count; i++) {
+        is_same = same_within(opacity, m->x[i], n->x[i], budget);
+    }
+    return is_same;
+}
+
+bool same_value(Opacity opacity, Value a, Value b) {
+    return same_within(opacity, a, b, &(int){VALUES_COMPARED});
 }
 
 static bool is_plain_alias(Value value) {
@@ -76,7 +108,7 @@ static bool is_filled_with(Value value, double number) {
 static bool bind(Match *m, char letter, Value value) {
     Value *bound = &m->bound[letter - 'a'];
     *bound = *bound ? *bound : value;
-    return *bound == value;
+    return same_value(m->opacity, *bound, value);
 }
 
 /* Returns the comma or the parenthesis that ends the pattern. */
@@ -110,7 +142,7 @@ bool match_node(Match *m, const char *pattern, const Node *n) {
 static bool match_behind_moves(Match *m, const char *pattern, Value value) {
     Match trial = *m;
     while (!match_value(&trial, pattern, value)) {
-        value = behind_identities(m, value);
+        value = behind_identities(m->opacity, value);
         if (is_opaque(m->opacity, value) || trial.move_count == PATTERN_MOVES) {
             return false;
         }
@@ -131,7 +163,7 @@ bool match_value(Match *m, const char *pattern, Value value) {
     if (*pattern == '~') {
         return match_behind_moves(m, pattern + 1, value);
     }
-    value = behind_identities(m, value);
+    value = behind_identities(m->opacity, value);
     const bool is_named = islower((unsigned char)*pattern);
     if (is_named && pattern[1] != '=') {
         return bind(m, *pattern, value);
@@ -140,7 +172,7 @@ bool match_value(Match *m, const char *pattern, Value value) {
         return false;
     }
     if (isdigit((unsigned char)*pattern)) {
-        return is_filled_with(value, (double)strtol(pattern, NULL, 10));
+        return is_filled_with(value, strtod(pattern, NULL));
     }
     if (!op_is(value->node, is_named ? pattern + 2 : pattern)) {
         return is_plain_alias(value) && match_value(m, pattern, value->inner);

@@ -2,9 +2,9 @@
  *
  * - `Op(p,q)` is a node of that op whose first inputs match p and q, in either order if the op is commutative.
  * - `Op|Other(p)` is a node of either op.
- * - `x` is any value, which is bound to that letter. A letter that is bound already matches only the same value.
+ * - `x` is any value, which is bound to that letter. A letter that is bound already matches only an equal value.
  * - `x=Op(p)` also binds the node's output, to a letter that is not bound yet.
- * - `2` is a scalar constant of that whole number. `0` also matches zeros of any shape.
+ * - `2` is a scalar constant of that number. `0` also matches zeros of any shape.
  * - `~p` is p behind any ops that only move elements, or cast between floats.
  *
  * Identities are looked through, and so are composite nodes that have no gradient rule of their own. */
@@ -41,6 +41,9 @@ bool is_listed(const char *name, const char *names);
 
 /* The same for a node's op. The graph remembers the answer, so `names` must be a literal, as a pattern must. */
 bool op_is(const Node *n, const char *names);
+
+/* Whether two values are equal because they are one expression, written twice. Nothing opaque equals another value. */
+bool same_value(Opacity opacity, Value a, Value b);
 
 /* Whether a node gives elements of its first input, rearranged or cast between floats. */
 bool only_moves(const Node *n);

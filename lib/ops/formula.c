@@ -26,6 +26,15 @@ Value scalar_like(Graph *g, Value x, double number) {
     return scalar_of(g, x->type, number);
 }
 
+/* It is a constant of its own, since an equal one must not change with it. */
+Value scalar_by_precision(Graph *g, DType type, double narrow, double wide) {
+    Tensor *scalar = tensor_new(g->arena, type, &SCALAR_SHAPE);
+    tensor_set(scalar, 0, (Number){type == TYPE_FLOAT64 ? wide : narrow, 0});
+    Value constant = graph_constant(g, scalar);
+    graph_keep_exact_number(constant, wide);
+    return constant;
+}
+
 Value int_scalar(Graph *g, int64_t number) {
     return scalar_of(g, TYPE_INT32, (double)number);
 }

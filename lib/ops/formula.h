@@ -18,6 +18,9 @@ Value int_scalar(Graph *g, int64_t number);                    /* int32 */
 Value int_vector(Graph *g, const int64_t *numbers, int count); /* int32 */
 Value filled_like(Graph *g, Value x, double number);           /* x's type and shape */
 
+/* Returns a tolerance that depends on the precision: `wide` in float64, also in a widened copy, and else `narrow`. */
+Value scalar_by_precision(Graph *g, DType type, double narrow, double wide);
+
 /* An int32 vector of the arguments, as in INTS(g, 0, 2, 1). */
 #define INTS(g, ...) int_vector(g, (int64_t[]){__VA_ARGS__}, LENGTH(((int64_t[]){__VA_ARGS__})))
 

@@ -17,6 +17,7 @@ typedef struct Climb {
     int jittered_rung;
     int top; /* The rungs from `top` to `bottom` have been sampled. */
     int bottom;
+    bool follows_targets; /* The ladder may rise only as long as the targets still approach their values steadily. */
 } Climb;
 
 /* What the needed limits still lack. */
@@ -124,7 +125,7 @@ static void measure_by_witnesses(const Climb *c) {
     for (int t = 0; t < ladder->track_count; t++) {
         for (int64_t i = 0; !ladder->tracks[t].is_needed && i < ladder->tracks[t].count; i++) {
             const Limit *limit = &ladder->tracks[t].limits[i];
-            const double change = fabs(sample_at(c, 0, 0, t, i) - limit->value);
+            const double change = fabs(sample_at(c, c->top, 0, t, i) - limit->value);
             size = limit->kind == LIMIT_FOUND ? fmax(size, fmax(1e-3 * change, 1e-6 * fabs(limit->value))) : size;
         }
     }
@@ -134,26 +135,82 @@ static void measure_by_witnesses(const Climb *c) {
     update(c);
 }
 
+/* Returns how far the targets are from their values at the point, or 0 if that is only rounding. */
+static double departure_at(const Climb *c, int rung) {
+    double departure = 0;
+    for (int t = 0; t < c->ladder->track_count; t++) {
+        const Track *track = &c->ladder->tracks[t];
+        for (int64_t i = 0; track->at_point && i < track->count; i++) {
+            for (int side = 0; side < LADDER_SIDES; side++) {
+                const double gap = fabs(sample_at(c, rung, side, t, i) - track->at_point[i]);
+                departure = isfinite(gap) && gap > 1e-12 * fabs(track->at_point[i]) ? fmax(departure, gap) : departure;
+            }
+        }
+    }
+    return departure;
+}
+
+/* A smooth function departs in proportion to the step, and one at a branch point to its root. */
+static bool approaches_below(const Climb *c, int rung) {
+    return departure_at(c, rung + 1) * 1.8 <= departure_at(c, rung);
+}
+
+static bool take_window(Climb *c, int top) {
+    c->top = top;
+    c->bottom = top + FIRST_RUNGS - 1;
+    bool approaches = true;
+    for (int rung = c->top; rung <= c->bottom; rung++) {
+        take(c, rung);
+        approaches &= rung == c->top || approaches_below(c, rung - 1);
+    }
+    return approaches;
+}
+
+/* Steps that are wider than some feature of the function make it look broken, or flat. That shows in targets which do
+ * not approach their values, although they have arrived on the last rung. The first window then moves down. */
+static void choose_window(Climb *c) {
+    const int usual = c->ladder->order == 1 ? 5 : c->ladder->order == 2 ? 3 : 1;
+    c->follows_targets = take_window(c, usual);
+    if (c->follows_targets) {
+        return;
+    }
+    take(c, RUNGS - 1);
+    const bool arrives = departure_at(c, RUNGS - 1) < 0.1 * departure_at(c, c->bottom);
+    for (int top = usual + 1; arrives && !c->follows_targets && top + FIRST_RUNGS <= RUNGS; top++) {
+        c->follows_targets = take_window(c, top);
+    }
+    if (!c->follows_targets) {
+        take_window(c, usual);
+    }
+}
+
+static bool can_rise(Climb *c) {
+    if (c->top > 0) {
+        take(c, c->top - 1);
+    }
+    return c->top > 0 && (!c->follows_targets || departure_at(c, c->top) == 0 || approaches_below(c, c->top - 1));
+}
+
 /* Longer steps have less noise, and shorter ones resolve narrower features, so the two take turns. */
 static bool extend(Climb *c, int turn) {
-    const bool can_rise = c->top > 0;
     const bool can_sink = c->bottom < RUNGS - 1;
-    if (can_rise || can_sink) {
-        take(c, can_rise && (turn % 2 == 0 || !can_sink) ? --c->top : ++c->bottom);
+    if ((turn % 2 == 0 || !can_sink) && can_rise(c)) {
+        c->top--;
+        return true;
     }
-    return can_rise || can_sink;
+    if (can_sink) {
+        take(c, ++c->bottom);
+    }
+    return can_sink;
 }
 
 void ladder_climb(Arena *arena, const Ladder *ladder) {
-    const int top = ladder->order == 1 ? 5 : ladder->order == 2 ? 3 : 1;
-    Climb c = {ladder, arena_child(arena), .top = top, .bottom = top + FIRST_RUNGS - 1};
+    Climb c = {ladder, arena_child(arena)};
     for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
         track->limits = NEW_ARRAY(arena, Limit, track->count);
         track->least_size = 0;
     }
-    for (int rung = c.top; rung <= c.bottom; rung++) {
-        take(&c, rung);
-    }
+    choose_window(&c);
     for (int turn = 0;;) {
         const Needs needs = update(&c);
         if (needs.has_suspect) {

@@ -11,6 +11,7 @@ typedef struct Track {
     int64_t count;
     /* The ladder goes on until these limits are settled. It is NULL for a witness, which is only observed. */
     const bool *is_needed;
+    const double *at_point; /* These are the numbers at a step of zero if the tensor is a target, and else NULL. */
     Limit *limits;
     double least_size; /* A number that is only noise is measured against this share of the tensor's largest. */
 } Track;

@@ -116,7 +116,7 @@ Limit limit_of(const RungSamples *samples, double tolerance, double least_size) 
         limit = better(plus, minus);
     } else if (limit_is_within(&plus, ROUGH, least_size) && limit_is_within(&minus, ROUGH, least_size)) {
         if (limits_differ(&plus, &minus, least_size)) {
-            return (Limit){LIMIT_JUMPS, NAN, INFINITY};
+            return (Limit){LIMIT_JUMPS, plus.value / 2 + minus.value / 2, fabs(plus.value - minus.value) / 2};
         }
         limit = two_sided_limit(samples, plus, minus);
     }

@@ -26,7 +26,7 @@ typedef enum {
     LIMIT_SUSPECT, /* They seem to diverge or to lie outside the domain, which is yet to be confirmed. */
     LIMIT_ABSENT,  /* None of them is finite. */
     LIMIT_FOUND,
-    LIMIT_JUMPS,    /* The two sides have different limits. */
+    LIMIT_JUMPS,    /* The two sides have different limits: `value` plus and minus `error`. */
     LIMIT_DIVERGES, /* The samples grow as a power or a logarithm of the step does. */
 } LimitKind;
 

@@ -81,6 +81,7 @@ Reading probe_run(Prober *prober, Arena *arena, Probe probe) {
     const uint64_t iteration = context->iteration;
     Holds *const holds = prober->runtime->holds;
     prober->runtime->holds = probe.holds;
+    probe.holds->is_recording = probe.step == 0;
     const bool has_run = attempt(context, run_program, &run);
     prober->runtime->holds = holds;
     context->iteration = iteration;

@@ -25,7 +25,7 @@ typedef struct Probe {
     bool only_counts;
     double step;
     int32_t line;
-    Holds *holds; /* A variant with frozen decisions needs these. */
+    Holds *holds; /* A run at a step of zero records what is frozen here, and the others read it. */
 } Probe;
 
 typedef struct Reading {

@@ -209,7 +209,7 @@ static void require_range(const Review *r, const Reading *reading) {
     for (int i = 0; site && i < r->prober->target_count; i++) {
         if (has_nan(reading->tensors[r->prober->derivatives.count + i], true) && !derivatives_have_nan(r)) {
             refuse(r, site,
-                   "its operand underflows or overflows even in float64, and the output is not finite, so the "
+                   "its operand rounds to zero or overflows even in float64, and the output is not finite, so the "
                    "derivative cannot be established; working in logarithms avoids that");
         }
     }
@@ -253,7 +253,8 @@ static void take_limits(Review *r, const Reading *reading, const SingularSite *s
     }
     if (outcome == UNSETTLED) {
         refuse(r, site,
-               "it is singular at this point, and the derivatives nearby settle on no limit that can be trusted");
+               "it is singular at this point, and the derivatives nearby are too noisy to give a limit; feed a point "
+               "beside it, or write this part of the model in a form that is regular here");
     }
     if (outcome == UNBOUNDED && site->kind >= SITE_DEGENERATE) {
         refuse(r, site,
@@ -270,6 +271,9 @@ static void review_sites(Review *r, const int64_t *counts) {
         is_suspect |= counts[i] >= LARGEST_EXACT_COUNT;
     }
     r->probe.changes.moves = true;
+    if (needs_nearby && frozen_decisions(r->prober, r->probe.changes) > 0) {
+        read_at(r, 0, true);
+    }
     r->nearby_counts = needs_nearby ? read_at(r, NEARBY_STEP, true).counts : NULL;
     is_suspect |= culprit(r, counts) != NULL;
     if (!is_suspect && !lossy_site(r, counts)) {
@@ -288,13 +292,13 @@ static void review_sites(Review *r, const int64_t *counts) {
     require_range(r, &reading);
 }
 
-/* Under --ieee a NaN stays, since it is what the user asked to see. */
-static void restore_nans(const Review *r, const Tensor *const *plain) {
+/* Under --ieee a NaN or an infinity stays, since it is what the user asked to see. */
+static void restore_non_finite(const Review *r, const Tensor *const *plain) {
     for (int t = 0; r->derivatives && t < r->safeguard->places.count; t++) {
         const Tensor *original = plain[r->safeguard->places.items[t]];
         for (int64_t i = 0, count = real_count(original); i < count; i++) {
-            if (isnan(real_at(original, i))) {
-                set_real(r->derivatives[t], i, NAN);
+            if (!isfinite(real_at(original, i))) {
+                set_real(r->derivatives[t], i, real_at(original, i));
             }
         }
     }
@@ -318,6 +322,7 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     s->latest = fresh;
     Review r = {s, &s->prober, arena_child(fresh), CLONE_ARRAY(fresh, const Tensor *, results, s->output_count),
                 .probe = {inputs}};
+    r.probe.holds = CLONE(r.arena, Holds, (&(Holds){r.arena}));
     int64_t *counts = NEW_ARRAY(r.arena, int64_t, site_count);
     for (int i = 0; i < site_count; i++) {
         counts[i] = tensor_integer(own[i], 0);
@@ -331,7 +336,7 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
         review_sites(&r, counts);
     }
     if (s->prober.singularities->graph->is_ieee) {
-        restore_nans(&r, results);
+        restore_non_finite(&r, results);
     }
     arena_free(r.arena);
     return r.results;

@@ -52,6 +52,8 @@ static Track *limits_along(Arena *arena, Settling *s, int line) {
     Track *tracks = NEW_ARRAY(arena, Track, s->track_count);
     for (int t = 0; t < s->track_count; t++) {
         tracks[t].count = real_count(s->point->reading.tensors[t]);
+        const bool is_target = t >= s->count && t < s->count + s->point->prober->target_count;
+        tracks[t].at_point = is_target ? s->point->reading.tensors[t]->data : NULL;
         tracks[t].is_needed = t < s->count ? s->is_open[t] : NULL;
     }
     const Accuracy accuracy = s->point->accuracy;
@@ -90,7 +92,8 @@ static void merge_lines(const Settling *s, const Track *tracks, const Track *oth
                 continue;
             }
             if (other->kind == LIMIT_FOUND && limits_differ(limit, other, tracks[t].least_size)) {
-                limit->kind = LIMIT_JUMPS;
+                *limit =
+                    (Limit){LIMIT_JUMPS, limit->value / 2 + other->value / 2, fabs(limit->value - other->value) / 2};
             } else if (other->kind != LIMIT_FOUND || other->error < limit->error) {
                 *limit = *other;
             }
@@ -172,6 +175,42 @@ static void accept_limits(Arena *arena, Settling *s, const Track *tracks, bool h
     }
 }
 
+static bool is_continuous(const Settling *s, const Track *tracks) {
+    for (int t = s->count; t < s->track_count; t++) {
+        for (int64_t i = 0; i < tracks[t].count; i++) {
+            if (witness_breaks(s, tracks, t, i)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* A norm's kink cannot be frozen. If the plain run lies far outside the slopes on the two sides, it has also lost some
+ * smooth term. The mean of the sides has that term, and for a norm it is the convention too. */
+static void accept_means(Settling *s, const Track *tracks) {
+    bool is_any_open = false;
+    for (int t = 0; t < s->count; t++) {
+        double spread = 0;
+        double misfit = 0;
+        for (int64_t i = 0; i < tracks[t].count; i++) {
+            const Limit *limit = &tracks[t].limits[i];
+            if (s->is_open[t][i] && limit->kind == LIMIT_JUMPS) {
+                spread = fmax(spread, limit->error);
+                misfit = fmax(misfit, fabs(limit->value - real_at(s->derivatives[t], i)));
+            }
+        }
+        for (int64_t i = 0; i < tracks[t].count; i++) {
+            if (s->is_open[t][i] && tracks[t].limits[i].kind == LIMIT_JUMPS && misfit > 2 * spread) {
+                set_real(s->derivatives[t], i, tracks[t].limits[i].value);
+                s->is_open[t][i] = false;
+            }
+            is_any_open |= s->is_open[t][i];
+        }
+    }
+    s->worst = is_any_open ? s->worst : SETTLED;
+}
+
 static int frozen_under(const Settling *s, Freezing freezing) {
     VariantChanges changes = s->point->probe.changes;
     changes.freezing = freezing;
@@ -184,18 +223,22 @@ static void attempt_limits(Arena *arena, Settling *s, Freezing freezing) {
     s->probe = s->point->probe;
     s->probe.changes.freezing = freezing;
     if (freezing != FREEZE_NOTHING) {
-        s->probe.holds = CLONE(arena, Holds, (&(Holds){arena, .is_recording = true}));
+        s->probe.holds = CLONE(arena, Holds, (&(Holds){arena}));
         probe_run(s->point->prober, arena, s->probe);
-        s->probe.holds->is_recording = false;
     }
     const Track *tracks = limits_along(arena, s, 0);
-    const bool yields = freezing == FREEZE_NOTHING && frozen_under(s, FREEZE_KINKS) > 0;
+    const bool yields = freezing == FREEZE_NOTHING && frozen_under(s, FREEZE_RULES) > frozen_under(s, freezing);
     if (!(yields && breaks_anywhere(s, tracks)) && changes_any(s, tracks)) {
         merge_lines(s, tracks, limits_along(arena, s, 1));
     }
-    if (!(yields && breaks_anywhere(s, tracks))) {
-        accept_limits(arena, s, tracks,
-                      freezing != FREEZE_ALL && frozen_under(s, freezing) < frozen_under(s, FREEZE_ALL));
+    if (yields && breaks_anywhere(s, tracks)) {
+        return;
+    }
+    const int frozen = frozen_under(s, freezing);
+    accept_limits(arena, s, tracks, frozen < frozen_under(s, FREEZE_ALL));
+    if (frozen == frozen_under(s, FREEZE_KINKS) && s->point->prober->singularities->order == 1 &&
+        is_continuous(s, tracks)) {
+        accept_means(s, tracks);
     }
 }
 

@@ -15,7 +15,9 @@ typedef struct Copying {
     VariantChanges changes;
     Variant *variant;
     HashMap site_origins;
-    const bool *is_source; /* These two are indexed by the ids of the outermost graph. */
+    HashMap site_nodes;
+    const bool *is_source; /* These three are indexed by the ids of the outermost graph. */
+    const bool *is_held;
     const Value *rebuilt;
     Value step;
     Value line;
@@ -49,12 +51,27 @@ static Value moved(const Copying *c, Graph *g, Value x, int stream) {
                : real;
 }
 
+static Value frozen(const Copying *c, Graph *into, Value value) {
+    c->variant->frozen_count++;
+    return APPLY(into, "_Hold", value);
+}
+
+/* A stopped value is a constant of the function that is differentiated, so it must not move with the sources. */
 static void set_copy(const Copying *c, Graph *into, Value *copies, Value original, Value copy) {
-    const bool moves = c->changes.moves && original->node->graph == c->singularities->graph &&
-                       c->is_source[original->id] && type_in(original->type, TRAINABLE);
-    if (!copies[original->id]) {
-        copies[original->id] = moves ? moved(c, into, copy, original->id) : copy;
+    const Node *n = original->node;
+    const bool is_outermost = n->graph == c->singularities->graph;
+    if (copies[original->id]) {
+        return;
     }
+    if (c->changes.moves && type_in(original->type, TRAINABLE)) {
+        if (is_outermost && c->is_source[original->id]) {
+            copy = moved(c, into, copy, original->id);
+        } else if (!copy->known && ((is_outermost && c->is_held[original->id]) ||
+                                    (op_is(n, "StopGradient") && !is_backward(n) && !n->rule))) {
+            copy = frozen(c, into, copy);
+        }
+    }
+    copies[original->id] = copy;
 }
 
 /* The tests in a factorization's rule only steer it round the singular point, so they follow the sources. */
@@ -63,16 +80,36 @@ static bool is_factorization(const Origin *origin) {
            is_listed(origin->type, "SelfAdjointEigV2|Eig|Svd|MatrixDeterminant|LogMatrixDeterminant");
 }
 
-static bool is_frozen(const Copying *c, const Node *n) {
-    if (c->changes.freezing == FREEZE_NOTHING || n->x_count == 0 || !type_in(n->x[0]->type, TRAINABLE) ||
-        is_factorization(n->origin) || hash_map_find(&c->site_origins, &n->origin, sizeof(const Origin *))) {
-        return false;
+/* Whether the rule of an Abs takes the sign of what the model takes the sign of too, as in sign(x) log1p(|x|). */
+static bool shares_its_sign(const Copying *c, const Node *n) {
+    const SingularSites *sites = &c->singularities->sites;
+    for (int i = 0; i < sites->count; i++) {
+        const Node *other = sites->items[i].node;
+        if (other->op == n->op && same_value((Opacity){0}, other->x[0], n->x[0])) {
+            return true;
+        }
     }
-    if (c->changes.freezing == FREEZE_ALL) {
-        return op_is(n, COMPARISONS "|Sign|Floor|Ceil|Round|Rint|FloorDiv") ||
-               (op_is(n, "Cast") && !type_in(n->y[0]->type, TRAINABLE));
+    return false;
+}
+
+/* Returns the lowest level that freezes a node, or FREEZINGS if none does. */
+static Freezing freezing_of(const Copying *c, const Node *n) {
+    if (n->x_count == 0 || !type_in(n->x[0]->type, TRAINABLE) || is_factorization(n->origin) ||
+        hash_map_find(&c->site_origins, &n->origin, sizeof(const Origin *))) {
+        return FREEZINGS;
     }
-    return op_is(n, COMPARISONS) && is_backward(n) && !(op_is(n, "Equal|NotEqual") && n->x[1]->known);
+    if (op_is(n, COMPARISONS) && is_backward(n)) {
+        return op_is(n, "Equal|NotEqual") && n->x[1]->known ? FREEZE_ALL : FREEZE_RULES;
+    }
+    if (op_is(n, COMPARISONS)) {
+        return hash_map_find(&c->site_nodes, &n, sizeof(const Node *)) ? FREEZE_ALL : FREEZE_KINKS;
+    }
+    if (op_is(n, "Sign") && is_backward(n) && !shares_its_sign(c, n)) {
+        return FREEZE_KINKS;
+    }
+    const bool rounds =
+        op_is(n, "Sign|Floor|Ceil|Round|Rint|FloorDiv") || (op_is(n, "Cast") && !type_in(n->y[0]->type, TRAINABLE));
+    return rounds ? FREEZE_ALL : FREEZINGS;
 }
 
 /* A random op draws other numbers in another type, and the rest of these work on the bits of theirs. */
@@ -147,9 +184,8 @@ static const Value *copied_node(const Copying *c, Graph *into, const Node *n, co
     }
     const Attrs attrs = c->changes.moves ? widened_attrs(into->arena, n->attrs) : n->attrs;
     Value y = c->changes.zero_wins && is_backward(n) ? under_zero_rule(into, n->op, attrs, x, n->x_count) : NULL;
-    if (is_frozen(c, n)) {
-        c->variant->frozen_count++;
-        y = APPLY(into, "_Hold", graph_add(into, n->op, attrs, x, n->x_count)->y[0]);
+    if (c->changes.freezing != FREEZE_NOTHING && freezing_of(c, n) <= c->changes.freezing) {
+        y = frozen(c, into, graph_add(into, n->op, attrs, x, n->x_count)->y[0]);
     }
     return y ? CLONE(into->arena, Value, &y) : graph_add(into, n->op, attrs, x, n->x_count)->y;
 }
@@ -170,20 +206,26 @@ static void copy_nodes(const Copying *c, const Graph *from, Graph *into, Value *
     }
 }
 
+static const bool *marks_of(Arena *arena, const Graph *g, const Values *values) {
+    bool *marks = NEW_ARRAY(arena, bool, g->value_count);
+    for (int i = 0; i < values->count; i++) {
+        marks[values->items[i]->id] = true;
+    }
+    return marks;
+}
+
 static void index_singularities(Arena *arena, Copying *c) {
     const Singularities *s = c->singularities;
-    bool *is_source = NEW_ARRAY(arena, bool, s->graph->value_count);
     Value *rebuilt = NEW_ARRAY(arena, Value, s->graph->value_count);
-    for (int i = 0; i < s->sources.count; i++) {
-        is_source[s->sources.items[i]->id] = true;
-    }
     for (int i = 0; i < s->recomputations.count; i++) {
         rebuilt[s->recomputations.items[i].saved->id] = s->recomputations.items[i].rebuilt;
     }
     for (SingularSite *site = s->sites.items; site < s->sites.items + s->sites.count; site++) {
         hash_map_store(arena, &c->site_origins, &site->origin, sizeof(const Origin *), site);
+        hash_map_store(arena, &c->site_nodes, &site->node, sizeof(const Node *), site);
     }
-    c->is_source = is_source;
+    c->is_source = marks_of(arena, s->graph, &s->sources);
+    c->is_held = marks_of(arena, s->graph, &s->held);
     c->rebuilt = rebuilt;
 }
 

@@ -8,8 +8,9 @@
 /* Which decisions keep their outcome at the point while the sources move. Each level includes the one before. */
 typedef enum {
     FREEZE_NOTHING,
-    FREEZE_KINKS, /* The rules of ReLU, Maximum and their like keep their sides. */
-    FREEZE_ALL,   /* So do the model's own comparisons, signs and roundings. */
+    FREEZE_RULES, /* The rules of ReLU, Maximum and their like keep their sides. */
+    FREEZE_KINKS, /* So do that of Abs, and the model's own comparisons unless they are guards. */
+    FREEZE_ALL,   /* So do its guards, signs and roundings. */
     FREEZINGS
 } Freezing;
 
@@ -25,7 +26,7 @@ typedef struct Variant {
      * as a float64 share of each element's size, and an int32 that chooses the line. */
     Values inputs;
     const Value *copies; /* By the id of an original value, this is what stands for it. */
-    int frozen_count;    /* It has this many frozen decisions, which need the runtime's holds. */
+    int frozen_count;    /* It has this many frozen decisions and stopped values, which need the runtime's holds. */
 } Variant;
 
 Variant variant_new(Arena *arena, const Singularities *singularities, Values inputs, VariantChanges changes);

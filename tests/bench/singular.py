@@ -31,7 +31,7 @@ def unit_vectors(g: Graph, x: str) -> str:
 
 
 def masked_layer(g: Graph, x: str) -> str:
-    rows = g("Tanh", g("MatMul", x, g.weight([256, 256], -0.1, 0.1)))
+    rows = g("Tanh", g("MatMul", x, g("StridedSlice", x, g.ints(1), g.ints(257), g.ints(1))))
     return g("StridedSlice", rows, g.ints(1), g.ints(1000), g.ints(1))
 
 
@@ -45,6 +45,10 @@ def uniform(source: random.Random, _: int) -> float:
     return source.uniform(0.5, 2)
 
 
+def small(source: random.Random, _: int) -> float:
+    return source.uniform(-0.1, 0.1)
+
+
 def diagonal(gap: float) -> Elements:
     return lambda _, i: 1 + gap * (i // 100) if i % 101 == 0 else 0
 
@@ -52,7 +56,7 @@ def diagonal(gap: float) -> Elements:
 CORNERS = {
     "masked roots": Corner(masked_root, [1000, 1000], uniform, lambda s, _: max(s.uniform(-1, 1), 0)),
     "self-distances": Corner(unit_vectors, [500, 4], uniform, lambda s, i: 0 if i % 4 == 3 else s.random()),
-    "a row of NaNs": Corner(masked_layer, [1000, 256], uniform, lambda s, i: math.nan if i < 256 else s.random()),
+    "a row of NaNs": Corner(masked_layer, [1000, 256], small, lambda s, i: math.nan if i < 256 else small(s, i)),
     "near ties": Corner(matrix_function, [100, 100], diagonal(0.01), diagonal(1e-5)),
     "ties": Corner(matrix_function, [100, 100], diagonal(0.01), diagonal(0)),
 }

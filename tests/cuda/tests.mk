@@ -14,7 +14,6 @@ test-cuda: test-cuda-declarations test-cuda-doubles test-cuda-kernels test-cuda-
 	@$(if $(REAL_NVRTC),,echo 'SKIPPED: with no toolkit in $(CUDA_HOME), the real NVRTC compiled no kernel')
 
 test-cuda-kernels: $(BUILD)/unit-tests cuda-doubles
-	$(ON_DOUBLES) DEVICE=cuda CK_RUN_SUITE=gpu_tests $<
 	$(ON_DOUBLES) DEVICE=cuda SHARE=0/16 CK_RUN_SUITE=singular_tests $<
 	$(ON_DOUBLES) for suite in gpu row_kernel; do DEVICE=cuda CK_RUN_SUITE=$${suite}_tests $< || exit; done
 

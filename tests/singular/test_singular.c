@@ -115,7 +115,7 @@ static void assert_refused(const char *function, const char *point, const char *
 TEST(what_cannot_be_established_is_refused_by_name) {
     assert_refused("AddV2(SelfAdjointEigV2(x),Pow(p,4))", "[[1,0],[0,1]]", "SelfAdjointEigV2");
     assert_refused("AddV2(LogMatrixDeterminant(x),p)", "[[1,2],[2,4]]", "LogMatrixDeterminant");
-    assert_refused("Log(Sum(Exp(Neg(Square(x))),#0))", "[40,41]", "underflows");
+    assert_refused("Log(Sum(Exp(Neg(Square(x))),#0))", "[40,41]", "rounds to zero");
 }
 
 TEST(an_infinite_slope_stays_infinite) {
