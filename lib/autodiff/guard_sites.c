@@ -103,8 +103,9 @@ void guard_sites(SiteSearch *s) {
             Match match = {0};
             match_value(&match, "c", n->x[0]);
             const Node **selection = &selections[matched(&match, 'c')->id];
+            /* A norm's guard that steers more than the norm is part of a gradient that the model takes itself. */
+            note_guardable(s, n->x[2], s->activity->uses[id] != BY_IDIOM ? 0 : *selection ? 1 : 2);
             *selection = *selection ? *selection : n;
-            note_guardable(s, n->x[2], s->activity->uses[id] == BY_IDIOM ? 2 : 0);
         }
         spread_guard_order(s, n);
         if (n->y_count > 0 && s->guard_orders[n->y[0]->id]) {

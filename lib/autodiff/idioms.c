@@ -125,6 +125,13 @@ static void log_add_exp(Found *f) {
     give_times(f, named(f, 'b'), f->dy, sigmoid(g, neg(g, lead)));
 }
 
+/* The slope of Exp or Softplus comes from its output, so that the next order meets the same idiom. */
+static Value exponent_gradient(const Found *f) {
+    Graph *g = f->graph;
+    Value y = f->root->y[0];
+    return mul_or_zero(g, f->dy, op_is(f->root, "Exp") ? y : neg(g, APPLY(g, "Expm1", neg(g, y))));
+}
+
 /* The decay exp(-|x|) is half of a function that is written by parts, such as max(x, 0) + log1p(exp(-|x|)). At 0 the
  * magnitude takes the side that the other half takes, so both follow one smooth branch. */
 static void decay_by_parts(Found *f) {
@@ -138,7 +145,7 @@ static void decay_by_parts(Found *f) {
     Value at_zero = scalar_like(g, x, tie.side);
     at_zero = tie.threshold ? where_or_zero(g, compared(g, "Equal", tie.threshold, 0), at_zero) : at_zero;
     Value sign = where(g, compared(g, "Equal", x, 0), at_zero, APPLY(g, "Sign", x));
-    Value dy = through(g, f->root, f->dy, 0);
+    Value dy = exponent_gradient(f);
     if (factor) {
         give_times(f, factor, dy, magnitude(g, x));
     }
@@ -148,7 +155,7 @@ static void decay_by_parts(Found *f) {
 /* The minimum is written as a + b less the maximum, so that one node breaks the tie for both. */
 static void decay_of_spread(Found *f) {
     Graph *g = f->graph;
-    Value dy = through(g, f->root, f->dy, 0);
+    Value dy = exponent_gradient(f);
     give(f, named(f, 'a'), summed_like(g, dy, named(f, 'a')));
     give(f, named(f, 'b'), summed_like(g, dy, named(f, 'b')));
     give(f, named(f, 'm'), scaled(g, dy, -2));

@@ -3,7 +3,8 @@
 #include <float.h>
 #include <math.h>
 
-enum { FIRST_RUNGS = 4, REFINEMENTS = 6 };
+/* The ladder sinks only so far below its first window. Further down, rounding would imitate limits and poles. */
+enum { FIRST_RUNGS = 4, FURTHER_RUNGS = 4, REFINEMENTS = 6 };
 
 static const double LONGEST_STEP = 0.25;
 static const double LEAST_SHARE = 0.01;
@@ -17,6 +18,7 @@ typedef struct Climb {
     int jittered_rung;
     int top; /* The rungs from `top` to `bottom` have been sampled. */
     int bottom;
+    int lowest;           /* The bottom may sink to this rung. */
     bool follows_targets; /* The ladder may rise only as long as the targets still approach their values steadily. */
 } Climb;
 
@@ -72,13 +74,17 @@ static bool is_sharp(const Climb *c, const Track *track, const Limit *limit) {
     return limit->kind == LIMIT_FOUND && limit_is_within(limit, c->ladder->sought, track->least_size);
 }
 
-/* A limit that was found gives way only to a sharper one that agrees with it. At very short steps whole terms round
- * away, and the samples can then settle on a wrong value. */
+/* A number that has converged, even roughly, gives way only to a sharper limit that agrees with it. At shorter steps
+ * whole terms round away, and the samples can then settle on a wrong value. */
 static void improve(Limit *limit, Limit candidate) {
-    const bool refines = limit->kind == LIMIT_FOUND && candidate.kind == LIMIT_FOUND &&
-                         candidate.error < limit->error && fabs(candidate.value - limit->value) <= 10 * limit->error;
+    const bool has_converged =
+        limit->kind == LIMIT_FOUND || (limit->kind == LIMIT_UNKNOWN && limit->error < 1e-3 * limit->size);
+    const bool is_estimate =
+        candidate.kind == LIMIT_FOUND || (candidate.kind == LIMIT_UNKNOWN && limit->kind != LIMIT_FOUND);
+    const bool refines =
+        is_estimate && candidate.error <= limit->error && fabs(candidate.value - limit->value) <= 10 * limit->error;
     const bool is_open = limit->kind == LIMIT_UNKNOWN || limit->kind == LIMIT_SUSPECT;
-    if (is_open || refines || (limit->kind != LIMIT_FOUND && candidate.kind == LIMIT_FOUND)) {
+    if (has_converged ? refines : is_open || candidate.kind == LIMIT_FOUND) {
         *limit = candidate;
     }
 }
@@ -117,9 +123,9 @@ static Needs update(const Climb *c) {
     return needs;
 }
 
-/* A derivative that vanishes throughout is all noise, and has no size of its own. Its witnesses lend it one: a small
- * share of how much they change along the ladder, or a tiny one of their values. */
-static void measure_by_witnesses(const Climb *c) {
+/* In the end, an error is measured against the tensor's largest number. A derivative that vanishes throughout is all
+ * noise, and its witnesses lend it a size: a small share of how much they change, or a tiny one of their values. */
+static void measure_leniently(const Climb *c) {
     const Ladder *ladder = c->ladder;
     double size = 0;
     for (int t = 0; t < ladder->track_count; t++) {
@@ -130,34 +136,40 @@ static void measure_by_witnesses(const Climb *c) {
         }
     }
     for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
-        track->least_size = fmax(track->least_size, size);
+        track->least_size = fmax(track->least_size / LEAST_SHARE, size);
     }
     update(c);
 }
 
-/* Returns how far the targets are from their values at the point, or 0 if that is only rounding. */
+/* Returns how far the targets are from their values at the point. That is 0 if it is only rounding, and the largest
+ * float if both sides have left the domain. */
 static double departure_at(const Climb *c, int rung) {
     double departure = 0;
     for (int t = 0; t < c->ladder->track_count; t++) {
         const Track *track = &c->ladder->tracks[t];
         for (int64_t i = 0; track->at_point && i < track->count; i++) {
-            for (int side = 0; side < LADDER_SIDES; side++) {
-                const double gap = fabs(sample_at(c, rung, side, t, i) - track->at_point[i]);
-                departure = isfinite(gap) && gap > 1e-12 * fabs(track->at_point[i]) ? fmax(departure, gap) : departure;
+            const double value = track->at_point[i];
+            const double gap =
+                fmax(fabs(sample_at(c, rung, 0, t, i) - value), fabs(sample_at(c, rung, 1, t, i) - value));
+            if (isfinite(value) && !(gap <= 1e-12 * fabs(value))) {
+                departure = fmax(departure, fmin(gap, DBL_MAX));
             }
         }
     }
     return departure;
 }
 
-/* A smooth function departs in proportion to the step, and one at a branch point to its root. */
+/* A smooth function departs as a low power of the step, and one at a branch point as its root. */
 static bool approaches_below(const Climb *c, int rung) {
-    return departure_at(c, rung + 1) * 1.8 <= departure_at(c, rung);
+    const double near = departure_at(c, rung + 1);
+    const double far = departure_at(c, rung);
+    return near == 0 || (far >= 1.8 * near && far <= 200 * near);
 }
 
 static bool take_window(Climb *c, int top) {
     c->top = top;
     c->bottom = top + FIRST_RUNGS - 1;
+    c->lowest = (int)min_i64(c->bottom + FURTHER_RUNGS, RUNGS - 1);
     bool approaches = true;
     for (int rung = c->top; rung <= c->bottom; rung++) {
         take(c, rung);
@@ -188,12 +200,12 @@ static bool can_rise(Climb *c) {
     if (c->top > 0) {
         take(c, c->top - 1);
     }
-    return c->top > 0 && (!c->follows_targets || departure_at(c, c->top) == 0 || approaches_below(c, c->top - 1));
+    return c->top > 0 && (!c->follows_targets || approaches_below(c, c->top - 1));
 }
 
 /* Longer steps have less noise, and shorter ones resolve narrower features, so the two take turns. */
 static bool extend(Climb *c, int turn) {
-    const bool can_sink = c->bottom < RUNGS - 1;
+    const bool can_sink = c->bottom < c->lowest;
     if ((turn % 2 == 0 || !can_sink) && can_rise(c)) {
         c->top--;
         return true;
@@ -218,7 +230,7 @@ void ladder_climb(Arena *arena, const Ladder *ladder) {
         } else if (!needs.has_unknown && !(needs.has_rough && turn < REFINEMENTS)) {
             break;
         } else if (!extend(&c, turn++)) {
-            measure_by_witnesses(&c);
+            measure_leniently(&c);
             break;
         }
     }

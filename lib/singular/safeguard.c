@@ -129,22 +129,24 @@ static Tensor *const *own_derivatives(Review *r) {
     return r->derivatives;
 }
 
-static bool has_nan(const Tensor *tensor, bool or_infinity) {
+typedef enum { NANS = 1, INFINITIES = 2 } NonFinite;
+
+static bool has_any(const Tensor *tensor, NonFinite kinds) {
     for (int64_t i = 0, count = real_count(tensor); i < count; i++) {
         const double number = real_at(tensor, i);
-        if (or_infinity ? !isfinite(number) : isnan(number)) {
+        if (!isfinite(number) && kinds & (isnan(number) ? NANS : INFINITIES)) {
             return true;
         }
     }
     return false;
 }
 
-static bool derivatives_have_nan(const Review *r) {
-    bool has_any = false;
-    for (int t = 0; t < r->safeguard->places.count && !has_any; t++) {
-        has_any = has_nan(derivative_of(r, t), false);
+static bool derivatives_have(const Review *r, NonFinite kinds) {
+    bool have = false;
+    for (int t = 0; t < r->safeguard->places.count && !have; t++) {
+        have = has_any(derivative_of(r, t), kinds);
     }
-    return has_any;
+    return have;
 }
 
 /* Takes the numbers of another run, but for its NaNs, where the plain run may know an infinity. */
@@ -195,23 +197,30 @@ static const SingularSite *culprit(const Review *r, const int64_t *counts) {
 
 static const SingularSite *lossy_site(const Review *r, const int64_t *counts) {
     for (int i = 0; i < r->prober->sites.count; i++) {
-        if (counts[i] > 0 && r->prober->sites.items[i].may_lose_range && !is_isolated(r, i, counts[i])) {
+        if (counts[i] > 0 && r->prober->sites.items[i].may_lose_range) {
             return &r->prober->sites.items[i];
         }
     }
     return NULL;
 }
 
-/* An operand that leaves the range of float64 does so nearby too. The function is then infinite or NaN, and the zero
- * rule would hide that in its derivative. */
+/* If an operand leaves the range of float64, the function is infinite or NaN, and the zero rule would hide that in its
+ * derivative. A NaN at an isolated point is an ordinary 0 / 0, and a pole shows in the derivative. */
 static void require_range(const Review *r, const Reading *reading) {
     const SingularSite *site = lossy_site(r, reading->counts);
-    for (int i = 0; site && i < r->prober->target_count; i++) {
-        if (has_nan(reading->tensors[r->prober->derivatives.count + i], true) && !derivatives_have_nan(r)) {
-            refuse(r, site,
-                   "its operand rounds to zero or overflows even in float64, and the output is not finite, so the "
-                   "derivative cannot be established; working in logarithms avoids that");
-        }
+    if (!site) {
+        return;
+    }
+    const int index = (int)(site - r->prober->sites.items);
+    const bool lasts = !is_isolated(r, index, reading->counts[index]);
+    bool is_lost = false;
+    for (int i = 0; i < r->prober->target_count; i++) {
+        is_lost |= has_any(reading->tensors[r->prober->derivatives.count + i], lasts ? NANS | INFINITIES : INFINITIES);
+    }
+    if (is_lost && !derivatives_have(r, lasts ? NANS : NANS | INFINITIES)) {
+        refuse(r, site,
+               "its operand rounds to zero or overflows even in float64, and the output is not finite, so the "
+               "derivative cannot be established; working in logarithms avoids that");
     }
 }
 
@@ -327,7 +336,7 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     for (int i = 0; i < site_count; i++) {
         counts[i] = tensor_integer(own[i], 0);
     }
-    r.probe.changes.zero_wins = s->has_products && derivatives_have_nan(&r);
+    r.probe.changes.zero_wins = s->has_products && derivatives_have(&r, NANS);
     if (r.probe.changes.zero_wins) {
         const Reading unspoiled = read_at(&r, 0, false);
         take_numbers(&r, &unspoiled, true);

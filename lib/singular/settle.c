@@ -16,7 +16,9 @@ typedef struct Settling {
     Tensor *const *derivatives;
     int count; /* The derivatives have this many tracks, and the witnesses have the rest. */
     int track_count;
-    bool **is_open; /* For each derivative, this marks the numbers that have no limit yet. */
+    bool **is_open;    /* For each derivative, this marks the numbers that have no limit yet. */
+    bool **is_doubted; /* These were too noisy in an earlier attempt, so a frozen one cannot show that they have no
+                          limit. */
     Probe probe;
     Settlement worst; /* This is about the numbers that the latest attempt left open. */
 } Settling;
@@ -169,6 +171,8 @@ static void accept_limits(Arena *arena, Settling *s, const Track *tracks, bool h
             } else if (s->is_open[t][i]) {
                 Settlement outcome = settlement_of(limit, real_at(s->derivatives[t], i));
                 outcome = outcome == UNSETTLED && is_vetoed && is_vetoed[i] ? KINKED : outcome;
+                s->is_doubted[t][i] |= outcome == UNSETTLED;
+                outcome = s->is_doubted[t][i] ? UNSETTLED : outcome;
                 s->worst = outcome > s->worst ? outcome : s->worst;
             }
         }
@@ -267,9 +271,11 @@ Settlement settle(Arena *arena, const SingularPoint *point, Tensor *const *deriv
                   count,
                   count + point->prober->witnesses.count,
                   NEW_ARRAY(arena, bool *, count),
+                  NEW_ARRAY(arena, bool *, count),
                   .worst = UNSETTLED};
     for (int t = 0; t < count; t++) {
         s.is_open[t] = NEW_ARRAY(arena, bool, real_count(derivatives[t]) + 1);
+        s.is_doubted[t] = NEW_ARRAY(arena, bool, real_count(derivatives[t]));
         memset(s.is_open[t], true, real_count(derivatives[t]));
     }
     for (Freezing freezing = FREEZE_NOTHING; freezing < FREEZINGS && s.worst != SETTLED; freezing++) {

@@ -8,6 +8,9 @@
 /* A larger constant is widened when a plan needs it, and not when it is copied. */
 enum { WIDENED_AT_ONCE = 4096 };
 
+/* An element below this size moves as a zero does, since its square is one. */
+static const double NEGLIGIBLE = 0x1p-500;
+
 #define COMPARISONS "Equal|NotEqual|Less|LessEqual|Greater|GreaterEqual"
 
 typedef struct Copying {
@@ -31,13 +34,14 @@ static DType copied_type(const Copying *c, DType type) {
  * takes zeros up and the rest towards zero, so that one side stays inside the domain of a root or an arc cosine. */
 static Value moved_reals(const Copying *c, Graph *g, Value x, Value sizes, int stream) {
     Value axes = iota(g, rank_value(g, x));
-    sizes = where_or_zero(g, APPLY(g, "IsFinite", sizes), sizes);
+    sizes = where_or_zero(g, both(g, APPLY(g, "IsFinite", sizes), compared(g, "Greater", sizes, NEGLIGIBLE)), sizes);
     Value mean = reduced(g, "Mean", sizes, axes);
     Value row_mean = reduced_keeping_dims(g, "Mean", expand_dims(g, sizes, 0), INTS(g, LAST_AXIS));
     Value spare =
         where(g, compared(g, "Equal", row_mean, 0), unless(g, compared(g, "Equal", mean, 0), 1, mean), row_mean);
     spare = reshape_like(g, broadcast_like(g, spare, expand_dims(g, x, 0)), x);
-    Value reach = where(g, compared(g, "Equal", x, 0), spare, where_or_zero(g, APPLY(g, "IsFinite", x), neg(g, x)));
+    Value reach = where(g, compared(g, "LessEqual", magnitude(g, x), NEGLIGIBLE), spare,
+                        where_or_zero(g, APPLY(g, "IsFinite", x), neg(g, x)));
     Value draws = APPLY_WITH(g, "StatelessRandomUniform", ATTRS(TYPE_ATTR("dtype", TYPE_FLOAT64)), shape_of(g, x),
                              PACK(g, int_scalar(g, stream), c->line));
     return add(g, x, mul(g, c->step, mul(g, reach, plus(g, scaled(g, draws, 0.75), 0.25))));
@@ -107,9 +111,10 @@ static Freezing freezing_of(const Copying *c, const Node *n) {
     if (op_is(n, "Sign") && is_backward(n) && !shares_its_sign(c, n)) {
         return FREEZE_KINKS;
     }
-    const bool rounds =
-        op_is(n, "Sign|Floor|Ceil|Round|Rint|FloorDiv") || (op_is(n, "Cast") && !type_in(n->y[0]->type, TRAINABLE));
-    return rounds ? FREEZE_ALL : FREEZINGS;
+    if (op_is(n, "Floor|Ceil|Round|Rint|FloorDiv") || (op_is(n, "Cast") && !type_in(n->y[0]->type, TRAINABLE))) {
+        return FREEZE_KINKS;
+    }
+    return op_is(n, "Sign") ? FREEZE_ALL : FREEZINGS;
 }
 
 /* A random op draws other numbers in another type, and the rest of these work on the bits of theirs. */

@@ -9,8 +9,8 @@
 typedef enum {
     FREEZE_NOTHING,
     FREEZE_RULES, /* The rules of ReLU, Maximum and their like keep their sides. */
-    FREEZE_KINKS, /* So do that of Abs, and the model's own comparisons unless they are guards. */
-    FREEZE_ALL,   /* So do its guards, signs and roundings. */
+    FREEZE_KINKS, /* So do that of Abs, and the model's own roundings and comparisons, but for guards. */
+    FREEZE_ALL,   /* So do its guards and signs. */
     FREEZINGS
 } Freezing;
 
