@@ -41,11 +41,26 @@ static bool singles_out_a_point(const Node *n, int input) {
             (!known_scalar(n->x[1 - input], &bound) || bound == 0) && lower_bound(n->x[input]) != BOUND_NONE);
 }
 
-/* A model often writes the guarded quantity once more for its guard, as in where(x[0] == 0, 1, 1 / x[0]). */
+/* A model often writes the guarded quantity once more for its guard, as in where(x[0] == 0, 1, 1 / x[0]). What does not
+ * vary may not be known yet, and is taken to be equal, since a site too many only costs time. */
+static bool may_be_equal(const Activity *activity, Value a, Value b, int depth) {
+    const Node *m = (a = behind_identities((Opacity){0}, a))->node;
+    const Node *n = (b = behind_identities((Opacity){0}, b))->node;
+    if (a == b || (!activity->varies[a->id] && !activity->varies[b->id] && !a->known)) {
+        return true;
+    }
+    bool are_alike = m->op == n->op && m->x_count == n->x_count && m->x_count > 0 && depth > 0;
+    for (int i = 0; are_alike && i < m->x_count; i++) {
+        are_alike = may_be_equal(activity, m->x[i], n->x[i], depth - 1);
+    }
+    return are_alike || same_value((Opacity){0}, a, b);
+}
+
 static int guard_order_of(const SiteSearch *s, const Values *guardable, Value x) {
+    enum { DEPTH_COMPARED = 4 };
     int lowest = s->guard_orders[x->id];
     for (int i = 0; i < guardable->count && lowest != 1; i++) {
-        if (same_value((Opacity){0}, guardable->items[i], x)) {
+        if (may_be_equal(s->activity, guardable->items[i], x, DEPTH_COMPARED)) {
             lowest = s->guard_orders[guardable->items[i]->id];
         }
     }
@@ -100,12 +115,11 @@ void guard_sites(SiteSearch *s) {
     for (int id = walk->node_count - 1; id >= 0; id--) {
         const Node *n = g->nodes.items[id];
         if (s->activity->uses[id] != NOT_BY_ITSELF && op_is(n, "SelectV2")) {
-            Match match = {0};
-            match_value(&match, "c", n->x[0]);
-            const Node **selection = &selections[matched(&match, 'c')->id];
+            const Node **selection = &selections[behind_identities((Opacity){0}, n->x[0])->id];
             /* A norm's guard that steers more than the norm is part of a gradient that the model takes itself. */
-            note_guardable(s, n->x[2], s->activity->uses[id] != BY_IDIOM ? 0 : *selection ? 1 : 2);
-            *selection = *selection ? *selection : n;
+            const bool is_norm = s->activity->uses[id] == BY_IDIOM;
+            note_guardable(s, n->x[2], !is_norm ? 0 : *selection ? 1 : 2);
+            *selection = !*selection ? n : is_norm ? NULL : *selection;
         }
         spread_guard_order(s, n);
         if (n->y_count > 0 && s->guard_orders[n->y[0]->id]) {

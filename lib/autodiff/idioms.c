@@ -225,10 +225,8 @@ static const struct {
 };
 
 static bool is_constant(Opacity opacity, Value value, double *number) {
-    Match match = {opacity};
-    match_value(&match, "c", value);
-    return !is_opaque(opacity, matched(&match, 'c')) && known_scalar(matched(&match, 'c'), number) &&
-           isfinite(*number) && *number != 0;
+    value = behind_identities(opacity, value);
+    return !is_opaque(opacity, value) && known_scalar(value, number) && isfinite(*number) && *number != 0;
 }
 
 /* Returns what a value is a constant multiple of, and multiplies `coefficient` by that constant. */

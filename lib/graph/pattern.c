@@ -45,7 +45,7 @@ bool is_opaque(Opacity opacity, Value value) {
     return (value->id < opacity.count && opacity.marks[value->id]) || value->node->rule;
 }
 
-static Value behind_identities(Opacity opacity, Value value) {
+Value behind_identities(Opacity opacity, Value value) {
     while (!is_opaque(opacity, value) && op_is(value->node, "Identity|IdentityN")) {
         value = value->node->x[value->index];
     }

@@ -42,6 +42,8 @@ bool is_listed(const char *name, const char *names);
 /* The same for a node's op. The graph remembers the answer, so `names` must be a literal, as a pattern must. */
 bool op_is(const Node *n, const char *names);
 
+Value behind_identities(Opacity opacity, Value value);
+
 /* Whether two values are equal because they are one expression, written twice. Nothing opaque equals another value. */
 bool same_value(Opacity opacity, Value a, Value b);
 

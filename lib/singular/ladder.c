@@ -18,6 +18,7 @@ typedef struct Climb {
     int jittered_rung;
     int top; /* The rungs from `top` to `bottom` have been sampled. */
     int bottom;
+    double size_of_noise; /* The witnesses lend this size to a tensor that is nothing but noise. */
     int lowest;           /* The bottom may sink to this rung. */
     bool follows_targets; /* The ladder may rise only as long as the targets still approach their values steadily. */
 } Climb;
@@ -67,7 +68,10 @@ static Limit limit_at(const Climb *c, int track, int64_t index) {
         const double beside = samples.can_confirm && c->jittered[side] ? c->jittered[side][track][index] : NAN;
         samples.noise = fmax(samples.noise, fabs(beside - samples.sides[side][samples.count - 1]));
     }
-    return limit_of(&samples, c->ladder->accepted, c->ladder->tracks[track].least_size);
+    const double least_size = c->ladder->tracks[track].least_size;
+    const double last = fmax(fabs(samples.sides[0][samples.count - 1]), fabs(samples.sides[1][samples.count - 1]));
+    const bool is_noise = c->ladder->tracks[track].is_all_noise && samples.noise >= 1e-3 * last;
+    return limit_of(&samples, c->ladder->accepted, is_noise ? c->size_of_noise : least_size);
 }
 
 static bool is_sharp(const Climb *c, const Track *track, const Limit *limit) {
@@ -98,6 +102,9 @@ static bool update_track(const Climb *c, int index) {
         if (!is_sharp(c, track, limit)) {
             improve(limit, limit_at(c, index, i));
         }
+        if (limit->kind == LIMIT_UNKNOWN && limit_is_within(limit, c->ladder->accepted, track->least_size)) {
+            limit->kind = LIMIT_FOUND;
+        }
         largest = limit->kind == LIMIT_FOUND ? fmax(largest, limit->size) : largest;
     }
     const bool grows = LEAST_SHARE * largest > 2 * track->least_size;
@@ -125,7 +132,7 @@ static Needs update(const Climb *c) {
 
 /* In the end, an error is measured against the tensor's largest number. A derivative that vanishes throughout is all
  * noise, and its witnesses lend it a size: a small share of how much they change, or a tiny one of their values. */
-static void measure_leniently(const Climb *c) {
+static void measure_leniently(Climb *c) {
     const Ladder *ladder = c->ladder;
     double size = 0;
     for (int t = 0; t < ladder->track_count; t++) {
@@ -136,8 +143,11 @@ static void measure_leniently(const Climb *c) {
         }
     }
     for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
-        track->least_size = fmax(track->least_size / LEAST_SHARE, size);
+        track->is_all_noise = track->least_size <= ladder->accepted * size;
+        track->least_size /= LEAST_SHARE;
     }
+    c->size_of_noise = size;
+    take_confirmations(c);
     update(c);
 }
 
@@ -221,6 +231,7 @@ void ladder_climb(Arena *arena, const Ladder *ladder) {
     for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
         track->limits = NEW_ARRAY(arena, Limit, track->count);
         track->least_size = 0;
+        track->is_all_noise = false;
     }
     choose_window(&c);
     for (int turn = 0;;) {

@@ -14,6 +14,7 @@ typedef struct Track {
     const double *at_point; /* These are the numbers at a step of zero if the tensor is a target, and else NULL. */
     Limit *limits;
     double least_size; /* A number that is only noise is measured against this share of the tensor's largest. */
+    bool is_all_noise;
 } Track;
 
 typedef struct Ladder {
@@ -27,7 +28,7 @@ typedef struct Ladder {
     void *argument;
 } Ladder;
 
-/* Sets `limits` and `least_size` in every track. */
+/* Sets the fields from `limits` on in every track. */
 void ladder_climb(Arena *arena, const Ladder *ladder);
 
 #endif

@@ -57,7 +57,7 @@ static void choose_derivatives(Arena *arena, Safeguard *s, const Values *outputs
             is_wide &= fully_widened(output->type) == output->type;
         }
     }
-    s->accuracy = is_wide ? (Accuracy){1e-9, singularities->order > 2 ? 1e-5 : 1e-6} : (Accuracy){1e-7, 1e-4};
+    s->accuracy = is_wide ? (Accuracy){1e-9, singularities->order > 1 ? 1e-5 : 1e-6} : (Accuracy){1e-7, 1e-4};
     arena_free(scratch);
 }
 

@@ -39,6 +39,7 @@ static Value moved_reals(const Copying *c, Graph *g, Value x, Value sizes, int s
     Value row_mean = reduced_keeping_dims(g, "Mean", expand_dims(g, sizes, 0), INTS(g, LAST_AXIS));
     Value spare =
         where(g, compared(g, "Equal", row_mean, 0), unless(g, compared(g, "Equal", mean, 0), 1, mean), row_mean);
+    spare = smaller(g, spare, APPLY(g, "Sqrt", spare)); /* Large neighbours may be in other units. */
     spare = reshape_like(g, broadcast_like(g, spare, expand_dims(g, x, 0)), x);
     Value reach = where(g, compared(g, "LessEqual", magnitude(g, x), NEGLIGIBLE), spare,
                         where_or_zero(g, APPLY(g, "IsFinite", x), neg(g, x)));

@@ -72,3 +72,26 @@ ieee_shows_the_nan_of_a_removable_singularity() {
     sinc
     gives x:nan grad sinc --feed 0 --ieee
 }
+
+distances_from_a_gram_matrix_mask_their_diagonal() {
+    {
+        input x 2 1
+        node squares Square x
+        node gram MatMul 'x x' "attr { key: 'transpose_b' value { b: true } }"
+        node half Sub 'squares gram'
+        node ones OnesLike x
+        node across MatMul 'ones squares' "attr { key: 'transpose_b' value { b: true } }"
+        node other Sub 'across gram'
+        node sum AddV2 'half other'
+        constant zero 0
+        node clamped Maximum 'sum zero'
+        node y Sqrt clamped
+    } >model
+    gives 'x:[[-2],[2]]' grad model --feed '[[1],[3]]'
+}
+
+an_emitted_square_of_a_scaled_magnitude_has_its_curvature() {
+    { any_input x; node first Abs x; node second Abs x; constant three 3; node scaled Mul 'three second'; node y Mul 'first scaled'; } >model
+    succeeds grad model --order 2 -o backward.pb
+    gives 'gradients/x:6' run backward.pb --of gradients/x --feed x=0
+}

@@ -15,6 +15,7 @@ typedef struct Twins {
 #define SPECTRAL(f) WEIGHED("MatMul{transpose_b=true}(Mul(" f "(SelfAdjointEigV2(" SYMMETRIC ")),p),p)")
 #define IDENTITY "[[1,0,0],[0,1,0],[0,0,1]]"
 #define ZEROS "[[0,0,0],[0,0,0],[0,0,0]]"
+#define SQUASHED(h) "Mul(Tanh(r=Sqrt(Sum(Square(h=" h "),#0))),DivNoNan(h,r))"
 #define FIRST(batch) "GatherV2(" batch ",#0,#0)"
 
 static const Twins smooth[] = {
@@ -30,12 +31,22 @@ static const Twins smooth[] = {
     {"Exp(Log(x))", "x", "[0,2]", 2},
     {"Mul(Sign(x),Log1p(Abs(x)))", "x", "[0]", 1},
     {"Cos(Abs(x))", "Cos(x)", "[0,0.5]", 2},
+    {"AddV2(Maximum(x,0),Expm1(Minimum(x,0)))", "x", "[0]", 1},
+    {"SelectV2(Equal(" FIRST("x") ",0),1,RealDiv(Expm1(" FIRST("x") ")," FIRST("x") "))", "Mul(x,0.5)", "[0]", 1},
+    /* The features are narrow beside the point's own size, or the point is reached only through a stopped value. */
+    {SQUASHED("Mul(x,100000)"), "Mul(x,100000)", "[0,0]", 1},
+    {SQUASHED("Sub(x,100000)"), "x", "[100000,100000]", 1},
+    {"Mul(Sign(x),Log1p(Abs(x)))", "Mul(x,[1,0.000001])", "[0,999999]", 1},
+    {SQUASHED("AddV2(x,StopGradient(Sub(Round(x),x)))"), "x", "[0.25,0.125]", 1},
+    {"Cos(Sqrt(Sum(Square(Sub(x,StopGradient(x))),#0)))", "Mul(-0.5,Square(Sub(x,[1,2])))", "[1,2]", 2},
     /* The operands leave the range of float32. */
     {"Log(Sum(Exp(Neg(Square(x))),#0))", "Sub(Softplus(Sub(a=Square(GatherV2(x,#0,#0)),Square(GatherV2(x,#1,#0)))),a)",
      "[12,12.125]", 1},
     /* Idioms. */
     {"Log(Softmax(x))", "LogSoftmax(x)", "[0,2000]", 2},
     {"Log(Sigmoid(x))", "Neg(Softplus(Neg(x)))", "[-2000,1]", 2},
+    {"Log(RealDiv(1,AddV2(1,Exp(Neg(x)))))", "Neg(Softplus(Neg(x)))", "[-100,1]", 1},
+    {"AddV2(Relu(Sub(x,c=1)),Log1p(Exp(Neg(Abs(Sub(x,c))))))", "Softplus(Sub(x,1))", "[1,2]", 2},
     {"Log1p(Exp(x))", "Softplus(x)", "[2000,1]", 2},
     {"AddV2(Relu(x),Log1p(Exp(Neg(Abs(x)))))", "Softplus(x)", "[0,-1,2]", 3},
     {"AddV2(Maximum(x,0),Log1p(Exp(Neg(Abs(x)))))", "Softplus(x)", "[0,-1,2]", 3},
@@ -55,6 +66,8 @@ static const Twins smooth[] = {
     /* A true kink keeps its convention beside them. */
     {"AddV2(" SPECTRAL("Reciprocal") ",AddV2(Relu(x),Abs(x)))",
      "AddV2(" WEIGHED("MatrixInverse(" SYMMETRIC ")") ",Mul(x,Mul(2," IDENTITY ")))", IDENTITY, 2},
+    {"AddV2(" SQUASHED("x") ",Mul(0.125,Abs(x)))", "x", "[0,0]", 1},
+    {"AddV2(" SQUASHED("x") ",Mul(0.01,Sqrt(" SQUARES ")))", "x", "[0,0]", 1},
     {"DivNoNan(AddV2(Square(x),x),x)", "Mul(x,[0,1])", "[0,2]", 1},
     {"Exp(Abs(x))", "Mul(Exp(x),[0,1])", "[0,2]", 2},
     {"Sqrt(" SQUARES ")", "Mul(x,0)", "[0,0]", 1},
