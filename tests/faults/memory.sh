@@ -72,3 +72,22 @@ checking_a_wrong_rule() {
     echo 'gradients: {Sin: Identity}' >config.yaml
     checking_without_memory Sin --feed 0.5 --config config.yaml
 }
+
+reading_rows_of_text() {
+    product
+    echo '{"a": [1.5, 2], "c": 3}' >a.json
+    printf 'b\n3\n4\n' | gzip >b.csv.gz
+    lacking_memory run product --each a=a.json,b=b.csv.gz
+}
+
+indexing_in_a_loop() {
+    {
+        input x 40 2
+        input start 2
+        untyped inner_x Enter x "attr { key: 'frame_name' value { s: 'loop' } }"
+        untyped row Gather 'inner_x count:1'
+        node product Mul 'now:1 row'
+        counted_loop 3 start product
+    } >model
+    lacking_memory grad model --of out --wrt x --feed x=ones,start=ones
+}
