@@ -106,11 +106,18 @@ static TableSizes table_sizes(Graph *g, const Node *n) {
                         rows_before(g, rest, INTS(g, 1)), product_of(g, rows_from(g, rest, INTS(g, 1)))};
 }
 
-/* A lookup of a few indices along a later axis is one of whole rows, once the outer axes are counted as rows too. Its
- * gradient then needs no transpose of the whole table, so a loop can add it in place. */
+/* A lookup along a later axis is one of whole rows, once the outer axes are counted as rows too. Its gradient then
+ * needs no transpose of the whole table, so a loop can add it in place. That scatters more and shorter rows, and so
+ * suits only a few indices into a long axis. */
 static bool has_few_indices(Arena *arena, const Node *n) {
-    enum { FEW_INDICES = 16 };
-    return batch_axes(arena, n) == 0 && shape_is_known(n->x[1]->shape) && shape_count(n->x[1]->shape) <= FEW_INDICES;
+    enum { FEW_INDICES = 16, ROWS_FOR_EACH = 16 };
+    const int64_t count = shape_count(n->x[1]->shape);
+    if (batch_axes(arena, n) != 0 || count == UNKNOWN || count > FEW_INDICES) {
+        return false;
+    }
+    const bool has_axis = n->x[2]->known && rank_of(n->x[0]) != UNKNOWN;
+    const int64_t rows = has_axis ? n->x[0]->shape->dims[gathered_axis(arena, n)] : UNKNOWN;
+    return rows == UNKNOWN || rows >= ROWS_FOR_EACH * count;
 }
 
 static void gather_gradient(Graph *g, const Backward *op) {
