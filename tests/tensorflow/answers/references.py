@@ -23,6 +23,39 @@ def row_sums(q: Question) -> list[np.ndarray]:
     return [table.reshape(shape)]
 
 
+def rows_or_zeros(q: Question) -> list[np.ndarray]:
+    table, ids = q.inputs
+    rows = np.zeros(ids.shape + table.shape[1:], table.dtype)
+    rows[ids >= 0] = table[ids[ids >= 0]]
+    return [rows]
+
+
+def rows_replaced(q: Question) -> list[np.ndarray]:
+    table, ids, updates = q.inputs
+    table = table.copy()
+    for row, update in zip(ids, updates):
+        if row >= 0:
+            table[row] = update
+    return [table]
+
+
+def last_occurrences(q: Question) -> list[np.ndarray]:
+    ids = q.inputs[0]
+    return [np.array([-1 if row in ids[at + 1 :] else row for at, row in enumerate(ids)], ids.dtype)]
+
+
+def row_numbers(q: Question) -> list[np.ndarray]:
+    indices, rows = q.inputs
+    return [(indices + rows * np.arange(len(indices))[:, None]).astype(np.int32)]
+
+
+def slice_replaced(q: Question) -> list[np.ndarray]:
+    x, begins, ends, strides, part = q.inputs
+    x = x.copy()
+    x[tuple(map(slice, begins, ends, strides))] = part
+    return [x]
+
+
 def fourier(transform: Callable[..., np.ndarray], q: Question) -> list[np.ndarray]:
     x, lengths, *axes = q.inputs
     return [transform(x, s=tuple(lengths), axes=tuple(axes[0] if axes else range(-len(lengths), 0)))]
@@ -118,11 +151,16 @@ FALLBACKS: dict[str, Reference] = {
     "_Assigned": first_input,
     "_DivOrZero": lambda q: [q.inputs[0] / q.inputs[1]],
     "_InverseGaps": inverse_gaps,
+    "_LastOccurrences": last_occurrences,
     "_ListSum": lambda q: [q.inputs[0] + q.inputs[1]],
     "_ListZeros": lambda q: [np.zeros_like(q.inputs[0])],
     "_MulOrZero": lambda q: [q.inputs[0] * q.inputs[1]],
     "_Narrowed": lambda q: [q.inputs[0].astype(q.attrs["DstT"])],
+    "_RowNumbers": row_numbers,
     "_RowSums": row_sums,
+    "_RowsOrZeros": rows_or_zeros,
+    "_RowsReplaced": rows_replaced,
+    "_SliceReplaced": slice_replaced,
     "_WarnUnless": lambda q: [],
     "ApproxTopK": top_k,
     "AvgPool": windows.average_pool,
