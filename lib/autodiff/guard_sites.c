@@ -94,16 +94,19 @@ static Value where_pole(const SiteSearch *s, Value branch) {
 }
 
 /* Nothing is smooth about where(x != 0, 1 / x, 0), unless a later factor vanishes with x. Such masks are common, and
- * this returns where a selection is one. */
-static Value where_only_a_mask(const SiteSearch *s, const Node *select, const Node *comparison) {
-    const Value *cotangents = s->activity->cotangents;
-    Value dy = cotangents ? cotangents[select->y[0]->id] : NULL;
-    Value is_pole = dy ? where_pole(s, select->x[op_is(comparison, "NotEqual|Greater|Less") ? 1 : 2]) : NULL;
-    Value support = s->supports[select->y[0]->id];
-    Value is_felt = is_pole ? compared(s->graph, "NotEqual", dy, 0) : NULL;
-    Value is_mask = is_pole ? both(s->graph, is_pole, is_felt) : NULL;
-    Value is_discarded = support ? compared(s->graph, "Equal", support, 0) : NULL;
-    return is_mask && is_discarded ? either(s->graph, is_mask, is_discarded) : is_mask ? is_mask : is_discarded;
+ * raise no alarm. `select` may be NULL. */
+static void add_guard(const SiteSearch *s, int order, const Node *select) {
+    Graph *g = s->graph;
+    const Node *n = s->node;
+    Value y = select ? select->y[0] : NULL;
+    Value is_hit = APPLY(g, "Equal", n->x[0], n->x[1]);
+    SingularSite *site = add_site(s, SITE_SWITCH, order, is_hit, y);
+    Value dy = y && s->activity->cotangents ? s->activity->cotangents[y->id] : NULL;
+    Value is_pole = dy ? where_pole(s, select->x[op_is(n, "NotEqual|Greater|Less") ? 1 : 2]) : NULL;
+    if (is_pole) {
+        Value is_mask = both(g, is_pole, compared(g, "NotEqual", dy, 0));
+        site->alarm = count_hits(s, both(g, is_hit, APPLY(g, "LogicalNot", is_mask)), y);
+    }
 }
 
 void guard_sites(SiteSearch *s) {
@@ -132,9 +135,7 @@ void guard_sites(SiteSearch *s) {
         const int order = is_users_comparison(n) && matters[n->y[0]->id] ? guarded_order(s, &guardable, n) : 0;
         if (order != 0) {
             stand_at(s, n);
-            Value is_hit = APPLY(g, "Equal", n->x[0], n->x[1]);
-            Value is_mask = selections[n->y[0]->id] ? where_only_a_mask(s, selections[n->y[0]->id], n) : NULL;
-            add_site(s, SITE_SWITCH, order, is_mask ? both(g, is_hit, APPLY(g, "LogicalNot", is_mask)) : is_hit, NULL);
+            add_guard(s, order, selections[n->y[0]->id]);
         }
     }
 }

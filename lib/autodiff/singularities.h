@@ -20,6 +20,8 @@ typedef struct SingularSite {
     const Node *node;
     const Origin *origin; /* This names the node. The nodes that compute `count` have this very pointer. */
     Value count;          /* This float scalar counts such operands, less those that a mask discards. */
+    /* Unless it is NULL, this counts fewer, and the site is harmless if it is zero. It needs the backward pass. */
+    Value alarm;
 } SingularSite;
 
 typedef VECTOR(SingularSite) SingularSites;

@@ -11,15 +11,19 @@
 
 #define EXPONENTIALS "Exp|Softmax|Sigmoid|Softplus|Tanh|Erf|Erfc|Cosh|Sinh|Prod"
 
-SingularSite *add_site(const SiteSearch *s, SiteKind kind, int order, Value is_hit, Value like) {
+/* Floats of the node's own type are counted fastest, in the same loop as its arithmetic. */
+Value count_hits(const SiteSearch *s, Value is_hit, Value like) {
     Graph *g = s->graph;
-    SingularSites *sites = &s->activity->walk->tape->options.singularities->sites;
     Value support = like ? s->supports[like->id] : NULL;
-    /* Floats of the node's own type are counted fastest, in the same loop as its arithmetic. */
     const DType type = type_widened(type_real_part(s->node->x[s->node->x_count - 1]->type));
     Value hits = cast(g, support ? both(g, is_hit, compared(g, "NotEqual", support, 0)) : is_hit, type);
-    Value count = reduced(g, "Sum", hits, iota(g, rank_value(g, hits)));
-    PUSH(g->arena, sites, (SingularSite){kind, order, .node = s->node, .origin = s->origin, .count = count});
+    return reduced(g, "Sum", hits, iota(g, rank_value(g, hits)));
+}
+
+SingularSite *add_site(const SiteSearch *s, SiteKind kind, int order, Value is_hit, Value like) {
+    SingularSites *sites = &s->activity->walk->tape->options.singularities->sites;
+    PUSH(s->graph->arena, sites,
+         (SingularSite){kind, order, .node = s->node, .origin = s->origin, .count = count_hits(s, is_hit, like)});
     return &sites->items[sites->count - 1];
 }
 

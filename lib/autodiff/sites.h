@@ -21,6 +21,7 @@ typedef struct SiteSearch {
 /* Adds a site, whose operands are those for which `is_hit` is true. If `like` is not NULL, it is the output that
  * `is_hit` broadcasts to, and its mask applies. */
 SingularSite *add_site(const SiteSearch *s, SiteKind kind, int order, Value is_hit, Value like);
+Value count_hits(const SiteSearch *s, Value is_hit, Value like);
 
 /* Moves the search to a node, to which the sites that are added next belong. */
 void stand_at(SiteSearch *s, const Node *n);

@@ -70,7 +70,8 @@ static Limit limit_at(const Climb *c, int track, int64_t index) {
     }
     const double least_size = c->ladder->tracks[track].least_size;
     const double last = fmax(fabs(samples.sides[0][samples.count - 1]), fabs(samples.sides[1][samples.count - 1]));
-    const bool is_noise = c->ladder->tracks[track].is_all_noise && samples.noise >= 1e-3 * last;
+    const bool is_noise =
+        c->ladder->tracks[track].is_all_noise && (samples.noise >= 1e-3 * last || last <= 1e-6 * c->size_of_noise);
     return limit_of(&samples, c->ladder->accepted, is_noise ? c->size_of_noise : least_size);
 }
 
@@ -143,7 +144,10 @@ static void measure_leniently(Climb *c) {
         }
     }
     for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
-        track->is_all_noise = track->least_size <= ladder->accepted * size;
+        track->is_all_noise = true;
+        for (int64_t i = 0; i < track->count; i++) {
+            track->is_all_noise &= !(fabs(track->limits[i].value) > 1e3 * track->limits[i].error);
+        }
         track->least_size /= LEAST_SHARE;
     }
     c->size_of_noise = size;

@@ -17,11 +17,12 @@ enum { LARGEST_EXACT_COUNT = 1 << 24 };
 
 struct Safeguard {
     Prober prober;
-    int output_count;   /* The caller's own outputs are followed by the sites' counts, and then by any probe. */
+    int output_count;   /* The caller's own outputs are followed by the sites' counts, their alarms, and any probe. */
     VECTOR(int) places; /* This is the place of each derivative among those outputs. */
     bool has_products;
     bool probes_finiteness;
     Accuracy accuracy;
+    bool *is_harmless; /* For each site, whether the latest run raised no alarm for it. */
     bool took_limits;
     Arena *latest; /* This holds the results of the latest review. */
 };
@@ -92,9 +93,15 @@ Safeguard *safeguard_new(Arena *arena, Runtime *runtime, const Singularities *si
             PUSH(arena, outputs, singularities->sites.items[i].count);
         }
     }
+    for (int i = 0; i < s.prober.sites.count; i++) {
+        if (s.prober.sites.items[i].alarm) {
+            PUSH(arena, outputs, s.prober.sites.items[i].alarm);
+        }
+    }
     add_witnesses(&s.prober, &singularities->targets);
     s.prober.target_count = s.prober.witnesses.count;
     add_witnesses(&s.prober, &singularities->lower_derivatives);
+    s.is_harmless = NEW_ARRAY(arena, bool, s.prober.sites.count);
     s.has_products = s.places.count > 0 && !g->is_ieee && has_backward_products(g);
     s.probes_finiteness = s.has_products && singularities->has_masks;
     if (s.probes_finiteness) {
@@ -172,7 +179,7 @@ static Reading read_at(const Review *r, double step, bool only_counts) {
 
 /* Whether a site is singular at the point in a way that it is not nearby. */
 static bool is_isolated(const Review *r, int site, int64_t count) {
-    return count > 0 && r->prober->sites.items[site].kind != SITE_NEAR &&
+    return count > 0 && !r->safeguard->is_harmless[site] && r->prober->sites.items[site].kind != SITE_NEAR &&
            !(r->nearby_counts && r->nearby_counts[site] == count);
 }
 
@@ -320,10 +327,14 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     const Tensor *const *own = results + s->output_count;
     const int site_count = s->prober.sites.count;
     bool is_hit = s->took_limits = false;
+    const Tensor *const *next = own + site_count;
     for (int i = 0; i < site_count; i++) {
-        is_hit |= tensor_integer(own[i], 0) != 0;
+        const bool has_alarm = s->prober.sites.items[i].alarm != NULL;
+        const bool is_clear = tensor_real(has_alarm ? *next++ : own[i], 0) == 0;
+        s->is_harmless[i] = has_alarm && is_clear;
+        is_hit |= !is_clear;
     }
-    if (!is_hit && !(s->probes_finiteness && !isfinite(tensor_real(own[site_count], 0)))) {
+    if (!is_hit && !(s->probes_finiteness && !isfinite(tensor_real(*next, 0)))) {
         return results;
     }
     Arena *fresh = arena_child(s->prober.arena);

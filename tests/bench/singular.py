@@ -23,9 +23,9 @@ def masked_root(g: Graph, x: str) -> str:
 
 
 def unit_vectors(g: Graph, x: str) -> str:
-    """The last column of x shifts each point's distance to itself, or is zero."""
+    """The last column of x is added to one side, so where it is negative, a point's distance to itself is zero."""
     points = g("StridedSlice", x, g.ints(0, 0), g.ints(500, 3), g.ints(1, 1))
-    shifts = g("StopGradient", g("StridedSlice", x, g.ints(0, 3), g.ints(500, 4), g.ints(1, 1)))
+    shifts = g("Relu", g("StridedSlice", x, g.ints(0, 3), g.ints(500, 4), g.ints(1, 1)))
     gaps = g("Sub", g("ExpandDims", g("AddV2", points, shifts), g.index(1)), points)
     return g("Sin", g("DivNoNan", gaps, g("Sqrt", g("Sum", g("Square", gaps), g.index(-1), keep_dims=True))))
 
@@ -55,7 +55,7 @@ def diagonal(gap: float) -> Elements:
 
 CORNERS = {
     "masked roots": Corner(masked_root, [1000, 1000], uniform, lambda s, _: max(s.uniform(-1, 1), 0)),
-    "self-distances": Corner(unit_vectors, [500, 4], uniform, lambda s, i: 0 if i % 4 == 3 else s.random()),
+    "self-distances": Corner(unit_vectors, [500, 4], uniform, lambda s, i: -1 if i % 4 == 3 else s.random()),
     "a row of NaNs": Corner(masked_layer, [1000, 256], small, lambda s, i: math.nan if i < 256 else small(s, i)),
     "near ties": Corner(matrix_function, [100, 100], diagonal(0.01), diagonal(1e-5)),
     "ties": Corner(matrix_function, [100, 100], diagonal(0.01), diagonal(0)),
