@@ -1,5 +1,6 @@
 #include "autodiff/derivatives.h"
 
+#include "autodiff/tangents.h"
 #include "ops/formula.h"
 
 static Value *with_zeros(Graph *g, Value *gradients, const Values *sources) {
@@ -7,6 +8,13 @@ static Value *with_zeros(Graph *g, Value *gradients, const Values *sources) {
         gradients[i] = gradients[i] ? gradients[i] : filled_like(g, sources->items[i], 0);
     }
     return gradients;
+}
+
+static Value *recorded(const Tape *tape, Value *derivatives, int count) {
+    for (int i = 0; tape->options.singularities && i < count; i++) {
+        PUSH(tape->graph->arena, &tape->options.singularities->derivatives, derivatives[i]);
+    }
+    return derivatives;
 }
 
 /* Returns the gradient, with respect to `sources`, of the dot product of the `first` gradients with the tangents. */
@@ -21,11 +29,7 @@ static Value *differentiate_again(const Tape *tape, const Value *first, const Va
             PUSH(g->arena, &upstream, tangents[i]);
         }
     }
-    Value *gradients = with_zeros(g, tape_gradients(&second, upstream.items), &sources);
-    for (int i = 0; tape->options.singularities && i < sources.count; i++) {
-        PUSH(g->arena, &tape->options.singularities->derivatives, gradients[i]);
-    }
-    return gradients;
+    return recorded(tape, with_zeros(g, tape_gradients(&second, upstream.items), &sources), sources.count);
 }
 
 /* Records that `lower` is about to be differentiated, to give a derivative of this order. */
@@ -37,18 +41,30 @@ static void raise_order(const Tape *tape, Value lower, int order) {
     }
 }
 
+/* Raises the gradient by the tape's one source to a higher order. */
+static Value raised(const Tape *tape, Value gradient, int order) {
+    Graph *g = tape->graph;
+    Arena *scratch = arena_child(g->arena);
+    Tangents *tangents = order > 2 && tangents_give_higher_orders(tape) ? tangents_new(scratch, tape) : NULL;
+    for (int done = 1; done < order; done++) {
+        raise_order(tape, gradient, done + 1);
+        if (tangents) {
+            gradient = tangent_of(tangents, gradient);
+            recorded(tape, with_zeros(g, &gradient, &tape->sources), 1);
+        } else {
+            gradient = *differentiate_again(tape, &gradient, (Value[]){filled_like(g, gradient, 1)}, tape->sources);
+        }
+    }
+    arena_free(scratch);
+    return gradient;
+}
+
 Value *derive_gradients(const Tape *tape, const Value *upstream, int order) {
     Value *gradients = with_zeros(tape->graph, tape_gradients(tape, upstream), &tape->sources);
-    for (int i = 0; i < tape->sources.count; i++) {
-        const Tape alone = {.graph = tape->graph,
-                            .sources = {&tape->sources.items[i], 1, 1},
-                            .held = tape->held,
-                            .options = tape->options};
-        for (int done = 1; done < order; done++) {
-            Value ones = filled_like(tape->graph, gradients[i], 1);
-            raise_order(tape, gradients[i], done + 1);
-            gradients[i] = *differentiate_again(&alone, &gradients[i], &ones, alone.sources);
-        }
+    for (int i = 0; i < tape->sources.count && order > 1; i++) {
+        Tape alone = *tape;
+        alone.sources = (Values){&tape->sources.items[i], 1, 1};
+        gradients[i] = raised(&alone, gradients[i], order);
     }
     return gradients;
 }

@@ -210,11 +210,6 @@ static Survey survey_of(const Activity *activity) {
     return survey;
 }
 
-static bool is_quantizer(const Node *n) {
-    return op_is(n, "FakeQuantWithMinMaxArgs|FakeQuantWithMinMaxVars|FakeQuantWithMinMaxVarsPerChannel|"
-                    "QuantizeAndDequantize|QuantizeAndDequantizeV2|QuantizeAndDequantizeV3|QuantizeAndDequantizeV4");
-}
-
 /* A straight-through estimator does not follow its input, so its output has to be moved as a source is. */
 static void add_straight_through(const Activity *activity) {
     const Tape *tape = activity->walk->tape;

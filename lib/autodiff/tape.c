@@ -89,13 +89,6 @@ static Value total(Unwinding *u, Value x) {
     return u->sums[x->id];
 }
 
-static void set_origin_to_gradient(Arena *arena, const Node *n) {
-    const Origin *current = arena_context(arena)->origin;
-    if (n->origin && (!current || current->name != n->origin->name || current->pass != PASS_BACKWARD)) {
-        set_origin(arena, CLONE(arena, Origin, (&(Origin){n->origin->name, n->origin->type, PASS_BACKWARD})));
-    }
-}
-
 /* Passes a node's input gradients through one IdentityN, as TensorFlow's gate_gradients does. */
 static void gate(Unwinding *u) {
     Values ready = {0};

@@ -1,5 +1,6 @@
 #include "autodiff/walk.h"
 
+#include "graph/pattern.h"
 #include "ops/list.h"
 
 static bool *mark_all(const Walk *walk, const Value *values, int count) {
@@ -36,6 +37,19 @@ bool *walk_ends(const Walk *walk) {
 
 bool is_transparent(const Node *n) {
     return n->is_composite && !applies_custom_rule(n) && !(n->op->gradient && !n->op->infer);
+}
+
+bool is_quantizer(const Node *n) {
+    return op_is(n, "FakeQuantWithMinMaxArgs|FakeQuantWithMinMaxVars|FakeQuantWithMinMaxVarsPerChannel|"
+                    "QuantizeAndDequantize|QuantizeAndDequantizeV2|QuantizeAndDequantizeV3|QuantizeAndDequantizeV4");
+}
+
+const Origin *set_origin_to_gradient(Arena *arena, const Node *n) {
+    const Origin *current = arena_context(arena)->origin;
+    if (n->origin && (!current || current->name != n->origin->name || current->pass != PASS_BACKWARD)) {
+        set_origin(arena, CLONE(arena, Origin, (&(Origin){n->origin->name, n->origin->type, PASS_BACKWARD})));
+    }
+    return current;
 }
 
 bool passes_back(const Walk *walk, Value y) {

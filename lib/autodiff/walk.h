@@ -53,4 +53,10 @@ static inline bool has_lost_rule(const Node *n) {
 /* Whether a node is differentiated through its decomposition, as a composite node without a rule is. */
 bool is_transparent(const Node *n);
 
+/* Whether a node rounds to a few levels, and passes its gradient straight through. */
+bool is_quantizer(const Node *n);
+
+/* Makes new nodes belong to the gradient of `n`, and returns the origin that they had before. */
+const Origin *set_origin_to_gradient(Arena *arena, const Node *n);
+
 #endif

@@ -6,6 +6,7 @@ Function function_new(const Graph *outer) {
     f.graph->mimics_narrow = outer->mimics_narrow;
     f.graph->is_ieee = outer->is_ieee;
     f.graph->has_holds = outer->has_holds;
+    f.graph->op_answers = outer->op_answers;
     return f;
 }
 

@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include "graph/merging.h"
+
 /* Constant folding stops at this many elements, since folding a larger tensor costs more than computing it in a
  * plan. */
 enum { SMALL_TENSOR = 4096 };
@@ -184,7 +186,7 @@ static void convert_indices(Graph *g, Node *n) {
     }
 }
 
-Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
+static Node *new_node(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
     Node *n = graph_begin_node(g, op, attrs, x, x_count);
     const DType type = check_usage(g, n);
     convert_indices(g, n);
@@ -207,6 +209,14 @@ Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count
     }
     graph_end_node(n);
     return n;
+}
+
+Node *graph_add(Graph *g, const Op *op, Attrs attrs, const Value *x, int x_count) {
+    Node **place = g->merging ? merging_place(g->merging, op, attrs, x, x_count) : NULL;
+    if (place && !*place) {
+        *place = new_node(g, op, attrs, x, x_count);
+    }
+    return place ? *place : new_node(g, op, attrs, x, x_count);
 }
 
 Node *graph_add_named(Graph *g, const char *op, Attrs attrs, const Value *x, int x_count) {

@@ -87,8 +87,9 @@ struct Graph {
     HashMap shapes;
     HashMap usages;
     struct OpAnswer *op_answers;
-    HashMap scalars;       /* This holds the first constant of each type and value. */
-    HashMap exact_numbers; /* By the tensor of such a constant, this has the number that was rounded to it. */
+    HashMap scalars;         /* This holds the first constant of each type and value. */
+    HashMap exact_numbers;   /* By the tensor of such a constant, this has the number that was rounded to it. */
+    struct Merging *merging; /* Unless it is NULL, equal nodes are merged as they are added (merging.h). */
     /* Gradient rules share one node for each scalar. This is off for a graph that will be written, where the shared
      * node would be named after the wrong rule. */
     bool shares_scalars;

@@ -215,3 +215,16 @@ a_size_that_does_not_fit_an_index_is_refused() {
     gives 'x:[3,2,1]' grad model --feed 'x=ones,axis=0'
     refuses "'y'" grad model --feed 'x=ones,axis=4294967296'
 }
+
+# The 16th derivative of exp(x) sin(x) is 256 times the function, and the 15th of tanh at 0 is a tangent number.
+the_highest_order_is_reached_in_little_memory() {
+    { any_input x; node sine Sin x; node power Exp x; node y Mul 'sine power'; } >model
+    echo '{"x": 585.5629536}' >expected.json
+    succeeds grad model --feed 1 --order 16 -o got.json
+    succeeds diff got.json expected.json --rtol 1e-9
+    unary Tanh
+    (
+        ulimit -v 1000000
+        gives x:-1903757312 grad Tanh --feed 0 --order 15 --threads 1
+    )
+}

@@ -80,6 +80,13 @@ TEST(derivatives_match_differences_and_survive_emission) {
     check_emitted_graph(&floats, HIDE_NOTHING, 2e-5);
 }
 
+TEST(third_derivatives_match_repeated_walks) {
+    if (!(case_for(round)->flags & IS_NOT_SMOOTH)) {
+        const Subject subject = subject_for(round, TYPE_FLOAT64);
+        check_third_order(&subject);
+    }
+}
+
 TEST(the_library_gives_the_same_values_and_gradients) {
     const Subject subject = subject_for(round, TYPE_FLOAT64);
     const Recipe *recipe = subject.recipe;
@@ -125,6 +132,7 @@ void op_tests(TCase *tests) {
     add_rounds(tests, outputs_match_the_stored_answers, 0, count);
     add_rounds(tests, gradients_follow_the_zero_rule, 0, count);
     add_rounds(tests, derivatives_match_differences_and_survive_emission, 0, count);
+    add_rounds(tests, third_derivatives_match_repeated_walks, 0, count);
     add_rounds(tests, the_library_gives_the_same_values_and_gradients, 0, count);
     add_rounds(tests, widened_ops_compute_in_float64, 0, count);
     add_rounds(tests, shapes_that_do_not_fit_are_refused_however_late, 0, count);

@@ -27,6 +27,9 @@ double check_under_memory_limits(const Subject *subject, double tolerance);
  */
 void check_against_differences(const Subject *subject);
 
+/* Requires the third derivative by each input to be what three reverse walks give. */
+void check_third_order(const Subject *subject);
+
 typedef enum { ZERO_UPSTREAM, ZERO_UPSTREAM_OR_SLOPE } ZeroFactors;
 
 /* Fills the inputs with NaN, infinities and other points where slopes are singular. An upstream gradient of zero must
