@@ -73,9 +73,13 @@ static LineTrial try_random_legs(Arena *arena, const Question *q, int source) {
     if (first.judgement.verdict != AGREES) {
         return first;
     }
-    Leg levelled = first.leg;
-    levelled.direction = tensor_copy(arena, first.leg.direction);
-    LineTrial last = level_direction(arena, levelled.direction, q->gradients[source]) ? try_leg(q, levelled) : first;
+    const double level = drowning_level(arena, first.leg.direction, q->gradients[source]);
+    LineTrial last = first;
+    if (isfinite(level)) {
+        last.leg.direction = tensor_copy(arena, first.leg.direction);
+        level_direction(arena, last.leg.direction, q->gradients[source], level);
+        last = try_leg(q, last.leg);
+    }
     /* The errors of many elements may cancel along one direction, but seldom closely. */
     if (last.judgement.verdict != DIFFERS && (is_narrow(q, first) || is_narrow(q, last))) {
         last = try_leg(q, numbered_leg(arena, q, source, SECOND_DIRECTION));

@@ -23,14 +23,16 @@ static int binary_exponent(double number) {
     return (int)(bits >> 52 & 0x7FF) - 1023;
 }
 
-double typical_size(Reals reals, double share) {
+/* The products of two rows of numbers, which are never stored, since the rows may be large. `factors` may be NULL. */
+static double typical_product(Reals reals, const double *factors, double share) {
     int64_t exponents = 0;
     int64_t count = 0;
     double squares = 0;
     for (int64_t i = 0; i < reals.count; i++) {
-        if (isnormal(reals.at[i])) {
-            exponents += binary_exponent(reals.at[i]);
-            squares += reals.at[i] * reals.at[i];
+        const double product = factors ? reals.at[i] * factors[i] : reals.at[i];
+        if (isnormal(product)) {
+            exponents += binary_exponent(product);
+            squares += product * product;
             count++;
         }
     }
@@ -39,6 +41,10 @@ double typical_size(Reals reals, double share) {
     }
     return fmax(exp2((double)exponents / (double)count + 0.5),
                 isfinite(squares) ? share * sqrt(squares / (double)count) : 0);
+}
+
+double typical_size(Reals reals, double share) {
+    return typical_product(reals, NULL, share);
 }
 
 double largest_size(Reals reals) {
@@ -90,26 +96,28 @@ Tensor *moved_at_random(Arena *arena, const Tensor *place, double step, uint64_t
     return moved;
 }
 
-bool level_direction(Arena *arena, Tensor *direction, const Tensor *gradient) {
+double drowning_level(const Arena *arena, const Tensor *direction, const Tensor *gradient) {
     const double drowning = 10; /* Terms drown the others from this multiple of the typical one. */
-    Arena *scratch = arena_child(arena);
     const Reals d = reals_of(arena, direction);
     const Reals g = reals_of(arena, gradient);
-    const Reals terms = {NEW_ARRAY(scratch, double, d.count), d.count};
     double squares = 0;
     double count = 0;
     for (int64_t i = 0; i < d.count; i++) {
-        terms.at[i] = fabs(d.at[i] * g.at[i]);
-        squares += terms.at[i] * terms.at[i];
-        count += terms.at[i] > 0;
+        const double term = fabs(d.at[i] * g.at[i]);
+        squares += term * term;
+        count += term > 0;
     }
-    const double typical = typical_size(terms, 1e-4);
-    const bool drowns = sqrt(squares) > drowning * typical * sqrt(count);
-    for (int64_t i = 0; drowns && i < d.count; i++) {
-        d.at[i] *= terms.at[i] > typical ? typical / terms.at[i] : 1;
+    const double typical = typical_product(d, g.at, 1e-4);
+    return sqrt(squares) > drowning * typical * sqrt(count) ? typical : INFINITY;
+}
+
+void level_direction(const Arena *arena, Tensor *direction, const Tensor *gradient, double level) {
+    const Reals d = reals_of(arena, direction);
+    const Reals g = reals_of(arena, gradient);
+    for (int64_t i = 0; isfinite(level) && i < d.count; i++) {
+        const double term = fabs(d.at[i] * g.at[i]);
+        d.at[i] *= term > level ? level / term : 1;
     }
-    arena_free(scratch);
-    return drowns;
 }
 
 void scale_reals(Reals reals, double factor) {

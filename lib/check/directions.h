@@ -48,9 +48,12 @@ Tensor *random_direction(Arena *arena, const Tensor *place, uint64_t stream);
 /* The place at `step` along such a direction. */
 Tensor *moved_at_random(Arena *arena, const Tensor *place, double step, uint64_t stream);
 
-/* Shortens a direction where the gradient is large, so that those elements drown no fault in the others. False, with
- * the direction as it was, if none would. */
-bool level_direction(Arena *arena, Tensor *direction, const Tensor *gradient);
+/* Returns the size of a typical term of the slope along a direction if larger terms would drown a fault in the others,
+ * and else infinity. */
+double drowning_level(const Arena *arena, const Tensor *direction, const Tensor *gradient);
+
+/* Shortens a direction where the gradient is large, so that no term is above that level. */
+void level_direction(const Arena *arena, Tensor *direction, const Tensor *gradient, double level);
 
 void scale_reals(Reals reals, double factor);
 

@@ -134,6 +134,7 @@ const Tensor **evaluator_try(const Evaluator *evaluator, Arena *arena, Values ou
     }
     if (run.program) {
         program_release_results(run.program);
+        runtime_trim(evaluator->runtime);
     }
     arena_free(run.scratch);
     if (!has_run && context->failure != FAILURE_OF_WORK) {

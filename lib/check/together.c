@@ -19,7 +19,8 @@ static Line levelled_line(Arena *arena, const Question *q, const SourceList *ope
     for (int i = 0; i < open->count; i++) {
         const int source = open->items[i];
         Leg leg = random_leg(arena, q->at, source, random_stream(arena, FOR_JOINT_DIRECTION, q->at->series, source));
-        level_direction(arena, leg.direction, q->gradients[source]);
+        const Tensor *gradient = q->gradients[source];
+        level_direction(arena, leg.direction, gradient, drowning_level(arena, leg.direction, gradient));
         norms[i] = forecast_along(q, (Line){&leg, 1, 1}).norm;
         level = fmax(level, norms[i] / LEVELLING);
         PUSH(arena, &line, leg);

@@ -170,6 +170,29 @@ static inline SizeClass size_class_of(DType type, const Shape *shape) {
     return (SizeClass){4 * shift + (int)quarters - 4, quarters << shift};
 }
 
+static void release_memory_of(Runtime *runtime, RuntimeTensor *unused) {
+    const char *data = unused->tensor.data;
+    for (MemoryBlock *block = runtime->blocks; data && block; block = block->next) {
+        if (block->memory && data >= block->memory && data < block->memory + CACHE_LINE) {
+            runtime->held_bytes -= block->size;
+            release_block(runtime, block);
+            unused->tensor.data = NULL;
+        }
+    }
+}
+
+void runtime_trim(Runtime *runtime) {
+    enum { HUGE_BYTES = 128 << 20 };
+    const int first = size_class_of(TYPE_UINT8, &SHAPE(HUGE_BYTES)).index;
+    for (int size_class = first; size_class < SIZE_CLASSES; size_class++) {
+        RuntimeTensor **unused = &runtime->free_tensors[runtime->home][size_class];
+        for (; *unused; *unused = (*unused)->next_free) {
+            release_memory_of(runtime, *unused);
+            runtime_release_scratch(runtime);
+        }
+    }
+}
+
 RuntimeTensor *runtime_tensor_new(Runtime *runtime, MemorySide side, DType type, const Shape *shape) {
     const SizeClass size = size_class_of(type, shape);
     RuntimeTensor *value = take_runtime_tensor(runtime, side, size.index);
