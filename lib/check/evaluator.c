@@ -130,6 +130,9 @@ const Tensor **evaluator_try(const Evaluator *evaluator, Arena *arena, Values ou
     context->iteration = iteration;
     const Tensor **copies = has_run ? NEW_ARRAY(arena, const Tensor *, outputs.count) : NULL;
     for (int i = 0; has_run && i < outputs.count; i++) {
+        if (tensor_bytes(run.results[i]) >= HUGE_TENSOR_BYTES) {
+            runtime_release_scratch(evaluator->runtime);
+        }
         copies[i] = tensor_copy(arena, run.results[i]);
     }
     if (run.program) {

@@ -182,13 +182,11 @@ static void release_memory_of(Runtime *runtime, RuntimeTensor *unused) {
 }
 
 void runtime_trim(Runtime *runtime) {
-    enum { HUGE_BYTES = 128 << 20 };
-    const int first = size_class_of(TYPE_UINT8, &SHAPE(HUGE_BYTES)).index;
+    const int first = size_class_of(TYPE_UINT8, &SHAPE(HUGE_TENSOR_BYTES)).index;
     for (int size_class = first; size_class < SIZE_CLASSES; size_class++) {
         RuntimeTensor **unused = &runtime->free_tensors[runtime->home][size_class];
         for (; *unused; *unused = (*unused)->next_free) {
             release_memory_of(runtime, *unused);
-            runtime_release_scratch(runtime);
         }
     }
 }

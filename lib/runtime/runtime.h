@@ -111,8 +111,10 @@ static inline PassOptions runtime_pass_options(const Runtime *runtime) {
 void runtime_reserve(Runtime *runtime, int64_t bytes);
 void runtime_release_scratch(Runtime *runtime);
 
-/* Gives the system back the unused tensors that are so large that their memory matters more than the time to get it
- * again, and with them the scratch. */
+/* The memory of a tensor this large matters more than the time to get it again. */
+enum { HUGE_TENSOR_BYTES = 128 << 20 };
+
+/* Gives the system back the unused tensors of that size. */
 void runtime_trim(Runtime *runtime);
 
 /* Returns what `held_bytes` would be with this much scratch, and with a new runtime tensor for each of the views. */
