@@ -212,9 +212,22 @@ static Evaluator evaluator_with_sources(Check *c, const Evaluator *fed) {
     const Values sources = constant_sources(c->arena, c->checker);
     SamplePoint first;
     sample_point(c->sampler, c->arena, fed, 0, &first);
-    const Tensor **places = sources.count > 0 ? evaluator_try(&first.evaluator, c->arena, sources, NULL) : NULL;
-    if (sources.count > 0 && !places) {
+    const Tensor **places = NEW_ARRAY(c->arena, const Tensor *, sources.count);
+    Values computed = {0};
+    for (int i = 0; i < sources.count; i++) {
+        /* A fed tensor may be huge, so it is not copied unless it lies unaligned in a file. */
+        const Tensor *given = evaluator_input(fed, value_resolved(sources.items[i]));
+        places[i] = given && (uintptr_t)given->data % sizeof(double) == 0 ? given : NULL;
+        if (!places[i]) {
+            PUSH(c->arena, &computed, sources.items[i]);
+        }
+    }
+    const Tensor **values = computed.count > 0 ? evaluator_try(&first.evaluator, c->arena, computed, NULL) : places;
+    if (!values) {
         note_unrunnable(c, &first, 0);
+    }
+    for (int i = 0; values && i < sources.count; i++) {
+        places[i] = places[i] ? places[i] : *values++;
     }
     return evaluator_with(fed, c->arena, sources, places);
 }
