@@ -2,7 +2,8 @@
  * inputs, and it is folded if they are known.
  *
  * A copy has the op, the attributes and the origin of its original. It does not take over the name or a custom gradient
- * rule, which belong to one node. Loops and branches own their functions, and are refused. */
+ * rule, which belong to one node. Loops and branches own their functions, so only `graph_copy_flow` and clones take
+ * them. */
 #ifndef GTAPE_GRAPH_COPY_H
 #define GTAPE_GRAPH_COPY_H
 
@@ -10,6 +11,22 @@
 
 /* Copies one node. `x` has a value for each of its inputs. */
 const Node *graph_copy_node(Graph *into, const Node *original, const Value *x);
+
+/* A clone is an exact copy, for which nothing is inferred or decomposed. It keeps the shapes, the custom rule and the
+ * functions of its original, and a check keeps its name. `copies` is indexed by the ids of the original's graph. It has
+ * the inputs and what a composite node stands for, and receives the outputs. */
+const Node *graph_clone_node(Graph *into, const Node *original, Value *copies);
+
+/* Says how the functions of a loop or a branch are copied. */
+typedef struct FlowCopier {
+    /* Fills a new function. `copies` is indexed by the ids of `from`. It has the parameters, and receives the rest. */
+    void (*copy_nodes)(const void *argument, const Graph *from, Graph *into, Value *copies);
+    const void *argument;
+    DType (*type_for)(DType original); /* This gives the types of parameters and outputs. NULL keeps them. */
+} FlowCopier;
+
+/* Copies a loop or a branch, with functions of its own. `x` has a value for each of its inputs. */
+const Node *graph_copy_flow(Graph *into, const Node *original, const Value *x, const FlowCopier *how);
 
 typedef struct GraphCopier {
     Graph *into;

@@ -14,6 +14,7 @@ tensorflow model protobuf proto autodiff ops io
 model      graph
 protobuf   io
 autodiff   ops
+batching   ops
 runtime    passes graph
 passes     step
 ops        graph

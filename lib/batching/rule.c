@@ -1,0 +1,103 @@
+#include "batching/rule.h"
+
+#include "graph/pattern.h"
+#include "ops/static_values.h"
+
+static bool fits(const BatchRule *rule, const Node *n, const bool *differs) {
+    return (!rule->ops || op_is(n, rule->ops)) && (!rule->applies || rule->applies(n, differs));
+}
+
+const BatchRule *batch_rule_for(const Node *n, const bool *differs) {
+    static const BatchRule *const tables[] = {array_batch_rules,  query_batch_rules,  matrix_batch_rules,
+                                              window_batch_rules, lookup_batch_rules, list_batch_rules};
+    if (fits(&elementwise_batch_rule, n, differs)) {
+        return &elementwise_batch_rule;
+    }
+    for (int i = 0; i < n->x_count; i++) {
+        if (differs[i] && signature_needs_value(n, i)) {
+            return NULL;
+        }
+    }
+    for (int i = 0; i < LENGTH(tables); i++) {
+        for (const BatchRule *rule = tables[i]; rule->ops; rule++) {
+            if (fits(rule, n, differs)) {
+                return rule;
+            }
+        }
+    }
+    return NULL;
+}
+
+bool has_known_ranks(const Node *n, const bool *differs) {
+    bool are_known = true;
+    for (int i = 0; i < n->x_count; i++) {
+        are_known &= rank_of(n->x[i]) != UNKNOWN;
+    }
+    return are_known;
+}
+
+void apply_to(Graph *g, const BatchedOp *op, const Value *x, int count) {
+    const Node *n = graph_add(g, op->node->op, op->node->attrs, x, count);
+    for (int i = 0; i < n->y_count; i++) {
+        op->y[i] = n->y[i];
+    }
+}
+
+void apply_changed(Graph *g, const BatchedOp *op, int input, Value changed) {
+    Value *x = CLONE_ARRAY(g->arena, Value, op->x, op->node->x_count);
+    x[input] = changed;
+    apply_to(g, op, x, op->node->x_count);
+}
+
+Value repeated_rows(Graph *g, Value x, Value count) {
+    return APPLY(g, "BroadcastTo", x, JOIN(g, count, shape_of(g, x)));
+}
+
+Value stack_of(Graph *g, const BatchedOp *op, int input) {
+    return op->differs[input] ? op->x[input] : repeated_rows(g, op->x[input], op->count);
+}
+
+Value sizes_of_stack(Graph *g, Value count, Value sizes) {
+    return JOIN(g, cast(g, count, sizes->type), as_vector(g, sizes));
+}
+
+Value rank_of_rows(Graph *g, Value stack) {
+    return rank_of(stack) == UNKNOWN ? plus(g, rank_value(g, stack), -1) : int_scalar(g, rank_of(stack) - 1);
+}
+
+Value with_row_rank(Graph *g, Value stack, Value rank) {
+    if (rank->known && rank_of(stack) != UNKNOWN) {
+        while (rank_of(stack) <= tensor_integer(rank->known, 0)) {
+            stack = expand_dims(g, stack, 1);
+        }
+        return stack;
+    }
+    Value ones = APPLY(g, "Fill", as_vector(g, sub(g, rank, rank_of_rows(g, stack))), int_scalar(g, 1));
+    return reshape(g, stack, JOIN(g, dims_of(g, stack, 0, 1), ones, dims_of(g, stack, 1, END)));
+}
+
+Value axis_moved(Graph *g, Value x, int from, int to) {
+    if (from == to) {
+        return x;
+    }
+    Ints order = {0};
+    for (int axis = 0, other = 0; axis < rank_of(x); axis++) {
+        other += other == from;
+        ints_append(g->arena, &order, axis == to ? from : other++);
+    }
+    return transpose(g, x, int_vector(g, order.at, order.count));
+}
+
+Value axes_merged(Graph *g, Value x, int axis) {
+    return reshape(g, x, JOIN(g, dims_of(g, x, 0, axis), span_of(g, x, axis, axis + 2), dims_of(g, x, axis + 2, END)));
+}
+
+Value axis_divided(Graph *g, Value x, int axis, Value count, Value rest) {
+    return reshape(g, x, JOIN(g, dims_of(g, x, 0, axis), count, rest, dims_of(g, x, axis + 1, END)));
+}
+
+Shape stack_shape(Arena *arena, Value count, const Shape *row) {
+    Shape shape = row->rank == UNKNOWN ? UNKNOWN_SHAPE : shape_described_by(arena, count);
+    shape_extend(arena, &shape, row, 0, row->rank);
+    return shape;
+}
