@@ -2,6 +2,7 @@
  * whole region of such nodes, and also makes again the lists of stacks that they read. */
 #include "batching/counted_loop.h"
 #include "batching/scope.h"
+#include "batching/substitute.h"
 #include "graph/copy.h"
 #include "ops/list.h"
 
@@ -87,7 +88,7 @@ static Value one_row_of(BatchScope *s, const CountedLoop *loop, Value value) {
 
 static Value copy_in_body(BatchScope *s, const CountedLoop *loop, Value *copies, Value value) {
     if (scope_is_alias(s, value)) {
-        return alias_image(loop->body.graph, value, copy_in_body(s, loop, copies, value->inner), *value->shape);
+        return in_place_of(loop->body.graph, value, copy_in_body(s, loop, copies, value->inner), *value->shape);
     }
     return copies[value->id] && !s->is_given.items[value->id] ? copies[value->id] : one_row_of(s, loop, value);
 }

@@ -1,9 +1,9 @@
 #include "batching/scope.h"
 
 #include "batching/spread.h"
+#include "batching/substitute.h"
 #include "graph/copy.h"
 #include "graph/flow.h"
-#include "ops/list.h"
 
 BatchScope scope_new(RowBlock *block, RowSurvey *survey, Graph *into) {
     BatchScope s = {block, survey, into};
@@ -18,6 +18,7 @@ void scope_extend(BatchScope *s) {
         PUSH_DISCARDING(arena, &s->images, NULL);
         PUSH_DISCARDING(arena, &s->sums, NULL);
         PUSH_DISCARDING(arena, &s->looped, (LoopedValue){0});
+        PUSH_DISCARDING(arena, &s->one_hots, (OneHot){0});
         PUSH_DISCARDING(arena, &s->is_given, false);
     }
 }
@@ -31,16 +32,6 @@ bool scope_is_alias(const BatchScope *s, Value value) {
     return treatment_of(s->survey, value->node)->kind == TREAT_AS_ALIAS && !s->is_given.items[value->id];
 }
 
-/* A rule can lose sizes that were known of a row, and later rules rely on them. */
-static Value refined(Graph *g, Value image, Shape shape) {
-    return is_list(image) ? image : shaped(g, image, shape, "a block of rows");
-}
-
-Value alias_image(Graph *g, Value alias, Value inner, Shape shape) {
-    const bool stops_gradient = alias->node->op->flags & OP_CONSTANT && type_in(inner->type, TRAINABLE);
-    return refined(g, stops_gradient ? APPLY(g, "StopGradient", inner) : inner, shape);
-}
-
 static Shape image_shape(const BatchScope *s, Value value) {
     const bool is_stack = differs_by_row(s->survey, value);
     return is_stack ? stack_shape(s->into->arena, s->block->count, value->shape) : *value->shape;
@@ -48,7 +39,7 @@ static Shape image_shape(const BatchScope *s, Value value) {
 
 static void set_image(BatchScope *s, Value value, Value image) {
     if (!s->images.items[value->id]) {
-        s->images.items[value->id] = refined(s->into, image, image_shape(s, value));
+        s->images.items[value->id] = in_place_of(s->into, value, image, image_shape(s, value));
     }
 }
 
@@ -85,11 +76,30 @@ BatchedOp scope_batched_op(BatchScope *s, const Node *n) {
 
 static void batch_by_rule(BatchScope *s, const Node *n) {
     const BatchedOp op = scope_batched_op(s, n);
-    treatment_of(s->survey, n)->rule->batch(s->into, &op);
+    OneHot *hot = NEW_ARRAY(s->into->arena, OneHot, n->x_count);
+    for (int i = 0; i < n->x_count; i++) {
+        hot[i] = s->one_hots.items[n->x[i]->id];
+    }
+    Value looked_up = one_hot_product(s->into, &op, hot);
+    if (looked_up) {
+        op.y[0] = looked_up;
+    } else {
+        treatment_of(s->survey, n)->rule->batch(s->into, &op);
+    }
+    if (n->y_count == 1 && !n->rule) {
+        s->one_hots.items[n->y[0]->id] = one_hot_output(s->into, &op, hot);
+    }
     for (int i = 0; i < n->y_count; i++) {
         if (!n->y[i]->known) {
             set_image(s, n->y[i], op.y[i]);
         }
+    }
+}
+
+static void batch_alias(BatchScope *s, Value alias) {
+    set_image(s, alias, ready_image(s, alias->inner));
+    if (!changes_gradient(alias)) {
+        s->one_hots.items[alias->id] = s->one_hots.items[alias->inner->id];
     }
 }
 
@@ -137,8 +147,7 @@ static void build(BatchScope *s, Demand demand) {
         clone_shared(s, n);
         break;
     case TREAT_AS_ALIAS:
-        s->images.items[demand.value->id] =
-            alias_image(s->into, demand.value, ready_image(s, demand.value->inner), image_shape(s, demand.value));
+        batch_alias(s, demand.value);
         break;
     case TREAT_BY_RULE:
         batch_by_rule(s, n);

@@ -3,7 +3,7 @@
 #ifndef GTAPE_BATCHING_SCOPE_H
 #define GTAPE_BATCHING_SCOPE_H
 
-#include "batching/rule.h"
+#include "batching/one_hot.h"
 
 /* What all scopes of a batcher have in common. */
 typedef struct RowBlock {
@@ -26,6 +26,7 @@ typedef struct BatchScope {
     Values images;
     Values sums;
     VECTOR(LoopedValue) looped;
+    VECTOR(OneHot) one_hots;
     VECTOR(bool) is_given; /* The value is a row or a parameter, so its own node does not count. */
 } BatchScope;
 
@@ -49,9 +50,6 @@ BatchedOp scope_batched_op(BatchScope *s, const Node *n);
 
 /* Whether a value is batched as the value inside its composite node. */
 bool scope_is_alias(const BatchScope *s, Value value);
-
-/* Returns what stands for an alias, given what stands for the value inside. It has at least the shape `shape`. */
-Value alias_image(Graph *g, Value alias, Value inner, Shape shape);
 
 /* flow.c batches a loop or a branch that all rows take together, and sets the images of its outputs. */
 void batch_flow(BatchScope *s, const Node *n);

@@ -1,6 +1,7 @@
 /* Sums a value over the rows. The sum moves inwards through linear ops, until it meets an op that can take it in, as a
  * matmul does, or one that is not linear. */
 #include "batching/scope.h"
+#include "batching/substitute.h"
 #include "graph/flow.h"
 #include "graph/pattern.h"
 
@@ -111,11 +112,11 @@ static Value new_sum(BatchScope *s, Value value) {
     }
     Value sum = NULL;
     if (is_computed_by_rows(s, value)) {
-        sum = value->inner                  ? alias_image(s->into, value, s->sums.items[value->inner->id], *value->shape)
+        sum = value->inner                 ? s->sums.items[value->inner->id]
               : passes_sum(s, value->node) ? sum_passed_on(s, value)
-                                            : sum_taken_in(s, value);
+                                           : sum_taken_in(s, value);
     }
-    return sum ? sum : reduced(s->into, "Sum", scope_image(s, value), INTS(s->into, 0));
+    return sum ? in_place_of(s->into, value, sum, *value->shape) : reduced(s->into, "Sum", scope_image(s, value), INTS(s->into, 0));
 }
 
 Value scope_sum(BatchScope *s, Value value) {
@@ -129,8 +130,7 @@ Value scope_sum(BatchScope *s, Value value) {
             PUSH(scratch, &path, missing);
         } else {
             const Origin *outer = set_origin(scratch, last->node->origin);
-            Value sum = new_sum(s, last);
-            s->sums.items[last->id] = shaped(s->into, sum, *last->shape, "a sum");
+            s->sums.items[last->id] = new_sum(s, last);
             set_origin(scratch, outer);
             path.count--;
         }
