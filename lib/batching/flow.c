@@ -134,7 +134,9 @@ static void batch_loop(BatchScope *s, const Node *n) {
     }
     Node *loop = flow_add_loop(s->into, condition, body, initial);
     for (int i = 0; i < n->y_count; i++) {
-        images[i] = i < carried ? loop->y[i] : i == carried ? loop->y[initial.count] : flow_keep(loop, LOOP_BODY, images[i]);
+        images[i] = i < carried    ? loop->y[i]
+                    : i == carried ? loop->y[initial.count]
+                                   : flow_keep(loop, LOOP_BODY, images[i]);
     }
     set_images(s, n, images);
     for (int i = 0; i < twins.count; i++) {

@@ -104,7 +104,8 @@ Value one_hot_product(Graph *g, const BatchedOp *op, const OneHot *inputs) {
     }
     const OneHot hot = inputs[stack];
     Value width = scalar_of(g, TYPE_INT64, (double)sizes[1]);
-    const Value coordinates[] = {APPLY(g, "FloorDiv", hot.positions, width), APPLY(g, "FloorMod", hot.positions, width)};
+    const Value coordinates[] = {APPLY(g, "FloorDiv", hot.positions, width),
+                                 APPLY(g, "FloorMod", hot.positions, width)};
     Value lines = gather(g, weights, coordinates[depth_axis], depth_axes[1 - stack], 0);
     lines = mul_or_zero(g, expand_dims(g, hot.heights, 1), axis_moved(g, lines, depth_axes[1 - stack], 0));
     lines = expand_dims(g, lines, 1 + stack);

@@ -16,8 +16,8 @@ typedef struct BatchedOp {
 } BatchedOp;
 
 typedef struct BatchRule {
-    const char *ops; /* This is a list such as "Sum|Prod". */
-    void (*batch)(Graph *g, const BatchedOp *op);          /* This is NULL if only the sum has a rule. */
+    const char *ops;                                     /* This is a list such as "Sum|Prod". */
+    void (*batch)(Graph *g, const BatchedOp *op);        /* This is NULL if only the sum has a rule. */
     bool (*applies)(const Node *n, const bool *differs); /* NULL stands for always. */
     /* Returns the sum of the output over the rows without stacking it, or NULL if it cannot. */
     Value (*sum)(Graph *g, const BatchedOp *op);

@@ -8,10 +8,10 @@
 /* These are linear in all their floats together, and the others in each factor alone. */
 #define ADDITIVE                                                                                                    \
     "Add|AddV2|Sub|Neg|SelectV2|Conj|Real|Imag|Complex|Reshape|ExpandDims|Squeeze|Transpose|BroadcastTo|ReverseV2|" \
-    "EnsureShape|Sum|Cumsum|Slice|StridedSlice|StridedSliceGrad|_SliceReplaced|Pad|ConcatV2|SplitV|GatherV2|"      \
+    "EnsureShape|Sum|Cumsum|Slice|StridedSlice|StridedSliceGrad|_SliceReplaced|Pad|ConcatV2|SplitV|GatherV2|"       \
     "UnsortedSegmentSum|_RowsOrZeros|_RowsReplaced|FFT|IFFT|AvgPool|AvgPoolGrad|AvgPool3D|AvgPool3DGrad"
-#define PRODUCTS                                                                                            \
-    "Mul|_MulOrZero|MatMul|BatchMatMulV2|Conv2D|Conv2DBackpropInput|Conv2DBackpropFilter|Conv3D|"           \
+#define PRODUCTS                                                                                             \
+    "Mul|_MulOrZero|MatMul|BatchMatMulV2|Conv2D|Conv2DBackpropInput|Conv2DBackpropFilter|Conv3D|"            \
     "Conv3DBackpropInputV2|Conv3DBackpropFilterV2|DepthwiseConv2dNative|DepthwiseConv2dNativeBackpropInput|" \
     "DepthwiseConv2dNativeBackpropFilter"
 #define QUOTIENTS "Div|RealDiv|_DivOrZero"
@@ -35,9 +35,8 @@ static bool passes_sum(const BatchScope *s, const Node *n) {
         }
         stacks += kind == ROWS_STACKED;
     }
-    return type_in(n->y[0]->type, TRAINABLE) &&
-           (is_additive(n) || (op_is(n, PRODUCTS) && stacks == 1) ||
-            (op_is(n, QUOTIENTS) && !differs_by_row(s->survey, n->x[1])));
+    return type_in(n->y[0]->type, TRAINABLE) && (is_additive(n) || (op_is(n, PRODUCTS) && stacks == 1) ||
+                                                 (op_is(n, QUOTIENTS) && !differs_by_row(s->survey, n->x[1])));
 }
 
 static bool is_summed_input(const BatchScope *s, const Node *n, int input) {
@@ -116,7 +115,8 @@ static Value new_sum(BatchScope *s, Value value) {
               : passes_sum(s, value->node) ? sum_passed_on(s, value)
                                            : sum_taken_in(s, value);
     }
-    return sum ? in_place_of(s->into, value, sum, *value->shape) : reduced(s->into, "Sum", scope_image(s, value), INTS(s->into, 0));
+    return sum ? in_place_of(s->into, value, sum, *value->shape)
+               : reduced(s->into, "Sum", scope_image(s, value), INTS(s->into, 0));
 }
 
 Value scope_sum(BatchScope *s, Value value) {

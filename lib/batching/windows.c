@@ -9,7 +9,7 @@
 #define TO_INPUT "Conv2DBackpropInput|DepthwiseConv2dNativeBackpropInput|Conv3DBackpropInputV2"
 #define TO_FILTER "Conv2DBackpropFilter|DepthwiseConv2dNativeBackpropFilter|Conv3DBackpropFilterV2"
 #define DEPTHWISE "DepthwiseConv2dNative|DepthwiseConv2dNativeBackpropInput|DepthwiseConv2dNativeBackpropFilter"
-#define POOLINGS                                                                                                 \
+#define POOLINGS                                                                                               \
     "AvgPool|AvgPoolGrad|MaxPool|MaxPoolGrad|MaxPoolGradGrad|AvgPool3D|AvgPool3DGrad|MaxPool3D|MaxPool3DGrad|" \
     "MaxPool3DGradGrad"
 

@@ -80,6 +80,35 @@ TEST(derivatives_match_differences_and_survive_emission) {
     check_emitted_graph(&floats, HIDE_NOTHING, 2e-5);
 }
 
+static bool is_fed_a_few_integers(const Subject *subject) {
+    bool is_fed = false;
+    for (int i = 0; i < subject->inputs.count; i++) {
+        is_fed |= type_in(subject->inputs.items[i]->type, INTEGERS) && tensor_count(subject->inputs.items[i]) <= 4;
+    }
+    return is_fed;
+}
+
+static bool may_go_row_by_row(const char *op, const Subject *subject) {
+    /* These have shapes or branches that depend on data, draw numbers, or convolve each row with its own filter. */
+    static const char looping[] =
+        "Where Unique* ListDiff Dynamic* Range LinSpace SparseAdd SparseFillEmptyRows SparseSlice SparseSegment*GradV2 "
+        "SegmentSum ScaleAndTranslateGrad MatrixSolveLs Squeeze GatherNd TensorListConcat* TensorListSplit Random* "
+        "Stateless* Conv?D* DepthwiseConv2d*";
+    /* These do if an axis, a size or a place in a list differs between rows. */
+    static const char sized[] =
+        "ConcatV2 Cum* Fill GatherV2 MatrixDiagPartV2 Mean MirrorPad Prod ResizeNearestNeighbor "
+        "Roll StridedSlice TensorList?etItem TopKV2";
+    return matches_any(looping, op) || (matches_any(sized, op) && is_fed_a_few_integers(subject));
+}
+
+TEST(blocks_of_rows_match_single_rows) {
+    const Subject subject = subject_for(round, TYPE_FLOAT64);
+    const CaseFlags flags = case_for(round)->flags;
+    const Hiding most_hidden = flags & NEEDS_SIZES ? HIDE_NOTHING : flags & NEEDS_RANKS ? HIDE_SIZES : HIDE_RANKS;
+    check_batching(&subject, (BatchingDemands){1e-11, most_hidden, .is_emitted = !(flags & IS_STATEFUL),
+                                               .needs_no_loop = !may_go_row_by_row(case_for(round)->op, &subject)});
+}
+
 TEST(the_library_gives_the_same_values_and_gradients) {
     const Subject subject = subject_for(round, TYPE_FLOAT64);
     const Recipe *recipe = subject.recipe;
@@ -119,6 +148,7 @@ void op_tests(TCase *tests) {
         add_test(tests, every_op_has_a_case);
     }
     add_rounds(tests, tuned_plans_match_plain_ones, 0, count);
+    add_rounds(tests, blocks_of_rows_match_single_rows, 0, count);
     if (tests_use_gpu()) { /* The rest is about definitions and rules, which no device changes. */
         return;
     }

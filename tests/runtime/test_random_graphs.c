@@ -17,7 +17,13 @@ TEST(random_graphs_give_the_same_under_memory_limits) {
     check_under_memory_limits(&subject, 1e-12);
 }
 
+TEST(random_graphs_give_the_same_in_blocks_of_rows) {
+    const Subject subject = random_subject(round, TYPE_FLOAT64);
+    check_batching(&subject, (BatchingDemands){1e-11, round % 2 ? HIDE_RANKS : HIDE_SIZES, .needs_no_loop = true});
+}
+
 void random_graph_tests(TCase *tests) {
+    add_rounds(tests, random_graphs_give_the_same_in_blocks_of_rows, 0, SMALL_GRAPHS);
     add_rounds(tests, random_graphs_match_their_plain_plans, 0, SMALL_GRAPHS + LARGE_GRAPHS);
     if (!tests_use_gpu()) {
         add_rounds(tests, random_graphs_give_the_same_under_memory_limits, 0, SMALL_GRAPHS + LARGE_GRAPHS);

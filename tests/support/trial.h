@@ -39,6 +39,19 @@ typedef enum { HIDE_NOTHING, HIDE_SIZES, HIDE_RANKS } Hiding;
 /* Emits the backward graph for inputs of which only so much is known, then reads it back and runs it. */
 void check_emitted_graph(const Subject *subject, Hiding hiding, double tolerance);
 
+typedef struct BatchingDemands {
+    double tolerance;
+    Hiding most_hidden;
+    bool is_emitted;    /* The graph for unknown sizes is written and read back, which changes stateful draws. */
+    bool needs_no_loop; /* Where ranks are known, no node may go into a loop over the rows. */
+    bool has_one_shape; /* Where shapes are known, no result may be refused, even if that takes such a loop. */
+    bool is_thorough;   /* Even a subject of many nodes is tried with its higher derivatives. */
+} BatchingDemands;
+
+/* Batches the outputs and derivatives by all inputs, and by each alone. Their stacks and sums must be those of the rows
+ * computed one at a time. */
+void check_batching(const Subject *subject, BatchingDemands demands);
+
 /* Imports the subject as `--precision float64` does. No result may pass through a narrower float, the outputs must be
  * the stored precision's but for rounding, and the emitted backward graph must give the same without the option. */
 void check_widened(const Subject *subject, double tolerance);

@@ -48,7 +48,7 @@ void set_origin_to_subject(const Subject *subject) {
     set_origin(test_arena, CLONE(test_arena, Origin, (&(Origin){"subject", subject->name, PASS_FORWARD})));
 }
 
-Trial begin_trial(const Subject *subject, ShapeDeclarer *declare) {
+Trial begin_gradient_trial(const Subject *subject, ShapeDeclarer *declare) {
     Graph *g = graph_new(test_arena, test_catalog);
     Trial t = {.tape.graph = g, .inputs = inputs_for(g, &subject->inputs, declare)};
     for (int i = 0; i < subject->inputs.count; i++) {
@@ -67,6 +67,12 @@ Trial begin_trial(const Subject *subject, ShapeDeclarer *declare) {
     }
     add_results(&t, t.outputs.items, t.outputs.count);
     t.gradients = add_results(&t, derive_gradients(&t.tape, t.upstream.items, 1), t.tape.sources.count);
+    t.second_derivatives = t.forward_derivatives = t.results.count;
+    return t;
+}
+
+Trial begin_trial(const Subject *subject, ShapeDeclarer *declare) {
+    Trial t = begin_gradient_trial(subject, declare);
     t.second_derivatives =
         add_results(&t, derive_hvp(&t.tape, t.upstream.items, t.tangents.items), t.tape.sources.count);
     t.forward_derivatives = add_results(&t, derive_jvp(&t.tape, t.tangents.items), t.tape.targets.count);

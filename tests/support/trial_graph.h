@@ -27,6 +27,9 @@ ShapeDeclarer without_sizes, without_rank;
 
 Trial begin_trial(const Subject *subject, ShapeDeclarer *declare);
 
+/* Its results end with the gradients. */
+Trial begin_gradient_trial(const Subject *subject, ShapeDeclarer *declare);
+
 /* Adds an input to the graph for each tensor, under the name that `input_name` gives. */
 Values inputs_for(Graph *g, const Tensors *given, ShapeDeclarer *declare);
 const char *input_name(int input);
