@@ -49,7 +49,10 @@ Value batcher_stacked(Batcher *batcher, Value value) {
 Value batcher_summed(Batcher *batcher, Value value) {
     require_one_shape(batcher, value);
     batcher->block.is_summing = true;
-    return scope_sum(batcher->scope, value);
+    const Origin *outer = set_origin(batcher->survey.arena, value->node->origin);
+    Value sum = cast(batcher->scope->into, scope_sum(batcher->scope, value), value->type);
+    set_origin(batcher->survey.arena, outer);
+    return sum;
 }
 
 int batcher_loop_count(const Batcher *batcher) {

@@ -8,12 +8,15 @@
 typedef struct Batcher Batcher;
 
 /* Each of `rows` is a value that differs from row to row. Its entry in `stacks` has all the rows of a block on a new
- * first axis, whose size may be unknown but is at least 1. The rows' assertions are batched at once. */
+ * first axis, whose size may be unknown but is at least 1. The rows' assertions are batched at once. The graph may gain
+ * nodes later, but a loop or a branch that reads the rows must have been differentiated by now. */
 Batcher *batcher_new(Graph *g, Values rows, const Value *stacks);
 
+/* Whether a value is computed from the rows, if only from their shape. */
 bool batcher_varies(const Batcher *batcher, Value value);
 
-/* Return a value's rows stacked on a new first axis, or their sum. They fail if the rows may differ in shape. */
+/* Return a value's rows stacked on a new first axis, or their sum. They fail if the rows may differ in shape, or would
+ * draw other random numbers than they do alone. */
 Value batcher_stacked(Batcher *batcher, Value value);
 Value batcher_summed(Batcher *batcher, Value value);
 

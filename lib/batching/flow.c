@@ -98,7 +98,7 @@ static BatchScope loop_scope(BatchScope *s, const Node *n, int function, Values 
         }
     }
     for (int i = 0; i < twins.count; i++) {
-        Value sum = function_add_parameter(batched, twins.items[i]->type, twins.items[i]->shape);
+        Value sum = function_add_parameter(batched, type_widened(twins.items[i]->type), twins.items[i]->shape);
         Value parameter = parameters[twins.items[i]->index];
         if (parameter) {
             inner.sums.items[parameter->id] = sum;

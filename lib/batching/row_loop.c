@@ -55,7 +55,16 @@ static RowRegion region_before(const BatchScope *s, Arena *scratch, const Node *
 }
 
 Values row_loop_inputs(BatchScope *s, Arena *scratch, const Node *n) {
-    return region_before(s, scratch, n).inputs;
+    Arena *search = arena_child(scratch);
+    const Values inputs = region_before(s, search, n).inputs;
+    Values missing = {0};
+    for (int i = 0; i < inputs.count; i++) {
+        if (!s->images.items[inputs.items[i]->id] && variation_of(s->survey, inputs.items[i]).kind != ROWS_UNRELATED) {
+            PUSH(scratch, &missing, inputs.items[i]);
+        }
+    }
+    arena_free(search);
+    return missing;
 }
 
 /* A stateful random op is keyed by the iteration of the loops around it. */
@@ -94,18 +103,18 @@ static Value copy_in_body(BatchScope *s, const CountedLoop *loop, Value *copies,
 }
 
 /* A total of unknown shape begins as a scalar, which the first row broadcasts. */
-static void add_total(CountedLoop *loop, Value term) {
+static void add_total(CountedLoop *loop, Value row) {
     Graph *g = loop->outer;
+    Value term = widened(loop->body.graph, row);
     const bool is_known = shape_is_known(term->shape);
     Value zeros = is_known ? filled_like(g, term, 0) : scalar_like(g, term, 0);
     Value total = counted_loop_carry(loop, zeros, is_known ? term->shape : &UNKNOWN_SHAPE);
     function_add_result(&loop->body, add(loop->body.graph, total, term));
 }
 
-/* A running total of 16 bits would lose the later rows. */
 static bool wants_total(const BatchScope *s, Value value) {
     return s->block->is_summing && variation_of(s->survey, value).kind == ROWS_STACKED &&
-           type_in(value->type, WIDE_FLOATS | COMPLEXES);
+           type_in(value->type, TRAINABLE);
 }
 
 void add_row_loop(BatchScope *s, const Node *n) {

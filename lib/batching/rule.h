@@ -8,7 +8,7 @@
 /* The arguments of a rule. */
 typedef struct BatchedOp {
     const Node *node;    /* It may belong to another graph, so a rule reads only its attributes and shapes. */
-    const Value *x;      /* An input is a stack if it differs between rows, and else what all rows share. */
+    Value *x;            /* An input is a stack if it differs between rows, and else what all rows share. */
     const bool *differs; /* At least one is set, and none for an input whose value planning needs. */
     Value count;         /* This is the number of rows, as an int32 vector of length 1. */
     Variation variation; /* This is that of the first output. */

@@ -1,5 +1,5 @@
 /* Sums a value over the rows. The sum moves inwards through linear ops, until it meets an op that can take it in, as a
- * matmul does, or one that is not linear. */
+ * matmul does, or one that is not linear. Sums of 16-bit floats are kept in float32. */
 #include "batching/scope.h"
 #include "batching/substitute.h"
 #include "graph/flow.h"
@@ -16,13 +16,12 @@
     "DepthwiseConv2dNativeBackpropFilter"
 #define QUOTIENTS "Div|RealDiv|_DivOrZero"
 
-/* A sum that is asked for in a wider type must not be rounded to the narrower one. */
 static bool is_additive(const Node *n) {
-    if (op_is(n, "Cast")) {
-        return type_in(n->x[0]->type, TRAINABLE) &&
-               type_size(type_real_part(n->x[0]->type)) >= type_size(type_real_part(n->y[0]->type));
-    }
-    return op_is(n, ADDITIVE);
+    return op_is(n, ADDITIVE) || (op_is(n, "Cast") && type_in(n->x[0]->type, TRAINABLE));
+}
+
+static Value widened_float(Graph *g, Value x) {
+    return type_in(x->type, FLOATS) ? widened(g, x) : x;
 }
 
 /* Whether the sum of a node's output is the same op, applied to the sums of some inputs. */
@@ -68,18 +67,19 @@ static Value missing_sum(const BatchScope *s, Value value) {
 static Value sum_of_shared(BatchScope *s, Value value) {
     Graph *g = s->into;
     Value image = scope_image(s, value);
-    if (match_value(&(Match){0}, "0", image)) {
-        return image;
-    }
-    Value wide = widened(g, image);
-    return cast(g, mul(g, wide, cast(g, as_scalar(g, s->block->count), wide->type)), image->type);
+    Value wide = widened_float(g, image);
+    return match_value(&(Match){0}, "0", image) ? wide
+                                                : mul(g, wide, cast(g, as_scalar(g, s->block->count), wide->type));
 }
 
 static Value sum_passed_on(BatchScope *s, Value value) {
     const Node *n = value->node;
     Value *x = NEW_ARRAY(s->into->arena, Value, n->x_count);
     for (int i = 0; i < n->x_count; i++) {
-        x[i] = is_summed_input(s, n, i) ? s->sums.items[n->x[i]->id] : scope_image(s, n->x[i]);
+        x[i] = is_summed_input(s, n, i) ? s->sums.items[n->x[i]->id] : widened_float(s->into, scope_image(s, n->x[i]));
+    }
+    if (op_is(n, "Cast")) {
+        return cast(s->into, x[0], type_widened(value->type));
     }
     const Node *summed = graph_add(s->into, n->op, n->attrs, x, n->x_count);
     for (int i = 0; i < n->y_count; i++) {
@@ -90,17 +90,24 @@ static Value sum_passed_on(BatchScope *s, Value value) {
     return summed->y[value->index];
 }
 
-/* Returns the sum if the node's rule takes it in, or if it is a loop or a branch that offers it. */
+/* Returns the sum if the node's rule takes it in, or if it is a loop or a branch that offers it. One that was batched
+ * before any sum was asked for is batched again. */
 static Value sum_taken_in(BatchScope *s, Value value) {
     const Node *n = value->node;
     const Treatment *treatment = treatment_of(s->survey, n);
     if (treatment->rule && treatment->rule->sum) {
         const BatchedOp op = scope_batched_op(s, n);
+        for (int i = 0; i < n->x_count; i++) {
+            op.x[i] = widened_float(s->into, op.x[i]);
+        }
         return treatment->rule->sum(s->into, &op);
     }
     scope_image(s, value);
-    if (treatment->kind == TREAT_AS_FLOW && offers_sum(s, value) && !s->sums.items[value->id]) {
-        batch_flow(s, n); /* It was batched before any sum was asked for. */
+    const bool lacks_sum = n->flow && !s->sums.items[value->id] && type_in(value->type, TRAINABLE);
+    if (lacks_sum && treatment->kind == TREAT_ROW_BY_ROW) {
+        add_row_loop(s, n);
+    } else if (lacks_sum && offers_sum(s, value)) {
+        batch_flow(s, n);
     }
     return s->sums.items[value->id];
 }
@@ -116,7 +123,7 @@ static Value new_sum(BatchScope *s, Value value) {
                                            : sum_taken_in(s, value);
     }
     return sum ? in_place_of(s->into, value, sum, *value->shape)
-               : reduced(s->into, "Sum", scope_image(s, value), INTS(s->into, 0));
+               : reduced(s->into, "Sum", widened_float(s->into, scope_image(s, value)), INTS(s->into, 0));
 }
 
 Value scope_sum(BatchScope *s, Value value) {

@@ -250,6 +250,11 @@ static Value dense_layer(Graph *g, Value row, Value *weights) {
     return APPLY(g, "MatMul", row, *weights);
 }
 
+static Value narrow_layer(Graph *g, Value row, Value *weights) {
+    *weights = weights_of(g, SHAPE(WIDTH, WIDTH));
+    return in_float64(g, APPLY(g, "MatMul", cast(g, row, TYPE_FLOAT16), cast(g, *weights, TYPE_FLOAT16)));
+}
+
 static Value embedding(Graph *g, Value row, Value *weights) {
     *weights = weights_of(g, SHAPE(4000, 2));
     return gather(g, *weights, cast(g, scaled(g, row, 3999), TYPE_INT32), 0, 0);
@@ -276,19 +281,22 @@ static Value recurrence_of_its_own(Graph *g, Value row, Value *weights) {
     return *repeat(g, trips, swing_in_shape, (Value[]){row, *weights}, VALUES(row));
 }
 
-static Value (*const layers[])(Graph *g, Value row, Value *weights) = {dense_layer, embedding, convolution, recurrence,
-                                                                       recurrence_of_its_own};
+static const struct {
+    Value (*build)(Graph *g, Value row, Value *weights);
+    double tolerance;
+} layers[] = {{dense_layer, 1e-12}, {narrow_layer, 0x1p-10}, {embedding, 1e-12},
+              {convolution, 1e-12}, {recurrence, 1e-12},     {recurrence_of_its_own, 1e-12}};
 
 TEST(a_sum_of_gradients_never_holds_one_for_each_row) {
     const SmallBlock b = block_of(random_tensor(TYPE_FLOAT64, &SHAPE(MANY_ROWS, 1, WIDTH), 0, 1, 0));
     Value weights = NULL;
-    Value y = APPLY(b.g, "Sin", layers[round](b.g, b.row, &weights));
+    Value y = APPLY(b.g, "Sin", layers[round].build(b.g, b.row, &weights));
     Value gradient = *derive_gradients(&(Tape){b.g, only(y), only(weights)}, &y, 1);
-    const Tensor *expected =
-        evaluate_one(b.g, reduced(b.g, "Sum", batcher_stacked(batcher_for(&b), gradient), INTS(b.g, 0)));
-    Value sum = batcher_summed(batcher_for(&b), gradient);
+    Batcher *batcher = batcher_for(&b);
+    const Tensor *expected = evaluate_one(b.g, reduced(b.g, "Sum", batcher_stacked(batcher, gradient), INTS(b.g, 0)));
+    Value sum = batcher_summed(batcher, gradient);
     arena_context(test_arena)->settings.memory_limit = MANY_ROWS * (int64_t)tensor_bytes(expected) / 4;
-    assert_close(evaluate_one(b.g, sum), expected, 1e-12, 1, "the sum");
+    assert_close(evaluate_one(b.g, sum), expected, layers[round].tolerance, 1, "the sum");
 }
 
 static bool needs_matmul(Value value) {

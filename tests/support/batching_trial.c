@@ -212,10 +212,15 @@ static void compare_blocks(const BatchedTrial *b, const Tensor *const *got, doub
 }
 
 static void check_block(const Subject *subject, const BatchingDemands *demands, Hiding hiding, const RowsAlone *rows) {
-    static ShapeDeclarer *const declarers[] = {[HIDE_SIZES] = without_sizes, [HIDE_RANKS] = without_rank};
+    static const struct {
+        ShapeDeclarer *declare;
+        const char *how;
+    } ways[] = {[HIDE_NOTHING] = {NULL, "with shapes"},
+                [HIDE_SIZES] = {without_sizes, "without sizes"},
+                [HIDE_RANKS] = {without_rank, "without ranks"}};
     const char *title =
-        formatted(test_arena, "%s, batched by the inputs %#x at hiding %d", subject->name, rows->chosen, hiding);
-    BatchedTrial b = begin_batched(subject, declarers[hiding], rows);
+        formatted(test_arena, "%s, %s, by the inputs %#x", subject->name, ways[hiding].how, rows->chosen);
+    BatchedTrial b = begin_batched(subject, ways[hiding].declare, rows);
     /* Loops are batched in another way if a sum is asked for first. */
     const bool sums_first = (rows->chosen + hiding) % 2;
     bool is_whole = add_results(&b, sums_first ? add_sum : add_stack);
