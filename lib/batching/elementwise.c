@@ -3,6 +3,9 @@
 #include "graph/pattern.h"
 #include "ops/families.h"
 
+/* TensorFlow's kernels broadcast over at most this many axes, once neighbours that broadcast alike are merged. */
+enum { MOST_BROADCAST_AXES = 5 };
+
 static bool is_elementwise(const Node *n, const bool *differs) {
     return n->op->infer == infer_broadcast || n->op->lower == lower_elementwise ||
            op_is(n, "Sign|Cast|_Narrowed|Real|PopulationCount|CheckNumerics|CheckNumericsV2|_Hold");
@@ -28,6 +31,17 @@ static bool has_highest_rank(const Node *n, int input) {
     return is_highest;
 }
 
+/* The axis of the rows may be one too many, so each input is broadcast by itself. That is only a view in a plan. */
+static void broadcast_one_by_one(Graph *g, Value *x, int count) {
+    Value sizes = shape_of(g, x[0]);
+    for (int i = 1; i < count; i++) {
+        sizes = APPLY(g, "BroadcastArgs", sizes, shape_of(g, x[i]));
+    }
+    for (int i = 0; i < count; i++) {
+        x[i] = rank_of(x[i]) == 0 ? x[i] : APPLY(g, "BroadcastTo", x[i], sizes);
+    }
+}
+
 /* Shapes broadcast from the back, so a shared input needs no change. */
 static void batch_elementwise(Graph *g, const BatchedOp *op) {
     const Node *n = op->node;
@@ -36,6 +50,9 @@ static void batch_elementwise(Graph *g, const BatchedOp *op) {
         if (op->differs[i] && !has_highest_rank(n, i)) {
             x[i] = with_row_rank(g, x[i], highest_rank(g, op));
         }
+    }
+    if (n->x_count > 1 && rank_of(n->y[0]) >= MOST_BROADCAST_AXES) {
+        broadcast_one_by_one(g, x, n->x_count);
     }
     apply_to(g, op, x, n->x_count);
 }

@@ -36,11 +36,14 @@ static Value product(Graph *g, Factor a, Factor b) {
                       b.is_transposed ? conjugate(g, b.matrices) : b.matrices);
 }
 
+static Value upright(Graph *g, Factor f) {
+    return f.is_transposed ? swapped(g, f.matrices) : f.matrices;
+}
+
 /* Puts the matrices of all rows one below the other. */
 static Factor tall(Graph *g, Factor stack) {
     const int axis = rank_of(stack.matrices) - 3;
-    Value upright = stack.is_transposed ? swapped(g, stack.matrices) : stack.matrices;
-    return (Factor){axes_merged(g, axis_moved(g, upright, 0, axis), axis)};
+    return (Factor){axes_merged(g, axis_moved(g, upright(g, stack), 0, axis), axis)};
 }
 
 static Value stack_times_shared(Graph *g, Value count, Factor stack, Factor shared) {
@@ -50,18 +53,29 @@ static Value stack_times_shared(Graph *g, Value count, Factor stack, Factor shar
     return axis_moved(g, axis_divided(g, all, axis, count, dims_of(g, stack.matrices, rows_at, rows_at + 1)), axis, 0);
 }
 
+static bool has_one_column(Factor f) {
+    return size_from_end(f.matrices->shape, f.is_transposed ? 2 : 1) == 1;
+}
+
+static Factor aligned(Graph *g, const BatchedOp *op, int input) {
+    Factor f = factor_of(g, op, input);
+    f.matrices = op->differs[input] ? with_row_rank(g, f.matrices, int_scalar(g, rank_of(op->node->y[0]))) : f.matrices;
+    return f;
+}
+
+/* An outer product, such as a weight's gradient for one example, sums nothing. As an elementwise product it is written
+ * once, in the order of the stack. */
 static void batch_matmul(Graph *g, const BatchedOp *op) {
-    Factor a = factor_of(g, op, 0);
-    Factor b = factor_of(g, op, 1);
-    if (!op->differs[1]) {
+    const Factor a = factor_of(g, op, 0);
+    const Factor b = factor_of(g, op, 1);
+    if (has_one_column(a) && has_one_column(flipped(b))) {
+        *op->y = mul(g, upright(g, aligned(g, op, 0)), upright(g, aligned(g, op, 1)));
+    } else if (!op->differs[1]) {
         *op->y = stack_times_shared(g, op->count, a, b);
     } else if (!op->differs[0]) {
         *op->y = swapped(g, stack_times_shared(g, op->count, flipped(b), flipped(a)));
     } else {
-        Value rank = int_scalar(g, rank_of(op->node->y[0]));
-        a.matrices = with_row_rank(g, a.matrices, rank);
-        b.matrices = with_row_rank(g, b.matrices, rank);
-        *op->y = product(g, a, b);
+        *op->y = product(g, aligned(g, op, 0), aligned(g, op, 1));
     }
 }
 

@@ -16,8 +16,13 @@
     "DepthwiseConv2dNativeBackpropFilter"
 #define QUOTIENTS "Div|RealDiv|_DivOrZero"
 
+/* A sum that is asked for in float64 must not be taken in float32. */
 static bool is_additive(const Node *n) {
-    return op_is(n, ADDITIVE) || (op_is(n, "Cast") && type_in(n->x[0]->type, TRAINABLE));
+    if (op_is(n, "Cast")) {
+        const DType from = type_real_part(type_widened(n->x[0]->type));
+        return type_in(from, FLOATS) && type_size(from) >= type_size(type_real_part(n->y[0]->type));
+    }
+    return op_is(n, ADDITIVE);
 }
 
 static Value widened_float(Graph *g, Value x) {

@@ -251,7 +251,7 @@ static Value dense_layer(Graph *g, Value row, Value *weights) {
 }
 
 static Value narrow_layer(Graph *g, Value row, Value *weights) {
-    *weights = weights_of(g, SHAPE(WIDTH, WIDTH));
+    *weights = cast(g, weights_of(g, SHAPE(WIDTH, WIDTH)), TYPE_FLOAT32);
     return in_float64(g, APPLY(g, "MatMul", cast(g, row, TYPE_FLOAT16), cast(g, *weights, TYPE_FLOAT16)));
 }
 
