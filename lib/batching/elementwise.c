@@ -2,6 +2,7 @@
 #include "batching/rule.h"
 #include "graph/pattern.h"
 #include "ops/families.h"
+#include "ops/indexing.h"
 
 /* TensorFlow's kernels broadcast over at most this many axes, once neighbours that broadcast alike are merged. */
 enum { MOST_BROADCAST_AXES = 5 };
@@ -32,13 +33,16 @@ static bool has_highest_rank(const Node *n, int input) {
 }
 
 /* The axis of the rows may be one too many, so each input is broadcast by itself. That is only a view in a plan. */
-static void broadcast_one_by_one(Graph *g, Value *x, int count) {
+static void broadcast_one_by_one(Graph *g, const BatchedOp *op, Value *x) {
+    const int count = op->node->x_count;
     Value sizes = shape_of(g, x[0]);
     for (int i = 1; i < count; i++) {
         sizes = APPLY(g, "BroadcastArgs", sizes, shape_of(g, x[i]));
     }
     for (int i = 0; i < count; i++) {
-        x[i] = rank_of(x[i]) == 0 ? x[i] : APPLY(g, "BroadcastTo", x[i], sizes);
+        if (rank_of(x[i]) != 0) {
+            x[i] = APPLY(g, "BroadcastTo", x[i], op->differs[i] ? sizes : rows_from(g, sizes, INTS(g, 1)));
+        }
     }
 }
 
@@ -52,7 +56,7 @@ static void batch_elementwise(Graph *g, const BatchedOp *op) {
         }
     }
     if (n->x_count > 1 && rank_of(n->y[0]) >= MOST_BROADCAST_AXES) {
-        broadcast_one_by_one(g, x, n->x_count);
+        broadcast_one_by_one(g, op, x);
     }
     apply_to(g, op, x, n->x_count);
 }

@@ -87,6 +87,15 @@ OneHot one_hot_output(Graph *g, const BatchedOp *op, const OneHot *inputs) {
     return keeps_zeros(n, stack) ? applied_at_positions(g, op, inputs[stack]) : (OneHot){0};
 }
 
+/* Returns the axis of a factor that a matmul sums over. */
+static int depth_axis_of(Graph *g, const Node *n, int input) {
+    return input == 0 ? !attr_bool(g->arena, n, "transpose_a") : attr_bool(g->arena, n, "transpose_b");
+}
+
+static Value coordinate_along(Graph *g, Value positions, const Shape *matrix, int axis) {
+    return APPLY(g, axis == 0 ? "FloorDiv" : "FloorMod", positions, scalar_like(g, positions, (double)matrix->dims[1]));
+}
+
 /* A lookup skips the products with zero, and so the NaNs that they may give. Only the zero rule allows that. */
 Value one_hot_product(Graph *g, const BatchedOp *op, const OneHot *inputs) {
     const Node *n = op->node;
@@ -95,24 +104,22 @@ Value one_hot_product(Graph *g, const BatchedOp *op, const OneHot *inputs) {
         !type_in(n->y[0]->type, TRAINABLE)) {
         return NULL;
     }
-    const int depth_axes[] = {!attr_bool(g->arena, n, "transpose_a"), attr_bool(g->arena, n, "transpose_b")};
-    const int64_t *sizes = n->x[stack]->shape->dims;
-    const int depth_axis = depth_axes[stack];
+    const OneHot hot = inputs[stack];
+    const Shape *matrix = n->x[stack]->shape;
+    const int depth_axis = depth_axis_of(g, n, stack);
+    const int weights_axis = depth_axis_of(g, n, 1 - stack);
     Value weights = with_rank(g, op->x[1 - stack], 2, "a factor");
-    if (sizes[depth_axis] < LEAST_DEPTH || weights->shape->dims[depth_axes[1 - stack]] != sizes[depth_axis]) {
+    if (matrix->dims[depth_axis] < LEAST_DEPTH || weights->shape->dims[weights_axis] != matrix->dims[depth_axis]) {
         return NULL;
     }
-    const OneHot hot = inputs[stack];
-    Value width = scalar_of(g, TYPE_INT64, (double)sizes[1]);
-    const Value coordinates[] = {APPLY(g, "FloorDiv", hot.positions, width),
-                                 APPLY(g, "FloorMod", hot.positions, width)};
-    Value lines = gather(g, weights, coordinates[depth_axis], depth_axes[1 - stack], 0);
-    lines = mul_or_zero(g, expand_dims(g, hot.heights, 1), axis_moved(g, lines, depth_axes[1 - stack], 0));
-    lines = expand_dims(g, lines, 1 + stack);
-    if (sizes[!depth_axis] == 1) {
+    Value chosen = gather(g, weights, coordinate_along(g, hot.positions, matrix, depth_axis), weights_axis, 0);
+    Value weighted = mul_or_zero(g, expand_dims(g, hot.heights, 1), axis_moved(g, chosen, weights_axis, 0));
+    Value lines = expand_dims(g, weighted, 1 + stack);
+    if (matrix->dims[!depth_axis] == 1) {
         return lines;
     }
-    Value places = iota(g, scalar_of(g, TYPE_INT64, (double)sizes[!depth_axis]));
-    Value is_hot = APPLY(g, "Equal", expand_dims(g, coordinates[!depth_axis], 1), places);
+    Value places = iota(g, scalar_of(g, TYPE_INT64, (double)matrix->dims[!depth_axis]));
+    Value is_hot =
+        APPLY(g, "Equal", expand_dims(g, coordinate_along(g, hot.positions, matrix, !depth_axis), 1), places);
     return where_or_zero(g, expand_dims(g, is_hot, 2 - stack), lines);
 }

@@ -1,134 +1,14 @@
-/* What the batching trial of single ops cannot show: regions, conditions that differ, errors, draws and costs. */
+/* What a comparison with single rows cannot show: errors, draws, refusals and costs. */
 #include "autodiff/derivatives.h"
 #include "batching/batcher.h"
 #include "ops/indexing.h"
-#include "ops/list.h"
+#include "tests/support/evaluate.h"
 #include "tests/support/repeat.h"
-#include "tests/support/trial.h"
 
 #include <math.h>
 
 static Values only(Value y) {
     return (Values){CLONE(test_arena, Value, &y), 1, 1};
-}
-
-/* The subjects' inputs are steps [5,3], weights [3,3] and indices [4] below 5. */
-enum { STEPS, WEIGHTS, PICKS };
-
-static Value total_of(Graph *g, Value x) {
-    return reduced(g, "Sum", as_vector(g, x), INTS(g, 0));
-}
-
-static Value list_of(Graph *g, Value x) {
-    return APPLY(g, "TensorListFromTensor", x, int_scalar(g, UNKNOWN));
-}
-
-static Value item_of(Graph *g, Value list, Value index) {
-    return list_get(g, list, index, TYPE_FLOAT64, INTS(g, 3));
-}
-
-/* These loops know nothing of their shapes. A reshape before one makes that of its gradient known. */
-static Value pinned(Graph *g, Value x) {
-    return reshape(g, x, shape_of(g, x));
-}
-
-static Values masked_steps(Graph *g, const Value *x, const void *recipe) {
-    Value kept = gather(g, x[STEPS], true_positions(g, compared(g, "Greater", column_of(g, x[STEPS], 0), 0.5)), 0, 0);
-    return only(reduced(g, "Sum", APPLY(g, "Sin", APPLY(g, "MatMul", kept, x[WEIGHTS])), INTS(g, 0)));
-}
-
-static void swing(Graph *g, Value number, Value *carried, const Value *x) {
-    carried[0] = APPLY(g, "Sin", APPLY(g, "MatMul", carried[0], x[WEIGHTS]));
-}
-
-static Values trips_of_its_own(Graph *g, const Value *x, const void *recipe) {
-    return only(reshape_like(g, *repeat(g, entry(g, x[PICKS], 0), swing, x, VALUES(pinned(g, x[STEPS]))), x[STEPS]));
-}
-
-static Value one_of_two(Graph *g, Value selector, Value state, Value weights) {
-    Function branches[] = {function_new(g), function_new(g)};
-    function_add_result(&branches[0], APPLY(branches[0].graph, "MatMul", state, weights));
-    function_add_result(&branches[1], APPLY(branches[1].graph, "Cos", state));
-    return flow_add_branch(g, selector, branches, LENGTH(branches))->y[0];
-}
-
-static Values branch_of_its_own(Graph *g, const Value *x, const void *recipe) {
-    return only(one_of_two(g, compared(g, "Less", entry(g, x[PICKS], 0), 2), x[STEPS], x[WEIGHTS]));
-}
-
-static void branch_by_pick(Graph *g, Value number, Value *carried, const Value *x) {
-    Value is_low = compared(g, "Less", gather(g, x[PICKS], number, 0, 0), 2);
-    carried[0] = one_of_two(g, is_low, reshape_like(g, carried[0], x[STEPS]), x[WEIGHTS]);
-}
-
-static Values own_branch_in_shared_loop(Graph *g, const Value *x, const void *recipe) {
-    return only(
-        reshape_like(g, *repeat(g, int_scalar(g, 4), branch_by_pick, x, VALUES(pinned(g, x[STEPS]))), x[STEPS]));
-}
-
-static void add_picked_item(Graph *g, Value number, Value *carried, const Value *x) {
-    carried[0] = APPLY(g, "Tanh", add(g, carried[0], item_of(g, x[STEPS], gather(g, x[PICKS], number, 0, 0))));
-}
-
-static Values own_index_into_list(Graph *g, const Value *x, const void *recipe) {
-    const Value read[] = {list_of(g, x[STEPS]), x[WEIGHTS], x[PICKS]};
-    return only(reshape_like(g, *repeat(g, int_scalar(g, 4), add_picked_item, read, VALUES(pinned(g, x[WEIGHTS]))),
-                             x[WEIGHTS]));
-}
-
-static void overwrite_item(Graph *g, Value number, Value *carried, const Value *x) {
-    Value next = mul(g, item_of(g, carried[0], plus(g, number, 1)), entry(g, x[WEIGHTS], 0));
-    carried[0] = APPLY(g, "TensorListSetItem", carried[0], number, APPLY(g, "Sin", next));
-}
-
-static Values shared_list_overwritten(Graph *g, const Value *x, const void *recipe) {
-    Value list = *repeat(g, int_scalar(g, 3), overwrite_item, x, VALUES(list_of(g, x[STEPS])));
-    return only(add(g, item_of(g, list, int_scalar(g, 1)), item_of(g, list, int_scalar(g, 4))));
-}
-
-static void swing_often(Graph *g, Value number, Value *carried, const Value *x) {
-    carried[0] = *repeat(g, number, swing, x, carried, 1);
-}
-
-static Values loop_in_loop(Graph *g, const Value *x, const void *recipe) {
-    return only(*repeat(g, int_scalar(g, 3), swing_often, x, VALUES(x[STEPS])));
-}
-
-static Values own_slice(Graph *g, const Value *x, const void *recipe) {
-    Value at = dims_of(g, x[STEPS], 0, 0);
-    at = JOIN(g, at, as_vector(g, entry(g, x[PICKS], 1)));
-    Value step =
-        APPLY_WITH(g, "StridedSlice", ATTRS(INT_ATTR("shrink_axis_mask", 1)), x[STEPS], at, plus(g, at, 1), INTS(g, 1));
-    return only(APPLY(g, "Sin", mul(g, step, x[WEIGHTS])));
-}
-
-static Values stopped_factor(Graph *g, const Value *x, const void *recipe) {
-    return only(mul(g, x[STEPS], APPLY(g, "StopGradient", APPLY(g, "MatMul", x[STEPS], x[WEIGHTS]))));
-}
-
-static const struct {
-    const char *name;
-    Values (*build)(Graph *g, const Value *x, const void *recipe);
-    bool needs_no_loop;
-} subjects[] = {
-    {"a mask", masked_steps},
-    {"a number of trips for each row", trips_of_its_own},
-    {"a branch for each row", branch_of_its_own},
-    {"a branch for each row, in a loop", own_branch_in_shared_loop},
-    {"an index into a list for each row", own_index_into_list},
-    {"a slice for each row", own_slice},
-    {"a list that is overwritten", shared_list_overwritten, true},
-    {"a loop in a loop", loop_in_loop, true},
-    {"a stopped gradient", stopped_factor, true},
-};
-
-TEST(flows_and_regions_give_what_single_rows_do) {
-    Subject subject = {subjects[round].name, .build = subjects[round].build};
-    PUSH(test_arena, &subject.inputs, literal(TYPE_FLOAT64, "[[0.6,0.1,-1],[0.52,2,0],[0,1,2],[0.55,-1,1],[2,0,1]]"));
-    PUSH(test_arena, &subject.inputs, random_tensor(TYPE_FLOAT64, &SHAPE(3, 3), -1, 1, WEIGHTS));
-    PUSH(test_arena, &subject.inputs, literal(TYPE_INT32, "[3,0,4,1]"));
-    check_batching(&subject, (BatchingDemands){1e-11, HIDE_SIZES, .is_emitted = true, .has_one_shape = true,
-                                               .is_thorough = true, .needs_no_loop = subjects[round].needs_no_loop});
 }
 
 /* A graph with one constant stack. Its row has the first of those as a default, for the checks of a single row. */
@@ -181,7 +61,7 @@ TEST(an_error_in_a_row_never_reaches_into_the_next) {
 TEST(a_nan_stays_in_its_row) {
     const SmallBlock b = block_of(literal(TYPE_FLOAT32, "[[[1,2]],[[nan,0]],[[3,4]]]"));
     Value weights = graph_constant(b.g, literal(TYPE_FLOAT32, "[[1,0],[1,1]]"));
-    const Tensor *got = stacked(&b, total_of(b.g, APPLY(b.g, "MatMul", b.row, weights)));
+    const Tensor *got = stacked(&b, reduced(b.g, "Sum", APPLY(b.g, "MatMul", b.row, weights), INTS(b.g, 0, 1)));
     ck_assert(tensor_real(got, 0) == 5 && isnan(tensor_real(got, 1)) && tensor_real(got, 2) == 11);
 }
 
@@ -228,6 +108,14 @@ TEST(what_a_block_cannot_give_is_refused) {
     assert_fails(differentiate_custom_rule, NULL, "custom rule 'mine'");
 }
 
+TEST(a_block_can_be_batched_again) {
+    const SmallBlock outer = block_of(literal(TYPE_INT32, "[[[1,1,2],[3,4,5]],[[7,7,7],[2,1,2]]]"));
+    Graph *g = outer.g;
+    Value row = APPLY_WITH(g, "PlaceholderWithDefault", ATTRS(SHAPE_ATTR("shape", &SHAPE(3))), entry(g, outer.row, 0));
+    Value total = reduced(g, "Sum", APPLY(g, "Unique", row), INTS(g, 0));
+    assert_equals(stacked(&outer, batcher_stacked(batcher_new(g, only(row), &outer.row), total)), "[[3,12],[7,3]]");
+}
+
 TEST(a_long_chain_needs_no_deep_recursion) {
     const SmallBlock b = block_of(literal(TYPE_FLOAT32, "[1,2]"));
     Value y = b.row;
@@ -266,19 +154,24 @@ static Value convolution(Graph *g, Value row, Value *weights) {
     return APPLY_WITH(g, "Conv2D", attrs_parse(test_arena, "strides=[1,1,1,1] padding='SAME'"), image, *weights);
 }
 
-static void swing_in_shape(Graph *g, Value number, Value *carried, const Value *x) {
-    carried[0] = one_of_two(g, compared(g, "Less", number, 1), reshape_like(g, carried[0], x[STEPS]), x[WEIGHTS]);
+/* The first iteration multiplies by the weights `x[1]`. The state has the shape of `x[0]`. */
+static void multiply_once(Graph *g, Value number, Value *carried, const Value *x) {
+    Value state = reshape_like(g, carried[0], x[0]);
+    Function branches[] = {function_new(g), function_new(g)};
+    function_add_result(&branches[0], APPLY(branches[0].graph, "MatMul", state, x[1]));
+    function_add_result(&branches[1], APPLY(branches[1].graph, "Cos", state));
+    carried[0] = flow_add_branch(g, compared(g, "Less", number, 1), branches, LENGTH(branches))->y[0];
 }
 
 static Value recurrence(Graph *g, Value row, Value *weights) {
     *weights = weights_of(g, SHAPE(WIDTH, WIDTH));
-    return *repeat(g, int_scalar(g, 2), swing_in_shape, (Value[]){row, *weights}, VALUES(row));
+    return *repeat(g, int_scalar(g, 2), multiply_once, (Value[]){row, *weights}, VALUES(row));
 }
 
 static Value recurrence_of_its_own(Graph *g, Value row, Value *weights) {
     *weights = weights_of(g, SHAPE(WIDTH, WIDTH));
     Value trips = cast(g, scaled(g, entry(g, as_vector(g, row), 0), 3), TYPE_INT32);
-    return *repeat(g, trips, swing_in_shape, (Value[]){row, *weights}, VALUES(row));
+    return *repeat(g, trips, multiply_once, (Value[]){row, *weights}, VALUES(row));
 }
 
 static const struct {
@@ -330,11 +223,11 @@ TEST(the_first_matmul_of_one_hot_rows_is_a_lookup) {
 }
 
 void batcher_tests(TCase *tests) {
-    add_rounds(tests, flows_and_regions_give_what_single_rows_do, 0, LENGTH(subjects));
     add_test(tests, an_error_in_a_row_never_reaches_into_the_next);
     add_test(tests, a_nan_stays_in_its_row);
     add_test(tests, rows_draw_what_they_would_alone_or_are_refused);
     add_test(tests, what_a_block_cannot_give_is_refused);
+    add_test(tests, a_block_can_be_batched_again);
     add_test(tests, a_long_chain_needs_no_deep_recursion);
     add_rounds(tests, a_sum_of_gradients_never_holds_one_for_each_row, 0, LENGTH(layers));
     add_rounds(tests, the_first_matmul_of_one_hot_rows_is_a_lookup, 0, 16);

@@ -14,5 +14,5 @@ answers: $(BUILD)/unit-tests
 test-tensorflow: $(BUILD)/unit-tests
 	rm -rf $(BUILD)/specimens
 	mkdir $(BUILD)/specimens
-	for suite in op random_graph loop row_op linalg batcher; do SPECIMENS=$(BUILD)/specimens CK_RUN_SUITE=$${suite}_tests $< || exit; done
+	for suite in op random_graph loop row_op linalg region; do SPECIMENS=$(BUILD)/specimens CK_RUN_SUITE=$${suite}_tests $< || exit; done
 	$(or $(PYTHON),python3) tests/tensorflow/run $(BUILD)/specimens $(WORDS)
