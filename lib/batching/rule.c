@@ -49,8 +49,10 @@ void apply_changed(Graph *g, const BatchedOp *op, int input, Value changed) {
     apply_to(g, op, x, op->node->x_count);
 }
 
+/* A loop adds to zeros without filling them, if it sees that they are one number broadcast. */
 Value repeated_rows(Graph *g, Value x, Value count) {
-    return APPLY(g, "BroadcastTo", x, JOIN(g, count, shape_of(g, x)));
+    const Node *fill = value_made_by(x, "BroadcastTo");
+    return APPLY(g, "BroadcastTo", fill && fill->x[0]->known ? fill->x[0] : x, JOIN(g, count, shape_of(g, x)));
 }
 
 Value stack_of(Graph *g, const BatchedOp *op, int input) {
