@@ -22,25 +22,14 @@ static void batch_gather(Graph *g, const BatchedOp *op) {
     }
 }
 
-/* Returns a stack of ids for one long table, in which each row has `length` entries. A negative id stays as it is.
- * One that is too large stays out of range, and never reaches the next row's entries. */
-static Value ids_in_long_table(Graph *g, const BatchedOp *op, int input, Value length) {
-    Value ids = cast(g, stack_of(g, op, input), TYPE_INT64);
-    Value size = cast(g, as_scalar(g, length), TYPE_INT64);
-    Value count = cast(g, as_scalar(g, op->count), TYPE_INT64);
-    Value starts = with_row_rank(g, mul(g, iota(g, count), size), rank_of_rows(g, ids));
-    Value shifts = where(g, APPLY(g, "Less", ids, size), starts, mul(g, plus(g, count, -1), size));
-    return where(g, compared(g, "Less", ids, 0), ids, larger(g, ids, add(g, ids, shifts)));
-}
-
 static Value table_length(Graph *g, Value stack) {
     return dims_of(g, stack, 1, 2);
 }
 
 static void batch_segments(Graph *g, const BatchedOp *op) {
     Value length = as_vector(g, as_index(g, op->x[2]));
-    Value total = as_index(g, mul(g, cast(g, op->count, TYPE_INT64), cast(g, length, TYPE_INT64)));
-    apply_to(g, op, VALUES(stack_of(g, op, 0), ids_in_long_table(g, op, 1, length), as_scalar(g, total)));
+    Value total = long_table_length(g, op->count, length);
+    apply_to(g, op, VALUES(stack_of(g, op, 0), ids_in_long_table(g, stack_of(g, op, 1), op->count, length), total));
     *op->y = axis_divided(g, *op->y, 0, op->count, length);
 }
 
@@ -50,21 +39,21 @@ static Value sum_segments(Graph *g, const BatchedOp *op) {
 
 static void batch_rows_or_zeros(Graph *g, const BatchedOp *op) {
     Value table = op->x[0];
-    *op->y = op->differs[0]
-                 ? rows_or_zeros(g, axes_merged(g, table, 0), ids_in_long_table(g, op, 1, table_length(g, table)))
-                 : rows_or_zeros(g, table, op->x[1]);
+    *op->y = op->differs[0] ? rows_or_zeros(g, axes_merged(g, table, 0),
+                                            ids_in_long_table(g, stack_of(g, op, 1), op->count, table_length(g, table)))
+                            : rows_or_zeros(g, table, op->x[1]);
 }
 
 static void batch_rows_replaced(Graph *g, const BatchedOp *op) {
     Value tables = stack_of(g, op, 0);
-    Value ids = as_vector(g, ids_in_long_table(g, op, 1, table_length(g, tables)));
+    Value ids = as_vector(g, ids_in_long_table(g, stack_of(g, op, 1), op->count, table_length(g, tables)));
     Value replaced = rows_replaced(g, axes_merged(g, tables, 0), ids, axes_merged(g, stack_of(g, op, 2), 0));
     *op->y = reshape_like(g, replaced, tables);
 }
 
 static void batch_last_occurrences(Graph *g, const BatchedOp *op) {
-    Value ids = ids_in_long_table(g, op, 0, op->x[1]);
-    Value lasts = APPLY(g, "_LastOccurrences", as_vector(g, ids), as_scalar(g, mul(g, op->count, op->x[1])));
+    Value ids = ids_in_long_table(g, op->x[0], op->count, op->x[1]);
+    Value lasts = APPLY(g, "_LastOccurrences", as_vector(g, ids), long_table_length(g, op->count, op->x[1]));
     *op->y = where(g, APPLY(g, "Equal", reshape_like(g, lasts, ids), ids), op->x[0], scalar_like(g, op->x[0], -1));
 }
 

@@ -7,6 +7,13 @@ static bool fits(const BatchRule *rule, const Node *n, const bool *differs) {
     return (!rule->ops || op_is(n, rule->ops)) && (!rule->applies || rule->applies(n, differs));
 }
 
+static const BatchRule *first_that_fits(const BatchRule *table, const Node *n, const bool *differs) {
+    while (table->ops && !fits(table, n, differs)) {
+        table++;
+    }
+    return table->ops ? table : NULL;
+}
+
 const BatchRule *batch_rule_for(const Node *n, const bool *differs) {
     static const BatchRule *const tables[] = {array_batch_rules,  query_batch_rules,  matrix_batch_rules,
                                               window_batch_rules, lookup_batch_rules, list_batch_rules};
@@ -15,17 +22,14 @@ const BatchRule *batch_rule_for(const Node *n, const bool *differs) {
     }
     for (int i = 0; i < n->x_count; i++) {
         if (differs[i] && signature_needs_value(n, i)) {
-            return NULL;
+            return first_that_fits(subscript_batch_rules, n, differs);
         }
     }
-    for (int i = 0; i < LENGTH(tables); i++) {
-        for (const BatchRule *rule = tables[i]; rule->ops; rule++) {
-            if (fits(rule, n, differs)) {
-                return rule;
-            }
-        }
+    const BatchRule *rule = NULL;
+    for (int i = 0; i < LENGTH(tables) && !rule; i++) {
+        rule = first_that_fits(tables[i], n, differs);
     }
-    return NULL;
+    return rule;
 }
 
 bool has_known_ranks(const Node *n, const bool *differs) {
@@ -96,6 +100,23 @@ Value axes_merged(Graph *g, Value x, int axis) {
 
 Value axis_divided(Graph *g, Value x, int axis, Value count, Value rest) {
     return reshape(g, x, JOIN(g, dims_of(g, x, 0, axis), count, rest, dims_of(g, x, axis + 1, END)));
+}
+
+static Value wide_scalar(Graph *g, Value size) {
+    return cast(g, as_scalar(g, size), TYPE_INT64);
+}
+
+Value ids_in_long_table(Graph *g, Value stack, Value count, Value length) {
+    Value ids = cast(g, stack, TYPE_INT64);
+    Value rows = wide_scalar(g, count);
+    Value size = wide_scalar(g, length);
+    Value starts = with_row_rank(g, mul(g, iota(g, rows), size), rank_of_rows(g, ids));
+    Value shifted = where(g, APPLY(g, "Less", ids, size), add(g, ids, starts), larger(g, ids, mul(g, rows, size)));
+    return where(g, compared(g, "Less", ids, 0), ids, shifted);
+}
+
+Value long_table_length(Graph *g, Value count, Value length) {
+    return as_index(g, mul(g, wide_scalar(g, count), wide_scalar(g, length)));
 }
 
 Shape stack_shape(Arena *arena, Value count, const Shape *row) {

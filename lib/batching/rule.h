@@ -9,7 +9,7 @@
 typedef struct BatchedOp {
     const Node *node;    /* It may belong to another graph, so a rule reads only its attributes and shapes. */
     Value *x;            /* An input is a stack if it differs between rows, and else what all rows share. */
-    const bool *differs; /* At least one is set, and none for an input whose value planning needs. */
+    const bool *differs; /* At least one is set. */
     Value count;         /* This is the number of rows, as an int32 vector of length 1. */
     Variation variation; /* This is that of the first output. */
     Value *y;
@@ -28,6 +28,9 @@ typedef struct BatchRule {
 extern const BatchRule array_batch_rules[], query_batch_rules[], matrix_batch_rules[], window_batch_rules[],
     lookup_batch_rules[], list_batch_rules[];
 extern const BatchRule elementwise_batch_rule;
+
+/* Only these are tried if an input differs whose value planning needs. */
+extern const BatchRule subscript_batch_rules[];
 
 /* Returns NULL if the node must go row by row. */
 const BatchRule *batch_rule_for(const Node *n, const bool *differs);
@@ -58,6 +61,11 @@ Value with_row_rank(Graph *g, Value stack, Value rank);
 Value axis_moved(Graph *g, Value x, int from, int to);
 Value axes_merged(Graph *g, Value x, int axis);
 Value axis_divided(Graph *g, Value x, int axis, Value count, Value rest);
+
+/* The tables of `count` rows, each of `length` entries, make one long table. The first function returns a stack of ids
+ * for that. A negative id stays as it is. One that is too large stays out of range, and never reaches the next row. */
+Value ids_in_long_table(Graph *g, Value stack, Value count, Value length);
+Value long_table_length(Graph *g, Value count, Value length);
 
 /* Returns what is known of the shape of a stack whose rows have the shape `row`. */
 Shape stack_shape(Arena *arena, Value count, const Shape *row);

@@ -39,6 +39,13 @@ static void overrun_a_table(void *ids) {
     stacked(&b, segment_sum(b.g, cast(b.g, b.row, TYPE_FLOAT32), b.row, int_scalar(b.g, 3)));
 }
 
+static void overrun_an_axis(void *indices) {
+    const SmallBlock b = block_of(literal(TYPE_INT32, indices));
+    Value table = graph_constant(b.g, literal(TYPE_FLOAT32, "[[1,2],[3,4]]"));
+    const Attrs indexed = attrs_parse(test_arena, "shrink_axis_mask=3");
+    stacked(&b, APPLY_WITH(b.g, "StridedSlice", indexed, table, b.row, b.row, INTS(b.g, 1, 1)));
+}
+
 static void assert_in_each_row(void *numbers) {
     const SmallBlock b = block_of(literal(TYPE_FLOAT32, numbers));
     require_all(b.g, compared(b.g, "Greater", b.row, 0), "it is not positive");
@@ -54,6 +61,8 @@ static void reduce_a_missing_axis(void *unused) {
 
 TEST(an_error_in_a_row_never_reaches_into_the_next) {
     assert_fails(overrun_a_table, "[[0,3],[1,2]]", "out");
+    assert_fails(overrun_an_axis, "[[0,0],[0,2]]", "out");
+    assert_fails(overrun_an_axis, "[[0,0],[1,-3]]", "out");
     assert_fails(assert_in_each_row, "[[1,2],[3,-4]]", "it is not positive");
     assert_fails(reduce_a_missing_axis, NULL, "has no axis");
 }

@@ -86,11 +86,24 @@ static Values loop_in_loop(Graph *g, const Value *x, const void *recipe) {
     return only(*repeat(g, int_scalar(g, 3), swing_often, x, VALUES(x[STEPS])));
 }
 
+static Value subscript(Graph *g, Value x, Value begins, const char *masks) {
+    Value ones = filled_like(g, begins, 1);
+    return APPLY_WITH(g, "StridedSlice", attrs_parse(test_arena, masks), x, begins, add(g, begins, ones), ones);
+}
+
+static Values own_subscripts(Graph *g, const Value *x, const void *recipe) {
+    Value first = entry(g, x[PICKS], 0);
+    Value from_end = plus(g, APPLY(g, "FloorMod", first, int_scalar(g, 3)), -3);
+    Value cube = mul(g, expand_dims(g, x[STEPS], 2), x[WEIGHTS]);
+    Value step = subscript(g, x[STEPS], PACK(g, first), "shrink_axis_mask=1");
+    Value plane = subscript(g, cube, PACK(g, first, first, from_end), "begin_mask=3 end_mask=3 shrink_axis_mask=4");
+    Value line = subscript(g, cube, PACK(g, first, first, from_end), "begin_mask=2 end_mask=2 shrink_axis_mask=5");
+    return only(APPLY(g, "Sin", mul(g, add(g, step, plane), line)));
+}
+
 static Values own_slice(Graph *g, const Value *x, const void *recipe) {
-    Value at = as_vector(g, entry(g, x[PICKS], 1));
-    Value step =
-        APPLY_WITH(g, "StridedSlice", ATTRS(INT_ATTR("shrink_axis_mask", 1)), x[STEPS], at, plus(g, at, 1), INTS(g, 1));
-    return only(APPLY(g, "Sin", mul(g, step, x[WEIGHTS])));
+    Value step = subscript(g, x[STEPS], PACK(g, entry(g, x[PICKS], 1)), "begin_mask=0");
+    return only(reshape_like(g, APPLY(g, "Sin", mul(g, step, x[WEIGHTS])), x[WEIGHTS]));
 }
 
 static Values stopped_factor(Graph *g, const Value *x, const void *recipe) {
@@ -108,6 +121,7 @@ static const struct {
     {"a branch for each row, in a loop", own_branch_in_shared_loop},
     {"an index into a list for each row", own_index_into_list},
     {"a slice for each row", own_slice},
+    {"subscripts for each row", own_subscripts, true},
     {"a list that is overwritten", shared_list_overwritten, true},
     {"a loop in a loop", loop_in_loop, true},
     {"a stopped gradient", stopped_factor, true},
