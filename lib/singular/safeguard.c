@@ -23,6 +23,7 @@ struct Safeguard {
     bool probes_finiteness;
     Accuracy accuracy;
     bool took_limits;
+    bool intervened;
     Arena *latest; /* This holds the results of the latest review. */
 };
 
@@ -121,6 +122,7 @@ static const Tensor *derivative_of(const Review *r, int index) {
 static Tensor *const *own_derivatives(Review *r) {
     Arena *arena = r->safeguard->latest;
     if (!r->derivatives) {
+        r->safeguard->intervened = true;
         r->derivatives = NEW_ARRAY(arena, Tensor *, r->safeguard->places.count);
         for (int t = 0; t < r->safeguard->places.count; t++) {
             r->results[r->safeguard->places.items[t]] = r->derivatives[t] = tensor_copy(arena, derivative_of(r, t));
@@ -306,7 +308,7 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     }
     const Tensor *const *own = results + s->output_count;
     const int site_count = s->prober.sites.count;
-    bool is_hit = s->took_limits = false;
+    bool is_hit = s->took_limits = s->intervened = false;
     for (int i = 0; i < site_count; i++) {
         is_hit |= tensor_integer(own[i], 0) != 0;
     }
@@ -335,6 +337,18 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     }
     arena_free(r.arena);
     return r.results;
+}
+
+Values safeguard_counts(const Safeguard *safeguard) {
+    Values counts = {0};
+    for (int i = 0; safeguard && i < safeguard->prober.sites.count; i++) {
+        PUSH(safeguard->prober.arena, &counts, safeguard->prober.sites.items[i].count);
+    }
+    return counts;
+}
+
+bool safeguard_intervened(const Safeguard *safeguard) {
+    return safeguard && safeguard->intervened;
 }
 
 double safeguard_error(const Safeguard *safeguard) {

@@ -23,6 +23,13 @@ Safeguard *safeguard_new(Arena *arena, Runtime *runtime, const Singularities *si
  * naming the node, if it cannot establish them. A NULL safeguard returns the results as they are. */
 const Tensor *const *safeguard_review(Safeguard *safeguard, const Tensor *const *inputs, const Tensor *const *results);
 
+/* Returns the sites' counts, which are among the outputs that `safeguard_new` appended. If they are all zero and the
+ * derivatives are finite, a review would change nothing. */
+Values safeguard_counts(const Safeguard *safeguard);
+
+/* Tells whether the latest review doubted the program's derivatives, and took others in their place. */
+bool safeguard_intervened(const Safeguard *safeguard);
+
 /* Returns the relative error that the latest review allowed its limits, or 0 if it met no singular point. */
 double safeguard_error(const Safeguard *safeguard);
 
