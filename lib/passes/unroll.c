@@ -27,9 +27,25 @@ static bool is_candidate(const Step *step) {
             (view_is_whole(*step->outputs) && step->outputs->buffer->kind == BUFFER_SCRATCH));
 }
 
+/* A split buffer may be read whole, or repeated along new first axes, as what the rows of a batch share is. */
 static bool reads_planes(const Unroller *u, View input) {
     const Shape *shape = u->buffers[input.buffer->id].shape;
-    return shape && view_is_whole(input) && shape_equal(shape, input.shape);
+    const int added = shape ? input.shape->rank - shape->rank : -1;
+    bool fits = added >= 0 && input.offset == 0;
+    int64_t stride = 1;
+    for (int axis = input.shape->rank - 1; fits && axis >= 0; axis--) {
+        const int64_t size = input.shape->dims[axis];
+        fits = (axis < added || size == shape->dims[axis - added]) &&
+               (size == 1 || input.strides[axis] == (axis < added ? 0 : stride));
+        stride *= size;
+    }
+    return fits;
+}
+
+static View plane_of_split(const Unroller *u, View input, int64_t index) {
+    Arena *arena = u->lowering->arena;
+    const Shape *shape = view_sliced(arena, input, input.shape->rank - 1, index, 1, 1).shape;
+    return view_broadcast(arena, u->buffers[input.buffer->id].planes[index], shape);
 }
 
 /* A step stays unrolled only if it reads nothing but planes and broadcasts, and a buffer stays split only if nothing
@@ -104,8 +120,8 @@ static void unroll_step(const Unroller *u, const Step *step) {
         View operands[MAX_OPERANDS] = {0};
         for (int i = 0; i < step->input_count; i++) {
             const View input = step->inputs[i];
-            operands[i] = reads_planes(u, input) ? u->buffers[input.buffer->id].planes[index]
-                                                 : plane_of_broadcast(l, input, index);
+            operands[i] =
+                reads_planes(u, input) ? plane_of_split(u, input, index) : plane_of_broadcast(l, input, index);
         }
         planes[index] = lower_instruction(l, step, operands);
     }
