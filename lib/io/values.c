@@ -80,13 +80,19 @@ static const Tensor *generate(Arena *arena, const char *spelling, const Recipien
     const bool has_random_imaginary = type_in(tensor->type, COMPLEXES) && starts_with_word(spelling, "random");
     const uint64_t place = ((uint64_t)recipient->series << 32) + recipient->position;
     const uint64_t stream = scrambled(scrambled(arena_context(arena)->settings.seed) + place);
-    for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
+    const int64_t count = tensor_count(tensor);
+    const int64_t distinct = starts_with_word(spelling, "random") || spec.low != spec.high ? count : min_i64(count, 1);
+    for (int64_t i = 0; i < distinct; i++) {
         const uint64_t bits = scrambled(stream + scrambled(i));
         const double imaginary = has_random_imaginary ? uniform(&spec, scrambled(bits), false) : 0;
         if (!tensor_set(tensor, i, (Number){uniform(&spec, bits, is_integral), imaginary})) {
             fail(arena, "'%s' is %s, which cannot hold the range of '%s'", recipient->name, type_name(tensor->type),
                  spelling);
         }
+    }
+    const size_t bytes = tensor_bytes(tensor);
+    for (size_t done = distinct * type_size(tensor->type); done < bytes; done *= 2) {
+        memcpy((char *)tensor->data + done, tensor->data, min_i64((int64_t)done, (int64_t)(bytes - done)));
     }
     return tensor;
 }
@@ -253,7 +259,7 @@ static bool is_finite(Number number) {
 }
 
 static void warn_of_overflow(Arena *arena, const Tensor *given, const Tensor *converted, const char *what) {
-    for (int64_t i = 0, count = tensor_count(given); i < count; i++) {
+    for (int64_t i = 0, count = tensor_is_finite(converted) ? 0 : tensor_count(given); i < count; i++) {
         if (!is_finite(tensor_get(converted, i)) && is_finite(tensor_get(given, i))) {
             warn(arena, "%s has numbers too large for %s, which become infinite", what, type_name(converted->type));
             return;

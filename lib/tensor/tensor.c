@@ -141,6 +141,45 @@ static void widen_floats(double *to, const char *from, int64_t count) {
     }
 }
 
+/* This one serves the sums of many rows. `to` starts as zeros, and the pages that stay so take no memory. */
+static void narrow_doubles(float *to, const char *from, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        double number = 0;
+        memcpy(&number, from + i * sizeof number, sizeof number);
+        if (number != 0 || signbit(number)) {
+            to[i] = (float)number;
+        }
+    }
+}
+
+/* Tells whether any of `count` little-endian floats has every bit of its exponent set. */
+static inline bool has_top_exponent(const char *floats, int64_t count, size_t size, uint32_t exponent) {
+    uint32_t has_any = 0;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t top = 0;
+        memcpy(&top, floats + (i + 1) * size - sizeof top, sizeof top);
+        has_any |= (top & exponent) == exponent;
+    }
+    return has_any;
+}
+
+bool tensor_is_finite(const Tensor *tensor) {
+    const DType part = type_real_part(tensor->type);
+    const int64_t count = type_in(part, FLOATS) ? (int64_t)tensor_bytes(tensor) / type_size(part) : 0;
+    if (part == TYPE_FLOAT32) {
+        return !has_top_exponent(tensor->data, count, sizeof(float), 0x7F800000);
+    }
+    if (part == TYPE_FLOAT64) {
+        return !has_top_exponent(tensor->data, count, sizeof(double), 0x7FF00000);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        if (!isfinite(tensor_real(tensor, i))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 const Tensor *tensor_converted(Arena *arena, const Tensor *tensor, DType type, const char *what) {
     if (tensor->type == type) {
         return tensor;
@@ -151,6 +190,10 @@ const Tensor *tensor_converted(Arena *arena, const Tensor *tensor, DType type, c
     Tensor *converted = tensor_new(arena, type, &tensor->shape);
     if (tensor->type == TYPE_FLOAT32 && type == TYPE_FLOAT64) {
         widen_floats(converted->data, tensor->data, tensor_count(tensor));
+        return converted;
+    }
+    if (tensor->type == TYPE_FLOAT64 && type == TYPE_FLOAT32) {
+        narrow_doubles(converted->data, tensor->data, tensor_count(tensor));
         return converted;
     }
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {

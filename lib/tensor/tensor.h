@@ -43,6 +43,9 @@ Number tensor_get(const Tensor *tensor, int64_t index);
 double tensor_real(const Tensor *tensor, int64_t index);
 int64_t tensor_integer(const Tensor *tensor, int64_t index);
 
+/* Tells whether a tensor of numbers has neither an infinity nor a NaN. */
+bool tensor_is_finite(const Tensor *tensor);
+
 /* Stores a number, rounding it for a float type. It returns false, and stores nothing, if the type cannot hold it. */
 bool tensor_set(Tensor *tensor, int64_t index, Number number);
 
