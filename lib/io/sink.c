@@ -149,6 +149,26 @@ void sink_flush(Sink *sink) {
     sink->used = 0;
 }
 
+bool sink_is_private(const Sink *sink) {
+    return sink->target != NULL;
+}
+
+void sink_restart(Sink *sink) {
+    if (sink->written > 0) {
+        require_written(sink, ftruncate(sink->descriptor, 0) == 0 && lseek(sink->descriptor, 0, SEEK_SET) == 0);
+    }
+    sink->written = sink->used = 0;
+}
+
+/* The last chunk is left out, since a write to it would wait for the disk. A failure shows when the sink is committed.
+ */
+void sink_start_syncing(const Sink *sink) {
+    const size_t whole_chunks = sink->written - sink->written % EVICTION_CHUNK;
+    if (whole_chunks > 0) {
+        sync_file_range(sink->descriptor, 0, (off_t)whole_chunks, SYNC_FILE_RANGE_WRITE);
+    }
+}
+
 void sink_write(Sink *sink, const void *data, size_t size) {
     if (sink->used + size > CHUNK) {
         sink_flush(sink);

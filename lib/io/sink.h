@@ -13,6 +13,15 @@ void sink_puts(Sink *sink, const char *text);
 void sink_print(Sink *sink, const char *format, ...) PRINTF_LIKE(2);
 void sink_flush(Sink *sink);
 
+/* Tells whether the sink is a new file, which nobody sees until it is committed. Only such a sink can be restarted. */
+bool sink_is_private(const Sink *sink);
+
+/* Forgets all that was written. */
+void sink_restart(Sink *sink);
+
+/* Lets the disk take what has been written so far while the caller goes on, so that the commit has less to wait for. */
+void sink_start_syncing(const Sink *sink);
+
 /* Flushes the sink and replaces the target. It fails if an input file that the context watches has changed. */
 void sink_commit(Sink *sink);
 
