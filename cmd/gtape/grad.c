@@ -4,9 +4,7 @@
 
 /* Returns the name of an option that is given and that an emitted graph cannot serve, or NULL. */
 static const char *option_for_values(const Options *o) {
-    return o->jacobian             ? "--jacobian"
-           : o->hessian            ? "--hessian"
-           : o->each.count         ? "--each"
+    return o->each.count           ? "--each"
            : o->check_numerics     ? "--check-numerics"
            : o->dump == DUMP_STEPS ? "--dump steps"
                                    : NULL;

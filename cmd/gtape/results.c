@@ -47,7 +47,7 @@ static void require_format_for_values(const Invocation *call, Format format, int
     }
 }
 
-static NamedTensors computed_values(const Invocation *call, const Session *session) {
+static ComputeResults computed_values(const Invocation *call, const Session *session, Format format) {
     const Options *o = call->options;
     const ShardRange rows = shard_range(o, session_row_count(session));
     const ComputeOptions options = {.runs = o->repeat,
@@ -55,17 +55,20 @@ static NamedTensors computed_values(const Invocation *call, const Session *sessi
                                     .checks_numerics = o->check_numerics,
                                     .first_row = rows.first,
                                     .end_row = rows.end,
-                                    .reduction = o->reduce,
-                                    .sink = call->sink};
+                                    .destination = {o->reduce, call->sink, format == FORMAT_NPY}};
     const ComputeResults results = session_compute(session, &options);
     print_timings(call, &results);
-    return results.tensors;
+    return results;
 }
 
 void write_values(const Invocation *call, const Session *session) {
     const Format format = requested_format(call);
     require_format_for_values(call, format, session_result_count(session));
-    const NamedTensors tensors = computed_values(call, session);
+    const ComputeResults results = computed_values(call, session, format);
+    const NamedTensors tensors = results.tensors;
+    if (results.is_written) {
+        return;
+    }
     if (format == FORMAT_JSON) {
         json_write(call->arena, call->sink, &tensors);
     } else if (format == FORMAT_NPY) {

@@ -91,7 +91,7 @@ int session_result_count(const Session *session) {
     return count;
 }
 
-/* Only a Jacobian or a Hessian has more than one group of results, and neither can be written as a graph. */
+/* A graph that is written has at most one group of results. */
 void session_write(const Session *session, GraphEncoding encoding, Sink *sink) {
     Export description = {.graph = session->graph,
                           .graphdef_version = session->model->graphdef_version,

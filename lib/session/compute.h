@@ -12,12 +12,12 @@ typedef struct ComputeOptions {
 
     /* The rest matter only if the request has `rows`. */
     int64_t first_row, end_row; /* These bound the rows to compute, so that processes can share the work. */
-    RowReduction reduction;
-    Sink *sink; /* The results will be written here; see accumulator_new. */
+    RowDestination destination;
 } ComputeOptions;
 
 typedef struct ComputeResults {
     NamedTensors tensors;
+    bool is_written;          /* The destination has them already. */
     double first_run_seconds; /* This includes the planning. */
     double later_run_seconds; /* This is the total of all other runs. */
     Costs costs;              /* Under `profiles`, what each node took in all runs together. */

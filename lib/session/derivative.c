@@ -2,7 +2,9 @@
 
 #include "autodiff/derivatives.h"
 #include "ops/formula.h"
+#include "session/jacobian.h"
 #include "session/select.h"
+#include "session/sweep.h"
 #include "session/upstream.h"
 
 typedef struct DerivativeBuild {
@@ -95,40 +97,44 @@ static void add_hvp(const DerivativeBuild *d) {
     add_results(d->session, group, &d->sources, derive_hvp(&tape, upstream, source_tangents(d, "--hvp")));
 }
 
-/* Starts a group that has one row for each element of `spanned`. */
+/* Starts a group that has one row for each element of `spanned`. An assertion runs in the program of every group, so
+ * they all share one input for the row's number. */
 static ResultGroup group_of_rows(const Session *session, Value spanned) {
-    if (session->goal == GOAL_GRAPH) {
-        fail(session->arena, "a Jacobian or a Hessian is computed a row at a time, and cannot be emitted as a graph");
-    }
-    Value row_number = graph_input(session->graph, TYPE_INT64, &SCALAR_SHAPE);
+    Value row_number = session->results.count ? session->results.items->row_number
+                                              : graph_input(session->graph, TYPE_INT64, &SCALAR_SHAPE);
     return (ResultGroup){.row_number = row_number, .row_shape = shape_of(session->graph, spanned)};
 }
 
-/* A row of the Jacobian is the gradient under an upstream gradient that is one at a single element. */
 static void add_jacobian(const DerivativeBuild *d) {
     Session *session = d->session;
     if (session->outputs.count != 1) {
         fail(session->arena, "--jacobian is of one output, and there are %d; choose one with --of",
              session->outputs.count);
     }
-    Value output = session->outputs.items->value;
-    ResultGroup group = group_of_rows(session, output);
+    if (session->goal == GOAL_GRAPH) {
+        add_results(session, (ResultGroup){0}, &d->sources, whole_jacobians(&d->tape));
+        return;
+    }
+    ResultGroup group = group_of_rows(session, session->outputs.items->value);
     const Tape tape = tape_for(d, &group);
-    Value upstream = unit_like(session->graph, output, group.row_number);
-    add_results(session, group, &d->sources, derive_gradients(&tape, &upstream, 1));
+    group.jacobian = CLONE(session->arena, Tape, &d->tape);
+    add_results(session, group, &d->sources, reverse_row(&tape, group.row_number));
 }
 
-/* A row of a source's Hessian is the Hessian-vector product with a tangent that is one at a single element. */
 static void add_hessians(const DerivativeBuild *d) {
     Session *session = d->session;
     const Value *upstream = session_upstream(session);
+    if (session->goal == GOAL_GRAPH) {
+        add_results(session, (ResultGroup){0}, &d->sources, whole_hessians(&d->tape, upstream));
+        return;
+    }
     for (int i = 0; i < d->sources.count; i++) {
         ChosenTensor *source = &d->sources.items[i];
         ResultGroup group = group_of_rows(session, source->value);
-        Tape alone = tape_for(d, &group);
-        alone.sources = (Values){&source->value, 1, 1};
-        Value tangent = unit_like(session->graph, source->value, group.row_number);
-        add_results(session, group, &(ChosenTensors){source, 1, 1}, derive_hvp(&alone, upstream, &tangent));
+        const Tape tape = tape_for(d, &group);
+        const Tape alone = tape_by_source(&tape, i);
+        Value row = hessian_row(&alone, upstream, group.row_number);
+        add_results(session, group, &(ChosenTensors){source, 1, 1}, &row);
     }
 }
 

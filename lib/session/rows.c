@@ -39,6 +39,7 @@ void session_add_row_feed(Session *session, TensorId tensor, const Recipient *re
              shape_text(arena, &recipient->shape), spelling, shape_text(arena, &shape));
     }
     feed.row = tensor_new(arena, recipient->type ? recipient->type : feed.rows.stored.type, &shape);
+    feed.place = session->inputs.count;
     feed.input = session_tensor(session, feed.row);
     importer_cut_to_value(session->importer, tensor,
                           needs_batch ? expand_dims(session->graph, feed.input, 0) : feed.input);
@@ -49,30 +50,54 @@ int64_t session_row_count(const Session *session) {
     return session->row_feeds.count ? session->row_feeds.items->rows.stored.shape.dims[0] : 0;
 }
 
-static const Tensor *stored_row(Arena *arena, const RowFeed *feed, int64_t row) {
-    if (!feed->stream) {
-        return npy_part(arena, &feed->rows, row * tensor_count(feed->row), &feed->row->shape);
-    }
-    Tensor *stored = tensor_new(arena, feed->stream->type, &feed->row->shape);
-    feed->stream->read(feed->stream, row, stored);
-    return stored;
-}
-
-static void load_row(Arena *arena, const RowFeed *feed, int64_t row) {
-    const Tensor *stored = stored_row(arena, feed, row);
-    const size_t bytes = tensor_bytes(stored);
-    const Tensor *fitted = value_fitted(arena, stored, &(Recipient){feed->name, feed->row->type, stored->shape});
-    memcpy(feed->row->data, fitted->data, tensor_bytes(fitted));
-    if (ends_eviction_chunk(row * bytes, bytes)) {
+static const Tensor *stored_rows(Arena *arena, const RowFeed *feed, int64_t first, int64_t count) {
+    const Tensor *row = feed->row;
+    const size_t bytes = tensor_count(row) * type_size(feed->rows.stored.type);
+    Shape shape = SHAPE(count);
+    shape_extend(arena, &shape, &row->shape, 0, row->shape.rank);
+    if (ends_eviction_chunk(first * bytes, count * bytes)) {
         mapping_evict(feed->mapping);
     }
+    if (!feed->stream) {
+        return npy_part(arena, &feed->rows, first * tensor_count(row), &shape);
+    }
+    Tensor *stack = tensor_new(arena, feed->stream->type, &shape);
+    for (int64_t i = 0; i < count; i++) {
+        feed->stream->read(feed->stream, first + i,
+                           &(Tensor){stack->type, row->shape, (char *)stack->data + i * bytes});
+    }
+    return stack;
 }
 
-void session_load_row(const Session *session, int64_t row) {
-    Arena *scratch = arena_child(session->arena);
-    for (int i = 0; i < session->row_feeds.count && row < session_row_count(session); i++) {
-        load_row(scratch, &session->row_feeds.items[i], row);
+FedRows session_read_rows(Arena *arena, const Session *session, int64_t first, int64_t count) {
+    const FedRows rows = {first, count, NEW_ARRAY(arena, const Tensor *, session->row_feeds.count)};
+    for (int i = 0; i < session->row_feeds.count; i++) {
+        rows.stacks[i] = stored_rows(arena, &session->row_feeds.items[i], first, count);
     }
-    arena_context(scratch)->iteration = (uint64_t)row;
+    return rows;
+}
+
+static const Tensor *fitted(Arena *arena, const RowFeed *feed, const Tensor *stored) {
+    return value_fitted(arena, stored, &(Recipient){feed->name, feed->row->type, stored->shape});
+}
+
+void session_load_row(const Session *session, const FedRows *rows, int64_t offset) {
+    Arena *scratch = arena_child(session->arena);
+    for (int i = 0; i < session->row_feeds.count; i++) {
+        const RowFeed *feed = &session->row_feeds.items[i];
+        Tensor stored = {rows->stacks[i]->type, feed->row->shape};
+        stored.data = (char *)rows->stacks[i]->data + offset * tensor_bytes(&stored);
+        memcpy(feed->row->data, fitted(scratch, feed, &stored)->data, tensor_bytes(feed->row));
+    }
+    arena_context(scratch)->iteration = (uint64_t)(rows->first + offset);
     arena_free(scratch);
+}
+
+const Tensor *const *session_stacked_inputs(Arena *arena, const Session *session, const FedRows *rows) {
+    const Tensor **inputs = CLONE_ARRAY(arena, const Tensor *, session->input_values.items, session->inputs.count);
+    for (int i = 0; i < session->row_feeds.count; i++) {
+        const RowFeed *feed = &session->row_feeds.items[i];
+        inputs[feed->place] = fitted(arena, feed, rows->stacks[i]);
+    }
+    return inputs;
 }

@@ -11,8 +11,20 @@ void session_add_row_feed(Session *session, TensorId tensor, const Recipient *re
 /* Returns the number of rows that each file has, or 0 if nothing is fed by rows. */
 int64_t session_row_count(const Session *session);
 
-/* Puts a row of each file into the session's inputs, and makes random ops draw the numbers that belong to that row. The
- * inputs stay as they are if the files have no such row. */
-void session_load_row(const Session *session, int64_t row);
+/* Some consecutive rows of each file, as they are stored. */
+typedef struct FedRows {
+    int64_t first;
+    int64_t count;
+    const Tensor **stacks; /* There is one for each file. */
+} FedRows;
+
+/* Text is read forwards, so the rows of one pass should be asked for in their order, and once. */
+FedRows session_read_rows(Arena *arena, const Session *session, int64_t first, int64_t count);
+
+/* Puts one of the rows into the session's inputs, and makes random ops draw the numbers that belong to that row. */
+void session_load_row(const Session *session, const FedRows *rows, int64_t offset);
+
+/* Returns the values of the session's inputs, with a stack of all the rows in the place of each that takes rows. */
+const Tensor *const *session_stacked_inputs(Arena *arena, const Session *session, const FedRows *rows);
 
 #endif

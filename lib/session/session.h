@@ -34,14 +34,16 @@ typedef struct RowFeed {
     RowStream *stream; /* This is NULL unless the rows are text. */
     Bytes mapping;     /* The whole file if it is mapped, so that the pages of past rows can be evicted. */
     Value input;
+    int place;   /* Its place among the session's inputs. */
     Tensor *row; /* The current row, which is the value of `input`. */
 } RowFeed;
 
-/* Results that one program computes together. A Jacobian or a Hessian is computed a row at a time and stacked. */
+/* Results that one program computes together. A Jacobian or a Hessian is built as one row of its matrix. */
 typedef struct ResultGroup {
     LabelledValues values;
-    Value row_number; /* An int64 input of the graph that chooses the row, or NULL if the group is computed once. */
-    Value row_shape;  /* The sizes of the axes that the rows are stacked along. */
+    Value row_number;     /* An int64 input of the graph that chooses the row, or NULL if the group is computed once. */
+    Value row_shape;      /* The sizes of the axes that the rows are stacked along. */
+    const Tape *jacobian; /* Unless it is NULL, the group is this tape's Jacobian, and may take forward mode. */
     Singularities *singularities; /* It is NULL unless the group has derivatives that will be computed. */
 } ResultGroup;
 

@@ -7,7 +7,7 @@ root=$data/..
 LAYERS='
 cmd        session check model io
 api        session model singular ops kernels
-session    check tensorflow runtime kernels
+session    check batching tensorflow runtime kernels
 check      singular io kernels
 singular   autodiff runtime
 tensorflow model protobuf proto autodiff ops io

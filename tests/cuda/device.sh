@@ -14,6 +14,14 @@ loops_and_lists_run_on_the_gpu() {
     gives 'x:160' grad "$data/power_v2.pb" --wrt x --feed x=2,n=5 --order 2 --device cuda
 }
 
+blocks_of_rows_run_on_the_gpu() {
+    product
+    gives 'a:[[12,0],[0,18]],b:[4,9]' grad product --feed 'a=[2,3],b=3' --jacobian --device cuda
+    gives 'a:[12,16,20]' grad product --feed 'a=2,b=[3,4,5]' --wrt a --jacobian --device cuda
+    DOUBLE_LOG=log gives b:338350 grad product --each "a=[$(seq -s, 100)]" --feed b=3 --wrt b --reduce sum --device cuda
+    (($(grep -c cuMemcpyDtoHAsync_v2 log) < 10))
+}
+
 a_counted_loop_does_not_wait_for_each_trip() {
     DOUBLE_LOG=log gives 'x:300' grad "$data/power_v2.pb" --wrt x --feed x=1,n=300 --device cuda
     (($(grep -c cuMemcpyDtoHAsync_v2 log) < 10))

@@ -15,10 +15,11 @@ a_full_disk_leaves_the_old_file() {
     FAULT_NO_TMPFILE=1 writing disk refused_for_space
 }
 
-a_full_disk_under_spooled_rows_leaves_the_old_file() {
+a_full_disk_under_streamed_or_spooled_rows_leaves_the_old_file() {
     cube
     gtape run cube --feed random:2x270000 -o rows.npy
     sweep disk refused_for_space run cube --each x=rows.npy --format npy -o results/file
+    sweep disk refused_for_space run cube --each x=rows.npy --format npz -o results/file
 }
 
 a_signal_leaves_a_whole_file_and_no_other() {

@@ -52,6 +52,11 @@ a_large_gradient_for_each_row_on_threads_through_a_link() {
     lacking_memory grad cube --each x=rows.npy --threads 3 --format npy -o link
 }
 
+a_jacobian_in_forward_mode_for_each_row() {
+    product
+    lacking_memory grad product --each 'a=[1,2]' --feed 'b=[3,4,5]' --wrt a --jacobian --reduce sum
+}
+
 a_factorization() {
     unary MatrixInverse
     lacking_memory run MatrixInverse --feed '[[2,1],[1,3]]'

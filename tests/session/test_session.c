@@ -99,7 +99,7 @@ TEST(a_range_of_rows_is_stacked_or_reduced) {
         [ROWS_STACKED] = "[[4,25],[16,1]]", [ROWS_SUMMED] = "[20,26]", [ROWS_AVERAGED] = "[10,13]"};
     const Request request = {.derivative = DERIVATIVE_GRADIENT, .rows = LIST("x=[[9,9],[2,5],[4,1]]")};
     const ComputeOptions options = {
-        .first_row = 1, .end_row = 3, .reduction = (RowReduction)round, .sink = sink_open(test_arena, scratch_file())};
+        .first_row = 1, .end_row = 3, .destination = {(RowReduction)round, sink_open(test_arena, scratch_file())}};
     assert_results(session_compute(session_build(test_arena, parabola_model(), &request), &options).tensors,
                    LIST("w", expected[round]));
 }
@@ -117,8 +117,14 @@ TEST(without_a_feed_the_backward_graph_is_written_and_computes_the_same) {
                    LIST("gradients/x", "[12.5,-16]", "gradients/w", "[4,50]"));
 }
 
-TEST(a_matrix_of_derivatives_cannot_be_written) {
-    assert_fails(build_parabola, &(Request){GOAL_GRAPH, DERIVATIVE_HESSIAN}, "cannot be emitted");
+TEST(a_matrix_of_derivatives_can_be_written) {
+    const Request request = {GOAL_GRAPH, DERIVATIVE_HESSIAN, .sources = LIST("x")};
+    const char *path = scratch_file();
+    Sink *sink = sink_open(test_arena, path);
+    session_write(session_build(test_arena, parabola_model(), &request), GRAPH_AS_PB, sink);
+    sink_commit(sink);
+    const Model *backward = model_open(test_arena, test_catalog, path, &(ModelChoice){0});
+    assert_results(computed(backward, &(Request){.feeds = LIST("x=[2,5]")}), LIST("gradients/x", "[[6,0],[0,-2]]"));
 }
 
 static ReportLines checked(Request request, Strings claims) {
@@ -205,7 +211,7 @@ void session_tests(TCase *tests) {
     add_test(tests, a_source_that_no_gradient_reaches_follows_the_policy);
     add_rounds(tests, a_range_of_rows_is_stacked_or_reduced, ROWS_STACKED, ROWS_AVERAGED + 1);
     add_test(tests, without_a_feed_the_backward_graph_is_written_and_computes_the_same);
-    add_test(tests, a_matrix_of_derivatives_cannot_be_written);
+    add_test(tests, a_matrix_of_derivatives_can_be_written);
     add_test(tests, a_check_passes_the_inputs_and_the_variables);
     add_test(tests, a_check_names_the_node_whose_rule_is_wrong);
     add_test(tests, a_check_judges_claimed_numbers);

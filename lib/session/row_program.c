@@ -1,0 +1,63 @@
+#include "session/row_program.h"
+
+#include "check/numerics.h"
+
+#include <inttypes.h>
+
+void report_progress(const SessionRun *run, const char *unit, int64_t number, int64_t total) {
+    const Observer *observer = &run->session->request->observer;
+    if (observer->progress) {
+        observer->progress(observer->context, unit, number, total);
+    }
+}
+
+RowProgram *row_program_new(SessionRun *run, const Evaluator *evaluator, const ResultGroup *group) {
+    Runtime *runtime = evaluator->runtime;
+    Arena *arena = runtime->arena;
+    RowProgram *p = CLONE(arena, RowProgram, (&(RowProgram){run, *group, evaluator_copy(evaluator, arena)}));
+    p->checks_numerics = run->checks_numerics;
+    Values outputs = {0};
+    for (int i = 0; i < group->values.count; i++) {
+        PUSH(arena, &outputs, group->values.items[i].value);
+    }
+    if (group->row_number) {
+        p->row_number = tensor_new(arena, TYPE_INT64, &SCALAR_SHAPE);
+        PUSH(arena, &p->evaluator.inputs, group->row_number);
+        PUSH(arena, &p->evaluator.values, p->row_number);
+        PUSH(arena, &outputs, group->row_shape);
+    }
+    p->safeguard = safeguard_new(arena, runtime, group->singularities, &p->evaluator.inputs, &outputs);
+    p->program = program_new(arena, runtime, evaluator->graph, &p->evaluator.inputs, &outputs);
+    p->computation = (RowComputation){evaluator->graph, p->evaluator.inputs,
+                                      value_span(outputs.items, group->values.count), safeguard_counts(p->safeguard)};
+    return p;
+}
+
+static void require_finite(const RowProgram *p, const Labelled *result, const Tensor *tensor) {
+    const Session *session = p->run->session;
+    const Observer *observer = &session->request->observer;
+    Arena *arena = p->evaluator.runtime->arena;
+    const int64_t element = first_unsound(tensor, INFINITIES_TOO);
+    if (element == NO_ELEMENT) {
+        return;
+    }
+    const char *story = trace_unsound(&p->evaluator, arena, result->value, element, INFINITIES_TOO).story;
+    if (observer->not_finite) {
+        observer->not_finite(observer->context);
+    }
+    fail(arena, "'%s' is not finite%s: %s", result->label,
+         session->row_feeds.count ? formatted(arena, " for row %" PRId64, p->run->fed_row) : "", story);
+}
+
+const Tensor *const *row_program_run(const RowProgram *p) {
+    const Tensor *const *inputs = p->evaluator.values.items;
+    const Tensor *const *values = safeguard_review(p->safeguard, inputs, program_run(p->program, inputs));
+    for (int i = 0; p->checks_numerics && i < p->group.values.count; i++) {
+        require_finite(p, &p->group.values.items[i], values[i]);
+    }
+    return values;
+}
+
+bool row_program_minds_nans(const RowProgram *p) {
+    return p->safeguard || p->checks_numerics;
+}
