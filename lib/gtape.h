@@ -127,6 +127,15 @@ int gtape_tape_gradient(gtape_context *context, gtape_tape *tape, gtape_tensor *
                         gtape_tensor *const *sources, int source_count, gtape_tensor *const *upstream,
                         gtape_tensor **gradients);
 
+/* Stores for each source the derivative of every element of the target, with the target's axes and then the source's.
+ * Unconnected sources and the tape's use are as above. */
+int gtape_tape_jacobian(gtape_context *context, gtape_tape *tape, gtape_tensor *target, gtape_tensor *const *sources,
+                        int source_count, gtape_tensor **jacobians);
+
+/* The same for the second derivatives of the summed target by each source alone, with that source's axes twice. */
+int gtape_tape_hessian(gtape_context *context, gtape_tape *tape, gtape_tensor *target, gtape_tensor *const *sources,
+                       int source_count, gtape_tensor **hessians);
+
 /* ---- Traces ---- */
 
 /* Until the trace ends, ops, calls and gradients compute nothing, and become part of a function. */

@@ -3,6 +3,7 @@
 #include "api/engine.h"
 #include "api/script.h"
 #include "ops/formula.h"
+#include "session/jacobian.h"
 
 /* Its inputs are the numbered tensors. Outside a trace they are followed by a vector with the random nonce of each
  * line. */
@@ -14,8 +15,31 @@ typedef struct GradientRoutine {
     const int *targets;
     const int *sources;
     const int *upstream;
+    GradientKind kind;
     bool is_traced;
 } GradientRoutine;
+
+/* Returns a Jacobian or a Hessian for each source, or NULL for one that is not connected to the target. */
+static Value *matrices_of(const Tape *tape, GradientKind kind, const Value *upstream) {
+    Arena *arena = tape->graph->arena;
+    const bool *is_connected = tape_connections(tape);
+    Value *matrices = NEW_ARRAY(arena, Value, tape->sources.count);
+    Tape connected = *tape;
+    connected.sources = (Values){0};
+    for (int i = 0; i < tape->sources.count; i++) {
+        if (is_connected[i]) {
+            PUSH(arena, &connected.sources, tape->sources.items[i]);
+        }
+    }
+    if (connected.sources.count == 0) {
+        return matrices;
+    }
+    const Value *found = kind == KIND_JACOBIAN ? whole_jacobians(&connected) : whole_hessians(&connected, upstream);
+    for (int i = 0; i < tape->sources.count; i++) {
+        matrices[i] = is_connected[i] ? *found++ : NULL;
+    }
+    return matrices;
+}
 
 static Value *walk_back(const GradientRoutine *self, const RoutineUse *use, const Value *values, Values held) {
     Graph *g = use->graph;
@@ -35,7 +59,8 @@ static Value *walk_back(const GradientRoutine *self, const RoutineUse *use, cons
             PUSH(g->arena, &tape.sources, values[self->sources[i]]);
         }
     }
-    return tape_gradients(&tape, upstream.items);
+    return self->kind == KIND_GRADIENT ? tape_gradients(&tape, upstream.items)
+                                       : matrices_of(&tape, self->kind, upstream.items);
 }
 
 /* In a trace the operations are in the graph already, so the backward pass need only stop where the recording does. */
@@ -137,6 +162,10 @@ static void build_gradient(const Routine *routine, const RoutineUse *use) {
         Value source = self->sources[i] == UNNUMBERED ? NULL : use->x[self->sources[i]];
         Value gradient = source ? *gradients++ : NULL;
         use->is_absent[i] = !gradient;
+        if (self->kind != KIND_GRADIENT && gradient) {
+            use->y[i] = with_identity(g, gradient);
+            continue;
+        }
         use->y[i] = !source ? scalar_of(g, TYPE_FLOAT32, 0)
                             : as_declared(g, gradient ? gradient : filled_like(g, source, 0),
                                           CLONE(g->arena, Tensor, (&(Tensor){source->type, *source->shape, NULL})));
@@ -175,6 +204,8 @@ gtape_tensor **apply_gradient(gtape_context *context, const GradientRequest *req
     int64_t *nonces = NEW_ARRAY(context->scratch, int64_t, request->operations.count);
     self->is_traced = context->trace != NULL;
     routine_add_to_key(&self->routine, self->is_traced);
+    self->kind = request->kind;
+    routine_add_to_key(&self->routine, self->kind);
     self->target_count = request->targets.count;
     self->targets = script_number(&writer, request->targets.items, request->targets.count);
     for (int at = request->operations.count - 1; at >= 0; at--) {

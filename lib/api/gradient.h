@@ -5,12 +5,15 @@
 
 #include "api/operation.h"
 
+typedef enum { KIND_GRADIENT, KIND_JACOBIAN, KIND_HESSIAN } GradientKind;
+
 /* An entry is NULL for a target or a source that takes no part, and for an upstream gradient of ones. */
 typedef struct GradientRequest {
     Operations operations;
     Handles targets;
     Handles sources;
     Handles upstream;
+    GradientKind kind; /* A Jacobian or a Hessian has one target. */
 } GradientRequest;
 
 /* Reads a caller's upstream gradients, and fails unless each has the type and shape of its target. */

@@ -238,16 +238,16 @@ static Handles followed_among(const gtape_tape *tape, gtape_tensor *const *tenso
     return followed;
 }
 
-static void differentiate(gtape_context *context, gtape_tape *tape, gtape_tensor *const *targets, int target_count,
-                          gtape_tensor *const *sources, int source_count, gtape_tensor *const *upstream,
-                          gtape_tensor **gradients) {
+static void differentiate(gtape_context *context, gtape_tape *tape, GradientKind kind, gtape_tensor *const *targets,
+                          int target_count, gtape_tensor *const *sources, int source_count,
+                          gtape_tensor *const *upstream, gtape_tensor **gradients) {
     require_unused(context, tape);
     require_same_trace(context, tape);
-    GradientRequest request = {tape->recording->operations};
+    GradientRequest request = {tape->recording->operations, .kind = kind};
     request.targets = followed_among(tape, targets, target_count, "a target");
     request.sources = followed_among(tape, sources, source_count, "a source");
     request.upstream = upstream_read(context, targets, upstream, target_count);
-    require_array(context, gradients, source_count, "gradients");
+    require_array(context, gradients, source_count, kind == KIND_GRADIENT ? "gradients" : "matrices");
     hand_out(gradients, apply_gradient(context, &request), source_count);
     if (!(tape->flags & GTAPE_PERSISTENT)) {
         halt(tape);
@@ -258,6 +258,18 @@ static void differentiate(gtape_context *context, gtape_tape *tape, gtape_tensor
 int gtape_tape_gradient(gtape_context *context, gtape_tape *tape, gtape_tensor *const *targets, int target_count,
                         gtape_tensor *const *sources, int source_count, gtape_tensor *const *upstream,
                         gtape_tensor **gradients) {
-    RETURN_STATUS_OF(context, differentiate(context, checked(context, tape), targets, target_count, sources,
-                                            source_count, upstream, gradients));
+    RETURN_STATUS_OF(context, differentiate(context, checked(context, tape), KIND_GRADIENT, targets, target_count,
+                                            sources, source_count, upstream, gradients));
+}
+
+int gtape_tape_jacobian(gtape_context *context, gtape_tape *tape, gtape_tensor *target, gtape_tensor *const *sources,
+                        int source_count, gtape_tensor **jacobians) {
+    RETURN_STATUS_OF(context, differentiate(context, checked(context, tape), KIND_JACOBIAN, &target, 1, sources,
+                                            source_count, NULL, jacobians));
+}
+
+int gtape_tape_hessian(gtape_context *context, gtape_tape *tape, gtape_tensor *target, gtape_tensor *const *sources,
+                       int source_count, gtape_tensor **hessians) {
+    RETURN_STATUS_OF(context, differentiate(context, checked(context, tape), KIND_HESSIAN, &target, 1, sources,
+                                            source_count, NULL, hessians));
 }

@@ -231,6 +231,93 @@ TEST(complex_gradients_are_conjugated_as_in_tensorflow) {
     end_round(round, TENSORS(OP_WITH("Real", "Tout=float64", g), OP_WITH("Imag", "Tout=float64", g)), TEXTS("2", "-4"));
 }
 
+static gtape_tensor *jacobian(gtape_tape *tape, gtape_tensor *target, gtape_tensor *source) {
+    gtape_tensor *matrix = NULL;
+    MUST(gtape_tape_jacobian(api, tape, target, &source, 1, &matrix));
+    return owned(matrix);
+}
+
+static gtape_tensor *hessian(gtape_tape *tape, gtape_tensor *target, gtape_tensor *source) {
+    gtape_tensor *matrix = NULL;
+    MUST(gtape_tape_hessian(api, tape, target, &source, 1, &matrix));
+    return owned(matrix);
+}
+
+/* The scalar alone has fewer elements than the target, and so takes forward mode. */
+TEST(a_jacobian_has_the_axes_of_the_target_and_then_the_source) {
+    begin_round(round);
+    gtape_tensor *a = doubles("[[1,2,3]]");
+    gtape_tensor *b = number(5);
+    gtape_tensor *unread = number(7);
+    gtape_tape *tape = watching(a, GTAPE_PERSISTENT);
+    MUST(gtape_tape_watch(api, tape, b));
+    MUST(gtape_tape_watch(api, tape, unread));
+    gtape_tensor *y = OP("Mul", OP("Square", a), b);
+    gtape_tensor *j[4];
+    MUST(gtape_tape_jacobian(api, tape, y, TENSORS(unread, a, number(1), b), j));
+    end_round(round, TENSORS(j[0], owned(j[1]), j[2], owned(j[3]), jacobian(tape, y, b), jacobian(tape, number(1), b)),
+              TEXTS(NULL, "[[[[10,0,0]],[[0,20,0]],[[0,0,30]]]]", NULL, "[[1,4,9]]", "[[1,4,9]]", NULL));
+}
+
+TEST(a_hessian_is_of_the_summed_target_by_each_source_alone) {
+    begin_round(round);
+    gtape_tensor *a = doubles("[1,2]");
+    gtape_tensor *b = number(5);
+    gtape_tape *tape = watching(a, 0);
+    MUST(gtape_tape_watch(api, tape, b));
+    gtape_tensor *h[2];
+    MUST(gtape_tape_hessian(api, tape, OP("Mul", cube(a), b), TENSORS(a, b), h));
+    refused(gtape_tape_hessian(api, tape, a, &a, 1, h), GTAPE_MISUSE, "has given its gradient");
+    end_round(round, TENSORS(owned(h[0]), owned(h[1])), TEXTS("[[30,0],[0,60]]", "0"));
+}
+
+/* The rule of Exp reads the output, and that of Mul reads the stopped factor. */
+TEST(an_outer_tape_records_a_jacobian) {
+    begin_round(round);
+    gtape_tensor *x = doubles("[0,2]");
+    gtape_tape *outer = watching(x, GTAPE_PERSISTENT);
+    gtape_tape *inner = watching(x, GTAPE_PERSISTENT);
+    gtape_tensor *squares = OP("Mul", OP("Square", x), OP("StopGradient", x));
+    gtape_tensor *of_exp = jacobian(inner, OP("Exp", x), x);
+    end_round(round,
+              TENSORS(jacobian(outer, jacobian(inner, cube(x), x), x), slope(outer, jacobian(inner, squares, x), x),
+                      slope(outer, of_exp, x), slope(outer, hessian(inner, cube(x), x), x)),
+              TEXTS("[[[0,0],[0,0]],[[0,0],[0,12]]]", "[0,4]", "[1,7.38905609893065]", "[6,6]"));
+}
+
+/* A limit is promised to six digits. */
+static gtape_tensor *to_six_places(gtape_tensor *x) {
+    return OP("RealDiv", OP("Round", OP("Mul", x, number(1e6))), number(1e6));
+}
+
+/* sin(x) / x is 1 - x²/6 + ..., and cos(sqrt(x)) is 1 - x/2 + ... */
+TEST(matrices_are_true_at_a_singular_point) {
+    begin_round(round);
+    gtape_tensor *x = doubles("[0,0]");
+    gtape_tensor *t = number(0);
+    gtape_tape *tape = watching(x, GTAPE_PERSISTENT);
+    MUST(gtape_tape_watch(api, tape, t));
+    gtape_tensor *sinc = OP("SelectV2", OP("Equal", x, number(0)), number(1), OP("RealDiv", OP("Sin", x), x));
+    gtape_tensor *wide = OP("Cos", OP("Sqrt", x));
+    gtape_tensor *tall = OP("Cos", OP("Sqrt", OP("Mul", t, doubles("[2,4,6]"))));
+    end_round(round,
+              TENSORS(to_six_places(hessian(tape, OP("Mul", sinc, number(3)), x)),
+                      to_six_places(jacobian(tape, wide, x)), to_six_places(jacobian(tape, tall, t))),
+              TEXTS("[[-1,0],[0,-1]]", "[[-0.5,0],[0,-0.5]]", "[-1,-2,-3]"));
+}
+
+TEST(a_traced_jacobian_serves_every_size) {
+    MUST(gtape_trace_begin(api));
+    gtape_tensor *x = placeholder("x", TYPE_FLOAT64, SHAPE(UNKNOWN));
+    gtape_tape *tape = watching(x, GTAPE_PERSISTENT);
+    gtape_tensor *y = cube(x);
+    gtape_function *function = traced("j,h", TENSORS(jacobian(tape, y, x), hessian(tape, y, x)));
+    gtape_function *read_back = prepared(written_and_loaded(function, "pb"), "x", "j,h", NULL);
+    expect(CALL(function, doubles("[2]"))[0], "[[12]]");
+    expect(CALL(function, doubles("[1,2]"))[1], "[[6,0],[0,12]]");
+    expect(CALL(read_back, doubles("[1,2,3]"))[0], "[[3,0,0],[0,12,0],[0,0,27]]");
+}
+
 TEST(a_gradient_that_fails_leaves_the_tape_whole) {
     gtape_tensor *x = number(3);
     gtape_tape *tape = watching(x, 0);
@@ -283,6 +370,11 @@ void api_tape_tests(TCase *tests) {
     add_rounds(tests, stop_gradient_cuts_a_path, 0, 2);
     add_rounds(tests, only_trainable_types_are_recorded, 0, 2);
     add_rounds(tests, complex_gradients_are_conjugated_as_in_tensorflow, 0, 2);
+    add_rounds(tests, a_jacobian_has_the_axes_of_the_target_and_then_the_source, 0, 2);
+    add_rounds(tests, a_hessian_is_of_the_summed_target_by_each_source_alone, 0, 2);
+    add_rounds(tests, an_outer_tape_records_a_jacobian, 0, 2);
+    add_rounds(tests, matrices_are_true_at_a_singular_point, 0, 2);
+    add_test(tests, a_traced_jacobian_serves_every_size);
     add_test(tests, a_gradient_that_fails_leaves_the_tape_whole);
     add_test(tests, a_tape_may_be_released_while_it_records);
     add_test(tests, a_tape_serves_only_where_it_was_started);
