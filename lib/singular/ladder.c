@@ -3,7 +3,8 @@
 #include <float.h>
 #include <math.h>
 
-enum { FIRST_RUNGS = 4, REFINEMENTS = 6 };
+/* The ladder sinks only so far below its first window. Further down, rounding would imitate limits and poles. */
+enum { FIRST_RUNGS = 4, FURTHER_RUNGS = 4, REFINEMENTS = 6 };
 
 static const double LONGEST_STEP = 0.25;
 static const double LEAST_SHARE = 0.01;
@@ -17,6 +18,9 @@ typedef struct Climb {
     int jittered_rung;
     int top; /* The rungs from `top` to `bottom` have been sampled. */
     int bottom;
+    double size_of_noise; /* The witnesses lend this size to a tensor that is nothing but noise. */
+    int lowest;           /* The bottom may sink to this rung. */
+    bool follows_targets; /* The ladder may rise only as long as the targets still approach their values steadily. */
 } Climb;
 
 /* What the needed limits still lack. */
@@ -64,20 +68,28 @@ static Limit limit_at(const Climb *c, int track, int64_t index) {
         const double beside = samples.can_confirm && c->jittered[side] ? c->jittered[side][track][index] : NAN;
         samples.noise = fmax(samples.noise, fabs(beside - samples.sides[side][samples.count - 1]));
     }
-    return limit_of(&samples, c->ladder->accepted, c->ladder->tracks[track].least_size);
+    const double least_size = c->ladder->tracks[track].least_size;
+    const double last = fmax(fabs(samples.sides[0][samples.count - 1]), fabs(samples.sides[1][samples.count - 1]));
+    const bool is_noise =
+        c->ladder->tracks[track].is_all_noise && (samples.noise >= 1e-3 * last || last <= 1e-6 * c->size_of_noise);
+    return limit_of(&samples, c->ladder->accepted, is_noise ? c->size_of_noise : least_size);
 }
 
 static bool is_sharp(const Climb *c, const Track *track, const Limit *limit) {
     return limit->kind == LIMIT_FOUND && limit_is_within(limit, c->ladder->sought, track->least_size);
 }
 
-/* A limit that was found gives way only to a sharper one that agrees with it. At very short steps whole terms round
- * away, and the samples can then settle on a wrong value. */
+/* A number that has converged, even roughly, gives way only to a sharper limit that agrees with it. At shorter steps
+ * whole terms round away, and the samples can then settle on a wrong value. */
 static void improve(Limit *limit, Limit candidate) {
-    const bool refines = limit->kind == LIMIT_FOUND && candidate.kind == LIMIT_FOUND &&
-                         candidate.error < limit->error && fabs(candidate.value - limit->value) <= 10 * limit->error;
+    const bool has_converged =
+        limit->kind == LIMIT_FOUND || (limit->kind == LIMIT_UNKNOWN && limit->error < 1e-3 * limit->size);
+    const bool is_estimate =
+        candidate.kind == LIMIT_FOUND || (candidate.kind == LIMIT_UNKNOWN && limit->kind != LIMIT_FOUND);
+    const bool refines =
+        is_estimate && candidate.error <= limit->error && fabs(candidate.value - limit->value) <= 10 * limit->error;
     const bool is_open = limit->kind == LIMIT_UNKNOWN || limit->kind == LIMIT_SUSPECT;
-    if (is_open || refines || (limit->kind != LIMIT_FOUND && candidate.kind == LIMIT_FOUND)) {
+    if (has_converged ? refines : is_open || candidate.kind == LIMIT_FOUND) {
         *limit = candidate;
     }
 }
@@ -90,6 +102,9 @@ static bool update_track(const Climb *c, int index) {
         Limit *limit = &track->limits[i];
         if (!is_sharp(c, track, limit)) {
             improve(limit, limit_at(c, index, i));
+        }
+        if (limit->kind == LIMIT_UNKNOWN && limit_is_within(limit, c->ladder->accepted, track->least_size)) {
+            limit->kind = LIMIT_FOUND;
         }
         largest = limit->kind == LIMIT_FOUND ? fmax(largest, limit->size) : largest;
     }
@@ -116,44 +131,113 @@ static Needs update(const Climb *c) {
     return needs;
 }
 
-/* A derivative that vanishes throughout is all noise, and has no size of its own. Its witnesses lend it one: a small
- * share of how much they change along the ladder, or a tiny one of their values. */
-static void measure_by_witnesses(const Climb *c) {
+/* In the end, an error is measured against the tensor's largest number. A derivative that vanishes throughout is all
+ * noise, and its witnesses lend it a size: a small share of how much they change, or a tiny one of their values. */
+static void measure_leniently(Climb *c) {
     const Ladder *ladder = c->ladder;
     double size = 0;
     for (int t = 0; t < ladder->track_count; t++) {
         for (int64_t i = 0; !ladder->tracks[t].is_needed && i < ladder->tracks[t].count; i++) {
             const Limit *limit = &ladder->tracks[t].limits[i];
-            const double change = fabs(sample_at(c, 0, 0, t, i) - limit->value);
+            const double change = fabs(sample_at(c, c->top, 0, t, i) - limit->value);
             size = limit->kind == LIMIT_FOUND ? fmax(size, fmax(1e-3 * change, 1e-6 * fabs(limit->value))) : size;
         }
     }
     for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
-        track->least_size = fmax(track->least_size, size);
+        track->is_all_noise = true;
+        for (int64_t i = 0; i < track->count; i++) {
+            track->is_all_noise &= !(fabs(track->limits[i].value) > 1e3 * track->limits[i].error);
+        }
+        track->least_size /= LEAST_SHARE;
     }
+    c->size_of_noise = size;
+    take_confirmations(c);
     update(c);
+}
+
+/* Returns how far the targets are from their values at the point. That is 0 if it is only rounding, and the largest
+ * float if both sides have left the domain. */
+static double departure_at(const Climb *c, int rung) {
+    double departure = 0;
+    for (int t = 0; t < c->ladder->track_count; t++) {
+        const Track *track = &c->ladder->tracks[t];
+        for (int64_t i = 0; track->at_point && i < track->count; i++) {
+            const double value = track->at_point[i];
+            const double gap =
+                fmax(fabs(sample_at(c, rung, 0, t, i) - value), fabs(sample_at(c, rung, 1, t, i) - value));
+            if (isfinite(value) && !(gap <= 1e-12 * fabs(value))) {
+                departure = fmax(departure, fmin(gap, DBL_MAX));
+            }
+        }
+    }
+    return departure;
+}
+
+/* A smooth function departs as a low power of the step, and one at a branch point as its root. */
+static bool approaches_below(const Climb *c, int rung) {
+    const double near = departure_at(c, rung + 1);
+    const double far = departure_at(c, rung);
+    return near == 0 || (far >= 1.8 * near && far <= 200 * near);
+}
+
+static bool take_window(Climb *c, int top) {
+    c->top = top;
+    c->bottom = top + FIRST_RUNGS - 1;
+    c->lowest = (int)min_i64(c->bottom + FURTHER_RUNGS, RUNGS - 1);
+    bool approaches = true;
+    for (int rung = c->top; rung <= c->bottom; rung++) {
+        take(c, rung);
+        approaches &= rung == c->top || approaches_below(c, rung - 1);
+    }
+    return approaches;
+}
+
+/* Steps that are wider than some feature of the function make it look broken, or flat. That shows in targets which do
+ * not approach their values, although they have arrived on the last rung. The first window then moves down. */
+static void choose_window(Climb *c) {
+    const int usual = c->ladder->order == 1 ? 5 : c->ladder->order == 2 ? 3 : 1;
+    c->follows_targets = take_window(c, usual);
+    if (c->follows_targets) {
+        return;
+    }
+    take(c, RUNGS - 1);
+    const bool arrives = departure_at(c, RUNGS - 1) < 0.1 * departure_at(c, c->bottom);
+    for (int top = usual + 1; arrives && !c->follows_targets && top + FIRST_RUNGS <= RUNGS; top++) {
+        c->follows_targets = take_window(c, top);
+    }
+    if (!c->follows_targets) {
+        take_window(c, usual);
+    }
+}
+
+static bool can_rise(Climb *c) {
+    if (c->top > 0) {
+        take(c, c->top - 1);
+    }
+    return c->top > 0 && (!c->follows_targets || approaches_below(c, c->top - 1));
 }
 
 /* Longer steps have less noise, and shorter ones resolve narrower features, so the two take turns. */
 static bool extend(Climb *c, int turn) {
-    const bool can_rise = c->top > 0;
-    const bool can_sink = c->bottom < RUNGS - 1;
-    if (can_rise || can_sink) {
-        take(c, can_rise && (turn % 2 == 0 || !can_sink) ? --c->top : ++c->bottom);
+    const bool can_sink = c->bottom < c->lowest;
+    if ((turn % 2 == 0 || !can_sink) && can_rise(c)) {
+        c->top--;
+        return true;
     }
-    return can_rise || can_sink;
+    if (can_sink) {
+        take(c, ++c->bottom);
+    }
+    return can_sink;
 }
 
 void ladder_climb(Arena *arena, const Ladder *ladder) {
-    const int top = ladder->order == 1 ? 5 : ladder->order == 2 ? 3 : 1;
-    Climb c = {ladder, arena_child(arena), .top = top, .bottom = top + FIRST_RUNGS - 1};
+    Climb c = {ladder, arena_child(arena)};
     for (Track *track = ladder->tracks; track < ladder->tracks + ladder->track_count; track++) {
         track->limits = NEW_ARRAY(arena, Limit, track->count);
         track->least_size = 0;
+        track->is_all_noise = false;
     }
-    for (int rung = c.top; rung <= c.bottom; rung++) {
-        take(&c, rung);
-    }
+    choose_window(&c);
     for (int turn = 0;;) {
         const Needs needs = update(&c);
         if (needs.has_suspect) {
@@ -161,7 +245,7 @@ void ladder_climb(Arena *arena, const Ladder *ladder) {
         } else if (!needs.has_unknown && !(needs.has_rough && turn < REFINEMENTS)) {
             break;
         } else if (!extend(&c, turn++)) {
-            measure_by_witnesses(&c);
+            measure_leniently(&c);
             break;
         }
     }

@@ -17,11 +17,12 @@ enum { LARGEST_EXACT_COUNT = 1 << 24 };
 
 struct Safeguard {
     Prober prober;
-    int output_count;   /* The caller's own outputs are followed by the sites' counts, and then by any probe. */
+    int output_count;   /* The caller's own outputs are followed by the sites' counts, their alarms, and any probe. */
     VECTOR(int) places; /* This is the place of each derivative among those outputs. */
     bool has_products;
     bool probes_finiteness;
     Accuracy accuracy;
+    bool *is_harmless; /* For each site, whether the latest run raised no alarm for it. */
     bool took_limits;
     bool intervened;
     Arena *latest; /* This holds the results of the latest review. */
@@ -58,7 +59,7 @@ static void choose_derivatives(Arena *arena, Safeguard *s, const Values *outputs
             is_wide &= fully_widened(output->type) == output->type;
         }
     }
-    s->accuracy = is_wide ? (Accuracy){1e-9, singularities->order > 2 ? 1e-5 : 1e-6} : (Accuracy){1e-7, 1e-4};
+    s->accuracy = is_wide ? (Accuracy){1e-9, singularities->order > 1 ? 1e-5 : 1e-6} : (Accuracy){1e-7, 1e-4};
     arena_free(scratch);
 }
 
@@ -93,9 +94,15 @@ Safeguard *safeguard_new(Arena *arena, Runtime *runtime, const Singularities *si
             PUSH(arena, outputs, singularities->sites.items[i].count);
         }
     }
+    for (int i = 0; i < s.prober.sites.count; i++) {
+        if (s.prober.sites.items[i].alarm) {
+            PUSH(arena, outputs, s.prober.sites.items[i].alarm);
+        }
+    }
     add_witnesses(&s.prober, &singularities->targets);
     s.prober.target_count = s.prober.witnesses.count;
     add_witnesses(&s.prober, &singularities->lower_derivatives);
+    s.is_harmless = NEW_ARRAY(arena, bool, s.prober.sites.count);
     s.has_products = s.places.count > 0 && !g->is_ieee && has_backward_products(g);
     s.probes_finiteness = s.has_products && singularities->has_masks;
     if (s.probes_finiteness) {
@@ -131,22 +138,24 @@ static Tensor *const *own_derivatives(Review *r) {
     return r->derivatives;
 }
 
-static bool has_nan(const Tensor *tensor, bool or_infinity) {
+typedef enum { NANS = 1, INFINITIES = 2 } NonFinite;
+
+static bool has_any(const Tensor *tensor, NonFinite kinds) {
     for (int64_t i = 0, count = real_count(tensor); i < count; i++) {
         const double number = real_at(tensor, i);
-        if (or_infinity ? !isfinite(number) : isnan(number)) {
+        if (!isfinite(number) && kinds & (isnan(number) ? NANS : INFINITIES)) {
             return true;
         }
     }
     return false;
 }
 
-static bool derivatives_have_nan(const Review *r) {
-    bool has_any = false;
-    for (int t = 0; t < r->safeguard->places.count && !has_any; t++) {
-        has_any = has_nan(derivative_of(r, t), false);
+static bool derivatives_have(const Review *r, NonFinite kinds) {
+    bool have = false;
+    for (int t = 0; t < r->safeguard->places.count && !have; t++) {
+        have = has_any(derivative_of(r, t), kinds);
     }
-    return has_any;
+    return have;
 }
 
 /* Takes the numbers of another run, but for its NaNs, where the plain run may know an infinity. */
@@ -172,7 +181,7 @@ static Reading read_at(const Review *r, double step, bool only_counts) {
 
 /* Whether a site is singular at the point in a way that it is not nearby. */
 static bool is_isolated(const Review *r, int site, int64_t count) {
-    return count > 0 && r->prober->sites.items[site].kind != SITE_NEAR &&
+    return count > 0 && !r->safeguard->is_harmless[site] && r->prober->sites.items[site].kind != SITE_NEAR &&
            !(r->nearby_counts && r->nearby_counts[site] == count);
 }
 
@@ -197,23 +206,30 @@ static const SingularSite *culprit(const Review *r, const int64_t *counts) {
 
 static const SingularSite *lossy_site(const Review *r, const int64_t *counts) {
     for (int i = 0; i < r->prober->sites.count; i++) {
-        if (counts[i] > 0 && r->prober->sites.items[i].may_lose_range && !is_isolated(r, i, counts[i])) {
+        if (counts[i] > 0 && r->prober->sites.items[i].may_lose_range) {
             return &r->prober->sites.items[i];
         }
     }
     return NULL;
 }
 
-/* An operand that leaves the range of float64 does so nearby too. The function is then infinite or NaN, and the zero
- * rule would hide that in its derivative. */
+/* If an operand leaves the range of float64, the function is infinite or NaN, and the zero rule would hide that in its
+ * derivative. A NaN at an isolated point is an ordinary 0 / 0, and a pole shows in the derivative. */
 static void require_range(const Review *r, const Reading *reading) {
     const SingularSite *site = lossy_site(r, reading->counts);
-    for (int i = 0; site && i < r->prober->target_count; i++) {
-        if (has_nan(reading->tensors[r->prober->derivatives.count + i], true) && !derivatives_have_nan(r)) {
-            refuse(r, site,
-                   "its operand underflows or overflows even in float64, and the output is not finite, so the "
-                   "derivative cannot be established; working in logarithms avoids that");
-        }
+    if (!site) {
+        return;
+    }
+    const int index = (int)(site - r->prober->sites.items);
+    const bool lasts = !is_isolated(r, index, reading->counts[index]);
+    bool is_lost = false;
+    for (int i = 0; i < r->prober->target_count; i++) {
+        is_lost |= has_any(reading->tensors[r->prober->derivatives.count + i], lasts ? NANS | INFINITIES : INFINITIES);
+    }
+    if (is_lost && !derivatives_have(r, lasts ? NANS : NANS | INFINITIES)) {
+        refuse(r, site,
+               "its operand rounds to zero or overflows even in float64, and the output is not finite, so the "
+               "derivative cannot be established; working in logarithms avoids that");
     }
 }
 
@@ -255,7 +271,8 @@ static void take_limits(Review *r, const Reading *reading, const SingularSite *s
     }
     if (outcome == UNSETTLED) {
         refuse(r, site,
-               "it is singular at this point, and the derivatives nearby settle on no limit that can be trusted");
+               "it is singular at this point, and the derivatives nearby are too noisy to give a limit; feed a point "
+               "beside it, or write this part of the model in a form that is regular here");
     }
     if (outcome == UNBOUNDED && site->kind >= SITE_DEGENERATE) {
         refuse(r, site,
@@ -272,6 +289,9 @@ static void review_sites(Review *r, const int64_t *counts) {
         is_suspect |= counts[i] >= LARGEST_EXACT_COUNT;
     }
     r->probe.changes.moves = true;
+    if (needs_nearby && frozen_decisions(r->prober, r->probe.changes) > 0) {
+        read_at(r, 0, true);
+    }
     r->nearby_counts = needs_nearby ? read_at(r, NEARBY_STEP, true).counts : NULL;
     is_suspect |= culprit(r, counts) != NULL;
     if (!is_suspect && !lossy_site(r, counts)) {
@@ -290,13 +310,13 @@ static void review_sites(Review *r, const int64_t *counts) {
     require_range(r, &reading);
 }
 
-/* Under --ieee a NaN stays, since it is what the user asked to see. */
-static void restore_nans(const Review *r, const Tensor *const *plain) {
+/* Under --ieee a NaN or an infinity stays, since it is what the user asked to see. */
+static void restore_non_finite(const Review *r, const Tensor *const *plain) {
     for (int t = 0; r->derivatives && t < r->safeguard->places.count; t++) {
         const Tensor *original = plain[r->safeguard->places.items[t]];
         for (int64_t i = 0, count = real_count(original); i < count; i++) {
-            if (isnan(real_at(original, i))) {
-                set_real(r->derivatives[t], i, NAN);
+            if (!isfinite(real_at(original, i))) {
+                set_real(r->derivatives[t], i, real_at(original, i));
             }
         }
     }
@@ -309,10 +329,14 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     const Tensor *const *own = results + s->output_count;
     const int site_count = s->prober.sites.count;
     bool is_hit = s->took_limits = s->intervened = false;
+    const Tensor *const *next = own + site_count;
     for (int i = 0; i < site_count; i++) {
-        is_hit |= tensor_integer(own[i], 0) != 0;
+        const bool has_alarm = s->prober.sites.items[i].alarm != NULL;
+        const bool is_clear = tensor_real(has_alarm ? *next++ : own[i], 0) == 0;
+        s->is_harmless[i] = has_alarm && is_clear;
+        is_hit |= !is_clear;
     }
-    if (!is_hit && !(s->probes_finiteness && !isfinite(tensor_real(own[site_count], 0)))) {
+    if (!is_hit && !(s->probes_finiteness && !isfinite(tensor_real(*next, 0)))) {
         return results;
     }
     Arena *fresh = arena_child(s->prober.arena);
@@ -320,11 +344,12 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     s->latest = fresh;
     Review r = {s, &s->prober, arena_child(fresh), CLONE_ARRAY(fresh, const Tensor *, results, s->output_count),
                 .probe = {inputs}};
+    r.probe.holds = CLONE(r.arena, Holds, (&(Holds){r.arena}));
     int64_t *counts = NEW_ARRAY(r.arena, int64_t, site_count);
     for (int i = 0; i < site_count; i++) {
         counts[i] = tensor_integer(own[i], 0);
     }
-    r.probe.changes.zero_wins = s->has_products && derivatives_have_nan(&r);
+    r.probe.changes.zero_wins = s->has_products && derivatives_have(&r, NANS);
     if (r.probe.changes.zero_wins) {
         const Reading unspoiled = read_at(&r, 0, false);
         take_numbers(&r, &unspoiled, true);
@@ -333,7 +358,7 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
         review_sites(&r, counts);
     }
     if (s->prober.singularities->graph->is_ieee) {
-        restore_nans(&r, results);
+        restore_non_finite(&r, results);
     }
     arena_free(r.arena);
     return r.results;
