@@ -21,6 +21,7 @@ static void sweep_singularities(const Sweep *sweep, Singularities *s, Singularit
     for (SingularSite *site = s->sites.items + mark.sites; site < s->sites.items + s->sites.count; site++) {
         const Origin *outer = set_origin(s->graph->arena, site->origin);
         site->count = sweep_count(sweep, site->count);
+        site->alarm = site->alarm ? sweep_count(sweep, site->alarm) : NULL;
         set_origin(s->graph->arena, outer);
     }
     s->derivatives.count = mark.derivatives;

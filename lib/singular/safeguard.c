@@ -367,7 +367,8 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
 Values safeguard_counts(const Safeguard *safeguard) {
     Values counts = {0};
     for (int i = 0; safeguard && i < safeguard->prober.sites.count; i++) {
-        PUSH(safeguard->prober.arena, &counts, safeguard->prober.sites.items[i].count);
+        const SingularSite *site = &safeguard->prober.sites.items[i];
+        PUSH(safeguard->prober.arena, &counts, site->alarm ? site->alarm : site->count);
     }
     return counts;
 }

@@ -23,8 +23,8 @@ Safeguard *safeguard_new(Arena *arena, Runtime *runtime, const Singularities *si
  * naming the node, if it cannot establish them. A NULL safeguard returns the results as they are. */
 const Tensor *const *safeguard_review(Safeguard *safeguard, const Tensor *const *inputs, const Tensor *const *results);
 
-/* Returns the sites' counts, which are among the outputs that `safeguard_new` appended. If they are all zero and the
- * derivatives are finite, a review would change nothing. */
+/* Returns for each site its alarm, or its count if it has none. If these are all zero and the derivatives are finite, a
+ * review would change nothing. */
 Values safeguard_counts(const Safeguard *safeguard);
 
 /* Tells whether the latest review doubted the program's derivatives, and took others in their place. */

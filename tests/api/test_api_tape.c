@@ -285,9 +285,12 @@ TEST(an_outer_tape_records_a_jacobian) {
               TEXTS("[[[0,0],[0,0]],[[0,0],[0,12]]]", "[0,4]", "[1,7.38905609893065]", "[6,6]"));
 }
 
-/* A limit is promised to six digits. */
-static gtape_tensor *to_six_places(gtape_tensor *x) {
-    return OP("RealDiv", OP("Round", OP("Mul", x, number(1e6))), number(1e6));
+/* A limit is promised to six digits, so the results are rounded to those once they have been computed. */
+static void end_round_of_limits(int round, gtape_tensor *const *results, int count, const char *const *expected) {
+    gtape_tensor *const *values = round > 0 ? called(traced(NULL, results, count), NULL, 0) : results;
+    for (int i = 0; i < count; i++) {
+        expect(OP("RealDiv", OP("Round", OP("Mul", values[i], number(1e6))), number(1e6)), expected[i]);
+    }
 }
 
 /* sin(x) / x is 1 - x²/6 + ..., and cos(sqrt(x)) is 1 - x/2 + ... */
@@ -300,10 +303,18 @@ TEST(matrices_are_true_at_a_singular_point) {
     gtape_tensor *sinc = OP("SelectV2", OP("Equal", x, number(0)), number(1), OP("RealDiv", OP("Sin", x), x));
     gtape_tensor *wide = OP("Cos", OP("Sqrt", x));
     gtape_tensor *tall = OP("Cos", OP("Sqrt", OP("Mul", t, doubles("[2,4,6]"))));
-    end_round(round,
-              TENSORS(to_six_places(hessian(tape, OP("Mul", sinc, number(3)), x)),
-                      to_six_places(jacobian(tape, wide, x)), to_six_places(jacobian(tape, tall, t))),
-              TEXTS("[[-1,0],[0,-1]]", "[[-0.5,0],[0,-0.5]]", "[-1,-2,-3]"));
+    end_round_of_limits(
+        round, TENSORS(hessian(tape, OP("Mul", sinc, number(3)), x), jacobian(tape, wide, x), jacobian(tape, tall, t)),
+        TEXTS("[[-1,0],[0,-1]]", "[[-0.5,0],[0,-0.5]]", "[-1,-2,-3]"));
+}
+
+/* x² / x is x, and only the second row meets the guard. */
+TEST(a_guard_is_noticed_in_any_row_of_a_jacobian) {
+    begin_round(round);
+    gtape_tensor *x = doubles("[2,0]");
+    gtape_tape *tape = watching(x, 0);
+    gtape_tensor *y = OP("Mul", OP("Square", x), OP("DivNoNan", number(1), x));
+    end_round_of_limits(round, TENSORS(jacobian(tape, y, x)), TEXTS("[[1,0],[0,1]]"));
 }
 
 TEST(a_traced_jacobian_serves_every_size) {
@@ -374,6 +385,7 @@ void api_tape_tests(TCase *tests) {
     add_rounds(tests, a_hessian_is_of_the_summed_target_by_each_source_alone, 0, 2);
     add_rounds(tests, an_outer_tape_records_a_jacobian, 0, 2);
     add_rounds(tests, matrices_are_true_at_a_singular_point, 0, 2);
+    add_rounds(tests, a_guard_is_noticed_in_any_row_of_a_jacobian, 0, 2);
     add_test(tests, a_traced_jacobian_serves_every_size);
     add_test(tests, a_gradient_that_fails_leaves_the_tape_whole);
     add_test(tests, a_tape_may_be_released_while_it_records);

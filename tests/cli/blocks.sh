@@ -81,6 +81,14 @@ a_singular_point_is_true_in_either_mode() {
     succeeds diff got.json expected.json --rtol 1e-7
 }
 
+# x² / x is x, and only the second row meets the guard.
+a_guard_is_noticed_in_any_row() {
+    { any_input x; constant one 1; node square Square x; node inverse DivNoNan 'one x'; node y Mul 'square inverse'; } >model
+    echo '{"x": [[1, 0], [0, 1]]}' >expected.json
+    succeeds grad model --feed '[2,0]' --jacobian -o got.json
+    succeeds diff got.json expected.json --rtol 1e-7 --atol 1e-7
+}
+
 # Two points at the distance 1 have the energy 2 + 2/e.
 what_is_singular_by_construction_spoils_no_block() {
     local e=0.7357588823428847
