@@ -24,6 +24,7 @@ struct Safeguard {
     Accuracy accuracy;
     bool *is_harmless; /* For each site, whether the latest run raised no alarm for it. */
     bool took_limits;
+    bool intervened;
     Arena *latest; /* This holds the results of the latest review. */
 };
 
@@ -128,6 +129,7 @@ static const Tensor *derivative_of(const Review *r, int index) {
 static Tensor *const *own_derivatives(Review *r) {
     Arena *arena = r->safeguard->latest;
     if (!r->derivatives) {
+        r->safeguard->intervened = true;
         r->derivatives = NEW_ARRAY(arena, Tensor *, r->safeguard->places.count);
         for (int t = 0; t < r->safeguard->places.count; t++) {
             r->results[r->safeguard->places.items[t]] = r->derivatives[t] = tensor_copy(arena, derivative_of(r, t));
@@ -326,7 +328,7 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     }
     const Tensor *const *own = results + s->output_count;
     const int site_count = s->prober.sites.count;
-    bool is_hit = s->took_limits = false;
+    bool is_hit = s->took_limits = s->intervened = false;
     const Tensor *const *next = own + site_count;
     for (int i = 0; i < site_count; i++) {
         const bool has_alarm = s->prober.sites.items[i].alarm != NULL;
@@ -360,6 +362,19 @@ const Tensor *const *safeguard_review(Safeguard *s, const Tensor *const *inputs,
     }
     arena_free(r.arena);
     return r.results;
+}
+
+Values safeguard_counts(const Safeguard *safeguard) {
+    Values counts = {0};
+    for (int i = 0; safeguard && i < safeguard->prober.sites.count; i++) {
+        const SingularSite *site = &safeguard->prober.sites.items[i];
+        PUSH(safeguard->prober.arena, &counts, site->alarm ? site->alarm : site->count);
+    }
+    return counts;
+}
+
+bool safeguard_intervened(const Safeguard *safeguard) {
+    return safeguard && safeguard->intervened;
 }
 
 double safeguard_error(const Safeguard *safeguard) {
