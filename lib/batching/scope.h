@@ -58,8 +58,7 @@ void batch_flow(BatchScope *s, const Node *n);
 bool offers_sum(const BatchScope *s, Value output);
 
 /* row_loop.c puts a node into a loop over the rows, together with the nodes before it that need such a loop too. The
- * first function lists the values whose images the loop still lacks, which must be built before the second is called.
- */
+ * first function lists the values that still lack an image, which the second needs. */
 Values row_loop_inputs(BatchScope *s, Arena *scratch, const Node *n);
 void add_row_loop(BatchScope *s, const Node *n);
 Value looped_image(BatchScope *s, Value value);

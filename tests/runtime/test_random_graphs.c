@@ -19,7 +19,7 @@ TEST(random_graphs_give_the_same_under_memory_limits) {
 
 TEST(random_graphs_give_the_same_in_blocks_of_rows) {
     const Subject subject = random_subject(round, TYPE_FLOAT64);
-    check_batching(&subject, (BatchingDemands){1e-11, round % 2 ? HIDE_RANKS : HIDE_SIZES, .needs_no_loop = true});
+    check_batching(&subject, (BatchingDemands){1e-11, (Hiding)(round % 3), .needs_no_loop = true});
 }
 
 void random_graph_tests(TCase *tests) {

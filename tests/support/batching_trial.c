@@ -269,7 +269,11 @@ void check_batching(const Subject *subject, BatchingDemands demands) {
     Program *program =
         program_for(alone.tape.graph, alone.inputs, alone.results, tuned_device(cpu_widest_isa(), 1), PLAN_TUNED);
     const RowsAlone rows = run_alone(subject, begin, program, alone.results.count, (1U << count) - 1);
-    for (Hiding hiding = HIDE_NOTHING; hiding <= most_hidden; hiding++) {
+    check_block(subject, &demands, HIDE_NOTHING, &rows);
+    if (tests_use_gpu()) { /* The rest is about rules, which no device changes. */
+        return;
+    }
+    for (Hiding hiding = HIDE_SIZES; hiding <= most_hidden; hiding++) {
         check_block(subject, &demands, hiding, &rows);
     }
     for (int i = 0; i < count && count > 1; i++) {
