@@ -1,5 +1,6 @@
 #include "singular/variant.h"
 
+#include "graph/copy.h"
 #include "graph/flow.h"
 #include "graph/pattern.h"
 #include "ops/formula.h"
@@ -127,40 +128,7 @@ static bool keeps_its_types(const Node *n) {
     return op_is(n, "Bitcast|NextAfter") || (is_draw && !type_in(n->x[n->x_count - 1]->type, FLOATS));
 }
 
-static void copy_nodes(const Copying *c, const Graph *from, Graph *into, Value *copies);
-
-static Function copied_function(const Copying *c, const Function *original, const Graph *outer) {
-    Function copy = function_new(outer);
-    Value *copies = NEW_ARRAY(outer->arena, Value, original->graph->value_count);
-    for (int i = 0; i < original->parameters.count; i++) {
-        Value parameter = original->parameters.items[i];
-        if (parameter) {
-            copies[parameter->id] = function_add_parameter(&copy, copied_type(c, parameter->type), parameter->shape);
-        } else {
-            PUSH(outer->arena, &copy.parameters, NULL);
-        }
-    }
-    copy_nodes(c, original->graph, copy.graph, copies);
-    for (int i = 0; i < original->results.count; i++) {
-        function_add_result(&copy, copies[original->results.items[i]->id]);
-    }
-    return copy;
-}
-
-static const Value *copied_flow(const Copying *c, Graph *into, const Node *n, const Value *x) {
-    Function *functions = NEW_ARRAY(into->arena, Function, n->flow->function_count);
-    for (int i = 0; i < n->flow->function_count; i++) {
-        functions[i] = copied_function(c, &n->flow->functions[i], into);
-    }
-    set_origin(into->arena, n->origin);
-    Node *copy = graph_begin_node(into, n->op, NO_ATTRS, x, n->x_count);
-    copy->flow = CLONE(into->arena, Flow, (&(Flow){functions, n->flow->function_count, n->flow->carried}));
-    for (int i = 0; i < n->y_count; i++) {
-        graph_new_output(copy, copied_type(c, n->y[i]->type), n->y[i]->shape);
-    }
-    graph_end_node(copy);
-    return copy->y;
-}
+static void copy_nodes(const void *argument, const Graph *from, Graph *into, Value *copies);
 
 static const Value *copied_as_it_is(const Copying *c, Graph *into, const Node *n, Value *x) {
     for (int i = 0; i < n->x_count; i++) {
@@ -179,7 +147,10 @@ static const Value *copied_node(const Copying *c, Graph *into, const Node *n, co
         x[i] = copies[n->x[i]->id];
     }
     if (n->flow) {
-        return copied_flow(c, into, n, x);
+        const Node *flow =
+            graph_copy_flow(into, n, x, &(FlowCopier){copy_nodes, c, c->changes.moves ? fully_widened : NULL});
+        flow->flow->checks = false;
+        return flow->y;
     }
     const double *exact = c->changes.moves ? graph_exact_number(n->y[0]) : NULL;
     if (exact) {
@@ -196,7 +167,8 @@ static const Value *copied_node(const Copying *c, Graph *into, const Node *n, co
     return y ? CLONE(into->arena, Value, &y) : graph_add(into, n->op, attrs, x, n->x_count)->y;
 }
 
-static void copy_nodes(const Copying *c, const Graph *from, Graph *into, Value *copies) {
+static void copy_nodes(const void *argument, const Graph *from, Graph *into, Value *copies) {
+    const Copying *c = argument;
     for (int id = 0; id < from->nodes.count; id++) {
         const Node *n = from->nodes.items[id];
         if (n->y_count == 0 || (n->y_count == 1 && copies[n->y[0]->id])) {
