@@ -54,21 +54,30 @@ bool prefers_forward_mode(const Tape *tape, int64_t output_size) {
     return rows > 0 && rows < output_size && type_in(tape->targets.items[0]->type, FLOATS) && !tape->graph->is_ieee;
 }
 
+/* A loop may hide from the batcher that all rows have the shape of one tensor. */
+static Value row_like(Graph *g, Value row, Value model) {
+    return shape_is_known(row->shape) ? row : reshape(g, row, shape_of(g, model));
+}
+
 Value *reverse_row(const Tape *tape, Value position) {
     Value upstream = unit_like(tape->graph, tape->targets.items[0], position);
-    return derive_gradients(tape, &upstream, 1);
+    Value *rows = derive_gradients(tape, &upstream, 1);
+    for (int i = 0; i < tape->sources.count; i++) {
+        rows[i] = row_like(tape->graph, rows[i], tape->sources.items[i]);
+    }
+    return rows;
 }
 
 /* A Jacobian has the type of its source, in either mode. */
 Value forward_row(const Tape *tape, Value position) {
     Value source = tape->sources.items[0];
     Value tangent = unit_like(tape->graph, source, position);
-    return cast(tape->graph, *derive_jvp(tape, &tangent), source->type);
+    return cast(tape->graph, row_like(tape->graph, *derive_jvp(tape, &tangent), tape->targets.items[0]), source->type);
 }
 
 Value hessian_row(const Tape *tape, const Value *upstream, Value position) {
     Value tangent = unit_like(tape->graph, tape->sources.items[0], position);
-    return *derive_hvp(tape, upstream, &tangent);
+    return row_like(tape->graph, *derive_hvp(tape, upstream, &tangent), tape->sources.items[0]);
 }
 
 Tape tape_by_source(const Tape *tape, int source) {
