@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "graph/flow.h"
+#include "graph/pattern.h"
 #include "ops/formula.h"
 #include "ops/list.h"
 
@@ -47,11 +48,9 @@ const Rule *rule_of_op(Arena *arena, const Op *op) {
     return CLONE(arena, Rule, (&(Rule){op->name, apply_op_rule, (void *)op}));
 }
 
-/* Whether the elements of any of `results` depend on the elements of any of `probes`. A dependence on shapes does not
- * count. */
-static bool reads_values_of(const Graph *g, const Values *probes, const Value *results) {
+/* Marks by value id what depends on the elements of any of `probes`. A dependence on shapes does not count. */
+static const bool *tainted_by(const Graph *g, const Values *probes) {
     bool *is_tainted = NEW_ARRAY(g->arena, bool, g->value_count);
-    bool reads = false;
     for (int i = 0; i < probes->count; i++) {
         is_tainted[probes->items[i]->id] = true;
     }
@@ -65,14 +64,65 @@ static bool reads_values_of(const Graph *g, const Values *probes, const Value *r
             is_tainted[n->y[i]->id] |= n->y[i]->inner ? is_tainted[n->y[i]->inner->id] : has_tainted_input;
         }
     }
+    return is_tainted;
+}
+
+static bool reads_values_of(const Graph *g, const Values *probes, const Value *results) {
+    const bool *is_tainted = tainted_by(g, probes);
+    bool reads = false;
     for (int i = 0; i < probes->count; i++) {
         reads |= results[i] && is_tainted[results[i]->id];
     }
     return reads;
 }
 
+static bool is_zeros(Value x) {
+    return match_value(&(Match){0}, "0", x) || (op_is(x->node, "BroadcastTo") && is_zeros(x->node->x[0]));
+}
+
+/* Adds the slopes of a node by those of its operands that neither come from the probes nor are zeros. */
+static void add_slopes_by_others(Graph *g, const Node *n, const bool *is_tainted, Values *slopes) {
+    bool *is_other = NEW_ARRAY(g->arena, bool, n->x_count);
+    bool has_other = false;
+    for (int i = 0; i < n->x_count; i++) {
+        is_other[i] = !is_tainted[n->x[i]->id] && type_in(n->x[i]->type, TRAINABLE) && !is_zeros(n->x[i]);
+        has_other |= is_other[i];
+    }
+    if (!has_other) {
+        return;
+    }
+    Value *dx = NEW_ARRAY(g->arena, Value, n->x_count);
+    Value dy = graph_input(g, n->y[0]->type, n->y[0]->shape);
+    n->op->gradient(g, &(Backward){n, n->x, n->y, &dy, dx, is_other});
+    for (int i = 0; i < n->x_count; i++) {
+        if (is_other[i] && dx[i] && !is_zeros(dx[i])) {
+            PUSH(g->arena, slopes, dx[i]);
+        }
+    }
+}
+
+/* Whether some node adds a term that stays when the probes are zero. The slope by a factor depends on the probes, and
+ * the slope by such a term does not. */
+static bool adds_constant_term(Graph *g, const Values *probes) {
+    const bool *is_tainted = tainted_by(g, probes);
+    Values slopes = {0};
+    for (int id = 0, count = g->nodes.count; id < count; id++) {
+        const Node *n = g->nodes.items[id];
+        if (n->op->gradient && !n->is_composite && n->y_count == 1 && is_tainted[n->y[0]->id]) {
+            add_slopes_by_others(g, n, is_tainted, &slopes);
+        }
+    }
+    is_tainted = tainted_by(g, probes);
+    for (int i = 0; i < slopes.count; i++) {
+        if (!is_tainted[slopes.items[i]->id]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Whether a custom rule is linear in `dy`. The rule is applied in a trial graph, where each result must depend on `dy`,
- * with a derivative that does not. */
+ * with a derivative that does not, and have no constant term. */
 static bool is_linear(const Graph *g, const Backward *op) {
     const Node *n = op->node;
     Function trial = function_new(g);
@@ -98,7 +148,8 @@ static bool is_linear(const Graph *g, const Backward *op) {
             return false;
         }
     }
-    return !reads_values_of(trial.graph, &tape.sources, tape_gradients(&tape, weights.items));
+    return !adds_constant_term(trial.graph, &tape.sources) &&
+           !reads_values_of(trial.graph, &tape.sources, tape_gradients(&tape, weights.items));
 }
 
 void apply_custom_rule(Graph *g, const Backward *op, const TapeOptions *options) {

@@ -70,6 +70,14 @@ forward_mode_refuses_a_rule_that_is_not_linear() {
     refuses 'not linear' grad Identity --feed 1 --jvp 3
 }
 
+a_rule_with_a_constant_term_has_no_forward_mode() {
+    { any_input x; any_input spread; node bent Identity x; node y Mul 'bent spread'; } >model
+    { any_input x0; any_input dy0; node dx0 AddV2 'dy0 x0'; } >rule.pbtxt
+    echo 'gradients: {bent: {graph: rule.pbtxt}}' >gtape.yaml
+    gives 'x:[6,7,8]' grad model --wrt x --feed 'x=5,spread=[1,2,3]' --jacobian
+    refuses 'not linear' grad model --wrt x --feed 'x=5,spread=[1,2,3]' --jvp 3
+}
+
 a_rule_for_neither_an_op_nor_a_node_is_an_error() {
     cube
     printf 'gradients:\n  Ceil: Identity\n  sqare: Mul\n' >gtape.yaml
