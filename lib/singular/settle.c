@@ -23,9 +23,11 @@ typedef struct Settling {
     Settlement worst; /* This is about the numbers that the latest attempt left open. */
 } Settling;
 
-static bool is_still_singular(const SingularPoint *point, const Reading *reading) {
+/* A frozen switch keeps its count at any step, but a tie that is still there has only been rounded back. */
+static bool is_still_singular(const SingularPoint *point, const Reading *reading, Freezing freezing) {
     for (int i = 0; i < point->prober->sites.count; i++) {
-        if (point->is_isolated[i] && reading->counts[i] >= point->reading.counts[i]) {
+        const bool should_part = freezing != FREEZE_ALL || point->prober->sites.items[i].kind == SITE_DEGENERATE;
+        if (should_part && point->is_isolated[i] && reading->counts[i] >= point->reading.counts[i]) {
             return true;
         }
     }
@@ -36,8 +38,8 @@ static const double *const *sample(void *argument, Arena *arena, double step) {
     Settling *s = argument;
     s->probe.step = step;
     const Reading reading = probe_run(s->point->prober, arena, s->probe);
-    const bool is_suspect = fabs(step) < STEP_THAT_SEPARATES && s->probe.changes.freezing != FREEZE_ALL;
-    if (!reading.counts || (is_suspect && is_still_singular(s->point, &reading))) {
+    const bool is_suspect = fabs(step) < STEP_THAT_SEPARATES;
+    if (!reading.counts || (is_suspect && is_still_singular(s->point, &reading, s->probe.changes.freezing))) {
         return NULL;
     }
     const double **tracks = NEW_ARRAY(arena, const double *, s->track_count);

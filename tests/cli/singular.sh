@@ -53,6 +53,17 @@ a_tie_without_a_derivative_is_refused_by_name() {
     [[ ! -s err ]] || complain "$(<err)"
 }
 
+# At short steps 1 + x * x rounds back to the tie, where the rule gives zeros.
+a_tie_that_rounding_restores_gives_no_limit() {
+    {
+        input x 2 2; input eye 2 2; input weights 2 2
+        node flipped MatMul 'x x' "attr { key: 'transpose_b' value { b: true } }"; node matrix AddV2 'flipped eye'
+        node eigh SelfAdjointEigV2 matrix; constant two 2; node squares Pow 'eigh:1 two'; node y Mul 'squares weights'
+    } >vectors
+    refuses "'eigh' (SelfAdjointEigV2)" grad vectors --of y --wrt x \
+        --feed 'x=[[0,0],[0,0]],eye=[[1,0],[0,1]],weights=[[1,0],[2,0]]'
+}
+
 an_emitted_graph_has_the_idioms() {
     { any_input x; node softmax Softmax x; node y Log softmax; } >logarithm
     succeeds grad logarithm -o backward.pb
