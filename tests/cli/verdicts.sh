@@ -167,7 +167,7 @@ a_cholesky_factor_gets_a_positive_definite_matrix() {
 }
 
 a_wrong_value_exactly_at_the_fed_point_fails_where_the_function_is_smooth() {
-    { any_input x; node up Relu x; node negated Neg x; node down Relu negated; node y Sub 'up down'; } >identity
+    { any_input x; constant zero 0; node is_zero Equal 'x zero'; node y SelectV2 'is_zero zero x'; } >identity
     exits 0 check identity --feed '[1,-2]'
     exits 1 check identity --feed '[1,0,-2]' --grad-ys ones
     holds out 'at [1] it is 0, and should be 1'
