@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <jansson.h>
+#include <math.h>
 
 typedef struct JsonReader {
     Arena *arena;
@@ -73,12 +74,28 @@ static void read_elements(JsonReader *r, const json_t *json, int axis) {
     }
 }
 
+/* Whole numbers stay integers if float64 would round one of them, even where another is written as 4.0. */
+static DType exact_type(const JsonReader *r) {
+    bool would_round = false;
+    DType type = TYPE_INT64;
+    for (int i = 0; i < r->numbers.count; i++) {
+        const long double number = r->numbers.items[i].real;
+        if (number != truncl(number) || number < -0x1p63L || number >= 0x1p64L) {
+            return TYPE_FLOAT64;
+        }
+        would_round |= (double)number != number;
+        type = number >= 0x1p63L ? TYPE_UINT64 : type;
+    }
+    return would_round ? type : TYPE_FLOAT64;
+}
+
 static const Tensor *read_tensor(Arena *arena, const json_t *json, const char *source) {
     JsonReader r = {.arena = arena_child(arena), .source = source};
     for (const json_t *first = json; json_is_array(first); first = json_array_get(first, 0)) {
         shape_append(arena, &r.shape, (int64_t)json_array_size(first));
     }
     read_elements(&r, json, 0);
+    r.type = r.type == TYPE_FLOAT64 ? exact_type(&r) : r.type;
     for (int i = 0; i < r.numbers.count && r.type == TYPE_UINT64; i++) {
         r.type = r.numbers.items[i].real < 0 ? TYPE_FLOAT64 : TYPE_UINT64;
     }

@@ -105,6 +105,7 @@ static JsonRows check_rows(JsonScanner *s) {
     Shape first = SCALAR_SHAPE;
     int64_t count = 0;
     bool has_negative = false;
+    bool would_round = false;
     do {
         Arena *scratch = arena_child(s->arena);
         const Tensor *row = take_tensor(s, scratch);
@@ -113,12 +114,18 @@ static JsonRows check_rows(JsonScanner *s) {
             give_up(s);
         }
         rows.stream.type = wider_text_type(rows.stream.type, row->type);
-        for (int64_t i = 0; row->type == TYPE_INT64 && i < tensor_count(row); i++) {
-            has_negative |= tensor_integer(row, i) < 0;
+        for (int64_t i = 0; type_in(row->type, INTEGERS) && i < tensor_count(row); i++) {
+            const long double number = tensor_get(row, i).real;
+            has_negative |= number < 0;
+            would_round |= (double)number != number;
         }
         arena_free(scratch);
     } while (skips(s, ','));
     expect(s, ']');
+    /* Only all the numbers together tell whether these may stay integers. */
+    if (would_round && rows.stream.type == TYPE_FLOAT64) {
+        give_up(s);
+    }
     rows.stream.type = rows.stream.type == TYPE_UINT64 && has_negative ? TYPE_FLOAT64 : rows.stream.type;
     rows.stream.shape = SHAPE(count);
     shape_extend(s->arena, &rows.stream.shape, &first, 0, first.rank);

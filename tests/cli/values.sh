@@ -240,3 +240,13 @@ dates_above_the_columns_are_a_header() {
         gives 'y:[[1.5,2],[3,4]]' run Identity --feed x.csv
     done
 }
+
+a_whole_float_in_json_rounds_no_large_integer_beside_it() {
+    T=INT64
+    unary Identity
+    succeeds run Identity --feed '[9007199254740993,4.0]'
+    holds out 9007199254740993
+    echo '[[9007199254740993,1],[3,4.0]]' >rows.json
+    succeeds run Identity --each rows.json
+    holds out 9007199254740993
+}
