@@ -71,8 +71,12 @@ static void build(void *argument) {
         fmin((double)system_cache_bytes() * arena_context(b->arena)->settings.threads, LARGEST_CACHE);
     const double rows = room_for(b, CACHE_MULTIPLE * cache_bytes) / fmax(footprint.row_bytes, SMALLEST_ROW_BYTES);
     b->capacity = (int64_t)fmin(rows, (double)b->budget->most_rows);
-    if (b->capacity > 1) {
-        b->batched = block_graph_new(b->arena, &b->request, UNKNOWN);
+    if (b->capacity < 2) {
+        return;
+    }
+    b->batched = block_graph_new(b->arena, &b->request, UNKNOWN);
+    /* A loop over rows of unknown size holds them all, and is slower than one row at a time. */
+    if (!b->batched.loops_over_rows || footprint.is_complete) {
         b->program =
             program_new(b->arena, b->budget->runtime, b->batched.graph, &b->batched.inputs, &b->batched.outputs);
     }

@@ -80,6 +80,7 @@ BlockGraph block_graph_new(Arena *arena, const BlockRequest *request, int64_t ro
         PUSH(arena, &block.outputs, batcher_stacked(batcher, count));
         block.shares_counts = !batcher_varies(batcher, count);
     }
+    block.loops_over_rows = batcher_loop_count(batcher) > 0;
     return block;
 }
 

@@ -15,6 +15,7 @@ typedef struct BlockGraph {
     Values outputs;
     int *id_places; /* For each result, this is the output that has its ids if it is a sparse sum, and else 0. */
     bool shares_counts;
+    bool loops_over_rows; /* Some nodes had no batching rule. */
 } BlockGraph;
 
 /* `rows` may be UNKNOWN. It fails if the rows cannot be batched. */
