@@ -154,8 +154,24 @@ TEST(more_masks_than_registers_wait_on_the_stack) {
     assert_same_bits(g, x, &data, (Values){&y, 1, 1});
 }
 
+/* Each bfloat16 is followed by the bits that lie at a tie, beside one, and furthest from one. */
+TEST(rounding_to_bfloat16_agrees_at_every_tie) {
+    static const uint32_t dropped[] = {0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF};
+    Tensor *numbers = tensor_new(test_arena, TYPE_FLOAT32, &SHAPE((LENGTH(dropped) << 16) + 3));
+    for (uint32_t i = 0; i < tensor_count(numbers); i++) {
+        ((uint32_t *)numbers->data)[i] = i << 16 | dropped[(i >> 16) % LENGTH(dropped)];
+    }
+    Graph *g = graph_new(test_arena, test_catalog);
+    Values x = {0};
+    Tensors data = {0};
+    Value narrow = cast(g, input_of(g, &x, &data, numbers), TYPE_BFLOAT16);
+    Value y = neg(g, cast(g, round ? mul(g, narrow, narrow) : narrow, TYPE_FLOAT32));
+    assert_same_bits(g, x, &data, (Values){&y, 1, 1});
+}
+
 void compiled_tests(TCase *tests) {
     add_rounds(tests, each_instruction_agrees_on_every_pair_of_odd_numbers, 0, 2 * FORMULAS);
     add_rounds(tests, random_programs_agree_on_every_layout, 0, 140);
+    add_rounds(tests, rounding_to_bfloat16_agrees_at_every_tie, 0, 2);
     add_rounds(tests, more_masks_than_registers_wait_on_the_stack, 0, 2);
 }

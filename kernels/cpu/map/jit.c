@@ -4,7 +4,25 @@
 #include <sys/mman.h>
 
 /* The operands in a recipe: the instruction's inputs A, B and C, its result Y, temporaries T and U, and constants. */
-typedef enum { ZERO, A, B, C, Y, T, U, ONE, SIGN_BIT, MINUS_INFINITY, RECIPE_OPERANDS } RecipeOperand;
+typedef enum {
+    ZERO,
+    A,
+    B,
+    C,
+    Y,
+    T,
+    U,
+    ONE,
+    SIGN_BIT,
+    MINUS_INFINITY,
+    /* Only float32 has these, which round it to bfloat16. */
+    QUIET_NAN,
+    LOWEST_BIT,
+    LAST_KEPT_BIT,
+    UNDER_HALF_A_UNIT,
+    KEPT_BITS,
+    RECIPE_OPERANDS
+} RecipeOperand;
 
 /* A recipe is the list of vector instructions for one scalar instruction. Only `b` can be a constant other than ZERO.
  * Only a recipe's last line may write Y, since Y may share an input's register. */
@@ -13,7 +31,7 @@ typedef struct RecipeLine {
     RecipeOperand y, a, b, mask;
 } RecipeLine;
 
-enum { MAX_RECIPE_LINES = 6 };
+enum { MAX_RECIPE_LINES = 7 };
 
 /* These must give the same bits as the definitions in kernels/math/scalar.h. An instruction without a recipe is left to
  * the interpreter. */
@@ -55,16 +73,34 @@ static const RecipeLine RECIPES[SCALAR_COUNT][MAX_RECIPE_LINES] = {
     [SCALAR_SELECT] = {{VECTOR_BLEND, Y, C, B, A}},
 };
 
+/* In a register, a bfloat16 is the float32 of the same value. */
+static const RecipeLine WIDENING[MAX_RECIPE_LINES] = {{VECTOR_LOAD, Y, .b = A}};
+static const RecipeLine NARROWING[MAX_RECIPE_LINES] = {
+    {VECTOR_AND, T, A, LAST_KEPT_BIT},          {VECTOR_MIN_BITS, T, T, LOWEST_BIT}, {VECTOR_ADD_BITS, T, T, A},
+    {VECTOR_ADD_BITS, T, T, UNDER_HALF_A_UNIT}, {VECTOR_AND, T, T, KEPT_BITS},       {VECTOR_UNEQUAL, U, A, A},
+    {VECTOR_BLEND, Y, T, QUIET_NAN, U}};
+
 /* These tables hold a whole vector of each constant, from ONE on. */
 #define EIGHT(x) x, x, x, x, x, x, x, x
-static const float FLOAT_CONSTANTS[][WIDTH_AVX512 / sizeof(float)] = {
-    {EIGHT(1), EIGHT(1)}, {EIGHT(-0.0F), EIGHT(-0.0F)}, {EIGHT(-INFINITY), EIGHT(-INFINITY)}};
+#define SIXTEEN(x) EIGHT(x), EIGHT(x)
+static const uint32_t FLOAT_CONSTANTS[][WIDTH_AVX512 / sizeof(float)] = {
+    {SIXTEEN(0x3F800000)}, {SIXTEEN(0x80000000)}, {SIXTEEN(0xFF800000)}, {SIXTEEN(0x7FC00000)},
+    {SIXTEEN(1)},          {SIXTEEN(0x10000)},    {SIXTEEN(0x7FFF)},     {SIXTEEN(0xFFFF0000)}};
 static const double DOUBLE_CONSTANTS[][WIDTH_AVX512 / sizeof(double)] = {{EIGHT(1)}, {EIGHT(-0.0)}, {EIGHT(-INFINITY)}};
+
+static const RecipeLine *recipe_of(const Map *map, const Instruction *in) {
+    return in->type == TYPE_BFLOAT16                          ? NARROWING
+           : map->code[in->operands[0]].type == TYPE_BFLOAT16 ? WIDENING
+                                                              : RECIPES[in->scalar];
+}
 
 bool can_compile(const Map *map, int instruction, DType type) {
     const Instruction *in = &map->code[instruction];
     const DType last = map->code[in->operands[max_i64(scalar_arity(in->scalar) - 1, 0)]].type;
     const bool is_logic = in->scalar == SCALAR_NOT || in->scalar == SCALAR_AND || in->scalar == SCALAR_OR;
+    if (in->scalar == SCALAR_CAST && (last == TYPE_BFLOAT16 || in->type == TYPE_BFLOAT16)) {
+        return type == TYPE_FLOAT32 && (last == type || in->type == type);
+    }
     if (in->scalar == SCALAR_CAST) {
         return last == TYPE_BOOL && in->type == type;
     }
@@ -187,8 +223,8 @@ static void compile_instruction(JitCompiler *c, int at) {
     }
     const X86Operand place = c->homes[at].place = new_place(c, at);
     registers[Y] = place.is_memory ? REGISTER_T : place.number;
-    for (const RecipeLine *line = RECIPES[in->scalar]; line < RECIPES[in->scalar] + MAX_RECIPE_LINES && line->op;
-         line++) {
+    const RecipeLine *recipe = recipe_of(c->block->map, in);
+    for (const RecipeLine *line = recipe; line < recipe + MAX_RECIPE_LINES && line->op; line++) {
         const X86Operand b = line->b >= ONE ? in_memory(CONSTANTS, (int32_t)(line->b - ONE) * WIDTH_AVX512)
                                             : in_register(registers[line->b]);
         x86_vector(&c->code, c->width, c->size,

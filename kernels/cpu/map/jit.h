@@ -13,7 +13,8 @@ typedef struct JitPort {
     bool is_broadcast; /* one element serves a whole row */
 } JitPort;
 
-/* All floats in a JIT block have one type. Its booleans exist only as masks in registers, and cannot be ports. */
+/* A JIT block computes in one type of float. Its booleans and bfloat16s exist only in registers, and cannot be ports.
+ */
 typedef struct JitBlock {
     const Map *map;
     int first, end; /* its range of instructions, among which the loads become ports */

@@ -10,10 +10,14 @@ typedef struct BlockFinder {
     bool *is_barred;
 } BlockFinder;
 
+static bool stays_in_registers(DType type) {
+    return type == TYPE_BOOL || type == TYPE_BFLOAT16;
+}
+
 /* Returns the float type that an instruction works on, or TYPE_BOOL if it works on none. */
 static DType float_type(const Map *map, int at) {
     const Instruction *in = &map->code[at];
-    const DType type = in->type == TYPE_BOOL ? map->code[in->operands[0]].type : in->type;
+    const DType type = stays_in_registers(in->type) ? map->code[in->operands[0]].type : in->type;
     return type == TYPE_FLOAT32 || type == TYPE_FLOAT64 ? type : TYPE_BOOL;
 }
 
@@ -35,15 +39,17 @@ static JitBlock block_from(const BlockFinder *f, int first) {
     return block;
 }
 
-/* Bars from the block each instruction whose booleans would pass through memory, and returns whether there was any. */
-static bool bar_stored_booleans(const BlockFinder *f, const JitBlock *block) {
+/* Bars from the block each instruction that would pass a boolean or a bfloat16 through memory, and returns whether
+ * there was any. */
+static bool bar_stored_values(const BlockFinder *f, const JitBlock *block) {
     bool any = false;
     for (int at = block->first; at < block->end; at++) {
         const Instruction *in = &block->map->code[at];
-        bool bars = jit_block_computes(block, at) && in->type == TYPE_BOOL &&
+        bool bars = jit_block_computes(block, at) && stays_in_registers(in->type) &&
                     (f->is_result[at] || f->last_uses[at] >= block->end);
         for (int i = 0; i < scalar_arity(in->scalar); i++) {
-            bars |= block->map->code[in->operands[i]].type == TYPE_BOOL && !jit_block_computes(block, in->operands[i]);
+            bars |= stays_in_registers(block->map->code[in->operands[i]].type) &&
+                    !jit_block_computes(block, in->operands[i]);
         }
         any |= f->is_barred[at] = bars;
     }
@@ -60,7 +66,7 @@ JitBlock *find_jit_blocks(Arena *arena, const Step *step, const int *last_uses) 
     for (int at = 0; at < length; at = (int)max_i64(blocks[at].end, at + 1)) {
         do {
             blocks[at] = block_from(&f, at);
-        } while (bar_stored_booleans(&f, &blocks[at]));
+        } while (bar_stored_values(&f, &blocks[at]));
     }
     return blocks;
 }

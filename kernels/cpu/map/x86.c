@@ -11,6 +11,7 @@ typedef struct X86Encoding {
     uint8_t opcode; /* for float32; outside TABLE_0F, the opcode for float64 is one higher */
     bool has_mode;
     uint8_t mode; /* the immediate byte, which selects a comparison or a rounding */
+    bool is_integer;
 } X86Encoding;
 
 static const X86Encoding ENCODINGS[VECTOR_OPS] = {
@@ -24,6 +25,8 @@ static const X86Encoding ENCODINGS[VECTOR_OPS] = {
     [VECTOR_AND_NOT] = {TABLE_0F, 0x55},
     [VECTOR_OR] = {TABLE_0F, 0x56},
     [VECTOR_XOR] = {TABLE_0F, 0x57},
+    [VECTOR_ADD_BITS] = {TABLE_0F, 0xFE, .is_integer = true},
+    [VECTOR_MIN_BITS] = {TABLE_0F38, 0x3B, .is_integer = true},
     [VECTOR_EQUAL] = {TABLE_0F, 0xC2, true, 0},
     [VECTOR_UNEQUAL] = {TABLE_0F, 0xC2, true, 4},
     [VECTOR_LESS] = {TABLE_0F, 0xC2, true, 1},
@@ -83,7 +86,7 @@ static int first_source(VectorInstruction in) {
 }
 
 static unsigned type_prefix(X86Encoding s, bool is_double) {
-    return is_double || s.table != TABLE_0F ? PREFIX_66 : PREFIX_NONE;
+    return is_double || s.is_integer || s.table != TABLE_0F ? PREFIX_66 : PREFIX_NONE;
 }
 
 static void put_vex(Text *code, unsigned table, unsigned form, unsigned opcode, VectorInstruction in) {

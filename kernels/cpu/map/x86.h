@@ -39,6 +39,8 @@ typedef enum {
     VECTOR_AND_NOT, /* ~a & b */
     VECTOR_OR,
     VECTOR_XOR,
+    VECTOR_ADD_BITS, /* These two take the lanes for unsigned integers of 32 bits. */
+    VECTOR_MIN_BITS,
     VECTOR_EQUAL,
     VECTOR_UNEQUAL, /* true if either is NaN */
     VECTOR_LESS,
