@@ -27,20 +27,6 @@ static int64_t bytes_in_one(const Step *step, View operand) {
     return count_in_one(step, operand) * type_size(view_type(operand));
 }
 
-/* Returns whether every element that the method reads is finite. */
-static bool is_finite(const LapackProblem *p) {
-    const DType type = type_real_part(p->type);
-    const int64_t parts = type == p->type ? 1 : 2;
-    bool finite = true;
-    for (int64_t column = 0; column < p->columns; column++) {
-        const int64_t first_row = p->task->method == FACTOR_HERMITIAN ? column : 0;
-        for (int64_t i = (column * p->rows + first_row) * parts; i < (column + 1) * p->rows * parts; i++) {
-            finite &= isfinite(type == TYPE_FLOAT32 ? ((float *)p->inputs[0])[i] : ((double *)p->inputs[0])[i]) != 0;
-        }
-    }
-    return finite;
-}
-
 static void fill_with_nans(DType type, char *data, int64_t count) {
     Tensor tensor = {type, SHAPE(count), data};
     for (int64_t i = 0; i < count; i++) {
@@ -78,7 +64,7 @@ static void solve_one(const Step *step, const FactorizationPlan *plan, char *scr
         const int64_t bytes = bytes_in_one(step, step->inputs[i]);
         p.inputs[i] = copied(&p, scratch + plan->inputs[i], view_data(step->inputs[i]) + index * bytes, bytes);
     }
-    const bool is_solved = (!plan->solver->iterates || is_finite(&p)) && plan->solver->solve(&p);
+    const bool is_solved = (!plan->solver->iterates || lapack_input_is_finite(&p)) && plan->solver->solve(&p);
     for (int i = 0; i < step->output_count; i++) {
         const int64_t bytes = bytes_in_one(step, step->outputs[i]);
         if (is_solved) {

@@ -3,6 +3,7 @@
 #include "kernels/cpu/lapack.h"
 
 #include <complex.h>
+#include <math.h>
 #include <string.h>
 
 typedef const char *CharArg;
@@ -41,6 +42,21 @@ static size_t bytes_of(const LapackProblem *p, int64_t count) {
 
 static CharArg transpose_flag(const LapackProblem *p) {
     return p->task->is_adjoint ? "C" : "N";
+}
+
+bool lapack_input_is_finite(const LapackProblem *p) {
+    const DType type = type_real_part(p->type);
+    const int64_t parts = type == p->type ? 1 : 2;
+    const bool reads_lower_triangle =
+        p->task->method == FACTOR_HERMITIAN || (p->task->method == SOLVE_TRIANGULAR && !p->task->above);
+    bool finite = true;
+    for (int64_t column = 0; column < p->columns; column++) {
+        const int64_t first_row = reads_lower_triangle ? column : 0;
+        for (int64_t i = (column * p->rows + first_row) * parts; i < (column + 1) * p->rows * parts; i++) {
+            finite &= isfinite(type == TYPE_FLOAT32 ? ((float *)p->inputs[0])[i] : ((double *)p->inputs[0])[i]) != 0;
+        }
+    }
+    return finite;
 }
 
 /* One round of work on a matrix, of which each thread does a part. */
@@ -93,15 +109,19 @@ static void solve_panel(const LapackProblem *p, int first, int part) {
 }
 
 /* Strips of columns get ever shorter, so they are dealt out back and forth. */
+static bool takes_strip(const LapackProblem *p, int strip, int part) {
+    const int seat = strip % (2 * p->parts);
+    return seat == part || seat == 2 * p->parts - 1 - part;
+}
+
 static void update_trailing_strips(const LapackProblem *p, int first, int part) {
     const Multiplier one = multiplier(p, 1);
     const Multiplier minus_one = multiplier(p, -1);
     Gemm *gemm = CALL(p, 2, Gemm);
     for (int column = first + CHOLESKY_PANEL, turn = 0; column < p->rows; column += CHOLESKY_PANEL, turn++) {
-        const int seat = turn % (2 * p->parts);
         const int rows = p->rows - column;
         char *panel = element_of(p, 0, column, first);
-        if (seat == part || seat == 2 * p->parts - 1 - part) {
+        if (takes_strip(p, turn, part)) {
             gemm("N", "C", &rows, &(int){(int)min_i64(rows, CHOLESKY_PANEL)}, &(int){CHOLESKY_PANEL}, &minus_one, panel,
                  &p->rows, panel, &p->rows, &one, element_of(p, 0, column, column), &p->rows, 1, 1);
         }
@@ -255,16 +275,50 @@ static bool solve_general(LapackProblem *p) {
     return true;
 }
 
-static void substitute_in_triangle(const LapackProblem *p, int first, int part) {
+static void substitute(const LapackProblem *p, int rows, int width, char *right_sides) {
     const Multiplier one = multiplier(p, 1);
-    const int width = share_size(p->width, p, part);
     Trsm *trsm = CALL(p, 0, Trsm);
-    trsm("L", p->task->above ? "U" : "L", transpose_flag(p), "N", &p->rows, &width, &one, p->inputs[0], &p->rows,
-         own_right_sides(p, part), &p->rows, 1, 1, 1, 1);
+    trsm("L", p->task->above ? "U" : "L", transpose_flag(p), "N", &rows, &width, &one, p->inputs[0], &p->rows,
+         right_sides, &p->rows, 1, 1, 1, 1);
+}
+
+static void substitute_in_triangle(const LapackProblem *p, int first, int part) {
+    substitute(p, p->rows, share_size(p->width, p, part), own_right_sides(p, part));
+}
+
+enum { RIGHT_SIDES_AT_ONCE = 256 };
+
+static void substitute_above_diagonal(const LapackProblem *p, int first, int part) {
+    for (int column = 0, strip = 0; column < p->width; column += RIGHT_SIDES_AT_ONCE, strip++) {
+        const int end = (int)min_i64(column + RIGHT_SIDES_AT_ONCE, p->width);
+        if (takes_strip(p, strip, part)) {
+            substitute(p, end, end - column, element_of(p, 1, 0, column));
+        }
+    }
+}
+
+static bool is_zero(const LapackProblem *p, const char *elements, int64_t count) {
+    const bool is_narrow = type_real_part(p->type) == TYPE_FLOAT32;
+    const size_t numbers = bytes_of(p, count) / (is_narrow ? sizeof(float) : sizeof(double));
+    bool holds = true;
+    for (size_t i = 0; i < numbers; i++) {
+        holds &= (is_narrow ? ((const float *)elements)[i] : ((const double *)elements)[i]) == 0;
+    }
+    return holds;
+}
+
+/* An upper triangle over an upper triangle is one again, unless a pivot of zero or a NaN spreads into the zeros. */
+static bool has_triangular_solution(const LapackProblem *p) {
+    const bool goes_upwards = (p->task->above != 0) != p->task->is_adjoint;
+    bool holds = goes_upwards && p->width == p->rows && p->width > RIGHT_SIDES_AT_ONCE;
+    for (int64_t i = 0; holds && i < p->rows; i++) {
+        holds = is_zero(p, element_of(p, 1, i + 1, i), p->rows - i - 1) && !is_zero(p, element_of(p, 0, i, i), 1);
+    }
+    return holds && lapack_input_is_finite(p);
 }
 
 static bool solve_triangular(LapackProblem *p) {
-    run_round((Round){p, substitute_in_triangle});
+    run_round((Round){p, has_triangular_solution(p) ? substitute_above_diagonal : substitute_in_triangle});
     p->outputs[0] = p->inputs[1];
     return true;
 }

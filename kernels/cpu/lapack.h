@@ -38,4 +38,7 @@ typedef struct LapackSolver {
 
 const LapackSolver *lapack_solver(MatrixMethod method);
 
+/* Whether the first input is finite wherever the method may read it. */
+bool lapack_input_is_finite(const LapackProblem *p);
+
 #endif

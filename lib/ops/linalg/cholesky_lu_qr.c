@@ -14,11 +14,32 @@ static Value over_adjoint(Graph *g, Value b, Value a, Half half) {
     return matrix_adjoint(g, triangle_solved(g, a, half, false, matrix_adjoint(g, b)));
 }
 
-/* Returns a matrix whose Hermitian part is the gradient of a = l @ adjoint(l), given the gradient `dl` of the
- * factor. */
+/* Returns a matrix that has the lower triangle of adjoint(l) @ b, for a lower triangular `l`. A large one is multiplied
+ * in bands of rows, without the zeros of `l` and most of the other triangle, which is a third of the work. */
+static Value lower_product(Graph *g, Value l, Value b) {
+    enum { BANDS = 4, SMALLEST_BANDED = 512 };
+    const int64_t side = matrices_of(g->arena, l).rows;
+    if (side < SMALLEST_BANDED) {
+        return adjoint_times(g, l, b);
+    }
+    Value bands[BANDS];
+    for (int i = 0; i < BANDS; i++) {
+        Value first = INTS(g, side * i / BANDS);
+        Value end = INTS(g, side * (i + 1) / BANDS);
+        Value rows = rows_between(g, b, first, NULL);
+        Value product = adjoint_times(g, columns_between(g, rows_between(g, l, first, NULL), first, end),
+                                      columns_between(g, rows, NULL, end));
+        Value rest = APPLY(g, "ZerosLike", columns_between(g, rows_between(g, b, first, end), end, NULL));
+        bands[i] = concat(g, VALUES(product, rest), int_scalar(g, -1));
+    }
+    return concat(g, bands, BANDS, int_scalar(g, -2));
+}
+
+/* Returns a matrix whose Hermitian part is the gradient of a = l @ adjoint(l), given the gradient `dl` of the factor.
+ * The first solve has an upper triangle on its right, whose zeros a kernel can skip. */
 static Value unfactored(Graph *g, Value l, Value dl) {
-    Value left = triangle_solved(g, l, LOWER, true, half_share(g, adjoint_times(g, l, dl), LOWER));
-    return triangle_solved(g, l, LOWER, true, matrix_adjoint(g, left));
+    Value upper = matrix_adjoint(g, half_share(g, lower_product(g, l, dl), LOWER));
+    return triangle_solved(g, l, LOWER, true, matrix_adjoint(g, triangle_solved(g, l, LOWER, true, upper)));
 }
 
 /* The op reads only the lower triangle, so only that gets a gradient. TensorFlow splits it between the two
