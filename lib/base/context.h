@@ -30,6 +30,7 @@ typedef struct Settings {
     bool is_limit_given;    /* The user set that limit, and not the machine. */
     int64_t max_iterations; /* One loop may run this many times. */
     uint64_t seed;
+    bool allows_tf32;    /* A GPU may round the float32 factors of products to TF32. */
     int64_t arena_limit; /* All arenas together may hold this many bytes. */
     bool verifies; /* Graphs and plans are verified after every transformation. This is slow, and is meant for tests. */
 } Settings;

@@ -1,6 +1,9 @@
 /* Compiles only if gtape's declarations agree with the toolkit's. The script `declarations` writes names.inc. */
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cudnn.h>
+#include <cufft.h>
+#include <cusolverDn.h>
 #include <nvrtc.h>
 
 #include <string_view>
@@ -28,6 +31,9 @@ template <class Result, class... Parameter> struct Abi<Result(Parameter...), fal
 DRIVER_FUNCTIONS(CHECK_FUNCTION)
 NVRTC_FUNCTIONS(CHECK_FUNCTION)
 CUBLAS_FUNCTIONS(CHECK_FUNCTION)
+CUDNN_FUNCTIONS(CHECK_FUNCTION)
+CUFFT_FUNCTIONS(CHECK_FUNCTION)
+CUSOLVER_FUNCTIONS(CHECK_FUNCTION)
 
 #define CHECK_CONSTANT(name, value) static_assert(name == (value), #name " has another value");
 NVIDIA_CONSTANTS(CHECK_CONSTANT)
