@@ -2,16 +2,18 @@
 # their knobs. They are never installed.
 
 DOUBLES := $(BUILD)/doubles
-DOUBLE_LIBRARIES := $(addprefix $(DOUBLES)/,libcuda.so.1 libnvrtc.so.13 libcublas.so.13)
+COMPUTING_DOUBLES := $(addprefix $(DOUBLES)/,libcublas.so.12 libcublas.so.13)
+DOUBLE_LIBRARIES := $(addprefix $(DOUBLES)/,libcuda.so.1 libnvrtc.so.12 libnvrtc.so.13) $(COMPUTING_DOUBLES)
+CUDA_12_DOUBLES := $(addprefix $(DOUBLES)/,libnvrtc.so.12 libcublas.so.12)
 double_objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addprefix tests/cuda/doubles/,$(1))))
 
-# cuBLAS's double calls into the driver's, so nothing is hidden. A fortified longjmp refuses to change stacks.
+# The other doubles call into the driver's, so nothing is hidden. A fortified longjmp refuses to change stacks.
 $(BUILD)/tests/cuda/doubles/%.o: LINKAGE := -fPIC -fno-semantic-interposition -U_FORTIFY_SOURCE
 $(BUILD)/tests/cuda/doubles/selftest/%.o: LINKAGE := -fPIC -fvisibility=hidden
 
 # Their state lasts as long as the process, however often they are closed.
 LINK_DOUBLE = mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread \
-              -Wl,-soname,$(@F),-Bsymbolic,-z,defs,-z,nodelete -o $@ $^
+              -Wl,-soname,$(@F),-Bsymbolic,-z,defs,-z,nodelete -o $@ $(filter %.o,$^) $(filter-out %.o,$^)
 
 .PHONY: cuda-doubles test-cuda-doubles test-cuda-declarations
 
@@ -20,11 +22,16 @@ cuda-doubles: $(DOUBLE_LIBRARIES)
 $(DOUBLES)/libcuda.so.1: $(call double_objects,calls.c driver/*.c)
 	$(LINK_DOUBLE) -ldl
 
-$(DOUBLES)/libnvrtc.so.13: $(call double_objects,calls.c nvrtc/*.c)
+$(DOUBLES)/libnvrtc.so.12 $(DOUBLES)/libnvrtc.so.13: $(call double_objects,calls.c nvrtc/*.c)
 	$(LINK_DOUBLE) -ldl
 
-$(DOUBLES)/libcublas.so.13: $(call double_objects,cublas/*.c) $(DOUBLES)/libcuda.so.1
-	$(LINK_DOUBLE) -Wl,-rpath,'$$ORIGIN' $(shell pkg-config --libs openblas)
+$(DOUBLES)/libcublas.so.12 $(DOUBLES)/libcublas.so.13: $(call double_objects,cublas/*.c)
+
+$(COMPUTING_DOUBLES): $(call double_objects,library/*.c) $(DOUBLES)/libcuda.so.1
+	$(LINK_DOUBLE) -Wl,-rpath,'$$ORIGIN' $(shell pkg-config --libs openblas) -lm
+
+$(CUDA_12_DOUBLES): $(call double_objects,toolkits/12.c)
+$(filter-out %/libcuda.so.1 $(CUDA_12_DOUBLES),$(DOUBLE_LIBRARIES)): $(call double_objects,toolkits/13.c)
 
 $(call double_objects,nvrtc/sources.c): tests/cuda/doubles/nvrtc/prelude.hpp tests/cuda/doubles/module_abi.h
 

@@ -44,6 +44,11 @@ bool announce_call(const char *symbol) {
     return is_chosen_to_fail(symbol);
 }
 
+double wrongness(void) {
+    const char *choice = getenv("DOUBLE_WRONG");
+    return choice && strcmp(choice, current_symbol) == 0 ? 1.05 : 1;
+}
+
 void complain(const char *format, ...) {
     char words[1024];
     va_list arguments;
@@ -69,6 +74,14 @@ void *allocate(size_t size) {
         abort();
     }
     return memory;
+}
+
+void *reallocate(void *memory, size_t size) {
+    void *moved = realloc(memory, size);
+    if (!moved) {
+        abort();
+    }
+    return moved;
 }
 
 void *duplicate(const void *bytes, size_t size) {

@@ -1,4 +1,5 @@
-/* The doubles' cubin: a header, its shared arrays, and then a shared object for the host. */
+/* The doubles' cubin: a header, its shared arrays, and then a shared object for the host. Their PTX is the same,
+ * with another header and a zero at its end. */
 #ifndef GTAPE_TESTS_CUDA_DOUBLES_CUBIN_H
 #define GTAPE_TESTS_CUDA_DOUBLES_CUBIN_H
 
@@ -6,12 +7,13 @@
 #include <stdint.h>
 
 /* Cubins outlive a build in caches, so the digit changes with this file or module_abi.h. */
-#define CUBIN_MAGIC "DOUBLE1"
+#define CUBIN_MAGIC "DOUBLE2"
 
 typedef struct {
     char magic[sizeof CUBIN_MAGIC];
-    uint32_t architecture, array_count;
-    uint64_t object_size;
+    int32_t architecture;
+    int32_t ptx_toolkit; /* the major version of CUDA that wrote this PTX, or 0 in a cubin */
+    uint64_t array_count, object_size;
     uint64_t checksum; /* of all that follows the header */
 } CubinHeader;
 

@@ -12,6 +12,8 @@
     X(CUDA_ERROR_INVALID_IMAGE, 200, "device kernel image is invalid")                                                \
     X(CUDA_ERROR_INVALID_CONTEXT, 201, "invalid device context")                                                      \
     X(CUDA_ERROR_NO_BINARY_FOR_GPU, 209, "no kernel image is available for execution on the device")                  \
+    X(CUDA_ERROR_INVALID_PTX, 218, "a PTX JIT compilation failed")                                                    \
+    X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222, "the PTX was compiled with an unsupported toolchain")                  \
     X(CUDA_ERROR_OPERATING_SYSTEM, 304, "OS call failed or operation not supported on this OS")                       \
     X(CUDA_ERROR_INVALID_HANDLE, 400, "invalid resource handle")                                                      \
     X(CUDA_ERROR_ILLEGAL_STATE, 401, "the operation cannot be performed in the present state")                        \
@@ -23,6 +25,11 @@
     X(CUDA_ERROR_NOT_SUPPORTED, 801, "operation not supported")                                                       \
     X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900, "operation not permitted when stream is capturing")                 \
     X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901, "operation failed due to a previous error during capture")          \
+    X(CUDA_ERROR_STREAM_CAPTURE_MERGE, 902, "operation would merge separate captures")                                \
+    X(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, 903, "the capture did not begin in this stream")                           \
+    X(CUDA_ERROR_STREAM_CAPTURE_UNJOINED, 904, "capturing stream has unjoined work")                                  \
+    X(CUDA_ERROR_STREAM_CAPTURE_ISOLATION, 905, "dependency created on uncaptured work in another stream")            \
+    X(CUDA_ERROR_CAPTURED_EVENT, 907, "operation not permitted on an event last recorded in a capturing stream")      \
     X(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, 908, "attempt to terminate a thread-local capture from another thread") \
     X(CUDA_ERROR_UNKNOWN, 999, "unknown error")
 
@@ -39,6 +46,7 @@
     X(CUBLAS_STATUS_NOT_INITIALIZED, 1, "the library was not initialized")                            \
     X(CUBLAS_STATUS_ALLOC_FAILED, 3, "the resource allocation failed")                                \
     X(CUBLAS_STATUS_INVALID_VALUE, 7, "an unsupported value or parameter was passed to the function") \
+    X(CUBLAS_STATUS_ARCH_MISMATCH, 8, "the device lacks a feature that the function needs")           \
     X(CUBLAS_STATUS_EXECUTION_FAILED, 13, "the function failed to launch on the GPU")                 \
     X(CUBLAS_STATUS_NOT_SUPPORTED, 15, "the requested functionality is not supported")
 

@@ -1,21 +1,23 @@
-/* The cuBLAS double's handle. It is an object of the driver double, whose streams run its GEMMs. */
+/* The cuBLAS double's handle. */
 #ifndef GTAPE_TESTS_CUDA_DOUBLES_CUBLAS_HANDLE_H
 #define GTAPE_TESTS_CUDA_DOUBLES_CUBLAS_HANDLE_H
 
-#include "tests/cuda/doubles/driver/context.h"
+#include "tests/cuda/doubles/library/routine.h"
+
+#include <cblas.h>
 
 struct cublasContext {
-    Object object;
-    CUstream stream;
-    void *workspace; /* null until the caller gives one */
-    size_t workspace_size;
+    Handle base;
+    void *workspace;
+    size_t workspace_size; /* 0 until the caller gives one */
+    bool is_pedantic;
 };
 
-CudaEnum check_blas_handle(cublasHandle_t handle, Needs needs);
+static inline enum CBLAS_TRANSPOSE cblas_transpose(CudaEnum operation) {
+    return operation == NV_CUBLAS_OP_N ? CblasNoTrans : operation == NV_CUBLAS_OP_T ? CblasTrans : CblasConjTrans;
+}
 
-/* Opens a function of cuBLAS that takes a handle. */
-#define ENTER_BLAS(handle, needs) \
-    LOCK_DRIVER();                \
-    RETURN_IF_FAILED(announce_call(__func__) ? CUBLAS_STATUS_EXECUTION_FAILED : check_blas_handle(handle, needs))
+/* Adds the handle's workspace to the routine, and submits it. */
+CudaEnum submit_blas(cublasHandle_t handle, Routine *routine, size_t size);
 
 #endif

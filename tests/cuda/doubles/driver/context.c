@@ -48,7 +48,7 @@ CudaEnum check_needs(Needs needs) {
     if (needs >= NEEDS_NO_CAPTURE && invalidate_thread_captures()) {
         return REFUSE(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "not allowed during a capture, which is now invalid");
     }
-    if (needs >= NEEDS_IDLE_DEVICE && has_pending_work()) {
+    if (needs >= NEEDS_IDLE_DEVICE && current->pending_work > 0) {
         return REFUSE(CUDA_ERROR_ILLEGAL_STATE, "queued work is pending; synchronise first");
     }
     return CUDA_SUCCESS;

@@ -4,17 +4,22 @@
 
 #include "tests/cuda/doubles/calls.h"
 
-enum { MAX_DEVICES = 16, CAPABILITY_MAJOR = 9, CAPABILITY_MINOR = 0 };
+enum { MAX_DEVICES = 16 };
 
 typedef enum {
     DEVICE_MEMORY,
     PINNED_MEMORY,
     STREAM,
+    EVENT,
+    CAPTURE,
     GRAPH,
     GRAPH_EXEC,
     MODULE,
     FUNCTION,
     BLAS_HANDLE,
+    DNN_HANDLE,
+    FFT_PLAN,
+    SOLVER_HANDLE,
     OBJECT_KINDS
 } ObjectKind;
 
@@ -29,7 +34,7 @@ typedef struct Object {
 struct CUctx_st {
     int retains;
     CudaEnum fault; /* after a kernel's fault, every call fails */
-    size_t bytes_used;
+    size_t bytes_used, pending_work;
     CUstream default_stream;
     Object *objects[OBJECT_KINDS];
 };
@@ -39,6 +44,10 @@ struct CUctx_st {
 
 CUcontext current_context(void);
 CudaEnum check_device(CUdevice device);
+
+/* 90 stands for compute capability 9.0. */
+int card_architecture(void);
+int driver_version(void);
 
 /* `release` may be null. */
 void *create_object(ObjectKind kind, size_t size, void (*release)(void *object));
@@ -59,5 +68,11 @@ void unlock_driver(const int *unused);
 #define ENTER_DRIVER(needs, forced_status) \
     LOCK_DRIVER();                         \
     RETURN_IF_FAILED(announce_call(__func__) ? (forced_status) : check_needs(needs))
+
+/* Opens a function that has work to do even when DOUBLE_FAIL chooses it, which `must_fail` then says. */
+#define ENTER_DRIVER_TO_FAIL_LATE(needs, must_fail) \
+    LOCK_DRIVER();                                  \
+    const bool must_fail = announce_call(__func__); \
+    RETURN_IF_FAILED(check_needs(needs))
 
 #endif

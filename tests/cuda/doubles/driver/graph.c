@@ -1,20 +1,66 @@
-/* Capture, and the graphs that come of it. */
+#include "tests/cuda/doubles/driver/graph.h"
+
 #include "tests/cuda/doubles/driver/stream.h"
+
+#include <stdlib.h>
 
 /* What both CUgraph and CUgraphExec point to. */
 typedef struct {
     Object object;
-    WorkList work;
+    Nodes nodes;
+    Mark last_launch;
+    Queue side_queues[]; /* for the lanes from 1 on */
 } Graph;
 
-static void release_graph(void *graph) {
-    clear_work(&((Graph *)graph)->work);
+size_t add_node(Nodes *nodes, Node node) {
+    if (nodes->count == nodes->capacity) {
+        nodes->capacity = 2 * nodes->capacity + 16;
+        nodes->items = reallocate(nodes->items, nodes->capacity * sizeof node);
+    }
+    node.work = node.work ? duplicate(node.work, node.work->size) : NULL;
+    nodes->items[nodes->count] = node;
+    return nodes->count++;
 }
 
-static void *create_graph(ObjectKind kind, const WorkList *work) {
-    Graph *graph = create_object(kind, sizeof *graph, release_graph);
-    append_all_work(&graph->work, work);
+void clear_nodes(Nodes *nodes) {
+    for (size_t i = 0; i < nodes->count; i++) {
+        free((void *)nodes->items[i].work);
+    }
+    free(nodes->items);
+    *nodes = (Nodes){0};
+}
+
+bool lanes_are_joined(const Nodes *nodes) {
+    size_t *joined_before = allocate(nodes->lane_count * sizeof *joined_before);
+    joined_before[0] = nodes->count;
+    bool are_joined = true;
+    for (size_t i = nodes->count; i-- > 0;) {
+        const Node *node = &nodes->items[i];
+        are_joined &= node->kind == NODE_RECORD || i < joined_before[node->lane];
+        if (node->kind == NODE_WAIT) {
+            size_t *joined = &joined_before[nodes->items[node->awaited].lane];
+            *joined = node->awaited > *joined ? node->awaited : *joined;
+        }
+    }
+    free(joined_before);
+    return are_joined;
+}
+
+static void release_graph(void *graph) {
+    clear_nodes(&((Graph *)graph)->nodes);
+}
+
+static void *create_from_nodes(ObjectKind kind, const Nodes *nodes) {
+    Graph *graph = create_object(kind, sizeof *graph + (nodes->lane_count - 1) * sizeof(Queue), release_graph);
+    graph->nodes.lane_count = nodes->lane_count;
+    for (size_t i = 0; i < nodes->count; i++) {
+        add_node(&graph->nodes, nodes->items[i]);
+    }
     return graph;
+}
+
+CUgraph create_graph(const Nodes *nodes) {
+    return create_from_nodes(GRAPH, nodes);
 }
 
 static CudaEnum destroy_graph(void *graph, ObjectKind kind) {
@@ -23,64 +69,44 @@ static CudaEnum destroy_graph(void *graph, ObjectKind kind) {
     return CUDA_SUCCESS;
 }
 
-CudaEnum cuStreamBeginCapture_v2(CUstream stream, CudaEnum mode) {
-    ENTER_DRIVER(NEEDS_CONTEXT, CUDA_ERROR_UNKNOWN);
-    if (!stream) {
-        return REFUSE(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the default stream cannot be captured");
-    }
-    RETURN_IF_FAILED(check_handle(stream, STREAM));
-    if (mode != NV_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL) {
-        return REFUSE(CUDA_ERROR_NOT_SUPPORTED, "only thread-local capture is modelled");
-    }
-    if (stream->capture != CAPTURE_NONE) {
-        return REFUSE(CUDA_ERROR_ILLEGAL_STATE, "the stream is already being captured");
-    }
-    stream->capture = CAPTURE_ACTIVE;
-    stream->capturing_thread = pthread_self();
-    return CUDA_SUCCESS;
-}
-
-CudaEnum cuStreamEndCapture(CUstream stream, CUgraph *graph) {
-    LOCK_DRIVER();
-    const bool must_fail = announce_call(__func__);
-    *graph = NULL;
-    RETURN_IF_FAILED(check_needs(NEEDS_CONTEXT));
-    RETURN_IF_FAILED(resolve_stream(&stream));
-    if (stream->capture == CAPTURE_NONE) {
-        return REFUSE(CUDA_ERROR_ILLEGAL_STATE, "the stream is not being captured");
-    }
-    if (!pthread_equal(stream->capturing_thread, pthread_self())) {
-        return REFUSE(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "another thread began the capture");
-    }
-    if (stream->capture == CAPTURE_INVALID) {
-        complain("an earlier call made the capture invalid");
-    } else if (!must_fail) {
-        *graph = create_graph(GRAPH, &stream->captured);
-    }
-    clear_work(&stream->captured);
-    stream->capture = CAPTURE_NONE;
-    return *graph ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-}
-
 CudaEnum cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
     ENTER_DRIVER(NEEDS_CONTEXT, CUDA_ERROR_OUT_OF_MEMORY);
     RETURN_IF_FAILED(check_handle(graph, GRAPH));
     if (flags != 0) {
         return REFUSE(CUDA_ERROR_NOT_SUPPORTED, "no flags are modelled");
     }
-    *executable = create_graph(GRAPH_EXEC, &((const Graph *)graph)->work);
+    *executable = create_from_nodes(GRAPH_EXEC, &((const Graph *)graph)->nodes);
     return CUDA_SUCCESS;
+}
+
+/* Launches of one graph never overlap, even on different streams. */
+static void replay(Graph *graph, Queue *origin) {
+    enqueue_wait(origin, graph->last_launch);
+    Mark *marks = allocate(graph->nodes.count * sizeof *marks);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const Node *node = &graph->nodes.items[i];
+        Queue *queue = node->lane == 0 ? origin : &graph->side_queues[node->lane - 1];
+        if (node->kind == NODE_WORK) {
+            enqueue(queue, node->work);
+        } else if (node->kind == NODE_WAIT) {
+            enqueue_wait(queue, marks[node->awaited]);
+        }
+        marks[i] = end_of(queue);
+    }
+    free(marks);
+    graph->last_launch = end_of(origin);
 }
 
 CudaEnum cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     ENTER_DRIVER(NEEDS_NO_CAPTURE, CUDA_ERROR_UNKNOWN);
     RETURN_IF_FAILED(check_handle(executable, GRAPH_EXEC));
     RETURN_IF_FAILED(resolve_stream(&stream));
-    const WorkList *list = &((const Graph *)executable)->work;
-    for (const Work *work = list->first; work; work = work->next) {
-        RETURN_IF_FAILED(work->check(work));
+    Graph *graph = (Graph *)executable;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const Work *work = graph->nodes.items[i].work;
+        RETURN_IF_FAILED(work ? work->check(work) : CUDA_SUCCESS);
     }
-    append_all_work(&stream->queued, list);
+    replay(graph, &stream->queue);
     return CUDA_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include "tests/cuda/doubles/driver/faults.h"
 #include "tests/cuda/doubles/driver/fibers.h"
 #include "tests/cuda/doubles/driver/memory.h"
+#include "tests/cuda/doubles/driver/random.h"
 
 #include <string.h>
 
@@ -29,14 +30,6 @@ static Grid grid;
 static Round this_round;
 static unsigned running_fiber;
 static unsigned thread_of_fiber[MAX_BLOCK_THREADS];
-
-/* SplitMix64. */
-static unsigned random_below(unsigned limit) {
-    uint64_t bits = grid.random += 0x9E3779B97F4A7C15;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-    return (bits >> 32) * limit >> 32;
-}
 
 static unsigned take_turn(void) {
     this_round.turns_left--;
@@ -93,8 +86,8 @@ static void on_kernel_fault(KernelFault fault, const char *file, unsigned line) 
 }
 
 static void run_round(bool is_first) {
-    const bool is_forward = random_below(2);
-    const unsigned start = random_below(grid.threads) + (is_forward ? 0 : grid.threads);
+    const bool is_forward = random_below(&grid.random, 2);
+    const unsigned start = random_below(&grid.random, grid.threads) + (is_forward ? 0 : grid.threads);
     this_round = (Round){is_first, &grid.order[start], is_forward ? 1 : -1, grid.threads};
     running_fiber = HOME_FIBER;
     pass_on();
@@ -116,7 +109,7 @@ static void run_block(const struct CUfunc_st *function) {
 
 static void shuffle_threads(void) {
     for (unsigned i = 0; i < grid.threads; i++) {
-        const unsigned other = random_below(i + 1);
+        const unsigned other = random_below(&grid.random, i + 1);
         grid.order[i] = grid.order[other];
         grid.order[other] = i;
     }
@@ -129,7 +122,7 @@ static unsigned greatest_common_divisor(unsigned a, unsigned b) {
 
 /* Steps of this size visit every block once, with no table. */
 static unsigned random_block_step(unsigned blocks) {
-    unsigned step = 1 + random_below(blocks);
+    unsigned step = 1 + random_below(&grid.random, blocks);
     while (greatest_common_divisor(step, blocks) != 1) {
         step++;
     }
@@ -141,10 +134,10 @@ void run_grid(const struct CUfunc_st *function, unsigned blocks, unsigned thread
     grid.entry = function->entry;
     grid.arguments = arguments;
     grid.threads = threads;
-    grid.random = ((uint64_t)knob("DOUBLE_SEED", 0) << 32) + launches++;
+    grid.random = random_state(launches++);
     shuffle_threads();
     KernelState *state = function->entry->state;
-    *state = (KernelState){0, random_below(blocks), threads, blocks, wait_at_barrier, on_kernel_fault};
+    *state = (KernelState){0, random_below(&grid.random, blocks), threads, blocks, wait_at_barrier, on_kernel_fault};
     const unsigned step = random_block_step(blocks);
     for (unsigned i = 0; i < blocks; i++) {
         run_block(function);

@@ -8,6 +8,21 @@
 #include <string.h>
 #include <unistd.h>
 
+static CudaEnum check_target(const CubinHeader *header) {
+    const bool is_ptx = header->ptx_toolkit != 0;
+    const int card = card_architecture();
+    if (is_ptx ? header->architecture > card : header->architecture != card) {
+        return REFUSE(is_ptx ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU,
+                      "the %s is for sm_%d, and the device is sm_%d", is_ptx ? "PTX" : "cubin", header->architecture,
+                      card);
+    }
+    if (header->ptx_toolkit > driver_version() / 1000) {
+        return REFUSE(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "the PTX of CUDA %d is newer than the driver",
+                      header->ptx_toolkit);
+    }
+    return CUDA_SUCCESS;
+}
+
 static CudaEnum read_header(const char *image, CubinHeader *header) {
     if (!image || strncmp(image, CUBIN_MAGIC, sizeof CUBIN_MAGIC) != 0) {
         return REFUSE(CUDA_ERROR_INVALID_IMAGE, "the image is no cubin of the NVRTC double");
@@ -16,11 +31,7 @@ static CudaEnum read_header(const char *image, CubinHeader *header) {
     if (cubin_checksum(image + sizeof *header, cubin_body_size(header)) != header->checksum) {
         return REFUSE(CUDA_ERROR_INVALID_IMAGE, "the cubin is damaged");
     }
-    if (header->architecture != CAPABILITY_MAJOR * 10 + CAPABILITY_MINOR) {
-        return REFUSE(CUDA_ERROR_NO_BINARY_FOR_GPU, "the cubin is for sm_%u, and the device is sm_%d%d",
-                      header->architecture, CAPABILITY_MAJOR, CAPABILITY_MINOR);
-    }
-    return CUDA_SUCCESS;
+    return check_target(header);
 }
 
 /* dlopen knows a library by its path, so a path under /proc/self/fd would tie up a descriptor for each module. */

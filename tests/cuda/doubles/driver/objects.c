@@ -27,8 +27,16 @@ void destroy_object(Object *object) {
 
 CudaEnum check_handle(const void *handle, ObjectKind kind) {
     static const char *const names[OBJECT_KINDS] = {
-        [STREAM] = "stream", [GRAPH] = "graph",       [GRAPH_EXEC] = "executable graph",
-        [MODULE] = "module", [FUNCTION] = "function", [BLAS_HANDLE] = "cuBLAS handle",
+        [STREAM] = "stream",
+        [EVENT] = "event",
+        [GRAPH] = "graph",
+        [GRAPH_EXEC] = "executable graph",
+        [MODULE] = "module",
+        [FUNCTION] = "function",
+        [BLAS_HANDLE] = "cuBLAS handle",
+        [DNN_HANDLE] = "cuDNN handle",
+        [FFT_PLAN] = "cuFFT plan",
+        [SOLVER_HANDLE] = "cuSOLVER handle",
     };
     const Object *object = handle;
     if (!object || object->kind != kind) {

@@ -3,9 +3,17 @@
 
 #include <stdio.h>
 
+int card_architecture(void) {
+    return (int)knob("DOUBLE_ARCHITECTURE", 90);
+}
+
+int driver_version(void) {
+    return (int)knob("DOUBLE_DRIVER_VERSION", 13000);
+}
+
 CudaEnum cuDriverGetVersion(int *version) {
     ENTER_DRIVER(NEEDS_NOTHING, CUDA_ERROR_UNKNOWN);
-    *version = (int)knob("DOUBLE_DRIVER_VERSION", 13000);
+    *version = driver_version();
     return CUDA_SUCCESS;
 }
 
@@ -39,10 +47,10 @@ CudaEnum cuDeviceGetAttribute(int *value, CudaEnum attribute, CUdevice device) {
     RETURN_IF_FAILED(check_device(device));
     switch (attribute) {
     case NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-        *value = CAPABILITY_MAJOR;
+        *value = card_architecture() / 10;
         return CUDA_SUCCESS;
     case NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
-        *value = CAPABILITY_MINOR;
+        *value = card_architecture() % 10;
         return CUDA_SUCCESS;
     default:
         return REFUSE(CUDA_ERROR_INVALID_VALUE, "attribute %u is not modelled", attribute);

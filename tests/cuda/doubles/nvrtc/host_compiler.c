@@ -82,8 +82,8 @@ static bool run_compiler(Program *program, const Options *options, const char *f
     return succeeded;
 }
 
-static Buffer pack(unsigned architecture, const Buffer *arrays, const Buffer *library) {
-    CubinHeader header = {CUBIN_MAGIC, architecture, arrays->size / sizeof(SharedArray), library->size};
+static Buffer pack(int architecture, const Buffer *arrays, const Buffer *library) {
+    CubinHeader header = {CUBIN_MAGIC, architecture, 0, arrays->size / sizeof(SharedArray), library->size};
     const size_t body_size = cubin_body_size(&header);
     const Buffer cubin = {allocate(sizeof header + body_size), sizeof header + body_size};
     char *body = cubin.bytes + sizeof header;

@@ -1,15 +1,19 @@
 #include "tests/cuda/doubles/nvrtc/program.h"
 
+#include "tests/cuda/doubles/toolkits/toolkit.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* No real NVRTC has this version, so a cache keyed by it never mixes the two kinds of cubin. */
-enum { VERSION_MAJOR = 13, VERSION_MINOR = 999, OLDEST_ARCHITECTURE = 75 };
+enum { VERSION_MINOR = 999 };
 
+#define ANNOUNCE_NVRTC() RETURN_IF_FAILED(announce_call(__func__) ? NVRTC_ERROR_INTERNAL_ERROR : NVRTC_SUCCESS)
 #define ENTER_NVRTC(handle) \
-    RETURN_IF_FAILED(announce_call(__func__) ? NVRTC_ERROR_INTERNAL_ERROR : check_program(handle))
+    ANNOUNCE_NVRTC();       \
+    RETURN_IF_FAILED(check_program(handle))
 
 static CudaEnum check_program(nvrtcProgram handle) {
     return handle ? NVRTC_SUCCESS : REFUSE(NVRTC_ERROR_INVALID_PROGRAM, "the program is null");
@@ -32,11 +36,21 @@ bool log_failure(Program *program, const char *format, ...) {
 }
 
 CudaEnum nvrtcVersion(int *major, int *minor) {
-    if (announce_call(__func__)) {
-        return NVRTC_ERROR_INTERNAL_ERROR;
-    }
-    *major = VERSION_MAJOR;
+    ANNOUNCE_NVRTC();
+    *major = toolkit.major;
     *minor = VERSION_MINOR;
+    return NVRTC_SUCCESS;
+}
+
+CudaEnum nvrtcGetNumSupportedArchs(int *count) {
+    ANNOUNCE_NVRTC();
+    *count = toolkit.architecture_count;
+    return NVRTC_SUCCESS;
+}
+
+CudaEnum nvrtcGetSupportedArchs(int *architectures) {
+    ANNOUNCE_NVRTC();
+    memcpy(architectures, toolkit.architectures, toolkit.architecture_count * sizeof *architectures);
     return NVRTC_SUCCESS;
 }
 
@@ -56,9 +70,7 @@ static char **duplicate_all(const char *const *texts, int count) {
 
 CudaEnum nvrtcCreateProgram(nvrtcProgram *handle, const char *source, const char *name, int header_count,
                             const char *const *headers, const char *const *header_names) {
-    if (announce_call(__func__)) {
-        return NVRTC_ERROR_INTERNAL_ERROR;
-    }
+    ANNOUNCE_NVRTC();
     if (!source || header_count < 0 || (header_count > 0 && (!headers || !header_names))) {
         return REFUSE(NVRTC_ERROR_INVALID_INPUT, "the source or the headers are missing");
     }
@@ -91,17 +103,28 @@ CudaEnum nvrtcDestroyProgram(nvrtcProgram *handle) {
     return NVRTC_SUCCESS;
 }
 
+static bool is_supported(int architecture) {
+    for (int i = 0; i < toolkit.architecture_count; i++) {
+        if (toolkit.architectures[i] == architecture) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool find_architecture(Options *options) {
-    static const char *const prefixes[] = {"--gpu-architecture=sm_", "-arch=sm_"};
+    static const char *const prefixes[] = {"--gpu-architecture=sm_", "-arch=sm_", "--gpu-architecture=compute_",
+                                           "-arch=compute_"};
     for (int i = 0; i < options->count; i++) {
         for (size_t j = 0; j < sizeof prefixes / sizeof *prefixes; j++) {
             if (strncmp(options->items[i], prefixes[j], strlen(prefixes[j])) == 0) {
                 options->architecture_index = i;
-                options->architecture = strtoul(options->items[i] + strlen(prefixes[j]), NULL, 10);
+                options->architecture = (int)strtol(options->items[i] + strlen(prefixes[j]), NULL, 10);
+                options->is_virtual = strstr(prefixes[j], "compute") != NULL;
             }
         }
     }
-    return options->architecture >= OLDEST_ARCHITECTURE;
+    return is_supported(options->architecture);
 }
 
 CudaEnum nvrtcCompileProgram(nvrtcProgram handle, int count, const char *const *items) {
@@ -118,9 +141,10 @@ CudaEnum nvrtcCompileProgram(nvrtcProgram handle, int count, const char *const *
     Options options = {items, count};
     if (!find_architecture(&options)) {
         log_failure(program, "nvrtc: error: invalid value for --gpu-architecture (-arch)");
-        return REFUSE(NVRTC_ERROR_INVALID_OPTION, "a cubin needs --gpu-architecture=sm_%d or later",
-                      OLDEST_ARCHITECTURE);
+        return REFUSE(NVRTC_ERROR_INVALID_OPTION, "--gpu-architecture must name one that CUDA %d supports",
+                      toolkit.major);
     }
+    program->is_virtual = options.is_virtual;
     const char *real_path = getenv("DOUBLE_REAL_NVRTC");
     if (real_path && *real_path && !real_nvrtc_accepts(program, &options, real_path)) {
         return NVRTC_ERROR_COMPILATION;
@@ -141,18 +165,40 @@ CudaEnum nvrtcGetProgramLog(nvrtcProgram handle, char *log) {
     return NVRTC_SUCCESS;
 }
 
+static size_t cubin_size(const Program *program) {
+    return program->is_virtual ? 0 : program->cubin.size;
+}
+
+static CudaEnum check_compiled(const Program *program) {
+    return program->cubin.bytes ? NVRTC_SUCCESS
+                                : REFUSE(NVRTC_ERROR_INVALID_PROGRAM, "the program has not been compiled");
+}
+
 CudaEnum nvrtcGetCUBINSize(nvrtcProgram handle, size_t *size) {
     ENTER_NVRTC(handle);
-    *size = ((const Program *)handle)->cubin.size;
+    *size = cubin_size((const Program *)handle);
     return NVRTC_SUCCESS;
 }
 
 CudaEnum nvrtcGetCUBIN(nvrtcProgram handle, char *cubin) {
     ENTER_NVRTC(handle);
     const Program *program = (const Program *)handle;
-    if (!program->cubin.bytes) {
-        return REFUSE(NVRTC_ERROR_INVALID_PROGRAM, "the program has not been compiled");
-    }
-    memcpy(cubin, program->cubin.bytes, program->cubin.size);
+    RETURN_IF_FAILED(check_compiled(program));
+    memcpy(cubin, program->cubin.bytes, cubin_size(program));
+    return NVRTC_SUCCESS;
+}
+
+CudaEnum nvrtcGetPTXSize(nvrtcProgram handle, size_t *size) {
+    ENTER_NVRTC(handle);
+    *size = ((const Program *)handle)->cubin.size + 1;
+    return NVRTC_SUCCESS;
+}
+
+CudaEnum nvrtcGetPTX(nvrtcProgram handle, char *ptx) {
+    ENTER_NVRTC(handle);
+    const Program *program = (const Program *)handle;
+    RETURN_IF_FAILED(check_compiled(program));
+    *(char *)mempcpy(ptx, program->cubin.bytes, program->cubin.size) = '\0';
+    memcpy(ptx + offsetof(CubinHeader, ptx_toolkit), &(int32_t){toolkit.major}, sizeof(int32_t));
     return NVRTC_SUCCESS;
 }

@@ -16,13 +16,15 @@ typedef struct {
     char **headers, **header_names;
     char *log;
     Buffer cubin;
+    bool is_virtual; /* so that the cubin is given out only as PTX */
 } Program;
 
 typedef struct {
     const char *const *items;
     int count;
     int architecture_index;
-    unsigned architecture;
+    int architecture;
+    bool is_virtual;
 } Options;
 
 /* Adds to the log, and returns false. */

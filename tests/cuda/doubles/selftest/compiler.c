@@ -26,7 +26,7 @@ START_TEST(a_faulty_program_fails_with_a_log) {
     assert_rejected("#define FOUR(x) x, x, x, x\n" KERNEL "(FOUR(FOUR(FOUR(FOUR(long)))),"
                     "FOUR(FOUR(FOUR(FOUR(long)))), long) {}",
                     "too many parameters");
-    REFUSED(compile("", "-arch=compute_90").status, NVRTC_ERROR_INVALID_OPTION, "architecture");
+    REFUSED(compile("", "-arch=sm_70").status, NVRTC_ERROR_INVALID_OPTION, "architecture");
 }
 
 START_TEST(a_cubin_must_be_whole_and_for_this_device) {
@@ -37,6 +37,18 @@ START_TEST(a_cubin_must_be_whole_and_for_this_device) {
     result.cubin[result.cubin_size / 2] ^= 1;
     REFUSED(cuModuleLoadData(&module, result.cubin), CUDA_ERROR_INVALID_IMAGE, "damaged");
     REFUSED(cuModuleLoadData(&module, "text"), CUDA_ERROR_INVALID_IMAGE, "no cubin");
+}
+
+START_TEST(ptx_loads_on_later_cards_under_a_driver_that_knows_it) {
+    open_device();
+    const Compiled result = compile(KERNEL "() {}", "--gpu-architecture=compute_86");
+    ck_assert_uint_eq(result.cubin_size, 0);
+    CUmodule module;
+    OK(cuModuleLoadData(&module, result.ptx));
+    setenv("DOUBLE_DRIVER_VERSION", "12040", true);
+    REFUSED(cuModuleLoadData(&module, result.ptx), CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "newer");
+    setenv("DOUBLE_ARCHITECTURE", "80", true);
+    REFUSED(cuModuleLoadData(&module, result.ptx), CUDA_ERROR_INVALID_PTX, "sm_86");
 }
 
 static void *compile_and_load(void *unused) {
@@ -81,6 +93,7 @@ START_TEST(the_real_compiler_has_a_veto) {
 void add_compiler_tests(TCase *tests) {
     tcase_add_test(tests, a_faulty_program_fails_with_a_log);
     tcase_add_test(tests, a_cubin_must_be_whole_and_for_this_device);
+    tcase_add_test(tests, ptx_loads_on_later_cards_under_a_driver_that_knows_it);
     tcase_add_test(tests, threads_compile_at_once);
     if (access(real_nvrtc_path(), R_OK) == 0) {
         tcase_add_test(tests, the_real_compiler_has_a_veto);

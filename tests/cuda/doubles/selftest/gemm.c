@@ -6,10 +6,6 @@
 
 static cublasHandle_t handle;
 
-static void *device_at(size_t offset) {
-    return (void *)(device + offset); // NOLINT(performance-no-int-to-ptr): device addresses are integers
-}
-
 /* A batch of two GEMMs, each a transposed 3×2 matrix times one shared 3×2 matrix. The offsets count bytes. */
 typedef struct {
     size_t a, c;
@@ -95,11 +91,54 @@ START_TEST(capture_needs_a_stream_and_then_a_workspace) {
     REFUSED(multiply(packed), CUBLAS_STATUS_EXECUTION_FAILED, "under capture");
 }
 
+static CudaEnum square_first_element(CudaEnum type, CudaEnum compute) {
+    upload();
+    return cublasGemmStridedBatchedEx_64(handle, NV_CUBLAS_OP_N, NV_CUBLAS_OP_N, 1, 1, 1, &(float){1}, device_at(0),
+                                         type, 1, 0, device_at(0), type, 1, 0, &(float){0}, device_at(C_OFFSET),
+                                         NV_CUDA_R_32F, 1, 0, 1, compute, NV_CUBLAS_GEMM_DEFAULT);
+}
+
+static void expect_square(CudaEnum type, CudaEnum compute, double square) {
+    OK(square_first_element(type, compute));
+    download();
+    EXPECT(C_OFFSET, float, square);
+}
+
+START_TEST(factors_may_be_narrow) {
+    host[0] = 1 + 0x1p-12F;
+    expect_square(NV_CUDA_R_32F, NV_CUBLAS_COMPUTE_32F_FAST_TF32, 1);
+    OK(cublasSetMathMode(handle, NV_CUBLAS_PEDANTIC_MATH));
+    expect_square(NV_CUDA_R_32F, NV_CUBLAS_COMPUTE_32F_FAST_TF32, 1 + 0x1p-11);
+    PUT(0, uint16_t, 0x4200);
+    expect_square(NV_CUDA_R_16F, NV_CUBLAS_COMPUTE_32F, 3 * 3);
+    expect_square(NV_CUDA_R_16BF, NV_CUBLAS_COMPUTE_32F, 32 * 32);
+    setenv("DOUBLE_WRONG", "cublasGemmStridedBatchedEx_64", true);
+    expect_square(NV_CUDA_R_16F, NV_CUBLAS_COMPUTE_32F, 9.45);
+    REFUSED(square_first_element(NV_CUDA_R_16F, NV_CUBLAS_COMPUTE_64F), CUBLAS_STATUS_NOT_SUPPORTED, "types");
+    setenv("DOUBLE_ARCHITECTURE", "75", true);
+    REFUSED(square_first_element(NV_CUDA_R_16BF, NV_CUBLAS_COMPUTE_32F), CUBLAS_STATUS_NOT_SUPPORTED, "bfloat16");
+}
+
+START_TEST(a_triangular_solve_reads_one_triangle) {
+    PUT(0, float, 2, 1, NAN, 4, 2, 9);
+    PUT(B_OFFSET, double, 0, 2, 4, 0);
+    upload();
+    OK(cublasStrsm_v2(handle, NV_CUBLAS_SIDE_LEFT, NV_CUBLAS_FILL_MODE_LOWER, NV_CUBLAS_OP_N, NV_CUBLAS_DIAG_NON_UNIT,
+                      2, 1, &(float){1}, device_at(0), 2, device_at(16), 2));
+    OK(cublasZtrsm_v2(handle, NV_CUBLAS_SIDE_LEFT, NV_CUBLAS_FILL_MODE_UPPER, NV_CUBLAS_OP_C, NV_CUBLAS_DIAG_NON_UNIT,
+                      1, 1, (void *)(double[]){1, 0}, device_at(B_OFFSET), 1, device_at(B_OFFSET + 16), 1));
+    download();
+    EXPECT(16, float, 1, 2);
+    EXPECT(B_OFFSET + 16, double, 0, 2);
+}
+
 void add_gemm_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, create_handle, NULL);
     tcase_add_test(tests, batches_may_interleave_and_overwrite_nan);
     tcase_add_test(tests, the_scales_are_read_at_the_call);
     tcase_add_test(tests, operands_are_checked);
+    tcase_add_test(tests, factors_may_be_narrow);
+    tcase_add_test(tests, a_triangular_solve_reads_one_triangle);
     tcase_add_test(tests, a_product_can_be_captured);
     tcase_add_loop_test(tests, capture_needs_a_stream_and_then_a_workspace, 0, 2);
 }

@@ -14,30 +14,37 @@ CUstream stream;
 CUdeviceptr device;
 float *host;
 
-static void *driver;
-static void *nvrtc;
-static void *cublas;
+enum { MAX_LIBRARIES = 8 };
+static void *libraries[MAX_LIBRARIES];
+static int library_count;
 
-static void *open_library(const char *name) {
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    ck_assert_msg(library, "%s", dlerror());
-    return library;
+static void open_library(const char *name) {
+    libraries[library_count] = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    ck_assert_msg(libraries[library_count++], "%s", dlerror());
 }
 
+#define LOOK_UP(symbol, result, parameters) ck_assert((symbol = dlsym(libraries[library_count - 1], #symbol)) != NULL);
+
 void open_doubles(void) {
-#define LOOK_UP(symbol, result, parameters) ck_assert((symbol = dlsym(library, #symbol)) != NULL);
-    void *library = driver = open_library("libcuda.so.1");
+    open_library("libcuda.so.1");
     DRIVER_FUNCTIONS(LOOK_UP)
-    library = nvrtc = open_library("libnvrtc.so.13");
+    open_library("libnvrtc.so.13");
     NVRTC_FUNCTIONS(LOOK_UP)
-    library = cublas = open_library("libcublas.so.13");
+    open_library("libcublas.so.13");
+    CUBLAS_FUNCTIONS(LOOK_UP)
+}
+
+void open_cuda_12(void) {
+    open_library("libnvrtc.so.12");
+    NVRTC_FUNCTIONS(LOOK_UP)
+    open_library("libcublas.so.12");
     CUBLAS_FUNCTIONS(LOOK_UP)
 }
 
 void close_doubles(void) {
-    OK(dlclose(cublas));
-    OK(dlclose(nvrtc));
-    OK(dlclose(driver));
+    while (library_count > 0) {
+        OK(dlclose(libraries[--library_count]));
+    }
 }
 
 static void divert_stderr(void) {
@@ -120,6 +127,10 @@ Compiled compile(const char *source, const char *architecture) {
         OK(nvrtcGetCUBINSize(program, &result.cubin_size));
         result.cubin = malloc(result.cubin_size);
         OK(nvrtcGetCUBIN(program, result.cubin));
+        size_t ptx_size;
+        OK(nvrtcGetPTXSize(program, &ptx_size));
+        result.ptx = malloc(ptx_size);
+        OK(nvrtcGetPTX(program, result.ptx));
     }
     OK(nvrtcDestroyProgram(&program));
     return result;
@@ -138,6 +149,7 @@ int main(void) {
     Suite *suite = suite_create("CUDA doubles");
     add_case(suite, "start", add_start_tests);
     add_case(suite, "memory", add_memory_tests);
+    add_case(suite, "events", add_event_tests);
     add_case(suite, "capture", add_capture_tests);
     add_case(suite, "compiler", add_compiler_tests);
     add_case(suite, "kernels", add_kernel_tests);

@@ -6,7 +6,10 @@
 #include "tests/cuda/doubles/statuses.h"
 
 #include <check.h>
+#include <math.h>
 #include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define ALL_FUNCTIONS(X) DRIVER_FUNCTIONS(X) NVRTC_FUNCTIONS(X) CUBLAS_FUNCTIONS(X)
 #define DECLARE_POINTER(symbol, result, parameters) extern result(*symbol) parameters;
@@ -28,7 +31,9 @@ enum { ALL_STATUSES(DEFINE_STATUS) };
 const char *take_stderr(void);
 bool is_one_line_with(const char *text, const char *words);
 
+/* These open the libraries of CUDA 13, and then NVRTC and cuBLAS of CUDA 12 in their place. */
 void open_doubles(void);
+void open_cuda_12(void);
 void close_doubles(void);
 
 /* What open_device makes. `host` is pinned; it and `device` have BUFFER_SIZE bytes. */
@@ -39,6 +44,20 @@ extern CUdeviceptr device;
 extern float *host;
 void open_device(void);
 
+static inline void *device_at(size_t offset) {
+    return (void *)(device + offset); // NOLINT(performance-no-int-to-ptr): device addresses are integers
+}
+
+/* Write and compare the host's buffer from an offset in bytes. NaN stands for poison. */
+#define PUT(offset, T, ...) memcpy((char *)host + (offset), (T[]){__VA_ARGS__}, sizeof((T[]){__VA_ARGS__}))
+#define EXPECT(offset, T, ...)                                                                                  \
+    for (size_t i = 0; i < sizeof((double[]){__VA_ARGS__}) / sizeof(double); i++) {                             \
+        const double actual = ((const T *)((const char *)host + (offset)))[i];                                  \
+        const double expected = (double[]){__VA_ARGS__}[i];                                                     \
+        ck_assert_msg(isnan(expected) ? isnan(actual) : fabs(actual - expected) < 1e-5, "element %zu is %g", i, \
+                      actual);                                                                                  \
+    }
+
 /* Copy the whole of one buffer to the other, and wait. */
 void upload(void);
 void download(void);
@@ -48,7 +67,7 @@ CUgraphExec end_capture(void);
 
 typedef struct {
     CudaEnum status;
-    char *log, *cubin;
+    char *log, *cubin, *ptx;
     size_t cubin_size;
 } Compiled;
 
@@ -57,6 +76,7 @@ Compiled compile(const char *source, const char *architecture);
 
 void add_start_tests(TCase *tests);
 void add_memory_tests(TCase *tests);
+void add_event_tests(TCase *tests);
 void add_capture_tests(TCase *tests);
 void add_compiler_tests(TCase *tests);
 void add_kernel_tests(TCase *tests);

@@ -52,6 +52,29 @@ START_TEST(the_environment_describes_the_machine) {
     OK(cuMemAlloc_v2(&more, 5000));
 }
 
+static void assert_toolkit(int expected_major, int oldest, int newest) {
+    int major;
+    int count;
+    int architectures[32];
+    OK(nvrtcVersion(&major, &(int){0}));
+    OK(nvrtcGetNumSupportedArchs(&count));
+    OK(nvrtcGetSupportedArchs(architectures));
+    ck_assert(major == expected_major && architectures[0] == oldest && architectures[count - 1] == newest);
+}
+
+START_TEST(an_old_card_needs_cuda_12) {
+    setenv("DOUBLE_ARCHITECTURE", "61", true);
+    open_device();
+    int minor;
+    OK(cuDeviceGetAttribute(&minor, NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
+    ck_assert_int_eq(minor, 1);
+    assert_toolkit(13, 75, 121);
+    REFUSED(cublasCreate_v2(&(cublasHandle_t){0}), CUBLAS_STATUS_ARCH_MISMATCH, "sm_61");
+    open_cuda_12();
+    assert_toolkit(12, 50, 90);
+    OK(cublasCreate_v2(&(cublasHandle_t){0}));
+}
+
 START_TEST(a_chosen_call_fails) {
     open_device();
     setenv("DOUBLE_FAIL", "cuMemAlloc_v2:2", true);
@@ -86,6 +109,7 @@ void add_start_tests(TCase *tests) {
     tcase_add_test(tests, calls_need_cuinit_and_a_context_on_their_thread);
     tcase_add_test(tests, the_libraries_can_be_closed_and_opened_again);
     tcase_add_test(tests, the_environment_describes_the_machine);
+    tcase_add_test(tests, an_old_card_needs_cuda_12);
     tcase_add_test(tests, a_chosen_call_fails);
     tcase_add_test(tests, calls_are_logged);
 }
