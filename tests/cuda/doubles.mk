@@ -1,8 +1,9 @@
-# Test doubles of NVIDIA's driver, NVRTC and cuBLAS, which LD_LIBRARY_PATH=$(DOUBLES) selects. doubles/calls.h lists
+# Test doubles of NVIDIA's driver and libraries, which LD_LIBRARY_PATH=$(DOUBLES) selects. doubles/calls.h lists
 # their knobs. They are never installed.
 
 DOUBLES := $(BUILD)/doubles
-COMPUTING_DOUBLES := $(addprefix $(DOUBLES)/,libcublas.so.12 libcublas.so.13)
+COMPUTING_DOUBLES := $(addprefix $(DOUBLES)/,libcublas.so.12 libcublas.so.13 libcudnn.so.9 libcufft.so.12 \
+                                              libcusolver.so.12)
 DOUBLE_LIBRARIES := $(addprefix $(DOUBLES)/,libcuda.so.1 libnvrtc.so.12 libnvrtc.so.13) $(COMPUTING_DOUBLES)
 CUDA_12_DOUBLES := $(addprefix $(DOUBLES)/,libnvrtc.so.12 libcublas.so.12)
 double_objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addprefix tests/cuda/doubles/,$(1))))
@@ -26,6 +27,9 @@ $(DOUBLES)/libnvrtc.so.12 $(DOUBLES)/libnvrtc.so.13: $(call double_objects,calls
 	$(LINK_DOUBLE) -ldl
 
 $(DOUBLES)/libcublas.so.12 $(DOUBLES)/libcublas.so.13: $(call double_objects,cublas/*.c)
+$(DOUBLES)/libcudnn.so.9: $(call double_objects,cudnn/*.c)
+$(DOUBLES)/libcufft.so.12: $(call double_objects,cufft/*.c)
+$(DOUBLES)/libcusolver.so.12: $(call double_objects,cusolver/*.c)
 
 $(COMPUTING_DOUBLES): $(call double_objects,library/*.c) $(DOUBLES)/libcuda.so.1
 	$(LINK_DOUBLE) -Wl,-rpath,'$$ORIGIN' $(shell pkg-config --libs openblas) -lm

@@ -50,6 +50,39 @@
     X(CUBLAS_STATUS_EXECUTION_FAILED, 13, "the function failed to launch on the GPU")                 \
     X(CUBLAS_STATUS_NOT_SUPPORTED, 15, "the requested functionality is not supported")
 
-#define ALL_STATUSES(X) DRIVER_STATUSES(X) NVRTC_STATUSES(X) CUBLAS_STATUSES(X)
+#define CUDNN_STATUSES(X)                                                                         \
+    X(CUDNN_STATUS_SUCCESS, 0, "CUDNN_STATUS_SUCCESS")                                            \
+    X(CUDNN_STATUS_NOT_INITIALIZED, 1001, "CUDNN_STATUS_NOT_INITIALIZED")                         \
+    X(CUDNN_STATUS_BAD_PARAM, 2000, "CUDNN_STATUS_BAD_PARAM")                                     \
+    X(CUDNN_STATUS_NOT_SUPPORTED, 3000, "CUDNN_STATUS_NOT_SUPPORTED")                             \
+    X(CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH, 3007, "CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH") \
+    X(CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED, 4004,                                 \
+      "CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED")                                     \
+    X(CUDNN_STATUS_EXECUTION_FAILED, 5000, "CUDNN_STATUS_EXECUTION_FAILED")
+
+/* cuFFT and cuSOLVER have no function that gives words. */
+#define CUFFT_STATUSES(X)         \
+    X(CUFFT_SUCCESS, 0, "")       \
+    X(CUFFT_INVALID_PLAN, 1, "")  \
+    X(CUFFT_ALLOC_FAILED, 2, "")  \
+    X(CUFFT_INVALID_TYPE, 3, "")  \
+    X(CUFFT_INVALID_VALUE, 4, "") \
+    X(CUFFT_EXEC_FAILED, 6, "")   \
+    X(CUFFT_SETUP_FAILED, 7, "")  \
+    X(CUFFT_INVALID_SIZE, 8, "")  \
+    X(CUFFT_NO_WORKSPACE, 13, "") \
+    X(CUFFT_NOT_SUPPORTED, 16, "")
+
+#define CUSOLVER_STATUSES(X)                   \
+    X(CUSOLVER_STATUS_SUCCESS, 0, "")          \
+    X(CUSOLVER_STATUS_NOT_INITIALIZED, 1, "")  \
+    X(CUSOLVER_STATUS_ALLOC_FAILED, 2, "")     \
+    X(CUSOLVER_STATUS_INVALID_VALUE, 3, "")    \
+    X(CUSOLVER_STATUS_ARCH_MISMATCH, 4, "")    \
+    X(CUSOLVER_STATUS_EXECUTION_FAILED, 6, "") \
+    X(CUSOLVER_STATUS_NOT_SUPPORTED, 9, "")
+
+#define ALL_STATUSES(X) \
+    DRIVER_STATUSES(X) NVRTC_STATUSES(X) CUBLAS_STATUSES(X) CUDNN_STATUSES(X) CUFFT_STATUSES(X) CUSOLVER_STATUSES(X)
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "tensor/half.h"
 
-#include <math.h>
-
 CudaEnum real_type(CudaEnum type) {
     return type == NV_CUDA_C_32F ? NV_CUDA_R_32F : type == NV_CUDA_C_64F ? NV_CUDA_R_64F : type;
 }

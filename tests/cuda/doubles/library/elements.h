@@ -5,6 +5,9 @@
 #include "tests/cuda/doubles/calls.h"
 
 #include <complex.h>
+#include <math.h>
+
+#define POISONED_ELEMENT (NAN * (1 + I))
 
 enum { OLDEST_BFLOAT16_ARCHITECTURE = 80 };
 

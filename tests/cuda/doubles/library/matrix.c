@@ -23,3 +23,9 @@ Region region_of(const Matrix *matrix) {
     const size_t size = element_size(matrix->type);
     return (Region){matrix->name, matrix->access, matrix->start, elements * size, size};
 }
+
+void poison_matrix(const Matrix *matrix) {
+    FOR_EACH_ELEMENT(matrix, row, column) {
+        set_element(matrix, row, column, POISONED_ELEMENT);
+    }
+}

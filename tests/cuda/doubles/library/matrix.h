@@ -18,6 +18,8 @@ CudaEnum check_shape(const Matrix *matrix);
 /* The shape must have passed check_shape. */
 Region region_of(const Matrix *matrix);
 
+void poison_matrix(const Matrix *matrix);
+
 static inline double complex element_at(const Matrix *matrix, int64_t row, int64_t column) {
     return load_element(matrix->type, matrix->start, column * matrix->leading + row);
 }

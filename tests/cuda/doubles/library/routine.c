@@ -22,6 +22,10 @@ size_t workspace_size_for(int64_t elements) {
     return WORKSPACE_ALIGNMENT * (1 + (uint64_t)elements % (SPOILED_WORKSPACE_SIZE / WORKSPACE_ALIGNMENT));
 }
 
+CudaEnum check_workspace_size(size_t size, size_t needed) {
+    return size < needed ? REFUSE(library.bad_value, "a workspace has %zu bytes, and needs %zu", size, needed) : 0;
+}
+
 CudaEnum check_host_memory(const void *start, const char *name) {
     if (!start || is_allocated(DEVICE_MEMORY, start, 1)) {
         return REFUSE(library.bad_value, "%s must be in host memory", name);

@@ -32,6 +32,7 @@ void add_workspace(Routine *routine, const void *start, size_t size);
 /* What to ask for. It varies with the problem, so that a size kept from another one is sometimes too small. */
 size_t workspace_size_for(int64_t elements);
 
+CudaEnum check_workspace_size(size_t size, size_t needed);
 CudaEnum check_host_memory(const void *start, const char *name);
 
 /* `size` is that of the arguments which the routine begins. */

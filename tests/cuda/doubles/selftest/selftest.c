@@ -32,6 +32,12 @@ void open_doubles(void) {
     NVRTC_FUNCTIONS(LOOK_UP)
     open_library("libcublas.so.13");
     CUBLAS_FUNCTIONS(LOOK_UP)
+    open_library("libcudnn.so.9");
+    CUDNN_FUNCTIONS(LOOK_UP)
+    open_library("libcufft.so.12");
+    CUFFT_FUNCTIONS(LOOK_UP)
+    open_library("libcusolver.so.12");
+    CUSOLVER_FUNCTIONS(LOOK_UP)
 }
 
 void open_cuda_12(void) {
@@ -154,6 +160,9 @@ int main(void) {
     add_case(suite, "compiler", add_compiler_tests);
     add_case(suite, "kernels", add_kernel_tests);
     add_case(suite, "gemm", add_gemm_tests);
+    add_case(suite, "convolution", add_convolution_tests);
+    add_case(suite, "fft", add_fft_tests);
+    add_case(suite, "solver", add_solver_tests);
     SRunner *runner = srunner_create(suite);
     srunner_set_fork_status(runner, CK_FORK);
     srunner_run_all(runner, CK_ENV);

@@ -11,7 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ALL_FUNCTIONS(X) DRIVER_FUNCTIONS(X) NVRTC_FUNCTIONS(X) CUBLAS_FUNCTIONS(X)
+#define ALL_FUNCTIONS(X) \
+    DRIVER_FUNCTIONS(X)  \
+    NVRTC_FUNCTIONS(X) CUBLAS_FUNCTIONS(X) CUDNN_FUNCTIONS(X) CUFFT_FUNCTIONS(X) CUSOLVER_FUNCTIONS(X)
 #define DECLARE_POINTER(symbol, result, parameters) extern result(*symbol) parameters;
 ALL_FUNCTIONS(DECLARE_POINTER)
 
@@ -81,5 +83,8 @@ void add_capture_tests(TCase *tests);
 void add_compiler_tests(TCase *tests);
 void add_kernel_tests(TCase *tests);
 void add_gemm_tests(TCase *tests);
+void add_convolution_tests(TCase *tests);
+void add_fft_tests(TCase *tests);
+void add_solver_tests(TCase *tests);
 
 #endif
