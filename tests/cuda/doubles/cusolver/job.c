@@ -2,6 +2,7 @@
 
 #include "tests/cuda/doubles/driver/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { HOST_WORKSPACE_SIZE = 200 };
@@ -24,9 +25,32 @@ size_t device_workspace_size(const Job *job) {
     return workspace_size_for(job->matrices[A].rows * job->matrices[A].columns);
 }
 
+/* OpenBLAS's complex gemv reads one stride past the end of a row, so each copy has a spare column. */
+static const void *padded_copy(const Matrix *matrix) {
+    const size_t size = region_of(matrix).size;
+    return size ? memcpy(allocate(size + (matrix->leading + 1) * element_size(matrix->type)), matrix->start, size)
+                : NULL;
+}
+
+static int solve_on_copies(const Job *job) {
+    Job copy = *job;
+    for (Slot slot = 0; slot < SLOTS; slot++) {
+        copy.matrices[slot].start = padded_copy(&job->matrices[slot]);
+    }
+    const int info = job->solve(&copy);
+    for (Slot slot = 0; slot < SLOTS; slot++) {
+        const Matrix *matrix = &copy.matrices[slot];
+        if (matrix->start && matrix->access == IS_WRITTEN) {
+            memcpy((void *)job->matrices[slot].start, matrix->start, region_of(matrix).size);
+        }
+        free((void *)matrix->start);
+    }
+    return info;
+}
+
 static void compute_job(const void *arguments) {
     const Job *job = arguments;
-    *job->info = job->solve(job);
+    *job->info = solve_on_copies(job);
     const Matrix *result = &job->matrices[job->result];
     FOR_EACH_ELEMENT(result, row, column) {
         set_element(result, row, column, element_at(result, row, column) * job->scale);
