@@ -1,4 +1,4 @@
-/* Checks one model under the options of `gtape check`. batch.c runs this for each model. */
+/* Checks one model under the options of `gtape check`. worker.c runs this for each model. */
 #include "cmd/gtape/check.h"
 
 #include "cmd/gtape/request.h"
@@ -17,10 +17,11 @@ Requirements parse_requirements(Arena *arena, const Strings *words, const char *
     return requirements;
 }
 
-ReportLines check_model(const Invocation *call, const char *path) {
+ReportLines check_model(const Invocation *call, const char *path, KeptDevice *kept_device) {
     const Options *o = call->options;
     const Model *model = open_model(call, path);
-    const Request request = request_from_options(call);
+    Request request = request_from_options(call);
+    request.kept_device = kept_device;
     const CheckCriteria criteria = {
         {o->rtol, o->atol}, parse_requirements(call->arena, &o->require, model->source), o->claims};
     return session_check(call->arena, model, &request, &criteria);

@@ -16,8 +16,8 @@ typedef VECTOR(CheckTask) CheckTasks;
 /* Lists the checks that the command line asks for, with its globs and suites expanded. */
 CheckTasks list_checks(const Invocation *call);
 
-/* Checks one model under the invocation's options. */
-ReportLines check_model(const Invocation *call, const char *path);
+/* Checks one model under the invocation's options. `kept_device` may be NULL, as in a Request. */
+ReportLines check_model(const Invocation *call, const char *path, KeptDevice *kept_device);
 
 /* Reads the words of --require. `place` says where they are written, for messages. */
 Requirements parse_requirements(Arena *arena, const Strings *words, const char *place);

@@ -7,7 +7,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+enum { REMEMBERED_WARNINGS = 64 };
+
 static const char *subject;
+
+/* Each row of --each and each run of --repeat would give the same warning again, so hashes of the latest are kept. */
+static uint64_t warning_hashes[REMEMBERED_WARNINGS];
+static unsigned warning_count;
 
 void note(const char *format, ...) {
     char line[2 * MAX_MESSAGE];
@@ -23,24 +29,21 @@ void note(const char *format, ...) {
     fprintf(stderr, "%sgtape: %s\n", isatty(STDERR_FILENO) ? WIPE_LINE : "", line);
 }
 
-/* Each row of --each and each run of --repeat would give the same warning again, so hashes of the latest are kept. */
 void note_warning(const char *message) {
-    enum { REMEMBERED = 64 };
-    static uint64_t given[REMEMBERED];
-    static unsigned count;
     uint64_t hash = 1;
     for (const char *c = message; *c; c++) {
         hash = scrambled(hash + (uint8_t)*c);
     }
-    for (int i = 0; i < REMEMBERED; i++) {
-        if (given[i] == hash) {
+    for (int i = 0; i < REMEMBERED_WARNINGS; i++) {
+        if (warning_hashes[i] == hash) {
             return;
         }
     }
-    given[count++ % REMEMBERED] = hash;
+    warning_hashes[warning_count++ % REMEMBERED_WARNINGS] = hash;
     note("warning: %s", message);
 }
 
 void note_about(const char *model) {
     subject = model;
+    memset(warning_hashes, 0, sizeof warning_hashes);
 }

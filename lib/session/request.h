@@ -59,6 +59,15 @@ typedef struct Observer {
     void (*not_finite)(void *context);
 } Observer;
 
+/* Keeps a device open from one session to the next, which must all choose the same device. Only `owner` is set at
+ * first. The first session that computes opens the device, and so does one with another number of threads. */
+typedef struct KeptDevice {
+    Arena *owner; /* It outlives the sessions, and has their context. */
+    Arena *arena;
+    Device *device; /* It is NULL unless the device is open. */
+    int threads;
+} KeptDevice;
+
 typedef struct Request {
     Goal goal;
     Derivative derivative;
@@ -86,6 +95,7 @@ typedef struct Request {
     bool is_ieee;      /* Zero times infinity is NaN in a gradient too, as IEEE 754 has it. */
     bool with_outputs; /* The outputs are computed along with the derivative, and named outputs/NAME. */
     DeviceChoice device;
+    KeptDevice *kept_device; /* If it is NULL, the session opens a device of its own. */
 
     /* These shape a graph that is written to a file. TapeOptions and Export explain them. */
     Aggregation aggregation;
