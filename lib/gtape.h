@@ -65,8 +65,9 @@ gtape_context *gtape_open(void);
 /* Frees the context, and every handle that is left in it. Takes NULL. */
 void gtape_close(gtape_context *context);
 
-/* As "threads=4 seed=1 memory_limit=1000000000 max_iterations=5000 lost_gradients='warn' device='cuda'".
- * A device is cpu, cuda, cuda:N or auto. A GPU is opened at the first computation. */
+/* As "threads=4 seed=1 memory_limit=1000000000 max_iterations=5000 lost_gradients='warn' device='cuda' tf32=true".
+ * A device is cpu, cuda, cuda:N or auto. A GPU is opened at the first computation. tf32 lets it round the float32
+ * factors of matmuls and convolutions to TF32. */
 int gtape_configure(gtape_context *context, const char *settings);
 
 /* Why the latest failure came. The text lasts until the next call with this context. */

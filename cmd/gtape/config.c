@@ -78,4 +78,5 @@ void apply_settings(Arena *arena, const Options *options) {
     settings->is_limit_given |= options->memory_limit != 0;
     settings->max_iterations = options->max_iterations ? options->max_iterations : settings->max_iterations;
     settings->seed = (uint64_t)options->seed;
+    settings->allows_tf32 = options->tf32;
 }

@@ -106,6 +106,8 @@ static const Option table[] = {
     {"--max-iterations", "N", INTEGER, AT(max_iterations), COMPUTING,
      "iterations that one loop may take (default: 1000000)", "max_iterations", 1, INT32_MAX},
     {"--precision", "float64", CHOICE, AT(precision), COMPUTING, "computes a narrower graph in float64", "precision"},
+    {"--tf32", NULL, FLAG, AT(tf32), RESULTS,
+     "lets a GPU round the float32 factors of matmuls and convolutions to TF32", "tf32"},
     {"--seed", "N", INTEGER, AT(seed), COMPUTING | FOR_SAVE, "for random ops and random feeds (default: 0)", "seed",
      INT64_MIN, INT64_MAX},
     {"--help", NULL, FLAG, AT(help), READING | FOR_DIFF | FOR_OPS, "prints this"},
@@ -268,12 +270,24 @@ static int parse_choice(Arena *arena, const Option *option, const char *text, co
     return number;
 }
 
+static bool parse_truth(Arena *arena, const char *text, const char *label) {
+    if (!choice_number("true|yes|on|false|no|off", text)) {
+        fail(arena, "%s: '%s' is not true or false", label, text);
+    }
+    return choice_number("true|yes|on", text);
+}
+
+/* Says what an option takes in a configuration or a suite, where a flag has a value too. */
+static const char *value_words(const Option *option) {
+    return option->kind == FLAG ? "true or false" : option->argument;
+}
+
 static void set_option(Arena *arena, Options *options, const Option *option, const char *text, const char *label) {
     void *field = (char *)options + option->field;
     int64_t *number = field;
     switch (option->kind) {
     case FLAG:
-        *(bool *)field = true;
+        *(bool *)field = parse_truth(arena, text, label);
         break;
     case STRING:
         if (!*text) {
@@ -331,7 +345,7 @@ static const char *option_value(Arena *arena, const Option *option, const char *
     if (option->kind == FLAG ? equals != NULL : !equals && starts_with(next, "--")) {
         fail(arena, "%s takes %s", option->name, option->argument ? option->argument : "no value");
     }
-    return equals ? equals + 1 : option->kind == FLAG ? "" : next;
+    return equals ? equals + 1 : option->kind == FLAG ? "true" : next;
 }
 
 Options options_parse(Arena *arena, CommandSet command, int count, char *const *arguments) {
@@ -378,7 +392,7 @@ void options_configure(Arena *arena, Options *options, const char *key, const ch
     for (const Option *option = table; option < table + LENGTH(table); option++) {
         if (option->key && str_equal(option->key, key)) {
             if (!value) {
-                fail(arena, "%s: %s takes one value: %s", place, key, option->argument);
+                fail(arena, "%s: %s takes one value: %s", place, key, value_words(option));
             }
             if (*value && !(options->given >> (option - table) & 1)) {
                 set_option(arena, options, option, value, formatted(arena, "%s: %s", place, key));
@@ -405,15 +419,11 @@ static void replace_option(Arena *arena, Options *options, const Option *option,
     void *field = (char *)options + option->field;
     if (option->kind == LIST || option->kind == EXPRESSIONS) {
         *(Strings *)field = (Strings){0};
-    } else if (values->count != 1 ||
-               (option->kind == FLAG && !choice_number("true|yes|on|false|no|off", *values->items))) {
-        fail(arena, "%s takes one value: %s", label, option->argument ? option->argument : "true or false");
+    } else if (values->count != 1) {
+        fail(arena, "%s takes one value: %s", label, value_words(option));
     }
     for (int i = 0; i < values->count; i++) {
         set_option(arena, options, option, values->items[i], label);
-    }
-    if (option->kind == FLAG) {
-        *(bool *)field = choice_number("true|yes|on", *values->items);
     }
 }
 

@@ -59,7 +59,7 @@ typedef struct Options {
     int64_t shard_number, shard_count; /* Both are 1 unless resolve_shard reads them from `shard`. */
     double rtol, timeout;
     double atol, noise; /* Each is NaN unless it is given. */
-    bool jacobian, hessian, colocate, gate, with_outputs, ieee, profile, check_numerics, nodes, onnx, help;
+    bool jacobian, hessian, colocate, gate, with_outputs, ieee, tf32, profile, check_numerics, nodes, onnx, help;
     uint64_t given; /* It has a bit for each row of the table that the command line set. */
 } Options;
 

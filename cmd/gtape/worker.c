@@ -50,6 +50,7 @@ static void run_check(void *argument) {
     apply_settings(check->arena, &check->options);
     settings->threads = (int)max_i64(settings->threads / check->assignment.sharers, 1);
     settings->memory_limit /= check->assignment.sharers;
+    settings->allows_tf32 = false; /* The tolerances of a check assume true float32. */
     Invocation call = *worker->setup->call;
     call.arena = check->arena;
     call.options = &check->options;

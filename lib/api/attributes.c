@@ -17,6 +17,14 @@ Attrs options_read(Arena *arena, const char *text, const char *known) {
     return options;
 }
 
+bool option_bool(Arena *arena, Attrs options, const char *name, bool usual) {
+    const Attr *given = attrs_find(options, name);
+    if (given && (given->is_list || given->kind != ATTR_BOOL)) {
+        fail(arena, "%s must be true or false", name);
+    }
+    return given ? given->items->integer != 0 : usual;
+}
+
 int64_t option_integer(Arena *arena, Attrs options, const char *name, int64_t usual, int64_t low, int64_t high) {
     const Attr *given = attrs_find(options, name);
     if (given &&

@@ -8,7 +8,8 @@
 /* Parses options, which are written as attributes are. It fails on a name that is not among the words of `known`. */
 Attrs options_read(Arena *arena, const char *text, const char *known);
 
-/* For an option that is not given, the first returns `usual` and the second NULL. */
+/* For an option that is not given, these return `usual`, or else NULL. */
+bool option_bool(Arena *arena, Attrs options, const char *name, bool usual);
 int64_t option_integer(Arena *arena, Attrs options, const char *name, int64_t usual, int64_t low, int64_t high);
 const char *option_string(Arena *arena, Attrs options, const char *name);
 

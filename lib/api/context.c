@@ -79,12 +79,14 @@ void gtape_close(gtape_context *context) {
 
 static void configure(gtape_context *context, const char *text) {
     Arena *arena = context->scratch;
-    const Attrs given = options_read(arena, text, "threads seed memory_limit max_iterations lost_gradients device");
+    const Attrs given =
+        options_read(arena, text, "threads seed memory_limit max_iterations lost_gradients device tf32");
     Settings settings = context->core.settings;
     settings.threads = (int)option_integer(arena, given, "threads", settings.threads, 1, MAX_THREADS);
     settings.memory_limit = option_integer(arena, given, "memory_limit", settings.memory_limit, 1, INT64_MAX);
     settings.is_limit_given |= attrs_find(given, "memory_limit") != NULL;
     settings.max_iterations = option_integer(arena, given, "max_iterations", settings.max_iterations, 1, INT32_MAX);
+    settings.allows_tf32 = option_bool(arena, given, "tf32", settings.allows_tf32);
     const int64_t seed = option_integer(arena, given, "seed", -1, 0, INT64_MAX);
     const char *lost = option_string(arena, given, "lost_gradients");
     if (lost && !str_equal(lost, "warn") && !str_equal(lost, "error")) {

@@ -58,6 +58,19 @@ TEST(settings_set_the_limits) {
             "memory_limit");
 }
 
+TEST(tf32_is_off_until_it_is_set_and_stays_as_it_was_set) {
+    const Settings *settings = &api->core.settings;
+    refused(gtape_configure(api, "tf32=1"), GTAPE_FAILED, "tf32 must be true or false");
+    refused(gtape_configure(api, "tf32=[true]"), GTAPE_FAILED, "tf32 must be true or false");
+    refused(gtape_configure(api, "tf32=true device='tpu'"), GTAPE_FAILED, "'tpu' is not one of");
+    ck_assert(!settings->allows_tf32);
+    MUST(gtape_configure(api, "tf32=true"));
+    MUST(gtape_configure(api, "threads=1"));
+    ck_assert(settings->allows_tf32);
+    MUST(gtape_configure(api, "tf32=false"));
+    ck_assert(!settings->allows_tf32);
+}
+
 TEST(the_callers_locale_is_left_as_it_was) {
     const locale_t own = newlocale(LC_ALL_MASK, "C.UTF-8", NULL);
     uselocale(own);
@@ -126,6 +139,7 @@ void api_context_tests(TCase *tests) {
     add_test(tests, wrong_handles_are_refused);
     add_test(tests, closing_frees_all_that_is_left);
     add_test(tests, settings_set_the_limits);
+    add_test(tests, tf32_is_off_until_it_is_set_and_stays_as_it_was_set);
     add_test(tests, the_callers_locale_is_left_as_it_was);
     add_test(tests, plans_for_ever_new_shapes_are_not_all_kept);
     add_test(tests, separate_contexts_work_from_separate_threads);

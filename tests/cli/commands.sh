@@ -16,7 +16,7 @@ help_lists_the_commands_and_their_own_options() {
 
 every_option_of_grad_is_used_by_a_test() {
     succeeds grad --help
-    for option in $(grep -oE '^  -[-a-z]+' out); do
+    for option in $(grep -oE '^  -[-a-z0-9]+' out); do
         grep -qE -- " $option( |=|$)" "$here"/*.sh || complain "no test uses $option"
     done
 }

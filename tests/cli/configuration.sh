@@ -22,8 +22,36 @@ a_flag_wins_over_the_key_of_its_name() {
 every_key_is_accepted() {
     T=FLOAT cube
     printf '%s\n' 'device: cpu  # the default' 'threads: 4' 'memory_limit: 8GiB' 'max_iterations: 1000000' 'seed: 0' \
-        'precision: float64' 'check: {rtol: 1.0e-4, atol: 1.0e-7}' 'gradients:' >gtape.yaml
+        'precision: float64' 'tf32: false' 'check: {rtol: 1.0e-4, atol: 1.0e-7}' 'gradients:' >gtape.yaml
     gives y:68769820673 run cube --feed 4097
+}
+
+tf32_changes_nothing_on_the_cpu() {
+    T=FLOAT
+    { any_input x; node y MatMul 'x x'; } >squared
+    gives 'y:[[4198401]]' run squared --feed '[[2049]]' --tf32
+    gives 'x:[[4098]]' grad squared --feed '[[2049]]' --tf32
+    echo 'tf32: true' >gtape.yaml
+    gives 'y:[[4198401]]' run squared --feed '[[2049]]'
+}
+
+tf32_is_true_or_false() {
+    cube
+    refuses '--tf32 takes no value' run cube --feed 2 --tf32=false
+    echo 'tf32: fast' >gtape.yaml
+    refuses "line 1: tf32: 'fast' is not true or false" run cube --feed 2
+    gives y:8 run cube --feed 2 --tf32
+    echo 'tf32: [true]' >gtape.yaml
+    refuses 'tf32 takes one value: true or false' run cube --feed 2
+}
+
+a_check_takes_tf32_only_as_a_key_of_the_configuration() {
+    cube
+    refuses 'does not take --tf32' check cube --tf32
+    echo 'checks: [{model: cube, tf32: true}]' >suite.yaml
+    refuses "there is no key 'tf32'" check suite.yaml
+    echo 'tf32: true' >gtape.yaml
+    succeeds check cube
 }
 
 a_fault_is_named_with_its_line() {
@@ -145,7 +173,7 @@ a_rule_in_a_batch_needs_its_node_in_only_one_model() {
 null_leaves_a_key_at_its_default() {
     T=FLOAT cube
     for null in null Null NULL '~' ''; do
-        printf "%s: $null\n" device threads memory_limit max_iterations seed precision check gradients >gtape.yaml
+        printf "%s: $null\n" device threads memory_limit max_iterations seed precision tf32 check gradients >gtape.yaml
         succeeds run cube --feed 2
         holds out float32
         printf 'check:\n  atol: %s\n' "$null" >gtape.yaml

@@ -5,7 +5,7 @@ man=$data/../man
 each_option_is_on_its_commands_page_and_is_described() {
     all_options >options
     holds options 'grad --wrt' 'ops --help'
-    sed -n '/ Ta /d; s/^\.It //p' "$man"/*.[15] | grep -oP '(Fl|,) \K[-a-z]+' >described
+    sed -n '/ Ta /d; s/^\.It //p' "$man"/*.[15] | grep -oP '(Fl|,) \K[-a-z0-9]+' >described
     while read -r command option; do
         grep -E '^\.(It |Op )?Fl ' "$man/gtape-$command.1" | tr ' ' '\n' >named || true
         [[ $option == --help ]] || grep -qx -- "${option#-}" named || complain "gtape-$command.1 lacks $option"
@@ -23,5 +23,5 @@ each_key_of_the_configuration_is_described() {
     echo 'unheard_of: 1' >gtape.yaml
     refuses 'the keys are' info "$data/affine"
     sed -n 's/.*the keys are //p' err | tr -s ', ' '\n' | sort >keys
-    sed -n 's/^\.It Li \([a-z_]*\).*/\1/p' "$man/gtape.yaml.5" | sort | diff keys -
+    sed -n 's/^\.It Li \([a-z0-9_]*\).*/\1/p' "$man/gtape.yaml.5" | sort | diff keys -
 }

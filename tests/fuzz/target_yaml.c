@@ -23,7 +23,8 @@ static void read_yaml(Arena *arena, Bytes input) {
 static void add_documents(Arena *arena, Inputs *seeds) {
     PUSH(arena, seeds,
          bytes_of("device: cuda:1\nthreads: 4\nmemory_limit: 8GiB\nmax_iterations: 10\nseed: -1\nprecision: float64\n"
-                  "check: {rtol: 1.0e-4, atol: 1.0e-7}\n---\ngradients:\n  Round: Identity\n  layer: {graph: g.pb}\n"));
+                  "tf32: true\ncheck: {rtol: 1.0e-4, atol: 1.0e-7}\n---\n"
+                  "gradients:\n  Round: Identity\n  layer: {graph: g.pb}\n"));
     PUSH(arena, seeds,
          bytes_of("checks:\n- &first\n  model: [a.pb, /b.pb]\n  wrt: [x, 'dense*/kernel']\n  of: y[:,1]\n"
                   "  feed: {x: [[1, 2], [3, 4]], p: 'cat.png:-1..1'}\n  require: [finite, numeric]\n"
