@@ -21,10 +21,11 @@ static void print_profile(Arena *arena, const ComputeResults *results, int64_t r
     fprintf(stderr, "%10s %6s %10s  %-8s  %s\n", "ms", "share", "written", "pass", "node");
     for (int i = 0; i < count; i++) {
         const Origin *origin = &costs[i]->origin;
-        fprintf(stderr, "%10.3f %5.1f%% %10s  %-8s  %s (%s)%s\n", 1e3 * costs[i]->seconds / (double)runs,
+        fprintf(stderr, "%10.3f %5.1f%% %10s  %-8s  %s (%s)%s%s\n", 1e3 * costs[i]->seconds / (double)runs,
                 100 * costs[i]->seconds / fmax(total, 1e-12), byte_size_text(arena, (double)costs[i]->bytes),
                 origin->pass == PASS_FORWARD ? "forward" : "backward", printable(arena, origin->name), origin->type,
-                costs[i]->runs_on_host ? ", on the CPU" : "");
+                costs[i]->runs_on_host ? ", on the CPU" : "",
+                costs[i]->lacks ? formatted(arena, ", without %s", costs[i]->lacks) : "");
     }
     fprintf(stderr, "%10.3f ms a run, in %s of scratch memory and %s of results\n", 1e3 * total / (double)runs,
             byte_size_text(arena, (double)results->scratch_bytes),

@@ -4,7 +4,6 @@
 
 #include <limits.h>
 #include <math.h>
-#include <string.h>
 
 /* A problem whose pointers are not yet set, and the offsets for them in one part's share of the workspace. */
 typedef struct FactorizationPlan {
@@ -34,24 +33,6 @@ static void fill_with_nans(DType type, char *data, int64_t count) {
     }
 }
 
-typedef struct Copy {
-    char *to;
-    const char *from;
-    int64_t bytes;
-    int parts;
-} Copy;
-
-static void copy_part(const void *job, int64_t part, int thread) {
-    const Copy *c = job;
-    const int64_t first = share_start(c->bytes, c->parts, part);
-    memcpy(c->to + first, c->from + first, share_start(c->bytes, c->parts, part + 1) - first);
-}
-
-static char *copied(const LapackProblem *p, char *to, const char *from, int64_t bytes) {
-    pool_run(p->cpu->pool, p->parts, copy_part, &(Copy){to, from, bytes, p->parts});
-    return to;
-}
-
 static void solve_one(const Step *step, const FactorizationPlan *plan, char *scratch, int64_t index) {
     LapackProblem p = plan->problem;
     p.work = scratch + plan->work;
@@ -62,13 +43,14 @@ static void solve_one(const Step *step, const FactorizationPlan *plan, char *scr
     }
     for (int i = 0; i < step->input_count; i++) {
         const int64_t bytes = bytes_in_one(step, step->inputs[i]);
-        p.inputs[i] = copied(&p, scratch + plan->inputs[i], view_data(step->inputs[i]) + index * bytes, bytes);
+        p.inputs[i] = pool_copy(p.cpu->pool, p.parts, scratch + plan->inputs[i],
+                                view_data(step->inputs[i]) + index * bytes, bytes);
     }
     const bool is_solved = (!plan->solver->iterates || lapack_input_is_finite(&p)) && plan->solver->solve(&p);
     for (int i = 0; i < step->output_count; i++) {
         const int64_t bytes = bytes_in_one(step, step->outputs[i]);
         if (is_solved) {
-            copied(&p, view_data(step->outputs[i]) + index * bytes, p.outputs[i], bytes);
+            pool_copy(p.cpu->pool, p.parts, view_data(step->outputs[i]) + index * bytes, p.outputs[i], bytes);
         } else {
             fill_with_nans(view_type(step->outputs[i]), view_data(step->outputs[i]) + index * bytes, p.counts[i]);
         }

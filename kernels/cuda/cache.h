@@ -9,4 +9,7 @@
 Bytes cache_find(Arena *arena, const char *key);
 void cache_store(Arena *arena, const char *key, Bytes contents);
 
+/* Deletes the entries that have gone unused for longest, if all of them together pass the cache's limit. */
+void cache_prune(Arena *arena);
+
 #endif

@@ -4,8 +4,10 @@
 
 #include <inttypes.h>
 
+enum { ALLOCATION_ALIGNMENT = 256 };
+
 GpuCommands *commands_for(Arena *arena, Launch *launch) {
-    GpuCommands *c = CLONE(arena, GpuCommands, (&(GpuCommands){arena, launch}));
+    GpuCommands *c = CLONE(arena, GpuCommands, (&(GpuCommands){arena, launch, gpu_of(launch->device)}));
     launch->state = c;
     return c;
 }
@@ -23,14 +25,39 @@ const char *device_type(Arena *arena, DType type) {
 }
 
 GpuOperand reserve_workspace(GpuCommands *c, DType type, int64_t count) {
-    const GpuOperand workspace = {IN_WORKSPACE, type, .value = c->launch->workspace_bytes};
-    c->launch->workspace_bytes += round_up(count * type_size(type), CACHE_LINE);
+    const GpuOperand workspace = {IN_WORKSPACE, type, .value = c->claimed_bytes};
+    c->claimed_bytes += round_up(count * type_size(type), CACHE_LINE);
+    c->launch->workspace_bytes = max_i64(c->launch->workspace_bytes, c->claimed_bytes);
     return workspace;
+}
+
+View temporary_at(GpuCommands *c, DType type, const Shape *shape, int64_t offset) {
+    Buffer *buffer = CLONE(c->arena, Buffer, (&(Buffer){.count = shape_count(shape), .type = type}));
+    PUSH(c->arena, &c->temporaries, (Temporary){buffer, offset});
+    return view_whole(c->arena, buffer, CLONE(c->arena, Shape, shape));
+}
+
+View temporary(GpuCommands *c, DType type, const Shape *shape) {
+    return temporary_at(c, type, shape, reserve_workspace(c, type, shape_count(shape)).value);
+}
+
+GpuOperand reserve_for_library(GpuCommands *c, size_t bytes) {
+    return reserve_workspace(c, TYPE_UINT8, (int64_t)bytes + ALLOCATION_ALIGNMENT);
+}
+
+void *library_workspace(void *address) {
+    return (char *)address + -(uintptr_t)address % ALLOCATION_ALIGNMENT;
 }
 
 GpuOperand claim_alarm(GpuCommands *c) {
     c->has_alarm = true;
     return (GpuOperand){THE_ALARM, TYPE_UINT64};
+}
+
+static void add_command(GpuCommands *c, GpuCommand command) {
+    command.operands = CLONE_ARRAY(c->arena, GpuOperand, command.operands, command.operand_count);
+    command.serial = ++c->gpu->command_count;
+    PUSH(c->arena, &c->list, command);
 }
 
 void add_kernel(GpuCommands *c, KernelSource source, int64_t blocks, const GpuOperand *operands, int count) {
@@ -47,9 +74,8 @@ void add_kernel(GpuCommands *c, KernelSource source, int64_t blocks, const GpuOp
     }
     text_print(&text, ") {\n%s}\n", source.text);
     source.text = text_string(&text);
-    PUSH(c->arena, &c->list,
-         (GpuCommand){COMMAND_KERNEL, count, CLONE_ARRAY(c->arena, GpuOperand, operands, count), blocks,
-                      .kernel = CLONE(c->arena, KernelSource, &source)});
+    add_command(
+        c, (GpuCommand){COMMAND_KERNEL, count, operands, blocks, .kernel = CLONE(c->arena, KernelSource, &source)});
 }
 
 void add_call(GpuCommands *c, const char *header, const char *function, int64_t blocks, const GpuOperand *operands,
@@ -65,15 +91,15 @@ void add_call(GpuCommands *c, const char *header, const char *function, int64_t 
     add_kernel(c, source, blocks, operands, count);
 }
 
-void add_gemm(GpuCommands *c, CublasGemm gemm) {
-    PUSH(c->arena, &c->list, (GpuCommand){COMMAND_GEMM, .gemm = CLONE(c->arena, CublasGemm, &gemm)});
+void add_library_call(GpuCommands *c, LibraryCall call, const GpuOperand *operands, int count) {
+    add_command(c, (GpuCommand){COMMAND_LIBRARY, count, operands, .call = call});
 }
 
 void add_copy(GpuCommands *c, View to, const View *from) {
     const GpuOperand ends[] = {operand_of(to), operand_of(from ? *from : to)};
-    PUSH(c->arena, &c->list,
-         (GpuCommand){COMMAND_COPY, from ? 2 : 1, CLONE_ARRAY(c->arena, GpuOperand, ends, LENGTH(ends)),
-                      view_count(to) * type_size(view_type(to))});
+    if (!from || !view_equal(to, *from)) {
+        add_command(c, (GpuCommand){COMMAND_COPY, from ? 2 : 1, ends, view_count(to) * type_size(view_type(to))});
+    }
 }
 
 int lanes_for(const Step *step, int64_t count) {

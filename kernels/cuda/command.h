@@ -1,5 +1,5 @@
-/* On the GPU, each step is planned as a list of commands: kernel launches, cuBLAS GEMMs and copies. The `state` of its
- * launch is that list, and sequence.c issues it. */
+/* On the GPU, each step is planned as a list of commands: kernel launches, calls of NVIDIA's libraries, and copies. The
+ * `state` of its launch is that list, and sequence.c puts it in the queue. */
 #ifndef GTAPE_KERNELS_CUDA_COMMAND_H
 #define GTAPE_KERNELS_CUDA_COMMAND_H
 
@@ -30,27 +30,16 @@ typedef struct Alarm {
     int64_t bad_index; /* the index that was out of range */
 } Alarm;
 
-/* A matrix is row-major, or column-major if it is transposed. Strides count elements. */
-typedef struct CublasMatrix {
-    GpuOperand start;
-    int64_t leading_stride;
-    int64_t batch_stride;
-    bool is_transposed;
-} CublasMatrix;
+/* Calls a library with the address of each operand. */
+typedef void (*LibraryFunction)(Gpu *gpu, const void *parameters, void *const *addresses);
 
-/* Computes c = a b, or c += a b if `adds`, for each item of a batch. c is never transposed. */
-typedef struct CublasGemm {
-    int64_t rows;
-    int64_t columns;
-    int64_t depth;
-    int64_t batch;
-    CublasMatrix a;
-    CublasMatrix b;
-    CublasMatrix c;
-    bool adds;
-} CublasGemm;
+typedef struct LibraryCall {
+    LibraryFunction function;
+    const void *parameters;
+    bool is_immediate; /* It may wait for the GPU, so it is neither queued nor captured. */
+} LibraryCall;
 
-typedef enum { COMMAND_KERNEL, COMMAND_GEMM, COMMAND_COPY, COMMAND_ON_CPU } CommandKind;
+typedef enum { COMMAND_KERNEL, COMMAND_LIBRARY, COMMAND_COPY } CommandKind;
 
 typedef struct GpuCommand {
     CommandKind kind;
@@ -59,20 +48,29 @@ typedef struct GpuCommand {
     int64_t size;               /* a kernel's blocks, or a copy's bytes */
     union {
         KernelSource *kernel;
-        const CublasGemm *gemm;
-        const struct Fallback *fallback;
+        LibraryCall call;
     };
+    uint64_t serial; /* No other command of this GPU has had this number. */
 } GpuCommand;
+
+/* A buffer that lies in the workspace. */
+typedef struct Temporary {
+    Buffer *buffer;
+    int64_t offset;
+} Temporary;
 
 typedef struct GpuCommands {
     Arena *arena;
     Launch *launch;
+    Gpu *gpu;
     VECTOR(GpuCommand) list;
+    VECTOR(Temporary) temporaries;
+    int64_t claimed_bytes; /* This much of the workspace is in use by the commands being added. */
     bool has_alarm;
     bool has_warned;
 } GpuCommands;
 
-/* Gives the launch an empty list of commands. Each of the GPU's `Kernel` functions calls this first. */
+/* Gives the launch an empty list of commands. */
 GpuCommands *commands_for(Arena *arena, Launch *launch);
 
 /* Returns the type's name in device/types.cuh, or fails if the GPU lacks the type. */
@@ -94,6 +92,17 @@ static inline GpuOperand number_operand(int64_t number) {
 GpuOperand reserve_workspace(GpuCommands *c, DType type, int64_t count);
 GpuOperand claim_alarm(GpuCommands *c);
 
+/* Returns a dense view of a new buffer in the workspace. */
+View temporary(GpuCommands *c, DType type, const Shape *shape);
+
+/* Does the same at an offset in what has been reserved already. */
+View temporary_at(GpuCommands *c, DType type, const Shape *shape, int64_t offset);
+
+/* NVIDIA's libraries expect a workspace that is aligned as an allocation is. A call reserves it with the first of
+ * these, and passes that operand's address through the second. */
+GpuOperand reserve_for_library(GpuCommands *c, size_t bytes);
+void *library_workspace(void *address);
+
 /* Adds a kernel launch. The source's text is only the kernel's body, in which the operands are named p0, p1 and so
  * on. */
 void add_kernel(GpuCommands *c, KernelSource source, int64_t blocks, const GpuOperand *operands, int count);
@@ -101,13 +110,19 @@ void add_kernel(GpuCommands *c, KernelSource source, int64_t blocks, const GpuOp
 /* Adds a kernel that only passes its operands to `function`, which is defined in `header` in kernels/cuda/device. */
 void add_call(GpuCommands *c, const char *header, const char *function, int64_t blocks, const GpuOperand *operands,
               int count);
-#define ADD_CALL(c, header, function, blocks, ...) \
-    add_call(c, header, function, blocks, (GpuOperand[]){__VA_ARGS__}, LENGTH(((GpuOperand[]){__VA_ARGS__})))
+#define OPERANDS(...) (GpuOperand[]){__VA_ARGS__}, LENGTH(((GpuOperand[]){__VA_ARGS__}))
+#define ADD_CALL(c, header, function, blocks, ...) add_call(c, header, function, blocks, OPERANDS(__VA_ARGS__))
 
-void add_gemm(GpuCommands *c, CublasGemm gemm);
+enum { MOST_LIBRARY_OPERANDS = 6 };
 
-/* Adds a copy between dense views. If `from` is NULL, it writes zeros. */
+void add_library_call(GpuCommands *c, LibraryCall call, const GpuOperand *operands, int count);
+
+/* Adds a copy between dense views. If `from` is NULL, it writes zeros. A view is not copied to itself. */
 void add_copy(GpuCommands *c, View to, const View *from);
+
+static inline const char *truth_text(bool holds) {
+    return holds ? "true" : "false";
+}
 
 static inline int64_t blocks_for(int64_t threads) {
     return ceil_div(threads, BLOCK_THREADS);

@@ -3,11 +3,15 @@
 #include "cuda_headers.h"
 #include "kernels/cuda/block.h"
 #include "kernels/cuda/cache.h"
+#include "kernels/cuda/toolkit.h"
 
 #include <zlib.h>
 
 /* A module has enough kernels to repay parsing the headers, and few enough that a network compiles on many threads. */
 enum { KERNELS_IN_A_MODULE = 8 };
+
+/* Pruning reads the whole folder. */
+enum { MODULES_BETWEEN_PRUNINGS = 256 };
 
 #define LIBC "#include \"kernels/cuda/device/libc.cuh\"\n"
 #define HEADERS(X) CUDA_HEADERS(X) X("float.h", LIBC) X("math.h", LIBC) X("stdbool.h", LIBC) X("stdint.h", LIBC)
@@ -19,11 +23,13 @@ static const char *const header_texts[] = {HEADERS(HEADER_TEXT)};
 
 typedef struct NvrtcCompiler {
     Gpu *gpu;
-    Nvrtc nvrtc;
+    Toolkit toolkit;
     Strings options;
-    const char *identity; /* everything but the source that affects the cubin, for the cache's key */
+    const char *identity; /* everything but the source that affects the code, for the cache's key */
     HashMap functions;    /* keyed by a kernel's text */
+    HashMap modules_by_key;
     VECTOR(CUmodule) modules;
+    int next_pruning; /* The cache is pruned again once there are this many modules. */
 } NvrtcCompiler;
 
 typedef struct KernelModule {
@@ -32,18 +38,9 @@ typedef struct KernelModule {
     int count;
     const char *source;
     const char *key;
-    Bytes cubin;
-    nvrtcProgram program; /* NULL if the cubin came from the cache */
+    nvrtcProgram program;
     CudaEnum status;
 } KernelModule;
-
-static void check_nvrtc(const NvrtcCompiler *c, CudaEnum status, const char *function) {
-    if (status != NV_NVRTC_SUCCESS) {
-        gpu_fail(c->gpu, false, function, c->nvrtc.nvrtcGetErrorString(status));
-    }
-}
-
-#define NVRTC(c, function, ...) check_nvrtc(c, (c)->nvrtc.function(__VA_ARGS__), #function)
 
 static void unload_modules(void *resource) {
     const NvrtcCompiler *c = resource;
@@ -55,12 +52,14 @@ static void unload_modules(void *resource) {
 
 void gpu_open_compiler(Gpu *gpu) {
     Arena *arena = gpu->device.arena;
-    NvrtcCompiler *c = gpu->compiler =
-        CLONE(arena, NvrtcCompiler, (&(NvrtcCompiler){gpu, open_nvrtc(arena, gpu->driver_major)}));
+    NvrtcCompiler *c = gpu->compiler = CLONE(arena, NvrtcCompiler, (&(NvrtcCompiler){gpu, choose_toolkit(gpu)}));
+    gpu->toolkit_major = c->toolkit.major;
     int major = 0;
     int minor = 0;
-    NVRTC(c, nvrtcVersion, &major, &minor);
-    PUSH(arena, &c->options, formatted(arena, "--gpu-architecture=sm_%d", gpu->architecture));
+    NVRTC(c->gpu, c->toolkit.nvrtc, nvrtcVersion, &major, &minor);
+    PUSH(
+        arena, &c->options,
+        formatted(arena, "--gpu-architecture=%s_%d", c->toolkit.gives_ptx ? "compute" : "sm", c->toolkit.architecture));
     PUSH(arena, &c->options, "--std=c++20");
     PUSH(arena, &c->options, "-default-device");
     PUSH(arena, &c->options, "--fmad=false"); /* with FMAs, a value's bits would depend on what it is fused with */
@@ -86,7 +85,7 @@ static const char *kernel_name(Arena *arena, const KernelModule *module, int ind
 static void destroy_program(void *resource) {
     KernelModule *module = resource;
     const NvrtcCompiler *c = module->compiler;
-    gpu_check_release(c->gpu, c->nvrtc.nvrtcDestroyProgram(&module->program), "nvrtcDestroyProgram");
+    gpu_check_release(c->gpu, c->toolkit.nvrtc->nvrtcDestroyProgram(&module->program), "nvrtcDestroyProgram");
 }
 
 static void begin_module(Arena *arena, KernelModule *module) {
@@ -101,51 +100,102 @@ static void begin_module(Arena *arena, KernelModule *module) {
     }
     module->source = text_string(&source);
     module->key = formatted(arena, "%s\n%s", c->identity, module->source);
-    module->cubin = cache_find(arena, module->key);
-    if (module->cubin.size == 0) {
-        NVRTC(c, nvrtcCreateProgram, &module->program, module->source, "kernels.cu", LENGTH(header_names), header_texts,
-              header_names);
-        arena_defer(arena, destroy_program, module);
-    }
+    NVRTC(c->gpu, c->toolkit.nvrtc, nvrtcCreateProgram, &module->program, module->source, "kernels.cu",
+          LENGTH(header_names), header_texts, header_names);
+    arena_defer(arena, destroy_program, module);
 }
 
 static void compile_module(const void *job, int64_t task, int thread) {
     KernelModule *module = (KernelModule *)job + task;
     const NvrtcCompiler *c = module->compiler;
-    if (module->program) {
-        module->status = c->nvrtc.nvrtcCompileProgram(module->program, c->options.count, c->options.items);
-    }
+    module->status = c->toolkit.nvrtc->nvrtcCompileProgram(module->program, c->options.count, c->options.items);
 }
 
-static Bytes compiled_cubin(Arena *arena, const KernelModule *module) {
+static Bytes compiled_code(Arena *arena, const KernelModule *module) {
     const NvrtcCompiler *c = module->compiler;
     size_t size = 0;
     if (module->status != NV_NVRTC_SUCCESS) {
-        NVRTC(c, nvrtcGetProgramLogSize, module->program, &size);
+        NVRTC(c->gpu, c->toolkit.nvrtc, nvrtcGetProgramLogSize, module->program, &size);
         char *log = arena_array(arena, size + 1, 1);
-        NVRTC(c, nvrtcGetProgramLog, module->program, log);
+        NVRTC(c->gpu, c->toolkit.nvrtc, nvrtcGetProgramLog, module->program, log);
         gpu_fail(c->gpu, false, "nvrtcCompileProgram",
-                 formatted(arena, "%s %s", c->nvrtc.nvrtcGetErrorString(module->status), log));
+                 formatted(arena, "%s %s", c->toolkit.nvrtc->nvrtcGetErrorString(module->status), log));
     }
-    NVRTC(c, nvrtcGetCUBINSize, module->program, &size);
-    char *cubin = arena_array(arena, size, 1);
-    NVRTC(c, nvrtcGetCUBIN, module->program, cubin);
-    return (Bytes){(uint8_t *)cubin, size};
+    const Nvrtc *nvrtc = c->toolkit.nvrtc;
+    c->toolkit.gives_ptx ? NVRTC(c->gpu, nvrtc, nvrtcGetPTXSize, module->program, &size)
+                         : NVRTC(c->gpu, nvrtc, nvrtcGetCUBINSize, module->program, &size);
+    char *code = arena_array(arena, size, 1);
+    c->toolkit.gives_ptx ? NVRTC(c->gpu, nvrtc, nvrtcGetPTX, module->program, code)
+                         : NVRTC(c->gpu, nvrtc, nvrtcGetCUBIN, module->program, code);
+    return (Bytes){(uint8_t *)code, size};
 }
 
-static void load_module(Arena *arena, NvrtcCompiler *c, KernelModule *module) {
+static CUmodule load_module(NvrtcCompiler *c, const char *key, Bytes code) {
     Arena *lasting = c->gpu->device.arena;
-    if (module->program) {
-        module->cubin = compiled_cubin(arena, module);
-        cache_store(arena, module->key, module->cubin);
-    }
     CUmodule loaded = NULL;
-    DRIVE(c->gpu, cuModuleLoadData, &loaded, module->cubin.data);
+    DRIVE(c->gpu, cuModuleLoadData, &loaded, code.data);
     PUSH(lasting, &c->modules, loaded);
+    hash_map_put(lasting, &c->modules_by_key, formatted(lasting, "%s", key), loaded);
+    return loaded;
+}
+
+static void load_function(NvrtcCompiler *c, const KernelSource *kernel, CUmodule module, const char *name) {
+    Arena *lasting = c->gpu->device.arena;
+    CUfunction function = NULL;
+    DRIVE(c->gpu, cuModuleGetFunction, &function, module, name);
+    hash_map_put(lasting, &c->functions, formatted(lasting, "%s", kernel->text), function);
+}
+
+/* Each kernel has an entry of its own, so that it is found whatever it was compiled together with. The entry holds two
+ * strings: the kernel's name, and the key of its module. */
+static const char *kernel_key(Arena *arena, const NvrtcCompiler *c, const KernelSource *kernel) {
+    return formatted(arena, "%s\nthe module of %s", c->identity, kernel->text);
+}
+
+static void store_and_load(Arena *arena, NvrtcCompiler *c, const KernelModule *module) {
+    const Bytes code = compiled_code(arena, module);
+    cache_store(arena, module->key, code);
+    CUmodule loaded = load_module(c, module->key, code);
     for (int i = 0; i < module->count; i++) {
-        CUfunction function = NULL;
-        DRIVE(c->gpu, cuModuleGetFunction, &function, loaded, kernel_name(arena, module, i));
-        hash_map_put(lasting, &c->functions, formatted(lasting, "%s", module->kernels[i]->text), function);
+        const char *name = kernel_name(arena, module, i);
+        Text entry = {.arena = arena};
+        text_append(&entry, name, strlen(name) + 1);
+        text_append(&entry, module->key, strlen(module->key) + 1);
+        cache_store(arena, kernel_key(arena, c, module->kernels[i]), (Bytes){(uint8_t *)entry.data, entry.size});
+        load_function(c, module->kernels[i], loaded, name);
+    }
+}
+
+static bool loads_from_cache(Arena *arena, NvrtcCompiler *c, const KernelSource *kernel) {
+    const char *name = (const char *)cache_find(arena, kernel_key(arena, c, kernel)).data;
+    if (!name) {
+        return false;
+    }
+    const char *key = name + strlen(name) + 1;
+    CUmodule module = hash_map_get(&c->modules_by_key, key);
+    const Bytes code = module ? (Bytes){0} : cache_find(arena, key);
+    module = code.size > 0 ? load_module(c, key, code) : module;
+    if (module) {
+        load_function(c, kernel, module, name);
+    }
+    return module != NULL;
+}
+
+static void compile_afresh(Arena *arena, NvrtcCompiler *c, KernelSource *const *kernels, int count) {
+    const int module_count = (int)ceil_div(count, KERNELS_IN_A_MODULE);
+    KernelModule *modules = NEW_ARRAY(arena, KernelModule, module_count);
+    for (int i = 0; i < module_count; i++) {
+        const int first = i * KERNELS_IN_A_MODULE;
+        modules[i] = (KernelModule){c, kernels + first, (int)min_i64(count - first, KERNELS_IN_A_MODULE)};
+        begin_module(arena, &modules[i]);
+    }
+    pool_run(c->gpu->pool, module_count, compile_module, modules);
+    if (c->modules.count >= c->next_pruning) {
+        cache_prune(arena);
+        c->next_pruning = c->modules.count + MODULES_BETWEEN_PRUNINGS;
+    }
+    for (int i = 0; i < module_count; i++) {
+        store_and_load(arena, c, &modules[i]);
     }
 }
 
@@ -155,21 +205,14 @@ void compile_kernels(Arena *arena, Gpu *gpu, KernelSource *const *kernels, int c
     VECTOR(KernelSource *) fresh = {0};
     HashMap seen = {0};
     for (int i = 0; i < count; i++) {
-        if (!hash_map_get(&c->functions, kernels[i]->text) && !hash_map_get(&seen, kernels[i]->text)) {
+        if (!hash_map_get(&c->functions, kernels[i]->text) && !hash_map_get(&seen, kernels[i]->text) &&
+            !loads_from_cache(scratch, c, kernels[i])) {
             hash_map_put(scratch, &seen, kernels[i]->text, kernels[i]);
             PUSH(scratch, &fresh, kernels[i]);
         }
     }
-    const int module_count = (int)ceil_div(fresh.count, KERNELS_IN_A_MODULE);
-    KernelModule *modules = NEW_ARRAY(scratch, KernelModule, module_count);
-    for (int i = 0; i < module_count; i++) {
-        const int first = i * KERNELS_IN_A_MODULE;
-        modules[i] = (KernelModule){c, fresh.items + first, (int)min_i64(fresh.count - first, KERNELS_IN_A_MODULE)};
-        begin_module(scratch, &modules[i]);
-    }
-    pool_run(gpu->pool, module_count, compile_module, modules);
-    for (int i = 0; i < module_count; i++) {
-        load_module(scratch, c, &modules[i]);
+    if (fresh.count > 0) {
+        compile_afresh(scratch, c, fresh.items, fresh.count);
     }
     for (int i = 0; i < count; i++) {
         kernels[i]->function = hash_map_get(&c->functions, kernels[i]->text);

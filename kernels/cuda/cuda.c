@@ -1,40 +1,30 @@
 #include "kernels/cuda/cuda.h"
 
 #include "kernels/cuda/cublas.h"
-#include "kernels/cuda/fallback.h"
-#include "kernels/cuda/kernels.h"
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/sequence.h"
+#include "kernels/cuda/steps/steps.h"
 
-static void cuda_bitcast(Arena *arena, Launch *launch) {
-    add_copy(commands_for(arena, launch), *launch->step->outputs, launch->step->inputs);
-}
+/* With this many queries, the matmuls of a few heads fill the GPU. */
+enum { QUERIES_IN_A_BLOCK = 512 };
 
-static void cuda_check(Arena *arena, Launch *launch) {
-    GpuCommands *c = commands_for(arena, launch);
-    ADD_CALL(c, "indexed.cuh", "require", 1, claim_alarm(c), operand_of(*launch->step->inputs));
+static DeviceLimits limits_of(const Gpu *gpu) {
+    const TypeSet narrow = (gpu->architecture >= FIRST_WITH_FLOAT16_CORES) << TYPE_FLOAT16 |
+                           (gpu->architecture >= FIRST_WITH_BFLOAT16_CORES) << TYPE_BFLOAT16;
+    return (DeviceLimits){.lacks_resampling = true,
+                          .matmul_lacks_epilogue = true,
+                          .matmul_has_one_batch_axis = true,
+                          .remat_goes_through_memory = true,
+                          .fourier_needs_rows = true,
+                          .narrow_factors = narrow,
+                          .narrow_convolutions = narrow,
+                          .attention_block = QUERIES_IN_A_BLOCK};
 }
 
 Device *cuda_device(Arena *arena, int number, Device *cpu) {
     Gpu *gpu = NEW(arena, Gpu);
-    gpu->device = (Device){arena,
-                           {[STEP_MAP] = cuda_map,
-                            [STEP_MATMUL] = cuda_matmul,
-                            [STEP_CONVOLUTION] = cuda_convolution,
-                            [STEP_POOLING] = cuda_pooling,
-                            [STEP_GATHER] = cuda_gather,
-                            [STEP_SCATTER] = cuda_scatter,
-                            [STEP_PATCH] = cuda_patch,
-                            [STEP_SCAN] = cuda_scan,
-                            [STEP_RANDOM] = cuda_random,
-                            [STEP_BITCAST] = cuda_bitcast,
-                            [STEP_REQUIRE] = cuda_check,
-                            [STEP_EXPECT] = cuda_check},
-                           .remote = &gpu->remote,
-                           .limits = {.lacks_resampling = true,
-                                      .matmul_lacks_epilogue = true,
-                                      .matmul_has_one_batch_axis = true,
-                                      .remat_goes_through_memory = true}};
+    gpu->device = (Device){arena, .remote = &gpu->remote};
+    set_gpu_kernels(&gpu->device);
     gpu->remote = (Remote){.host = cpu,
                            .allocate = gpu_allocate,
                            .release = gpu_release,
@@ -44,10 +34,10 @@ Device *cuda_device(Arena *arena, int number, Device *cpu) {
                            .copy = gpu_copy,
                            .wait = gpu_wait,
                            .load = sequence_load,
-                           .run = sequence_run,
-                           .prepare_on_host = fall_back};
+                           .run = sequence_run};
     gpu->pool = pool_new(arena, arena_context(arena)->settings.threads);
     gpu_open(gpu, number);
+    gpu->device.limits = limits_of(gpu);
     gpu_open_compiler(gpu);
     gpu->stage = gpu_pin(arena, &gpu->device, STAGING_BYTES);
     return &gpu->device;

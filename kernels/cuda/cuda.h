@@ -4,7 +4,7 @@
 
 #include "step/device.h"
 
-/* Opens GPU `number`, or fails with the reason. Steps that the GPU has no kernel for run on `cpu`. */
+/* Opens GPU `number`, or fails with the reason. `cpu` runs what the GPU cannot, and the trials of its libraries. */
 Device *cuda_device(Arena *arena, int number, Device *cpu);
 
 /* Fails now, and not later in some plan, if kernels cannot be compiled for this GPU or cuBLAS cannot be used. */

@@ -1,8 +1,9 @@
 #include "kernels/cuda/gpu.h"
 
 #include "base/text.h"
+#include "kernels/cuda/queue.h"
 
-/* This much memory, or an eighth of what is free if that is less, is left to cuBLAS, the kernels' code and the
+/* This much memory, or an eighth of what is free if that is less, is left to the libraries, the kernels' code and the
  * driver. */
 enum { RESERVED_BYTES = 512 << 20 };
 
@@ -32,6 +33,12 @@ void gpu_check(Gpu *gpu, CudaEnum status, const char *function) {
     }
 }
 
+void gpu_check_numbered(Gpu *gpu, CudaEnum status, const char *function) {
+    if (status != 0) {
+        gpu_fail(gpu, false, function, formatted(gpu->device.arena, "the status is %u", status));
+    }
+}
+
 void gpu_check_release(Gpu *gpu, CudaEnum status, const char *function) {
     if (status != NV_CUDA_SUCCESS && !gpu->is_broken) {
         gpu->is_broken = true;
@@ -48,7 +55,9 @@ Gpu *gpu_enter(Device *device) {
 void gpu_settle(Gpu *gpu) {
     RELEASE(gpu, cuCtxSetCurrent, gpu->context);
     drop_capture(gpu);
+    queue_release(gpu);
     RELEASE(gpu, cuStreamSynchronize, gpu->stream);
+    RELEASE(gpu, cuStreamSynchronize, gpu->copy_stream);
 }
 
 static void release_context(void *resource) {
@@ -56,10 +65,43 @@ static void release_context(void *resource) {
     RELEASE(gpu, cuDevicePrimaryCtxRelease_v2, gpu->handle);
 }
 
-static void release_stream(void *resource) {
-    Gpu *gpu = resource;
-    gpu_settle(gpu);
-    RELEASE(gpu, cuStreamDestroy_v2, gpu->stream);
+typedef struct DriverObject {
+    Gpu *gpu;
+    CUstream stream;
+    CUevent event;
+} DriverObject;
+
+static void release_object(void *resource) {
+    const DriverObject *object = resource;
+    if (object->event) {
+        gpu_settle(object->gpu);
+        RELEASE(object->gpu, cuEventDestroy_v2, object->event);
+    } else {
+        RELEASE(object->gpu, cuStreamDestroy_v2, object->stream);
+    }
+}
+
+static CUstream new_stream(Gpu *gpu) {
+    DriverObject *object = CLONE(gpu->device.arena, DriverObject, &(DriverObject){gpu});
+    DRIVE(gpu, cuStreamCreate, &object->stream, NV_CU_STREAM_NON_BLOCKING);
+    arena_defer(gpu->device.arena, release_object, object);
+    return object->stream;
+}
+
+CUevent gpu_new_event(Gpu *gpu) {
+    DriverObject *object = CLONE(gpu->device.arena, DriverObject, &(DriverObject){gpu});
+    DRIVE(gpu, cuEventCreate, &object->event, NV_CU_EVENT_DISABLE_TIMING);
+    arena_defer(gpu->device.arena, release_object, object);
+    return object->event;
+}
+
+void gpu_order_streams(Gpu *gpu, CUstream earlier, CUstream later) {
+    DRIVE(gpu, cuEventRecord, gpu->handover, earlier);
+    DRIVE(gpu, cuStreamWaitEvent, later, gpu->handover, 0);
+}
+
+bool gpu_uses_tf32(const Gpu *gpu) {
+    return arena_context(gpu->device.arena)->settings.allows_tf32 && gpu->architecture >= FIRST_WITH_TF32_CORES;
 }
 
 static void start_driver(Gpu *gpu) {
@@ -97,16 +139,18 @@ static void find_card(Gpu *gpu, int number) {
 }
 
 void gpu_open(Gpu *gpu, int number) {
+    queue_open(gpu);
     start_driver(gpu);
     find_card(gpu, number);
     DRIVE(gpu, cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle);
     arena_defer(gpu->device.arena, release_context, gpu);
     gpu_enter(&gpu->device);
-    DRIVE(gpu, cuStreamCreate, &gpu->stream, NV_CU_STREAM_NON_BLOCKING);
-    arena_defer(gpu->device.arena, release_stream, gpu);
+    gpu->stream = new_stream(gpu);
+    gpu->copy_stream = new_stream(gpu);
+    gpu->handover = gpu_new_event(gpu);
     size_t unused = 0;
     size_t total = 0;
     DRIVE(gpu, cuMemGetInfo_v2, &unused, &total);
-    gpu->total_bytes = (int64_t)total;
+    gpu->remote.total_bytes = (int64_t)total;
     gpu->remote.capacity = (int64_t)unused - min_i64((int64_t)unused / 8, RESERVED_BYTES);
 }

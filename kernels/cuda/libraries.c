@@ -31,32 +31,60 @@ Driver open_driver(Arena *arena) {
     return (Driver){DRIVER_FUNCTIONS(FIND_SYMBOL)};
 }
 
-/* Tries the system's library path first, and then the toolkit's own folder. */
-static NvidiaLibrary open_from_toolkit(Arena *arena, const char *stem, int driver_major) {
+/* Returns the newest of some versions of a library, with no handle if there is none. For each it tries the system's
+ * library path first, and then the toolkit's own folder. */
+static NvidiaLibrary find_library(Arena *arena, const char *stem, int oldest, int newest) {
     const char *home = getenv("CUDA_HOME");
     const char *const folders[] = {"", formatted(arena, "%s/lib64/", home && *home ? home : "/usr/local/cuda")};
-    Strings tried = {0};
-    for (int major = (int)min_i64(driver_major, NEWEST_CUDA); major >= OLDEST_CUDA; major--) {
-        const char *name = formatted(arena, "%s.so.%d", stem, major);
-        for (int i = 0; i < LENGTH(folders); i++) {
-            void *handle = shared_library_open(formatted(arena, "%s%s", folders[i], name));
-            if (handle) {
-                return (NvidiaLibrary){arena, name, handle};
-            }
+    NvidiaLibrary library = {arena};
+    for (int version = newest; version >= oldest && !library.handle; version--) {
+        library.name = formatted(arena, "%s.so.%d", stem, version);
+        for (int i = 0; i < LENGTH(folders) && !library.handle; i++) {
+            library.handle = shared_library_open(formatted(arena, "%s%s", folders[i], library.name));
         }
-        PUSH(arena, &tried, name);
+    }
+    return library;
+}
+
+void fail_for_toolkit(Arena *arena, const char *stem, int newest) {
+    Strings tried = {0};
+    for (int major = newest; major >= OLDEST_CUDA; major--) {
+        PUSH(arena, &tried, formatted(arena, "%s.so.%d", stem, major));
     }
     fail_as(arena, FAILURE_OF_DEVICE,
-            "none of %s can be opened; install a CUDA toolkit no newer than the driver's %d, or set CUDA_HOME",
-            joined(arena, &tried, tried.count), driver_major);
+            "none of %s can be opened; install a CUDA toolkit no newer than %d, or set CUDA_HOME",
+            joined(arena, &tried, tried.count), newest);
 }
 
-Nvrtc open_nvrtc(Arena *arena, int driver_major) {
-    const NvidiaLibrary library = open_from_toolkit(arena, "libnvrtc", driver_major);
-    return (Nvrtc){NVRTC_FUNCTIONS(FIND_SYMBOL)};
-}
-
-Cublas open_cublas(Arena *arena, int driver_major) {
-    const NvidiaLibrary library = open_from_toolkit(arena, "libcublas", driver_major);
+Cublas open_cublas(Arena *arena, int newest) {
+    const NvidiaLibrary library = find_library(arena, "libcublas", OLDEST_CUDA, newest);
+    if (!library.handle) {
+        fail_for_toolkit(arena, "libcublas", newest);
+    }
     return (Cublas){CUBLAS_FUNCTIONS(FIND_SYMBOL)};
+}
+
+#define FUNCTIONS_IF_FOUND(Table, FUNCTIONS) \
+    (library.handle ? CLONE(arena, Table, (&(Table){FUNCTIONS(FIND_SYMBOL)})) : NULL)
+
+const Nvrtc *open_nvrtc(Arena *arena, int major) {
+    const NvidiaLibrary library = find_library(arena, "libnvrtc", major, major);
+    return FUNCTIONS_IF_FOUND(Nvrtc, NVRTC_FUNCTIONS);
+}
+
+const Cudnn *open_cudnn(Arena *arena) {
+    enum { CUDNN_MAJOR = 9 };
+    const NvidiaLibrary library = find_library(arena, "libcudnn", CUDNN_MAJOR, CUDNN_MAJOR);
+    return FUNCTIONS_IF_FOUND(Cudnn, CUDNN_FUNCTIONS);
+}
+
+/* The versions of cuFFT and cuSOLVER are one behind their toolkit's. */
+const Cufft *open_cufft(Arena *arena, int newest) {
+    const NvidiaLibrary library = find_library(arena, "libcufft", OLDEST_CUDA - 1, newest - 1);
+    return FUNCTIONS_IF_FOUND(Cufft, CUFFT_FUNCTIONS);
+}
+
+const Cusolver *open_cusolver(Arena *arena, int newest) {
+    const NvidiaLibrary library = find_library(arena, "libcusolver", OLDEST_CUDA - 1, newest - 1);
+    return FUNCTIONS_IF_FOUND(Cusolver, CUSOLVER_FUNCTIONS);
 }

@@ -1,4 +1,4 @@
-/* Loads NVIDIA's libraries with dlopen, and never closes them. Each function fails with advice on what to install. */
+/* Loads NVIDIA's libraries with dlopen, and never closes them. */
 #ifndef GTAPE_KERNELS_CUDA_LIBRARIES_H
 #define GTAPE_KERNELS_CUDA_LIBRARIES_H
 
@@ -22,10 +22,28 @@ typedef struct Cublas {
     CUBLAS_FUNCTIONS(NVIDIA_POINTER)
 } Cublas;
 
-Driver open_driver(Arena *arena);
+typedef struct Cudnn {
+    CUDNN_FUNCTIONS(NVIDIA_POINTER)
+} Cudnn;
 
-/* These open the newest version that a driver of this major version can run. */
-Nvrtc open_nvrtc(Arena *arena, int driver_major);
-Cublas open_cublas(Arena *arena, int driver_major);
+typedef struct Cufft {
+    CUFFT_FUNCTIONS(NVIDIA_POINTER)
+} Cufft;
+
+typedef struct Cusolver {
+    CUSOLVER_FUNCTIONS(NVIDIA_POINTER)
+} Cusolver;
+
+/* These fail with advice on what to install. `newest` is the newest major version of CUDA that will do. */
+Driver open_driver(Arena *arena);
+Cublas open_cublas(Arena *arena, int newest);
+
+/* These return NULL if the library is not installed. The first looks for one major version only. */
+const Nvrtc *open_nvrtc(Arena *arena, int major);
+const Cudnn *open_cudnn(Arena *arena);
+const Cufft *open_cufft(Arena *arena, int newest);
+const Cusolver *open_cusolver(Arena *arena, int newest);
+
+_Noreturn void fail_for_toolkit(Arena *arena, const char *stem, int newest);
 
 #endif

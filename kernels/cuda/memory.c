@@ -3,8 +3,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
-
-enum { BYTES_IN_A_TASK = 1024 << 10 };
+#include "kernels/cuda/queue.h"
+#include "kernels/cuda/uploads.h"
 
 void *gpu_allocate(Device *device, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
@@ -16,7 +16,7 @@ void *gpu_allocate(Device *device, int64_t bytes) {
                 byte_size_text(device->arena, (double)bytes), gpu->remote.name);
     }
     gpu_check(gpu, status, "cuMemAlloc_v2");
-    return (void *)(uintptr_t)memory; // NOLINT(performance-no-int-to-ptr): the host never follows it
+    return device_address(memory);
 }
 
 void gpu_release(Device *device, void *memory) {
@@ -58,43 +58,27 @@ char *gpu_pin(Arena *arena, Device *device, int64_t bytes) {
 
 void gpu_wait(Device *device) {
     Gpu *gpu = gpu_enter(device);
+    uploads_await(gpu, ALL_MEMORY);
+    queue_flush(gpu);
     DRIVE(gpu, cuStreamSynchronize, gpu->stream);
     gpu->staged_bytes = 0;
 }
 
-typedef struct StagedCopy {
-    char *to;
-    const char *from;
-    int64_t bytes;
-} StagedCopy;
-
-static void copy_share(const void *job, int64_t task, int thread) {
-    const StagedCopy *copy = job;
-    const int64_t start = task * BYTES_IN_A_TASK;
-    memcpy(copy->to + start, copy->from + start, min_i64(copy->bytes - start, BYTES_IN_A_TASK));
-}
-
-/* Several threads fill the staging buffer, since one thread's memcpy is slower than the bus. */
 void gpu_upload(Device *device, void *to, const void *from, int64_t bytes) {
     Gpu *gpu = gpu_enter(device);
-    for (int64_t done = 0; done < bytes;) {
-        if (gpu->staged_bytes == STAGING_BYTES) {
+    if (bytes >= OVERLAPPED_BYTES) {
+        upload_beside(gpu, to, from, bytes);
+    } else if (bytes > 0) {
+        if (gpu->staged_bytes + bytes > STAGING_BYTES) {
             gpu_wait(device);
         }
-        const StagedCopy part = {gpu->stage + gpu->staged_bytes, (const char *)from + done,
-                                 min_i64(bytes - done, STAGING_BYTES - gpu->staged_bytes)};
-        pool_run(gpu->pool, ceil_div(part.bytes, BYTES_IN_A_TASK), copy_share, &part);
-        DRIVE(gpu, cuMemcpyHtoDAsync_v2, device_pointer(to) + done, part.to, part.bytes, gpu->stream);
-        gpu->staged_bytes += round_up(part.bytes, CACHE_LINE);
-        done += part.bytes;
+        queue_copy(gpu, (GpuCopy){COPY_UP, to, memcpy(gpu->stage + gpu->staged_bytes, from, bytes), bytes});
+        gpu->staged_bytes += round_up(bytes, CACHE_LINE);
     }
 }
 
 void gpu_download(Device *device, void *to, const void *from, int64_t bytes) {
-    Gpu *gpu = gpu_enter(device);
-    if (bytes > 0) {
-        DRIVE(gpu, cuMemcpyDtoHAsync_v2, to, device_pointer(from), bytes, gpu->stream);
-    }
+    queue_copy(gpu_enter(device), (GpuCopy){COPY_DOWN, to, from, bytes});
 }
 
 void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes) {
@@ -107,10 +91,5 @@ void gpu_read(Gpu *gpu, void *to, const void *from, int64_t bytes) {
 }
 
 void gpu_copy(Device *device, void *to, const void *from, int64_t bytes) {
-    Gpu *gpu = gpu_enter(device);
-    if (bytes > 0 && from) {
-        DRIVE(gpu, cuMemcpyDtoDAsync_v2, device_pointer(to), device_pointer(from), bytes, gpu->stream);
-    } else if (bytes > 0) {
-        DRIVE(gpu, cuMemsetD8Async, device_pointer(to), 0, bytes, gpu->stream);
-    }
+    queue_copy(gpu_enter(device), (GpuCopy){from ? COPY_WITHIN : COPY_ZEROS, to, from, bytes});
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/gpu.h"
 
-enum { STAGING_BYTES = 16 << 20 };
+enum { STAGING_BYTES = 8 << 20 };
 
 void *gpu_allocate(Device *device, int64_t bytes);
 void gpu_release(Device *device, void *memory);

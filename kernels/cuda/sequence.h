@@ -1,4 +1,4 @@
-/* Runs a plan's commands on the stream: one by one at first, and as a CUDA graph once its addresses repeat. */
+/* Runs a plan: finds the values of its commands' operands, puts the commands in the queue, and reports its alarms. */
 #ifndef GTAPE_KERNELS_CUDA_SEQUENCE_H
 #define GTAPE_KERNELS_CUDA_SEQUENCE_H
 

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 
 /* An idle worker spins before it sleeps, because steps are microseconds apart and waking a thread takes tens of
  * them. */
@@ -176,4 +177,22 @@ void pool_run(Pool *pool, int64_t count, PoolTask task, const void *job) {
     for (int64_t spins = 0; pool->unfinished > 0; spins++) {
         relax(spins);
     }
+}
+
+typedef struct SharedCopy {
+    char *to;
+    const char *from;
+    int64_t bytes;
+    int64_t parts;
+} SharedCopy;
+
+static void copy_share(const void *job, int64_t part, int thread) {
+    const SharedCopy *c = job;
+    const int64_t first = share_start(c->bytes, c->parts, part);
+    memcpy(c->to + first, c->from + first, share_start(c->bytes, c->parts, part + 1) - first);
+}
+
+void *pool_copy(Pool *pool, int64_t parts, void *to, const void *from, int64_t bytes) {
+    pool_run(pool, parts, copy_share, &(SharedCopy){to, from, bytes, parts});
+    return to;
 }

@@ -83,6 +83,7 @@ void block_attention(Lowering *l, Eagerness eagerness) {
     if (!has_maximum(l)) {
         return;
     }
+    const int64_t block = eagerness == EAGERLY ? EAGER_BLOCK : max_i64(BLOCK, l->limits.attention_block);
     Arena *scratch = arena_child(l->arena);
     Dataflow *flows = trace_dataflow(scratch, l);
     const Steps steps = {CLONE_ARRAY(scratch, Step *, l->steps.items, l->steps.count), l->steps.count};
@@ -91,7 +92,7 @@ void block_attention(Lowering *l, Eagerness eagerness) {
         if (may_begin_softmax(flows, steps.items[at]) && find_region(&region, steps.items[at]) &&
             (eagerness == EAGERLY || is_worth_blocks(&region))) {
             while (region.sinks.count > 0) {
-                replace_sinks(l, &region, min_i64(eagerness == EAGERLY ? EAGER_BLOCK : BLOCK, region.queries));
+                replace_sinks(l, &region, min_i64(block, region.queries));
             }
         }
     }

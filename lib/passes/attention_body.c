@@ -75,7 +75,7 @@ static View add_source(BodyBuilder *b, const Step *model, bool is_swapped) {
     const View keys = swapped_if(b->arena, model->inputs[is_swapped], is_swapped);
     const View queries = swapped_if(b->arena, model->inputs[!is_swapped], !is_swapped);
     const View factors[] = {input_of(b, keys, PER_KEY), swapped_if(b->arena, input_of(b, queries, PER_QUERY), true)};
-    const View y = new_matrix(b, BUFFER_SCRATCH, view_type(keys), b->attention->keys, b->attention->block);
+    const View y = new_matrix(b, BUFFER_SCRATCH, view_type(*model->outputs), b->attention->keys, b->attention->block);
     add_inner_step(b, model, factors, y);
     return y;
 }
@@ -133,8 +133,8 @@ static Counterpart add_sink(BodyBuilder *b, Lowering *l, Sink sink) {
     const View other = swapped_if(b->arena, sink.step->inputs[!sink.scores], is_transposed);
     const View factors[] = {swapped_if(b->arena, scores, sums_keys),
                             input_of(b, other, sums_keys ? PER_KEY : PER_QUERY)};
-    const View inner =
-        new_matrix(b, BUFFER_OUTPUT, view_type(other), factors[0].shape->dims[0], factors[1].shape->dims[1]);
+    const View inner = new_matrix(b, BUFFER_OUTPUT, view_type(*sink.step->outputs), factors[0].shape->dims[0],
+                                  factors[1].shape->dims[1]);
     add_inner_step(b, sink.step, factors, inner);
     const View outer = swapped_if(b->arena, *sink.step->outputs, is_transposed);
     return (Counterpart){is_transposed ? lower_buffer(l, BUFFER_SCRATCH, view_type(outer), outer.shape) : outer,

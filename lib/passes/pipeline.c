@@ -21,11 +21,11 @@ static void fuse_into_readers(Lowering *l, PassOptions options, Fusion fusion) {
         return;
     }
     /* These four passes match maps of one instruction, so they must come before fusion. */
-    if (options.may_block_attention) {
-        RUN_PASS(block_attention, l, options.eagerness);
-    }
     if (l->limits.narrow_factors) {
         RUN_PASS(narrow_matmuls, l);
+    }
+    if (options.may_block_attention) {
+        RUN_PASS(block_attention, l, options.eagerness);
     }
     RUN_PASS(unroll_short_axes, l);
     if (!l->limits.matmul_lacks_epilogue) {

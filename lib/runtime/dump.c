@@ -25,7 +25,7 @@ static void print_stage_input(Text *text, Value value, const Tensor *tensor, con
     text_print(text, "\n");
 }
 
-void dump_plan(const StageCall *call, const LoweredStage *lowered, const MemoryLayout *layout) {
+void dump_plan(const StageCall *call, const LoweredStage *lowered, const MemoryLayout *layout, const Launch *launches) {
     const Runtime *runtime = call->runtime;
     const Stage *stage = call->stage;
     Text text = {.arena = arena_child(runtime->arena)};
@@ -49,7 +49,7 @@ void dump_plan(const StageCall *call, const LoweredStage *lowered, const MemoryL
         }
         text_print(&text, "\n");
     }
-    steps_print(&text, &lowered->lowering, layout, runtime->device);
+    steps_print(&text, &lowered->lowering, layout, launches);
     runtime->dump.on_plan(runtime->dump.argument, text_string(&text));
     arena_free(text.arena);
 }

@@ -7,6 +7,6 @@
 void dump_graph(const Runtime *runtime, const Graph *graph, const Values *outputs);
 
 /* The steps come after a header that ties the plan's buffers to the values of the printed graph. */
-void dump_plan(const StageCall *call, const LoweredStage *lowered, const MemoryLayout *layout);
+void dump_plan(const StageCall *call, const LoweredStage *lowered, const MemoryLayout *layout, const Launch *launches);
 
 #endif

@@ -1,9 +1,8 @@
 #include "runtime/loop_matmuls.h"
 
+#include "base/text.h"
 #include "graph/copy.h"
 #include "runtime/program.h"
-
-#include <string.h>
 
 enum {
     ENOUGH_ROWS = 256, /* A matmul needs about this many rows to run at its full rate. */
@@ -11,6 +10,10 @@ enum {
     FEW_ROWS = 16,
     FEWEST_ITERATIONS = 4, /* Collecting fewer iterations than this is not worth it. */
     SMALL_BYTES = 64 << 10,
+    /* A GPU pays for each launch, so it collects a whole loop, as far as this many rows and this share of its memory.
+     */
+    MOST_REMOTE_ROWS = 1 << 14,
+    REMOTE_SHARE = 32,
 };
 
 enum { LEFT, RIGHT, MATMUL_OPERANDS, ACCUMULATOR = MATMUL_OPERANDS, ADDER_INPUTS };
@@ -51,22 +54,27 @@ static bool is_filled_matrix(Value value) {
     return rank_of(value) == 2 && shape_count(value->shape) > 0;
 }
 
-/* Returns how many iterations to collect, or 0 if the matmul does not suit. The collected rows take at most twice the
- * memory of the matmul's result, unless that is small. */
-static int64_t capacity_for(Arena *arena, const Node *matmul) {
-    if (!attr_bool(arena, matmul, "transpose_a") || attr_bool(arena, matmul, "transpose_b") ||
-        !is_filled_matrix(matmul->x[LEFT]) || !is_filled_matrix(matmul->x[RIGHT])) {
-        return 0;
-    }
+static bool may_batch(Arena *arena, const Node *matmul) {
+    return attr_bool(arena, matmul, "transpose_a") && !attr_bool(arena, matmul, "transpose_b") &&
+           is_filled_matrix(matmul->x[LEFT]) && is_filled_matrix(matmul->x[RIGHT]);
+}
+
+/* Returns how many iterations to collect. On the CPU their rows take at most twice the memory of the matmul's result,
+ * unless that is small. */
+static int64_t capacity_for(int64_t remote_room, const Node *matmul) {
     const int64_t rows = matmul->x[LEFT]->shape->dims[0];
     const int64_t iteration_bytes = bytes_of(matmul->x[LEFT]) + bytes_of(matmul->x[RIGHT]);
+    if (remote_room > 0) {
+        return min_i64(MOST_REMOTE_ROWS / rows, remote_room / iteration_bytes);
+    }
     const int64_t room = max_i64(2 * bytes_of(matmul->y[0]), SMALL_BYTES);
     return rows <= FEW_ROWS ? min_i64(ENOUGH_ROWS / rows, room / iteration_bytes) : 0;
 }
 
 /* Collects the matmuls that are added to one carried value. Returns true only if the body's result is its parameter
  * plus such matmuls, and nothing else reads any part of that sum. */
-static bool find_matmuls(Arena *arena, const Function *body, const int *reads, int carried, LoopMatmulList *terms) {
+static bool find_matmuls(Arena *arena, const Function *body, const int *reads, int carried, int64_t remote_room,
+                         LoopMatmulList *terms) {
     Values summands = {0};
     const Node *sum = value_made_by(body->results.items[carried], "AddV2");
     bool has_parameter = false;
@@ -74,7 +82,7 @@ static bool find_matmuls(Arena *arena, const Function *body, const int *reads, i
     while (sum && summands.count > 0) {
         Value summand = value_resolved(summands.items[--summands.count]);
         const Node *matmul = value_made_by(summand, "MatMul");
-        const int64_t capacity = matmul ? capacity_for(arena, matmul) : 0;
+        const int64_t capacity = matmul && may_batch(arena, matmul) ? capacity_for(remote_room, matmul) : 0;
         if (reads[summand->id] != 1) {
             return false;
         }
@@ -118,8 +126,18 @@ static void keep_matmul(Arena *arena, LoopMatmuls *matmuls, const LoopMatmul *ca
 /* The collected rows take memory that a user's limit may not spare, and a watcher must see each iteration's true
  * results. */
 static bool may_collect(const Runtime *runtime) {
-    return runtime->style == PLAN_TUNED && runtime->home == ON_HOST && !runtime->watcher.watch &&
+    return runtime->style == PLAN_TUNED && !runtime->watcher.watch &&
            !arena_context(runtime->arena)->settings.is_limit_given;
+}
+
+/* Returns the bytes that each matmul may collect on a remote device, or 0 on the CPU. */
+static int64_t remote_room_for(Arena *arena, const Remote *remote, const Function *body) {
+    int64_t matmuls = 0;
+    for (int id = 0; remote && id < body->graph->nodes.count; id++) {
+        const Node *n = body->graph->nodes.items[id];
+        matmuls += str_equal(n->op->name, "MatMul") && may_batch(arena, n);
+    }
+    return matmuls ? ceil_div(remote->total_bytes, REMOTE_SHARE * matmuls) : 0;
 }
 
 LoopMatmuls loop_matmuls_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live) {
@@ -132,12 +150,13 @@ LoopMatmuls loop_matmuls_find(Arena *arena, Runtime *runtime, const Node *loop, 
     Arena *scratch = arena_child(arena);
     const int *condition_reads = count_reads(scratch, condition);
     const int *body_reads = count_reads(scratch, body);
+    const int64_t remote_room = remote_room_for(scratch, runtime->device->remote, body);
     for (int i = 0; i < loop->flow->carried; i++) {
         Value tested = condition->parameters.items[i];
         const DType type = loop->y[i]->type;
         LoopMatmulList terms = {0};
         if (live[i] && (type == TYPE_FLOAT32 || type == TYPE_FLOAT64) && !(tested && condition_reads[tested->id]) &&
-            find_matmuls(scratch, body, body_reads, i, &terms)) {
+            find_matmuls(scratch, body, body_reads, i, remote_room, &terms)) {
             live[i] = false;
             for (int at = 0; at < terms.count; at++) {
                 keep_matmul(arena, &matmuls, &terms.items[at]);
@@ -183,12 +202,13 @@ static void collect(Runtime *runtime, LoopMatmul *m, RuntimeTensor *const *matmu
         return;
     }
     for (int i = 0; i < MATMUL_OPERANDS; i++) {
-        const Tensor *rows = &matmul_operands[i]->tensor;
+        const Tensor *rows = &runtime_tensor_on(runtime, runtime->home, matmul_operands[i])->tensor;
         if (m->iterations == 0) {
             const Shape all = SHAPE(m->capacity * rows->shape.dims[0], rows->shape.dims[1]);
-            m->rows[i] = runtime_tensor_new(runtime, ON_HOST, rows->type, &all);
+            m->rows[i] = runtime_tensor_new(runtime, runtime->home, rows->type, &all);
         }
-        memcpy((char *)m->rows[i]->tensor.data + m->iterations * tensor_bytes(rows), rows->data, tensor_bytes(rows));
+        runtime_copy(runtime, (char *)m->rows[i]->tensor.data + m->iterations * tensor_bytes(rows), rows->data,
+                     (int64_t)tensor_bytes(rows));
     }
     if (++m->iterations == m->capacity) {
         settle(runtime, m, state);

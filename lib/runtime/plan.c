@@ -47,7 +47,9 @@ static void attribute_costs(Arena *arena, Plan *plan) {
         const Step *step = steps->items[at];
         if (step->kind != STEP_BATCH_TILES) {
             attribute_cost(arena, plan, step, 1, &plan->seconds[at]);
-            runtime_cost(plan->runtime, step->origin)->runs_on_host |= plan->launches[at].runs_on_host;
+            Cost *cost = runtime_cost(plan->runtime, step->origin);
+            cost->runs_on_host |= plan->launches[at].runs_on_host;
+            cost->lacks = cost->lacks ? cost->lacks : plan->launches[at].lacks;
             continue;
         }
         BatchTiles *tiles = step->tiles;
@@ -100,9 +102,9 @@ static bool is_last_stage(const StageCall *call) {
     return !call->is_nested && call->stage == &call->staging->stages.items[call->staging->stages.count - 1];
 }
 
-/* Whether no other stage, loop or branch runs before or after this stage. Stage 0 holds control ops only. */
+/* Whether no other stage, loop or branch runs before or after this stage. */
 static bool is_whole_computation(const StageCall *call) {
-    return is_last_stage(call) && call->staging->stages.count == 2 && call->staging->stages.items[0].nodes.count == 0;
+    return is_last_stage(call) && is_one_plan(call->staging);
 }
 
 /* Lets scratch buffers share a block with the results if that saves memory. A block lives as long as any result in it,
@@ -208,7 +210,7 @@ Plan *plan_new(Arena *arena, const StageCall *call) {
     }
     const Lowering *l = &plan->lowered.lowering;
     if (runtime->dump.on_plan) { /* This comes first, since a remote device is about to take the constants. */
-        dump_plan(call, &plan->lowered, &plan->layout);
+        dump_plan(call, &plan->lowered, &plan->layout, plan->launches);
     }
     if (runtime->device->remote) {
         plan->host_scalars = is_whole_computation(call) ? NULL : host_scalars_new(runtime, call->stage, &plan->lowered);

@@ -244,6 +244,9 @@ void program_release_results(Program *p) {
 
 const Tensor *const *program_run(Program *p, const Tensor *const *inputs) {
     program_release_results(p);
+    if (p->runtime->home == ON_REMOTE && !is_one_plan(&p->staging)) {
+        runtime_rewind(p->runtime);
+    }
     for (int i = 0; i < p->input_count; i++) {
         p->arguments[i] = runtime_tensor_borrowing(p->runtime, inputs[i]);
         if (type_in(inputs[i]->type, PLAIN_DATA)) {

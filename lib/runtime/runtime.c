@@ -156,6 +156,8 @@ static RuntimeTensor *take_runtime_tensor(Runtime *runtime, MemorySide side, int
         runtime->free_tensors[side][size_class] = value->next_free;
     } else {
         value = NEW(runtime->arena, RuntimeTensor);
+        value->next_older = runtime->newest_tensor;
+        runtime->newest_tensor = value;
     }
     value->holders = 1;
     value->version = ++runtime->last_version;
@@ -194,6 +196,16 @@ void runtime_trim(Runtime *runtime) {
         RuntimeTensor **unused = &runtime->free_tensors[runtime->home][size_class];
         for (; *unused; *unused = (*unused)->next_free) {
             release_memory_of(runtime, *unused);
+        }
+    }
+}
+
+void runtime_rewind(Runtime *runtime) {
+    memset(runtime->free_tensors, 0, sizeof runtime->free_tensors);
+    for (RuntimeTensor *value = runtime->newest_tensor; value; value = value->next_older) {
+        if (value->holders == 0 && (value->tensor.data || value->size_class == BORROWED)) {
+            value->next_free = runtime->free_tensors[value->side][value->size_class];
+            runtime->free_tensors[value->side][value->size_class] = value;
         }
     }
 }

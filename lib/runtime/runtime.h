@@ -25,6 +25,7 @@ typedef struct RuntimeTensor {
     struct RuntimeTensor *peer_copy; /* This is a copy on the other side, or NULL until one is needed. */
     struct RuntimeTensor *whole;     /* If this is set, the tensor's memory is a part of that tensor's. */
     struct RuntimeTensor *next_free;
+    struct RuntimeTensor *next_older;
     /* The fields below are for a list (list.h), whose `tensor` is a variant with the shape of the elements. A list
      * either has `slots`, the array of its elements, or equals the list `base` except for `item` at `index`. */
     int64_t length;
@@ -45,6 +46,7 @@ typedef struct Cost {
     double seconds;
     int64_t bytes;     /* One run writes this many bytes. */
     bool runs_on_host; /* A remote device left some of these steps to the host. */
+    const char *lacks; /* This is what one of their launches lacks, or NULL. */
 } Cost;
 
 typedef VECTOR(Cost *) Costs;
@@ -104,6 +106,7 @@ typedef struct Runtime {
     struct RowKernels *row_kernels;
     struct MemoryBlock *blocks;
     struct MemoryBlock *scratch_block;
+    RuntimeTensor *newest_tensor;
     RuntimeTensor *free_tensors[SIDES][SIZE_CLASSES];
 } Runtime;
 
@@ -129,6 +132,10 @@ enum { HUGE_TENSOR_BYTES = 128 << 20 };
 
 /* Gives the system back the unused tensors of that size. */
 void runtime_trim(Runtime *runtime);
+
+/* Puts the unused tensors back in the order in which they were made. A run that repeats the one before then finds every
+ * tensor at the same address, and a GPU can replay its graphs. */
+void runtime_rewind(Runtime *runtime);
 
 /* Returns what `held_bytes` would be with this much scratch, and with a new runtime tensor for each of the views. */
 int64_t runtime_bytes_with(const Runtime *runtime, int64_t scratch_bytes, const View *views, int count);

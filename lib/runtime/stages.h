@@ -56,6 +56,11 @@ static inline bool is_control_stage(int stage) {
     return stage % 2 == 0;
 }
 
+/* Stage 0 holds control ops only. */
+static inline bool is_one_plan(const Staging *staging) {
+    return staging->stages.count == 2 && staging->stages.items[0].nodes.count == 0;
+}
+
 static inline Placement *placement_of(const Staging *staging, Value value) {
     return &staging->placements[staging->placements[value->id].source->id];
 }

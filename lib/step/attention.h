@@ -36,4 +36,17 @@ static inline int first_sink(const Step *step) {
     return step->attention->body.steps.count - step->output_count;
 }
 
+static inline bool is_summed_over_blocks(const Step *step, int operand) {
+    return operand >= step->input_count && step->attention->roles[operand] == PER_KEY;
+}
+
+typedef struct BlockSize {
+    int64_t keys;
+    int64_t queries;
+    bool adds; /* A sink per key adds to what its output holds. */
+} BlockSize;
+
+/* Returns a copy of an inner step for a block that may have fewer keys or queries. Its views have no offsets. */
+Step *attention_inner_step(Arena *arena, const Step *step, int at, BlockSize size);
+
 #endif

@@ -15,7 +15,8 @@ typedef struct Launch {
     void (*run)(const struct Launch *launch, char *workspace);
     const void *state;
     int64_t workspace_bytes; /* One run needs this much scratch memory, aligned to a cache line. */
-    bool runs_on_host;       /* The remote device has no kernel for the step, so the host runs it. */
+    bool runs_on_host;       /* A remote device leaves the step to the host. */
+    const char *lacks;       /* The step would run faster with this library, which is missing or cannot be used. */
 } Launch;
 
 /* Prepares a launch: sets `run`, and `state` and `workspace_bytes` if it needs them. The buffers have no data yet. */
@@ -28,7 +29,8 @@ typedef struct Sequence Sequence;
  * is queued, and is done in order. */
 typedef struct Remote {
     const char *name;
-    int64_t capacity; /* This is the size of its memory in bytes. */
+    int64_t capacity;    /* Plans may use this many bytes of its memory. */
+    int64_t total_bytes; /* This is all its memory, which unlike the free part is the same in every run. */
     Device *host;
     void *(*allocate)(Device *device, int64_t bytes);
     void (*release)(Device *device, void *memory);
@@ -45,25 +47,24 @@ typedef struct Remote {
     Sequence *(*load)(Arena *arena, Device *device, const Launch *launches, int count);
     /* Runs a sequence. If `seconds` is not NULL, it waits for each launch and records how long that took. */
     void (*run)(Sequence *sequence, char *workspace, double *seconds);
-    /* Prepares a step that the device has no kernel for. The launch downloads the inputs, runs the kernel of `host`,
-     * and uploads the outputs. The operands must be dense. */
-    Kernel prepare_on_host;
 } Remote;
 
-/* What a device's kernels cannot do, so that the planner need not know which device it plans for. A device that sets
- * none of these is asked for everything that step.h allows. */
+/* What a device's kernels can and cannot do, so that the planner need not know which device it plans for. A device that
+ * sets none of these is asked for everything that step.h allows. */
 typedef struct DeviceLimits {
     bool matmul_lacks_epilogue;     /* A matmul cannot add a third input to its result. */
     bool matmul_has_one_batch_axis; /* A further batch axis costs one launch for each of its indices. */
     bool remat_goes_through_memory; /* A rematerialized value is stored and read back, instead of staying in a cache. */
     bool lacks_resampling;          /* A resampling must be made of a gather or a scatter, and a map. */
+    bool fourier_needs_rows;        /* A Fourier step must have an `inner` of 1. */
     TypeSet narrow_factors;         /* A matmul can take both factors in one of these 16-bit types. */
+    TypeSet narrow_convolutions;    /* A convolution that is not depthwise can have all its operands in one of these. */
+    int64_t attention_block;        /* A block of attention should have this many queries, if this is not 0. */
 } DeviceLimits;
 
 struct Device {
     Arena *arena;
-    /* A remote device leaves a kind that is NULL here to the host. STEP_BATCH_TILES and STEP_ATTENTION are optional on
-     * any device, since plans can do without them. */
+    /* STEP_BATCH_TILES and STEP_ATTENTION are optional, since plans can do without them. */
     Kernel kernels[STEP_KINDS];
     /* Faults in the pages of fresh memory that will all be used. This may be NULL. */
     void (*commit)(Device *device, char *memory, size_t size);
@@ -83,14 +84,9 @@ static inline bool device_has_kernel(const Device *device, StepKind kind) {
     return device->kernels[kind] != NULL;
 }
 
-/* Whether the host runs this kind of step in the middle of a remote device's work. */
-static inline bool device_leaves_to_host(const Device *device, StepKind kind) {
-    return device->remote && !device_has_kernel(device, kind);
-}
-
 static inline Launch device_prepare(Device *device, Arena *arena, const Step *step) {
-    Launch launch = {.step = step, .device = device, .runs_on_host = device_leaves_to_host(device, step->kind)};
-    (launch.runs_on_host ? device->remote->prepare_on_host : device->kernels[step->kind])(arena, &launch);
+    Launch launch = {.step = step, .device = device};
+    device->kernels[step->kind](arena, &launch);
     return launch;
 }
 

@@ -10,7 +10,7 @@ typedef struct StepPrinter {
     Text *text;
     const Lowering *lowering;
     const MemoryLayout *layout;
-    const Device *device;
+    const Launch *launches;
     const BatchTiles *tiles; /* This is set while the steps inside a batch tile are printed. */
     int depth;
 } StepPrinter;
@@ -222,7 +222,7 @@ static void print_step(const StepPrinter *p, int at) {
         text_print(text, ")");
     }
     print_parameters(text, step);
-    text_print(text, "%s", p->device && device_leaves_to_host(p->device, step->kind) ? " on the host" : "");
+    text_print(text, "%s", p->launches && p->launches[at].runs_on_host ? " on the host" : "");
     print_origin(text, step->origin);
     text_print(text, "\n");
     if (step->kind == STEP_MAP) {
@@ -230,10 +230,9 @@ static void print_step(const StepPrinter *p, int at) {
     } else if (step->kind == STEP_BATCH_TILES) {
         const Lowering body = batch_tile_body(text->arena, step->tiles);
         const MemoryLayout layout = batch_tile_layout(step->tiles);
-        print_all(&(StepPrinter){text, &body, &layout, p->device, step->tiles, p->depth + 1});
+        print_all(&(StepPrinter){text, &body, &layout, NULL, step->tiles, p->depth + 1});
     } else if (step->kind == STEP_ATTENTION) {
-        print_all(
-            &(StepPrinter){text, &step->attention->body, &step->attention->layout, p->device, NULL, p->depth + 1});
+        print_all(&(StepPrinter){text, &step->attention->body, &step->attention->layout, NULL, NULL, p->depth + 1});
     }
 }
 
@@ -244,6 +243,6 @@ static void print_all(const StepPrinter *p) {
     }
 }
 
-void steps_print(Text *text, const Lowering *l, const MemoryLayout *layout, const Device *device) {
-    print_all(&(StepPrinter){text, l, layout, device});
+void steps_print(Text *text, const Lowering *l, const MemoryLayout *layout, const Launch *launches) {
+    print_all(&(StepPrinter){text, l, layout, launches});
 }

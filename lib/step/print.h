@@ -16,9 +16,9 @@
 #include "step/layout.h"
 #include "step/lowering.h"
 
-/* With a `layout`, the buffers show where they lie. With a `device`, the steps that it leaves to the host are marked.
+/* With a `layout`, the buffers show where they lie. With their `launches`, the steps left to the host are marked.
  * Either may be NULL. Constants are read, so they must still be in the host's memory. */
-void steps_print(Text *text, const Lowering *l, const MemoryLayout *layout, const Device *device);
+void steps_print(Text *text, const Lowering *l, const MemoryLayout *layout, const Launch *launches);
 
 void print_view(Text *text, View view);
 

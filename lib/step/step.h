@@ -17,7 +17,8 @@ typedef enum {
      * rows or columns. An optional third input, the epilogue, is added to the result. It has the shape of the output,
      * and is contiguous along n. The factors of a float32 result may both have one of the device's `narrow_factors`. */
     STEP_MATMUL,
-    /* Runs a `Convolution`, or one of its two gradients. */
+    /* Runs a `Convolution`, or one of its two gradients. Its operands may all be of one of the `narrow_convolutions`.
+     */
     STEP_CONVOLUTION,
     /* Runs a `Pooling`, or its gradient. */
     STEP_POOLING,
@@ -190,6 +191,10 @@ static inline View step_operand(const Step *step, int operand) {
 
 static inline bool has_matmul_epilogue(const Step *step) {
     return step->kind == STEP_MATMUL && step->input_count == 3;
+}
+
+static inline bool has_a_group_for_each_channel(const Convolution *c) {
+    return c->groups == c->window.channels && c->groups > 1;
 }
 
 static inline int64_t window_inputs(const Window *window) {

@@ -129,14 +129,14 @@ static void verify_matmul(Verifier *v, const Step *step, DeviceLimits limits) {
     }
 }
 
-static void verify_convolution(Verifier *v, const Step *step) {
+static void verify_convolution(Verifier *v, const Step *step, DeviceLimits limits) {
     enum { X, W, Y };
     static const int roles[][3] = {
         [CONVOLVE_FORWARD] = {X, W, Y}, [CONVOLVE_TO_INPUT] = {Y, W, X}, [CONVOLVE_TO_FILTER] = {X, Y, W}};
     const Convolution *c = step->convolution;
     const Window *w = &c->window;
     expect_counts(v, step, 2, 1);
-    expect_type_in(v, *step->outputs, WIDE_FLOATS);
+    expect_type_in(v, *step->outputs, WIDE_FLOATS | (has_a_group_for_each_channel(c) ? 0 : limits.narrow_convolutions));
     VERIFY(v, (unsigned)c->mode < LENGTH(roles), "there is no such mode");
     VERIFY(v, c->groups > 0 && w->channels % c->groups == 0 && c->filters % c->groups == 0,
            "its groups do not divide its channels and filters");
@@ -234,7 +234,7 @@ static void verify_factorization(Verifier *v, const Step *step) {
     }
 }
 
-static void verify_fourier(Verifier *v, const Step *step) {
+static void verify_fourier(Verifier *v, const Step *step, DeviceLimits limits) {
     expect_counts(v, step, 1, 1);
     expect_rank(v, *step->inputs, 3);
     expect_rank(v, *step->outputs, 3);
@@ -245,7 +245,7 @@ static void verify_fourier(Verifier *v, const Step *step) {
     const bool is_real = !type_in(view_type(signal), COMPLEXES);
     expect_like(v, is_to_real ? *step->inputs : *step->outputs, type_complex(type_real_part(view_type(signal))),
                 is_real ? &SHAPE(dims[0], half_spectrum_length(dims[1]), 1) : signal.shape);
-    VERIFY(v, !is_real || dims[2] == 1, "its real lines are not rows");
+    VERIFY(v, !(is_real || limits.fourier_needs_rows) || dims[2] == 1, "its lines are not rows");
     VERIFY(v, has_only_small_factors(dims[1]), "its length has a large prime factor");
 }
 
@@ -327,7 +327,7 @@ void verify_operands(Verifier *v, const Step *step, DeviceLimits limits) {
         verify_matmul(v, step, limits);
         break;
     case STEP_CONVOLUTION:
-        verify_convolution(v, step);
+        verify_convolution(v, step, limits);
         break;
     case STEP_POOLING:
         verify_pooling(v, step);
@@ -354,7 +354,7 @@ void verify_operands(Verifier *v, const Step *step, DeviceLimits limits) {
         verify_factorization(v, step);
         break;
     case STEP_FOURIER:
-        verify_fourier(v, step);
+        verify_fourier(v, step, limits);
         break;
     case STEP_RANDOM:
         verify_random(v, step);

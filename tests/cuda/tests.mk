@@ -15,7 +15,7 @@ test-cuda: test-cuda-declarations test-cuda-doubles test-cuda-kernels test-cuda-
 
 test-cuda-kernels: $(BUILD)/unit-tests cuda-doubles
 	$(ON_DOUBLES) DEVICE=cuda SHARE=0/16 CK_RUN_SUITE=singular_tests $<
-	$(ON_DOUBLES) for suite in gpu row_kernel; do DEVICE=cuda CK_RUN_SUITE=$${suite}_tests $< || exit; done
+	$(ON_DOUBLES) for suite in gpu gpu_library attention row_kernel; do DEVICE=cuda CK_RUN_SUITE=$${suite}_tests $< || exit; done
 
 # Compiling takes most of the time, so this is a sample. SAMPLE=0/1 is the whole.
 SAMPLE ?= 0/40

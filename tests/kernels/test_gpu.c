@@ -41,19 +41,12 @@ static const OpCase SHARINGS[] = {
     {"MatrixDeterminant", "[2,3,3]"},
     {"FFT", "complex[2,6]"},
     {"TopKV2", "[3,9] int32=4"},
+    {"TopKV2", "[3,700] int32=100"},
 };
 
 TEST(every_sharing_of_work_matches_the_cpu) {
     const Subject subject = op_subject(&SHARINGS[round], round % 2 ? TYPE_FLOAT64 : TYPE_FLOAT32);
     check_tuned_against_plain(&subject, round % 2 ? 1e-12 : 2e-5);
-}
-
-/* A sixteenth of the limit holds the patches of some pixels, or of two of the five images. */
-TEST(convolutions_go_by_tiles_when_memory_is_short) {
-    const Subject subject =
-        op_subject(&(OpCase){"Conv2D", "[5,12,11,4] [5,5,4,2]", SAME_BY("[1,1,1,1]")}, TYPE_FLOAT64);
-    arena_context(test_arena)->settings.memory_limit = round ? 4 << 20 : 1 << 20;
-    check_tuned_against_plain(&subject, 1e-12);
 }
 
 static const Tensor *const *run_on(Device *device, const Graph *g, Values x, const Tensor *const *data, Values y) {
@@ -215,7 +208,58 @@ TEST(the_library_computes_on_the_device_that_it_is_given) {
     api_close();
 }
 
-/* 17 million floats pass through the pinned stage in several turns. */
+/* Few distinct numbers make many ties. The lengths end in the first run, in a run without a partner, and at a run's
+ * end. */
+TEST(sorting_is_stable_and_puts_nans_first) {
+    static const DType types[] = {TYPE_FLOAT32, TYPE_FLOAT64, TYPE_INT32, TYPE_INT64, TYPE_UINT64};
+    static const int64_t sizes[][2] = {{37, 37}, {64, 5}, {65, 65}, {330, 3}, {330, 70}, {512, 512}, {1100, 1100}};
+    const DType type = types[round];
+    const Tensor *numbers = literal(type, type_in(type, FLOATS) ? "[0,-0.0,NaN,Infinity,-Infinity,1e-40,-1e-40,2,-2]"
+                                          : type == TYPE_UINT64 ? "[0,1,9223372036854775807,18446744073709551615]"
+                                          : type == TYPE_INT64  ? "[0,-1,9223372036854775807,-9223372036854775808]"
+                                                                : "[0,-1,2147483647,-2147483648]");
+    for (int i = 0; i < LENGTH(sizes); i++) {
+        const Tensor *picks =
+            random_tensor(TYPE_INT32, &SHAPE(3, sizes[i][0]), 0, (double)tensor_count(numbers) - 1, i);
+        Tensor *rows = tensor_new(test_arena, type, &picks->shape);
+        for (int64_t at = 0; at < tensor_count(rows); at++) {
+            tensor_set(rows, at, tensor_get(numbers, tensor_integer(picks, at)));
+        }
+        Graph *g = graph_new(test_arena, test_catalog);
+        Value x = graph_input(g, type, &rows->shape);
+        Value y = graph_add_named(g, "TopKV2", (Attrs){0}, VALUES(x, int_scalar(g, sizes[i][1])))->y[1];
+        compare_with_cpu(g, (Values){&x, 1, 1}, (const Tensor *[]){rows}, (Values){&y, 1, 1}, 0);
+    }
+}
+
+/* Each feed is needed, and each result is complete, at another point of the run. New feeds show a copy that came early.
+ */
+TEST(copies_that_run_beside_the_computing_are_in_order) {
+    enum { FEEDS = 3, COUNT = 100000 };
+    Graph *g = graph_new(test_arena, test_catalog);
+    Value x[FEEDS];
+    Value y[FEEDS];
+    for (int i = 0; i < FEEDS; i++) {
+        x[i] = graph_input(g, TYPE_INT32, &SHAPE(COUNT));
+        y[i] = APPLY(g, "Cumsum", i ? add(g, y[i - 1], x[i]) : x[i], int_scalar(g, 0));
+    }
+    const Values inputs = {x, FEEDS, FEEDS};
+    const Values outputs = {y, FEEDS, FEEDS};
+    Program *program = program_for(g, inputs, outputs, test_gpu(), PLAN_TUNED);
+    for (int run = 0; run < 5; run++) {
+        const Tensor *data[FEEDS];
+        for (int i = 0; i < FEEDS; i++) {
+            data[i] = random_tensor(TYPE_INT32, &SHAPE(COUNT), -9, 9, FEEDS * run + i);
+        }
+        const Tensor *const *got = program_run(program, data);
+        const Tensor *const *expected = run_on(cpu_device(test_arena, cpu_widest_isa()), g, inputs, data, outputs);
+        for (int i = 0; i < FEEDS; i++) {
+            ck_assert(memcmp(got[i]->data, expected[i]->data, tensor_bytes(got[i])) == 0);
+        }
+    }
+}
+
+/* 17 million floats go round the pinned slots twice. */
 TEST(a_tensor_larger_than_the_stage_travels_whole) {
     const Tensor *data = random_tensor(TYPE_FLOAT32, &SHAPE(17000004), -1, 1, 1);
     Graph *g = graph_new(test_arena, test_catalog);
@@ -247,13 +291,14 @@ void gpu_tests(TCase *tests) {
         return;
     }
     add_rounds(tests, every_sharing_of_work_matches_the_cpu, 0, LENGTH(SHARINGS));
-    add_rounds(tests, convolutions_go_by_tiles_when_memory_is_short, 0, 2);
     add_rounds(tests, instructions_agree_with_the_cpu_on_extreme_numbers, 0, LENGTH(EXTREMES));
     add_test(tests, complex_functions_take_the_same_side_of_each_cut);
     add_rounds(tests, complex_functions_overflow_no_sooner_than_the_cpus, 0, 2);
     add_rounds(tests, draws_follow_the_cpus_streams, 0, 2);
     add_test(tests, a_replayed_plan_sees_new_feeds_and_refuses_bad_ones);
     add_test(tests, the_library_computes_on_the_device_that_it_is_given);
+    add_rounds(tests, sorting_is_stable_and_puts_nans_first, 0, 5);
+    add_test(tests, copies_that_run_beside_the_computing_are_in_order);
     add_test(tests, a_tensor_larger_than_the_stage_travels_whole);
     if (getenv("HUGE_TENSORS")) { /* 17 GiB of them */
         add_test(tests, indices_reach_past_two_to_the_31);

@@ -332,7 +332,40 @@ TEST(a_run_repeats_its_bits) {
     }
 }
 
+/* The narrower instruction sets spell out the product of pairs, so any processor can run this. */
+TEST(products_of_bfloat16_stay_narrow_in_blocks) {
+    Example *e = with_gradients(example(FORMS[round].build, TYPE_BFLOAT16, 14, 21));
+    Runtime *runtime = counting_runtime((Isa)min_i64(ISA_AVX2, cpu_widest_isa()), 2, EAGERLY);
+    runtime->device->limits.narrow_factors = 1 << TYPE_BFLOAT16;
+    assert_results(e, run_on(e, runtime), plain_results(e));
+    ck_assert_int_eq(attention_steps, 2);
+}
+
+static void count_attention_steps(void *unused, const char *plan) {
+    for (; (plan = strstr(plan, "= attention(")); plan++) {
+        attention_steps++;
+    }
+}
+
+/* The last block is short. Keras's heads lie within their tokens, so no one stride walks those of both samples. */
+TEST(the_gpu_gives_the_plain_results_in_blocks) {
+    enum { QUERIES = 2 * 512 + 7, KEYS = 130 };
+    const Form forms[] = {keras_band_part, with_bias, keras_function};
+    const DType types[] = {TYPE_FLOAT32, TYPE_FLOAT64, TYPE_BFLOAT16};
+    Example *e = with_gradients(example(forms[round], types[round], QUERIES, KEYS));
+    Runtime *runtime = runtime_new(test_arena, test_gpu(), PLAN_TUNED);
+    runtime->dump.on_plan = count_attention_steps;
+    attention_steps = 0;
+    assert_results(e, run_on(e, runtime), plain_results(e));
+    ck_assert_int_eq(attention_steps, 2);
+}
+
 void attention_tests(TCase *tests) {
+    if (tests_use_gpu()) {
+        add_rounds(tests, the_gpu_gives_the_plain_results_in_blocks, 0, 3);
+        return;
+    }
+    add_rounds(tests, products_of_bfloat16_stay_narrow_in_blocks, 0, LENGTH(FORMS));
     add_rounds(tests, each_form_gives_the_plain_results_on_each_instruction_set, 0, LENGTH(FORMS));
     add_rounds(tests, a_long_sequence_never_has_whole_scores_and_skips_what_is_hidden, 0, LENGTH(FORMS));
     add_rounds(tests, what_is_not_finite_spreads_as_in_the_plain_form, 0, 2 * INPUTS);

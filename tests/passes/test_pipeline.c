@@ -115,24 +115,6 @@ TEST(weights_are_widened_once_if_many_runs_are_expected_and_they_have_room) {
     ck_assert_int_eq(plans_have(dumps, "CAST"), !has_room);
 }
 
-static void mark_as_host_work(Arena *arena, Launch *launch) {
-    launch->state = "host";
-}
-
-static void mark_as_device_work(Arena *arena, Launch *launch) {
-    launch->state = "device";
-}
-
-TEST(a_remote_device_leaves_a_step_without_a_kernel_to_the_host) {
-    Device device = {
-        test_arena, {[STEP_MAP] = mark_as_device_work}, .remote = &(Remote){.prepare_on_host = mark_as_host_work}};
-    const Launch own = device_prepare(&device, test_arena, &(Step){STEP_MAP});
-    const Launch left = device_prepare(&device, test_arena, &(Step){STEP_SORT});
-    ck_assert_str_eq(own.state, "device");
-    ck_assert_str_eq(left.state, "host");
-    ck_assert(!own.runs_on_host && left.runs_on_host);
-}
-
 static void fuse(void *lowering) {
     pipeline_fuse(lowering, (PassOptions){.optimizes = true});
 }
@@ -153,6 +135,5 @@ void pipeline_tests(TCase *tests) {
     add_test(tests, an_epilogue_is_fused_unless_the_device_lacks_it);
     add_test(tests, batch_axes_are_joined_by_a_copy_only_if_the_device_needs_that);
     add_rounds(tests, weights_are_widened_once_if_many_runs_are_expected_and_they_have_room, 0, 2);
-    add_test(tests, a_remote_device_leaves_a_step_without_a_kernel_to_the_host);
     add_test(tests, steps_are_verified_only_when_the_settings_ask);
 }

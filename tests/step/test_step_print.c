@@ -4,9 +4,9 @@
 #include "step/print.h"
 #include "tests/support/harness.h"
 
-static const char *printed(const Lowering *l, const MemoryLayout *layout, const Device *device) {
+static const char *printed(const Lowering *l, const MemoryLayout *layout, const Launch *launches) {
     Text text = {.arena = test_arena};
-    steps_print(&text, l, layout, device);
+    steps_print(&text, l, layout, launches);
     return text_string(&text);
 }
 
@@ -49,16 +49,14 @@ TEST(other_steps_show_their_parameters_and_where_they_run) {
                           {STEP_FACTORIZATION, .factorization = {SOLVE_BANDED, true, 2, 1}},
                           {STEP_FOURIER, .is_inverse = true},
                           {STEP_RANDOM, .random = {RANDOM_NORMAL, 23, 255}}};
-    Device device = {.remote = &(Remote){0}};
     for (int i = 0; i < LENGTH(steps); i++) {
         lower_step(&l, steps[i], (View[]){x, x}, i < 3 ? 2 : 1, TYPE_FLOAT32, *x.shape);
         l.steps.items[i]->outputs[0] = x;
     }
     lower_require(&l, input(&l, TYPE_BOOL, SCALAR_SHAPE), "no \"zero\"");
-    memcpy(device.kernels, test_catalog->folder->kernels, sizeof device.kernels);
-    device.kernels[STEP_FOURIER] = NULL;
+    const Launch launches[LENGTH(steps) + 1] = {[5] = {.runs_on_host = true}};
     ck_assert_str_eq(
-        printed(&l, NULL, &device),
+        printed(&l, NULL, launches),
         "b0: input float32[1]\n"
         "b8: input bool[1]\n"
         "0: b0[1,1] = matmul(b0[1,1], b0[1,1])\n"

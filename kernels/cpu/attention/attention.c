@@ -27,10 +27,6 @@ typedef struct AttentionPlan {
     int64_t *sums; /* for each such output, the offset of those sums in the workspace */
 } AttentionPlan;
 
-static bool is_summed(const Step *step, int operand) {
-    return operand >= step->input_count && step->attention->roles[operand] == PER_KEY;
-}
-
 /* Returns the bytes of one head's matrix in an output. */
 static int64_t head_bytes(const Step *step, int operand) {
     return buffer_bytes(step->attention->body.buffers.items[operand]);
@@ -40,7 +36,7 @@ static int64_t head_bytes(const Step *step, int operand) {
 static char *operand_data(const Run *run, int operand, const AttentionBlock *block, int64_t part) {
     const Step *step = run->launch->step;
     const AttentionPlan *plan = run->launch->state;
-    if (part == 0 || !is_summed(step, operand)) {
+    if (part == 0 || !is_summed_over_blocks(step, operand)) {
         return operand_tile(step, operand, block).data;
     }
     const int64_t bytes = head_bytes(step, operand);
@@ -102,7 +98,7 @@ static void run_task(const void *job, int64_t task, int thread) {
     for (int id = 0; id < a->body.buffers.count; id++) {
         if (id >= operand_count(step)) {
             own->buffers[id].data = run->workspace + thread * plan->thread_bytes + plan->offsets[id];
-        } else if (is_summed(step, id)) {
+        } else if (is_summed_over_blocks(step, id)) {
             memset(operand_data(run, id, &block, part), 0, head_bytes(step, id));
         }
     }
@@ -123,8 +119,8 @@ static void add_parts(const void *job, int64_t head, int thread) {
     for (int i = step->input_count; i < operand_count(step); i++) {
         const Buffer *y = step->attention->body.buffers.items[i];
         char *total = operand_data(run, i, &block, 0);
-        for (int64_t part = 1; is_summed(step, i) && part < ((const AttentionPlan *)run->launch->state)->parts;
-             part++) {
+        for (int64_t part = 1;
+             is_summed_over_blocks(step, i) && part < ((const AttentionPlan *)run->launch->state)->parts; part++) {
             cpu_of(run->launch)
                 ->loops->scalars[SCALAR_ADD][y->type](y->count, total, total, operand_data(run, i, &block, part), NULL);
         }
@@ -141,44 +137,12 @@ static void run_attention(const Launch *launch, char *workspace) {
     }
 }
 
-/* A size of 0 leaves that axis as it is. An operand's buffer will begin at its block, and so needs no offset. */
-static void narrow(Arena *arena, View *view, int64_t rows, int64_t columns) {
-    const int64_t *dims = view->shape->dims;
-    *view = view_strided(arena, *view, &SHAPE(rows ? min_i64(rows, dims[0]) : dims[0], columns ? columns : dims[1]),
-                         view->strides);
-    view->offset = 0;
-}
-
-/* Returns an inner step for fewer keys or queries. A sink per key adds to its output. */
-static Step *narrowed_step(Arena *arena, const Step *step, int at, int64_t keys, int64_t queries) {
-    Step *inner = step_copy(arena, step->attention->body.steps.items[at]);
-    if (inner->kind == STEP_MAP) {
-        for (int i = 0; i < operand_count(inner); i++) {
-            narrow(arena, i < inner->input_count ? &inner->inputs[i] : &inner->outputs[i - inner->input_count], keys,
-                   queries);
-        }
-        return inner;
-    }
-    const bool is_source = at < first_sink(step);
-    const bool adds = !is_source && is_summed(step, inner->outputs->buffer->id);
-    const int64_t rows = is_source || adds ? keys : queries;
-    const int64_t depth = is_source ? 0 : adds ? queries : keys;
-    const int64_t columns = is_source ? queries : 0;
-    narrow(arena, &inner->inputs[0], rows, depth);
-    narrow(arena, &inner->inputs[1], depth, columns);
-    narrow(arena, inner->outputs, rows, columns);
-    const View inputs[] = {inner->inputs[0], inner->inputs[1], *inner->outputs};
-    inner->input_count += adds;
-    inner->inputs = CLONE_ARRAY(arena, View, inputs, inner->input_count);
-    return inner;
-}
-
 static const Launch *prepare_inner_steps(Arena *arena, const Launch *launch, AttentionPlan *plan, int64_t keys,
                                          int64_t queries) {
     const int count = launch->step->attention->body.steps.count;
     Launch *launches = NEW_ARRAY(arena, Launch, count);
     for (int at = 0; at < count; at++) {
-        const Step *inner = narrowed_step(arena, launch->step, at, keys, queries);
+        const Step *inner = attention_inner_step(arena, launch->step, at, (BlockSize){keys, queries, true});
         set_origin(arena, inner->origin);
         launches[at] = device_prepare(&cpu_of(launch)->alone->device, arena, inner);
         plan->thread_bytes =
@@ -241,7 +205,7 @@ void prepare_attention(Arena *arena, Launch *launch) {
     plan->sums = NEW_ARRAY(arena, int64_t, operand_count(step));
     launch->workspace_bytes = threads * plan->thread_bytes;
     for (int i = 0; i < operand_count(step); i++) {
-        const int64_t bytes = is_summed(step, i) ? (plan->parts - 1) * a->heads * head_bytes(step, i) : 0;
+        const int64_t bytes = is_summed_over_blocks(step, i) ? (plan->parts - 1) * a->heads * head_bytes(step, i) : 0;
         plan->sums[i] = claim_workspace(&launch->workspace_bytes, bytes);
     }
     launch->state = plan;

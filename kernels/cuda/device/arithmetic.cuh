@@ -1,4 +1,4 @@
-/* The scalar instructions on real numbers and booleans. kernels/cuda/scalars.c maps each instruction to its op_
+/* The scalar instructions on real numbers and booleans. kernels/cuda/steps/scalars.c maps each instruction to its op_
  * name. */
 #pragma once
 

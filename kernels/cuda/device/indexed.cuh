@@ -15,21 +15,21 @@ inline void require(u64 *alarm, const bool *holds) {
     }
 }
 
-/* table [BATCH, OUTER, ROWS, INNER] and indices [BATCH, COUNT] give [BATCH, OUTER, COUNT, INNER]. */
-template <class Index, Index BATCH, Index OUTER, Index ROWS, Index COUNT, Index INNER, int LANES, class T>
-inline void gather(T *y, T *table, const i64 *indices, u64 *alarm) {
+/* table [batch, outer, rows, INNER] and indices [batch, count] give [batch, outer, count, INNER]. */
+template <class Index, Index INNER, int LANES, class T>
+inline void gather(T *y, T *table, const i64 *indices, u64 *alarm, Index batch, Index outer, Index rows, Index count) {
     const Index element = thread_number<Index>() * LANES;
-    const Index block = element / (COUNT * INNER);
-    if (block >= BATCH * OUTER) {
+    const Index block = element / INNER / count;
+    if (block >= batch * outer) {
         return;
     }
-    const i64 row = indices[block / OUTER * COUNT + element / INNER % COUNT];
-    const bool is_inside = row >= 0 && row < ROWS;
+    const i64 row = indices[block / outer * count + element / INNER % count];
+    const bool is_inside = row >= 0 && row < rows;
     if (!is_inside) {
         raise_alarm(alarm, row);
     }
     pack_at<LANES>(y + element) =
-        is_inside ? pack_at<LANES>(table + (block * ROWS + (Index)row) * INNER + element % INNER) : Pack<T, LANES>{};
+        is_inside ? pack_at<LANES>(table + (block * rows + (Index)row) * INNER + element % INNER) : Pack<T, LANES>{};
 }
 
 /* A scatter first sorts its updates by row, because atomic additions would round differently in each run. */
@@ -89,13 +89,13 @@ inline void merge_runs(i64 *merged, const i64 *runs, i64 count, i64 length) {
 }
 
 /* Reduces the sorted updates of each row. The tiling has one total for each element of [rows, INNER]. */
-template <class Combiner, class Total, class Tiling, i64 INNER, class T>
-inline void scatter(T *y, const T *updates, const i64 *sorted, i64 count) {
-    const Tiling at;
+template <class Combiner, class Total, class Tiling, i64 INNER, class T, class... Sizes>
+inline void scatter(T *y, const T *updates, const i64 *sorted, i64 count, Sizes... sizes) {
+    const Tiling at(sizes...);
     const Update *order = (const Update *)sorted;
     const i64 row = at.kept / INNER;
     Pack<Total, 1> total = {Combiner::template identity<Total>()};
-    if (at.kept < at.KEPT) {
+    if (at.kept < at.kept_count) {
         for (i64 i = rank_among(order, count, {row, 0}) + at.down; i < count && order[i].row == row; i += at.DOWN) {
             total[0] = Combiner::combine(total[0], cast<Total>(updates[order[i].position * INNER + at.kept % INNER]));
         }
@@ -148,33 +148,34 @@ inline void patch_sorted(T *y, const T *updates, const i64 *sorted, i64 count, i
     }
 }
 
-/* A thread's share of a scan over [outer, FOLDED, INNER]. Each part of the tiling takes one segment of the rows. */
+/* A thread's share of a scan over [outer, terms, INNER]. Each part of the tiling takes one segment of the rows. */
 template <class Tiling, i64 INNER> struct ScanSegment : Tiling {
     typedef typename Tiling::Index Index;
-    static constexpr Index LENGTH = (Tiling::FOLDED + Tiling::PARTS - 1) / Tiling::PARTS;
+    using Tiling::Tiling;
 
-    const Index top = this->part * LENGTH;
-    const Index bottom = op_minimum(top + LENGTH, Tiling::FOLDED);
+    const Index length = (this->folded_count + this->parts - 1) / this->parts;
+    const Index top = this->part * length;
+    const Index bottom = op_minimum(top + length, this->folded_count);
 
     bool has(Index row) const {
-        return row < bottom && this->kept < Tiling::KEPT;
+        return row < bottom && this->kept < this->kept_count;
     }
 
     Index element(Index row) const {
-        return (this->kept / (Index)INNER * Tiling::FOLDED + row) * (Index)INNER + this->kept % (Index)INNER;
+        return (this->kept / (Index)INNER * this->folded_count + row) * (Index)INNER + this->kept % (Index)INNER;
     }
 };
 
-template <class Combiner, class Tiling, i64 INNER, class Total, class T>
-inline void total_segments(Total *parts, const T *x) {
-    const ScanSegment<Tiling, INNER> at;
+template <class Combiner, class Tiling, i64 INNER, class Total, class T, class... Sizes>
+inline void total_segments(Total *parts, const T *x, Sizes... sizes) {
+    const ScanSegment<Tiling, INNER> at(sizes...);
     Pack<Total, 1> total = {Combiner::template identity<Total>()};
     for (auto row = at.top + at.down; at.has(row); row += at.DOWN) {
         total[0] = Combiner::combine(total[0], cast<Total>(x[at.element(row)]));
     }
     total = at.template total<Combiner>(total);
     if (at.leads) {
-        parts[at.part * at.KEPT + at.kept] = total[0];
+        parts[at.part * at.kept_count + at.kept] = total[0];
     }
 }
 
@@ -198,12 +199,12 @@ template <class Combiner, class Tiling, class Total> inline Total scan_down(cons
     }
 }
 
-template <class Combiner, class Tiling, i64 INNER, class Total, class T>
-inline void scan(T *y, const T *x, const Total *parts) {
-    const ScanSegment<Tiling, INNER> at;
+template <class Combiner, class Tiling, i64 INNER, class Total, class T, class... Sizes>
+inline void scan(T *y, const T *x, const Total *parts, Sizes... sizes) {
+    const ScanSegment<Tiling, INNER> at(sizes...);
     Total carried = Combiner::template identity<Total>();
-    for (int part = 0; part < at.part && at.kept < at.KEPT; part++) {
-        carried = Combiner::combine(carried, parts[part * at.KEPT + at.kept]);
+    for (int part = 0; part < at.part && at.kept < at.kept_count; part++) {
+        carried = Combiner::combine(carried, parts[part * at.kept_count + at.kept]);
     }
     for (auto row = at.top + at.down; row - at.down < at.bottom; row += at.DOWN) {
         Total own = at.has(row) ? cast<Total>(x[at.element(row)]) : Combiner::template identity<Total>();

@@ -3,10 +3,10 @@
 
 #include "kernels/cuda/device/windows.cuh"
 
-template <class W, int LANES, class T> inline void pool_mean(T *y, T *x) {
+template <class W, int LANES, class T> inline void pool_mean(T *y, T *x, typename W::Index batch) {
     typedef typename W::Index Index;
     const PackPosition<Index, W::CHANNELS, LANES> at;
-    if (at.pixel >= W::OUTPUTS) {
+    if (at.pixel >= batch * W::OUTPUTS) {
         return;
     }
     const f64 count = op_maximum<Index>(W::taps_inside(at.pixel), 1);
@@ -24,10 +24,10 @@ template <class W, int LANES, class T> inline void pool_mean(T *y, T *x) {
     }
 }
 
-template <class W, int LANES, class T> inline void spread_mean(T *dx, T *dy) {
+template <class W, int LANES, class T> inline void spread_mean(T *dx, T *dy, typename W::Index batch) {
     typedef typename W::Index Index;
     const PackPosition<Index, W::CHANNELS, LANES> at;
-    if (at.pixel >= W::INPUTS) {
+    if (at.pixel >= batch * W::INPUTS) {
         return;
     }
     Pack<T, LANES> sum = repeated<LANES, T>(0);
@@ -63,9 +63,9 @@ inline Pack<Index, LANES> winners(T *x, Index output, Index channel) {
     return pixels;
 }
 
-template <class W, int LANES, class T> inline void pick_max(T *y, T *x, T *values) {
+template <class W, int LANES, class T> inline void pick_max(T *y, T *x, T *values, typename W::Index batch) {
     const PackPosition<typename W::Index, W::CHANNELS, LANES> at;
-    if (at.pixel < W::OUTPUTS) {
+    if (at.pixel < batch * W::OUTPUTS) {
         auto pixels = winners<W, LANES>(x, at.pixel, at.channel);
         Pack<T, LANES> picked;
         FOR_LANES(LANES) {
@@ -75,17 +75,19 @@ template <class W, int LANES, class T> inline void pick_max(T *y, T *x, T *value
     }
 }
 
-template <class W, int LANES, class T, class Index> inline void find_winners(Index *pixels, T *x) {
+template <class W, int LANES, class T, class Index>
+inline void find_winners(Index *pixels, T *x, typename W::Index batch) {
     const PackPosition<Index, W::CHANNELS, LANES> at;
-    if (at.pixel < W::OUTPUTS) {
+    if (at.pixel < batch * W::OUTPUTS) {
         pack_at<LANES>(pixels + at.element) = winners<W, LANES>(x, at.pixel, at.channel);
     }
 }
 
 /* Each input pixel gathers from the windows that contain it, so no two threads add to the same element. */
-template <class W, int LANES, class T, class Index> inline void spread_max(T *dx, Index *pixels, T *dy) {
+template <class W, int LANES, class T, class Index>
+inline void spread_max(T *dx, Index *pixels, T *dy, typename W::Index batch) {
     const PackPosition<Index, W::CHANNELS, LANES> at;
-    if (at.pixel >= W::INPUTS) {
+    if (at.pixel >= batch * W::INPUTS) {
         return;
     }
     Pack<T, LANES> sum = repeated<LANES, T>(0);

@@ -31,28 +31,34 @@ inline void *shared_memory() {
     return room;
 }
 
-/* A thread's place in a reduction with KEPT_COUNT totals, each of which folds FOLDED_COUNT terms. Each total is shared
- * by DOWN threads in each of PARTS blocks. Adjacent threads take adjacent terms if FOLDS_FASTEST, and otherwise
- * adjacent totals. */
-template <class Integer, Integer KEPT_COUNT, Integer FOLDED_COUNT, int DOWN_THREADS, int PART_COUNT, bool FOLDS_FASTEST>
-struct Tiling {
+/* A thread's place in a reduction with `kept_count` totals, each of which folds `folded_count` terms. Each total is
+ * shared by DOWN threads in each of `parts` blocks. Adjacent threads take adjacent terms if FOLDS_FASTEST, and
+ * otherwise adjacent totals.
+ *
+ * The sizes that follow a batch's are arguments, so that one kernel serves many. FIXED_TERMS is `folded_count`, or 0 if
+ * that is such a size. */
+template <class Integer, Integer FIXED_TERMS, int DOWN_THREADS, bool HAS_PARTS, bool FOLDS_FASTEST> struct Tiling {
     typedef Integer Index;
-    static constexpr Index KEPT = KEPT_COUNT;
-    static constexpr Index FOLDED = FOLDED_COUNT;
     static constexpr int DOWN = DOWN_THREADS;
-    static constexpr int PARTS = PART_COUNT;
     static constexpr int ACROSS = BLOCK_THREADS / DOWN;
     static constexpr int BELOW = FOLDS_FASTEST ? 1 : ACROSS; /* the distance between threads that share a total */
-    static constexpr Index STEP = (Index)PARTS * DOWN;
-    static constexpr u32 BLOCKS_IN_A_PART = (KEPT + ACROSS - 1) / ACROSS;
 
+    const Index kept_count;
+    const Index folded_count;
+    const Index parts;
+    const Index step = parts * DOWN;
+    const u32 blocks_in_a_part = (kept_count + ACROSS - 1) / ACROSS;
     const int down = FOLDS_FASTEST ? threadIdx.x % DOWN : threadIdx.x / ACROSS;
-    const Index part = blockIdx.x / BLOCKS_IN_A_PART;
-    const Index kept = (Index)(blockIdx.x % BLOCKS_IN_A_PART) * ACROSS +
+    const Index part = HAS_PARTS ? blockIdx.x / blocks_in_a_part : 0;
+    const Index kept = (Index)(HAS_PARTS ? blockIdx.x % blocks_in_a_part : blockIdx.x) * ACROSS +
                        (Index)(FOLDS_FASTEST ? threadIdx.x / DOWN : threadIdx.x % ACROSS);
     const Index first = part * DOWN + down;
-    const Index end = kept < KEPT ? FOLDED : 0;
-    const bool leads = down == 0 && kept < KEPT;
+    const Index end = kept < kept_count ? folded_count : 0;
+    const bool leads = down == 0 && kept < kept_count;
+
+    Tiling(i64 totals, i64 terms, i64 part_count)
+        : kept_count(totals), folded_count(FIXED_TERMS ? FIXED_TERMS : terms), parts(HAS_PARTS ? part_count : 1) {
+    }
 
     /* Reduces across the block. All its threads must call this, and the one that `leads` gets the total. */
     template <class Combiner, class T, int LANES> Pack<T, LANES> total(Pack<T, LANES> own) const {
@@ -85,11 +91,12 @@ template <class Combiner, class T, int LANES> inline Pack<T, 1> across_lanes(Pac
 }
 
 /* The second kernel of a reduction that was split into parts. It reduces [parts, totals] to [totals]. */
-template <class Combiner, class Tiling, class T, class Total> inline void join_parts(T *y, const Total *parts) {
-    const Tiling at;
+template <class Combiner, class Tiling, class T, class Total, class... Sizes>
+inline void join_parts(T *y, const Total *parts, Sizes... sizes) {
+    const Tiling at(sizes...);
     Pack<Total, 1> total = {Combiner::template identity<Total>()};
-    for (auto part = at.first; part < at.end; part += at.STEP) {
-        total[0] = Combiner::combine(total[0], parts[part * at.KEPT + at.kept]);
+    for (auto part = at.first; part < at.end; part += at.step) {
+        total[0] = Combiner::combine(total[0], parts[part * at.kept_count + at.kept]);
     }
     total = at.template total<Combiner>(total);
     if (at.leads) {

@@ -41,12 +41,12 @@ struct Axis {
     }
 };
 
-/* A `Window` (step/step.h) as compile-time constants. Pixels are counted across the batch. */
-template <class Integer, Integer BATCH, Integer CHANNEL_COUNT, class Z, class Y, class X> struct Window {
+/* A `Window` (step/step.h) as compile-time constants, but for its batch. Pixels are counted across the batch. */
+template <class Integer, Integer CHANNEL_COUNT, class Z, class Y, class X> struct Window {
     typedef Integer Index;
     static constexpr Index CHANNELS = CHANNEL_COUNT;
-    static constexpr Index INPUTS = BATCH * Z::INPUT * Y::INPUT * X::INPUT;
-    static constexpr Index OUTPUTS = BATCH * Z::OUTPUT * Y::OUTPUT * X::OUTPUT;
+    static constexpr Index INPUTS = Z::INPUT * Y::INPUT * X::INPUT; /* in one image */
+    static constexpr Index OUTPUTS = Z::OUTPUT * Y::OUTPUT * X::OUTPUT;
     static constexpr Index TAPS = Z::TAPS * Y::TAPS * X::TAPS;
     static constexpr Index READERS = Z::READERS * Y::READERS * X::READERS;
 
@@ -147,11 +147,12 @@ inline void col2im(T *dx, T *patches, i64 first, i64 count, i64 start, i64 end) 
 }
 
 /* Each channel has MULTIPLIER filters. If that is more than 1, LANES is 1. */
-template <class W, int LANES, i64 MULTIPLIER, class T> inline void depthwise(T *y, T *x, T *w) {
+template <class W, int LANES, i64 MULTIPLIER, class T>
+inline void depthwise(T *y, T *x, T *w, typename W::Index batch) {
     typedef typename W::Index Index;
     constexpr Index FILTERS = W::CHANNELS * MULTIPLIER;
     const PackPosition<Index, FILTERS, LANES> at;
-    if (at.pixel >= W::OUTPUTS) {
+    if (at.pixel >= batch * W::OUTPUTS) {
         return;
     }
     Pack<T, LANES> sum = repeated<LANES, T>(0);
@@ -164,11 +165,12 @@ template <class W, int LANES, i64 MULTIPLIER, class T> inline void depthwise(T *
     pack_at<LANES>(y + at.element) = sum;
 }
 
-template <class W, int LANES, i64 MULTIPLIER, class T> inline void depthwise_to_input(T *dx, T *dy, T *w) {
+template <class W, int LANES, i64 MULTIPLIER, class T>
+inline void depthwise_to_input(T *dx, T *dy, T *w, typename W::Index batch) {
     typedef typename W::Index Index;
     constexpr Index FILTERS = W::CHANNELS * MULTIPLIER;
     const PackPosition<Index, W::CHANNELS, LANES> at;
-    if (at.pixel >= W::INPUTS) {
+    if (at.pixel >= batch * W::INPUTS) {
         return;
     }
     Pack<T, LANES> sum = repeated<LANES, T>(0);
@@ -185,15 +187,15 @@ template <class W, int LANES, i64 MULTIPLIER, class T> inline void depthwise_to_
 }
 
 /* The filter gradient is a reduction, with a total for each pack of the filter and a term for each output pixel. */
-template <class W, int LANES, i64 MULTIPLIER, class Tiling, class Total, class T>
-inline void depthwise_to_filter(Total *dw, T *x, T *dy) {
+template <class W, int LANES, i64 MULTIPLIER, class Tiling, class Total, class T, class... Sizes>
+inline void depthwise_to_filter(Total *dw, T *x, T *dy, Sizes... sizes) {
     typedef typename W::Index Index;
     constexpr Index FILTERS = W::CHANNELS * MULTIPLIER;
-    const Tiling at;
+    const Tiling at(sizes...);
     const Index filter = at.kept * LANES % FILTERS;
     Pack<f64, LANES> sum = repeated<LANES, f64>(0);
 #pragma unroll 4
-    for (Index output = at.first; output < at.end; output += at.STEP) {
+    for (Index output = at.first; output < at.end; output += at.step) {
         if (Index input; W::finds_source(output, at.kept * LANES / FILTERS, input)) {
             Pack<T, LANES> a = pack_at<LANES>(x + input * W::CHANNELS + filter / (Index)MULTIPLIER);
             Pack<T, LANES> b = pack_at<LANES>(dy + output * FILTERS + filter);
@@ -204,6 +206,6 @@ inline void depthwise_to_filter(Total *dw, T *x, T *dy) {
     }
     sum = at.template total<Sum>(sum);
     if (at.leads) {
-        store_strided(dw + (at.part * at.KEPT + at.kept) * LANES, 1, sum);
+        store_strided(dw + (at.part * at.kept_count + at.kept) * LANES, 1, sum);
     }
 }

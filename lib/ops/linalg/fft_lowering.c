@@ -52,7 +52,7 @@ static View add_fourier_step(Lowering *l, View x, int axis, bool is_inverse, DTy
 
 /* A tensor that was transposed only to bring an axis to the back is transformed where it lies. */
 static View in_one_step(Lowering *l, View x, bool is_inverse) {
-    for (int axis = 0; axis < last_axis(x) && !view_is_dense(x); axis++) {
+    for (int axis = 0; axis < last_axis(x) && !view_is_dense(x) && !l->limits.fourier_needs_rows; axis++) {
         const View stored = view_swapped(l->arena, x, axis, last_axis(x));
         if (view_is_dense(stored) && shape_span(stored.shape, axis + 1, x.shape->rank) >= FEW_LINES) {
             const View y = add_fourier_step(l, stored, axis, is_inverse, view_type(x), stored.shape);

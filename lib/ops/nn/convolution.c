@@ -142,9 +142,12 @@ static void lower_convolution(Lowering *l, const Node *n, const View *x, View *y
         *y = lower_reshape(l, lower_matmul(l, a, b, CLONE(l->arena, Shape, &SHAPE(a.shape->dims[0], b.shape->dims[1]))),
                            *shape);
     } else {
-        const View inputs[] = {lower_dense(l, lower_widened(l, first)), lower_dense(l, lower_widened(l, second))};
+        const bool stays_narrow =
+            type_in(view_type(first), l->limits.narrow_convolutions) && !has_a_group_for_each_channel(&c);
+        const DType type = stays_narrow ? view_type(first) : type_widened(view_type(first));
+        const View inputs[] = {lower_dense(l, lower_cast(l, first, type)), lower_dense(l, lower_cast(l, second, type))};
         const Step step = {STEP_CONVOLUTION, .convolution = CLONE(l->arena, Convolution, &c)};
-        *y = lower_cast(l, lower_step(l, step, inputs, 2, view_type(inputs[0]), *shape), view_type(first));
+        *y = lower_cast(l, lower_step(l, step, inputs, 2, type, *shape), view_type(first));
     }
 }
 

@@ -1,4 +1,4 @@
-#include "kernels/cuda/tiling.h"
+#include "kernels/cuda/steps/tiling.h"
 
 #include <inttypes.h>
 
@@ -30,9 +30,9 @@ ReductionTiling tiling_for(DType index, int64_t kept, int64_t folded, bool folds
 }
 
 const char *tiling_text(Arena *arena, const ReductionTiling *t) {
-    return formatted(arena, "Tiling<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %s>",
-                     device_type(arena, t->index), t->kept, t->folded, t->down, t->parts,
-                     t->folds_fastest ? "true" : "false");
+    return formatted(arena, "Tiling<%s, %" PRId64 ", %" PRId64 ", %s, %s>", device_type(arena, t->index),
+                     t->has_fixed_terms || t->folded == 1 ? t->folded : 0, t->down, truth_text(t->parts > 1),
+                     truth_text(t->folds_fastest));
 }
 
 const char *combiner_name(Reduction reduction) {
@@ -62,6 +62,6 @@ void join_parts(GpuCommands *c, const ReductionTiling *tiling, Reduction reducti
         joining.parts = 1;
         const char *function =
             formatted(c->arena, "join_parts<%s, %s>", combiner_name(reduction), tiling_text(c->arena, &joining));
-        ADD_CALL(c, "tiling.cuh", function, tiling_blocks(&joining), operand_of(y), totals);
+        ADD_CALL(c, "tiling.cuh", function, tiling_blocks(&joining), operand_of(y), totals, TILING_SIZES(&joining));
     }
 }

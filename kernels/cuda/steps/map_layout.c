@@ -1,4 +1,4 @@
-#include "kernels/cuda/map_layout.h"
+#include "kernels/cuda/steps/map_layout.h"
 
 #include <stdlib.h>
 
@@ -134,7 +134,9 @@ static ReductionTiling tiling_of(const MapLayout *s, const LayoutOperands *opera
     for (int axis = 0; axis < s->rank; axis++) {
         sizes[s->axes[axis].is_folded] *= s->axes[axis].size;
     }
-    return tiling_for(index_type(largest), sizes[false], sizes[true], s->axes[s->rank - 1].is_folded);
+    ReductionTiling tiling = tiling_for(index_type(largest), sizes[false], sizes[true], s->axes[s->rank - 1].is_folded);
+    tiling.has_fixed_terms = !s->axes[0].is_folded;
+    return tiling;
 }
 
 MapLayout plan_map_layout(Arena *arena, const View *views, int count, uint32_t reduced) {

@@ -1,6 +1,6 @@
 /* Prints a window as the template type that device/windows.cuh takes. */
-#ifndef GTAPE_KERNELS_CUDA_WINDOW_H
-#define GTAPE_KERNELS_CUDA_WINDOW_H
+#ifndef GTAPE_KERNELS_CUDA_STEPS_WINDOW_H
+#define GTAPE_KERNELS_CUDA_STEPS_WINDOW_H
 
 #include "kernels/cuda/command.h"
 

@@ -1,6 +1,6 @@
 /* Prints a map's scalar instructions as CUDA source. */
-#ifndef GTAPE_KERNELS_CUDA_SCALARS_H
-#define GTAPE_KERNELS_CUDA_SCALARS_H
+#ifndef GTAPE_KERNELS_CUDA_STEPS_SCALARS_H
+#define GTAPE_KERNELS_CUDA_STEPS_SCALARS_H
 
 #include "base/text.h"
 #include "step/step.h"

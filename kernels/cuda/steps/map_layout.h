@@ -1,8 +1,8 @@
 /* The layout of a map's kernel: the order of its axes, and how its elements are assigned to threads. */
-#ifndef GTAPE_KERNELS_CUDA_MAP_LAYOUT_H
-#define GTAPE_KERNELS_CUDA_MAP_LAYOUT_H
+#ifndef GTAPE_KERNELS_CUDA_STEPS_MAP_LAYOUT_H
+#define GTAPE_KERNELS_CUDA_STEPS_MAP_LAYOUT_H
 
-#include "kernels/cuda/tiling.h"
+#include "kernels/cuda/steps/tiling.h"
 
 /* One axis of the map, or several that every operand can walk with a single stride. */
 typedef struct MapLayoutAxis {

@@ -1,6 +1,6 @@
 /* Chooses how threads share a reduction. That depends only on the sizes, so every GPU adds in the same order. */
-#ifndef GTAPE_KERNELS_CUDA_TILING_H
-#define GTAPE_KERNELS_CUDA_TILING_H
+#ifndef GTAPE_KERNELS_CUDA_STEPS_TILING_H
+#define GTAPE_KERNELS_CUDA_STEPS_TILING_H
 
 #include "kernels/cuda/command.h"
 
@@ -8,15 +8,20 @@
  * total. */
 typedef struct ReductionTiling {
     DType index;
-    int64_t kept;       /* the number of totals */
-    int64_t folded;     /* the terms in each total */
-    int64_t down;       /* the threads of a block that share a total */
-    int64_t parts;      /* the blocks that share a total */
-    bool folds_fastest; /* whether adjacent threads take adjacent terms */
+    int64_t kept;         /* the number of totals */
+    int64_t folded;       /* the terms in each total */
+    int64_t down;         /* the threads of a block that share a total */
+    int64_t parts;        /* the blocks that share a total */
+    bool folds_fastest;   /* whether adjacent threads take adjacent terms */
+    bool has_fixed_terms; /* whether `folded` is likely to be the same at any batch size */
 } ReductionTiling;
 
 ReductionTiling tiling_for(DType index, int64_t kept, int64_t folded, bool folds_fastest);
 const char *tiling_text(Arena *arena, const ReductionTiling *tiling);
+
+/* These are the last operands of a kernel, from which it constructs its `Tiling`. */
+#define TILING_SIZES(tiling) \
+    number_operand((tiling)->kept), number_operand((tiling)->folded), number_operand((tiling)->parts)
 
 static inline int64_t tiling_blocks(const ReductionTiling *tiling) {
     return ceil_div(tiling->kept, BLOCK_THREADS / tiling->down) * tiling->parts;

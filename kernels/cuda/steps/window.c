@@ -1,4 +1,4 @@
-#include "kernels/cuda/window.h"
+#include "kernels/cuda/steps/window.h"
 
 #include <inttypes.h>
 
@@ -16,7 +16,7 @@ DType window_index_type(const Step *step, const Window *window, int64_t elements
 const char *window_text(Arena *arena, const Window *window, DType index) {
     const char *type = device_type(arena, index);
     Text text = {.arena = arena};
-    text_print(&text, "Window<%s, %" PRId64 ", %" PRId64, type, window->batch, window->channels);
+    text_print(&text, "Window<%s, %" PRId64, type, window->channels);
     for (const WindowAxis *a = window->axes; a < window->axes + WINDOW_AXES; a++) {
         text_print(&text, ", Axis<%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ">",
                    type, a->input, a->output, a->taps, a->stride, a->dilation, a->pad);

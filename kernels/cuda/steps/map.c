@@ -1,12 +1,15 @@
 /* Generates CUDA source for a fused map. There is one kernel for each set of axes that the outputs reduce, and each
  * kernel computes only the instructions that its outputs need. */
-#include "kernels/cuda/kernels.h"
-#include "kernels/cuda/map_layout.h"
-#include "kernels/cuda/scalars.h"
+#include "kernels/cuda/steps/map_layout.h"
+#include "kernels/cuda/steps/scalars.h"
+#include "kernels/cuda/steps/steps.h"
 
 #include <inttypes.h>
 
 enum { UNUSED = -1, SHORT_PROGRAM = 32 };
+
+/* These numbers follow the addresses among a kernel's operands. */
+enum { KEPT_COUNT, FOLDED_COUNT, PART_COUNT, PART_STRIDE, SIZE_OPERANDS };
 
 typedef struct MapPrinter {
     GpuCommands *commands;
@@ -121,7 +124,7 @@ static void print_values(MapPrinter *p) {
 
 static void print_loop(MapPrinter *p) {
     text_print(&p->text, "#pragma unroll %d\n", p->step->map.length <= SHORT_PROGRAM ? 4 : 1);
-    text_print(&p->text, "for (auto term = at.first; term < at.end; term += at.STEP) {\n");
+    text_print(&p->text, "for (auto term = at.first; term < at.end; term += at.step) {\n");
     print_values(p);
 }
 
@@ -164,8 +167,8 @@ static void print_reductions(MapPrinter *p) {
                               ? formatted(p->text.arena, "across_lanes<%s>(y%d)", combiner, i)
                               : formatted(p->text.arena, "y%d", i);
         text_print(&p->text, "if (auto total = at.total<%s>(%s); at.leads) {\n", combiner, own);
-        text_print(&p->text, "store_strided(%s + at.part * %" PRId64 ", %" PRId64 ", total);\n}\n", address_of(p, at),
-                   p->views.items[at].buffer->count, p->layout.lane_strides[at]);
+        text_print(&p->text, "store_strided(%s + at.part * p%d, %" PRId64 ", total);\n}\n", address_of(p, at),
+                   p->views.count + PART_STRIDE, p->layout.lane_strides[at]);
     }
 }
 
@@ -180,17 +183,21 @@ static void add_map_kernel(GpuCommands *c, const Step *step, uint32_t reduced) {
     gather_operands(&p);
     p.layout = plan_map_layout(scratch, p.views.items, p.views.count, reduced);
     const ReductionTiling *tiling = &p.layout.tiling;
-    text_print(&p.text, "const %s at;\n", tiling_text(scratch, tiling));
+    text_print(&p.text, "const %s at(p%d, p%d, p%d);\n", tiling_text(scratch, tiling), p.views.count + KEPT_COUNT,
+               p.views.count + FOLDED_COUNT, p.views.count + PART_COUNT);
     print_coordinates(&p, false, "at.kept");
     (reduced ? print_reductions : print_elementwise)(&p);
-    GpuOperand *operands = NEW_ARRAY(scratch, GpuOperand, p.views.count);
+    GpuOperand *operands = NEW_ARRAY(scratch, GpuOperand, p.views.count + SIZE_OPERANDS);
+    const GpuOperand sizes[SIZE_OPERANDS] = {TILING_SIZES(tiling),
+                                             number_operand(p.views.items[p.views.count - 1].buffer->count)};
+    memcpy(operands + p.views.count, sizes, sizeof sizes);
     for (int at = 0; at < p.views.count; at++) {
         operands[at] = reduced && at >= p.input_count
                            ? place_for_totals(c, tiling, result_of(&p, at - p.input_count).reduction, p.views.items[at])
                            : operand_of(p.views.items[at]);
     }
     add_kernel(c, (KernelSource){includes_for(&step->map), reduced ? "reduce" : "map", text_string(&p.text)},
-               tiling_blocks(tiling), operands, p.views.count);
+               tiling_blocks(tiling), operands, p.views.count + (reduced ? SIZE_OPERANDS : PART_STRIDE));
     for (int at = p.input_count; reduced && at < p.views.count; at++) {
         join_parts(c, tiling, result_of(&p, at - p.input_count).reduction, p.views.items[at], operands[at]);
     }
@@ -206,9 +213,7 @@ static bool is_first_to_reduce(const Step *step, int output, uint32_t axes) {
 }
 
 /* The kernel for the elementwise outputs runs after the reductions, since it may overwrite the inputs. */
-void cuda_map(Arena *arena, Launch *launch) {
-    GpuCommands *c = commands_for(arena, launch);
-    const Step *step = launch->step;
+void cuda_map(GpuCommands *c, const Step *step) {
     bool has_elementwise = false;
     for (int i = 0; i < step->output_count; i++) {
         const uint32_t axes = reduced_axes(step, i);

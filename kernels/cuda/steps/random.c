@@ -1,11 +1,9 @@
 /* Plans a random step as a launch of one of the kernels in device/random.cuh. */
-#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/steps/steps.h"
 
 enum { GROUP_BYTES = 16, MAX_ARGUMENTS = 7 };
 
-void cuda_random(Arena *arena, Launch *launch) {
-    GpuCommands *c = commands_for(arena, launch);
-    const Step *step = launch->step;
+void cuda_random(GpuCommands *c, const Step *step) {
     const View y = *step->outputs;
     GpuOperand operands[MAX_ARGUMENTS] = {operand_of(y), number_operand(view_count(y))};
     int count = 2;
@@ -18,7 +16,7 @@ void cuda_random(Arena *arena, Launch *launch) {
         function = "fill_gamma";
         threads = view_count(y);
     } else if (step->random.distribution != RANDOM_PERMUTATION) {
-        function = formatted(arena, "fill_random<%d, %d>", step->random.distribution, step->random.fraction_bits);
+        function = formatted(c->arena, "fill_random<%d, %d>", step->random.distribution, step->random.fraction_bits);
         threads = ceil_div(buffer_bytes(y.buffer), GROUP_BYTES);
     }
     if (step->input_count < 2) {

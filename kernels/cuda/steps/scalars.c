@@ -1,4 +1,4 @@
-#include "kernels/cuda/scalars.h"
+#include "kernels/cuda/steps/scalars.h"
 
 #include "kernels/cuda/command.h"
 

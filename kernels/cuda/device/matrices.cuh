@@ -1,0 +1,86 @@
+/* The GPU's code for what comes before and after a call of cuDNN, cuFFT or cuSOLVER. */
+#pragma once
+
+#include "kernels/cuda/device/tiling.cuh"
+
+/* x is row-major. */
+template <class T> inline void transpose(T *y, const T *x, i64 rows, i64 columns) {
+    const i64 at = thread_number<i64>();
+    if (at < rows * columns) {
+        y[at] = x[at % rows * columns + at / rows];
+    }
+}
+
+/* Divides lines of `bins` frequencies by half of `edge_halves` where they are their own mirror images, and elsewhere by
+ * half of `middle_halves`. For a transform to real numbers it drops the imaginary parts of the former. */
+template <bool CONJUGATES, bool IS_FOR_REALS, class T>
+inline void weigh_spectrum(Complex<T> *y, const Complex<T> *x, i64 count, i64 bins, i64 length, i64 edge_halves,
+                           i64 middle_halves) {
+    const i64 at = thread_number<i64>();
+    if (at < count) {
+        const bool is_edge = at % bins == 0 || 2 * (at % bins) == length;
+        const T divisor = (T)(is_edge ? edge_halves : middle_halves) / 2;
+        const Complex<T> z = CONJUGATES ? op_conj(x[at]) : x[at];
+        y[at] = {z.re / divisor, IS_FOR_REALS && is_edge ? 0 : z.im / divisor};
+    }
+}
+
+/* Copies a `MatrixPart` of a column-major matrix to one of other sizes, and fills the rest with zeros. */
+template <class T> inline void copy_part(T *y, i64 rows, i64 columns, const T *x, i64 x_rows, i64 x_columns, i64 part) {
+    const i64 row = thread_number<i64>() % rows;
+    const i64 column = thread_number<i64>() / rows;
+    if (column >= columns) {
+        return;
+    }
+    const bool is_in_part = part == HERMITIAN_PART ? row >= column : part != UPPER_PART || row <= column;
+    T element = is_in_part && row < x_rows && column < x_columns ? x[column * x_rows + row] : cast<T>(0);
+    if constexpr (is_complex<T>) {
+        element.im = part == HERMITIAN_PART && row == column ? 0 : element.im;
+    }
+    y[column * rows + row] = element;
+}
+
+template <class T> inline bool is_finite(T x) {
+    if constexpr (is_complex<T>) {
+        return op_is_finite(x.re) && op_is_finite(x.im);
+    } else {
+        return op_is_finite(x);
+    }
+}
+
+/* A `status` is LAPACK's info, and then whether the input was not finite. */
+template <class T> inline void find_non_finite(i32 *status, const T *x, i64 count) {
+    if (thread_number<i64>() < count && !is_finite(x[thread_number<i64>()])) {
+        status[1] = 1;
+    }
+}
+
+/* Fills x with zeros, or with NaNs, if the status tells of a failure. */
+template <bool WITH_NANS, class T> inline void fill_if_failed(T *x, i64 count, const i32 *status) {
+    if (thread_number<i64>() < count && (status[0] || status[1])) {
+        T filling = cast<T>(WITH_NANS ? NAN : 0);
+        if constexpr (is_complex<T>) {
+            filling.im = filling.re;
+        }
+        x[thread_number<i64>()] = filling;
+    }
+}
+
+/* Turns LAPACK's swaps into a permutation and its sign. Each thread follows its own row back through them. */
+template <class T> inline void order_rows(i64 *order, T *sign, const i64 *pivots, i64 rows) {
+    const i64 row = thread_number<i64>();
+    if (row >= rows) {
+        return;
+    }
+    i64 source = row;
+    int parity = 1;
+    for (i64 k = rows - 1; k >= 0; k--) {
+        const i64 other = op_maximum(k, op_minimum(pivots[k] - 1, rows - 1));
+        source = source == k ? other : source == other ? k : source;
+        parity = other == k ? parity : -parity;
+    }
+    order[row] = source;
+    if (row == 0) {
+        *sign = cast<T>(parity);
+    }
+}
