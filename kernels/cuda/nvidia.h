@@ -78,7 +78,6 @@ typedef unsigned CudaEnum;
     X(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, 1)  \
     X(CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, 1)                 \
     X(CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, 1)               \
-    X(CUFFT_SUCCESS, 0)                                     \
     X(CUFFT_FORWARD, -1)                                    \
     X(CUFFT_INVERSE, 1)                                     \
     X(CUFFT_C2C, 0x29)                                      \
@@ -87,7 +86,6 @@ typedef unsigned CudaEnum;
     X(CUFFT_Z2Z, 0x69)                                      \
     X(CUFFT_D2Z, 0x6A)                                      \
     X(CUFFT_Z2D, 0x6C)                                      \
-    X(CUSOLVER_STATUS_SUCCESS, 0)                           \
     X(CUSOLVER_EIG_MODE_NOVECTOR, 0)                        \
     X(CUSOLVER_EIG_MODE_VECTOR, 1)
 

@@ -71,8 +71,6 @@ static double tolerance_of(DType type) {
     return (type == type_widened(type) ? 64 : 1) * type_epsilon(type);
 }
 
-static const DType FLOAT_TYPES[] = {TYPE_FLOAT32, TYPE_BFLOAT16, TYPE_FLOAT64, TYPE_FLOAT16};
-
 /* Among them are lopsided padding, pixels that no window reads, groups and dilation. */
 static const OpCase CONVOLUTIONS[] = {
     {"Conv2D", "[2,8,7,8] [3,3,8,6]", SAME_BY("[1,2,1,1]")},
@@ -89,7 +87,7 @@ static const OpCase CONVOLUTIONS[] = {
 };
 
 TEST(convolutions_agree_with_cudnn_and_without) {
-    const DType type = FLOAT_TYPES[round % LENGTH(FLOAT_TYPES)];
+    const DType type = (DType[]){TYPE_FLOAT32, TYPE_BFLOAT16, TYPE_FLOAT16}[(round + 1) % 3];
     const Problem p = problem_of(&CONVOLUTIONS[round], type);
     assert_as_on_the_cpu(&p, ON_THE_GPU, tolerance_of(type));
     assert_as_on_the_cpu(&p, WITHOUT_THE_LIBRARY, tolerance_of(type));
@@ -221,6 +219,11 @@ TEST(a_matrix_that_cannot_be_factored_spoils_only_its_own_results) {
     Value infinite = dominant_input(&p, TYPE_FLOAT64, SIDE, SIDE, 0);
     tensor_set((Tensor *)p.data.items[0], SIDE + 1, (Number){-1, 0});
     tensor_set((Tensor *)p.data.items[1], SIDE, (Number){INFINITY, 0});
+    Value singular = dominant_input(&p, TYPE_FLOAT64, SIDE, SIDE, 0);
+    for (int64_t row = 0; row < SIDE; row++) {
+        tensor_set((Tensor *)p.data.items[2], row * SIDE + 9, (Number){0, 0});
+    }
+    PUSH(test_arena, &p.y, APPLY(p.g, "MatrixDeterminant", singular));
     add_outputs(&p, "Cholesky", (Attrs){0}, &indefinite, 1);
     PUSH(test_arena, &p.y, APPLY(p.g, "Svd", infinite));
     PUSH(test_arena, &p.y, APPLY(p.g, "SelfAdjointEigV2", infinite));

@@ -48,21 +48,11 @@ template <class T> inline bool is_finite(T x) {
     }
 }
 
-/* A `status` is LAPACK's info, and then whether the input was not finite. */
-template <class T> inline void find_non_finite(i32 *status, const T *x, i64 count) {
-    if (thread_number<i64>() < count && !is_finite(x[thread_number<i64>()])) {
-        status[1] = 1;
-    }
-}
-
-/* Fills x with zeros, or with NaNs, if the status tells of a failure. */
-template <bool WITH_NANS, class T> inline void fill_if_failed(T *x, i64 count, const i32 *status) {
-    if (thread_number<i64>() < count && (status[0] || status[1])) {
-        T filling = cast<T>(WITH_NANS ? NAN : 0);
-        if constexpr (is_complex<T>) {
-            filling.im = filling.re;
-        }
-        x[thread_number<i64>()] = filling;
+template <class T> inline void clear_non_finite(T *x, i64 count, i32 *has_found) {
+    const i64 at = thread_number<i64>();
+    if (at < count && !is_finite(x[at])) {
+        x[at] = cast<T>(0);
+        *has_found = 1;
     }
 }
 

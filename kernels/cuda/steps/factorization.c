@@ -1,4 +1,5 @@
-/* Plans a factorization step as calls of cuSOLVER, or of cuBLAS for a triangular solve, one matrix at a time. */
+/* Plans a factorization step as calls of cuSOLVER, or of cuBLAS for a triangular solve, one matrix at a time.
+ * cuSOLVER promises nothing for a matrix that is singular or not finite, so then the CPU does the step again. */
 #include "kernels/cuda/steps/factorization.h"
 
 #include "kernels/cuda/cublas.h"
@@ -8,7 +9,8 @@
 /* A call takes as long as this many multiply-adds do on the CPU, whose threads also share out a batch. */
 enum { LEAST_WORK = 1 << 18 };
 
-enum { STATUS_WORDS = 2 };
+/* Each matrix has these statuses, which are 0 if all went well. */
+typedef enum { FIRST_INFO, SECOND_INFO, IS_NOT_FINITE, STATUSES } MatrixStatus;
 
 /* A column-major matrix, or a vector. */
 typedef struct GpuMatrix {
@@ -22,7 +24,7 @@ typedef struct Solving {
     GpuCommands *commands;
     const Step *step;
     int64_t index;
-    View status; /* as in device/matrices.cuh */
+    View statuses;
 } Solving;
 
 static GpuMatrix matrix_in(const Solving *s, View view) {
@@ -55,22 +57,14 @@ static GpuMatrix transposed(const Solving *s, GpuMatrix to, GpuMatrix from) {
     return to;
 }
 
-static void fill_if_failed(const Solving *s, GpuMatrix m, const char *function) {
-    ADD_CALL(s->commands, "matrices.cuh", function, blocks_for(m.rows * m.columns), m.start,
-             number_operand(m.rows * m.columns), operand_of(s->status));
+static GpuOperand status(const Solving *s, MatrixStatus which) {
+    return operand_moved(operand_of(s->statuses), s->index * STATUSES + which);
 }
 
-/* An iteration might never end on numbers that are not finite, so it gets zeros in their place. */
-static void clear_unless_finite(const Solving *s, GpuMatrix a) {
-    ADD_CALL(s->commands, "matrices.cuh", "find_non_finite", blocks_for(a.rows * a.columns), operand_of(s->status),
-             a.start, number_operand(a.rows * a.columns));
-    fill_if_failed(s, a, "fill_if_failed<false>");
-}
-
-static void spoil_if_failed(const Solving *s) {
-    for (int i = 0; i < s->step->output_count; i++) {
-        fill_if_failed(s, output(s, i), "fill_if_failed<true>");
-    }
+/* An iteration might never end on a number that is not finite. */
+static void clear_non_finite(const Solving *s, GpuMatrix a) {
+    ADD_CALL(s->commands, "matrices.cuh", "clear_non_finite", blocks_for(a.rows * a.columns), a.start,
+             number_operand(a.rows * a.columns), status(s, IS_NOT_FINITE));
 }
 
 static SolverTask task_on(const Solving *s, SolverRoutine routine, GpuMatrix a, int64_t width) {
@@ -80,17 +74,16 @@ static SolverTask task_on(const Solving *s, SolverRoutine routine, GpuMatrix a, 
                         (int)a.columns,
                         (int)width,
                         solver_operation(&s->step->factorization, a.start.type),
-                        operand_of(s->status)};
+                        status(s, routine == SOLVER_GETRS || routine == SOLVER_ORGQR ? SECOND_INFO : FIRST_INFO)};
 }
 
 static void factor_cholesky(const Solving *s) {
     const GpuMatrix l = copied(s, output(s, 0), input(s, 0), HERMITIAN_PART);
     add_solver_call(s->commands, task_on(s, SOLVER_POTRF, l, 0), OPERANDS(l.start));
     copied(s, l, l, HERMITIAN_PART);
-    spoil_if_failed(s);
 }
 
-/* Returns the pivots. A singular matrix is no failure here, since it has factors too. */
+/* Returns the pivots. */
 static GpuOperand factored_into(const Solving *s, GpuMatrix lu) {
     const GpuOperand pivots = scratch(s, TYPE_INT64, lu.rows, 1).start;
     copied(s, lu, input(s, 0), WHOLE_MATRIX);
@@ -122,7 +115,7 @@ static void factor_svd(const Solving *s) {
     const bool is_wide = given.rows < given.columns;
     const GpuMatrix a =
         scratch(s, given.start.type, max_i64(given.rows, given.columns), min_i64(given.rows, given.columns));
-    clear_unless_finite(s, is_wide ? transposed(s, a, given) : copied(s, a, given, WHOLE_MATRIX));
+    clear_non_finite(s, is_wide ? transposed(s, a, given) : copied(s, a, given, WHOLE_MATRIX));
     const GpuOperand values = output(s, 0).start;
     if (s->step->output_count == 1) {
         add_solver_call(s->commands, task_on(s, SOLVER_GESVD, a, 0), OPERANDS(a.start, values));
@@ -136,16 +129,14 @@ static void factor_svd(const Solving *s) {
             transposed(s, output(s, 2), u);
         }
     }
-    spoil_if_failed(s);
 }
 
 static void factor_hermitian(const Solving *s) {
     const GpuMatrix given = input(s, 0);
     const bool has_vectors = s->step->output_count > 1;
     const GpuMatrix a = has_vectors ? output(s, 1) : scratch(s, given.start.type, given.rows, given.rows);
-    clear_unless_finite(s, copied(s, a, given, HERMITIAN_PART));
+    clear_non_finite(s, copied(s, a, given, HERMITIAN_PART));
     add_solver_call(s->commands, task_on(s, SOLVER_SYEVD, a, has_vectors), OPERANDS(a.start, output(s, 0).start));
-    spoil_if_failed(s);
 }
 
 static void solve_general(const Solving *s) {
@@ -173,11 +164,14 @@ static void (*const METHODS[SOLVE_BANDED + 1])(const Solving *s) = {
 };
 
 void add_factorizations(GpuCommands *c, const Step *step, const void *unused) {
-    Solving s = {c, step, 0, temporary(c, TYPE_INT32, &SHAPE(STATUS_WORDS))};
+    Solving s = {c, step, 0, temporary(c, TYPE_INT32, &SHAPE(step->factorization.batch, STATUSES))};
+    add_copy(c, s.statuses, NULL);
     for (const int64_t claimed = c->claimed_bytes; s.index < step->factorization.batch; s.index++) {
-        add_copy(c, s.status, NULL);
         METHODS[step->factorization.method](&s);
         c->claimed_bytes = claimed;
+    }
+    if (step->factorization.method != SOLVE_TRIANGULAR) {
+        redo_on_host_if_failed(c, step, s.statuses);
     }
 }
 

@@ -1,5 +1,4 @@
-/* The small problem on which a factorization is tried. It is a batch of two: a matrix that is far from any tie or
- * singularity, and the hardest case that the step defines. */
+/* The small problem on which a factorization is tried: a matrix that is far from any tie or singularity. */
 #include "kernels/cuda/steps/factorization.h"
 #include "kernels/cuda/trial.h"
 
@@ -7,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { SIDE = 12, RIGHT_SIDES = 5, BATCH = 2, DIAGONAL_GAP = 8 };
+enum { SIDE = 12, RIGHT_SIDES = 5, DIAGONAL_GAP = 8 };
 
 static MatrixSizes small_sizes(const Step *step) {
     const MatrixSizes given = matrix_sizes(step);
@@ -19,54 +18,43 @@ static MatrixSizes small_sizes(const Step *step) {
     return (MatrixSizes){rows, SIDE + (given.columns > given.rows), width};
 }
 
-static double complex element_of(const Tensor *matrices, int64_t row, int64_t column) {
-    const Number z = tensor_get(matrices, column * size_from_end(&matrices->shape, 1) + row);
+static double complex element_of(const Tensor *matrix, int64_t row, int64_t column) {
+    const Number z = tensor_get(matrix, column * size_from_end(&matrix->shape, 1) + row);
     return CMPLX((double)z.real, z.imaginary);
 }
 
-/* The columns of the second matrix follow those of the first. */
-static void set_element(Tensor *matrices, int64_t row, int64_t column, double complex z) {
-    tensor_set(matrices, column * size_from_end(&matrices->shape, 1) + row, (Number){creal(z), cimag(z)});
+static void set_element(Tensor *matrix, int64_t row, int64_t column, double complex z) {
+    tensor_set(matrix, column * size_from_end(&matrix->shape, 1) + row, (Number){creal(z), cimag(z)});
 }
 
 /* Its large elements make pivots necessary, or put the largest element of vector k in place k. */
-static View hard_matrices(Lowering *l, const Step *step, MatrixSizes sizes) {
+static View dominant_matrix(Lowering *l, const Step *step, MatrixSizes sizes) {
     const MatrixMethod method = step->factorization.method;
     const bool pivots = method == FACTOR_LU || method == SOLVE_GENERAL;
-    const View view = trial_data(l, view_type(*step->inputs), SHAPE(BATCH, sizes.columns, sizes.rows));
+    const View view = trial_data(l, view_type(*step->inputs), SHAPE(sizes.columns, sizes.rows));
     Tensor a = {view_type(view), *view.shape, view_data(view)};
-    for (int64_t k = 0; k < (int64_t)BATCH * SIDE; k++) {
-        const int64_t place = k % SIDE;
-        set_element(&a, pivots ? (5 * place + 3) % SIDE : place, k / SIDE * sizes.columns + place,
-                    (double)(DIAGONAL_GAP * (method == FACTOR_SVD ? SIDE + 1 - place : place + 2)));
-    }
-    const int64_t late = SIDE - 2;
-    for (int64_t row = 0; method == FACTOR_LU && row < SIDE; row++) {
-        set_element(&a, row, sizes.columns + late, 0);
-    }
-    if (method == FACTOR_CHOLESKY || method == FACTOR_SVD || method == FACTOR_HERMITIAN) {
-        set_element(&a, late, sizes.columns + late, method == FACTOR_CHOLESKY ? -1 : NAN);
+    for (int64_t k = 0; k < SIDE; k++) {
+        set_element(&a, pivots ? (5 * k + 3) % SIDE : k, k,
+                    (double)(DIAGONAL_GAP * (method == FACTOR_SVD ? SIDE + 1 - k : k + 2)));
     }
     return view;
 }
 
 static Shape output_shape(const Step *step, MatrixSizes sizes, int output) {
-    const Shape square = SHAPE(BATCH, SIDE, SIDE);
-    const Shape wide = SHAPE(BATCH, sizes.width, sizes.rows);
+    const Shape square = SHAPE(SIDE, SIDE);
+    const Shape wide = SHAPE(sizes.width, sizes.rows);
     switch (step->factorization.method) {
     case FACTOR_LU:
-        return output == 0 ? square : output == 1 ? SHAPE(BATCH, SIDE) : SHAPE(BATCH);
+        return output == 0 ? square : output == 1 ? SHAPE(SIDE) : SCALAR_SHAPE;
     case FACTOR_QR:
-        return output == 0 ? wide : SHAPE(BATCH, sizes.columns, sizes.width);
+        return output == 0 ? wide : SHAPE(sizes.columns, sizes.width);
     case FACTOR_SVD: {
         const Shape *last = step->outputs[step->output_count - 1].shape;
         const bool is_full = output == 2 && size_from_end(last, 1) == size_from_end(last, 2);
-        return output == 0   ? SHAPE(BATCH, SIDE)
-               : output == 1 ? wide
-                             : SHAPE(BATCH, sizes.columns, is_full ? sizes.columns : SIDE);
+        return output == 0 ? SHAPE(SIDE) : output == 1 ? wide : SHAPE(sizes.columns, is_full ? sizes.columns : SIDE);
     }
     case FACTOR_HERMITIAN:
-        return output == 0 ? SHAPE(BATCH, SIDE) : square;
+        return output == 0 ? SHAPE(SIDE) : square;
     default:
         return output == 0 && step->input_count > 1 ? wide : square;
     }
@@ -75,10 +63,10 @@ static Shape output_shape(const Step *step, MatrixSizes sizes, int output) {
 static Step *small_step(Lowering *l, const void *recipe) {
     const MatrixSizes sizes = small_sizes(recipe);
     Step *step = step_copy(l->arena, recipe);
-    step->factorization.batch = BATCH;
-    step->inputs[0] = hard_matrices(l, recipe, sizes);
+    step->factorization.batch = 1;
+    step->inputs[0] = dominant_matrix(l, recipe, sizes);
     if (step->input_count > 1) {
-        step->inputs[1] = trial_data(l, view_type(step->inputs[1]), SHAPE(BATCH, sizes.width, SIDE));
+        step->inputs[1] = trial_data(l, view_type(step->inputs[1]), SHAPE(sizes.width, SIDE));
     }
     for (int i = 0; i < step->output_count; i++) {
         const Shape shape = output_shape(recipe, sizes, i);
@@ -87,11 +75,11 @@ static Step *small_step(Lowering *l, const void *recipe) {
     return step;
 }
 
-static double complex phase_at(const Tensor *matrices, int64_t k) {
-    return element_of(matrices, k, k) / cabs(element_of(matrices, k, k));
+static double complex phase_at(const Tensor *matrix, int64_t k) {
+    return element_of(matrix, k, k) / cabs(element_of(matrix, k, k));
 }
 
-/* Makes the largest element of each vector of the first matrix positive. A right singular vector turns with its left
+/* Makes the largest element of each vector positive. A right singular vector turns with its left
  * one, if it has one. */
 static void fix_phases(const Step *step, Tensor *results) {
     Tensor *left = &results[1];

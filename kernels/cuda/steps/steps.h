@@ -23,8 +23,9 @@ View widened_copy(GpuCommands *c, View narrow);
 View aligned_place(GpuCommands *c, View view);
 View aligned_copy(GpuCommands *c, View view);
 
-/* Leaves a step with dense operands to the CPU, by copying them there and back. */
+/* These leave a step with dense operands to the CPU: always, or in a run in which one of the statuses is not 0. */
 void run_on_host(GpuCommands *c, const Step *step);
+void redo_on_host_if_failed(GpuCommands *c, const Step *step, View statuses);
 
 void cuda_map(GpuCommands *c, const Step *step);
 void cuda_matmul(GpuCommands *c, const Step *step);
