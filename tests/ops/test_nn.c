@@ -67,6 +67,12 @@ static const Call answers[] = {
      "[[[[0],[1],[1],[0]]]]"},
     {"FractionalAvgPool", "[[[[1],[5],[6],[2]]]]", "pooling_ratio=[1,1,2,1] overlapping=true pseudo_random=true",
      "[[[[4],[4]]]]"},
+    {"FractionalAvgPool", "[[[[1],[\"inf\"],[6],[\"inf\"],[\"inf\"]]]]", "pooling_ratio=[1,1,2,1] pseudo_random=true",
+     "[[[[\"inf\"],[\"inf\"]]]]"},
+    {"ResizeArea", "[[[[1],[2],[3],[4],[5],[\"inf\"],[7],[8]]]] int32=[1,2]", NULL, "[[[[2.5],[\"inf\"]]]]"},
+    {"ResizeArea", "[[[[1],[2],[3],[4],[\"nan\"],[6],[7],[8]]]] int32=[1,2]", NULL, "[[[[2.5],[\"nan\"]]]]"},
+    {"ScaleAndTranslate", "[[[[1],[2],[3],[\"inf\"]]]] int32=[1,2] [1,0.5] [0,0]", "kernel_type='box'",
+     "[[[[1.5],[\"inf\"]]]]"},
     {"Bitcast", "int32=[1065353216,-1073741824]", "type=float32", "[1,-2]"},
     {"IsotonicRegression", "[5,1,3,0]", NULL, "[5,2,2,0]", "[1,1,1,1]"},
 };

@@ -76,7 +76,7 @@ static Taps area_taps(Graph *g, const ResizeAxis *s) {
     Value widest = APPLY(g, "FloorDiv", s->from, s->aligns_corners ? at_least(g, plus(g, s->to, -1), 1) : s->to);
     Value pixels = add(g, APPLY(g, "Floor", start), cast(g, iota(g, plus(g, widest, 2)), TYPE_FLOAT32));
     Value covered = sub(g, smaller(g, plus(g, pixels, 1), end), larger(g, pixels, start));
-    return (Taps){pixels, divide(g, at_least(g, covered, 0), s->scale)};
+    return (Taps){pixels, divide(g, at_least(g, covered, 0), s->scale), .is_padded = true};
 }
 
 static void find_taps(Graph *g, const Node *n, Value from, Value to, Taps taps[2]) {

@@ -14,7 +14,7 @@ Taps taps_within(Graph *g, Taps taps, Value size) {
     Value last = plus(g, size, -1);
     Value not_negative = where_or_zero(g, compared(g, "Greater", taps.pixels, 0), taps.pixels); /* NaN becomes 0 too */
     Value pixels = cast(g, smaller(g, not_negative, cast(g, last, taps.pixels->type)), TYPE_INT32);
-    return (Taps){smaller(g, pixels, last), taps.weights};
+    return (Taps){smaller(g, pixels, last), taps.weights, taps.is_padded};
 }
 
 Value cubic_kernel(Graph *g, Value distance, double b, double c) {
@@ -30,8 +30,8 @@ DType mixing_type(DType pixel_type) {
 Value sampled_on_grid(Graph *g, Value images, const Taps taps[2]) {
     Value samples = cast(g, images, mixing_type(images->type));
     for (int i = 1; i >= 0; i--) {
-        samples = APPLY_WITH(g, "_Resample", ATTRS(INT_ATTR("axis", i - 3)), samples, taps[i].pixels,
-                             cast(g, taps[i].weights, samples->type));
+        samples = APPLY_WITH(g, "_Resample", ATTRS(INT_ATTR("axis", i - 3), BOOL_ATTR("zero_rule", taps[i].is_padded)),
+                             samples, taps[i].pixels, cast(g, taps[i].weights, samples->type));
     }
     return samples;
 }
@@ -39,8 +39,9 @@ Value sampled_on_grid(Graph *g, Value images, const Taps taps[2]) {
 Value spread_from_grid(Graph *g, Value samples, const Taps taps[2], Value size) {
     Value images = cast(g, samples, mixing_type(samples->type));
     for (int i = 0; i < 2; i++) {
-        images = APPLY_WITH(g, "_ResampleGrad", ATTRS(INT_ATTR("axis", i - 3)), images, taps[i].pixels,
-                            cast(g, taps[i].weights, images->type), entry(g, size, i));
+        images =
+            APPLY_WITH(g, "_ResampleGrad", ATTRS(INT_ATTR("axis", i - 3), BOOL_ATTR("zero_rule", taps[i].is_padded)),
+                       images, taps[i].pixels, cast(g, taps[i].weights, images->type), entry(g, size, i));
     }
     return images;
 }

@@ -9,6 +9,7 @@
 typedef struct Taps {
     Value pixels;
     Value weights;
+    bool is_padded; /* Samples with fewer taps are filled up with weights of 0, which must hide an infinity or a NaN. */
 } Taps;
 
 /* Returns the two taps of linear interpolation at each position. The pixel indices are floats, and may lie outside the

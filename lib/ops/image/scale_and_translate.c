@@ -82,7 +82,7 @@ static Taps filter_taps(Graph *g, const Node *n, Value from, Value to, Value sca
     Value weights = where_or_zero(g, counts, filter->weigh(g, distances, filter->radius));
     Value total = reduced_keeping_dims(g, "Sum", weights, INTS(g, 1));
     total = where_or_zero(g, compared(g, "GreaterEqual", APPLY(g, "Abs", total), 1000 * FLT_MIN), total);
-    return taps_within(g, (Taps){pixels, APPLY(g, "DivNoNan", weights, total)}, from);
+    return taps_within(g, (Taps){pixels, APPLY(g, "DivNoNan", weights, total), .is_padded = true}, from);
 }
 
 static void find_taps(Graph *g, const Node *n, Value from, Value to, Taps taps[2]) {

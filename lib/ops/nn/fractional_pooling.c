@@ -66,7 +66,7 @@ static Taps window_taps_between(Graph *g, const Node *n, Value given, Value size
     Value widths = sub(g, ends, starts);
     Value pixels = add(g, starts, iota(g, at_least(g, reduced(g, "Max", widths, INTS(g, 0, 1)), 1)));
     return (Taps){smaller(g, pixels, plus(g, ends, -1)),
-                  divide(g, in_float64(g, APPLY(g, "Less", pixels, ends)), in_float64(g, widths))};
+                  divide(g, in_float64(g, APPLY(g, "Less", pixels, ends)), in_float64(g, widths)), .is_padded = true};
 }
 
 typedef struct PoolingGrid {
