@@ -136,7 +136,7 @@ TEST(float32_is_rounded_to_tf32_only_if_that_is_allowed) {
 static const OpCase TRANSFORMS[] = {{"FFT2D", "complex[2,9,12]"},
                                     {"IFFT", "complex[9,67]"},
                                     {"RFFT", "[9,15] int32=[15]"},
-                                    {"IRFFT", "complex[9,7] int32=[12]"}};
+                                    {"IRFFT", "complex128[9,7] int32=[12]", "Treal=float64"}};
 
 TEST(fourier_transforms_agree_with_cufft_and_without) {
     const OpCase *op = &TRANSFORMS[round];
@@ -149,7 +149,8 @@ TEST(fourier_transforms_agree_with_cufft_and_without) {
     ck_assert_str_eq(arena_context(test_arena)->warnings, "");
 }
 
-enum { SIDE = 66 };
+/* Smaller matrices are left to the CPU. */
+enum { SIDE = 69 };
 
 static const DType MATRIX_TYPES[] = {TYPE_FLOAT32, TYPE_COMPLEX128, TYPE_COMPLEX64, TYPE_FLOAT64};
 
