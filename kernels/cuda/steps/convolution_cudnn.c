@@ -166,12 +166,13 @@ bool convolves_with_cudnn(GpuCommands *c, const Step *step) {
     }
     const bool is_padded = window_inputs(&asked.convolution.window) != window_inputs(&step->convolution->window);
     const int64_t room = convolution_room(c) - (is_padded ? shape_count(&image) * type_size(asked.type) : 0);
-    for (; room >= 0 && asked.choice < CUDNN_CHOICES; asked.choice++) {
-        const CudnnCall *call = describe_for_cudnn(c->arena, c->gpu, &asked, room);
-        if (call && convolution_passes_trial(c, asked)) {
-            add_padded_call(c, call, step, &asked.convolution);
-            return true;
-        }
+    const CudnnCall *call = NULL;
+    while (room >= 0 && asked.choice < CUDNN_CHOICES && !(call = describe_for_cudnn(c->arena, c->gpu, &asked, room))) {
+        asked.choice++;
     }
-    return false;
+    if (!call || !convolution_passes_trial(c, asked)) {
+        return false;
+    }
+    add_padded_call(c, call, step, &asked.convolution);
+    return true;
 }
