@@ -1,5 +1,5 @@
-/* Runs a factorization step, by sharing its matrices among threads, or the work on a single large one. Each matrix is
- * copied to the workspace and back, since LAPACK overwrites its operands and needs them aligned. */
+/* Runs a factorization step, by sharing its matrices among threads, or the work on a single large one. Most matrices
+ * are copied to the workspace and back, since LAPACK overwrites its operands and needs them aligned. */
 #include "kernels/cpu/lapack.h"
 
 #include <limits.h>
@@ -33,6 +33,14 @@ static void fill_with_nans(DType type, char *data, int64_t count) {
     }
 }
 
+/* A triangular solve only reads its matrix, and turns the right side into the result. */
+static char *place_for_input(const Step *step, int input, char *given, char *result, char *scratch) {
+    if (step->factorization.method != SOLVE_TRIANGULAR) {
+        return scratch;
+    }
+    return input == 1 ? result : (uintptr_t)given % type_size(view_type(*step->inputs)) == 0 ? given : scratch;
+}
+
 static void solve_one(const Step *step, const FactorizationPlan *plan, char *scratch, int64_t index) {
     LapackProblem p = plan->problem;
     p.work = scratch + plan->work;
@@ -41,10 +49,12 @@ static void solve_one(const Step *step, const FactorizationPlan *plan, char *scr
     for (int i = 0; i < LAPACK_OUTPUTS; i++) {
         p.outputs[i] = scratch + plan->outputs[i];
     }
+    char *result = view_data(*step->outputs) + index * bytes_in_one(step, *step->outputs);
     for (int i = 0; i < step->input_count; i++) {
         const int64_t bytes = bytes_in_one(step, step->inputs[i]);
-        p.inputs[i] = pool_copy(p.cpu->pool, p.parts, scratch + plan->inputs[i],
-                                view_data(step->inputs[i]) + index * bytes, bytes);
+        char *given = view_data(step->inputs[i]) + index * bytes;
+        p.inputs[i] = pool_copy(p.cpu->pool, p.parts,
+                                place_for_input(step, i, given, result, scratch + plan->inputs[i]), given, bytes);
     }
     const bool is_solved = (!plan->solver->iterates || lapack_input_is_finite(&p)) && plan->solver->solve(&p);
     for (int i = 0; i < step->output_count; i++) {

@@ -6,7 +6,7 @@
 
 enum { LAPACK_INPUTS = 2, LAPACK_OUTPUTS = 3, LAPACK_ROUTINES = 3 };
 
-/* One matrix's operands, all in aligned scratch memory. A method may overwrite an input, and point an output at it. */
+/* One matrix's operands, all aligned. A method may overwrite an input, and point an output at it. */
 typedef struct LapackProblem {
     const Factorization *task;
     FortranRoutine routines[LAPACK_ROUTINES];

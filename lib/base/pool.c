@@ -193,6 +193,8 @@ static void copy_share(const void *job, int64_t part, int thread) {
 }
 
 void *pool_copy(Pool *pool, int64_t parts, void *to, const void *from, int64_t bytes) {
-    pool_run(pool, parts, copy_share, &(SharedCopy){to, from, bytes, parts});
+    if (to != from) {
+        pool_run(pool, parts, copy_share, &(SharedCopy){to, from, bytes, parts});
+    }
     return to;
 }

@@ -16,7 +16,7 @@ int pool_size(const Pool *pool);
 /* Runs tasks 0 to count - 1, on the calling thread too, and waits for them. With one task, `pool` may be NULL. */
 void pool_run(Pool *pool, int64_t count, PoolTask task, const void *job);
 
-/* Copies memory in this many shares at once, and returns `to`. */
+/* Copies memory in this many shares at once, unless it is in place already, and returns `to`. */
 void *pool_copy(Pool *pool, int64_t parts, void *to, const void *from, int64_t bytes);
 
 /* Divides `total` items into `parts` nearly equal shares, and returns the first item of share number `part`. */

@@ -107,7 +107,7 @@ cudnnConvolutionForward|without cuDNN|Conv2D(reshape(x,[1,64,8,8]),reshape(z,[2,
 cufftExecR2C|on the CPU, without cuFFT|abs(RFFT(x,[64]))
 cusolverDnXgeqrf|on the CPU, without cuSOLVER|Qr(x)
 cublasStrsm_v2|on the CPU, without cuBLAS|MatrixTriangularSolve(x + 40 * Diag(1 + 0 * x[0]),z)
-cublasGemmStridedBatchedEx_64|without tensor cores|cast(matmul(cast(x,'float16'),cast(z,'float16')),'float32')
+cublasGemmStridedBatchedEx_64|without tensor cores|matmul(Cast(x,DstT=float16),Cast(z,DstT=float16))
 END
 }
 
