@@ -4,7 +4,8 @@
 
 enum {
     BLOCK_THREADS = 256,
-    MAX_LANES = 4, /* the elements that a thread takes at once, or just one if they are complex */
+    TILE_SIDE = 16, /* of the square that a block takes in a transposition */
+    MAX_LANES = 4,  /* the elements that a thread takes at once, or just one if they are complex */
 };
 
 /* HERMITIAN_PART is the lower triangle, with a real diagonal. */

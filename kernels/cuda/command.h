@@ -120,6 +120,13 @@ void add_library_call(GpuCommands *c, LibraryCall call, const GpuOperand *operan
 /* Adds a copy between dense views. If `from` is NULL, it writes zeros. A view is not copied to itself. */
 void add_copy(GpuCommands *c, View to, const View *from);
 
+/* Returns the bytes that a step may take as workspace by choice. That decides the order of its sums, so it must not
+ * depend on how much memory happens to be free. */
+static inline int64_t workspace_room(const GpuCommands *c) {
+    enum { SHARE = 16 };
+    return min_i64(arena_context(c->arena)->settings.memory_limit, c->gpu->remote.total_bytes) / SHARE;
+}
+
 static inline const char *truth_text(bool holds) {
     return holds ? "true" : "false";
 }

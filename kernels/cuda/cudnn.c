@@ -1,5 +1,6 @@
 #include "kernels/cuda/cudnn.h"
 
+#include "kernels/cuda/cublas.h"
 #include "kernels/cuda/trial.h"
 
 enum { MOST_DIMS = 2 + WINDOW_AXES, NO_ALGORITHM = -1 };
@@ -52,6 +53,13 @@ static void *start_cudnn(Gpu *gpu) {
     if (!s->cudnn) {
         return NULL;
     }
+    /* cuDNN aborts the process if it cannot find the cuBLAS that it was built for. */
+    const int major = (int)(s->cudnn->cudnnGetCudartVersion() / 1000);
+    if (major != gpu->toolkit_major) {
+        fail_as(arena, FAILURE_OF_DEVICE, "it was built for CUDA %d, and the toolkit is CUDA %d", major,
+                gpu->toolkit_major);
+    }
+    gpu_open_cublas(gpu);
     CUDNN(s, cudnnCreate, &s->handle);
     arena_defer(arena, destroy_handle, s);
     CUDNN(s, cudnnSetStream, s->handle, gpu->stream);

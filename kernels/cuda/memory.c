@@ -3,6 +3,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "kernels/cuda/graphs.h"
 #include "kernels/cuda/queue.h"
 #include "kernels/cuda/uploads.h"
 
@@ -22,6 +23,7 @@ void *gpu_allocate(Device *device, int64_t bytes) {
 void gpu_release(Device *device, void *memory) {
     Gpu *gpu = gpu_of(device);
     gpu_settle(gpu);
+    forget_graphs(gpu); /* Their copies belong to the allocation, even if another comes to lie at its address. */
     RELEASE(gpu, cuMemFree_v2, device_pointer(memory));
 }
 
@@ -45,6 +47,7 @@ char *gpu_allocate_in(Arena *arena, Gpu *gpu, int64_t bytes) {
 static void release_pinned(void *resource) {
     const Allocation *allocation = resource;
     gpu_settle(gpu_of(allocation->device));
+    forget_graphs(gpu_of(allocation->device));
     RELEASE(gpu_of(allocation->device), cuMemFreeHost, allocation->memory);
 }
 

@@ -187,6 +187,7 @@ enum { NVIDIA_CONSTANTS(DEFINE_NVIDIA_CONSTANT) };
 
 #define CUDNN_FUNCTIONS(X)                                                                                      \
     X(cudnnGetErrorString, const char *, (CudaEnum))                                                            \
+    X(cudnnGetCudartVersion, size_t, (void))                                                                    \
     X(cudnnCreate, CudaEnum, (cudnnHandle_t *))                                                                 \
     X(cudnnDestroy, CudaEnum, (cudnnHandle_t))                                                                  \
     X(cudnnSetStream, CudaEnum, (cudnnHandle_t, CUstream))                                                      \

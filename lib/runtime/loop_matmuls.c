@@ -13,7 +13,8 @@ enum {
     /* A GPU pays for each launch, so it collects a whole loop, as far as this many rows and this share of its memory.
      */
     MOST_REMOTE_ROWS = 1 << 14,
-    REMOTE_SHARE = 32,
+    REMOTE_SHARE = 64,
+    SHARE_OF_FREE = 8,
 };
 
 enum { LEFT, RIGHT, MATMUL_OPERANDS, ACCUMULATOR = MATMUL_OPERANDS, ADDER_INPUTS };
@@ -23,7 +24,8 @@ typedef struct LoopMatmul {
     const Node *matmul;
     const Node *sum;
     int carried;
-    int64_t capacity;                     /* `rows` has room for this many iterations. */
+    int64_t capacity;                     /* At most this many iterations are collected. */
+    int64_t allotted;                     /* `rows` has room for this many. */
     int64_t iterations;                   /* This many iterations have been collected so far. */
     RuntimeTensor *rows[MATMUL_OPERANDS]; /* These are NULL while nothing is collected. */
     /* This program computes accumulator + leftᵀ right. */
@@ -137,7 +139,7 @@ static int64_t remote_room_for(Arena *arena, const Remote *remote, const Functio
         const Node *n = body->graph->nodes.items[id];
         matmuls += str_equal(n->op->name, "MatMul") && may_batch(arena, n);
     }
-    return matmuls ? ceil_div(remote->total_bytes, REMOTE_SHARE * matmuls) : 0;
+    return matmuls ? 1 + min_i64(remote->total_bytes / REMOTE_SHARE, remote->capacity / SHARE_OF_FREE) / matmuls : 0;
 }
 
 LoopMatmuls loop_matmuls_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live) {
@@ -179,7 +181,7 @@ static void forget_rows(Runtime *runtime, LoopMatmul *m) {
         runtime_tensor_release(runtime, m->rows[i]);
         m->rows[i] = NULL;
     }
-    m->iterations = 0;
+    m->iterations = m->allotted = 0;
 }
 
 static void settle(Runtime *runtime, LoopMatmul *m, RuntimeTensor **state) {
@@ -193,6 +195,22 @@ static void settle(Runtime *runtime, LoopMatmul *m, RuntimeTensor **state) {
     forget_rows(runtime, m);
 }
 
+/* A GPU's capacity is far more than a short loop needs, so there the room doubles as it fills. */
+static void allot_more(Runtime *runtime, LoopMatmul *m) {
+    const int64_t wanted = runtime->home == ON_HOST ? m->capacity : max_i64(2 * m->allotted, FEWEST_ITERATIONS);
+    m->allotted = min_i64(wanted, m->capacity);
+    for (int i = 0; i < MATMUL_OPERANDS; i++) {
+        Value declared = m->matmul->x[i];
+        RuntimeTensor *earlier = m->rows[i];
+        const Shape all = SHAPE(m->allotted * declared->shape->dims[0], declared->shape->dims[1]);
+        m->rows[i] = runtime_tensor_new(runtime, runtime->home, declared->type, &all);
+        if (earlier) {
+            runtime_copy(runtime, m->rows[i]->tensor.data, earlier->tensor.data, m->iterations * bytes_of(declared));
+            runtime_tensor_release(runtime, earlier);
+        }
+    }
+}
+
 static void collect(Runtime *runtime, LoopMatmul *m, RuntimeTensor *const *matmul_operands, RuntimeTensor **state) {
     const Value *declared = m->matmul->x;
     /* An element of a list need not have the shape that its reader declares. */
@@ -201,12 +219,11 @@ static void collect(Runtime *runtime, LoopMatmul *m, RuntimeTensor *const *matmu
         add_matmul(runtime, m, matmul_operands, state);
         return;
     }
+    if (m->iterations == m->allotted) {
+        allot_more(runtime, m);
+    }
     for (int i = 0; i < MATMUL_OPERANDS; i++) {
         const Tensor *rows = &runtime_tensor_on(runtime, runtime->home, matmul_operands[i])->tensor;
-        if (m->iterations == 0) {
-            const Shape all = SHAPE(m->capacity * rows->shape.dims[0], rows->shape.dims[1]);
-            m->rows[i] = runtime_tensor_new(runtime, runtime->home, rows->type, &all);
-        }
         runtime_copy(runtime, (char *)m->rows[i]->tensor.data + m->iterations * tensor_bytes(rows), rows->data,
                      (int64_t)tensor_bytes(rows));
     }

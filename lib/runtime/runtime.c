@@ -13,7 +13,7 @@ enum { CHUNK_NODES = 1 << 15 };
 enum { SMALLEST_PINNED = 64 << 10, LARGEST_PINNED = 32 << 20 };
 
 /* Once there are many small tensors, as in a long loop, they are carved from slabs of huge pages. A page fault for each
- * small page would take longer. */
+ * small page would take longer, as would a GPU's allocation for each tensor. */
 enum { SLAB_BYTES = 4 << 20, LARGEST_IN_SLAB = SLAB_BYTES / 16 };
 
 typedef struct MemoryBlock {
@@ -102,7 +102,7 @@ static char *allocate_counted(Runtime *runtime, int64_t bytes, char *(*source)(R
 }
 
 static char *allocate(Runtime *runtime, int64_t bytes) {
-    const bool is_small = runtime->home == ON_HOST && bytes <= LARGEST_IN_SLAB;
+    const bool is_small = bytes <= LARGEST_IN_SLAB;
     runtime->small_bytes += is_small ? bytes : 0;
     const bool is_carved = is_small && runtime->small_bytes > SLAB_BYTES;
     return allocate_counted(runtime, bytes, is_carved ? carve_from_slab : add_block);

@@ -130,13 +130,15 @@ a_library_that_cannot_start_gives_way_too() {
     holds err 'cuSOLVER cannot be used' 'on the CPU, without cuSOLVER'
 }
 
-# The doubles of cuFFT and cuSOLVER are those of CUDA 13.
+# The doubles of cuDNN, cuFFT and cuSOLVER are those of CUDA 13.
 an_old_card_gets_the_old_toolkit_and_does_without_the_rest() {
     local feeds=(--feed x=random:64x64 --feed z=random:64x64)
     CUDA_HOME=$PWD DOUBLE_ARCHITECTURE=70 agrees_with_cpu 'abs(RFFT(matmul(x,z),[64]))' "${feeds[@]}"
     holds err 'on the CPU, without cuFFT'
     lacks err warning
     holds log cublasSgemmStridedBatched_64
+    DOUBLE_ARCHITECTURE=70 agrees_with_cpu "$(library_calls | grep cudnn | cut -d '|' -f 3)" "${feeds[@]}"
+    holds err 'built for CUDA 13, and the toolkit is CUDA 12' 'without cuDNN'
     DOUBLE_ARCHITECTURE=35 refuses 'compute capability 3.5, is too old' run inputs "${feeds[@]}" --device cuda
 }
 

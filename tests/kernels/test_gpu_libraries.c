@@ -150,7 +150,7 @@ TEST(fourier_transforms_agree_with_cufft_and_without) {
 }
 
 /* Smaller matrices are left to the CPU. */
-enum { SIDE = 69 };
+enum { SIDE = 85 };
 
 static const DType MATRIX_TYPES[] = {TYPE_FLOAT32, TYPE_COMPLEX128, TYPE_COMPLEX64, TYPE_FLOAT64};
 
@@ -226,6 +226,7 @@ TEST(a_matrix_that_cannot_be_factored_spoils_only_its_own_results) {
     }
     PUSH(test_arena, &p.y, APPLY(p.g, "MatrixDeterminant", singular));
     add_outputs(&p, "Cholesky", (Attrs){0}, &indefinite, 1);
+    PUSH(test_arena, &p.y, APPLY(p.g, "Lu", infinite));
     PUSH(test_arena, &p.y, APPLY(p.g, "Svd", infinite));
     PUSH(test_arena, &p.y, APPLY(p.g, "SelfAdjointEigV2", infinite));
     assert_as_on_the_cpu(&p, ON_THE_GPU, tolerance_of(TYPE_FLOAT64));

@@ -347,7 +347,8 @@ static void count_attention_steps(void *unused, const char *plan) {
     }
 }
 
-/* The last block is short. Keras's heads lie within their tokens, so no one stride walks those of both samples. */
+/* The last block is short. Keras's heads lie within their tokens, so no one stride walks those of both samples. The
+ * lower limit splits a group of heads. */
 TEST(the_gpu_gives_the_plain_results_in_blocks) {
     enum { QUERIES = 2 * 512 + 7, KEYS = 130 };
     const Form forms[] = {keras_band_part, with_bias, keras_function};
@@ -355,6 +356,7 @@ TEST(the_gpu_gives_the_plain_results_in_blocks) {
     Example *e = with_gradients(example(forms[round], types[round], QUERIES, KEYS));
     Runtime *runtime = runtime_new(test_arena, test_gpu(), PLAN_TUNED);
     runtime->dump.on_plan = count_attention_steps;
+    arena_context(test_arena)->settings.memory_limit = round == 1 ? 64 << 20 : 1 << 30;
     attention_steps = 0;
     assert_results(e, run_on(e, runtime), plain_results(e));
     ck_assert_int_eq(attention_steps, 2);

@@ -3,11 +3,13 @@
 
 #include "kernels/cuda/device/tiling.cuh"
 
-/* x is row-major. */
+/* x is row-major. Each block takes a square tile, so that it reads and writes whole sectors. */
 template <class T> inline void transpose(T *y, const T *x, i64 rows, i64 columns) {
-    const i64 at = thread_number<i64>();
-    if (at < rows * columns) {
-        y[at] = x[at % rows * columns + at / rows];
+    const u32 tiles_down = (rows + TILE_SIDE - 1) / TILE_SIDE;
+    const i64 row = (i64)(blockIdx.x % tiles_down) * TILE_SIDE + threadIdx.x % TILE_SIDE;
+    const i64 column = (i64)(blockIdx.x / tiles_down) * TILE_SIDE + threadIdx.x / TILE_SIDE;
+    if (row < rows && column < columns) {
+        y[column * rows + row] = x[row * columns + column];
     }
 }
 

@@ -4,7 +4,8 @@
 
 #include "kernels/cuda/steps/steps.h"
 
-/* A group has this many scores in a block, unless one head has more. That repays a launch many times over. */
+/* A group has this many scores in a block, unless one head has more or memory is short. That repays a launch many times
+ * over. */
 enum { MOST_SCORES = 16 << 20 };
 
 /* The heads of a group lie `gap` heads apart, and evenly in every operand. */
@@ -105,7 +106,8 @@ static void place_buffers(BlockPlanner *p) {
 void cuda_attention(GpuCommands *c, const Step *step) {
     const Attention *a = step->attention;
     const HeadGroups groups = longest_groups(step);
-    const int64_t parts = ceil_div(groups.size, max_i64(MOST_SCORES / (a->keys * a->block), 1));
+    const int64_t fitting = min_i64(MOST_SCORES / (a->keys * a->block), workspace_room(c) / a->layout.arena_bytes);
+    const int64_t parts = ceil_div(groups.size, max_i64(fitting, 1));
     BlockPlanner p = {c, step, groups, .heads = ceil_div(groups.size, parts)};
     place_buffers(&p);
     for (int64_t group = 0; group < a->heads / groups.size; group++) {

@@ -76,7 +76,7 @@ static void add_tile_gemm(const Convolver *v, GpuOperand workspace, int64_t firs
 
 /* A tile is a number of whole images, or else part of one. */
 static int64_t pixels_in_a_tile(const Convolver *v, int64_t patch) {
-    const int64_t bytes = min_i64(MOST_PATCH_BYTES, convolution_room(v->commands));
+    const int64_t bytes = min_i64(MOST_PATCH_BYTES, workspace_room(v->commands));
     const int64_t fitting = bytes / (patch * type_size(view_type(v->operands.image)));
     const int64_t image = window_outputs(&v->convolution->window);
     return fitting >= image ? min_i64(fitting / image * image, v->pixels) : max_i64(fitting, 1);

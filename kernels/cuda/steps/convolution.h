@@ -17,13 +17,6 @@ static inline ConvolutionOperands convolution_operands(const Step *step) {
                                  mode == CONVOLVE_FORWARD ? *step->outputs : step->inputs[mode == CONVOLVE_TO_FILTER]};
 }
 
-/* Returns the bytes that a convolution may take as workspace. That decides the order of its sums, so it must not depend
- * on how much memory happens to be free. */
-static inline int64_t convolution_room(const GpuCommands *c) {
-    enum { SHARE = 16 };
-    return min_i64(arena_context(c->arena)->settings.memory_limit, c->gpu->remote.total_bytes) / SHARE;
-}
-
 /* Adds nothing and returns false if cuDNN is missing, lacks this convolution, or fails its trial. */
 bool convolves_with_cudnn(GpuCommands *c, const Step *step);
 

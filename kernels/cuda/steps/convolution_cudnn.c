@@ -165,7 +165,7 @@ bool convolves_with_cudnn(GpuCommands *c, const Step *step) {
         return false;
     }
     const bool is_padded = window_inputs(&asked.convolution.window) != window_inputs(&step->convolution->window);
-    const int64_t room = convolution_room(c) - (is_padded ? shape_count(&image) * type_size(asked.type) : 0);
+    const int64_t room = workspace_room(c) - (is_padded ? shape_count(&image) * type_size(asked.type) : 0);
     const CudnnCall *call = NULL;
     while (room >= 0 && asked.choice < CUDNN_CHOICES && !(call = describe_for_cudnn(c->arena, c->gpu, &asked, room))) {
         asked.choice++;

@@ -7,7 +7,7 @@
 #include "kernels/cuda/steps/steps.h"
 
 /* A call takes as long as this many multiply-adds do on the CPU, whose threads also share out a batch. */
-enum { LEAST_WORK = 1 << 18 };
+enum { LEAST_WORK = 1 << 18, HOST_THREADS = 16 };
 
 /* Each matrix has these statuses, which are 0 if all went well. */
 typedef enum { FIRST_INFO, SECOND_INFO, IS_NOT_FINITE, STATUSES } MatrixStatus;
@@ -61,10 +61,11 @@ static GpuOperand status(const Solving *s, MatrixStatus which) {
     return operand_moved(operand_of(s->statuses), s->index * STATUSES + which);
 }
 
-/* An iteration might never end on a number that is not finite. */
-static void clear_non_finite(const Solving *s, GpuMatrix a) {
+/* cuSOLVER does not report a number that is not finite, and an iteration might never end on it. */
+static GpuMatrix made_finite(const Solving *s, GpuMatrix a) {
     ADD_CALL(s->commands, "matrices.cuh", "clear_non_finite", blocks_for(a.rows * a.columns), a.start,
              number_operand(a.rows * a.columns), status(s, IS_NOT_FINITE));
+    return a;
 }
 
 static SolverTask task_on(const Solving *s, SolverRoutine routine, GpuMatrix a, int64_t width) {
@@ -78,7 +79,7 @@ static SolverTask task_on(const Solving *s, SolverRoutine routine, GpuMatrix a, 
 }
 
 static void factor_cholesky(const Solving *s) {
-    const GpuMatrix l = copied(s, output(s, 0), input(s, 0), HERMITIAN_PART);
+    const GpuMatrix l = made_finite(s, copied(s, output(s, 0), input(s, 0), HERMITIAN_PART));
     add_solver_call(s->commands, task_on(s, SOLVER_POTRF, l, 0), OPERANDS(l.start));
     copied(s, l, l, HERMITIAN_PART);
 }
@@ -86,7 +87,7 @@ static void factor_cholesky(const Solving *s) {
 /* Returns the pivots. */
 static GpuOperand factored_into(const Solving *s, GpuMatrix lu) {
     const GpuOperand pivots = scratch(s, TYPE_INT64, lu.rows, 1).start;
-    copied(s, lu, input(s, 0), WHOLE_MATRIX);
+    made_finite(s, copied(s, lu, input(s, 0), WHOLE_MATRIX));
     add_solver_call(s->commands, task_on(s, SOLVER_GETRF, lu, 0), OPERANDS(lu.start, pivots));
     return pivots;
 }
@@ -101,7 +102,8 @@ static void factor_lu(const Solving *s) {
 static void factor_qr(const Solving *s) {
     const GpuMatrix given = input(s, 0);
     const int64_t reflections = min_i64(given.rows, given.columns);
-    const GpuMatrix a = copied(s, scratch(s, given.start.type, given.rows, given.columns), given, WHOLE_MATRIX);
+    const GpuMatrix a =
+        made_finite(s, copied(s, scratch(s, given.start.type, given.rows, given.columns), given, WHOLE_MATRIX));
     const GpuOperand scales = scratch(s, a.start.type, reflections, 1).start;
     add_solver_call(s->commands, task_on(s, SOLVER_GEQRF, a, 0), OPERANDS(a.start, scales));
     copied(s, output(s, 1), a, UPPER_PART);
@@ -115,7 +117,7 @@ static void factor_svd(const Solving *s) {
     const bool is_wide = given.rows < given.columns;
     const GpuMatrix a =
         scratch(s, given.start.type, max_i64(given.rows, given.columns), min_i64(given.rows, given.columns));
-    clear_non_finite(s, is_wide ? transposed(s, a, given) : copied(s, a, given, WHOLE_MATRIX));
+    made_finite(s, is_wide ? transposed(s, a, given) : copied(s, a, given, WHOLE_MATRIX));
     const GpuOperand values = output(s, 0).start;
     if (s->step->output_count == 1) {
         add_solver_call(s->commands, task_on(s, SOLVER_GESVD, a, 0), OPERANDS(a.start, values));
@@ -135,7 +137,7 @@ static void factor_hermitian(const Solving *s) {
     const GpuMatrix given = input(s, 0);
     const bool has_vectors = s->step->output_count > 1;
     const GpuMatrix a = has_vectors ? output(s, 1) : scratch(s, given.start.type, given.rows, given.rows);
-    clear_non_finite(s, copied(s, a, given, HERMITIAN_PART));
+    made_finite(s, copied(s, a, given, HERMITIAN_PART));
     add_solver_call(s->commands, task_on(s, SOLVER_SYEVD, a, has_vectors), OPERANDS(a.start, output(s, 0).start));
 }
 
@@ -188,7 +190,9 @@ MatrixSizes matrix_sizes(const Step *step) {
 static bool suits_the_gpu(const Step *step) {
     const MatrixSizes sizes = matrix_sizes(step);
     const double depth = (double)max_i64(min_i64(sizes.rows, sizes.columns), sizes.width);
-    return METHODS[step->factorization.method] && (double)sizes.rows * (double)sizes.columns * depth >= LEAST_WORK &&
+    return METHODS[step->factorization.method] &&
+           (double)sizes.rows * (double)sizes.columns * depth >=
+               LEAST_WORK * (double)min_i64(step->factorization.batch, HOST_THREADS) &&
            sizes.rows * max_i64(sizes.columns, sizes.width) <= INT32_MAX;
 }
 

@@ -4,8 +4,7 @@
 
 enum {
     PACKED_FROM_ELEMENTS = 1 << 16, /* a smaller map gains more from extra threads than from packs */
-    TILE_SIDE = 16,
-    SHORTEST_TRANSPOSED = 8, /* a shorter axis fits in one memory sector anyway */
+    SHORTEST_TRANSPOSED = 8,        /* a shorter axis fits in one memory sector anyway */
 };
 
 typedef struct LayoutOperands {

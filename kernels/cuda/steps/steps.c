@@ -53,8 +53,8 @@ void add_strided_copy(GpuCommands *c, View to, View from) {
 }
 
 void add_transposition(GpuCommands *c, GpuOperand to, GpuOperand from, int64_t rows, int64_t columns) {
-    ADD_CALL(c, "matrices.cuh", "transpose", blocks_for(rows * columns), to, from, number_operand(rows),
-             number_operand(columns));
+    ADD_CALL(c, "matrices.cuh", "transpose", ceil_div(rows, TILE_SIDE) * ceil_div(columns, TILE_SIDE), to, from,
+             number_operand(rows), number_operand(columns));
 }
 
 View widened_copy(GpuCommands *c, View narrow) {

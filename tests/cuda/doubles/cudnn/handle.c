@@ -11,6 +11,11 @@ const Library library = {.handle_kind = DNN_HANDLE,
                          .unsupported = CUDNN_STATUS_NOT_SUPPORTED,
                          .failed = CUDNN_STATUS_EXECUTION_FAILED};
 
+size_t cudnnGetCudartVersion(void) {
+    announce_call(__func__);
+    return 13000;
+}
+
 const char *cudnnGetErrorString(CudaEnum status) {
     announce_call(__func__);
     static const char *const words[] = {CUDNN_STATUSES(STATUS_WORDS)};
