@@ -62,8 +62,8 @@ $(BUILD)/proto/%.o: $(BUILD)/proto/%.c | $(PROTO_HEADERS)
 # $(call list_names,MACRO,PATTERN,FILES) defines MACRO(X) as X(name) for each line of FILES that PATTERN finds a name in.
 define list_names
 @mkdir -p $(@D)
-@{ echo '#define $(1)(X) \'; sed -n 's/^$(2).*/X(\1) \\/p' $(sort $(3)); echo; } > $@.new
-@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+@new=$@.$$$$; { echo '#define $(1)(X) \'; sed -n 's/^$(2).*/X(\1) \\/p' $(sort $(3)); echo; } > $$new; \
+    if cmp -s $$new $@; then rm $$new; else mv $$new $@; fi
 endef
 
 $(BUILD)/op_families.h: $(filter lib/ops/%,$(SOURCES)) $(wildcard lib/ops/*/)
