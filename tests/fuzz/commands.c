@@ -10,7 +10,7 @@ void no_note(const char *format, ...) {
 }
 
 static void check_alone(const Invocation *call) {
-    check_model(call, call->options->operands.items[0]);
+    check_model(call, call->options->operands.items[0], NULL);
 }
 
 typedef struct CommandLine {

@@ -20,7 +20,7 @@ static MatrixSizes small_sizes(const Step *step) {
 
 static double complex element_of(const Tensor *matrix, int64_t row, int64_t column) {
     const Number z = tensor_get(matrix, column * size_from_end(&matrix->shape, 1) + row);
-    return CMPLX((double)z.real, z.imaginary);
+    return (double)z.real + z.imaginary * I;
 }
 
 static void set_element(Tensor *matrix, int64_t row, int64_t column, double complex z) {
