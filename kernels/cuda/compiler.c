@@ -113,15 +113,15 @@ static void compile_module(const void *job, int64_t task, int thread) {
 
 static Bytes compiled_code(Arena *arena, const KernelModule *module) {
     const NvrtcCompiler *c = module->compiler;
+    const Nvrtc *nvrtc = c->toolkit.nvrtc;
     size_t size = 0;
     if (module->status != NV_NVRTC_SUCCESS) {
-        NVRTC(c->gpu, c->toolkit.nvrtc, nvrtcGetProgramLogSize, module->program, &size);
+        NVRTC(c->gpu, nvrtc, nvrtcGetProgramLogSize, module->program, &size);
         char *log = arena_array(arena, size + 1, 1);
-        NVRTC(c->gpu, c->toolkit.nvrtc, nvrtcGetProgramLog, module->program, log);
+        NVRTC(c->gpu, nvrtc, nvrtcGetProgramLog, module->program, log);
         gpu_fail(c->gpu, false, "nvrtcCompileProgram",
-                 formatted(arena, "%s %s", c->toolkit.nvrtc->nvrtcGetErrorString(module->status), log));
+                 formatted(arena, "%s %s", nvrtc->nvrtcGetErrorString(module->status), log));
     }
-    const Nvrtc *nvrtc = c->toolkit.nvrtc;
     c->toolkit.gives_ptx ? NVRTC(c->gpu, nvrtc, nvrtcGetPTXSize, module->program, &size)
                          : NVRTC(c->gpu, nvrtc, nvrtcGetCUBINSize, module->program, &size);
     char *code = arena_array(arena, size, 1);

@@ -80,8 +80,8 @@ void queue_copy(Gpu *gpu, GpuCopy copy) {
     if (copy.bytes == 0) {
         return;
     }
-    uploads_await(gpu, (Extent){device_pointer(copy.to), copy.bytes});
-    uploads_await(gpu, (Extent){device_pointer(copy.from), copy.from ? copy.bytes : 0});
+    uploads_await(gpu, copy_target(&copy));
+    uploads_await(gpu, copy_source(&copy));
     add_entry(gpu, (SegmentEntry){.copy = copy}, 0, values, LENGTH(values));
 }
 

@@ -48,15 +48,12 @@ static void issue_entry(Gpu *gpu, const Segment *segment, const SegmentEntry *en
 }
 
 static bool copy_touches(const GpuCopy *copy, Extent extent) {
-    return extents_overlap((Extent){device_pointer(copy->to), copy->bytes}, extent) ||
-           (copy->from && extents_overlap((Extent){device_pointer(copy->from), copy->bytes}, extent));
+    return extents_overlap(copy_target(copy), extent) || extents_overlap(copy_source(copy), extent);
 }
 
 static bool must_precede(const Segment *segment, const SegmentEntry *entry, const GpuCopy *download) {
     if (!entry->command) {
-        return copy_touches(download, (Extent){device_pointer(entry->copy.to), entry->copy.bytes}) ||
-               (entry->copy.from &&
-                copy_touches(download, (Extent){device_pointer(entry->copy.from), entry->copy.bytes}));
+        return copy_touches(download, copy_target(&entry->copy)) || copy_touches(download, copy_source(&entry->copy));
     }
     bool touches = false;
     for (int i = 0; i < entry->command->operand_count; i++) {
@@ -85,20 +82,22 @@ static int schedule_downloads(Segment *segment) {
 
 void segment_issue(Gpu *gpu, Segment *segment) {
     const SegmentEntry *entries = segment->entries.items;
+    const SegmentEntry *end = entries + segment->entries.count;
     const int work = schedule_downloads(segment);
     bool has_forked = false;
-    for (int at = 0; at <= work; at++) {
-        for (const SegmentEntry *download = entries + work; download < entries + segment->entries.count; download++) {
-            if (download->ready_from == at && at < work) {
+    for (int at = 0; at < work; at++) {
+        for (const SegmentEntry *download = entries + work; download < end; download++) {
+            if (download->ready_from == at) {
                 gpu_order_streams(gpu, gpu->stream, gpu->copy_stream);
                 issue_copy(gpu, &download->copy, gpu->copy_stream);
                 has_forked = true;
-            } else if (download->ready_from == at) {
-                issue_copy(gpu, &download->copy, gpu->stream);
             }
         }
-        if (at < work) {
-            issue_entry(gpu, segment, &entries[at]);
+        issue_entry(gpu, segment, &entries[at]);
+    }
+    for (const SegmentEntry *download = entries + work; download < end; download++) {
+        if (download->ready_from == work) {
+            issue_copy(gpu, &download->copy, gpu->stream);
         }
     }
     if (has_forked) {

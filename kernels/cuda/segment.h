@@ -30,6 +30,15 @@ static inline bool extents_overlap(Extent a, Extent b) {
     return a.start < b.start + b.bytes && b.start < a.start + a.bytes;
 }
 
+static inline Extent copy_target(const GpuCopy *copy) {
+    return (Extent){device_pointer(copy->to), copy->bytes};
+}
+
+/* It is empty for a copy of zeros. */
+static inline Extent copy_source(const GpuCopy *copy) {
+    return (Extent){device_pointer(copy->from), copy->from ? copy->bytes : 0};
+}
+
 /* Returns the memory that a command can reach through an operand, which is none for a number or the workspace. */
 Extent operand_extent(const GpuOperand *operand, uint64_t value);
 

@@ -27,7 +27,7 @@ static void release_sequence(void *resource) {
     queue_release(s->gpu);
 }
 
-static void prepare_commands(Arena *arena, Sequence *s) {
+static void compile_commands(Arena *arena, Sequence *s) {
     VECTOR(KernelSource *) kernels = {0};
     int64_t most_operands = 0;
     for (int at = 0; at < s->count; at++) {
@@ -52,7 +52,7 @@ Sequence *sequence_load(Arena *arena, Device *device, const Launch *launches, in
     for (int at = 0; at < count; at++) {
         s->alarm_count += commands_at(s, at)->has_alarm;
     }
-    prepare_commands(arena, s);
+    compile_commands(arena, s);
     move_constants(arena, s->gpu, launches, count);
     if (s->alarm_count > 0) {
         s->alarms = (Alarm *)gpu_allocate_in(arena, s->gpu, s->alarm_count * (int64_t)sizeof(Alarm));

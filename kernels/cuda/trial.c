@@ -6,10 +6,6 @@
 #include <float.h>
 #include <math.h>
 
-typedef struct Verdict {
-    bool agrees;
-} Verdict;
-
 typedef struct TrialRun {
     Arena *arena;
     Gpu *gpu;
@@ -132,7 +128,7 @@ static bool results_agree(const TrialRun *run, const Step *step, const Tensor *e
     return agree;
 }
 
-/* The second round is captured as a graph, and would also show inputs that the first had overwritten. */
+/* The second round would show inputs that the first had overwritten. It is a graph, unless the call is immediate. */
 static void run_trial(void *argument) {
     TrialRun *run = argument;
     Device *device = &run->gpu->device;
@@ -161,9 +157,9 @@ static void run_trial(void *argument) {
 
 bool passes_trial(Gpu *gpu, const LibraryTrial *trial) {
     Arena *arena = gpu->device.arena;
-    const Verdict *known = hash_map_get(&gpu->trials, trial->layout);
+    const bool *known = hash_map_get(&gpu->trials, trial->layout);
     if (known) {
-        return known->agrees;
+        return *known;
     }
     TrialRun run = {arena_child(arena), gpu, trial};
     const Origin *outer = set_origin(arena, NULL);
@@ -173,7 +169,7 @@ bool passes_trial(Gpu *gpu, const LibraryTrial *trial) {
         warn(arena, "%s differs from gtape's own kernel on small data, so that kernel serves instead", trial->call);
     }
     set_origin(arena, outer);
-    const Verdict verdict = {has_run && run.agrees};
-    hash_map_put(arena, &gpu->trials, formatted(arena, "%s", trial->layout), CLONE(arena, Verdict, &verdict));
-    return verdict.agrees;
+    const bool passes = has_run && run.agrees;
+    hash_map_put(arena, &gpu->trials, formatted(arena, "%s", trial->layout), CLONE(arena, bool, &passes));
+    return passes;
 }

@@ -1,5 +1,5 @@
 /* Some calls of NVIDIA's libraries have never run on a card. So before a plan relies on one, it is tried on small data
- * of the same layout, both directly and in a CUDA graph, and held against gtape's own kernel on the CPU. */
+ * of the same layout, and held against gtape's own kernel on the CPU. */
 #ifndef GTAPE_KERNELS_CUDA_TRIAL_H
 #define GTAPE_KERNELS_CUDA_TRIAL_H
 

@@ -10,10 +10,10 @@ enum {
     FEW_ROWS = 16,
     FEWEST_ITERATIONS = 4, /* Collecting fewer iterations than this is not worth it. */
     SMALL_BYTES = 64 << 10,
-    /* A GPU pays for each launch, so it collects a whole loop, as far as this many rows and this share of its memory.
-     */
+    /* A GPU pays for each launch, so it collects a whole loop, as far as this many rows, and these shares of all its
+     * memory and of the part that is free. */
     MOST_REMOTE_ROWS = 1 << 14,
-    REMOTE_SHARE = 64,
+    SHARE_OF_TOTAL = 64,
     SHARE_OF_FREE = 8,
 };
 
@@ -139,7 +139,7 @@ static int64_t remote_room_for(Arena *arena, const Remote *remote, const Functio
         const Node *n = body->graph->nodes.items[id];
         matmuls += str_equal(n->op->name, "MatMul") && may_batch(arena, n);
     }
-    return matmuls ? 1 + min_i64(remote->total_bytes / REMOTE_SHARE, remote->capacity / SHARE_OF_FREE) / matmuls : 0;
+    return matmuls ? 1 + min_i64(remote->total_bytes / SHARE_OF_TOTAL, remote->capacity / SHARE_OF_FREE) / matmuls : 0;
 }
 
 LoopMatmuls loop_matmuls_find(Arena *arena, Runtime *runtime, const Node *loop, bool *live) {

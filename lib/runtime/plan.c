@@ -32,12 +32,13 @@ struct Plan {
     const char *bound_block;
 };
 
-static void attribute_cost(Arena *arena, Plan *plan, const Step *step, int repeats, const double *seconds) {
+static Cost *attribute_cost(Arena *arena, Plan *plan, const Step *step, int repeats, const double *seconds) {
     Cost *cost = runtime_cost(plan->runtime, step->origin);
     for (int i = 0; i < step->output_count; i++) {
         cost->bytes += repeats * view_footprint(step->outputs[i]) * type_size(view_type(step->outputs[i]));
     }
     PUSH(arena, &plan->cost_entries, (CostEntry){cost, seconds});
+    return cost;
 }
 
 static void attribute_costs(Arena *arena, Plan *plan) {
@@ -46,8 +47,7 @@ static void attribute_costs(Arena *arena, Plan *plan) {
     for (int at = 0; at < steps->count; at++) {
         const Step *step = steps->items[at];
         if (step->kind != STEP_BATCH_TILES) {
-            attribute_cost(arena, plan, step, 1, &plan->seconds[at]);
-            Cost *cost = runtime_cost(plan->runtime, step->origin);
+            Cost *cost = attribute_cost(arena, plan, step, 1, &plan->seconds[at]);
             cost->runs_on_host |= plan->launches[at].runs_on_host;
             cost->lacks = cost->lacks ? cost->lacks : plan->launches[at].lacks;
             continue;

@@ -36,6 +36,11 @@ static inline int first_sink(const Step *step) {
     return step->attention->body.steps.count - step->output_count;
 }
 
+/* Returns the place in its buffer at which an operand's matrix for one head begins. */
+static inline int64_t head_start(View operand, int64_t head) {
+    return view_locate(operand, head * size_from_end(operand.shape, 2) * size_from_end(operand.shape, 1));
+}
+
 static inline bool is_summed_over_blocks(const Step *step, int operand) {
     return operand >= step->input_count && step->attention->roles[operand] == PER_KEY;
 }

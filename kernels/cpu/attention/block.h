@@ -31,8 +31,7 @@ static inline Tile operand_tile(const Step *step, int operand, const AttentionBl
     const AttentionRole role = step->attention->roles[operand];
     const int64_t row = role == PER_QUERY ? block->queries.first : block->keys.first;
     const int64_t column = role == PER_SCORE ? block->queries.first : 0;
-    const int64_t head = view_locate(view, block->head * size_from_end(view.shape, 2) * size_from_end(view.shape, 1));
-    const int64_t first = head + row * strides[0] + column * strides[1];
+    const int64_t first = head_start(view, block->head) + row * strides[0] + column * strides[1];
     return (Tile){(char *)view.buffer->data + first * type_size(view_type(view)), strides[0], strides[1]};
 }
 

@@ -103,7 +103,7 @@ static double gemm_cost(const Launch *launch) {
 void prepare_convolution(Arena *arena, Launch *launch) {
     const double doubt = 0.8; /* the estimates are rough, so the GEMM is left only for a clear gain */
     const Convolution *c = launch->step->convolution;
-    if (c->groups > 1 && c->groups == c->window.channels && c->groups == c->filters) {
+    if (has_a_group_for_each_channel(c) && c->groups == c->filters) {
         prepare_depthwise(arena, launch);
         return;
     }

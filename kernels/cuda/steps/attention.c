@@ -24,10 +24,6 @@ typedef struct BlockPlanner {
     int64_t first_query;
 } BlockPlanner;
 
-static int64_t head_start(View operand, int64_t head) {
-    return view_locate(operand, head * size_from_end(operand.shape, 2) * size_from_end(operand.shape, 1));
-}
-
 static int64_t head_stride(View operand, HeadGroups groups) {
     return groups.size > 1 ? head_start(operand, groups.gap) - head_start(operand, 0) : 0;
 }

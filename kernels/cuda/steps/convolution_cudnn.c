@@ -65,8 +65,8 @@ static void add_transposing_call(GpuCommands *c, const CudnnCall *call, const Co
 static void add_shifted_copy(GpuCommands *c, View to, View from, const int64_t shifts[WINDOW_AXES]) {
     const View whole = to;
     for (int axis = 1; axis <= WINDOW_AXES; axis++) {
-        const int64_t to_start = min_i64(max_i64(shifts[axis - 1], 0), to.shape->dims[axis]);
-        const int64_t from_start = min_i64(max_i64(-shifts[axis - 1], 0), from.shape->dims[axis]);
+        const int64_t to_start = clamp(shifts[axis - 1], 0, to.shape->dims[axis]);
+        const int64_t from_start = clamp(-shifts[axis - 1], 0, from.shape->dims[axis]);
         const int64_t count = min_i64(to.shape->dims[axis] - to_start, from.shape->dims[axis] - from_start);
         to = view_sliced(c->arena, to, axis, to_start, count, 1);
         from = view_sliced(c->arena, from, axis, from_start, count, 1);

@@ -79,8 +79,7 @@ static double complex phase_at(const Tensor *matrix, int64_t k) {
     return element_of(matrix, k, k) / cabs(element_of(matrix, k, k));
 }
 
-/* Makes the largest element of each vector positive. A right singular vector turns with its left
- * one, if it has one. */
+/* Makes the largest element of each vector positive. A right singular vector turns with its left one, if any. */
 static void fix_phases(const Step *step, Tensor *results) {
     Tensor *left = &results[1];
     const int64_t vectors = size_from_end(&left->shape, 2);
